@@ -1,0 +1,132 @@
+//! Values as bytes that sort as the values do, so the shuffle compares bytes and knows no types.
+//!
+//! No key is a prefix of another of its type, so keys can be strung together. Job history stores
+//! hashes of these bytes: changing them costs every job one run's balance.
+
+use super::{Arena, Kind, Type, Value, row};
+use serde::{Deserialize, Serialize};
+
+/// Which way a key sorts. Nulls come last either way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub enum Direction {
+    Ascending,
+    Descending,
+}
+
+/// No other key starts with this byte.
+const NULL: u8 = 0xFF;
+/// A number starts with this plus its size in bytes, or with less than this if it is negative.
+const ZERO: u8 = 0x80;
+const ELEMENT: u8 = 0x01;
+
+impl Direction {
+    /// The byte that ends text or a list: below every other when ascending, above when descending.
+    #[inline(always)]
+    fn end(self) -> u8 {
+        match self {
+            Self::Ascending => 0x00,
+            Self::Descending => 0xFE,
+        }
+    }
+
+    #[inline(always)]
+    fn turn(self, number: i64) -> i64 {
+        match self {
+            Self::Ascending => number,
+            Self::Descending => !number,
+        }
+    }
+}
+
+/// Maps the bits of a float to an integer of the same order, and back.
+#[inline(always)]
+pub fn float_order(bits: i64) -> i64 {
+    bits ^ ((bits >> 63) as u64 >> 1) as i64
+}
+
+/// Appends the key of `value`.
+#[inline(always)]
+pub fn write(value: Value<'_>, direction: Direction, out: &mut Vec<u8>) {
+    match value.kind() {
+        Kind::Null => out.push(NULL),
+        Kind::Float => write_number(direction.turn(float_order(value.as_int())), out),
+        Kind::Text | Kind::Json => {
+            // UTF-8 has no byte above 0xF4, so a shift by one frees a byte for the end without escapes.
+            let bytes = value.as_str().bytes();
+            match direction {
+                Direction::Ascending => out.extend(bytes.map(|byte| byte.wrapping_add(1))),
+                Direction::Descending => out.extend(bytes.map(|byte| 0xFD_u8.wrapping_sub(byte))),
+            }
+            out.push(direction.end());
+        }
+        Kind::List => write_list(value.as_list(), direction, out),
+        _ => write_number(direction.turn(value.as_int()), out),
+    }
+}
+
+fn write_list(items: &[Value<'_>], direction: Direction, out: &mut Vec<u8>) {
+    for item in items {
+        out.push(ELEMENT);
+        write(*item, direction, out);
+    }
+    out.push(direction.end());
+}
+
+#[inline(always)]
+fn write_number(number: i64, out: &mut Vec<u8>) {
+    let sign = number >> 63;
+    let size = (71 - (number ^ sign).leading_zeros()) / 8;
+    let mut bytes = [(ZERO + size as u8) ^ sign as u8; 9];
+    bytes[1..].copy_from_slice(&number.wrapping_shl(64 - 8 * size).to_be_bytes());
+    out.extend_from_slice(&bytes);
+    out.truncate(out.len() - 8 + size as usize);
+}
+
+/// Takes one key of type `ty` off the front of `bytes`.
+///
+/// # Panics
+/// If the bytes did not come from [`write()`] with this type and direction.
+#[inline(always)]
+pub fn read<'a>(bytes: &mut &[u8], ty: &Type, direction: Direction, arena: &'a Arena) -> Value<'a> {
+    if bytes[0] == NULL {
+        *bytes = &bytes[1..];
+        return Value::NULL;
+    }
+    match ty {
+        Type::Float => Value::from_word(Kind::Float, float_order(direction.turn(read_number(bytes))) as u64),
+        Type::Text => Value::text(read_text(bytes, direction, arena)),
+        Type::Json | Type::Object(_) => Value::json(read_text(bytes, direction, arena)),
+        Type::List(element) => read_list(bytes, element, direction, arena),
+        _ => Value::from_word(ty.kind(), direction.turn(read_number(bytes)) as u64),
+    }
+}
+
+#[inline(always)]
+fn read_number(bytes: &mut &[u8]) -> i64 {
+    let sign = -i64::from(bytes[0] < ZERO);
+    let size = usize::from((bytes[0] ^ sign as u8) - ZERO);
+    let number = bytes[1..=size].iter().fold(sign, |number, byte| number << 8 | i64::from(*byte));
+    *bytes = &bytes[1 + size..];
+    number
+}
+
+#[inline]
+fn read_text<'a>(bytes: &mut &[u8], direction: Direction, arena: &'a Arena) -> &'a str {
+    let length = bytes.iter().position(|byte| *byte == direction.end()).expect("a text key has an end");
+    let shifted = bytes[..length].iter();
+    let text = match direction {
+        Direction::Ascending => arena.alloc_slice_fill_iter(shifted.map(|byte| byte.wrapping_sub(1))),
+        Direction::Descending => arena.alloc_slice_fill_iter(shifted.map(|byte| 0xFD_u8.wrapping_sub(*byte))),
+    };
+    *bytes = &bytes[length + 1..];
+    row::as_text(text)
+}
+
+fn read_list<'a>(bytes: &mut &[u8], element: &Type, direction: Direction, arena: &'a Arena) -> Value<'a> {
+    let mut items = bumpalo::collections::Vec::new_in(arena);
+    while bytes.split_off_first() == Some(&ELEMENT) {
+        items.push(read(bytes, element, direction, arena));
+    }
+    Value::list(items.into_bump_slice())
+}
