@@ -1,1 +1,4 @@
 //! The compiler of mrql.
+
+pub mod diagnostic;
+pub mod syntax;

@@ -1,0 +1,318 @@
+//! The syntax tree: a program as it was written, with nothing resolved.
+
+use mrql_formats::Constant;
+use mrql_formats::value::key::Direction;
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+/// A range of bytes in the text of a query.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Span {
+    /// The first byte.
+    pub start: usize,
+    /// One past the last byte.
+    pub end: usize,
+}
+
+impl Span {
+    /// The bytes `start..end`.
+    pub fn new(start: usize, end: usize) -> Self {
+        Self { start, end }
+    }
+
+    /// The smallest span that covers both.
+    pub fn to(self, other: Span) -> Self {
+        Self::new(self.start.min(other.start), self.end.max(other.end))
+    }
+
+    /// What this span covers in `source`; empty if it belongs to another text.
+    pub fn text(self, source: &str) -> &str {
+        source.get(self.start..self.end).unwrap_or_default()
+    }
+}
+
+/// A name, without its backticks.
+#[derive(Clone, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub struct Name {
+    pub text: String,
+    pub span: Span,
+}
+
+/// A whole query text. It may have no statements.
+#[derive(Clone, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub struct Program {
+    pub statements: Vec<Statement>,
+    pub span: Span,
+}
+
+/// One statement.
+#[derive(Clone, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub struct Statement {
+    pub kind: StatementKind,
+    pub span: Span,
+}
+
+/// The kinds of [`Statement`].
+#[derive(Clone, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub enum StatementKind {
+    /// `source NAME = FORMAT(...)`.
+    Source { name: Name, reader: Reader },
+    /// `param NAME = value`.
+    Param { name: Name, value: Expr },
+    /// `fn NAME(a, b) = body`.
+    Function { name: Name, parameters: Vec<Name>, body: Expr },
+    /// `reducer NAME(a, b) { ... }`.
+    Reducer(Reducer),
+    /// `let NAME = pipeline`.
+    Let { name: Name, pipeline: Pipeline },
+    /// `pipeline [into path]`.
+    Result { pipeline: Pipeline, into: Option<Expr> },
+}
+
+/// `FORMAT(path, option: value, ...)`. A bare path has no format, and `csv(pad: true)` has no path.
+#[derive(Clone, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub struct Reader {
+    pub format: Option<Name>,
+    pub path: Option<Expr>,
+    pub options: Vec<Assignment>,
+    pub span: Span,
+}
+
+/// An aggregate of the user's own.
+#[derive(Clone, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub struct Reducer {
+    pub name: Name,
+    pub parameters: Vec<Name>,
+    pub state: Vec<Assignment>,
+    pub step: Vec<Assignment>,
+    pub merge: Option<Vec<Assignment>>,
+    pub result: Expr,
+    pub span: Span,
+}
+
+/// `name = value`, or a reader's `name: value`.
+#[derive(Clone, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub struct Assignment {
+    pub name: Name,
+    pub value: Expr,
+    pub span: Span,
+}
+
+/// An input and the stages that its rows go through.
+///
+/// `group NAME by ...` at the start is the input `NAME` and a group stage.
+#[derive(Clone, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub struct Pipeline {
+    pub input: Option<Input>,
+    pub stages: Vec<Stage>,
+    pub span: Span,
+}
+
+/// Where rows come from.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Input {
+    /// A `source`, a `let`, or an undeclared name.
+    Named(Name),
+    /// `"path"`, `$path` or `FORMAT(...)`.
+    Reader(Reader),
+}
+
+/// One stage of a pipeline.
+#[derive(Clone, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub struct Stage {
+    pub kind: StageKind,
+    pub span: Span,
+}
+
+/// The kinds of [`Stage`].
+#[derive(Clone, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub enum StageKind {
+    Where(Expr),
+    Derive(Vec<Item>),
+    Select(Vec<Item>),
+    /// Each is a name, or fields of a name (`airports.state`).
+    Drop(Vec<Expr>),
+    Explode(Item),
+    /// `on` is as written: a name, an equality, or several joined by `and`.
+    Join {
+        kind: JoinKind,
+        input: Name,
+        on: Expr,
+    },
+    Union(Name),
+    Group(Group),
+    CountBy(Vec<Item>),
+    /// `None` is `distinct *`.
+    Distinct(Option<Vec<Item>>),
+    Sort(Vec<OrderKey>),
+    Limit(Expr),
+}
+
+/// Which rows a join keeps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub enum JoinKind {
+    Inner,
+    Left,
+    Semi,
+    Anti,
+}
+
+/// `group by keys order by order` and its body. A body with no `group` before it has no keys.
+#[derive(Clone, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub struct Group {
+    pub keys: Vec<Item>,
+    pub order: Vec<OrderKey>,
+    pub body: Option<Body>,
+}
+
+/// What is done with each group.
+#[derive(Clone, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub struct Body {
+    pub kind: BodyKind,
+    pub span: Span,
+}
+
+/// The kinds of [`Body`].
+#[derive(Clone, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub enum BodyKind {
+    Aggregate(Vec<Item>),
+    Count,
+    Take(Expr),
+    Window(Vec<Item>),
+}
+
+/// `[name =] value`.
+#[derive(Clone, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub struct Item {
+    pub name: Option<Name>,
+    pub value: Expr,
+    pub span: Span,
+}
+
+/// `value [asc | desc]`.
+#[derive(Clone, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub struct OrderKey {
+    pub value: Expr,
+    pub direction: Direction,
+    pub span: Span,
+}
+
+/// An expression. Its span includes any parentheses around it.
+#[derive(Clone, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub struct Expr {
+    pub kind: ExprKind,
+    pub span: Span,
+}
+
+/// The kinds of [`Expr`].
+#[derive(Clone, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub enum ExprKind {
+    /// A minus directly before a number or a duration is part of the literal.
+    Literal(Constant),
+    Name(String),
+    /// `$name`.
+    Param(String),
+    List(Vec<Expr>),
+    Field {
+        base: Box<Expr>,
+        name: Name,
+    },
+    Index {
+        base: Box<Expr>,
+        index: Box<Expr>,
+    },
+    Call {
+        name: Name,
+        arguments: Vec<Expr>,
+    },
+    /// `a is not null` is `Not` of `IsNull`, and `a not in b` is `Not` of `In`.
+    Unary {
+        op: UnaryOp,
+        operand: Box<Expr>,
+    },
+    Binary {
+        op: BinaryOp,
+        left: Box<Expr>,
+        right: Box<Expr>,
+    },
+    /// `value in list`, where `list` is any expression.
+    In {
+        value: Box<Expr>,
+        list: Box<Expr>,
+    },
+    If {
+        condition: Box<Expr>,
+        then: Box<Expr>,
+        otherwise: Box<Expr>,
+    },
+}
+
+/// An operator with one operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub enum UnaryOp {
+    Not,
+    Negate,
+    IsNull,
+}
+
+/// An operator with two operands. It displays as it is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub enum BinaryOp {
+    Or,
+    And,
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    FloorDivide,
+    Modulo,
+    Coalesce,
+}
+
+impl fmt::Display for BinaryOp {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Or => "or",
+            Self::And => "and",
+            Self::Equal => "==",
+            Self::NotEqual => "!=",
+            Self::Less => "<",
+            Self::LessOrEqual => "<=",
+            Self::Greater => ">",
+            Self::GreaterOrEqual => ">=",
+            Self::Add => "+",
+            Self::Subtract => "-",
+            Self::Multiply => "*",
+            Self::Divide => "/",
+            Self::FloorDivide => "//",
+            Self::Modulo => "%",
+            Self::Coalesce => "??",
+        })
+    }
+}
