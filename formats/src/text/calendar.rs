@@ -1,0 +1,66 @@
+//! Days since 1970 to and from the Gregorian calendar, with no range checks and no time zone.
+
+/// Microseconds in a second.
+pub const SECOND: i64 = 1_000_000;
+/// Microseconds in a day of 24 hours.
+pub const DAY: i64 = 86_400 * SECOND;
+
+/// The calendar repeats every 400 years, which are this many days.
+const ERA: i64 = 146_097;
+/// From 0000-03-01 to 1970-01-01. Years counted from March have their leap day last.
+const EPOCH: i64 = 719_468;
+
+const MONTHS: [&str; 12] = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+];
+
+/// Days since 1970-01-01, or `None` if there is no such date.
+#[inline]
+pub fn days(year: i64, month: u32, day: u32) -> Option<i64> {
+    let length = match month {
+        2 => 28 + u32::from(year % 4 == 0 && (year % 100 != 0 || year % 400 == 0)),
+        4 | 6 | 9 | 11 => 30,
+        1..=12 => 31,
+        _ => return None,
+    };
+    if day == 0 || day > length {
+        return None;
+    }
+    let year = year - i64::from(month <= 2);
+    let of_era = year.rem_euclid(400);
+    let of_year = i64::from((153 * ((month + 9) % 12) + 2) / 5 + day - 1);
+    Some(year.div_euclid(400) * ERA + of_era * 365 + of_era / 4 - of_era / 100 + of_year - EPOCH)
+}
+
+/// The year, month and day that lie `days` after 1970-01-01.
+#[inline]
+pub fn civil(days: i64) -> (i64, u32, u32) {
+    let days = days.saturating_add(EPOCH);
+    let of_era = days.rem_euclid(ERA) as u32;
+    let year = (of_era - of_era / 1460 + of_era / 36_524 - of_era / 146_096) / 365;
+    let of_year = of_era - (365 * year + year / 4 - year / 100);
+    let from_march = (5 * of_year + 2) / 153;
+    let month = (from_march + 2) % 12 + 1;
+    let year = days.div_euclid(ERA) * 400 + i64::from(year) + i64::from(month <= 2);
+    (year, month, of_year - (153 * from_march + 2) / 5 + 1)
+}
+
+/// The number, from 1, of a month's English name or its abbreviation, in any letter case.
+pub fn month_named(name: &[u8]) -> Option<u32> {
+    let fits = |month: &str| {
+        let whole = name.len() == 3 || name.len() == month.len() || (name.len() == 4 && month == "september");
+        whole && month.as_bytes()[..name.len()].eq_ignore_ascii_case(name)
+    };
+    MONTHS.into_iter().position(fits).map(|index| index as u32 + 1)
+}

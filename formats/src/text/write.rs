@@ -1,0 +1,73 @@
+//! The one spelling in which each value is output.
+
+use super::calendar::{self, DAY, SECOND};
+use crate::{Value, View, json};
+
+/// Appends `value` as output shows it: null as nothing, text as it is, a list as JSON.
+#[inline]
+pub fn write_value(value: Value<'_>, out: &mut Vec<u8>) {
+    match value.view() {
+        View::Null => {}
+        View::Bool(truth) => out.extend_from_slice(if truth { b"true" } else { b"false" }),
+        View::Int(number) => out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes()),
+        View::Float(number) => out.extend_from_slice(ryu::Buffer::new().format_finite(number).as_bytes()),
+        View::Date(days) => write_date(days, out),
+        View::Time(micros) => write_time(micros, out),
+        View::Duration(micros) => write_duration(micros, out),
+        View::Text(text) => out.extend_from_slice(text.as_bytes()),
+        View::Json(_) | View::List(_) => json::write(value, out),
+    }
+}
+
+/// What [`write_value`] appends.
+pub fn to_string(value: Value<'_>) -> String {
+    let mut bytes = Vec::new();
+    write_value(value, &mut bytes);
+    String::from_utf8(bytes).expect("values are spelled in UTF-8")
+}
+
+#[inline(always)]
+fn pair(number: u32) -> [u8; 2] {
+    [b'0' + (number / 10) as u8, b'0' + (number % 10) as u8]
+}
+
+#[inline]
+fn write_date(days: i64, out: &mut Vec<u8>) {
+    let (year, month, day) = calendar::civil(days);
+    if !(0..=9999).contains(&year) {
+        return out.extend_from_slice(format!("{year:+07}-{month:02}-{day:02}").as_bytes());
+    }
+    let ([y0, y1], [y2, y3]) = (pair(year as u32 / 100), pair(year as u32 % 100));
+    let ([m0, m1], [d0, d1]) = (pair(month), pair(day));
+    out.extend_from_slice(&[y0, y1, y2, y3, b'-', m0, m1, b'-', d0, d1]);
+}
+
+fn write_time(micros: i64, out: &mut Vec<u8>) {
+    write_date(micros.div_euclid(DAY), out);
+    let clock = micros.rem_euclid(DAY);
+    let seconds = (clock / SECOND) as u32;
+    let ([h0, h1], [m0, m1], [s0, s1]) = (pair(seconds / 3600), pair(seconds / 60 % 60), pair(seconds % 60));
+    out.extend_from_slice(&[b'T', h0, h1, b':', m0, m1, b':', s0, s1]);
+    write_fraction((clock % SECOND) as u32, out);
+    out.push(b'Z');
+}
+
+fn write_duration(micros: i64, out: &mut Vec<u8>) {
+    if micros < 0 {
+        out.push(b'-');
+    }
+    out.extend_from_slice(itoa::Buffer::new().format((micros / SECOND).unsigned_abs()).as_bytes());
+    write_fraction((micros % SECOND).unsigned_abs() as u32, out);
+}
+
+/// A fraction of a second with no trailing zeroes, if there is one.
+#[inline]
+fn write_fraction(micros: u32, out: &mut Vec<u8>) {
+    if micros != 0 {
+        out.push(b'.');
+        out.extend_from_slice([pair(micros / 10_000), pair(micros / 100 % 100), pair(micros % 100)].as_flattened());
+        while out.last() == Some(&b'0') {
+            out.pop();
+        }
+    }
+}

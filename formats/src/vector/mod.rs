@@ -1,0 +1,137 @@
+//! Comparing 64 bytes at once, with the best instructions that the processor has.
+//!
+//! Code that does so is a [`Kernel`], written once over any [`Block`] and compiled for each [`Level`].
+
+#[cfg(target_arch = "aarch64")]
+mod neon;
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
+#[cfg(target_arch = "aarch64")]
+use neon::{Baseline, json_specials};
+#[cfg(target_arch = "x86_64")]
+use x86::{Baseline, json_specials};
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+use {Portable as Baseline, portable_json_specials as json_specials};
+
+/// 64 bytes in registers.
+pub(crate) trait Block: Copy {
+    fn load(bytes: &[u8; 64]) -> Self;
+
+    /// One bit for each byte that is `byte`, the first byte's lowest.
+    fn equal(self, byte: u8) -> u64;
+
+    /// The 64 bytes from `at`, with zeroes past the end.
+    #[inline(always)]
+    fn at(bytes: &[u8], at: usize) -> Self {
+        match bytes[at..].first_chunk() {
+            Some(block) => Self::load(block),
+            None => Self::load(&padded(&bytes[at..])),
+        }
+    }
+}
+
+#[cold]
+fn padded(tail: &[u8]) -> [u8; 64] {
+    let mut block = [0; 64];
+    block[..tail.len()].copy_from_slice(tail);
+    block
+}
+
+/// Work on blocks. Mark `run` `#[inline(always)]`, or it is compiled without the level's instructions.
+pub(crate) trait Kernel {
+    type Output;
+
+    fn run<B: Block>(self) -> Self::Output;
+}
+
+/// Which instructions to use. Every level gives the same results.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub enum Level {
+    /// AVX2 where the processor has it, else the baseline.
+    #[default]
+    Best,
+    /// What every processor of the architecture has: SSE2, or NEON.
+    Baseline,
+    /// No vector instructions.
+    Portable,
+}
+
+impl Level {
+    #[inline]
+    pub(crate) fn run<K: Kernel>(self, kernel: K) -> K::Output {
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            Self::Best => x86::run_best(kernel),
+            Self::Portable => kernel.run::<Portable>(),
+            _ => kernel.run::<Baseline>(),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Portable([u8; 64]);
+
+impl Block for Portable {
+    fn load(bytes: &[u8; 64]) -> Self {
+        Self(*bytes)
+    }
+
+    fn equal(self, byte: u8) -> u64 {
+        self.0.iter().rev().fold(0, |bits, &other| bits << 1 | u64::from(other == byte))
+    }
+}
+
+fn is_json_special(byte: u8) -> bool {
+    matches!(byte, b'"' | b'\\' | ..0x20)
+}
+
+#[cfg(any(test, not(any(target_arch = "x86_64", target_arch = "aarch64"))))]
+fn portable_json_specials(bytes: &[u8; 16]) -> Option<usize> {
+    bytes.iter().position(|&byte| is_json_special(byte))
+}
+
+/// The first quote, backslash or control character from `at`, or else the length.
+#[inline(always)]
+pub(crate) fn find_json_special(bytes: &[u8], mut at: usize) -> usize {
+    while let Some(lanes) = bytes.get(at..).and_then(<[u8]>::first_chunk) {
+        match json_specials(lanes) {
+            Some(found) => return at + found,
+            None => at += 16,
+        }
+    }
+    while bytes.get(at).is_some_and(|&byte| !is_json_special(byte)) {
+        at += 1;
+    }
+    at
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    struct Equal([u8; 64], u8);
+
+    impl Kernel for Equal {
+        type Output = u64;
+
+        fn run<B: Block>(self) -> u64 {
+            B::load(&self.0).equal(self.1)
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(256))]
+        #[test]
+        fn every_level_finds_the_same_bytes(bytes in prop::collection::vec(any::<u8>(), 64), which in 0..64usize) {
+            let block = padded(&bytes);
+            let expected = Level::Portable.run(Equal(block, block[which]));
+            prop_assert!(expected >> which & 1 == 1);
+            prop_assert_eq!(Level::Best.run(Equal(block, block[which])), expected);
+            prop_assert_eq!(Level::Baseline.run(Equal(block, block[which])), expected);
+            let lanes = block.first_chunk().unwrap();
+            prop_assert_eq!(json_specials(lanes), portable_json_specials(lanes));
+        }
+    }
+}
