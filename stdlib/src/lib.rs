@@ -1,1 +1,35 @@
-//! The stdlib of mrql.
+//! The built-in functions of mrql.
+//!
+//! Each function is one entry in one table, which is all that the checker, the JIT, `mrql functions`
+//! and the manual need:
+//!
+//! ```text
+//! name ──lookup──▶ Function ──resolve──▶ Signature     once, when a query is checked
+//!                     └───────kernel───▶ Kernel        once per thread and call site
+//!                                          └──call──▶ Value     once per row
+//! ```
+//!
+//! Aggregates and windows are declared and type-checked here, and run by the compiler.
+
+mod clock;
+mod environment;
+mod function;
+mod geo;
+mod kernel;
+mod memo;
+mod reference;
+mod signature;
+pub mod sketch;
+mod table;
+mod tokens;
+mod url;
+
+pub use environment::{Environment, EnvironmentError, EnvironmentSpec};
+pub use function::{Aggregate, Category, CustomBody, Example, Form, Function, Window};
+pub use kernel::{Entry, Fault, Kernel};
+pub use reference::reference;
+pub use signature::{Argument, Mismatch, Signature};
+pub use table::{functions, lookup};
+
+/// The definitions, in mrql, of the functions whose form is [`Form::Prelude`].
+pub const PRELUDE: &str = include_str!("prelude.mr");

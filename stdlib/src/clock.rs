@@ -1,0 +1,108 @@
+//! Between instants and the wall clock of a time zone, both as microseconds since 1970.
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use mrql_formats::text::calendar::{DAY, SECOND};
+
+pub const MINUTE: i64 = 60 * SECOND;
+pub const HOUR: i64 = 60 * MINUTE;
+/// 1970-01-05, the Monday that bins are counted from.
+pub const FIRST_MONDAY: i64 = 4 * DAY;
+
+/// A zone, and the stretch of time around the last instant in which its offset does not change.
+///
+/// Rows come nearly in order, so the zone's rules are rarely consulted; for UTC, only once.
+pub struct Clock {
+    zone: TimeZone,
+    stretch: std::ops::Range<i64>,
+    offset: i64,
+}
+
+impl Clock {
+    pub fn new(zone: &TimeZone) -> Self {
+        Self { zone: zone.clone(), stretch: 0..0, offset: 0 }
+    }
+
+    /// What the clock shows at `instant`.
+    #[inline]
+    pub fn local(&mut self, instant: i64) -> i64 {
+        if !self.stretch.contains(&instant) {
+            self.move_to(instant);
+        }
+        instant.saturating_add(self.offset)
+    }
+
+    /// The first instant at which the clock shows `local` or later.
+    #[inline]
+    pub fn instant(&mut self, local: i64) -> i64 {
+        // No change of offset is as large as two days, so nothing else can show the same.
+        let guess = local.saturating_sub(self.offset);
+        if self.stretch.start <= guess.saturating_sub(2 * DAY) && guess < self.stretch.end {
+            return guess;
+        }
+        self.move_to(local.saturating_sub(2 * DAY));
+        loop {
+            let guess = local.saturating_sub(self.offset);
+            if guess < self.stretch.end || self.stretch.end == i64::MAX {
+                return guess.max(self.stretch.start);
+            }
+            self.move_to(self.stretch.end);
+        }
+    }
+
+    /// The day since 1970 that the clock shows at `instant`.
+    #[inline]
+    pub fn day(&mut self, instant: i64) -> i64 {
+        self.local(instant).div_euclid(DAY)
+    }
+
+    /// The instant at which a day since 1970 starts.
+    #[inline]
+    pub fn midnight(&mut self, day: i64) -> i64 {
+        self.instant(day.saturating_mul(DAY))
+    }
+
+    /// The start of the bin of positive `width` that holds `instant`.
+    #[inline]
+    pub fn bin(&mut self, instant: i64, width: i64) -> i64 {
+        let local = self.local(instant);
+        let excess = local.saturating_sub(FIRST_MONDAY).rem_euclid(width);
+        let start = instant.saturating_sub(excess);
+        // An hour that the clock repeats is two bins, but a day with such an hour is one.
+        if width <= HOUR && start >= self.stretch.start { start } else { self.instant(local.saturating_sub(excess)) }
+    }
+
+    #[cold]
+    fn move_to(&mut self, instant: i64) {
+        let (first, last) = (Timestamp::MIN.as_second(), Timestamp::MAX.as_second() - 1);
+        let at = |second: i64| Timestamp::from_second(second).unwrap_or_default();
+        let second = instant.div_euclid(SECOND).clamp(first, last);
+        let start = self.zone.preceding(at(second + 1)).next().map(|change| change.timestamp().as_microsecond());
+        let end = self.zone.following(at(second)).next().map(|change| change.timestamp().as_microsecond());
+        self.stretch = start.unwrap_or(i64::MIN)..end.filter(|end| *end > instant).unwrap_or(i64::MAX);
+        self.offset = i64::from(self.zone.to_offset(at(second)).seconds()) * SECOND;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_clock_agrees_with_the_zone_around_changes_of_offset() {
+        // Rules spelt out, so that no zone database is needed. The second changes at midnight.
+        for rule in ["CET-1CEST,M3.5.0,M10.5.0/3", "CST5CDT,M3.2.0/0,M11.1.0/1", "UTC0"] {
+            let zone = TimeZone::posix(rule).unwrap();
+            let mut clock = Clock::new(&zone);
+            for step in 0..366 * 48 {
+                let instant = 1_704_067_200 * SECOND + step * 30 * MINUTE;
+                let timestamp = Timestamp::from_microsecond(instant).unwrap();
+                assert_eq!(clock.local(instant) - instant, i64::from(zone.to_offset(timestamp).seconds()) * SECOND);
+                let midnight = zone.to_datetime(timestamp).date().at(0, 0, 0, 0);
+                assert_eq!(clock.bin(instant, DAY), zone.to_timestamp(midnight).unwrap().as_microsecond());
+                assert_eq!(clock.bin(instant, HOUR), instant - instant % HOUR);
+                assert!(clock.bin(instant, 50 * MINUTE) <= instant);
+            }
+        }
+    }
+}

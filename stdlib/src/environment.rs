@@ -1,0 +1,70 @@
+//! What functions know of the run: its time zone, its moment, and its country database.
+
+use crate::geo::Database;
+use jiff::tz::TimeZone;
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+/// An [`Environment`] as plain data, for plans and task messages.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct EnvironmentSpec {
+    /// An IANA name or an offset such as `+02:00`; UTC if absent.
+    pub timezone: Option<String>,
+    /// The value of `now()`, in microseconds since 1970.
+    pub now: i64,
+    /// An `.mmdb` file to use instead of the embedded country table.
+    pub geoip: Option<PathBuf>,
+}
+
+/// Why an [`EnvironmentSpec`] cannot be used.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs)]
+pub enum EnvironmentError {
+    #[error("unknown time zone `{0}`; use a name such as `Europe/Berlin`, or an offset such as `+02:00`")]
+    UnknownTimezone(String),
+    #[error("cannot read the country database {}: {reason}", path.display())]
+    BadDatabase { path: PathBuf, reason: String },
+}
+
+/// The settings that functions read. Cloning is cheap.
+#[derive(Clone, Debug)]
+pub struct Environment {
+    timezone: TimeZone,
+    now: i64,
+    pub(crate) database: Option<Arc<Database>>,
+}
+
+impl Environment {
+    /// Finds the zone and checks the database, which is loaded only when a query first needs it.
+    pub fn new(spec: &EnvironmentSpec) -> Result<Self, EnvironmentError> {
+        let timezone = spec.timezone.as_deref().map_or(Ok(TimeZone::UTC), find_timezone)?;
+        let database = spec.geoip.as_deref().map(Database::open).transpose()?.map(Arc::new);
+        Ok(Self { timezone, now: spec.now, database })
+    }
+
+    /// The zone of times that have no offset.
+    pub fn timezone(&self) -> &TimeZone {
+        &self.timezone
+    }
+
+    /// The value of `now()`, in microseconds since 1970.
+    pub fn now(&self) -> i64 {
+        self.now
+    }
+}
+
+impl Default for Environment {
+    /// UTC, the first moment of 1970, and the embedded country table.
+    fn default() -> Self {
+        Self { timezone: TimeZone::UTC, now: 0, database: None }
+    }
+}
+
+fn find_timezone(name: &str) -> Result<TimeZone, EnvironmentError> {
+    if name.eq_ignore_ascii_case("UTC") {
+        return Ok(TimeZone::UTC);
+    }
+    let zone = jiff::fmt::temporal::DateTimeParser::new().parse_time_zone(name);
+    zone.map_err(|_| EnvironmentError::UnknownTimezone(name.to_owned()))
+}

@@ -1,0 +1,153 @@
+//! A scalar function made ready for one call site on one thread, and its boundary with compiled code.
+
+use mrql_formats::{Arena, Value};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::ptr::NonNull;
+
+/// Why a function gave no value. The caller adds which expression it was.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Fault {
+    /// What went wrong.
+    pub message: String,
+}
+
+impl Fault {
+    /// A fault with this message.
+    #[cold]
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into() }
+    }
+
+    /// A result that does not fit in 64 bits.
+    #[cold]
+    pub fn overflow() -> Self {
+        Self::new("integer overflow")
+    }
+}
+
+pub(crate) type Outcome<'a> = Result<Value<'a>, Fault>;
+
+/// How compiled code calls a [`Kernel`]. It returns 0 and writes `result`, or returns 1 and leaves
+/// the reason for [`Kernel::take_fault`].
+///
+/// # Safety
+/// `state` is the [`Kernel::state`] of the same, live kernel, which nothing else is using. `arena` is
+/// valid, `arguments` points to `count` valid values (to anything if `count` is 0), and `result` is
+/// writable. The result may borrow from the arena and from what the arguments borrow.
+pub type Entry = for<'a> unsafe extern "C" fn(
+    state: *mut u8,
+    arena: *const Arena,
+    arguments: *const Value<'a>,
+    count: usize,
+    result: *mut Value<'a>,
+) -> u32;
+
+/// `fault` comes first, so that it can be reached without knowing `F`.
+#[repr(C)]
+struct State<F> {
+    fault: Option<Fault>,
+    body: F,
+}
+
+/// A scalar function with its own state, such as a compiled regex or a cache.
+pub struct Kernel {
+    /// An owned `State<F>`. A `Box` would forbid the copies of this pointer that compiled code keeps.
+    state: NonNull<u8>,
+    entry: Entry,
+    release: unsafe fn(NonNull<u8>),
+}
+
+// SAFETY: a kernel owns its state, and `Kernel::new` accepts only state that is `Send`.
+unsafe impl Send for Kernel {}
+
+impl Kernel {
+    /// A kernel whose body sees every argument, nulls too.
+    pub(crate) fn new<F>(body: F) -> Self
+    where
+        F: for<'a> FnMut(&[Value<'a>], &'a Arena) -> Outcome<'a> + Send + 'static,
+    {
+        let state = NonNull::from(Box::leak(Box::new(State { fault: None, body }))).cast();
+        Self { state, entry: enter::<F>, release: release::<F> }
+    }
+
+    /// A kernel of `N` arguments that gives null if any of them is.
+    pub(crate) fn strict<const N: usize>(
+        mut body: impl for<'a> FnMut([Value<'a>; N], &'a Arena) -> Outcome<'a> + Send + 'static,
+    ) -> Self {
+        Self::new(move |arguments, arena| match <[Value<'_>; N]>::try_from(arguments) {
+            Ok(arguments) if arguments.iter().any(|argument| argument.is_null()) => Ok(Value::NULL),
+            Ok(arguments) => body(arguments, arena),
+            Err(_) => Err(Fault::new("wrong number of arguments")),
+        })
+    }
+
+    /// Applies the function to arguments of the types that the kernel was made for, or nulls.
+    pub fn call<'a>(&mut self, arguments: &[Value<'a>], arena: &'a Arena) -> Result<Value<'a>, Fault> {
+        let mut result = Value::NULL;
+        // SAFETY: the state is this kernel's and is borrowed exclusively; the other pointers are references.
+        let status = unsafe { (self.entry)(self.state(), arena, arguments.as_ptr(), arguments.len(), &raw mut result) };
+        if status == 0 { Ok(result) } else { Err(self.take_fault()) }
+    }
+
+    /// The code to call. It is the same for all kernels made from one function, arguments and environment.
+    pub fn entry(&self) -> Entry {
+        self.entry
+    }
+
+    /// The first argument of [`entry`](Self::entry). It stays valid when the kernel moves.
+    pub fn state(&self) -> *mut u8 {
+        self.state.as_ptr()
+    }
+
+    /// Why the last call through [`entry`](Self::entry) failed.
+    pub fn take_fault(&mut self) -> Fault {
+        // SAFETY: every `State<F>` starts with this field, and `&mut self` excludes a call in progress.
+        let fault = unsafe { self.state.cast::<Option<Fault>>().as_mut() };
+        fault.take().unwrap_or_else(|| Fault::new("the function did not fail"))
+    }
+}
+
+impl Drop for Kernel {
+    fn drop(&mut self) {
+        // SAFETY: `release` was chosen for this state's type, and runs once.
+        unsafe { (self.release)(self.state) }
+    }
+}
+
+/// # Safety
+/// `state` is a leaked `Box<State<F>>` that is not used again.
+unsafe fn release<F>(state: NonNull<u8>) {
+    // SAFETY: the caller's promise.
+    drop(unsafe { Box::from_raw(state.cast::<State<F>>().as_ptr()) });
+}
+
+/// # Safety
+/// As for [`Entry`], where `state` is a `State<F>`.
+unsafe extern "C" fn enter<'a, F>(
+    state: *mut u8,
+    arena: *const Arena,
+    arguments: *const Value<'a>,
+    count: usize,
+    result: *mut Value<'a>,
+) -> u32
+where
+    F: for<'b> FnMut(&[Value<'b>], &'b Arena) -> Outcome<'b>,
+{
+    // SAFETY: the caller promises exclusive use of a `State<F>`, and a valid arena.
+    let (state, arena) = unsafe { (&mut *state.cast::<State<F>>(), &*arena) };
+    // SAFETY: the caller promises `count` values, and the pointer is not used if there are none.
+    let arguments = if count == 0 { &[] } else { unsafe { std::slice::from_raw_parts(arguments, count) } };
+    let outcome = catch_unwind(AssertUnwindSafe(|| {
+        let value = (state.body)(arguments, arena)?;
+        // SAFETY: the caller promises that `result` is writable, and the arguments are not read again.
+        unsafe { result.write(value) };
+        Ok(())
+    }));
+    state.fault = Some(match outcome {
+        Ok(Ok(())) => return 0,
+        Ok(Err(fault)) => fault,
+        Err(_) => Fault::new("the function panicked"),
+    });
+    1
+}

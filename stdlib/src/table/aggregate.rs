@@ -1,0 +1,121 @@
+//! The types and documentation of aggregates. The compiler runs them.
+
+use crate::signature::{Call, Resolution};
+use crate::{Aggregate, Form, Function, Mismatch};
+use mrql_formats::Type::{self, Bool, Date, Duration, Float, Int, Time};
+
+pub fn functions() -> Vec<Function> {
+    vec![
+        aggregate("count([x])", Aggregate::Count, |call| call.returning(Int))
+            .about("How many rows there are, or in how many `x` is not null.")
+            .example("explode x = [1, null, 4] aggregate y = count()", "[3]")
+            .example("explode x = [1, null, 4] aggregate y = count(x)", "[2]"),
+        Function::new("count_if(condition)", [Bool], Int)
+            .implemented_as(Form::Prelude)
+            .about("In how many rows the condition is true.")
+            .example("explode x = [1, 2, 4] aggregate y = count_if(x > 1)", "[2]"),
+        aggregate("sum(x)", Aggregate::Sum, check_sum)
+            .about("The total of numbers or durations. Ints add exactly, and fail only if the total does not fit.")
+            .example("explode x = [1, 2, 4] aggregate y = sum(x)", "[7]"),
+        aggregate("min(x)", Aggregate::Min, |call| call.returning(call.ordered(0)?))
+            .about("The least value.")
+            .example("explode x = [2, 1, 4] aggregate y = min(x)", "[1]"),
+        aggregate("max(x)", Aggregate::Max, |call| call.returning(call.ordered(0)?))
+            .about("The greatest value.")
+            .example(r#"explode x = ["a", "c", "b"] aggregate y = max(x)"#, r#"["c"]"#),
+        aggregate("avg(x)", Aggregate::Avg, check_avg)
+            .about("The mean: a float for numbers, a duration for durations.")
+            .example("explode x = [1, 2, 6] aggregate y = avg(x)", "[3.0]"),
+        aggregate("stddev(x)", Aggregate::Stddev, check_statistic)
+            .about("The standard deviation of a sample; null for fewer than two values.")
+            .example("explode x = [1, 3, 5] aggregate y = stddev(x)", "[2.0]"),
+        aggregate("count_distinct(x, ...)", Aggregate::CountDistinct, check_distinct)
+            .about("How many different values there are. With several arguments it counts combinations, in which null is a value.")
+            .example("explode x = [1, 2, 1, null] aggregate y = count_distinct(x)", "[2]"),
+        aggregate("approx_distinct(x, ...)", Aggregate::ApproxDistinct, check_distinct)
+            .about("`count_distinct` in at most 16 KiB a group (HyperLogLog): exact up to 1,024 values, then with a standard error of 0.81%.")
+            .example("explode x = [1, 2, 1] aggregate y = approx_distinct(x)", "[2]"),
+        aggregate("median(x)", Aggregate::Median, check_statistic)
+            .about("The middle value, or the mean of the middle two.")
+            .example("explode x = [1, 2, 4, 8] aggregate y = median(x)", "[3.0]"),
+        aggregate("quantile(x, q)", Aggregate::Quantile, check_quantile)
+            .about("The exact quantile `q`, a constant from 0 to 1, interpolated between the two nearest values.")
+            .example("explode x = [10, 20, 30] aggregate y = quantile(x, 0.75)", "[25.0]"),
+        aggregate("approx_quantile(x, q)", Aggregate::ApproxQuantile, check_quantile)
+            .about("`quantile` in little memory (DDSketch), within 1% of the values at that rank.")
+            .example("explode x = [10, 20, 30] aggregate y = round(approx_quantile(x, 0.5))", "[20.0]"),
+        aggregate("arg_min(x, by)", Aggregate::ArgMin, check_arg)
+            .about("`x` in the row where `by` is least; the first on a tie. Rows with a null `by` are skipped.")
+            .example(r#"explode x = ["bb", "a", "c"] aggregate y = arg_min(x, length(x))"#, r#"["a"]"#),
+        aggregate("arg_max(x, by)", Aggregate::ArgMax, check_arg)
+            .about("`x` in the row where `by` is greatest; the first on a tie. Rows with a null `by` are skipped.")
+            .example(r#"explode x = ["a", "bb", "cc"] aggregate y = arg_max(x, length(x))"#, r#"["bb"]"#),
+        aggregate("sessions(t, gap[, visitor, ...])", Aggregate::Sessions, check_sessions)
+            .about("How many sessions there are. A visitor's row starts one if it comes `gap` or more after that visitor's previous row in order of `t`. It needs no `order by`; null is a visitor value.")
+            .example(r#"explode x = [0, 60, 1860] aggregate y = sessions(from_unix(x), 30m, "me")"#, "[2]"),
+        aggregate("first(x)", Aggregate::First, |call| call.returning(call.ty(0).clone()))
+            .about("The first value in the group's order.")
+            .example("explode x = [null, 2, 4] aggregate y = first(x)", "[2]"),
+        aggregate("last(x)", Aggregate::Last, |call| call.returning(call.ty(0).clone()))
+            .about("The last value in the group's order.")
+            .example("explode x = [1, 2, null] aggregate y = last(x)", "[2]"),
+        aggregate("collect(x)", Aggregate::Collect, |call| call.returning(Type::list(call.ty(0).clone())))
+            .about("The values as a list, in the group's order.")
+            .example("explode x = [4, null, 1] aggregate y = collect(x)", "[[4, 1]]"),
+    ]
+}
+
+fn aggregate(signature: &'static str, aggregate: Aggregate, check: fn(&Call<'_>) -> Resolution) -> Function {
+    Function::checked(signature, check).implemented_as(Form::Aggregate(aggregate))
+}
+
+pub fn check_sum(call: &Call<'_>) -> Resolution {
+    let ty = call.one_of(0, &[Int, Float, Duration])?;
+    call.taking(std::slice::from_ref(&ty), ty.clone())
+}
+
+/// Ints stay ints, so that they add exactly.
+fn check_avg(call: &Call<'_>) -> Resolution {
+    let ty = call.one_of(0, &[Int, Float, Duration])?;
+    call.taking(std::slice::from_ref(&ty), if ty == Duration { Duration } else { Float })
+}
+
+fn check_statistic(call: &Call<'_>) -> Resolution {
+    let ty = call.one_of(0, &[Float, Duration])?;
+    call.taking(&[ty.clone(), Float], ty)
+}
+
+fn check_quantile(call: &Call<'_>) -> Resolution {
+    call.constant(1, "a number from 0 to 1, such as 0.99", |q| (0.0..=1.0).contains(&q))?;
+    check_statistic(call)
+}
+
+fn check_distinct(call: &Call<'_>) -> Resolution {
+    (0..call.arguments.len()).try_for_each(|position| call.ordered(position).map(drop))?;
+    call.returning(Int)
+}
+
+fn check_arg(call: &Call<'_>) -> Resolution {
+    call.ordered(1)?;
+    call.returning(call.ty(0).clone())
+}
+
+fn check_sessions(call: &Call<'_>) -> Resolution {
+    (2..call.arguments.len()).try_for_each(|position| call.ordered(position).map(drop))?;
+    call.taking(&moment_and_distance(call, 0)?, Int)
+}
+
+/// The types of the argument at `position`, which places a row, and of the constant distance after it.
+///
+/// Either they are a time and a duration, or both are of one type.
+pub fn moment_and_distance(call: &Call<'_>, position: usize) -> Result<[Type; 2], Mismatch> {
+    call.constant(position + 1, "a distance above zero, such as 30m", |distance| distance > 0.0)?;
+    Ok(match (call.ty(position), call.ty(position + 1)) {
+        (Int, Int) => [Int, Int],
+        (Int | Float, Int | Float) => [Float, Float],
+        (Duration, _) => [Duration, call.one_of(position + 1, &[Duration])?],
+        (Type::Null, distance @ (Int | Float)) => [distance.clone(), distance.clone()],
+        (Date | Time, _) => [Time, call.one_of(position + 1, &[Duration])?],
+        _ => [call.one_of(position, &[Time])?, Duration],
+    })
+}

@@ -1,0 +1,49 @@
+//! The table of functions, a file for each kind.
+
+mod aggregate;
+mod convert;
+mod number;
+mod operator;
+mod pattern;
+mod text;
+mod time;
+mod web;
+mod window;
+
+use crate::{Category, Function};
+use std::sync::LazyLock;
+
+type Section = (Category, fn() -> Vec<Function>);
+
+const SECTIONS: [Section; 8] = [
+    (Category::Convert, convert::functions),
+    (Category::Number, number::functions),
+    (Category::Text, text::functions),
+    (Category::Regex, pattern::functions),
+    (Category::Time, time::functions),
+    (Category::Web, web::functions),
+    (Category::Aggregate, aggregate::functions),
+    (Category::Window, window::functions),
+];
+
+static LISTED: LazyLock<Vec<Function>> = LazyLock::new(|| {
+    let mut listed = Vec::new();
+    for (category, entries) in SECTIONS {
+        let start = listed.len();
+        listed.extend(entries());
+        listed[start..].iter_mut().for_each(|function| function.category = category);
+    }
+    listed
+});
+
+static HIDDEN: LazyLock<Vec<Function>> = LazyLock::new(operator::functions);
+
+/// Every function that a query can name, in the manual's order.
+pub fn functions() -> &'static [Function] {
+    &LISTED
+}
+
+/// The function of exactly this name, hidden ones included.
+pub fn lookup(name: &str) -> Option<&'static Function> {
+    LISTED.iter().chain(HIDDEN.iter()).find(|function| function.name() == name)
+}

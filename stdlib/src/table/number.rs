@@ -1,0 +1,134 @@
+//! Arithmetic beyond the operators.
+
+use super::convert::whole;
+use crate::kernel::Outcome;
+use crate::signature::{Call, Resolution};
+use crate::{Fault, Function, Kernel};
+use mrql_formats::Type::{Duration, Float, Int};
+use mrql_formats::{Value, View};
+use std::cmp::Ordering;
+
+pub fn functions() -> Vec<Function> {
+    vec![
+        Function::checked("abs(x)", check_abs)
+            .strict(|[x], _| abs(x))
+            .fails_if(|arguments| arguments[0].ty != Float)
+            .about("A number or a duration without its sign.")
+            .example("abs(-3)", "3"),
+        Function::checked("round(x[, digits])", check_round)
+            .kernel_from(|arguments, _| {
+                Ok(match arguments.len() {
+                    1 => Kernel::strict(|[x], _| round(x, 0)),
+                    _ => Kernel::strict(|[x, digits], _| round(x, digits.as_int())),
+                })
+            })
+            .fails_if(|arguments| arguments[0].ty == Int && arguments.len() > 1)
+            .about("`x` rounded to `digits` after the point (0 by default; before it if negative), halves away from zero. It keeps the type.")
+            .example("round(-2.5)", "-3.0")
+            .example("round(3.14159, 2)", "3.14")
+            .example("round(1250, -2)", "1300"),
+        Function::checked("floor(x)", check_to_int)
+            .strict(|[x], _| to_int(x, f64::floor))
+            .fails_if(|arguments| arguments[0].ty == Float)
+            .about("The greatest int that is not above `x`.")
+            .example("floor(-1.5)", "-2"),
+        Function::checked("ceil(x)", check_to_int)
+            .strict(|[x], _| to_int(x, f64::ceil))
+            .fails_if(|arguments| arguments[0].ty == Float)
+            .about("The least int that is not below `x`.")
+            .example("ceil(1.2)", "2"),
+        Function::new("sqrt(x)", [Float], Float)
+            .strict(|[x], _| Ok(Value::float(x.as_float().sqrt())))
+            .about("The square root; null for a negative number.")
+            .example("sqrt(6.25)", "2.5"),
+        Function::new("ln(x)", [Float], Float)
+            .strict(|[x], _| Ok(Value::float(x.as_float().ln())))
+            .about("The natural logarithm; null unless `x` is positive.")
+            .example("ln(1)", "0.0")
+            .example("ln(0)", "null"),
+        Function::new("log10(x)", [Float], Float)
+            .strict(|[x], _| Ok(Value::float(x.as_float().log10())))
+            .about("The logarithm to base 10; null unless `x` is positive.")
+            .example("log10(1000)", "3.0"),
+        Function::new("pow(x, exponent)", [Float, Float], Float)
+            .strict(|[x, exponent], _| Ok(Value::float(x.as_float().powf(exponent.as_float()))))
+            .about("`x` to the power of `exponent`, as a float.")
+            .example("pow(2, 10)", "1024.0"),
+        Function::checked("least(x, ...)", check_extreme)
+            .kernel_from(|_, _| Ok(Kernel::new(|values, _| Ok(extreme(values, Ordering::Less)))))
+            .about("The least of its arguments, skipping nulls.")
+            .example("least(3, null, 2)", "2"),
+        Function::checked("greatest(x, ...)", check_extreme)
+            .kernel_from(|_, _| Ok(Kernel::new(|values, _| Ok(extreme(values, Ordering::Greater)))))
+            .about("The greatest of its arguments, skipping nulls.")
+            .example("greatest(3, null, 4.5)", "4.5"),
+    ]
+}
+
+fn check_abs(call: &Call<'_>) -> Resolution {
+    let ty = call.one_of(0, &[Int, Float, Duration])?;
+    call.taking(std::slice::from_ref(&ty), ty.clone())
+}
+
+fn check_round(call: &Call<'_>) -> Resolution {
+    let ty = call.one_of(0, &[Int, Float])?;
+    call.taking(&[ty.clone(), Int], ty)
+}
+
+fn check_to_int(call: &Call<'_>) -> Resolution {
+    call.taking(&[call.one_of(0, &[Int, Float])?], Int)
+}
+
+fn check_extreme(call: &Call<'_>) -> Resolution {
+    (0..call.arguments.len()).try_for_each(|position| call.ordered(position).map(drop))?;
+    let ty = call.common()?;
+    call.taking(&vec![ty.clone(); call.arguments.len()], ty)
+}
+
+#[inline]
+fn abs(x: Value<'_>) -> Outcome<'static> {
+    match x.view() {
+        View::Float(number) => Ok(Value::float(number.abs())),
+        _ => Ok(Value::from_word(x.kind(), x.as_int().checked_abs().ok_or_else(Fault::overflow)? as u64)),
+    }
+}
+
+#[inline]
+fn round(x: Value<'_>, digits: i64) -> Outcome<'_> {
+    match x.view() {
+        View::Float(number) => Ok(Value::float(round_float(number, digits))),
+        View::Int(number) if digits < 0 => {
+            let unit = 10_i128.pow(digits.unsigned_abs().min(20) as u32);
+            let rounded = (i128::from(number) + i128::from(number.signum()) * unit / 2) / unit * unit;
+            i64::try_from(rounded).map(Value::int).map_err(|_| Fault::overflow())
+        }
+        _ => Ok(x),
+    }
+}
+
+#[inline]
+fn round_float(number: f64, digits: i64) -> f64 {
+    /// From here on a float has no fraction, and scaling it back could only add an error.
+    const NO_FRACTION: f64 = (1_u64 << 52) as f64;
+    let scale = 10_f64.powi(digits.unsigned_abs().min(400) as i32);
+    match digits {
+        ..0 if scale.is_infinite() => 0.0,
+        ..0 => (number / scale).round() * scale,
+        _ if (number * scale).abs() < NO_FRACTION => (number * scale).round() / scale,
+        _ => number,
+    }
+}
+
+#[inline(always)]
+fn to_int(x: Value<'_>, toward: fn(f64) -> f64) -> Outcome<'_> {
+    match x.view() {
+        View::Float(number) => whole(toward(number)).map(Value::int).ok_or_else(Fault::overflow),
+        _ => Ok(x),
+    }
+}
+
+#[inline(always)]
+fn extreme<'a>(values: &[Value<'a>], wanted: Ordering) -> Value<'a> {
+    let present = values.iter().copied().filter(|value| !value.is_null());
+    present.reduce(|best, value| if value.order(best) == wanted { value } else { best }).unwrap_or(Value::NULL)
+}

@@ -1,0 +1,237 @@
+//! Text, counted in characters.
+
+use super::convert::{append_text, finish_text};
+use crate::signature::{Call, Resolution};
+use crate::tokens::Tokenizer;
+use crate::{Argument, Function, Kernel};
+use memchr::memmem::Finder;
+use mrql_formats::Type::{self, Bool, Int, Text};
+use mrql_formats::{Arena, Value, View, json};
+use regex::Regex;
+use std::sync::LazyLock;
+
+pub fn functions() -> Vec<Function> {
+    vec![
+        Function::checked("length(x)", check_length)
+            .strict(|[x], _| Ok(length(x).map_or(Value::NULL, |length| Value::int(length as i64))))
+            .about("How many characters a text has, or elements a list or a JSON array.")
+            .example(r#"length("café")"#, "4")
+            .example("length([1, 2, 3])", "3"),
+        Function::new("lower(s)", [Text], Text)
+            .strict(|[s], arena| Ok(recase(s.as_str(), u8::is_ascii_uppercase, str::make_ascii_lowercase, str::to_lowercase, arena)))
+            .about("`s` in lower case.")
+            .example(r#"lower("CAFÉ")"#, r#""café""#),
+        Function::new("upper(s)", [Text], Text)
+            .strict(|[s], arena| Ok(recase(s.as_str(), u8::is_ascii_lowercase, str::make_ascii_uppercase, str::to_uppercase, arena)))
+            .about("`s` in upper case.")
+            .example(r#"upper("get")"#, r#""GET""#),
+        Function::new("trim(s)", [Text], Text)
+            .strict(|[s], _| Ok(Value::text(s.as_str().trim())))
+            .about("`s` without white space at either end.")
+            .example(r#"trim("  a b ")"#, r#""a b""#),
+        Function::new("left(s, n)", [Text, Int], Text)
+            .strict(|[s, n], _| Ok(Value::text(split_at(s.as_str(), n.as_int()).0)))
+            .about("The first `n` characters; with a negative `n`, all but that many last ones.")
+            .example(r#"left("élan", 2)"#, r#""él""#)
+            .example(r#"left("élan", -1)"#, r#""éla""#),
+        Function::new("right(s, n)", [Text, Int], Text)
+            .strict(|[s, n], _| Ok(Value::text(right(s.as_str(), n.as_int()))))
+            .about("The last `n` characters; with a negative `n`, all but that many first ones.")
+            .example(r#"right("café", 2)"#, r#""fé""#),
+        Function::new("substring(s, start[, length])", [Text, Int, Int], Text)
+            .kernel_from(|arguments, _| {
+                Ok(match arguments.len() {
+                    2 => Kernel::strict(|[s, start], _| Ok(substring(s.as_str(), start.as_int(), i64::MAX))),
+                    _ => Kernel::strict(|[s, start, n], _| Ok(substring(s.as_str(), start.as_int(), n.as_int()))),
+                })
+            })
+            .about("Up to `length` characters from `start`, which counts from 0, or from the end if negative. Null if `start` lies outside `s`.")
+            .example(r#"substring("abcdef", 1, 2)"#, r#""bc""#)
+            .example(r#"substring("abcdef", -2)"#, r#""ef""#)
+            .example(r#"substring("abc", 7)"#, "null"),
+        Function::new("contains(s, part)", [Text, Text], Bool)
+            .kernel_from(|arguments, _| Ok(contains_kernel(&arguments[1])))
+            .about("Whether `part` occurs in `s`. Letter case counts.")
+            .example(r#"contains("/blog/post", "blog")"#, "true"),
+        Function::new("starts_with(s, prefix)", [Text, Text], Bool)
+            .strict(|[s, prefix], _| Ok(Value::bool(s.as_str().starts_with(prefix.as_str()))))
+            .about("Whether `s` starts with `prefix`.")
+            .example(r#"starts_with("/api/users", "/api/")"#, "true"),
+        Function::new("ends_with(s, suffix)", [Text, Text], Bool)
+            .strict(|[s, suffix], _| Ok(Value::bool(s.as_str().ends_with(suffix.as_str()))))
+            .about("Whether `s` ends with `suffix`.")
+            .example(r#"ends_with("a.png", ".jpg")"#, "false"),
+        Function::new("replace(s, old, new)", [Text, Text, Text], Text)
+            .kernel_from(|_, _| Ok(replace_kernel()))
+            .about("`s` with every `old` replaced by `new`. An empty `old` changes nothing.")
+            .example(r#"replace("1,234,567", ",", "")"#, r#""1234567""#),
+        Function::checked("concat(x, ...)", |call| call.returning(Text))
+            .kernel_from(|_, _| {
+                let mut written = Vec::new();
+                Ok(Kernel::new(move |values, arena| Ok(join(values, "", &mut written, arena))))
+            })
+            .about("The text of its arguments, of any types, one after another. Nulls are skipped.")
+            .example(r#"concat(404 // 100, null, "xx")"#, r#""4xx""#),
+        Function::new("split(s, separator)", [Text, Text], Type::list(Text))
+            .strict(|[s, separator], arena| Ok(split(s.as_str(), separator.as_str(), arena)))
+            .about("The parts between separators, empty ones too. An empty separator gives the characters.")
+            .example(r#"split("a,,b", ",")"#, r#"["a", "", "b"]"#),
+        Function::new("tokens(s)", [Text], Type::list(Text))
+            .kernel_from(|_, _| {
+                let mut tokenizer = Tokenizer::default();
+                Ok(Kernel::strict(move |[s], arena| Ok(Value::list(tokenizer.split(s.as_str(), arena)))))
+            })
+            .about("The parts between runs of ASCII white space.")
+            .example(r#"tokens(" it's  2 o'clock")"#, r#"["it's", "2", "o'clock"]"#),
+        Function::new("words(s)", [Text], Type::list(Text))
+            .kernel_from(|_, _| Ok(words_kernel()))
+            .about("The runs of Unicode letters, marks and digits.")
+            .example(r#"words("it's 2 o'clock")"#, r#"["it", "s", "2", "o", "clock"]"#)
+            .example(r#"words("naïve—café")"#, r#"["naïve", "café"]"#),
+        Function::checked("join_text(list, separator)", check_join_text)
+            .kernel_from(|_, _| {
+                let mut written = Vec::new();
+                Ok(Kernel::strict(move |[list, separator], arena| {
+                    Ok(join(list.as_list(), separator.as_str(), &mut written, arena))
+                }))
+            })
+            .about("The text of a list's elements with `separator` between them. Nulls are skipped.")
+            .example(r#"join_text(["a", null, "b"], " > ")"#, r#""a > b""#),
+    ]
+}
+
+fn check_length(call: &Call<'_>) -> Resolution {
+    match call.ty(0) {
+        Type::List(_) | Type::Json => call.returning(Int),
+        _ => call.taking(&[Text], Int),
+    }
+}
+
+fn check_join_text(call: &Call<'_>) -> Resolution {
+    match call.ty(0) {
+        list @ (Type::List(_) | Type::Null) => call.taking(&[list.clone(), Text], Text),
+        other => Err(call.wrong(0, format!("needs a list here, not {other}"))),
+    }
+}
+
+#[inline]
+fn length(value: Value<'_>) -> Option<usize> {
+    match value.view() {
+        View::Text(text) => Some(text.chars().count()),
+        View::List(items) => Some(items.len()),
+        View::Json(raw) if raw.starts_with('[') => Some(json::elements(raw).count()),
+        _ => None,
+    }
+}
+
+#[inline(always)]
+fn recase<'a>(
+    text: &'a str,
+    changes: fn(&u8) -> bool,
+    ascii: fn(&mut str),
+    unicode: fn(&str) -> String,
+    arena: &'a Arena,
+) -> Value<'a> {
+    if !text.is_ascii() {
+        return Value::text(arena.alloc_str(&unicode(text)));
+    }
+    if !text.as_bytes().iter().any(changes) {
+        return Value::text(text);
+    }
+    let copy = arena.alloc_str(text);
+    ascii(copy);
+    Value::text(copy)
+}
+
+/// The byte at which a character starts, counted from the end if negative. The text's end counts as one.
+#[inline]
+pub fn offset(text: &str, position: i64) -> Option<usize> {
+    let count = usize::try_from(position.unsigned_abs()).ok().filter(|count| *count <= text.len())?;
+    if position < 0 {
+        return text.char_indices().nth_back(count - 1).map(|(offset, _)| offset);
+    }
+    // One character is by far the most common request, and needs no loop.
+    if (count == 1 && text.as_bytes()[0].is_ascii()) || text.as_bytes()[..count].is_ascii() {
+        return Some(count);
+    }
+    text.char_indices().map(|(offset, _)| offset).chain([text.len()]).nth(count)
+}
+
+/// Splits before a character, or at the nearer end if there is no such.
+#[inline]
+fn split_at(text: &str, position: i64) -> (&str, &str) {
+    text.split_at(offset(text, position).unwrap_or(if position < 0 { 0 } else { text.len() }))
+}
+
+#[inline]
+fn right(text: &str, count: i64) -> &str {
+    if count == 0 { "" } else { split_at(text, count.saturating_neg()).1 }
+}
+
+#[inline]
+fn substring(text: &str, start: i64, length: i64) -> Value<'_> {
+    offset(text, start).map_or(Value::NULL, |start| Value::text(split_at(&text[start..], length.max(0)).0))
+}
+
+fn contains_kernel(part: &Argument) -> Kernel {
+    match part.constant_text() {
+        Some(part) => {
+            let finder = Finder::new(part).into_owned();
+            Kernel::strict(move |[s, _], _| Ok(Value::bool(finder.find(s.as_str().as_bytes()).is_some())))
+        }
+        None => Kernel::strict(|[s, part], _| Ok(Value::bool(s.as_str().contains(part.as_str())))),
+    }
+}
+
+fn replace_kernel() -> Kernel {
+    let mut written = String::new();
+    Kernel::strict(move |[s, old, new], arena| {
+        if old.as_str().is_empty() || !s.as_str().contains(old.as_str()) {
+            return Ok(s);
+        }
+        written.clear();
+        for (index, part) in s.as_str().split(old.as_str()).enumerate() {
+            written.extend([if index == 0 { "" } else { new.as_str() }, part]);
+        }
+        Ok(Value::text(arena.alloc_str(&written)))
+    })
+}
+
+fn join<'a>(values: &[Value<'a>], separator: &str, written: &mut Vec<u8>, arena: &'a Arena) -> Value<'a> {
+    written.clear();
+    for (index, value) in values.iter().filter(|value| !value.is_null()).enumerate() {
+        if index > 0 {
+            written.extend_from_slice(separator.as_bytes());
+        }
+        append_text(*value, arena, written);
+    }
+    finish_text(written, arena)
+}
+
+/// The values as a list, built in the arena alone.
+#[inline]
+pub fn list_of<'a>(values: impl Iterator<Item = Value<'a>>, arena: &'a Arena) -> Value<'a> {
+    Value::list(bumpalo::collections::Vec::from_iter_in(values, arena).into_bump_slice())
+}
+
+fn split<'a>(text: &'a str, separator: &str, arena: &'a Arena) -> Value<'a> {
+    match *separator.as_bytes() {
+        [] => list_of(text.split_inclusive(|_| true).map(Value::text), arena),
+        [byte] => list_of(text.split(char::from(byte)).map(Value::text), arena),
+        _ => list_of(text.split(separator).map(Value::text), arena),
+    }
+}
+
+fn words_kernel() -> Kernel {
+    static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\p{L}\p{M}\p{N}]+").expect("the pattern is valid"));
+    let mut word = None;
+    Kernel::strict(move |[s], arena| {
+        let text = s.as_str();
+        if text.is_ascii() {
+            let runs = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|run| !run.is_empty());
+            return Ok(list_of(runs.map(Value::text), arena));
+        }
+        let runs = word.get_or_insert_with(|| WORD.clone()).find_iter(text);
+        Ok(list_of(runs.map(|run| Value::text(run.as_str())), arena))
+    })
+}

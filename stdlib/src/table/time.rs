@@ -1,0 +1,147 @@
+//! Parts of times, on the local clock.
+
+use crate::clock::{Clock, FIRST_MONDAY, HOUR, MINUTE};
+use crate::signature::{Call, Resolution};
+use crate::{Argument, Environment, Fault, Function, Kernel};
+use mrql_formats::Type::{Date, Duration, Float, Int, Text, Time};
+use mrql_formats::text::calendar::{DAY, civil, days};
+use mrql_formats::{Kind, Value};
+
+pub fn functions() -> Vec<Function> {
+    vec![
+        part("year(t)", |day, _| civil(day).0)
+            .about("The year of a date or a time.")
+            .example(r#"year(date("2024-03-02"))"#, "2024"),
+        part("month(t)", |day, _| civil(day).1.into())
+            .about("The month, from 1 to 12.")
+            .example(r#"month(date("2024-03-02"))"#, "3"),
+        part("day(t)", |day, _| civil(day).2.into())
+            .about("The day of the month, from 1.")
+            .example(r#"day(date("2024-03-02"))"#, "2"),
+        part("hour(t)", |_, micros| micros / HOUR)
+            .about("The hour, from 0 to 23.")
+            .example(r#"hour(time("2024-03-02T09:05:00Z"))"#, "9"),
+        part("minute(t)", |_, micros| micros % HOUR / MINUTE)
+            .about("The minute, from 0 to 59.")
+            .example(r#"minute(time("2024-03-02T09:05:00Z"))"#, "5"),
+        part("weekday(t)", |day, _| days_since_monday(day) + 1)
+            .about("The day of the week: Monday is 1 and Sunday is 7.")
+            .example(r#"weekday(date("2024-03-02"))"#, "6"),
+        Function::checked("start_of(t, unit)", check_start_of)
+            .kernel_from(|_, environment| Ok(start_of_kernel(Clock::new(environment.timezone()))))
+            .fails_if(|arguments| arguments[1].constant.is_none())
+            .about(r#"The start of the `"day"`, `"week"` (a Monday), `"month"`, `"quarter"` or `"year"`. It keeps the type."#)
+            .example(r#"start_of(date("2024-03-02"), "week")"#, r#""2024-02-26""#)
+            .example(r#"start_of(time("2024-03-02T09:05:00Z"), "month")"#, r#""2024-03-01T00:00:00Z""#),
+        Function::new("now()", [], Time)
+            .kernel_from(|_, environment| {
+                let now = environment.now();
+                Ok(Kernel::strict(move |[], _| Ok(Value::time(now))))
+            })
+            .unfoldable()
+            .about("The time at which the run started; the same in every row.")
+            .example("now() == now()", "true"),
+        Function::checked("bin(x, width)", check_bin)
+            .kernel_from(bin_kernel)
+            .fails_if(|arguments| matches!(arguments[0].ty, Int | Duration))
+            .about("A number, duration, date or time floored to a multiple of `width`. Times are floored on the local clock, counted from a Monday's midnight. It keeps the type.")
+            .example("bin(-7, 5)", "-10")
+            .example(r#"bin(time("2024-03-02T09:07:00Z"), 5m)"#, r#""2024-03-02T09:05:00Z""#)
+            .example(r#"bin(date("2024-03-02"), 1w)"#, r#""2024-02-26""#),
+    ]
+}
+
+/// A function that picks a number from the local day since 1970 and the microseconds into it.
+fn part(signature: &'static str, pick: impl Fn(i64, i64) -> i64 + Copy + Send + Sync + 'static) -> Function {
+    let check = |call: &Call<'_>| call.taking(&[call.one_of(0, &[Date, Time])?], Int);
+    Function::checked(signature, check).kernel_from(move |_, environment| {
+        let mut clock = Clock::new(environment.timezone());
+        Ok(Kernel::strict(move |[t], _| {
+            if t.kind() == Kind::Date {
+                return Ok(Value::int(pick(t.as_int(), 0)));
+            }
+            let local = clock.local(t.as_int());
+            Ok(Value::int(pick(local.div_euclid(DAY), local.rem_euclid(DAY))))
+        }))
+    })
+}
+
+fn days_since_monday(day: i64) -> i64 {
+    (day - FIRST_MONDAY / DAY).rem_euclid(7)
+}
+
+fn check_start_of(call: &Call<'_>) -> Resolution {
+    call.validate(1, |unit| first_day(0, unit))?;
+    let ty = call.one_of(0, &[Date, Time])?;
+    call.taking(&[ty.clone(), Text], ty)
+}
+
+/// The first day of the `unit` that holds `day`.
+fn first_day(day: i64, unit: &str) -> Result<Option<i64>, Fault> {
+    let (year, month, _) = civil(day);
+    Ok(match unit {
+        "day" => Some(day),
+        "week" => Some(day - days_since_monday(day)),
+        "month" => days(year, month, 1),
+        "quarter" => days(year, month - (month - 1) % 3, 1),
+        "year" => days(year, 1, 1),
+        _ => {
+            let units = r#"use "day", "week", "month", "quarter" or "year", or `bin(t, 1h)` for less than a day"#;
+            return Err(Fault::new(format!("unknown unit {unit:?}; {units}")));
+        }
+    })
+}
+
+fn start_of_kernel(mut clock: Clock) -> Kernel {
+    Kernel::strict(move |[t, unit], _| {
+        let start = match t.kind() {
+            Kind::Date => first_day(t.as_int(), unit.as_str())?.map(Value::date),
+            _ => first_day(clock.day(t.as_int()), unit.as_str())?.map(|day| Value::time(clock.midnight(day))),
+        };
+        Ok(start.unwrap_or(Value::NULL))
+    })
+}
+
+fn check_bin(call: &Call<'_>) -> Resolution {
+    if call.arguments[1].constant_number().is_some_and(|width| width <= 0.0) {
+        return Err(call.wrong(1, "needs a width above zero"));
+    }
+    let ty = match (call.ty(0), call.ty(1)) {
+        (Date | Time | Duration, _) | (_, Duration) => {
+            let ty = call.one_of(0, &[Date, Time]).or_else(|mismatch| call.one_of(0, &[Duration]).or(Err(mismatch)))?;
+            return call.taking(&[ty.clone(), Duration], ty);
+        }
+        (_, Float) => Float,
+        _ => call.one_of(0, &[Int, Float])?,
+    };
+    call.taking(&[ty.clone(), ty.clone()], ty)
+}
+
+/// A width that varies and is not positive gives null, as a division by zero does.
+fn bin_kernel(arguments: &[Argument], environment: &Environment) -> Result<Kernel, Fault> {
+    let mut clock = Clock::new(environment.timezone());
+    Ok(match arguments[0].ty {
+        Float => Kernel::strict(|[x, width], _| match width.as_float() {
+            width if width > 0.0 => Ok(Value::float((x.as_float() / width).floor() * width)),
+            _ => Ok(Value::NULL),
+        }),
+        Time => Kernel::strict(move |[t, width], _| match width.as_int() {
+            width @ 1.. => Ok(Value::time(clock.bin(t.as_int(), width))),
+            _ => Ok(Value::NULL),
+        }),
+        Date => Kernel::strict(|[date, width], _| match width.as_int() {
+            width @ 1.. => {
+                let excess = date.as_int().saturating_mul(DAY).saturating_sub(FIRST_MONDAY).rem_euclid(width);
+                Ok(Value::date(date.as_int() + (-excess).div_euclid(DAY)))
+            }
+            _ => Ok(Value::NULL),
+        }),
+        _ => Kernel::strict(|[x, width], _| match width.as_int() {
+            width @ 1.. => {
+                let start = x.as_int().checked_sub(x.as_int().rem_euclid(width)).ok_or_else(Fault::overflow)?;
+                Ok(Value::from_word(x.kind(), start as u64))
+            }
+            _ => Ok(Value::NULL),
+        }),
+    })
+}

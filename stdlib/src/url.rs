@@ -1,0 +1,118 @@
+//! Parts of URLs as logs hold them: often only a path, and never rejected as malformed.
+
+use mrql_formats::Arena;
+
+/// The extensions of what a browser fetches for a page, packed as [`is_page`] packs them.
+const ASSETS: [u64; 14] = {
+    let names = ["css", "js", "map", "png", "jpg", "jpeg", "gif", "svg", "ico", "webp", "woff", "woff2", "ttf", "eot"];
+    let mut packed = [b'.' as u64; 14];
+    let mut asset = 0;
+    while asset < names.len() {
+        let mut letter = 0;
+        while letter < names[asset].len() {
+            packed[asset] = packed[asset] << 8 | names[asset].as_bytes()[letter] as u64;
+            letter += 1;
+        }
+        asset += 1;
+    }
+    packed
+};
+
+/// Whether `path` does not end in the extension of an asset.
+///
+/// Pages and assets alternate unpredictably, so this compares the last eight bytes at once, with no branch.
+#[inline]
+pub fn is_page(path: &str) -> bool {
+    const ONES: u64 = u64::MAX / 255;
+    let end = match path.as_bytes().last_chunk() {
+        Some(end) => u64::from_be_bytes(*end),
+        None => path.bytes().fold(0, |end, byte| end << 8 | u64::from(byte)),
+    };
+    // Setting bit 5 where bit 6 is set lowers the letters, and turns nothing else into one.
+    let end = end | (end & (0x40 * ONES)) >> 1;
+    let ends_with = |asset: u64| (end ^ asset) << (asset.leading_zeros() / 8 * 8) == 0;
+    !ASSETS.iter().fold(false, |found, asset| found | ends_with(*asset))
+}
+
+/// The authority, if there is one, and what follows it.
+#[inline]
+fn split_authority(url: &str) -> (Option<&str>, &str) {
+    // In a request, `//a` is a path with a doubled slash far more often than it is a host.
+    if url.starts_with('/') {
+        return (None, url);
+    }
+    let scheme = url.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte)).count();
+    let Some(rest) = url[scheme..].strip_prefix("://") else { return (None, url) };
+    let (authority, rest) = rest.split_at(memchr::memchr3(b'/', b'?', b'#', rest.as_bytes()).unwrap_or(rest.len()));
+    (Some(authority), rest)
+}
+
+#[inline]
+pub fn path(url: &str) -> &str {
+    let (_, rest) = split_authority(url);
+    &rest[..memchr::memchr2(b'?', b'#', rest.as_bytes()).unwrap_or(rest.len())]
+}
+
+/// The host in lower case, without user or port.
+pub fn host<'a>(url: &'a str, arena: &'a Arena) -> Option<&'a str> {
+    let authority = split_authority(url).0?;
+    let server = authority.rsplit_once('@').map_or(authority, |(_, server)| server);
+    let host = match server.strip_prefix('[') {
+        Some(bracketed) => bracketed.split(']').next()?,
+        None => server.split(':').next()?,
+    };
+    if host.bytes().any(|byte| byte.is_ascii_uppercase()) {
+        let copy = arena.alloc_str(host);
+        copy.make_ascii_lowercase();
+        return Some(copy);
+    }
+    Some(host).filter(|host| !host.is_empty())
+}
+
+/// Undoes percent escapes, with a buffer that it keeps between calls.
+#[derive(Default)]
+pub struct Decoder {
+    bytes: Vec<u8>,
+}
+
+impl Decoder {
+    /// The first value of the query string's parameter `name`.
+    pub fn parameter<'a>(&mut self, url: &'a str, name: &str, arena: &'a Arena) -> Option<&'a str> {
+        let (_, query) = url.split('#').next()?.split_once('?')?;
+        let mut pairs = query.split('&').map(|pair| pair.split_once('=').unwrap_or((pair, "")));
+        let (_, value) = pairs.find(|(key, _)| self.decode(key, b' ', arena) == name)?;
+        Some(self.decode(value, b' ', arena))
+    }
+
+    /// `text` decoded, with `plus` for each `+`. Bytes that are not UTF-8 become U+FFFD.
+    pub fn decode<'a>(&mut self, text: &'a str, plus: u8, arena: &'a Arena) -> &'a str {
+        if memchr::memchr2(b'%', b'+', text.as_bytes()).is_none() {
+            return text;
+        }
+        self.bytes.clear();
+        for (index, part) in text.split('+').enumerate() {
+            self.bytes.extend((index > 0).then_some(plus));
+            self.bytes.extend(percent_encoding::percent_decode_str(part));
+        }
+        arena.alloc_str(&String::from_utf8_lossy(&self.bytes))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_page_is_what_ends_in_no_listed_extension(
+            path in "[/a.é]{0,9}[.\x0En]?(?i-u:css|js|json|map|png|jpe?g|gif|svg|ico|webp|woff[2\x12]?|ttf|eot|html)x?"
+        ) {
+            let assets = ".css .js .map .png .jpg .jpeg .gif .svg .ico .webp .woff .woff2 .ttf .eot";
+            let is_asset = assets.split(' ').any(|asset| path.to_ascii_lowercase().ends_with(asset));
+            prop_assert_eq!(super::is_page(&path), !is_asset);
+        }
+    }
+}
