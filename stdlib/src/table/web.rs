@@ -105,7 +105,7 @@ fn of_agent(signature: &'static str, returns: Type, pick: fn(&str, &WootheeResul
     Function::new(signature, [Text], returns).kernel_from(move |_, _| {
         let mut answers = Memo::new(REMEMBERED);
         Ok(Kernel::strict(move |[agent], arena| {
-            let parse = |agent: &str| Ok(pick(agent, &Parser::new().parse(agent).unwrap_or_else(WootheeResult::new)));
+            let parse = |agent: &str| Ok(pick(agent, &Parser::new().parse(agent).unwrap_or_default()));
             answers.get(agent.as_str(), parse).map(|answer| answer.value(arena))
         }))
     })
