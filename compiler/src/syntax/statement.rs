@@ -1,0 +1,167 @@
+//! Builds statements, pipelines and stages.
+
+use super::node::{Node, Parsed, Rule};
+use super::{
+    Assignment, Body, BodyKind, Expr, ExprKind, Group, Input, Item, JoinKind, MAX_STAGES, MAX_STATEMENTS, Name,
+    OrderKey, Pipeline, Program, Reader, Reducer, Span, Stage, StageKind, Statement, StatementKind, expression,
+};
+use crate::diagnostic::Diagnostic;
+use mrql_formats::value::key::Direction;
+
+pub fn program(node: &Node<'_>) -> Parsed<Program> {
+    let statements = node.children().filter(|child| !matches!(child.rule(), Rule::EOI | Rule::pipe));
+    let statements: Vec<_> = statements.map(|child| statement(&child)).collect::<Parsed<_>>()?;
+    if let Some(excess) = statements.get(MAX_STATEMENTS) {
+        let message = format!("a program may have at most {MAX_STATEMENTS} statements");
+        return Err(Diagnostic::new(message).at(excess.span, "one too many"));
+    }
+    Ok(Program { statements, span: Span::new(0, node.text().len()) })
+}
+
+fn statement(node: &Node<'_>) -> Parsed<Statement> {
+    let kind = match node.rule() {
+        Rule::source => StatementKind::Source { name: node.name()?, reader: reader(node)? },
+        Rule::param => StatementKind::Param { name: node.name()?, value: node.expression()? },
+        Rule::function => {
+            StatementKind::Function { name: node.name()?, parameters: parameters(node)?, body: node.expression()? }
+        }
+        Rule::reducer => StatementKind::Reducer(reducer(node)?),
+        Rule::binding => StatementKind::Let { name: node.name()?, pipeline: pipeline(&node.get(Rule::pipeline)?)? },
+        Rule::result => StatementKind::Result {
+            pipeline: pipeline(&node.get(Rule::pipeline)?)?,
+            into: node.has(Rule::INTO).then(|| node.expression()).transpose()?,
+        },
+        _ => return Err(node.unexpected()),
+    };
+    Ok(Statement { kind, span: node.span() })
+}
+
+fn parameters(node: &Node<'_>) -> Parsed<Vec<Name>> {
+    node.get(Rule::parameters)?.each(Rule::name, |name| Ok(name.as_name()))
+}
+
+fn assignment(node: &Node<'_>) -> Parsed<Assignment> {
+    Ok(Assignment { name: node.name()?, value: node.expression()?, span: node.span() })
+}
+
+fn reducer(node: &Node<'_>) -> Parsed<Reducer> {
+    let assignments = |section: Node<'_>| section.each(Rule::assignment, assignment);
+    Ok(Reducer {
+        name: node.name()?,
+        parameters: parameters(node)?,
+        state: assignments(node.get(Rule::state)?)?,
+        step: assignments(node.get(Rule::step)?)?,
+        merge: node.find(Rule::merge).map(assignments).transpose()?,
+        result: node.expression()?,
+        span: node.span(),
+    })
+}
+
+/// The reader or the bare path that is a child of `parent`.
+fn reader(parent: &Node<'_>) -> Parsed<Reader> {
+    let bare = |path: Expr| Reader { format: None, span: path.span, path: Some(path), options: Vec::new() };
+    let Some(node) = parent.find(Rule::reader) else { return parent.expression().map(bare) };
+    let (name, span) = (node.name()?, node.span());
+    let options = node.each(Rule::option, assignment)?;
+    let mut arguments = node.each(Rule::expression, expression::build)?;
+    match arguments.get(1) {
+        None => Ok(Reader { format: Some(name), path: arguments.pop(), options, span }),
+        Some(_) if name.text == "concat" && options.is_empty() => {
+            Ok(bare(Expr { kind: ExprKind::Call { name, arguments }, span }))
+        }
+        Some(second) => Err(Diagnostic::new(format!("`{}` takes one path, and then options", name.text))
+            .at(second.span, "a second path")
+            .help("write an option as `name: value`; read several files with a glob or with `union`")),
+    }
+}
+
+fn pipeline(node: &Node<'_>) -> Parsed<Pipeline> {
+    let mut pipeline = Pipeline { input: None, stages: Vec::new(), span: node.span() };
+    for child in node.children().filter(|child| child.rule() != Rule::pipe) {
+        if let Some(input) = child.find(Rule::input) {
+            pipeline.input = Some(match input.find(Rule::name) {
+                Some(name) => Input::Named(name.as_name()),
+                None => Input::Reader(reader(&input)?),
+            });
+        }
+        if pipeline.stages.len() == MAX_STAGES {
+            let message = format!("a pipeline may have at most {MAX_STAGES} stages");
+            return Err(Diagnostic::new(message).at(child.span(), "one too many"));
+        }
+        if child.rule() != Rule::from {
+            pipeline.stages.push(Stage { kind: stage(&child)?, span: child.span() });
+        }
+    }
+    Ok(pipeline)
+}
+
+fn stage(node: &Node<'_>) -> Parsed<StageKind> {
+    Ok(match node.rule() {
+        Rule::filter => StageKind::Where(node.expression()?),
+        Rule::derive => StageKind::Derive(items(node)?),
+        Rule::select => StageKind::Select(items(node)?),
+        Rule::drop => StageKind::Drop(node.each(Rule::expression, column)?),
+        Rule::explode => StageKind::Explode(item(&node.get(Rule::item)?)?),
+        Rule::join => StageKind::Join { kind: join_kind(node), input: node.name()?, on: node.expression()? },
+        Rule::union => StageKind::Union(node.name()?),
+        Rule::group | Rule::group_from => StageKind::Group(Group {
+            keys: items(node)?,
+            order: node.each(Rule::order_key, order_key)?,
+            body: node.find(Rule::body).as_ref().map(body).transpose()?,
+        }),
+        Rule::body => StageKind::Group(Group { keys: Vec::new(), order: Vec::new(), body: Some(body(node)?) }),
+        Rule::count_by => StageKind::CountBy(items(node)?),
+        Rule::distinct if node.has(Rule::star) => StageKind::Distinct(None),
+        Rule::distinct => StageKind::Distinct(Some(items(node)?)),
+        Rule::sort => StageKind::Sort(node.each(Rule::order_key, order_key)?),
+        Rule::limit => StageKind::Limit(node.expression()?),
+        _ => return Err(node.unexpected()),
+    })
+}
+
+fn join_kind(node: &Node<'_>) -> JoinKind {
+    match node.children().next().map(|first| first.rule()) {
+        Some(Rule::LEFT) => JoinKind::Left,
+        Some(Rule::SEMI) => JoinKind::Semi,
+        Some(Rule::ANTI) => JoinKind::Anti,
+        _ => JoinKind::Inner,
+    }
+}
+
+fn body(node: &Node<'_>) -> Parsed<Body> {
+    let kind = match node.children().next().map(|keyword| keyword.rule()) {
+        Some(Rule::AGGREGATE) => BodyKind::Aggregate(items(node)?),
+        Some(Rule::WINDOW) => BodyKind::Window(items(node)?),
+        Some(Rule::TAKE) => BodyKind::Take(node.expression()?),
+        _ => BodyKind::Count,
+    };
+    Ok(Body { kind, span: node.span() })
+}
+
+fn items(node: &Node<'_>) -> Parsed<Vec<Item>> {
+    node.each(Rule::item, item)
+}
+
+fn item(node: &Node<'_>) -> Parsed<Item> {
+    Ok(Item { name: node.find(Rule::name).map(|name| name.as_name()), value: node.expression()?, span: node.span() })
+}
+
+fn order_key(node: &Node<'_>) -> Parsed<OrderKey> {
+    let direction = if node.has(Rule::DESC) { Direction::Descending } else { Direction::Ascending };
+    Ok(OrderKey { value: node.expression()?, direction, span: node.span() })
+}
+
+/// An expression that is only a name, or fields of one.
+fn column(node: &Node<'_>) -> Parsed<Expr> {
+    let column = expression::build(node)?;
+    let mut root = &column;
+    while let ExprKind::Field { base, .. } = &root.kind {
+        root = base;
+    }
+    if !matches!(root.kind, ExprKind::Name(_)) {
+        return Err(Diagnostic::new("`drop` takes the names of columns")
+            .at(column.span, "not a name")
+            .help("to drop rows, use `where`; a name with spaces or signs goes in backticks"));
+    }
+    Ok(column)
+}
