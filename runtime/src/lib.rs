@@ -1,1 +1,48 @@
-//! The runtime of mrql.
+//! A MapReduce library whose reducers stay balanced on skewed keys. It knows no language or format.
+//!
+//! ```text
+//! History ─┐
+//!          ├─ Balancer::plan ─▶ PartitionTable
+//! Sample ──┘                         │
+//! map task ─ Emitter::emit ─▶ Block ─▶ reduce ─ Reducer ─▶ Segment
+//!                                        └─▶ Statistics ─▶ History
+//! ```
+//!
+//! Tasks share only the [`PartitionTable`] and exchange only bytes. [`Job`] ties the parts together
+//! for a mapper and a reducer written in Rust; `examples/word_count.rs` shows it.
+
+mod clock;
+mod error;
+mod job;
+pub mod partition;
+mod profile;
+mod segment;
+pub mod shuffle;
+pub mod statistics;
+mod store;
+
+pub use clock::thread_seconds;
+pub use error::Error;
+pub use job::{Group, Job, Outcome};
+pub use partition::{Balancer, Basis, Effort, Layout, PartitionTable, Partitioner, Partitioning, Split};
+pub use profile::{KeyProfile, ReducerProfile, ShuffleProfile};
+pub use segment::{InOrder, Segment, SegmentWriter};
+pub use shuffle::{Block, Cursor, Emitter, Piece, Record, Reducer, Sorted, Sorter};
+pub use statistics::{History, Statistics};
+pub use store::{Store, Stored};
+
+/// Starts loading the cache line at `address`, which may be any address.
+#[inline(always)]
+pub fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch is a hint that never faults, and SSE is part of x86-64.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch(address.cast(), std::arch::x86_64::_MM_HINT_T0);
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: a prefetch is a hint that never faults.
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{0}]", in(reg) address.addr(), options(nostack, nomem, preserves_flags));
+    }
+    let _ = address;
+}

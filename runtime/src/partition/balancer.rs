@@ -1,0 +1,169 @@
+//! Chooses between history and today's sample, and plans a shuffle from the choice.
+
+use super::{Layout, PartitionTable, Split, build};
+use crate::shuffle::Report;
+use crate::statistics::{Forecast, Run, Sample};
+use crate::{Block, Error, KeyProfile, ShuffleProfile, Store};
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
+/// Above this drift, history is set aside.
+const MOST_DRIFT: f64 = 0.12;
+/// Every run samples one byte in this many, which keeps the cost under a percent.
+const GLANCE: u64 = 400;
+const LEAST_GLANCE_BYTES: u64 = 512 << 10;
+/// A closer look takes one byte in this many at most.
+const CLOSE_LOOK: u64 = 10;
+const LEAST_CLOSE_LOOK_BYTES: u64 = 4 << 20;
+/// So many sampled records for each reducer predict its load to about a percent.
+const RECORDS_PER_REDUCER: u64 = 12_000;
+const KEYS_IN_PROFILE: usize = 20;
+
+/// How keys are handed to reducers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Partitioner {
+    /// By their predicted cost.
+    #[default]
+    Stats,
+    /// By their hash alone.
+    Hash,
+}
+
+/// What a prediction came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Basis {
+    /// Earlier runs, refined by today's sample if there is one.
+    History,
+    /// Today's sample alone.
+    Sample,
+    /// There was no prediction.
+    None,
+}
+
+/// How much balance is worth.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Effort {
+    /// There are many more reducers than threads, and an idle thread takes the next one.
+    Quick,
+    /// Each reducer may have a machine to itself, so the busiest sets the pace.
+    Thorough,
+}
+
+/// Plans the partitioning of one shuffle.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Balancer {
+    /// How many reduce tasks there are; at least 1.
+    pub reducers: usize,
+    /// [`Partitioner::Hash`] always has [`Layout::Hashes`].
+    pub partitioner: Partitioner,
+    /// Whether the result's segments must be in key order.
+    pub layout: Layout,
+    /// How a hot key may be split.
+    pub split: Split,
+    /// How much balance is worth.
+    pub effort: Effort,
+}
+
+/// A partition table, and how it came about.
+#[derive(Debug)]
+pub struct Partitioning {
+    /// The table.
+    pub table: PartitionTable,
+    partitioner: Partitioner,
+    basis: Basis,
+    drift: Option<f64>,
+    forecast: Forecast,
+    expected: Vec<f64>,
+}
+
+impl Balancer {
+    /// Samples an input of `input_bytes`: a glance, and a closer look if skew makes it worthwhile.
+    ///
+    /// `map` runs the mapper, with [`Emitter::sampling`](crate::Emitter::sampling), on about the
+    /// given number of bytes spread over the input.
+    pub fn sample<E: From<Error>>(
+        &self,
+        input_bytes: u64,
+        store: &Arc<Store>,
+        mut map: impl FnMut(u64) -> Result<Vec<Block>, E>,
+    ) -> Result<Sample, E> {
+        let mut take = |bytes: u64| -> Result<Sample, E> {
+            let scale = (input_bytes as f64 / bytes as f64).max(1.0);
+            Ok(Sample::new(map(bytes)?, self.layout, scale, store)?)
+        };
+        let glance_bytes = (input_bytes / GLANCE).max(LEAST_GLANCE_BYTES);
+        let glance = take(glance_bytes)?;
+        let is_skewed = glance.heaviest_share() * self.reducers as f64 > self.effort.hot() / 2.0;
+        let needs_precision = self.effort == Effort::Thorough && (is_skewed || self.layout == Layout::Ranges);
+        let wanted = glance_bytes as f64 * (RECORDS_PER_REDUCER * self.reducers as u64) as f64 / glance.rows() as f64;
+        let bytes = (wanted as u64).min((input_bytes / CLOSE_LOOK).max(LEAST_CLOSE_LOOK_BYTES));
+        if needs_precision && self.reducers > 1 && glance_bytes < input_bytes && bytes > 2 * glance_bytes {
+            return take(bytes);
+        }
+        Ok(glance)
+    }
+
+    /// The partitioning for a job with these earlier runs, oldest first, and this sample of today.
+    pub fn plan(&self, history: &[Run], sample: Option<&Sample>) -> Result<Partitioning, Error> {
+        let sample = sample.filter(|sample| sample.rows() > 0);
+        let (mut drift, partitioner) = (None, self.partitioner);
+        let (basis, forecast) = match (Forecast::from_history(history, self.layout), sample) {
+            _ if partitioner == Partitioner::Hash => (Basis::None, Forecast::default()),
+            (None, None) => (Basis::None, Forecast::default()),
+            (Some(past), None) => (Basis::History, past),
+            (None, Some(sample)) => (Basis::Sample, sample.forecast()),
+            (Some(past), Some(sample)) => {
+                let today = sample.forecast();
+                let agreement = past.check(sample.statistics());
+                drift = Some(agreement.drift);
+                match agreement.drift > MOST_DRIFT {
+                    true => (Basis::Sample, today.with_costs_of(&past)),
+                    false => (Basis::History, past.blend(&today, agreement.trust_in_sample)),
+                }
+            }
+        };
+        let (table, mut expected) = match (basis, self.layout) {
+            (Basis::None, Layout::Hashes) => (PartitionTable::hashed(self.reducers), Vec::new()),
+            _ => build::build(self, &forecast.by_cost(), sample)?,
+        };
+        if basis == Basis::None {
+            expected.clear();
+        }
+        Ok(Partitioning { table, partitioner, basis, drift, forecast, expected })
+    }
+}
+
+impl Partitioning {
+    /// The profile of the shuffle that followed this table, and its entry for the history.
+    /// `label` spells a key as users would.
+    pub fn conclude(&self, report: Report, label: impl Fn(&[u8]) -> String) -> (ShuffleProfile, Run) {
+        let Report { reducers, mut statistics } = report;
+        for key in &mut statistics.heavy {
+            key.label = label(&key.key);
+            key.predicted_share = self.forecast.heavy.get(&key.key).copied();
+        }
+        let heaviest_keys = statistics.heavy.iter().take(KEYS_IN_PROFILE).map(|key| KeyProfile {
+            key: key.label.clone(),
+            rows: key.rows,
+            share: key.rows as f64 / statistics.rows as f64,
+            predicted_share: key.predicted_share,
+        });
+        let mut split_keys: Vec<&[u8]> = self.table.split_keys().collect();
+        split_keys.sort_by(|left, right| self.forecast.heavy[*right].total_cmp(&self.forecast.heavy[*left]));
+        let profile = ShuffleProfile {
+            job: None,
+            key: String::new(),
+            partitioner: self.partitioner,
+            based_on: self.basis,
+            drift: self.drift,
+            split_keys: split_keys.into_iter().map(&label).collect(),
+            reducers,
+            predicted_shares: self.expected.clone(),
+            heaviest_keys: heaviest_keys.collect(),
+        };
+        let run = Run::new(&profile, statistics);
+        (profile, run)
+    }
+}

@@ -1,0 +1,128 @@
+//! How keys map to buckets.
+
+use serde::{Deserialize, Serialize};
+
+/// Fixed, so that one history serves any number of reducers.
+pub const BUCKETS: usize = 16_384;
+
+/// Part of the history format, as is the algorithm.
+const SEED: u64 = 0x6d72_716c;
+
+/// XXH3-64 with a fixed seed: the same on every machine and in every release.
+#[inline]
+pub fn hash(bytes: &[u8]) -> u64 {
+    xxhash_rust::xxh3::xxh3_64_with_seed(bytes, SEED)
+}
+
+/// The number of a bucket.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BucketId(pub usize);
+
+/// A way to put each key in one of a fixed number of buckets.
+pub trait Buckets {
+    /// How many buckets there are.
+    fn count(&self) -> usize;
+    /// The bucket of `key`.
+    fn bucket(&self, key: &[u8]) -> BucketId;
+}
+
+/// Which kind of [`Buckets`] a job needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Layout {
+    /// The result's segments come in no useful order.
+    Hashes,
+    /// The result's segments, in order, are sorted by key and order key.
+    Ranges,
+}
+
+/// [`BUCKETS`] buckets by hash, then one for each heavy key.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Hashes {
+    /// One bit for each hash bucket, set if a heavy key hashes to it.
+    marks: Vec<u64>,
+    /// Sorted by hash.
+    heavy: Vec<(u64, Vec<u8>)>,
+}
+
+impl Hashes {
+    /// Buckets in which each of `heavy` has its own.
+    pub fn new<'a>(heavy: impl IntoIterator<Item = &'a [u8]>) -> Self {
+        let mut heavy: Vec<_> = heavy.into_iter().map(|key| (hash(key), key.to_vec())).collect();
+        heavy.sort();
+        let mut marks = vec![0; BUCKETS / 64];
+        for (hash, _) in &heavy {
+            marks[Self::plain(*hash) / 64] |= 1 << (hash % 64);
+        }
+        Self { marks, heavy }
+    }
+
+    /// The bucket of a key with this hash, if it is not heavy.
+    #[inline]
+    pub fn plain(hash: u64) -> usize {
+        hash as usize % BUCKETS
+    }
+}
+
+impl Buckets for Hashes {
+    fn count(&self) -> usize {
+        BUCKETS + self.heavy.len()
+    }
+
+    #[inline]
+    fn bucket(&self, key: &[u8]) -> BucketId {
+        let hash = hash(key);
+        if self.marks[Self::plain(hash) / 64] >> (hash % 64) & 1 == 1 {
+            let at = self.heavy.partition_point(|(heavy, _)| *heavy < hash);
+            if self.heavy.get(at).is_some_and(|(_, heavy)| heavy == key) {
+                return BucketId(BUCKETS + at);
+            }
+        }
+        BucketId(Self::plain(hash))
+    }
+}
+
+/// Buckets that are consecutive ranges of byte strings.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Ranges {
+    /// The first string of each bucket but the first.
+    starts: Vec<Vec<u8>>,
+    /// Their first bytes as numbers, which settle most comparisons.
+    prefixes: Vec<u64>,
+}
+
+impl Ranges {
+    /// Ranges that are cut just before each of `starts`.
+    pub fn new(mut starts: Vec<Vec<u8>>) -> Self {
+        starts.sort();
+        starts.dedup();
+        Self { prefixes: starts.iter().map(|start| prefix(start)).collect(), starts }
+    }
+}
+
+#[inline]
+fn prefix(bytes: &[u8]) -> u64 {
+    match bytes.first_chunk() {
+        Some(word) => u64::from_be_bytes(*word),
+        None => (0..).zip(bytes).fold(0, |prefix, (at, byte)| prefix | u64::from(*byte) << (56 - 8 * at)),
+    }
+}
+
+impl Buckets for Ranges {
+    fn count(&self) -> usize {
+        self.starts.len() + 1
+    }
+
+    #[inline]
+    fn bucket(&self, key: &[u8]) -> BucketId {
+        let prefix = prefix(key);
+        let low = self.prefixes.partition_point(|start| *start < prefix);
+        if self.prefixes.get(low) != Some(&prefix) {
+            return BucketId(low);
+        }
+        let tied = match self.prefixes.get(low + 2) {
+            Some(start) if *start == prefix => self.prefixes[low..].partition_point(|start| *start == prefix),
+            _ => 2.min(self.starts.len() - low),
+        };
+        BucketId(low + self.starts[low..low + tied].partition_point(|start| start.as_slice() <= key))
+    }
+}

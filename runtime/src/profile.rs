@@ -1,0 +1,69 @@
+//! What a shuffle did, as `--profile` writes it. Fields may be added, never changed.
+
+use crate::{Basis, Partitioner};
+use serde::{Deserialize, Serialize};
+
+/// The work of one reducer.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ReducerProfile {
+    /// The records that it received.
+    pub rows: u64,
+    /// Their size.
+    pub bytes: u64,
+    /// The CPU time of its thread.
+    pub cpu_seconds: f64,
+}
+
+/// One of the heaviest keys.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct KeyProfile {
+    /// The key, as users would write it.
+    pub key: String,
+    /// Its records.
+    pub rows: u64,
+    /// Its share of all records.
+    pub share: f64,
+    /// The share that it was expected to have.
+    pub predicted_share: Option<f64>,
+}
+
+/// One shuffle of a run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ShuffleProfile {
+    /// The id of its history; absent for a plain sort, which keeps none.
+    pub job: Option<String>,
+    /// What it is partitioned by, in the user's words.
+    pub key: String,
+    /// How keys were handed to reducers.
+    pub partitioner: Partitioner,
+    /// What the prediction came from.
+    pub based_on: Basis,
+    /// The share of today's sample that history misplaced, from 0 to 1; absent unless there were both.
+    pub drift: Option<f64>,
+    /// The keys that were split over several reducers, heaviest first.
+    pub split_keys: Vec<String>,
+    /// One entry for each reducer.
+    pub reducers: Vec<ReducerProfile>,
+    /// The share of the work that each reducer was expected to get; empty without a prediction.
+    pub predicted_shares: Vec<f64>,
+    /// The heaviest keys, heaviest first.
+    pub heaviest_keys: Vec<KeyProfile>,
+}
+
+impl ShuffleProfile {
+    /// The records of the busiest reducer over the mean: 1 is perfect.
+    pub fn imbalance(&self) -> f64 {
+        busiest_over_mean(self.reducers.iter().map(|reducer| reducer.rows as f64))
+    }
+
+    /// The same, as it was predicted.
+    pub fn predicted_imbalance(&self) -> Option<f64> {
+        (!self.predicted_shares.is_empty()).then(|| busiest_over_mean(self.predicted_shares.iter().copied()))
+    }
+}
+
+fn busiest_over_mean(loads: impl ExactSizeIterator<Item = f64>) -> f64 {
+    let count = loads.len() as f64;
+    let (total, busiest) = loads.fold((0.0, 0.0_f64), |(total, busiest), load| (total + load, busiest.max(load)));
+    if total > 0.0 { busiest * count / total } else { 1.0 }
+}

@@ -1,0 +1,14 @@
+//! The way of a record from a map task to its reducer, sorted by key and then by order key.
+
+mod cursor;
+mod emitter;
+mod record;
+mod reduce;
+mod sort;
+mod sorter;
+
+pub use cursor::Cursor;
+pub use emitter::{Block, Emitter};
+pub use record::Record;
+pub use reduce::{Piece, Reduced, Reducer, Report, reduce, reduce_task, stitch};
+pub use sorter::{Sorted, Sorter};

@@ -1,0 +1,85 @@
+//! A record and its bytes.
+
+/// A key, an order key and a value, one after the other. Records sort by key, then by order key.
+#[derive(Clone, Copy, Debug)]
+pub struct Record<'a> {
+    bytes: &'a [u8],
+    key_end: usize,
+    order_end: usize,
+    /// In a sorted stream, whether this is the first record with its key.
+    pub starts_group: bool,
+}
+
+/// Stands in place of the three 16-bit ends when they follow as 64-bit ones.
+const LONG: u16 = u16::MAX;
+
+impl<'a> Record<'a> {
+    /// The record in `bytes`, whose key and order key end at the given offsets.
+    #[inline(always)]
+    pub fn new(bytes: &'a [u8], key_end: usize, order_end: usize) -> Self {
+        Self { bytes, key_end, order_end, starts_group: false }
+    }
+
+    /// A record of these parts, laid out in `scratch`.
+    pub fn join(key: &[u8], order: &[u8], value: &[u8], scratch: &'a mut Vec<u8>) -> Self {
+        scratch.clear();
+        [key, order, value].iter().for_each(|part| scratch.extend_from_slice(part));
+        Self::new(scratch, key.len(), key.len() + order.len())
+    }
+
+    /// What the record is grouped and partitioned by.
+    #[inline(always)]
+    pub fn key(&self) -> &'a [u8] {
+        &self.bytes[..self.key_end]
+    }
+
+    /// What orders the records of one key.
+    #[inline(always)]
+    pub fn order(&self) -> &'a [u8] {
+        &self.bytes[self.key_end..self.order_end]
+    }
+
+    /// The rest.
+    #[inline(always)]
+    pub fn value(&self) -> &'a [u8] {
+        &self.bytes[self.order_end..]
+    }
+
+    /// The size of the three parts together.
+    #[inline(always)]
+    pub fn size(&self) -> usize {
+        self.bytes.len()
+    }
+
+    /// Appends this record to a block.
+    #[inline(always)]
+    pub fn write(&self, out: &mut Vec<u8>) {
+        let ends = [self.bytes.len(), self.key_end, self.order_end];
+        if self.bytes.len() < usize::from(LONG) {
+            out.extend_from_slice(ends.map(|end| (end as u16).to_le_bytes()).as_flattened());
+        } else {
+            out.extend_from_slice([LONG; 3].map(u16::to_le_bytes).as_flattened());
+            out.extend_from_slice(ends.map(|end| (end as u64).to_le_bytes()).as_flattened());
+        }
+        out.extend_from_slice(self.bytes);
+    }
+
+    /// Takes one record off the front of a block.
+    ///
+    /// # Panics
+    /// If the bytes did not come from [`write`](Self::write).
+    #[inline(always)]
+    pub fn read(block: &mut &'a [u8]) -> Self {
+        let (head, mut rest) = block.split_first_chunk::<6>().expect("a record has a header");
+        let mut ends = [0, 2, 4].map(|at| usize::from(u16::from_le_bytes([head[at], head[at + 1]])));
+        if ends[0] == usize::from(LONG) {
+            for end in &mut ends {
+                let (word, after) = rest.split_first_chunk().expect("a long record has a long header");
+                (*end, rest) = (u64::from_le_bytes(*word) as usize, after);
+            }
+        }
+        let (bytes, rest) = rest.split_at(ends[0]);
+        *block = rest;
+        Self::new(bytes, ends[1], ends[2])
+    }
+}
