@@ -36,7 +36,7 @@ pub struct Environment {
 }
 
 impl Environment {
-    /// Finds the zone and checks the database, which is loaded only when a query first needs it.
+    /// Finds the zone and opens the database.
     pub fn new(spec: &EnvironmentSpec) -> Result<Self, EnvironmentError> {
         let timezone = spec.timezone.as_deref().map_or(Ok(TimeZone::UTC), find_timezone)?;
         let database = spec.geoip.as_deref().map(Database::open).transpose()?.map(Arc::new);

@@ -1,21 +1,19 @@
 //! From an address to its country, by the embedded table or an `.mmdb` file.
 
+use crate::address;
 use crate::kernel::Outcome;
 use crate::{EnvironmentError, Fault};
 use maxminddb::{LookupResult, PathElement, Reader};
+use memmap2::Mmap;
 use mrql_formats::{Arena, Value};
-use std::collections::HashMap;
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
-use std::net::IpAddr;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-/// The format puts this before its metadata, within the file's last [`METADATA_BYTES`].
-const METADATA_MARKER: &[u8] = b"\xAB\xCD\xEFMaxMind.com";
-const METADATA_BYTES: u64 = 128 * 1024;
 /// Enough for the visitors who are active at one time, and small enough for the L2 cache.
 const RECENT_BITS: u32 = 12;
+/// Many times the number of countries, so that few records share a slot.
+const RECORD_SLOTS: usize = 2039;
 
 /// `AAABAC..ZZ`: codes point into this, so a result needs no copy.
 static CODES: &str = {
@@ -34,53 +32,27 @@ static CODES: &str = {
     }
 };
 
-/// An address, with an IPv4-mapped one as IPv4.
-#[inline]
-pub fn parse_address(text: &str) -> Option<IpAddr> {
-    text.parse().ok().map(|address: IpAddr| address.to_canonical())
-}
-
-/// The country that the regional registries gave the address to.
-pub fn registered_country(text: &str) -> Option<&'static str> {
-    iptocc::country_code(parse_address(text)?)
-}
-
-/// An `.mmdb` file, read whole when it is first needed.
+/// An `.mmdb` file. It is mapped, so a run pays only for the pages that it visits.
 #[derive(Debug)]
 pub struct Database {
     path: PathBuf,
-    reader: OnceLock<Result<Arc<Reader<Vec<u8>>>, Fault>>,
+    reader: Reader<Mmap>,
 }
 
 impl Database {
-    /// Checks that the file is a database, reading only its end.
     pub fn open(path: &Path) -> Result<Self, EnvironmentError> {
-        let reason = match read_end(path) {
-            Ok(end) if memchr::memmem::rfind(&end, METADATA_MARKER).is_some() => {
-                return Ok(Self { path: path.to_owned(), reader: OnceLock::new() });
-            }
-            Ok(_) => "it is not a MaxMind DB (.mmdb) file".to_owned(),
-            Err(error) => error.to_string(),
-        };
-        Err(EnvironmentError::BadDatabase { path: path.to_owned(), reason })
-    }
-
-    fn reader(&self) -> Result<Arc<Reader<Vec<u8>>>, Fault> {
-        let load = || Reader::open_readfile(&self.path).map(Arc::new).map_err(|error| self.damaged(&error));
-        self.reader.get_or_init(load).clone()
+        let bad = |reason: String| EnvironmentError::BadDatabase { path: path.to_owned(), reason };
+        let file = File::open(path).map_err(|error| bad(error.to_string()))?;
+        // SAFETY: sound unless the file is rewritten in place during a run. Unlike a log, a database is
+        // replaced by renaming a new file over it, and the manual says that it must be.
+        let bytes = unsafe { Mmap::map(&file) }.map_err(|error| bad(error.to_string()))?;
+        let reader = Reader::from_source(bytes).map_err(|error| bad(format!("not a MaxMind DB file ({error})")))?;
+        Ok(Self { path: path.to_owned(), reader })
     }
 
     fn damaged(&self, error: &maxminddb::MaxMindDbError) -> Fault {
         Fault::new(EnvironmentError::BadDatabase { path: self.path.clone(), reason: error.to_string() }.to_string())
     }
-}
-
-fn read_end(path: &Path) -> io::Result<Vec<u8>> {
-    let mut file = File::open(path)?;
-    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(METADATA_BYTES)))?;
-    let mut end = Vec::new();
-    file.take(METADATA_BYTES).read_to_end(&mut end)?;
-    Ok(end)
 }
 
 /// What a record says, small enough to cache.
@@ -94,29 +66,38 @@ enum Country {
     Name(u32),
 }
 
+impl Country {
+    fn named(name: Option<&str>, names: &mut Vec<Box<str>>) -> Self {
+        let Some(name) = name else { return Self::Unknown };
+        if let [first @ b'A'..=b'Z', second @ b'A'..=b'Z'] = *name.as_bytes() {
+            return Self::Code(2 * (26 * u16::from(first - b'A') + u16::from(second - b'A')));
+        }
+        let position = names.iter().position(|known| **known == *name).unwrap_or(names.len());
+        if position == names.len() {
+            names.push(name.into());
+        }
+        Self::Name(position as u32)
+    }
+}
+
 /// The text of an address of 8 to 16 bytes, as its overlapping ends and its length.
 type Spelling = (u64, u64, usize);
 
-/// One thread's look-ups in a [`Database`].
+/// One thread's look-ups, in a [`Database`] or else in the registries' embedded table.
 pub struct Locator {
-    database: Arc<Database>,
-    reader: Arc<Reader<Vec<u8>>>,
+    database: Option<Arc<Database>>,
     /// Keyed by text, so a returning visitor's address is not even parsed.
     recent: Vec<(Spelling, Country)>,
-    /// Many networks share a record, which is then decoded once.
-    records: HashMap<usize, Country>,
+    /// Keyed by offset: many networks share a record, which is then decoded once.
+    records: Vec<(usize, Country)>,
+    /// Countries that a database gives as something other than a code.
     names: Vec<Box<str>>,
 }
 
 impl Locator {
-    pub fn new(database: &Arc<Database>) -> Result<Self, Fault> {
-        Ok(Self {
-            database: Arc::clone(database),
-            reader: database.reader()?,
-            recent: vec![Default::default(); 1 << RECENT_BITS],
-            records: HashMap::new(),
-            names: Vec::new(),
-        })
+    pub fn new(database: Option<Arc<Database>>) -> Self {
+        let records = vec![(usize::MAX, Country::Unknown); RECORD_SLOTS];
+        Self { database, recent: vec![Default::default(); 1 << RECENT_BITS], records, names: Vec::new() }
     }
 
     /// The country of the address in `text`; null if it has none or is no address.
@@ -144,27 +125,25 @@ impl Locator {
 
     #[inline(never)]
     fn search(&mut self, text: &str) -> Result<Country, Fault> {
-        let covered = |address: &IpAddr| address.is_ipv4() || self.reader.metadata().ip_version == 6;
-        let Some(address) = parse_address(text).filter(covered) else { return Ok(Country::Unknown) };
-        let record = self.reader.lookup(address).map_err(|error| self.database.damaged(&error))?;
+        let Some(address) = address::parse(text) else { return Ok(Country::Unknown) };
+        let Some(database) = &self.database else {
+            return Ok(Country::named(iptocc::country_code(address), &mut self.names));
+        };
+        if address.is_ipv6() && database.reader.metadata().ip_version != 6 {
+            return Ok(Country::Unknown);
+        }
+        let record = database.reader.lookup(address).map_err(|error| database.damaged(&error))?;
         let Some(offset) = record.offset() else { return Ok(Country::Unknown) };
-        Ok(*self.records.entry(offset).or_insert_with(|| match country_of(&record) {
-            None => Country::Unknown,
-            Some(name) => match *name.as_bytes() {
-                [first @ b'A'..=b'Z', second @ b'A'..=b'Z'] => {
-                    Country::Code(2 * (26 * u16::from(first - b'A') + u16::from(second - b'A')))
-                }
-                _ => {
-                    self.names.push(name.into());
-                    Country::Name(self.names.len() as u32 - 1)
-                }
-            },
-        }))
+        let known = &mut self.records[offset % RECORD_SLOTS];
+        if known.0 != offset {
+            *known = (offset, Country::named(country_of(&record), &mut self.names));
+        }
+        Ok(known.1)
     }
 }
 
 /// Tries each layout in turn. A path that meets the wrong type is another layout, not damage.
-fn country_of<'r>(record: &LookupResult<'r, Vec<u8>>) -> Option<&'r str> {
+fn country_of<'r>(record: &LookupResult<'r, Mmap>) -> Option<&'r str> {
     use PathElement::Key;
     let layouts: [&[PathElement<'_>]; 3] =
         [&[Key("country"), Key("iso_code")], &[Key("country_code")], &[Key("country")]];

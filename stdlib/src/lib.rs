@@ -11,6 +11,7 @@
 //!
 //! Aggregates and windows are declared and type-checked here, and run by the compiler.
 
+mod address;
 mod clock;
 mod environment;
 mod function;

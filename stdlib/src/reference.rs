@@ -26,6 +26,9 @@ const COUNTRIES: &str = "
 
 From a database, mrql reads the record's `country.iso_code`, else `country_code`, else a text `country`.
 With either source, an IPv4-mapped address (`::ffff:192.0.2.1`) counts as IPv4.
+
+A database is mapped into memory. While a job runs, replace it by renaming a new file over it, never by
+writing into it.
 ";
 
 /// The Markdown of `docs/functions.md`.

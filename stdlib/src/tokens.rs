@@ -19,6 +19,19 @@ impl Tokenizer {
     /// The runs of `text` that hold no white space.
     #[inline]
     pub fn split<'a>(&mut self, text: &'a str, arena: &'a Arena) -> &'a [Value<'a>] {
+        if text.len() >= 64 {
+            return self.split_long(text, arena);
+        }
+        let inside = token_bits(text.as_bytes(), 0);
+        let (mut starts, mut ends) = (inside & !(inside << 1), !inside & inside << 1);
+        arena.alloc_slice_fill_with(starts.count_ones() as usize, |_| {
+            // SAFETY: starts and ends alternate, and each is an end of the text or beside an ASCII byte in it.
+            Value::text(unsafe { text.get_unchecked(take_lowest(&mut starts)..take_lowest(&mut ends)) })
+        })
+    }
+
+    #[inline(never)]
+    fn split_long<'a>(&mut self, text: &'a str, arena: &'a Arena) -> &'a [Value<'a>] {
         self.edges.clear();
         let (mut carry, mut count) = (0, 0);
         for start in (0..=text.len()).step_by(64) {
@@ -34,9 +47,7 @@ impl Tokenizer {
                 block += 1;
                 edges = self.edges[block];
             }
-            let position = 64 * block + edges.trailing_zeros() as usize;
-            edges &= edges - 1;
-            position
+            64 * block + take_lowest(&mut edges)
         };
         arena.alloc_slice_fill_with(count / 2, |_| {
             let (start, end) = (next_edge(), next_edge());
@@ -46,20 +57,35 @@ impl Tokenizer {
     }
 }
 
+#[inline(always)]
+fn take_lowest(bits: &mut u64) -> usize {
+    let position = bits.trailing_zeros() as usize;
+    *bits &= bits.wrapping_sub(1);
+    position
+}
+
 /// A bit for each of the 64 bytes from `start` that exists and is not white space.
+///
+/// Lengths are unpredictable, so loads that would pass the end are moved back to overlap, not skipped.
 #[inline(always)]
 fn token_bits(text: &[u8], start: usize) -> u64 {
-    let block = &text[start..text.len().min(start + 64)];
-    let Some(last) = text.last_chunk() else { return plain_token_bits(block) };
-    let (lanes, rest) = block.as_chunks();
-    let bits = lanes.iter().enumerate().fold(0, |bits, (index, lane)| bits | lane_token_bits(lane) << (16 * index));
-    // What is left over is the end of the text, so it is the top of the text's last 16 bytes.
-    bits | (lane_token_bits(last) >> (16 - rest.len())).wrapping_shl(16 * lanes.len() as u32)
+    let Some(last) = text.len().checked_sub(16) else { return short_token_bits(text) };
+    (0..4).fold(0, |bits, lane| {
+        let wanted = start + 16 * lane;
+        let offset = wanted.min(last);
+        let found = text[offset..].first_chunk().map_or(0, lane_token_bits);
+        bits | found >> (wanted - offset).min(16) << (16 * lane)
+    })
 }
 
 #[inline(always)]
-fn plain_token_bits(bytes: &[u8]) -> u64 {
-    bytes.iter().rev().fold(0, |bits, byte| bits << 1 | u64::from(!is_space(*byte)))
+fn short_token_bits(text: &[u8]) -> u64 {
+    let (Some(head), Some(tail)) = (text.first_chunk(), text.last_chunk()) else {
+        return text.iter().rev().fold(0, |bits, byte| bits << 1 | u64::from(!is_space(*byte)));
+    };
+    let both = u128::from(u64::from_le_bytes(*tail)) << 64 | u128::from(u64::from_le_bytes(*head));
+    let found = lane_token_bits(&both.to_le_bytes());
+    found & 0xFF | found >> 8 << (text.len() - 8)
 }
 
 #[cfg(target_arch = "x86_64")]

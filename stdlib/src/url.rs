@@ -18,20 +18,49 @@ const ASSETS: [u64; 14] = {
     packed
 };
 
+/// A multiplier that gives each asset its own slot, and the slots.
+const SLOTS: (u64, [u64; 64]) = {
+    let mut multiplier = 0x9E37_79B9_7F4A_7C15_u64;
+    loop {
+        let (mut slots, mut asset) = ([u64::MAX; 64], 0);
+        while asset < ASSETS.len() && slots[slot(ASSETS[asset], multiplier)] == u64::MAX {
+            slots[slot(ASSETS[asset], multiplier)] = ASSETS[asset];
+            asset += 1;
+        }
+        if asset == ASSETS.len() {
+            break (multiplier, slots);
+        }
+        multiplier = multiplier.wrapping_mul(0xD1B5_4A32_D192_ED03);
+    }
+};
+
+const ONES: u64 = u64::MAX / 255;
+
+const fn slot(extension: u64, multiplier: u64) -> usize {
+    (extension.wrapping_mul(multiplier) >> 58) as usize
+}
+
+/// The top bit of the lowest byte of `word` that equals `byte`, and perhaps of higher bytes.
+#[inline(always)]
+fn marks(word: u64, byte: u8) -> u64 {
+    let differences = word ^ (u64::from(byte) * ONES);
+    differences.wrapping_sub(ONES) & !differences & (0x80 * ONES)
+}
+
 /// Whether `path` does not end in the extension of an asset.
 ///
-/// Pages and assets alternate unpredictably, so this compares the last eight bytes at once, with no branch.
+/// Pages and assets alternate unpredictably, so this looks at the last eight bytes at once, with no branch.
 #[inline]
 pub fn is_page(path: &str) -> bool {
-    const ONES: u64 = u64::MAX / 255;
     let end = match path.as_bytes().last_chunk() {
         Some(end) => u64::from_be_bytes(*end),
         None => path.bytes().fold(0, |end, byte| end << 8 | u64::from(byte)),
     };
     // Setting bit 5 where bit 6 is set lowers the letters, and turns nothing else into one.
     let end = end | (end & (0x40 * ONES)) >> 1;
-    let ends_with = |asset: u64| (end ^ asset) << (asset.leading_zeros() / 8 * 8) == 0;
-    !ASSETS.iter().fold(false, |found, asset| found | ends_with(*asset))
+    let dots = marks(end, b'.');
+    let extension = end & (dots ^ dots.wrapping_sub(1));
+    SLOTS.1[slot(extension, SLOTS.0)] != extension
 }
 
 /// The authority, if there is one, and what follows it.

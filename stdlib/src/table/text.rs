@@ -30,7 +30,7 @@ pub fn functions() -> Vec<Function> {
             .about("`s` without white space at either end.")
             .example(r#"trim("  a b ")"#, r#""a b""#),
         Function::new("left(s, n)", [Text, Int], Text)
-            .strict(|[s, n], _| Ok(Value::text(split_at(s.as_str(), n.as_int()).0)))
+            .strict(|[s, n], _| Ok(Value::text(left(s.as_str(), n.as_int()))))
             .about("The first `n` characters; with a negative `n`, all but that many last ones.")
             .example(r#"left("élan", 2)"#, r#""él""#)
             .example(r#"left("élan", -1)"#, r#""éla""#),
@@ -150,17 +150,24 @@ pub fn offset(text: &str, position: i64) -> Option<usize> {
     if position < 0 {
         return text.char_indices().nth_back(count - 1).map(|(offset, _)| offset);
     }
-    // One character is by far the most common request, and needs no loop.
-    if (count == 1 && text.as_bytes()[0].is_ascii()) || text.as_bytes()[..count].is_ascii() {
+    if text.as_bytes()[..count].is_ascii() {
         return Some(count);
     }
     text.char_indices().map(|(offset, _)| offset).chain([text.len()]).nth(count)
 }
 
 /// Splits before a character, or at the nearer end if there is no such.
-#[inline]
 fn split_at(text: &str, position: i64) -> (&str, &str) {
     text.split_at(offset(text, position).unwrap_or(if position < 0 { 0 } else { text.len() }))
+}
+
+#[inline(always)]
+fn left(text: &str, count: i64) -> &str {
+    // An initial is by far the most common request, and needs no loop.
+    match text.split_at_checked(1) {
+        Some((initial, _)) if count == 1 => initial,
+        _ => split_at(text, count).0,
+    }
 }
 
 #[inline]
@@ -177,7 +184,15 @@ fn contains_kernel(part: &Argument) -> Kernel {
     match part.constant_text() {
         Some(part) => {
             let finder = Finder::new(part).into_owned();
-            Kernel::strict(move |[s, _], _| Ok(Value::bool(finder.find(s.as_str().as_bytes()).is_some())))
+            Kernel::strict(move |[s, part], _| {
+                // The finder's prepared search pays only on text that fills a few vectors.
+                let text = s.as_str();
+                Ok(Value::bool(if text.len() < 64 {
+                    text.contains(part.as_str())
+                } else {
+                    finder.find(text.as_bytes()).is_some()
+                }))
+            })
         }
         None => Kernel::strict(|[s, part], _| Ok(Value::bool(s.as_str().contains(part.as_str())))),
     }

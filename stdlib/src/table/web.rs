@@ -1,6 +1,7 @@
 //! Addresses, URLs and user agents.
 
-use crate::geo::{self, Locator};
+use crate::address;
+use crate::geo::Locator;
 use crate::memo::Memo;
 use crate::signature::{Call, Resolution};
 use crate::url::{self, Decoder};
@@ -19,7 +20,7 @@ const BOT_MARKS: [&str; 8] = ["bot/", "bot;", "bot)", "crawl", "spider", "slurp"
 pub fn functions() -> Vec<Function> {
     vec![
         Function::new("country(ip)", [Text], Text)
-            .kernel_from(|_, environment| country_kernel(environment))
+            .kernel_from(|_, environment| Ok(country_kernel(environment)))
             .unfoldable()
             .about("The ISO code of the address's country; null if it has none or is no address. See [Countries](#countries).")
             .example(r#"country("8.8.8.8")"#, r#""US""#)
@@ -29,7 +30,7 @@ pub fn functions() -> Vec<Function> {
                 let mut networks = Memo::new(REMEMBERED);
                 Ok(Kernel::strict(move |[ip, network], _| {
                     let network = networks.get(network.as_str(), parse_network)?;
-                    Ok(geo::parse_address(ip.as_str()).map_or(Value::NULL, |ip| Value::bool(network.contains(&ip))))
+                    Ok(address::parse(ip.as_str()).map_or(Value::NULL, |ip| Value::bool(network.contains(&ip))))
                 }))
             })
             .fails_if(|arguments| arguments[1].constant.is_none())
@@ -79,12 +80,9 @@ pub fn functions() -> Vec<Function> {
     ]
 }
 
-fn country_kernel(environment: &Environment) -> Result<Kernel, Fault> {
-    let Some(database) = &environment.database else {
-        return Ok(Kernel::strict(|[ip], _| Ok(geo::registered_country(ip.as_str()).map_or(Value::NULL, Value::text))));
-    };
-    let mut locator = Locator::new(database)?;
-    Ok(Kernel::strict(move |[ip], arena| locator.country(ip.as_str(), arena)))
+fn country_kernel(environment: &Environment) -> Kernel {
+    let mut locator = Locator::new(environment.database.clone());
+    Kernel::strict(move |[ip], arena| locator.country(ip.as_str(), arena))
 }
 
 fn check_in_cidr(call: &Call<'_>) -> Resolution {
@@ -94,7 +92,7 @@ fn check_in_cidr(call: &Call<'_>) -> Resolution {
 
 /// A network in CIDR notation, or one address.
 fn parse_network(text: &str) -> Result<IpNet, Fault> {
-    let network = text.parse().ok().or_else(|| geo::parse_address(text).map(IpNet::from));
+    let network = text.parse().ok().or_else(|| address::parse(text).map(IpNet::from));
     network.ok_or_else(|| {
         Fault::new(format!("invalid network {text:?}; write one as \"10.0.0.0/8\" or \"2001:db8::/32\""))
     })
