@@ -105,6 +105,13 @@ pub(crate) fn rfc3339(text: &[u8]) -> Option<i64> {
     cursor.0.is_empty().then_some(local + fraction - offset * SECOND)
 }
 
+/// Exactly `YYYY-MM-DD HH:MM:SS`, or that with `T` for the space.
+#[inline]
+pub(crate) fn iso_local(text: &[u8]) -> Option<Moment> {
+    let (date, [b'T' | b' ', clock @ ..]) = text.split_at_checked(10)? else { return None };
+    Some(Moment { days: iso_date(date)?, clock: Some(clock_seconds(clock.try_into().ok()?)? * SECOND), offset: None })
+}
+
 /// What is left to read.
 struct Cursor<'a>(&'a [u8]);
 

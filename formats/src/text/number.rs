@@ -71,6 +71,14 @@ pub(crate) fn quick_int(bytes: &[u8], start: usize, end: usize) -> Option<i64> {
     Some((eight_digits(digits) as i64 ^ sign) - sign)
 }
 
+/// The number that `bytes[start..end]` spells, if those are one to eight digits.
+#[inline(always)]
+pub(crate) fn quick_digits(bytes: &[u8], start: usize, end: usize) -> Option<i64> {
+    let length = Some(end.wrapping_sub(start)).filter(|length| (1..=8).contains(length))?;
+    let digits = (u64::from_le_bytes(*bytes.get(start..)?.first_chunk()?) ^ ZEROES) << (64 - 8 * length);
+    (non_digits(digits) == 0).then(|| eight_digits(digits) as i64)
+}
+
 /// [`strict_float`] of `bytes[start..end]`, for up to 15 digits and no exponent. `None` leaves the question open.
 ///
 /// The digits and the power of ten are both exact as floats, so their quotient is correctly rounded.

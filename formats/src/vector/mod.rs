@@ -21,6 +21,9 @@ pub(crate) trait Block: Copy {
     /// One bit for each byte that is `byte`, the first byte's lowest.
     fn equal(self, byte: u8) -> u64;
 
+    /// One bit for each byte that is not ASCII.
+    fn high(self) -> u64;
+
     /// The 64 bytes from `at`, with zeroes past the end.
     #[inline(always)]
     fn at(bytes: &[u8], at: usize) -> Self {
@@ -36,6 +39,27 @@ fn padded(tail: &[u8]) -> [u8; 64] {
     let mut block = [0; 64];
     block[..tail.len()].copy_from_slice(tail);
     block
+}
+
+/// Writes `base` plus the place of each set bit to the start of `out`, which needs room for 64, and counts them.
+///
+/// It writes `USUAL` entries whatever the count, since a few wasted stores cost less than a missed branch.
+#[inline(always)]
+pub(crate) fn flatten<const USUAL: usize>(mut bits: u64, base: usize, out: &mut [u32]) -> usize {
+    let (count, out) = (bits.count_ones() as usize, &mut out[..64]);
+    let mut write = |places: &mut [u32]| {
+        for place in places {
+            *place = base as u32 + bits.trailing_zeros();
+            bits &= bits.wrapping_sub(1);
+            // Left to itself, the compiler gathers these stores into a vector, which is slower.
+            std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
+        }
+    };
+    write(&mut out[..USUAL]);
+    if count > USUAL {
+        out[USUAL..].chunks_exact_mut(4).take((count - USUAL).div_ceil(4)).for_each(write);
+    }
+    count
 }
 
 /// Work on blocks. Mark `run` `#[inline(always)]`, or it is compiled without the level's instructions.
@@ -80,6 +104,10 @@ impl Block for Portable {
     fn equal(self, byte: u8) -> u64 {
         self.0.iter().rev().fold(0, |bits, &other| bits << 1 | u64::from(other == byte))
     }
+
+    fn high(self) -> u64 {
+        Self(self.0.map(|byte| byte >> 7)).equal(1)
+    }
 }
 
 fn is_json_special(byte: u8) -> bool {
@@ -106,6 +134,20 @@ pub(crate) fn find_json_special(bytes: &[u8], mut at: usize) -> usize {
     at
 }
 
+/// Whether a short text has any of these bytes. The compiler makes each group of lanes one comparison.
+#[inline(always)]
+pub(crate) fn has_any(bytes: &[u8], wanted: [u8; 4]) -> bool {
+    let is_wanted = |byte: u8| (byte == wanted[0]) | (byte == wanted[1]) | (byte == wanted[2]) | (byte == wanted[3]);
+    let in_lanes = |lanes: &[u8; 16]| lanes.iter().fold(false, |found, &byte| found | is_wanted(byte));
+    if let Some(last) = bytes.last_chunk() {
+        return in_lanes(last) | bytes.as_chunks().0.iter().any(in_lanes);
+    }
+    match bytes.first_chunk::<8>().zip(bytes.last_chunk::<8>()) {
+        Some((first, last)) => in_lanes(&std::array::from_fn(|at| if at < 8 { first[at] } else { last[at - 8] })),
+        None => bytes.iter().any(|&byte| is_wanted(byte)),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -114,10 +156,10 @@ mod tests {
     struct Equal([u8; 64], u8);
 
     impl Kernel for Equal {
-        type Output = u64;
+        type Output = (u64, u64);
 
-        fn run<B: Block>(self) -> u64 {
-            B::load(&self.0).equal(self.1)
+        fn run<B: Block>(self) -> (u64, u64) {
+            (B::load(&self.0).equal(self.1), B::load(&self.0).high())
         }
     }
 
@@ -127,7 +169,7 @@ mod tests {
         fn every_level_finds_the_same_bytes(bytes in prop::collection::vec(any::<u8>(), 64), which in 0..64usize) {
             let block = padded(&bytes);
             let expected = Level::Portable.run(Equal(block, block[which]));
-            prop_assert!(expected >> which & 1 == 1);
+            prop_assert!(expected.0 >> which & 1 == 1);
             prop_assert_eq!(Level::Best.run(Equal(block, block[which])), expected);
             prop_assert_eq!(Level::Baseline.run(Equal(block, block[which])), expected);
             let lanes = block.first_chunk().unwrap();

@@ -24,6 +24,12 @@ impl Block for Baseline {
             vgetq_lane_u64::<0>(vreinterpretq_u64_u8(vpaddq_u8(fours, fours)))
         }
     }
+
+    #[inline(always)]
+    fn high(self) -> u64 {
+        // SAFETY: every AArch64 processor has NEON.
+        Self(self.0.map(|lanes| unsafe { vshrq_n_u8::<7>(lanes) })).equal(1)
+    }
 }
 
 /// The place of the first quote, backslash or control character.

@@ -19,6 +19,13 @@ impl Block for Baseline {
         let bits = |lanes| unsafe { _mm_movemask_epi8(_mm_cmpeq_epi8(lanes, _mm_set1_epi8(byte as i8))) as u64 };
         bits(self.0[0]) | bits(self.0[1]) << 16 | bits(self.0[2]) << 32 | bits(self.0[3]) << 48
     }
+
+    #[inline(always)]
+    fn high(self) -> u64 {
+        // SAFETY: every x86-64 processor has SSE2.
+        let bits = |lanes| unsafe { _mm_movemask_epi8(lanes) as u64 };
+        bits(self.0[0]) | bits(self.0[1]) << 16 | bits(self.0[2]) << 32 | bits(self.0[3]) << 48
+    }
 }
 
 /// Private, so that only [`run_avx2`] can hand it to a kernel.
@@ -41,6 +48,13 @@ impl Block for Avx2 {
             let high = _mm256_movemask_epi8(_mm256_cmpeq_epi8(self.0[1], wanted)) as u32;
             u64::from(low) | u64::from(high) << 32
         }
+    }
+
+    #[inline(always)]
+    fn high(self) -> u64 {
+        // SAFETY: this type is used only under `run_avx2`.
+        let (low, high) = unsafe { (_mm256_movemask_epi8(self.0[0]), _mm256_movemask_epi8(self.0[1])) };
+        u64::from(low as u32) | u64::from(high as u32) << 32
     }
 }
 

@@ -1,0 +1,129 @@
+//! What can go wrong in reading and writing. Each message says where, why, and what to do.
+
+use crate::Widening;
+use serde::{Deserialize, Serialize};
+use std::{fmt, io};
+
+/// A line of an input file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Place {
+    /// The file, as the user named it.
+    pub file: String,
+    /// Counted from 1.
+    pub line: u64,
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+/// A record that is not of its file's format.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct BadRow {
+    /// Where it starts.
+    pub place: Place,
+    /// What is wrong with it.
+    pub reason: String,
+}
+
+impl fmt::Display for BadRow {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.place, self.reason)
+    }
+}
+
+/// Why input could not be read, or output written.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs)]
+pub enum Error {
+    /// An option is unknown, or its value is wrong.
+    #[error("{message}")]
+    Option { option: String, message: String },
+    /// The command asks for something that cannot be done, whatever the data.
+    #[error("{0}")]
+    Usage(String),
+    #[error("no file matches {0}")]
+    NoFiles(String),
+    #[error("cannot read {file}: {cause}")]
+    Read { file: String, cause: io::Error },
+    #[error("cannot write {file}: {cause}")]
+    Write { file: String, cause: io::Error },
+    /// A file as a whole is not what it has to be.
+    #[error("{file}: {message}")]
+    File { file: String, message: String },
+    #[error("{0} was cut short or replaced while it was being read; run again, or read a copy")]
+    Changed(String),
+    #[error("{0}; `--bad-rows skip` reads on past such rows")]
+    BadRow(BadRow),
+    #[error("no row could be read as {format} ({count} bad), starting with {first}; check the format and its options")]
+    NoGoodRows { format: crate::Format, count: u64, first: BadRow },
+    #[error(
+        "{place}: these bytes are not {encoding}; name the file's encoding, \
+         as in `encoding: \"latin1\"` or `--encoding latin1`"
+    )]
+    Encoding { place: Place, encoding: &'static str },
+    #[error(
+        "{place}: a record is longer than {limit} bytes; look for a quote that is never closed, or raise the limit"
+    )]
+    TooLong { place: Place, limit: usize },
+    #[error("{place}: {value} in column `{column}` is not of its declared type, {ty}; {advice}")]
+    Declared { place: Place, column: String, value: String, ty: String, advice: &'static str },
+    /// The guessed schema is too narrow: pass this to [`Source::widen`](crate::Source::widen), and start again.
+    #[error("{0}")]
+    Widen(Widening),
+    #[error("{0}, and the job cannot start again; add `types: \"{types}\"` (`--types '{types}'`)", types = .0.types())]
+    CannotRestart(Widening),
+    #[error("{0} is a pipe, and too long to be read twice; save it to a file first")]
+    Spent(String),
+}
+
+impl Error {
+    /// Whether the query or the command line is at fault, and not the data.
+    pub fn is_usage(&self) -> bool {
+        matches!(self, Self::Option { .. } | Self::Usage(_))
+    }
+
+    /// The source option at fault, if one is.
+    pub fn option(&self) -> Option<&str> {
+        match self {
+            Self::Option { option, .. } => Some(option),
+            _ => None,
+        }
+    }
+
+    /// Whether whoever was reading the output has gone, as `head` does when it has enough.
+    pub fn is_broken_pipe(&self) -> bool {
+        matches!(self, Self::Write { cause, .. } if cause.kind() == io::ErrorKind::BrokenPipe)
+    }
+
+    pub(crate) fn in_option(option: &str, message: impl fmt::Display) -> Self {
+        Self::Option { option: option.to_owned(), message: format!("`{option}:` {message}") }
+    }
+
+    pub(crate) fn in_file(file: &str, message: impl fmt::Display) -> Self {
+        Self::File { file: file.to_owned(), message: message.to_string() }
+    }
+
+    pub(crate) fn reading(file: &str) -> impl Fn(io::Error) -> Self {
+        move |cause| Self::Read { file: file.to_owned(), cause }
+    }
+}
+
+/// The start of `text`, safe to show in a message.
+pub(crate) fn excerpt(text: &str) -> String {
+    const LENGTH: usize = 60;
+    let shown = text.chars().take(LENGTH).map(|c| if c.is_control() { c.escape_debug().to_string() } else { c.into() });
+    shown.chain(text.chars().nth(LENGTH).map(|_| "…".to_owned())).collect()
+}
+
+/// "did you mean …?" if one of `names` is near `name`, and else a list of them.
+pub(crate) fn suggest<'a>(name: &str, names: impl Iterator<Item = &'a str> + Clone) -> String {
+    let nearest = names.clone().map(|other| (strsim::damerau_levenshtein(name, other), other)).min();
+    match nearest {
+        Some((distance, other)) if distance <= name.len().div_ceil(3) => format!("did you mean `{other}`?"),
+        Some(_) => format!("the choices are {}", names.take(30).collect::<Vec<_>>().join(", ")),
+        None => "there are none".to_owned(),
+    }
+}

@@ -1,0 +1,15 @@
+//! From paths to bytes of UTF-8: finding files, and undoing their compression and encoding.
+
+mod array;
+mod compression;
+mod file;
+mod paths;
+mod pipe;
+mod transcode;
+
+pub(crate) use array::{ELEMENT_END, Elements};
+pub(crate) use file::{Access, InputFile, counted, not_text, read_at};
+pub(crate) use paths::resolve;
+
+/// Bytes that can only be read in order.
+pub(crate) type Stream = Box<dyn std::io::Read + Send>;

@@ -1,0 +1,118 @@
+//! Folders and globs to files, in input order.
+
+use crate::Error;
+use std::path::{Path, PathBuf};
+
+/// The files that `paths` name: as given, with each folder and glob sorted in itself.
+pub(crate) fn resolve(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
+    if paths.is_empty() {
+        return Ok(vec![PathBuf::from("-")]);
+    }
+    let mut files = Vec::new();
+    for path in paths {
+        let (name, first) = (path.to_string_lossy(), files.len());
+        if name == "-" {
+            files.push(path.clone());
+        } else if name.contains(['*', '?', '[']) && !path.exists() {
+            let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+            let matches = glob::glob_with(&name, options);
+            for found in
+                matches.map_err(|error| Error::Usage(format!("`{name}` is not a valid glob: {}", error.msg)))?
+            {
+                let found = found.map_err(|e| Error::reading(&e.path().to_string_lossy().into_owned())(e.into()))?;
+                collect(found, &mut files)?;
+            }
+        } else {
+            collect(path.clone(), &mut files)?;
+        }
+        let mut found = files.split_off(first);
+        if found.is_empty() {
+            return Err(Error::NoFiles(name.into_owned()));
+        }
+        found.sort_by_cached_key(|path| (order(path), path.clone()));
+        // `**` matches both a folder and what is in it.
+        found.dedup();
+        files.append(&mut found);
+    }
+    Ok(files)
+}
+
+/// Adds a file, or all files under a folder but for hidden ones and markers such as `_SUCCESS`.
+fn collect(path: PathBuf, files: &mut Vec<PathBuf>) -> Result<(), Error> {
+    if !path.is_dir() {
+        files.push(path);
+        return Ok(());
+    }
+    let name = path.to_string_lossy();
+    for entry in path.read_dir().map_err(Error::reading(&name))? {
+        let entry = entry.map_err(Error::reading(&name))?;
+        // A link to a folder could lead in a circle, or to files that are read already.
+        let is_linked_folder = entry.file_type().is_ok_and(|kind| kind.is_symlink()) && entry.path().is_dir();
+        if !is_linked_folder && !entry.file_name().to_string_lossy().starts_with(['.', '_']) {
+            collect(entry.path(), files)?;
+        }
+    }
+    Ok(())
+}
+
+/// A stretch of a name. Digits compare as the number that they spell: by length, then by text.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Run {
+    Digits(usize, Vec<u8>),
+    Other(Vec<u8>),
+}
+
+/// A file's place in its rotated set, oldest first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Age {
+    /// `a.log.2`
+    Numbered(std::cmp::Reverse<u32>),
+    /// `a.log-20240302`, `a.log.2024-03-02`
+    Dated(Vec<Run>),
+    Current,
+}
+
+fn order(path: &Path) -> (Vec<Run>, Age) {
+    let name = path.to_string_lossy();
+    let name = [".gz", ".zst", ".bz2"].iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(&name);
+    let stem = name.trim_end_matches(|c: char| c.is_ascii_digit() || matches!(c, '.' | '-' | '_'));
+    let suffix = &name[stem.len()..];
+    if suffix.starts_with(['.', '-', '_']) && suffix.bytes().filter(u8::is_ascii_digit).count() >= 6 {
+        return (runs(stem), Age::Dated(runs(suffix)));
+    }
+    // `part.001` is a piece of a split file, and no rotation.
+    let rotation = name.rsplit_once('.').filter(|(_, number)| *number == "0" || !number.starts_with('0'));
+    match rotation.map(|(stem, number)| (stem, number.parse())) {
+        Some((stem, Ok(number @ ..1000))) => (runs(stem), Age::Numbered(std::cmp::Reverse(number))),
+        _ => (runs(name), Age::Current),
+    }
+}
+
+fn runs(name: &str) -> Vec<Run> {
+    let run = |run: &[u8]| {
+        if !run[0].is_ascii_digit() {
+            return Run::Other(run.to_vec());
+        }
+        let digits: Vec<u8> = run.iter().copied().skip_while(|&digit| digit == b'0').collect();
+        Run::Digits(digits.len(), digits)
+    };
+    name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()).map(run).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_sort_by_their_numbers_and_rotated_sets_oldest_first() {
+        for names in [
+            &["a.log.10.gz", "a.log.2.gz", "a.log.1", "a.log", "b.log"][..],
+            &["a.log-20240301.gz", "a.log-20240302", "a.log"],
+            &["day2.csv", "day10.csv"],
+            &["web1.2", "web1.1", "web1", "web2"],
+            &["part.001", "part.002", "part.010"],
+        ] {
+            assert!(names.is_sorted_by_key(|name| order(Path::new(name))), "{names:?}");
+        }
+    }
+}

@@ -1,0 +1,183 @@
+//! What a query and the command line say about a source, checked and put together.
+
+use crate::error::suggest;
+use crate::typing::Spelling;
+use crate::{Constant, Error, Format};
+use jiff::tz::TimeZone;
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
+/// A source as a query declares it.
+#[derive(Clone, Debug, Default)]
+pub struct Declaration {
+    /// Files, folders and globs; `-` is standard input.
+    pub paths: Vec<PathBuf>,
+    /// Without one, the settings or the files decide.
+    pub format: Option<Format>,
+    /// The options, by name.
+    pub options: Vec<(String, Constant)>,
+}
+
+/// What the command line says of a source. The source's own declaration goes first.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// For times with no offset.
+    pub timezone: TimeZone,
+    /// `--input-format`.
+    pub format: Option<Format>,
+    /// `--types`. Names that the source lacks are ignored only if it has an open schema.
+    pub types: Option<String>,
+    /// `--encoding`.
+    pub encoding: Option<String>,
+    /// By default logs skip, and tables fail.
+    pub bad_rows: Option<BadRows>,
+    /// A longer record is an error, so that one stray quote cannot swallow a file. At most 1 GiB.
+    pub max_record_bytes: usize,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let timezone = TimeZone::UTC;
+        Self { timezone, format: None, types: None, encoding: None, bad_rows: None, max_record_bytes: 64 << 20 }
+    }
+}
+
+/// What to do with a record that is not of its file's format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum BadRows {
+    /// Count it, report it, and go on.
+    Skip,
+    /// Stop with an error.
+    Fail,
+}
+
+/// The options of every text format.
+pub(crate) const TEXT: &[&str] = &["encoding"];
+/// The options of the formats whose values are typed by their spelling.
+pub(crate) const SPELLED: &[&str] = &["types", "null", "decimal", "thousands", "date_format"];
+
+/// Every option's value. Each format reads those that it takes.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Options {
+    /// A label that `encoding_rs` knows.
+    pub encoding: Option<String>,
+    pub types: Option<String>,
+    pub spelling: Spelling,
+    pub pattern: Option<String>,
+    pub start: Option<String>,
+    pub year: Option<i64>,
+    pub header: Option<bool>,
+    pub columns: Option<String>,
+    pub delimiter: Option<u8>,
+    /// `Some(None)` turns quoting off.
+    pub quote: Option<Option<u8>>,
+    pub escape: Option<u8>,
+    pub skip: Option<usize>,
+    pub pad: bool,
+    pub max_record_bytes: usize,
+}
+
+impl Options {
+    /// Checks each option's value. Whether the format takes it is for [`check_names`].
+    pub fn new(declaration: &Declaration, settings: &Settings) -> Result<Self, Error> {
+        let mut options = Self {
+            encoding: settings.encoding.clone(),
+            // Offsets in a chunk are 32 bits, and replacing invalid bytes can treble its size.
+            max_record_bytes: settings.max_record_bytes.clamp(1, 1 << 30),
+            ..Self::default()
+        };
+        options.spelling.zone = settings.timezone.clone();
+        for (index, (name, value)) in declaration.options.iter().enumerate() {
+            if declaration.options[..index].iter().any(|(other, _)| other == name) {
+                return Err(Error::in_option(name, "is given twice"));
+            }
+            options.set(name, value).map_err(|expected| Error::in_option(name, format!("must be {expected}")))?;
+        }
+        if let Some(label) = options.encoding.as_ref().filter(|_| options.decoder().is_none()) {
+            let message = format!("`{label}` is not known; try utf-8, utf-16, latin1, windows-1251 or shift_jis");
+            return Err(Error::in_option("encoding", message));
+        }
+        options.spelling.settle()?;
+        Ok(options)
+    }
+
+    pub fn decoder(&self) -> Option<&'static encoding_rs::Encoding> {
+        encoding_rs::Encoding::for_label_no_replacement(self.encoding.as_ref()?.as_bytes())
+    }
+
+    fn set(&mut self, name: &str, value: &Constant) -> Result<(), String> {
+        match name {
+            "encoding" => self.encoding = Some(text(value)?),
+            "types" => self.types = Some(text(value)?),
+            "pattern" => self.pattern = Some(text(value)?),
+            "start" => self.start = Some(regular_expression(value)?),
+            "year" => self.year = Some(whole(value, 9999)?),
+            "header" => self.header = Some(truth(value)?),
+            "columns" => self.columns = Some(text(value)?),
+            "delimiter" => self.delimiter = Some(character(value)?),
+            "quote" if text(value)?.is_empty() => self.quote = Some(None),
+            "quote" => self.quote = Some(Some(character(value)?)),
+            "escape" => self.escape = Some(character(value)?),
+            "skip" => self.skip = Some(whole(value, 1_000_000)? as usize),
+            "pad" => self.pad = truth(value)?,
+            "null" => self.spelling.nulls = texts(value)?,
+            "decimal" => match character(value) {
+                Ok(point @ (b'.' | b',')) => self.spelling.points = vec![point],
+                _ => return Err(r#""." or ",""#.to_owned()),
+            },
+            "thousands" => self.spelling.thousands = Some(text(value)?.parse().map_err(|_| "one character")?),
+            "date_format" => self.spelling.date_format = Some(text(value)?),
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+/// Refuses an option that `format` does not take.
+pub(crate) fn check_names(declaration: &Declaration, format: Format) -> Result<(), Error> {
+    match declaration.options.iter().find(|(name, _)| !format.options().any(|other| other == name)) {
+        Some((name, _)) => {
+            Err(Error::in_option(name, format!("is not an option of {format}; {}", suggest(name, format.options()))))
+        }
+        None => Ok(()),
+    }
+}
+
+fn text(value: &Constant) -> Result<String, String> {
+    match value {
+        Constant::Text(text) => Ok(text.clone()),
+        _ => Err("text".to_owned()),
+    }
+}
+
+fn texts(value: &Constant) -> Result<Vec<String>, String> {
+    let items = if let Constant::List(items) = value { items } else { std::slice::from_ref(value) };
+    items.iter().map(text).collect::<Result<_, _>>().map_err(|_| "text, or a list of text".to_owned())
+}
+
+fn regular_expression(value: &Constant) -> Result<String, String> {
+    let pattern = text(value)?;
+    regex::bytes::Regex::new(&pattern).map_err(|error| format!("a regular expression: {error}"))?;
+    Ok(pattern)
+}
+
+fn truth(value: &Constant) -> Result<bool, String> {
+    match value {
+        Constant::Bool(truth) => Ok(*truth),
+        _ => Err("true or false".to_owned()),
+    }
+}
+
+fn whole(value: &Constant, most: i64) -> Result<i64, String> {
+    match value {
+        Constant::Int(number) if (0..=most).contains(number) => Ok(*number),
+        _ => Err(format!("a whole number from 0 to {most}")),
+    }
+}
+
+fn character(value: &Constant) -> Result<u8, String> {
+    match text(value).as_ref().map(String::as_bytes) {
+        Ok(&[byte]) if !matches!(byte, b'\n' | b'\r' | 0) => Ok(byte),
+        _ => Err("one ASCII character, and not a line break".to_owned()),
+    }
+}

@@ -1,0 +1,54 @@
+//! Rows as CSV and TSV.
+
+use crate::{Kind, Value, text};
+
+#[derive(Clone, Copy)]
+pub(super) struct Delimited {
+    pub delimiter: u8,
+    pub spreadsheet_safe: bool,
+}
+
+impl Delimited {
+    #[inline(always)]
+    pub fn write_row<'a>(self, values: impl ExactSizeIterator<Item = Value<'a>>, out: &mut Vec<u8>) {
+        let start = out.len();
+        for value in values {
+            match value.kind() {
+                Kind::Text => self.write_text(value.as_str(), out),
+                Kind::Json | Kind::List => self.write_text(&text::to_string(value), out),
+                _ => text::write_value(value, out),
+            }
+            out.push(self.delimiter);
+        }
+        out.truncate(start.max(out.len().saturating_sub(1)));
+        // A blank line would not be read as a row.
+        if out.len() == start {
+            out.extend_from_slice(b"\"\"");
+        }
+        out.push(b'\n');
+    }
+
+    #[inline(always)]
+    fn write_text(self, text: &str, out: &mut Vec<u8>) {
+        let bytes = text.as_bytes();
+        if self.spreadsheet_safe && matches!(bytes, [b'=' | b'+' | b'-' | b'@' | b'\t' | b'\r', ..]) {
+            return write_quoted(format!("'{text}").as_bytes(), out);
+        }
+        // Between tabs, a quote is special only at the start of a field.
+        let quote = if self.delimiter == b'\t' { b'\t' } else { b'"' };
+        let is_plain = bytes.first().is_some_and(|&first| first != b'"')
+            && !crate::vector::has_any(bytes, [self.delimiter, quote, b'\n', b'\r']);
+        if is_plain { out.extend_from_slice(bytes) } else { write_quoted(bytes, out) }
+    }
+}
+
+fn write_quoted(text: &[u8], out: &mut Vec<u8>) {
+    out.push(b'"');
+    let mut start = 0;
+    for quote in memchr::memchr_iter(b'"', text) {
+        out.extend_from_slice(&text[start..=quote]);
+        start = quote;
+    }
+    out.extend_from_slice(&text[start..]);
+    out.push(b'"');
+}

@@ -1,0 +1,51 @@
+//! The table of output formats.
+
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+/// How a result is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum OutputFormat {
+    /// Aligned columns, for people.
+    Table,
+    /// RFC 4180, with line feeds.
+    Csv,
+    /// The same with tabs.
+    Tsv,
+    /// One JSON object on each line.
+    Jsonl,
+    /// One JSON array of objects.
+    Json,
+    /// A table in GitHub's Markdown.
+    Markdown,
+    /// Apache Parquet.
+    Parquet,
+}
+
+impl OutputFormat {
+    const ALL: [Self; 7] = [Self::Table, Self::Csv, Self::Tsv, Self::Jsonl, Self::Json, Self::Markdown, Self::Parquet];
+
+    /// Every format's name.
+    pub fn names() -> &'static [&'static str] {
+        &["table", "csv", "tsv", "jsonl", "json", "markdown", "parquet"]
+    }
+
+    /// The format of this name.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::names().iter().position(|other| *other == name).map(|index| Self::ALL[index])
+    }
+
+    pub(super) fn of_extension(extension: &str) -> Option<Self> {
+        match extension {
+            "ndjson" => Some(Self::Jsonl),
+            "md" => Some(Self::Markdown),
+            _ => Self::named(extension),
+        }
+    }
+}
+
+impl fmt::Display for OutputFormat {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(Self::names()[*self as usize])
+    }
+}

@@ -1,0 +1,159 @@
+//! Writing a result.
+//!
+//! ```text
+//! batches ──Encoder, on any thread──▶ pieces ──in order──▶ layout ──▶ compressor ──▶ destination
+//! ```
+
+mod compressor;
+mod delimited;
+mod destination;
+mod encoder;
+mod format;
+mod markdown;
+mod table;
+
+pub use encoder::Encoder;
+pub use format::OutputFormat;
+
+use crate::parquet::GroupWriter;
+use crate::{Error, Type};
+use compressor::Compressor;
+use destination::Destination;
+use std::io;
+use std::path::{Path, PathBuf};
+use table::{Length, Table};
+
+/// Where a result goes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Target {
+    /// Standard output.
+    Stdout,
+    /// A file, a pipe or a device.
+    Path(PathBuf),
+}
+
+/// How a result is written.
+#[derive(Clone, Debug, Default)]
+pub struct OutputOptions {
+    /// Without one: what the extension says, else a table on a terminal, else CSV.
+    pub format: Option<OutputFormat>,
+    /// The terminal's columns, if standard output is one.
+    pub terminal_width: Option<usize>,
+    /// In CSV and TSV, puts `'` before text that a spreadsheet would run as a formula.
+    pub spreadsheet_safe: bool,
+}
+
+/// A result that is being written. A file appears only at [`finish`](Self::finish), and then whole.
+pub struct Output {
+    name: String,
+    encoder: Encoder,
+    layout: Layout,
+    compressor: Compressor,
+    destination: Destination,
+}
+
+/// What has to be done to the pieces as a whole.
+enum Layout {
+    /// The header, until it has been written.
+    Lines(Vec<u8>),
+    Array {
+        is_open: bool,
+    },
+    Table(Table),
+    Parquet(Box<GroupWriter>),
+}
+
+impl Output {
+    /// Gets ready to write rows of these columns. Nothing can be seen of it yet.
+    pub fn create(target: Target, columns: &[(String, Type)], options: &OutputOptions) -> Result<Self, Error> {
+        let (name, path) = match &target {
+            Target::Stdout => ("standard output".to_owned(), Path::new("")),
+            Target::Path(path) => (path.to_string_lossy().into_owned(), path.as_path()),
+        };
+        let failed = |cause| Error::Write { file: name.clone(), cause };
+        let destination =
+            if target == Target::Stdout { Destination::stdout() } else { Destination::at(path).map_err(failed)? };
+        let terminal_width =
+            options.terminal_width.filter(|_| matches!(destination, Destination::Stream { path: None, .. }));
+
+        let last = extension(path);
+        if ["xz", "lz4", "zip", "xlsx", "xls"].contains(&last.as_str()) {
+            let advice = "use .csv, .tsv, .jsonl, .json, .md or .parquet, and .gz, .zst or .bz2 to compress";
+            return Err(Error::Usage(format!("cannot write a .{last} file; {advice}")));
+        }
+        let compressor = Compressor::of_extension(&last).map_err(failed)?;
+        let inner = if matches!(compressor, Compressor::None) { last } else { extension(&path.with_extension("")) };
+        let default = if terminal_width.is_some() { OutputFormat::Table } else { OutputFormat::Csv };
+        let format = options.format.or(OutputFormat::of_extension(&inner)).unwrap_or(default);
+
+        let encoder = Encoder::new(format, columns, options);
+        let layout = match format {
+            OutputFormat::Json => Layout::Array { is_open: false },
+            OutputFormat::Table => {
+                let is_preview = options.format.is_none() && terminal_width.is_some();
+                Layout::Table(Table::new(
+                    columns,
+                    terminal_width,
+                    if is_preview { Length::Preview } else { Length::Whole },
+                ))
+            }
+            OutputFormat::Parquet if terminal_width.is_some() => {
+                return Err(Error::Usage("parquet is not for a terminal; name a file with `-o`".to_owned()));
+            }
+            OutputFormat::Parquet if !matches!(compressor, Compressor::None) => {
+                return Err(Error::Usage(format!("parquet is compressed inside, so {name} should end in .parquet")));
+            }
+            OutputFormat::Parquet => Layout::Parquet(Box::new(GroupWriter::new(columns).map_err(failed)?)),
+            _ => Layout::Lines(encoder.header()),
+        };
+        Ok(Self { name, encoder, layout, compressor, destination })
+    }
+
+    /// What makes the pieces that [`write`](Self::write) takes.
+    pub fn encoder(&self) -> Encoder {
+        self.encoder.clone()
+    }
+
+    /// Whether dropping this leaves no trace, so that the job may start again.
+    pub fn can_restart(&self) -> bool {
+        self.destination.is_unseen()
+    }
+
+    /// Writes the next rows of the result: a whole number of them, as the encoder gave them.
+    pub fn write(&mut self, piece: &[u8]) -> Result<(), Error> {
+        let mut put = |bytes: &[u8]| self.compressor.write(bytes, &mut self.destination);
+        let outcome = match &mut self.layout {
+            _ if piece.is_empty() => Ok(()),
+            Layout::Lines(header) => put(&std::mem::take(header)).and_then(|()| put(piece)),
+            Layout::Array { is_open: true } => put(piece),
+            Layout::Array { is_open } => {
+                *is_open = true;
+                put(b"[").and_then(|()| put(&piece[1..]))
+            }
+            Layout::Table(table) => put(table.write(piece).as_bytes()),
+            Layout::Parquet(writer) => writer.write(piece).and_then(|ready| put(&ready)),
+        };
+        outcome.map_err(|cause| Error::Write { file: self.name.clone(), cause })
+    }
+
+    /// Ends the result, and puts a file in its place.
+    pub fn finish(self) -> Result<(), Error> {
+        let Self { name, layout, mut compressor, mut destination, .. } = self;
+        let finish = || -> io::Result<()> {
+            let rest = match layout {
+                Layout::Lines(header) => header,
+                Layout::Array { is_open } => if is_open { "\n]\n" } else { "[]\n" }.into(),
+                Layout::Table(table) => table.finish().into_bytes(),
+                Layout::Parquet(writer) => writer.finish()?,
+            };
+            compressor.write(&rest, &mut destination)?;
+            compressor.finish(&mut destination)?;
+            destination.commit()
+        };
+        finish().map_err(|cause| Error::Write { file: name, cause })
+    }
+}
+
+fn extension(path: &Path) -> String {
+    path.extension().map(|extension| extension.to_string_lossy().to_lowercase()).unwrap_or_default()
+}

@@ -1,0 +1,138 @@
+//! Rows as aligned columns, for people.
+
+use crate::value::row;
+use crate::{Arena, Type, text};
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+/// How many rows a terminal gets unless a table was asked for by name.
+const PREVIEW_ROWS: usize = 100;
+/// Columns are as wide as this many rows need, so that a long table takes no more memory than a short one.
+const MEASURED_ROWS: usize = 10_000;
+/// Text is not cut shorter than this; columns are left out instead.
+const NARROWEST: usize = 12;
+const GAP: &str = "  ";
+
+/// How many of the rows are shown.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Length {
+    Preview,
+    Whole,
+}
+
+pub(super) struct Table {
+    types: Vec<Type>,
+    terminal_width: Option<usize>,
+    length: Length,
+    /// The names, then the rows that have not been written.
+    held: Vec<Vec<String>>,
+    /// Of the columns that are shown, once that is settled.
+    widths: Option<Vec<usize>>,
+    rows: usize,
+}
+
+pub(super) fn is_number(ty: &Type) -> bool {
+    matches!(ty, Type::Int | Type::Float | Type::Duration)
+}
+
+/// `text` with escapes for the characters that would move the cursor, command the terminal or reorder the line.
+pub(super) fn visible(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+            shown.extend(character.escape_default());
+        } else {
+            shown.push(character);
+        }
+    }
+    shown
+}
+
+impl Table {
+    pub fn new(columns: &[(String, Type)], terminal_width: Option<usize>, length: Length) -> Self {
+        let (names, types) = columns.iter().map(|(name, ty)| (visible(name), ty.clone())).unzip();
+        Self { types, terminal_width, length, held: vec![names], widths: None, rows: 0 }
+    }
+
+    /// Takes encoded rows, and gives the text that is ready.
+    pub fn write(&mut self, piece: &[u8]) -> String {
+        let arena = Arena::new();
+        let mut rest = piece;
+        while !rest.is_empty() {
+            let values = self.types.iter().map(|_| row::read(&mut rest, &arena));
+            if self.length == Length::Whole || self.rows < PREVIEW_ROWS {
+                self.held.push(values.map(|value| visible(&text::to_string(value))).collect());
+            } else {
+                values.for_each(drop);
+            }
+            self.rows += 1;
+        }
+        if self.length == Length::Whole && self.rows >= MEASURED_ROWS { self.release() } else { String::new() }
+    }
+
+    /// The rest of the text.
+    pub fn finish(mut self) -> String {
+        let mut out = if self.types.is_empty() { String::new() } else { self.release() };
+        let rows = if self.length == Length::Preview { self.rows.saturating_sub(PREVIEW_ROWS) } else { 0 };
+        let columns = self.types.len() - self.widths.map_or(0, |widths| widths.len());
+        for (count, noun, advice) in [(rows, "row", "`-f table`"), (columns, "column", "`-f csv`")] {
+            if count > 0 {
+                out += &format!("… {count} more {noun}{}; {advice} shows all\n", if count == 1 { "" } else { "s" });
+            }
+        }
+        out
+    }
+
+    fn release(&mut self) -> String {
+        if self.widths.is_none() {
+            let widths = self.measure();
+            self.held.insert(1, widths.iter().map(|&width| "─".repeat(width)).collect());
+            self.widths = Some(widths);
+        }
+        let mut out = String::new();
+        for cells in std::mem::take(&mut self.held) {
+            let start = out.len();
+            for ((cell, &width), ty) in cells.into_iter().zip(self.widths.iter().flatten()).zip(&self.types) {
+                let cell = if self.terminal_width.is_some() && may_be_cut(ty) { cut(cell, width) } else { cell };
+                let padding = " ".repeat(width.saturating_sub(cell.width()));
+                out.extend(if is_number(ty) { [&padding, &cell, GAP] } else { [&cell, &padding, GAP] });
+            }
+            out.truncate(start + out[start..].trim_end_matches(' ').len());
+            out.push('\n');
+        }
+        out
+    }
+
+    /// The widths that fit the terminal: the widest texts give way first, then the last columns.
+    fn measure(&self) -> Vec<usize> {
+        let widest = |column: usize| self.held.iter().map(|cells| cells[column].width()).max().unwrap_or(0).max(1);
+        let natural: Vec<_> = (0..self.types.len()).map(widest).collect();
+        let Some(room) = self.terminal_width else { return natural };
+        let capped = |columns: usize, cap: usize| {
+            natural
+                .iter()
+                .zip(&self.types)
+                .take(columns)
+                .map(move |(&width, ty)| if may_be_cut(ty) { width.min(cap) } else { width })
+        };
+        let fits = |columns: usize, cap| capped(columns, cap).sum::<usize>() + GAP.len() * (columns - 1) <= room;
+        let columns = (1..=natural.len()).take_while(|&columns| fits(columns, NARROWEST)).last().unwrap_or(1);
+        capped(columns, (1..=room).rfind(|&cap| fits(columns, cap)).unwrap_or(NARROWEST)).collect()
+    }
+}
+
+/// Part of a number or a time would mislead.
+fn may_be_cut(ty: &Type) -> bool {
+    matches!(ty, Type::Text | Type::List(_) | Type::Json | Type::Object(_))
+}
+
+fn cut(cell: String, width: usize) -> String {
+    if cell.width() <= width {
+        return cell;
+    }
+    let mut used = 0;
+    let fits = |character: &char| {
+        used += character.width().unwrap_or(0);
+        used < width
+    };
+    cell.chars().take_while(fits).chain(['…']).collect()
+}

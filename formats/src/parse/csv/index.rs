@@ -1,0 +1,139 @@
+//! Finds the delimiters and line feeds outside quotes, 64 bytes at a time, in text whose quotes are all regular.
+
+use super::Dialect;
+use crate::Value;
+use crate::parse::Rows;
+use crate::vector::{self, Block, Kernel};
+
+/// Follows the quotes from block to block. Each field but `doubled` holds what the last block leaves for the next.
+#[derive(Default)]
+struct Quotes {
+    /// All ones between quotes.
+    inside: u64,
+    /// Whether the next byte is in the middle of a field.
+    mid_field: u64,
+    closed: u64,
+    /// Whether a carriage return has followed a closing quote.
+    returned: u64,
+    seen: bool,
+    doubled: bool,
+}
+
+impl Quotes {
+    /// The block's field ends, and those that end records. `None` leaves the text to the plain parser.
+    #[inline(always)]
+    fn ends<B: Block>(&mut self, block: B, dialect: &Dialect) -> Option<(u64, u64)> {
+        let feeds = block.equal(b'\n');
+        let ends = feeds | block.equal(dialect.delimiter);
+        let quotes = match dialect.quote {
+            Some(quote) => block.equal(quote),
+            None => 0,
+        };
+        if quotes | self.inside | self.closed | self.returned == 0 {
+            self.mid_field = !ends >> 63;
+            return Some((ends, feeds));
+        }
+        let inside = [1, 2, 4, 8, 16, 32].iter().fold(quotes, |odd, shift| odd ^ odd << shift) ^ self.inside;
+        let (opening, closing) = (quotes & inside, quotes & !inside);
+        let after_closing = closing << 1 | self.closed;
+        let returns = after_closing & block.equal(b'\r');
+        let stray = opening & (!ends << 1 | self.mid_field) & !after_closing;
+        let trailing = after_closing & !(ends | quotes | returns) | (returns << 1 | self.returned) & !feeds;
+        self.doubled |= opening & after_closing != 0;
+        (self.inside, self.mid_field) = ((inside as i64 >> 63) as u64, !ends >> 63);
+        (self.closed, self.returned, self.seen) = (closing >> 63, returns >> 63, true);
+        let is_regular = stray | trailing == 0 && dialect.escape.is_none() && !dialect.is_loose();
+        is_regular.then_some((ends & !inside, feeds & !inside))
+    }
+}
+
+/// [`Dialect::last_record_end`], if the quotes are regular.
+pub(super) struct LastBreak<'a> {
+    pub dialect: Dialect,
+    pub lines: &'a [u8],
+}
+
+impl Kernel for LastBreak<'_> {
+    type Output = Option<Option<usize>>;
+
+    #[inline(always)]
+    fn run<B: Block>(self) -> Self::Output {
+        let (mut quotes, mut last) = (Quotes::default(), None);
+        for at in (0..self.lines.len()).step_by(64) {
+            let (_, feeds) = quotes.ends(B::at(self.lines, at), &self.dialect)?;
+            last = if feeds == 0 { last } else { Some(at + 64 - feeds.leading_zeros() as usize) };
+        }
+        Some(last)
+    }
+}
+
+/// Fills a batch, if its rows all have `width` fields and regular quotes, and none is blank.
+pub(super) struct Fill<'r, 'a> {
+    pub rows: &'r mut Rows<'a>,
+    pub dialect: Dialect,
+    pub width: usize,
+    /// The slot of each field that is asked for.
+    pub slots: &'r [Option<usize>],
+    /// Room for where each field starts.
+    pub starts: &'r mut Vec<u32>,
+}
+
+impl Kernel for Fill<'_, '_> {
+    type Output = Option<()>;
+
+    #[inline(always)]
+    fn run<B: Block>(self) -> Option<()> {
+        let Self { rows, dialect, width, slots, starts } = self;
+        let (text, bytes, room) = (rows.text, rows.text.as_bytes(), rows.room());
+        let most = bytes.len().min(room * width);
+        starts.resize(starts.len().max(most + 65), 0);
+        let starts = &mut starts[..];
+        starts[0] = rows.at as u32;
+        let (mut quotes, mut at, mut fields, mut records) = (Quotes::default(), rows.at, 0, 0);
+        while at < bytes.len() && fields < most {
+            let (ends, feeds) = quotes.ends(B::at(bytes, at), &dialect)?;
+            fields += vector::flatten::<12>(ends, at + 1, &mut starts[fields + 1..]);
+            records += feeds.count_ones() as usize;
+            at += 64;
+        }
+        if records == 0 || records * width > fields {
+            return None;
+        }
+        // There are just this many line feeds, so if each row ends in one, none has another inside.
+        for row in 0..records {
+            let (start, next) = (starts[row * width] as usize, starts[(row + 1) * width] as usize);
+            let may_be_blank = next - start <= width + 1 || width == 1;
+            if bytes[next - 1] != b'\n' || (may_be_blank && super::is_blank(&bytes[start..next], dialect.delimiter)) {
+                return None;
+            }
+            if let Some(first) = rows.starts.get_mut(row) {
+                *first = start as u32;
+            }
+        }
+        rows.count = records.min(room);
+        rows.at = starts[rows.count * width] as usize;
+
+        let arena = rows.arena;
+        for (place, slot) in slots.iter().enumerate() {
+            let Some(slot) = *slot else { continue };
+            let (is_last, column) = (place + 1 == width, rows.column_mut(slot));
+            for (value, bounds) in column.iter_mut().zip(starts[place..].windows(2).step_by(width)) {
+                let (start, mut end) = (bounds[0] as usize, bounds[1] as usize - 1);
+                if is_last && end > start && bytes[end - 1] == b'\r' {
+                    end -= 1;
+                }
+                // SAFETY: the range lies between two field ends of the chunk, which are ASCII.
+                *value = Value::text(unsafe { text.get_unchecked(start..end) });
+            }
+            for value in column.iter_mut().take(if quotes.seen { room } else { 0 }) {
+                let field = value.as_str();
+                if field.as_bytes().first() == dialect.quote.as_ref() {
+                    let inside = &field[1..field.len() - 1];
+                    let content = if quotes.doubled { dialect.unquote(inside) } else { inside.into() };
+                    *value = Value::text(crate::parse::keep(content, arena));
+                }
+            }
+        }
+        Some(())
+    }
+}

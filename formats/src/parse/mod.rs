@@ -1,0 +1,39 @@
+//! The text formats. Each finds the records of a chunk, and in them the fields that a scan asks for.
+
+pub(crate) mod csv;
+mod framing;
+pub(crate) mod json;
+pub(crate) mod lines;
+pub(crate) mod logfmt;
+pub(crate) mod regex;
+mod rows;
+pub(crate) mod syslog;
+pub(crate) mod weblog;
+
+pub(crate) use framing::Framing;
+pub(crate) use rows::{Reason, Reject, Rows};
+
+use crate::Arena;
+use crate::input::InputFile;
+use std::borrow::Cow;
+
+/// One thread's parser for one scan.
+pub(crate) trait Parser: Send {
+    /// Gets ready for a chunk of `file`.
+    fn enter(&mut self, _file: &InputFile) {}
+
+    /// Takes at least one record from `rows.at` on, and at most as many as `rows` has room for.
+    ///
+    /// A column whose type the format fixes gets finished values; any other gets its text or JSON.
+    /// Which records are bad must not depend on the fields that are asked for.
+    fn parse(&mut self, rows: &mut Rows<'_>);
+}
+
+/// `text`, moved to the arena if it is not a slice of the chunk.
+#[inline(always)]
+fn keep<'a>(text: Cow<'a, str>, arena: &'a Arena) -> &'a str {
+    match text {
+        Cow::Borrowed(text) => text,
+        Cow::Owned(text) => arena.alloc_str(&text),
+    }
+}

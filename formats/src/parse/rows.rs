@@ -1,0 +1,147 @@
+//! A batch while a parser fills it.
+
+use crate::{Arena, Batch, Value};
+use std::borrow::Cow;
+use std::ops::Range;
+
+/// Why a row is bad.
+pub(crate) type Reason = Cow<'static, str>;
+
+/// A batch of a very wide table has fewer rows, so that it stays near this many values.
+const MOST_VALUES: usize = 1 << 16;
+/// Keeps columns from lying a multiple of the page size apart, where they would evict each other.
+const GAP: usize = 4;
+
+pub(crate) struct Reject {
+    /// How many good rows of the batch stand before it.
+    pub row: usize,
+    pub range: Range<usize>,
+    pub reason: Reason,
+}
+
+/// A key that the schema lacks, where the whole row is wanted.
+pub(crate) struct Stray<'a> {
+    pub row: usize,
+    pub key: &'a str,
+    pub value: Value<'a>,
+}
+
+pub(crate) struct Rows<'a> {
+    /// The chunk. Its last record is ended like any other.
+    pub text: &'a str,
+    /// Where the next record starts.
+    pub at: usize,
+    pub arena: &'a Arena,
+    pub count: usize,
+    pub rejects: Vec<Reject>,
+    pub strays: Vec<Stray<'a>>,
+    /// How many rows of nothing but delimiters were passed over.
+    pub empty: u64,
+    /// Where each row starts in the chunk. There is room for at least 64.
+    pub starts: &'a mut [u32],
+    /// Column after column, null until set.
+    values: &'a mut [Value<'a>],
+}
+
+impl<'a> Rows<'a> {
+    pub fn new(text: &'a str, at: usize, columns: usize, arena: &'a Arena) -> Self {
+        let room = (MOST_VALUES / columns.max(1)).clamp(64, Batch::ROWS);
+        let (starts, values) =
+            (arena.alloc_slice_fill_copy(room, 0), arena.alloc_slice_fill_default(columns * (room + GAP)));
+        Self { text, at, arena, count: 0, rejects: Vec::new(), strays: Vec::new(), empty: 0, starts, values }
+    }
+
+    #[inline(always)]
+    pub fn room(&self) -> usize {
+        self.starts.len()
+    }
+
+    /// Whether there is another record, and room for it.
+    #[inline(always)]
+    pub fn wants_more(&self) -> bool {
+        self.count < self.room() && self.at < self.text.len()
+    }
+
+    /// Sets a value of the row that is being parsed.
+    #[inline(always)]
+    pub fn set(&mut self, slot: usize, value: Value<'a>) {
+        self.values[slot * (self.starts.len() + GAP) + self.count] = value;
+    }
+
+    /// Sets a value if its column is asked for.
+    #[inline(always)]
+    pub fn offer(&mut self, slot: Option<usize>, value: impl FnOnce() -> Value<'a>) {
+        if let Some(slot) = slot {
+            self.set(slot, value());
+        }
+    }
+
+    pub fn add_stray(&mut self, key: &'a str, value: Value<'a>) {
+        self.strays.push(Stray { row: self.count, key, value });
+    }
+
+    /// Ends the record at `self.at`, as a row or as a bad one. The next starts at `next`.
+    #[inline(always)]
+    pub fn close(&mut self, next: usize, outcome: Result<(), Reason>) {
+        match outcome {
+            Ok(()) => {
+                self.starts[self.count] = self.at as u32;
+                self.count += 1;
+            }
+            Err(reason) => self.reject(next, reason),
+        }
+        self.at = next;
+    }
+
+    #[cold]
+    fn reject(&mut self, next: usize, reason: Reason) {
+        self.values.iter_mut().skip(self.count).step_by(self.starts.len() + GAP).for_each(|value| *value = Value::NULL);
+        self.strays.truncate(self.strays.partition_point(|stray| stray.row < self.count));
+        // The marks between the elements of a JSON array are not the file's own.
+        let end = next - usize::from(self.text.as_bytes()[next - 1] == crate::input::ELEMENT_END);
+        self.rejects.push(Reject { row: self.count, range: self.at..end, reason });
+    }
+
+    /// Takes the next line: passes over it if it is blank, and else hands it to `parse`.
+    #[inline]
+    pub fn take_line(&mut self, parse: impl FnOnce(&mut Self, &'a str) -> Result<(), Reason>) {
+        let (line, next) = line_at(self.text, self.at);
+        if line.trim_ascii_start().is_empty() {
+            self.at = next;
+        } else {
+            let outcome = parse(self, line);
+            self.close(next, outcome);
+        }
+    }
+
+    pub fn start(&self, row: usize) -> usize {
+        self.starts[row] as usize
+    }
+
+    pub fn column(&self, slot: usize) -> &[Value<'a>] {
+        &self.values[slot * (self.room() + GAP)..][..self.count]
+    }
+
+    #[inline(always)]
+    pub fn column_mut(&mut self, slot: usize) -> &mut [Value<'a>] {
+        &mut self.values[slot * (self.starts.len() + GAP)..][..self.count]
+    }
+
+    pub fn copy_column(&mut self, from: usize, to: usize) {
+        let stride = self.room() + GAP;
+        self.values.copy_within(from * stride..from * stride + self.count, to * stride);
+    }
+
+    pub fn into_batch(self) -> Batch<'a> {
+        let values: &'a [Value<'a>] = self.values;
+        Batch::new(self.arena, self.count, values.chunks_exact(self.starts.len() + GAP))
+    }
+}
+
+/// The line at `at` without its LF or CRLF, and where the next starts.
+#[inline]
+pub(crate) fn line_at(text: &str, at: usize) -> (&str, usize) {
+    let end = memchr::memchr(b'\n', &text.as_bytes()[at..]).map_or(text.len(), |length| at + length);
+    let line = &text[at..end];
+    (line.strip_suffix('\r').unwrap_or(line), (end + 1).min(text.len()))
+}

@@ -1,0 +1,151 @@
+//! What each part held, kept apart so that the sum does not depend on how far other threads had got.
+
+use super::lock;
+use crate::{BadRow, Error, Scan};
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::{self, Write};
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+/// How many bad rows are reported by name.
+const NAMED: usize = 5;
+
+/// What one part held.
+#[derive(Default)]
+pub(crate) struct Tally {
+    pub part: u64,
+    pub file: usize,
+    pub rows: u64,
+    pub bad_rows: u64,
+    pub first_bad: Vec<BadRow>,
+    /// Rows of nothing but delimiters.
+    pub empty_rows: u64,
+    pub replaced_bytes: bool,
+    /// The fields that are not in the schema, and were found in a row.
+    pub seen: Vec<usize>,
+    pub rejects: Vec<u8>,
+}
+
+impl Tally {
+    pub fn add_bad(&mut self, row: impl FnOnce() -> BadRow) {
+        self.bad_rows += 1;
+        if self.first_bad.len() < NAMED {
+            self.first_bad.push(row());
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Ledger {
+    state: Mutex<State>,
+    keeps_rejects: AtomicBool,
+}
+
+#[derive(Default)]
+struct State {
+    /// Each with the place of its rejects in the file.
+    tallies: Vec<(Tally, Range<u64>)>,
+    rejects: Option<Arc<File>>,
+    rejected_bytes: u64,
+    failure: Option<io::Error>,
+}
+
+impl State {
+    fn store(&mut self, lines: &[u8]) -> io::Result<()> {
+        let file = match &self.rejects {
+            Some(file) => file,
+            None => self.rejects.insert(Arc::new(tempfile::tempfile()?)),
+        };
+        file.write_all_at(lines, self.rejected_bytes)?;
+        self.rejected_bytes += lines.len() as u64;
+        Ok(())
+    }
+}
+
+impl Ledger {
+    pub fn keep_rejects(&self) {
+        self.keeps_rejects.store(true, Ordering::Relaxed);
+    }
+
+    pub fn keeps_rejects(&self) -> bool {
+        self.keeps_rejects.load(Ordering::Relaxed)
+    }
+
+    pub fn record(&self, mut tally: Tally) {
+        let (mut state, lines) = (lock(&self.state), std::mem::take(&mut tally.rejects));
+        let start = state.rejected_bytes;
+        if !lines.is_empty()
+            && let Err(error) = state.store(&lines)
+        {
+            state.failure = Some(error);
+        }
+        let range = start..state.rejected_bytes;
+        state.tallies.push((tally, range));
+    }
+
+    pub fn summary(&self, scan: &Scan, last_part: Option<u64>, mut warnings: Vec<String>) -> Result<Summary, Error> {
+        let mut state = lock(&self.state);
+        if let Some(cause) = state.failure.take() {
+            return Err(Error::Write { file: "the temporary file of skipped lines".to_owned(), cause });
+        }
+        state.tallies.sort_by_key(|(tally, _)| tally.part);
+        let counted = &state.tallies[..state.tallies.partition_point(|(t, _)| t.part <= last_part.unwrap_or(u64::MAX))];
+        let tallies = || counted.iter().map(|(tally, _)| tally);
+        if let Some(tally) = tallies().find(|tally| tally.replaced_bytes) {
+            let name = &scan.files[tally.file].name;
+            warnings.push(format!("{name} has invalid bytes, read as U+FFFD; `--encoding` names another encoding"));
+        }
+        if let Some(tally) = tallies().find(|tally| tally.empty_rows > 0) {
+            let (name, count) = (&scan.files[tally.file].name, tallies().map(|tally| tally.empty_rows).sum::<u64>());
+            warnings
+                .push(format!("rows of nothing but delimiters were taken for blank lines: {count}, first in {name}"));
+        }
+        let seen: BTreeSet<_> =
+            tallies().flat_map(|tally| &tally.seen).map(|&slot| &scan.fields[slot].column).collect();
+        let summary = Summary {
+            rows_read: tallies().map(|tally| tally.rows).sum(),
+            bad_rows: tallies().map(|tally| tally.bad_rows).sum(),
+            first_bad: tallies().flat_map(|tally| &tally.first_bad).take(NAMED).cloned().collect(),
+            warnings,
+            seen_keys: seen.into_iter().cloned().collect(),
+            rejects: state.rejects.clone().map(|file| (file, counted.iter().map(|(_, range)| range.clone()).collect())),
+        };
+        match summary.first_bad.first() {
+            Some(first) if summary.rows_read == 0 => {
+                Err(Error::NoGoodRows { format: scan.format, count: summary.bad_rows, first: first.clone() })
+            }
+            _ => Ok(summary),
+        }
+    }
+}
+
+/// What a pass has read.
+#[derive(Clone, Debug, Default)]
+pub struct Summary {
+    /// The good rows.
+    pub rows_read: u64,
+    /// The rows that were skipped.
+    pub bad_rows: u64,
+    /// The first few of those.
+    pub first_bad: Vec<BadRow>,
+    /// What else the user should know of how the input was read.
+    pub warnings: Vec<String>,
+    /// The keys that were asked for though the schema lacks them, and that some row has, if only with null.
+    pub seen_keys: Vec<String>,
+    rejects: Option<(Arc<File>, Vec<Range<u64>>)>,
+}
+
+impl Summary {
+    /// Writes the skipped lines in input order, if [`Pass::keep_rejects`](crate::Pass::keep_rejects) was called.
+    pub fn write_rejects(&self, out: &mut impl Write) -> io::Result<()> {
+        let Some((file, ranges)) = &self.rejects else { return Ok(()) };
+        ranges.iter().try_for_each(|range| {
+            let mut lines = vec![0; (range.end - range.start) as usize];
+            file.read_exact_at(&mut lines, range.start)?;
+            out.write_all(&lines)
+        })
+    }
+}

@@ -1,0 +1,125 @@
+//! What one pass over a source reads, as plain data.
+
+use crate::input::InputFile;
+use crate::options::Options;
+use crate::typing::{Known, Typing};
+use crate::{BadRows, Constant, Format, Level, Type};
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
+/// With the batch that is made of it, this fits a core's second-level cache.
+const CHUNK_BYTES: usize = 256 << 10;
+
+/// One column of the batches that a scan gives.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Field {
+    /// A column of the schema, or any key if the schema is open.
+    pub column: String,
+    /// Keys inside a JSON object. Only the value at their end is checked against its type.
+    pub path: Vec<String>,
+    /// The type that the schema has for it.
+    pub ty: Type,
+}
+
+impl Field {
+    /// A whole column.
+    pub fn new(column: &str, ty: Type) -> Self {
+        Self { column: column.to_owned(), path: Vec::new(), ty }
+    }
+}
+
+/// How much of a row a query outputs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Extent {
+    /// Only what it names.
+    Named,
+    /// Every column, so a key that the schema lacks must widen it.
+    WholeRow,
+}
+
+/// How a [`Bound`] compares a field, on the left, with its constant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub enum Comparison {
+    Less,
+    LessOrEqual,
+    Equal,
+    GreaterOrEqual,
+    Greater,
+}
+
+/// A condition that every wanted row meets. It lets a reader skip rows, and never obliges it to.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Bound {
+    /// An index into the scan's fields.
+    pub field: usize,
+    /// How the field compares with `value`.
+    pub comparison: Comparison,
+    /// What it is compared with.
+    pub value: Constant,
+}
+
+/// Everything that is needed to turn a source's bytes into batches.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Scan {
+    pub(crate) format: Format,
+    pub(crate) options: Options,
+    pub(crate) bad_rows: BadRows,
+    pub(crate) files: Arc<[InputFile]>,
+    pub(crate) known: Vec<Known>,
+    pub(crate) fields: Vec<Field>,
+    pub(crate) extent: Extent,
+    pub(crate) bounds: Vec<Bound>,
+    pub(crate) chunk_bytes: usize,
+    /// Without one, every record goes to its format's plain parser.
+    pub(crate) level: Option<Level>,
+}
+
+impl Scan {
+    pub(crate) fn new(format: Format, options: Options, bad_rows: BadRows, files: Arc<[InputFile]>) -> Self {
+        let (known, fields, bounds) = Default::default();
+        let (extent, chunk_bytes, level) = (Extent::Named, CHUNK_BYTES, Some(Level::Best));
+        Self { format, options, bad_rows, files, known, fields, extent, bounds, chunk_bytes, level }
+    }
+
+    /// The columns of its batches.
+    pub fn fields(&self) -> &[Field] {
+        &self.fields
+    }
+
+    /// The format that it reads.
+    pub fn format(&self) -> Format {
+        self.format
+    }
+
+    /// Lets Parquet row groups be skipped by their statistics. Rows that fail a bound may still come.
+    pub fn with_bounds(self, bounds: Vec<Bound>) -> Self {
+        Self { bounds, ..self }
+    }
+
+    /// Cuts the input into chunks of about this size. The rows stay the same.
+    pub fn with_chunk_bytes(self, bytes: usize) -> Self {
+        Self { chunk_bytes: bytes.clamp(1, 64 << 20), ..self }
+    }
+
+    /// Uses these vector instructions, or with `None` only the plain parsers. The rows stay the same.
+    pub fn with_level(self, level: Option<Level>) -> Self {
+        Self { level, ..self }
+    }
+
+    /// Where in a batch a parser puts the whole of this column, if it is asked for.
+    pub(crate) fn slot(&self, column: &str) -> Option<usize> {
+        self.fields.iter().position(|field| field.column == column && field.path.is_empty())
+    }
+
+    /// For each field, the first that names the same thing. Parsers fill only that one.
+    pub(crate) fn first_slots(&self) -> Vec<usize> {
+        let mut first = std::collections::HashMap::new();
+        let slots = self.fields.iter().enumerate();
+        slots.map(|(slot, field)| *first.entry((&field.column, &field.path)).or_insert(slot)).collect()
+    }
+
+    pub(crate) fn typing(&self, column: &str) -> Option<&Typing> {
+        self.known.iter().find(|known| known.name == column).map(|known| &known.typing)
+    }
+}

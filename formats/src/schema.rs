@@ -1,0 +1,50 @@
+//! The columns of a source, as a query sees them.
+
+use crate::Type;
+use serde::{Deserialize, Serialize};
+
+/// A source's columns. Their types are a guess until the whole input has been read.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Schema {
+    /// In the order of output.
+    pub columns: Vec<Column>,
+    /// Whether rows name their own keys, so that one not listed may be asked for, with [`Type::Null`].
+    pub open: bool,
+}
+
+impl Schema {
+    /// The column of exactly this name.
+    pub fn column(&self, name: &str) -> Option<&Column> {
+        self.columns.iter().find(|column| column.name == name)
+    }
+}
+
+/// One column of a source.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Column {
+    /// Its name.
+    pub name: String,
+    /// The narrowest type that all values seen so far fit.
+    pub ty: Type,
+    /// Whether it is output only when a query names it.
+    pub hidden: bool,
+    /// An mrql expression over the other columns. The reader does not give such a column.
+    pub computed: Option<String>,
+    /// Why it is text, if its user may expect otherwise.
+    pub caveat: Option<Caveat>,
+}
+
+/// Why a column is text.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Caveat {
+    /// Its dates could have the day first or the month first.
+    AmbiguousDate {
+        /// One that the two readings disagree on.
+        example: String,
+    },
+    /// Most of its values are numbers.
+    MostlyNumbers {
+        /// One that is not.
+        example: String,
+    },
+}

@@ -1,0 +1,188 @@
+//! An input that has been found, recognised and sampled.
+
+use crate::format::{Keys, Layout, Nature, Setup};
+use crate::input::{self, InputFile};
+use crate::options::{self, Options};
+use crate::pass::Coverage;
+use crate::typing::{self, Known, Typing};
+use crate::{
+    Arena, BadRows, Caveat, Declaration, Error, Extent, Field, Format, Pass, Scan, Schema, Settings, Widening,
+};
+use std::path::PathBuf;
+
+/// How much of the input's start the types are guessed from. A wrong guess costs a restart, never a wrong result.
+const GUESS_BYTES: usize = 64 << 10;
+
+/// Files of one format, in input order, and the schema that they seem to have.
+#[derive(Debug)]
+pub struct Source {
+    /// A scan of no fields.
+    base: Scan,
+    paths: Vec<PathBuf>,
+    schema: Schema,
+    warnings: Vec<String>,
+}
+
+impl Source {
+    /// Finds the files, detects their format, and guesses types from the first rows.
+    pub fn open(declaration: &Declaration, settings: &Settings) -> Result<Self, Error> {
+        let named = declaration.format.or(settings.format);
+        named.map_or(Ok(()), |format| options::check_names(declaration, format))?;
+        let options = Options::new(declaration, settings)?;
+        let paths = input::resolve(&declaration.paths)?;
+        let files = paths.iter().map(|path| InputFile::find(path)).collect::<Result<Vec<_>, _>>()?;
+        let format = named.map_or_else(|| detect(&files, &options), Ok)?;
+        options::check_names(declaration, format)?;
+
+        let definition = format.definition();
+        let mut setup = Setup { options, files, warnings: Vec::new() };
+        let mut known = (definition.columns)(&mut setup)?;
+        let open = definition.keys != Keys::Closed || known.is_empty();
+        for types in [&settings.types, &setup.options.types].into_iter().flatten() {
+            typing::declare(&mut known, types, definition.keys)?;
+        }
+        let default = if definition.nature == Nature::Log { BadRows::Skip } else { BadRows::Fail };
+        let mut base = Scan::new(format, setup.options, settings.bad_rows.unwrap_or(default), setup.files.into());
+        base.known = known;
+        let mut source = Self { base, paths, schema: Schema { columns: Vec::new(), open }, warnings: setup.warnings };
+        source.guess();
+        source.settle_dates();
+        Ok(source)
+    }
+
+    /// The format of every file.
+    pub fn format(&self) -> Format {
+        self.base.format
+    }
+
+    /// The files in input order; `-` is standard input.
+    pub fn files(&self) -> &[PathBuf] {
+        &self.paths
+    }
+
+    /// The files' size as they are stored, unless one is a pipe.
+    pub fn bytes(&self) -> Option<u64> {
+        self.base.files.iter().map(InputFile::size).sum()
+    }
+
+    /// The columns, as far as they are known.
+    pub fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    /// A scan whose batches have just these columns, in this order.
+    pub fn scan(&self, fields: Vec<Field>, extent: Extent) -> Scan {
+        Scan { fields, extent, ..self.base.clone() }
+    }
+
+    /// Starts to read all rows. Passes over one source must not overlap.
+    pub fn start(&self, scan: &Scan) -> Result<Pass, Error> {
+        self.base.files.iter().try_for_each(InputFile::rewind)?;
+        Ok(Pass::new(scan.clone(), Coverage::Whole, self.warnings.clone()))
+    }
+
+    /// Starts to read about `bytes` of input, in small pieces spread over all files, ignoring whatever is wrong.
+    ///
+    /// Of a pipe or an archive it reads the start. The same files give the same sample.
+    pub fn sample(&self, scan: &Scan, bytes: u64) -> Result<Pass, Error> {
+        Ok(Pass::new(scan.clone(), Coverage::Sample { bytes }, Vec::new()))
+    }
+
+    /// Takes in what a pass has found. It fails if a pipe has been read too far to start again.
+    pub fn widen(&mut self, widening: &Widening) -> Result<(), Error> {
+        if self.base.files.iter().any(|file| file.rewind().is_err()) || !self.learn(widening.seen()) {
+            return Err(Error::CannotRestart(widening.clone()));
+        }
+        self.settle_dates();
+        Ok(())
+    }
+
+    /// Whether the schema, or the way a column is read, has changed.
+    fn learn(&mut self, seen: &[Known]) -> bool {
+        let changed = typing::merge(&mut self.base.known, seen);
+        let mut columns: Vec<_> = self.base.known.iter().map(Known::column).collect();
+        let is_text = matches!(self.format().definition().layout, Layout::Text { .. });
+        let origins = Known::origins().into_iter().take(1 + usize::from(is_text));
+        columns.extend(origins.filter(|origin| self.base.typing(&origin.name).is_none()).map(|origin| origin.column()));
+        self.schema.columns = columns;
+        changed
+    }
+
+    fn guess(&mut self) {
+        let guessed = self.base.known.iter().filter(|known| matches!(known.typing, Typing::Text(_)));
+        let fields: Vec<_> = guessed.map(|known| Field::new(&known.name, known.typing.ty())).collect();
+        let mut seen = Vec::new();
+        if self.format().definition().keys != Keys::Closed {
+            // With nothing known, every key is reported, in the order of its first appearance.
+            seen = self.observe(Scan { known: Vec::new(), ..self.scan(Vec::new(), Extent::WholeRow) });
+            let rank = |known: &Known| seen.iter().position(|other| other.name == known.name).unwrap_or(usize::MAX);
+            let declared = std::mem::take(&mut self.base.known);
+            let undeclared = seen.iter().filter(|known| declared.iter().all(|other| other.name != known.name));
+            let undeclared: Vec<_> = undeclared.map(|known| Known::new(&known.name, known.typing.blank())).collect();
+            self.base.known = [declared, undeclared].concat();
+            self.base.known.sort_by_cached_key(rank);
+        } else if !fields.is_empty() {
+            seen = self.observe(self.scan(fields, Extent::Named));
+        }
+        self.learn(&seen);
+    }
+
+    fn observe(&self, scan: Scan) -> Vec<Known> {
+        Pass::new(scan.with_chunk_bytes(GUESS_BYTES), Coverage::Start, Vec::new()).reader().observe(GUESS_BYTES)
+    }
+
+    /// Reads on while a column's dates could have the day or the month first, since any later one may decide.
+    fn settle_dates(&mut self) {
+        while self.bytes().is_some() {
+            let undecided =
+                self.schema.columns.iter().filter(|c| matches!(c.caveat, Some(Caveat::AmbiguousDate { .. })));
+            let fields: Vec<_> = undecided.map(|column| Field::new(&column.name, column.ty.clone())).collect();
+            if fields.is_empty() {
+                break;
+            }
+            match self.read_through(&Scan { bad_rows: BadRows::Skip, ..self.scan(fields, Extent::Named) }) {
+                Err(Error::Widen(widening)) if self.learn(widening.seen()) => {}
+                // Any other error is for the pass that needs those rows to report.
+                _ => break,
+            }
+        }
+    }
+
+    fn read_through(&self, scan: &Scan) -> Result<(), Error> {
+        let (mut reader, mut arena) = (self.start(scan)?.reader(), Arena::new());
+        while reader.next_chunk()?.is_some() {
+            while reader.next_batch(&arena)?.is_some() {
+                arena.reset();
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The format that the files' extensions name, or else that the first lines have.
+fn detect(files: &[InputFile], options: &Options) -> Result<Format, Error> {
+    let mut named = files.iter().filter_map(|file| Some((file, Format::of_name(&file.name)?)));
+    let by_name = named.next();
+    if let Some(((first, format), (file, other))) = by_name.zip(named.find(|(_, f)| by_name.is_some_and(|n| n.1 != *f)))
+    {
+        let advice = "name one format, or leave one of them out";
+        return Err(Error::in_file(&file.name, format!("this is {other}, but {} is {format}; {advice}", first.name)));
+    }
+    if let Some((_, format)) = by_name.filter(|(_, format)| *format != Format::Json) {
+        return Ok(format);
+    }
+    for file in files {
+        let head = file.head(options, 3)?;
+        let text = String::from_utf8_lossy(&head);
+        if !text.trim_ascii().is_empty() {
+            return Ok(match Format::of_content(&text) {
+                // Many programs give JSON Lines the extension `.json`.
+                format if by_name.is_some() && format != Format::Jsonl => Format::Json,
+                Format::Lines | Format::Csv if head.contains(&0) => return Err(input::not_text(&file.name)),
+                format => format,
+            });
+        }
+    }
+    // Nothing but blanks: with an open schema, any query runs, on no rows.
+    Ok(Format::Jsonl)
+}

@@ -1,0 +1,193 @@
+//! What text means as a value of each type.
+
+use crate::text::calendar::{self, SECOND};
+use crate::text::moment::{DateOrder, Moment};
+use crate::text::number;
+use crate::{Error, Type, Value};
+use jiff::tz::TimeZone;
+use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
+
+/// These are null in a column of numbers, and themselves in a column of text.
+const NOT_A_NUMBER: [&str; 8] = ["NA", "N/A", "NaN", "NULL", "\\N", "nan", "null", "n/a"];
+
+/// One way to read all values of a column.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Reading {
+    Null,
+    Bool,
+    Int,
+    /// With this decimal point.
+    Float(u8),
+    /// With no order, only what reads the same in both.
+    Date(Option<DateOrder>),
+    Time(Option<DateOrder>),
+    /// Dates that can be read in both orders, kept as text.
+    Undecided,
+    Text,
+}
+
+impl Reading {
+    pub fn ty(self) -> Type {
+        match self {
+            Self::Null => Type::Null,
+            Self::Bool => Type::Bool,
+            Self::Int => Type::Int,
+            Self::Float(_) => Type::Float,
+            Self::Date(_) => Type::Date,
+            Self::Time(_) => Type::Time,
+            Self::Undecided | Self::Text => Type::Text,
+        }
+    }
+}
+
+/// How a source spells its values.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Spelling {
+    /// What means null in any column, besides nothing.
+    pub nulls: Vec<String>,
+    /// The decimal points that a column may use. Empty means just `.`, unless the format knows better.
+    pub points: Vec<u8>,
+    pub thousands: Option<char>,
+    pub date_format: Option<String>,
+    #[serde(with = "jiff::fmt::serde::tz::required")]
+    pub zone: TimeZone,
+}
+
+impl Default for Spelling {
+    fn default() -> Self {
+        Self { nulls: Vec::new(), points: Vec::new(), thousands: None, date_format: None, zone: TimeZone::UTC }
+    }
+}
+
+impl Spelling {
+    /// Checks the options against each other, and draws what follows from them.
+    pub fn settle(&mut self) -> Result<(), Error> {
+        match (self.thousands, self.points.as_slice()) {
+            (Some('.'), []) => self.points = vec![b','],
+            (Some(','), []) => self.points = vec![b'.'],
+            (Some(mark), points) if mark.is_alphanumeric() || points.iter().any(|&point| char::from(point) == mark) => {
+                return Err(Error::in_option("thousands", "cannot be a letter, a digit or the decimal point"));
+            }
+            _ => {}
+        }
+        let Some(format) = &self.date_format else { return Ok(()) };
+        let example = jiff::Timestamp::UNIX_EPOCH.to_zoned_datetime(TimeZone::UTC);
+        match jiff::fmt::strtime::format(format, &example).ok().and_then(|text| formatted(format, &text)) {
+            Some(_) => Ok(()),
+            None => {
+                Err(Error::in_option("date_format", "must give a whole date in strftime's terms, like \"%d/%m/%Y\""))
+            }
+        }
+    }
+
+    pub fn allows_point(&self, point: u8) -> bool {
+        self.points.contains(&point) || (self.points.is_empty() && point == b'.')
+    }
+
+    pub fn is_null(&self, text: &str) -> bool {
+        text.is_empty() || self.nulls.iter().any(|null| null == text)
+    }
+
+    /// `text` as `reading` has it, or `None` if it does not fit. Only text keeps the spaces around it.
+    pub fn read<'a>(&self, text: &'a str, reading: Reading) -> Option<Value<'a>> {
+        let trimmed = text.trim_ascii();
+        match reading {
+            Reading::Text => Some(if self.is_null(text) { Value::NULL } else { Value::text(text) }),
+            _ if self.is_null(text) || self.is_null(trimmed) => Some(Value::NULL),
+            Reading::Null | Reading::Int | Reading::Float(_) if NOT_A_NUMBER.contains(&trimmed) => Some(Value::NULL),
+            Reading::Null => None,
+            Reading::Bool if trimmed.eq_ignore_ascii_case("true") => Some(Value::bool(true)),
+            Reading::Bool => trimmed.eq_ignore_ascii_case("false").then_some(Value::bool(false)),
+            Reading::Int => number::strict_int(&self.plain_number(trimmed, b'.')?).map(Value::int),
+            Reading::Float(point) => number::strict_float(&self.plain_number(trimmed, point)?).map(Value::float),
+            Reading::Date(order) => {
+                self.moment(trimmed, order).filter(|m| m.clock.is_none()).map(|m| Value::date(m.days))
+            }
+            Reading::Time(order) => self.moment(trimmed, order)?.instant(&self.zone).map(Value::time),
+            Reading::Undecided => {
+                let orders = [DateOrder::DayFirst, DateOrder::MonthFirst];
+                orders.iter().all(|&order| self.moment(trimmed, Some(order)).is_some()).then(|| Value::text(text))
+            }
+        }
+    }
+
+    /// `text` as a value of a type that the user has declared, so that `007` may well be an int.
+    pub fn read_declared<'a>(&self, text: &'a str, ty: &Type) -> Option<Value<'a>> {
+        let trimmed = text.trim_ascii();
+        let points = || [b'.', b','].into_iter().filter(|&point| self.allows_point(point));
+        match ty {
+            Type::Text => self.read(text, Reading::Text),
+            _ if self.read(text, Reading::Null).is_some() => Some(Value::NULL),
+            Type::Bool if matches!(trimmed, "0" | "1") => Some(Value::bool(trimmed == "1")),
+            Type::Bool => self.read(text, Reading::Bool),
+            Type::Int => number::parse_int(&self.plain_number(trimmed, b'.')?).map(Value::int),
+            Type::Float => {
+                points().find_map(|p| number::parse_float(&self.plain_number(trimmed, p)?)).map(Value::float)
+            }
+            Type::Date => self.read(text, Reading::Date(None)),
+            Type::Time => self.read(text, Reading::Time(None)),
+            Type::Duration => {
+                let micros = (self.read_declared(text, &Type::Float)?.as_float() * SECOND as f64).round();
+                (micros.abs() < i64::MAX as f64).then_some(Value::duration(micros as i64))
+            }
+            _ => None,
+        }
+    }
+
+    /// A number with no marks between its thousands, and `.` for its point.
+    fn plain_number<'a>(&self, text: &'a str, point: u8) -> Option<Cow<'a, str>> {
+        let mut text = Cow::Borrowed(text);
+        if let Some(mark) = self.thousands.filter(|&mark| text.contains(mark)) {
+            // Groups of two are India's, but the last always has three digits: `1,5` is no fifteen.
+            let last = text.rsplit(mark).next()?;
+            let marks_whole = text.split(char::from(point)).skip(1).all(|fraction| !fraction.contains(mark));
+            (marks_whole && last.bytes().take_while(u8::is_ascii_digit).count() == 3).then_some(())?;
+            text = text.replace(mark, "").into();
+        }
+        match point {
+            b'.' => Some(text),
+            _ => (!text.contains('.')).then(|| text.replace(',', ".").into()),
+        }
+    }
+
+    fn moment(&self, text: &str, order: Option<DateOrder>) -> Option<Moment> {
+        if let Some(moment) = self.date_format.as_ref().and_then(|format| formatted(format, text)) {
+            return Some(moment);
+        }
+        let Some(order) = order else {
+            let day_first = self.moment(text, Some(DateOrder::DayFirst));
+            return day_first.filter(|_| day_first == self.moment(text, Some(DateOrder::MonthFirst)));
+        };
+        // A named format settles the order, so what goes against it is not read in the other.
+        let is_ordered = || Moment::parse(text, DateOrder::DayFirst) != Moment::parse(text, DateOrder::MonthFirst);
+        let named = self.date_format.as_deref().filter(|_| is_ordered()).and_then(order_of);
+        Moment::parse(text, named.unwrap_or(order))
+    }
+}
+
+/// The order of day and month in a strftime format that starts with one of them.
+fn order_of(format: &str) -> Option<DateOrder> {
+    match format.trim_start_matches(['%', '-']).chars().next()? {
+        'd' | 'e' => Some(DateOrder::DayFirst),
+        'm' | 'D' => Some(DateOrder::MonthFirst),
+        _ => None,
+    }
+}
+
+/// `text` read in a strftime format.
+pub(crate) fn formatted(format: &str, text: &str) -> Option<Moment> {
+    let parts = jiff::fmt::strtime::parse(format, text).ok()?;
+    if let Some(micros) = parts.timestamp().map(|timestamp| timestamp.as_microsecond()) {
+        let (days, clock) = (micros.div_euclid(calendar::DAY), micros.rem_euclid(calendar::DAY));
+        return Some(Moment { days, clock: Some(clock), offset: Some(0) });
+    }
+    // `%Y` also takes `24`, as a year of the first century.
+    let date = parts.to_date().ok().filter(|date| date.year() >= 100)?;
+    let days = calendar::days(date.year().into(), date.month() as u32, date.day() as u32)?;
+    let clock = match parts.hour() {
+        Some(_) => Some(parts.to_time().ok()?.duration_since(jiff::civil::Time::midnight()).as_micros() as i64),
+        None => None,
+    };
+    Some(Moment { days, clock, offset: parts.offset().map(|offset| offset.seconds().into()) })
+}
