@@ -19,7 +19,7 @@ pub(crate) fn resolve(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
             for found in
                 matches.map_err(|error| Error::Usage(format!("`{name}` is not a valid glob: {}", error.msg)))?
             {
-                let found = found.map_err(|e| Error::reading(&e.path().to_string_lossy().into_owned())(e.into()))?;
+                let found = found.map_err(|e| Error::Read { file: e.path().display().to_string(), cause: e.into() })?;
                 collect(found, &mut files)?;
             }
         } else {

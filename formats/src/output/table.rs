@@ -136,3 +136,22 @@ fn cut(cell: String, width: usize) -> String {
     };
     cell.chars().take_while(fits).chain(['…']).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Value;
+
+    #[test]
+    fn a_terminal_gets_what_fits_and_is_told_what_is_left_out() {
+        let columns =
+            [("name", Type::Text), ("n", Type::Int), ("more", Type::Text)].map(|(name, ty)| (name.to_owned(), ty));
+        let (mut table, mut piece) = (Table::new(&columns, Some(24), Length::Preview), Vec::new());
+        let values = [Value::text("\x1b[2J日本語日本語日本語"), Value::int(123_456), Value::text("x")];
+        (0..PREVIEW_ROWS + 2).for_each(|_| row::write_all(&values, &mut piece));
+        let text = table.write(&piece) + &table.finish();
+        let lines: Vec<_> = text.lines().collect();
+        assert_eq!(lines[..3], ["name                   n", "────────────────  ──────", "\\u{1b}[2J日本語…  123456"]);
+        assert_eq!(lines[102..], ["… 2 more rows; `-f table` shows all", "… 1 more column; `-f csv` shows all"]);
+    }
+}

@@ -1,44 +1,51 @@
-//! Parquet, which is recognised and refused.
+//! `parquet`: only the columns that are asked for, a row group to each reader.
 
-use crate::format::{Definition, Keys, Layout, Nature};
-use crate::{Arena, Batch, Chunk, Error, Type};
-use std::io;
+mod file;
+mod groups;
+mod leaf;
+mod meaning;
+mod reader;
+mod tree;
+mod writer;
+
+pub(crate) use groups::Groups;
+pub(crate) use reader::GroupReader;
+pub(crate) use writer::GroupWriter;
+
+use crate::format::{Definition, Keys, Layout, Nature, Setup};
+use crate::typing::{Known, Typing};
+use crate::{Error, Type, json};
 
 pub(crate) const PARQUET: Definition = Definition {
     extensions: &["parquet"],
-    options: &[],
+    options: &[&["types"]],
     nature: Nature::Table,
     keys: Keys::Closed,
-    recognises: |head| head.starts_with("PAR1"),
-    columns: |_| Err(Error::Usage("parquet is not supported".to_owned())),
+    // The byte after the signature starts a page header or the footer, and is never a letter.
+    recognises: |head| head.strip_prefix("PAR1").is_some_and(|rest| rest.starts_with(char::is_control)),
+    columns,
     layout: Layout::RowGroups,
 };
 
-#[derive(Default)]
-pub(crate) struct Groups;
-pub(crate) struct GroupReader;
-pub(crate) struct GroupWriter;
-
-impl GroupReader {
-    pub fn new(_: std::sync::Arc<crate::pass::Shared>) -> Self {
-        Self
+/// The columns of all files, matched by name.
+fn columns(setup: &mut Setup) -> Result<Vec<Known>, Error> {
+    let mut known: Vec<Known> = Vec::new();
+    for file in &setup.files {
+        for (name, node) in file::Opened::new(file)?.columns {
+            let at = known.iter().position(|column| column.name == name).unwrap_or_else(|| {
+                known.push(Known::fixed(&name, Type::Null));
+                known.len() - 1
+            });
+            let ty = match (known[at].typing.ty(), node.ty()) {
+                (old @ Type::Object(_), new @ Type::Object(_)) => json::shape::join(old, new),
+                (old, new) => old.common(&new).ok_or_else(|| {
+                    Error::in_file(&file.name, format!("column `{name}` is {new} here, but {old} in an earlier file"))
+                })?,
+            };
+            // As if declared, so that `types:` may declare otherwise.
+            let may_overflow = node.may_overflow() || matches!(known[at].typing, Typing::Declared(_));
+            known[at].typing = if may_overflow { Typing::Declared(ty) } else { Typing::Fixed(ty) };
+        }
     }
-    pub fn next_chunk(&mut self) -> Option<Chunk> {
-        None
-    }
-    pub fn next_batch<'a>(&'a mut self, _: &'a Arena) -> Result<Option<Batch<'a>>, Error> {
-        Ok(None)
-    }
-}
-
-impl GroupWriter {
-    pub fn new(_: &[(String, Type)]) -> io::Result<Self> {
-        Err(io::ErrorKind::Unsupported.into())
-    }
-    pub fn write(&mut self, _: &[u8]) -> io::Result<Vec<u8>> {
-        Err(io::ErrorKind::Unsupported.into())
-    }
-    pub fn finish(self) -> io::Result<Vec<u8>> {
-        Err(io::ErrorKind::Unsupported.into())
-    }
+    Ok(known)
 }

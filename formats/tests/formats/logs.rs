@@ -1,0 +1,54 @@
+//! JSON, logfmt, syslog, and records that a regular expression takes apart.
+
+use crate::reading::input;
+
+#[test]
+fn a_key_counts_even_if_it_first_appears_on_the_last_line() {
+    let text = "{\"n\":1}\n".repeat(20_000) + r#"{"n":0.5,"user":{"id":7}}"#;
+    assert_eq!(input("a.jsonl", &text).select("n user.id").rows()[20_000], "[0.5,7]");
+    assert_eq!(input("a.jsonl", &text).read().columns(), "n float, user json");
+}
+
+#[test]
+fn json_values_find_their_types() {
+    let read =
+        input("a.jsonl", "{\"t\":\"2024-03-02T10:00:00Z\",\"s\":200,\"l\":[1]}\n{\"s\":\"x\",\"l\":[]}\n").read();
+    assert_eq!(read.columns(), "t time, s text, l list of int");
+    assert_eq!(read.rows, [r#"["2024-03-02T10:00:00Z","200",[1]]"#, r#"[null,"x",[]]"#]);
+}
+
+#[test]
+fn broken_or_endlessly_nested_json_is_a_bad_row() {
+    let text = format!("{{\"a\":1}}\n{{\"a\":2,\"b\":tru}}\n{{\"a\":3,\n{{\"b\":{}}}\n", "[".repeat(100_000));
+    assert_eq!(input("a.jsonl", text).select("a").read().bad_lines(), [2, 3, 4]);
+    input("a.json", "[{\"a\":1},\n{\"a\":2}").fails_with(&["a.json", "never closed"]);
+}
+
+#[test]
+fn logfmt_has_quoted_empty_and_bare_values() {
+    let read = input("a.log", r#"url=/s?q=1 msg="a=b \"c\"" user= cached n=2"#).read();
+    assert_eq!(read.rows, [r#"["/s?q=1","a=b \"c\"",null,true,2]"#]);
+}
+
+#[test]
+fn syslog_has_two_standards() {
+    let text = "Mar  2 10:00:00 h cron[7]: ran\n<13>1 2024-03-02T11:00:00+01:00 h app - - [a b=\"]\"] up\n";
+    let expected =
+        [r#"["2023-03-02T10:00:00Z","h","cron",7,"ran"]"#, r#"["2024-03-02T10:00:00Z","h","app",null,"up"]"#];
+    assert_eq!(input("a.log", text).with("year", "2023").rows(), expected);
+}
+
+#[test]
+fn lines_that_start_no_record_join_the_one_before() {
+    let log = input("a.log", "1 failed\n  at x\n2 done\n").format("regex").with("pattern", r"(?<n>\d+) (?<message>.*)");
+    assert_eq!(
+        log.with("start", r"^\d").select("n message _line").rows(),
+        [r#"[1,"failed\n  at x",1]"#, r#"[2,"done",3]"#]
+    );
+}
+
+#[test]
+fn invalid_bytes_in_a_log_are_replaced_with_a_warning() {
+    let read = input("a.txt", b"caf\xe9\n").read();
+    assert_eq!((&*read.rows[0], read.summary.warnings.len()), ("[\"caf\u{fffd}\"]", 1));
+}

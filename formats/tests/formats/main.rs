@@ -1,0 +1,10 @@
+//! The readers and writers, through the crate's public surface.
+
+mod agreement;
+mod files;
+mod logs;
+mod output;
+mod parquet;
+mod reading;
+mod tables;
+mod weblog;

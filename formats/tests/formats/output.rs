@@ -1,0 +1,116 @@
+//! The output formats, and files that appear whole or not at all.
+
+use crate::reading::input;
+use mrql_formats::*;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use tempfile::TempDir;
+
+/// An output that has been given `rows`, each as a piece of its own.
+pub fn start(path: &Path, columns: &[(&str, Type)], rows: &[&[Value<'_>]], options: &OutputOptions) -> Output {
+    let columns: Vec<_> = columns.iter().map(|(name, ty)| (name.to_string(), ty.clone())).collect();
+    let mut output = Output::create(Target::Path(path.to_owned()), &columns, options).unwrap();
+    for row in rows {
+        let mut piece = Vec::new();
+        output.encoder().encode(&Batch::from_rows(&Arena::new(), 1, row.len(), row), &mut piece);
+        output.write(&piece).unwrap();
+    }
+    output
+}
+
+fn written(name: &str, rows: &[&[Value<'_>]], options: &OutputOptions) -> String {
+    let folder = TempDir::new().unwrap();
+    start(&folder.path().join(name), &[("k", Type::Text), ("n", Type::Int)], rows, options).finish().unwrap();
+    fs::read_to_string(folder.path().join(name)).unwrap()
+}
+
+fn one_row(path: &Path) -> Output {
+    start(path, &[("n", Type::Int)], &[&[Value::int(1)]], &OutputOptions::default())
+}
+
+#[test]
+fn the_extension_picks_the_format() {
+    let rows: [&[_]; 2] = [&[Value::text("a,\"b\"|"), Value::int(-1)], &[Value::text("日\n"), Value::NULL]];
+    for (name, full, empty) in [
+        ("a.out", "k,n\n\"a,\"\"b\"\"|\",-1\n\"日\n\",\n", "k,n\n"),
+        ("a.tsv", "k\tn\na,\"b\"|\t-1\n\"日\n\"\t\n", "k\tn\n"),
+        ("a.jsonl", "{\"k\":\"a,\\\"b\\\"|\",\"n\":-1}\n{\"k\":\"日\\n\",\"n\":null}\n", ""),
+        ("a.json", "[\n{\"k\":\"a,\\\"b\\\"|\",\"n\":-1},\n{\"k\":\"日\\n\",\"n\":null}\n]\n", "[]\n"),
+        ("a.md", "| k | n |\n| --- | ---: |\n| a,\"b\"\\| | -1 |\n| 日\\\\n |  |\n", "| k | n |\n| --- | ---: |\n"),
+        ("a.table", "k        n\n──────  ──\na,\"b\"|  -1\n日\\n\n", "k  n\n─  ─\n"),
+    ] {
+        assert_eq!([&rows[..], &[]].map(|rows| written(name, rows, &OutputOptions::default())), [full, empty]);
+    }
+}
+
+#[test]
+fn csv_quotes_a_special_character_wherever_it_stands() {
+    for (length, at, special) in
+        (1..40).flat_map(|length| (0..length).map(move |at| (length, at, [",", "\n", "\r"][at % 3])))
+    {
+        let text = ["x".repeat(at), "x".repeat(length - at - 1)].join(special);
+        let csv = written("a.csv", &[&[Value::text(&text), Value::int(1)]], &OutputOptions::default());
+        assert_eq!(csv, format!("k,n\n\"{text}\",1\n"));
+    }
+}
+
+#[test]
+fn formulas_are_defused_only_on_request() {
+    let rows: [&[_]; 1] = [&[Value::text("=1+1"), Value::int(-1)]];
+    assert_eq!(written("a.csv", &rows, &OutputOptions::default()), "k,n\n=1+1,-1\n");
+    let options = OutputOptions { spreadsheet_safe: true, ..OutputOptions::default() };
+    assert_eq!(written("a.csv", &rows, &options), "k,n\n\"'=1+1\",-1\n");
+}
+
+#[test]
+fn compressed_output_reads_back() {
+    for name in ["a.jsonl.gz", "a.csv.zst", "a.tsv.bz2"] {
+        let file = input(name, "");
+        one_row(&file.path(name)).finish().unwrap();
+        assert!(!fs::read(file.path(name)).unwrap().starts_with(b"n"));
+        assert_eq!(file.rows(), ["[1]"]);
+    }
+}
+
+#[test]
+fn a_file_is_replaced_only_when_it_is_whole_and_keeps_its_permissions_and_links() {
+    let old = input("a.csv", "old");
+    let (path, link) = (old.path("a.csv"), old.path("link.csv"));
+    fs::set_permissions(&path, fs::Permissions::from_mode(0o640)).unwrap();
+    std::os::unix::fs::symlink("a.csv", &link).unwrap();
+    let failed = [one_row(&link), one_row(&old.path("new.csv"))];
+    assert!(failed.iter().all(Output::can_restart));
+    drop(failed);
+    assert_eq!((fs::read_to_string(&path).unwrap().as_str(), old.path("").read_dir().unwrap().count()), ("old", 2));
+    one_row(&link).finish().unwrap();
+    assert_eq!((fs::read_to_string(&path).unwrap().as_str(), old.path("").read_dir().unwrap().count()), ("n\n1\n", 2));
+    assert!(link.is_symlink() && path.metadata().unwrap().permissions().mode() & 0o777 == 0o640);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn an_unfinished_file_has_no_name_for_a_killed_process_to_leave_behind() {
+    let folder = TempDir::new().unwrap();
+    let _output = one_row(&folder.path().join("a.csv"));
+    assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn a_pipe_can_restart_until_it_has_been_written_to() {
+    let (reader, writer) = std::io::pipe().unwrap();
+    let path = format!("/dev/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&writer));
+    assert!(start(path.as_ref(), &[("n", Type::Int)], &[], &OutputOptions::default()).can_restart());
+    let output = one_row(path.as_ref());
+    assert!(!output.can_restart());
+    output.finish().unwrap();
+    drop(writer);
+    assert_eq!(std::io::read_to_string(reader).unwrap(), "n\n1\n");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_full_disk_is_an_error_that_names_the_file() {
+    let error = start("/dev/full".as_ref(), &[("n", Type::Int)], &[], &OutputOptions::default()).finish().unwrap_err();
+    assert!(error.to_string().starts_with("cannot write /dev/full: No space left"), "{error}");
+}

@@ -1,0 +1,108 @@
+//! Access logs, in the usual formats and in those that a pattern gives.
+
+use crate::reading::{Input, input};
+
+const TIME: &str = "[02/Mar/2024:10:00:00 +0530]";
+
+fn log(lines: &[&str]) -> Input {
+    input("a.log", lines.join("\n").replace('@', TIME))
+}
+
+#[test]
+fn a_combined_line_has_ten_columns() {
+    let rows = log(&[r#"192.0.2.1 - ann @ "GET /a?b HTTP/1.1" 200 12 "-" "say \"hi\" \\ \x16""#]).rows();
+    let expected =
+        r#"["192.0.2.1","ann","2024-03-02T04:30:00Z","GET","/a?b","HTTP/1.1",200,12,null,"say \"hi\" \\ \\x16"]"#;
+    assert_eq!(rows, [expected]);
+}
+
+#[test]
+fn clients_come_in_many_shapes() {
+    for (client, expected) in [
+        ("a.org:443 192.0.2.1:50123 - -", r#"["a.org:443","192.0.2.1",null]"#),
+        ("a.org - - -", r#"["a.org",null,null]"#),
+        ("2001:db8::1 - -", r#"[null,"2001:db8::1",null]"#),
+        ("[2001:db8::1]:80 - -", r#"[null,"2001:db8::1",null]"#),
+        ("192.0.2.1, 198.51.100.7 - -", r#"[null,"192.0.2.1",null]"#),
+        ("pc.example.net - Ann Lee", r#"[null,"pc.example.net","Ann Lee"]"#),
+        (r#"192.0.2.1 - """#, r#"[null,"192.0.2.1",null]"#),
+    ] {
+        assert_eq!(log(&[&format!(r#"{client} @ "GET / HTTP/1.1" 200 1"#)]).select("vhost ip user").rows(), [expected]);
+    }
+}
+
+#[test]
+fn an_odd_request_is_kept_whole() {
+    for (request, expected) in [
+        ("-", "[null,null,null,null]"),
+        ("GET /a?b", r#"["GET","/a?b","/a",null]"#),
+        ("GET /a b HTTP/1.1", r#"[null,"GET /a b HTTP/1.1","GET /a b HTTP/1.1",null]"#),
+        ("OPTIONS * HTTP/1.0", r#"["OPTIONS","*","*","HTTP/1.0"]"#),
+    ] {
+        assert_eq!(
+            log(&[&format!(r#"::1 - - @ "{request}" 400 -"#)]).select("method url path protocol").rows(),
+            [expected]
+        );
+    }
+}
+
+#[test]
+fn trailing_fields_are_a_list() {
+    let rows = log(&[r#"::1 - - @ "GET /" 200 1 "r" "a" "x y" - k="v w" 0.5"#]).select("extra").rows();
+    assert_eq!(rows, [r#"[["x y",null,"k=\"v w\"","0.5"]]"#]);
+}
+
+#[test]
+fn bad_lines_are_counted_and_kept() {
+    let bad =
+        [r#"::1 - - @ "GET /" 200 1 "-" "cut"#, r#"::1 - - @ "GET /" 20 1"#, r#"::1 - - @ "GET /" 200 1x"#, "banner"];
+    let read = log(&[&[r#"::1 - - @ "GET /" 200 1"#, ""], &bad[..]].concat()).select("ip").read();
+    assert_eq!((read.rows.len(), read.bad_lines()), (1, vec![3, 4, 5, 6]));
+    let mut rejects = Vec::new();
+    read.summary.write_rejects(&mut rejects).unwrap();
+    assert_eq!(String::from_utf8(rejects).unwrap(), bad.join("\n").replace('@', TIME) + "\n");
+    log(&bad).format("weblog").fails_with(&["no row could be read as weblog", "a.log:1"]);
+}
+
+fn patterned(pattern: &str, line: &str) -> Input {
+    log(&[line]).format("weblog").with("pattern", pattern)
+}
+
+#[test]
+fn nginx_variables_become_typed_columns() {
+    let pattern = r#"log_format main '$remote_addr [$time_local] "$request" $status '
+        '$upstream_addr rt=$request_time $host';"#;
+    let read = patterned(pattern, r#"::1 @ "GET /a HTTP/2.0" 502 10.0.0.1:80, 10.0.0.2:80 rt=0.250 a.org"#).read();
+    assert!(read.columns().ends_with("status int, upstream_addr text, request_time float, host text"));
+    let expected =
+        r#"["::1","2024-03-02T04:30:00Z","GET","/a","HTTP/2.0",502,"10.0.0.1:80, 10.0.0.2:80",0.25,"a.org"]"#;
+    assert_eq!(read.rows, [expected]);
+}
+
+#[test]
+fn apache_directives_give_the_usual_columns() {
+    let pattern = r#"%v:%p %h %l %u %t \"%r\" %>s %O \"%{User-Agent}i\" %T %D %{X-Id}i"#;
+    let log = patterned(pattern, r#"a.org:80 ::1 - - @ "GET /a?b HTTP/1.1" 200 9 "x \"y\"" 1 1500000 7"#);
+    let rows = log.select("vhost path bytes agent request_time http_x_id").rows();
+    assert_eq!(rows, [r#"["a.org:80","/a",9,"x \"y\"",1.5,7]"#]);
+}
+
+#[test]
+fn a_pattern_may_spell_its_time_in_other_ways() {
+    for (pattern, line) in [
+        ("$time_iso8601 $status", "2024-03-02T11:00:00.25+01:00 200"),
+        ("$msec $status", "1709373600.250 200"),
+        ("%{msec}t %s", "1709373600250 200"),
+        ("%{%Y-%m-%d %T}t.%{msec_frac}t %{%z}t %s", "2024-03-02 11:00:00.250 +0100 200"),
+    ] {
+        assert_eq!(patterned(pattern, line).rows(), [r#"["2024-03-02T10:00:00.25Z",200]"#], "{pattern}");
+    }
+}
+
+#[test]
+fn a_wrong_pattern_is_explained() {
+    patterned("combined", "").fails_with(&["`pattern:`", "LogFormat"]);
+    patterned("%h %Z", "").fails_with(&["`%Z`"]);
+    patterned("$a$b", "").fails_with(&["nothing between"]);
+    patterned("$remote_addr [$time_local]", "::1").fails_with(&["a.log:1", "` [` is missing"]);
+}
