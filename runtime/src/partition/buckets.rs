@@ -40,7 +40,7 @@ pub enum Layout {
 pub struct Hashes {
     /// One bit for each hash bucket, set if a heavy key hashes to it.
     marks: Vec<u64>,
-    /// Sorted by hash.
+    /// Sorted by hash, then by key.
     heavy: Vec<(u64, Vec<u8>)>,
 }
 
@@ -72,7 +72,7 @@ impl Buckets for Hashes {
     fn bucket(&self, key: &[u8]) -> BucketId {
         let hash = hash(key);
         if self.marks[Self::plain(hash) / 64] >> (hash % 64) & 1 == 1 {
-            let at = self.heavy.partition_point(|(heavy, _)| *heavy < hash);
+            let at = self.heavy.partition_point(|(other, heavy)| (*other, heavy.as_slice()) < (hash, key));
             if self.heavy.get(at).is_some_and(|(_, heavy)| heavy == key) {
                 return BucketId(BUCKETS + at);
             }

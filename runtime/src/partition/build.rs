@@ -9,6 +9,8 @@ use std::collections::BTreeMap;
 
 /// Splitting fewer records than this costs more than it saves.
 const LEAST_SPLIT_ROWS: f64 = 16.0;
+/// All buckets of this share together have under a five-hundredth of the records.
+const NEGLIGIBLE_SHARE: f64 = 1e-7;
 
 /// A hot key's pieces, before they have reducers.
 pub(crate) struct Division {
@@ -77,7 +79,7 @@ pub(super) fn build(
     let owners = match (balancer.layout, balancer.effort) {
         _ if balancer.reducers == 1 => vec![ReducerId(0); weights.len()],
         (Layout::Ranges, Effort::Quick) => in_turn(&weights, balancer.reducers),
-        _ => pack(&weights, balancer.reducers),
+        _ => pack_or_deal(&weights, balancer.reducers),
     };
     let total: f64 = weights.iter().sum();
     let mut expected = vec![0.0; balancer.reducers];
@@ -122,6 +124,15 @@ fn divide<'a>(
         (Split::ByHash(_), _) => Ok(hot.iter().map(evenly).collect()),
         (Split::ByOrder(_), Some(sample)) => sample.cut_orders(&hot, balancer.effort),
     }
+}
+
+/// Packs what is expected to have records, and deals out the rest in turn. Packing would put all of the
+/// rest on one reducer, since they never add to its load.
+fn pack_or_deal(weights: &[f64], reducers: usize) -> Vec<ReducerId> {
+    let is_expected = |weight: &f64| *weight > NEGLIGIBLE_SHARE;
+    let mut packed = pack(&weights.iter().copied().filter(is_expected).collect::<Vec<_>>(), reducers).into_iter();
+    let mut dealt = (0..reducers as u32).map(ReducerId).cycle();
+    weights.iter().filter_map(|weight| if is_expected(weight) { packed.next() } else { dealt.next() }).collect()
 }
 
 /// Gives each reducer a consecutive stretch, so that an ordered result is ready from its start on.

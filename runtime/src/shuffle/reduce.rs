@@ -6,7 +6,7 @@ use crate::statistics::{Census, Load};
 use crate::{Error, PartitionTable, ReducerProfile, Segment, SegmentWriter, Statistics, Store, thread_seconds};
 use rayon::prelude::*;
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 /// The reduce side of a job. Each task has its own.
 pub trait Reducer {
@@ -22,6 +22,9 @@ pub trait Reducer {
     }
 
     /// Writes the output of `pieces[index]`, knowing all non-empty pieces of `key`, in order.
+    ///
+    /// # Panics
+    /// By default: a job with a [`SecondStep`] would lose its split keys without it.
     fn stitch(
         &mut self,
         _key: &[u8],
@@ -29,7 +32,7 @@ pub trait Reducer {
         _index: usize,
         _out: &mut SegmentWriter,
     ) -> Result<(), Self::Error> {
-        Ok(())
+        panic!("a job that splits keys with a second step needs a reducer that stitches")
     }
 }
 
@@ -80,10 +83,17 @@ pub fn reduce<R: Reducer>(
     }
     // A bridge starts tasks in order, so an ordered result can be written while later tasks run.
     let tasks = (0..).map(ReducerId).zip(inboxes).par_bridge();
-    let done = tasks.map(|(id, blocks)| Ok((id, reduce_task(table, id, blocks, store, &mut reducer()?, &deliver)?)));
+    // Added up as tasks end, because a set of buckets for each of many reducers would outgrow the budget.
+    let buckets = Mutex::new(Statistics::default());
+    let done = tasks.map(|(id, blocks)| {
+        let mut task = reduce_task(table, id, blocks, store, &mut reducer()?, &deliver)?;
+        buckets.lock().expect("no code panics under this lock").take_buckets(&mut task.statistics);
+        Ok((id, task))
+    });
     let done: BTreeMap<ReducerId, Reduced> = done.collect::<Result<_, R::Error>>()?;
 
-    let (mut reducers, mut statistics, mut pieces) = (Vec::new(), Vec::new(), Vec::new());
+    let mut statistics = vec![buckets.into_inner().expect("no code panics under this lock")];
+    let (mut reducers, mut pieces) = (Vec::new(), Vec::new());
     for task in done.into_values() {
         reducers.push(task.profile);
         statistics.push(task.statistics);

@@ -23,7 +23,8 @@ pub(crate) struct Census {
 impl Census {
     /// A census of one of `parts` that share the keys evenly.
     pub fn new(layout: Layout, parts: usize) -> Self {
-        let (statistics, group) = Default::default();
+        let marks = Vec::from_iter((layout == Layout::Ranges).then(|| Mark::new(&[], 0)));
+        let (statistics, group) = (Statistics { marks, ..Statistics::default() }, HeavyKey::default());
         let named = (2 * NAMED_KEYS / parts).clamp(32, NAMED_KEYS);
         Self { layout, statistics, group, named, timing: None, floor: 0, unmarked_rows: 0, rows_per_mark: 1 }
     }
@@ -92,7 +93,7 @@ impl Census {
     fn name_group(&mut self) {
         self.statistics.heavy.push(self.group.clone());
         if self.statistics.heavy.len() >= self.named + self.named / 4 {
-            self.statistics.keep_heaviest(self.named, self.layout);
+            self.statistics.keep_heaviest(self.named);
             self.floor = self.statistics.heavy.last().map_or(0, |lightest| lightest.rows);
         }
     }
@@ -111,7 +112,7 @@ impl Census {
 
     pub fn finish(mut self) -> Statistics {
         self.close_group();
-        self.statistics.keep_heaviest(self.named, self.layout);
+        self.statistics.keep_heaviest(self.named);
         self.statistics.thin_marks(2 * self.named);
         self.statistics
     }

@@ -66,7 +66,7 @@ pub struct Statistics {
     pub bucket_rows: Vec<u64>,
     /// And their bytes.
     pub bucket_bytes: Vec<u64>,
-    /// With range buckets, where the other keys lie, in order.
+    /// With range buckets, where the other keys lie, in order: at least one, if only of no records.
     pub marks: Vec<Mark>,
 }
 
@@ -74,20 +74,14 @@ impl Statistics {
     /// The statistics of all `parts` together. The pieces of a split key add up.
     pub fn sum(parts: impl IntoIterator<Item = Self>) -> Self {
         let mut sum = Self::default();
-        let mut has_marks = false;
-        for part in parts {
+        for mut part in parts {
+            sum.take_buckets(&mut part);
             sum.rows += part.rows;
             sum.bytes += part.bytes;
             sum.seconds += part.seconds;
             sum.lone_keys += part.lone_keys;
             sum.heavy.extend(part.heavy);
-            has_marks |= !part.marks.is_empty();
             sum.marks.extend(part.marks);
-            for (total, part) in [(&mut sum.bucket_rows, part.bucket_rows), (&mut sum.bucket_bytes, part.bucket_bytes)]
-            {
-                total.resize(total.len().max(part.len()), 0);
-                total.iter_mut().zip(part).for_each(|(total, part)| *total += part);
-            }
         }
         sum.heavy.sort_by(|left, right| left.key.cmp(&right.key));
         sum.heavy.dedup_by(|piece, key| {
@@ -100,19 +94,29 @@ impl Statistics {
             }
             is_same
         });
-        sum.keep_heaviest(NAMED_KEYS, if has_marks { crate::Layout::Ranges } else { crate::Layout::Hashes });
+        sum.keep_heaviest(NAMED_KEYS);
         sum.thin_marks(RANGE_MARKS);
         sum
     }
 
+    /// Moves the counts in the buckets of `part` into these.
+    pub(crate) fn take_buckets(&mut self, part: &mut Self) {
+        for (total, part) in
+            [(&mut self.bucket_rows, &mut part.bucket_rows), (&mut self.bucket_bytes, &mut part.bucket_bytes)]
+        {
+            total.resize(total.len().max(part.len()), 0);
+            total.iter_mut().zip(std::mem::take(part)).for_each(|(total, part)| *total += part);
+        }
+    }
+
     /// Keeps `count` keys by name, and counts the others like any key.
-    pub(super) fn keep_heaviest(&mut self, count: usize, layout: crate::Layout) {
+    pub(super) fn keep_heaviest(&mut self, count: usize) {
         self.heavy.sort_by(|left, right| right.rows.cmp(&left.rows).then_with(|| left.key.cmp(&right.key)));
         for key in self.heavy.split_off(count.min(self.heavy.len())) {
             let load = Load { rows: key.rows, bytes: key.bytes };
-            match layout {
-                crate::Layout::Hashes => self.add_to_bucket(&key.key, load),
-                crate::Layout::Ranges => self.marks.push(Mark::new(&key.key, load.rows)),
+            match self.marks.is_empty() {
+                true => self.add_to_bucket(&key.key, load),
+                false => self.marks.push(Mark::new(&key.key, load.rows)),
             }
         }
     }

@@ -1,10 +1,10 @@
 //! The history of recurring jobs: one JSON file for each, private to the user.
 
 use super::Statistics;
-use crate::{Basis, Layout, Partitioner, ShuffleProfile};
+use crate::{Basis, Partitioner, ShuffleProfile};
 use serde::{Deserialize, Serialize};
 use std::fs::{self, DirBuilder, File};
-use std::io::{self, Write};
+use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -16,6 +16,7 @@ const KEPT_RUNS: usize = 16;
 const DETAILED_RUNS: usize = 3;
 const KEYS_IN_DETAIL: usize = 256;
 const KEYS_IN_BRIEF: usize = 16;
+const LONGEST_KEY_IN_BRIEF: usize = 256;
 const KEY_BYTES_PER_RUN: usize = 32 << 10;
 const MARKS_IN_DETAIL: usize = 512;
 const LONGEST_LABEL: usize = 200;
@@ -71,8 +72,7 @@ impl Run {
             bytes += key.key.len();
             bytes <= KEY_BYTES_PER_RUN
         });
-        let layout = if statistics.marks.is_empty() { Layout::Hashes } else { Layout::Ranges };
-        statistics.keep_heaviest(fitting.count(), layout);
+        statistics.keep_heaviest(fitting.count());
         statistics.thin_marks(MARKS_IN_DETAIL);
         statistics.heavy.iter_mut().for_each(|key| key.label.truncate(key.label.floor_char_boundary(LONGEST_LABEL)));
         Self {
@@ -139,7 +139,7 @@ impl History {
     /// The ids of all jobs, sorted. Other files in the folder are not ours, and are never touched.
     pub fn ids(&self) -> Result<Vec<String>, HistoryError> {
         let entries = match fs::read_dir(&self.folder) {
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+            Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
             entries => entries.map_err(|cause| self.unusable(cause))?,
         };
         let names =
@@ -158,7 +158,8 @@ impl History {
         }
         let path = self.path(id);
         let bytes = match fs::read(&path) {
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
+            // What is wrong with the folder is said once, when it is written.
+            Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(None),
             bytes => bytes.map_err(|cause| self.unusable(cause))?,
         };
         let parsed = serde_json::from_slice::<JobHistory>(&bytes);
@@ -187,6 +188,7 @@ impl History {
         runs.push(run);
         runs.drain(..runs.len().saturating_sub(KEPT_RUNS));
         for Run { statistics, .. } in runs.iter_mut().rev().skip(DETAILED_RUNS) {
+            statistics.heavy.retain(|key| key.key.len() <= LONGEST_KEY_IN_BRIEF);
             statistics.heavy.truncate(KEYS_IN_BRIEF);
             (statistics.bucket_rows, statistics.bucket_bytes, statistics.marks) = Default::default();
         }
