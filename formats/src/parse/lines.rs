@@ -3,7 +3,7 @@
 use super::{Framing, Parser, Rows};
 use crate::format::{Definition, Keys, Layout, Nature};
 use crate::typing::Known;
-use crate::vector::{self, Block, Kernel};
+use crate::vector::{Block, Kernel};
 use crate::{Batch, Level, Type, Value, options};
 
 pub(crate) const LINES: Definition = Definition {
@@ -56,7 +56,7 @@ impl Kernel for Split<'_, '_> {
         let (mut at, mut count) = (rows.at, 0);
         starts[0] = at as u32;
         while at < bytes.len() && count < room {
-            count += vector::flatten::<4>(B::at(bytes, at).equal(b'\n'), at + 1, &mut starts[count + 1..]);
+            count += B::flatten::<4>(B::at(bytes, at).equal(b'\n'), at + 1, &mut starts[count + 1..]);
             at += 64;
         }
         rows.count = count.min(room);

@@ -68,6 +68,15 @@ impl<'a> Rows<'a> {
         self.values[slot * (self.starts.len() + GAP) + self.count] = value;
     }
 
+    /// A value of the row that is being parsed.
+    pub fn get(&self, slot: usize) -> Value<'a> {
+        self.values[slot * (self.room() + GAP) + self.count]
+    }
+
+    pub fn columns(&self) -> usize {
+        self.values.len() / (self.room() + GAP)
+    }
+
     /// Sets a value if its column is asked for.
     #[inline(always)]
     pub fn offer(&mut self, slot: Option<usize>, value: impl FnOnce() -> Value<'a>) {

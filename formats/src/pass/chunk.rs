@@ -213,7 +213,11 @@ impl Kernel for Survey<'_> {
     fn run<B: Block>(self) -> Findings {
         let (blocks, tail) = self.bytes.as_chunks();
         let (mut lines, mut high, mut quotes) = (0, 0, 0);
-        for block in blocks.iter().map(B::load).chain([B::at(tail, 0)]) {
+        for at in 0..=blocks.len() {
+            let block = match blocks.get(at) {
+                Some(block) => B::load(block),
+                None => B::at(tail, 0),
+            };
             lines += u64::from(block.equal(b'\n').count_ones());
             high |= block.high();
             if let Some(quote) = self.quote {

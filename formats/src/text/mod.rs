@@ -1,6 +1,7 @@
 //! Values as text: the one spelling that is written, and the many that are read.
 
 pub mod calendar;
+pub(crate) mod lanes;
 pub(crate) mod moment;
 pub(crate) mod number;
 mod write;

@@ -26,29 +26,32 @@ pub fn to_string(value: Value<'_>) -> String {
     String::from_utf8(bytes).expect("values are spelled in UTF-8")
 }
 
+/// Two digits, the first in the low byte. They are put together in registers, since bytes that are
+/// stored one by one stall the wide load that copies them.
 #[inline(always)]
-fn pair(number: u32) -> [u8; 2] {
-    [b'0' + (number / 10) as u8, b'0' + (number % 10) as u8]
+fn pair(number: u32) -> u64 {
+    u64::from((number / 10) | (number % 10) << 8)
 }
 
-#[inline]
+#[inline(always)]
 fn write_date(days: i64, out: &mut Vec<u8>) {
     let (year, month, day) = calendar::civil(days);
     if !(0..=9999).contains(&year) {
         return out.extend_from_slice(format!("{year:+07}-{month:02}-{day:02}").as_bytes());
     }
-    let ([y0, y1], [y2, y3]) = (pair(year as u32 / 100), pair(year as u32 % 100));
-    let ([m0, m1], [d0, d1]) = (pair(month), pair(day));
-    out.extend_from_slice(&[y0, y1, y2, y3, b'-', m0, m1, b'-', d0, d1]);
+    let digits = pair(year as u32 / 100) | pair(year as u32 % 100) << 16 | pair(month) << 40;
+    out.extend_from_slice(&(digits | u64::from_le_bytes(*b"0000-00-")).to_le_bytes());
+    out.extend_from_slice(&(pair(day) as u16 | u16::from_le_bytes(*b"00")).to_le_bytes());
 }
 
 fn write_time(micros: i64, out: &mut Vec<u8>) {
     write_date(micros.div_euclid(DAY), out);
-    let clock = micros.rem_euclid(DAY);
-    let seconds = (clock / SECOND) as u32;
-    let ([h0, h1], [m0, m1], [s0, s1]) = (pair(seconds / 3600), pair(seconds / 60 % 60), pair(seconds % 60));
-    out.extend_from_slice(&[b'T', h0, h1, b':', m0, m1, b':', s0, s1]);
-    write_fraction((clock % SECOND) as u32, out);
+    let clock = micros.rem_euclid(DAY) as u64;
+    let seconds = (clock / SECOND as u64) as u32;
+    let digits = pair(seconds / 3600) | pair(seconds / 60 % 60) << 24 | pair(seconds % 60) << 48;
+    out.push(b'T');
+    out.extend_from_slice(&(digits | u64::from_le_bytes(*b"00:00:00")).to_le_bytes());
+    write_fraction((clock % SECOND as u64) as u32, out);
     out.push(b'Z');
 }
 
@@ -64,8 +67,8 @@ fn write_duration(micros: i64, out: &mut Vec<u8>) {
 #[inline]
 fn write_fraction(micros: u32, out: &mut Vec<u8>) {
     if micros != 0 {
-        out.push(b'.');
-        out.extend_from_slice([pair(micros / 10_000), pair(micros / 100 % 100), pair(micros % 100)].as_flattened());
+        let digits = pair(micros / 10_000) << 8 | pair(micros / 100 % 100) << 24 | pair(micros % 100) << 40;
+        out.extend_from_slice(&(digits | u64::from_le_bytes(*b".0000000")).to_le_bytes());
         while out.last() == Some(&b'0') {
             out.pop();
         }

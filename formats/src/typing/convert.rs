@@ -1,7 +1,8 @@
 //! Turns what a parser gives into values of the column's type, a column of a batch at a time.
 
 use super::{Reading, Spelling, Typing};
-use crate::text::{moment, number};
+use crate::text::lanes::{LANES, Lanes, UNREAD};
+use crate::text::moment;
 use crate::vector::{self, Block, Kernel};
 use crate::{Arena, Field, Kind, Scan, Type, Value, json};
 
@@ -93,6 +94,36 @@ impl<'a> Job<'a, '_> {
         }
         None
     }
+
+    /// Reads ints, or with a `point` floats, in lanes. What is left unread there gets the plain conversion.
+    #[inline(always)]
+    fn numbers(self, point: Option<u8>) -> Option<usize> {
+        let (mut lanes, mut words) = (Lanes::new(), [0; LANES]);
+        let kind = if point.is_some() { Kind::Float } else { Kind::Int };
+        for (group, values) in self.values.chunks_mut(LANES).enumerate() {
+            for (lane, value) in (0..LANES).zip(values.iter()) {
+                // A value that is not text has no length, and text that is not in the chunk lies out of its range.
+                let start = (value.word() as usize).wrapping_sub(self.chunk.as_ptr().addr());
+                lanes.set(lane, self.chunk, start, (value.meta() >> Value::LENGTH_SHIFT) as usize);
+            }
+            match point {
+                Some(point) => lanes.floats(point, &mut words),
+                None => lanes.ints(&mut words),
+            }
+            if !words[..values.len()].contains(&UNREAD) {
+                values.iter_mut().zip(&words).for_each(|(value, &word)| *value = Value::from_word(kind, word));
+                continue;
+            }
+            for (lane, (value, &word)) in values.iter_mut().zip(&words).enumerate() {
+                let plain = || self.converter.plain(*value, self.spelling, self.arena);
+                match if word == UNREAD { plain() } else { Some(Value::from_word(kind, word)) } {
+                    Some(converted) => *value = converted,
+                    None => return Some(group * LANES + lane),
+                }
+            }
+        }
+        None
+    }
 }
 
 impl Kernel for Job<'_, '_> {
@@ -102,22 +133,21 @@ impl Kernel for Job<'_, '_> {
     fn run<B: Block>(self) -> Option<usize> {
         use Converter::{Declared, Json, Text};
         let (chunk, spelling) = (self.chunk, self.spelling);
-        let float = |point| move |_, start, end| number::quick_float(chunk, start, end, point).map(Value::float);
         let is_json = |values: &[Value<'_>]| values.iter().any(|value| value.kind() == Kind::Json);
         match self.converter {
             Converter::None => None,
             _ if !spelling.nulls.is_empty() => self.each(|_, _, _| None),
-            Text(Reading::Int) | Json(Type::Int) | Declared(Type::Int) => {
-                self.each(|_, start, end| number::quick_int(chunk, start, end).map(Value::int))
-            }
-            &Text(Reading::Float(point)) => self.each(float(point)),
-            Json(Type::Float) => self.each(float(b'.')),
-            Declared(Type::Float) if spelling.allows_point(b'.') => self.each(float(b'.')),
+            Text(Reading::Int) | Json(Type::Int) | Declared(Type::Int) => self.numbers(None),
+            &Text(Reading::Float(point)) => self.numbers(Some(point)),
+            Json(Type::Float) => self.numbers(Some(b'.')),
+            Declared(Type::Float) if spelling.allows_point(b'.') => self.numbers(Some(b'.')),
             Text(Reading::Text) | Declared(Type::Text)
                 if matches!(self.converter, Text(_)) || !is_json(self.values) =>
             {
                 let empty = Value::text("").meta();
-                self.values.iter_mut().filter(|value| value.meta() == empty).for_each(|value| *value = Value::NULL);
+                if self.values.iter().fold(false, |found, value| found | (value.meta() == empty)) {
+                    self.values.iter_mut().filter(|value| value.meta() == empty).for_each(|value| *value = Value::NULL);
+                }
                 None
             }
             Text(Reading::Date(_)) if spelling.date_format.is_none() => {

@@ -18,11 +18,53 @@ use {Portable as Baseline, portable_json_specials as json_specials};
 pub(crate) trait Block: Copy {
     fn load(bytes: &[u8; 64]) -> Self;
 
-    /// One bit for each byte that is `byte`, the first byte's lowest.
-    fn equal(self, byte: u8) -> u64;
+    /// One bit for each byte that is the same in `other`, the first byte's lowest.
+    fn same(self, other: Self) -> u64;
+
+    /// One bit for each byte from `low` to `high`, both included.
+    fn between(self, low: u8, high: u8) -> u64;
 
     /// One bit for each byte that is not ASCII.
     fn high(self) -> u64;
+
+    /// One bit for each byte that is `byte`.
+    #[inline(always)]
+    fn equal(self, byte: u8) -> u64 {
+        self.same(Self::load(&[byte; 64]))
+    }
+
+    /// The first `byte`, which is not 0, from `at` on.
+    #[inline(always)]
+    fn find(bytes: &[u8], mut at: usize, byte: u8) -> Option<usize> {
+        while at < bytes.len() {
+            match Self::at(bytes, at).equal(byte) {
+                0 => at += 64,
+                found => return Some(at + found.trailing_zeros() as usize),
+            }
+        }
+        None
+    }
+
+    /// Writes `base` plus the place of each set bit to the start of `out`, which needs room for 64, and counts them.
+    ///
+    /// It writes `USUAL` entries whatever the count, since a few wasted stores cost less than a missed branch.
+    #[inline(always)]
+    fn flatten<const USUAL: usize>(mut bits: u64, base: usize, out: &mut [u32]) -> usize {
+        let (count, out) = (bits.count_ones() as usize, &mut out[..64]);
+        let mut write = |places: &mut [u32]| {
+            for place in places {
+                *place = base as u32 + bits.trailing_zeros();
+                bits &= bits.wrapping_sub(1);
+                // Left to itself, the compiler gathers these stores into a vector, which is slower.
+                std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
+            }
+        };
+        write(&mut out[..USUAL]);
+        if count > USUAL {
+            out[USUAL..].chunks_exact_mut(4).take((count - USUAL).div_ceil(4)).for_each(write);
+        }
+        count
+    }
 
     /// The 64 bytes from `at`, with zeroes past the end.
     #[inline(always)]
@@ -41,27 +83,6 @@ fn padded(tail: &[u8]) -> [u8; 64] {
     block
 }
 
-/// Writes `base` plus the place of each set bit to the start of `out`, which needs room for 64, and counts them.
-///
-/// It writes `USUAL` entries whatever the count, since a few wasted stores cost less than a missed branch.
-#[inline(always)]
-pub(crate) fn flatten<const USUAL: usize>(mut bits: u64, base: usize, out: &mut [u32]) -> usize {
-    let (count, out) = (bits.count_ones() as usize, &mut out[..64]);
-    let mut write = |places: &mut [u32]| {
-        for place in places {
-            *place = base as u32 + bits.trailing_zeros();
-            bits &= bits.wrapping_sub(1);
-            // Left to itself, the compiler gathers these stores into a vector, which is slower.
-            std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
-        }
-    };
-    write(&mut out[..USUAL]);
-    if count > USUAL {
-        out[USUAL..].chunks_exact_mut(4).take((count - USUAL).div_ceil(4)).for_each(write);
-    }
-    count
-}
-
 /// Work on blocks. Mark `run` `#[inline(always)]`, or it is compiled without the level's instructions.
 pub(crate) trait Kernel {
     type Output;
@@ -72,9 +93,11 @@ pub(crate) trait Kernel {
 /// Which instructions to use. Every level gives the same results.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Level {
-    /// AVX2 where the processor has it, else the baseline.
+    /// AVX-512 where the processor has it with VBMI2, else the next.
     #[default]
     Best,
+    /// AVX2 where the processor has it, else the next.
+    Middle,
     /// What every processor of the architecture has: SSE2, or NEON.
     Baseline,
     /// No vector instructions.
@@ -87,6 +110,8 @@ impl Level {
         match self {
             #[cfg(target_arch = "x86_64")]
             Self::Best => x86::run_best(kernel),
+            #[cfg(target_arch = "x86_64")]
+            Self::Middle => x86::run_middle(kernel),
             Self::Portable => kernel.run::<Portable>(),
             _ => kernel.run::<Baseline>(),
         }
@@ -101,8 +126,12 @@ impl Block for Portable {
         Self(*bytes)
     }
 
-    fn equal(self, byte: u8) -> u64 {
-        self.0.iter().rev().fold(0, |bits, &other| bits << 1 | u64::from(other == byte))
+    fn same(self, other: Self) -> u64 {
+        self.0.iter().zip(other.0).rev().fold(0, |bits, (&left, right)| bits << 1 | u64::from(left == right))
+    }
+
+    fn between(self, low: u8, high: u8) -> u64 {
+        Self(self.0.map(|byte| byte.clamp(low, high))).same(self)
     }
 
     fn high(self) -> u64 {
@@ -156,10 +185,12 @@ mod tests {
     struct Equal([u8; 64], u8);
 
     impl Kernel for Equal {
-        type Output = (u64, u64);
+        type Output = (u64, u64, u64, Vec<u32>);
 
-        fn run<B: Block>(self) -> (u64, u64) {
-            (B::load(&self.0).equal(self.1), B::load(&self.0).high())
+        fn run<B: Block>(self) -> Self::Output {
+            let (block, mut places) = (B::load(&self.0), [0; 64]);
+            let count = B::flatten::<8>(block.high() | block.equal(self.1), 1000, &mut places);
+            (block.equal(self.1), block.high(), block.between(self.1 / 2, self.1), places[..count].to_vec())
         }
     }
 
@@ -170,8 +201,9 @@ mod tests {
             let block = padded(&bytes);
             let expected = Level::Portable.run(Equal(block, block[which]));
             prop_assert!(expected.0 >> which & 1 == 1);
-            prop_assert_eq!(Level::Best.run(Equal(block, block[which])), expected);
-            prop_assert_eq!(Level::Baseline.run(Equal(block, block[which])), expected);
+            for level in [Level::Best, Level::Middle, Level::Baseline] {
+                prop_assert_eq!(&level.run(Equal(block, block[which])), &expected);
+            }
             let lanes = block.first_chunk().unwrap();
             prop_assert_eq!(json_specials(lanes), portable_json_specials(lanes));
         }

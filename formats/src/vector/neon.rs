@@ -14,15 +14,21 @@ impl Block for Baseline {
     }
 
     #[inline(always)]
-    fn equal(self, byte: u8) -> u64 {
+    fn same(self, other: Self) -> u64 {
         // SAFETY: every AArch64 processor has NEON.
         unsafe {
             // Each lane keeps the bit of its place among eight; adding neighbours three times packs them.
             let weights = vreinterpretq_u8_u64(vdupq_n_u64(0x8040_2010_0804_0201));
-            let [a, b, c, d] = self.0.map(|lanes| vandq_u8(vceqq_u8(lanes, vdupq_n_u8(byte)), weights));
+            let [a, b, c, d] = [0, 1, 2, 3].map(|at| vandq_u8(vceqq_u8(self.0[at], other.0[at]), weights));
             let fours = vpaddq_u8(vpaddq_u8(a, b), vpaddq_u8(c, d));
             vgetq_lane_u64::<0>(vreinterpretq_u64_u8(vpaddq_u8(fours, fours)))
         }
+    }
+
+    #[inline(always)]
+    fn between(self, low: u8, high: u8) -> u64 {
+        // SAFETY: every AArch64 processor has NEON.
+        Self(self.0.map(|lanes| unsafe { vminq_u8(vmaxq_u8(lanes, vdupq_n_u8(low)), vdupq_n_u8(high)) })).same(self)
     }
 
     #[inline(always)]

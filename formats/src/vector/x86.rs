@@ -1,4 +1,4 @@
-//! Blocks in SSE2 and AVX2 registers.
+//! Blocks in SSE2, AVX2 and AVX-512 registers.
 
 use super::{Block, Kernel};
 use std::arch::x86_64::*;
@@ -14,10 +14,18 @@ impl Block for Baseline {
     }
 
     #[inline(always)]
-    fn equal(self, byte: u8) -> u64 {
+    fn same(self, other: Self) -> u64 {
         // SAFETY: every x86-64 processor has SSE2.
-        let bits = |lanes| unsafe { _mm_movemask_epi8(_mm_cmpeq_epi8(lanes, _mm_set1_epi8(byte as i8))) as u64 };
-        bits(self.0[0]) | bits(self.0[1]) << 16 | bits(self.0[2]) << 32 | bits(self.0[3]) << 48
+        let bits = |at: usize| unsafe { _mm_movemask_epi8(_mm_cmpeq_epi8(self.0[at], other.0[at])) as u64 };
+        bits(0) | bits(1) << 16 | bits(2) << 32 | bits(3) << 48
+    }
+
+    #[inline(always)]
+    fn between(self, low: u8, high: u8) -> u64 {
+        // SAFETY: every x86-64 processor has SSE2.
+        let clamp =
+            |lanes| unsafe { _mm_min_epu8(_mm_max_epu8(lanes, _mm_set1_epi8(low as i8)), _mm_set1_epi8(high as i8)) };
+        Self(self.0.map(clamp)).same(self)
     }
 
     #[inline(always)]
@@ -40,13 +48,22 @@ impl Block for Avx2 {
     }
 
     #[inline(always)]
-    fn equal(self, byte: u8) -> u64 {
+    fn same(self, other: Self) -> u64 {
         // SAFETY: this type is used only under `run_avx2`.
         unsafe {
-            let wanted = _mm256_set1_epi8(byte as i8);
-            let low = _mm256_movemask_epi8(_mm256_cmpeq_epi8(self.0[0], wanted)) as u32;
-            let high = _mm256_movemask_epi8(_mm256_cmpeq_epi8(self.0[1], wanted)) as u32;
+            let low = _mm256_movemask_epi8(_mm256_cmpeq_epi8(self.0[0], other.0[0])) as u32;
+            let high = _mm256_movemask_epi8(_mm256_cmpeq_epi8(self.0[1], other.0[1])) as u32;
             u64::from(low) | u64::from(high) << 32
+        }
+    }
+
+    #[inline(always)]
+    fn between(self, low: u8, high: u8) -> u64 {
+        // SAFETY: this type is used only under `run_avx2`.
+        unsafe {
+            let ([first, second], low, high) = (self.0, _mm256_set1_epi8(low as i8), _mm256_set1_epi8(high as i8));
+            let (first, second) = (_mm256_max_epu8(first, low), _mm256_max_epu8(second, low));
+            Self([_mm256_min_epu8(first, high), _mm256_min_epu8(second, high)]).same(self)
         }
     }
 
@@ -58,23 +75,109 @@ impl Block for Avx2 {
     }
 }
 
+fn has_avx2() -> bool {
+    is_x86_feature_detected!("avx2")
+        && is_x86_feature_detected!("bmi1")
+        && is_x86_feature_detected!("bmi2")
+        && is_x86_feature_detected!("lzcnt")
+        && is_x86_feature_detected!("popcnt")
+}
+
 #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
 fn run_avx2<K: Kernel>(kernel: K) -> K::Output {
     kernel.run::<Avx2>()
 }
 
 #[inline]
-pub(super) fn run_best<K: Kernel>(kernel: K) -> K::Output {
-    if is_x86_feature_detected!("avx2")
-        && is_x86_feature_detected!("bmi1")
-        && is_x86_feature_detected!("bmi2")
-        && is_x86_feature_detected!("lzcnt")
-        && is_x86_feature_detected!("popcnt")
-    {
+pub(super) fn run_middle<K: Kernel>(kernel: K) -> K::Output {
+    if has_avx2() {
         // SAFETY: the processor has every feature that the function enables.
         unsafe { run_avx2(kernel) }
     } else {
         kernel.run::<Baseline>()
+    }
+}
+
+/// Private, so that only [`run_avx512`] can hand it to a kernel.
+#[derive(Clone, Copy)]
+struct Avx512(__m512i);
+
+impl Block for Avx512 {
+    #[inline(always)]
+    fn load(bytes: &[u8; 64]) -> Self {
+        // SAFETY: both types are 64 bytes, of which any bits are valid.
+        Self(unsafe { std::mem::transmute::<[u8; 64], __m512i>(*bytes) })
+    }
+
+    #[inline(always)]
+    fn same(self, other: Self) -> u64 {
+        // SAFETY: this type is used only under `run_avx512`.
+        unsafe { _mm512_cmpeq_epi8_mask(self.0, other.0) }
+    }
+
+    #[inline(always)]
+    fn between(self, low: u8, high: u8) -> u64 {
+        // SAFETY: this type is used only under `run_avx512`.
+        unsafe {
+            _mm512_cmple_epu8_mask(
+                _mm512_sub_epi8(self.0, _mm512_set1_epi8(low as i8)),
+                _mm512_set1_epi8((high - low) as i8),
+            )
+        }
+    }
+
+    #[inline(always)]
+    fn high(self) -> u64 {
+        // SAFETY: this type is used only under `run_avx512`.
+        unsafe { _mm512_movepi8_mask(self.0) }
+    }
+
+    #[inline(always)]
+    fn flatten<const USUAL: usize>(bits: u64, base: usize, out: &mut [u32]) -> usize {
+        const PLACES: [u8; 64] = {
+            let (mut places, mut place) = ([0; 64], 0);
+            while place < 64 {
+                places[place] = place as u8;
+                place += 1;
+            }
+            places
+        };
+        let count = bits.count_ones() as usize;
+        // SAFETY: this type is used only under `run_avx512`, and each store is to just 16 entries.
+        unsafe {
+            let mut places = _mm512_maskz_compress_epi8(bits, Self::load(&PLACES).0);
+            for (group, out) in out[..64].as_chunks_mut::<16>().0.iter_mut().enumerate() {
+                let wide = _mm512_cvtepu8_epi32(_mm512_castsi512_si128(places));
+                _mm512_storeu_si512(out.as_mut_ptr().cast(), _mm512_add_epi32(wide, _mm512_set1_epi32(base as i32)));
+                if count <= 16 * (group + 1) {
+                    break;
+                }
+                places = _mm512_alignr_epi32::<4>(places, places);
+            }
+        }
+        count
+    }
+}
+
+#[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,avx512vbmi2,bmi1,bmi2,lzcnt,popcnt")]
+fn run_avx512<K: Kernel>(kernel: K) -> K::Output {
+    kernel.run::<Avx512>()
+}
+
+/// The processors that have VBMI2 are also those that do not slow down for wide vectors.
+#[inline]
+pub(super) fn run_best<K: Kernel>(kernel: K) -> K::Output {
+    if has_avx2()
+        && is_x86_feature_detected!("avx512f")
+        && is_x86_feature_detected!("avx512bw")
+        && is_x86_feature_detected!("avx512dq")
+        && is_x86_feature_detected!("avx512vl")
+        && is_x86_feature_detected!("avx512vbmi2")
+    {
+        // SAFETY: the processor has every feature that the function enables.
+        unsafe { run_avx512(kernel) }
+    } else {
+        run_middle(kernel)
     }
 }
 

@@ -26,6 +26,7 @@ fn read_every_way(mut input: Input, chunk_bytes: usize) -> Result<Vec<String>, S
     let plain = read(None, 1 << 20, 1);
     assert_eq!(read(Some(Level::Best), 1 << 20, 1), plain);
     assert_eq!(read(Some(Level::Best), chunk_bytes, 3), plain);
+    assert_eq!(read(Some(Level::Middle), chunk_bytes * 5, 1), plain);
     assert_eq!(read(Some(Level::Baseline), chunk_bytes * 3, 1), plain);
     assert_eq!(read(Some(Level::Portable), chunk_bytes * 2, 1), plain);
     assert_eq!(read(None, chunk_bytes, 1), plain);
@@ -59,8 +60,24 @@ const OBJECT: &str = concat!(
     r#"("a_key_that_is_rather_long": ?\[(true, false|"x"|\{\}|)\],)?"user" ?:(\{"id":[1-9][0-9]{0,3}(,"x":1e3)?\}|null|\{\})\}"#,
 );
 
+/// One layout, with any value, valid or not, in each place.
+fn laid_out() -> impl Strategy<Value = String> {
+    let value = r#"-?[0-9]{1,3}(\.[0-9]{0,2}){0,2}(e1)?|[1-9]\.[0-9]{40,60}|"[a-z\\\t]{0,3}"|"[a-z]{40,70}"|null|\[1\]|\{"id":1\}"#;
+    let usual = ["1", "\"x\"", "{\"id\":2}"].map(|usual| prop_oneof![4 => Just(usual.to_owned()), 1 => value]);
+    usual.prop_map(|[a, text, user]| format!(r#"{{"a":{a}, "{}":0,"text":{text},"user":{user}}}"#, "k".repeat(50)))
+}
+
 proptest! {
     #![proptest_config(config())]
+
+    #[test]
+    fn json_lines_of_one_layout_read_as_the_plain_parser_has_them(text in damaged(laid_out()), chunk_bytes in 1..2000usize) {
+        let text = format!("{text}\n{{}}");
+        let valid = text.split('\n').filter(|line| serde_json::from_str(line).is_ok_and(|json: Json| json.is_object())).count();
+        for columns in ["a text user.id", "user user.id"] {
+            prop_assert_eq!(read_every_way(input("a.jsonl", &text).select(columns), chunk_bytes).unwrap().len(), valid);
+        }
+    }
 
     #[test]
     fn csv_reads_what_the_csv_crate_writes(

@@ -3,7 +3,7 @@
 use super::Dialect;
 use crate::Value;
 use crate::parse::Rows;
-use crate::vector::{self, Block, Kernel};
+use crate::vector::{Block, Kernel};
 
 /// Follows the quotes from block to block. Each field but `doubled` holds what the last block leaves for the next.
 #[derive(Default)]
@@ -92,38 +92,50 @@ impl Kernel for Fill<'_, '_> {
         let (mut quotes, mut at, mut fields, mut records) = (Quotes::default(), rows.at, 0, 0);
         while at < bytes.len() && fields < most {
             let (ends, feeds) = quotes.ends(B::at(bytes, at), &dialect)?;
-            fields += vector::flatten::<12>(ends, at + 1, &mut starts[fields + 1..]);
+            fields += B::flatten::<12>(ends, at + 1, &mut starts[fields + 1..]);
             records += feeds.count_ones() as usize;
             at += 64;
         }
         if records == 0 || records * width > fields {
             return None;
         }
+        let starts = &starts[..=records * width];
         // There are just this many line feeds, so if each row ends in one, none has another inside.
-        for row in 0..records {
-            let (start, next) = (starts[row * width] as usize, starts[(row + 1) * width] as usize);
-            let may_be_blank = next - start <= width + 1 || width == 1;
-            if bytes[next - 1] != b'\n' || (may_be_blank && super::is_blank(&bytes[start..next], dialect.delimiter)) {
+        let (mut start, mut has_returns) = (rows.at, false);
+        for (row, ends) in starts[1..].chunks_exact(width).enumerate() {
+            let next = ends[width - 1] as usize;
+            let line = &bytes[start..next];
+            let [.., before, b'\n'] = *line else { return None };
+            if (line.len() <= width + 1 || width == 1) && super::is_blank(line, dialect.delimiter) {
                 return None;
             }
+            has_returns |= before == b'\r';
             if let Some(first) = rows.starts.get_mut(row) {
                 *first = start as u32;
             }
+            start = next;
         }
         rows.count = records.min(room);
         rows.at = starts[rows.count * width] as usize;
 
         let arena = rows.arena;
-        for (place, slot) in slots.iter().enumerate() {
+        for (place, slot) in slots.iter().enumerate().take(width) {
             let Some(slot) = *slot else { continue };
-            let (is_last, column) = (place + 1 == width, rows.column_mut(slot));
-            for (value, bounds) in column.iter_mut().zip(starts[place..].windows(2).step_by(width)) {
-                let (start, mut end) = (bounds[0] as usize, bounds[1] as usize - 1);
-                if is_last && end > start && bytes[end - 1] == b'\r' {
-                    end -= 1;
+            let column = rows.column_mut(slot);
+            for (row, value) in column.iter_mut().enumerate() {
+                let field = row * width + place;
+                // SAFETY: the column has at most `records` rows, and `place` is below `width`. The range
+                // lies between two field ends of the chunk, which are ASCII.
+                *value = Value::text(unsafe {
+                    text.get_unchecked(
+                        *starts.get_unchecked(field) as usize..*starts.get_unchecked(field + 1) as usize - 1,
+                    )
+                });
+            }
+            if has_returns && place + 1 == width {
+                for value in column.iter_mut() {
+                    *value = value.as_str().strip_suffix('\r').map_or(*value, Value::text);
                 }
-                // SAFETY: the range lies between two field ends of the chunk, which are ASCII.
-                *value = Value::text(unsafe { text.get_unchecked(start..end) });
             }
             for value in column.iter_mut().take(if quotes.seen { room } else { 0 }) {
                 let field = value.as_str();

@@ -8,7 +8,8 @@ use crate::Value;
 use crate::parse::rows::line_at;
 use crate::parse::{Reason, Rows};
 use crate::text::number;
-use crate::vector::{self, Block, Kernel};
+use crate::vector::{Block, Kernel};
+use std::ops::Range;
 
 /// A combined line has six quotes and a line feed.
 const USUAL_MARKS: usize = 7;
@@ -33,7 +34,7 @@ impl Kernel for Fill<'_, '_> {
             while at < bytes.len() && count < MARKS {
                 let block = B::at(bytes, at);
                 let found = block.equal(b'"') | block.equal(b'\n') | block.equal(b'\\');
-                count += vector::flatten::<8>(found, at, &mut marks[count..]);
+                count += B::flatten::<8>(found, at, &mut marks[count..]);
                 at += 64;
             }
             let mut marks = &marks[..count];
@@ -60,7 +61,7 @@ impl<'a> Fill<'_, 'a> {
     /// Takes a line of just the combined format's fields, with no escapes.
     #[inline(always)]
     fn combined_line<B: Block>(&mut self, marks: [usize; USUAL_MARKS]) -> Option<()> {
-        let (text, bytes, slots) = (self.rows.text, self.rows.text.as_bytes(), self.slots);
+        let (bytes, slots) = (self.rows.text.as_bytes(), self.slots);
         let [open, close, referrer, referrer_end, agent, agent_end, feed] = marks;
         let ending = &bytes[agent_end..=feed];
         let is_usual = bytes[open] == b'"'
@@ -77,8 +78,8 @@ impl<'a> Fill<'_, 'a> {
         let rows = &mut *self.rows;
         rows.offer(slots[Status], || Value::int(status));
         rows.offer(slots[Bytes], || size);
-        rows.offer(slots[Referrer], || present(&text[referrer + 1..referrer_end]));
-        rows.offer(slots[Agent], || present(&text[agent + 1..agent_end]));
+        offer(rows, slots[Referrer], referrer + 1..referrer_end);
+        offer(rows, slots[Agent], agent + 1..agent_end);
         rows.offer(slots[Extra], || Value::list(&[]));
         rows.close(feed + 1, outcome);
         Some(())
@@ -113,7 +114,7 @@ impl<'a> Fill<'_, 'a> {
         let length = (block.equal(b' ') | block.equal(b',') | block.equal(b':')).trailing_zeros() as usize;
         if start + length + 4 == end && bytes[end - 4..end] == *b" - -" && length < 64 && bytes[start].is_ascii_digit()
         {
-            rows.offer(slots[Ip], || Value::text(&text[start..end - 4]));
+            offer(rows, slots[Ip], start..end - 4);
         } else if let Err(reason) = combined::client(&text[start..end], slots, rows) {
             return Some(Err(reason));
         }
@@ -127,12 +128,10 @@ impl<'a> Fill<'_, 'a> {
     #[inline(always)]
     fn request<B: Block>(&mut self, start: usize, end: usize) -> Option<()> {
         let (rows, slots) = (&mut *self.rows, self.slots);
-        let (text, bytes) = (rows.text, rows.text.as_bytes());
-        let (head, [b' ', b'H', b'T', b'T', b'P', b'/', b'0'..=b'9', b'.', b'0'..=b'9']) =
-            bytes[start..end].split_last_chunk()?
-        else {
-            return None;
-        };
+        let bytes = rows.text.as_bytes();
+        let (head, protocol) = bytes[start..end].split_last_chunk::<9>()?;
+        (protocol.starts_with(b" HTTP/") && protocol[6..].iter().fold(true, |all, &byte| all & (byte != b' ')))
+            .then_some(())?;
         let url = match head {
             [b'G', b'E', b'T', b' ', b'/', ..] => start + 4,
             [b'P', b'O', b'S', b'T', b' ', b'/', ..] | [b'H', b'E', b'A', b'D', b' ', b'/', ..] => start + 5,
@@ -150,10 +149,20 @@ impl<'a> Fill<'_, 'a> {
             at += 64;
         };
         (space == start + head.len()).then_some(())?;
-        rows.offer(slots[Method], || Value::text(&text[start..url - 1]));
-        rows.offer(slots[Url], || Value::text(&text[url..space]));
-        rows.offer(slots[Path], || Value::text(&text[url..space.min(query)]));
-        rows.offer(slots[Protocol], || Value::text(&text[space + 1..end]));
+        offer(rows, slots[Method], start..url - 1);
+        offer(rows, slots[Url], url..space);
+        offer(rows, slots[Path], url..space.min(query));
+        offer(rows, slots[Protocol], space + 1..end);
         Some(())
+    }
+}
+
+/// Sets a column, if it is asked for, to a field that has no escapes.
+#[inline(always)]
+fn offer(rows: &mut Rows<'_>, slot: Option<usize>, range: Range<usize>) {
+    if let Some(slot) = slot {
+        debug_assert!(rows.text.get(range.clone()).is_some());
+        // SAFETY: every caller in this file has seen an ASCII byte of the chunk beside each end of the range.
+        rows.set(slot, present(unsafe { rows.text.get_unchecked(range) }));
     }
 }

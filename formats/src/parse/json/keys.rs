@@ -1,49 +1,18 @@
-//! `jsonl` and `json`: objects, of which every byte is checked and only the keys asked for are kept.
+//! Reads any object, key by key.
 //!
 //! Rows tend to have the same keys in the same order, so each key remembers which came after it,
 //! and most are recognised by one comparison.
 
-use super::{Framing, Parser, Rows};
-use crate::format::{Definition, Keys, Layout, Nature, most_lines};
-use crate::input::ELEMENT_END;
 use crate::json::scan::{key_end, peek, skip_space, value_end};
-use crate::{Extent, Scan, Value, json, options};
+use crate::parse::Rows;
+use crate::{Extent, Scan, Value, json};
 use std::collections::HashMap;
-
-pub(crate) const JSONL: Definition = Definition {
-    extensions: &["jsonl", "ndjson"],
-    options: &[options::TEXT, &["types"]],
-    nature: Nature::Log,
-    keys: Keys::Json,
-    recognises: |head| !starts_array(head) && most_lines(head, |line| line.starts_with('{') && json::validate(line)),
-    columns: |_| Ok(Vec::new()),
-    layout: Layout::Text { parser: |scan| Box::new(Objects::new(scan, b'\n')), framing: |_| Framing::Lines },
-};
-
-pub(crate) const JSON: Definition = Definition {
-    extensions: &["json"],
-    nature: Nature::Table,
-    recognises: |head| starts_array(head) || head.lines().next().is_some_and(|line| line.trim_ascii() == "{"),
-    layout: Layout::Text { parser: |scan| Box::new(Objects::new(scan, ELEMENT_END)), framing: |_| Framing::Elements },
-    ..JSONL
-};
-
-fn starts_array(head: &str) -> bool {
-    let inside = head.trim_ascii_start().strip_prefix('[').map(str::trim_ascii);
-    inside.is_some_and(|inside| inside.starts_with('{') || inside == "]")
-}
 
 /// Beyond this many keys, an object's are data, and remembering them would only use memory.
 const MOST_LEARNED: usize = 1024;
 
-struct Objects {
-    root: Node,
-    /// The byte that ends a record.
-    end: u8,
-}
-
 /// The keys met in the objects at one path.
-struct Node {
+pub(super) struct Node {
     /// The first stands for the start of the object, and the second for every key that is not remembered.
     keys: Vec<Key>,
     by_name: HashMap<String, usize>,
@@ -92,24 +61,23 @@ impl Key {
     }
 }
 
-impl Objects {
-    fn new(scan: &Scan, end: u8) -> Self {
-        let mut root = Node::new(if scan.extent == Extent::WholeRow { Role::Stray } else { Role::Ignored });
+impl Node {
+    /// The top-level objects of a scan.
+    pub fn root(scan: &Scan) -> Self {
+        let mut root = Self::new(if scan.extent == Extent::WholeRow { Role::Stray } else { Role::Ignored });
         scan.known.iter().for_each(|known| _ = root.key(&known.name));
         for (slot, field) in scan.fields.iter().enumerate().rev() {
             let mut key = root.key(&field.column);
             for name in &field.path {
-                let node = key.inside.get_or_insert_with(|| Box::new(Node::new(Role::Ignored)));
+                let node = key.inside.get_or_insert_with(|| Box::new(Self::new(Role::Ignored)));
                 node.slots.push(slot);
                 key = node.key(name);
             }
             key.role = Role::Wanted(slot);
         }
-        Self { root, end }
+        root
     }
-}
 
-impl Node {
     fn new(unknown: Role) -> Self {
         Self {
             keys: vec![Key::new(Role::Ignored), Key::new(unknown)],
@@ -147,7 +115,7 @@ impl Node {
     }
 
     /// Reads the object whose brace is at `at`, inside `depth` others, and gives its end.
-    fn read<'a>(&mut self, rows: &mut Rows<'a>, at: usize, depth: usize) -> Option<usize> {
+    pub fn read<'a>(&mut self, rows: &mut Rows<'a>, at: usize, depth: usize) -> Option<usize> {
         let (text, bytes) = (rows.text, rows.text.as_bytes());
         let (mut at, mut previous) = (skip_space(bytes, at + 1), 0);
         if peek(bytes, at) == b'}' {
@@ -196,36 +164,5 @@ impl Node {
         } else {
             value_end(rows.text.as_bytes(), at, depth)
         }
-    }
-}
-
-impl Parser for Objects {
-    fn parse(&mut self, rows: &mut Rows<'_>) {
-        let bytes = rows.text.as_bytes();
-        while rows.wants_more() {
-            let end = memchr::memchr(self.end, &bytes[rows.at..]).map_or(bytes.len() - 1, |length| rows.at + length);
-            let start = skip_space(&bytes[..end], rows.at);
-            if start == end {
-                rows.at = end + 1;
-                continue;
-            }
-            if self.end == ELEMENT_END {
-                rows.at = start;
-            }
-            // Reading may run past the record's end, which keeps every load wide; such a record is bad.
-            let read = if bytes[start] == b'{' { self.root.read(rows, start, 0) } else { None };
-            let is_whole = read.is_some_and(|at| skip_space(&bytes[..end], at) == end);
-            rows.close(end + 1, if is_whole { Ok(()) } else { Err(flaw(&rows.text[start..end]).into()) });
-        }
-    }
-}
-
-#[cold]
-fn flaw(record: &str) -> &'static str {
-    match record.as_bytes()[0] {
-        b'{' if serde_json::from_str::<serde::de::IgnoredAny>(record).is_ok() => "JSON is nested more than 128 deep",
-        b'{' if !record.trim_ascii_end().ends_with('}') => "a JSON object is never closed",
-        b'{' => "not valid JSON",
-        _ => "not a JSON object",
     }
 }
