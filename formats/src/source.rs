@@ -70,6 +70,11 @@ impl Source {
         &self.schema
     }
 
+    /// Whether a later row could change the schema.
+    pub fn may_widen(&self) -> bool {
+        self.schema.open || self.base.known.iter().any(|known| matches!(known.typing, Typing::Text(_)))
+    }
+
     /// A scan whose batches have just these columns, in this order.
     pub fn scan(&self, fields: Vec<Field>, extent: Extent) -> Scan {
         Scan { fields, extent, ..self.base.clone() }

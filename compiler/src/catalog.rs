@@ -1,0 +1,80 @@
+//! The sources that a query has opened. They outlive an attempt, and so does what it learnt of their types.
+
+use crate::Error;
+use mrql_formats::{Arena, Extent, Field, Source, Widening};
+
+/// Above this size a source is not read through just to be sure of a type error.
+const SETTLED_BYTES: u64 = 256 << 20;
+
+/// The open sources of one query.
+#[derive(Debug, Default)]
+pub struct Catalog {
+    entries: Vec<Entry>,
+}
+
+#[derive(Debug)]
+struct Entry {
+    /// Where the query names it.
+    place: usize,
+    name: String,
+    source: Source,
+}
+
+impl Catalog {
+    /// The number of the source that the query names at `place`, opened on first use.
+    pub(crate) fn open(
+        &mut self,
+        place: usize,
+        name: &str,
+        open: impl FnOnce() -> Result<Source, mrql_formats::Error>,
+    ) -> Result<usize, mrql_formats::Error> {
+        if let Some(index) = self.entries.iter().position(|entry| entry.place == place) {
+            return Ok(index);
+        }
+        self.entries.push(Entry { place, name: name.to_owned(), source: open()? });
+        Ok(self.entries.len() - 1)
+    }
+
+    /// The source with this number.
+    pub fn source(&self, index: usize) -> &Source {
+        &self.entries[index].source
+    }
+
+    /// What the query calls it.
+    pub fn name(&self, index: usize) -> &str {
+        &self.entries[index].name
+    }
+
+    /// All of them, by number.
+    pub fn sources(&self) -> impl Iterator<Item = &Source> {
+        self.entries.iter().map(|entry| &entry.source)
+    }
+
+    pub(crate) fn widen(&mut self, index: usize, widening: &Widening) -> Result<(), Error> {
+        Ok(self.entries[index].source.widen(widening)?)
+    }
+
+    /// Reads on until a column that `query` mentions widens, and says whether one did. So a query
+    /// that suits the whole file is not refused for the types of its first rows.
+    pub(crate) fn settle(&mut self, query: &str) -> bool {
+        let query = query.to_lowercase();
+        let sources = self.entries.iter_mut().map(|entry| &mut entry.source);
+        sources.filter(|source| source.bytes().is_some_and(|bytes| bytes <= SETTLED_BYTES)).any(|source| {
+            let columns = source.schema().columns.iter();
+            let named = columns.filter(|column| column.computed.is_none() && query.contains(&column.name.to_lowercase()));
+            let fields = named.map(|column| Field::new(&column.name, column.ty.clone())).collect();
+            // Any other error is for the run to report.
+            matches!(read_through(source, fields), Err(mrql_formats::Error::Widen(widening)) if source.widen(&widening).is_ok())
+        })
+    }
+}
+
+fn read_through(source: &Source, fields: Vec<Field>) -> Result<(), mrql_formats::Error> {
+    let (mut reader, mut arena) = (source.start(&source.scan(fields, Extent::Named))?.reader(), Arena::new());
+    while reader.next_chunk()?.is_some() {
+        while reader.next_batch(&arena)?.is_some() {
+            arena.reset();
+        }
+    }
+    Ok(())
+}

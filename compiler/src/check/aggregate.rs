@@ -1,0 +1,115 @@
+//! One call of an aggregate, as a fold over columns.
+
+use super::Checker;
+use super::call::{Call, Callee};
+use super::definitions::Callable;
+use super::expression::Operand;
+use super::scope::Table;
+use crate::Error;
+use crate::expr::{Column, Expr};
+use crate::logical::machines::{self, End, Total};
+use crate::logical::{Aggregate, Fold, Gap, SortKey};
+use mrql_formats::value::key::Direction::{Ascending, Descending};
+use mrql_formats::{Constant, Type};
+use mrql_stdlib::Aggregate as Builtin;
+
+/// The constant distance that the library has accepted.
+pub fn gap(distance: &Expr) -> Gap {
+    match distance.as_constant() {
+        Some(Constant::Int(distance) | Constant::Duration(distance)) => Gap::Whole(*distance),
+        Some(Constant::Float(distance)) => Gap::Float(*distance),
+        _ => unreachable!("the library demands a constant distance"),
+    }
+}
+
+fn fraction(q: Option<&Expr>) -> f64 {
+    if let Some(Constant::Float(q)) = q.and_then(Expr::as_constant) { *q } else { 0.5 }
+}
+
+/// The same columns in the same order, however they were listed.
+fn as_set(mut columns: Vec<Column>) -> Vec<Column> {
+    columns.sort();
+    columns
+}
+
+impl Checker<'_> {
+    /// The aggregate of `arguments` over the rows of `table`, which have `order` within a group.
+    pub(super) fn aggregate(
+        &mut self,
+        call: Call<'_>,
+        arguments: Vec<Operand>,
+        table: &mut Table,
+        order: &[SortKey],
+    ) -> Result<Aggregate, Error> {
+        let text = self.written(call.span).text;
+        let (fold, arguments, ty) = match call.callee {
+            Callee::Aggregate(builtin) => {
+                if let (Builtin::Min | Builtin::Max | Builtin::ArgMin | Builtin::ArgMax, Some((by, span))) =
+                    (builtin, arguments.last())
+                {
+                    self.warn_of_text_order(by, *span);
+                }
+                let (arguments, ty) = self.resolve(call.name, arguments, call.span)?;
+                let (fold, arguments) = self.builtin(builtin, &arguments, &text, table, order);
+                (fold, arguments, ty)
+            }
+            Callee::Defined(Callable::Reducer(reducer)) | Callee::Prelude(Callable::Reducer(reducer)) => self
+                .with_arguments(call, &reducer.parameters, arguments, |this, arguments| {
+                    let plain = |value: Expr| match value.as_constant() {
+                        Some(_) => value,
+                        None => table.materialize(value, None, &mut this.maker).expr(),
+                    };
+                    let arguments: Vec<Expr> = arguments.into_iter().map(plain).collect();
+                    let columns = arguments.iter().filter_map(Expr::as_column).cloned().collect();
+                    let machine = this.machine(reducer, arguments)?;
+                    let ty: Type = machine.result.ty.clone();
+                    Ok((Fold::Machine(machine), columns, ty))
+                })?,
+            _ => unreachable!("the callee is an aggregate"),
+        };
+        Ok(Aggregate { output: self.maker.make(&text, ty), text, fold, arguments })
+    }
+
+    fn builtin(
+        &mut self,
+        builtin: Builtin,
+        values: &[Expr],
+        text: &str,
+        table: &mut Table,
+        order: &[SortKey],
+    ) -> (Fold, Vec<Column>) {
+        let is_setting =
+            |at: usize| at == 1 && matches!(builtin, Builtin::Quantile | Builtin::ApproxQuantile | Builtin::Sessions);
+        let read = values.iter().enumerate().filter(|(at, _)| !is_setting(*at));
+        let mut columns: Vec<Column> =
+            read.map(|(_, value)| table.materialize(value.clone(), None, &mut self.maker)).collect();
+        let maker = &mut self.maker;
+        let machine = match builtin {
+            Builtin::CountDistinct => return (Fold::CountDistinct, as_set(columns)),
+            Builtin::ApproxDistinct => return (Fold::ApproxDistinct, columns),
+            Builtin::Median | Builtin::Quantile => return (Fold::Quantile(fraction(values.get(1))), columns),
+            Builtin::ApproxQuantile => return (Fold::ApproxQuantile(fraction(values.get(1))), columns),
+            Builtin::Collect => return (Fold::Collect, columns),
+            Builtin::Sessions => {
+                let visitor = as_set(columns.split_off(1));
+                return (Fold::Sessions { gap: gap(&values[1]) }, [columns, visitor].concat());
+            }
+            Builtin::Count => machines::count(maker, columns.first()),
+            Builtin::Sum => machines::total(maker, &columns[0], Total::Sum, text),
+            Builtin::Avg => machines::total(maker, &columns[0], Total::Average, text),
+            Builtin::Stddev => machines::deviation(maker, &columns[0]),
+            Builtin::Min => machines::extreme(maker, &columns[0], Ascending),
+            Builtin::Max => machines::extreme(maker, &columns[0], Descending),
+            Builtin::First | Builtin::Last | Builtin::ArgMin | Builtin::ArgMax => {
+                let direction = if builtin == Builtin::ArgMax { Descending } else { Ascending };
+                let by = columns.get(1).map(|by| SortKey { column: by.clone(), direction });
+                let order = SortKey::chain(&[by.as_slice(), order]);
+                let end = if builtin == Builtin::Last { End::Last } else { End::First };
+                let machine = machines::pick(maker, &columns[0], &columns[columns.len() - 1], &order, end);
+                columns.extend(order.into_iter().map(|key| key.column));
+                machine
+            }
+        };
+        (Fold::Machine(machine), columns)
+    }
+}

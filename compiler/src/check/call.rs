@@ -1,0 +1,211 @@
+//! Calls: of the library, of functions written in mrql, and of aggregates and windows where those may stand.
+
+use super::Checker;
+use super::definitions::{Callable, prelude};
+use super::expression::{Context, Operand, widen};
+use crate::Error;
+use crate::diagnostic::nearest;
+use crate::expr::{Expr, Op};
+use crate::rules::fold_constants::fold;
+use crate::syntax::{self, Name, Span};
+use mrql_formats::Type;
+use mrql_stdlib::{self as stdlib, Form};
+
+/// What other languages call some of our functions.
+const FOREIGN_NAMES: &[(&[&str], &str)] = &[
+    (&["coalesce", "ifnull", "nvl"], "a ?? b"),
+    (&["mean", "average"], "avg(x)"),
+    (&["len", "strlen", "char_length", "size"], "length(x)"),
+    (&["substr"], "substring(s, start, length)"),
+    (&["uniq", "dcount", "distinct", "nunique"], "count_distinct(x)"),
+    (&["percentile", "percentile_cont", "quantile_cont"], "quantile(x, 0.99)"),
+    (&["date_trunc", "time_bucket", "truncate"], "bin(t, 1h)"),
+    (&["strftime", "to_char"], "format_time(t, format)"),
+    (&["strptime", "to_timestamp"], "parse_time(s, format)"),
+    (&["regexp_matches", "regexp_like", "like"], "matches(s, regex)"),
+    (&["regexp_extract"], "extract(s, regex)"),
+    (&["string_agg", "group_concat"], "join_text(collect(x), sep)"),
+    (&["array_agg", "list"], "collect(x)"),
+    (&["iff", "iif"], "if c then a else b"),
+    (&["str", "string", "to_string", "tostring"], "text(x)"),
+];
+
+/// What a called name stands for.
+#[derive(Clone, Copy)]
+pub enum Callee<'a> {
+    Scalar,
+    /// One of the user's own.
+    Defined(Callable<'a>),
+    Prelude(Callable<'a>),
+    Aggregate(stdlib::Aggregate),
+    Window(stdlib::Window),
+}
+
+impl Callee<'_> {
+    pub fn is_aggregate(self) -> bool {
+        matches!(self, Self::Aggregate(_) | Self::Defined(Callable::Reducer(_)) | Self::Prelude(Callable::Reducer(_)))
+    }
+}
+
+/// A call as it was written.
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    pub name: &'a str,
+    pub callee: Callee<'a>,
+    pub span: Span,
+}
+
+fn height(value: &Expr) -> usize {
+    1 + value.operands().iter().map(height).max().unwrap_or(0)
+}
+
+impl<'a> Checker<'a> {
+    pub(super) fn callee(&self, name: &Name) -> Result<Callee<'a>, Error> {
+        if let Some(callable) = self.definitions.callables.get(name.text.as_str()).filter(|_| self.foreign.is_none()) {
+            return Ok(Callee::Defined(*callable));
+        }
+        let function = self.library.function(&name.text).filter(|function| !function.is_hidden());
+        Ok(match function.ok_or_else(|| self.unknown_function(name))?.form() {
+            Form::Scalar => Callee::Scalar,
+            Form::Prelude => Callee::Prelude(prelude(&name.text).expect("the prelude has what the table says")),
+            Form::Aggregate(aggregate) => Callee::Aggregate(aggregate),
+            Form::Window(window) => Callee::Window(window),
+        })
+    }
+
+    fn unknown_function(&self, name: &Name) -> Error {
+        let foreign = FOREIGN_NAMES.iter().find(|(names, _)| names.contains(&name.text.to_lowercase().as_str()));
+        let near = || nearest(&name.text, self.definitions.callables.keys().copied().chain(self.library.names()));
+        let hint =
+            foreign.map(|(_, ours)| format!("write `{ours}`")).or_else(|| Some(format!("did you mean `{}`?", near()?)));
+        let mistake = self.mistake(format!("no function `{}`", name.text), name.span, hint.unwrap_or_default());
+        mistake.help("`mrql functions` lists them all").into()
+    }
+
+    pub(super) fn call(
+        &mut self,
+        name: &Name,
+        arguments: &[syntax::Expr],
+        span: Span,
+        context: &mut Context<'_>,
+    ) -> Result<Expr, Error> {
+        let call = Call { name: &name.text, callee: self.callee(name)?, span };
+        match (call.callee, context) {
+            (Callee::Scalar, context) => {
+                let arguments = self.operands(arguments, context)?;
+                self.library_call(call.name, arguments, span)
+            }
+            (
+                Callee::Defined(Callable::Function { parameters, body })
+                | Callee::Prelude(Callable::Function { parameters, body }),
+                context,
+            ) => {
+                let arguments = self.operands(arguments, context)?;
+                self.inlined_call(call, parameters, body, arguments)
+            }
+            (_, Context::Window(window)) => self.window_call(call, arguments, window),
+            (callee, Context::Group(group)) if callee.is_aggregate() => self.aggregate_call(call, arguments, group),
+            (callee, _) => {
+                let (kind, help) = match callee.is_aggregate() {
+                    true => (
+                        "an aggregate",
+                        "it belongs in `aggregate` or `window`, and not inside another aggregate; \
+                                              to filter groups, name it there and put `where` after",
+                    ),
+                    false => (
+                        "a window function",
+                        "it belongs in `window`, as in `group by ip order by time window n = row_number()`",
+                    ),
+                };
+                Err(self.mistake(format!("`{}` is {kind}", call.name), span, "it cannot stand here").help(help).into())
+            }
+        }
+    }
+
+    /// Checks the arguments of a function in the library's table, and widens them.
+    pub(super) fn resolve(
+        &mut self,
+        name: &str,
+        mut arguments: Vec<Operand>,
+        span: Span,
+    ) -> Result<(Vec<Expr>, Type), Error> {
+        arguments.iter_mut().for_each(|(value, _)| fold(value, self.library));
+        let known: Vec<_> = arguments.iter().map(|(value, _)| value.as_argument()).collect();
+        let function = self.library.function(name).expect("the name has been looked up");
+        let signature = function.resolve(&known).map_err(|mismatch| {
+            let Some((value, span)) = mismatch.argument.and_then(|at| arguments.get(at)) else {
+                return self.mistake(mismatch.message, span, "").into();
+            };
+            let mut mistake = self.mistake(
+                mismatch.message,
+                *span,
+                if value.as_constant().is_some() { String::new() } else { value.ty.to_string() },
+            );
+            mistake.help = self.explain_text(value);
+            if value.as_constant().is_some() { mistake.into() } else { Error::mistyped(mistake) }
+        })?;
+        let widened = arguments.into_iter().zip(&signature.parameters).map(|((value, _), ty)| {
+            let mut value = widen(value, ty);
+            fold(&mut value, self.library);
+            value
+        });
+        Ok((widened.collect(), signature.returns))
+    }
+
+    pub(super) fn library_call(&mut self, name: &str, arguments: Vec<Operand>, span: Span) -> Result<Expr, Error> {
+        if matches!(name, "date" | "time") {
+            arguments.iter().try_for_each(|argument| self.refuse_ambiguous_date(argument))?;
+        }
+        let (arguments, returns) = self.resolve(name, arguments, span)?;
+        Ok(Expr::apply(Op::Call(name.to_owned()), arguments, returns))
+    }
+
+    /// Checks the body of a function or reducer written in mrql, given the values of its parameters.
+    pub(super) fn with_arguments<T>(
+        &mut self,
+        call: Call<'_>,
+        parameters: &[Name],
+        arguments: Vec<Operand>,
+        check: impl FnOnce(&mut Self, Vec<Expr>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        if let Callee::Prelude(_) = call.callee {
+            let (arguments, _) = self.resolve(call.name, arguments, call.span)?;
+            return self.in_foreign_text(call.span, |this| check(this, arguments));
+        }
+        if arguments.len() != parameters.len() {
+            let names: Vec<_> = parameters.iter().map(|name| name.text.as_str()).collect();
+            let message = format!(
+                "`{}({})` takes {} arguments, not {}",
+                call.name,
+                names.join(", "),
+                names.len(),
+                arguments.len()
+            );
+            return Err(self.mistake(message.replace("takes 1 arguments", "takes 1 argument"), call.span, "").into());
+        }
+        let is_outermost = self.inlining.iter().all(|name| !name.starts_with('`'));
+        let arguments = arguments.into_iter().map(|(value, _)| value).collect();
+        self.inline(format!("`{}`", call.name), call.span, |this| check(this, arguments)).map_err(|error| match error {
+            Error::Mistyped(mistake) if is_outermost => Error::mistyped(mistake.at(call.span, "with these arguments")),
+            other => other,
+        })
+    }
+
+    fn inlined_call(
+        &mut self,
+        call: Call<'_>,
+        parameters: &[Name],
+        body: &syntax::Expr,
+        arguments: Vec<Operand>,
+    ) -> Result<Expr, Error> {
+        let value = self.with_arguments(call, parameters, arguments, |this, arguments| {
+            let locals: Vec<_> = parameters.iter().map(|name| name.text.clone()).zip(arguments).collect();
+            this.expression(
+                body,
+                &mut Context::Locals(&locals, "a function sees only its parameters; pass the column as an argument"),
+            )
+        })?;
+        self.limit_depth(height(&value), call.span)?;
+        Ok(value)
+    }
+}

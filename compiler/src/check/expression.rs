@@ -1,0 +1,220 @@
+//! Gives expressions their types.
+
+use super::Checker;
+use super::group::GroupContext;
+use super::names::chain;
+use super::scope::Scope;
+use super::window::WindowContext;
+use crate::Error;
+use crate::diagnostic::nearest;
+use crate::expr::{Expr, Op, evaluate_constant};
+use crate::syntax::{self, ExprKind, MAX_DEPTH, Span, UnaryOp};
+use mrql_formats::{Constant, Type};
+
+/// A longer list is searched by a loop, not by one compiled comparison for each element.
+const UNROLLED_ELEMENTS: usize = 32;
+
+/// What names and calls mean in an expression.
+pub enum Context<'a> {
+    /// Names are the columns of a row.
+    Row(&'a Scope),
+    /// Names are just these; the text says which they are.
+    Locals(&'a [(String, Expr)], &'static str),
+    /// An item of `aggregate`.
+    Group(&'a mut GroupContext),
+    /// An item of `window`.
+    Window(&'a mut WindowContext),
+}
+
+/// An expression, and where it was written.
+pub type Operand = (Expr, Span);
+
+impl Context<'_> {
+    pub fn scope(&self) -> Option<&Scope> {
+        match self {
+            Self::Row(scope) => Some(scope),
+            Self::Locals(..) => None,
+            Self::Group(group) => Some(&group.outputs),
+            Self::Window(window) => Some(&window.table.scope),
+        }
+    }
+}
+
+fn literal_type(value: &Constant) -> Type {
+    match value {
+        Constant::Null => Type::Null,
+        Constant::Bool(_) => Type::Bool,
+        Constant::Int(_) => Type::Int,
+        Constant::Float(_) => Type::Float,
+        Constant::Date(_) => Type::Date,
+        Constant::Time(_) => Type::Time,
+        Constant::Duration(_) => Type::Duration,
+        Constant::Text(_) => Type::Text,
+        Constant::Json(_) => Type::Json,
+        Constant::List(_) => unreachable!("a list is not a literal"),
+    }
+}
+
+/// `value` as `to`, which its type widens to.
+pub fn widen(value: Expr, to: &Type) -> Expr {
+    fn innermost(ty: &Type) -> &Type {
+        if let Type::List(element) = ty { innermost(element) } else { ty }
+    }
+    let list = |value, to_name| Expr::apply(Op::Call("widen".into()), [value, Expr::text(to_name)], to.clone());
+    match (&value.ty, innermost(&value.ty), innermost(to)) {
+        (from, ..) if from == to => value,
+        _ if value.as_constant() == Some(&Constant::Null) => Expr::null(to.clone()),
+        (Type::Null, ..) => Expr::apply(Op::Null, [value], to.clone()),
+        (Type::Int, ..) => value.to_float(),
+        (Type::Date, ..) => Expr::apply(Op::Call("time".into()), [value], Type::Time),
+        (_, Type::Int, Type::Float) => list(value, "float"),
+        (_, Type::Date, Type::Time) => list(value, "time"),
+        _ => value.retype(to.clone()),
+    }
+}
+
+impl Checker<'_> {
+    pub(super) fn expression(&mut self, tree: &syntax::Expr, context: &mut Context<'_>) -> Result<Expr, Error> {
+        self.expand(1, tree.span)?;
+        self.limit_depth(self.depth, tree.span)?;
+        self.depth += 1;
+        let checked = self.node(tree, context);
+        self.depth -= 1;
+        checked
+    }
+
+    pub(super) fn limit_depth(&self, depth: usize, span: Span) -> Result<(), Error> {
+        if depth > MAX_DEPTH {
+            let message = format!("with its functions inlined, this expression is over {MAX_DEPTH} deep");
+            return Err(self.mistake(message, span, "").help("name a part of it with `derive`").into());
+        }
+        Ok(())
+    }
+
+    pub(super) fn operand(&mut self, tree: &syntax::Expr, context: &mut Context<'_>) -> Result<Operand, Error> {
+        Ok((self.expression(tree, context)?, tree.span))
+    }
+
+    pub(super) fn operands(
+        &mut self,
+        trees: &[syntax::Expr],
+        context: &mut Context<'_>,
+    ) -> Result<Vec<Operand>, Error> {
+        trees.iter().map(|tree| self.operand(tree, context)).collect()
+    }
+
+    fn node(&mut self, tree: &syntax::Expr, context: &mut Context<'_>) -> Result<Expr, Error> {
+        let span = tree.span;
+        if let Some(names) = chain(tree) {
+            return self.named(&names, context);
+        }
+        match &tree.kind {
+            ExprKind::Name(_) => unreachable!("a name is a chain"),
+            ExprKind::Literal(value) => Ok(Expr::constant(value.clone(), literal_type(value))),
+            ExprKind::Param(name) => self.parameter(name, span),
+            ExprKind::List(items) => {
+                self.operands(items, context).and_then(|items| self.library_call("[,]", items, span))
+            }
+            ExprKind::Field { base, name } => {
+                self.expression(base, context).and_then(|base| self.field(base, &name.text, name.span))
+            }
+            ExprKind::Index { base, index } => self.index(base, index, context),
+            ExprKind::Call { name, arguments } => self.call(name, arguments, span, context),
+            ExprKind::Unary { op, operand } => {
+                self.operand(operand, context).and_then(|operand| self.unary(*op, operand))
+            }
+            ExprKind::Binary { op, left, right } => {
+                let left = self.operand(left, context)?;
+                self.operand(right, context).and_then(|right| self.binary(*op, left, right))
+            }
+            ExprKind::In { value, list } => self.membership(value, list, context),
+            ExprKind::If { condition, then, otherwise } => self.choice([condition, then, otherwise], context),
+        }
+    }
+
+    fn parameter(&self, name: &str, span: Span) -> Result<Expr, Error> {
+        self.parameters.get(name).cloned().ok_or_else(|| {
+            let near = nearest(name, self.parameters.keys().map(String::as_str))
+                .map(|near| format!("did you mean `${near}`?"));
+            let mistake = self.mistake(format!("no parameter `${name}`"), span, near.unwrap_or_default());
+            mistake.help(format!("declare it with its default first: `param {name} = ...`")).into()
+        })
+    }
+
+    fn index(&mut self, base: &syntax::Expr, index: &syntax::Expr, context: &mut Context<'_>) -> Result<Expr, Error> {
+        let (base, index) = (self.operand(base, context)?, self.operand(index, context)?);
+        match (&base.0.ty, index.0.as_constant()) {
+            (Type::Object(_), Some(Constant::Text(key))) => self.field(base.0, key, index.1),
+            _ => self.library_call("[]", vec![base.clone(), index], base.1),
+        }
+    }
+
+    fn choice(
+        &mut self,
+        [condition, then, otherwise]: [&syntax::Expr; 3],
+        context: &mut Context<'_>,
+    ) -> Result<Expr, Error> {
+        let condition = self.condition(condition, context)?;
+        let branches = vec![self.operand(then, context)?, self.operand(otherwise, context)?];
+        let branches = self.unify(branches, "`if` cannot mix")?;
+        Ok(condition.choose(branches[0].clone(), branches[1].clone()))
+    }
+
+    fn unary(&mut self, op: UnaryOp, (value, span): Operand) -> Result<Expr, Error> {
+        match (op, value.ty.clone()) {
+            (UnaryOp::IsNull, _) => Ok(value.null_test()),
+            (UnaryOp::Not, _) => Ok(Expr::apply(Op::Not, [self.truth((value, span))?], Type::Bool)),
+            (UnaryOp::Negate, Type::Null) => Ok(value),
+            (UnaryOp::Negate, ty @ (Type::Int | Type::Float | Type::Duration)) => {
+                Ok(Expr::apply(Op::Negate, [value], ty))
+            }
+            (UnaryOp::Negate, ty) => {
+                let mistake = self.mistake(format!("cannot negate {ty}"), span, format!("this is {ty}"));
+                Err(Error::mistyped(mistake.help("to sort the other way, write `desc` after the key")))
+            }
+        }
+    }
+
+    fn membership(
+        &mut self,
+        value: &syntax::Expr,
+        list: &syntax::Expr,
+        context: &mut Context<'_>,
+    ) -> Result<Expr, Error> {
+        let value = self.operand(value, context)?;
+        let ExprKind::List(items) = &list.kind else {
+            let list = self.operand(list, context)?;
+            return self.library_call("[?]", vec![value.clone(), list], value.1);
+        };
+        let (span, items) = (value.1, self.operands(items, context)?);
+        let mut operands = self.comparable([vec![value], items].concat())?;
+        if operands.len() <= UNROLLED_ELEMENTS {
+            return Ok(Expr::apply(Op::In, operands, Type::Bool));
+        }
+        let items = operands.split_off(1).into_iter().map(|item| (item, list.span)).collect();
+        let items = self.library_call("[,]", items, list.span)?;
+        self.library_call("[?]", vec![(operands.remove(0), span), (items, list.span)], span)
+    }
+
+    /// An expression that must be a bool.
+    pub(super) fn condition(&mut self, tree: &syntax::Expr, context: &mut Context<'_>) -> Result<Expr, Error> {
+        self.operand(tree, context).and_then(|operand| self.truth(operand))
+    }
+
+    pub(super) fn truth(&self, (value, span): Operand) -> Result<Expr, Error> {
+        if !matches!(value.ty, Type::Bool | Type::Null) {
+            let mistake = self.mistake("a condition must be a bool", span, format!("this is {}", value.ty));
+            return Err(Error::mistyped(mistake.help("compare it, as in `x > 0`, or test it with `is not null`")));
+        }
+        Ok(widen(value, &Type::Bool))
+    }
+
+    /// The value and type of an expression that may read no column.
+    pub(super) fn constant(&mut self, tree: &syntax::Expr) -> Result<(Constant, Type), Error> {
+        let help = "a constant is needed here; text goes in quotes, and a parameter starts with `$`";
+        let value = self.expression(tree, &mut Context::Locals(&[], help))?;
+        let constant =
+            evaluate_constant(&value, self.library).map_err(|error| self.mistake(error.to_string(), tree.span, ""))?;
+        Ok((constant, value.ty))
+    }
+}

@@ -1,0 +1,204 @@
+//! `group by`, its order, and the bodies `aggregate`, `count` and `take`.
+
+use super::Checker;
+use super::call::Call;
+use super::expression::Context;
+use super::scope::{Binding, Order, Scope, Table};
+use crate::expr::{Column, Expr};
+use crate::logical::{Aggregate, Aggregation, Body, Fold, Operator, Ordered, SortKey, Step, machines};
+use crate::syntax::{self, BodyKind, Item, Span};
+use crate::{Diagnostic, Error};
+use mrql_formats::Type;
+use mrql_formats::value::key::Direction;
+
+/// The groups that a body works on.
+#[derive(Clone)]
+pub struct Grouping {
+    /// Under their names; one column may have several.
+    pub named: Vec<Binding>,
+    pub keys: Vec<Column>,
+    /// The order within a group.
+    pub order: Vec<SortKey>,
+}
+
+/// An `aggregate` body that is being checked.
+pub struct GroupContext {
+    /// The rows that are grouped.
+    pub table: Table,
+    /// The keys, and the items so far.
+    pub outputs: Scope,
+    grouping: Grouping,
+    aggregates: Vec<Aggregate>,
+}
+
+impl GroupContext {
+    fn new(table: Table, grouping: Grouping) -> Self {
+        let outputs = Scope { bindings: grouping.named.clone(), ..Scope::default() };
+        Self { table, outputs, grouping, aggregates: Vec::new() }
+    }
+
+    /// One row for each group, on which `derived` are computed.
+    fn finish(self, derived: Vec<Step>) -> Table {
+        let Self { mut table, outputs, grouping: Grouping { keys, order, .. }, aggregates } = self;
+        let by_keys = keys.iter().map(SortKey::ascending).collect();
+        table.push(Operator::Aggregation(Aggregation { keys, order, aggregates, identity: table.identity.clone() }));
+        table.pipeline.operators.extend(derived.into_iter().map(Operator::Step));
+        Table {
+            scope: outputs,
+            order: Order { keys: by_keys, is_of_groups: true, ..Order::default() },
+            bare_group: None,
+            ..table
+        }
+    }
+}
+
+impl Checker<'_> {
+    pub(super) fn group(&mut self, mut table: Table, group: &syntax::Group, span: Span) -> Result<Table, Error> {
+        if let (Some(bare), Some(body), true) = (table.bare_group, &group.body, group.keys.is_empty()) {
+            return Err(Diagnostic::new("this is not the body of the group before it")
+                .at(bare, "this group ends at the next stage")
+                .at(body.span, "so this would treat all rows as one group")
+                .help("put the body directly after its group, and other stages before: `where c group by k aggregate ...`")
+                .into());
+        }
+        let grouping = self.grouping(&mut table, &group.keys, &group.order)?;
+        let mut table = match group.body.as_ref().map(|body| (&body.kind, body.span)) {
+            None => Table { bare_group: Some(span), ..table },
+            Some((BodyKind::Aggregate(items), _)) => self.aggregate_body(table, grouping, items)?,
+            Some((BodyKind::Count, span)) => self.count(table, grouping, span)?,
+            Some((BodyKind::Window(items), _)) => self.window_body(table, grouping, items)?,
+            Some((BodyKind::Take(count), _)) => {
+                let body = Body::Take(self.row_count(count)?);
+                table.push(grouping.ordered(body, &table));
+                table
+            }
+        };
+        table.bare_group.take_if(|_| group.body.is_some());
+        Ok(table)
+    }
+
+    /// Derives the keys and order keys, and puts `table` in their order.
+    pub(super) fn grouping(
+        &mut self,
+        table: &mut Table,
+        keys: &[Item],
+        order: &[syntax::OrderKey],
+    ) -> Result<Grouping, Error> {
+        let mut named: Vec<Binding> = Vec::new();
+        for item in keys {
+            let (name, column) = self.derive(table, item, named.iter().map(|key| key.name.as_str()))?;
+            self.require_order(&(column.expr(), item.value.span))?;
+            table.scope.bind(&name, column);
+            named.extend(table.scope.find(&name).cloned());
+        }
+        let ranked = self.sort_keys(table, order)?;
+        let by_keys = SortKey::chain(&[&named.iter().map(|key| SortKey::ascending(&key.column)).collect::<Vec<_>>()]);
+        if !(keys.is_empty() && order.is_empty()) {
+            table.order = Order {
+                keys: SortKey::chain(&[&by_keys, &ranked, &table.order.keys]),
+                grouping: by_keys.len(),
+                ranked: if ranked.is_empty() { table.order.ranked.clone() } else { ranked },
+                is_of_groups: false,
+                identity: table.identity.clone(),
+            };
+        }
+        let order = table.order.keys[by_keys.len()..].to_vec();
+        Ok(Grouping { named, keys: by_keys.into_iter().map(|key| key.column).collect(), order })
+    }
+
+    fn aggregate_body(&mut self, table: Table, grouping: Grouping, items: &[Item]) -> Result<Table, Error> {
+        let (mut group, mut derived) = (GroupContext::new(table, grouping), Vec::new());
+        for item in items {
+            let earlier = group.aggregates.len();
+            let value = self.expression(&item.value, &mut Context::Group(&mut group))?;
+            let name = self.item_name(item, &group.table.scope, group.outputs.names())?;
+            let own = group.aggregates[earlier..].iter_mut().find(|it| Some(&it.output) == value.as_column());
+            let column = match (own, value.as_column()) {
+                (Some(aggregate), _) => {
+                    aggregate.output.name = name.as_str().into();
+                    aggregate.output.clone()
+                }
+                (None, Some(column)) => column.clone(),
+                (None, None) => {
+                    let column = self.maker.make(&name, value.ty.clone());
+                    derived.push(Step::Derive(column.clone(), value));
+                    column
+                }
+            };
+            group.outputs.bind(&name, column);
+        }
+        Ok(group.finish(derived))
+    }
+
+    pub(super) fn aggregate_call(
+        &mut self,
+        call: Call<'_>,
+        arguments: &[syntax::Expr],
+        group: &mut GroupContext,
+    ) -> Result<Expr, Error> {
+        let arguments = self.operands(arguments, &mut Context::Row(&group.table.scope))?;
+        let aggregate = self.aggregate(call, arguments, &mut group.table, &group.grouping.order)?;
+        let is_same = |other: &&Aggregate| other.text == aggregate.text && other.arguments == aggregate.arguments;
+        if let Some(same) = group.aggregates.iter().find(is_same) {
+            return Ok(same.output.expr());
+        }
+        let output = aggregate.output.expr();
+        group.aggregates.push(aggregate);
+        Ok(output)
+    }
+
+    fn count(&mut self, table: Table, grouping: Grouping, span: Span) -> Result<Table, Error> {
+        let mut group = GroupContext::new(table, grouping);
+        if group.outputs.names().any(|name| name == "count") {
+            return Err(self
+                .mistake("two columns are called `count`", span, "")
+                .help("name the key, as in `by n = count`")
+                .into());
+        }
+        let (output, fold) =
+            (self.maker.make("count", Type::Int), Fold::Machine(machines::count(&mut self.maker, None)));
+        group.outputs.bind("count", output.clone());
+        group.aggregates.push(Aggregate { output, text: "count()".into(), fold, arguments: Vec::new() });
+        Ok(group.finish(Vec::new()))
+    }
+
+    pub(super) fn count_by(&mut self, mut table: Table, keys: &[Item], span: Span) -> Result<Table, Error> {
+        let grouping = self.grouping(&mut table, keys, &[])?;
+        let mut table = self.count(table, grouping, span)?;
+        let count = table
+            .scope
+            .bindings
+            .last()
+            .map(|count| SortKey { column: count.column.clone(), direction: Direction::Descending });
+        table.sort_by(count.into_iter().collect());
+        Ok(table)
+    }
+
+    pub(super) fn distinct(&mut self, mut table: Table, items: Option<&[Item]>, span: Span) -> Result<Table, Error> {
+        let grouping = match items {
+            Some(items) => self.grouping(&mut table, items, &[])?,
+            None => {
+                self.see_whole_rows(&table);
+                let named: Vec<Binding> = table.scope.visible().cloned().collect();
+                named.iter().try_for_each(|key| self.require_order(&(key.column.expr(), span)))?;
+                let keys =
+                    SortKey::chain(&[&named.iter().map(|key| SortKey::ascending(&key.column)).collect::<Vec<_>>()]);
+                let mut keys: Vec<Column> = keys.into_iter().map(|key| key.column).collect();
+                if keys.is_empty() {
+                    // Without a key there would be a row even for no input.
+                    keys.push(table.materialize(Expr::int(0), None, &mut self.maker));
+                }
+                Grouping { named, keys, order: Vec::new() }
+            }
+        };
+        Ok(GroupContext::new(table, grouping).finish(Vec::new()))
+    }
+}
+
+impl Grouping {
+    /// The operator that does `body` along each group of `table`.
+    pub fn ordered(&self, body: Body, table: &Table) -> Operator {
+        let (keys, order, identity) = (self.keys.clone(), self.order.clone(), table.identity.clone());
+        Operator::Ordered(Ordered { keys, order, body, presorted: false, identity })
+    }
+}

@@ -1,0 +1,81 @@
+//! What makes tomorrow's query the same job as today's.
+
+use super::Checker;
+use crate::logical::Identity;
+use crate::syntax::{self, BodyKind, ExprKind, Item, OrderKey, Span, StageKind};
+
+/// `text`, which holds no string, without comments and with single spaces.
+fn tidy(text: &str) -> String {
+    let lines = text.lines().map(|line| line.split('#').next().unwrap_or_default());
+    let words: Vec<_> = lines.flat_map(str::split_whitespace).collect();
+    let space = |is_there: bool| if is_there { " " } else { "" };
+    let (before, after) =
+        (text.starts_with(char::is_whitespace), text.ends_with(char::is_whitespace) && !words.is_empty());
+    format!("{}{}{}", space(before), words.join(" "), space(after))
+}
+
+/// The outermost expressions of a stage.
+fn expressions(stage: &StageKind) -> Vec<&syntax::Expr> {
+    fn of<'t>(items: &'t [Item], order: &'t [OrderKey]) -> Vec<&'t syntax::Expr> {
+        items.iter().map(|item| &item.value).chain(order.iter().map(|key| &key.value)).collect()
+    }
+    match stage {
+        StageKind::Where(only) | StageKind::Limit(only) | StageKind::Join { on: only, .. } => vec![only],
+        StageKind::Derive(items)
+        | StageKind::Select(items)
+        | StageKind::CountBy(items)
+        | StageKind::Distinct(Some(items)) => of(items, &[]),
+        StageKind::Explode(item) => vec![&item.value],
+        StageKind::Sort(order) => of(&[], order),
+        StageKind::Drop(_) | StageKind::Union(_) | StageKind::Distinct(None) => Vec::new(),
+        StageKind::Group(group) => {
+            let body = match group.body.as_ref().map(|body| &body.kind) {
+                Some(BodyKind::Aggregate(items) | BodyKind::Window(items)) => of(items, &[]),
+                Some(BodyKind::Take(count)) => vec![count],
+                Some(BodyKind::Count) | None => Vec::new(),
+            };
+            [of(&group.keys, &group.order), body].concat()
+        }
+    }
+}
+
+impl Checker<'_> {
+    /// Finds the literals of `stage`, which are no part of its shape.
+    pub(super) fn note_literals(&mut self, stage: &syntax::Stage) {
+        let mut trees = expressions(&stage.kind);
+        while let Some(tree) = trees.pop() {
+            match &tree.kind {
+                ExprKind::Literal(_) => drop(self.literals.insert((tree.span.start, tree.span.end))),
+                ExprKind::Name(_) | ExprKind::Param(_) => {}
+                ExprKind::List(items) | ExprKind::Call { arguments: items, .. } => trees.extend(items),
+                ExprKind::Field { base: only, .. } | ExprKind::Unary { operand: only, .. } => trees.push(only),
+                ExprKind::Index { base: left, index: right }
+                | ExprKind::Binary { left, right, .. }
+                | ExprKind::In { value: left, list: right } => trees.extend([&**left, right]),
+                ExprKind::If { condition, then, otherwise } => trees.extend([&**condition, then, otherwise]),
+            }
+        }
+    }
+
+    /// The text at `span`, whose literals have been noted, on one line.
+    pub(super) fn written(&self, span: Span) -> Identity {
+        let text = &self.request.text;
+        let (mut identity, mut at) = (Identity::default(), span.start);
+        let literals = self.literals.range((span.start, 0)..(span.end, 0)).copied();
+        for (start, end) in literals.chain([(span.end, span.end)]) {
+            let between = tidy(Span::new(at, start).text(text));
+            identity.shape.extend(between.chars().filter(|it| !it.is_whitespace() && *it != '|'));
+            identity.text.push_str(&between);
+            identity.text.push_str(Span::new(start, end).text(text));
+            at = end;
+        }
+        identity
+    }
+
+    /// Adds the stage at `span` to `identity`.
+    pub(super) fn extend_identity(&self, identity: &mut Identity, span: Span) {
+        let stage = self.written(span);
+        identity.shape = format!("{}{};", identity.shape, stage.shape);
+        identity.text = format!("{} {}", identity.text, stage.text).trim_start().to_owned();
+    }
+}

@@ -1,0 +1,167 @@
+//! `join` and `union`: the stages that bring in a second pipeline.
+
+use super::Checker;
+use super::expression::{Context, widen};
+use super::names::{chain, resolve};
+use super::scope::{Binding, Order, Scope, Table, Visibility};
+use crate::Error;
+use crate::expr::{Column, Expr};
+use crate::logical::{Join, Operator, SortKey, Step, Strategy, Union};
+use crate::syntax::{self, BinaryOp, ExprKind, JoinKind, Name};
+use mrql_formats::Type;
+
+fn conjuncts(tree: &syntax::Expr) -> Vec<&syntax::Expr> {
+    match &tree.kind {
+        ExprKind::Binary { op: BinaryOp::And, left, right } => [conjuncts(left), conjuncts(right)].concat(),
+        _ => vec![tree],
+    }
+}
+
+/// The columns of `left`, then those of `right`. Of two with one name, a visible one keeps it, or else the left one.
+fn side_by_side(left: &Scope, right: &Scope, input: &str) -> Scope {
+    let mut scope = Scope { input: None, open: [left.open.as_slice(), &right.open].concat(), ..left.clone() };
+    for mut binding in right.bindings.iter().cloned() {
+        while let Some(rival) = scope.bindings.iter_mut().find(|rival| rival.name == binding.name) {
+            if rival.visibility != Visibility::Visible && binding.visibility == Visibility::Visible {
+                rival.name = format!("{}.{}", left.input.as_deref().unwrap_or("input"), rival.name);
+            } else {
+                binding.name = format!("{input}.{}", binding.name);
+            }
+        }
+        scope.bindings.push(binding);
+    }
+    scope
+}
+
+impl Checker<'_> {
+    pub(super) fn join(
+        &mut self,
+        mut left: Table,
+        kind: JoinKind,
+        input: &Name,
+        on: &syntax::Expr,
+    ) -> Result<Table, Error> {
+        let mut right = self.relation(input)?;
+        // In a join of a source with itself, its name means the side that is joined.
+        left.scope
+            .bindings
+            .iter_mut()
+            .for_each(|binding| drop(binding.origin.take_if(|(from, _)| *from == input.text)));
+        let mut both = side_by_side(&left.scope, &right.scope, &input.text);
+        let (of_right, mut left_keys, mut right_keys) = (right.pipeline.made(), Vec::new(), Vec::new());
+        for condition in conjuncts(on) {
+            let sides = match (&condition.kind, chain(condition)) {
+                (_, Some(names)) => {
+                    let sides =
+                        [&left.scope, &right.scope].map(|scope| self.operand(condition, &mut Context::Row(scope)));
+                    if let Some((shared, [])) = resolve(&right.scope, &names) {
+                        let is_shared =
+                            |binding: &&mut Binding| binding.origin == shared.origin && binding.name != shared.name;
+                        both.bindings
+                            .iter_mut()
+                            .filter(is_shared)
+                            .for_each(|binding| binding.visibility = Visibility::Hidden);
+                    }
+                    sides.into_iter().collect::<Result<Vec<_>, _>>()?
+                }
+                (ExprKind::Binary { op: BinaryOp::Equal, left, right }, _) => {
+                    let mut sides = vec![
+                        self.operand(left, &mut Context::Row(&both))?,
+                        self.operand(right, &mut Context::Row(&both))?,
+                    ];
+                    let reads =
+                        |value: &Expr, side: bool| value.columns().any(|column| of_right.contains(column) == side);
+                    if reads(&sides[0].0, true) || reads(&sides[1].0, false) {
+                        sides.reverse();
+                    }
+                    if reads(&sides[0].0, true) || reads(&sides[1].0, false) {
+                        let mistake =
+                            self.mistake("each side of `==` must read one side of the join", condition.span, "");
+                        return Err(mistake
+                            .help(format!("write `a == {}.b`, or just `a` if both sides call it so", input.text))
+                            .into());
+                    }
+                    sides
+                }
+                _ => {
+                    let mistake =
+                        self.mistake("a join needs equalities, joined by `and`", condition.span, "this is not one");
+                    return Err(mistake.help("put other conditions in a `where` after the join").into());
+                }
+            };
+            let keys = self.comparable(sides)?;
+            left_keys.push(left.materialize(keys[0].clone(), None, &mut self.maker));
+            right_keys.push(right.materialize(keys[1].clone(), None, &mut self.maker));
+        }
+        let mut right_order = Vec::new();
+        if matches!(kind, JoinKind::Inner | JoinKind::Left) {
+            (left.scope, right_order) = (both, right.order.keys);
+            left.order.keys = SortKey::chain(&[&left.order.keys, &right_order]);
+            left.order.is_of_groups = false;
+        }
+        left.identity.shape.push_str(&format!("({})", right.identity.shape));
+        let (name, identity, strategy) = (input.text.clone(), left.identity.clone(), Strategy::Shuffle);
+        let join = Join { kind, name, right: right.pipeline, left_keys, right_keys, right_order, strategy, identity };
+        left.push(Operator::Join(Box::new(join)));
+        Ok(left)
+    }
+
+    pub(super) fn union(&mut self, first: Table, input: &Name) -> Result<Table, Error> {
+        let mut sides = [first, self.relation(input)?];
+        let mut scope =
+            Scope { open: sides.iter().flat_map(|side| side.scope.open.clone()).collect(), ..Scope::default() };
+        // A key that one side's rows show late would belong to the other side's column of that name.
+        sides.iter().for_each(|side| self.see_whole_rows(side));
+        let all: Vec<Binding> = sides.iter().flat_map(|side| side.scope.bindings.clone()).collect();
+        let (visible, hidden) = all.iter().partition::<Vec<_>, _>(|binding| binding.visibility == Visibility::Visible);
+        for Binding { name, visibility, .. } in visible.into_iter().chain(hidden) {
+            if scope.bindings.iter().any(|binding| binding.name == *name) {
+                continue;
+            }
+            let values = sides.each_ref().map(|side| {
+                let binding = side.scope.bindings.iter().find(|binding| binding.name == *name);
+                binding.map_or(Expr::null(Type::Null), |binding| binding.column.expr())
+            });
+            match values[0].ty.common(&values[1].ty) {
+                Some(ty) => {
+                    let column = self.unite(&mut sides, name, ty, values);
+                    scope.bindings.push(Binding { visibility: *visibility, ..Binding::visible(name, column) });
+                }
+                None if *visibility != Visibility::Visible => {}
+                None => {
+                    let message = format!(
+                        "the column `{name}` is {} here, but {} in `{}`",
+                        values[0].ty, values[1].ty, input.text
+                    );
+                    let help = format!("convert one side first, as in `derive {name} = text({name})`");
+                    return Err(Error::mistyped(self.mistake(message, input.span, "").help(help)));
+                }
+            }
+        }
+        let side_orders = sides.each_ref().map(|side| side.order.keys.clone());
+        let mut order =
+            vec![SortKey::ascending(&self.unite(&mut sides, "side", Type::Int, [Expr::int(0), Expr::int(1)]))];
+        for (side, keys) in side_orders.iter().enumerate() {
+            for SortKey { column, direction } in keys {
+                let values = [0, 1].map(|it| if it == side { column.expr() } else { Expr::null(Type::Null) });
+                order.push(SortKey {
+                    column: self.unite(&mut sides, &column.name, column.ty.clone(), values),
+                    direction: *direction,
+                });
+            }
+        }
+        let [mut table, other] = sides;
+        table.identity.shape.push_str(&format!("({})", other.identity.shape));
+        table.push(Operator::Union(Box::new(Union { other: other.pipeline, side_orders, order: order.clone() })));
+        Ok(Table { scope, order: Order { keys: order, ..Order::default() }, ..table })
+    }
+
+    /// A column that both sides of a union make, each from its own value.
+    fn unite(&mut self, sides: &mut [Table; 2], name: &str, ty: Type, values: [Expr; 2]) -> Column {
+        let column = self.maker.make(name, ty);
+        for (side, value) in sides.iter_mut().zip(values) {
+            side.push(Operator::Step(Step::Derive(column.clone(), widen(value, &column.ty))));
+        }
+        column
+    }
+}

@@ -1,0 +1,213 @@
+//! Syntax tree to typed pipeline: names are resolved, types checked, and functions and `let` inlined.
+
+mod aggregate;
+mod call;
+mod definitions;
+mod expression;
+mod group;
+mod identity;
+mod input;
+mod join;
+mod names;
+mod operator;
+mod reducer;
+mod scope;
+mod stage;
+mod window;
+
+use crate::diagnostic::nearest;
+use crate::expr::{ColumnMaker, Columns};
+use crate::logical::{Body, Operator, Ordered, Output, Program};
+use crate::syntax::{self, Span, StatementKind};
+use crate::{Catalog, Diagnostic, Error, Library, Request};
+use definitions::Definitions;
+use mrql_formats::{Caveat, Constant};
+use scope::Table;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+/// The most operators and expression nodes that a query may expand to.
+pub const MAX_EXPANSION: usize = 50_000;
+/// The most times that a query may read a source, counting each use of a `let`.
+pub const MAX_SCANS: usize = 128;
+
+/// A query that makes sense.
+pub struct Checked {
+    /// What it means.
+    pub program: Program,
+    /// What looks like a slip.
+    pub warnings: Vec<Diagnostic>,
+    /// The keys that it names, and that no row has shown so far.
+    pub assumptions: Vec<Assumption>,
+}
+
+/// A key that a source's later rows may turn out to have.
+#[derive(Clone, Debug)]
+pub struct Assumption {
+    pub(crate) name: String,
+    source: usize,
+    /// Absent for the spelling `a.b` of a key whose `a` is assumed too, which needs no second warning.
+    span: Option<Span>,
+    known: Vec<String>,
+}
+
+impl Assumption {
+    /// Says that `rows` lack the key.
+    pub(crate) fn warning(&self, rows: &str) -> Diagnostic {
+        let near = nearest(&self.name, self.known.iter().map(String::as_str));
+        let hint = near.map_or("this is null in every row".into(), |near| format!("did you mean `{near}`?"));
+        Diagnostic::new(format!("no key `{}` in {rows}", self.name)).at(self.span.unwrap_or_default(), hint)
+    }
+}
+
+struct Checker<'a> {
+    request: &'a Request,
+    library: &'a Library,
+    catalog: &'a mut Catalog,
+    definitions: &'a Definitions<'a>,
+    assumptions: &'a mut Vec<Assumption>,
+    maker: ColumnMaker,
+    parameters: HashMap<String, crate::expr::Expr>,
+    /// The functions and pipelines that are being inlined, outermost first.
+    inlining: Vec<String>,
+    /// While the text being checked is not the user's, the place in theirs to blame.
+    foreign: Option<Span>,
+    depth: usize,
+    expansion: usize,
+    scans: usize,
+    shuffles: usize,
+    literals: BTreeSet<(usize, usize)>,
+    /// By column.
+    caveats: BTreeMap<u32, Caveat>,
+    /// The positions of the scans whose every column would be seen.
+    whole_rows: Columns,
+    warnings: Vec<Diagnostic>,
+}
+
+/// Checks `tree` against its sources, which it opens in `catalog`.
+pub fn check(
+    tree: &syntax::Program,
+    request: &Request,
+    library: &Library,
+    catalog: &mut Catalog,
+) -> Result<Checked, Error> {
+    let definitions = Definitions::collect(tree, request)?;
+    let mut assumptions = Vec::new();
+    loop {
+        let assumed = assumptions.len();
+        let (maker, parameters, inlining, literals, caveats, whole_rows, warnings) = Default::default();
+        let mut checker = Checker {
+            request,
+            library,
+            catalog,
+            definitions: &definitions,
+            assumptions: &mut assumptions,
+            maker,
+            parameters,
+            inlining,
+            foreign: None,
+            depth: 0,
+            expansion: 0,
+            scans: 0,
+            shuffles: 0,
+            literals,
+            caveats,
+            whole_rows,
+            warnings,
+        };
+        let (program, warnings) = (checker.program(tree), checker.warnings);
+        // A name that had to be assumed ends the pass; the next one finds it in its source.
+        if assumptions.len() == assumed {
+            assumptions.retain(|assumption| assumption.span.is_some());
+            return Ok(Checked { program: program?, warnings, assumptions });
+        }
+    }
+}
+
+impl Checker<'_> {
+    fn program(&mut self, tree: &syntax::Program) -> Result<Program, Error> {
+        self.bind_parameters(tree)?;
+        let mut results: Vec<Output> = Vec::new();
+        for statement in &tree.statements {
+            let StatementKind::Result { pipeline, into } = &statement.kind else { continue };
+            let path = into.as_ref().map(|path| self.path(path)).transpose()?;
+            if path.is_some() && results.iter().any(|result| result.path == path) {
+                let span = into.as_ref().map_or(statement.span, |path| path.span);
+                return Err(Diagnostic::new("two results go to one file")
+                    .at(span, "give this one another path")
+                    .into());
+            }
+            let table = self.pipeline(pipeline)?;
+            results.push(self.output(table, path));
+        }
+        let mut program = Program { results, maker: std::mem::take(&mut self.maker) };
+        program.each_pipeline(|pipeline| pipeline.scan.whole_row = self.whole_rows.contains(&pipeline.scan.position));
+        Ok(program)
+    }
+
+    fn output(&mut self, mut table: Table, path: Option<std::path::PathBuf>) -> Output {
+        self.see_whole_rows(&table);
+        let order = table.order.clone();
+        if !(self.request.unordered && order.is_of_groups) {
+            let (keys, within) = order.keys.split_at(order.grouping);
+            let keys = keys.iter().map(|key| key.column.clone()).collect();
+            let sort =
+                Ordered { keys, order: within.to_vec(), body: Body::Rows, presorted: false, identity: order.identity };
+            table.push(Operator::Ordered(sort));
+        }
+        let columns = table.scope.visible().map(|binding| (binding.name.clone(), binding.column.clone())).collect();
+        Output { pipeline: table.pipeline, columns, path }
+    }
+
+    fn see_whole_rows(&mut self, table: &Table) {
+        self.whole_rows.extend(table.scope.open.iter().map(|open| open.position.clone()));
+    }
+
+    /// A mistake at `span`.
+    fn mistake(&self, message: impl Into<String>, span: Span, label: impl Into<String>) -> Diagnostic {
+        Diagnostic::new(message).at(self.foreign.unwrap_or(span), label)
+    }
+
+    fn warn(&mut self, warning: Diagnostic) {
+        if !self.warnings.contains(&warning) {
+            self.warnings.push(warning);
+        }
+    }
+
+    /// Counts `size` toward [`MAX_EXPANSION`].
+    fn expand(&mut self, size: usize, span: Span) -> Result<(), Error> {
+        self.expansion += size;
+        if self.expansion > MAX_EXPANSION {
+            let message = format!("with its functions and `let`s inlined, the query has over {MAX_EXPANSION} parts");
+            let help = "name a repeated value with `derive`, or write a repeated pipeline `into` a file first";
+            return Err(self.mistake(message, span, "the limit is reached here").help(help).into());
+        }
+        Ok(())
+    }
+
+    /// Runs `check` on the definition of `name`, which must not lead back to itself.
+    fn inline<T>(
+        &mut self,
+        name: String,
+        span: Span,
+        check: impl FnOnce(&mut Self) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        if self.inlining.contains(&name) {
+            return Err(self.mistake(format!("{name} is defined by itself"), span, "there is no recursion").into());
+        }
+        if self.inlining.len() >= syntax::MAX_NESTING {
+            let message = format!("definitions nest more than {} deep", syntax::MAX_NESTING);
+            return Err(self.mistake(message, span, "the limit is reached here").into());
+        }
+        self.inlining.push(name);
+        let checked = check(self);
+        self.inlining.pop();
+        checked
+    }
+
+    fn text_constant(&mut self, tree: &syntax::Expr, what: &str) -> Result<String, Error> {
+        match self.constant(tree)? {
+            (Constant::Text(text), _) => Ok(text),
+            (_, ty) => Err(self.mistake(format!("{what} must be text"), tree.span, format!("this is {ty}")).into()),
+        }
+    }
+}

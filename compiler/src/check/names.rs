@@ -1,0 +1,150 @@
+//! What a name, or a chain of names, stands for.
+
+use super::expression::Context;
+use super::scope::{Binding, Scope, Visibility};
+use super::{Assumption, Checker};
+use crate::diagnostic::nearest;
+use crate::expr::{Expr, Op};
+use crate::syntax::{self, ExprKind, Span};
+use crate::{Diagnostic, Error};
+use mrql_formats::Type;
+
+/// The names in `a.b.c`, if `tree` is nothing else.
+pub fn chain(tree: &syntax::Expr) -> Option<Vec<(&str, Span)>> {
+    match &tree.kind {
+        ExprKind::Name(name) => Some(vec![(name, tree.span)]),
+        ExprKind::Field { base, name } => {
+            chain(base).map(|names| [names, vec![(name.text.as_str(), name.span)]].concat())
+        }
+        _ => None,
+    }
+}
+
+fn dotted(names: &[(&str, Span)]) -> String {
+    names.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(".")
+}
+
+/// The column that the longest start of `names` stands for, and the fields that are left.
+pub fn resolve<'s, 'n>(scope: &'s Scope, names: &'n [(&'s str, Span)]) -> Option<(&'s Binding, &'n [(&'s str, Span)])> {
+    let starts = || {
+        (1..=names.len()).rev().filter_map(|length| {
+            let of_input = || scope.find_in(names[0].0, &dotted(&names[1..length])).filter(|_| length > 1);
+            Some((scope.find(&dotted(&names[..length])).or_else(of_input)?, &names[length..]))
+        })
+    };
+    starts().find(|(binding, _)| binding.visibility != Visibility::Assumed).or_else(|| starts().next_back())
+}
+
+/// What a column would be called if it held just `tree`, and `tree` is a column or a field of one.
+pub fn column_name(scope: &Scope, tree: &syntax::Expr) -> Option<String> {
+    let names = chain(tree)?;
+    Some(match resolve(scope, &names) {
+        Some((binding, fields)) => dotted(&[&[(binding.name.as_str(), tree.span)], fields].concat()),
+        None => dotted(&names),
+    })
+}
+
+impl Checker<'_> {
+    /// The value of `a`, or of `a.b.c`.
+    pub(super) fn named(&mut self, names: &[(&str, Span)], context: &Context<'_>) -> Result<Expr, Error> {
+        let (mut value, fields) = match (context, context.scope()) {
+            (_, Some(scope)) => {
+                let Some((binding, fields)) = resolve(scope, names) else {
+                    return Err(self.unknown_column(names, context, scope));
+                };
+                if binding.visibility == Visibility::Assumed {
+                    // Whichever spelling a later row has, its reader must be watching for it.
+                    let whole = scope.find(&dotted(names)).unwrap_or(binding);
+                    return Ok(Expr::apply(Op::Null, [binding.column.expr(), whole.column.expr()], Type::Null));
+                }
+                (binding.column.expr(), fields)
+            }
+            (Context::Locals(locals, owner), _) => {
+                let starts = (1..=names.len().min(2)).rev();
+                let found = starts.into_iter().find_map(|length| {
+                    locals
+                        .iter()
+                        .find(|(name, _)| *name == dotted(&names[..length]))
+                        .map(|(_, value)| (value, &names[length..]))
+                });
+                let Some((value, fields)) = found else {
+                    let (name, span) = (dotted(&names[..names.len().min(2)]), names[0].1);
+                    let near = nearest(&name, locals.iter().map(|(name, _)| name.as_str()));
+                    let hint = near.map(|near| format!("did you mean `{near}`?")).unwrap_or_default();
+                    return Err(self.mistake(format!("no name `{name}` here"), span, hint).help(*owner).into());
+                };
+                self.expand(value.nodes().count(), names[0].1)?;
+                (value.clone(), fields)
+            }
+            _ => unreachable!("every other context has a scope"),
+        };
+        for (name, span) in fields {
+            value = self.field(value, name, *span)?;
+        }
+        Ok(value)
+    }
+
+    /// `base.name`.
+    pub(super) fn field(&mut self, base: Expr, name: &str, span: Span) -> Result<Expr, Error> {
+        if let Type::Object(fields) = &base.ty
+            && fields.iter().all(|(known, _)| known != name)
+        {
+            let near = nearest(name, fields.iter().map(|(name, _)| name.as_str()));
+            let hint = near.map_or("this is null in every row".into(), |near| format!("did you mean `{near}`?"));
+            self.warn(self.mistake(format!("no key `{name}` in `{base}`"), span, hint));
+        }
+        self.library_call(".", vec![(base, span), (Expr::text(name), span)], span)
+    }
+
+    /// The error for names that are no column. If later rows may have them, it only asks for another pass.
+    fn unknown_column(&mut self, names: &[(&str, Span)], context: &Context<'_>, scope: &Scope) -> Error {
+        if let Context::Group(group) = context
+            && resolve(&group.table.scope, names).is_some()
+        {
+            let name = dotted(names);
+            return self
+                .mistake(
+                    format!("`{name}` is neither a key of the group nor inside an aggregate"),
+                    names[0].1,
+                    "a group has many of these",
+                )
+                .help(format!("add it to `group by`, or pick one value, as in `first({name})`"))
+                .into();
+        }
+        let is_qualified = names.len() > 1 && scope.columns_of(names[0].0).next().is_some();
+        let input = if is_qualified { Some(names[0].0) } else { scope.input.as_deref() };
+        let names = &names[usize::from(is_qualified)..];
+        let (name, span) = names[0];
+        let known: Vec<String> = match input.filter(|_| is_qualified) {
+            Some(input) => scope.columns_of(input).map(|(name, _)| name.to_owned()).collect(),
+            None => scope.names().map(str::to_owned).collect(),
+        };
+        for open in scope.open.iter().filter(|open| !is_qualified || open.input.as_deref() == input) {
+            for (name, span) in [(name.to_owned(), Some(span)), (dotted(names), None)] {
+                let is_assumed = self.assumptions.iter().any(|it| it.source == open.source && it.name == name);
+                if !is_assumed && self.catalog.source(open.source).schema().column(&name).is_none() {
+                    self.assumptions.push(Assumption { name, source: open.source, span, known: known.clone() });
+                }
+            }
+        }
+        self.no_column(name, span, input, &known).into()
+    }
+
+    pub(super) fn no_column(&self, name: &str, span: Span, input: Option<&str>, known: &[String]) -> Diagnostic {
+        const LISTED: usize = 40;
+        let spelled = |name: &str| match name.chars().all(|it| it.is_alphanumeric() || "_.".contains(it)) {
+            true => name.to_owned(),
+            false => format!("`{}`", name.escape_debug()),
+        };
+        let message = format!("no column `{name}`{}", input.map(|input| format!(" in `{input}`")).unwrap_or_default());
+        if self.parameters.contains_key(name) {
+            return self.mistake(message, span, format!("did you mean `${name}`?"));
+        }
+        if let Some(near) = nearest(name, known.iter().map(String::as_str)) {
+            return self.mistake(message, span, format!("did you mean `{}`?", near.escape_debug()));
+        }
+        let listed: Vec<_> = known.iter().take(LISTED).map(|name| spelled(name)).collect();
+        let more = if known.len() > LISTED { ", …" } else { "" };
+        self.mistake(message, span, "").help(format!("the columns here are {}{more}", listed.join(", ")))
+    }
+}

@@ -1,0 +1,181 @@
+//! The types of the operators with two operands.
+
+use super::Checker;
+use super::expression::{Operand, widen};
+use crate::expr::{Arithmetic, Comparison, Expr, Op};
+use crate::rules::fold_constants::fold;
+use crate::syntax::{BinaryOp, Span};
+use crate::{Diagnostic, Error};
+use mrql_formats::Type::{self, Date, Duration, Float, Int, Null, Text, Time};
+use mrql_formats::{Caveat, Constant};
+
+const DAY: i64 = 86_400_000_000;
+
+impl Checker<'_> {
+    pub(super) fn binary(&mut self, op: BinaryOp, left: Operand, right: Operand) -> Result<Expr, Error> {
+        let compare = |this: &mut Self, comparison, left, right| {
+            Ok(Expr::apply(Op::Compare(comparison), this.comparable(vec![left, right])?, Type::Bool))
+        };
+        if matches!(op, BinaryOp::Equal | BinaryOp::NotEqual) && right.0 == Expr::null(Null) {
+            let hint = if op == BinaryOp::Equal { "write `is null`" } else { "write `is not null`" };
+            self.warn(self.mistake("a comparison with null is never true", right.1, hint));
+        }
+        let arithmetic = match op {
+            BinaryOp::Or => return Ok(self.truth(left)?.test(Op::Or, self.truth(right)?)),
+            BinaryOp::And => return Ok(self.truth(left)?.test(Op::And, self.truth(right)?)),
+            BinaryOp::Coalesce => {
+                let operands = self.unify(vec![left, right], "`??` cannot mix")?;
+                let ty = operands[0].ty.clone();
+                return Ok(Expr::apply(Op::Coalesce, operands, ty));
+            }
+            BinaryOp::Equal => return compare(self, Comparison::Equal, left, right),
+            BinaryOp::NotEqual => return compare(self, Comparison::NotEqual, left, right),
+            BinaryOp::Less => return compare(self, Comparison::Less, left, right),
+            BinaryOp::LessOrEqual => return compare(self, Comparison::LessOrEqual, left, right),
+            BinaryOp::Greater => return compare(self, Comparison::Greater, left, right),
+            BinaryOp::GreaterOrEqual => return compare(self, Comparison::GreaterOrEqual, left, right),
+            BinaryOp::Add => Arithmetic::Add,
+            BinaryOp::Subtract => Arithmetic::Subtract,
+            BinaryOp::Multiply => Arithmetic::Multiply,
+            BinaryOp::Divide => Arithmetic::Divide,
+            BinaryOp::FloorDivide => Arithmetic::FloorDivide,
+            BinaryOp::Modulo => Arithmetic::Modulo,
+        };
+        let mut operands = vec![left, right];
+        if op == BinaryOp::Subtract {
+            self.read_moments(&mut operands)?;
+        }
+        calculate(arithmetic, operands[0].0.clone(), operands[1].0.clone()).ok_or_else(|| {
+            let (left, right) = (&operands[0], &operands[1]);
+            self.clash(format!("cannot compute {} {op} {}", left.0.ty, right.0.ty), left, right)
+        })
+    }
+
+    /// The operands, all of the one type that they widen to.
+    pub(super) fn unify(&self, operands: Vec<Operand>, complaint: &str) -> Result<Vec<Expr>, Error> {
+        let mut ty = Null;
+        for operand in &operands {
+            ty = ty.common(&operand.0.ty).ok_or_else(|| {
+                let earlier = operands.iter().find(|(value, _)| value.ty != Null).unwrap_or(operand);
+                self.clash(format!("{complaint} {} and {}", earlier.0.ty, operand.0.ty), earlier, operand)
+            })?;
+        }
+        Ok(operands.into_iter().map(|(value, _)| widen(value, &ty)).collect())
+    }
+
+    /// The operands, ready to be compared with each other.
+    pub(super) fn comparable(&mut self, mut operands: Vec<Operand>) -> Result<Vec<Expr>, Error> {
+        self.read_moments(&mut operands)?;
+        operands.iter().try_for_each(|operand| self.require_order(operand))?;
+        let is_date = |(value, _): &Operand| match value.as_constant() {
+            Some(Constant::Text(text)) => self.read_as(text, &Time).is_some(),
+            _ => false,
+        };
+        if operands.iter().any(is_date) {
+            operands.iter().try_for_each(|operand| self.refuse_ambiguous_date(operand))?;
+        }
+        self.unify(operands, "cannot compare")
+    }
+
+    pub(super) fn require_order(&self, (value, span): &Operand) -> Result<(), Error> {
+        if value.ty.is_ordered() {
+            return Ok(());
+        }
+        let mistake =
+            self.mistake("json cannot be compared, sorted or grouped", *span, format!("this is {}", value.ty));
+        Err(Error::mistyped(mistake.help("convert it with `text(...)`, `int(...)` or `float(...)`")))
+    }
+
+    /// Beside a date or a time, reads constant text as one.
+    fn read_moments(&self, operands: &mut [Operand]) -> Result<(), Error> {
+        if !operands.iter().any(|(value, _)| matches!(value.ty, Date | Time)) {
+            return Ok(());
+        }
+        for (value, span) in operands.iter_mut().filter(|(value, _)| value.ty == Text) {
+            fold(value, self.library);
+            let Some(Constant::Text(text)) = value.as_constant() else { continue };
+            let read = [Date, Time].into_iter().find_map(|ty| Some(Expr::constant(self.read_as(text, &ty)?, ty)));
+            let help = "write it as \"2015-05-18\", \"2015-05-18 10:05\" or \"2015-05-18T10:05:00Z\"";
+            *value =
+                read.ok_or_else(|| self.mistake(format!("{text:?} is not a date or a time"), *span, "").help(help))?;
+        }
+        Ok(())
+    }
+
+    fn caveat(&self, value: &Expr) -> Option<&Caveat> {
+        self.caveats.get(&value.as_column()?.id)
+    }
+
+    /// What to do about a column that is text against its user's expectation.
+    pub(super) fn explain_text(&self, value: &Expr) -> Option<String> {
+        Some(match self.caveat(value)? {
+            Caveat::AmbiguousDate { example } => format!(
+                "`{value}` is text because {example:?} could have the day or the month first; \
+                 give its source a `date_format:`, such as \"%d/%m/%Y\""
+            ),
+            Caveat::MostlyNumbers { example } => format!(
+                "`{value}` is mostly numbers, but text because of {example:?}; \
+                 give its source `thousands:`, `decimal:` or `null:`, or convert it with `float({value})`"
+            ),
+        })
+    }
+
+    pub(super) fn refuse_ambiguous_date(&self, (value, span): &Operand) -> Result<(), Error> {
+        match (self.caveat(value), self.explain_text(value)) {
+            (Some(Caveat::AmbiguousDate { .. }), Some(help)) => Err(self
+                .mistake(format!("`{value}` cannot be used as a date"), *span, "this is text")
+                .help(help)
+                .into()),
+            _ => Ok(()),
+        }
+    }
+
+    /// Warns if `value` is about to be put in order as text, though it looks like something else.
+    pub(super) fn warn_of_text_order(&mut self, value: &Expr, span: Span) {
+        if let Some(help) = self.explain_text(value) {
+            self.warn(self.mistake(format!("`{value}` is ordered as text"), span, "").help(help));
+        }
+    }
+
+    fn clash(&self, message: String, left: &Operand, right: &Operand) -> Error {
+        let place = |(value, span): &Operand| (self.foreign.unwrap_or(*span), value.ty.to_string());
+        let has = |wanted: &[Type]| wanted.contains(&left.0.ty) || wanted.contains(&right.0.ty);
+        let help = self.explain_text(&left.0).or_else(|| self.explain_text(&right.0)).unwrap_or_else(|| {
+            match (&left.0.ty, &right.0.ty) {
+                (Text, Text) => "join text with `concat(a, b)`, or convert it with `int(...)` or `float(...)`",
+                _ if has(&[Date, Time, Duration]) && has(&[Int, Float]) => "a duration has a unit, as in `30m`",
+                _ if has(&[Date, Time]) && has(&[Text]) => "convert the text with `time(...)` or `parse_time(...)`",
+                _ => "convert one of them, with `int(...)`, `float(...)` or `text(...)`",
+            }
+            .to_owned()
+        });
+        Error::mistyped(Diagnostic { message, labels: vec![place(left), place(right)], help: Some(help) })
+    }
+}
+
+fn calculate(op: Arithmetic, left: Expr, right: Expr) -> Option<Expr> {
+    use Arithmetic::{Add, Divide, FloorDivide, Modulo, Multiply, Subtract};
+    let whole = |left, right, ty| Expr::apply(Op::Arithmetic(op), [left, right], ty);
+    let moment = |value: Expr| if value.ty == Date { widen(value, &Time) } else { value };
+    Some(match (&left.ty, op, &right.ty) {
+        (Null, _, Null | Int | Float | Date | Time | Duration) | (Int | Float | Date | Time | Duration, _, Null) => {
+            Expr::apply(Op::Null, [left, right], Null)
+        }
+        (Int, Add | Subtract | Multiply | FloorDivide | Modulo, Int) | (Duration, FloorDivide, Duration) => {
+            whole(left, right, Int)
+        }
+        (Int | Float, _, Int | Float) | (Duration, Divide, Duration) => left.to_float().calculate(op, right.to_float()),
+        (Date, Subtract, Date) => whole(left, right, Int).calculate(Multiply, Expr::int(DAY)).retype(Duration),
+        (Date | Time, Subtract, Date | Time) => whole(moment(left), moment(right), Duration),
+        (Date | Time, Add | Subtract, Duration) | (Duration, Add, Date | Time) => {
+            whole(moment(left), moment(right), Time)
+        }
+        (Duration, Add | Subtract | Modulo, Duration)
+        | (Duration, Multiply | FloorDivide, Int)
+        | (Int, Multiply, Duration) => whole(left, right, Duration),
+        (Duration, Multiply | Divide, Int | Float) | (Float, Multiply, Duration) => {
+            left.to_float().calculate(op, right.to_float()).to_duration()
+        }
+        _ => return None,
+    })
+}

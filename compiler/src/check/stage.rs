@@ -1,0 +1,190 @@
+//! Pipelines, and the stages that work row by row.
+
+use super::Checker;
+use super::expression::{Context, widen};
+use super::names::{chain, column_name, resolve};
+use super::scope::{Order, Scope, Table, Visibility};
+use crate::Error;
+use crate::expr::Column;
+use crate::logical::{Body, Identity, Operator, Ordered, SortKey, Step};
+use crate::syntax::{self, ExprKind, Item, Span, StageKind};
+use mrql_formats::{Constant, Type};
+
+impl Table {
+    /// Sorts by `keys`, and keeps the order of rows that tie.
+    pub fn sort_by(&mut self, keys: Vec<SortKey>) {
+        self.order = Order { keys: SortKey::chain(&[&keys, &self.order.keys]), ranked: keys, ..Order::default() };
+    }
+}
+
+impl Checker<'_> {
+    pub(super) fn pipeline(&mut self, pipeline: &syntax::Pipeline) -> Result<Table, Error> {
+        let mut table = self.input(pipeline)?;
+        for stage in &pipeline.stages {
+            self.expand(table.scope.bindings.len().min(10), stage.span)?;
+            self.note_literals(stage);
+            self.extend_identity(&mut table.identity, stage.span);
+            if matches!(
+                stage.kind,
+                StageKind::Group(_) | StageKind::CountBy(_) | StageKind::Distinct(_) | StageKind::Join { .. }
+            ) {
+                table.identity.shuffles = self.shuffles;
+                self.shuffles += 1;
+            }
+            table = self.stage(table, &stage.kind, stage.span)?;
+        }
+        Ok(table)
+    }
+
+    fn stage(&mut self, mut table: Table, stage: &StageKind, span: Span) -> Result<Table, Error> {
+        match stage {
+            StageKind::Where(condition) => {
+                let condition = self.condition(condition, &mut Context::Row(&table.scope))?;
+                table.push(Operator::Step(Step::Filter(condition)));
+            }
+            StageKind::Derive(items) => drop(self.derive_all(&mut table, items)?),
+            StageKind::Select(items) => {
+                let names = self.derive_all(&mut table, items)?;
+                let (scope, rank) = (&mut table.scope, |name: &String| names.iter().position(|it| it == name));
+                scope
+                    .bindings
+                    .retain(|binding| binding.visibility != Visibility::Visible || rank(&binding.name).is_some());
+                scope.bindings.sort_by_key(|binding| rank(&binding.name));
+                (scope.input, scope.open) = (None, Vec::new());
+            }
+            StageKind::Drop(names) => self.drop_columns(&mut table.scope, names, span)?,
+            StageKind::Explode(item) => self.explode(&mut table, item)?,
+            StageKind::Sort(keys) => {
+                let keys = self.sort_keys(&mut table, keys)?;
+                table.sort_by(keys);
+            }
+            StageKind::Limit(count) => {
+                let (body, order, identity) =
+                    (Body::Take(self.row_count(count)?), table.order.keys.clone(), Identity::default());
+                table.push(Operator::Ordered(Ordered { keys: Vec::new(), order, body, presorted: false, identity }));
+            }
+            StageKind::Join { kind, input, on } => return self.join(table, *kind, input, on),
+            StageKind::Union(input) => return self.union(table, input),
+            StageKind::Group(group) => return self.group(table, group, span),
+            StageKind::CountBy(keys) => return self.count_by(table, keys, span),
+            StageKind::Distinct(items) => return self.distinct(table, items.as_deref(), span),
+        }
+        Ok(table)
+    }
+
+    /// The name of `item`, which must not be `taken`.
+    pub(super) fn item_name<'n>(
+        &self,
+        item: &Item,
+        scope: &Scope,
+        mut taken: impl Iterator<Item = &'n str>,
+    ) -> Result<String, Error> {
+        let of_call = || match &item.value.kind {
+            ExprKind::Call { name, arguments } => match arguments.as_slice() {
+                [] => (name.text == "count").then(|| name.text.clone()),
+                [only] => Some(format!("{}_{}", name.text, column_name(scope, only)?)),
+                _ => None,
+            },
+            _ => None,
+        };
+        let given = item.name.as_ref().map(|name| name.text.clone());
+        let name = given.or_else(|| column_name(scope, &item.value)).or_else(of_call);
+        let name = name.unwrap_or_else(|| item.value.span.text(&self.request.text).to_owned());
+        if taken.any(|other| other == name) {
+            return Err(self
+                .mistake(format!("two columns are called `{name}`"), item.span, "give this one another name")
+                .into());
+        }
+        Ok(name)
+    }
+
+    /// The name of `item`, and a column that holds it.
+    pub(super) fn derive<'n>(
+        &mut self,
+        table: &mut Table,
+        item: &Item,
+        taken: impl Iterator<Item = &'n str>,
+    ) -> Result<(String, Column), Error> {
+        let value = self.expression(&item.value, &mut Context::Row(&table.scope))?;
+        let name = self.item_name(item, &table.scope, taken)?;
+        let column = table.materialize(value, Some(&name), &mut self.maker);
+        Ok((name, column))
+    }
+
+    fn derive_all(&mut self, table: &mut Table, items: &[Item]) -> Result<Vec<String>, Error> {
+        let mut names: Vec<String> = Vec::new();
+        for item in items {
+            let (name, column) = self.derive(table, item, names.iter().map(String::as_str))?;
+            table.scope.bind(&name, column);
+            names.push(name);
+        }
+        Ok(names)
+    }
+
+    fn drop_columns(&mut self, scope: &mut Scope, trees: &[syntax::Expr], span: Span) -> Result<(), Error> {
+        let mut dropped = Vec::new();
+        for tree in trees {
+            self.expression(tree, &mut Context::Row(scope))?;
+            match resolve(scope, &chain(tree).unwrap_or_default()) {
+                Some((binding, [])) => dropped.push(binding.name.clone()),
+                _ => {
+                    return Err(self
+                        .mistake("only whole columns can be dropped", tree.span, "this is a field of one")
+                        .into());
+                }
+            }
+        }
+        scope.bindings.retain(|binding| !dropped.contains(&binding.name));
+        if scope.visible().next().is_none() && scope.open.is_empty() {
+            return Err(self.mistake("no column is left", span, "this drops them all").into());
+        }
+        Ok(())
+    }
+
+    fn explode(&mut self, table: &mut Table, item: &Item) -> Result<(), Error> {
+        let (value, span) = self.operand(&item.value, &mut Context::Row(&table.scope))?;
+        let value = match &value.ty {
+            Type::Null => widen(value, &Type::list(Type::Null)),
+            Type::Json => self.library_call("[*]", vec![(value, span)], span)?,
+            _ => value,
+        };
+        let Type::List(ty) = value.ty.clone() else {
+            let mistake = self.mistake("`explode` needs a list", span, format!("this is {}", value.ty));
+            return Err(Error::mistyped(
+                mistake.help("`tokens(s)`, `split(s, sep)` and `extract_all(s, regex)` make lists"),
+            ));
+        };
+        let name = self.item_name(item, &table.scope, std::iter::empty())?;
+        let list = table.materialize(value, None, &mut self.maker);
+        let (element, index) = (self.maker.make(&name, *ty), self.maker.make("element", Type::Int));
+        table.scope.bind(&name, element.clone());
+        table.order.keys.push(SortKey::ascending(&index));
+        table.order.is_of_groups = false;
+        table.push(Operator::Step(Step::Explode { list, element, index }));
+        Ok(())
+    }
+
+    pub(super) fn sort_keys(&mut self, table: &mut Table, keys: &[syntax::OrderKey]) -> Result<Vec<SortKey>, Error> {
+        let sort_key = |key: &syntax::OrderKey| {
+            let (value, span) = self.operand(&key.value, &mut Context::Row(&table.scope))?;
+            self.require_order(&(value.clone(), span))?;
+            self.warn_of_text_order(&value, span);
+            if let ExprKind::Literal(Constant::Int(_) | Constant::Text(_)) = key.value.kind {
+                self.warn(self.mistake(
+                    "sorting by a constant changes nothing",
+                    span,
+                    "name a column, in backticks if need be",
+                ));
+            }
+            Ok(SortKey { column: table.materialize(value, None, &mut self.maker), direction: key.direction })
+        };
+        keys.iter().map(sort_key).collect()
+    }
+
+    pub(super) fn row_count(&mut self, tree: &syntax::Expr) -> Result<u64, Error> {
+        match self.constant(tree)?.0 {
+            Constant::Int(count @ 0..) => Ok(count as u64),
+            _ => Err(self.mistake("a number of rows must be a whole number, 0 or more", tree.span, "").into()),
+        }
+    }
+}

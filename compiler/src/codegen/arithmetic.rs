@@ -1,0 +1,128 @@
+//! Arithmetic that neither traps nor wraps unnoticed.
+
+use super::Failure;
+use super::routine::{Builder, Pair};
+use crate::Error;
+use crate::expr::{Arithmetic, Expr, Op, numeric};
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::{F64, I64};
+use cranelift_codegen::ir::{self, InstBuilder, MemFlagsData};
+use mrql_formats::Type;
+
+/// With the sign shifted out, the bits of every finite float are below this.
+const INFINITY_SHIFTED: i64 = (f64::INFINITY.to_bits() << 1) as i64;
+
+impl Builder<'_> {
+    pub fn as_float(&mut self, value: Pair) -> ir::Value {
+        self.b.ins().bitcast(F64, MemFlagsData::new(), value.word)
+    }
+
+    pub fn arithmetic(&mut self, expr: &Expr, op: &Op, values: &[Pair]) -> Pair {
+        let zero = self.int(0);
+        let zero = self.present(zero, &expr.ty);
+        let (op, left, right) = match (op, values) {
+            (Op::Arithmetic(op), [left, right]) => (*op, *left, *right),
+            (Op::Negate, [value]) => (Arithmetic::Subtract, zero, *value),
+            _ => {
+                let word = self.unfailing(op, values);
+                let (value, is_known) = (self.present(word, &expr.ty), self.all_present(values));
+                return self.unless_null(value, is_known);
+            }
+        };
+        if expr.ty == Type::Float {
+            self.on_floats(op, left, right)
+        } else {
+            self.on_whole_numbers(expr, op, left, right)
+        }
+    }
+
+    fn unfailing(&mut self, op: &Op, values: &[Pair]) -> ir::Value {
+        match (op, values) {
+            (Op::Retype, [value]) => value.word,
+            (Op::ToFloat, [value]) => {
+                let float = self.b.ins().fcvt_from_sint(F64, value.word);
+                self.b.ins().bitcast(I64, MemFlagsData::new(), float)
+            }
+            (Op::WrappingAdd, [left, right]) => self.b.ins().iadd(left.word, right.word),
+            (Op::Carry, [left, right]) => {
+                let (_, overflows) = self.b.ins().sadd_overflow(left.word, right.word);
+                let (zero, one, sign_bit) = (self.int(0), self.int(1), self.int(63));
+                let sign = self.b.ins().sshr(right.word, sign_bit);
+                let sign = self.b.ins().bor(sign, one);
+                self.b.ins().select(overflows, sign, zero)
+            }
+            _ => unreachable!("the checker gives {op:?} its operands"),
+        }
+    }
+
+    fn on_floats(&mut self, op: Arithmetic, left: Pair, right: Pair) -> Pair {
+        let (x, y) = (self.as_float(left), self.as_float(right));
+        let mut result = match op {
+            Arithmetic::Add => self.b.ins().fadd(x, y),
+            Arithmetic::Subtract => self.b.ins().fsub(x, y),
+            Arithmetic::Multiply => self.b.ins().fmul(x, y),
+            Arithmetic::Divide => self.b.ins().fdiv(x, y),
+            Arithmetic::FloorDivide => self.call_rust(numeric::float_floor_divide as *const (), &[x, y], F64),
+            Arithmetic::Modulo => self.call_rust(numeric::float_modulo as *const (), &[x, y], F64),
+        };
+        // Adding zero turns -0.0 into 0.0. Sums and differences of other floats are never -0.0.
+        if !matches!(op, Arithmetic::Add | Arithmetic::Subtract) {
+            let zero = self.b.ins().f64const(0.0);
+            result = self.b.ins().fadd(result, zero);
+        }
+        let word = self.b.ins().bitcast(I64, MemFlagsData::new(), result);
+        let (shifted, infinity) = (self.b.ins().iadd(word, word), self.int(INFINITY_SHIFTED));
+        let is_finite = self.b.ins().icmp(IntCC::UnsignedLessThan, shifted, infinity);
+        let (value, is_known) = (self.present(word, &Type::Float), self.if_present(is_finite, &[left, right]));
+        self.unless_null(value, Some(is_known))
+    }
+
+    fn on_whole_numbers(&mut self, expr: &Expr, op: Arithmetic, left: Pair, right: Pair) -> Pair {
+        let mut is_known = self.all_present(&[left, right]);
+        let (word, overflows) = match op {
+            Arithmetic::Add => self.b.ins().sadd_overflow(left.word, right.word),
+            Arithmetic::Subtract => self.b.ins().ssub_overflow(left.word, right.word),
+            Arithmetic::Multiply => self.b.ins().smul_overflow(left.word, right.word),
+            Arithmetic::Divide | Arithmetic::FloorDivide | Arithmetic::Modulo => {
+                let zero = self.int(0);
+                let divides = self.b.ins().icmp(IntCC::NotEqual, right.word, zero);
+                is_known = Some(self.if_present(divides, &[left]));
+                self.floored(op, left.word, right.word, divides)
+            }
+        };
+        let overflows = is_known.map_or(overflows, |is_known| self.b.ins().band(overflows, is_known));
+        self.fail_if(overflows, Failure::Message(Error::overflow(expr).to_string()));
+        let value = self.present(word, &expr.ty);
+        self.unless_null(value, is_known)
+    }
+
+    /// The floored quotient or its remainder, and whether it overflows.
+    fn floored(
+        &mut self,
+        op: Arithmetic,
+        left: ir::Value,
+        right: ir::Value,
+        divides: ir::Value,
+    ) -> (ir::Value, ir::Value) {
+        let [zero, one, minus_one, least] = [0, 1, -1, i64::MIN].map(|number| self.int(number));
+        let is_least = self.b.ins().icmp(IntCC::Equal, left, least);
+        let negates = self.b.ins().icmp(IntCC::Equal, right, minus_one);
+        let overflows = self.b.ins().band(is_least, negates);
+        // Both cases that would trap divide by one instead, which also gives the right remainder.
+        let divisor = self.b.ins().select(divides, right, one);
+        let divisor = self.b.ins().select(overflows, one, divisor);
+        let quotient = self.b.ins().sdiv(left, divisor);
+        let product = self.b.ins().imul(quotient, divisor);
+        let remainder = self.b.ins().isub(left, product);
+        let signs = self.b.ins().bxor(remainder, divisor);
+        let differ = self.b.ins().icmp(IntCC::SignedLessThan, signs, zero);
+        let inexact = self.b.ins().icmp(IntCC::NotEqual, remainder, zero);
+        let rounded_up = self.b.ins().band(differ, inexact);
+        if op == Arithmetic::Modulo {
+            let correction = self.b.ins().select(rounded_up, divisor, zero);
+            return (self.b.ins().iadd(remainder, correction), self.b.ins().icmp(IntCC::NotEqual, zero, zero));
+        }
+        let correction = self.b.ins().select(rounded_up, one, zero);
+        (self.b.ins().isub(quotient, correction), overflows)
+    }
+}

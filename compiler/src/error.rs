@@ -1,0 +1,96 @@
+//! Why a query gave no result.
+
+use crate::Diagnostic;
+use crate::expr::Expr;
+use mrql_formats::Widening;
+use mrql_stdlib::{EnvironmentError, Fault};
+
+/// Why a query gave no result.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs)]
+pub enum Error {
+    /// A mistake in the query.
+    #[error("{0}")]
+    Query(Box<Diagnostic>),
+    /// A mistake in the query, unless a type was guessed too narrow.
+    #[error("{0}")]
+    Mistyped(Box<Diagnostic>),
+    /// A late value made a column a type that the query cannot use.
+    #[error("{0}")]
+    Widened(Box<Diagnostic>),
+    /// A mistake in the command line.
+    #[error("{0}")]
+    Usage(String),
+    #[error(transparent)]
+    Environment(#[from] EnvironmentError),
+    #[error(transparent)]
+    Format(Box<mrql_formats::Error>),
+    #[error(transparent)]
+    Runtime(#[from] mrql_runtime::Error),
+    /// An expression has no value for some row.
+    #[error("{0}")]
+    Evaluation(String),
+    /// Something that cannot spill has outgrown the budget.
+    #[error("{0} does not fit in memory; raise --memory, or make the groups smaller")]
+    TooLarge(String),
+    #[error("cannot compile the query for this machine: {0}")]
+    Codegen(String),
+    /// The engine itself failed.
+    #[error("{0}")]
+    Engine(String),
+    /// Ends an attempt, never a run: this source needs wider types.
+    #[error("{1}")]
+    Widen(usize, Widening),
+    /// Ends an attempt, never a run: the join of this shape needs a shuffle.
+    #[error("a side of a join is too large to look up")]
+    Replan(String),
+}
+
+impl Error {
+    /// The report to render against the text of the query, if it has a place there.
+    pub fn diagnostic(&self) -> Option<&Diagnostic> {
+        match self {
+            Self::Query(diagnostic) | Self::Mistyped(diagnostic) | Self::Widened(diagnostic) => Some(diagnostic),
+            _ => None,
+        }
+    }
+
+    /// Whether the query or the command line is wrong, and not the data or the run.
+    pub fn is_usage(&self) -> bool {
+        match self {
+            Self::Query(_) | Self::Mistyped(_) | Self::Usage(_) => true,
+            Self::Environment(error) => matches!(error, EnvironmentError::UnknownTimezone(_)),
+            Self::Format(error) => error.is_usage(),
+            _ => false,
+        }
+    }
+
+    /// Whether whoever was reading the output has gone.
+    pub fn is_broken_pipe(&self) -> bool {
+        matches!(self, Self::Format(error) if error.is_broken_pipe())
+    }
+
+    pub(crate) fn mistyped(diagnostic: Diagnostic) -> Self {
+        Self::Mistyped(Box::new(diagnostic))
+    }
+
+    pub(crate) fn overflow(expr: &Expr) -> Self {
+        Self::fault(expr, &Fault::overflow())
+    }
+
+    pub(crate) fn fault(expr: &Expr, fault: &Fault) -> Self {
+        Self::Evaluation(format!("{fault} in `{expr}`"))
+    }
+}
+
+impl From<Diagnostic> for Error {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self::Query(Box::new(diagnostic))
+    }
+}
+
+impl From<mrql_formats::Error> for Error {
+    fn from(error: mrql_formats::Error) -> Self {
+        Self::Format(Box::new(error))
+    }
+}

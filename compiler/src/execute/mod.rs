@@ -1,0 +1,39 @@
+//! Runs a plan: the map and reduce tasks of each job, and the engine that schedules them on this machine.
+//!
+//! ```text
+//! reader ─batch─▶ Chain ─▶ Mapper ─blocks─▶ Reducer ─▶ Chain ─▶ Encode ─▶ Sink, or the next job
+//! ```
+
+mod attempt;
+mod chain;
+mod code;
+mod feed;
+mod local;
+mod lookup;
+pub mod map;
+mod outcome;
+mod progress;
+mod record;
+mod reduce;
+pub mod rows;
+mod sink;
+mod state;
+mod task;
+mod window;
+
+pub use attempt::{Attempt, Engine};
+pub use code::{Code, Coder, Runner};
+pub use feed::{Lane, Supply};
+pub use local::Local;
+pub use lookup::{LookupTable, LookupTables};
+pub use outcome::{JobTimes, Outcome};
+pub use progress::{Phase, Progress};
+pub use sink::{Encode, Sink};
+pub use task::{JobCode, Workplace, listing};
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Locks `mutex` even after a panic elsewhere, which ends the run in any case.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,195 @@
+//! `sessions` and `count_distinct`: the visitors of each group, and the stretches of time that each was there.
+//!
+//! A stretch is rows that follow each other by less than the gap. Stretches that come within the gap of each
+//! other are one session, so rows may arrive in any order. A distinct value is a visitor with no times.
+
+use super::groups::Encoded;
+use super::key_table::KeyTable;
+use super::tally::{Pieces, Tally};
+use crate::Error;
+use crate::logical::Gap;
+use mrql_formats::value::row;
+use mrql_formats::{Arena, Batch, Value};
+use mrql_runtime::partition::hash;
+use mrql_runtime::{Record, Sorter, Store};
+use std::sync::Arc;
+
+const STRETCHES_PER_PIECE: usize = 128;
+const GROUP_BYTES: usize = size_of::<u32>();
+
+type Stretch = [i64; 2];
+
+pub struct Visits {
+    /// Absent for distinct values.
+    gap: Option<Gap>,
+    groups: usize,
+    /// Each key is a group's number and a visitor.
+    visitors: KeyTable,
+    /// By visitor, the stretch that its last row joined.
+    open: Vec<Stretch>,
+    closed: Vec<(u32, Stretch)>,
+    keys: Encoded,
+    numbers: Vec<u32>,
+    /// The visitors of group 0 that have left memory.
+    spilled: Option<Sorter>,
+}
+
+/// Counts sessions in stretches that come visitor by visitor, in the order of their starts.
+struct Sessions {
+    gap: Option<Gap>,
+    end: i64,
+}
+
+impl Sessions {
+    fn starts_one(&mut self, is_new_visitor: bool, [start, end]: Stretch) -> bool {
+        let starts = is_new_visitor || self.gap.is_some_and(|gap| gap.separates(self.end, start));
+        self.end = if starts { end } else { self.end.max(end) };
+        starts
+    }
+}
+
+fn split(key: &[u8]) -> (u32, &[u8]) {
+    let (group, visitor) = key.split_first_chunk::<GROUP_BYTES>().expect("a key starts with its group");
+    (u32::from_le_bytes(*group), visitor)
+}
+
+impl Visits {
+    pub fn new(gap: Option<Gap>) -> Self {
+        let (open, closed, keys, numbers) = Default::default();
+        Self { gap, groups: 0, visitors: KeyTable::new(), open, closed, keys, numbers, spilled: None }
+    }
+
+    #[inline(always)]
+    fn visit(&mut self, gap: Gap, visitor: u32, stretch: Stretch) {
+        let Some(open) = self.open.get_mut(visitor as usize) else { return self.open.push(stretch) };
+        if gap.separates(open[1], stretch[0]) || gap.separates(stretch[1], open[0]) {
+            self.closed.push((visitor, std::mem::replace(open, stretch)));
+        } else {
+            *open = [open[0].min(stretch[0]), open[1].max(stretch[1])];
+        }
+    }
+
+    /// Gives each visitor's group, bytes and stretches, in the order of their starts, and then forgets them.
+    fn empty(&mut self, mut receive: impl FnMut(u32, &[u8], &[Stretch]) -> Result<(), Error>) -> Result<(), Error> {
+        let (mut closed, open) = (std::mem::take(&mut self.closed), std::mem::take(&mut self.open));
+        closed.sort_unstable_by_key(|(visitor, _)| *visitor);
+        let (mut closed, mut stretches) = (closed.into_iter().peekable(), Vec::new());
+        for number in 0..self.visitors.len() as u32 {
+            stretches.clear();
+            stretches.extend(
+                std::iter::from_fn(|| closed.next_if(|(visitor, _)| *visitor == number)).map(|(_, stretch)| stretch),
+            );
+            stretches.push(open.get(number as usize).copied().unwrap_or_default());
+            stretches.sort_unstable();
+            let (group, visitor) = split(self.visitors.key(number));
+            receive(group, visitor, &stretches)?;
+        }
+        self.visitors.clear();
+        Ok(())
+    }
+
+    fn count_spilled(&self, sorter: Sorter) -> Result<i64, Error> {
+        let (sorted, mut sessions, mut count) = (sorter.finish()?, Sessions { gap: self.gap, end: 0 }, 0);
+        let mut cursor = sorted.cursor();
+        while let Some(records) = cursor.next_batch()? {
+            for record in records {
+                let point = |bytes: &[u8]| bytes.first_chunk().map_or(0, |word| i64::from_be_bytes(*word) ^ i64::MIN);
+                count +=
+                    i64::from(sessions.starts_one(record.starts_group, [record.order(), record.value()].map(point)));
+            }
+        }
+        Ok(count)
+    }
+}
+
+fn move_out(
+    gap: Option<Gap>,
+    visitor: &[u8],
+    stretches: &[Stretch],
+    sorter: &mut Sorter,
+    scratch: &mut Vec<u8>,
+) -> Result<(), Error> {
+    stretches.iter().try_for_each(|stretch| {
+        let ([start, end], size) =
+            (stretch.map(|point| (point ^ i64::MIN).to_be_bytes()), if gap.is_some() { 8 } else { 0 });
+        Ok(sorter.add(Record::join(visitor, &start[..size], &end[..size], scratch))?)
+    })
+}
+
+impl Tally for Visits {
+    fn grow(&mut self, groups: usize) {
+        self.groups = groups;
+    }
+
+    fn add(&mut self, groups: &[u32], arguments: Batch<'_>) {
+        let (first, visitor) = (arguments.columns()[0], &arguments.columns()[usize::from(self.gap.is_some())..]);
+        let skips_null = self.gap.is_some() || visitor.len() == 1;
+        let rows = || (0..groups.len()).filter(|at| !(skips_null && first[*at].is_null()));
+        self.keys.fill(rows(), |at, out| {
+            out.extend_from_slice(&groups[at].to_le_bytes());
+            visitor.iter().for_each(|column| row::write(column[at], out));
+        });
+        self.visitors.intern(self.keys.len(), |at| self.keys.get(at), &mut self.numbers);
+        if let Some(gap) = self.gap {
+            rows().enumerate().for_each(|(kept, at)| self.visit(gap, self.numbers[kept], [gap.point(first[at]); 2]));
+        }
+    }
+
+    fn merge(&mut self, group: u32, piece: &[u8]) {
+        let (stretches, visitor) = piece[1..].split_at(usize::from(piece[0]) * size_of::<Stretch>());
+        self.keys
+            .fill(0..1, |_, out| [&group.to_le_bytes(), visitor].iter().for_each(|part| out.extend_from_slice(part)));
+        self.visitors.intern(1, |_| self.keys.get(0), &mut self.numbers);
+        if let Some(gap) = self.gap {
+            for stretch in stretches.as_chunks().0.as_chunks::<2>().0 {
+                self.visit(gap, self.numbers[0], stretch.map(i64::from_le_bytes));
+            }
+        }
+    }
+
+    fn drain(&mut self, pieces: &mut Pieces<'_>) -> Result<(), Error> {
+        let (has_times, mut piece) = (self.gap.is_some(), Vec::new());
+        self.empty(|group, visitor, stretches| {
+            stretches.chunks(STRETCHES_PER_PIECE).try_for_each(|stretches| {
+                let stretches = if has_times { stretches } else { &[] };
+                piece.clear();
+                piece.push(stretches.len() as u8);
+                piece.extend(stretches.as_flattened().iter().flat_map(|point| point.to_le_bytes()));
+                piece.extend_from_slice(visitor);
+                pieces(group, &piece, Some(hash(visitor)))
+            })
+        })
+    }
+
+    fn results<'a>(&mut self, arena: &'a Arena) -> Result<&'a [Value<'a>], Error> {
+        let (gap, mut counts, mut spilled, mut scratch) =
+            (self.gap, vec![0; self.groups], self.spilled.take(), Vec::new());
+        self.empty(|group, visitor, stretches| {
+            if let Some(sorter) = spilled.as_mut().filter(|_| group == 0) {
+                return move_out(gap, visitor, stretches, sorter, &mut scratch);
+            }
+            let mut sessions = Sessions { gap, end: 0 };
+            counts[group as usize] +=
+                (0..).zip(stretches).filter(|(at, it)| sessions.starts_one(*at == 0, **it)).count() as i64;
+            Ok(())
+        })?;
+        if let Some(sorter) = spilled {
+            counts[0] = self.count_spilled(sorter)?;
+        }
+        Ok(arena.alloc_slice_fill_iter(counts.into_iter().map(Value::int)))
+    }
+
+    fn bytes(&self) -> usize {
+        self.visitors.bytes()
+            + self.open.capacity() * size_of::<Stretch>()
+            + self.closed.capacity() * size_of::<(u32, Stretch)>()
+    }
+
+    fn spill(&mut self, store: &Arc<Store>, limit: usize) -> Result<(), Error> {
+        let (gap, mut sorter, mut scratch) =
+            (self.gap, self.spilled.take().unwrap_or_else(|| Sorter::new(store, limit)), Vec::new());
+        self.empty(|_, visitor, stretches| move_out(gap, visitor, stretches, &mut sorter, &mut scratch))?;
+        self.spilled = Some(sorter);
+        Ok(())
+    }
+}

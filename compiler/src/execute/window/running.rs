@@ -1,0 +1,55 @@
+//! `running` of a machine: its compiled step and result, in one loop over the batch.
+
+use super::replay::values;
+use super::{Along, number_groups};
+use crate::Error;
+use crate::execute::Workplace;
+use crate::execute::state::{AggregatorCode, Machines};
+use mrql_formats::value::row;
+use mrql_formats::{Arena, Batch, Value};
+
+/// Between batches, group 0 is the open one.
+pub struct Running<'c>(Machines<'c>);
+
+impl<'c> Running<'c> {
+    pub fn new(code: &'c AggregatorCode, place: Workplace<'c>) -> Self {
+        let mut machines = Machines::new(&code.machines, place.library);
+        machines.states.resize(1);
+        Self(machines)
+    }
+
+    fn with_groups<T>(&mut self, starts: &[bool], work: impl FnOnce(&mut Machines<'c>, &[u32]) -> T) -> T {
+        let groups = number_groups(starts, 1);
+        let last = groups.last().copied().unwrap_or(0);
+        self.0.states.resize(last as usize + 1);
+        let done = work(&mut self.0, &groups);
+        self.0.states.copy(Some(last), 0);
+        self.0.states.resize(1);
+        done
+    }
+}
+
+impl Along for Running<'_> {
+    /// A piece's own results are not the group's, and might not even fit.
+    fn observe<'a>(&mut self, starts: &[bool], rows: Batch<'a>, arena: &'a Arena) -> Result<(), Error> {
+        self.with_groups(starts, |machines, groups| machines.step(groups, rows, arena))
+    }
+
+    fn summary(&mut self) -> Result<Vec<u8>, Error> {
+        let mut summary = Vec::new();
+        row::write_all(self.0.states.of(0), &mut summary);
+        Ok(summary)
+    }
+
+    fn prepare(&mut self, before: &[&[u8]], _: &[&[u8]]) -> Result<(), Error> {
+        let arena = Arena::new();
+        before.iter().try_for_each(|summary| {
+            let states: Vec<_> = values(summary, &arena).collect();
+            self.0.merge(&[0], Batch::from_rows(&arena, 1, states.len(), &states), &arena)
+        })
+    }
+
+    fn compute<'a>(&mut self, starts: &[bool], rows: Batch<'a>, arena: &'a Arena) -> Result<&'a [Value<'a>], Error> {
+        self.with_groups(starts, |machines, groups| Ok(machines.running(groups, rows, arena)?.columns()[0]))
+    }
+}

@@ -1,0 +1,115 @@
+//! `lag` and `lead`.
+
+use super::Along;
+use super::replay::{Replay, values};
+use crate::Error;
+use mrql_formats::value::row;
+use mrql_formats::{Arena, Batch, Constant, Value};
+use mrql_runtime::Store;
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+pub struct Lag {
+    distance: usize,
+    /// The last values of the open group, from earlier batches.
+    recent: VecDeque<Constant>,
+}
+
+impl Lag {
+    pub fn new(distance: usize) -> Self {
+        Self { distance, recent: VecDeque::new() }
+    }
+
+    fn remember<'v>(&mut self, values: impl Iterator<Item = Value<'v>>) {
+        self.recent.extend(values.map(Constant::from));
+        self.recent.drain(..self.recent.len().saturating_sub(self.distance));
+    }
+}
+
+impl Along for Lag {
+    fn summary(&mut self) -> Result<Vec<u8>, Error> {
+        let (mut summary, arena) = (Vec::new(), Arena::new());
+        self.recent.iter().for_each(|value| row::write(value.value(&arena), &mut summary));
+        Ok(summary)
+    }
+
+    fn prepare(&mut self, before: &[&[u8]], _: &[&[u8]]) -> Result<(), Error> {
+        before.iter().for_each(|summary| self.remember(values(summary, &Arena::new())));
+        Ok(())
+    }
+
+    fn compute<'a>(&mut self, starts: &[bool], rows: Batch<'a>, arena: &'a Arena) -> Result<&'a [Value<'a>], Error> {
+        let (column, mut start) = (rows.columns()[0], 0);
+        let lagged = arena.alloc_slice_fill_with(column.len(), |at| {
+            if starts[at] {
+                start = at;
+                self.recent.clear();
+            }
+            match self.distance.checked_sub(at - start).filter(|missing| *missing > 0) {
+                Some(missing) => {
+                    self.recent.len().checked_sub(missing).map_or(Value::NULL, |at| self.recent[at].value(arena))
+                }
+                None => column[at - self.distance],
+            }
+        });
+        self.remember(column[start.max(column.len().saturating_sub(self.distance))..].iter().copied());
+        Ok(lagged)
+    }
+}
+
+pub struct Lead {
+    distance: usize,
+    /// How many rows the open group has had.
+    rows: usize,
+    /// Its first values, which no row of its own looks for.
+    head: Vec<u8>,
+    shifted: Replay,
+}
+
+impl Lead {
+    pub fn new(distance: usize, store: &Arc<Store>) -> Self {
+        Self { distance, rows: 0, head: Vec::new(), shifted: Replay::new(store) }
+    }
+
+    /// Gives the group's last rows their values from those that `follow` it.
+    fn end_group<'v>(&mut self, follow: impl Iterator<Item = Value<'v>>) -> Result<(), Error> {
+        let waiting = std::mem::take(&mut self.rows).min(self.distance);
+        self.head.clear();
+        follow
+            .skip(self.distance - waiting)
+            .chain(std::iter::repeat(Value::NULL))
+            .take(waiting)
+            .try_for_each(|value| self.shifted.write(value))
+    }
+}
+
+impl Along for Lead {
+    fn looks_ahead(&self) -> bool {
+        true
+    }
+
+    fn observe<'a>(&mut self, starts: &[bool], rows: Batch<'a>, _: &'a Arena) -> Result<(), Error> {
+        for (starts, value) in starts.iter().zip(rows.columns()[0]) {
+            if *starts {
+                self.end_group(std::iter::empty())?;
+            }
+            self.rows += 1;
+            if self.rows > self.distance { self.shifted.write(*value)? } else { row::write(*value, &mut self.head) }
+        }
+        Ok(())
+    }
+
+    fn summary(&mut self) -> Result<Vec<u8>, Error> {
+        Ok(std::mem::take(&mut self.head))
+    }
+
+    fn prepare(&mut self, _: &[&[u8]], after: &[&[u8]]) -> Result<(), Error> {
+        let arena = Arena::new();
+        self.end_group(after.iter().flat_map(|summary| values(summary, &arena)))?;
+        self.shifted.rewind()
+    }
+
+    fn compute<'a>(&mut self, starts: &[bool], _: Batch<'a>, arena: &'a Arena) -> Result<&'a [Value<'a>], Error> {
+        Ok(arena.alloc_slice_try_fill_with(starts.len(), |_| self.shifted.next(arena))?)
+    }
+}

@@ -1,0 +1,120 @@
+//! Spells expressions as users would, for plans and error messages.
+
+use super::{Arithmetic, Column, Comparison, Expr, ExprKind, Op};
+use mrql_formats::{Arena, Constant};
+use std::fmt;
+
+/// The spelling of a value in output.
+pub fn spell(value: mrql_formats::Value<'_>) -> String {
+    if value.is_null() {
+        return "null".into();
+    }
+    let mut text = Vec::new();
+    mrql_formats::text::write_value(value, &mut text);
+    String::from_utf8_lossy(&text).into_owned()
+}
+
+impl fmt::Display for Column {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let is_plain =
+            self.name.chars().all(|it| it.is_alphanumeric() || "_.#".contains(it)) || self.name.contains('(');
+        if is_plain { f.write_str(&self.name) } else { write!(f, "`{}`", self.name) }
+    }
+}
+
+fn literal(value: &Constant) -> String {
+    const UNITS: [(i64, &str); 6] =
+        [(86_400_000_000, "d"), (3_600_000_000, "h"), (60_000_000, "m"), (1_000_000, "s"), (1_000, "ms"), (1, "us")];
+    let spelled = spell(value.value(&Arena::new()));
+    match value {
+        Constant::Text(_) | Constant::Date(_) | Constant::Time(_) => format!("{spelled:?}"),
+        Constant::Duration(micros) => {
+            let (size, unit) = UNITS.into_iter().find(|(size, _)| micros % size == 0).unwrap_or(UNITS[5]);
+            format!("{}{unit}", micros / size)
+        }
+        _ => spelled,
+    }
+}
+
+/// How tightly each kind of expression binds.
+mod binding {
+    pub const IF: u8 = 0;
+    pub const OR: u8 = 1;
+    pub const AND: u8 = 2;
+    pub const NOT: u8 = 3;
+    pub const TEST: u8 = 4;
+    pub const SUM: u8 = 5;
+    pub const PRODUCT: u8 = 6;
+    pub const COALESCE: u8 = 7;
+    pub const SIGN: u8 = 8;
+    pub const ATOM: u8 = 9;
+}
+
+fn infix(op: &Op) -> Option<(&'static str, u8)> {
+    Some(match op {
+        Op::Or => ("or", binding::OR),
+        Op::And => ("and", binding::AND),
+        Op::Call(name) if name == "[?]" => ("in", binding::TEST),
+        Op::Compare(Comparison::Equal) => ("==", binding::TEST),
+        Op::Compare(Comparison::NotEqual) => ("!=", binding::TEST),
+        Op::Compare(Comparison::Less) => ("<", binding::TEST),
+        Op::Compare(Comparison::LessOrEqual) => ("<=", binding::TEST),
+        Op::Compare(Comparison::Greater) => (">", binding::TEST),
+        Op::Compare(Comparison::GreaterOrEqual) => (">=", binding::TEST),
+        Op::Arithmetic(Arithmetic::Add) | Op::WrappingAdd => ("+", binding::SUM),
+        Op::Arithmetic(Arithmetic::Subtract) => ("-", binding::SUM),
+        Op::Arithmetic(Arithmetic::Multiply) => ("*", binding::PRODUCT),
+        Op::Arithmetic(Arithmetic::Divide) => ("/", binding::PRODUCT),
+        Op::Arithmetic(Arithmetic::FloorDivide) => ("//", binding::PRODUCT),
+        Op::Arithmetic(Arithmetic::Modulo) => ("%", binding::PRODUCT),
+        Op::Coalesce => ("??", binding::COALESCE),
+        _ => return None,
+    })
+}
+
+impl Expr {
+    /// The text of this expression, in parentheses if it binds less tightly than `least`.
+    fn spelled(&self, least: u8) -> String {
+        let (op, operands) = match &self.kind {
+            ExprKind::Constant(value) => return literal(value),
+            ExprKind::Column(column) => return column.to_string(),
+            ExprKind::Apply(op, operands) => (op, operands.as_slice()),
+        };
+        let list = |items: &[Expr]| items.iter().map(|item| item.spelled(0)).collect::<Vec<_>>().join(", ");
+        let (text, binds) = match (op, operands) {
+            (op, [left, right]) if let Some((symbol, binds)) = infix(op) => {
+                let left = left.spelled(binds + u8::from(binds == binding::TEST));
+                (format!("{left} {symbol} {}", right.spelled(binds + 1)), binds)
+            }
+            (Op::ToFloat | Op::Retype | Op::Null, [only]) => return only.spelled(least),
+            (Op::Not, [Expr { kind: ExprKind::Apply(Op::IsNull, inner), .. }]) => {
+                (format!("{} is not null", inner[0].spelled(binding::SUM)), binding::TEST)
+            }
+            (Op::Not, [only]) => (format!("not {}", only.spelled(binding::SUM)), binding::NOT),
+            (Op::Negate, [only]) => (format!("-{}", only.spelled(binding::ATOM)), binding::SIGN),
+            (Op::IsNull, [only]) => (format!("{} is null", only.spelled(binding::SUM)), binding::TEST),
+            (Op::If, [condition, then, otherwise]) => {
+                (format!("if {condition} then {then} else {otherwise}"), binding::IF)
+            }
+            (Op::In, [value, items @ ..]) => {
+                (format!("{} in [{}]", value.spelled(binding::SUM), list(items)), binding::TEST)
+            }
+            (Op::Call(name), [base, index]) if name == "[]" => {
+                (format!("{}[{index}]", base.spelled(binding::ATOM)), binding::ATOM)
+            }
+            (Op::Call(name), [base, Expr { kind: ExprKind::Constant(Constant::Text(field)), .. }]) if name == "." => {
+                (format!("{}.{field}", base.spelled(binding::ATOM)), binding::ATOM)
+            }
+            (Op::Call(name), items) if name == "[,]" => (format!("[{}]", list(items)), binding::ATOM),
+            (Op::Call(name), arguments) => (format!("{name}({})", list(arguments)), binding::ATOM),
+            (op, operands) => (format!("{}({})", format!("{op:?}").to_lowercase(), list(operands)), binding::ATOM),
+        };
+        if binds < least { format!("({text})") } else { text }
+    }
+}
+
+impl fmt::Display for Expr {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.spelled(binding::IF))
+    }
+}

@@ -1,0 +1,279 @@
+//! Typed expressions, and the routines over batches that are made of them.
+
+mod display;
+mod interpret;
+pub mod numeric;
+mod routine;
+
+pub use display::spell;
+pub use interpret::{Interpreter, evaluate_constant};
+pub use routine::{Action, Routine, State};
+
+use mrql_formats::value::key::Direction;
+use mrql_formats::{Constant, Type};
+use mrql_stdlib::Argument;
+use serde::{Deserialize, Serialize};
+use std::cmp::Ordering;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+/// A column, made once and never changed: a stage that replaces a column makes a new one.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Column {
+    /// Unique in its program.
+    pub id: u32,
+    /// What plans call it; not unique.
+    pub name: Arc<str>,
+    /// Its type.
+    pub ty: Type,
+}
+
+/// Columns in the order of their making.
+pub type Columns = BTreeSet<Column>;
+
+impl PartialEq for Column {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
+impl Eq for Column {}
+
+impl Ord for Column {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.id.cmp(&other.id)
+    }
+}
+
+impl PartialOrd for Column {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Column {
+    /// This column as an expression.
+    pub fn expr(&self) -> Expr {
+        Expr { ty: self.ty.clone(), kind: ExprKind::Column(self.clone()) }
+    }
+}
+
+/// Makes columns.
+#[derive(Debug, Default)]
+pub struct ColumnMaker {
+    made: u32,
+}
+
+impl ColumnMaker {
+    /// A column unlike any before.
+    pub fn make(&mut self, name: &str, ty: Type) -> Column {
+        self.made += 1;
+        Column { id: self.made, name: name.into(), ty }
+    }
+}
+
+/// An expression whose operands have exactly the types that its operator needs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct Expr {
+    pub ty: Type,
+    pub kind: ExprKind,
+}
+
+/// The kinds of [`Expr`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub enum ExprKind {
+    Constant(Constant),
+    Column(Column),
+    Apply(Op, Vec<Expr>),
+}
+
+/// An operator. Unless it says otherwise, a null operand gives null.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub enum Op {
+    Not,
+    Negate,
+    IsNull,
+    And,
+    Or,
+    Coalesce,
+    If,
+    /// Whether the first operand equals one of the others.
+    In,
+    Compare(Comparison),
+    /// On two floats, or on two whole numbers of any type, which must not overflow.
+    Arithmetic(Arithmetic),
+    /// A whole number as a float.
+    ToFloat,
+    /// The same number, text or list under another type.
+    Retype,
+    /// Null, because an operand has held nothing else so far. The operands stay, so that readers
+    /// go on checking that.
+    Null,
+    /// A function of the library.
+    Call(String),
+    /// -1, 0 or 1, as the first operand sorts before, with or after the second. Never null.
+    Order(Direction),
+    /// The low 64 bits of the sum of two whole numbers that are not null.
+    WrappingAdd,
+    /// -1, 0 or 1: how often 2^64 is missing from [`WrappingAdd`](Self::WrappingAdd).
+    Carry,
+    /// Stops the run with this message.
+    Fail(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub enum Comparison {
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub enum Arithmetic {
+    Add,
+    Subtract,
+    Multiply,
+    /// Only on floats.
+    Divide,
+    FloorDivide,
+    Modulo,
+}
+
+impl Comparison {
+    /// Whether it holds between operands in this order.
+    pub fn holds(self, order: Ordering) -> bool {
+        match self {
+            Self::Equal => order.is_eq(),
+            Self::NotEqual => order.is_ne(),
+            Self::Less => order.is_lt(),
+            Self::LessOrEqual => order.is_le(),
+            Self::Greater => order.is_gt(),
+            Self::GreaterOrEqual => order.is_ge(),
+        }
+    }
+}
+
+impl Expr {
+    /// A constant of type `ty`.
+    pub fn constant(value: Constant, ty: Type) -> Self {
+        Self { ty, kind: ExprKind::Constant(value) }
+    }
+
+    /// An integer.
+    pub fn int(value: i64) -> Self {
+        Self::constant(Constant::Int(value), Type::Int)
+    }
+
+    /// A float.
+    pub fn float(value: f64) -> Self {
+        Self::constant(Constant::Float(value), Type::Float)
+    }
+
+    /// Text.
+    pub fn text(value: &str) -> Self {
+        Self::constant(Constant::Text(value.to_owned()), Type::Text)
+    }
+
+    /// The null of a type.
+    pub fn null(ty: Type) -> Self {
+        Self::constant(Constant::Null, ty)
+    }
+
+    /// `op` on `operands`, giving `ty`.
+    pub fn apply(op: Op, operands: impl Into<Vec<Expr>>, ty: Type) -> Self {
+        Self { ty, kind: ExprKind::Apply(op, operands.into()) }
+    }
+
+    /// A test of this expression and another.
+    pub fn test(self, op: Op, other: Expr) -> Self {
+        Self::apply(op, [self, other], Type::Bool)
+    }
+
+    /// Arithmetic that keeps this expression's type.
+    pub fn calculate(self, op: Arithmetic, other: Expr) -> Self {
+        let ty = self.ty.clone();
+        Self::apply(Op::Arithmetic(op), [self, other], ty)
+    }
+
+    /// `if self then then else otherwise`.
+    pub fn choose(self, then: Expr, otherwise: Expr) -> Self {
+        let ty = then.ty.clone();
+        Self::apply(Op::If, [self, then, otherwise], ty)
+    }
+
+    /// `self is null`.
+    pub fn null_test(self) -> Self {
+        Self::apply(Op::IsNull, [self], Type::Bool)
+    }
+
+    /// `self is not null`.
+    pub fn presence_test(self) -> Self {
+        Self::apply(Op::Not, [self.null_test()], Type::Bool)
+    }
+
+    /// This number as a float.
+    pub fn to_float(self) -> Self {
+        if self.ty == Type::Float { self } else { Self::apply(Op::ToFloat, [self], Type::Float) }
+    }
+
+    /// The same bits under the type `ty`.
+    pub fn retype(self, ty: Type) -> Self {
+        if self.ty == ty { self } else { Self::apply(Op::Retype, [self], ty) }
+    }
+
+    /// This float, rounded to whole microseconds, as a duration.
+    pub fn to_duration(self) -> Self {
+        let rounded = Self::apply(Op::Call("round".into()), [self], Type::Float);
+        Self::apply(Op::Call("floor".into()), [rounded], Type::Int).retype(Type::Duration)
+    }
+
+    /// Its value, if it is a constant.
+    pub fn as_constant(&self) -> Option<&Constant> {
+        if let ExprKind::Constant(value) = &self.kind { Some(value) } else { None }
+    }
+
+    /// Its column, if it is just that.
+    pub fn as_column(&self) -> Option<&Column> {
+        if let ExprKind::Column(column) = &self.kind { Some(column) } else { None }
+    }
+
+    /// This expression as the library sees an argument.
+    pub fn as_argument(&self) -> Argument {
+        Argument { ty: self.ty.clone(), constant: self.as_constant().cloned() }
+    }
+
+    /// Its operands.
+    pub fn operands(&self) -> &[Expr] {
+        if let ExprKind::Apply(_, operands) = &self.kind { operands } else { &[] }
+    }
+
+    /// Its operands, to change them.
+    pub fn operands_mut(&mut self) -> &mut [Expr] {
+        if let ExprKind::Apply(_, operands) = &mut self.kind { operands } else { &mut [] }
+    }
+
+    /// This expression and all within it, outermost first.
+    pub fn nodes(&self) -> impl Iterator<Item = &Expr> {
+        let mut stack = vec![self];
+        std::iter::from_fn(move || stack.pop().inspect(|node| stack.extend(node.operands().iter().rev())))
+    }
+
+    /// The columns that it reads, with repeats.
+    pub fn columns(&self) -> impl Iterator<Item = &Column> {
+        self.nodes().filter_map(Expr::as_column)
+    }
+
+    /// Calls `change` on everything within this expression, innermost first, and then on it.
+    pub fn rewrite(&mut self, change: &mut impl FnMut(&mut Expr)) {
+        self.operands_mut().iter_mut().for_each(|operand| operand.rewrite(change));
+        change(self);
+    }
+}

@@ -1,0 +1,60 @@
+//! The functions that a query may call.
+
+use crate::Error;
+use crate::expr::{Expr, ExprKind, Op};
+use mrql_stdlib::{Argument, Environment, EnvironmentSpec, Function, Kernel};
+
+/// The standard library, an embedding program's own functions, and what they know of the run.
+#[derive(Debug, Default)]
+pub struct Library {
+    custom: Vec<Function>,
+    environment: Environment,
+}
+
+impl Library {
+    /// A function in `custom` goes before a built-in one of its name.
+    pub fn new(spec: &EnvironmentSpec, custom: Vec<Function>) -> Result<Self, Error> {
+        Ok(Self { custom, environment: Environment::new(spec)? })
+    }
+
+    /// What functions know of the run.
+    pub fn environment(&self) -> &Environment {
+        &self.environment
+    }
+
+    /// The function of this name, even if it is hidden.
+    pub fn function(&self, name: &str) -> Option<&Function> {
+        self.custom.iter().find(|function| function.name() == name).or_else(|| mrql_stdlib::lookup(name))
+    }
+
+    /// The names that queries may call.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.custom.iter().chain(mrql_stdlib::functions()).filter(|function| !function.is_hidden()).map(Function::name)
+    }
+
+    fn call(&self, expr: &Expr) -> Option<(&Function, Vec<Argument>)> {
+        let ExprKind::Apply(Op::Call(name), operands) = &expr.kind else { return None };
+        Some((self.function(name)?, operands.iter().map(Expr::as_argument).collect()))
+    }
+
+    /// One thread's state for the call `expr`.
+    pub fn kernel(&self, expr: &Expr) -> Result<Kernel, Error> {
+        let unknown = || Error::Engine(format!("`{expr}` calls a function that this process does not have"));
+        let (function, arguments) = self.call(expr).ok_or_else(unknown)?;
+        function.kernel(&arguments, &self.environment).map_err(|fault| Error::fault(expr, &fault))
+    }
+
+    /// Whether some row could make `expr` stop the run.
+    pub fn can_fail(&self, expr: &Expr) -> bool {
+        expr.nodes().any(|node| match &node.kind {
+            ExprKind::Apply(Op::Arithmetic(_) | Op::Negate, _) => node.ty != mrql_formats::Type::Float,
+            ExprKind::Apply(Op::Fail(_), _) => true,
+            _ => self.call(node).is_some_and(|(function, arguments)| function.can_fail(&arguments)),
+        })
+    }
+
+    /// Whether the outermost operator of `expr` may be evaluated while planning.
+    pub fn is_foldable(&self, expr: &Expr) -> bool {
+        self.call(expr).is_none_or(|(function, _)| function.is_foldable())
+    }
+}

@@ -1,0 +1,112 @@
+//! The typed pipeline: what a query means, before it is cut into jobs.
+//!
+//! Order is data here. Each row carries the columns that define its place, starting with its
+//! position in the input, and operators that depend on order name those columns. `sort by` and a
+//! bare `group by` only change that list; rows move when something has to see them in order.
+
+mod fold;
+pub mod machines;
+mod operator;
+
+pub use fold::{Aggregate, Fold, Gap, Machine, Merge, Window, WindowFunction};
+pub use operator::{Aggregation, Body, Join, Operator, Ordered, Step, Strategy, Union};
+
+use crate::expr::{Column, ColumnMaker, Columns};
+use mrql_formats::Field;
+use mrql_formats::value::key::Direction;
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
+/// The results of a query.
+#[derive(Debug)]
+pub struct Program {
+    /// In the order written.
+    pub results: Vec<Output>,
+    /// What made its columns.
+    pub maker: ColumnMaker,
+}
+
+/// A pipeline whose rows are written.
+#[derive(Debug)]
+pub struct Output {
+    /// Its rows.
+    pub pipeline: Pipeline,
+    /// The columns that are written, under their names.
+    pub columns: Vec<(String, Column)>,
+    /// Its `into`.
+    pub path: Option<PathBuf>,
+}
+
+/// A scan, and what is done to its rows.
+#[derive(Clone, Debug)]
+#[allow(missing_docs)]
+pub struct Pipeline {
+    pub scan: Scan,
+    pub operators: Vec<Operator>,
+}
+
+/// One reading of a source.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Scan {
+    /// Which source of the [`Catalog`](crate::Catalog).
+    pub source: usize,
+    /// What is read, and the column that it becomes.
+    pub fields: Vec<(Column, Field)>,
+    /// The place of each row in the input.
+    pub position: Column,
+    /// Whether the query would show a column that first appears late.
+    pub whole_row: bool,
+}
+
+/// A column to sort by.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct SortKey {
+    pub column: Column,
+    pub direction: Direction,
+}
+
+impl SortKey {
+    /// `column`, smallest first.
+    pub fn ascending(column: &Column) -> Self {
+        Self { column: column.clone(), direction: Direction::Ascending }
+    }
+
+    /// Sorts by each of `lists` in turn. A column that has come before decides nothing, and is left out.
+    pub fn chain(lists: &[&[SortKey]]) -> Vec<SortKey> {
+        let mut seen = Columns::new();
+        lists.iter().copied().flatten().filter(|key| seen.insert(key.column.clone())).cloned().collect()
+    }
+}
+
+/// Which recurring job an operator belongs to.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Identity {
+    /// The stages up to it, without their literals.
+    pub shape: String,
+    /// The same as they were written, for people.
+    pub text: String,
+    /// How many stages of the whole query that group or join have come before.
+    pub shuffles: usize,
+}
+
+impl Program {
+    /// Calls `visit` on every pipeline, each before those that it joins or unites.
+    pub fn each_pipeline(&mut self, mut visit: impl FnMut(&mut Pipeline)) {
+        self.results.iter_mut().for_each(|result| result.pipeline.each(&mut visit));
+    }
+}
+
+impl Pipeline {
+    /// Calls `visit` on this pipeline, and then on all that it joins or unites.
+    pub fn each(&mut self, visit: &mut impl FnMut(&mut Pipeline)) {
+        visit(self);
+        self.operators.iter_mut().filter_map(Operator::branch_mut).for_each(|branch| branch.each(visit));
+    }
+
+    /// Every column that is made anywhere in it.
+    pub fn made(&self) -> Columns {
+        let read = self.scan.fields.iter().map(|(column, _)| column).chain([&self.scan.position]).cloned();
+        read.chain(self.operators.iter().flat_map(Operator::made)).collect()
+    }
+}

@@ -1,0 +1,205 @@
+//! The operators of a pipeline, and the columns that each reads and makes.
+
+use super::{Aggregate, Identity, Pipeline, SortKey, Window};
+use crate::expr::{Column, Columns, Expr};
+use crate::syntax::JoinKind;
+use serde::{Deserialize, Serialize};
+
+/// One operator.
+#[derive(Clone, Debug)]
+#[allow(missing_docs)]
+pub enum Operator {
+    Step(Step),
+    Aggregation(Aggregation),
+    Ordered(Ordered),
+    Join(Box<Join>),
+    Union(Box<Union>),
+}
+
+/// An operator that needs no other row.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub enum Step {
+    Filter(Expr),
+    Derive(Column, Expr),
+    Explode { list: Column, element: Column, index: Column },
+}
+
+/// One row for each group: its keys and aggregates.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Aggregation {
+    /// With none, there is one row even for no input.
+    pub keys: Vec<Column>,
+    /// The order in which a group's rows must come; empty if any will do.
+    pub order: Vec<SortKey>,
+    /// What is computed.
+    pub aggregates: Vec<Aggregate>,
+    /// Which recurring job it is.
+    pub identity: Identity,
+}
+
+/// Puts the rows in order, group after group.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Ordered {
+    /// With none, all rows are one group.
+    pub keys: Vec<Column>,
+    /// The order within a group. No two rows tie in it.
+    pub order: Vec<SortKey>,
+    /// What is done along each group.
+    pub body: Body,
+    /// Whether the rows already come in this order, so that a `limit` can stop reading.
+    pub presorted: bool,
+    /// Which recurring job it is.
+    pub identity: Identity,
+}
+
+/// What is done along each group.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub enum Body {
+    Rows,
+    Take(u64),
+    Window(Vec<Window>),
+}
+
+/// An equi-join with another pipeline.
+#[derive(Clone, Debug)]
+pub struct Join {
+    /// Which rows are kept.
+    pub kind: JoinKind,
+    /// What the query calls the other side.
+    pub name: String,
+    /// The other side.
+    pub right: Pipeline,
+    /// The keys of this side.
+    pub left_keys: Vec<Column>,
+    /// The keys of the other side, of the same types.
+    pub right_keys: Vec<Column>,
+    /// The order of a row's matches; empty if nothing sees it.
+    pub right_order: Vec<SortKey>,
+    /// Where it happens.
+    pub strategy: Strategy,
+    /// Which recurring job it is.
+    pub identity: Identity,
+}
+
+/// Where a join happens.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Strategy {
+    /// In the map, against the other side in memory.
+    Lookup,
+    /// In the reduce.
+    Shuffle,
+}
+
+/// These rows, then those of another pipeline. Both sides make the same columns.
+#[derive(Clone, Debug)]
+pub struct Union {
+    /// The other side.
+    pub other: Pipeline,
+    /// The order of this side and of the other.
+    pub side_orders: [Vec<SortKey>; 2],
+    /// The order of the whole.
+    pub order: Vec<SortKey>,
+}
+
+impl Step {
+    /// Its expression.
+    pub fn expression_mut(&mut self) -> Option<&mut Expr> {
+        match self {
+            Self::Filter(value) | Self::Derive(_, value) => Some(value),
+            Self::Explode { .. } => None,
+        }
+    }
+
+    /// Turns the columns `needed` after this step into those needed before it.
+    pub fn trace_back(&self, needed: &mut Columns) {
+        match self {
+            Self::Filter(condition) => needed.extend(condition.columns().cloned()),
+            Self::Derive(column, value) => {
+                needed.remove(column);
+                needed.extend(value.columns().cloned());
+            }
+            Self::Explode { list, element, index } => {
+                needed.remove(element);
+                needed.remove(index);
+                needed.insert(list.clone());
+            }
+        }
+    }
+}
+
+impl Ordered {
+    /// The order of the rows that come out.
+    pub fn total_order(&self) -> Vec<SortKey> {
+        SortKey::chain(&[&self.keys.iter().map(SortKey::ascending).collect::<Vec<_>>(), &self.order])
+    }
+
+    /// Its windows, if it has any.
+    pub fn windows(&self) -> &[Window] {
+        if let Body::Window(windows) = &self.body { windows } else { &[] }
+    }
+}
+
+impl Join {
+    /// Of the columns `needed` after this join, those that its other side brings.
+    pub fn brought(&self, needed: &Columns) -> Columns {
+        needed.intersection(&self.right.made()).cloned().collect()
+    }
+
+    /// All that its other side must provide, when `needed` are needed after it.
+    pub fn needs_of_right(&self, needed: &Columns) -> Columns {
+        let order = self.right_order.iter().map(|key| &key.column);
+        self.brought(needed).into_iter().chain(self.right_keys.iter().chain(order).cloned()).collect()
+    }
+}
+
+impl Operator {
+    /// The other pipeline that it reads.
+    pub fn branch_mut(&mut self) -> Option<&mut Pipeline> {
+        match self {
+            Self::Join(join) => Some(&mut join.right),
+            Self::Union(union) => Some(&mut union.other),
+            _ => None,
+        }
+    }
+
+    /// Its expression.
+    pub fn expression_mut(&mut self) -> Option<&mut Expr> {
+        if let Self::Step(step) = self { step.expression_mut() } else { None }
+    }
+
+    /// The columns that it makes or brings in.
+    pub fn made(&self) -> Columns {
+        match self {
+            Self::Step(Step::Filter(_)) => Columns::new(),
+            Self::Step(Step::Derive(column, _)) => [column.clone()].into(),
+            Self::Step(Step::Explode { element, index, .. }) => [element.clone(), index.clone()].into(),
+            Self::Aggregation(aggregation) => aggregation.aggregates.iter().map(|it| it.output.clone()).collect(),
+            Self::Ordered(ordered) => ordered.windows().iter().map(|window| window.output.clone()).collect(),
+            Self::Join(join) => join.right.made(),
+            Self::Union(union) => union.other.made(),
+        }
+    }
+
+    /// Turns the columns `needed` after this operator into those needed from the operator before it.
+    pub fn trace_back(&self, needed: &mut Columns) {
+        let columns = |order: &[SortKey]| order.iter().map(|key| key.column.clone()).collect::<Vec<_>>();
+        match self {
+            Self::Step(step) => step.trace_back(needed),
+            Self::Aggregation(Aggregation { keys, order, aggregates, .. }) => {
+                let arguments = aggregates.iter().flat_map(|aggregate| &aggregate.arguments);
+                *needed = keys.iter().chain(arguments).cloned().chain(columns(order)).collect();
+            }
+            Self::Ordered(ordered) => {
+                needed.retain(|column| ordered.windows().iter().all(|window| window.output != *column));
+                needed.extend(ordered.windows().iter().flat_map(|window| window.function.arguments()));
+                needed.extend(columns(&ordered.total_order()));
+            }
+            Self::Join(join) => {
+                *needed = needed.difference(&join.right.made()).chain(&join.left_keys).cloned().collect();
+            }
+            Self::Union(_) => {}
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! Cuts pipelines into jobs: each shuffle ends a map, and takes the steps after it into its reduce.
+
+use super::{Branch, Feed, Flow, FlowStep, Job, Lookup, Plan, Reading, Shuffle, Target, Work, share_scans};
+use crate::expr::{Column, Columns, Comparison, ExprKind, Op};
+use crate::logical::{Body, Operator, Ordered, Pipeline, Program, Scan, Step, Strategy};
+use crate::{Catalog, Tuning};
+use mrql_formats::Bound;
+
+/// Rows whose job is not complete yet.
+enum Stream {
+    Mapping(Vec<Branch>),
+    Reducing(Vec<Branch>, Box<Shuffle>),
+}
+
+struct Builder<'a> {
+    jobs: Vec<Job>,
+    catalog: &'a Catalog,
+    tuning: &'a Tuning,
+}
+
+/// The plan for a program that the rules have been applied to.
+pub fn cut(mut program: Program, catalog: &Catalog, tuning: &Tuning) -> Plan {
+    // Output to a terminal cannot be taken back, so it waits until nothing else can make the run start again.
+    program.results.sort_by_key(|result| result.path.is_none());
+    let (mut builder, mut results) = (Builder { jobs: Vec::new(), catalog, tuning }, Vec::new());
+    for result in program.results {
+        let outputs: Vec<Column> = result.columns.iter().map(|(_, column)| column.clone()).collect();
+        let stream = builder.stream(result.pipeline, outputs.iter().cloned().collect());
+        let job = builder.complete(stream, outputs);
+        builder.jobs[job].result = Some(results.len());
+        results.push(Target {
+            columns: result.columns.into_iter().map(|(name, it)| (name, it.ty)).collect(),
+            path: result.path,
+        });
+    }
+    share_scans::apply(&mut builder.jobs);
+    Plan { jobs: builder.jobs, results }
+}
+
+impl Stream {
+    fn of_job(job: usize, columns: Vec<Column>) -> Self {
+        Self::Mapping(vec![Branch { feed: Feed::Job(job), flow: Flow { inputs: columns, ..Flow::default() }, side: 0 }])
+    }
+
+    fn push(&mut self, step: FlowStep) {
+        match self {
+            Self::Mapping(branches) => branches.iter_mut().for_each(|branch| branch.flow.steps.push(step.clone())),
+            Self::Reducing(_, shuffle) => shuffle.after.steps.push(step),
+        }
+    }
+}
+
+impl Branch {
+    fn end(&mut self, outputs: Vec<Column>) {
+        let mut needed: Columns = outputs.iter().cloned().collect();
+        self.flow.steps.iter().rev().for_each(|step| step.trace_back(&mut needed));
+        self.flow.outputs = outputs;
+        if let Feed::Source(reading) = &mut self.feed {
+            self.flow.inputs.extend(needed.take(&reading.scan.position));
+            reading.bounds = bounds(&reading.scan, &self.flow.steps);
+        }
+    }
+}
+
+/// The comparisons of a field with a constant that every row must pass before anything else is done with it.
+fn bounds(scan: &Scan, steps: &[FlowStep]) -> Vec<Bound> {
+    let conditions = steps.iter().map_while(|step| match step {
+        FlowStep::Row(Step::Filter(condition)) => Some(condition),
+        _ => None,
+    });
+    let bound = |condition: &crate::expr::Expr| {
+        let ExprKind::Apply(Op::Compare(comparison), operands) = &condition.kind else { return None };
+        let comparison = match comparison {
+            Comparison::Less => mrql_formats::Comparison::Less,
+            Comparison::LessOrEqual => mrql_formats::Comparison::LessOrEqual,
+            Comparison::Equal => mrql_formats::Comparison::Equal,
+            Comparison::GreaterOrEqual => mrql_formats::Comparison::GreaterOrEqual,
+            Comparison::Greater => mrql_formats::Comparison::Greater,
+            Comparison::NotEqual => return None,
+        };
+        let field = scan.fields.iter().position(|(column, _)| Some(column) == operands[0].as_column())?;
+        Some(Bound { field, comparison, value: operands[1].as_constant()?.clone() })
+    };
+    conditions.filter_map(bound).collect()
+}
+
+impl Builder<'_> {
+    /// The rows of `pipeline`, with at least the columns `needed`.
+    fn stream(&mut self, Pipeline { scan, operators }: Pipeline, mut needed: Columns) -> Stream {
+        let mut needs = Vec::new();
+        for operator in operators.iter().rev() {
+            let after = needed.clone();
+            operator.trace_back(&mut needed);
+            needs.push((needed.clone(), after));
+        }
+        let (name, format) = (self.catalog.name(scan.source).to_owned(), self.catalog.source(scan.source).format());
+        let flow = Flow { inputs: scan.fields.iter().map(|(column, _)| column.clone()).collect(), ..Flow::default() };
+        let feed = Feed::Source(Box::new(Reading { scan, name, format, bounds: Vec::new() }));
+        let start = Stream::Mapping(vec![Branch { feed, flow, side: 0 }]);
+        let steps = operators.into_iter().zip(needs.into_iter().rev());
+        steps.fold(start, |stream, (operator, (before, after))| self.extend(stream, operator, &before, &after))
+    }
+
+    /// `stream` through `operator`, which needs the columns `before`, and must give those `after`.
+    fn extend(&mut self, mut stream: Stream, operator: Operator, before: &Columns, after: &Columns) -> Stream {
+        match operator {
+            Operator::Step(step) => stream.push(FlowStep::Row(step)),
+            Operator::Aggregation(aggregation) => {
+                return self.shuffle([stream], Work::aggregate(aggregation, self.tuning));
+            }
+            Operator::Ordered(Ordered { presorted: true, body: Body::Take(rows), .. }) => {
+                let columns = Vec::from_iter(after.iter().cloned());
+                let branches = self.branches(stream, after);
+                let job = self.complete(Stream::Mapping(branches), columns.clone());
+                self.jobs[job].limit = Some(rows);
+                return Stream::of_job(job, columns);
+            }
+            Operator::Ordered(ordered) => return self.shuffle([stream], Work::ordered(ordered, after, self.tuning)),
+            Operator::Union(union) => {
+                let (first, other) = (self.branches(stream, before), self.stream(union.other, after.clone()));
+                return Stream::Mapping([first, self.branches(other, after)].concat());
+            }
+            Operator::Join(join) => {
+                let (work, brought) = (Work::join(&join, after, self.tuning), Vec::from_iter(join.brought(after)));
+                let needs = join.needs_of_right(after);
+                let right = self.stream(join.right, needs);
+                if join.strategy == Strategy::Shuffle {
+                    return self.shuffle([stream, right], work);
+                }
+                let job = self.complete(right, [join.right_keys, brought.clone()].concat());
+                let (kind, name, keys, shape) = (join.kind, join.name, join.left_keys, join.identity.shape);
+                stream.push(FlowStep::Lookup(Lookup { job, kind, name, keys, brought, shape }));
+            }
+        }
+        stream
+    }
+
+    fn shuffle<const N: usize>(&mut self, sides: [Stream; N], work: Work) -> Stream {
+        let mut all = Vec::new();
+        for (side, (stream, shape)) in sides.into_iter().zip(&work.shapes).enumerate() {
+            for mut branch in self.branches(stream, &shape.columns().into_iter().collect()) {
+                branch.side = side;
+                branch.end(shape.columns());
+                all.push(branch);
+            }
+        }
+        let after = Flow { inputs: work.outputs(), ..Flow::default() };
+        Stream::Reducing(all, Box::new(Shuffle { work, after }))
+    }
+
+    /// `stream` as the inputs of a new job.
+    fn branches(&mut self, stream: Stream, needed: &Columns) -> Vec<Branch> {
+        match stream {
+            Stream::Mapping(branches) => branches,
+            reducing => {
+                let columns = Vec::from_iter(needed.iter().cloned());
+                let job = self.complete(reducing, columns.clone());
+                self.branches(Stream::of_job(job, columns), needed)
+            }
+        }
+    }
+
+    /// Adds the job that puts out these columns of `stream`.
+    fn complete(&mut self, stream: Stream, outputs: Vec<Column>) -> usize {
+        let (branches, shuffle) = match stream {
+            Stream::Mapping(mut branches) => {
+                branches.iter_mut().for_each(|branch| branch.end(outputs.clone()));
+                (branches, None)
+            }
+            Stream::Reducing(branches, mut shuffle) => {
+                shuffle.after.outputs = outputs;
+                (branches, Some(*shuffle))
+            }
+        };
+        self.jobs.push(Job { branches, shuffle, limit: None, result: None, scans_with: None });
+        self.jobs.len() - 1
+    }
+}

@@ -1,0 +1,189 @@
+//! A plan as `mrql explain` shows it: in the order that data flows, in the user's words.
+
+use super::{Branch, Feed, Flow, FlowStep, Job, Plan, Splitting, Work, WorkKind};
+use crate::execute::JobTimes;
+use crate::expr::Column;
+use crate::logical::{Body, SortKey, Step};
+use crate::syntax::JoinKind;
+use mrql_formats::value::key::Direction;
+use mrql_runtime::Partitioner;
+use std::collections::BTreeMap;
+use std::fmt::{self, Display};
+
+/// The rows that entered a step, and the time of all threads in it and in what follows it.
+#[derive(Clone, Copy, Debug, Default)]
+#[allow(missing_docs)]
+pub struct Measure {
+    pub rows: u64,
+    pub seconds: f64,
+}
+
+/// What a run measured.
+#[derive(Clone, Debug, Default)]
+pub struct Analysis {
+    /// By job and flow: a measure for each step, and one for the end.
+    pub flows: BTreeMap<(usize, usize), Vec<Measure>>,
+    /// By job: its wall times, and the records that its reducers received.
+    pub jobs: BTreeMap<usize, (JobTimes, u64)>,
+}
+
+/// A label, what is done, and what was measured of it.
+type Line = (&'static str, String, String);
+
+fn list(items: impl IntoIterator<Item = impl Display>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+fn tuple(columns: &[Column]) -> String {
+    if columns.len() == 1 { list(columns) } else { format!("({})", list(columns)) }
+}
+
+fn named(output: &Column, text: &str) -> String {
+    if *output.name == *text { text.to_owned() } else { format!("{output} = {text}") }
+}
+
+fn figures(rows: u64, seconds: Option<f64>) -> String {
+    format!("{rows} rows{}", seconds.map(|seconds| format!(", {:.1} ms", seconds * 1e3)).unwrap_or_default())
+}
+
+impl Display for SortKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", self.column, if self.direction == Direction::Descending { " desc" } else { "" })
+    }
+}
+
+impl Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Filter(condition) => write!(f, "where {condition}"),
+            Self::Derive(column, value) => write!(f, "derive {}", named(column, &value.to_string())),
+            Self::Explode { list, element, .. } => write!(f, "explode {element} = {list}"),
+        }
+    }
+}
+
+impl Display for JoinKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Inner => "join",
+            Self::Left => "left join",
+            Self::Semi => "semi join",
+            Self::Anti => "anti join",
+        })
+    }
+}
+
+impl Flow {
+    fn describe(&self, mut label: &'static str, measures: Option<&Vec<Measure>>, lines: &mut Vec<Line>) {
+        for (at, step) in self.steps.iter().enumerate() {
+            let text = match step {
+                FlowStep::Row(step) => step.to_string(),
+                FlowStep::Lookup(it) => {
+                    format!("{} {} on {}, looked up in job {}", it.kind, it.name, tuple(&it.keys), it.job + 1)
+                }
+            };
+            let measured =
+                measures.map(|all| figures(all[at + 1].rows, Some((all[at].seconds - all[at + 1].seconds).max(0.0))));
+            lines.push((std::mem::take(&mut label), text, measured.unwrap_or_default()));
+        }
+    }
+}
+
+impl Branch {
+    fn describe_feed(&self, job: &Job) -> String {
+        let columns = if self.flow.inputs.is_empty() { "no column".to_owned() } else { list(&self.flow.inputs) };
+        let shared = job.scans_with.map(|other| format!(", in one scan with job {}", other + 1)).unwrap_or_default();
+        match &self.feed {
+            Feed::Source(reading) => format!("{} ({}){shared}: {columns}", reading.name, reading.format),
+            Feed::Job(job) => format!("job {}: {columns}", job + 1),
+        }
+    }
+}
+
+impl Work {
+    fn describe_shuffle(&self) -> String {
+        let (keys, order) = (self.keys(), &self.shapes[0].order);
+        let how = match (&self.splitting, &self.kind) {
+            (Splitting::Never(why), _) => format!("stays whole: {why}"),
+            (_, WorkKind::Join { name, .. }) => format!("splits by position, and each piece gets its rows of {name}"),
+            (Splitting::Anywhere, _) => "splits by position".to_owned(),
+            (Splitting::ByValues(columns), _) => format!("splits by {}", tuple(columns)),
+            (Splitting::ByOrder, _) => "splits by ranges of its order".to_owned(),
+            (Splitting::ByRank, _) => format!("splits by ranges of {}", list(order)),
+        };
+        match self.partitioner {
+            _ if keys.is_empty() => format!("one group, which {how}"),
+            Partitioner::Hash => format!("hash partitioner on {}", tuple(keys)),
+            Partitioner::Stats => format!("statistical partitioner on {}; a hot key {how}", tuple(keys)),
+        }
+    }
+
+    fn describe_reduce(&self) -> String {
+        match &self.kind {
+            WorkKind::Aggregate(aggregates) if aggregates.is_empty() => "one row for each key".to_owned(),
+            WorkKind::Aggregate(aggregates) => list(aggregates.iter().map(|it| named(&it.output, &it.text))),
+            WorkKind::Ordered { body: Body::Rows, .. } => "all rows".to_owned(),
+            WorkKind::Ordered { body: Body::Take(rows), .. } => format!("take {rows}"),
+            WorkKind::Ordered { body: Body::Window(all), .. } => {
+                format!("window {}", list(all.iter().map(|it| named(&it.output, &it.text))))
+            }
+            WorkKind::Join { kind, name } => format!("{kind} {name} on {}", tuple(self.keys())),
+        }
+    }
+}
+
+impl Plan {
+    fn lines(&self, number: usize, analysis: &Analysis) -> Vec<Line> {
+        let (job, mut lines) = (&self.jobs[number], Vec::new());
+        let measures = |flow: usize| analysis.flows.get(&(number, flow));
+        let entering = |flow: usize| measures(flow).map(|all| figures(all[0].rows, None)).unwrap_or_default();
+        for (flow, branch) in job.branches.iter().enumerate() {
+            lines.push(("read", branch.describe_feed(job), entering(flow)));
+            branch.flow.describe("map", measures(flow), &mut lines);
+        }
+        let plain = |label, text| (label, text, String::new());
+        if let Some(shuffle) = &job.shuffle {
+            let (work, after) = (&shuffle.work, job.branches.len());
+            lines.extend(work.combines.then(|| plain("combine", work.describe_reduce())));
+            lines.extend(
+                (!work.keys().is_empty()).then(|| plain("collect", format!("statistics on {}", tuple(work.keys())))),
+            );
+            let ends = (0..after).filter_map(|flow| measures(flow)?.last());
+            let measured =
+                analysis.jobs.get(&number).map(|(_, rows)| figures(*rows, Some(ends.map(|end| end.seconds).sum())));
+            lines.push(("shuffle", work.describe_shuffle(), measured.unwrap_or_default()));
+            lines.extend((!work.shapes[0].order.is_empty()).then(|| plain("order", list(&work.shapes[0].order))));
+            lines.push(("reduce", work.describe_reduce(), entering(after)));
+            shuffle.after.describe("", measures(after), &mut lines);
+        }
+        lines.extend(job.limit.map(|rows| plain("limit", format!("{rows}, then stop reading"))));
+        if let Some(result) = job.result {
+            lines.push(plain("write", list(self.results[result].columns.iter().map(|(name, _)| name.escape_debug()))));
+        }
+        lines
+    }
+
+    /// The plan, with the rows that left each step and the time that all threads spent in it.
+    pub fn analyzed(&self, analysis: &Analysis) -> String {
+        let mut text = String::new();
+        for number in 0..self.jobs.len() {
+            let times =
+                analysis.jobs.get(&number).map(|(JobTimes { plan_seconds, map_seconds, reduce_seconds }, _)| {
+                    let [plan, map, reduce] = [plan_seconds, map_seconds, reduce_seconds].map(|seconds| seconds * 1e3);
+                    format!("  [plan {plan:.1} ms, map {map:.1} ms, reduce {reduce:.1} ms]")
+                });
+            text += &format!("job {}{}\n", number + 1, times.unwrap_or_default());
+            for (label, what, measured) in self.lines(number, analysis) {
+                let measured = if measured.is_empty() { measured } else { format!("  [{measured}]") };
+                text += &format!("  {label:8} {what}{measured}\n");
+            }
+        }
+        text
+    }
+}
+
+impl Display for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.analyzed(&Analysis::default()))
+    }
+}

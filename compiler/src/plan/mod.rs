@@ -1,0 +1,152 @@
+//! The MapReduce plan: plain data, which is all that tasks share besides the partition table.
+
+mod build;
+mod explain;
+mod share_scans;
+mod work;
+
+pub use build::cut;
+pub use explain::{Analysis, Measure};
+pub use work::{Shape, Splitting, Work, WorkKind};
+
+use crate::expr::{Column, Columns};
+use crate::logical::{Scan, Step};
+use crate::syntax::JoinKind;
+use mrql_formats::{Bound, Format, Type};
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
+/// The jobs of a query.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Plan {
+    /// Each comes after those that it reads, and is read by at most one.
+    pub jobs: Vec<Job>,
+    /// What the jobs write.
+    pub results: Vec<Target>,
+}
+
+/// One result of a query.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Target {
+    /// Its columns.
+    pub columns: Vec<(String, Type)>,
+    /// Its `into`.
+    pub path: Option<PathBuf>,
+}
+
+/// A map, and perhaps a shuffle and a reduce.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Job {
+    /// Its inputs, in order.
+    pub branches: Vec<Branch>,
+    /// Without one, the rows of the branches are its output.
+    pub shuffle: Option<Shuffle>,
+    /// Without a shuffle, it stops after so many rows.
+    pub limit: Option<u64>,
+    /// Which result it writes. Otherwise a later job reads its rows.
+    pub result: Option<usize>,
+    /// The earlier job whose reading of the source may feed this one too.
+    pub scans_with: Option<usize>,
+}
+
+/// One input of a job, and its map steps.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Branch {
+    /// Where its rows come from.
+    pub feed: Feed,
+    /// What is done to them.
+    pub flow: Flow,
+    /// Which of the shuffle's [`Work::shapes`] its records have.
+    pub side: usize,
+}
+
+/// Where the rows of a branch come from.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Feed {
+    /// A source.
+    Source(Box<Reading>),
+    /// The output of an earlier job.
+    Job(usize),
+}
+
+/// A reading of a source. Its rows have the scan's fields, and then its position if the flow takes that.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct Reading {
+    pub scan: Scan,
+    pub name: String,
+    pub format: Format,
+    /// Conditions that let the reader skip rows.
+    pub bounds: Vec<Bound>,
+}
+
+/// Steps that need no shuffle, from some columns to others.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct Flow {
+    pub inputs: Vec<Column>,
+    pub steps: Vec<FlowStep>,
+    pub outputs: Vec<Column>,
+}
+
+/// One step of a [`Flow`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub enum FlowStep {
+    Row(Step),
+    Lookup(Lookup),
+}
+
+/// A join with the output of an earlier job, which is held in memory.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Lookup {
+    /// Its rows are the keys, then the columns `brought`.
+    pub job: usize,
+    /// Which rows are kept.
+    pub kind: JoinKind,
+    /// What the query calls the other side.
+    pub name: String,
+    /// The keys of this side.
+    pub keys: Vec<Column>,
+    /// The columns of the other side that are used later.
+    pub brought: Vec<Column>,
+    /// Which join it is, from one plan to the next.
+    pub shape: String,
+}
+
+/// A shuffle and its reduce.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Shuffle {
+    /// What is done with each group.
+    pub work: Work,
+    /// What is done to the rows that come of that.
+    pub after: Flow,
+}
+
+impl FlowStep {
+    /// Turns the columns `needed` after this step into those needed before it.
+    pub fn trace_back(&self, needed: &mut Columns) {
+        match self {
+            Self::Row(step) => step.trace_back(needed),
+            Self::Lookup(lookup) => {
+                needed.retain(|column| !lookup.brought.contains(column));
+                needed.extend(lookup.keys.iter().cloned());
+            }
+        }
+    }
+}
+
+impl Job {
+    /// The flows of its branches, and then that after its shuffle.
+    pub fn flows(&self) -> impl Iterator<Item = &Flow> {
+        self.branches.iter().map(|branch| &branch.flow).chain(self.shuffle.iter().map(|shuffle| &shuffle.after))
+    }
+
+    /// Its joins in memory.
+    pub fn lookups(&self) -> impl Iterator<Item = &Lookup> {
+        self.flows().flat_map(|flow| &flow.steps).filter_map(|step| match step {
+            FlowStep::Lookup(lookup) => Some(lookup),
+            FlowStep::Row(_) => None,
+        })
+    }
+}

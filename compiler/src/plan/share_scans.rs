@@ -1,0 +1,23 @@
+//! Has one reading of a source feed all the jobs that are ready for it.
+
+use super::{Feed, Job};
+
+/// The source that is the only input of `job`, if it reads all of that.
+fn whole_source(job: &Job) -> Option<usize> {
+    match job.branches.as_slice() {
+        [only] if job.limit.is_none() => match &only.feed {
+            Feed::Source(reading) => Some(reading.scan.source),
+            Feed::Job(_) => None,
+        },
+        _ => None,
+    }
+}
+
+pub fn apply(jobs: &mut [Job]) {
+    for at in 0..jobs.len() {
+        let Some(source) = whole_source(&jobs[at]) else { continue };
+        let ready = jobs[at].lookups().map(|lookup| lookup.job + 1).max().unwrap_or(0);
+        let leads = |other: &usize| jobs[*other].scans_with.is_none() && whole_source(&jobs[*other]) == Some(source);
+        jobs[at].scans_with = (ready..at).find(leads);
+    }
+}

@@ -1,0 +1,94 @@
+//! All that a user says about a run.
+
+use mrql_formats::Settings;
+use mrql_runtime::Partitioner;
+use mrql_stdlib::{EnvironmentSpec, Function};
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
+/// A query, with everything that decides its result.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    /// The text of the query.
+    pub text: String,
+    /// What the query's own paths are relative to.
+    pub folder: PathBuf,
+    /// Replace the path of the first source.
+    pub files: Vec<PathBuf>,
+    /// Replace the paths of sources by name. A name may come several times.
+    pub inputs: Vec<(String, PathBuf)>,
+    /// Replace the values of parameters.
+    pub parameters: Vec<(String, String)>,
+    /// How sources are read. The time zone comes from `environment`. The format and the types are for the first source.
+    pub settings: Settings,
+    /// The time zone, the moment, and the country database.
+    pub environment: EnvironmentSpec,
+    /// Functions of the embedding program's own.
+    pub functions: Vec<Function>,
+    /// Whether groups may come in any order.
+    pub unordered: bool,
+    /// Whether skipped lines are kept, for [`Outcome::write_rejects`](crate::Outcome::write_rejects).
+    pub keeps_rejects: bool,
+    /// How it runs.
+    pub tuning: Tuning,
+}
+
+/// How a query runs. None of it changes the result.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Tuning {
+    /// At least 1.
+    pub threads: usize,
+    /// Without a number, each shuffle gets as many as its size calls for.
+    pub reducers: Option<usize>,
+    /// How keys are handed to reducers.
+    pub partitioner: Partitioner,
+    /// Whether maps may aggregate.
+    pub combines: bool,
+    /// Whether hot keys may be split.
+    pub splits: bool,
+    /// Whether today's input is sampled.
+    pub samples: bool,
+    /// The folder of job histories.
+    pub history: Option<PathBuf>,
+    /// Whether this run is added to the history, or only reads it.
+    pub records: bool,
+    /// Names the job, which is otherwise known by its pipeline.
+    pub job: Option<String>,
+    /// The budget in bytes, past which the job spills.
+    pub memory: usize,
+    /// Where it spills.
+    pub temp_dir: PathBuf,
+    /// What evaluates expressions.
+    pub evaluation: Evaluation,
+    /// Whether each step's rows and time are measured, for [`Plan::analyzed`](crate::Plan::analyzed).
+    pub analyzes: bool,
+}
+
+/// What evaluates expressions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub enum Evaluation {
+    Compiled,
+    Interpreted,
+}
+
+impl Default for Tuning {
+    /// All cores, 1 GiB, and no history.
+    fn default() -> Self {
+        Self {
+            threads: std::thread::available_parallelism().map_or(1, usize::from),
+            reducers: None,
+            partitioner: Partitioner::Stats,
+            combines: true,
+            splits: true,
+            samples: true,
+            history: None,
+            records: true,
+            job: None,
+            memory: 1 << 30,
+            temp_dir: std::env::temp_dir(),
+            evaluation: Evaluation::Compiled,
+            analyzes: false,
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! Follows the order that rows really come in, drops the sorts that it satisfies, and lets `limit` stop reading.
+
+use super::Facts;
+use crate::logical::{Body, Identity, Operator, Ordered, Pipeline, Program, SortKey, Step, Strategy};
+use mrql_runtime::Partitioner;
+
+/// The keys that rows come sorted by, if they come in any known order.
+type Arrival = Option<Vec<SortKey>>;
+
+pub fn apply(program: &mut Program, facts: &Facts<'_>) {
+    program.results.iter_mut().for_each(|result| drop(follow(&mut result.pipeline, facts)));
+}
+
+fn satisfies(arrival: &Arrival, order: &[SortKey]) -> bool {
+    order.is_empty() || arrival.as_ref().is_some_and(|keys| keys.starts_with(order))
+}
+
+fn sort(order: Vec<SortKey>) -> Operator {
+    Operator::Ordered(Ordered {
+        keys: Vec::new(),
+        order,
+        body: Body::Rows,
+        presorted: false,
+        identity: Identity::default(),
+    })
+}
+
+fn follow(pipeline: &mut Pipeline, facts: &Facts<'_>) -> Arrival {
+    let mut arrival = Some(vec![SortKey::ascending(&pipeline.scan.position)]);
+    let then = |arrival: Arrival, more: &[SortKey]| arrival.map(|keys| SortKey::chain(&[&keys, more]));
+    for mut operator in std::mem::take(&mut pipeline.operators) {
+        arrival = match &mut operator {
+            Operator::Step(Step::Explode { index, .. }) => then(arrival, &[SortKey::ascending(index)]),
+            Operator::Step(_) => arrival,
+            Operator::Aggregation(aggregation) => aggregation.keys.is_empty().then(Vec::new),
+            Operator::Ordered(ordered) => {
+                let order = ordered.total_order();
+                let (is_sorted, is_keyed) = (satisfies(&arrival, &order), !ordered.keys.is_empty());
+                // Hashed groups come out in no order.
+                let is_hashed = is_keyed && facts.tuning.partitioner == Partitioner::Hash;
+                match ordered.body {
+                    Body::Rows if is_sorted => continue,
+                    Body::Rows if is_hashed => {
+                        pipeline.operators.push(std::mem::replace(&mut operator, sort(order.clone())))
+                    }
+                    Body::Take(_) => ordered.presorted = is_sorted && !is_keyed,
+                    _ => {}
+                }
+                matches!(&operator, Operator::Ordered(last) if !is_hashed || last.keys.is_empty()).then_some(order)
+            }
+            Operator::Join(join) => {
+                let (right, order) = (follow(&mut join.right, facts), std::mem::take(&mut join.right_order));
+                let arrival = arrival.filter(|_| join.strategy == Strategy::Lookup);
+                if arrival.is_some() && !satisfies(&right, &order) {
+                    join.right.operators.push(sort(order.clone()));
+                }
+                then(arrival, &order)
+            }
+            Operator::Union(union) => {
+                let sides = [arrival, follow(&mut union.other, facts)];
+                sides
+                    .iter()
+                    .zip(&union.side_orders)
+                    .all(|(side, order)| satisfies(side, order))
+                    .then(|| union.order.clone())
+            }
+        };
+        pipeline.operators.push(operator);
+    }
+    arrival
+}

@@ -1,0 +1,46 @@
+//! Rewrites that keep a program's result. Each may remove a run-time error, and none adds one.
+
+mod choose_joins;
+mod delay_derives;
+mod drop_secondary_order;
+mod drop_sorts;
+pub(crate) mod fold_constants;
+mod prune_columns;
+mod push_filters;
+mod read_fields;
+mod share_subexpressions;
+
+pub use choose_joins::lookup_limit;
+
+use crate::logical::Program;
+use crate::{Catalog, Library, Tuning};
+
+/// What rules may know besides the program.
+pub struct Facts<'a> {
+    /// Its functions.
+    pub library: &'a Library,
+    /// Its sources.
+    pub catalog: &'a Catalog,
+    /// How it is to run.
+    pub tuning: &'a Tuning,
+    /// The shapes of the joins whose other side has proved too large to look up.
+    pub large_joins: &'a [String],
+}
+
+/// A rewrite.
+pub type Rule = fn(&mut Program, &Facts<'_>);
+
+/// The rules, in the order that they run.
+pub const RULES: &[(&str, Rule)] = &[
+    ("fold_constants", fold_constants::apply),
+    ("read_fields", read_fields::apply),
+    ("push_filters", push_filters::apply),
+    ("drop_secondary_order", drop_secondary_order::apply),
+    ("prune_columns", prune_columns::apply),
+    ("choose_joins", choose_joins::apply),
+    ("drop_sorts", drop_sorts::apply),
+    // A sort that has gone may have been the last reader of its keys.
+    ("prune_columns", prune_columns::apply),
+    ("delay_derives", delay_derives::apply),
+    ("share_subexpressions", share_subexpressions::apply),
+];
