@@ -1,3 +1,11 @@
-//! The command line.
+//! The `mrql` command.
 
-fn main() {}
+mod cli;
+mod sink;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

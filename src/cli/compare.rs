@@ -1,0 +1,152 @@
+//! `mrql compare`.
+
+use super::options::{ExecutionOptions, InputOptions, PartitionOptions, QueryOptions};
+use super::records::RecordOptions;
+use super::report::{self, Trial};
+use super::script::Script;
+use super::{Failure, console, figures, histogram, progress};
+use crate::sink::{self, Spool};
+use mrql_compiler::{Error, Query, Target, Tuning};
+use mrql_formats::Constant;
+use mrql_runtime::Partitioner;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::mpsc;
+use std::time::Instant;
+
+const EXAMPLES: &str = "\
+The job runs three times, on 10 reducers and with no combiner unless told otherwise. It reads the history but
+does not add to it, and it writes no results.
+
+Examples:
+  mrql compare -e 'group logs by country order by time' access.log
+  mrql compare queries/sessions.mr --reducers 100 --report balance.html";
+
+/// Enough to show skew, and few enough to draw.
+const USUAL_REDUCERS: usize = 10;
+/// Floats that were summed in another order may differ by this part of their size, or of 1.
+const ROUNDING: f64 = 1e-9;
+const WAYS: [(&str, PartitionOptions); 3] = [
+    ("hash", PartitionOptions { partitioner: Partitioner::Hash, no_split: true }),
+    ("packing", PartitionOptions { partitioner: Partitioner::Stats, no_split: true }),
+    ("splitting", PartitionOptions { partitioner: Partitioner::Stats, no_split: false }),
+];
+
+/// Run a query under each partitioner, and show the reducers side by side
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Compare {
+    #[command(flatten)]
+    query: QueryOptions,
+    #[command(flatten)]
+    input: InputOptions,
+    #[command(flatten)]
+    records: RecordOptions,
+    #[command(flatten)]
+    execution: ExecutionOptions,
+    /// Aggregate on the map side, as `run` does; little skew is then left to see
+    #[arg(long, conflicts_with = "no_combine", help_heading = "Balancing")]
+    combine: bool,
+}
+
+/// The results of a run, by their `into`.
+type Results = BTreeMap<Option<PathBuf>, Spool>;
+
+impl Compare {
+    pub fn execute(self) -> Result<(), Failure> {
+        if self.query.unordered {
+            return Err(Failure::usage("results in no defined order cannot be compared; leave out --unordered"));
+        }
+        let tuning = self.execution.tuning()?;
+        let reducers = tuning.reducers.unwrap_or(USUAL_REDUCERS);
+        let tuning = Tuning { reducers: Some(reducers), combines: self.combine, records: false, ..tuning };
+        let mut script = Script::new(self.query, &self.input, tuning.clone())?;
+        script.request.keeps_rejects = self.records.keeps_rejects();
+        let mut query = script.compile()?;
+        sink::refuse_clashes(self.records.places().chain([sink::place(None)]), script.inputs(&query))?;
+        let records = self.records.open()?;
+
+        let (mut trials, mut by_hash) = (Vec::new(), None);
+        for (title, way) in WAYS {
+            query.retune(way.apply(tuning.clone())).map_err(|error| script.failure(&error))?;
+            let (trial, results) = run(title, &script, &mut query, &self.execution)?;
+            trials.push(trial);
+            let expected: &Results = by_hash.get_or_insert_with(|| results.clone());
+            if let Some(row) = first_difference(expected, results)? {
+                return Err(Failure::Run(format!(
+                    "row {row} of a result under {title} is not that under hash. Unless the input has changed, \
+                     or the query depends on an `approx_` function or the last digits of a float, this is a bug"
+                )));
+            }
+        }
+        let last = &trials[WAYS.len() - 1].outcome;
+        if !self.execution.quiet {
+            script.warn_of(last);
+        }
+        console::skipped_rows(last);
+
+        let profile: BTreeMap<_, _> = trials.iter().map(|trial| (trial.title, &trial.outcome)).collect();
+        records.write(last, &profile, || report::page(&script, query.plan(), &trials))?;
+        let (rows, reducers) = (figures::counted(last.rows_read, "row"), figures::counted(reducers as u64, "reducer"));
+        let combiner = if self.combine { "with a combiner" } else { "no combiner (--combine)" };
+        console::print(format!(
+            "{rows}, {reducers} (--reducers), {combiner}. The three results are equal.\n{}",
+            histogram::side_by_side(&trials, console::drawing_width())
+        ))
+    }
+}
+
+fn run(
+    title: &'static str,
+    script: &Script,
+    query: &mut Query,
+    options: &ExecutionOptions,
+) -> Result<(Trial, Results), Failure> {
+    let (started, (sender, results)) = (Instant::now(), mpsc::channel());
+    let open = |result: &Target| {
+        let (sender, path) = (sender.clone(), result.path.clone());
+        Ok(Spool::sink(&script.request.tuning, move |rows| {
+            sender.send((path, rows)).expect("the receiver outlives the run");
+            Ok(())
+        }))
+    };
+    let outcome = progress::run(script, query, options, open)?;
+    Ok((Trial { title, outcome, seconds: started.elapsed().as_secs_f64() }, results.try_iter().collect()))
+}
+
+/// The number, from 1, of the first row in which two runs of one query differ.
+fn first_difference(expected: &Results, found: Results) -> Result<Option<u64>, Error> {
+    for (mut expected, mut found) in expected.values().cloned().zip(found.into_values()) {
+        for number in 1.. {
+            match (expected.next().transpose()?, found.next().transpose()?) {
+                (None, None) => break,
+                (Some(expected), Some(found)) if agree(&expected, &found) => {}
+                _ => return Ok(Some(number)),
+            }
+        }
+    }
+    Ok(None)
+}
+
+fn agree(left: &[Constant], right: &[Constant]) -> bool {
+    let agrees = |pair: (&Constant, &Constant)| match pair {
+        (Constant::Float(left), Constant::Float(right)) => (left - right).abs() <= ROUNDING * left.abs().max(1.0),
+        (Constant::List(left), Constant::List(right)) => agree(left, right),
+        (left, right) => left == right,
+    };
+    left.len() == right.len() && left.iter().zip(right).all(agrees)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::agree;
+    use mrql_formats::Constant::{Float, Int, List};
+
+    #[test]
+    fn rows_may_differ_only_by_rounding() {
+        assert!(agree(&[List(vec![Float(0.1 + 0.2)]), Int(1)], &[List(vec![Float(0.3)]), Int(1)]));
+        assert!(!agree(&[Float(0.3)], &[Float(0.300_001)]));
+        assert!(!agree(&[Int(1 << 60)], &[Int((1 << 60) + 1)]));
+        assert!(!agree(&[List(vec![Int(1)])], &[List(vec![Int(1), Int(2)])]));
+    }
+}

@@ -1,0 +1,80 @@
+//! What is said to the user. No line is ever wrapped, because people search for file names and options.
+
+use super::{Failure, figures};
+use clap::builder::styling::{AnsiColor, Style};
+use miette::{GraphicalReportHandler, GraphicalTheme, NamedSource};
+use mrql_compiler::{Diagnostic, Outcome};
+use std::io::{self, IsTerminal, Write};
+
+const USUAL_WIDTH: usize = 80;
+
+fn has_colour() -> bool {
+    io::stderr().is_terminal()
+        && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+        && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
+}
+
+fn say(level: &str, colour: AnsiColor, message: &str) {
+    let style = if has_colour() { colour.on_default().bold() } else { Style::new() };
+    // With standard error gone, there is nobody left to tell.
+    writeln!(io::stderr(), "{style}{level}:{style:#} {}", message.trim_end()).ok();
+}
+
+pub fn error(message: &str) {
+    say("error", AnsiColor::Red, message);
+}
+
+pub fn warning(message: &str) {
+    say("warning", AnsiColor::Yellow, message);
+}
+
+pub fn note(message: &str) {
+    say("note", AnsiColor::Cyan, message);
+}
+
+/// The message of `diagnostic`, followed by the lines of the query that it points at.
+pub fn against(diagnostic: &Diagnostic, name: &str, text: &str) -> String {
+    let theme = if has_colour() { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
+    let places = Diagnostic { message: String::new(), ..diagnostic.clone() };
+    let report = miette::Report::new(places).with_source_code(NamedSource::new(name, text.to_owned()));
+    let mut drawn = String::new();
+    // A report that cannot be drawn still has its message.
+    GraphicalReportHandler::new_themed(theme).with_wrap_lines(false).render_report(&mut drawn, &*report).ok();
+    format!("{diagnostic}\n{}", drawn.split_once('\n').map_or("", |(_headline, places)| places))
+}
+
+/// Reports the skipped rows, if there are any. No option silences this.
+pub fn skipped_rows(outcome: &Outcome) {
+    if outcome.bad_rows > 0 {
+        let count = figures::counted(outcome.bad_rows, "bad row");
+        let more = match outcome.bad_rows.saturating_sub(outcome.first_bad.len() as u64) {
+            0 => String::new(),
+            more => format!("\nand {} more; --rejects FILE keeps them all", figures::grouped(more)),
+        };
+        let first: String = outcome.first_bad.iter().map(|row| format!("\n{row}")).collect();
+        warning(&format!("skipped {count}{first}{more}"));
+    }
+}
+
+/// Writes to standard output.
+pub fn print(text: impl AsRef<[u8]>) -> Result<(), Failure> {
+    let mut out = io::stdout().lock();
+    let written = out.write_all(text.as_ref()).and_then(|()| out.flush());
+    Ok(written.map_err(|cause| mrql_formats::Error::Write { file: "standard output".to_owned(), cause })?)
+}
+
+/// The width of standard output, if it is a terminal.
+pub fn terminal_width() -> Option<usize> {
+    let width = || terminal_size::terminal_size_of(io::stdout()).map_or(USUAL_WIDTH, |(width, _)| width.0.into());
+    io::stdout().is_terminal().then(width)
+}
+
+/// How wide a drawing may be.
+pub fn drawing_width() -> usize {
+    terminal_width().unwrap_or(USUAL_WIDTH)
+}
+
+/// Text from the data, with nothing in it that a terminal would act on.
+pub fn inert(text: &str) -> String {
+    text.chars().map(|c| if c.is_control() { c.escape_debug().to_string() } else { c.into() }).collect()
+}

@@ -1,0 +1,96 @@
+//! `mrql explain` and `mrql check`, which show a query and write no results.
+
+use super::options::{ExecutionOptions, InputOptions, PartitionOptions, QueryOptions};
+use super::script::Script;
+use super::{Failure, console, progress};
+use mrql_compiler::{Encode, Error, Sink, Tuning};
+use std::sync::Arc;
+
+const EXAMPLES: &str = "\
+Examples:
+  mrql explain queries/sessions.mr
+  mrql explain --analyze -e 'where status == 404 count by path' access.log";
+
+/// Show the plan of a query
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Explain {
+    /// Run the query, discarding its results, and add each step's rows and time
+    #[arg(long)]
+    analyze: bool,
+    /// Add the code that the JIT compiles, as Cranelift IR
+    #[arg(long)]
+    clif: bool,
+    #[command(flatten)]
+    check: Check,
+}
+
+/// Parse and type-check a query, without running it
+#[derive(clap::Args)]
+pub struct Check {
+    #[command(flatten)]
+    query: QueryOptions,
+    #[command(flatten)]
+    input: InputOptions,
+    #[command(flatten)]
+    execution: ExecutionOptions,
+    #[command(flatten)]
+    partition: PartitionOptions,
+}
+
+impl Explain {
+    pub fn execute(self) -> Result<(), Failure> {
+        let Check { query, input, execution, partition } = self.check;
+        let tuning = Tuning { analyzes: self.analyze, records: false, ..partition.apply(execution.tuning()?) };
+        let script = Script::new(query, &input, tuning)?;
+        let mut query = script.compile()?;
+        let mut text = if self.analyze {
+            let outcome = progress::run(&script, &mut query, &execution, |_| Ok(Box::new(Discard)))?;
+            if !execution.quiet {
+                script.warn_of(&outcome);
+            }
+            console::skipped_rows(&outcome);
+            query.plan().analyzed(&outcome.analysis)
+        } else {
+            if !execution.quiet {
+                script.warn(&query.warnings());
+            }
+            query.plan().to_string()
+        };
+        if self.clif {
+            text = format!("{}\n\n{}", text.trim_end(), query.clif()?);
+        }
+        console::print(format!("{}\n", text.trim_end()))
+    }
+}
+
+impl Check {
+    pub fn execute(self) -> Result<(), Failure> {
+        let script = Script::new(self.query, &self.input, self.partition.apply(self.execution.tuning()?))?;
+        let query = script.compile()?;
+        if !self.execution.quiet {
+            script.warn(&query.warnings());
+        }
+        Ok(())
+    }
+}
+
+struct Discard;
+
+impl Sink for Discard {
+    fn encoder(&self) -> Encode {
+        Arc::new(|_, _| {})
+    }
+
+    fn is_stream(&self) -> bool {
+        false
+    }
+
+    fn write(&mut self, _: &[u8]) -> Result<(), Error> {
+        Ok(())
+    }
+
+    fn finish(self: Box<Self>) -> Result<(), Error> {
+        Ok(())
+    }
+}

@@ -1,0 +1,45 @@
+//! Why a command ends early, and with which status.
+
+use super::console;
+use std::process::ExitCode;
+
+pub enum Failure {
+    /// The query or the command line is wrong.
+    Usage(String),
+    /// The data or the run failed.
+    Run(String),
+    /// Whoever was reading the output has had enough, which is no fault.
+    ClosedPipe,
+}
+
+impl Failure {
+    pub fn usage(message: impl Into<String>) -> Self {
+        Self::Usage(message.into())
+    }
+
+    /// The kind of failure that `error` is, in the words of `message`.
+    pub fn of(error: &mrql_compiler::Error, message: String) -> Self {
+        match error {
+            _ if error.is_broken_pipe() => Self::ClosedPipe,
+            _ if error.is_usage() => Self::Usage(message),
+            _ => Self::Run(message),
+        }
+    }
+
+    pub fn report(self) -> ExitCode {
+        let (message, status) = match self {
+            Self::Usage(message) => (message, 2),
+            Self::Run(message) => (message, 1),
+            Self::ClosedPipe => return ExitCode::SUCCESS,
+        };
+        console::error(&message);
+        ExitCode::from(status)
+    }
+}
+
+impl<E: Into<mrql_compiler::Error>> From<E> for Failure {
+    fn from(error: E) -> Self {
+        let error = error.into();
+        Self::of(&error, error.to_string())
+    }
+}

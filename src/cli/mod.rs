@@ -1,0 +1,74 @@
+//! The command line: one module for each command, and a few that they share.
+//!
+//! ```text
+//! options ─▶ script ─▶ Query ─▶ engine ─▶ sinks ─▶ results, on standard output or in files
+//!                                  └─▶ Outcome ─▶ console, profile, report
+//! ```
+
+mod chart;
+mod compare;
+mod console;
+mod engine;
+mod explain;
+mod failure;
+mod figures;
+mod functions;
+mod histogram;
+mod listing;
+mod manual;
+mod memory;
+mod options;
+mod progress;
+mod records;
+mod report;
+mod run;
+mod schema;
+mod script;
+mod shell;
+mod stats;
+
+use clap::Parser;
+use failure::Failure;
+use std::process::ExitCode;
+
+const EXAMPLES: &str = "\
+Examples:
+  mrql run -e 'count by status' access.log
+  mrql run -e 'group logs by country order by time' access.log -o by_country.csv.gz
+  mrql schema events.jsonl
+  mrql compare queries/sessions.mr --report balance.html
+
+Exit status: 0 done, 1 the data or the run failed, 2 the query or the command line is wrong.";
+
+/// Group, order and aggregate raw logs and tables, as balanced MapReduce jobs
+#[derive(Parser)]
+#[command(name = "mrql", version, after_help = EXAMPLES, args_override_self = true, max_term_width = 110)]
+enum Command {
+    Run(run::Run),
+    Explain(explain::Explain),
+    Check(explain::Check),
+    Compare(compare::Compare),
+    Schema(schema::Schema),
+    Shell(shell::Shell),
+    Stats(stats::Stats),
+    Functions(functions::Functions),
+    Completions(manual::Completions),
+    Man(manual::Man),
+}
+
+/// Does what the process's arguments say.
+pub fn main() -> ExitCode {
+    let done = match Command::parse() {
+        Command::Run(command) => command.execute(),
+        Command::Explain(command) => command.execute(),
+        Command::Check(command) => command.execute(),
+        Command::Compare(command) => command.execute(),
+        Command::Schema(command) => command.execute(),
+        Command::Shell(command) => command.execute(),
+        Command::Stats(command) => command.execute(),
+        Command::Functions(command) => command.execute(),
+        Command::Completions(command) => command.execute(),
+        Command::Man(command) => command.execute(),
+    };
+    done.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+}

@@ -1,0 +1,95 @@
+//! The files that record what a run did. Like results, they appear whole or not at all.
+
+use super::Failure;
+use crate::sink;
+use mrql_compiler::Outcome;
+use mrql_formats::{Error, Output, OutputFormat, OutputOptions, Target};
+use serde::Serialize;
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Records of the run")]
+pub struct RecordOptions {
+    /// Keep the lines that were skipped as bad
+    #[arg(long, value_name = "FILE")]
+    rejects: Option<PathBuf>,
+    /// Write what the run did, for programs
+    #[arg(long, value_name = "FILE.json")]
+    profile: Option<PathBuf>,
+    /// Write what the run did, as one web page
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
+}
+
+impl RecordOptions {
+    pub fn keeps_rejects(&self) -> bool {
+        self.rejects.is_some()
+    }
+
+    pub fn places(&self) -> impl Iterator<Item = Target> {
+        [&self.rejects, &self.profile, &self.report].into_iter().flatten().map(|path| sink::place(Some(path)))
+    }
+
+    /// Done before the run, so that no work is lost to a path that cannot be written.
+    pub fn open(&self) -> Result<Records, Error> {
+        let open = |path: &Option<PathBuf>| path.as_ref().map(RecordFile::open).transpose();
+        Ok(Records { rejects: open(&self.rejects)?, profile: open(&self.profile)?, report: open(&self.report)? })
+    }
+}
+
+pub struct Records {
+    rejects: Option<RecordFile>,
+    profile: Option<RecordFile>,
+    report: Option<RecordFile>,
+}
+
+impl Records {
+    pub fn write(
+        self,
+        outcome: &Outcome,
+        profile: &impl Serialize,
+        page: impl FnOnce() -> String,
+    ) -> Result<(), Failure> {
+        if let Some(file) = self.rejects {
+            file.fill(|out| outcome.write_rejects(out))?;
+        }
+        if let Some(file) = self.profile {
+            file.fill(|out| out.write_all((serde_json::to_string_pretty(profile)? + "\n").as_bytes()))?;
+        }
+        if let Some(file) = self.report {
+            file.fill(|out| out.write_all(page().as_bytes()))?;
+        }
+        Ok(())
+    }
+}
+
+struct RecordFile {
+    name: String,
+    output: Output,
+}
+
+impl RecordFile {
+    fn open(path: &PathBuf) -> Result<Self, Error> {
+        // JSON Lines has no header and no frame, so the file holds just the bytes that it is given.
+        let options = OutputOptions { format: Some(OutputFormat::Jsonl), ..OutputOptions::default() };
+        Ok(Self { name: path.display().to_string(), output: Output::create(sink::place(Some(path)), &[], &options)? })
+    }
+
+    fn fill(mut self, content: impl FnOnce(&mut Self) -> io::Result<()>) -> Result<(), Error> {
+        match content(&mut self) {
+            Ok(()) => self.output.finish(),
+            Err(error) => Err(error.downcast().unwrap_or_else(|cause| Error::Write { file: self.name, cause })),
+        }
+    }
+}
+
+impl Write for RecordFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.output.write(bytes).map(|()| bytes.len()).map_err(io::Error::other)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

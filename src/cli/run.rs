@@ -1,0 +1,75 @@
+//! `mrql run`.
+
+use super::options::{ExecutionOptions, InputOptions, PartitionOptions, QueryOptions, StyleOptions};
+use super::records::RecordOptions;
+use super::report::{self, Trial};
+use super::script::Script;
+use super::{Failure, chart, console, progress};
+use crate::sink;
+use mrql_compiler::Target;
+use mrql_formats::OutputOptions;
+use std::path::PathBuf;
+use std::time::Instant;
+
+const EXAMPLES: &str = "\
+Examples:
+  mrql run -e 'where status >= 500 count by path limit 10' 'access.log*'
+  zcat app.jsonl.gz | mrql run -e 'group by user.id aggregate p99 = quantile(ms, 0.99)'
+  mrql run -e 'count by hour(time)' access.log --chart
+  mrql run daily.mr --set day=2024-03-02 -o daily.parquet --memory 2G";
+
+/// Run a query
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Run {
+    #[command(flatten)]
+    query: QueryOptions,
+    #[command(flatten)]
+    input: InputOptions,
+    /// Write the result here, whole or not at all; the extension picks format and compression
+    #[arg(short, long, value_name = "PATH", help_heading = "Output")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    style: StyleOptions,
+    #[command(flatten)]
+    records: RecordOptions,
+    #[command(flatten)]
+    execution: ExecutionOptions,
+    #[command(flatten)]
+    partition: PartitionOptions,
+}
+
+impl Run {
+    pub fn execute(self) -> Result<(), Failure> {
+        let started = Instant::now();
+        let mut script = Script::new(self.query, &self.input, self.partition.apply(self.execution.tuning()?))?;
+        script.request.keeps_rejects = self.records.keeps_rejects();
+        let mut query = script.compile()?;
+
+        let results = &query.plan().results;
+        if self.output.is_some() && results.iter().all(|result| result.path.is_some()) {
+            return Err(Failure::usage("every result of the query has an `into`, so nothing would go to --output"));
+        }
+        let place = |result: &Target| sink::place(result.path.as_ref().or(self.output.as_ref()));
+        sink::refuse_clashes(results.iter().map(place).chain(self.records.places()), script.inputs(&query))?;
+        let records = self.records.open()?;
+
+        let for_files = OutputOptions { spreadsheet_safe: self.style.spreadsheet_safe, ..OutputOptions::default() };
+        let for_result =
+            OutputOptions { format: self.style.format, terminal_width: console::terminal_width(), ..for_files.clone() };
+        let open = |result: &Target| match result.path {
+            Some(_) => sink::formatted(place(result), &result.columns, &for_files),
+            None if self.style.chart => chart::sink(place(result), result, &for_result, &script.request.tuning),
+            None => sink::formatted(place(result), &result.columns, &for_result),
+        };
+        let outcome = progress::run(&script, &mut query, &self.execution, open)?;
+        if !self.execution.quiet {
+            script.warn_of(&outcome);
+        }
+        console::skipped_rows(&outcome);
+
+        let trial = Trial { title: "This run", outcome, seconds: started.elapsed().as_secs_f64() };
+        let page = || report::page(&script, query.plan(), std::slice::from_ref(&trial));
+        records.write(&trial.outcome, &trial.outcome, page)
+    }
+}

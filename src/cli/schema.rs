@@ -1,0 +1,84 @@
+//! `mrql schema`.
+
+use super::options::InputOptions;
+use super::{Failure, console, figures, listing};
+use mrql_formats::{Arena, Caveat, Column, Declaration, Error, Extent, Field, Settings, Source, text};
+use mrql_stdlib::Environment;
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+const SHOWN_VALUES: usize = 3;
+const LONGEST_VALUE: usize = 30;
+
+/// Show the format of some files, their columns, the types, and a few values
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  mrql schema access.log\n  mrql schema 'exports/*.csv' --types 'zip text'")]
+pub struct Schema {
+    /// Files, folders or globs, read as one source ("-" is standard input)
+    #[arg(value_name = "FILE", default_value = "-")]
+    files: Vec<PathBuf>,
+    #[command(flatten)]
+    input: InputOptions,
+}
+
+impl Schema {
+    pub fn execute(self) -> Result<(), Failure> {
+        describe(&open(self.files, &self.input)?)
+    }
+}
+
+/// The source that a query with no declaration would read from `paths`.
+pub fn open(paths: Vec<PathBuf>, input: &InputOptions) -> Result<Source, Failure> {
+    let timezone = Environment::new(&input.environment())?.timezone().clone();
+    Ok(Source::open(&Declaration { paths, ..Declaration::default() }, &Settings { timezone, ..input.settings() })?)
+}
+
+pub fn describe(source: &Source) -> Result<(), Failure> {
+    let mut values = HashMap::new();
+    match first_values(source, &mut values) {
+        // A run would widen the type and go on; here the values before that row are enough.
+        Ok(()) | Err(Error::Widen(_)) => {}
+        Err(error) => console::warning(&error.to_string()),
+    }
+    let files = figures::counted(source.files().len() as u64, "file");
+    let size = source.bytes().map(|bytes| format!(", {}", figures::bytes(bytes))).unwrap_or_default();
+    console::print(format!("{}, {files}{size}; types as of the first rows\n", source.format()))?;
+    let row = |column: &Column| {
+        let values = values.get(column.name.as_str()).map(|values| values.join(", "));
+        [column.name.clone(), column.ty.to_string(), note(column), values.unwrap_or_default()]
+    };
+    listing::print(["column", "type", "note", "values"], source.schema().columns.iter().map(row))
+}
+
+/// Adds a few different values of each column, from the first batch of rows.
+fn first_values<'a>(source: &'a Source, values: &mut HashMap<&'a str, Vec<String>>) -> Result<(), Error> {
+    let columns: Vec<_> = source.schema().columns.iter().filter(|column| column.computed.is_none()).collect();
+    let fields = columns.iter().map(|column| Field::new(&column.name, column.ty.clone())).collect();
+    let (mut reader, arena) = (source.start(&source.scan(fields, Extent::Named))?.reader(), Arena::new());
+    while reader.next_chunk()?.is_some() {
+        let Some(batch) = reader.next_batch(&arena)? else { continue };
+        for (column, cells) in columns.iter().zip(batch.columns()) {
+            let shown = values.entry(&column.name).or_default();
+            for value in cells.iter().filter(|cell| !cell.is_null()).map(|cell| shortened(&text::to_string(*cell))) {
+                if shown.len() < SHOWN_VALUES && !shown.contains(&value) {
+                    shown.push(value);
+                }
+            }
+        }
+        break;
+    }
+    Ok(())
+}
+
+fn shortened(value: &str) -> String {
+    value.chars().take(LONGEST_VALUE).chain(value.chars().nth(LONGEST_VALUE).map(|_| '…')).collect()
+}
+
+fn note(column: &Column) -> String {
+    let caveat = column.caveat.as_ref().map(|caveat| match caveat {
+        Caveat::AmbiguousDate { example } => format!("day or month first? {example} needs `date_format:`"),
+        Caveat::MostlyNumbers { example } => format!("mostly numbers, but for {}", shortened(example)),
+    });
+    let notes = [column.hidden.then(|| "hidden".to_owned()), column.computed.clone(), caveat];
+    notes.into_iter().flatten().collect::<Vec<_>>().join(": ")
+}

@@ -1,0 +1,42 @@
+//! The library's one error.
+
+use std::ops::Range;
+
+/// Why a query gave no result.
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    message: String,
+    span: Option<Range<usize>>,
+    is_in_query: bool,
+}
+
+impl Error {
+    pub(super) fn new(error: impl Into<mrql_compiler::Error>) -> Self {
+        let error = error.into();
+        let (mut message, mut span) = (error.to_string(), None);
+        if let Some(diagnostic) = error.diagnostic() {
+            let advice = diagnostic.labels.iter().map(|(_, label)| label).chain(&diagnostic.help);
+            message.extend(advice.filter(|advice| !advice.is_empty()).map(|advice| format!("; {advice}")));
+            span = diagnostic.labels.first().map(|(span, _)| span.start..span.end);
+        }
+        Self { message, span, is_in_query: error.is_usage() }
+    }
+
+    /// Whether the query or what was bound to it is wrong, and not the data or the run.
+    pub fn is_in_query(&self) -> bool {
+        self.is_in_query
+    }
+
+    /// The bytes of the query's text that are at fault, if some are.
+    ///
+    /// ```
+    /// let text = "where size = 3";
+    /// let error = mrql::Query::new(text).unwrap_err();
+    /// assert_eq!(&text[error.span().unwrap()], "=");
+    /// assert!(error.is_in_query() && error.to_string().contains("=="));
+    /// ```
+    pub fn span(&self) -> Option<Range<usize>> {
+        self.span.clone()
+    }
+}

@@ -1,0 +1,138 @@
+//! A query, and what is bound to it.
+
+use super::{Error, Rows, Type, Value};
+use crate::sink::{self, Spool};
+use mrql_compiler::{Local, Progress, Request, Target, syntax};
+use mrql_formats::{Constant, OutputOptions};
+use mrql_stdlib::Function;
+use std::fmt::Display;
+use std::path::PathBuf;
+use std::sync::{Arc, mpsc};
+
+/// A query that has been parsed. Its names and types are checked against its inputs whenever it is run.
+///
+/// Unless told otherwise it uses all cores and 1 GiB of memory, keeps no history, and reads times as UTC.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Query {
+    request: Request,
+}
+
+impl Query {
+    /// Parses `text`. Paths in it are relative to the current folder.
+    pub fn new(text: &str) -> Result<Self, Error> {
+        syntax::parse(text).map_err(Error::new)?;
+        Ok(Self { request: Request { text: text.to_owned(), ..Request::default() } })
+    }
+
+    /// Adds a file, folder or glob for the first source to read in place of its own path.
+    pub fn file(mut self, path: impl Into<PathBuf>) -> Self {
+        self.request.files.push(path.into());
+        self
+    }
+
+    /// Does the same for the source called `name`.
+    pub fn input(mut self, name: &str, path: impl Into<PathBuf>) -> Self {
+        self.request.inputs.push((name.to_owned(), path.into()));
+        self
+    }
+
+    /// Sets a `param`. The value is read as the type of the default, never as query text.
+    pub fn parameter(mut self, name: &str, value: impl Display) -> Self {
+        self.request.parameters.retain(|(other, _)| other != name);
+        self.request.parameters.push((name.to_owned(), value.to_string()));
+        self
+    }
+
+    /// Lets the query call `body` as the function `name`.
+    ///
+    /// `body` sees nulls, runs on any thread, and must give equal results for equal arguments. Its error, or a
+    /// result that is neither null nor of the type `returns`, fails the run.
+    ///
+    /// ```
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("words.txt");
+    /// # std::fs::write(&path, "stressed\n")?;
+    /// use mrql::{Query, Type, Value};
+    ///
+    /// let reverse = |arguments: &[Value]| match arguments {
+    ///     [Value::Text(text)] => Ok(Value::Text(text.chars().rev().collect())),
+    ///     _ => Ok(Value::Null),
+    /// };
+    /// let query = Query::new("select reverse(line)")?.function("reverse", &[Type::Text], Type::Text, reverse);
+    /// let first = query.file(path).run()?.next().unwrap()?;
+    /// assert_eq!(first[0].to_string(), "desserts");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn function(
+        mut self,
+        name: &str,
+        parameters: &[Type],
+        returns: Type,
+        body: impl Fn(&[Value]) -> Result<Value, String> + Send + Sync + 'static,
+    ) -> Self {
+        let body = move |arguments: &[Constant]| {
+            body(&arguments.iter().cloned().map(Value::new).collect::<Vec<_>>()).map(Value::into_constant)
+        };
+        let parameters = parameters.iter().map(Type::inner).collect();
+        self.request.functions.push(Function::custom(name, parameters, returns.inner(), Arc::new(body)));
+        self
+    }
+
+    /// Sets the zone of times with no offset: a name such as `Europe/Berlin`, or an offset such as `+02:00`.
+    pub fn timezone(mut self, zone: &str) -> Self {
+        self.request.environment.timezone = Some(zone.to_owned());
+        self
+    }
+
+    /// Sets how many threads work; 0 counts as 1.
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.request.tuning.threads = threads.max(1);
+        self
+    }
+
+    /// Sets the budget, in bytes, past which the job spills to the temporary folder.
+    pub fn memory(mut self, bytes: usize) -> Self {
+        self.request.tuning.memory = bytes;
+        self
+    }
+
+    /// Keeps statistics of each run in `folder`, to balance the next. They include the heaviest keys.
+    pub fn history(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.request.tuning.history = Some(folder.into());
+        self
+    }
+
+    /// Checks the query against its inputs, and gives its plan as `mrql explain` shows it.
+    pub fn explain(&self) -> Result<String, Error> {
+        Ok(self.compile()?.plan().to_string())
+    }
+
+    /// Runs the query to its end. Results with an `into` go to their files; the one without is returned.
+    pub fn run(&self) -> Result<Rows, Error> {
+        let mut query = self.compile()?;
+        let files = query.plan().results.iter().filter(|result| result.path.is_some());
+        sink::refuse_clashes(files.map(|result| sink::place(result.path.as_ref())), query.files())
+            .map_err(Error::new)?;
+        let (sender, received) = mpsc::channel();
+        let open = |result: &Target| {
+            if result.path.is_some() {
+                return sink::formatted(sink::place(result.path.as_ref()), &result.columns, &OutputOptions::default());
+            }
+            let (sender, names) = (sender.clone(), result.columns.iter().map(|(name, _)| name.clone()).collect());
+            Ok(Spool::sink(&self.request.tuning, move |rows| {
+                sender.send((names, rows)).expect("the receiver outlives the run");
+                Ok(())
+            }))
+        };
+        let outcome = query.run(&Local, &open, &Progress::default()).map_err(Error::new)?;
+        let (columns, spool) = received.try_recv().unwrap_or_default();
+        Ok(Rows::new(columns, spool, outcome))
+    }
+
+    fn compile(&self) -> Result<mrql_compiler::Query, Error> {
+        let mut request = self.request.clone();
+        request.environment.now = jiff::Timestamp::now().as_microsecond();
+        mrql_compiler::Query::new(request).map_err(Error::new)
+    }
+}

@@ -1,0 +1,48 @@
+//! The result of a query.
+
+use super::{Error, Value};
+use crate::sink::Spool;
+use mrql_compiler::Outcome;
+
+/// The rows of a query's result, in order, each with one value for each of its [`columns`](Self::columns).
+///
+/// A large result is read back from a temporary file, which is the only reason that a row can be an error.
+#[derive(Debug)]
+pub struct Rows {
+    columns: Vec<String>,
+    spool: Spool,
+    bad_rows: u64,
+    warnings: Vec<String>,
+}
+
+impl Rows {
+    pub(super) fn new(columns: Vec<String>, spool: Spool, outcome: Outcome) -> Self {
+        let notes = outcome.notes.iter().map(ToString::to_string);
+        let skipped = outcome.first_bad.iter().map(|row| format!("skipped {row}"));
+        let warnings = notes.chain(skipped).chain(outcome.warnings.iter().cloned()).collect();
+        Self { columns, spool, bad_rows: outcome.bad_rows, warnings }
+    }
+
+    /// The names of the columns.
+    pub fn columns(&self) -> &[String] {
+        &self.columns
+    }
+
+    /// How many lines of a log were skipped, because they were not of its format.
+    pub fn bad_rows(&self) -> u64 {
+        self.bad_rows
+    }
+
+    /// What the command would warn of, the first few skipped lines included.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+}
+
+impl Iterator for Rows {
+    type Item = Result<Vec<Value>, Error>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        Some(self.spool.next()?.map(|row| row.into_iter().map(Value::new).collect()).map_err(Error::new))
+    }
+}

@@ -1,0 +1,68 @@
+//! Refuses outputs that would destroy an input, or each other.
+
+use mrql_compiler::Error;
+use mrql_formats::Target;
+use std::fs::{self, File, Metadata};
+use std::io;
+use std::os::fd::AsFd;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+/// As many symbolic links as Linux follows.
+const MOST_LINKS: usize = 40;
+
+/// What two names of one file have in common. Pipes, terminals and devices have none: they may be shared.
+#[derive(PartialEq)]
+enum Identity {
+    Inode(u64, u64),
+    Future(PathBuf),
+}
+
+impl Identity {
+    fn of_existing(file: &Metadata) -> Option<Self> {
+        file.is_file().then(|| Self::Inode(file.dev(), file.ino()))
+    }
+
+    fn of_stream(stream: impl AsFd) -> Option<Self> {
+        Self::of_existing(&File::from(stream.as_fd().try_clone_to_owned().ok()?).metadata().ok()?)
+    }
+
+    fn of_path(path: &Path) -> Option<Self> {
+        if let Ok(file) = fs::metadata(path) {
+            return Self::of_existing(&file);
+        }
+        let follow = |link: &PathBuf| Some(link.with_file_name(fs::read_link(link).ok()?));
+        let end = std::iter::successors(std::path::absolute(path).ok(), follow).take(MOST_LINKS).last()?;
+        Some(Self::Future(end.parent()?.canonicalize().ok()?.join(end.file_name()?)))
+    }
+}
+
+/// Fails if one of `outputs` is the same file as another, or as one of `inputs`, under whatever name.
+pub fn refuse_clashes<'a>(
+    outputs: impl Iterator<Item = Target>,
+    inputs: impl Iterator<Item = &'a PathBuf>,
+) -> Result<(), Error> {
+    let mut taken: Vec<(Identity, String)> = Vec::new();
+    for output in outputs {
+        let (identity, name) = match output {
+            Target::Stdout => (Identity::of_stream(io::stdout()), "standard output".to_owned()),
+            Target::Path(path) => (Identity::of_path(&path), path.display().to_string()),
+        };
+        let Some(identity) = identity else { continue };
+        if let Some((_, other)) = taken.iter().find(|(other, _)| *other == identity) {
+            return Err(Error::Usage(format!("two outputs are the same file, {other} and {name}; rename one")));
+        }
+        taken.push((identity, name));
+    }
+    // Only a file that exists can be an input, and there may be thousands to look at.
+    taken.retain(|(identity, _)| matches!(identity, Identity::Inode(..)));
+    for input in inputs.take_while(|_| !taken.is_empty()) {
+        let identity =
+            if input.as_os_str() == "-" { Identity::of_stream(io::stdin()) } else { Identity::of_path(input) };
+        if let Some((_, name)) = taken.iter().find(|(output, _)| Some(output) == identity.as_ref()) {
+            let input = input.display();
+            return Err(Error::Usage(format!("{name} is also an input, as {input}; write the output somewhere else")));
+        }
+    }
+    Ok(())
+}

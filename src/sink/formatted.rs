@@ -1,0 +1,45 @@
+//! A result that is written to a file or to standard output.
+
+use mrql_compiler::{Encode, Error, Sink};
+use mrql_formats::{Output, OutputOptions, Target, Type};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+/// Standard output for `-` and for no path at all.
+pub fn place(path: Option<&PathBuf>) -> Target {
+    path.filter(|path| path.as_os_str() != "-").cloned().map_or(Target::Stdout, Target::Path)
+}
+
+/// A sink that writes rows of `columns` to `place`.
+pub fn formatted(place: Target, columns: &[(String, Type)], options: &OutputOptions) -> Result<Box<dyn Sink>, Error> {
+    let is_stream = match &place {
+        Target::Stdout => true,
+        Target::Path(path) => path.metadata().is_ok_and(|file| !file.is_file()),
+    };
+    Ok(Box::new(Formatted { output: Output::create(place, columns, options)?, is_stream }))
+}
+
+struct Formatted {
+    output: Output,
+    /// Whether that is known before anything is written.
+    is_stream: bool,
+}
+
+impl Sink for Formatted {
+    fn encoder(&self) -> Encode {
+        let encoder = self.output.encoder();
+        Arc::new(move |batch, out| encoder.encode(batch, out))
+    }
+
+    fn is_stream(&self) -> bool {
+        self.is_stream || !self.output.can_restart()
+    }
+
+    fn write(&mut self, bytes: &[u8]) -> Result<(), Error> {
+        Ok(self.output.write(bytes)?)
+    }
+
+    fn finish(self: Box<Self>) -> Result<(), Error> {
+        Ok(self.output.finish()?)
+    }
+}
