@@ -52,7 +52,10 @@ impl Run<'_> {
             Feed::Job(job) => Supply::sample_of_rows(&self.outputs[job], branch.flow.inputs.len(), bytes),
             Feed::Source(reading) => {
                 let source = self.attempt.catalog.source(reading.scan.source);
-                Supply::Source(reading.scan.source, source.sample(&self.attempt.scan(&[reading]), bytes)?)
+                let scan = self.attempt.scan(&[reading]);
+                // Read whole, a small input gives its rows their true positions, by which a hot key may be cut.
+                let is_small = source.bytes().is_some_and(|all| all <= bytes);
+                Supply::Source(reading.scan.source, if is_small { source.start(&scan)? } else { source.sample(&scan, bytes)? })
             }
         })
     }

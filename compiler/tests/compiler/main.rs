@@ -1,0 +1,12 @@
+//! The compiler, from the text of a query to its rows.
+
+mod balance;
+mod bytes;
+mod codegen;
+mod harness;
+mod language;
+mod library;
+mod mistakes;
+mod random;
+mod rules;
+mod syntax;
