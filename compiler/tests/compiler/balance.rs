@@ -9,7 +9,10 @@ fn skewed() -> Folder {
     let mut rng = fastrand::Rng::with_seed(1);
     let mut row = |t| format!("{},{t},{}\n", if rng.u8(..5) < 2 { 0 } else { rng.u32(1..400) }, rng.u32(..3000));
     let keys: String = (0..400).map(|k| format!("{k},{}\n", "w".repeat(800))).collect();
-    Folder::with(&[("t.csv", &format!("k,t,v\n{}", (0..16_000).map(&mut row).collect::<String>())), ("keys.csv", &format!("k,w\n{keys}"))])
+    Folder::with(&[
+        ("t.csv", &format!("k,t,v\n{}", (0..16_000).map(&mut row).collect::<String>())),
+        ("keys.csv", &format!("k,w\n{keys}")),
+    ])
 }
 
 #[test]
@@ -29,12 +32,18 @@ fn a_hot_key_is_split_for_every_operator_that_allows_it() {
         let [stats, hash] = [Partitioner::Stats, Partitioner::Hash].map(|partitioner| {
             let mut request = folder.request(&format!("source keys = csv('keys.csv') from 't.csv' {body}"));
             let tuning = &mut request.tuning;
-            (tuning.reducers, tuning.combines, tuning.partitioner, tuning.memory) = (Some(10), false, partitioner, 4 << 20);
+            (tuning.reducers, tuning.combines, tuning.partitioner, tuning.memory) =
+                (Some(10), false, partitioner, 4 << 20);
             run(request).unwrap()
         });
         assert!(stats.rows() == hash.rows(), "{body}");
         let (stats, hash) = (&stats.outcome.shuffles[0], &hash.outcome.shuffles[0]);
-        assert!(stats.imbalance() < 1.05 && hash.imbalance() > 3.5, "{body}: {} and {}", stats.imbalance(), hash.imbalance());
+        assert!(
+            stats.imbalance() < 1.05 && hash.imbalance() > 3.5,
+            "{body}: {} and {}",
+            stats.imbalance(),
+            hash.imbalance()
+        );
         assert_eq!(stats.split_keys, ["0"], "{body}");
     }
 }
@@ -42,10 +51,18 @@ fn a_hot_key_is_split_for_every_operator_that_allows_it() {
 #[test]
 fn the_plan_says_what_keeps_a_key_whole() {
     let folder = skewed();
-    let plan = |body: &str| Query::new(folder.request(&format!("reducer r(x) {{ state s = 0 step s = x result s }} from 't.csv' group by k {body}")));
+    let plan = |body: &str| {
+        Query::new(
+            folder
+                .request(&format!("reducer r(x) {{ state s = 0 step s = x result s }} from 't.csv' group by k {body}")),
+        )
+    };
     let says = |body: &str, words: &str| assert!(plan(body).unwrap().plan().to_string().contains(words), "{body}");
     says("aggregate count_distinct(v), r(v)", "stays whole: `r(v)` has no `merge`");
-    says("aggregate count_distinct(v), count_distinct(t)", "`count_distinct(v)` and `count_distinct(t)` need different splits");
+    says(
+        "aggregate count_distinct(v), count_distinct(t)",
+        "`count_distinct(v)` and `count_distinct(t)` need different splits",
+    );
 }
 
 #[test]

@@ -30,13 +30,19 @@ fn supply<'s>(branch: &Branch, outputs: &'s [Vec<Stored>], attempt: &Attempt<'_>
     }
 }
 
-fn run_job(code: &JobCode<'_>, outputs: &[Vec<Stored>], attempt: &Attempt<'_>, store: &Arc<Store>) -> Result<Vec<Stored>, Error> {
+fn run_job(
+    code: &JobCode<'_>,
+    outputs: &[Vec<Stored>],
+    attempt: &Attempt<'_>,
+    store: &Arc<Store>,
+) -> Result<Vec<Stored>, Error> {
     let load = |lookup: &mrql_compiler::plan::Lookup| {
         let chunks = outputs[lookup.job].iter().map(|chunk| Ok(chunk.load()?.to_vec()));
         (lookup.job, LookupTable::load(lookup, chunks, u64::MAX).unwrap())
     };
     let lookups: LookupTables = code.job.lookups().map(load).collect();
-    let (place, encode) = (Workplace { library: attempt.library, store, lookups: &lookups, sharers: 1 }, attempt.encoder(code.job));
+    let (place, encode) =
+        (Workplace { library: attempt.library, store, lookups: &lookups, sharers: 1 }, attempt.encoder(code.job));
     let segments: Mutex<BTreeMap<(usize, u64), Segment>> = Mutex::default();
     let keep = |branch, part, segment| Ok(drop(segments.lock().unwrap().insert((branch, part), segment)));
     let map = |table: Option<&PartitionTable>| -> Result<Vec<Block>, Error> {
@@ -50,19 +56,39 @@ fn run_job(code: &JobCode<'_>, outputs: &[Vec<Stored>], attempt: &Attempt<'_>, s
                     (_, Some(table)) => code.mapper(number, Emitter::new(table, store), place),
                 }
             };
-            let mapped = supply(branch, outputs, attempt).map(3, || vec![code.lane(number, 0, mapper(), place)], attempt.progress);
+            let mapped = supply(branch, outputs, attempt).map(
+                3,
+                || vec![code.lane(number, 0, mapper(), place)],
+                attempt.progress,
+            );
             blocks.extend(mapped.map_err(|(_, error)| error)?.into_iter().flatten());
         }
         Ok(blocks)
     };
     if let Some(shuffle) = &code.job.shuffle {
         let work = &shuffle.work;
-        let balancer = Balancer { reducers: 5, partitioner: work.partitioner, layout: work.layout, split: work.split(), effort: Effort::Thorough };
+        let balancer = Balancer {
+            reducers: 5,
+            partitioner: work.partitioner,
+            layout: work.layout,
+            split: work.split(),
+            effort: Effort::Thorough,
+        };
         let table = through_bytes(&balancer.plan(&[], Some(&balancer.sample(1, store, |_| map(None))?))?.table);
-        let mut sent: Vec<_> = map(Some(&table))?.into_iter().map(|block| through_bytes(&(block.segment, block.bytes.into_bytes().unwrap()))).collect();
+        let mut sent: Vec<_> = map(Some(&table))?
+            .into_iter()
+            .map(|block| through_bytes(&(block.segment, block.bytes.into_bytes().unwrap())))
+            .collect();
         Rng::with_seed(sent.len() as u64).shuffle(&mut sent);
-        let blocks = sent.into_iter().map(|(segment, bytes)| Block { segment, bytes: store.put(bytes).unwrap() }).collect();
-        shuffle::reduce(&table, blocks, store, || Ok(code.reducer(&encode, place)), |id, segment| keep(0, id.0.into(), segment))?;
+        let blocks =
+            sent.into_iter().map(|(segment, bytes)| Block { segment, bytes: store.put(bytes).unwrap() }).collect();
+        shuffle::reduce(
+            &table,
+            blocks,
+            store,
+            || Ok(code.reducer(&encode, place)),
+            |id, segment| keep(0, id.0.into(), segment),
+        )?;
     } else {
         map(None)?;
     }

@@ -33,7 +33,10 @@ fn times_and_durations_compute() {
 #[test]
 fn a_long_list_is_searched_like_a_short_one() {
     let list = (2..100).map(|n| n.to_string()).collect::<Vec<_>>().join(", ");
-    assert_eq!(value(&format!("[one in [{list}], one + 1 in [{list}], one in [{list}, null], one not in [{list}]]")), "[false,true,null,true]");
+    assert_eq!(
+        value(&format!("[one in [{list}], one + 1 in [{list}], one in [{list}, null], one not in [{list}]]")),
+        "[false,true,null,true]"
+    );
 }
 
 #[test]
@@ -65,7 +68,9 @@ fn deviations_merge_and_durations_aggregate() {
 #[test]
 fn items_are_named_after_what_they_hold() {
     let folder = Folder::with(&[("e.jsonl", r#"{"User": {"id": 1}, "ms": 2}"#)]);
-    let ran = run(folder.request("from 'e.jsonl' group by user.id aggregate count(), max(MS), quantile(ms, 0.5), count + 1")).unwrap();
+    let ran =
+        run(folder.request("from 'e.jsonl' group by user.id aggregate count(), max(MS), quantile(ms, 0.5), count + 1"))
+            .unwrap();
     assert_eq!(ran.names, ["User.id", "count", "max_ms", "quantile(ms, 0.5)", "count + 1"]);
 }
 
@@ -82,7 +87,10 @@ fn a_join_names_its_columns_and_a_union_matches_them() {
 
 #[test]
 fn a_late_value_widens_its_column_for_every_row() {
-    let folder = Folder::with(&[("n.csv", &format!("n\n{}", with_late("1.5", "1"))), ("t.csv", &format!("n\n{}", with_late("A1", "1")))]);
+    let folder = Folder::with(&[
+        ("n.csv", &format!("n\n{}", with_late("1.5", "1"))),
+        ("t.csv", &format!("n\n{}", with_late("A1", "1"))),
+    ]);
     assert_eq!(folder.rows("from 'n.csv' count by n"), "[1.0,40000] [1.5,1]");
     assert_eq!(folder.rows("from 't.csv' where n == 'A1' count"), "[1]");
     let error = run(folder.request("from 't.csv' aggregate sum(n)")).err().unwrap();
@@ -109,30 +117,41 @@ fn a_limit_reads_no_further_than_it_must() {
 fn parameters_are_read_as_their_defaults_type() {
     let folder = Folder::with(&[("one.csv", "one\n1\n")]);
     let with = |name: &str, value: &str| {
-        let mut request = folder.request("param n = 1 param gap = 1m param s = 'a' param l = [1] from 'one.csv' select $n, $gap == 90s, $s, $l");
+        let mut request = folder.request(
+            "param n = 1 param gap = 1m param s = 'a' param l = [1] from 'one.csv' select $n, $gap == 90s, $s, $l",
+        );
         request.parameters.push((name.into(), value.into()));
         run(request).map(|ran| ran.text())
     };
     assert_eq!(with("gap", "1.5m").unwrap(), r#"[1,true,"a",[1]]"#);
     assert_eq!(with("s", "' or 1").unwrap(), r#"[1,false,"' or 1",[1]]"#);
     assert_eq!(with("l", "[2, 3]").unwrap(), r#"[1,false,"a",[2,3]]"#);
-    assert!(with("n", "1 + 1").is_err_and(|error| error.is_usage()) && with("m", "1").is_err_and(|error| error.is_usage()));
+    assert!(
+        with("n", "1 + 1").is_err_and(|error| error.is_usage()) && with("m", "1").is_err_and(|error| error.is_usage())
+    );
 }
 
 #[test]
 fn several_results_read_their_source_once() {
     let folder = Folder::with(&[("t.csv", "k,v\na,1\nb,2\na,3\n")]);
-    let request = folder.request("source t = csv('t.csv') from t where v > 1 from t count by k into 'x' from t aggregate sum(v) into 'y'");
+    let request = folder.request(
+        "source t = csv('t.csv') from t where v > 1 from t count by k into 'x' from t aggregate sum(v) into 'y'",
+    );
     assert_eq!(Query::new(request.clone()).unwrap().plan().to_string().matches("in one scan with job 1").count(), 2);
     let ran = run(request).unwrap();
-    assert_eq!((ran.results.iter().map(Vec::len).collect::<Vec<_>>(), ran.text()), (vec![2, 1, 2], r#"["b",2] ["a",3]"#.into()));
+    assert_eq!(
+        (ran.results.iter().map(Vec::len).collect::<Vec<_>>(), ran.text()),
+        (vec![2, 1, 2], r#"["b",2] ["a",3]"#.into())
+    );
 }
 
 #[test]
 fn a_side_that_outgrows_its_guess_is_shuffled_instead() {
     let folder = Folder::with(&[("t.csv", "k\n1\n")]);
     let many = format!("[{}]", (0..200).map(|n| n.to_string()).collect::<Vec<_>>().join(","));
-    let mut request = folder.request(&format!("let big = from 't.csv' explode a = {many} explode b = {many} from 't.csv' join big on k aggregate sum(a + b)"));
+    let mut request = folder.request(&format!(
+        "let big = from 't.csv' explode a = {many} explode b = {many} from 't.csv' join big on k aggregate sum(a + b)"
+    ));
     request.tuning.memory = 2 << 20;
     let ran = run(request).unwrap();
     assert_eq!((ran.text().as_str(), ran.outcome.shuffles.len()), ("[7960000]", 2));

@@ -14,7 +14,8 @@ fn each_example_gives_what_the_manual_says() {
                 true => (example.query.to_owned(), example.result.to_owned()),
                 false => (format!("select y = {}", example.query), format!("[{}]", example.result)),
             };
-            let ran = run(folder.request(&format!("from 'one.csv' {stages}"))).unwrap_or_else(|error| panic!("{stages}: {error}"));
+            let ran = run(folder.request(&format!("from 'one.csv' {stages}")))
+                .unwrap_or_else(|error| panic!("{stages}: {error}"));
             let got = to_json(ran.rows().iter().map(|row| row.last().unwrap().clone()).collect());
             let parse = |text: &str| serde_json::from_str::<serde_json::Value>(text).unwrap();
             assert_eq!(parse(&got), parse(&wanted), "{stages}");

@@ -15,7 +15,10 @@ fn folder() -> Folder {
 
 fn render(diagnostic: Diagnostic, query: &str) -> String {
     let (report, mut text) = (Report::new(diagnostic).with_source_code(query.to_owned()), String::new());
-    GraphicalReportHandler::new_themed(GraphicalTheme::unicode_nocolor()).with_width(120).render_report(&mut text, &*report).unwrap();
+    GraphicalReportHandler::new_themed(GraphicalTheme::unicode_nocolor())
+        .with_width(120)
+        .render_report(&mut text, &*report)
+        .unwrap();
     text + "\n"
 }
 
@@ -103,7 +106,12 @@ fn likely_slips_are_warned_of() {
         assert_eq!(notes.len(), 1, "{query}");
         notes.into_iter().map(|note| render(note, query)).collect()
     };
-    let queries = ["from 'e.jsonl' count by levle", "from 'e.jsonl' select user.nmae", "from 'p.csv' aggregate max(price)", "from 't.csv' where item == null"];
+    let queries = [
+        "from 'e.jsonl' count by levle",
+        "from 'e.jsonl' select user.nmae",
+        "from 'p.csv' aggregate max(price)",
+        "from 't.csv' where item == null",
+    ];
     insta::assert_snapshot!(queries.map(warnings).concat());
 }
 

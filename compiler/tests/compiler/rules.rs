@@ -4,7 +4,8 @@ use crate::harness::Folder;
 use mrql_compiler::rules::{Facts, RULES};
 use mrql_compiler::{Catalog, Library, check, plan, syntax};
 
-const SOURCES: &str = r#"source sales = csv("sales.csv") source shops = csv("shops.csv") source events = jsonl("events.jsonl")"#;
+const SOURCES: &str =
+    r#"source sales = csv("sales.csv") source shops = csv("shops.csv") source events = jsonl("events.jsonl")"#;
 
 /// The plan of `query` with every rule but `rule`, and with them all.
 fn before_and_after(rule: &str, query: &str) -> String {
@@ -16,7 +17,8 @@ fn before_and_after(rule: &str, query: &str) -> String {
     let (request, library) = (folder.request(&format!("{SOURCES}\n{query}")), Library::default());
     let [before, after] = [rule, ""].map(|left_out| {
         let mut catalog = Catalog::default();
-        let mut program = check::check(&syntax::parse(&request.text).unwrap(), &request, &library, &mut catalog).unwrap().program;
+        let mut program =
+            check::check(&syntax::parse(&request.text).unwrap(), &request, &library, &mut catalog).unwrap().program;
         let facts = Facts { library: &library, catalog: &catalog, tuning: &request.tuning, large_joins: &[] };
         RULES.iter().filter(|(name, _)| *name != left_out).for_each(|(_, rule)| rule(&mut program, &facts));
         plan::cut(program, &catalog, &request.tuning).to_string()

@@ -55,7 +55,10 @@ impl Run<'_> {
                 let scan = self.attempt.scan(&[reading]);
                 // Read whole, a small input gives its rows their true positions, by which a hot key may be cut.
                 let is_small = source.bytes().is_some_and(|all| all <= bytes);
-                Supply::Source(reading.scan.source, if is_small { source.start(&scan)? } else { source.sample(&scan, bytes)? })
+                Supply::Source(
+                    reading.scan.source,
+                    if is_small { source.start(&scan)? } else { source.sample(&scan, bytes)? },
+                )
             }
         })
     }

@@ -46,7 +46,8 @@ fn quantile(values: &[Constant], q: f64) -> Constant {
 fn sessions(rows: &[Row], time: usize, visitor: usize) -> Constant {
     let mut rows: Vec<&Row> = rows.iter().filter(|row| row[time] != Null).collect();
     rows.sort_by(|left, right| compare(&[(visitor, false), (time, false)], left, right));
-    let goes_on = |pair: &&[&Row]| pair[0][visitor] == pair[1][visitor] && number(&pair[1][time]) - number(&pair[0][time]) < 3.0;
+    let goes_on =
+        |pair: &&[&Row]| pair[0][visitor] == pair[1][visitor] && number(&pair[1][time]) - number(&pair[0][time]) < 3.0;
     Int((rows.len() - rows.windows(2).filter(goes_on).count()) as i64)
 }
 
@@ -68,7 +69,12 @@ pub fn random(table: &Table, rng: &mut Rng) -> Aggregate {
     let (name, ty) = (|at: usize| table.names([at]), |at: usize| table.columns[at].ty.clone());
     let call = |function: &str, at: usize| format!("{function}({})", name(at));
     let by = move |descends: bool| {
-        move |rows: &[Row]| rows.iter().filter(|row| row[y] != Null).min_by(|a, b| compare(&[(y, descends)], a, b)).map_or(Null, |row| row[x].clone())
+        move |rows: &[Row]| {
+            rows.iter()
+                .filter(|row| row[y] != Null)
+                .min_by(|a, b| compare(&[(y, descends)], a, b))
+                .map_or(Null, |row| row[x].clone())
+        }
     };
     match (rng.u8(..17), n, i) {
         (0, ..) => (call("count", x), Type::Int, Box::new(move |rows| Int(present(rows, x).len() as i64))),
@@ -79,17 +85,30 @@ pub fn random(table: &Table, rng: &mut Rng) -> Aggregate {
         (5, ..) => (format!("arg_min({})", table.names([x, y])), ty(x), Box::new(by(false))),
         (6, ..) => (format!("arg_max({})", table.names([x, y])), ty(x), Box::new(by(true))),
         (7, ..) => (call("count_distinct", x), Type::Int, Box::new(move |rows| distinct(rows, &[x]))),
-        (8, ..) => (format!("count_distinct({})", table.names([x, y])), Type::Int, Box::new(move |rows| distinct(rows, &[x, y]))),
+        (8, ..) => (
+            format!("count_distinct({})", table.names([x, y])),
+            Type::Int,
+            Box::new(move |rows| distinct(rows, &[x, y])),
+        ),
         (9, _, _) if table.rows.len() < 800 && !matches!(ty(x), Type::List(_)) => {
-            let list = move |rows: &[Row]| Some(present(rows, x)).filter(|values| !values.is_empty()).map_or(Null, List);
+            let list =
+                move |rows: &[Row]| Some(present(rows, x)).filter(|values| !values.is_empty()).map_or(Null, List);
             (call("collect", x), Type::list(ty(x)), Box::new(list))
         }
         (10, Some(n), _) => (call("sum", n), ty(n), Box::new(move |rows| sum(&present(rows, n)))),
         (11, Some(n), _) => (call("median", n), Type::Float, Box::new(move |rows| quantile(&sorted(rows, n), 0.5))),
-        (12, Some(n), _) => (format!("quantile({}, 0.75)", name(n)), Type::Float, Box::new(move |rows| quantile(&sorted(rows, n), 0.75))),
-        (13, Some(n), _) => (format!("sessions({}, 3, {})", name(n), name(x)), Type::Int, Box::new(move |rows| sessions(rows, n, x))),
+        (12, Some(n), _) => (
+            format!("quantile({}, 0.75)", name(n)),
+            Type::Float,
+            Box::new(move |rows| quantile(&sorted(rows, n), 0.75)),
+        ),
+        (13, Some(n), _) => {
+            (format!("sessions({}, 3, {})", name(n), name(x)), Type::Int, Box::new(move |rows| sessions(rows, n, x)))
+        }
         (14, _, Some(i)) => (call("mix", i), Type::Int, Box::new(move |rows| mix(rows, i))),
-        (15, ..) if !matches!(ty(x), Type::List(_)) => (call("top", x), ty(x), Box::new(move |rows| sorted(rows, x).pop().unwrap_or(Null))),
+        (15, ..) if !matches!(ty(x), Type::List(_)) => {
+            (call("top", x), ty(x), Box::new(move |rows| sorted(rows, x).pop().unwrap_or(Null)))
+        }
         _ => ("count()".into(), Type::Int, Box::new(|rows| Int(rows.len() as i64))),
     }
 }

@@ -38,17 +38,22 @@ pub fn random(ty: &Type, depth: u32, floats: Floats, columns: &[Column], rng: &m
         (_, 1) => Expr::apply(Op::Coalesce, [next(ty), next(ty)], ty.clone()),
         (Type::Int | Type::Float, 2) => Expr::apply(Op::Negate, [next(ty)], ty.clone()),
         (Type::Int, 3) => call("length", vec![next(&Type::Text)]),
-        (Type::Int, _) if floats == Floats::Exact => next(ty).calculate([Add, Subtract, FloorDivide, Modulo][pick % 4], next(ty)),
+        (Type::Int, _) if floats == Floats::Exact => {
+            next(ty).calculate([Add, Subtract, FloorDivide, Modulo][pick % 4], next(ty))
+        }
         (Type::Int, _) => next(ty).calculate([Add, Subtract, Multiply, FloorDivide, Modulo][pick % 5], next(ty)),
         (Type::Float, 3) => next(ty).calculate(Add, next(&Type::Int).to_float()),
         (Type::Float, _) if floats == Floats::Exact => next(ty).calculate([Add, Subtract][pick % 2], next(ty)),
-        (Type::Float, _) => next(ty).calculate([Add, Subtract, Multiply, Divide, FloorDivide, Modulo][pick % 6], next(ty)),
+        (Type::Float, _) => {
+            next(ty).calculate([Add, Subtract, Multiply, Divide, FloorDivide, Modulo][pick % 6], next(ty))
+        }
         (Type::Text, 2..5) => call("upper", vec![next(ty)]),
         (Type::Text, _) => call("left", vec![next(ty), Expr::int(pick as i64 & 3)]),
         (_, 2) => next(ty).test([Op::And, Op::Or][pick % 2].clone(), next(ty)),
         (_, 3) => Expr::apply(Op::Not, [next(ty)], Type::Bool),
         (_, 4) if pick.is_multiple_of(2) => next(other).null_test(),
         (_, 4) => Expr::apply(Op::In, [next(other), next(other), next(other)], Type::Bool),
-        _ => next(other).test(Op::Compare([Equal, NotEqual, Less, LessOrEqual, Greater, GreaterOrEqual][pick % 6]), next(other)),
+        _ => next(other)
+            .test(Op::Compare([Equal, NotEqual, Less, LessOrEqual, Greater, GreaterOrEqual][pick % 6]), next(other)),
     }
 }

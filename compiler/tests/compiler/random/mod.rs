@@ -59,7 +59,11 @@ fn check(memory: usize) -> (usize, usize) {
                 Err(mrql_compiler::Error::TooLarge(_)) if memory < 1 << 20 => continue,
                 ran => ran.unwrap_or_else(|error| panic!("{context}\n{error}")),
             };
-            assert_eq!(ran.names, table.columns.iter().map(|column| column.name.to_string()).collect::<Vec<_>>(), "{context}");
+            assert_eq!(
+                ran.names,
+                table.columns.iter().map(|column| column.name.to_string()).collect::<Vec<_>>(),
+                "{context}"
+            );
             let difference = ran.rows().iter().zip(&table.rows).enumerate().find(|(_, (got, wanted))| got != wanted);
             assert_eq!(difference, None, "{context}");
             assert_eq!(ran.rows().len(), table.rows.len(), "{context}");

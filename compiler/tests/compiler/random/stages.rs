@@ -57,8 +57,14 @@ fn project(table: &mut Table, rng: &mut Rng) -> String {
 fn explode(table: &mut Table, rng: &mut Rng) -> String {
     let text = expressions::random(&Type::Text, 0, Floats::Exact, &table.columns, rng);
     let list = Expr::apply(Op::Call("tokens".into()), [text], Type::list(Type::Text));
-    let elements = table.evaluate(&list).into_iter().map(|list| if let Constant::List(items) = list { items } else { Vec::new() });
-    let (rows, values) = table.rows.iter().zip(elements).flat_map(|(row, items)| items.into_iter().map(|item| (row.clone(), item))).unzip();
+    let elements =
+        table.evaluate(&list).into_iter().map(|list| if let Constant::List(items) = list { items } else { Vec::new() });
+    let (rows, values) = table
+        .rows
+        .iter()
+        .zip(elements)
+        .flat_map(|(row, items)| items.into_iter().map(|item| (row.clone(), item)))
+        .unzip();
     table.rows = rows;
     format!("explode {} = {list}", table.append(Type::Text, values))
 }
@@ -66,7 +72,14 @@ fn explode(table: &mut Table, rng: &mut Rng) -> String {
 fn join(table: &mut Table, other: &Table, rng: &mut Rng) -> String {
     let right = other.pick_keys(1, rng)[0].0;
     let Some(left) = table.pick(&[other.columns[right].ty.clone()], rng) else { return union(table, other) };
-    let matches = |row: &Row| other.rows.iter().filter(|it| row[left] != Constant::Null && it[right] == row[left]).cloned().collect::<Vec<_>>();
+    let matches = |row: &Row| {
+        other
+            .rows
+            .iter()
+            .filter(|it| row[left] != Constant::Null && it[right] == row[left])
+            .cloned()
+            .collect::<Vec<_>>()
+    };
     let is_large = table.rows.iter().map(|row| matches(row).len()).sum::<usize>() > 6000;
     let kind = ["semi", "anti", "left", "", ""][rng.usize(..if is_large { 2 } else { 5 })];
     let joined = table.rows.iter().flat_map(|row| match (kind, matches(row)) {
@@ -88,7 +101,11 @@ fn union(table: &mut Table, other: &Table) -> String {
 }
 
 fn group(table: &mut Table, rng: &mut Rng) -> String {
-    let keys: Vec<Key> = if rng.u8(..5) == 0 { Vec::new() } else { table.pick_keys(2, rng).into_iter().map(|(at, _)| (at, false)).collect() };
+    let keys: Vec<Key> = if rng.u8(..5) == 0 {
+        Vec::new()
+    } else {
+        table.pick_keys(2, rng).into_iter().map(|(at, _)| (at, false)).collect()
+    };
     let mut order = if keys.is_empty() || rng.u8(..4) == 0 { Vec::new() } else { table.pick_keys(2, rng) };
     order.retain(|(at, _)| keys.iter().all(|(key, _)| key != at));
     let mut text = if keys.is_empty() { String::new() } else { format!("group by {} ", table.spell_keys(&keys)) };
@@ -96,7 +113,9 @@ fn group(table: &mut Table, rng: &mut Rng) -> String {
         text += &format!("order by {} ", table.spell_keys(&order));
     }
     table.rows.sort_by(|left, right| compare(&[keys.clone(), order.clone()].concat(), left, right));
-    let groups = |table: &Table| table.rows.chunk_by(|left, right| compare(&keys, left, right).is_eq()).map(<[Row]>::to_vec).collect::<Vec<_>>();
+    let groups = |table: &Table| {
+        table.rows.chunk_by(|left, right| compare(&keys, left, right).is_eq()).map(<[Row]>::to_vec).collect::<Vec<_>>()
+    };
     let mut items = Vec::new();
     match rng.u8(..8) {
         // With no body a later keyless one would be a mistake, so this one takes all.
@@ -109,15 +128,20 @@ fn group(table: &mut Table, rng: &mut Rng) -> String {
             text += "window";
             for _ in 0..rng.usize(1..4) {
                 let groups = groups(table);
-                let (call, ty, values) = windows::random(table, &order, groups.iter().map(Vec::len).max().unwrap_or(0), rng);
-                items.push(format!("{} = {call}", table.append(ty, groups.iter().flat_map(|group| values(group)).collect())));
+                let (call, ty, values) =
+                    windows::random(table, &order, groups.iter().map(Vec::len).max().unwrap_or(0), rng);
+                items.push(format!(
+                    "{} = {call}",
+                    table.append(ty, groups.iter().flat_map(|group| values(group)).collect())
+                ));
             }
         }
         _ => {
             text += "aggregate";
             let aggregates: Vec<_> = (0..rng.usize(1..4)).map(|_| aggregates::random(table, rng)).collect();
             let groups = if keys.is_empty() { vec![table.rows.clone()] } else { groups(table) };
-            table.rows = groups.iter().map(|group| keys.iter().map(|(at, _)| group[0][*at].clone()).collect()).collect();
+            table.rows =
+                groups.iter().map(|group| keys.iter().map(|(at, _)| group[0][*at].clone()).collect()).collect();
             table.columns = keys.iter().map(|(at, _)| table.columns[*at].clone()).collect();
             for (call, ty, value) in aggregates {
                 items.push(format!("{} = {call}", table.append(ty, groups.iter().map(|group| value(group)).collect())));

@@ -37,10 +37,12 @@ impl Table {
     pub fn random(prefix: &'static str, rng: &mut Rng) -> (Self, String) {
         let mut table = Self { text: String::new(), columns: Vec::new(), rows: Vec::new(), prefix, made: 0 };
         table.columns = [Type::Int, Type::Int, Type::Float, Type::Text, Type::Int].map(|ty| table.column(ty)).into();
-        let count = *rng.choice(if prefix == "l" { &[0, 3, 150, 700, 700, 1300] } else { &[0, 1, 8, 30, 30, 200] }).unwrap();
+        let count =
+            *rng.choice(if prefix == "l" { &[0, 3, 150, 700, 700, 1300] } else { &[0, 1, 8, 30, 30, 200] }).unwrap();
         for row in 0..count {
             let skewed = |rng: &mut Rng, keys: i64| if rng.bool() { 1 } else { rng.i64(..keys).rem_euclid(keys) };
-            let text = ["a", "bb", "a b", "é", "a rather long text that is no short key", "b a a"][skewed(rng, 6) as usize];
+            let text =
+                ["a", "bb", "a b", "é", "a rather long text that is no short key", "b a a"][skewed(rng, 6) as usize];
             let values = [
                 Constant::Int(skewed(rng, 12)),
                 Constant::Int(rng.i64(-40..400)),
@@ -52,7 +54,8 @@ impl Table {
         }
         let types: Vec<_> = table.columns.iter().map(|column| format!("{column} {}", column.ty)).collect();
         table.text = format!("from csv(\"{prefix}.csv\", types: \"{}\")", types.join(", "));
-        let cell = |value: &Constant| if *value == Constant::Null { String::new() } else { spell(value.value(&Arena::new())) };
+        let cell =
+            |value: &Constant| if *value == Constant::Null { String::new() } else { spell(value.value(&Arena::new())) };
         let lines = table.rows.iter().map(|row| row.iter().map(cell).collect::<Vec<_>>().join(",") + "\n");
         let csv = format!("{}\n{}", table.names(0..5).replace(' ', ""), lines.collect::<String>());
         (table, csv)
@@ -61,7 +64,11 @@ impl Table {
     /// A column with a name of its own, which is not in the table yet.
     pub fn column(&mut self, ty: Type) -> Column {
         self.made += 1;
-        Column { id: self.made + 1000 * u32::from(self.prefix == "r"), name: format!("{}{}", self.prefix, self.made).into(), ty }
+        Column {
+            id: self.made + 1000 * u32::from(self.prefix == "r"),
+            name: format!("{}{}", self.prefix, self.made).into(),
+            ty,
+        }
     }
 
     pub fn names(&self, columns: impl IntoIterator<Item = usize>) -> String {
@@ -69,11 +76,18 @@ impl Table {
     }
 
     pub fn spell_keys(&self, keys: &[Key]) -> String {
-        keys.iter().map(|(at, descends)| format!("{}{}", self.columns[*at], if *descends { " desc" } else { "" })).collect::<Vec<_>>().join(", ")
+        keys.iter()
+            .map(|(at, descends)| format!("{}{}", self.columns[*at], if *descends { " desc" } else { "" }))
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 
     pub fn pick(&self, types: &[Type], rng: &mut Rng) -> Option<usize> {
-        rng.choice((0..self.columns.len()).filter(|at| types.is_empty() || types.contains(&self.columns[*at].ty)).collect::<Vec<_>>())
+        rng.choice(
+            (0..self.columns.len())
+                .filter(|at| types.is_empty() || types.contains(&self.columns[*at].ty))
+                .collect::<Vec<_>>(),
+        )
     }
 
     /// Up to `most` different columns.
@@ -90,7 +104,10 @@ impl Table {
         let (library, arena) = (Library::default(), Arena::new());
         let mut interpreter = Interpreter::new(&library);
         let place = |column: &Column| self.columns.iter().position(|other| other == column).unwrap();
-        self.rows.iter().map(|row| interpreter.evaluate(value, &|column| row[place(column)].value(&arena), &arena).unwrap().into()).collect()
+        self.rows
+            .iter()
+            .map(|row| interpreter.evaluate(value, &|column| row[place(column)].value(&arena), &arena).unwrap().into())
+            .collect()
     }
 
     /// Adds a column, and gives its name.
