@@ -1,0 +1,10 @@
+//! The `mrql` command, run as its users run it.
+
+mod balancing;
+mod commands;
+mod faults;
+mod outputs;
+mod report;
+mod scratch;
+mod terminal;
+mod usage;

@@ -1,0 +1,95 @@
+//! Where results and records go.
+
+use crate::scratch::{COUNTS, SALES, Scratch};
+use std::fs;
+use std::os::unix::fs::symlink;
+
+const COUNT: &str = "count by city";
+
+#[test]
+fn the_extension_picks_the_format_of_each_result() {
+    let scratch = Scratch::new();
+    let query = "source s = csv('sales.csv')  from s count into 'total.jsonl'  from s count by city";
+    assert_eq!(scratch.query("run -o counts.tsv.gz", query).silent(), "");
+    assert_eq!(scratch.read("total.jsonl"), "{\"count\":3}\n");
+    assert_eq!(scratch.shell("gzip -dc counts.tsv.gz").silent(), COUNTS.replace(',', "\t"));
+    scratch.query("run sales.csv -o unused.csv", "count into 'total.jsonl'").said(2, &["--output"]);
+}
+
+#[test]
+fn a_chart_follows_the_last_numeric_column() {
+    let scratch = Scratch::new();
+    let out = scratch.query("run sales.csv --chart", "select n = 1, amount, city").silent();
+    let bars: Vec<usize> = out.lines().skip(2).map(|line| line.matches('█').count()).collect();
+    assert_eq!(bars, [4, 17, 26], "{out}");
+    scratch.query("run sales.csv --chart", "select city").said(2, &["--chart"]);
+}
+
+#[test]
+fn formulas_are_defused_only_on_request() {
+    let scratch = Scratch::new();
+    scratch.write("cells.txt", "=1+1\n");
+    assert_eq!(scratch.query("run cells.txt", "select line").silent(), "line\n=1+1\n");
+    assert_eq!(scratch.query("run cells.txt --spreadsheet-safe", "select line").silent(), "line\n\"'=1+1\"\n");
+}
+
+#[test]
+fn an_output_that_is_an_input_is_refused_under_any_name() {
+    let scratch = Scratch::new();
+    symlink("sales.csv", scratch.path("soft.csv")).unwrap();
+    fs::hard_link(scratch.path("sales.csv"), scratch.path("hard.csv")).unwrap();
+    scratch.write("count.mr", COUNT);
+    for option in ["-o", "--rejects", "--profile", "--report"] {
+        for name in ["./sales.csv", "soft.csv", "hard.csv", "count.mr"] {
+            scratch.mrql(&format!("run count.mr sales.csv {option} {name}")).said(2, &[name, "also an input"]);
+        }
+    }
+    scratch.query("run sales.csv", "count into 'hard.csv'").said(2, &["also an input"]);
+    scratch.shell("$mrql run -e count sales.csv >> sales.csv").said(2, &["standard output is also an input"]);
+    scratch.shell("$mrql run -e count -o sales.csv < sales.csv").said(2, &["also an input"]);
+    assert_eq!([scratch.read("sales.csv"), scratch.read("count.mr")], [SALES, COUNT]);
+}
+
+#[test]
+fn two_outputs_may_not_be_one_file_even_if_it_does_not_exist_yet() {
+    let scratch = Scratch::new();
+    symlink("out", scratch.path("link")).unwrap();
+    for options in ["-o out --profile ./out", "--rejects out --report link"] {
+        scratch.query(&format!("run sales.csv {options}"), COUNT).said(2, &["the same file"]);
+    }
+    assert_eq!(scratch.list("."), ["link", "sales.csv"]);
+    scratch.query("run sales.csv -o /dev/null --profile /dev/null", COUNT).silent();
+}
+
+#[test]
+fn a_path_that_cannot_be_written_is_refused_before_the_run() {
+    let scratch = Scratch::new();
+    for option in ["-o", "--rejects", "--profile", "--report"] {
+        for path in ["missing/file", "."] {
+            let options = format!("run sales.csv --stats-dir history {option} {path}");
+            assert_eq!(scratch.query(&options, COUNT).said(1, &[&format!("cannot write {path}:")]).out, "");
+        }
+    }
+    assert_eq!(scratch.list("."), ["sales.csv"]);
+}
+
+#[test]
+fn standard_output_can_be_named() {
+    let scratch = Scratch::new();
+    assert_eq!(scratch.query("run sales.csv -o /dev/stdout", COUNT).silent(), COUNTS);
+    assert_eq!(scratch.query("run sales.csv -o -", COUNT).silent(), COUNTS);
+    scratch.shell("echo before > log; $mrql run -e 'count by city' sales.csv -o /dev/stdout >> log").silent();
+    assert_eq!(scratch.read("log"), format!("before\n{COUNTS}"));
+}
+
+#[test]
+fn a_symbolic_link_is_written_through_and_a_named_pipe_into() {
+    let scratch = Scratch::new();
+    scratch.write("store/counts.csv", "old");
+    symlink("store/counts.csv", scratch.path("latest.csv")).unwrap();
+    scratch.query("run sales.csv -o latest.csv", COUNT).silent();
+    assert!(scratch.path("latest.csv").is_symlink());
+    assert_eq!(scratch.read("store/counts.csv"), COUNTS);
+    let through_pipe = "mkfifo pipe; cat pipe & $mrql run -e 'count by city' sales.csv -o pipe; wait; test -p pipe";
+    assert_eq!(scratch.shell(through_pipe).silent(), COUNTS);
+}

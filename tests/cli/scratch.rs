@@ -1,0 +1,124 @@
+//! A folder to run mrql in, with a few small inputs and a cache of its own.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::{Command, Output, Stdio};
+use tempfile::TempDir;
+
+pub const MRQL: &str = env!("CARGO_BIN_EXE_mrql");
+pub const SALES: &str = "city,amount\nOslo,5\nRome,20\nOslo,30\n";
+/// What `count by city` makes of [`SALES`].
+pub const COUNTS: &str = "city,count\nOslo,2\nRome,1\n";
+pub const GOOD_LINE: &str = "192.0.2.1 - - [17/May/2015:10:05:03 +0000] \"GET /a HTTP/1.1\" 200 12 \"-\" \"curl\"\n";
+pub const BAD_LINE: &str = "192.0.2.1 - - [17/May/2015:10:05:03 +0000] \"GET /cut\n";
+
+pub struct Scratch {
+    work: TempDir,
+    pub home: TempDir,
+}
+
+impl Scratch {
+    pub fn new() -> Self {
+        let scratch = Self { work: tempfile::tempdir().unwrap(), home: tempfile::tempdir().unwrap() };
+        scratch.write("sales.csv", SALES);
+        scratch
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.work.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), content).unwrap();
+    }
+
+    /// Writes a table of `key,n` in which `hot` has two rows in five.
+    pub fn write_skewed(&self, name: &str, hot: &str) {
+        let row = |n: usize| if n % 5 < 2 { format!("{hot},{n}\n") } else { format!("k{},{n}\n", n % 199) };
+        self.write(name, format!("key,n\n{}", (0..5000).map(row).collect::<String>()));
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub fn json(&self, name: &str) -> serde_json::Value {
+        serde_json::from_str(&self.read(name)).unwrap()
+    }
+
+    /// The names in `folder`, sorted.
+    pub fn list(&self, folder: &str) -> Vec<String> {
+        let entries = self.path(folder).read_dir().unwrap();
+        let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
+    }
+
+    pub fn program(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(self.work.path()).env("HOME", self.home.path()).env("TERM", "xterm").stdin(Stdio::null());
+        for name in ["XDG_CACHE_HOME", "MRQL_STATS_DIR", "MRQL_GEOIP", "NO_COLOR"] {
+            command.env_remove(name);
+        }
+        command
+    }
+
+    /// mrql with `words`, which are split at spaces.
+    pub fn command(&self, words: &str) -> Command {
+        let mut command = self.program(MRQL);
+        command.args(words.split_whitespace());
+        command
+    }
+
+    pub fn mrql(&self, words: &str) -> Ended {
+        self.command(words).output().unwrap().into()
+    }
+
+    /// The same, with the text of a query.
+    pub fn query(&self, words: &str, query: &str) -> Ended {
+        self.command(words).args(["-e", query]).output().unwrap().into()
+    }
+
+    /// Runs a line of `sh`, in which `$mrql` is the command.
+    pub fn shell(&self, line: &str) -> Ended {
+        self.program("sh").args(["-c", line]).env("mrql", MRQL).output().unwrap().into()
+    }
+}
+
+/// A process that has ended.
+#[derive(Debug)]
+pub struct Ended {
+    pub status: Option<i32>,
+    pub out: String,
+    pub err: String,
+}
+
+impl From<Output> for Ended {
+    fn from(output: Output) -> Self {
+        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        Self { status: output.status.code(), out, err }
+    }
+}
+
+impl Ended {
+    /// Its output, given that it succeeded and had nothing else to say.
+    #[track_caller]
+    pub fn silent(self) -> String {
+        assert!(self.status == Some(0) && self.err.is_empty(), "{self:#?}");
+        self.out
+    }
+
+    /// Asserts that it ended with `status`, and said each of `words` on standard error.
+    #[track_caller]
+    pub fn said(self, status: i32, words: &[&str]) -> Self {
+        assert_eq!(self.status, Some(status), "{self:#?}");
+        assert_has(&self.err, words);
+        self
+    }
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, words: &[&str]) {
+    words.iter().for_each(|word| assert!(text.contains(word), "no {word:?} in:\n{text}"));
+}
