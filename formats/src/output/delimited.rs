@@ -1,5 +1,6 @@
 //! Rows as CSV and TSV.
 
+use crate::text::Times;
 use crate::{Kind, Value, text};
 
 #[derive(Clone, Copy)]
@@ -10,12 +11,13 @@ pub(super) struct Delimited {
 
 impl Delimited {
     #[inline(always)]
-    pub fn write_row<'a>(self, values: impl ExactSizeIterator<Item = Value<'a>>, out: &mut Vec<u8>) {
+    pub fn write_row<'a>(self, values: impl ExactSizeIterator<Item = Value<'a>>, times: &mut Times, out: &mut Vec<u8>) {
         let start = out.len();
         for value in values {
             match value.kind() {
                 Kind::Text => self.write_text(value.as_str(), out),
                 Kind::Json | Kind::List => self.write_text(&text::to_string(value), out),
+                Kind::Time => times.write(value.as_int(), out),
                 _ => text::write_value(value, out),
             }
             out.push(self.delimiter);

@@ -2,6 +2,7 @@
 
 use super::delimited::Delimited;
 use super::{OutputFormat, OutputOptions, markdown};
+use crate::text::Times;
 use crate::value::row;
 use crate::{Batch, Type, Value, json};
 use std::sync::Arc;
@@ -55,7 +56,10 @@ impl Encoder {
     pub fn encode(&self, batch: &Batch<'_>, out: &mut Vec<u8>) {
         let rows = (0..batch.rows()).map(|row| batch.row(row));
         match &self.form {
-            Form::Delimited(delimited) => rows.for_each(|values| delimited.write_row(values, out)),
+            Form::Delimited(delimited) => {
+                let mut times = Times::default();
+                rows.for_each(|values| delimited.write_row(values, &mut times, out));
+            }
             Form::Objects { keys, before, after } => rows.for_each(|values| {
                 out.extend_from_slice(before);
                 for (key, value) in keys.iter().zip(values) {
@@ -74,7 +78,7 @@ impl Encoder {
         let (mut out, names) = (Vec::new(), self.columns.iter().map(|(name, _)| Value::text(name)));
         match &self.form {
             _ if self.columns.is_empty() => {}
-            Form::Delimited(delimited) => delimited.write_row(names, &mut out),
+            Form::Delimited(delimited) => delimited.write_row(names, &mut Times::default(), &mut out),
             Form::Markdown => {
                 markdown::write_row(names, &mut out);
                 markdown::write_rule(self.columns.iter().map(|(_, ty)| ty), &mut out);

@@ -53,21 +53,25 @@ impl Kernel for Split<'_, '_> {
     fn run<B: Block>(self) {
         let (rows, mut starts) = (self.rows, [0; Batch::ROWS + 65]);
         let (text, bytes, room) = (rows.text, rows.text.as_bytes(), rows.room());
-        let (mut at, mut count) = (rows.at, 0);
+        let (mut at, mut count, mut returns) = (rows.at, 0, 0);
         starts[0] = at as u32;
         while at < bytes.len() && count < room {
-            count += B::flatten::<4>(B::at(bytes, at).equal(b'\n'), at + 1, &mut starts[count + 1..]);
+            let block = B::at(bytes, at);
+            returns |= block.equal(b'\r');
+            count += B::flatten::<4>(block.equal(b'\n'), at + 1, &mut starts[count + 1..]);
             at += 64;
         }
         rows.count = count.min(room);
         rows.at = starts[rows.count] as usize;
         rows.starts.copy_from_slice(&starts[..room]);
         let Some(slot) = self.slot else { return };
-        for (value, line) in rows.column_mut(slot).iter_mut().zip(starts.windows(2)) {
-            let (start, end) = (line[0] as usize, line[1] as usize - 1);
-            let end = end - usize::from((end > start) & (bytes[end.max(1) - 1] == b'\r'));
+        let column = rows.column_mut(slot);
+        for (value, (&start, &next)) in column.iter_mut().zip(starts.iter().zip(&starts[1..])) {
             // SAFETY: the range lies between two line ends of the chunk, which are ASCII.
-            *value = Value::text(unsafe { text.get_unchecked(start..end) });
+            *value = Value::text(unsafe { text.get_unchecked(start as usize..next as usize - 1) });
+        }
+        if returns != 0 {
+            super::drop_returns(column);
         }
     }
 }

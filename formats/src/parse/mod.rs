@@ -13,8 +13,8 @@ pub(crate) mod weblog;
 pub(crate) use framing::Framing;
 pub(crate) use rows::{Reason, Reject, Rows};
 
-use crate::Arena;
 use crate::input::InputFile;
+use crate::{Arena, Value};
 use std::borrow::Cow;
 
 /// One thread's parser for one scan.
@@ -27,6 +27,12 @@ pub(crate) trait Parser: Send {
     /// A column whose type the format fixes gets finished values; any other gets its text or JSON.
     /// Which records are bad must not depend on the fields that are asked for.
     fn parse(&mut self, rows: &mut Rows<'_>);
+}
+
+/// Takes the carriage return of a CRLF off each text that ends its line.
+#[inline(always)]
+fn drop_returns(column: &mut [Value<'_>]) {
+    column.iter_mut().for_each(|value| *value = value.as_str().strip_suffix('\r').map_or(*value, Value::text));
 }
 
 /// `text`, moved to the arena if it is not a slice of the chunk.

@@ -8,4 +8,5 @@ mod write;
 
 pub use moment::{parse_date, parse_time};
 pub use number::{parse_float, parse_int};
+pub(crate) use write::Times;
 pub use write::{to_string, write_value};

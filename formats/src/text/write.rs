@@ -46,7 +46,33 @@ fn write_date(days: i64, out: &mut Vec<u8>) {
 
 fn write_time(micros: i64, out: &mut Vec<u8>) {
     write_date(micros.div_euclid(DAY), out);
-    let clock = micros.rem_euclid(DAY) as u64;
+    write_clock(micros.rem_euclid(DAY) as u64, out);
+}
+
+/// Writes times, of which neighbours mostly share their date.
+#[derive(Default)]
+pub(crate) struct Times {
+    /// The last time's midnight, and its date.
+    day: Option<(i64, [u8; 10])>,
+}
+
+impl Times {
+    #[inline(always)]
+    pub fn write(&mut self, micros: i64, out: &mut Vec<u8>) {
+        match &self.day {
+            Some((midnight, date)) if (*midnight..midnight + DAY).contains(&micros) => out.extend_from_slice(date),
+            _ => {
+                let (start, days) = (out.len(), micros.div_euclid(DAY));
+                write_date(days, out);
+                self.day = out[start..].try_into().ok().map(|date| (days * DAY, date));
+            }
+        }
+        write_clock(micros.rem_euclid(DAY) as u64, out);
+    }
+}
+
+#[inline(always)]
+fn write_clock(clock: u64, out: &mut Vec<u8>) {
     let seconds = (clock / SECOND as u64) as u32;
     let digits = pair(seconds / 3600) | pair(seconds / 60 % 60) << 24 | pair(seconds % 60) << 48;
     out.push(b'T');

@@ -169,7 +169,7 @@ pub(crate) fn has_any(bytes: &[u8], wanted: [u8; 4]) -> bool {
     let is_wanted = |byte: u8| (byte == wanted[0]) | (byte == wanted[1]) | (byte == wanted[2]) | (byte == wanted[3]);
     let in_lanes = |lanes: &[u8; 16]| lanes.iter().fold(false, |found, &byte| found | is_wanted(byte));
     if let Some(last) = bytes.last_chunk() {
-        return in_lanes(last) | bytes.as_chunks().0.iter().any(in_lanes);
+        return bytes.as_chunks().0.iter().fold(in_lanes(last), |found, lanes| found || in_lanes(lanes));
     }
     match bytes.first_chunk::<8>().zip(bytes.last_chunk::<8>()) {
         Some((first, last)) => in_lanes(&std::array::from_fn(|at| if at < 8 { first[at] } else { last[at - 8] })),

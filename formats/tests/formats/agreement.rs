@@ -26,6 +26,7 @@ fn read_every_way(mut input: Input, chunk_bytes: usize) -> Result<Vec<String>, S
     let plain = read(None, 1 << 20, 1);
     assert_eq!(read(Some(Level::Best), 1 << 20, 1), plain);
     assert_eq!(read(Some(Level::Best), chunk_bytes, 3), plain);
+    assert_eq!(read(Some(Level::Best), chunk_bytes / 4, 1), plain);
     assert_eq!(read(Some(Level::Middle), chunk_bytes * 5, 1), plain);
     assert_eq!(read(Some(Level::Baseline), chunk_bytes * 3, 1), plain);
     assert_eq!(read(Some(Level::Portable), chunk_bytes * 2, 1), plain);

@@ -56,6 +56,17 @@ fn csv_quotes_a_special_character_wherever_it_stands() {
 }
 
 #[test]
+fn times_keep_their_own_dates_within_a_batch() {
+    let times = [0, 86_399_500_000, 86_400_000_000, -1, i64::MAX].map(Value::time);
+    let (output, mut piece) =
+        (start("/dev/null".as_ref(), &[("t", Type::Time)], &[], &OutputOptions::default()), Vec::new());
+    output.encoder().encode(&Batch::from_rows(&Arena::new(), 5, 1, &times), &mut piece);
+    let expected = "1970-01-01T00:00:00Z 1970-01-01T23:59:59.5Z 1970-01-02T00:00:00Z 1969-12-31T23:59:59.999999Z \
+        +294247-01-10T04:00:54.775807Z ";
+    assert_eq!(String::from_utf8(piece).unwrap().replace('\n', " "), expected);
+}
+
+#[test]
 fn formulas_are_defused_only_on_request() {
     let rows: [&[_]; 1] = [&[Value::text("=1+1"), Value::int(-1)]];
     assert_eq!(written("a.csv", &rows, &OutputOptions::default()), "k,n\n=1+1,-1\n");

@@ -1,9 +1,9 @@
 //! Finds the delimiters and line feeds outside quotes, 64 bytes at a time, in text whose quotes are all regular.
 
 use super::Dialect;
-use crate::Value;
 use crate::parse::Rows;
 use crate::vector::{Block, Kernel};
+use crate::{Batch, Value};
 
 /// Follows the quotes from block to block. Each field but `doubled` holds what the last block leaves for the next.
 #[derive(Default)]
@@ -89,34 +89,33 @@ impl Kernel for Fill<'_, '_> {
         starts.resize(starts.len().max(most + 65), 0);
         let starts = &mut starts[..];
         starts[0] = rows.at as u32;
-        let (mut quotes, mut at, mut fields, mut records) = (Quotes::default(), rows.at, 0, 0);
-        while at < bytes.len() && fields < most {
-            let (ends, feeds) = quotes.ends(B::at(bytes, at), &dialect)?;
+        let (mut quotes, mut at, mut fields, mut returns) = (Quotes::default(), rows.at, 0, 0);
+        let (mut lines, mut records) = ([0; Batch::ROWS + 65], 0);
+        lines[0] = starts[0];
+        while at < bytes.len() && fields < most && records < room {
+            let block = B::at(bytes, at);
+            let (ends, feeds) = quotes.ends(block, &dialect)?;
             fields += B::flatten::<12>(ends, at + 1, &mut starts[fields + 1..]);
-            records += feeds.count_ones() as usize;
+            records += B::flatten::<4>(feeds, at + 1, &mut lines[records + 1..]);
+            returns |= block.equal(b'\r');
             at += 64;
         }
+        let records = records.min(room);
         if records == 0 || records * width > fields {
             return None;
         }
-        let starts = &starts[..=records * width];
-        // There are just this many line feeds, so if each row ends in one, none has another inside.
-        let (mut start, mut has_returns) = (rows.at, false);
-        for (row, ends) in starts[1..].chunks_exact(width).enumerate() {
-            let next = ends[width - 1] as usize;
-            let line = &bytes[start..next];
-            let [.., before, b'\n'] = *line else { return None };
-            if (line.len() <= width + 1 || width == 1) && super::is_blank(line, dialect.delimiter) {
-                return None;
-            }
-            has_returns |= before == b'\r';
-            if let Some(first) = rows.starts.get_mut(row) {
-                *first = start as u32;
-            }
-            start = next;
+        let (starts, lines) = (&starts[..=records * width], &lines[..=records]);
+        let firsts = lines[1..].iter().enumerate();
+        // SAFETY: `row` is below `records`.
+        let uneven =
+            firsts.fold(0, |uneven, (row, line)| uneven | line ^ unsafe { starts.get_unchecked((row + 1) * width) });
+        let shortest = lines.iter().zip(&lines[1..]).fold(u32::MAX, |least, (start, next)| least.min(next - start));
+        let is_blank = |line: &[u32]| super::is_blank(&bytes[line[0] as usize..line[1] as usize], dialect.delimiter);
+        if uneven != 0 || ((shortest as usize <= width + 1 || width == 1) && lines.windows(2).any(is_blank)) {
+            return None;
         }
-        rows.count = records.min(room);
-        rows.at = starts[rows.count * width] as usize;
+        rows.starts[..records].copy_from_slice(&lines[..records]);
+        (rows.count, rows.at) = (records, lines[records] as usize);
 
         let arena = rows.arena;
         for (place, slot) in slots.iter().enumerate().take(width) {
@@ -132,10 +131,8 @@ impl Kernel for Fill<'_, '_> {
                     )
                 });
             }
-            if has_returns && place + 1 == width {
-                for value in column.iter_mut() {
-                    *value = value.as_str().strip_suffix('\r').map_or(*value, Value::text);
-                }
+            if returns != 0 && place + 1 == width {
+                crate::parse::drop_returns(column);
             }
             for value in column.iter_mut().take(if quotes.seen { room } else { 0 }) {
                 let field = value.as_str();

@@ -10,7 +10,7 @@ use crate::json::scan::skip_space;
 use crate::vector::{Block, Kernel};
 use crate::{Level, Scan, json, options};
 use keys::Node;
-use stencil::Stencil;
+use stencil::{GROUP, Stencil};
 
 pub(crate) const JSONL: Definition = Definition {
     extensions: &["jsonl", "ndjson"],
@@ -99,23 +99,32 @@ impl Kernel for Fill<'_, '_> {
     fn run<B: Block>(self) {
         let Self { objects, rows, mut room } = self;
         let bytes = rows.text.as_bytes();
-        'records: while rows.wants_more() {
-            let end = B::find(bytes, rows.at, objects.end).unwrap_or(bytes.len() - 1);
-            let start = skip_space(&bytes[..end], rows.at);
-            if start == end {
-                rows.at = end + 1;
-                continue;
+        let (mut starts, mut ends) = ([0; GROUP], [0; GROUP]);
+        while rows.wants_more() {
+            let (mut at, mut count) = (rows.at, 0);
+            while at < bytes.len() && count < GROUP.min(rows.room() - rows.count) {
+                let end = B::find(bytes, at, objects.end).unwrap_or(bytes.len() - 1);
+                (starts[count], ends[count]) = (skip_space(&bytes[..end], at) as u32, end as u32);
+                (at, count) = (end + 1, count + 1);
             }
-            if objects.end == ELEMENT_END {
-                rows.at = start;
+            let (mut left, mut fitting) = (u64::MAX >> (GROUP - count), [0; MOST_STENCILS]);
+            for (stencil, fitting) in objects.stencils.iter_mut().zip(&mut fitting) {
+                *fitting = stencil.fit::<B>(bytes, &starts, &ends, left);
+                left &= !*fitting;
             }
-            for stencil in &mut objects.stencils {
-                if stencil.apply::<B>(rows, start, end).is_some() {
-                    rows.close(end + 1, Ok(()));
-                    continue 'records;
+            for record in 0..count {
+                let (start, end) = (starts[record] as usize, ends[record] as usize);
+                if objects.end == ELEMENT_END {
+                    rows.at = start;
                 }
+                if let Some(stencil) = fitting.iter().position(|fitting| fitting >> record & 1 == 1) {
+                    objects.stencils[stencil].fill(record, rows);
+                    rows.close(end + 1, Ok(()));
+                } else if start < end {
+                    objects.read(rows, start, end, &mut room);
+                }
+                rows.at = end + 1;
             }
-            objects.read(rows, start, end, &mut room);
         }
     }
 }

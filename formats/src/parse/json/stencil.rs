@@ -3,6 +3,8 @@
 //! One program writes a few layouts over and over. A stencil is such a layout: the literal text of
 //! a valid record, with a hole for each value. A record that has the same text, and a valid value
 //! in each hole, is valid too, and its fields are where the stencil says.
+//!
+//! Within a record each step waits for the one before, so a step is taken in many records at once.
 
 use crate::json::scan::{key_end, skip_space, value_end};
 use crate::parse::Rows;
@@ -12,13 +14,17 @@ use crate::{Kind, Value};
 /// A step's text leaves room in its block for a short value.
 const LONGEST_TEXT: usize = 40;
 const MOST_STEPS: usize = 256;
+/// How many records are matched together: one for each bit of a word.
+pub(super) const GROUP: usize = 64;
 
 pub(super) struct Stencil {
     steps: Vec<Step>,
     /// Each slot that is filled, and where its value starts and ends.
     captures: Vec<(usize, Spot, Spot)>,
-    /// Where each step started in the last record, and where the last ended.
+    /// Where each step starts in the record that the stencil was made of, and where the last ends.
     starts: Vec<usize>,
+    /// The same for each record of the last group.
+    trail: Vec<[u32; GROUP]>,
     pub uses: usize,
 }
 
@@ -51,7 +57,8 @@ impl Stencil {
     /// The stencil of the record from `start` to `end`, which has just filled the open row of `rows`.
     /// `nested` are the slots that are filled from inside objects.
     pub fn of(rows: &Rows<'_>, start: usize, end: usize, nested: &[usize]) -> Option<Self> {
-        let mut stencil = Self { steps: Vec::new(), captures: Vec::new(), starts: vec![start], uses: 0 };
+        let mut stencil =
+            Self { steps: Vec::new(), captures: Vec::new(), starts: vec![start], trail: Vec::new(), uses: 0 };
         // A null may stand where keys are wanted of an object, and an object in a hole would not give them.
         let keeps_nulls = nested.iter().any(|&slot| rows.get(slot).is_null());
         let bytes = &rows.text.as_bytes()[..end];
@@ -65,6 +72,7 @@ impl Stencil {
                 stencil.captures.push((slot, stencil.spot(at), stencil.spot(at + value.as_str().len())));
             }
         }
+        stencil.trail = vec![[0; GROUP]; stencil.starts.len()];
         Some(stencil)
     }
 
@@ -111,30 +119,100 @@ impl Stencil {
         Spot { step, offset: at - self.starts[step] }
     }
 
-    /// Fills the open row from the record from `at` to `end`, if that fits.
+    /// Which of the `candidates` fit, among the records from `starts` to `ends`.
     #[inline(always)]
-    pub fn apply<B: Block>(&mut self, rows: &mut Rows<'_>, mut at: usize, end: usize) -> Option<()> {
-        let (text, bytes) = (rows.text, rows.text.as_bytes());
-        self.starts[0] = at;
-        for (step, next) in self.steps.iter().zip(&mut self.starts[1..]) {
-            let block = B::at(bytes, at);
-            (block.same(B::load(&step.text)).trailing_ones() as usize >= step.length).then_some(())?;
-            at += step.length;
-            at = match step.hole {
-                Hole::None => at,
-                Hole::String if let Some(length) = string_length(block, step.length) => at + length,
-                Hole::Number if let Some(length) = number_length(block, step.length) => at + length,
-                _ => any_end(bytes, at, step.depth)?,
+    pub fn fit<B: Block>(
+        &mut self,
+        bytes: &[u8],
+        starts: &[u32; GROUP],
+        ends: &[u32; GROUP],
+        mut candidates: u64,
+    ) -> u64 {
+        self.trail[0] = *starts;
+        for (number, step) in self.steps.iter().enumerate() {
+            let [from, to] =
+                self.trail.get_disjoint_mut([number, number + 1]).expect("each step has a start and an end");
+            candidates = match step.hole {
+                Hole::None => step.take::<B>(
+                    bytes,
+                    from,
+                    to,
+                    candidates,
+                    #[inline(always)]
+                    |_| Some(0),
+                ),
+                Hole::String => step.take::<B>(
+                    bytes,
+                    from,
+                    to,
+                    candidates,
+                    #[inline(always)]
+                    |block| string_length(block, step.length),
+                ),
+                Hole::Number => step.take::<B>(
+                    bytes,
+                    from,
+                    to,
+                    candidates,
+                    #[inline(always)]
+                    |block| number_length(block, step.length),
+                ),
+                Hole::Other => step.take::<B>(
+                    bytes,
+                    from,
+                    to,
+                    candidates,
+                    #[inline(always)]
+                    |_| None,
+                ),
             };
-            *next = at;
+            if candidates == 0 {
+                return 0;
+            }
         }
-        (at == end).then_some(())?;
+        let reached = self.trail[self.steps.len()].iter().zip(ends).enumerate();
+        candidates &= reached.fold(0, |whole, (record, (reached, end))| whole | u64::from(reached == end) << record);
+        self.uses += candidates.count_ones() as usize;
+        candidates
+    }
+
+    /// Fills the open row from a record that has just been found to fit.
+    #[inline(always)]
+    pub fn fill(&self, record: usize, rows: &mut Rows<'_>) {
+        let at = |spot: Spot| self.trail[spot.step][record] as usize + spot.offset;
         for &(slot, from, to) in &self.captures {
-            let range = self.starts[from.step] + from.offset..self.starts[to.step] + to.offset;
-            rows.set(slot, Value::json(&text[range]));
+            rows.set(slot, Value::json(&rows.text[at(from)..at(to)]));
         }
-        self.uses += 1;
-        Some(())
+    }
+}
+
+impl Step {
+    /// Goes on from `from` to `to` in each candidate, and gives those in which it could.
+    #[inline(always)]
+    fn take<B: Block>(
+        &self,
+        bytes: &[u8],
+        from: &[u32; GROUP],
+        to: &mut [u32; GROUP],
+        mut candidates: u64,
+        hole_length: impl Fn(B) -> Option<usize>,
+    ) -> u64 {
+        let (text, mask, mut left) = (B::load(&self.text), (1 << self.length) - 1, candidates);
+        while left != 0 {
+            let record = left.trailing_zeros() as usize;
+            left &= left - 1;
+            let (block, hole) = (B::at(bytes, from[record] as usize), from[record] as usize + self.length);
+            let end = match hole_length(block) {
+                _ if block.same(text) & mask != mask => None,
+                Some(length) => Some(hole + length),
+                None => any_end(bytes, hole, self.depth),
+            };
+            match end {
+                Some(end) => to[record] = end as u32,
+                None => candidates &= !(1 << record),
+            }
+        }
+        candidates
     }
 }
 
