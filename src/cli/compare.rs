@@ -2,9 +2,9 @@
 
 use super::options::{ExecutionOptions, InputOptions, PartitionOptions, QueryOptions};
 use super::records::RecordOptions;
-use super::report::{self, Trial};
 use super::script::Script;
-use super::{Failure, console, figures, histogram, progress};
+use super::trial::Trial;
+use super::{Failure, console, figures, histogram, progress, report};
 use crate::sink::{self, Spool};
 use mrql_compiler::{Error, Query, Target, Tuning};
 use mrql_formats::Constant;

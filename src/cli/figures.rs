@@ -46,7 +46,7 @@ pub fn basis(basis: Basis) -> &'static str {
 }
 
 /// What the two histograms of a shuffle show.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Measure {
     Records,
     Time,

@@ -2,7 +2,7 @@
 
 use super::console;
 use super::figures::{self, Loads, Measure};
-use super::report::Trial;
+use super::trial::{self, Shuffle, Trial};
 use mrql_runtime::ShuffleProfile;
 
 const EIGHTHS: [&str; 9] = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
@@ -15,17 +15,19 @@ const NAMED_SPLIT_KEYS: usize = 8;
 pub fn side_by_side(trials: &[Trial], width: usize) -> String {
     let panel = (width.saturating_sub(LABEL_WIDTH) / trials.len()).saturating_sub(GAP).clamp(10, 40);
     let mut sheet = Sheet { text: String::new(), panel };
-    let shuffles = Trial::shuffles(trials);
-    if shuffles.is_empty() {
-        sheet.text += "The query has no shuffle, so there is nothing to balance.\n";
-    }
-    for (number, shuffles) in (1..).zip(shuffles) {
-        sheet.text += &format!("\nShuffle {number}, by {}\n\n", console::inert(&shuffles[0].key));
+    for Shuffle { title, profiles, is_minor } in trial::shuffles(trials) {
+        if is_minor {
+            sheet.text += &format!("\n{title}; too few to matter\n");
+            continue;
+        }
+        sheet.text += &format!("\n{title}\n\n");
         sheet.line("", trials.iter().map(|trial| trial.title.to_owned()));
-        Measure::ALL.into_iter().for_each(|measure| sheet.histograms(measure, &shuffles));
-        sheet.predictions(&shuffles);
+        Measure::ALL.into_iter().for_each(|measure| sheet.histograms(measure, &profiles));
+        sheet.predictions(&profiles);
     }
+    sheet.text.push('\n');
     sheet.line("whole run", trials.iter().map(|trial| figures::seconds(trial.seconds)));
+    sheet.text.extend(trial::remarks(trials).into_iter().map(|remark| remark + "\n"));
     sheet.text
 }
 

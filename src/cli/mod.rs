@@ -26,6 +26,7 @@ mod schema;
 mod script;
 mod shell;
 mod stats;
+mod trial;
 
 use clap::Parser;
 use failure::Failure;

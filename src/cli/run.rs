@@ -2,9 +2,9 @@
 
 use super::options::{ExecutionOptions, InputOptions, PartitionOptions, QueryOptions, StyleOptions};
 use super::records::RecordOptions;
-use super::report::{self, Trial};
 use super::script::Script;
-use super::{Failure, chart, console, progress};
+use super::trial::Trial;
+use super::{Failure, chart, console, progress, report};
 use crate::sink;
 use mrql_compiler::Target;
 use mrql_formats::OutputOptions;

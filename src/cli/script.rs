@@ -2,7 +2,7 @@
 
 use super::options::{InputOptions, QueryOptions};
 use super::{Failure, console};
-use mrql_compiler::{Diagnostic, Error, Outcome, Query, Request, Tuning};
+use mrql_compiler::{Diagnostic, Error, Outcome, Query, Request, Tuning, syntax};
 use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::mem::ManuallyDrop;
@@ -50,7 +50,17 @@ impl Script {
     pub fn compile(&self) -> Result<ManuallyDrop<Query>, Failure> {
         let may_await_typing = self.request.files.is_empty() && io::stdin().is_terminal();
         let _compiling = may_await_typing.then(explain_a_long_wait);
-        Query::new(self.request.clone()).map(ManuallyDrop::new).map_err(|error| self.failure(&error))
+        Query::new(self.request.clone()).map(ManuallyDrop::new).map_err(|error| match self.failure(&error) {
+            Failure::Usage(message) if self.may_be_data() => {
+                Failure::Usage(format!("{message}If {} is data: {ADVICE}.", self.name()))
+            }
+            failure => failure,
+        })
+    }
+
+    fn may_be_data(&self) -> bool {
+        self.file.as_ref().is_some_and(|file| file.extension().is_none_or(|extension| extension != "mr"))
+            && syntax::parse(&self.request.text).is_err()
     }
 
     /// Every file that a run reads.

@@ -47,6 +47,15 @@ fn compare_reads_the_history_that_run_has_left() {
 }
 
 #[test]
+fn compare_lines_up_shuffles_though_hashing_needs_more_of_them() {
+    let scratch = Scratch::new();
+    scratch.write_skewed("in.csv", "hot");
+    let query = "source s = csv('in.csv')  from s group by key order by n into 'a'  from s group by n % 7 take 1";
+    let out = scratch.query("compare", query).silent();
+    assert_has(&out, &["Shuffle 1: 5,000 records by key", "records by n % 7", "With hash, the groups then have to be"]);
+}
+
+#[test]
 fn the_second_run_is_planned_from_history_until_the_data_drifts() {
     let scratch = Scratch::new();
     let run = |hot: &str| {

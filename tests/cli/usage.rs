@@ -60,6 +60,7 @@ fn a_wrong_command_line_is_refused_with_what_is_wrong() {
     }
     scratch.mrql("run").said(2, &["QUERY.mr"]);
     scratch.mrql("run count sales.csv").said(2, &["cannot read the query count", "-e"]);
+    scratch.mrql("run sales.csv").said(2, &["\nIf sales.csv is data"]);
     scratch.write("large.log", GOOD_LINE.repeat(20_000));
     scratch.mrql("run large.log").said(2, &["large.log is not a query"]);
 }

@@ -16,7 +16,8 @@ fn depth(value: f64, top: f64) -> f64 {
 pub fn histogram(measure: Measure, loads: &Loads, predicted_shares: &[f64], top: f64) -> Markup {
     let (width, total, mean) = (loads.0.len(), loads.total(), depth(loads.mean(), top));
     html! {
-        svg.histogram viewBox={ "0 0 " (width) " " (HEIGHT) } preserveAspectRatio="none" role="img" aria-label=(measure.title()) {
+        svg.histogram viewBox={ "0 0 " (width) " " (HEIGHT) } preserveAspectRatio="none"
+            role="img" aria-label=(measure.title()) {
             @for (x, (reducer, load)) in loads.0.iter().enumerate() {
                 rect x={ (x) ".1" } width="0.8" y=(depth(*load, top)) height=(HEIGHT) {
                     title { "Reducer " (reducer) ": " (measure.spell(*load)) }

@@ -5,29 +5,14 @@ mod shuffle;
 
 use super::figures;
 use super::script::Script;
+use super::trial::{self, Trial};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use mrql_compiler::{Outcome, Plan};
-use mrql_runtime::{History, ShuffleProfile};
-
-/// One run of the query.
-pub struct Trial {
-    pub title: &'static str,
-    pub outcome: Outcome,
-    /// Its wall time.
-    pub seconds: f64,
-}
-
-impl Trial {
-    /// For each shuffle of the plan, its profile in each of `trials`.
-    pub fn shuffles(trials: &[Self]) -> Vec<Vec<&ShuffleProfile>> {
-        (0..).map_while(|index| trials.iter().map(|trial| trial.outcome.shuffles.get(index)).collect()).collect()
-    }
-}
+use mrql_compiler::Plan;
+use mrql_runtime::History;
 
 /// The page for one or more runs, of which the last followed `plan`.
 pub fn page(script: &Script, plan: &Plan, trials: &[Trial]) -> String {
     let history = script.request.tuning.history.as_ref().map(History::new);
-    let shuffles = Trial::shuffles(trials);
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -41,9 +26,12 @@ pub fn page(script: &Script, plan: &Plan, trials: &[Trial]) -> String {
             body {
                 h1 { "mrql: " (script.name()) }
                 (totals(trials))
-                @if shuffles.is_empty() { p { "The query has no shuffle, so there is nothing to balance." } }
-                @for (number, profiles) in (1..).zip(&shuffles) {
-                    (shuffle::section(number, trials, profiles, history.as_ref()))
+                @for remark in trial::remarks(trials) { p.legend { (remark) } }
+                @for shuffle in trial::shuffles(trials) {
+                    details open[!shuffle.is_minor] {
+                        summary { h2 { (shuffle.title) } }
+                        (shuffle::section(trials, &shuffle.profiles, history.as_ref()))
+                    }
                 }
                 h2 { "Query" }
                 pre { (script.request.text) }
@@ -56,16 +44,17 @@ pub fn page(script: &Script, plan: &Plan, trials: &[Trial]) -> String {
 }
 
 fn totals(trials: &[Trial]) -> Markup {
+    let headings = ["", "Rows read", "Bad rows", "Spilled", "Partition", "Map", "Reduce", "In all"];
     html! {
         table {
-            tr { th {} @for title in ["Rows read", "Bad rows", "Spilled", "Compiling", "Map", "Reduce", "In all"] { th { (title) } } }
+            tr { @for heading in headings { th { (heading) } } }
             @for Trial { title, outcome, seconds } in trials {
                 tr {
                     th { (title) }
                     td { (figures::grouped(outcome.rows_read)) }
                     td { (figures::grouped(outcome.bad_rows)) }
                     td { (figures::bytes(outcome.spilled_bytes)) }
-                    td { (figures::seconds(outcome.compile_seconds)) }
+                    td { (figures::seconds(outcome.jobs.iter().fold(0.0, |sum, job| sum + job.plan_seconds))) }
                     td { (figures::seconds(outcome.jobs.iter().fold(0.0, |sum, job| sum + job.map_seconds))) }
                     td { (figures::seconds(outcome.jobs.iter().fold(0.0, |sum, job| sum + job.reduce_seconds))) }
                     td { (figures::seconds(*seconds)) }

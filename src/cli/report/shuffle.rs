@@ -1,20 +1,20 @@
 //! The part of the page about one shuffle.
 
-use super::{Trial, drawing};
+use super::drawing;
 use crate::cli::figures::{self, Measure};
-use crate::cli::stats::share_by_run;
+use crate::cli::stats::{RUN_HEADINGS, run_cells, share_by_run};
+use crate::cli::trial::Trial;
 use maud::{Markup, html};
 use mrql_runtime::statistics::Run;
 use mrql_runtime::{History, ShuffleProfile};
 
 /// `profiles` has one entry for each of `trials`.
-pub fn section(number: usize, trials: &[Trial], profiles: &[&ShuffleProfile], history: Option<&History>) -> Markup {
+pub fn section(trials: &[Trial], profiles: &[&ShuffleProfile], history: Option<&History>) -> Markup {
     let last = profiles[profiles.len() - 1];
     // The run itself has warned of history that cannot be read.
     let past = history.zip(last.job.as_ref()).and_then(|(history, job)| history.load(job).ok()?);
     let runs = past.map(|past| past.runs).unwrap_or_default();
     html! {
-        h2 { "Shuffle " (number) ", by " code { (last.key) } }
         p.legend {
             "Reducers are sorted, busiest first. The dashed line is the mean; "
             span.predicted { "marks" } " show the load that was predicted."
@@ -31,25 +31,26 @@ fn card(title: &str, profile: &ShuffleProfile, all: &[&ShuffleProfile]) -> Marku
     html! {
         section {
             h3 { (title) }
-            p {
-                (figures::counted(profile.reducers.len() as u64, "reducer"))
-                " · based on " (figures::basis(profile.based_on))
-                @if let Some(drift) = profile.drift { " · drift " (figures::percent(drift)) }
-                " · " (figures::counted(profile.split_keys.len() as u64, "split key"))
-            }
             .figures {
                 @for measure in Measure::ALL {
                     @let loads = measure.loads(profile);
                     @let top = all.iter().map(|other| measure.loads(other).busiest()).fold(0.0, f64::max);
+                    @let predicted: &[f64] = if measure == Measure::Records { &profile.predicted_shares } else { &[] };
                     figure {
                         figcaption { (measure.title()) }
-                        (drawing::histogram(measure, &loads, &profile.predicted_shares, top))
+                        (drawing::histogram(measure, &loads, predicted, top))
                         p {
                             "Busiest " (measure.spell(loads.busiest())) ": "
                             b { (format!("{:.2}×", loads.busiest_over_mean())) } " the mean"
                         }
                     }
                 }
+            }
+            p {
+                (figures::counted(profile.reducers.len() as u64, "reducer"))
+                " · based on " (figures::basis(profile.based_on))
+                @if let Some(drift) = profile.drift { " · drift " (figures::percent(drift)) }
+                " · " (figures::counted(profile.split_keys.len() as u64, "split key"))
             }
         }
     }
@@ -82,8 +83,8 @@ fn recorded_runs(runs: &[Run]) -> Markup {
         h3 { "Recorded runs" }
         p.legend { "Predicted and actual are the records of the busiest reducer over the mean; 1.00 is perfect." }
         table {
-            tr { @for heading in crate::cli::stats::RUN_HEADINGS { th { (heading) } } }
-            @for run in runs { tr { @for cell in crate::cli::stats::run_cells(run) { td { (cell) } } } }
+            tr { @for heading in RUN_HEADINGS { th { (heading) } } }
+            @for run in runs { tr { @for cell in run_cells(run) { td { (cell) } } } }
         }
     }
 }
