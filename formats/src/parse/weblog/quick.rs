@@ -39,16 +39,16 @@ impl Kernel for Fill<'_, '_> {
             }
             let mut marks = &marks[..count];
             loop {
-                let usual = marks.first_chunk().map(|usual| usual.map(|mark| mark as usize));
-                if usual.is_some_and(
-                    #[inline(always)]
-                    |usual| self.combined_line::<B>(usual).is_some(),
-                ) {
-                    marks = &marks[USUAL_MARKS..];
-                } else {
+                let taken = match marks.first_chunk() {
+                    Some(usual) => self.combined_line::<B>(usual.map(|mark| mark as usize)),
+                    None => None,
+                };
+                if taken.is_none() {
                     self.other_line::<B>(marks);
-                    marks = &marks[marks.iter().take_while(|&&mark| (mark as usize) < self.rows.at).count()..];
                 }
+                let is_passed = |&&mark: &&u32| (mark as usize) < self.rows.at;
+                marks = &marks[taken.map_or(0, |()| USUAL_MARKS)..];
+                marks = &marks[marks.iter().take_while(is_passed).count()..];
                 if marks.len() < USUAL_MARKS || !self.rows.wants_more() {
                     break;
                 }
@@ -58,16 +58,17 @@ impl Kernel for Fill<'_, '_> {
 }
 
 impl<'a> Fill<'_, 'a> {
-    /// Takes a line of just the combined format's fields, with no escapes.
+    /// Takes a line that has all the combined format's fields, with no escapes in them.
     #[inline(always)]
     fn combined_line<B: Block>(&mut self, marks: [usize; USUAL_MARKS]) -> Option<()> {
         let (bytes, slots) = (self.rows.text.as_bytes(), self.slots);
-        let [open, close, referrer, referrer_end, agent, agent_end, feed] = marks;
-        let ending = &bytes[agent_end..=feed];
+        let [open, close, referrer, referrer_end, agent, agent_end, last] = marks;
+        let ending = &bytes[agent_end..=last];
+        let is_whole = ending == b"\"\n" || ending == b"\"\r\n";
         let is_usual = bytes[open] == b'"'
             && bytes[referrer - 1..=referrer] == *b" \""
             && bytes[referrer_end..=agent] == *b"\" \""
-            && (ending == b"\"\n" || ending == b"\"\r\n");
+            && (is_whole || ending.starts_with(b"\" "));
         let (true, [b'"', b' ', _, _, _, b' ', first, ..]) = (is_usual, &bytes[close..referrer]) else { return None };
         let status = number::quick_digits(bytes, close + 2, close + 5)?;
         let size = match number::quick_digits(bytes, close + 6, referrer - 1) {
@@ -80,8 +81,14 @@ impl<'a> Fill<'_, 'a> {
         rows.offer(slots[Bytes], || size);
         offer(rows, slots[Referrer], referrer + 1..referrer_end);
         offer(rows, slots[Agent], agent + 1..agent_end);
-        rows.offer(slots[Extra], || Value::list(&[]));
-        rows.close(feed + 1, outcome);
+        if is_whole {
+            rows.offer(slots[Extra], || Value::list(&[]));
+            rows.close(last + 1, outcome);
+        } else {
+            let (rest, next) = line_at(rows.text, agent_end + 1);
+            let outcome = outcome.and_then(|()| slots.set_extra(rest, rows));
+            rows.close(next, outcome);
+        }
         Some(())
     }
 
