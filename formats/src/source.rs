@@ -173,7 +173,7 @@ fn detect(files: &[InputFile], options: &Options) -> Result<Format, Error> {
         let advice = "name one format, or leave one of them out";
         return Err(Error::in_file(&file.name, format!("this is {other}, but {} is {format}; {advice}", first.name)));
     }
-    if let Some((_, format)) = by_name.filter(|(_, format)| *format != Format::Json) {
+    if let Some((_, format)) = by_name.filter(|(_, format)| !matches!(format, Format::Json | Format::Jsonl)) {
         return Ok(format);
     }
     for file in files {
@@ -181,8 +181,9 @@ fn detect(files: &[InputFile], options: &Options) -> Result<Format, Error> {
         let text = String::from_utf8_lossy(&head);
         if !text.trim_ascii().is_empty() {
             return Ok(match Format::of_content(&text) {
-                // Many programs give JSON Lines the extension `.json`.
-                format if by_name.is_some() && format != Format::Jsonl => Format::Json,
+                // The two kinds of JSON often have each other's extension.
+                format @ (Format::Json | Format::Jsonl) => format,
+                _ if let Some((_, format)) = by_name => format,
                 Format::Lines | Format::Csv if head.contains(&0) => return Err(input::not_text(&file.name)),
                 format => format,
             });

@@ -116,8 +116,8 @@ impl Meaning {
     pub fn bytes<'a>(self, bytes: &[u8], context: Context<'a, '_>) -> Option<Value<'a>> {
         let arena = context.arena;
         match self {
-            // SAFETY: ASCII is UTF-8.
             Self::Text if bytes.is_ascii() => {
+                // SAFETY: ASCII is UTF-8.
                 Some(Value::text(arena.alloc_str(unsafe { str::from_utf8_unchecked(bytes) })))
             }
             Self::Text => Some(Value::text(match simdutf8::basic::from_utf8(bytes) {

@@ -22,6 +22,11 @@ pub(crate) trait Parser: Send {
     /// Gets ready for a chunk of `file`.
     fn enter(&mut self, _file: &InputFile) {}
 
+    /// What the user should know of the last line of a file, which ends `text`.
+    fn doubt_about_end(&self, _text: &str) -> Option<&'static str> {
+        None
+    }
+
     /// Takes at least one record from `rows.at` on, and at most as many as `rows` has room for.
     ///
     /// A column whose type the format fixes gets finished values; any other gets its text or JSON.

@@ -108,6 +108,10 @@ impl<'a> Rows<'a> {
         self.strays.truncate(self.strays.partition_point(|stray| stray.row < self.count));
         // The marks between the elements of a JSON array are not the file's own.
         let end = next - usize::from(self.text.as_bytes()[next - 1] == crate::input::ELEMENT_END);
+        let record = self.text[self.at..end].trim_ascii_end();
+        let has_bare_returns = record.contains('\r') && !record.contains('\n');
+        let reason =
+            if has_bare_returns { format!("{reason} (a carriage return alone ends no line)").into() } else { reason };
         self.rejects.push(Reject { row: self.count, range: self.at..end, reason });
     }
 

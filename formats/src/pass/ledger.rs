@@ -24,6 +24,8 @@ pub(crate) struct Tally {
     /// Rows of nothing but delimiters.
     pub empty_rows: u64,
     pub replaced_bytes: bool,
+    /// A warning about its file.
+    pub doubt: Option<&'static str>,
     /// The fields that are not in the schema, and were found in a row.
     pub seen: Vec<usize>,
     pub rejects: Vec<u8>,
@@ -103,6 +105,7 @@ impl Ledger {
             warnings
                 .push(format!("rows of nothing but delimiters were taken for blank lines: {count}, first in {name}"));
         }
+        warnings.extend(tallies().find_map(|tally| Some(format!("{} {}", scan.files[tally.file].name, tally.doubt?))));
         let seen: BTreeSet<_> =
             tallies().flat_map(|tally| &tally.seen).map(|&slot| &scan.fields[slot].column).collect();
         let summary = Summary {

@@ -111,11 +111,16 @@ impl TextReader {
         let (shared, mut buffer) = (&*work.shared, self.chunk.take_buffer());
         (work.at, work.lines, work.error) = (0, Lines::default(), None);
         let piece = lock(&shared.feed).next(&shared.scan, &shared.stopped, &mut buffer)?;
-        let (chunk, file) = (piece.chunk, piece.file);
+        let (chunk, file, is_last) = (piece.chunk, piece.file, piece.last);
         (self.chunk, work.error) = Loaded::load(piece, buffer, &self.framing, shared);
         work.parser.enter(&shared.scan.files[file]);
-        work.tally =
-            Some(Tally { part: chunk.part, file, replaced_bytes: self.chunk.original.is_some(), ..Tally::default() });
+        work.tally = Some(Tally {
+            part: chunk.part,
+            file,
+            replaced_bytes: self.chunk.original.is_some(),
+            doubt: is_last.then(|| work.parser.doubt_about_end(self.chunk.text())).flatten(),
+            ..Tally::default()
+        });
         Some(chunk)
     }
 

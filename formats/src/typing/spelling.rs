@@ -137,7 +137,8 @@ impl Spelling {
 
     /// A number with no marks between its thousands, and `.` for its point.
     fn plain_number<'a>(&self, text: &'a str, point: u8) -> Option<Cow<'a, str>> {
-        let mut text = Cow::Borrowed(text);
+        // Typesetters and some locales write U+2212 for the minus.
+        let mut text = text.strip_prefix('−').map_or(Cow::Borrowed(text), |size| format!("-{size}").into());
         if let Some(mark) = self.thousands.filter(|&mark| text.contains(mark)) {
             // Groups of two are India's, but the last always has three digits: `1,5` is no fifteen.
             let last = text.rsplit(mark).next()?;

@@ -25,6 +25,13 @@ fn broken_or_endlessly_nested_json_is_a_bad_row() {
 }
 
 #[test]
+fn content_tells_the_two_kinds_of_json_apart() {
+    assert_eq!(input("a.jsonl", "[\n {\"a\": 1}\n]").rows(), ["[1]"]);
+    assert_eq!(input("a.json", "{\"a\":1}\n{\"a\":2}").rows(), ["[1]", "[2]"]);
+    input("a.jsonl", "{\"a\":1}\r{\"a\":2}\r").fails_with(&["carriage return"]);
+}
+
+#[test]
 fn logfmt_has_quoted_empty_and_bare_values() {
     let read = input("a.log", r#"url=/s?q=1 msg="a=b \"c\"" user= cached n=2"#).read();
     assert_eq!(read.rows, [r#"["/s?q=1","a=b \"c\"",null,true,2]"#]);

@@ -32,6 +32,21 @@ fn the_header_is_found_under_titles_and_never_among_the_rows() {
 }
 
 #[test]
+fn what_may_be_misread_is_read_as_it_stands_with_a_warning() {
+    for (text, rows, warning) in [
+        ("k,n\na,1\nb,2\nTotal,3\n\n", 3, "row of totals"),
+        ("k,n\n,kg\na,1\nb,2\n", 3, "a.csv:2 is read as a row"),
+        ("n, k\n1, a\n", 1, "a space after each delimiter"),
+        ("a,1\nb,2\n", 1, "though it has numbers"),
+    ] {
+        let read = input("a.csv", text).read();
+        assert!(read.rows.len() == rows && read.summary.warnings[0].contains(warning), "{read:?}");
+    }
+    let read = input("a.csv", "k,n\na,NA\ntotal,−1\nb,2\nc,3\n").read();
+    assert_eq!((read.rows[1].as_str(), read.summary.warnings.len()), (r#"["total",-1]"#, 0));
+}
+
+#[test]
 fn options_name_the_columns() {
     let table = || input("a.csv", "x,1,2\ny,3,4\n");
     assert_eq!(table().with("header", "false").read().columns(), "c1 text, c2 int, c3 int");

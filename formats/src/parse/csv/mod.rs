@@ -114,6 +114,18 @@ impl Parser for Table {
         self.slots.extend(header.names.iter().map(|name| self.by_name.get(name).copied()));
     }
 
+    fn doubt_about_end(&self, text: &str) -> Option<&'static str> {
+        const LABELS: [&str; 6] = ["total", "totals", "grand total", "sum", "summe", "gesamt"];
+        let last = text.lines().rev().find(|line| !is_blank(line.as_bytes(), self.dialect.delimiter))?;
+        let mut fields =
+            last.split(char::from(self.dialect.delimiter)).map(|field| field.trim_matches(['"', ' ', ':']));
+        let label = fields.find(|field| !field.is_empty())?;
+        let is_total = LABELS.iter().any(|other| label.eq_ignore_ascii_case(other));
+        is_total.then_some(
+            "ends with what looks like a row of totals, which is read like any other; `where` can leave it out",
+        )
+    }
+
     fn parse(&mut self, rows: &mut Rows<'_>) {
         let (dialect, width) = (self.dialect, self.open_width.unwrap_or(self.slots.len()).max(1));
         let fill = index::Fill { rows, dialect, width, slots: &self.slots, starts: &mut self.starts };

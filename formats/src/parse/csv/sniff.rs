@@ -3,6 +3,7 @@
 use super::dialect::{Dialect, Quoting};
 use crate::options::Options;
 use crate::text::{parse_float, parse_time};
+use crate::typing::{Reading, Spelling};
 use jiff::tz::TimeZone;
 
 /// Where two fit equally well the earlier wins: commas are common inside fields, and tabs are not.
@@ -59,6 +60,22 @@ impl Outline {
 
     pub fn width(&self) -> usize {
         self.records.first().map_or(0, |header| header.fields.len())
+    }
+
+    /// The row under the header, if it has only words above the next rows' numbers, as units and more names have.
+    pub fn second_header(&self, spelling: &Spelling) -> Option<&Record> {
+        let [_, second, third, fourth, ..] = self.records.as_slice() else { return None };
+        let columns = second.fields.iter().zip(&third.fields).zip(&fourth.fields);
+        let mut above_numbers = columns.filter(|((_, third), fourth)| is_number(third) && is_number(fourth)).peekable();
+        let is_word = |field: &str| !is_number(field) && spelling.read(field, Reading::Null).is_none();
+        (above_numbers.peek().is_some() && above_numbers.all(|((field, _), _)| is_word(field))).then_some(second)
+    }
+
+    /// Whether the header and the first row have a space after each delimiter, and some of that row is text.
+    pub fn pads_text(&self, text: &str) -> bool {
+        let [header, first, ..] = self.records.as_slice() else { return false };
+        let mut later_fields = text[header.start..first.next].split(char::from(self.delimiter)).skip(1);
+        first.fields.iter().skip(1).any(|field| !is_number(field)) && later_fields.all(|field| field.starts_with(' '))
     }
 
     fn fitting(&self) -> usize {
