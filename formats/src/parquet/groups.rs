@@ -3,7 +3,8 @@
 use super::file::Opened;
 use super::meaning::{Context, Meaning};
 use crate::pass::Coverage;
-use crate::{Arena, Bound, Chunk, Comparison, Error, Scan, Value};
+use crate::{Arena, Bound, Chunk, Comparison, Error, Scan, Type, Value};
+use parquet::basic::ConvertedType;
 use parquet::file::statistics::Statistics;
 use std::sync::Arc;
 
@@ -72,7 +73,10 @@ fn may_meet(bound: &Bound, opened: &Opened, group: usize, scan: &Scan) -> bool {
         (bound.value.value(&arena), Context { arena: &arena, zone: &scan.options.spelling.zone, wanted: &field.ty });
     let range = || {
         let node = opened.column(&field.column).filter(|node| field.path.is_empty() && node.ty() == field.ty)?;
-        let statistics = opened.metadata.row_group(group).column(node.leaves.start).statistics()?;
+        let stored = opened.metadata.row_group(group).column(node.leaves.start);
+        // Binary values may be read with escapes, which are not in the order of their bytes.
+        let is_binary = field.ty == Type::Text && stored.column_descr().converted_type() != ConvertedType::UTF8;
+        let statistics = stored.statistics().filter(|_| !is_binary)?;
         extremes(statistics, node.meaning()?, context)
             .filter(|ends| ends.iter().all(|end| end.kind() == constant.kind()))
     };
