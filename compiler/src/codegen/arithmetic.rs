@@ -43,6 +43,10 @@ impl Builder<'_> {
                 let float = self.b.ins().fcvt_from_sint(F64, value.word);
                 self.b.ins().bitcast(I64, MemFlagsData::new(), float)
             }
+            (Op::Unchecked(op), [left, right]) => {
+                let float = self.float_operation(*op, *left, *right);
+                self.b.ins().bitcast(I64, MemFlagsData::new(), float)
+            }
             (Op::WrappingAdd, [left, right]) => self.b.ins().iadd(left.word, right.word),
             (Op::Carry, [left, right]) => {
                 let (_, overflows) = self.b.ins().sadd_overflow(left.word, right.word);
@@ -55,16 +59,20 @@ impl Builder<'_> {
         }
     }
 
-    fn on_floats(&mut self, op: Arithmetic, left: Pair, right: Pair) -> Pair {
+    fn float_operation(&mut self, op: Arithmetic, left: Pair, right: Pair) -> ir::Value {
         let (x, y) = (self.as_float(left), self.as_float(right));
-        let mut result = match op {
+        match op {
             Arithmetic::Add => self.b.ins().fadd(x, y),
             Arithmetic::Subtract => self.b.ins().fsub(x, y),
             Arithmetic::Multiply => self.b.ins().fmul(x, y),
             Arithmetic::Divide => self.b.ins().fdiv(x, y),
             Arithmetic::FloorDivide => self.call_rust(numeric::float_floor_divide as *const (), &[x, y], F64),
             Arithmetic::Modulo => self.call_rust(numeric::float_modulo as *const (), &[x, y], F64),
-        };
+        }
+    }
+
+    fn on_floats(&mut self, op: Arithmetic, left: Pair, right: Pair) -> Pair {
+        let mut result = self.float_operation(op, left, right);
         // Adding zero turns -0.0 into 0.0. Sums and differences of other floats are never -0.0.
         if !matches!(op, Arithmetic::Add | Arithmetic::Subtract) {
             let zero = self.b.ins().f64const(0.0);

@@ -95,6 +95,9 @@ fn apply<'a>(op: &Op, values: &[Value<'a>], ty: &Type) -> Option<Value<'a>> {
         (Op::Retype, [value]) if value.borrows() => *value,
         (Op::Retype, [value]) => whole(value.as_int()),
         (Op::Compare(comparison), [left, right]) => Value::bool(comparison.holds(left.order(*right))),
+        (Op::Unchecked(op), [left, right]) => {
+            Value::from_word(Kind::Float, on_floats(*op, left.as_float(), right.as_float()).to_bits())
+        }
         (Op::WrappingAdd, [left, right]) => whole(left.as_int().wrapping_add(right.as_int())),
         (Op::Carry, [left, right]) => {
             whole(left.as_int().checked_add(right.as_int()).map_or(right.as_int().signum(), |_| 0))

@@ -120,6 +120,9 @@ pub enum Op {
     WrappingAdd,
     /// -1, 0 or 1: how often 2^64 is missing from [`WrappingAdd`](Self::WrappingAdd).
     Carry,
+    /// On two floats that are not null. The result may not be finite, so it is only for states,
+    /// from which checked arithmetic takes it.
+    Unchecked(Arithmetic),
     /// Stops the run with this message.
     Fail(String),
 }
@@ -201,6 +204,11 @@ impl Expr {
     pub fn calculate(self, op: Arithmetic, other: Expr) -> Self {
         let ty = self.ty.clone();
         Self::apply(Op::Arithmetic(op), [self, other], ty)
+    }
+
+    /// [`Op::Unchecked`] on this float and another.
+    pub fn unchecked(self, op: Arithmetic, other: Expr) -> Self {
+        Self::apply(Op::Unchecked(op), [self, other], Type::Float)
     }
 
     /// `if self then then else otherwise`.

@@ -34,7 +34,7 @@ impl Slot {
     }
 
     fn add(&self, amount: Expr) -> Action {
-        self.set(self.get().calculate(Add, amount))
+        self.set(self.get().unchecked(Add, amount))
     }
 
     fn is(&self, comparison: Comparison, number: i64) -> Expr {
@@ -49,7 +49,7 @@ impl<'a> States<'a> {
 
     fn slot(&mut self, name: &str, ty: &Type, initial: Constant) -> Slot {
         let (own, other) = (self.maker.make(name, ty.clone()), self.maker.make(name, ty.clone()));
-        self.states.push(State { column: own.clone(), never_null: matches!(initial, Constant::Int(_)), initial });
+        self.states.push(State { column: own.clone(), never_null: initial != Constant::Null, initial });
         self.other.push(other.clone());
         Slot { own, other: other.expr() }
     }
@@ -103,7 +103,8 @@ pub fn total(maker: &mut ColumnMaker, value: &Column, wanted: Total, text: &str)
         let total = states.total("total");
         step.push(total.add(value.expr()));
         merge.push(total.add(total.other.clone()));
-        (total.get(), total.get())
+        let checked = total.get().calculate(Add, Expr::float(0.0));
+        (checked.clone(), checked)
     } else {
         let (low, high) = (states.counter("low"), states.counter("high"));
         let add = |amount: Expr| {
@@ -138,20 +139,20 @@ pub fn deviation(maker: &mut ColumnMaker, value: &Column) -> Machine {
 
     let mut step =
         vec![Action::When(count.is(Comparison::Equal, 0), vec![origin.set(x.clone())]), count.count(Expr::int(1))];
-    let x = states.temporary(x.calculate(Subtract, origin.get()), &mut step);
-    let delta = states.temporary(x.clone().calculate(Subtract, mean.get()), &mut step);
-    step.push(mean.add(delta.clone().calculate(Divide, n.clone())));
-    step.push(squares.add(delta.calculate(Multiply, x.calculate(Subtract, mean.get()))));
+    let x = states.temporary(x.unchecked(Subtract, origin.get()), &mut step);
+    let delta = states.temporary(x.clone().unchecked(Subtract, mean.get()), &mut step);
+    step.push(mean.add(delta.clone().unchecked(Divide, n.clone())));
+    step.push(squares.add(delta.unchecked(Multiply, x.unchecked(Subtract, mean.get()))));
 
     let mut merge = vec![Action::When(count.is(Comparison::Equal, 0), vec![origin.set(origin.other.clone())])];
     let before = states.temporary(n.clone(), &mut merge);
     merge.push(count.count(count.other.clone()));
-    let their_mean = origin.other.clone().calculate(Subtract, origin.get()).calculate(Add, mean.other.clone());
-    let delta = states.temporary(their_mean.calculate(Subtract, mean.get()), &mut merge);
-    let shift = delta.clone().calculate(Multiply, count.other.clone().to_float().calculate(Divide, n.clone()));
+    let their_mean = origin.other.clone().unchecked(Subtract, origin.get()).unchecked(Add, mean.other.clone());
+    let delta = states.temporary(their_mean.unchecked(Subtract, mean.get()), &mut merge);
+    let shift = delta.clone().unchecked(Multiply, count.other.clone().to_float().unchecked(Divide, n.clone()));
     merge.push(mean.add(shift.clone()));
     merge.push(
-        squares.add(squares.other.clone().calculate(Add, before.calculate(Multiply, shift).calculate(Multiply, delta))),
+        squares.add(squares.other.clone().unchecked(Add, before.unchecked(Multiply, shift).unchecked(Multiply, delta))),
     );
     let has_rows = count.other.clone().test(Op::Compare(Comparison::Greater), Expr::int(0));
 

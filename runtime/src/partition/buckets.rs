@@ -1,5 +1,6 @@
 //! How keys map to buckets.
 
+use crate::shuffle::sort::{digit, is_whole};
 use serde::{Deserialize, Serialize};
 
 /// Fixed, so that one history serves any number of reducers.
@@ -95,15 +96,7 @@ impl Ranges {
     pub fn new(mut starts: Vec<Vec<u8>>) -> Self {
         starts.sort();
         starts.dedup();
-        Self { prefixes: starts.iter().map(|start| prefix(start)).collect(), starts }
-    }
-}
-
-#[inline]
-fn prefix(bytes: &[u8]) -> u64 {
-    match bytes.first_chunk() {
-        Some(word) => u64::from_be_bytes(*word),
-        None => (0..).zip(bytes).fold(0, |prefix, (at, byte)| prefix | u64::from(*byte) << (56 - 8 * at)),
+        Self { prefixes: starts.iter().map(|start| digit(start, 0)).collect(), starts }
     }
 }
 
@@ -114,15 +107,12 @@ impl Buckets for Ranges {
 
     #[inline]
     fn bucket(&self, key: &[u8]) -> BucketId {
-        let prefix = prefix(key);
-        let low = self.prefixes.partition_point(|start| *start < prefix);
-        if self.prefixes.get(low) != Some(&prefix) {
-            return BucketId(low);
+        let prefix = digit(key, 0);
+        let high = self.prefixes.partition_point(|start| *start <= prefix);
+        if is_whole(prefix) || high == 0 || self.prefixes[high - 1] != prefix {
+            return BucketId(high);
         }
-        let tied = match self.prefixes.get(low + 2) {
-            Some(start) if *start == prefix => self.prefixes[low..].partition_point(|start| *start == prefix),
-            _ => 2.min(self.starts.len() - low),
-        };
-        BucketId(low + self.starts[low..low + tied].partition_point(|start| start.as_slice() <= key))
+        let low = self.prefixes.partition_point(|start| *start < prefix);
+        BucketId(low + self.starts[low..high].partition_point(|start| start.as_slice() <= key))
     }
 }

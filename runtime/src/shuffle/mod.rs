@@ -4,7 +4,7 @@ mod cursor;
 mod emitter;
 mod record;
 mod reduce;
-mod sort;
+pub(crate) mod sort;
 mod sorter;
 
 pub use cursor::Cursor;

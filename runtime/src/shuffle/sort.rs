@@ -35,12 +35,18 @@ impl Entry {
 
 /// Seven bytes from `depth` on, then how many remain, up to 8: so a prefix sorts before its extensions.
 #[inline(always)]
-fn digit(bytes: &[u8], depth: usize) -> u64 {
+pub(crate) fn digit(bytes: &[u8], depth: usize) -> u64 {
     let rest = &bytes[depth..];
     match rest.first_chunk() {
         Some(word) => u64::from_be_bytes(*word) & !0xFF | 8,
         None => (0..).zip(rest).fold(rest.len() as u64, |digit, (at, byte)| digit | u64::from(*byte) << (56 - 8 * at)),
     }
+}
+
+/// Whether no byte follows those of `digit`.
+#[inline(always)]
+pub(crate) fn is_whole(digit: u64) -> bool {
+    usize::from(digit as u8) <= DIGIT_BYTES
 }
 
 #[derive(Clone, Copy)]
@@ -75,7 +81,7 @@ fn split(run: &mut [Entry], mut start: usize, level: Level, blocks: &[Vec<u8>], 
     for equal in run.chunk_by_mut(|left, right| left.digit == right.digit) {
         let range = start..start + equal.len();
         start = range.end;
-        let ended = usize::from(equal[0].digit as u8) <= DIGIT_BYTES;
+        let ended = is_whole(equal[0].digit);
         match level {
             _ if equal.len() == 1 => {}
             Level::Order(_) if ended => {}

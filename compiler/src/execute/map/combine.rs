@@ -57,6 +57,9 @@ impl Mapper for Combiner<'_> {
         self.groups.assign(&rows.columns()[..self.outlet.shape.keys.len()], rows.rows(), &mut self.numbers);
         self.aggregator.grow(self.groups.len());
         self.aggregator.add(&self.numbers, project(rows, &self.inputs, arena), arena)?;
+        self.aggregator.release(&self.numbers, &mut |group, value, spread| {
+            self.outlet.emit(|out| self.groups.write_key(group, arena, out), value, 0, spread)
+        })?;
         self.rows += rows.rows();
         let groups_per_row = self.groups.len() as f64 / self.rows as f64;
         let is_full = self.groups.bytes() + self.aggregator.bytes() > self.limit;

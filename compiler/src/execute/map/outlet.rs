@@ -4,6 +4,7 @@ use super::Mapper;
 use crate::Error;
 use crate::execute::record::{SIDE_ORDER, tag};
 use crate::execute::rows::places;
+use crate::execute::state::class;
 use crate::plan::{Shape, Splitting, Work, WorkKind};
 use crate::syntax::JoinKind;
 use mrql_formats::value::row;
@@ -101,7 +102,11 @@ impl Mapper for Outlet<'_> {
             let spread = || {
                 self.scratch.clear();
                 self.spread_by.iter().for_each(|column| row::write(columns[*column][at], &mut self.scratch));
-                if self.spread_by.is_empty() { hash(&self.place.to_le_bytes()) } else { hash(&self.scratch) }
+                match self.spread_by.is_empty() {
+                    true => hash(&self.place.to_le_bytes()),
+                    false if self.work.combines => class(hash(&self.scratch)),
+                    false => hash(&self.scratch),
+                }
             };
             match self.side {
                 0 => self.emitter.emit(Record::new(bytes, key_end, order_end), spread)?,

@@ -118,15 +118,27 @@ impl<'c> Aggregator<'c> {
             row::write_all(self.machines.states.of(group), &mut value);
             records(group, &value, None)?;
         }
+        self.addressed(records, |tally, pieces| tally.drain(pieces))?;
+        self.forget();
+        Ok(())
+    }
+
+    /// Gives up what `groups` gain nothing by keeping, as the values of records.
+    pub fn release(&mut self, groups: &[u32], records: &mut Pieces<'_>) -> Result<(), Error> {
+        self.addressed(records, |tally, pieces| tally.release(groups, pieces))
+    }
+
+    /// Turns the pieces that each tally `gives` into the values of records.
+    fn addressed(&mut self, records: &mut Pieces<'_>, gives: impl Fn(&mut dyn Tally, &mut Pieces<'_>) -> Result<(), Error>) -> Result<(), Error> {
+        let mut value = Vec::new();
         for (number, member) in self.members.iter_mut().enumerate() {
             let Some(member) = member else { continue };
-            member.tally.drain(&mut |group, piece, spread| {
+            gives(member.tally.as_mut(), &mut |group, piece, spread| {
                 value.clear();
                 [&address(number), piece].iter().for_each(|part| value.extend_from_slice(part));
                 records(group, &value, spread)
             })?;
         }
-        self.forget();
         Ok(())
     }
 

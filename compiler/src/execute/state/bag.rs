@@ -8,13 +8,14 @@ use mrql_runtime::{Record, Sorter, Store};
 use std::sync::Arc;
 
 /// Small, since a reducer holds a batch of records at a time.
-const VALUES_PER_PIECE: usize = 256;
+const VALUES_PER_PIECE: usize = 128;
 
 pub struct Bag {
     q: f64,
     kind: Kind,
     groups: Vec<Vec<i64>>,
-    values: usize,
+    /// How many values the groups have room for.
+    capacity: usize,
     /// The values of group 0 that have left memory, and how many they are.
     spilled: Option<(Sorter, u64)>,
 }
@@ -46,9 +47,25 @@ pub fn interpolate(kind: Kind, [low, high]: [i64; 2], fraction: f64) -> Value<'s
     })
 }
 
+fn hand_on(group: u32, values: &[i64], pieces: &mut Pieces<'_>) -> Result<(), Error> {
+    let mut piece = [[0; 8]; VALUES_PER_PIECE];
+    values.chunks(VALUES_PER_PIECE).try_for_each(|values| {
+        piece.iter_mut().zip(values).for_each(|(bytes, value)| *bytes = value.to_le_bytes());
+        pieces(group, piece[..values.len()].as_flattened(), None)
+    })
+}
+
 impl Bag {
     pub fn new(q: f64, kind: Kind) -> Self {
-        Self { q, kind, groups: Vec::new(), values: 0, spilled: None }
+        Self { q, kind, groups: Vec::new(), capacity: 0, spilled: None }
+    }
+
+    #[inline(always)]
+    fn change(&mut self, group: u32, change: impl FnOnce(&mut Vec<i64>)) {
+        let values = &mut self.groups[group as usize];
+        let before = values.capacity();
+        change(values);
+        self.capacity += values.capacity() - before;
     }
 
     fn select(&self, values: &mut [i64]) -> Value<'static> {
@@ -64,7 +81,7 @@ impl Bag {
             sorter.add(Record::new(&(value ^ i64::MIN).to_be_bytes(), 8, 8))?;
             *count += 1;
         }
-        self.values = 0;
+        self.capacity = 0;
         Ok(())
     }
 
@@ -97,26 +114,28 @@ impl Tally for Bag {
             mrql_runtime::prefetch(self.groups[*group as usize].as_ptr_range().end);
         }
         for (group, value) in groups.iter().zip(arguments.columns()[0]).filter(|(_, value)| !value.is_null()) {
-            self.groups[*group as usize].push(ordered(*value));
+            self.change(*group, |values| values.push(ordered(*value)));
         }
-        self.values += groups.len();
     }
 
     fn merge(&mut self, group: u32, piece: &[u8]) {
-        self.groups[group as usize].extend(piece.as_chunks().0.iter().map(|word| i64::from_le_bytes(*word)));
-        self.values += piece.len() / 8;
+        self.change(group, |values| values.extend(piece.as_chunks().0.iter().map(|word| i64::from_le_bytes(*word))));
     }
 
     fn drain(&mut self, pieces: &mut Pieces<'_>) -> Result<(), Error> {
-        let mut piece = Vec::new();
-        for (group, values) in (0..).zip(std::mem::take(&mut self.groups)) {
-            for values in values.chunks(VALUES_PER_PIECE) {
-                piece.clear();
-                piece.extend(values.iter().flat_map(|value| value.to_le_bytes()));
-                pieces(group, &piece, None)?;
+        self.capacity = 0;
+        (0..).zip(std::mem::take(&mut self.groups)).try_for_each(|(group, values)| hand_on(group, &values, pieces))
+    }
+
+    fn release(&mut self, groups: &[u32], pieces: &mut Pieces<'_>) -> Result<(), Error> {
+        for group in groups {
+            let values = &mut self.groups[*group as usize];
+            // Just short of a piece, so that its vector need not grow past one.
+            if values.len() >= VALUES_PER_PIECE - 4 {
+                hand_on(*group, values, pieces)?;
+                values.clear();
             }
         }
-        self.values = 0;
         Ok(())
     }
 
@@ -128,13 +147,12 @@ impl Tally for Bag {
         if let Some((sorter, count)) = self.spilled.take() {
             results[0] = self.select_spilled(sorter, count)?;
         }
-        self.values = 0;
+        self.capacity = 0;
         Ok(results)
     }
 
     fn bytes(&self) -> usize {
-        // A vector that grows by doubling is three quarters full on average, and starts with room for four.
-        self.values * 12 + self.groups.len() * (size_of::<Vec<i64>>() + 32)
+        self.capacity * size_of::<i64>() + self.groups.capacity() * size_of::<Vec<i64>>()
     }
 
     fn spill(&mut self, store: &Arc<Store>, limit: usize) -> Result<(), Error> {

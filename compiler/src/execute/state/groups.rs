@@ -14,6 +14,8 @@ const NULL_TEXT: &[u8] = &[0xFF];
 enum Form {
     /// One text, as it is.
     Text,
+    /// One number of this kind, as its word; null is empty.
+    Number(Kind),
     /// Each value in turn.
     Row(usize),
 }
@@ -64,10 +66,20 @@ fn text_key<'a>(value: Value<'a>) -> &'a [u8] {
     if value.kind() == Kind::Text { value.as_str().as_bytes() } else { NULL_TEXT }
 }
 
+#[inline(always)]
+fn number_key<'v>(value: &'v Value<'_>) -> &'v [u8] {
+    // SAFETY: a value starts with its word, and all eight bytes of that are initialised.
+    unsafe { std::slice::from_raw_parts(std::ptr::from_ref(value).cast(), if value.is_null() { 0 } else { 8 }) }
+}
+
 impl Groups {
     pub fn new(keys: &[Column]) -> Self {
-        let form =
-            if matches!(keys, [only] if only.ty.kind() == Kind::Text) { Form::Text } else { Form::Row(keys.len()) };
+        let form = match keys.iter().map(|key| key.ty.kind()).collect::<Vec<_>>()[..] {
+            [Kind::Text] => Form::Text,
+            [Kind::Json | Kind::List] => Form::Row(1),
+            [number] => Form::Number(number),
+            _ => Form::Row(keys.len()),
+        };
         Self { table: KeyTable::new(), form, scratch: Encoded::default() }
     }
 
@@ -90,6 +102,10 @@ impl Groups {
                 let texts = &columns[0][..rows];
                 self.table.intern(rows, |at| text_key(texts[at]), numbers);
             }
+            Form::Number(_) => {
+                let values = &columns[0][..rows];
+                self.table.intern(rows, |at| number_key(&values[at]), numbers);
+            }
             Form::Row(0) => {
                 self.table.intern(rows.min(1), |_| &[], numbers);
                 numbers.resize(rows, 0);
@@ -103,12 +119,15 @@ impl Groups {
 
     /// The group of each row, if it has been seen.
     pub fn find(&self, columns: &[&[Value<'_>]], rows: usize) -> Vec<Option<u32>> {
-        if let Form::Text = self.form {
-            return columns[0].iter().map(|text| self.table.find(text_key(*text))).collect();
+        match self.form {
+            Form::Text => columns[0].iter().map(|text| self.table.find(text_key(*text))).collect(),
+            Form::Number(_) => columns[0].iter().map(|number| self.table.find(number_key(number))).collect(),
+            Form::Row(_) => {
+                let mut keys = Encoded::default();
+                keys.fill_with_rows(columns, rows);
+                (0..rows).map(|at| self.table.find(keys.get(at))).collect()
+            }
         }
-        let mut keys = Encoded::default();
-        keys.fill_with_rows(columns, rows);
-        (0..rows).map(|at| self.table.find(keys.get(at))).collect()
     }
 
     /// Appends the key of a group as the shuffle sorts it.
@@ -117,6 +136,10 @@ impl Groups {
         match self.form {
             Form::Text => {
                 key::write(std::str::from_utf8(bytes).map_or(Value::NULL, Value::text), Direction::Ascending, out)
+            }
+            Form::Number(kind) => {
+                let number = bytes.first_chunk().map_or(Value::NULL, |word| Value::from_word(kind, u64::from_ne_bytes(*word)));
+                key::write(number, Direction::Ascending, out);
             }
             Form::Row(width) => {
                 (0..width).for_each(|_| key::write(row::read(&mut bytes, arena), Direction::Ascending, out))

@@ -1,7 +1,8 @@
 //! Numbers distinct byte strings in the order of their first appearance.
 //!
-//! A key of up to 15 bytes lies in its slot, so finding it touches one cache line. A large table
-//! hashes a whole batch and prefetches its slots before it probes any.
+//! Slots hold only numbers, and are kept sparse. Keys lie in a dense array, where the frequent ones, having come
+//! first, are neighbours. A batch is tried against the keys' home slots without a branch, and only the rows that
+//! miss take the long way. A large table prefetches each of those two reads for the whole batch.
 
 use mrql_runtime::partition::hash;
 use mrql_runtime::prefetch;
@@ -10,30 +11,29 @@ use std::hash::{BuildHasher, RandomState};
 const INLINE_BYTES: usize = 15;
 /// The last byte of a long key's stand-in; that of a short key is its length.
 const LONG: u64 = 0xFF << 56;
-const LEAST_SLOTS: usize = 1 << 10;
-/// Up to this size a table stays in the cache, and is kept sparse so that probes seldom go on.
-const CACHED_SLOTS: usize = 1 << 14;
+/// Equals no key. Free slots point to it.
+const NO_KEY: Packed = [0, 0xFE << 56];
+const LEAST_SLOTS: usize = 1 << 12;
+/// Up to this size a table stays in the cache, and can afford to be very sparse.
+const CACHED_KEYS: usize = 1 << 12;
+const LENGTH_BYTES: usize = size_of::<u32>();
 
-/// A short key itself, or the hash and length of a long one.
+/// A short key itself. For a long one, its hash, and [`LONG`] with its place among the table's bytes.
 type Packed = [u64; 2];
 
-#[derive(Clone, Copy, Default)]
-struct Slot {
-    packed: Packed,
-    /// One more than the key's number; 0 if the slot is free.
-    number: u32,
-    /// Where the key starts in the table's bytes.
-    start: u32,
-}
-
-/// Its keys together must stay under 4 GiB.
+/// It can hold fewer than 2^32 keys.
 pub struct KeyTable {
-    slots: Vec<Slot>,
+    /// Places in `keys`.
+    slots: Vec<u32>,
+    /// [`NO_KEY`], then each key, in little-endian order.
+    keys: Vec<[[u8; 8]; 2]>,
+    /// The long keys, each after its length.
+    bytes: Vec<u8>,
     /// Random, so that no input is slow on every run. Numbers do not depend on it.
     seeds: [u64; 2],
-    bytes: Vec<u8>,
-    ends: Vec<u32>,
-    hashed: Vec<(Packed, usize)>,
+    /// The batch at hand.
+    packed: Vec<Packed>,
+    misses: Vec<u32>,
 }
 
 /// The bytes of a short key, padded with zeroes.
@@ -64,91 +64,108 @@ fn load_short(key: &[u8]) -> u128 {
 #[inline(always)]
 fn pack(key: &[u8]) -> Packed {
     if key.len() > INLINE_BYTES {
-        return [hash(key), LONG | key.len() as u64];
+        return [hash(key), LONG];
     }
     let word = load_short(key);
     [word as u64, (word >> 64) as u64 | (key.len() as u64) << 56]
 }
 
+/// The slot where a search starts, among a power of two of them.
+#[inline(always)]
+fn home([low, high]: Packed, seeds: [u64; 2], slots: usize) -> usize {
+    let product = u128::from(low ^ seeds[0]) * u128::from(high ^ seeds[1]);
+    (((product >> 64) as u64 ^ product as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as usize & (slots - 1)
+}
+
 impl KeyTable {
     pub fn new() -> Self {
-        let (random, (slots, bytes, ends, hashed)) = (RandomState::new(), Default::default());
-        Self { slots, seeds: [random.hash_one(0), random.hash_one(1)], bytes, ends, hashed }
+        let (random, (bytes, packed, misses)) = (RandomState::new(), Default::default());
+        let (slots, keys) = (vec![0], vec![NO_KEY.map(u64::to_le_bytes)]);
+        Self { slots, keys, bytes, seeds: [random.hash_one(0), random.hash_one(1)], packed, misses }
     }
 
     pub fn len(&self) -> usize {
-        self.ends.len()
+        self.keys.len() - 1
     }
 
     /// Its size in memory, with the room that growing would take.
     pub fn bytes(&self) -> usize {
-        2 * size_of_val(self.slots.as_slice()) + self.bytes.capacity() + 4 * self.ends.capacity()
-    }
-
-    pub fn key(&self, number: u32) -> &[u8] {
-        let start = number.checked_sub(1).map_or(0, |before| self.ends[before as usize]);
-        &self.bytes[start as usize..self.ends[number as usize] as usize]
-    }
-
-    pub fn clear(&mut self) {
-        if self.slots.len() > CACHED_SLOTS {
-            *self = Self::new();
-        }
-        self.slots.fill(Slot::default());
-        self.bytes.clear();
-        self.ends.clear();
+        2 * (size_of_val(self.slots.as_slice()) + size_of_val(self.keys.as_slice()) + self.bytes.len())
     }
 
     #[inline(always)]
-    fn home(&self, [low, high]: Packed) -> usize {
-        let product = u128::from(low ^ self.seeds[0]) * u128::from(high ^ self.seeds[1]);
-        let folded = ((product >> 64) as u64 ^ product as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-        (folded >> (64 - self.slots.len().trailing_zeros())) as usize
+    fn stored(&self, place: u32) -> Packed {
+        self.keys[place as usize].map(u64::from_le_bytes)
+    }
+
+    #[inline]
+    pub fn key(&self, number: u32) -> &[u8] {
+        let [_, high] = self.stored(number + 1);
+        if high < LONG {
+            return &self.keys[number as usize + 1].as_flattened()[..(high >> 56) as usize];
+        }
+        let (length, rest) = self.bytes[(high - LONG) as usize..].split_at(LENGTH_BYTES);
+        &rest[..u32::from_le_bytes(length.as_chunks().0[0]) as usize]
+    }
+
+    pub fn clear(&mut self) {
+        if self.len() > CACHED_KEYS {
+            *self = Self::new();
+        }
+        self.slots.fill(0);
+        self.keys.truncate(1);
+        self.bytes.clear();
     }
 
     /// The number of `key`, or else the free slot where it belongs.
     #[inline(always)]
-    fn probe<'k>(&self, packed: Packed, mut at: usize, key: impl Fn() -> &'k [u8]) -> Result<u32, usize> {
+    fn probe(&self, packed: Packed, key: &[u8]) -> Result<u32, usize> {
+        let mut at = home(packed, self.seeds, self.slots.len());
         loop {
-            let slot = &self.slots[at];
-            let is_alike = (slot.packed[0] ^ packed[0]) | (slot.packed[1] ^ packed[1]) == 0;
-            if slot.number == 0 {
-                return Err(at);
-            }
-            if is_alike && (packed[1] < LONG || self.bytes[slot.start as usize..].starts_with(key())) {
-                return Ok(slot.number - 1);
+            let Some(number) = self.slots[at].checked_sub(1) else { return Err(at) };
+            let [low, high] = self.stored(number + 1);
+            if low == packed[0] && high.min(LONG) == packed[1] && (high < LONG || self.key(number) == key) {
+                return Ok(number);
             }
             at = (at + 1) & (self.slots.len() - 1);
         }
     }
 
-    #[inline(never)]
-    fn insert(&mut self, at: usize, packed: Packed, key: &[u8]) -> u32 {
-        let start = self.bytes.len() as u32;
-        self.bytes.extend_from_slice(key);
-        self.ends.push(u32::try_from(self.bytes.len()).expect("a table is emptied long before 4 GiB"));
-        self.slots[at] = Slot { packed, number: self.ends.len() as u32, start };
-        self.ends.len() as u32 - 1
+    fn insert(&mut self, at: usize, [low, mut high]: Packed, key: &[u8]) -> u32 {
+        if high == LONG {
+            high += self.bytes.len() as u64;
+            self.bytes.extend_from_slice(&u32::try_from(key.len()).expect("a key is under 4 GiB").to_le_bytes());
+            self.bytes.extend_from_slice(key);
+        }
+        self.slots[at] = self.keys.len() as u32;
+        self.keys.push([low, high].map(u64::to_le_bytes));
+        self.slots[at] - 1
     }
 
     fn reserve(&mut self, more: usize) {
-        let sparse = (self.len() * 8).min(CACHED_SLOTS);
-        let wanted = ((self.len() + more) * 8 / 5).max(sparse).max(LEAST_SLOTS);
-        if wanted > self.slots.len() {
-            let old = std::mem::replace(&mut self.slots, vec![Slot::default(); wanted.next_power_of_two()]);
-            for slot in old.into_iter().filter(|slot| slot.number != 0) {
-                let mut at = self.home(slot.packed);
-                while self.slots[at].number != 0 {
-                    at = (at + 1) & (self.slots.len() - 1);
-                }
-                self.slots[at] = slot;
+        let wanted = ((self.len() + more) * 3).max(self.len().min(CACHED_KEYS) * 32).max(LEAST_SLOTS);
+        if wanted <= self.slots.len() {
+            return;
+        }
+        let size = wanted.next_power_of_two();
+        self.slots = Vec::new();
+        self.slots.resize(size, 0);
+        let home_of = |key: &[[u8; 8]; 2]| {
+            let [low, high] = key.map(u64::from_le_bytes);
+            home([low, high.min(LONG)], self.seeds, size)
+        };
+        for (place, key) in self.keys.iter().enumerate().skip(1) {
+            prefetch(self.slots.as_ptr().wrapping_add(self.keys.get(place + 16).map_or(0, home_of)));
+            let mut at = home_of(key);
+            while self.slots[at] != 0 {
+                at = (at + 1) & (size - 1);
             }
+            self.slots[at] = place as u32;
         }
     }
 
     pub fn find(&self, key: &[u8]) -> Option<u32> {
-        let packed = Some(pack(key)).filter(|_| !self.slots.is_empty())?;
-        self.probe(packed, self.home(packed), || key).ok()
+        self.probe(pack(key), key).ok()
     }
 
     /// Puts in `numbers` those of the keys `key(0)` to `key(count - 1)`, and adds the new ones.
@@ -156,27 +173,46 @@ impl KeyTable {
     pub fn intern<'k>(&mut self, count: usize, key: impl Fn(usize) -> &'k [u8], numbers: &mut Vec<u32>) {
         self.reserve(count);
         numbers.resize(count, 0);
-        if self.slots.len() <= CACHED_SLOTS {
-            for (at, number) in numbers.iter_mut().enumerate() {
-                let (key, packed) = (key(at), pack(key(at)));
-                *number =
-                    self.probe(packed, self.home(packed), || key).unwrap_or_else(|free| self.insert(free, packed, key));
+        self.packed.resize(count, NO_KEY);
+        self.misses.resize(count + 1, 0);
+        let (seeds, slots) = (self.seeds, self.slots.as_slice());
+        for (at, (packed, number)) in self.packed.iter_mut().zip(numbers.iter_mut()).enumerate() {
+            *packed = pack(key(at));
+            *number = home(*packed, seeds, slots.len()) as u32;
+            prefetch(slots.as_ptr().wrapping_add(*number as usize));
+        }
+        let missed = self.try_homes(numbers);
+        for miss in 0..missed {
+            let at = self.misses[miss] as usize;
+            let (packed, key) = (self.packed[at], key(at));
+            numbers[at] = self.probe(packed, key).unwrap_or_else(|free| self.insert(free, packed, key));
+        }
+    }
+
+    /// Turns the batch's home slots into the numbers there, and notes the rows for which those may be wrong.
+    #[inline(never)]
+    fn try_homes(&mut self, numbers: &mut [u32]) -> usize {
+        let (slots, keys, misses) = (self.slots.as_slice(), self.keys.as_slice(), self.misses.as_mut_slice());
+        for number in numbers.iter_mut() {
+            *number = slots[*number as usize];
+            prefetch(keys.as_ptr().wrapping_add(*number as usize));
+        }
+        let mut missed = 0;
+        for (at, (number, packed)) in (0..).zip(numbers.iter_mut().zip(&self.packed)) {
+            let [low, high] = keys[*number as usize].map(u64::from_le_bytes);
+            *number = number.wrapping_sub(1);
+            misses[missed] = at;
+            missed += usize::from(((low ^ packed[0]) | (high ^ packed[1]) != 0) | (high >= LONG));
+        }
+        if !self.bytes.is_empty() {
+            for at in &misses[..missed] {
+                let high = u64::from_le_bytes(keys[numbers[*at as usize].wrapping_add(1) as usize][1]);
+                let start = self.bytes.as_ptr().wrapping_add(high.saturating_sub(LONG) as usize);
+                prefetch(start);
+                prefetch(start.wrapping_add(64));
             }
-            return;
         }
-        let mut hashed = std::mem::take(&mut self.hashed);
-        hashed.clear();
-        hashed.extend((0..count).map(|at| {
-            let packed = pack(key(at));
-            let home = self.home(packed);
-            prefetch(self.slots.as_ptr().wrapping_add(home));
-            prefetch(self.slots.as_ptr().wrapping_add(home + 1));
-            (packed, home)
-        }));
-        for (at, (number, &(packed, home))) in numbers.iter_mut().zip(&hashed).enumerate() {
-            *number = self.probe(packed, home, || key(at)).unwrap_or_else(|free| self.insert(free, packed, key(at)));
-        }
-        self.hashed = hashed;
+        missed
     }
 }
 
@@ -199,7 +235,7 @@ mod tests {
                 assert_eq!((table.key(*number), table.find(key)), (key.as_slice(), Some(*number)));
             }
         }
-        assert!(table.len() > super::CACHED_SLOTS);
+        assert!(table.len() > super::CACHED_KEYS);
         assert_eq!(table.find(b"absent"), None);
     }
 }

@@ -70,6 +70,7 @@ impl<'c> Machines<'c> {
 
     pub fn step<'a>(&mut self, groups: &[u32], rows: Batch<'a>, arena: &'a Arena) -> Result<(), Error> {
         self.states.compact();
+        self.states.prefetch(groups);
         self.step.run_on(rows, groups, &mut self.states, arena).map(drop)
     }
 

@@ -16,3 +16,4 @@ pub use bag::{interpolate, ordered, ranks};
 pub use groups::Groups;
 pub use machines::{Machines, MachinesCode};
 pub use states::States;
+pub use visits::class;

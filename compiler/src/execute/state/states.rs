@@ -2,7 +2,9 @@
 
 use crate::expr::State;
 use mrql_formats::{Arena, Constant, Value};
+use mrql_runtime::prefetch;
 
+const CACHED_BYTES: usize = 128 << 10;
 /// An arena below this size is not worth compacting.
 const LEAST_COMPACTED_BYTES: usize = 64 << 10;
 
@@ -55,8 +57,20 @@ impl States {
     pub fn resize(&mut self, groups: usize) {
         let end = self.start(groups as u32);
         self.values.truncate(end);
-        while self.values.len() < end {
-            self.values.extend_from_within(..self.width());
+        self.values.reserve(end - self.values.len());
+        for _ in 0..(end - self.values.len()) / self.width().max(1) {
+            (0..self.width()).for_each(|state| self.values.push(self.values[state]));
+        }
+    }
+
+    /// Starts to load the states of `groups`, if there are too many to be in the cache.
+    pub fn prefetch(&self, groups: &[u32]) {
+        if size_of_val(self.values.as_slice()) > CACHED_BYTES {
+            for group in groups {
+                let first = self.values.as_ptr().wrapping_add(self.start(*group));
+                prefetch(first);
+                prefetch(first.wrapping_add(self.width() - 1));
+            }
         }
     }
 

@@ -24,6 +24,11 @@ pub trait Tally {
     /// Adds a piece that [`drain`](Self::drain) gave.
     fn merge(&mut self, group: u32, piece: &[u8]);
 
+    /// Gives up the pieces of `groups` that keeping would not make smaller.
+    fn release(&mut self, _groups: &[u32], _pieces: &mut Pieces<'_>) -> Result<(), Error> {
+        Ok(())
+    }
+
     /// Gives up all states, in pieces, and forgets all groups.
     fn drain(&mut self, pieces: &mut Pieces<'_>) -> Result<(), Error>;
 

@@ -14,7 +14,11 @@ use mrql_runtime::partition::hash;
 use mrql_runtime::{Record, Sorter, Store};
 use std::sync::Arc;
 
-const STRETCHES_PER_PIECE: usize = 128;
+/// A piece is sent just past this size, and a few thousand are open at once.
+const PIECE_BYTES: usize = 400;
+const OPEN_PIECES: usize = 4096;
+const CLASSES: usize = 64;
+const CLASS_SHIFT: u32 = u64::BITS - CLASSES.ilog2();
 const GROUP_BYTES: usize = size_of::<u32>();
 
 type Stretch = [i64; 2];
@@ -46,6 +50,11 @@ impl Sessions {
         self.end = if starts { end } else { self.end.max(end) };
         starts
     }
+}
+
+/// What a visitor with this hash is split by where there is a combiner: one of few values, so that many share a record.
+pub fn class(hash: u64) -> u64 {
+    hash >> CLASS_SHIFT << CLASS_SHIFT | 1 << (CLASS_SHIFT - 1)
 }
 
 fn split(key: &[u8]) -> (u32, &[u8]) {
@@ -86,6 +95,13 @@ impl Visits {
         }
         self.visitors.clear();
         Ok(())
+    }
+
+    fn count_visitors<'a>(&mut self, arena: &'a Arena) -> &'a [Value<'a>] {
+        let mut counts = vec![0; self.groups];
+        (0..self.visitors.len() as u32).for_each(|number| counts[split(self.visitors.key(number)).0 as usize] += 1);
+        self.visitors.clear();
+        arena.alloc_slice_fill_iter(counts.into_iter().map(Value::int))
     }
 
     fn count_spilled(&self, sorter: Sorter) -> Result<i64, Error> {
@@ -135,33 +151,61 @@ impl Tally for Visits {
         }
     }
 
-    fn merge(&mut self, group: u32, piece: &[u8]) {
-        let (stretches, visitor) = piece[1..].split_at(usize::from(piece[0]) * size_of::<Stretch>());
-        self.keys
-            .fill(0..1, |_, out| [&group.to_le_bytes(), visitor].iter().for_each(|part| out.extend_from_slice(part)));
-        self.visitors.intern(1, |_| self.keys.get(0), &mut self.numbers);
-        if let Some(gap) = self.gap {
+    /// A piece is visitors, each with the count of its stretches, those, its length and its bytes.
+    fn merge(&mut self, group: u32, mut piece: &[u8]) {
+        let mut all = Vec::new();
+        while let [count, rest @ ..] = piece {
+            let (stretches, rest) = rest.split_at(usize::from(*count) * size_of::<Stretch>());
+            let (length, rest) = rest.split_first_chunk().expect("a visitor has a length");
+            let visitor;
+            (visitor, piece) = rest.split_at(u32::from_le_bytes(*length) as usize);
+            all.push((visitor, stretches));
+        }
+        self.keys.fill(0..all.len(), |at, out| {
+            out.extend_from_slice(&group.to_le_bytes());
+            out.extend_from_slice(all[at].0);
+        });
+        self.visitors.intern(all.len(), |at| self.keys.get(at), &mut self.numbers);
+        let Some(gap) = self.gap else { return };
+        for (at, (_, stretches)) in all.into_iter().enumerate() {
             for stretch in stretches.as_chunks().0.as_chunks::<2>().0 {
-                self.visit(gap, self.numbers[0], stretch.map(i64::from_le_bytes));
+                self.visit(gap, self.numbers[at], stretch.map(i64::from_le_bytes));
             }
         }
     }
 
     fn drain(&mut self, pieces: &mut Pieces<'_>) -> Result<(), Error> {
-        let (has_times, mut piece) = (self.gap.is_some(), Vec::new());
+        let has_times = self.gap.is_some();
+        // Visitors of one group and class travel together, as far as their pieces do not meet in one place here.
+        let mut open: Vec<((u32, u64), Vec<u8>)> = vec![Default::default(); OPEN_PIECES.min(self.visitors.len().next_power_of_two())];
+        let mut send = |((group, class), piece): &mut ((u32, u64), Vec<u8>)| {
+            let sent = if piece.is_empty() { Ok(()) } else { pieces(*group, piece, Some(*class)) };
+            piece.clear();
+            sent
+        };
         self.empty(|group, visitor, stretches| {
-            stretches.chunks(STRETCHES_PER_PIECE).try_for_each(|stretches| {
-                let stretches = if has_times { stretches } else { &[] };
-                piece.clear();
+            let (class, places) = (class(hash(visitor)), open.len());
+            let slot = &mut open[(group as usize * CLASSES + (class >> CLASS_SHIFT) as usize) % places];
+            for stretches in stretches.chunks(u8::MAX.into()).map(|stretches| if has_times { stretches } else { &[] }) {
+                if slot.0 != (group, class) || slot.1.len() > PIECE_BYTES {
+                    send(slot)?;
+                }
+                let piece = &mut slot.1;
+                slot.0 = (group, class);
                 piece.push(stretches.len() as u8);
-                piece.extend(stretches.as_flattened().iter().flat_map(|point| point.to_le_bytes()));
+                stretches.as_flattened().iter().for_each(|point| piece.extend_from_slice(&point.to_le_bytes()));
+                piece.extend_from_slice(&(visitor.len() as u32).to_le_bytes());
                 piece.extend_from_slice(visitor);
-                pieces(group, &piece, Some(hash(visitor)))
-            })
-        })
+            }
+            Ok(())
+        })?;
+        open.iter_mut().try_for_each(send)
     }
 
     fn results<'a>(&mut self, arena: &'a Arena) -> Result<&'a [Value<'a>], Error> {
+        if self.gap.is_none() && self.spilled.is_none() {
+            return Ok(self.count_visitors(arena));
+        }
         let (gap, mut counts, mut spilled, mut scratch) =
             (self.gap, vec![0; self.groups], self.spilled.take(), Vec::new());
         self.empty(|group, visitor, stretches| {
