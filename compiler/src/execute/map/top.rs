@@ -84,7 +84,9 @@ impl<'c> TopRows<'c> {
         rows.retain(|row| row.outline <= self.best[self.bar(row.group)]);
         if self.stride != self.wanted || rows.len() > 2 * self.groups.len() * self.wanted {
             let order = |row: &Row| &self.bytes[row.start..][..row.order_bytes as usize];
-            rows.sort_unstable_by(|a, b| (a.group, a.outline).cmp(&(b.group, b.outline)).then_with(|| order(a).cmp(order(b))));
+            rows.sort_unstable_by(|a, b| {
+                (a.group, a.outline).cmp(&(b.group, b.outline)).then_with(|| order(a).cmp(order(b)))
+            });
             let mut run = (0, 0);
             rows.retain(|row| {
                 run = (row.group, if row.group == run.0 { run.1 + 1 } else { 1 });
@@ -105,13 +107,15 @@ impl<'c> TopRows<'c> {
     }
 
     fn size(&self) -> usize {
-        2 * (self.bytes.len() + size_of_val(self.rows.as_slice()) + size_of_val(self.best.as_slice())) + self.groups.bytes()
+        2 * (self.bytes.len() + size_of_val(self.rows.as_slice()) + size_of_val(self.best.as_slice()))
+            + self.groups.bytes()
     }
 
     fn flush(&mut self) -> Result<(), Error> {
         let mut arena = Arena::new();
         for row in self.rows.drain(..) {
-            let (key, rest) = (|out: &mut _| self.groups.write_key(row.group, &arena, out), &self.bytes[row.start..][..row.bytes]);
+            let (key, rest) =
+                (|out: &mut _| self.groups.write_key(row.group, &arena, out), &self.bytes[row.start..][..row.bytes]);
             self.outlet.emit(key, rest, row.order_bytes as usize, None)?;
             arena.reset();
         }
@@ -142,7 +146,10 @@ impl Mapper for TopRows<'_> {
             candidates[count] = at;
             count += usize::from(*outline <= self.best[self.bar(*group)]);
         }
-        candidates[..count].iter().map(|at| *at as usize).for_each(|at| self.admit(self.numbers[at], outlines[at], columns, at));
+        candidates[..count]
+            .iter()
+            .map(|at| *at as usize)
+            .for_each(|at| self.admit(self.numbers[at], outlines[at], columns, at));
         self.candidates = candidates;
         if self.rows.len() > (2 * self.kept).max(LEAST_THINNED_ROWS) || self.size() > self.limit {
             self.thin_out();

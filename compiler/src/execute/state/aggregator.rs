@@ -129,7 +129,11 @@ impl<'c> Aggregator<'c> {
     }
 
     /// Turns the pieces that each tally `gives` into the values of records.
-    fn addressed(&mut self, records: &mut Pieces<'_>, gives: impl Fn(&mut dyn Tally, &mut Pieces<'_>) -> Result<(), Error>) -> Result<(), Error> {
+    fn addressed(
+        &mut self,
+        records: &mut Pieces<'_>,
+        gives: impl Fn(&mut dyn Tally, &mut Pieces<'_>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
         let mut value = Vec::new();
         for (number, member) in self.members.iter_mut().enumerate() {
             let Some(member) = member else { continue };

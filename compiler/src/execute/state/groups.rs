@@ -138,7 +138,8 @@ impl Groups {
                 key::write(std::str::from_utf8(bytes).map_or(Value::NULL, Value::text), Direction::Ascending, out)
             }
             Form::Number(kind) => {
-                let number = bytes.first_chunk().map_or(Value::NULL, |word| Value::from_word(kind, u64::from_ne_bytes(*word)));
+                let number =
+                    bytes.first_chunk().map_or(Value::NULL, |word| Value::from_word(kind, u64::from_ne_bytes(*word)));
                 key::write(number, Direction::Ascending, out);
             }
             Form::Row(width) => {

@@ -177,7 +177,8 @@ impl Tally for Visits {
     fn drain(&mut self, pieces: &mut Pieces<'_>) -> Result<(), Error> {
         let has_times = self.gap.is_some();
         // Visitors of one group and class travel together, as far as their pieces do not meet in one place here.
-        let mut open: Vec<((u32, u64), Vec<u8>)> = vec![Default::default(); OPEN_PIECES.min(self.visitors.len().next_power_of_two())];
+        let mut open: Vec<((u32, u64), Vec<u8>)> =
+            vec![Default::default(); OPEN_PIECES.min(self.visitors.len().next_power_of_two())];
         let mut send = |((group, class), piece): &mut ((u32, u64), Vec<u8>)| {
             let sent = if piece.is_empty() { Ok(()) } else { pieces(*group, piece, Some(*class)) };
             piece.clear();
