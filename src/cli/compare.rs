@@ -15,8 +15,8 @@ use std::sync::mpsc;
 use std::time::Instant;
 
 const EXAMPLES: &str = "\
-The job runs three times, on 10 reducers and with no combiner unless told otherwise. It reads the history but
-does not add to it, and it writes no results.
+The job runs once to warm up and then in three ways, on 10 reducers and with no combiner unless told otherwise.
+It reads the history but does not add to it, and it writes no results.
 
 Examples:
   mrql compare -e 'group logs by country order by time' access.log
@@ -66,10 +66,15 @@ impl Compare {
         sink::refuse_clashes(self.records.places().chain([sink::place(None)]), script.inputs(&query))?;
         let records = self.records.open()?;
 
-        let (mut trials, mut by_hash) = (Vec::new(), None);
-        for (title, way) in WAYS {
+        let mut run = |(title, way): (&'static str, PartitionOptions)| {
             query.retune(way.apply(tuning.clone())).map_err(|error| script.failure(&error))?;
-            let (trial, results) = run(title, &script, &mut query, &self.execution)?;
+            run(title, &script, &mut query, &self.execution)
+        };
+        // The first run pays for cold files and untouched memory, which can make it several times slower.
+        run(WAYS[0])?;
+        let (mut trials, mut by_hash) = (Vec::new(), None);
+        for way @ (title, _) in WAYS {
+            let (trial, results) = run(way)?;
             trials.push(trial);
             let expected: &Results = by_hash.get_or_insert_with(|| results.clone());
             if let Some(row) = first_difference(expected, results)? {
