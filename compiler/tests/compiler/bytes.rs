@@ -44,7 +44,10 @@ fn run_job(
     let (place, encode) =
         (Workplace { library: attempt.library, store, lookups: &lookups, sharers: 1 }, attempt.encoder(code.job));
     let segments: Mutex<BTreeMap<(usize, u64), Segment>> = Mutex::default();
-    let keep = |branch, part, segment| Ok(drop(segments.lock().unwrap().insert((branch, part), segment)));
+    let keep = |branch, part, segment| {
+        segments.lock().unwrap().insert((branch, part), segment);
+        Ok(())
+    };
     let map = |table: Option<&PartitionTable>| -> Result<Vec<Block>, Error> {
         let mut blocks = Vec::new();
         for (number, branch) in code.job.branches.iter().enumerate() {

@@ -7,10 +7,12 @@ use fastrand::Rng;
 use mrql_formats::Constant::{self, Int, Null};
 use mrql_formats::Type;
 
-/// A call, its type, and its values along a group.
-pub type Window = (String, Type, Box<dyn Fn(&[Row]) -> Vec<Constant>>);
+type Along = Box<dyn Fn(&[Row]) -> Vec<Constant>>;
 
-fn each(value: impl Fn(&[Row], usize) -> Constant + 'static) -> Box<dyn Fn(&[Row]) -> Vec<Constant>> {
+/// A call, its type, and its values along a group.
+pub type Window = (String, Type, Along);
+
+fn each(value: impl Fn(&[Row], usize) -> Constant + 'static) -> Along {
     Box::new(move |rows| (0..rows.len()).map(|at| value(rows, at)).collect())
 }
 
