@@ -31,7 +31,9 @@ def in_order(lines: list[tuple[datetime, str]]) -> list[str]:
 
 
 def access_log(rng: random.Random) -> list[str]:
-    visitors = [(f"{pick(rng, NETWORKS)}.{rng.randrange(256)}.{rng.randrange(1, 255)}", pick(rng, AGENTS)) for _ in range(90)]
+    visitors = [
+        (f"{pick(rng, NETWORKS)}.{rng.randrange(256)}.{rng.randrange(1, 255)}", pick(rng, AGENTS)) for _ in range(90)
+    ]
     lines = []
     for _ in range(170):
         ip, agent = rng.choice(visitors)
@@ -55,7 +57,7 @@ def events(rng: random.Random) -> list[str]:
             time = joined + timedelta(weeks=week)
             for step, typical in [("view", 40), ("cart", 90), ("buy", 300)][: rng.choices([1, 2, 3], [5, 3, 2])[0]]:
                 time += timedelta(seconds=rng.randrange(10, 300))
-                event = {"time": f"{time:%Y-%m-%dT%H:%M:%SZ}", "user": {"id": user}, "event": step}
+                event: dict[str, object] = {"time": f"{time:%Y-%m-%dT%H:%M:%SZ}", "user": {"id": user}, "event": step}
                 event |= {"endpoint": f"/api/{step}", "ms": round(typical * rng.lognormvariate(0, 0.6), 1)}
                 lines.append((time, json.dumps(event)))
     return in_order(lines)

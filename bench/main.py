@@ -1,0 +1,40 @@
+"""Runs one of mrql's benchmarks, and prints its table as Markdown."""
+
+import argparse
+import os
+import tempfile
+from pathlib import Path
+
+import balance
+import engine
+import large
+import peers
+import unix
+from generate import generate
+from measure import Bench
+from workloads import WORKLOADS
+
+BENCHMARKS = {"peers": peers.main, "unix": unix.main, "engine": engine.main, "balance": balance.main}
+BENCHMARKS |= {"memory": large.memory, "scaling": large.scaling}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
+    parser.add_argument("benchmark", nargs="?", default="peers", choices=BENCHMARKS)
+    parser.add_argument("workloads", nargs="*", help=f"default: all of {', '.join(WORKLOADS)}")
+    parser.add_argument("--mrql", type=Path, default=Path(__file__).parent.parent / "target/release/mrql")
+    parser.add_argument("--data", type=Path, help="default: a temporary folder named after scale and seed")
+    parser.add_argument("--scale", type=float, default=1.0)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--rounds", type=int, default=3)
+    args = parser.parse_args()
+
+    mrql, data = args.mrql.resolve(), args.data or Path(tempfile.gettempdir(), f"mrql-data-{args.scale}-{args.seed}")
+    generate(data, args.scale, args.seed)
+    os.chdir(data)
+    with tempfile.TemporaryDirectory() as scratch:
+        BENCHMARKS[args.benchmark](Bench(mrql, Path(scratch), args.rounds, args.workloads or list(WORKLOADS)))
+
+
+if __name__ == "__main__":
+    main()

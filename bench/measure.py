@@ -1,0 +1,73 @@
+"""Runs a command or a query once, and says what it took. Paths are relative to the data folder."""
+
+import json
+import os
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    megabytes: float
+
+
+def run(command: Sequence[str | Path]) -> Cost:
+    start = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as child:
+        _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        raise SystemExit(f"{command} failed")
+    return Cost(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6)
+
+
+def medians(ways: dict[str, Callable[[], object]], rounds: int, outputs: Path) -> dict[str, float]:
+    """The median seconds of each way. They take turns, so that a noisy minute hits them all."""
+    seconds: dict[str, list[float]] = {name: [] for name in ways}
+    for _ in range(rounds):
+        for name, way in ways.items():
+            (outputs / f"{name}.csv").unlink(missing_ok=True)
+            start = time.perf_counter()
+            way()
+            seconds[name].append(time.perf_counter() - start)
+    return {name: statistics.median(times) for name, times in seconds.items()}
+
+
+def warm(path: str | Path) -> None:
+    with open(path, "rb") as file:
+        while file.read(1 << 20):
+            pass
+
+
+def row(*cells: object) -> None:
+    print(
+        "| " + " | ".join(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in cells) + " |", flush=True
+    )
+
+
+def header(first: str, others: Iterable[str]) -> None:
+    names = list(others)
+    row(first, *names)
+    print("|---" + "|--:" * len(names) + "|")
+
+
+@dataclass(frozen=True)
+class Bench:
+    mrql: Path
+    scratch: Path
+    rounds: int
+    workloads: list[str]
+
+    def query(self, text: str, file: str | Path, *options: str | Path, name: str = "mrql") -> Cost:
+        """Writes the result to NAME.csv in the scratch folder."""
+        records = ["--stats-dir", self.scratch / "history", "--profile", self.scratch / f"{name}.json"]
+        output = ["-o", self.scratch / f"{name}.csv", "--geoip", "country.mmdb"]
+        return run([self.mrql, "run", "-e", text, file, *map(str, [*records, *output, *options])])
+
+    def profile(self, name: str = "mrql") -> Any:
+        return json.loads((self.scratch / f"{name}.json").read_text())
