@@ -77,12 +77,26 @@ pub enum Error {
     CannotRestart(Widening),
     #[error("{0} is a pipe, and too long to be read twice; save it to a file first")]
     Spent(String),
+    /// The next [`Split`](crate::Split) did not start with a record: cut the scan between files, and start again.
+    #[error("a split ends inside a quoted field")]
+    Straddles,
 }
 
 impl Error {
     /// Whether the query or the command line is at fault, and not the data.
     pub fn is_usage(&self) -> bool {
         matches!(self, Self::Option { .. } | Self::Usage(_))
+    }
+
+    /// The line at fault, with which the message starts.
+    pub fn place(&self) -> Option<&Place> {
+        match self {
+            Self::BadRow(BadRow { place, .. })
+            | Self::Encoding { place, .. }
+            | Self::TooLong { place, .. }
+            | Self::Declared { place, .. } => Some(place),
+            _ => None,
+        }
     }
 
     /// The source option at fault, if one is.

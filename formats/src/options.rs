@@ -2,10 +2,11 @@
 
 use crate::error::suggest;
 use crate::typing::Spelling;
-use crate::{Constant, Error, Format};
+use crate::{Constant, Error, Format, Remote};
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 /// A source as a query declares it.
 #[derive(Clone, Debug, Default)]
@@ -33,12 +34,22 @@ pub struct Settings {
     pub bad_rows: Option<BadRows>,
     /// A longer record is an error, so that one stray quote cannot swallow a file. At most 1 GiB.
     pub max_record_bytes: usize,
+    /// What reads the paths that are URLs.
+    pub remote: Option<Arc<dyn Remote>>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
         let timezone = TimeZone::UTC;
-        Self { timezone, format: None, types: None, encoding: None, bad_rows: None, max_record_bytes: 64 << 20 }
+        Self {
+            timezone,
+            format: None,
+            types: None,
+            encoding: None,
+            bad_rows: None,
+            max_record_bytes: 64 << 20,
+            remote: None,
+        }
     }
 }
 

@@ -29,8 +29,8 @@ impl Source {
         let named = declaration.format.or(settings.format);
         named.map_or(Ok(()), |format| options::check_names(declaration, format))?;
         let options = Options::new(declaration, settings)?;
-        let paths = input::resolve(&declaration.paths)?;
-        let files = paths.iter().map(|path| InputFile::find(path)).collect::<Result<Vec<_>, _>>()?;
+        let files = input::resolve(&declaration.paths, settings.remote.as_ref())?;
+        let paths = files.iter().map(|file| file.path().to_owned()).collect();
         let format = named.map_or_else(|| detect(&files, &options), Ok)?;
         options::check_names(declaration, format)?;
 

@@ -14,4 +14,7 @@ pub enum Error {
         /// What the system said.
         cause: io::Error,
     },
+    /// The output of another task could not be read.
+    #[error("cannot read the output of an earlier task: {0}")]
+    Fetch(io::Error),
 }

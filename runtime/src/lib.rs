@@ -29,7 +29,7 @@ pub use profile::{KeyProfile, ReducerProfile, ShuffleProfile};
 pub use segment::{InOrder, Segment, SegmentWriter};
 pub use shuffle::{Block, Cursor, Emitter, Piece, Record, Reducer, Sorted, Sorter};
 pub use statistics::{History, Statistics};
-pub use store::{Store, Stored};
+pub use store::{Origin, Store, Stored};
 
 /// Starts loading the cache line at `address`, which may be any address.
 #[inline(always)]

@@ -35,6 +35,13 @@ pub struct Stored {
 enum Place {
     Memory(Vec<u8>),
     Disk { offset: u64, compressed: usize, length: usize },
+    Elsewhere { origin: Arc<dyn Origin>, offset: u64, length: usize },
+}
+
+/// A file that another process has written.
+pub trait Origin: std::fmt::Debug + Send + Sync {
+    /// Exactly these bytes of it.
+    fn fetch(&self, offset: u64, length: usize) -> io::Result<Vec<u8>>;
 }
 
 impl Store {
@@ -79,6 +86,11 @@ impl Store {
         Ok(Stored { store: self.clone(), place: Place::Disk { offset, compressed: packed.len(), length: bytes.len() } })
     }
 
+    /// Bytes of `origin`, which are fetched whenever they are loaded.
+    pub fn refer(self: &Arc<Self>, origin: Arc<dyn Origin>, offset: u64, length: usize) -> Stored {
+        Stored { store: self.clone(), place: Place::Elsewhere { origin, offset, length } }
+    }
+
     fn file(&self) -> Result<&File, Error> {
         let file = self.file.get_or_init(|| tempfile::tempfile_in(&self.folder));
         file.as_ref().map_err(|cause| self.failed(io::Error::new(cause.kind(), cause.to_string())))
@@ -94,7 +106,7 @@ impl Stored {
     pub fn size(&self) -> usize {
         match &self.place {
             Place::Memory(bytes) => bytes.len(),
-            Place::Disk { length, .. } => *length,
+            Place::Disk { length, .. } | Place::Elsewhere { length, .. } => *length,
         }
     }
 
@@ -102,6 +114,9 @@ impl Stored {
     pub fn load(&self) -> Result<Cow<'_, [u8]>, Error> {
         match self.place {
             Place::Memory(ref bytes) => Ok(Cow::Borrowed(bytes)),
+            Place::Elsewhere { ref origin, offset, length } => {
+                origin.fetch(offset, length).map(Cow::Owned).map_err(Error::Fetch)
+            }
             Place::Disk { offset, compressed, length } => {
                 let mut packed = vec![0; compressed];
                 let read = self.store.file()?.read_exact_at(&mut packed, offset);
@@ -118,7 +133,7 @@ impl Stored {
                 self.store.held.fetch_sub(bytes.capacity(), Relaxed);
                 Ok(std::mem::take(bytes))
             }
-            Place::Disk { .. } => self.load().map(Cow::into_owned),
+            Place::Disk { .. } | Place::Elsewhere { .. } => self.load().map(Cow::into_owned),
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::Error;
 use crate::diagnostic::nearest;
 use crate::logical::{Identity, Pipeline, Scan, SortKey};
 use crate::syntax::{self, Input, Name, Reader, Span};
-use mrql_formats::{Declaration, Field, Format, Source, Type};
+use mrql_formats::{Declaration, Field, Format, Source, Type, as_url};
 use std::path::PathBuf;
 
 const STANDARD_INPUT: &str = "-";
@@ -49,7 +49,7 @@ impl Checker<'_> {
     pub(super) fn path(&mut self, tree: &syntax::Expr) -> Result<PathBuf, Error> {
         match self.text_constant(tree, "a path")? {
             path if path.is_empty() => Err(self.mistake("a path cannot be empty", tree.span, "").into()),
-            path if path == STANDARD_INPUT => Ok(path.into()),
+            path if path == STANDARD_INPUT || as_url(path.as_ref()).is_some() => Ok(path.into()),
             path => Ok(self.request.folder.join(path)),
         }
     }

@@ -3,7 +3,7 @@
 use super::{Encode, JobCode, Outcome, Progress, Sink, lock, rows};
 use crate::plan::{Job, Plan, Reading, Work};
 use crate::{Catalog, Error, Library, Request};
-use mrql_formats::{Extent, Scan};
+use mrql_formats::{Extent, OutputOptions, Scan};
 use mrql_runtime::shuffle::Report;
 use mrql_runtime::statistics::{HistoryError, JobId, Run};
 use mrql_runtime::{History, Partitioning};
@@ -67,6 +67,11 @@ impl<'a> Attempt<'a> {
     /// Whether what is written to this result cannot be taken back.
     pub fn is_stream(&self, result: usize) -> bool {
         lock(&self.sinks[result]).is_stream()
+    }
+
+    /// The [`Sink::folder`] of a result.
+    pub fn folder(&self, result: usize) -> Option<(String, OutputOptions)> {
+        lock(&self.sinks[result]).folder().map(|(url, options)| (url.to_owned(), options.clone()))
     }
 
     /// Writes the next rows of a result, in the bytes of its [`encoder`](Self::encoder).

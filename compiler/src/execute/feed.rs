@@ -17,6 +17,7 @@ pub struct Lane<'c> {
     /// Its columns among those of the supply.
     columns: std::ops::Range<usize>,
     has_position: bool,
+    first_part: u64,
     position: i64,
     chain: Chain<'c>,
     mapper: Box<dyn Mapper + 'c>,
@@ -28,11 +29,17 @@ impl<'c> Lane<'c> {
         let has_position =
             matches!(&branch.feed, Feed::Source(reading) if inputs.last() == Some(&reading.scan.position));
         let columns = first_column..first_column + inputs.len() - usize::from(has_position);
-        Self { columns, has_position, position: 0, chain, mapper }
+        Self { columns, has_position, first_part: 0, position: 0, chain, mapper }
+    }
+
+    /// The lane of a task whose supply starts at this part of the whole input.
+    pub fn starting_at(self, first_part: u64) -> Self {
+        Self { first_part, ..self }
     }
 
     /// Says which part the next rows are from. A row's position is its part, then its place there.
     pub fn begin(&mut self, part: u64) {
+        let part = self.first_part + part;
         self.position = (part << 32) as i64;
         self.mapper.begin(part);
     }

@@ -1,7 +1,7 @@
 //! Where the rows of a result go.
 
 use crate::Error;
-use mrql_formats::Batch;
+use mrql_formats::{Batch, OutputOptions};
 use std::sync::Arc;
 
 /// Appends the bytes of some rows. It is called on many threads, in any order.
@@ -14,6 +14,11 @@ pub trait Sink: Send {
 
     /// Whether what is written cannot be taken back, as with a pipe or a terminal.
     fn is_stream(&self) -> bool;
+
+    /// The URL of a folder, if a cluster is to leave the result there as part files and write nothing here.
+    fn folder(&self) -> Option<(&str, &OutputOptions)> {
+        None
+    }
 
     /// Takes the bytes of the next whole rows.
     fn write(&mut self, bytes: &[u8]) -> Result<(), Error>;

@@ -1,9 +1,9 @@
 //! One input file: what it was when the source was opened, and how to get at its text.
 
-use super::Stream;
 use super::compression::Compression;
 use super::pipe::Pipe;
 use super::transcode::{LineFeeds, Transcoder};
+use super::{Handle, Remote, RemoteFile, Stream, Stretch};
 use crate::Error;
 use crate::options::Options;
 use crate::parse::csv::Header;
@@ -11,7 +11,8 @@ use encoding_rs::{Encoding, UTF_8};
 use serde::{Deserialize, Serialize};
 use std::fs::{File, Metadata};
 use std::io::{self, Cursor, Read};
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::ops::Range;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -20,7 +21,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 const SIGNATURE_BYTES: u64 = 10;
 const HEAD_BYTES: usize = 16 << 10;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct InputFile {
     /// For messages, and the `_file` column.
     pub name: String,
@@ -32,14 +33,18 @@ pub(crate) struct InputFile {
     pub modified: i64,
     /// What a table has above its rows.
     pub header: Option<Arc<Header>>,
+    /// In a split: only the records that start in these bytes are read.
+    pub window: Option<Range<u64>>,
     #[serde(skip)]
     pipe: Option<Arc<Pipe>>,
+    #[serde(skip)]
+    remote: Option<Arc<dyn Remote>>,
 }
 
 /// A file's text, from its first row.
 pub(crate) enum Access {
     /// It is stored as it is, so any thread can read any of these bytes.
-    Direct(Arc<File>, std::ops::Range<u64>),
+    Direct(Arc<Handle>, Range<u64>),
     /// It has to be decoded in order. The counter says how many stored bytes that has taken.
     Decoded(Stream, Arc<AtomicU64>),
 }
@@ -48,7 +53,7 @@ impl InputFile {
     pub fn find(path: &Path) -> Result<Self, Error> {
         let name = if path == "-" { "<stdin>".to_owned() } else { path.to_string_lossy().into_owned() };
         let modified = jiff::Timestamp::now().as_second();
-        let mut file = Self { name, path: path.to_owned(), size: 0, inode: 0, modified, header: None, pipe: None };
+        let mut file = Self { name, path: path.to_owned(), modified, ..Self::default() };
         if path == "-" {
             file.pipe = Some(Pipe::new(Box::new(io::stdin())));
             return Ok(file);
@@ -65,6 +70,44 @@ impl InputFile {
         Ok(file)
     }
 
+    pub fn listed(RemoteFile { url, size, modified }: RemoteFile, remote: &Arc<dyn Remote>) -> Self {
+        Self { path: url.clone().into(), name: url, size, modified, remote: Some(remote.clone()), ..Self::default() }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The same file, for a process with another working folder.
+    pub fn anchored(&self) -> Result<Self, Error> {
+        let path = if self.remote.is_some() { Ok(self.path.clone()) } else { std::path::absolute(&self.path) };
+        Ok(Self { path: path.map_err(Error::reading(&self.name))?, ..self.clone() })
+    }
+
+    /// The same file, read through `remote` if a URL names it.
+    pub fn through(&self, remote: &Arc<dyn Remote>) -> Self {
+        Self { remote: super::as_url(&self.path).map(|_| remote.clone()), ..self.clone() }
+    }
+
+    pub fn within(&self, window: Range<u64>) -> Self {
+        Self { window: Some(window), ..self.clone() }
+    }
+
+    /// Whether its window starts after the file does.
+    pub fn continues(&self) -> bool {
+        self.window.as_ref().is_some_and(|window| window.start > 0)
+    }
+
+    /// Whether its window ends before the file does.
+    pub fn goes_on(&self) -> bool {
+        self.window.as_ref().is_some_and(|window| window.end < self.size)
+    }
+
+    /// The size of its window, or else of all of it.
+    pub fn share(&self) -> Option<u64> {
+        self.window.as_ref().map(|window| window.end - window.start).or(self.size())
+    }
+
     /// The stored size, which a pipe has not.
     pub fn size(&self) -> Option<u64> {
         self.pipe.is_none().then_some(self.size)
@@ -76,10 +119,13 @@ impl InputFile {
     }
 
     /// The stored bytes, provided that they are still those of the file that was found.
-    pub fn open(&self) -> Result<File, Error> {
+    pub fn open(&self) -> Result<Arc<Handle>, Error> {
+        if let Some(remote) = self.remote.clone() {
+            return Ok(Arc::new(Handle::Remote { remote, url: self.name.clone(), recent: Default::default() }));
+        }
         let is_same = |now: Metadata| now.ino() == self.inode && now.len() >= self.size;
         match File::open(&self.path) {
-            Ok(file) if file.metadata().is_ok_and(is_same) => Ok(file),
+            Ok(file) if file.metadata().is_ok_and(is_same) => Ok(Arc::new(Handle::Local(file))),
             Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(Error::reading(&self.name)(cause)),
             _ => Err(Error::Changed(self.name.clone())),
         }
@@ -91,12 +137,12 @@ impl InputFile {
             Some(pipe) => Box::new(pipe.replay().ok_or_else(|| Error::Spent(self.name.clone()))?),
             None => {
                 let (file, mut signature) = (self.open()?, [0; SIGNATURE_BYTES as usize]);
-                let length = read_at(&file, &mut signature, 0).map_err(Error::reading(&self.name))?;
+                let length = file.read_at(&mut signature, 0).map_err(Error::reading(&self.name))?;
                 let (encoding, mark) = encoding_of(&signature[..length], options);
                 if Compression::of(&signature[..length]).is_none() && encoding == UTF_8 && !self.ends_lines_with_cr() {
-                    return Ok(Access::Direct(Arc::new(file), (mark as u64 + body).min(self.size)..self.size));
+                    return Ok(Access::Direct(file, (mark as u64 + body).min(self.size)..self.size));
                 }
-                Box::new(Exactly { file, left: self.size })
+                Box::new(Stretch(file, 0..self.size))
             }
         };
         let taken = Arc::new(AtomicU64::new(0));
@@ -130,10 +176,7 @@ impl InputFile {
     /// The start of the text: whole lines, and at least `lines` of them unless they are too long to be records.
     pub fn head(&self, options: &Options, lines: usize) -> Result<Vec<u8>, Error> {
         let mut text: Stream = match self.access(options)? {
-            Access::Direct(file, range) => {
-                io::Seek::seek(&mut &*file, io::SeekFrom::Start(range.start)).map_err(Error::reading(&self.name))?;
-                Box::new(file.take(range.end - range.start))
-            }
+            Access::Direct(file, range) => Box::new(Stretch(file, range)),
             Access::Decoded(text, _) => text,
         };
         let mut head = Vec::with_capacity(HEAD_BYTES);
@@ -159,20 +202,6 @@ pub(crate) fn not_text(file: &str) -> Error {
     Error::in_file(file, format!("this has zero bytes, so it does not look like text; {advice}"))
 }
 
-/// Fills `buffer` from `offset`, as far as the file goes.
-pub(crate) fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
-    let mut filled = 0;
-    while filled < buffer.len() {
-        match file.read_at(&mut buffer[filled..], offset + filled as u64) {
-            Ok(0) => break,
-            Ok(length) => filled += length,
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            Err(error) => return Err(error),
-        }
-    }
-    Ok(filled)
-}
-
 /// The encoding, and the length of the byte-order mark, which overrules the option.
 fn encoding_of(signature: &[u8], options: &Options) -> (&'static Encoding, usize) {
     Encoding::for_bom(signature).unwrap_or((options.decoder().unwrap_or(UTF_8), 0))
@@ -182,23 +211,6 @@ fn split_signature(mut stream: Stream) -> io::Result<(Vec<u8>, Stream)> {
     let mut signature = Vec::new();
     stream.by_ref().take(SIGNATURE_BYTES).read_to_end(&mut signature)?;
     Ok((signature, stream))
-}
-
-/// So many bytes of a file, and an error if it no longer has them.
-struct Exactly {
-    file: File,
-    left: u64,
-}
-
-impl Read for Exactly {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let length = (&self.file).take(self.left).read(buffer)?;
-        if length == 0 && self.left > 0 && !buffer.is_empty() {
-            return Err(io::Error::other("it was cut short while it was being read"));
-        }
-        self.left -= length as u64;
-        Ok(length)
-    }
 }
 
 /// `stream`, adding the bytes that it gives to `count`.

@@ -1,40 +1,55 @@
 //! Folders and globs to files, in input order.
 
+use super::{InputFile, Remote, as_url};
 use crate::Error;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 /// The files that `paths` name: as given, with each folder and glob sorted in itself.
-pub(crate) fn resolve(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
+pub(crate) fn resolve(paths: &[PathBuf], remote: Option<&Arc<dyn Remote>>) -> Result<Vec<InputFile>, Error> {
     if paths.is_empty() {
-        return Ok(vec![PathBuf::from("-")]);
+        return Ok(vec![InputFile::find(Path::new("-"))?]);
     }
     let mut files = Vec::new();
     for path in paths {
-        let (name, first) = (path.to_string_lossy(), files.len());
-        if name == "-" {
-            files.push(path.clone());
-        } else if name.contains(['*', '?', '[']) && !path.exists() {
-            let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-            let matches = glob::glob_with(&name, options);
-            for found in
-                matches.map_err(|error| Error::Usage(format!("`{name}` is not a valid glob: {}", error.msg)))?
-            {
-                let found = found.map_err(|e| Error::Read { file: e.path().display().to_string(), cause: e.into() })?;
-                collect(found, &mut files)?;
-            }
-        } else {
-            collect(path.clone(), &mut files)?;
-        }
-        let mut found = files.split_off(first);
+        let found = match as_url(path) {
+            Some(url) => list(url, remote)?,
+            None => find(path)?.iter().map(|path| InputFile::find(path)).collect::<Result<_, _>>()?,
+        };
         if found.is_empty() {
-            return Err(Error::NoFiles(name.into_owned()));
+            return Err(Error::NoFiles(path.to_string_lossy().into_owned()));
         }
-        found.sort_by_cached_key(|path| (order(path), path.clone()));
-        // `**` matches both a folder and what is in it.
-        found.dedup();
-        files.append(&mut found);
+        files.extend(found);
     }
     Ok(files)
+}
+
+fn find(path: &Path) -> Result<Vec<PathBuf>, Error> {
+    let (name, mut files) = (path.to_string_lossy(), Vec::new());
+    if name == "-" {
+        files.push(path.to_owned());
+    } else if name.contains(['*', '?', '[']) && !path.exists() {
+        let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+        let matches = glob::glob_with(&name, options);
+        for found in matches.map_err(|error| Error::Usage(format!("`{name}` is not a valid glob: {}", error.msg)))? {
+            let found = found.map_err(|e| Error::Read { file: e.path().display().to_string(), cause: e.into() })?;
+            collect(found, &mut files)?;
+        }
+    } else {
+        collect(path.to_owned(), &mut files)?;
+    }
+    files.sort_by_cached_key(|path| (order(path), path.clone()));
+    // `**` matches both a folder and what is in it.
+    files.dedup();
+    Ok(files)
+}
+
+fn list(url: &str, remote: Option<&Arc<dyn Remote>>) -> Result<Vec<InputFile>, Error> {
+    let advice = "only a cluster reads those; say `--engine hadoop` or `--engine spark`";
+    let remote = remote.ok_or_else(|| Error::Usage(format!("{url} is a URL, and {advice}")))?;
+    let mut files = remote.list(url).map_err(Error::reading(url))?;
+    files.sort_by_cached_key(|file| (order(Path::new(&file.url)), file.url.clone()));
+    Ok(files.into_iter().map(|file| InputFile::listed(file, remote)).collect())
 }
 
 /// Adds a file, or all files under a folder but for hidden ones and markers such as `_SUCCESS`.

@@ -19,6 +19,7 @@ use crate::parquet::GroupWriter;
 use crate::{Error, Type};
 use compressor::Compressor;
 use destination::Destination;
+use serde::{Deserialize, Serialize};
 use std::io;
 use std::path::{Path, PathBuf};
 use table::{Length, Table};
@@ -33,7 +34,7 @@ pub enum Target {
 }
 
 /// How a result is written.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct OutputOptions {
     /// Without one: what the extension says, else a table on a terminal, else CSV.
     pub format: Option<OutputFormat>,

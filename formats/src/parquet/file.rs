@@ -2,14 +2,13 @@
 
 use super::tree::{self, Node};
 use crate::Error;
-use crate::input::{self, InputFile};
+use crate::input::{Handle, InputFile};
 use bytes::Bytes;
 use parquet::column::reader::{ColumnReader, get_column_reader};
 use parquet::errors::{ParquetError, Result as Outcome};
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::serialized_reader::SerializedPageReader;
-use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -23,7 +22,7 @@ pub(super) struct Opened {
 impl Opened {
     pub fn new(file: &InputFile) -> Result<Self, Error> {
         let size = file.size().ok_or_else(|| Error::in_file(&file.name, "parquet cannot be read from a pipe"))?;
-        let stored = Arc::new(Stored { file: Arc::new(file.open()?), at: 0, size });
+        let stored = Arc::new(Stored { file: file.open()?, at: 0, size });
         guarded(file, || {
             let metadata = ParquetMetaDataReader::new().parse_and_finish(&*stored)?;
             let columns = tree::columns(metadata.file_metadata().schema_descr().root_schema())?;
@@ -58,14 +57,14 @@ pub(super) fn guarded<T>(file: &InputFile, work: impl FnOnce() -> Outcome<T>) ->
 /// Unlike a `File`, each copy has a position of its own.
 #[derive(Clone)]
 struct Stored {
-    file: Arc<File>,
+    file: Arc<Handle>,
     at: u64,
     size: u64,
 }
 
 impl Read for Stored {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        input::read_at(&self.file, buffer, self.at).inspect(|&length| self.at += length as u64)
+        self.file.read_at(buffer, self.at).inspect(|&length| self.at += length as u64)
     }
 }
 

@@ -2,10 +2,12 @@
 
 use super::file::Opened;
 use super::meaning::{Context, Meaning};
+use crate::input::InputFile;
 use crate::pass::Coverage;
 use crate::{Arena, Bound, Chunk, Comparison, Error, Scan, Type, Value};
 use parquet::basic::ConvertedType;
 use parquet::file::statistics::Statistics;
+use std::ops::Range;
 use std::sync::Arc;
 
 /// A sample takes the first rows of about this many row groups, since each costs a page of every column.
@@ -36,19 +38,22 @@ impl Groups {
         let file_step = sample.map_or(1, |_| scan.files.len().div_ceil(SAMPLE_GROUPS));
         loop {
             let Some((file, opened, group)) =
-                self.current.take().filter(|(_, o, group)| *group < o.metadata.num_row_groups())
+                self.current.take().filter(|(file, opened, group)| *group < own_groups(&scan.files[*file], opened).end)
             else {
                 let file = self.next_file;
                 self.next_file += file_step;
                 match Opened::new(scan.files.get(file)?) {
-                    Ok(opened) => self.current = Some((file, Arc::new(opened), 0)),
+                    Ok(opened) => {
+                        let first = own_groups(&scan.files[file], &opened).start;
+                        self.current = Some((file, Arc::new(opened), first));
+                    }
                     Err(error) => {
                         return Some(Claim { chunk: self.chunk(0, 1), file, group: 0, rows: 0, opened: Err(error) });
                     }
                 }
                 continue;
             };
-            let (groups, stored) = (opened.metadata.num_row_groups(), opened.metadata.row_group(group));
+            let (groups, stored) = (own_groups(&scan.files[file], &opened).len(), opened.metadata.row_group(group));
             let step = sample.map_or(1, |_| (groups * scan.files.len()).div_ceil(SAMPLE_GROUPS).min(groups));
             let all = stored.num_rows().max(0) as u64;
             let taken = SAMPLE_GROUPS.min(groups * scan.files.len()) as u64;
@@ -65,6 +70,14 @@ impl Groups {
         self.part += parts as u64;
         Chunk { part: self.part - parts as u64, bytes }
     }
+}
+
+/// The row groups in a file's window, if they were all of one size.
+fn own_groups(file: &InputFile, opened: &Opened) -> Range<usize> {
+    let groups = opened.metadata.num_row_groups();
+    let Some((window, size)) = file.window.as_ref().zip(file.size()) else { return 0..groups };
+    let group_at = |offset: u64| (u128::from(offset) * groups as u128 / u128::from(size)) as usize;
+    group_at(window.start)..group_at(window.end)
 }
 
 fn may_meet(bound: &Bound, opened: &Opened, group: usize, scan: &Scan) -> bool {

@@ -1,10 +1,10 @@
 //! Turns a piece of a file into a chunk: valid text that holds whole records.
 
-use super::Shared;
 use super::feed::{Content, Piece};
 use super::relay::{Carry, Turn};
+use super::{Coverage, Shared};
 use crate::format::Nature;
-use crate::input::{self, InputFile};
+use crate::input::InputFile;
 use crate::parse::Framing;
 use crate::vector::{Block, Kernel};
 use crate::{Error, Place};
@@ -48,7 +48,8 @@ impl Loaded {
     pub fn load(piece: Piece, mut bytes: Vec<u8>, framing: &Framing, shared: &Shared) -> (Self, Option<Error>) {
         let (scan, limit) = (&shared.scan, shared.scan.options.max_record_bytes);
         let file = &scan.files[piece.file];
-        let first_line = piece.first.then(|| 1 + file.header.as_ref().map_or(0, |header| header.lines as u64));
+        let header = file.header.as_ref().filter(|_| !file.continues());
+        let first_line = piece.first.then(|| 1 + header.map_or(0, |header| header.lines as u64));
         let mut turn = shared.relay.begin(piece.turn, first_line);
         if framing.spans_lines() {
             turn.promise_carry();
@@ -62,11 +63,13 @@ impl Loaded {
         }
         let (mut lines, mut is_ascii) = (survey.lines, survey.is_ascii);
         if framing.spans_lines() {
-            let ending = if piece.last && flaw.is_none() { Ending::Final } else { Ending::Open };
+            let is_cut = piece.last && file.goes_on() && shared.coverage == Coverage::Whole;
+            let ending = if piece.last && !is_cut && flaw.is_none() { Ending::Final } else { Ending::Open };
             let joiner = Joiner { framing, file, shared, quotes: survey.has_quote, ending };
             let joined = joiner.join(&mut bytes, &mut turn);
             (lines, is_ascii) = (lines + joined.carried_lines, is_ascii && joined.carried_bytes == 0);
             flaw = flaw.or(joined.too_long.then_some(Flaw::TooLong));
+            flaw = flaw.or((is_cut && joined.is_unfinished).then_some(Flaw::Unreadable(Error::Straddles)));
         }
         drop(turn);
 
@@ -115,7 +118,7 @@ fn read(content: Content, bytes: &mut Vec<u8>, file: &InputFile) -> Option<Error
         }
         Content::Stored(handle, range) => {
             bytes.resize((range.end - range.start) as usize, 0);
-            let error = match input::read_at(&handle, bytes, range.start) {
+            let error = match handle.read_at(bytes, range.start) {
                 Ok(length) if length == bytes.len() => return None,
                 Ok(_) => Error::Changed(file.name.clone()),
                 Err(cause) => Error::reading(&file.name)(cause),
@@ -157,6 +160,7 @@ struct Joined {
     carried_bytes: usize,
     carried_lines: u64,
     too_long: bool,
+    is_unfinished: bool,
 }
 
 impl Joiner<'_> {
@@ -188,9 +192,10 @@ impl Joiner<'_> {
             }
         };
         let too_long = unfinished.bytes.len() > scan.options.max_record_bytes;
+        let is_unfinished = !unfinished.bytes.is_empty();
         turn.hand_on(if too_long { Carry::default() } else { unfinished });
         bytes.splice(..0, front);
-        Joined { carried_bytes, carried_lines, too_long }
+        Joined { carried_bytes, carried_lines, too_long, is_unfinished }
     }
 }
 

@@ -3,11 +3,10 @@
 
 use super::Coverage;
 use super::decoding::Decoding;
-use crate::input::{self, Access, ELEMENT_END, Elements, InputFile};
+use crate::input::{self, Access, ELEMENT_END, Elements, Handle, InputFile, Stretch};
 use crate::{Chunk, Error, Format, Scan};
 use std::collections::VecDeque;
-use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::io;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -32,13 +31,13 @@ pub(super) struct Piece {
 }
 
 pub(super) enum Content {
-    Stored(Arc<File>, Range<u64>),
+    Stored(Arc<Handle>, Range<u64>),
     /// Text, and the error that came after it.
     Decoded(Vec<u8>, Option<Error>),
 }
 
 enum Opened {
-    Direct(Arc<File>, Range<u64>),
+    Direct(Arc<Handle>, Range<u64>),
     Decoding(Decoding),
     Failed(Error),
 }
@@ -69,7 +68,7 @@ pub(super) struct Feed {
 
 impl Feed {
     pub fn new(scan: &Scan, coverage: Coverage) -> Self {
-        let total: u64 = scan.files.iter().filter_map(InputFile::size).sum();
+        let total: u64 = scan.files.iter().filter_map(InputFile::share).sum();
         let (stride, piece_bytes) = match coverage {
             Coverage::Sample { bytes } => {
                 let stride = (total > bytes).then(|| total / bytes.div_ceil(SAMPLE_PIECE_BYTES).max(1));
@@ -97,8 +96,9 @@ impl Feed {
         let (content, bytes, ends) = match &mut current.opened {
             Opened::Direct(file, range) => match cut(file, range, self.piece_bytes, self.stride, limit) {
                 Ok(piece) => {
-                    (offset, apart) = (piece.start, self.stride.is_some());
-                    let bytes = piece.end - if current.pieces == 1 && !apart { 0 } else { piece.start };
+                    let origin = scan.files[current.file].window.as_ref().map_or(0, |window| window.start);
+                    (offset, apart) = (piece.start.saturating_sub(origin), self.stride.is_some());
+                    let bytes = piece.end - if current.pieces == 1 && !apart && origin == 0 { 0 } else { piece.start };
                     (Content::Stored(file.clone(), piece), bytes, range.is_empty())
                 }
                 Err(cause) => failed(Error::reading(name)(cause)),
@@ -135,7 +135,7 @@ impl Feed {
                 return;
             }
             let (before, first_part) = self.passed;
-            let size = file.size().unwrap_or(0);
+            let size = file.share().unwrap_or(0);
             self.passed = (before + size, first_part + size.div_ceil(scan.chunk_bytes as u64).max(1));
             let quota = match (self.coverage, self.stride, file.size()) {
                 (_, Some(stride), Some(_)) => (before + size).div_ceil(stride) - before.div_ceil(stride),
@@ -153,11 +153,13 @@ impl Feed {
     fn open_file(&self, file: &InputFile, scan: &Scan) -> Result<Opened, Error> {
         let failed = Error::reading(&file.name);
         let (mut text, stored) = match file.access(&scan.options)? {
-            Access::Direct(handle, range) if scan.format != Format::Json => return Ok(Opened::Direct(handle, range)),
+            Access::Direct(handle, range) if scan.format != Format::Json => {
+                let range = narrowed(&handle, range, file, scan.options.max_record_bytes).map_err(failed)?;
+                return Ok(Opened::Direct(handle, range));
+            }
             Access::Direct(handle, range) => {
-                (&*handle).seek(io::SeekFrom::Start(range.start)).map_err(&failed)?;
                 let stored = Arc::new(AtomicU64::new(range.start));
-                (input::counted(Box::new(handle.take(range.end - range.start)), &stored), stored)
+                (input::counted(Box::new(Stretch(handle, range)), &stored), stored)
             }
             Access::Decoded(text, stored) => (text, stored),
         };
@@ -170,8 +172,24 @@ impl Feed {
     }
 }
 
+/// The lines of `text` that start in the window of `file`.
+fn narrowed(handle: &Handle, text: Range<u64>, file: &InputFile, limit: usize) -> io::Result<Range<u64>> {
+    let Some(window) = &file.window else { return Ok(text) };
+    let next_start = |offset: u64| match offset <= text.start {
+        true => Ok(text.start),
+        false => line_end(handle, offset - 1, limit).map(|(end, _)| end.min(text.end)),
+    };
+    Ok(next_start(window.start)?..next_start(window.end)?)
+}
+
 /// Takes a piece of about `bytes` off the front of `range`, and with a `stride` skips on to the next line to sample.
-fn cut(file: &File, range: &mut Range<u64>, bytes: usize, stride: Option<u64>, limit: usize) -> io::Result<Range<u64>> {
+fn cut(
+    file: &Handle,
+    range: &mut Range<u64>,
+    bytes: usize,
+    stride: Option<u64>,
+    limit: usize,
+) -> io::Result<Range<u64>> {
     let start = range.start;
     if start == range.end {
         return Ok(start..start);
@@ -191,10 +209,10 @@ fn cut(file: &File, range: &mut Range<u64>, bytes: usize, stride: Option<u64>, l
 }
 
 /// Where the line at `offset` ends, and whether that is at a line feed and not the file's end or `limit`.
-fn line_end(file: &File, offset: u64, limit: usize) -> io::Result<(u64, bool)> {
+fn line_end(file: &Handle, offset: u64, limit: usize) -> io::Result<(u64, bool)> {
     let (mut probe, mut at) = (vec![0; 1024], offset);
     while at - offset <= limit as u64 {
-        let length = input::read_at(file, &mut probe, at)?;
+        let length = file.read_at(&mut probe, at)?;
         if let Some(found) = memchr::memchr(b'\n', &probe[..length]) {
             return Ok((at + found as u64 + 1, true));
         }

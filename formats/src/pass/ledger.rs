@@ -2,6 +2,7 @@
 
 use super::lock;
 use crate::{BadRow, Error, Scan};
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Write};
@@ -14,7 +15,7 @@ use std::sync::{Arc, Mutex};
 const NAMED: usize = 5;
 
 /// What one part held.
-#[derive(Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Tally {
     pub part: u64,
     pub file: usize,
@@ -25,7 +26,7 @@ pub(crate) struct Tally {
     pub empty_rows: u64,
     pub replaced_bytes: bool,
     /// A warning about its file.
-    pub doubt: Option<&'static str>,
+    pub doubt: Option<String>,
     /// The fields that are not in the schema, and were found in a row.
     pub seen: Vec<usize>,
     pub rejects: Vec<u8>,
@@ -88,11 +89,21 @@ impl Ledger {
         state.tallies.push((tally, range));
     }
 
+    /// The tallies up to `last_part`, each with its rejects.
+    pub fn tallies(&self, last_part: Option<u64>) -> Result<Vec<Tally>, Error> {
+        let mut state = lock(&self.state);
+        state.failure.take().map_or(Ok(()), |cause| Err(unkept(cause)))?;
+        let whole = |(tally, range): &(Tally, Range<u64>)| {
+            let mut rejects = vec![0; (range.end - range.start) as usize];
+            state.rejects.iter().try_for_each(|file| file.read_exact_at(&mut rejects, range.start)).map_err(unkept)?;
+            Ok(Tally { rejects, ..tally.clone() })
+        };
+        state.tallies.iter().filter(|(tally, _)| tally.part <= last_part.unwrap_or(u64::MAX)).map(whole).collect()
+    }
+
     pub fn summary(&self, scan: &Scan, last_part: Option<u64>, mut warnings: Vec<String>) -> Result<Summary, Error> {
         let mut state = lock(&self.state);
-        if let Some(cause) = state.failure.take() {
-            return Err(Error::Write { file: "the temporary file of skipped lines".to_owned(), cause });
-        }
+        state.failure.take().map_or(Ok(()), |cause| Err(unkept(cause)))?;
         state.tallies.sort_by_key(|(tally, _)| tally.part);
         let counted = &state.tallies[..state.tallies.partition_point(|(t, _)| t.part <= last_part.unwrap_or(u64::MAX))];
         let tallies = || counted.iter().map(|(tally, _)| tally);
@@ -105,7 +116,9 @@ impl Ledger {
             warnings
                 .push(format!("rows of nothing but delimiters were taken for blank lines: {count}, first in {name}"));
         }
-        warnings.extend(tallies().find_map(|tally| Some(format!("{} {}", scan.files[tally.file].name, tally.doubt?))));
+        warnings.extend(
+            tallies().find_map(|tally| Some(format!("{} {}", scan.files[tally.file].name, tally.doubt.as_ref()?))),
+        );
         let seen: BTreeSet<_> =
             tallies().flat_map(|tally| &tally.seen).map(|&slot| &scan.fields[slot].column).collect();
         let summary = Summary {
@@ -123,6 +136,10 @@ impl Ledger {
             _ => Ok(summary),
         }
     }
+}
+
+fn unkept(cause: io::Error) -> Error {
+    Error::Write { file: "the temporary file of skipped lines".to_owned(), cause }
 }
 
 /// What a pass has read.

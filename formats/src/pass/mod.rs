@@ -21,7 +21,8 @@ pub(crate) use ledger::{Ledger, Tally};
 use crate::format::Layout;
 use crate::parquet::{GroupReader, Groups};
 use crate::typing::Known;
-use crate::{Arena, Batch, Error, Scan};
+use crate::{Arena, Batch, Error, Scan, Split};
+use serde::{Deserialize, Serialize};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -94,6 +95,31 @@ impl Pass {
     pub fn finish(&self, last_part: Option<u64>) -> Result<Summary, Error> {
         self.shared.ledger.summary(&self.shared.scan, last_part, self.warnings.clone())
     }
+
+    /// What this pass over a split has read, up to `last_part`, for [`absorb`](Self::absorb).
+    pub fn account(&self, last_part: Option<u64>) -> Result<Account, Error> {
+        Ok(Account { tallies: self.shared.ledger.tallies(last_part)?, lines: self.shared.relay.last_line() })
+    }
+
+    /// Counts what another process has read of `split` as read by this pass. Splits must come in order;
+    /// `lines_before` are the lines of its file that earlier ones had.
+    pub fn absorb(&self, split: &Split, account: Account, lines_before: u64) {
+        let mut tallies = account.tallies;
+        tallies.sort_by_key(|tally| tally.part);
+        for mut tally in tallies {
+            tally.first_bad.iter_mut().for_each(|row| row.place.line += lines_before);
+            // The ledger keeps tallies of one part in the order of their arrival.
+            self.shared.ledger.record(Tally { part: 0, file: split.first_file + tally.file, ..tally });
+        }
+    }
+}
+
+/// What a pass over a [`Split`] has read.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Account {
+    tallies: Vec<Tally>,
+    /// How many lines it has read of its last file.
+    pub lines: u64,
 }
 
 /// A stretch of whole records that one reader has claimed.

@@ -45,6 +45,11 @@ impl Relay {
         self.wait(|state| state.next_lines.get(turn).copied())
     }
 
+    /// The number of the last line that has been loaded.
+    pub fn last_line(&self) -> u64 {
+        lock(&self.state).next_lines.last().map_or(0, |next| next - 1)
+    }
+
     /// Whether a record has crossed from one piece to the next, so that more are likely to.
     pub fn has_carried(&self) -> bool {
         self.has_carried.load(Ordering::Relaxed)

@@ -111,14 +111,14 @@ impl TextReader {
         let (shared, mut buffer) = (&*work.shared, self.chunk.take_buffer());
         (work.at, work.lines, work.error) = (0, Lines::default(), None);
         let piece = lock(&shared.feed).next(&shared.scan, &shared.stopped, &mut buffer)?;
-        let (chunk, file, is_last) = (piece.chunk, piece.file, piece.last);
+        let (chunk, file, is_last) = (piece.chunk, piece.file, piece.last && !shared.scan.files[piece.file].goes_on());
         (self.chunk, work.error) = Loaded::load(piece, buffer, &self.framing, shared);
         work.parser.enter(&shared.scan.files[file]);
         work.tally = Some(Tally {
             part: chunk.part,
             file,
             replaced_bytes: self.chunk.original.is_some(),
-            doubt: is_last.then(|| work.parser.doubt_about_end(self.chunk.text())).flatten(),
+            doubt: is_last.then(|| work.parser.doubt_about_end(self.chunk.text())).flatten().map(str::to_owned),
             ..Tally::default()
         });
         Some(chunk)

@@ -45,6 +45,12 @@ impl Widening {
         &self.detail.place
     }
 
+    /// The same, for a row that has `lines` more before it.
+    pub fn after(mut self, lines: u64) -> Self {
+        self.detail.place.line += lines;
+        self
+    }
+
     /// The value of the `types:` option that would have avoided this.
     pub fn types(&self) -> &str {
         &self.detail.types
