@@ -12,6 +12,9 @@ pub struct ReducerProfile {
     pub bytes: u64,
     /// The CPU time of its thread.
     pub cpu_seconds: f64,
+    /// On a cluster, what Hadoop or Spark says that it has brought there, after any compression.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shuffled_bytes: Option<u64>,
 }
 
 /// One of the heaviest keys.

@@ -60,7 +60,7 @@ impl Compare {
         let tuning = self.execution.tuning()?;
         let reducers = tuning.reducers.unwrap_or(USUAL_REDUCERS);
         let tuning = Tuning { reducers: Some(reducers), combines: self.combine, records: false, ..tuning };
-        let mut script = Script::new(self.query, &self.input, tuning.clone())?;
+        let mut script = self.execution.engine.attach(Script::new(self.query, &self.input, tuning.clone())?);
         script.request.keeps_rejects = self.records.keeps_rejects();
         let mut query = script.compile()?;
         sink::refuse_clashes(self.records.places().chain([sink::place(None)]), script.inputs(&query))?;

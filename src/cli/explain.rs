@@ -42,7 +42,7 @@ impl Explain {
     pub fn execute(self) -> Result<(), Failure> {
         let Check { query, input, execution, partition } = self.check;
         let tuning = Tuning { analyzes: self.analyze, records: false, ..partition.apply(execution.tuning()?) };
-        let script = Script::new(query, &input, tuning)?;
+        let script = execution.engine.attach(Script::new(query, &input, tuning)?);
         let mut query = script.compile()?;
         let mut text = if self.analyze {
             let outcome = progress::run(&script, &mut query, &execution, |_| Ok(Box::new(Discard)))?;
@@ -66,7 +66,11 @@ impl Explain {
 
 impl Check {
     pub fn execute(self) -> Result<(), Failure> {
-        let script = Script::new(self.query, &self.input, self.partition.apply(self.execution.tuning()?))?;
+        let script = self.execution.engine.attach(Script::new(
+            self.query,
+            &self.input,
+            self.partition.apply(self.execution.tuning()?),
+        )?);
         let query = script.compile()?;
         if !self.execution.quiet {
             script.warn(&query.warnings());

@@ -7,6 +7,7 @@
 
 mod chart;
 mod compare;
+mod compile;
 mod console;
 mod engine;
 mod explain;
@@ -18,6 +19,7 @@ mod listing;
 mod manual;
 mod memory;
 mod options;
+mod partitioner;
 mod progress;
 mod records;
 mod report;
@@ -26,6 +28,7 @@ mod schema;
 mod script;
 mod shell;
 mod stats;
+mod task;
 mod trial;
 
 use clap::Parser;
@@ -49,12 +52,15 @@ enum Command {
     Explain(explain::Explain),
     Check(explain::Check),
     Compare(compare::Compare),
+    Compile(compile::Compile),
+    Partitioner(partitioner::Partitioner),
     Schema(schema::Schema),
     Shell(shell::Shell),
     Stats(stats::Stats),
     Functions(functions::Functions),
     Completions(manual::Completions),
     Man(manual::Man),
+    Task(task::Task),
 }
 
 /// Does what the process's arguments say.
@@ -64,12 +70,15 @@ pub fn main() -> ExitCode {
         Command::Explain(command) => command.execute(),
         Command::Check(command) => command.execute(),
         Command::Compare(command) => command.execute(),
+        Command::Compile(command) => command.execute(),
+        Command::Partitioner(command) => command.execute(),
         Command::Schema(command) => command.execute(),
         Command::Shell(command) => command.execute(),
         Command::Stats(command) => command.execute(),
         Command::Functions(command) => command.execute(),
         Command::Completions(command) => command.execute(),
         Command::Man(command) => command.execute(),
+        Command::Task(command) => command.execute(),
     };
     done.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
 }

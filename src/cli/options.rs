@@ -1,6 +1,6 @@
 //! The options that several commands take. Help, completions and the man page are made from these.
 
-use super::engine::EngineName;
+use super::engine::EngineOptions;
 use super::{Failure, memory};
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
 use clap::{Args, ValueHint};
@@ -109,9 +109,6 @@ pub struct ExecutionOptions {
     /// Where the job spills [default: $TMPDIR, else /tmp]
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     temp_dir: Option<PathBuf>,
-    /// Where the job runs
-    #[arg(long, value_enum, default_value_t)]
-    pub engine: EngineName,
     /// Evaluate expressions without machine code
     #[arg(long, hide = true)]
     interpret: bool,
@@ -136,6 +133,8 @@ pub struct ExecutionOptions {
     job: Option<String>,
     #[command(flatten)]
     history: HistoryOptions,
+    #[command(flatten)]
+    pub engine: EngineOptions,
 }
 
 impl ExecutionOptions {
@@ -143,6 +142,7 @@ impl ExecutionOptions {
         if let Some(folder) = self.temp_dir.as_ref().filter(|folder| !folder.is_dir()) {
             return Err(Failure::usage(format!("--temp-dir {} is not a folder", folder.display())));
         }
+        self.engine.check()?;
         let usual = Tuning::default();
         Ok(Tuning {
             threads: self.threads.unwrap_or(usual.threads),

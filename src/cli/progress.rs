@@ -24,7 +24,7 @@ pub fn run(
 ) -> Result<Outcome, Failure> {
     let (engine, progress) = (options.engine.engine(), Progress::default());
     if options.quiet || !io::stderr().is_terminal() {
-        return query.run(&*engine, &open, &progress).map_err(|error| script.failure(&error));
+        return query.run(engine, &open, &progress).map_err(|error| script.failure(&error));
     }
     let bar = ProgressBar::hidden();
     let open = |target: &Target| {
@@ -35,7 +35,7 @@ pub fn run(
     let outcome = std::thread::scope(|scope| {
         let (_running, ended) = mpsc::channel();
         scope.spawn(|| follow(&progress, &bar, ended));
-        query.run(&*engine, &open, &progress)
+        query.run(engine, &open, &progress)
     });
     outcome.map_err(|error| script.failure(&error))
 }

@@ -42,7 +42,11 @@ pub struct Run {
 impl Run {
     pub fn execute(self) -> Result<(), Failure> {
         let started = Instant::now();
-        let mut script = Script::new(self.query, &self.input, self.partition.apply(self.execution.tuning()?))?;
+        let mut script = self.execution.engine.attach(Script::new(
+            self.query,
+            &self.input,
+            self.partition.apply(self.execution.tuning()?),
+        )?);
         script.request.keeps_rejects = self.records.keeps_rejects();
         let mut query = script.compile()?;
 
@@ -58,9 +62,9 @@ impl Run {
         let for_result =
             OutputOptions { format: self.style.format, terminal_width: console::terminal_width(), ..for_files.clone() };
         let open = |result: &Target| match result.path {
-            Some(_) => sink::formatted(place(result), &result.columns, &for_files),
+            Some(_) => self.execution.engine.sink(place(result), &result.columns, &for_files),
             None if self.style.chart => chart::sink(place(result), result, &for_result, &script.request.tuning),
-            None => sink::formatted(place(result), &result.columns, &for_result),
+            None => self.execution.engine.sink(place(result), &result.columns, &for_result),
         };
         let outcome = progress::run(&script, &mut query, &self.execution, open)?;
         if !self.execution.quiet {

@@ -35,7 +35,8 @@ impl OutputFormat {
         Self::names().iter().position(|other| *other == name).map(|index| Self::ALL[index])
     }
 
-    pub(super) fn of_extension(extension: &str) -> Option<Self> {
+    /// The format that files with this extension have.
+    pub fn of_extension(extension: &str) -> Option<Self> {
         match extension {
             "ndjson" => Some(Self::Jsonl),
             "md" => Some(Self::Markdown),

@@ -122,6 +122,13 @@ pub struct Account {
     pub lines: u64,
 }
 
+impl Account {
+    /// How many parts it has read.
+    pub fn parts(&self) -> u64 {
+        self.tallies.len() as u64
+    }
+}
+
 /// A stretch of whole records that one reader has claimed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Chunk {

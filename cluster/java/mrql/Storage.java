@@ -1,0 +1,155 @@
+package mrql;
+
+import java.io.Closeable;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FSDataInputStream;
+import org.apache.hadoop.fs.FileStatus;
+import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.LocalFileSystem;
+import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.io.IOUtils;
+
+/** Serves an mrql process's requests for files, on any file system that Hadoop's client knows. */
+final class Storage implements Closeable {
+  private static final Object[] NOTHING = {};
+  /** A result is read from its reducers' files in turn, so several stay open. */
+  private static final int MOST_OPEN = 64;
+
+  private final Configuration configuration;
+  private final Map<Path, FSDataInputStream> reading = new HashMap<>();
+  private final Map<Path, OutputStream> writing = new HashMap<>();
+
+  Storage(Configuration configuration) {
+    this.configuration = configuration;
+  }
+
+  /** The file system of a path; if that is the local one, without its checksum files. */
+  static FileSystem of(Path path, Configuration configuration) throws IOException {
+    FileSystem system = path.getFileSystem(configuration);
+    return system instanceof LocalFileSystem ? ((LocalFileSystem) system).getRaw() : system;
+  }
+
+  /** Renames a draft. If another attempt at the same task was first, either one's file is kept. */
+  static void publish(FileSystem system, Path draft, Path path) throws IOException {
+    try {
+      if (!system.rename(draft, path)) {
+        throw new IOException("cannot rename " + draft + " to " + path);
+      }
+    } catch (IOException error) {
+      if (!system.exists(path) || system.getFileStatus(path).isDirectory()) {
+        throw error;
+      }
+      system.delete(draft, false);
+    }
+  }
+
+  void serve(byte[][] request, Wire wire) throws IOException {
+    Object[] reply;
+    try {
+      reply = answer(request);
+    } catch (IOException | RuntimeException error) {
+      error.printStackTrace();
+      wire.refuse(Wire.describe(error));
+      return;
+    }
+    wire.reply(reply);
+  }
+
+  private Object[] answer(byte[][] request) throws IOException {
+    Path path = new Path(Wire.text(request[1]));
+    FileSystem system = of(path, configuration);
+    switch (Wire.text(request[0])) {
+      case "list":
+        List<Object> found = new ArrayList<>();
+        FileStatus[] matches = system.globStatus(path);
+        for (FileStatus match : matches == null ? new FileStatus[0] : matches) {
+          if (!isHidden(match) || match.getPath().getName().equals(path.getName())) {
+            list(system, match, found);
+          }
+        }
+        return found.toArray();
+      case "read":
+        return new Object[] {read(system, path, Wire.number(request[2]), (int) Wire.number(request[3]))};
+      case "append":
+        if (!writing.containsKey(path)) {
+          writing.put(path, system.create(path, false));
+        }
+        writing.get(path).write(request[2]);
+        return NOTHING;
+      case "close":
+        writing.remove(path).close();
+        return NOTHING;
+      case "publish":
+        publish(system, path, new Path(Wire.text(request[2])));
+        return NOTHING;
+      case "exists":
+        return new Object[] {system.exists(path)};
+      case "delete":
+        system.delete(path, true);
+        return NOTHING;
+      default:
+        throw new IOException("the shim is of another version");
+    }
+  }
+
+  private static boolean isHidden(FileStatus file) {
+    return file.getPath().getName().startsWith(".") || file.getPath().getName().startsWith("_");
+  }
+
+  private static void list(FileSystem system, FileStatus file, List<Object> found) throws IOException {
+    if (!file.isDirectory()) {
+      found.addAll(Arrays.asList(url(file.getPath()), file.getLen(), file.getModificationTime() / 1000));
+      return;
+    }
+    for (FileStatus child : system.listStatus(file.getPath())) {
+      if (!isHidden(child)) {
+        list(system, child, found);
+      }
+    }
+  }
+
+  /** With both slashes, by which mrql knows a URL, even if there is no host. */
+  static String url(Path path) {
+    String authority = path.toUri().getAuthority();
+    return path.toUri().getScheme() + "://" + (authority == null ? "" : authority) + path.toUri().getPath();
+  }
+
+  private byte[] read(FileSystem system, Path path, long offset, int length) throws IOException {
+    if (!reading.containsKey(path)) {
+      if (reading.size() == MOST_OPEN) {
+        stopReading();
+      }
+      reading.put(path, system.open(path));
+    }
+    FSDataInputStream in = reading.get(path);
+    byte[] bytes = new byte[length];
+    int filled = 0;
+    while (filled < length) {
+      int more = in.read(offset + filled, bytes, filled, length - filled);
+      if (more <= 0) {
+        return Arrays.copyOf(bytes, filled);
+      }
+      filled += more;
+    }
+    return bytes;
+  }
+
+  private void stopReading() {
+    reading.values().forEach(IOUtils::closeStream);
+    reading.clear();
+  }
+
+  @Override
+  public void close() {
+    stopReading();
+    writing.values().forEach(IOUtils::closeStream);
+    writing.clear();
+  }
+}

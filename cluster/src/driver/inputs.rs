@@ -1,0 +1,93 @@
+//! Shares out the input of a job among map tasks, and takes in what they have read.
+
+use super::Run;
+use crate::files::{self, Extent};
+use crate::message::{Input, Report, Share};
+use crate::rows::first_rows;
+use mrql_compiler::Error;
+use mrql_compiler::plan::{Feed, Job};
+use mrql_formats::Cuts;
+use mrql_runtime::Store;
+use std::slice;
+
+/// A row's position is its part times 2³² plus its place there, and must stay a positive `i64`.
+const PARTS: u64 = 1 << 31;
+
+impl Share {
+    pub fn bytes(&self) -> u64 {
+        match &self.input {
+            Input::Split(_, split) => split.bytes(),
+            Input::Rows(rows) => files::size(rows),
+        }
+    }
+}
+
+impl Run<'_> {
+    /// In input order, and at least one for each branch.
+    pub(super) fn shares(&self, job: &Job, cuts: Cuts) -> Result<Vec<Share>, Error> {
+        let (mut shares, bytes) = (Vec::new(), self.options.split_bytes);
+        for (number, branch) in job.branches.iter().enumerate() {
+            let inputs: Vec<_> = match &branch.feed {
+                Feed::Job(job) => files::shares(&self.outputs[job], bytes).into_iter().map(Input::Rows).collect(),
+                Feed::Source(reading) => {
+                    let splits = self.attempt.scan(&[reading]).splits(bytes, cuts)?;
+                    splits.into_iter().map(|split| Input::Split(reading.scan.source, Box::new(split))).collect()
+                }
+            };
+            let each = PARTS / inputs.len() as u64;
+            let share = |(at, input)| Share { branch: number, parts: at * each..(at + 1) * each, input };
+            shares.extend((0..).zip(inputs).map(share));
+        }
+        Ok(shares)
+    }
+
+    /// The rows that the map tasks wrote, up to the job's limit; or the first error in input order.
+    pub(super) fn gather(&self, job: &Job, shares: &[Share], reports: Vec<Report>) -> Result<Vec<Extent>, Error> {
+        let (mut reports, mut wanted, mut rows) = (reports.into_iter(), job.limit.unwrap_or(u64::MAX), Vec::new());
+        let mut summaries = Vec::new();
+        for shares in shares.chunk_by(|left, right| left.branch == right.branch) {
+            let branch = &job.branches[shares[0].branch];
+            let mut pass = None;
+            if let Feed::Source(reading) = &branch.feed {
+                let source = reading.scan.source;
+                pass = Some((source, self.attempt.catalog.source(source).start(&self.attempt.scan(&[reading]))?));
+            }
+            let mut lines = 0;
+            for (share, report) in shares.iter().zip(reports.by_ref()) {
+                if wanted == 0 {
+                    break;
+                }
+                let mut lines_before = 0;
+                if let (Input::Split(_, split), Some((_, pass)), Some(account)) = (&share.input, &pass, report.account)
+                {
+                    lines_before = if split.continues() { lines } else { 0 };
+                    lines = lines_before + account.lines;
+                    pass.absorb(split, account, lines_before);
+                }
+                for (_, extent) in report.segments {
+                    let width = branch.flow.outputs.len();
+                    rows.push(if report.rows > wanted { self.cut(extent, width, wanted)? } else { extent });
+                }
+                wanted = wanted.saturating_sub(report.rows);
+                if let Some(failure) = report.failure.filter(|_| wanted > 0) {
+                    return Err(failure.after(lines_before));
+                }
+            }
+            summaries
+                .extend(pass.map(|(source, pass)| pass.finish(None).map(|summary| (source, summary))).transpose()?);
+        }
+        summaries.into_iter().for_each(|(source, summary)| self.attempt.outcome().add_pass(source, summary));
+        Ok(rows)
+    }
+
+    /// The first `wanted` rows of `extent`.
+    fn cut(&self, extent: Extent, width: usize, mut wanted: u64) -> Result<Extent, Error> {
+        let mut lengths = Vec::new();
+        for chunk in files::chunks(slice::from_ref(&extent), &self.shim.link, &Store::unlimited()) {
+            if wanted > 0 {
+                lengths.push(first_rows(&chunk.load()?, width, &mut wanted));
+            }
+        }
+        Ok(Extent { lengths, ..extent })
+    }
+}

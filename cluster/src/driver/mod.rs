@@ -1,0 +1,90 @@
+//! The engine that plans each job's stages, hands them to the cluster, and gathers the reports.
+
+mod inputs;
+mod job;
+mod partition;
+mod results;
+mod stage;
+
+pub use results::PartFiles;
+
+use crate::files::Extent;
+use crate::shim::Shim;
+use crate::{Options, failed, on_one_thread};
+use mrql_compiler::execute::Attempt;
+use mrql_compiler::{Engine, Error, Tuning};
+use mrql_formats::{Remote, RemoteFile};
+use std::collections::BTreeMap;
+use std::io;
+use std::sync::OnceLock;
+
+/// A Hadoop or Spark cluster. Its shim starts when it is first needed, and serves every later run.
+#[derive(Debug)]
+pub struct Cluster {
+    options: Options,
+    shim: OnceLock<Result<Shim, String>>,
+}
+
+impl Cluster {
+    /// A cluster that has not been contacted yet.
+    pub fn new(options: Options) -> Self {
+        Self { options, shim: OnceLock::new() }
+    }
+
+    pub(crate) fn shim(&self) -> Result<&Shim, Error> {
+        self.shim.get_or_init(|| Shim::start(&self.options).map_err(|error| error.to_string())).as_ref().map_err(failed)
+    }
+
+    /// Ends the shim, and waits until it has removed the work folder.
+    pub fn close(&self) {
+        if let Some(Ok(shim)) = self.shim.get() {
+            shim.close();
+        }
+    }
+}
+
+impl Remote for Cluster {
+    fn list(&self, pattern: &str) -> io::Result<Vec<RemoteFile>> {
+        self.shim().map_err(io::Error::other)?.link.list(pattern)
+    }
+
+    fn read(&self, url: &str, offset: u64, length: usize) -> io::Result<Vec<u8>> {
+        self.shim().map_err(io::Error::other)?.link.read(url, offset, length)
+    }
+}
+
+impl Engine for Cluster {
+    fn run(&self, attempt: &Attempt<'_>) -> Result<(), Error> {
+        refuse_the_impossible(attempt)?;
+        let (shim, tuning) = (self.shim()?, &attempt.request.tuning);
+        let tuning = Tuning { threads: 1, memory: tuning.memory.min(shim.task_memory), ..tuning.clone() };
+        let drafts = results::Drafts::new(attempt, &shim.link)?;
+        let mut run = Run { attempt, options: &self.options, shim, tuning, outputs: BTreeMap::new() };
+        on_one_thread(|| (0..attempt.plan.jobs.len()).try_for_each(|job| run.job(job, &drafts)))?;
+        drafts.publish()
+    }
+}
+
+fn refuse_the_impossible(attempt: &Attempt<'_>) -> Result<(), Error> {
+    let refusal = if attempt.catalog.sources().any(|source| source.bytes().is_none()) {
+        "a cluster cannot read standard input or a pipe; save it to a file first"
+    } else if attempt.request.tuning.analyzes {
+        "steps are measured only on the local engine; on a cluster, --profile shows what each reducer did"
+    } else if !attempt.request.functions.is_empty() {
+        "a cluster cannot call the functions of an embedding program"
+    } else {
+        return Ok(());
+    };
+    Err(Error::Usage(refusal.to_owned()))
+}
+
+/// An attempt between two jobs.
+struct Run<'a> {
+    attempt: &'a Attempt<'a>,
+    options: &'a Options,
+    shim: &'a Shim,
+    /// That of one task.
+    tuning: Tuning,
+    /// The rows of the jobs so far.
+    outputs: BTreeMap<usize, Vec<Extent>>,
+}

@@ -1,0 +1,165 @@
+//! What the driver tells tasks, and what they report.
+
+use crate::failed;
+use crate::files::Extent;
+use mrql_compiler::plan::Job;
+use mrql_compiler::{Error, Tuning};
+use mrql_formats::{Account, OutputOptions, Place, Split, Type, Widening};
+use mrql_runtime::partition::SegmentId;
+use mrql_runtime::statistics::Load;
+use mrql_runtime::{PartitionTable, Statistics};
+use mrql_stdlib::EnvironmentSpec;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// The bytes of `message`, after the version that wrote them.
+pub fn encode(message: &impl Serialize) -> Result<Vec<u8>, Error> {
+    bincode::serde::encode_to_vec((VERSION, message), bincode::config::standard()).map_err(failed)
+}
+
+pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
+    let config = bincode::config::standard();
+    let (version, length): (String, _) = bincode::serde::decode_from_slice(bytes, config).map_err(failed)?;
+    if version != VERSION {
+        return Err(failed(format!(
+            "mrql {VERSION} cannot work with mrql {version}; give --worker-binary the driver's"
+        )));
+    }
+    bincode::serde::decode_from_slice(&bytes[length..], config).map(|(message, _)| message).map_err(failed)
+}
+
+/// What all tasks of a stage share.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Stage {
+    pub job: Job,
+    /// Absent if the job has no shuffle.
+    pub table: Option<PartitionTable>,
+    /// The rows of the small sides of its joins, by the job that made them.
+    pub lookups: BTreeMap<usize, Vec<Extent>>,
+    pub environment: EnvironmentSpec,
+    /// With the memory of one task.
+    pub tuning: Tuning,
+    pub keeps_rejects: bool,
+}
+
+/// What one of the engine's map tasks is to do.
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Duty {
+    Map(Share),
+    /// The second step for the pieces of `own`. `pieces` are all those of their keys, in order.
+    Stitch {
+        pieces: Vec<Piece>,
+        own: Vec<SegmentId>,
+    },
+    Write(PartFile),
+}
+
+/// One task's share of the input of a branch.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Share {
+    pub branch: usize,
+    /// The numbers that its parts may have.
+    pub parts: std::ops::Range<u64>,
+    pub input: Input,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Input {
+    /// Of the source with this number.
+    Split(usize, Box<Split>),
+    Rows(Vec<Extent>),
+}
+
+/// A surveyed piece of a split key.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Piece {
+    pub segment: SegmentId,
+    pub summary: Extent,
+    pub records: Extent,
+}
+
+/// One file of a result.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct PartFile {
+    pub rows: Vec<Extent>,
+    pub columns: Vec<(String, Type)>,
+    pub options: OutputOptions,
+    pub folder: String,
+    pub name: String,
+}
+
+/// What a task did. Of all attempts at a task, the driver reads the report of one, and only the files that it names.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Report {
+    pub failure: Option<Failure>,
+    pub account: Option<Account>,
+    /// Its output. That of a map task is one segment, whose id means nothing.
+    pub segments: Vec<(SegmentId, Extent)>,
+    /// How many rows those have, if the job has a limit.
+    pub rows: u64,
+    pub pieces: Vec<Piece>,
+    /// What a reducer received.
+    pub received: Load,
+    /// The same, as the engine has counted it.
+    pub shuffled_bytes: Option<u64>,
+    pub statistics: Statistics,
+    pub cpu_seconds: f64,
+    pub spilled_bytes: u64,
+}
+
+/// An error that another attempt would meet as well.
+#[derive(Serialize, Deserialize)]
+pub enum Failure {
+    Widen(usize, Widening),
+    Replan(String),
+    Straddles,
+    /// A message, and the line that it is about, counted from the start of the split.
+    Other(Option<Place>, String),
+}
+
+impl Failure {
+    /// Gives back an error that may be the machine's fault, for the engine to try again.
+    pub fn of(error: Error) -> Result<Self, Error> {
+        use mrql_formats::Error::{Changed, Read, Straddles, Write};
+        Ok(match error {
+            Error::Runtime(_) | Error::Engine(_) | Error::Codegen(_) => return Err(error),
+            Error::Widen(source, widening) => Self::Widen(source, widening),
+            Error::Replan(shape) => Self::Replan(shape),
+            Error::Format(ref cause) => match **cause {
+                Read { .. } | Write { .. } | Changed(_) => return Err(error),
+                Straddles => Self::Straddles,
+                _ => Self::Other(cause.place().cloned(), cause.to_string()),
+            },
+            other => Self::Other(None, other.to_string()),
+        })
+    }
+
+    /// The error, for a split that has `lines` of its file before it.
+    pub fn after(self, lines: u64) -> Error {
+        match self {
+            Self::Widen(source, widening) => Error::Widen(source, widening.after(lines)),
+            Self::Replan(shape) => Error::Replan(shape),
+            Self::Straddles => mrql_formats::Error::Straddles.into(),
+            Self::Other(None, message) => failed(message),
+            Self::Other(Some(place), message) => {
+                let in_file = Place { line: place.line + lines, ..place.clone() };
+                failed(message.replacen(&place.to_string(), &in_file.to_string(), 1))
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_message_of_another_version_is_refused() {
+        assert_eq!(decode::<u8>(&encode(&7_u8).unwrap()).unwrap(), 7);
+        let foreign = bincode::serde::encode_to_vec(("0.0.1", 7_u8), bincode::config::standard()).unwrap();
+        assert!(decode::<u8>(&foreign).unwrap_err().to_string().contains("cannot work with mrql 0.0.1"));
+    }
+}

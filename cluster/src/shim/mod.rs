@@ -1,0 +1,121 @@
+//! The Java process that serves the driver: how it is built, started and ended.
+
+mod jar;
+mod launcher;
+
+pub use jar::build_jar;
+
+use crate::link::{Link, number, text};
+use crate::{Options, Platform, failed};
+use mrql_compiler::Error;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::{Arc, Mutex, PoisonError};
+use tempfile::{NamedTempFile, TempPath};
+
+/// The line that a shim starts with. Launch scripts and the JVM may print others before it.
+const GREETING: &[u8] = b"mrql shim\n";
+/// The rest of a container's free memory is for the task's code, its readers and its allocator.
+const BUDGET_SHARE: f64 = 0.75;
+const LEAST_BUDGET: usize = 16 << 20;
+
+#[derive(Debug)]
+pub(crate) struct Shim {
+    pub link: Arc<Link>,
+    /// The work folder, which the shim removes when it ends.
+    pub folder: String,
+    /// The budget of a task that fits its container.
+    pub task_memory: usize,
+    binary: PathBuf,
+    process: Mutex<Child>,
+}
+
+impl Shim {
+    pub fn start(options: &Options) -> Result<Self, Error> {
+        let launcher = launcher::find(options.platform)?;
+        let jar = options.jar.clone().map_or_else(|| build_jar(options.platform), Ok)?;
+        let binary = options.worker_binary.clone().map_or_else(std::env::current_exe, Ok).map_err(failed)?;
+        let mut command = Command::new(&launcher);
+        match options.platform {
+            Platform::Hadoop => command.arg("jar").arg(jar).arg("mrql.HadoopEngine").args(&options.arguments),
+            // The driver talks to this very process, so it cannot move to the cluster.
+            Platform::Spark => command
+                .args(&options.arguments)
+                .args(["--deploy-mode", "client", "--class", "mrql.SparkEngine"])
+                .arg(jar),
+        };
+        let log = Log::new(options.log.as_deref())?;
+        command.arg(format!("work={}", options.work_dir.as_deref().unwrap_or_default()));
+        let process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log.file).spawn();
+        let mut process = process.map_err(|cause| failed(format!("cannot start {}: {cause}", launcher.display())))?;
+        let (requests, replies) = process.stdin.take().zip(process.stdout.take()).expect("both are piped");
+
+        let (mut replies, mut printed) = (BufReader::new(replies), Vec::new());
+        while !printed.ends_with(GREETING) {
+            if replies.read_until(b'\n', &mut printed).map_err(failed)? == 0 {
+                process.wait().map_err(failed)?;
+                File::open(&log.path).and_then(|mut log| log.read_to_end(&mut printed)).map_err(failed)?;
+                return Err(failed(format!("{} failed:\n{}", launcher.display(), last_words(&text(&printed)))));
+            }
+        }
+        let link = Arc::new(Link::new(replies, requests));
+        let mut shim = Self { link, folder: String::new(), task_memory: 0, binary, process: Mutex::new(process) };
+        shim.open().inspect_err(|_| shim.close()).map(|()| shim)
+    }
+
+    fn open(&mut self) -> Result<(), Error> {
+        let reply = self.link.ask("open", &[]).map_err(failed)?;
+        let [folder, megabytes] = reply.as_slice() else { return Err(failed("the shim is of another version")) };
+        self.folder = text(folder);
+        self.task_memory = (number::<f64>(megabytes).map_err(failed)? * BUDGET_SHARE * f64::from(1 << 20)) as usize;
+        if self.task_memory < LEAST_BUDGET {
+            return Err(failed(
+                "the JVM leaves a task no memory in its container; on Hadoop raise mapreduce.map.memory.mb and \
+                 mapreduce.reduce.memory.mb or lower their -Xmx, and on Spark raise spark.executor.memoryOverhead",
+            ));
+        }
+        Ok(())
+    }
+
+    /// Runs the stage in `folder` as a job of the engine.
+    pub fn run(&self, name: &str, folder: &str, reducers: usize, geoip: Option<&Path>) -> Result<(), Error> {
+        let (name, reducers) = (format!("mrql: {name}"), reducers.to_string());
+        let files = [&self.binary, geoip.unwrap_or(Path::new(""))].map(|path| path.as_os_str().as_bytes());
+        let arguments = [name.as_bytes(), folder.as_bytes(), reducers.as_bytes(), files[0], files[1]];
+        self.link.ask("run", &arguments).map(drop).map_err(failed)
+    }
+
+    pub fn close(&self) {
+        self.link.close();
+        // Whatever its status, the run's own outcome is known by now.
+        _ = self.process.lock().unwrap_or_else(PoisonError::into_inner).wait();
+    }
+}
+
+/// Where the engine's own messages go. Unless the user has asked for them, they are kept only while it starts.
+struct Log {
+    file: File,
+    path: PathBuf,
+    _temporary: Option<TempPath>,
+}
+
+impl Log {
+    fn new(path: Option<&Path>) -> Result<Self, Error> {
+        let Some(path) = path else {
+            let (file, path) = NamedTempFile::new().map_err(failed)?.into_parts();
+            return Ok(Self { file, path: path.to_path_buf(), _temporary: Some(path) });
+        };
+        let file = File::create(path).map_err(|cause| failed(format!("cannot write {}: {cause}", path.display())))?;
+        Ok(Self { file, path: path.to_owned(), _temporary: None })
+    }
+}
+
+/// The end of what a process has printed, without stack traces.
+fn last_words(printed: &str) -> String {
+    const LINES: usize = 5;
+    let lines: Vec<_> = printed.lines().filter(|line| !line.is_empty() && !line.starts_with('\t')).collect();
+    lines[lines.len().saturating_sub(LINES)..].join("\n")
+}

@@ -1,0 +1,99 @@
+//! How blocks get from map tasks to reducers: in *parcels*, which the engine shuffles by reducer number.
+//!
+//! A parcel is blocks, each after its segment and its length. An empty one says that a map task has failed.
+
+use super::lock;
+use crate::failed;
+use crate::link::{Link, number};
+use mrql_compiler::Error;
+use mrql_runtime::partition::{ReducerId, SegmentId};
+use mrql_runtime::{Block, PartitionTable, Store};
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+/// Large enough that the engine's cost for each record is nothing, and small beside its sort buffer.
+const PARCEL_BYTES: usize = 256 << 10;
+
+pub(crate) trait Exchange: Sync {
+    fn send(&self, to: ReducerId, parcel: &[u8]) -> Result<(), Error>;
+
+    fn receive(&self, by: ReducerId) -> Result<Option<Vec<u8>>, Error>;
+
+    /// How many bytes the engine says that it has brought, once all have been received.
+    fn shuffled_bytes(&self) -> Result<Option<u64>, Error>;
+}
+
+impl Exchange for Link {
+    fn send(&self, to: ReducerId, parcel: &[u8]) -> Result<(), Error> {
+        self.ask("send", &[to.0.to_string().as_bytes(), parcel]).map(drop).map_err(failed)
+    }
+
+    fn receive(&self, _: ReducerId) -> Result<Option<Vec<u8>>, Error> {
+        Ok(self.ask("receive", &[]).map_err(failed)?.pop())
+    }
+
+    fn shuffled_bytes(&self) -> Result<Option<u64>, Error> {
+        self.ask("shuffled", &[]).and_then(|reply| number(&reply.concat())).map(Some).map_err(failed)
+    }
+}
+
+/// The shuffle of a stage that is too small to be worth a job of the engine.
+#[derive(Default)]
+pub(crate) struct InMemory(Mutex<BTreeMap<ReducerId, Vec<Vec<u8>>>>);
+
+impl Exchange for InMemory {
+    fn send(&self, to: ReducerId, parcel: &[u8]) -> Result<(), Error> {
+        lock(&self.0).entry(to).or_default().push(parcel.to_vec());
+        Ok(())
+    }
+
+    fn receive(&self, by: ReducerId) -> Result<Option<Vec<u8>>, Error> {
+        Ok(lock(&self.0).get_mut(&by).and_then(Vec::pop))
+    }
+
+    fn shuffled_bytes(&self) -> Result<Option<u64>, Error> {
+        Ok(None)
+    }
+}
+
+pub(super) fn send_all(mut blocks: Vec<Block>, table: &PartitionTable, exchange: &dyn Exchange) -> Result<(), Error> {
+    let reducer = |block: &Block| table.segments()[block.segment.index()].reducer;
+    blocks.sort_by_key(reducer);
+    let (mut blocks, mut parcel) = (blocks.into_iter().peekable(), Vec::new());
+    while let Some(block) = blocks.next() {
+        parcel.extend([block.segment.0, block.bytes.size() as u32].map(u32::to_le_bytes).as_flattened());
+        parcel.extend_from_slice(&block.bytes.load()?);
+        if parcel.len() >= PARCEL_BYTES || blocks.peek().map(reducer) != Some(reducer(&block)) {
+            exchange.send(reducer(&block), &parcel)?;
+            parcel.clear();
+        }
+    }
+    Ok(())
+}
+
+/// Tells every reducer that its work would be thrown away.
+pub(super) fn call_off(table: &PartitionTable, exchange: &dyn Exchange) -> Result<(), Error> {
+    (0..table.reducers() as u32).try_for_each(|reducer| exchange.send(ReducerId(reducer), &[]))
+}
+
+/// All blocks of a reducer, unless it has been called off.
+pub(super) fn receive_all(
+    by: ReducerId,
+    exchange: &dyn Exchange,
+    store: &Arc<Store>,
+) -> Result<Option<Vec<Block>>, Error> {
+    let mut blocks = Vec::new();
+    while let Some(parcel) = exchange.receive(by)? {
+        if parcel.is_empty() {
+            return Ok(None);
+        }
+        let mut rest = parcel.as_slice();
+        while let Some((head, after)) = rest.split_first_chunk::<8>() {
+            let [segment, length] = [0, 1].map(|at| u32::from_le_bytes(head.as_chunks().0[at]));
+            let bytes;
+            (bytes, rest) = after.split_at_checked(length as usize).ok_or_else(|| failed("a block is cut short"))?;
+            blocks.push(Block { segment: SegmentId(segment), bytes: store.put(bytes.to_vec())? });
+        }
+    }
+    Ok(Some(blocks))
+}

@@ -1,0 +1,109 @@
+//! A map task: from a share of the input to blocks or, in a job with no shuffle, to rows.
+
+use super::{Context, Exchange, OutputFile, exchange, lock};
+use crate::message::{Input, Report, Share};
+use crate::rows::first_rows;
+use crate::{failed, files};
+use mrql_compiler::execute::map::{Mapper, Writer};
+use mrql_compiler::execute::{LookupTables, Supply, rows};
+use mrql_compiler::{Encode, Error, Progress};
+use mrql_formats::Remote;
+use mrql_runtime::partition::SegmentId;
+use mrql_runtime::{Block, Emitter, Segment, Stored};
+use std::sync::{Arc, Mutex};
+
+impl Context<'_> {
+    pub(super) fn map(
+        &self,
+        share: &Share,
+        exchange: &dyn Exchange,
+        file: &OutputFile<'_>,
+        report: &mut Report,
+    ) -> Result<(), Error> {
+        if let Input::Split(_, split) = &share.input
+            && let Some(path) = split.local_files().find(|path| !path.exists())
+        {
+            let advice =
+                "a path with no scheme must be the same file on every machine; or use a URL, as in hdfs:///logs";
+            return Err(failed(format!("this worker has no {}; {advice}", path.display())));
+        }
+        let (job, lookups, chunks) = (&self.stage.job, self.lookups()?, self.chunks(share));
+        let (supply, place) = (self.supply(share, &chunks, None), self.place(&lookups));
+        let (encode, limit): (Encode, _) = (Arc::new(rows::encode), job.limit.unwrap_or(u64::MAX));
+
+        // The output so far, how many more rows the limit allows, and the part in which it was reached.
+        let written = Mutex::new((file.start(), limit, None));
+        let deliver = |part: u64, segment: Segment| {
+            let (extent, wanted, last_part) = &mut *lock(&written);
+            for chunk in segment.chunks {
+                let (chunk, width) = (chunk.load()?, job.branches[share.branch].flow.outputs.len());
+                let length = if job.limit.is_some() { first_rows(&chunk, width, wanted) } else { chunk.len() };
+                file.extend(extent, &chunk[..length])?;
+            }
+            if *wanted == 0 {
+                last_part.get_or_insert(part - share.parts.start);
+                supply.stop();
+            }
+            Ok(())
+        };
+        let lanes = || {
+            let mapper: Box<dyn Mapper> = match &self.stage.table {
+                Some(table) => self.code.mapper(share.branch, Emitter::new(table, &self.store), place),
+                None => Box::new(Writer::new(&encode, &deliver, job.limit, &self.store)),
+            };
+            vec![self.code.lane(share.branch, 0, mapper, place).starting_at(share.parts.start)]
+        };
+        let mapped = supply.map(1, lanes, &Progress::default());
+
+        let (extent, wanted, last_part) = lock(&written).clone();
+        (report.segments, report.rows) = (vec![(SegmentId(0), extent)], limit - wanted);
+        if let Supply::Source(_, pass) = &supply {
+            let account = report.account.insert(pass.account(last_part)?);
+            if account.parts() > share.parts.end - share.parts.start {
+                let message = "an archive unpacks to more rows than its task can number; raise --split-size";
+                return Err(Error::Evaluation(message.to_owned()));
+            }
+        }
+        match (mapped, &self.stage.table) {
+            (Err((_, error)), _) if last_part.is_none() => Err(error),
+            (Ok(blocks), Some(table)) => exchange::send_all(blocks.into_iter().flatten().collect(), table, exchange),
+            _ => Ok(()),
+        }
+    }
+
+    /// The blocks that a [`Sample`](mrql_runtime::statistics::Sample) takes, of about `bytes` of a share.
+    pub fn sample(&self, share: &Share, bytes: u64, lookups: &LookupTables) -> Vec<Block> {
+        let (chunks, place) = (self.chunks(share), self.place(lookups));
+        let lanes = || {
+            let mapper = self.code.mapper(share.branch, Emitter::sampling(&self.store), place);
+            vec![self.code.lane(share.branch, 0, mapper, place).starting_at(share.parts.start)]
+        };
+        // A row that fails is for the real pass to report, in its turn.
+        let mapped = self.supply(share, &chunks, Some(bytes)).map(1, lanes, &Progress::default());
+        mapped.into_iter().flatten().flatten().collect()
+    }
+
+    fn chunks(&self, share: &Share) -> Vec<Stored> {
+        if let Input::Rows(rows) = &share.input { files::chunks(rows, self.link, &self.store) } else { Vec::new() }
+    }
+
+    /// All of a share, or a sample of about so many bytes.
+    fn supply<'s>(&self, share: &Share, chunks: &'s [Stored], sample: Option<u64>) -> Supply<'s> {
+        let (width, remote): (_, Arc<dyn Remote>) =
+            (self.stage.job.branches[share.branch].flow.inputs.len(), self.link.clone());
+        match (&share.input, sample) {
+            (Input::Rows(_), None) => Supply::rows(chunks, width),
+            (Input::Rows(_), Some(bytes)) => Supply::sample_of_rows(chunks, width, bytes),
+            (Input::Split(source, split), Some(bytes)) if bytes < split.bytes() => {
+                Supply::Source(*source, split.sample(&remote, bytes))
+            }
+            (Input::Split(source, split), _) => {
+                let pass = split.start(&remote);
+                if self.stage.keeps_rejects {
+                    pass.keep_rejects();
+                }
+                Supply::Source(*source, pass)
+            }
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! One task: a function from a stage and a duty, or a reducer's blocks, to files and a report.
+
+mod exchange;
+mod map;
+mod part_file;
+mod reduce;
+
+pub(crate) use exchange::{Exchange, InMemory};
+
+use crate::files::{self, Extent, NewFile, unique};
+use crate::link::Link;
+use crate::message::{self, Duty, Failure, Report, Stage};
+use crate::{failed, on_one_thread};
+use mrql_compiler::execute::{JobCode, LookupTable, LookupTables, Workplace};
+use mrql_compiler::{Error, Library, rules};
+use mrql_runtime::partition::ReducerId;
+use mrql_runtime::{Segment, Store};
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::fd::AsFd;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+/// Which task of a stage.
+pub(crate) enum Role {
+    Duty(Box<Duty>),
+    Reducer(ReducerId),
+}
+
+/// Runs the task that a shim has started on this process's standard streams. `name` is `m-` or `r-` and
+/// a number; `geoip` is where the engine has put the country database.
+pub fn run_task(folder: &str, name: &str, geoip: Option<PathBuf>) -> Result<(), Error> {
+    // `Stdout` itself would search every block for line ends.
+    let requests = File::from(io::stdout().as_fd().try_clone_to_owned().map_err(failed)?);
+    let link = Arc::new(Link::new(io::stdin(), requests));
+    let stage = link.read_all(&format!("{folder}/stage")).map_err(|cause| {
+        failed(format!("cannot read the plan: {cause}; --work-dir must name a folder that all workers share"))
+    })?;
+    let mut stage: Stage = message::decode(&stage)?;
+    (stage.environment.geoip, stage.tuning.temp_dir) = (geoip, std::env::temp_dir());
+    let role = match name.strip_prefix("r-") {
+        Some(number) => Role::Reducer(ReducerId(number.parse().map_err(failed)?)),
+        None => Role::Duty(message::decode(&link.ask("duty", &[]).map_err(failed)?.concat())?),
+    };
+    let library = Library::new(&stage.environment, Vec::new())?;
+    let report = on_one_thread(|| Context::new(&stage, &library, &link, folder).run(role, &*link))?;
+    link.write_all(&format!("{folder}/{name}"), &message::encode(&report)?).map_err(failed)
+}
+
+/// What the tasks of a stage work with in one process.
+pub(crate) struct Context<'a> {
+    stage: &'a Stage,
+    library: &'a Library,
+    link: &'a Arc<Link>,
+    folder: &'a str,
+    pub store: Arc<Store>,
+    pub code: JobCode<'a>,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(stage: &'a Stage, library: &'a Library, link: &'a Arc<Link>, folder: &'a str) -> Self {
+        let store = Store::new(stage.tuning.memory, 1, stage.tuning.temp_dir.clone());
+        Self { stage, library, link, folder, store, code: JobCode::new(&stage.job, &stage.tuning) }
+    }
+
+    pub fn lookups(&self) -> Result<LookupTables, Error> {
+        let mut tables = LookupTables::new();
+        for lookup in self.stage.job.lookups() {
+            // After a union, several branches look into one table.
+            if let std::collections::btree_map::Entry::Vacant(entry) = tables.entry(lookup.job) {
+                let chunks = files::chunks(&self.stage.lookups[&lookup.job], self.link, &self.store);
+                let chunks = chunks.into_iter().map(|chunk| Ok(chunk.into_bytes()?));
+                entry.insert(LookupTable::load(lookup, chunks, rules::lookup_limit(&self.stage.tuning))?);
+            }
+        }
+        Ok(tables)
+    }
+
+    pub fn place<'c>(&'c self, lookups: &'c LookupTables) -> Workplace<'c> {
+        Workplace { library: self.library, store: &self.store, lookups, sharers: 1 }
+    }
+
+    /// An error that is the data's or the query's is in the report; any other is worth another attempt.
+    pub fn run(&self, role: Role, exchange: &dyn Exchange) -> Result<Report, Error> {
+        let (mut report, spilled) = (Report::default(), self.store.spilled_bytes());
+        let rows = OutputFile(Mutex::new(NewFile::new(self.link, format!("{}/rows-{}", self.folder, unique()))));
+        let done = match &role {
+            Role::Reducer(id) => self.reduce(*id, exchange, &rows, &mut report),
+            Role::Duty(duty) => match &**duty {
+                Duty::Map(share) => self.map(share, exchange, &rows, &mut report),
+                Duty::Stitch { pieces, own } => self.stitch(pieces, own, &rows, &mut report),
+                Duty::Write(file) => self.write(file),
+            },
+        };
+        report.failure = done.err().map(Failure::of).transpose()?;
+        if let (Some(_), Some(table), Role::Duty(duty)) = (&report.failure, &self.stage.table, &role)
+            && matches!(**duty, Duty::Map(_))
+        {
+            exchange::call_off(table, exchange)?;
+        }
+        report.spilled_bytes = self.store.spilled_bytes() - spilled;
+        let file = rows.0.into_inner().unwrap_or_else(PoisonError::into_inner);
+        if !file.is_empty() {
+            file.close().map_err(failed)?;
+        }
+        Ok(report)
+    }
+}
+
+/// The one file that holds all output of an attempt.
+struct OutputFile<'l>(Mutex<NewFile<'l>>);
+
+impl OutputFile<'_> {
+    fn start(&self) -> Extent {
+        lock(&self.0).end()
+    }
+
+    /// Adds a chunk to `extent`, which is the last in the file.
+    fn extend(&self, extent: &mut Extent, chunk: &[u8]) -> Result<(), Error> {
+        extent.lengths.extend(Some(chunk.len()).filter(|length| *length > 0));
+        lock(&self.0).write_all(chunk).map_err(failed)
+    }
+
+    fn keep(&self, segment: Segment) -> Result<Extent, Error> {
+        let mut extent = self.start();
+        segment.chunks.into_iter().try_for_each(|chunk| self.extend(&mut extent, &chunk.load()?)).map(|()| extent)
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,71 @@
+//! A reduce task, and a task of the second step that joins the pieces of split keys.
+
+use super::{Context, Exchange, OutputFile, exchange, lock};
+use crate::message::{Piece, Report};
+use crate::{failed, files};
+use mrql_compiler::execute::rows;
+use mrql_compiler::{Encode, Error};
+use mrql_runtime::partition::{ReducerId, SegmentId};
+use mrql_runtime::statistics::Load;
+use mrql_runtime::{PartitionTable, Reducer, Segment, SegmentWriter, shuffle, thread_seconds};
+use std::slice;
+use std::sync::{Arc, Mutex};
+
+impl Context<'_> {
+    fn table(&self) -> Result<&PartitionTable, Error> {
+        self.stage.table.as_ref().ok_or_else(|| failed("a job with no shuffle has no reducers"))
+    }
+
+    pub(super) fn reduce(
+        &self,
+        id: ReducerId,
+        exchange: &dyn Exchange,
+        file: &OutputFile<'_>,
+        report: &mut Report,
+    ) -> Result<(), Error> {
+        let Some(blocks) = exchange::receive_all(id, exchange, &self.store)? else { return Ok(()) };
+        report.shuffled_bytes = exchange.shuffled_bytes()?;
+        let (lookups, encode): (_, Encode) = (self.lookups()?, Arc::new(rows::encode));
+        let (mut reducer, segments) = (self.code.reducer(&encode, self.place(&lookups)), Mutex::new(Vec::new()));
+        let deliver = |id, segment| file.keep(segment).map(|extent| lock(&segments).push((id, extent)));
+        let done = shuffle::reduce_task(self.table()?, id, blocks, &self.store, &mut reducer, deliver)?;
+        for piece in done.pieces {
+            let mut summary = file.start();
+            file.extend(&mut summary, &piece.summary)?;
+            report.pieces.push(Piece { segment: piece.segment, summary, records: file.keep(piece.records)? });
+        }
+        report.segments = std::mem::take(&mut lock(&segments));
+        report.received = Load { rows: done.profile.rows, bytes: done.profile.bytes };
+        (report.cpu_seconds, report.statistics) = (done.profile.cpu_seconds, done.statistics);
+        Ok(())
+    }
+
+    pub(super) fn stitch(
+        &self,
+        pieces: &[Piece],
+        own: &[SegmentId],
+        file: &OutputFile<'_>,
+        report: &mut Report,
+    ) -> Result<(), Error> {
+        let (table, lookups, encode): (_, _, Encode) = (self.table()?, self.lookups()?, Arc::new(rows::encode));
+        let started = thread_seconds();
+        for pieces in pieces.chunk_by(|left, right| table.split_key(left.segment) == table.split_key(right.segment)) {
+            let pieces = pieces.iter().map(|piece| self.fetch(piece)).collect::<Result<Vec<_>, _>>()?;
+            for (index, piece) in pieces.iter().enumerate().filter(|(_, piece)| own.contains(&piece.segment)) {
+                let (key, mut out) =
+                    (table.split_key(piece.segment).unwrap_or_default(), SegmentWriter::new(&self.store));
+                self.code.reducer(&encode, self.place(&lookups)).stitch(key, &pieces, index, &mut out)?;
+                report.segments.push((piece.segment, file.keep(out.finish()?)?));
+            }
+        }
+        report.cpu_seconds = thread_seconds() - started;
+        Ok(())
+    }
+
+    /// A piece with its summary. Its records are read only if they are needed.
+    fn fetch(&self, piece: &Piece) -> Result<mrql_runtime::Piece, Error> {
+        let chunks = |extent| files::chunks(slice::from_ref(extent), self.link, &self.store);
+        let summary = chunks(&piece.summary).pop().map(|chunk| chunk.into_bytes()).transpose()?.unwrap_or_default();
+        Ok(mrql_runtime::Piece { segment: piece.segment, summary, records: Segment { chunks: chunks(&piece.records) } })
+    }
+}

@@ -1,0 +1,88 @@
+//! `mrql compile`.
+
+use super::engine::EngineOptions;
+use super::{Command, Failure, console};
+use clap::{Parser, ValueHint};
+use mrql_compiler::syntax;
+use std::ffi::OsString;
+use std::fs::{self, Permissions};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+const EXAMPLES: &str = "\
+DIR/submit runs the job, and passes its own arguments on to `mrql run`. Relative paths in the query are
+relative to DIR. Types and partition tables are worked out on each run, from that day's input.
+
+Examples:
+  mrql compile daily.mr --engine spark --master yarn -o daily -- --reducers 40
+  daily/submit --set day=2024-03-02 -o hdfs:///reports/2024-03-02.parquet";
+
+/// Write a self-contained job for a cluster, with the script that submits it
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Compile {
+    /// The file of the query
+    #[arg(value_name = "QUERY.mr")]
+    query: PathBuf,
+    /// The folder to make
+    #[arg(short, long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    output: PathBuf,
+    /// A country database to take along
+    #[arg(long, value_name = "FILE.mmdb", env = "MRQL_GEOIP")]
+    geoip: Option<PathBuf>,
+    #[command(flatten)]
+    engine: EngineOptions,
+    /// More options of `mrql run`, for every run
+    #[arg(last = true, value_name = "OPTION")]
+    options: Vec<OsString>,
+}
+
+impl Compile {
+    pub fn execute(self) -> Result<(), Failure> {
+        self.engine.check()?;
+        let platform = self.engine.platform().ok_or_else(|| Failure::usage("say --engine hadoop or --engine spark"))?;
+        let name = self.query.display().to_string();
+        let text = fs::read_to_string(&self.query);
+        let text = text.map_err(|cause| Failure::usage(format!("cannot read the query {name}: {cause}")))?;
+        let text = text.trim_start_matches('\u{feff}');
+        syntax::parse(text).map_err(|diagnostic| Failure::Usage(console::against(&diagnostic, &name, text)))?;
+        let run = ["mrql", "run", "query.mr"].map(OsString::from).into_iter().chain(self.options.iter().cloned());
+        Command::try_parse_from(run).unwrap_or_else(|error| error.exit());
+        if self.output.exists() {
+            return Err(Failure::usage(format!("{} exists already; name a new folder", self.output.display())));
+        }
+        let jar = mrql_cluster::build_jar(platform)?;
+        self.write(&jar).map_err(|cause| Failure::Run(format!("cannot write {}: {cause}", self.output.display())))
+    }
+
+    /// The folder appears whole or not at all.
+    fn write(&self, jar: &Path) -> io::Result<()> {
+        let (output, own) = (std::path::absolute(&self.output)?, std::env::current_exe()?);
+        let mut draft = tempfile::Builder::new();
+        draft.prefix(".mrql-").permissions(Permissions::from_mode(0o777));
+        let draft = draft.tempdir_in(output.parent().unwrap_or(&output))?;
+        let mut script = b"#!/bin/sh\njob=$(dirname \"$0\")\nexec".to_vec();
+        for (before, file, name) in [
+            (" ", Some(&*own), "mrql"),
+            (" run ", Some(&self.query), "query.mr"),
+            (" \\\n  --shim ", Some(jar), "mrql.jar"),
+            (" \\\n  --geoip ", self.geoip.as_deref(), "geoip.mmdb"),
+            (" \\\n  --worker-binary ", self.engine.worker_binary.as_deref(), "mrql-worker"),
+        ] {
+            let Some(file) = file else { continue };
+            let named = |cause| io::Error::other(format!("{}: {cause}", file.display()));
+            fs::copy(file, draft.path().join(name)).map_err(named)?;
+            script.extend(format!("{before}\"$job/{name}\"").bytes());
+        }
+        for argument in self.engine.arguments().iter().chain(&self.options) {
+            script.extend(b" \\\n  ");
+            script.extend(&*shlex::bytes::try_quote(argument.as_bytes()).map_err(io::Error::other)?);
+        }
+        script.extend(b" \\\n  \"$@\"\n");
+        fs::write(draft.path().join("submit"), script)?;
+        fs::set_permissions(draft.path().join("submit"), Permissions::from_mode(0o755))?;
+        fs::rename(draft.path(), output)
+    }
+}
