@@ -6,5 +6,6 @@ mod logs;
 mod output;
 mod parquet;
 mod reading;
+mod splits;
 mod tables;
 mod weblog;

@@ -1,0 +1,139 @@
+//! What holds on either engine. Starting one takes long, so each test looks at several things.
+
+use crate::site::{MRQL, Site, fail, succeed};
+use serde_json::Value;
+
+const SESSIONS: &str = "group by status order by time aggregate pages = count(), visits = sessions(time, 30m, ip)";
+
+/// An access log in which 200 is a hot status, and line 15,001 is bad.
+fn log() -> String {
+    let line = |n: usize| {
+        let (ip, status) = (n * 7919 % 1009, if n % 5 < 3 { 200 } else { 300 + n % 97 });
+        let time = format!("{:02}:{:02}:{:02}", n * 13 % 24, n % 59, n % 60);
+        match n {
+            15_000 => "not a request\n".to_owned(),
+            _ => format!(
+                "10.0.{}.{} - - [17/May/2015:{time} +0000] \"GET /{n} HTTP/1.1\" {status} {n}\n",
+                ip / 256,
+                ip % 256
+            ),
+        }
+    };
+    (0..20_000).map(line).collect()
+}
+
+fn loads(profile: &Value) -> Vec<u64> {
+    profile["shuffles"][0]["reducers"].as_array().unwrap().iter().map(|it| it["rows"].as_u64().unwrap()).collect()
+}
+
+fn is_even(loads: &[u64]) -> bool {
+    (loads.iter().max().unwrap() * loads.len() as u64) as f64 <= 1.15 * loads.iter().sum::<u64>() as f64
+}
+
+/// The rows of a folder of CSV part files, under one header.
+fn joined(site: &Site, folder: &str) -> String {
+    let names = site.list(folder);
+    assert_eq!(names[0], "_SUCCESS");
+    let parts = names[1..].iter().map(|name| site.read(&format!("{folder}/{name}")));
+    parts
+        .enumerate()
+        .map(|(at, part)| part.split_inclusive('\n').skip(usize::from(at > 0)).collect::<String>())
+        .collect()
+}
+
+pub fn a_killed_task_is_retried_and_counts_once(site: &Site) {
+    site.write("remote/a.log", log());
+    site.upload();
+    // The first attempt at one map task is killed once it has sent some of its blocks.
+    let (killed, mrql) = (site.path("killed"), MRQL);
+    site.write_script(
+        "mortal",
+        &format!(
+            "#!/bin/sh\nif [ \"$3\" = m-1 ] && mkdir '{}'; then\n\
+             '{mrql}' \"$@\" | {{ dd bs=1 count=250000 2>/dev/null; kill -9 $$; }}\nfi\nexec '{mrql}' \"$@\"\n",
+            killed.display()
+        ),
+    );
+    let options =
+        "--reducers 2 --no-combine --split-size 800K --worker-binary mortal --profile profile.json --rejects bad";
+    let words = format!("{} -o {} {options}", site.url("*.log"), site.url("out"));
+    let done = site.on_cluster(SESSIONS, &words).output().unwrap();
+    let said = String::from_utf8(done.stderr).unwrap();
+    assert!(done.status.success() && said.contains("a.log:15001") && killed.exists(), "{said}");
+
+    site.download();
+    assert_eq!(joined(site, "remote/out"), succeed(&mut site.locally(SESSIONS, "remote/a.log")));
+    assert_eq!((site.read("bad").as_str(), site.list("remote/work").len()), ("not a request\n", 0));
+    let profile = site.json("profile.json");
+    assert_eq!((&profile["rows_read"], &profile["bad_rows"]), (&19_999.into(), &1.into()));
+    assert_eq!(loads(&profile).iter().sum::<u64>(), 19_999);
+    assert!(is_even(&loads(&profile)) && profile["shuffles"][0]["split_keys"][0] == "200", "{profile}");
+    assert!(profile["shuffles"][0]["reducers"][0]["shuffled_bytes"].as_u64().unwrap() > 10_000);
+}
+
+pub fn a_plan_of_many_stages_gives_the_local_rows(site: &Site) {
+    let row = |n: usize| format!("{},{},{n:0>40}x\n", if n % 3 > 0 { 0 } else { n % 50 }, n * 7919 % 40_009);
+    site.write("remote/t.csv", format!("key,n,pad\n{}", (0..40_000).map(row).collect::<String>()));
+    site.write("remote/names.csv", (0..50).fold("key,name\n".to_owned(), |all, n| all + &format!("{n},k{n}\n")));
+    site.upload();
+    let query = "from t limit 35000 join names on key group by name order by n \
+                 window i = row_number(), before = lag(pad), total = running_sum(n)";
+    let inputs = |folder: &str| format!("--input t={folder}t.csv --input names={folder}names.csv");
+    let words = format!(
+        "{} -o {} --reducers 2 --split-size 1800K --profile profile.json",
+        inputs(&site.url("")),
+        site.url("out")
+    );
+    succeed(&mut site.on_cluster(query, &words));
+
+    site.download();
+    assert!(site.list("remote/out").len() > 2);
+    assert!(joined(site, "remote/out") == succeed(&mut site.locally(query, &inputs("remote/"))));
+    assert_eq!(site.json("profile.json")["shuffles"][0]["split_keys"][0], "k0");
+}
+
+pub fn a_late_type_and_a_quoted_line_break_start_the_job_again(site: &Site) {
+    let rows = |count: usize| "1,a\n".repeat(count);
+    site.write("t.csv", format!("n,note\n{}2,\"{}\"\n{}0.5,b\n", rows(20_000), "9,x\n".repeat(2000), rows(20_000)));
+    let query = "aggregate count(), sum(n), longest = max(length(note))";
+    assert_eq!(
+        succeed(&mut site.on_cluster(query, "t.csv --split-size 90K")),
+        "count,sum_n,longest\n40002,40002.5,8000\n"
+    );
+}
+
+pub fn a_bad_row_is_named_and_leaves_no_output(site: &Site) {
+    site.write("remote/t.csv", format!("a,b\n{}1,2,3\n", "1,2\n".repeat(30_000)));
+    site.upload();
+    let words = format!("{} -o {} --split-size 70K", site.url("t.csv"), site.url("out"));
+    let complaint = fail(&mut site.on_cluster("count by a", &words), 1);
+    assert!(complaint.contains("t.csv:30002: "), "{complaint}");
+    site.download();
+    assert_eq!(site.list("remote"), ["t.csv", "work"]);
+}
+
+pub fn a_binary_that_cannot_start_is_refused(site: &Site) {
+    site.write("t.csv", "a\n1\n");
+    // An executable for no processor.
+    let mut foreign = std::fs::read("/bin/true").unwrap();
+    foreign[18..20].fill(0);
+    site.write("foreign", foreign);
+    let words = "t.csv --worker-binary foreign -D mapreduce.map.maxattempts=1";
+    let complaint = fail(&mut site.on_cluster("select a", words), 1);
+    assert!(complaint.contains("task m-0 cannot start on") && complaint.contains("--worker-binary"), "{complaint}");
+}
+
+pub fn a_compiled_job_follows_the_history_of_its_last_run(site: &Site) {
+    site.write("it's a.log", log());
+    site.write("q.mr", SESSIONS);
+    let words = format!("compile q.mr --engine {} --work-dir {} -o job", site.engine, site.url("work"));
+    succeed(site.mrql(&words).args(["--", "--reducers", "2", "--no-sample", "--no-combine", "it's a.log"]));
+    std::fs::rename(site.path("job"), site.path("moved job")).unwrap();
+    let run = || {
+        let rows = succeed(site.program(site.path("moved job/submit")).args(["--profile", "profile.json"]));
+        assert_eq!(rows, succeed(site.locally(SESSIONS, "").arg("it's a.log")));
+        let profile = site.json("profile.json");
+        (profile["shuffles"][0]["based_on"].clone(), is_even(&loads(&profile)))
+    };
+    assert_eq!([run(), run()], [("none".into(), false), ("history".into(), true)]);
+}
