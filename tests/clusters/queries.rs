@@ -72,7 +72,7 @@ pub fn a_killed_task_is_retried_and_counts_once(site: &Site) {
 }
 
 pub fn a_plan_of_many_stages_gives_the_local_rows(site: &Site) {
-    let row = |n: usize| format!("{},{},{n:0>40}x\n", if n % 3 > 0 { 0 } else { n % 50 }, n * 7919 % 40_009);
+    let row = |n: usize| format!("{},{},{n:0>40}x\n", if n.is_multiple_of(3) { n % 50 } else { 0 }, n * 7919 % 40_009);
     site.write("remote/t.csv", format!("key,n,pad\n{}", (0..40_000).map(row).collect::<String>()));
     site.write("remote/names.csv", (0..50).fold("key,name\n".to_owned(), |all, n| all + &format!("{n},k{n}\n")));
     site.upload();

@@ -75,7 +75,7 @@ impl Site {
     pub fn upload(&self) {
         if self.engine == "hadoop" {
             succeed(self.program("hadoop").args(["fs", "-mkdir", "-p"]).arg(self.folder.path()));
-            succeed(self.program("hadoop").args(["fs", "-put", "remote", &self.url("")]));
+            succeed(self.program("hadoop").args(["fs", "-put", "remote"]).arg(self.folder.path()));
         }
     }
 
