@@ -80,6 +80,15 @@ impl Run<'_> {
         link.write_all(&format!("{folder}/stage"), &message::encode(stage)?).map_err(failed)?;
         self.shim.run(name, folder, reducers, stage.environment.geoip.as_deref())?;
         let tasks = (0..duties.len()).map(|at| format!("m-{at}")).chain((0..reducers).map(|at| format!("r-{at}")));
-        tasks.map(|task| message::decode(&link.read_all(&format!("{folder}/{task}")).map_err(failed)?)).collect()
+        let mut reports: Vec<Report> = Vec::new();
+        for task in tasks {
+            let mut report: Report = message::decode(&link.read_all(&format!("{folder}/{task}")).map_err(failed)?)?;
+            // The first reducer's report takes in all buckets, because a set for each would outgrow the driver.
+            if let Some(first) = reports.get_mut(duties.len()) {
+                first.statistics.take_buckets(&mut report.statistics);
+            }
+            reports.push(report);
+        }
+        Ok(reports)
     }
 }

@@ -100,7 +100,7 @@ impl Statistics {
     }
 
     /// Moves the counts in the buckets of `part` into these.
-    pub(crate) fn take_buckets(&mut self, part: &mut Self) {
+    pub fn take_buckets(&mut self, part: &mut Self) {
         for (total, part) in
             [(&mut self.bucket_rows, &mut part.bucket_rows), (&mut self.bucket_bytes, &mut part.bucket_bytes)]
         {
