@@ -50,6 +50,11 @@ impl Catalog {
         self.entries.iter().map(|entry| &entry.source)
     }
 
+    /// Those that the query does not name at `place`.
+    pub(crate) fn others(&self, place: usize) -> impl Iterator<Item = &Source> {
+        self.entries.iter().filter(move |entry| entry.place != place).map(|entry| &entry.source)
+    }
+
     pub(crate) fn widen(&mut self, index: usize, widening: &Widening) -> Result<(), Error> {
         Ok(self.entries[index].source.widen(widening)?)
     }

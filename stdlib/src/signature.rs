@@ -80,6 +80,12 @@ impl Call<'_> {
         Ok(Signature { parameters: (0..self.arguments.len()).map(parameter).collect::<Result<_, _>>()?, returns })
     }
 
+    /// As [`taking`](Self::taking), for a result whose type follows the first argument's. Where that holds
+    /// nothing but nulls, so does the result, and it fits any use too.
+    pub fn following(&self, parameters: &[Type], returns: Type) -> Resolution {
+        self.taking(parameters, if *self.ty(0) == Type::Null { Type::Null } else { returns })
+    }
+
     /// The first of `choices` that the argument has or widens to.
     pub fn one_of(&self, position: usize, choices: &[Type]) -> Result<Type, Mismatch> {
         let given = self.ty(position);

@@ -113,3 +113,9 @@ fn quiet_silences_warnings() {
     scratch.query("check events.jsonl", "select levle").said(0, &["warning: ", "`level`"]);
     scratch.query("run events.jsonl --quiet", "select levle").silent();
 }
+
+#[test]
+fn standard_input_feeds_only_one_source() {
+    let query = "source a = csv('-') source b = csv('-') from a union b count";
+    Scratch::new().query("run", query).said(2, &["two sources read standard input"]);
+}

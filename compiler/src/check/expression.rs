@@ -8,6 +8,7 @@ use super::window::WindowContext;
 use crate::Error;
 use crate::diagnostic::nearest;
 use crate::expr::{Expr, Op, evaluate_constant};
+use crate::rules::fold_constants::fold;
 use crate::syntax::{self, ExprKind, MAX_DEPTH, Span, UnaryOp};
 use mrql_formats::{Constant, Type};
 
@@ -124,6 +125,9 @@ impl Checker<'_> {
                 self.operand(operand, context).and_then(|operand| self.unary(*op, operand))
             }
             ExprKind::Binary { op, left, right } => {
+                if matches!(right.kind, ExprKind::Literal(_)) {
+                    self.warn_of_quoted_column(left, context.scope());
+                }
                 let left = self.operand(left, context)?;
                 self.operand(right, context).and_then(|right| self.binary(*op, left, right))
             }
@@ -182,11 +186,21 @@ impl Checker<'_> {
         context: &mut Context<'_>,
     ) -> Result<Expr, Error> {
         let value = self.operand(value, context)?;
-        let ExprKind::List(items) = &list.kind else {
-            let list = self.operand(list, context)?;
-            return self.library_call("[?]", vec![value.clone(), list], value.1);
+        let span = value.1;
+        let items = match &list.kind {
+            ExprKind::List(items) => self.operands(items, context)?,
+            _ => {
+                let mut items = self.expression(list, context)?;
+                fold(&mut items, self.library);
+                match (&value.0.ty, items.as_constant()) {
+                    // One by one, these are read as dates or times.
+                    (Type::Date | Type::Time, Some(Constant::List(texts))) if items.ty == Type::list(Type::Text) => {
+                        texts.iter().map(|text| (Expr::constant(text.clone(), literal_type(text)), list.span)).collect()
+                    }
+                    _ => return self.library_call("[?]", vec![value, (items, list.span)], span),
+                }
+            }
         };
-        let (span, items) = (value.1, self.operands(items, context)?);
         let mut operands = self.comparable([vec![value], items].concat())?;
         if operands.len() <= UNROLLED_ELEMENTS {
             return Ok(Expr::apply(Op::In, operands, Type::Bool));

@@ -6,10 +6,10 @@ use super::expression::Context;
 use super::scope::{Binding, Order, Scope, Table};
 use crate::expr::{Column, Expr};
 use crate::logical::{Aggregate, Aggregation, Body, Fold, Operator, Ordered, SortKey, Step, machines};
-use crate::syntax::{self, BodyKind, Item, Span};
+use crate::syntax::{self, BodyKind, ExprKind, Item, Span};
 use crate::{Diagnostic, Error};
-use mrql_formats::Type;
 use mrql_formats::value::key::Direction;
+use mrql_formats::{Constant, Type};
 
 /// The groups that a body works on.
 #[derive(Clone)]
@@ -86,6 +86,10 @@ impl Checker<'_> {
     ) -> Result<Grouping, Error> {
         let mut named: Vec<Binding> = Vec::new();
         for item in keys {
+            if let (None, ExprKind::Literal(Constant::Int(_))) = (&item.name, &item.value.kind) {
+                let hint = "this is a number, not the place of a column; name the column";
+                self.warn(self.mistake("a constant key puts all rows in one group", item.span, hint));
+            }
             let (name, column) = self.derive(table, item, named.iter().map(|key| key.name.as_str()))?;
             self.require_order(&(column.expr(), item.value.span))?;
             table.scope.bind(&name, column);
@@ -136,6 +140,9 @@ impl Checker<'_> {
         arguments: &[syntax::Expr],
         group: &mut GroupContext,
     ) -> Result<Expr, Error> {
+        if let [only] = arguments {
+            self.warn_of_quoted_column(only, Some(&group.table.scope));
+        }
         let arguments = self.operands(arguments, &mut Context::Row(&group.table.scope))?;
         let aggregate = self.aggregate(call, arguments, &mut group.table, &group.grouping.order)?;
         let is_same = |other: &&Aggregate| other.text == aggregate.text && other.arguments == aggregate.arguments;

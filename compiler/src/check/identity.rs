@@ -42,19 +42,9 @@ fn expressions(stage: &StageKind) -> Vec<&syntax::Expr> {
 impl Checker<'_> {
     /// Finds the literals of `stage`, which are no part of its shape.
     pub(super) fn note_literals(&mut self, stage: &syntax::Stage) {
-        let mut trees = expressions(&stage.kind);
-        while let Some(tree) = trees.pop() {
-            match &tree.kind {
-                ExprKind::Literal(_) => drop(self.literals.insert((tree.span.start, tree.span.end))),
-                ExprKind::Name(_) | ExprKind::Param(_) => {}
-                ExprKind::List(items) | ExprKind::Call { arguments: items, .. } => trees.extend(items),
-                ExprKind::Field { base: only, .. } | ExprKind::Unary { operand: only, .. } => trees.push(only),
-                ExprKind::Index { base: left, index: right }
-                | ExprKind::Binary { left, right, .. }
-                | ExprKind::In { value: left, list: right } => trees.extend([&**left, right]),
-                ExprKind::If { condition, then, otherwise } => trees.extend([&**condition, then, otherwise]),
-            }
-        }
+        let trees = expressions(&stage.kind).into_iter().flat_map(syntax::Expr::nodes);
+        let literals = trees.filter(|tree| matches!(tree.kind, ExprKind::Literal(_)));
+        self.literals.extend(literals.map(|tree| (tree.span.start, tree.span.end)));
     }
 
     /// The text at `span`, whose literals have been noted, on one line.

@@ -64,6 +64,11 @@ impl Checker<'_> {
         if self.definitions.first_source != Some(span.start) {
             (settings.format, settings.types) = (None, None);
         }
+        let is_piped = |paths: &[PathBuf]| paths.iter().any(|path| path.as_os_str() == STANDARD_INPUT);
+        if is_piped(&declaration.paths) && self.catalog.others(span.start).any(|other| is_piped(other.files())) {
+            let mistake = self.mistake("two sources read standard input", span, "the other one would get all of it");
+            return Err(mistake.help("declare it once, with `source`, and use its name twice").into());
+        }
         let opened = self.catalog.open(span.start, name.unwrap_or("input"), || Source::open(&declaration, &settings));
         let index = opened.map_err(|error| {
             let mut options = reader.iter().flat_map(|reader| &reader.options);

@@ -6,9 +6,9 @@ use super::names::{chain, resolve};
 use super::scope::{Binding, Order, Scope, Table, Visibility};
 use crate::Error;
 use crate::expr::{Column, Expr};
-use crate::logical::{Join, Operator, SortKey, Step, Strategy, Union};
+use crate::logical::{Join, Operator, Pipeline, SortKey, Step, Strategy, Union};
 use crate::syntax::{self, BinaryOp, ExprKind, JoinKind, Name};
-use mrql_formats::Type;
+use mrql_formats::{Field, Type};
 
 fn conjuncts(tree: &syntax::Expr) -> Vec<&syntax::Expr> {
     match &tree.kind {
@@ -33,6 +33,41 @@ fn side_by_side(left: &Scope, right: &Scope, input: &str) -> Scope {
     scope
 }
 
+/// `left`, with the hidden columns made visible that `on` matches with a namesake in `right`. As keys they keep their
+/// names, or a row without a match would show the other side's null in their place.
+fn with_keys_shown(left: &Scope, right: &Scope, input: &str, on: &syntax::Expr) -> Scope {
+    let chains: Vec<_> = on.nodes().filter_map(chain).collect();
+    let shared = conjuncts(on).into_iter().filter_map(chain).filter(|names| names.len() == 1).map(|names| names[0].0);
+    let is_bare = |name: &&str| chains.iter().any(|names| matches!(names[..], [(only, _)] if only == *name));
+    let qualified = chains.iter().filter(|names| names.len() == 2 && names[0].0 == input).map(|names| names[1].0);
+    let mut scope = left.clone();
+    for key in shared.chain(qualified.filter(is_bare)).filter_map(|name| left.find(name)) {
+        if key.visibility == Visibility::Hidden && right.visible().any(|binding| binding.name == key.name) {
+            scope.bindings.retain(|binding| binding.name != key.name);
+            scope.bindings.push(Binding { visibility: Visibility::Visible, ..key.clone() });
+        }
+    }
+    scope
+}
+
+/// The type of a column of a union. The keys of objects keep their types, as they do over several files.
+fn united(first: &Type, second: &Type) -> Option<Type> {
+    match (first, second) {
+        (Type::List(first), Type::List(second)) => united(first, second).map(Type::list),
+        (Type::Object(first), Type::Object(second)) => {
+            let mut fields = first.clone();
+            for (key, ty) in second {
+                match fields.iter_mut().find(|(known, _)| known == key) {
+                    Some((_, known)) => *known = united(known, ty).unwrap_or(Type::Json),
+                    None => fields.push((key.clone(), ty.clone())),
+                }
+            }
+            Some(Type::Object(fields))
+        }
+        _ => first.common(second),
+    }
+}
+
 impl Checker<'_> {
     pub(super) fn join(
         &mut self,
@@ -47,7 +82,8 @@ impl Checker<'_> {
             .bindings
             .iter_mut()
             .for_each(|binding| drop(binding.origin.take_if(|(from, _)| *from == input.text)));
-        let mut both = side_by_side(&left.scope, &right.scope, &input.text);
+        let mut both =
+            side_by_side(&with_keys_shown(&left.scope, &right.scope, &input.text, on), &right.scope, &input.text);
         let (of_right, mut left_keys, mut right_keys) = (right.pipeline.made(), Vec::new(), Vec::new());
         for condition in conjuncts(on) {
             let sides = match (&condition.kind, chain(condition)) {
@@ -95,6 +131,7 @@ impl Checker<'_> {
         }
         let mut right_order = Vec::new();
         if matches!(kind, JoinKind::Inner | JoinKind::Left) {
+            self.watch_for_rivals(&mut left, &right.scope);
             (left.scope, right_order) = (both, right.order.keys);
             left.order.keys = SortKey::chain(&[&left.order.keys, &right_order]);
             left.order.is_of_groups = false;
@@ -104,6 +141,25 @@ impl Checker<'_> {
         let join = Join { kind, name, right: right.pipeline, left_keys, right_keys, right_order, strategy, identity };
         left.push(Operator::Join(Box::new(join)));
         Ok(left)
+    }
+
+    /// A key that the left rows show late takes its name from a column of `right`, so their readers must look out for it.
+    fn watch_for_rivals(&mut self, left: &mut Table, right: &Scope) {
+        let Table { pipeline, scope, .. } = left;
+        let is_free = |name: &&String| scope.names().all(|taken| taken != *name);
+        let names: Vec<_> = right.visible().map(|binding| &binding.name).filter(is_free).collect();
+        pipeline.each(&mut |Pipeline { scan, .. }| {
+            for name in names.iter().filter(|_| scope.open.iter().any(|open| open.position == scan.position)) {
+                if self.catalog.source(scan.source).schema().column(name).is_some() {
+                    continue;
+                }
+                if scan.fields.iter().all(|(_, field)| field.column != **name) {
+                    scan.fields.push((self.maker.make(name, Type::Null), Field::new(name, Type::Null)));
+                }
+                let fields = scan.fields.iter().filter(|(_, field)| field.column == **name);
+                self.watched.extend(fields.map(|(column, _)| column.clone()));
+            }
+        });
     }
 
     pub(super) fn union(&mut self, first: Table, input: &Name) -> Result<Table, Error> {
@@ -122,7 +178,7 @@ impl Checker<'_> {
                 let binding = side.scope.bindings.iter().find(|binding| binding.name == *name);
                 binding.map_or(Expr::null(Type::Null), |binding| binding.column.expr())
             });
-            match values[0].ty.common(&values[1].ty) {
+            match united(&values[0].ty, &values[1].ty) {
                 Some(ty) => {
                     let column = self.unite(&mut sides, name, ty, values);
                     scope.bindings.push(Binding { visibility: *visibility, ..Binding::visible(name, column) });

@@ -80,6 +80,8 @@ struct Checker<'a> {
     caveats: BTreeMap<u32, Caveat>,
     /// The positions of the scans whose every column would be seen.
     whole_rows: Columns,
+    /// See [`Program::watched`].
+    watched: Columns,
     warnings: Vec<Diagnostic>,
 }
 
@@ -94,7 +96,7 @@ pub fn check(
     let mut assumptions = Vec::new();
     loop {
         let assumed = assumptions.len();
-        let (maker, parameters, inlining, literals, caveats, whole_rows, warnings) = Default::default();
+        let (maker, parameters, inlining, literals, caveats, whole_rows, watched, warnings) = Default::default();
         let mut checker = Checker {
             request,
             library,
@@ -112,6 +114,7 @@ pub fn check(
             literals,
             caveats,
             whole_rows,
+            watched,
             warnings,
         };
         let (program, warnings) = (checker.program(tree), checker.warnings);
@@ -139,7 +142,8 @@ impl Checker<'_> {
             let table = self.pipeline(pipeline)?;
             results.push(self.output(table, path));
         }
-        let mut program = Program { results, maker: std::mem::take(&mut self.maker) };
+        let (maker, watched) = (std::mem::take(&mut self.maker), std::mem::take(&mut self.watched));
+        let mut program = Program { results, maker, watched };
         program.each_pipeline(|pipeline| pipeline.scan.whole_row = self.whole_rows.contains(&pipeline.scan.position));
         Ok(program)
     }

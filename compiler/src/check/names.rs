@@ -7,7 +7,7 @@ use crate::diagnostic::nearest;
 use crate::expr::{Expr, Op};
 use crate::syntax::{self, ExprKind, Span};
 use crate::{Diagnostic, Error};
-use mrql_formats::Type;
+use mrql_formats::{Constant, Type};
 
 /// The names in `a.b.c`, if `tree` is nothing else.
 pub fn chain(tree: &syntax::Expr) -> Option<Vec<(&str, Span)>> {
@@ -82,6 +82,16 @@ impl Checker<'_> {
             value = self.field(value, name, *span)?;
         }
         Ok(value)
+    }
+
+    /// In SQL, `"a"` is a column. Warns if `tree`, which stands where a constant is of no use, spells one.
+    pub(super) fn warn_of_quoted_column(&mut self, tree: &syntax::Expr, scope: Option<&Scope>) {
+        if let ExprKind::Literal(Constant::Text(name)) = &tree.kind
+            && scope.is_some_and(|scope| scope.find(name).is_some())
+        {
+            let hint = format!("for the column, write `{}` in backticks", name.escape_debug());
+            self.warn(self.mistake("this is text, not a column", tree.span, hint));
+        }
     }
 
     /// `base.name`.

@@ -106,6 +106,9 @@ impl Checker<'_> {
         taken: impl Iterator<Item = &'n str>,
     ) -> Result<(String, Column), Error> {
         let value = self.expression(&item.value, &mut Context::Row(&table.scope))?;
+        if item.name.is_none() {
+            self.warn_of_quoted_column(&item.value, Some(&table.scope));
+        }
         let name = self.item_name(item, &table.scope, taken)?;
         let column = table.materialize(value, Some(&name), &mut self.maker);
         Ok((name, column))

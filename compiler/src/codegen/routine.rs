@@ -15,6 +15,10 @@ use std::mem::offset_of;
 
 pub(super) const VALUE_BYTES: i32 = size_of::<Value<'_>>() as i32;
 
+/// Past so many columns a routine holds none of them for longer than it must, since the time and memory
+/// that register allocation takes grow with the square of the values that are held.
+const HELD_COLUMNS: usize = 128;
+
 /// A [`Value`] in registers.
 #[derive(Clone, Copy)]
 pub(super) struct Pair {
@@ -23,6 +27,9 @@ pub(super) struct Pair {
     /// Whether it is known not to be null.
     pub present: bool,
 }
+
+/// A column to write, its number among the outputs, and its start if that is held.
+type Output<'a> = (&'a Column, usize, Option<ir::Value>);
 
 /// The function being built.
 pub(super) struct Builder<'a> {
@@ -33,7 +40,7 @@ pub(super) struct Builder<'a> {
     pub calls: Vec<Expr>,
     failures: Vec<Failure>,
     frame: ir::Value,
-    /// The start of each input column.
+    /// The start of each input column; empty if there are too many to hold.
     inputs: Vec<ir::Value>,
     /// The offset of this row in a column.
     offset: ir::Value,
@@ -86,11 +93,14 @@ fn signature(convention: CallConv, parameters: &[ir::Type], result: ir::Type) ->
 impl Builder<'_> {
     fn batch_loop(&mut self, rows: ir::Value) {
         let routine = self.routine;
-        let inputs = self.field(offset_of!(Frame<'_>, inputs));
-        self.inputs = (0..routine.inputs.len()).map(|at| self.load(inputs, 8 * at as i32)).collect();
-        let outputs = self.field(offset_of!(Frame<'_>, outputs));
         let made = routine.outputs.iter().enumerate().filter(|(_, output)| routine.passes(output).is_none());
-        let outputs: Vec<_> = made.map(|(at, output)| (output, self.load(outputs, 8 * at as i32))).collect();
+        let is_narrow = routine.inputs.len() + made.clone().count() <= HELD_COLUMNS;
+        if is_narrow {
+            self.inputs = (0..routine.inputs.len()).map(|at| self.start(offset_of!(Frame<'_>, inputs), at)).collect();
+        }
+        let mut outputs: Vec<Output<'_>> = made
+            .map(|(at, column)| (column, at, is_narrow.then(|| self.start(offset_of!(Frame<'_>, outputs), at))))
+            .collect();
         let (groups, states) = (self.field(offset_of!(Frame<'_>, groups)), self.field(offset_of!(Frame<'_>, states)));
 
         let (row, kept) = (self.b.declare_var(I64), self.b.declare_var(I64));
@@ -111,13 +121,16 @@ impl Builder<'_> {
             let at = self.scale(group, routine.states.len() as i64 * i64::from(VALUE_BYTES));
             self.states = self.b.ins().iadd(states, at);
         }
-        self.actions(&routine.actions, next);
-        let (kept_so_far, one) = (self.b.use_var(kept), self.int(1));
-        let at = self.scale(kept_so_far, VALUE_BYTES.into());
-        for (column, start) in outputs {
-            let (value, address) = (self.column(column), self.b.ins().iadd(start, at));
-            self.store(value, address, 0);
+        let kept_so_far = self.b.use_var(kept);
+        for action in &routine.actions {
+            self.actions(std::slice::from_ref(action), next);
+            // If the row is dropped after all, the next one overwrites this.
+            if let (Action::Let(made, _), false) = (action, is_narrow) {
+                outputs.extract_if(.., |(column, ..)| *column == made).for_each(|it| self.output(it, kept_so_far));
+            }
         }
+        outputs.into_iter().for_each(|output| self.output(output, kept_so_far));
+        let one = self.int(1);
         let more = self.b.ins().iadd(kept_so_far, one);
         self.b.def_var(kept, more);
         self.b.ins().jump(next, &[]);
@@ -132,6 +145,19 @@ impl Builder<'_> {
         self.b.switch_to_block(done);
         let kept = self.b.use_var(kept);
         self.b.ins().return_(&[kept]);
+    }
+
+    /// Where a column starts, from the list of them in this field of the frame.
+    fn start(&mut self, field: usize, at: usize) -> ir::Value {
+        let starts = self.field(field);
+        self.load(starts, 8 * at as i32)
+    }
+
+    fn output(&mut self, (column, at, start): Output<'_>, row: ir::Value) {
+        let start = start.unwrap_or_else(|| self.start(offset_of!(Frame<'_>, outputs), at));
+        let offset = self.scale(row, VALUE_BYTES.into());
+        let (value, address) = (self.column(column), self.b.ins().iadd(start, offset));
+        self.store(value, address, 0);
     }
 
     fn actions(&mut self, actions: &[Action], next_row: Block) {
@@ -214,7 +240,8 @@ impl Builder<'_> {
             return if is_plain { self.present(value.word, &column.ty) } else { value };
         }
         let input = self.routine.inputs.iter().position(|input| input == column);
-        let start = self.inputs[input.unwrap_or_else(|| unreachable!("the plan provides {column}"))];
+        let input = input.unwrap_or_else(|| unreachable!("the plan provides {column}"));
+        let start = self.inputs.get(input).copied().unwrap_or_else(|| self.start(offset_of!(Frame<'_>, inputs), input));
         let address = self.b.ins().iadd(start, self.offset);
         self.load_pair(address, 0)
     }

@@ -24,6 +24,8 @@ pub struct Program {
     pub results: Vec<Output>,
     /// What made its columns.
     pub maker: ColumnMaker,
+    /// Keys that are read though nothing uses them, because the query would mean something else if a row had one.
+    pub watched: Columns,
 }
 
 /// A pipeline whose rows are written.

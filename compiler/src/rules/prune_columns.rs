@@ -6,11 +6,15 @@ use crate::logical::{Body, Operator, Pipeline, Program, Step};
 
 pub fn apply(program: &mut Program, _: &Facts<'_>) {
     for result in &mut program.results {
-        prune(&mut result.pipeline, result.columns.iter().map(|(_, column)| column.clone()).collect());
+        prune(
+            &mut result.pipeline,
+            result.columns.iter().map(|(_, column)| column.clone()).collect(),
+            &program.watched,
+        );
     }
 }
 
-fn prune(pipeline: &mut Pipeline, mut needed: Columns) {
+fn prune(pipeline: &mut Pipeline, mut needed: Columns, watched: &Columns) {
     let mut kept = Vec::new();
     for mut operator in std::mem::take(&mut pipeline.operators).into_iter().rev() {
         match &mut operator {
@@ -31,15 +35,15 @@ fn prune(pipeline: &mut Pipeline, mut needed: Columns) {
                 }
                 let needs = join.needs_of_right(&needed);
                 operator.trace_back(&mut needed);
-                operator.branch_mut().into_iter().for_each(|right| prune(right, needs.clone()));
+                operator.branch_mut().into_iter().for_each(|right| prune(right, needs.clone(), watched));
                 kept.push(operator);
                 continue;
             }
-            Operator::Union(union) => prune(&mut union.other, needed.clone()),
+            Operator::Union(union) => prune(&mut union.other, needed.clone(), watched),
         }
         operator.trace_back(&mut needed);
         kept.push(operator);
     }
     pipeline.operators.extend(kept.into_iter().rev());
-    pipeline.scan.fields.retain(|(column, _)| needed.contains(column));
+    pipeline.scan.fields.retain(|(column, _)| needed.contains(column) || watched.contains(column));
 }

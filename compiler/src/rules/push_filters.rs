@@ -45,6 +45,7 @@ fn place(condition: Expr, operators: &mut Vec<Operator>, facts: &Facts<'_>) {
             Operator::Step(Step::Derive(..)) => is_independent,
             Operator::Step(_) => is_independent && is_harmless,
             Operator::Aggregation(aggregation) => reads_only(&aggregation.keys),
+            Operator::Ordered(ordered) if ordered.body == Body::Take(0) => false,
             Operator::Ordered(ordered) => ordered.body == Body::Rows || reads_only(&ordered.keys),
             Operator::Join(join) => {
                 let is_of_right = !is_independent && condition.columns().all(|column| made.contains(column));

@@ -316,3 +316,21 @@ impl fmt::Display for BinaryOp {
         })
     }
 }
+
+impl Expr {
+    /// This expression and all within it.
+    pub fn nodes(&self) -> impl Iterator<Item = &Expr> {
+        let mut trees = vec![self];
+        std::iter::from_fn(move || {
+            trees.pop().inspect(|tree| match &tree.kind {
+                ExprKind::Literal(_) | ExprKind::Name(_) | ExprKind::Param(_) => {}
+                ExprKind::List(items) | ExprKind::Call { arguments: items, .. } => trees.extend(items),
+                ExprKind::Field { base: only, .. } | ExprKind::Unary { operand: only, .. } => trees.push(only),
+                ExprKind::Index { base: left, index: right }
+                | ExprKind::Binary { left, right, .. }
+                | ExprKind::In { value: left, list: right } => trees.extend([&**left, right]),
+                ExprKind::If { condition, then, otherwise } => trees.extend([&**condition, then, otherwise]),
+            })
+        })
+    }
+}

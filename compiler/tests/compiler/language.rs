@@ -43,6 +43,8 @@ fn a_long_list_is_searched_like_a_short_one() {
 fn only_what_is_needed_is_evaluated() {
     assert_eq!(value("if one == 1 then 5 else 9223372036854775807 + 1"), "5");
     assert_eq!(value("one == 1 or one + 9223372036854775807 > 0"), "true");
+    let nothing = "from 'one.csv' group by one take 0 where one + 9223372036854775807 > 0";
+    assert_eq!(Folder::with(&[("one.csv", "one\n1\n")]).rows(nothing), "");
 }
 
 #[test]
@@ -163,4 +165,103 @@ fn a_list_that_cannot_fit_is_named() {
     let mut request = folder.request("from 'n.csv' aggregate collect(n)");
     request.tuning.memory = 256 << 10;
     assert!(run(request).is_err_and(|error| error.to_string().contains("`collect(n)` does not fit in memory")));
+}
+
+#[test]
+fn a_column_of_nulls_fits_any_use_after_a_function_too() {
+    let folder = Folder::with(&[("t.csv", "id,start,end\n1,,\n")]);
+    let rows = |stage: &str| folder.rows(&format!("from 't.csv' derive took = end - start {stage}"));
+    assert_eq!(
+        rows("aggregate seconds(sum(took)), avg(took) / 1m, median(took) > 1m, stddev(took) > 1m, sum(took) ?? 0"),
+        "[null,null,null,null,0]"
+    );
+    assert_eq!(rows("select abs(took) > 1m, bin(took, 1h) > 1h, bin(took, 5) + 1"), "[null,null,null]");
+    assert_eq!(rows("window a = seconds(running_sum(took)), b = quantile(took, 0.9) / 1s select a, b"), "[null,null]");
+}
+
+#[test]
+fn a_state_that_starts_as_null_may_pass_through_a_function() {
+    let folder = Folder::with(&[("t.csv", "day\n2024-03-03\n2024-03-01\n2024-03-02\n")]);
+    let reducer = "reducer travel(t) {
+        state last = null, total = 0s step total = total + abs(t - last) ?? 0s, last = t result total / 1d }";
+    assert_eq!(folder.rows(&format!("{reducer} from 't.csv' aggregate travel(day)")), "[3.0]");
+}
+
+#[test]
+fn a_hidden_key_keeps_its_value_in_rows_without_a_match() {
+    let line = |url| format!("192.0.2.1 - - [02/Mar/2024:10:00:00 +0000] \"GET {url} HTTP/1.1\" 200 5\n");
+    let folder = Folder::with(&[("a.log", &(line("/a?q") + &line("/b"))), ("p.csv", "path,title\n/a,A\n")]);
+    let rows = |stages: &str| folder.rows(&format!("source pages = csv('p.csv') from 'a.log' {stages}"));
+    for on in ["path", "path == pages.path", "pages.path == lower(path)"] {
+        assert_eq!(
+            rows(&format!("left join pages on {on} select path, pages.path, title")),
+            r#"["/a","/a","A"] ["/b",null,null]"#
+        );
+        assert_eq!(rows(&format!("anti join pages on {on} select path")), r#"["/b"]"#);
+    }
+}
+
+#[test]
+fn a_late_key_keeps_its_name_in_a_join() {
+    let events = with_late(r#"{"k": 1, "cost": 5}"#, r#"{"k": 1}"#);
+    let folder = Folder::with(&[("e.jsonl", &events), ("p.csv", "k,cost\n1,2\n")]);
+    let joined = "source p = csv('p.csv') from 'e.jsonl' join p on k";
+    assert_eq!(folder.rows(&format!("{joined} aggregate a = sum(cost), b = sum(p.cost)")), "[5,80002]");
+}
+
+#[test]
+fn the_keys_of_objects_keep_their_types_in_a_union() {
+    let folder = Folder::with(&[
+        ("a.jsonl", r#"{"u": {"n": 1, "odd": 1}, "l": [{"n": 1}]}"#),
+        ("b.jsonl", r#"{"u": {"n": 2.5, "odd": [2], "more": "x"}, "l": [{"n": 2, "m": 3}]}"#),
+    ]);
+    assert_eq!(
+        folder.rows("source b = jsonl('b.jsonl') from 'a.jsonl' union b select u.n * 2, u.more, u.odd, l[0].n + 1"),
+        r#"[2.0,null,1,2] [5.0,"x",[2],3]"#
+    );
+}
+
+#[test]
+fn a_constant_list_of_text_beside_a_date_is_read_as_dates() {
+    let folder = Folder::with(&[("t.csv", "day\n2024-03-01\n2024-03-02\n")]);
+    assert_eq!(folder.rows("param days = ['2024-03-02'] from 't.csv' select day in $days"), "[false] [true]");
+}
+
+#[test]
+fn hundreds_of_columns_are_computed_like_a_few() {
+    let folder = Folder::with(&[("t.csv", "v\n1\n2\n3\n")]);
+    let list = |item: fn(i64) -> String| (0..200).map(item).collect::<Vec<_>>().join(",");
+    let derived = format!("from 't.csv' derive {} where c199 != 201", list(|n| format!("c{n} = v + {n}")));
+    assert_eq!(
+        folder.rows(&derived),
+        format!("[1,{}] [3,{}]", list(|n| (n + 1).to_string()), list(|n| (n + 3).to_string()))
+    );
+    assert_eq!(
+        folder.rows(&format!("{derived} aggregate {}", list(|n| format!("sum(c{n})")))),
+        format!("[{}]", list(|n| (2 * n + 4).to_string()))
+    );
+}
+
+#[test]
+fn a_constant_where_sql_would_mean_a_column_is_warned_of() {
+    let folder = Folder::with(&[("t.csv", "Unit Price\n1\n")]);
+    let warnings = |stage: &str| -> Vec<String> {
+        let notes = run(folder.request(&format!("from 't.csv' {stage}"))).unwrap().outcome.notes;
+        notes.into_iter().map(|note| note.message).collect()
+    };
+    for stage in
+        ["select 'Unit Price'", "where 'Unit Price' == '1'", "count by 'Unit Price'", "aggregate max('Unit Price')"]
+    {
+        assert_eq!(warnings(stage), ["this is text, not a column"], "{stage}");
+    }
+    assert_eq!(warnings("group by 1 count"), ["a constant key puts all rows in one group"]);
+    assert!(warnings("group by all = 1, label = 'Unit Price' count").is_empty());
+}
+
+#[test]
+fn a_decimal_on_the_edge_of_a_bin_starts_that_bin() {
+    assert_eq!(
+        value("[bin(0.3, 0.1), bin(0.39, 0.1), bin(-0.31, 0.1), bin(0.29, 0.01), bin(1.15, 0.05), bin(7.6, 2.5)]"),
+        "[0.3,0.3,-0.4,0.29,1.15,7.5]"
+    );
 }

@@ -71,18 +71,18 @@ fn aggregate(signature: &'static str, aggregate: Aggregate, check: fn(&Call<'_>)
 
 pub fn check_sum(call: &Call<'_>) -> Resolution {
     let ty = call.one_of(0, &[Int, Float, Duration])?;
-    call.taking(std::slice::from_ref(&ty), ty.clone())
+    call.following(std::slice::from_ref(&ty), ty.clone())
 }
 
 /// Ints stay ints, so that they add exactly.
 fn check_avg(call: &Call<'_>) -> Resolution {
     let ty = call.one_of(0, &[Int, Float, Duration])?;
-    call.taking(std::slice::from_ref(&ty), if ty == Duration { Duration } else { Float })
+    call.following(std::slice::from_ref(&ty), if ty == Duration { Duration } else { Float })
 }
 
 fn check_statistic(call: &Call<'_>) -> Resolution {
     let ty = call.one_of(0, &[Float, Duration])?;
-    call.taking(&[ty.clone(), Float], ty)
+    call.following(&[ty.clone(), Float], ty)
 }
 
 fn check_quantile(call: &Call<'_>) -> Resolution {

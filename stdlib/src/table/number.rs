@@ -67,7 +67,7 @@ pub fn functions() -> Vec<Function> {
 
 fn check_abs(call: &Call<'_>) -> Resolution {
     let ty = call.one_of(0, &[Int, Float, Duration])?;
-    call.taking(std::slice::from_ref(&ty), ty.clone())
+    call.following(std::slice::from_ref(&ty), ty.clone())
 }
 
 fn check_round(call: &Call<'_>) -> Resolution {

@@ -109,12 +109,22 @@ fn check_bin(call: &Call<'_>) -> Resolution {
     let ty = match (call.ty(0), call.ty(1)) {
         (Date | Time | Duration, _) | (_, Duration) => {
             let ty = call.one_of(0, &[Date, Time]).or_else(|mismatch| call.one_of(0, &[Duration]).or(Err(mismatch)))?;
-            return call.taking(&[ty.clone(), Duration], ty);
+            return call.following(&[ty.clone(), Duration], ty);
         }
         (_, Float) => Float,
         _ => call.one_of(0, &[Int, Float])?,
     };
-    call.taking(&[ty.clone(), ty.clone()], ty)
+    call.following(&[ty.clone(), ty.clone()], ty)
+}
+
+/// A width such as 0.1 is no exact float, and dividing by it would put 0.3 in the bin of 0.2.
+fn bin_float(number: f64, width: f64) -> f64 {
+    let per_unit = (1.0 / width).round();
+    let nearest = (number * per_unit).round();
+    if 1.0 / per_unit != width || !nearest.is_finite() {
+        return (number / width).floor() * width;
+    }
+    if nearest / per_unit <= number { nearest / per_unit } else { (nearest - 1.0) / per_unit }
 }
 
 /// A width that varies and is not positive gives null, as a division by zero does.
@@ -122,7 +132,7 @@ fn bin_kernel(arguments: &[Argument], environment: &Environment) -> Result<Kerne
     let mut clock = Clock::new(environment.timezone());
     Ok(match arguments[0].ty {
         Float => Kernel::strict(|[x, width], _| match width.as_float() {
-            width if width > 0.0 => Ok(Value::float((x.as_float() / width).floor() * width)),
+            width if width > 0.0 => Ok(Value::float(bin_float(x.as_float(), width))),
             _ => Ok(Value::NULL),
         }),
         Time => Kernel::strict(move |[t, width], _| match width.as_int() {
