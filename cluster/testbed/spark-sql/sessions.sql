@@ -1,4 +1,4 @@
--- spark-sql -d log=FILE -d ranges=FILE -f sessions.sql, where `ranges` is Parquet with low, high and country.
+-- spark-sql -d log=URL -d ranges=URL -f sessions.sql, where `ranges` is Parquet with low, high and country.
 create temporary view logs (ip string, ident string, usr string, stamp string, zone string, request string,
   status int, bytes string, referrer string, agent string) using csv options (path '${log}', sep ' ');
 

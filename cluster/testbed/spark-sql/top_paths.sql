@@ -1,4 +1,4 @@
--- spark-sql -d log=FILE -f top_paths.sql
+-- spark-sql -d log=URL -f top_paths.sql
 create temporary view logs (ip string, ident string, usr string, stamp string, zone string, request string,
   status int, bytes string, referrer string, agent string) using csv options (path '${log}', sep ' ');
 
