@@ -71,7 +71,8 @@ impl<'a> Record<'a> {
     #[inline(always)]
     pub fn read(block: &mut &'a [u8]) -> Self {
         let (head, mut rest) = block.split_first_chunk::<6>().expect("a record has a header");
-        let mut ends = [0, 2, 4].map(|at| usize::from(u16::from_le_bytes([head[at], head[at + 1]])));
+        let end = |at: usize| usize::from(u16::from_le_bytes([head[at], head[at + 1]]));
+        let mut ends = [end(0), end(2), end(4)];
         if ends[0] == usize::from(LONG) {
             for end in &mut ends {
                 let (word, after) = rest.split_first_chunk().expect("a long record has a long header");
