@@ -79,7 +79,7 @@ impl Query {
 
     /// Plans it again, to run in another way.
     pub fn retune(&mut self, tuning: Tuning) -> Result<(), Error> {
-        self.request.tuning = tuning;
+        (self.request.tuning, self.compile_seconds) = (tuning, 0.0);
         self.compile()
     }
 

@@ -89,9 +89,12 @@ impl Builder<'_> {
     fn stream(&mut self, Pipeline { scan, operators }: Pipeline, mut needed: Columns) -> Stream {
         let mut needs = Vec::new();
         for operator in operators.iter().rev() {
-            let after = needed.clone();
+            // A step asks for neither, and a wide table has a step for each of its columns.
+            let copy =
+                |needed: &Columns| if let Operator::Step(_) = operator { Columns::new() } else { needed.clone() };
+            let after = copy(&needed);
             operator.trace_back(&mut needed);
-            needs.push((needed.clone(), after));
+            needs.push((copy(&needed), after));
         }
         let (name, format) = (self.catalog.name(scan.source).to_owned(), self.catalog.source(scan.source).format());
         let flow = Flow { inputs: scan.fields.iter().map(|(column, _)| column.clone()).collect(), ..Flow::default() };

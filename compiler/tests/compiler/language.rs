@@ -265,3 +265,16 @@ fn a_decimal_on_the_edge_of_a_bin_starts_that_bin() {
         "[0.3,0.3,-0.4,0.29,1.15,7.5]"
     );
 }
+
+#[test]
+fn a_window_that_cannot_fit_is_named() {
+    let folder = Folder::with(&[("n.csv", &format!("n\n{}", with_late("2", "1234567")))]);
+    for call in ["lag(n, 39000)", "lead(n, 39000)", "running(count_distinct(_line))"] {
+        let mut request = folder.request(&format!("from 'n.csv' window x = {call}"));
+        (request.tuning.memory, request.tuning.reducers) = (256 << 10, Some(1));
+        assert!(
+            run(request).is_err_and(|error| error.to_string().contains(&format!("`{call}` has to remember"))),
+            "{call}"
+        );
+    }
+}

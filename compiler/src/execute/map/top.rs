@@ -6,7 +6,7 @@
 use super::{Mapper, Outlet};
 use crate::Error;
 use crate::execute::Workplace;
-use crate::execute::state::{Groups, ordered};
+use crate::execute::state::{Groups, growth, ordered};
 use mrql_formats::value::key::Direction;
 use mrql_formats::{Arena, Batch, Kind, Value};
 use mrql_runtime::{Block, prefetch};
@@ -71,6 +71,8 @@ impl<'c> TopRows<'c> {
             let best = &mut self.best[group as usize * self.stride..][..self.stride];
             best.iter_mut().fold(outline, |moved, held| std::mem::replace(held, moved.min(*held)).max(moved));
         }
+        growth::reserve(&mut self.rows, 1);
+        growth::reserve(&mut self.bytes, 64);
         let start = self.bytes.len();
         self.outlet.shape.write_order(columns, at, &mut self.bytes);
         let order_bytes = (self.bytes.len() - start) as u32;

@@ -4,6 +4,7 @@
 //! first, are neighbours. A batch is tried against the keys' home slots without a branch, and only the rows that
 //! miss take the long way. A large table prefetches each of those two reads for the whole batch.
 
+use super::growth;
 use mrql_runtime::partition::hash;
 use mrql_runtime::prefetch;
 use std::hash::{BuildHasher, RandomState};
@@ -134,6 +135,7 @@ impl KeyTable {
     fn insert(&mut self, at: usize, [low, mut high]: Packed, key: &[u8]) -> u32 {
         if high == LONG {
             high += self.bytes.len() as u64;
+            growth::reserve(&mut self.bytes, LENGTH_BYTES + key.len());
             self.bytes.extend_from_slice(&u32::try_from(key.len()).expect("a key is under 4 GiB").to_le_bytes());
             self.bytes.extend_from_slice(key);
         }
@@ -143,12 +145,15 @@ impl KeyTable {
     }
 
     fn reserve(&mut self, more: usize) {
+        growth::reserve(&mut self.keys, more);
         let wanted = ((self.len() + more) * 3).max(self.len().min(CACHED_KEYS) * 32).max(LEAST_SLOTS);
         if wanted <= self.slots.len() {
             return;
         }
         let size = wanted.next_power_of_two();
-        self.slots = Vec::new();
+        let more = size - self.slots.len();
+        growth::reserve(&mut self.slots, more);
+        self.slots.clear();
         self.slots.resize(size, 0);
         let home_of = |key: &[[u8; 8]; 2]| {
             let [low, high] = key.map(u64::from_le_bytes);

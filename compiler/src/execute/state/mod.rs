@@ -4,6 +4,7 @@ mod aggregator;
 mod bag;
 mod collected;
 mod groups;
+pub mod growth;
 mod key_table;
 mod machines;
 mod sketches;

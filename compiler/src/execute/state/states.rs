@@ -1,5 +1,6 @@
 //! The states of machines, for many groups.
 
+use super::growth;
 use crate::expr::State;
 use mrql_formats::{Arena, Constant, Value};
 use mrql_runtime::prefetch;
@@ -57,8 +58,9 @@ impl States {
     pub fn resize(&mut self, groups: usize) {
         let end = self.start(groups as u32);
         self.values.truncate(end);
-        self.values.reserve(end - self.values.len());
-        for _ in 0..(end - self.values.len()) / self.width().max(1) {
+        let more = end - self.values.len();
+        growth::reserve(&mut self.values, more);
+        for _ in 0..more / self.width().max(1) {
             (0..self.width()).for_each(|state| self.values.push(self.values[state]));
         }
     }
@@ -96,7 +98,7 @@ impl States {
     }
 
     pub fn bytes(&self) -> usize {
-        self.values.capacity() * size_of::<Value<'_>>() + self.arena.allocated_bytes()
+        2 * size_of_val(self.values.as_slice()) + self.arena.allocated_bytes()
     }
 
     /// Frees the text that states no longer point to, once that may be most of it.

@@ -4,6 +4,7 @@
 //! other are one session, so rows may arrive in any order. A distinct value is a visitor with no times.
 
 use super::groups::Encoded;
+use super::growth;
 use super::key_table::KeyTable;
 use super::tally::{Pieces, Tally};
 use crate::Error;
@@ -147,6 +148,8 @@ impl Tally for Visits {
         });
         self.visitors.intern(self.keys.len(), |at| self.keys.get(at), &mut self.numbers);
         if let Some(gap) = self.gap {
+            growth::reserve(&mut self.open, groups.len());
+            growth::reserve(&mut self.closed, groups.len());
             rows().enumerate().for_each(|(kept, at)| self.visit(gap, self.numbers[kept], [gap.point(first[at]); 2]));
         }
     }
@@ -225,9 +228,7 @@ impl Tally for Visits {
     }
 
     fn bytes(&self) -> usize {
-        self.visitors.bytes()
-            + self.open.capacity() * size_of::<Stretch>()
-            + self.closed.capacity() * size_of::<(u32, Stretch)>()
+        self.visitors.bytes() + 2 * (size_of_val(self.open.as_slice()) + size_of_val(self.closed.as_slice()))
     }
 
     fn spill(&mut self, store: &Arc<Store>, limit: usize) -> Result<(), Error> {

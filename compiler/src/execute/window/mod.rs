@@ -58,12 +58,13 @@ impl WindowCode {
     /// The function at the start of a stream.
     pub fn start<'c>(&'c self, place: Workplace<'c>) -> Box<dyn Along + 'c> {
         let (code, text) = (|| self.aggregate.as_ref().expect("the window has an aggregate"), &self.window.text);
+        let room = || shift::Room { bytes: place.store.budget() / 4, text: text.clone() };
         match &self.window.function {
             WindowFunction::RowNumber => Box::new(numbering::RowNumber::default()),
             WindowFunction::Rank(_) => Box::new(numbering::Rank::default()),
             WindowFunction::SessionNumber { gap, .. } => Box::new(numbering::SessionNumber::new(*gap)),
-            WindowFunction::Lag { rows, .. } => Box::new(shift::Lag::new(*rows)),
-            WindowFunction::Lead { rows, .. } => Box::new(shift::Lead::new(*rows, place.store)),
+            WindowFunction::Lag { rows, .. } => Box::new(shift::Lag::new(*rows, room())),
+            WindowFunction::Lead { rows, .. } => Box::new(shift::Lead::new(*rows, room(), place.store)),
             WindowFunction::Whole(_) => Box::new(whole::Whole::new(code(), place)),
             WindowFunction::Running(it) if matches!(it.fold, Fold::Machine(_)) => {
                 Box::new(running::Running::new(code(), place))

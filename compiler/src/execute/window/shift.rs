@@ -13,16 +13,41 @@ pub struct Lag {
     distance: usize,
     /// The last values of the open group, from earlier batches.
     recent: VecDeque<Constant>,
+    bytes: usize,
+    room: Room,
+}
+
+/// How much a shift may remember.
+pub struct Room {
+    pub bytes: usize,
+    /// The call as it was written.
+    pub text: String,
+}
+
+impl Room {
+    fn holds(&self, bytes: usize) -> Result<(), Error> {
+        if bytes > self.bytes { Err(Error::TooLarge(format!("what `{}` has to remember", self.text))) } else { Ok(()) }
+    }
+}
+
+fn size(value: &Constant) -> usize {
+    size_of::<Constant>()
+        + match value {
+            Constant::Text(text) | Constant::Json(text) => text.len(),
+            Constant::List(items) => items.iter().map(size).sum(),
+            _ => 0,
+        }
 }
 
 impl Lag {
-    pub fn new(distance: usize) -> Self {
-        Self { distance, recent: VecDeque::new() }
+    pub fn new(distance: usize, room: Room) -> Self {
+        Self { distance, recent: VecDeque::new(), bytes: 0, room }
     }
 
-    fn remember<'v>(&mut self, values: impl Iterator<Item = Value<'v>>) {
-        self.recent.extend(values.map(Constant::from));
-        self.recent.drain(..self.recent.len().saturating_sub(self.distance));
+    fn remember<'v>(&mut self, values: impl Iterator<Item = Value<'v>>) -> Result<(), Error> {
+        self.recent.extend(values.map(Constant::from).inspect(|value| self.bytes += size(value)));
+        self.recent.drain(..self.recent.len().saturating_sub(self.distance)).for_each(|old| self.bytes -= size(&old));
+        self.room.holds(self.bytes)
     }
 }
 
@@ -34,15 +59,14 @@ impl Along for Lag {
     }
 
     fn prepare(&mut self, before: &[&[u8]], _: &[&[u8]]) -> Result<(), Error> {
-        before.iter().for_each(|summary| self.remember(values(summary, &Arena::new())));
-        Ok(())
+        before.iter().try_for_each(|summary| self.remember(values(summary, &Arena::new())))
     }
 
     fn compute<'a>(&mut self, starts: &[bool], rows: Batch<'a>, arena: &'a Arena) -> Result<&'a [Value<'a>], Error> {
         let (column, mut start) = (rows.columns()[0], 0);
         let lagged = arena.alloc_slice_fill_with(column.len(), |at| {
             if starts[at] {
-                start = at;
+                (start, self.bytes) = (at, 0);
                 self.recent.clear();
             }
             match self.distance.checked_sub(at - start).filter(|missing| *missing > 0) {
@@ -52,7 +76,7 @@ impl Along for Lag {
                 None => column[at - self.distance],
             }
         });
-        self.remember(column[start.max(column.len().saturating_sub(self.distance))..].iter().copied());
+        self.remember(column[start.max(column.len().saturating_sub(self.distance))..].iter().copied())?;
         Ok(lagged)
     }
 }
@@ -64,11 +88,12 @@ pub struct Lead {
     /// Its first values, which no row of its own looks for.
     head: Vec<u8>,
     shifted: Replay,
+    room: Room,
 }
 
 impl Lead {
-    pub fn new(distance: usize, store: &Arc<Store>) -> Self {
-        Self { distance, rows: 0, head: Vec::new(), shifted: Replay::new(store) }
+    pub fn new(distance: usize, room: Room, store: &Arc<Store>) -> Self {
+        Self { distance, rows: 0, head: Vec::new(), shifted: Replay::new(store), room }
     }
 
     /// Gives the group's last rows their values from those that `follow` it.
@@ -96,7 +121,7 @@ impl Along for Lead {
             self.rows += 1;
             if self.rows > self.distance { self.shifted.write(*value)? } else { row::write(*value, &mut self.head) }
         }
-        Ok(())
+        self.room.holds(self.head.len())
     }
 
     fn summary(&mut self) -> Result<Vec<u8>, Error> {
