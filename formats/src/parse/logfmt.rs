@@ -1,6 +1,6 @@
 //! `logfmt`: `key=value` pairs.
 
-use super::{Framing, Parser, Reason, Rows};
+use super::{Framing, Parser, Reason, Rows, closing_quote};
 use crate::format::{Definition, Keys, Layout, Nature, most_lines};
 use crate::{Extent, Scan, Value, json, options};
 use std::borrow::Cow;
@@ -49,18 +49,6 @@ fn pairs<'a>(line: &'a str, mut take: impl FnMut(&'a str, Option<Cow<'a, str>>))
         rest = rest.trim_ascii_start();
     }
     if has_pair { Ok(()) } else { Err("there is no key=value".into()) }
-}
-
-/// The first quote that no backslash escapes.
-pub(super) fn closing_quote(text: &str) -> Option<usize> {
-    let (bytes, mut at) = (text.as_bytes(), 0);
-    loop {
-        at += memchr::memchr2(b'"', b'\\', bytes.get(at..)?)?;
-        if bytes[at] == b'"' {
-            return Some(at);
-        }
-        at += 2;
-    }
 }
 
 fn parser(scan: &Scan) -> Box<dyn Parser> {

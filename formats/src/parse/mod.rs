@@ -48,3 +48,16 @@ fn keep<'a>(text: Cow<'a, str>, arena: &'a Arena) -> &'a str {
         Cow::Owned(text) => arena.alloc_str(&text),
     }
 }
+
+/// The first quote that no backslash escapes.
+#[inline]
+fn closing_quote(text: &str) -> Option<usize> {
+    let (bytes, mut at) = (text.as_bytes(), 0);
+    loop {
+        at += memchr::memchr2(b'"', b'\\', bytes.get(at..)?)?;
+        if bytes[at] == b'"' {
+            return Some(at);
+        }
+        at += 2;
+    }
+}

@@ -1,6 +1,6 @@
 //! `syslog`: RFC 3164 lines, the same with an RFC 3339 time as rsyslog writes them, and RFC 5424 lines.
 
-use super::{Framing, Parser, Rows};
+use super::{Framing, Parser, Rows, closing_quote};
 use crate::format::{Definition, Keys, Layout, Nature, most_lines};
 use crate::input::InputFile;
 use crate::text::calendar::{self, DAY, SECOND};
@@ -32,9 +32,10 @@ pub(crate) const SYSLOG: Definition = Definition {
 fn is_surely_syslog(line: &str) -> bool {
     const LEVELS: [&str; 7] = ["TRACE", "DEBUG", "INFO", "WARN", "WARNING", "ERROR", "FATAL"];
     let clock = Clock { year: Some(2000), written: 0, zone: TimeZone::UTC };
-    entry(line, &clock).is_some_and(|[_, host, program, ..]| {
+    entry(line, &clock).is_some_and(|[_, host, program, id, _]| {
         let is_host = |host: &str| !LEVELS.contains(&host) && !host.contains(['[', '=', ',']);
-        line.starts_with('<') || (!program.is_null() && is_host(host.as_str()))
+        let has_tag = !id.is_null() || (!program.is_null() && line.contains(": "));
+        line.starts_with('<') || (has_tag && is_host(host.as_str()))
     })
 }
 
@@ -117,10 +118,26 @@ fn entry<'a>(line: &'a str, clock: &Clock) -> Option<[Value<'a>; 5]> {
     let (first, after) = rest.split_once(' ').unwrap_or((rest, ""));
     // A message sent to the local socket has no host.
     let (host, rest) = if first.ends_with(':') && !first.ends_with("::") { ("", rest) } else { (first, after) };
-    let (tag, message) = rest.split_once(' ').unwrap_or((rest, ""));
-    let (tag, message) = tag.strip_suffix(':').map_or(("", rest), |tag| (tag, message));
-    let (program, id) = tag.strip_suffix(']').and_then(|tag| tag.rsplit_once('[')).unwrap_or((tag, ""));
+    let (program, id, message) = tagged(rest.trim_start_matches(' ')).unwrap_or(("", "", rest));
     Some([Value::time(time), present(host), present(program), pid(id), Value::text(message)])
+}
+
+/// The program, its id and the message. A tag ends at a `[` or a `:`, and RFC 3164 asks for no space after it.
+fn tagged(text: &str) -> Option<(&str, &str, &str)> {
+    let (word, message) = text.split_once(' ').unwrap_or((text, ""));
+    if let Some(tag) = word.strip_suffix(':') {
+        let (program, id) = tag.strip_suffix(']').and_then(|tag| tag.rsplit_once('[')).unwrap_or((tag, ""));
+        return Some((program, id, message));
+    }
+    let (program, rest) = text.split_at(word.find(['[', ':'])?);
+    let is_name = program.starts_with(char::is_alphabetic) && !program.contains('=');
+    match rest.strip_prefix('[') {
+        Some(rest) => {
+            let (id, rest) = rest.split_once(']').filter(|(id, _)| is_name && id.parse::<u32>().is_ok())?;
+            Some((program, id, rest.strip_prefix([':', ' ']).unwrap_or(rest)))
+        }
+        None => (is_name && !rest.starts_with("://")).then(|| (program, "", &rest[1..])),
+    }
 }
 
 /// An RFC 5424 line after its version.
@@ -138,7 +155,7 @@ fn structured_entry(text: &str) -> Option<[Value<'_>; 5]> {
             if closes {
                 break;
             }
-            rest = &rest[super::logfmt::closing_quote(rest)? + 1..];
+            rest = &rest[closing_quote(rest)? + 1..];
         }
     }
     let message = rest.strip_prefix(' ').unwrap_or(rest).trim_start_matches('\u{feff}');

@@ -46,6 +46,32 @@ fn syslog_has_two_standards() {
 }
 
 #[test]
+fn a_syslog_tag_ends_at_a_bracket_or_a_colon() {
+    for (content, expected) in [
+        ("sshd[7]:no space", r#"["sshd",7,"no space"]"#),
+        ("launchd[1] (job): left", r#"["launchd",1,"(job): left"]"#),
+        ("app:no space", r#"["app",null,"no space"]"#),
+        (" app: two spaces", r#"["app",null,"two spaces"]"#),
+        ("last message repeated", r#"[null,null,"last message repeated"]"#),
+        ("http://a.org is down", r#"[null,null,"http://a.org is down"]"#),
+    ] {
+        let log = input("a.log", format!("Mar  2 10:00:00 h {content}")).format("syslog");
+        assert_eq!(log.select("program pid message").rows(), [expected]);
+    }
+}
+
+#[test]
+fn an_error_log_is_no_table_for_its_commas() {
+    for line in [
+        "2024/03/02 10:00:00 [error] 7#7: *1 no such file, client: 192.0.2.1, server: a.org\n",
+        "[Sat Mar 02 10:00:00.25 2024] [core:error] [pid 7] denied, referer: https://a.org/\n",
+    ] {
+        assert_eq!(input("error.log", line.repeat(3)).read().columns(), "line text");
+    }
+    assert_eq!(input("a", "Mar 2 10:00:00 UTC 2024,a,b\n".repeat(3)).open().format(), mrql_formats::Format::Csv);
+}
+
+#[test]
 fn lines_that_start_no_record_join_the_one_before() {
     let log = input("a.log", "1 failed\n  at x\n2 done\n").format("regex").with("pattern", r"(?<n>\d+) (?<message>.*)");
     assert_eq!(

@@ -93,9 +93,45 @@ fn a_pattern_may_spell_its_time_in_other_ways() {
         ("$time_iso8601 $status", "2024-03-02T11:00:00.25+01:00 200"),
         ("$msec $status", "1709373600.250 200"),
         ("%{msec}t %s", "1709373600250 200"),
+        ("%{sec}t.%{usec_frac}t %s", "1709373600.250000 200"),
+        ("%{begin:%F %T}t.%{msec_frac}t %{end:%F %T}t %s", "2024-03-02 10:00:00.250 2024-03-02 10:00:09 200"),
         ("%{%Y-%m-%d %T}t.%{msec_frac}t %{%z}t %s", "2024-03-02 11:00:00.250 +0100 200"),
     ] {
         assert_eq!(patterned(pattern, line).rows(), [r#"["2024-03-02T10:00:00.25Z",200]"#], "{pattern}");
+    }
+}
+
+#[test]
+fn apache_directives_take_conditions_anywhere_and_may_have_two_letters() {
+    let log = patterned("%{end}t %{Referer}!200,304i %400{X}^ti %^FB %P %{tid}P", "@ r t 12 7 8");
+    let rows = log.select("time referrer trailer_x first_byte_microseconds pid tid").rows();
+    assert_eq!(rows, [r#"["2024-03-02T04:30:00Z","r","t",12,7,8]"#]);
+}
+
+#[test]
+fn the_client_and_the_final_status_go_before_the_proxy_and_the_first() {
+    let read = patterned("%{c}a %a %s %>s", "10.0.0.1 192.0.2.1 302 200").read();
+    assert_eq!(read.columns(), "ip text, status int, realip_remote_addr text, original_status int");
+    assert_eq!(read.rows, [r#"["192.0.2.1",200,"10.0.0.1",302]"#]);
+}
+
+#[test]
+fn a_path_may_follow_its_host_directly() {
+    let lines = [r#""GET https://a.org/b?c HTTP/1.1" 200"#, r#""- https://a.org- -" 400"#];
+    let pattern = r#""$request_method $scheme://$host$request_uri $server_protocol" $status"#;
+    let log = log(&lines).format("weblog").with("pattern", pattern).select("host url status");
+    assert_eq!(log.rows(), [r#"["a.org","/b?c",200]"#, r#"["a.org",null,400]"#]);
+}
+
+#[test]
+fn a_pattern_may_be_pasted_from_the_configuration() {
+    for setting in [
+        "LogFormat \"%h \\\n\\\"%>s\\\"\" \"short\"",
+        r#"CustomLog "logs/a b" "%h \"%>s\"" env=!quiet"#,
+        "log_format short escape=none '$remote_addr ' # the client's address\n  \"\\\"$status\" '\"';",
+        r#"log_format short $remote_addr ' "' $status";"#,
+    ] {
+        assert_eq!(patterned(setting, r#"::1 "200""#).rows(), [r#"["::1",200]"#], "{setting}");
     }
 }
 

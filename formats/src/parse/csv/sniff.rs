@@ -2,6 +2,7 @@
 
 use super::dialect::{Dialect, Quoting};
 use crate::options::Options;
+use crate::text::moment::clock_seconds;
 use crate::text::{parse_float, parse_time};
 use crate::typing::{Reading, Spelling};
 use jiff::tz::TimeZone;
@@ -67,15 +68,23 @@ impl Outline {
         let [_, second, third, fourth, ..] = self.records.as_slice() else { return None };
         let columns = second.fields.iter().zip(&third.fields).zip(&fourth.fields);
         let mut above_numbers = columns.filter(|((_, third), fourth)| is_number(third) && is_number(fourth)).peekable();
-        let is_word = |field: &str| !is_number(field) && spelling.read(field, Reading::Null).is_none();
+        let is_word = |field: &str| {
+            let may_be_number = is_number(field) || field.starts_with(|c: char| c.is_ascii_digit());
+            !may_be_number && spelling.read(field, Reading::Null).is_none()
+        };
         (above_numbers.peek().is_some() && above_numbers.all(|((field, _), _)| is_word(field))).then_some(second)
     }
 
-    /// Whether the header and the first row have a space after each delimiter, and some of that row is text.
+    /// Whether the header and the first row have a space after each delimiter but before quotes, and some of that row is text.
     pub fn pads_text(&self, text: &str) -> bool {
         let [header, first, ..] = self.records.as_slice() else { return false };
-        let mut later_fields = text[header.start..first.next].split(char::from(self.delimiter)).skip(1);
-        first.fields.iter().skip(1).any(|field| !is_number(field)) && later_fields.all(|field| field.starts_with(' '))
+        let is_padded = |record: &Record, starts: &[char]| {
+            let mut later_fields = text[record.start..record.next].split(char::from(self.delimiter)).skip(1);
+            later_fields.all(|field| field.starts_with(starts))
+        };
+        first.fields.iter().skip(1).any(|field| !is_number(field))
+            && is_padded(header, &[' '])
+            && is_padded(first, &[' ', '"'])
     }
 
     fn fitting(&self) -> usize {
@@ -142,8 +151,18 @@ pub(super) fn delimiter_of_table(head: &str) -> Option<u8> {
     }
     let outline = Outline::best(head, 0, Dialect::new(&options, Quoting::Strict), &options);
     let [first, second, ..] = outline.records.first()?.fields.as_slice() else { return None };
-    // Many logs start their lines with `2024-03-02 10:00:00,123`.
-    let starts_with_time = first.contains(':') && parse_time(first.trim_start_matches('['), &TimeZone::UTC).is_some();
-    let is_log = starts_with_time && second.bytes().take_while(u8::is_ascii_digit).count() == 3 && second.contains(' ');
-    (!is_log && 2 * outline.fitting() > outline.records.len()).then_some(outline.delimiter)
+    (!starts_log_line(first, second) && 2 * outline.fitting() > outline.records.len()).then_some(outline.delimiter)
+}
+
+/// Whether a line's first two fields are a time and a message, whose commas are only punctuation.
+fn starts_log_line(first: &str, second: &str) -> bool {
+    // As in `2024-03-02 10:00:00,123 INFO`.
+    let is_time = first.contains(':') && parse_time(first.trim_start_matches('['), &TimeZone::UTC).is_some();
+    let has_milliseconds = second.bytes().take_while(u8::is_ascii_digit).count() == 3 && second.contains(' ');
+    let is_clock = |word: &str| {
+        word.as_bytes().windows(8).any(|part| part.first_chunk().is_some_and(|part| clock_seconds(*part).is_some()))
+    };
+    // A time may end with a zone and a year, but with no third word.
+    let has_message = first.split_whitespace().skip_while(|word| !is_clock(word)).nth(3).is_some();
+    (is_time && has_milliseconds) || has_message
 }

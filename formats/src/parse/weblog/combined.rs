@@ -3,8 +3,7 @@
 use super::fields::Standard::*;
 use super::fields::{self, Clock, NO_TIME, STAMP_BYTES, Slots, UNCLOSED};
 use crate::Value;
-use crate::parse::logfmt::closing_quote;
-use crate::parse::{Reason, Rows};
+use crate::parse::{Reason, Rows, closing_quote};
 
 /// From the space before a time's bracket to the request's opening quote.
 pub(super) const TIME_BYTES: usize = STAMP_BYTES + 4;

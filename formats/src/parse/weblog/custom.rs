@@ -3,8 +3,7 @@
 use super::fields::Standard::*;
 use super::fields::{self, Clock, NO_TIME, STAMP_BYTES, Slots, UNCLOSED};
 use super::pattern::{Meaning, Pattern, Variable};
-use crate::parse::logfmt::closing_quote;
-use crate::parse::{Parser, Reason, Rows};
+use crate::parse::{Parser, Reason, Rows, closing_quote};
 use crate::text::{parse_float, parse_time};
 use crate::{Scan, Value, typing};
 use jiff::tz::TimeZone;
@@ -97,6 +96,11 @@ fn end_of(variable: &Variable, text: &str) -> Option<usize> {
     let until = variable.until.as_str();
     let mut ends = text.match_indices(until).map(|(at, _)| at);
     match &variable.meaning {
+        _ if variable.precedes_path => {
+            let word = text.split([' ', '\t', '"']).next()?;
+            // A request that could not be read has a dash for its path.
+            word.find(['/', '*']).or(Some(word.strip_suffix('-').unwrap_or(word).len()))
+        }
         Meaning::Stamp => Some(STAMP_BYTES),
         Meaning::Column(Status | Bytes) | Meaning::Taken(_) | Meaning::Epoch(_) if until.is_empty() => {
             Some(text.find([' ', '\t']).unwrap_or(text.len()))

@@ -1,7 +1,6 @@
 //! The fields of an access log, and what each one's text means, wherever in a line it stands.
 
-use crate::parse::logfmt::closing_quote;
-use crate::parse::{Reason, Rows};
+use crate::parse::{Reason, Rows, closing_quote};
 use crate::text::calendar::{self, DAY, SECOND};
 use crate::text::moment;
 use crate::typing::{Known, Typing};
