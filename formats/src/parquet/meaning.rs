@@ -136,9 +136,14 @@ impl Meaning {
             }
             Self::Decimal { scale, .. } => {
                 let sign = i128::from(*bytes.first()? as i8 >> 7);
-                let number =
-                    bytes.iter().try_fold(sign, |sum, &byte| sum.checked_mul(256)?.checked_add(byte.into()))?;
-                decimal(number, scale, context)
+                match bytes.iter().try_fold(sign, |sum, &byte| sum.checked_mul(256)?.checked_add(byte.into())) {
+                    Some(number) => decimal(number, scale, context),
+                    None if scale == 0 && *context.wanted != Type::Float => None,
+                    None => {
+                        let number = bytes.iter().fold(sign as f64, |sum, &byte| sum * 256.0 + f64::from(byte));
+                        Some(Value::float(number / 10f64.powi(scale)))
+                    }
+                }
             }
             Self::Float => Some(Value::float(half_float(u16::from_le_bytes(bytes.try_into().ok()?)))),
             Self::Interval => {

@@ -3,6 +3,7 @@
 use super::file::{Opened, guarded};
 use super::leaf::Leaf;
 use super::meaning::Context;
+use super::tree::has_variant;
 use crate::pass::{Coverage, Shared, Tally, lock};
 use crate::text::moment::Moment;
 use crate::{Arena, Batch, Chunk, Error, Field, Type, Value, View, json, text};
@@ -80,6 +81,10 @@ impl Group {
             return Ok(None);
         };
         let schema = self.opened.metadata.file_metadata().schema_descr();
+        if has_variant(&schema.root_schema().get_fields()[place]) {
+            let advice = "leave it out of the query, or store it as JSON";
+            return Err(ParquetError::General(format!("column `{}` has the type VARIANT; {advice}", field.column)));
+        }
         let leaf = |leaf| Ok(Leaf::new(self.opened.leaf_reader(self.number, leaf)?, schema.column(leaf)));
         Ok(Some((place, self.opened.columns[place].1.leaves.clone().map(leaf).collect::<Outcome<_>>()?)))
     }

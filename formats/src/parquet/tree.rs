@@ -4,9 +4,10 @@ use super::leaf::Entries;
 use super::meaning::Meaning;
 use crate::{Arena, Type, Value, json, text};
 use bumpalo::collections::Vec as ArenaVec;
-use parquet::basic::{ConvertedType, Repetition};
+use parquet::basic::{ConvertedType, LogicalType, Repetition};
 use parquet::errors::{ParquetError, Result};
 use parquet::schema::types::Type as Stored;
+use std::collections::HashSet;
 use std::ops::Range;
 
 pub(super) struct Node {
@@ -41,8 +42,16 @@ impl Position {
     }
 }
 
+/// A name that is repeated becomes `v_2`, as in a CSV header.
 pub(super) fn columns(root: &Stored) -> Result<Vec<(String, Node)>> {
-    fields(root, Position::default())
+    let mut columns = fields(root, Position::default())?;
+    let mut taken: HashSet<_> = columns.iter().map(|(name, _)| name.clone()).collect();
+    let mut seen = HashSet::new();
+    for (name, _) in columns.iter_mut().filter(|(name, _)| !seen.insert(name.clone())) {
+        let free = (2..).map(|number| format!("{name}_{number}")).find(|choice| taken.insert(choice.clone()));
+        *name = free.expect("some number is free");
+    }
+    Ok(columns)
 }
 
 fn fields(group: &Stored, mut position: Position) -> Result<Vec<(String, Node)>> {
@@ -62,6 +71,16 @@ fn field(stored: &Stored, position: Position) -> Result<Node> {
     }
 }
 
+fn is_repeated(stored: &Stored) -> bool {
+    stored.get_basic_info().repetition() == Repetition::REPEATED
+}
+
+/// Whether any part of a column is a variant, whose leaves hold an encoding of their own and not its values.
+pub(super) fn has_variant(stored: &Stored) -> bool {
+    matches!(stored.get_basic_info().logical_type_ref(), Some(LogicalType::Variant(_)))
+        || (stored.is_group() && stored.get_fields().iter().any(|field| has_variant(field)))
+}
+
 fn repeated(shape: fn(i16, Box<Node>) -> Shape, element: Node, position: Position) -> Node {
     let leaves = element.leaves.clone();
     Node { leaves, defined: position.definition, shape: shape(position.repetition + 1, Box::new(element)) }
@@ -79,12 +98,12 @@ fn content(stored: &Stored, position: Position) -> Result<Node> {
     }
     if let [inner] = stored.get_fields()
         && inner.is_group()
-        && inner.get_basic_info().repetition() == Repetition::REPEATED
+        && is_repeated(inner)
     {
         // Old writers had no group around the element, and told so by these names.
         let is_element = inner.name() == "array" || inner.name() == format!("{}_tuple", stored.name());
         match (stored.get_basic_info().converted_type(), inner.get_fields()) {
-            (ConvertedType::LIST, [element]) if !is_element => {
+            (ConvertedType::LIST, [element]) if !is_element && !is_repeated(element) => {
                 return Ok(repeated(Shape::List, field(element, position.inside_list())?, position));
             }
             (ConvertedType::MAP | ConvertedType::MAP_KEY_VALUE, [_, _]) => {
