@@ -47,6 +47,7 @@ impl Source {
         let mut source = Self { base, paths, schema: Schema { columns: Vec::new(), open }, warnings: setup.warnings };
         source.guess();
         source.settle_dates();
+        source.warnings.extend(source.base.known.iter().find_map(doubt_about_points));
         Ok(source)
     }
 
@@ -162,6 +163,16 @@ impl Source {
         }
         Ok(())
     }
+}
+
+fn doubt_about_points(known: &Known) -> Option<String> {
+    let Typing::Text(guess) = &known.typing else { return None };
+    let advice = r#"`thousands: "."` or `decimal: "."` decides"#;
+    Some(format!(
+        "{} in column `{}` is read as a fraction, though its point may mark thousands; {advice}",
+        guess.doubtful_point()?,
+        known.name
+    ))
 }
 
 /// The format that the files' extensions name, or else that the first lines have.

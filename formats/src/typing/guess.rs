@@ -32,6 +32,9 @@ pub(crate) struct Guess {
     others: u64,
     first_other: Option<String>,
     first_ambiguous: Option<String>,
+    /// Where either mark may be the decimal point: a value such as `1.200`, and whether any is such as `1.25`.
+    first_grouped: Option<String>,
+    has_fraction: bool,
 }
 
 impl Guess {
@@ -54,6 +57,14 @@ impl Guess {
         self.count(text, &if fits(Reading::Float(point)) { Type::Float } else { Type::Text });
         if self.first_ambiguous.is_none() && self.reading() == Reading::Undecided {
             self.first_ambiguous = Some(excerpt(text));
+        }
+        if let Some((whole, rest)) = text.trim_ascii().split_once('.').filter(|_| spelling.points.len() > 1) {
+            let whole = whole.trim_start_matches('-');
+            if (1..=3).contains(&whole.len()) && whole != "0" && rest.len() == 3 {
+                self.first_grouped.get_or_insert_with(|| excerpt(text));
+            } else {
+                self.has_fraction = true;
+            }
         }
     }
 
@@ -81,10 +92,17 @@ impl Guess {
         self.others += other.others;
         self.first_other = self.first_other.take().or_else(|| other.first_other.clone());
         self.first_ambiguous = self.first_ambiguous.take().or_else(|| other.first_ambiguous.clone());
+        self.first_grouped = self.first_grouped.take().or_else(|| other.first_grouped.clone());
+        self.has_fraction |= other.has_fraction;
     }
 
     pub fn reading(&self) -> Reading {
         READINGS[self.ruled_out.trailing_ones() as usize]
+    }
+
+    /// A value of a column of floats, if all its points could as well stand between thousands.
+    pub fn doubtful_point(&self) -> Option<&str> {
+        self.first_grouped.as_deref().filter(|_| !self.has_fraction && self.reading() == Reading::Float(b'.'))
     }
 
     /// For a column that has come out as text, why that may surprise.

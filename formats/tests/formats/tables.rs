@@ -146,3 +146,19 @@ fn content_decides_the_format_where_no_extension_does() {
         assert_eq!(input("a", text).open().format(), format, "{text}");
     }
 }
+
+#[test]
+fn points_that_may_mark_thousands_get_a_warning_between_semicolons() {
+    let table = || input("a.csv", "k;n\na;1.200\nb;7\n");
+    assert!(table().read().summary.warnings[0].contains("1.200 in column `n`"));
+    assert_eq!(table().with("thousands", ".").rows()[0], r#"["a",1200]"#);
+    let others = ["k;n\na;1.200\nb;0.125\n", "k,n\na,1.200\n", "k;n\na;1 234,5\nb;2,5\nc;3,5\n"];
+    for table in others.map(|text| input("a.csv", text)).into_iter().chain([table().with("decimal", ".")]) {
+        assert_eq!(table.read().summary.warnings, [""; 0]);
+    }
+}
+
+#[test]
+fn spaces_after_delimiters_are_noticed_beside_quoted_fields() {
+    assert!(input("a.csv", "k, l, m\na, b,\"c\"\n").read().summary.warnings[0].contains("a space after each"));
+}
