@@ -1,6 +1,7 @@
 //! What can go wrong in reading and writing. Each message says where, why, and what to do.
 
 use crate::Widening;
+use crate::text::{nearest, shortened};
 use serde::{Deserialize, Serialize};
 use std::{fmt, io};
 
@@ -128,16 +129,14 @@ impl Error {
 /// The start of `text`, safe to show in a message.
 pub(crate) fn excerpt(text: &str) -> String {
     const LENGTH: usize = 60;
-    let shown = text.chars().take(LENGTH).map(|c| if c.is_control() { c.escape_debug().to_string() } else { c.into() });
-    shown.chain(text.chars().nth(LENGTH).map(|_| "…".to_owned())).collect()
+    shortened(text, LENGTH)
 }
 
 /// "did you mean …?" if one of `names` is near `name`, and else a list of them.
 pub(crate) fn suggest<'a>(name: &str, names: impl Iterator<Item = &'a str> + Clone) -> String {
-    let nearest = names.clone().map(|other| (strsim::damerau_levenshtein(name, other), other)).min();
-    match nearest {
-        Some((distance, other)) if distance <= name.len().div_ceil(3) => format!("did you mean `{other}`?"),
-        Some(_) => format!("the choices are {}", names.take(30).collect::<Vec<_>>().join(", ")),
-        None => "there are none".to_owned(),
+    match nearest(name, names.clone()) {
+        Some(other) => format!("did you mean `{other}`?"),
+        None if names.clone().next().is_none() => "there are none".to_owned(),
+        None => format!("the choices are {}", names.take(30).collect::<Vec<_>>().join(", ")),
     }
 }

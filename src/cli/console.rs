@@ -73,8 +73,3 @@ pub fn terminal_width() -> Option<usize> {
 pub fn drawing_width() -> usize {
     terminal_width().unwrap_or(USUAL_WIDTH)
 }
-
-/// Text from the data, with nothing in it that a terminal would act on.
-pub fn inert(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() { c.escape_debug().to_string() } else { c.into() }).collect()
-}

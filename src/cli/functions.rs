@@ -1,7 +1,7 @@
 //! `mrql functions`.
 
 use super::{Failure, console};
-use mrql_compiler::diagnostic::nearest;
+use mrql_formats::text::nearest;
 use mrql_stdlib::Function;
 
 /// List the built-in functions, or describe those that match a word

@@ -1,8 +1,8 @@
 //! Draws the reducers of several runs beside each other, in text.
 
-use super::console;
 use super::figures::{self, Loads, Measure};
 use super::trial::{self, Shuffle, Trial};
+use mrql_formats::text::visible;
 use mrql_runtime::ShuffleProfile;
 
 const EIGHTHS: [&str; 9] = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
@@ -62,7 +62,7 @@ impl Sheet {
             self.line("drift", shuffles.iter().map(|shuffle| shuffle.drift.map(figures::percent).unwrap_or_default()));
         }
         let split_keys = |shuffle: &&ShuffleProfile| {
-            let named = shuffle.split_keys.iter().take(NAMED_SPLIT_KEYS).map(|key| console::inert(key));
+            let named = shuffle.split_keys.iter().take(NAMED_SPLIT_KEYS).map(|key| visible(key));
             let more = shuffle.split_keys.get(NAMED_SPLIT_KEYS).map(|_| "…".to_owned());
             named.chain(more).collect::<Vec<_>>().join(", ")
         };

@@ -29,6 +29,7 @@ mod script;
 mod shell;
 mod stats;
 mod task;
+mod tips;
 mod trial;
 
 use clap::Parser;
@@ -65,7 +66,7 @@ enum Command {
 
 /// Does what the process's arguments say.
 pub fn main() -> ExitCode {
-    let done = match Command::parse() {
+    let done = match Command::try_parse().unwrap_or_else(|error| tips::add_to(error).exit()) {
         Command::Run(command) => command.execute(),
         Command::Explain(command) => command.execute(),
         Command::Check(command) => command.execute(),

@@ -14,7 +14,7 @@ use std::path::PathBuf;
 const MOST_THREADS: u64 = 512;
 const MOST_REDUCERS: u64 = 4096;
 
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(next_help_heading = "Query")]
 pub struct QueryOptions {
     /// The file of the query; with -e, this is the first FILE

@@ -15,7 +15,8 @@ const EXAMPLES: &str = "\
 Examples:
   mrql run -e 'where status >= 500 count by path limit 10' 'access.log*'
   zcat app.jsonl.gz | mrql run -e 'group by user.id aggregate p99 = quantile(ms, 0.99)'
-  mrql run -e 'count by hour(time)' access.log --chart
+  mrql run -e 'group by hour(time) count' access.log --chart
+  mrql run -e 'from csv(header: false, delimiter: \";\") count by c2' export.txt
   mrql run daily.mr --set day=2024-03-02 -o daily.parquet --memory 2G";
 
 /// Run a query

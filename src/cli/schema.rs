@@ -59,7 +59,11 @@ fn first_values<'a>(source: &'a Source, values: &mut HashMap<&'a str, Vec<String
         let Some(batch) = reader.next_batch(&arena)? else { continue };
         for (column, cells) in columns.iter().zip(batch.columns()) {
             let shown = values.entry(&column.name).or_default();
-            for value in cells.iter().filter(|cell| !cell.is_null()).map(|cell| shortened(&text::to_string(*cell))) {
+            for value in cells
+                .iter()
+                .filter(|cell| !cell.is_null())
+                .map(|cell| text::shortened(&text::to_string(*cell), LONGEST_VALUE))
+            {
                 if shown.len() < SHOWN_VALUES && !shown.contains(&value) {
                     shown.push(value);
                 }
@@ -70,14 +74,12 @@ fn first_values<'a>(source: &'a Source, values: &mut HashMap<&'a str, Vec<String
     Ok(())
 }
 
-fn shortened(value: &str) -> String {
-    value.chars().take(LONGEST_VALUE).chain(value.chars().nth(LONGEST_VALUE).map(|_| '…')).collect()
-}
-
 fn note(column: &Column) -> String {
     let caveat = column.caveat.as_ref().map(|caveat| match caveat {
         Caveat::AmbiguousDate { example } => format!("day or month first? {example} needs `date_format:`"),
-        Caveat::MostlyNumbers { example } => format!("mostly numbers, but for {}", shortened(example)),
+        Caveat::MostlyNumbers { example } => {
+            format!("mostly numbers, but for {}", text::shortened(example, LONGEST_VALUE))
+        }
     });
     let notes = [column.hidden.then(|| "hidden".to_owned()), column.computed.clone(), caveat];
     notes.into_iter().flatten().collect::<Vec<_>>().join(": ")

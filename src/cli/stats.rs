@@ -2,6 +2,7 @@
 
 use super::options::HistoryOptions;
 use super::{Failure, console, figures, listing};
+use mrql_formats::text::visible;
 use mrql_runtime::History;
 use mrql_runtime::statistics::{HeavyKey, HistoryError, JobHistory, Run};
 
@@ -104,7 +105,7 @@ fn list(history: &History, ids: &[String]) -> Result<(), Failure> {
 
 fn show(JobHistory { job, runs, .. }: &JobHistory) -> Result<(), Failure> {
     let name = job.name.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
-    let heading = console::inert(&format!("Job {}{name}: {}", job.id, job.description));
+    let heading = visible(&format!("Job {}{name}: {}", job.id, job.description));
     console::print(format!("{heading}\n\nRuns, with the records of the busiest reducer over the mean:\n"))?;
     listing::print(RUN_HEADINGS, runs.iter().map(run_cells))?;
     let Some(last) = runs.last().map(|run| &run.statistics) else { return Ok(()) };

@@ -1,7 +1,8 @@
 //! The runs that `compare` and `--report` show, and which of their shuffles belong together.
 
-use super::{console, figures};
+use super::figures;
 use mrql_compiler::Outcome;
+use mrql_formats::text::visible;
 use mrql_runtime::ShuffleProfile;
 
 /// A shuffle with less than one record for so many of the largest one's is not worth a picture.
@@ -37,8 +38,7 @@ pub fn shuffles(trials: &[Trial]) -> Vec<Shuffle<'_>> {
     let with_its_likes = |(number, own): (usize, &ShuffleProfile)| {
         let profiles =
             unmatched.iter_mut().map(|rest| rest.find(|other| other.key == own.key)).collect::<Option<_>>()?;
-        let key =
-            if own.key.is_empty() { "as one group".to_owned() } else { format!("by {}", console::inert(&own.key)) };
+        let key = if own.key.is_empty() { "as one group".to_owned() } else { format!("by {}", visible(&own.key)) };
         let title = format!("Shuffle {number}: {} {key}", figures::counted(records(own), "record"));
         Some(Shuffle { title, profiles, is_minor: records(own) * MINOR < largest })
     };

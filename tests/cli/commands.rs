@@ -77,3 +77,12 @@ fn the_shell_goes_on_after_a_mistake() {
     assert!(!ended.out.contains("Oslo,5"), "{ended:?}");
     scratch.mrql("shell -").said(2, &["not a pipe"]);
 }
+
+#[test]
+fn the_shell_explains_whatever_its_output_options_and_takes_plain_words() {
+    let scratch = Scratch::new();
+    scratch.write("typed", ".explain count by citty\n.explain count\nhelp\nexit\nlimit 1\n");
+    let ended = scratch.shell("$mrql shell sales.csv --chart -f csv < typed").said(0, &["`city`"]);
+    assert_has(&ended.out, &["job 1", "Type a query"]);
+    assert!(!ended.out.contains("Oslo"), "{ended:?}");
+}

@@ -66,6 +66,16 @@ fn a_wrong_command_line_is_refused_with_what_is_wrong() {
 }
 
 #[test]
+fn habits_from_other_tools_get_a_tip() {
+    let scratch = Scratch::new();
+    for words in ["count.mr", "-e count sales.csv"] {
+        scratch.mrql(words).said(2, &["`mrql run -e 'QUERY' FILE...`"]);
+    }
+    assert!(!scratch.mrql("stats frobnicate").said(2, &["frobnicate"]).err.contains("mrql run"));
+    scratch.query("run sales.csv --no-header", "count").said(2, &["`header:` is an option of a source"]);
+}
+
+#[test]
 fn a_mistake_in_the_query_is_shown_in_its_text() {
     let scratch = Scratch::new();
     scratch.write("count.mr", "# Sales by city.\ncount by citty");

@@ -4,11 +4,11 @@ use super::Checker;
 use super::definitions::{Callable, prelude};
 use super::expression::{Context, Operand, widen};
 use crate::Error;
-use crate::diagnostic::nearest;
 use crate::expr::{Expr, Op};
 use crate::rules::fold_constants::fold;
 use crate::syntax::{self, Name, Span};
 use mrql_formats::Type;
+use mrql_formats::text::nearest;
 use mrql_stdlib::{self as stdlib, Form};
 
 /// What other languages call some of our functions.

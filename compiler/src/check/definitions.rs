@@ -1,10 +1,10 @@
 //! What a program declares: sources, pipelines, functions, reducers and parameters.
 
 use super::Checker;
-use crate::diagnostic::nearest;
 use crate::expr::{Expr, Op, evaluate_constant};
 use crate::syntax::{self, Input, Name, Pipeline, Reader, Span, StageKind, StatementKind};
 use crate::{Diagnostic, Error, Request};
+use mrql_formats::text::nearest;
 use mrql_formats::{Arena, Constant, Type, json, text};
 use std::collections::BTreeMap;
 use std::sync::LazyLock;

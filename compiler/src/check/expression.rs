@@ -6,10 +6,10 @@ use super::names::chain;
 use super::scope::Scope;
 use super::window::WindowContext;
 use crate::Error;
-use crate::diagnostic::nearest;
 use crate::expr::{Expr, Op, evaluate_constant};
 use crate::rules::fold_constants::fold;
 use crate::syntax::{self, ExprKind, MAX_DEPTH, Span, UnaryOp};
+use mrql_formats::text::nearest;
 use mrql_formats::{Constant, Type};
 
 /// A longer list is searched by a loop, not by one compiled comparison for each element.

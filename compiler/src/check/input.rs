@@ -5,9 +5,9 @@ use super::expression::Context;
 use super::scope::{Binding, Open, Order, Scope, Table, Visibility};
 use super::{Checker, MAX_SCANS};
 use crate::Error;
-use crate::diagnostic::nearest;
 use crate::logical::{Identity, Pipeline, Scan, SortKey};
 use crate::syntax::{self, Input, Name, Reader, Span};
+use mrql_formats::text::nearest;
 use mrql_formats::{Declaration, Field, Format, Source, Type, as_url};
 use std::path::PathBuf;
 

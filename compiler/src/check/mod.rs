@@ -15,12 +15,12 @@ mod scope;
 mod stage;
 mod window;
 
-use crate::diagnostic::nearest;
 use crate::expr::{ColumnMaker, Columns};
 use crate::logical::{Body, Operator, Ordered, Output, Program};
 use crate::syntax::{self, Span, StatementKind};
 use crate::{Catalog, Diagnostic, Error, Library, Request};
 use definitions::Definitions;
+use mrql_formats::text::nearest;
 use mrql_formats::{Caveat, Constant};
 use scope::Table;
 use std::collections::{BTreeMap, BTreeSet, HashMap};

@@ -3,10 +3,10 @@
 use super::expression::Context;
 use super::scope::{Binding, Scope, Visibility};
 use super::{Assumption, Checker};
-use crate::diagnostic::nearest;
 use crate::expr::{Expr, Op};
 use crate::syntax::{self, ExprKind, Span};
 use crate::{Diagnostic, Error};
+use mrql_formats::text::nearest;
 use mrql_formats::{Constant, Type};
 
 /// The names in `a.b.c`, if `tree` is nothing else.

@@ -7,9 +7,8 @@ use crate::rules::fold_constants::fold;
 use crate::syntax::{BinaryOp, Span};
 use crate::{Diagnostic, Error};
 use mrql_formats::Type::{self, Date, Duration, Float, Int, Null, Text, Time};
+use mrql_formats::text::calendar::DAY;
 use mrql_formats::{Caveat, Constant};
-
-const DAY: i64 = 86_400_000_000;
 
 impl Checker<'_> {
     pub(super) fn binary(&mut self, op: BinaryOp, left: Operand, right: Operand) -> Result<Expr, Error> {
@@ -143,7 +142,10 @@ impl Checker<'_> {
         let help = self.explain_text(&left.0).or_else(|| self.explain_text(&right.0)).unwrap_or_else(|| {
             match (&left.0.ty, &right.0.ty) {
                 (Text, Text) => "join text with `concat(a, b)`, or convert it with `int(...)` or `float(...)`",
-                _ if has(&[Date, Time, Duration]) && has(&[Int, Float]) => "a duration has a unit, as in `30m`",
+                _ if has(&[Date, Time]) && has(&[Int, Float]) => {
+                    r#"a date goes in quotes, as in "2015-05-18", and a duration has a unit, as in `30m`"#
+                }
+                _ if has(&[Duration]) && has(&[Int, Float]) => "a duration has a unit, as in `30m`",
                 _ if has(&[Date, Time]) && has(&[Text]) => "convert the text with `time(...)` or `parse_time(...)`",
                 _ => "convert one of them, with `int(...)`, `float(...)` or `text(...)`",
             }

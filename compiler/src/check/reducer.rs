@@ -3,11 +3,11 @@
 use super::Checker;
 use super::expression::{Context, widen};
 use crate::Error;
-use crate::diagnostic::nearest;
 use crate::expr::{Action, Column, Expr, State, evaluate_constant};
 use crate::logical::{Machine, Merge};
 use crate::syntax::{Assignment, Reducer};
 use mrql_formats::Type;
+use mrql_formats::text::nearest;
 
 /// Each round widens a state, and no type widens often, except a list that holds itself.
 const ROUNDS_PER_STATE: usize = 4;

@@ -3,7 +3,8 @@
 use super::Span;
 use super::mistake::{Gap, first_token, has_list, shown};
 use super::node::Rule;
-use crate::diagnostic::{Diagnostic, nearest};
+use crate::diagnostic::Diagnostic;
+use mrql_formats::text::nearest;
 
 pub const STAGES: &str = "the stages are where, derive, select, drop, explode, join, union, group by, aggregate, \
                           count, take, window, count by, distinct, sort by and limit";
@@ -87,7 +88,8 @@ const FOREIGN_NAMES: [(&str, &str); 5] = [
 
 /// A report that is better than "expected ...", if the mistake is a known one.
 pub fn recognise(gap: &Gap<'_>) -> Option<Diagnostic> {
-    let recognisers = [star, foreign_token, single_equals, keyword_as_name, upper_case, unquoted, comma, stage_word];
+    let recognisers =
+        [star, foreign_token, single_equals, keyword_as_name, upper_case, unquoted, unit, comma, stage_word];
     recognisers.iter().find_map(|recogniser| recogniser(gap))
 }
 
@@ -196,6 +198,16 @@ fn unquoted(gap: &Gap<'_>) -> Option<Diagnostic> {
         _ => return None,
     };
     Some(Diagnostic::new("text goes in quotes").at(gap.span, "").help(help))
+}
+
+/// A duration whose unit is a word of its own.
+fn unit(gap: &Gap<'_>) -> Option<Diagnostic> {
+    let number = &gap.before[gap.before.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.').len()..];
+    let is_number = !number.is_empty() && !gap.before[..gap.before.len() - number.len()].ends_with(char::is_alphabetic);
+    let word = gap.found.strip_suffix('s').unwrap_or(gap.found);
+    (is_number && matches!(word, "second" | "minute" | "hour" | "day" | "week") && !gap.after.starts_with('(')).then(
+        || Diagnostic::new("a duration is a number and a unit").at(gap.span, format!("write `{number}{}`", &word[..1])),
+    )
 }
 
 fn comma(gap: &Gap<'_>) -> Option<Diagnostic> {

@@ -201,6 +201,7 @@ fn slips_are_named() {
         "from csv('a', header = false)",
         "from csv('a', 'b')",
         "drop a + 1",
+        "where time > now() - 7 days",
     ]);
     insta::assert_snapshot!(reports);
 }

@@ -1,6 +1,7 @@
 //! Rows as a Markdown table.
 
-use super::table::{is_number, visible};
+use super::table::is_number;
+use crate::text::visible;
 use crate::{Type, Value, text};
 
 pub(super) fn write_row<'a>(values: impl Iterator<Item = Value<'a>>, out: &mut Vec<u8>) {

@@ -1,5 +1,6 @@
 //! Rows as aligned columns, for people.
 
+use crate::text::visible;
 use crate::value::row;
 use crate::{Arena, Type, text};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
@@ -32,19 +33,6 @@ pub(super) struct Table {
 
 pub(super) fn is_number(ty: &Type) -> bool {
     matches!(ty, Type::Int | Type::Float | Type::Duration)
-}
-
-/// `text` with escapes for the characters that would move the cursor, command the terminal or reorder the line.
-pub(super) fn visible(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for character in text.chars() {
-        if character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
-            shown.extend(character.escape_default());
-        } else {
-            shown.push(character);
-        }
-    }
-    shown
 }
 
 impl Table {

@@ -2,7 +2,8 @@
 
 mod completion;
 
-use super::options::{ExecutionOptions, InputOptions, PartitionOptions, StyleOptions};
+use super::options::{ExecutionOptions, InputOptions, PartitionOptions, QueryOptions, StyleOptions};
+use super::script::Script;
 use super::{Failure, console, schema};
 use completion::Vocabulary;
 use rustyline::error::ReadlineError;
@@ -10,6 +11,7 @@ use rustyline::history::FileHistory;
 use rustyline::{CompletionType, Config, Editor};
 use std::fs::DirBuilder;
 use std::io::{self, IsTerminal};
+use std::mem::ManuallyDrop;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -48,7 +50,7 @@ impl Shell {
         if self.files.iter().any(|file| file.as_os_str() == "-") {
             return Err(once_only());
         }
-        let source = schema::open(self.files, &self.input)?;
+        let source = schema::open(self.files.clone(), &self.input)?;
         source.bytes().ok_or_else(once_only)?;
 
         let config = Config::builder().completion_type(CompletionType::List).max_history_size(KEPT_LINES);
@@ -71,15 +73,26 @@ impl Shell {
                 history = None;
             }
             match entry.split_once(char::is_whitespace).unwrap_or((&entry, "")) {
-                (".quit" | ".exit", _) => break,
+                (".quit" | ".exit" | "quit" | "exit", _) => break,
                 (".schema", _) => schema::describe(&source)?,
                 (".functions", word) => start(mrql()?.arg("functions").args(word.split_whitespace().take(1)))?,
-                (".explain", query) => start(&mut on_files("explain", query)?)?,
-                (command, _) if command.starts_with('.') => console::print(HELP)?,
-                _ => start(&mut on_files("run", &entry)?)?,
+                (".explain", query) => self.explain(query).unwrap_or_else(|failure| _ = failure.report()),
+                (command, _) if command.starts_with('.') || command == "help" => console::print(HELP)?,
+                _ => run(&entry)?,
             }
         }
         Ok(())
+    }
+
+    fn explain(&self, text: &str) -> Result<(), Failure> {
+        let query = QueryOptions { expression: Some(text.to_owned()), files: self.files.clone(), ..Default::default() };
+        let tuning = self.partition.apply(self.execution.tuning()?);
+        let script = self.execution.engine.attach(Script::new(query, &self.input, tuning)?);
+        let query = ManuallyDrop::into_inner(script.compile()?);
+        if !self.execution.quiet {
+            script.warn(&query.warnings());
+        }
+        console::print(format!("{}\n", query.plan().to_string().trim_end()))
     }
 }
 
@@ -114,11 +127,9 @@ fn mrql() -> Result<Command, Failure> {
     std::env::current_exe().map(Command::new).map_err(failed)
 }
 
-/// `command` for `query`, with the shell's own files and options.
-fn on_files(command: &str, query: &str) -> Result<Command, Failure> {
-    let mut mrql = mrql()?;
-    mrql.arg(command).arg(format!("--expression={query}")).args(std::env::args_os().skip(2));
-    Ok(mrql)
+/// Runs `query` with the shell's own files and options.
+fn run(query: &str) -> Result<(), Failure> {
+    start(mrql()?.arg("run").arg(format!("--expression={query}")).args(std::env::args_os().skip(2)))
 }
 
 /// Each query is a process of its own, so that Ctrl-C ends it at once, frees all it held, and spares the shell.
