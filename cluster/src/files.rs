@@ -11,6 +11,12 @@ use std::sync::Arc;
 /// How many bytes go to the shim, or come from it, in one request.
 pub const TRANSFER_BYTES: usize = 1 << 20;
 
+/// Files of which several stretches can be read at once.
+pub trait Scattered: Remote {
+    /// `length` bytes from each of `offsets`, or as many as there are.
+    fn read_each(&self, url: &str, offsets: &[u64], length: usize) -> io::Result<Vec<Vec<u8>>>;
+}
+
 impl Remote for Link {
     fn list(&self, pattern: &str) -> io::Result<Vec<RemoteFile>> {
         let file = |[url, size, modified]: &[Vec<u8>; 3]| {
@@ -20,8 +26,15 @@ impl Remote for Link {
     }
 
     fn read(&self, url: &str, offset: u64, length: usize) -> io::Result<Vec<u8>> {
-        let (offset, length) = (offset.to_string(), length.to_string());
-        Ok(self.ask("read", &[url, &offset, &length].map(str::as_bytes))?.pop().unwrap_or_default())
+        Ok(self.read_each(url, &[offset], length)?.pop().unwrap_or_default())
+    }
+}
+
+impl Scattered for Link {
+    fn read_each(&self, url: &str, offsets: &[u64], length: usize) -> io::Result<Vec<Vec<u8>>> {
+        let numbers: Vec<_> = [length as u64].iter().chain(offsets).map(u64::to_string).collect();
+        let arguments: Vec<_> = [url.as_bytes()].into_iter().chain(numbers.iter().map(String::as_bytes)).collect();
+        self.ask("read", &arguments)
     }
 }
 

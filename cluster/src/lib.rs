@@ -3,7 +3,7 @@
 //! ```text
 //! driver ◀─link─▶ shim ─Hadoop or Spark─▶ shim ◀─link─▶ task ─blocks─▶ the engine's shuffle ─▶ task
 //!    │                                                    │                                     │
-//!    └──────── stage ─▶ a work folder on a shared file system ◀─ rows and reports ──────────────┘
+//!    └─────── duties ─▶ a work folder on a shared file system ◀─ rows and reports ──────────────┘
 //! ```
 //!
 //! The *shim* is the Java in `java/`. One JVM serves the *driver* for a whole query; in each of the

@@ -31,14 +31,16 @@ pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
     bincode::serde::decode_from_slice(&bytes[length..], config).map(|(message, _)| message).map_err(failed)
 }
 
-/// What all tasks of a stage share.
+/// What all tasks of a stage share. The engine brings it to them as a file.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Stage {
     pub job: Job,
+    /// The job's place in its plan.
+    pub number: usize,
     /// Absent if the job has no shuffle.
     pub table: Option<PartitionTable>,
-    /// The rows of the small sides of its joins, by the job that made them.
-    pub lookups: BTreeMap<usize, Vec<Extent>>,
+    /// The chunks of the small sides of its joins, by the job that made them.
+    pub lookups: BTreeMap<usize, Vec<Vec<u8>>>,
     pub environment: EnvironmentSpec,
     /// With the memory of one task.
     pub tuning: Tuning,

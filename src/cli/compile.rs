@@ -63,7 +63,7 @@ impl Compile {
         let mut draft = tempfile::Builder::new();
         draft.prefix(".mrql-").permissions(Permissions::from_mode(0o777));
         let draft = draft.tempdir_in(output.parent().unwrap_or(&output))?;
-        let mut script = b"#!/bin/sh\njob=$(dirname \"$0\")\nexec".to_vec();
+        let mut script = b"#!/bin/sh\njob=$(dirname \"$(readlink -f \"$0\")\")\nexec".to_vec();
         for (before, file, name) in [
             (" ", Some(&*own), "mrql"),
             (" run ", Some(&self.query), "query.mr"),

@@ -40,7 +40,7 @@ pub struct EngineOptions {
     /// Keep the messages of Hadoop or Spark
     #[arg(long, value_name = "FILE", help_heading = HEADING)]
     engine_log: Option<PathBuf>,
-    /// A folder that all workers share, for plans and the rows between jobs [default: .mrql in the user's home on
+    /// A folder that all workers share, for reports and the rows between jobs [default: .mrql in the user's home on
     /// the engine's default file system]
     #[arg(long, value_name = "URL", help_heading = HEADING)]
     work_dir: Option<String>,

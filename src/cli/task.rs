@@ -9,12 +9,13 @@ use std::path::PathBuf;
 pub struct Task {
     folder: String,
     name: String,
+    plan: PathBuf,
     geoip: Option<PathBuf>,
 }
 
 impl Task {
     pub fn execute(self) -> Result<(), Failure> {
-        mrql_cluster::run_task(&self.folder, &self.name, self.geoip).map_err(|error| {
+        mrql_cluster::run_task(&self.folder, &self.name, &self.plan, self.geoip).map_err(|error| {
             // The shim passes this on as it stands, and the driver then shows it as an error.
             eprintln!("{error}");
             std::process::exit(1)

@@ -1,32 +1,39 @@
 //! Queries on real Hadoop and Spark, against the local engine. `cluster/testbed/run` starts both and runs these.
 
+mod endings;
+mod inputs;
 mod java_job;
 mod queries;
 mod refusals;
 mod site;
+mod spark_setup;
 
 /// Declares each test once for each engine.
 macro_rules! on_each_engine {
-    ($($test:ident,)*) => {
-        on_each_engine!(hadoop: $($test)*);
-        on_each_engine!(spark: $($test)*);
+    ($($file:ident::$test:ident,)*) => {
+        on_each_engine!(hadoop: $($file::$test)*);
+        on_each_engine!(spark: $($file::$test)*);
     };
-    ($engine:ident: $($test:ident)*) => {
+    ($engine:ident: $($file:ident::$test:ident)*) => {
         mod $engine {
             $(#[test]
             #[ignore = "needs cluster/testbed/run"]
             fn $test() {
-                crate::queries::$test(&crate::site::Site::new(stringify!($engine)));
+                crate::$file::$test(&crate::site::Site::new(stringify!($engine)));
             })*
         }
     };
 }
 
 on_each_engine! {
-    a_killed_task_is_retried_and_counts_once,
-    a_plan_of_many_stages_gives_the_local_rows,
-    a_late_type_and_a_quoted_line_break_start_the_job_again,
-    a_bad_row_is_named_and_leaves_no_output,
-    a_binary_that_cannot_start_is_refused,
-    a_compiled_job_follows_the_history_of_its_last_run,
+    queries::a_killed_task_is_retried_and_counts_once,
+    queries::a_plan_of_many_stages_gives_the_local_rows,
+    queries::a_late_type_and_a_quoted_line_break_start_the_job_again,
+    queries::a_bad_row_is_named_and_leaves_no_output,
+    queries::a_binary_that_cannot_start_is_refused,
+    queries::a_compiled_job_follows_the_history_of_its_last_run,
+    inputs::a_glob_finds_what_it_finds_locally,
+    inputs::the_small_side_of_a_join_is_brought_to_workers,
+    endings::results_appear_together_or_not_at_all,
+    endings::a_killed_driver_stops_its_job_and_clears_up,
 }

@@ -129,8 +129,9 @@ pub fn a_compiled_job_follows_the_history_of_its_last_run(site: &Site) {
     let words = format!("compile q.mr --engine {} --work-dir {} -o job", site.engine, site.url("work"));
     succeed(site.mrql(&words).args(["--", "--reducers", "2", "--no-sample", "--no-combine", "it's a.log"]));
     std::fs::rename(site.path("job"), site.path("moved job")).unwrap();
+    std::os::unix::fs::symlink("moved job/submit", site.path("daily")).unwrap();
     let run = || {
-        let rows = succeed(site.program(site.path("moved job/submit")).args(["--profile", "profile.json"]));
+        let rows = succeed(site.program(site.path("daily")).args(["--profile", "profile.json"]));
         assert_eq!(rows, succeed(site.locally(SESSIONS, "").arg("it's a.log")));
         let profile = site.json("profile.json");
         (profile["shuffles"][0]["based_on"].clone(), is_even(&loads(&profile)))

@@ -112,4 +112,10 @@ impl Site {
         command.args(["-e", query]);
         command
     }
+
+    /// `mrql run` with the engine's tasks in the shim's own JVM, which is quicker where scheduling does not matter.
+    pub fn in_one_process(&self, words: &str) -> Command {
+        let local = if self.engine == "hadoop" { "-D mapreduce.framework.name=local" } else { "--master local[1]" };
+        self.mrql(&format!("run --engine {} --work-dir {} {local} {words}", self.engine, self.url("work")))
+    }
 }

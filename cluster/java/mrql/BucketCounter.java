@@ -9,6 +9,7 @@ import org.apache.hadoop.mapred.JobConf;
 import org.apache.hadoop.mapred.MapOutputCollector;
 import org.apache.hadoop.mapred.MapTask;
 import org.apache.hadoop.mapred.TaskAttemptID;
+import org.apache.hadoop.mapred.TaskStatus;
 
 /**
  * Hadoop's own map output buffer, which also counts the records in each bucket. A partitioner cannot
@@ -17,13 +18,13 @@ import org.apache.hadoop.mapred.TaskAttemptID;
 public final class BucketCounter<K, V> extends MapTask.MapOutputBuffer<K, V> {
   private final long[] counts = new long[StatisticalPartitioner.BUCKETS];
   private JobConf job;
-  private TaskAttemptID attempt;
+  private MapTask task;
 
   @Override
   public void init(MapOutputCollector.Context context) throws IOException, ClassNotFoundException {
     super.init(context);
     job = context.getJobConf();
-    attempt = context.getMapTask().getTaskID();
+    task = context.getMapTask();
   }
 
   @Override
@@ -36,6 +37,11 @@ public final class BucketCounter<K, V> extends MapTask.MapOutputBuffer<K, V> {
   @Override
   public void flush() throws IOException, ClassNotFoundException, InterruptedException {
     super.flush();
+    // Hadoop also flushes an attempt that has failed; that one has not reached its sort.
+    if (task.getPhase() != TaskStatus.Phase.SORT) {
+      return;
+    }
+    TaskAttemptID attempt = task.getTaskID();
     StringBuilder lines = new StringBuilder().append(job.getNumMapTasks()).append('\n');
     for (long count : counts) {
       lines.append(count).append('\n');
@@ -47,8 +53,6 @@ public final class BucketCounter<K, V> extends MapTask.MapOutputBuffer<K, V> {
     try (OutputStream out = system.create(draft)) {
       out.write(lines.toString().getBytes(StandardCharsets.UTF_8));
     }
-    // Hadoop also flushes an attempt that has failed, so a later one's counts replace what is there.
-    system.delete(path, false);
     Storage.publish(system, draft, path);
   }
 }

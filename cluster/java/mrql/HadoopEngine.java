@@ -3,13 +3,14 @@ package mrql;
 import java.io.File;
 import java.io.IOException;
 import java.net.URI;
-import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.Iterator;
-import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Timer;
 import java.util.TimerTask;
+import java.util.stream.Stream;
 import java.util.stream.StreamSupport;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.Path;
@@ -30,6 +31,7 @@ import org.apache.hadoop.util.GenericOptionsParser;
 /** Runs each stage as one MapReduce job. */
 public final class HadoopEngine extends Engine {
   private static final String HEAP_RATIO = "mapreduce.job.heap.memory-mb.ratio";
+  private static final String SORT_BUFFER = "mapreduce.task.io.sort.mb";
   /** What a JVM takes beside its heap. */
   private static final long JVM_MEGABYTES = 160;
   private static final long POLL_MILLISECONDS = 200;
@@ -37,14 +39,14 @@ public final class HadoopEngine extends Engine {
   private static final long PULSE_MILLISECONDS = 10_000;
 
   private final Configuration configuration;
-  private final List<URI> shipped = new ArrayList<>();
+  private final Map<String, URI> shipped = new HashMap<>();
   private volatile Job running;
 
   private HadoopEngine(Configuration configuration) {
     this.configuration = configuration;
   }
 
-  public static void main(String[] arguments) throws IOException {
+  public static void main(String[] arguments) throws IOException, InterruptedException {
     GenericOptionsParser options = new GenericOptionsParser(new JobConf(), arguments);
     new HadoopEngine(options.getConfiguration()).serve(options.getRemainingArgs());
   }
@@ -55,6 +57,9 @@ public final class HadoopEngine extends Engine {
     String[] sources = configuration.getPropertySources(HEAP_RATIO);
     if (sources == null || sources[sources.length - 1].equals("mapred-default.xml")) {
       configuration.setFloat(HEAP_RATIO, 0.4f);
+      // The site may have sized the sort buffer for the heap that Hadoop would have chosen.
+      int most = heapMegabytes(new JobConf(configuration), TaskType.MAP) / 2;
+      configuration.setInt(SORT_BUFFER, Math.min(configuration.getInt(SORT_BUFFER, most), most));
     }
     return configuration;
   }
@@ -66,14 +71,18 @@ public final class HadoopEngine extends Engine {
 
   private long freeMegabytes(TaskType type) {
     JobConf job = new JobConf(configuration);
-    return job.getMemoryRequired(type) - JobConf.parseMaximumHeapSizeMB(job.getTaskJavaOpts(type)) - JVM_MEGABYTES;
+    return job.getMemoryRequired(type) - heapMegabytes(job, type) - JVM_MEGABYTES;
+  }
+
+  private static int heapMegabytes(JobConf job, TaskType type) {
+    return JobConf.parseMaximumHeapSizeMB(job.getTaskJavaOpts(type));
   }
 
   @Override
   void ship(File file, String name, Path folder) throws IOException {
     Path copy = new Path(folder, name);
     Storage.of(copy, configuration).copyFromLocalFile(new Path(file.getAbsoluteFile().toURI()), copy);
-    shipped.add(copy.toUri());
+    shipped.put(name, copy.toUri());
   }
 
   @Override
@@ -81,7 +90,7 @@ public final class HadoopEngine extends Engine {
     Job job = Job.getInstance(configuration, title);
     job.getConfiguration().set(Duties.FOLDER, stage);
     job.setJarByClass(HadoopEngine.class);
-    shipped.forEach(job::addCacheFile);
+    Stream.of(Task.BINARY, Task.plan(stage), Task.GEOIP).map(shipped::get).filter(Objects::nonNull).forEach(job::addCacheFile);
     job.setInputFormatClass(Duties.class);
     job.setMapperClass(MapSide.class);
     job.setMapOutputKeyClass(IntWritable.class);
@@ -91,8 +100,11 @@ public final class HadoopEngine extends Engine {
     job.setReducerClass(ReduceSide.class);
     job.setNumReduceTasks(reducers);
     job.setOutputFormatClass(NullOutputFormat.class);
-    job.submit();
-    running = job;
+    // A job that is being submitted cannot be killed yet, so `stop` waits for it.
+    synchronized (this) {
+      job.submit();
+      running = job;
+    }
     while (!job.isComplete()) {
       Thread.sleep(POLL_MILLISECONDS);
     }
@@ -118,16 +130,17 @@ public final class HadoopEngine extends Engine {
   }
 
   @Override
-  void stop() throws IOException {
+  synchronized void stop() throws IOException {
     Job job = running;
     if (job != null) {
+      running = null;
       job.killJob();
     }
   }
 
   private static Task start(TaskAttemptContext context, String name) throws IOException {
     Configuration configuration = context.getConfiguration();
-    return new Task(configuration, configuration.get(Duties.FOLDER), name, new File(Task.BINARY), new File(Task.GEOIP));
+    return new Task(configuration, configuration.get(Duties.FOLDER), name, File::new);
   }
 
   /** Tells Hadoop that the attempt is alive, until it is cancelled. */

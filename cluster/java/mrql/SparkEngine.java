@@ -2,7 +2,6 @@ package mrql;
 
 import java.io.File;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.util.Iterator;
 import java.util.Map;
@@ -24,13 +23,15 @@ public final class SparkEngine extends Engine {
   private static final String OVERHEAD = "spark.executor.memoryOverhead";
   /** Spark's own least overhead, which stays the JVM's. */
   private static final long JVM_MEGABYTES = 384;
+  /** The overhead that Spark gives a larger JVM, as a part of its heap. */
+  private static final double JVM_SHARE = 0.1;
   private static final long TASK_MEGABYTES = 512;
 
-  private JavaSparkContext spark;
+  private volatile JavaSparkContext spark;
   private Broadcast<SerializableConfiguration> shared;
   private long freeMegabytes;
 
-  public static void main(String[] arguments) throws IOException {
+  public static void main(String[] arguments) throws IOException, InterruptedException {
     new SparkEngine().serve(arguments);
   }
 
@@ -39,13 +40,24 @@ public final class SparkEngine extends Engine {
     SparkConf conf = new SparkConf();
     // Tasks live outside the heap, so their memory is part of the executor's overhead.
     long tasks = Math.max(1, conf.getInt("spark.executor.cores", 1) / conf.getInt("spark.task.cpus", 1));
-    conf.setIfMissing(OVERHEAD, (JVM_MEGABYTES + tasks * TASK_MEGABYTES) + "m");
-    String overhead = conf.get(OVERHEAD).trim();
-    long megabytes = overhead.matches("\\d+") ? Long.parseLong(overhead) : conf.getSizeAsMb(OVERHEAD);
-    freeMegabytes = (megabytes - JVM_MEGABYTES) / tasks;
+    if (conf.contains(OVERHEAD)) {
+      freeMegabytes = (megabytes(conf, OVERHEAD, "0") - JVM_MEGABYTES) / tasks;
+    } else {
+      // Setting it replaces the overhead that Spark would have worked out for the JVM, so that is added in.
+      long share = (long) (conf.getDouble(OVERHEAD + "Factor", JVM_SHARE) * megabytes(conf, "spark.executor.memory", "1g"));
+      long least = megabytes(conf, "spark.executor.minMemoryOverhead", JVM_MEGABYTES + "m");
+      conf.set(OVERHEAD, (Math.max(share, least) + tasks * TASK_MEGABYTES) + "m");
+      freeMegabytes = TASK_MEGABYTES;
+    }
     spark = new JavaSparkContext(conf);
     shared = spark.broadcast(new SerializableConfiguration(spark.hadoopConfiguration()));
     return spark.hadoopConfiguration();
+  }
+
+  /** In these properties a bare number is megabytes, and not bytes. */
+  private static long megabytes(SparkConf conf, String name, String usual) {
+    String size = conf.get(name, usual).trim();
+    return size.matches("\\d+") ? Long.parseLong(size) : conf.getSizeAsMb(name, usual);
   }
 
   @Override
@@ -85,21 +97,16 @@ public final class SparkEngine extends Engine {
   }
 
   private static Task start(Broadcast<SerializableConfiguration> files, String stage, String name) throws IOException {
-    Task task = new Task(
-        files.value().value(), stage, name, new File(SparkFiles.get(Task.BINARY)), new File(SparkFiles.get(Task.GEOIP)));
-    TaskContext.get().addTaskCompletionListener((TaskCompletionListener) context -> {
-      try {
-        task.close();
-      } catch (IOException error) {
-        throw new UncheckedIOException(error);
-      }
-    });
+    Task task = new Task(files.value().value(), stage, name, shipped -> new File(SparkFiles.get(shipped)));
+    TaskContext.get().addTaskCompletionListener((TaskCompletionListener) context -> task.close());
     return task;
   }
 
   @Override
   void stop() {
-    spark.stop();
+    if (spark != null) {
+      spark.stop();
+    }
   }
 
   /** What a map task sends, as Spark asks for it. */

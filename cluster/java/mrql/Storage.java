@@ -8,6 +8,10 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FSDataInputStream;
 import org.apache.hadoop.fs.FileStatus;
@@ -21,10 +25,12 @@ final class Storage implements Closeable {
   private static final Object[] NOTHING = {};
   /** A result is read from its reducers' files in turn, so several stay open. */
   private static final int MOST_OPEN = 64;
+  private static final int READERS = 8;
 
   private final Configuration configuration;
   private final Map<Path, FSDataInputStream> reading = new HashMap<>();
   private final Map<Path, OutputStream> writing = new HashMap<>();
+  private final ExecutorService readers = Executors.newFixedThreadPool(READERS);
 
   Storage(Configuration configuration) {
     this.configuration = configuration;
@@ -50,7 +56,7 @@ final class Storage implements Closeable {
     }
   }
 
-  void serve(byte[][] request, Wire wire) throws IOException {
+  void serve(byte[][] request, Wire wire) throws IOException, InterruptedException {
     Object[] reply;
     try {
       reply = answer(request);
@@ -62,21 +68,18 @@ final class Storage implements Closeable {
     wire.reply(reply);
   }
 
-  private Object[] answer(byte[][] request) throws IOException {
+  private Object[] answer(byte[][] request) throws IOException, InterruptedException {
     Path path = new Path(Wire.text(request[1]));
     FileSystem system = of(path, configuration);
     switch (Wire.text(request[0])) {
       case "list":
         List<Object> found = new ArrayList<>();
-        FileStatus[] matches = system.globStatus(path);
-        for (FileStatus match : matches == null ? new FileStatus[0] : matches) {
-          if (!isHidden(match) || match.getPath().getName().equals(path.getName())) {
-            list(system, match, found);
-          }
+        for (FileStatus file : Listing.of(system, path)) {
+          found.addAll(Arrays.asList(url(file.getPath()), file.getLen(), file.getModificationTime() / 1000));
         }
         return found.toArray();
       case "read":
-        return new Object[] {read(system, path, Wire.number(request[2]), (int) Wire.number(request[3]))};
+        return readEach(open(system, path), (int) Wire.number(request[2]), Arrays.copyOfRange(request, 3, request.length));
       case "append":
         if (!writing.containsKey(path)) {
           writing.put(path, system.create(path, false));
@@ -99,36 +102,43 @@ final class Storage implements Closeable {
     }
   }
 
-  private static boolean isHidden(FileStatus file) {
-    return file.getPath().getName().startsWith(".") || file.getPath().getName().startsWith("_");
-  }
-
-  private static void list(FileSystem system, FileStatus file, List<Object> found) throws IOException {
-    if (!file.isDirectory()) {
-      found.addAll(Arrays.asList(url(file.getPath()), file.getLen(), file.getModificationTime() / 1000));
-      return;
-    }
-    for (FileStatus child : system.listStatus(file.getPath())) {
-      if (!isHidden(child)) {
-        list(system, child, found);
-      }
-    }
-  }
-
   /** With both slashes, by which mrql knows a URL, even if there is no host. */
   static String url(Path path) {
     String authority = path.toUri().getAuthority();
     return path.toUri().getScheme() + "://" + (authority == null ? "" : authority) + path.toUri().getPath();
   }
 
-  private byte[] read(FileSystem system, Path path, long offset, int length) throws IOException {
+  private FSDataInputStream open(FileSystem system, Path path) throws IOException {
     if (!reading.containsKey(path)) {
       if (reading.size() == MOST_OPEN) {
         stopReading();
       }
       reading.put(path, system.open(path));
     }
-    FSDataInputStream in = reading.get(path);
+    return reading.get(path);
+  }
+
+  /** Reads from all offsets at once, because each read mostly waits for another machine. */
+  private Object[] readEach(FSDataInputStream in, int length, byte[][] offsets) throws IOException, InterruptedException {
+    if (offsets.length == 1) {
+      return new Object[] {read(in, Wire.number(offsets[0]), length)};
+    }
+    List<Future<byte[]>> reads = new ArrayList<>();
+    for (byte[] offset : offsets) {
+      reads.add(readers.submit(() -> read(in, Wire.number(offset), length)));
+    }
+    Object[] stretches = new Object[offsets.length];
+    try {
+      for (int at = 0; at < stretches.length; at++) {
+        stretches[at] = reads.get(at).get();
+      }
+    } catch (ExecutionException error) {
+      throw new IOException(Wire.describe(error.getCause()), error);
+    }
+    return stretches;
+  }
+
+  private static byte[] read(FSDataInputStream in, long offset, int length) throws IOException {
     byte[] bytes = new byte[length];
     int filled = 0;
     while (filled < length) {
@@ -148,6 +158,7 @@ final class Storage implements Closeable {
 
   @Override
   public void close() {
+    readers.shutdown();
     stopReading();
     writing.values().forEach(IOUtils::closeStream);
     writing.clear();

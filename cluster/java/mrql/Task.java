@@ -3,17 +3,19 @@ package mrql;
 import java.io.Closeable;
 import java.io.File;
 import java.io.IOException;
-import java.net.InetAddress;
 import java.nio.file.Files;
 import java.util.AbstractMap;
 import java.util.Collections;
 import java.util.Iterator;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
 import java.util.function.LongSupplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FileUtil;
+import org.apache.hadoop.net.NetUtils;
 
 /** One attempt at a task: an {@code mrql task} process, and the answers to its requests. */
 final class Task implements Closeable {
@@ -25,6 +27,8 @@ final class Task implements Closeable {
 
   private final String name;
   private final Storage storage;
+  /** Holds all temporary files of the process, which cannot remove them if it is killed. */
+  private final File scratch;
   private final File complaints;
   private final Process process;
   private final Wire wire;
@@ -33,23 +37,30 @@ final class Task implements Closeable {
   private Iterator<byte[]> parcels = Collections.emptyIterator();
   private LongSupplier shuffledBytes;
 
-  /** Starts the process. The country database need not exist. */
-  Task(Configuration configuration, String folder, String name, File binary, File geoip) throws IOException {
+  /** Starts the process. {@code shipped} says where the engine has put the file of a name, if there is one. */
+  Task(Configuration configuration, String folder, String name, Function<String, File> shipped) throws IOException {
     this.name = name;
     storage = new Storage(configuration);
-    complaints = File.createTempFile("mrql", ".err");
-    ProcessBuilder builder = new ProcessBuilder(binary.getAbsolutePath(), "task", folder, name);
-    if (geoip.exists()) {
-      builder.command().add(geoip.getAbsolutePath());
+    scratch = Files.createTempDirectory("mrql").toFile().getAbsoluteFile();
+    complaints = new File(scratch, "complaints");
+    ProcessBuilder builder = new ProcessBuilder(
+        shipped.apply(BINARY).getAbsolutePath(), "task", folder, name, shipped.apply(plan(folder)).getAbsolutePath());
+    if (shipped.apply(GEOIP).exists()) {
+      builder.command().add(shipped.apply(GEOIP).getAbsolutePath());
     }
-    builder.environment().put("TMPDIR", complaints.getAbsoluteFile().getParent());
+    builder.environment().put("TMPDIR", scratch.getPath());
     try {
       process = builder.redirectError(complaints).start();
     } catch (IOException error) {
-      Files.delete(complaints.toPath());
+      FileUtil.fullyDelete(scratch);
       throw failure(Wire.describe(error));
     }
     wire = new Wire(process.getInputStream(), process.getOutputStream());
+  }
+
+  /** The name under which the engine ships the plan of the stage in a folder. */
+  static String plan(String folder) {
+    return "mrql-plan-" + folder.substring(folder.lastIndexOf('/') + 1);
   }
 
   Task mapping(byte[] duty) {
@@ -99,8 +110,8 @@ final class Task implements Closeable {
     throw failure(said.isEmpty() ? "it ended with status " + status : said);
   }
 
-  private IOException failure(String cause) throws IOException {
-    String host = InetAddress.getLocalHost().getHostName();
+  private IOException failure(String cause) {
+    String host = NetUtils.getHostname();
     if (hasSpoken) {
       return new IOException("mrql task " + name + " failed on " + host + ": " + cause);
     }
@@ -116,9 +127,9 @@ final class Task implements Closeable {
   }
 
   @Override
-  public void close() throws IOException {
+  public void close() {
     process.destroyForcibly();
     storage.close();
-    Files.deleteIfExists(complaints.toPath());
+    FileUtil.fullyDelete(scratch);
   }
 }

@@ -9,7 +9,7 @@ use mrql_compiler::plan::WorkKind;
 use mrql_compiler::{Error, rules};
 use mrql_formats::Cuts;
 use mrql_runtime::partition::{ReducerId, SegmentId};
-use mrql_runtime::{PartitionTable, Partitioning, ReducerProfile, Statistics, shuffle};
+use mrql_runtime::{PartitionTable, Partitioning, ReducerProfile, Statistics, Store, Stored, shuffle};
 use std::collections::BTreeMap;
 use std::time::Instant;
 
@@ -20,9 +20,14 @@ impl Run<'_> {
         if let Some(lookup) = job.lookups().find(|lookup| too_large(&lookup.job)) {
             return Err(Error::Replan(lookup.shape.clone()));
         }
+        let load = |job: usize| {
+            let chunks = files::chunks(&self.outputs[&job], &self.shim.link, &Store::unlimited());
+            Ok((job, chunks.into_iter().map(Stored::into_bytes).collect::<Result<_, _>>()?))
+        };
         let mut stage = Stage {
-            lookups: job.lookups().map(|lookup| (lookup.job, self.outputs[&lookup.job].clone())).collect(),
+            lookups: job.lookups().map(|lookup| load(lookup.job)).collect::<Result<_, Error>>()?,
             job,
+            number,
             table: None,
             environment: request.environment.clone(),
             tuning: self.tuning.clone(),
@@ -36,9 +41,8 @@ impl Run<'_> {
             done => done?,
         };
         let started = Instant::now();
-        if let Some(result) = stage.job.result {
-            self.write_result(&name, &stage, result, &rows, drafts)?;
-        }
+        stage.lookups.clear();
+        self.write_part_files(&name, &stage, &rows, drafts)?;
         times.reduce_seconds += started.elapsed().as_secs_f64();
         self.attempt.outcome().jobs.push(times);
         self.outputs.insert(number, rows);

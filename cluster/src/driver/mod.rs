@@ -3,6 +3,7 @@
 mod inputs;
 mod job;
 mod partition;
+mod read_ahead;
 mod results;
 mod stage;
 
@@ -58,9 +59,11 @@ impl Engine for Cluster {
         refuse_the_impossible(attempt)?;
         let (shim, tuning) = (self.shim()?, &attempt.request.tuning);
         let tuning = Tuning { threads: 1, memory: tuning.memory.min(shim.task_memory), ..tuning.clone() };
-        let drafts = results::Drafts::new(attempt, &shim.link)?;
+        let drafts = results::Drafts::new(attempt, shim)?;
         let mut run = Run { attempt, options: &self.options, shim, tuning, outputs: BTreeMap::new() };
         on_one_thread(|| (0..attempt.plan.jobs.len()).try_for_each(|job| run.job(job, &drafts)))?;
+        // Only now, so that a later job that fails, or starts the query again, leaves nothing on the terminal.
+        on_one_thread(|| run.fetch_results(&drafts))?;
         drafts.publish()
     }
 }

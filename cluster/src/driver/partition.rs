@@ -1,16 +1,21 @@
 //! Fixes a shuffle's partition table, from its history and a sample that the driver reads.
 
 use super::Run;
+use super::read_ahead::ReadAhead;
 use crate::message::{Share, Stage};
 use crate::task::Context;
 use mrql_compiler::Error;
 use mrql_runtime::{Balancer, Effort, Partitioner, Partitioning};
+use std::sync::Arc;
 
 /// A larger input gets no larger a sample than one of this size, because one machine has to read it.
 const MOST_SAMPLED_INPUT: u64 = 16 << 30;
+/// Each costs an open file and at least one piece, however little of it is wanted.
+const MOST_SAMPLED_SHARES: usize = 4096;
 /// Enough work to be worth a task's start, and little enough to sort in its memory.
 const REDUCER_BYTES: u64 = 64 << 20;
 const MOST_REDUCERS: u64 = 4096;
+const MOST_CORRECTION: u64 = 16;
 /// What the sample is sized for while the number of reducers is open.
 const PRESUMED_REDUCERS: usize = 4;
 
@@ -28,9 +33,14 @@ impl Run<'_> {
         let (mut sample, sampled_input) = (None, total.min(MOST_SAMPLED_INPUT));
         if self.tuning.samples && work.partitioner == Partitioner::Stats {
             let lookups = context.lookups()?;
+            let chosen: Vec<_> = shares.iter().step_by(shares.len().div_ceil(MOST_SAMPLED_SHARES)).collect();
+            let theirs = chosen.iter().map(|share| share.bytes()).sum::<u64>().max(1);
             sample = Some(balancer.sample(sampled_input, &context.store, |bytes| {
-                let own = |share: &Share| (share.bytes() as f64 * bytes as f64 / total.max(1) as f64).ceil() as u64;
-                Ok::<_, Error>(shares.iter().flat_map(|share| context.sample(share, own(share), &lookups)).collect())
+                let take = |share: &&Share| {
+                    let own = (share.bytes() as f64 * bytes as f64 / theirs as f64).ceil() as u64;
+                    context.sample(share, own, &lookups, Arc::new(ReadAhead::new(self.shim.link.clone())))
+                };
+                Ok::<_, Error>(chosen.iter().flat_map(take).collect())
             })?);
         }
         let history = self.attempt.past_runs(work);
@@ -38,10 +48,46 @@ impl Run<'_> {
             let scale = total as f64 / sampled_input.max(1) as f64;
             let today = sample.as_ref().map(|sample| (sample.projected_bytes() as f64 * scale) as u64);
             let last_time = history.last().map(|run| run.statistics.bytes);
-            // With a combiner, a sample overstates the shuffle, perhaps by far.
-            let bytes = if work.combines { last_time.or(today) } else { today.or(last_time) };
-            balancer.reducers = bytes.unwrap_or(total).div_ceil(REDUCER_BYTES).clamp(1, MOST_REDUCERS) as usize;
+            let today = today.map_or(Today::Input(total), |bytes| match work.combines {
+                true => Today::Combined(bytes),
+                false => Today::Sampled(bytes),
+            });
+            balancer.reducers = reducers(today, last_time);
         }
         Ok(balancer.plan(&history, sample.as_ref())?)
+    }
+}
+
+/// What is known of the bytes in today's shuffle.
+enum Today {
+    /// So many, by a sample.
+    Sampled(u64),
+    /// At most so many: a combiner makes more of all rows than of a sample.
+    Combined(u64),
+    /// Only that the input has so many.
+    Input(u64),
+}
+
+/// The last run corrects a rough figure, but only so far, because it may have been a trial on one small file.
+fn reducers(today: Today, last_time: Option<u64>) -> usize {
+    let bytes = match today {
+        Today::Sampled(bytes) => bytes,
+        Today::Combined(rough) | Today::Input(rough) => {
+            last_time.map_or(rough, |last| last.max(rough / MOST_CORRECTION))
+        }
+    };
+    bytes.div_ceil(REDUCER_BYTES).clamp(1, MOST_REDUCERS) as usize
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_small_trial_does_not_send_a_large_input_to_one_reducer() {
+        assert_eq!(reducers(Today::Combined(64 << 30), Some(1 << 20)), 64);
+        assert_eq!(reducers(Today::Input(64 << 30), Some(1 << 20)), 64);
+        assert_eq!(reducers(Today::Combined(64 << 30), Some(8 << 30)), 128);
+        assert_eq!(reducers(Today::Sampled(64 << 30), Some(1 << 20)), 1024);
     }
 }

@@ -6,6 +6,7 @@ use crate::files::{self, Extent};
 use crate::link::Link;
 use crate::message::{Duty, PartFile, Stage};
 use crate::rows::respell;
+use crate::shim::Shim;
 use mrql_compiler::execute::{Attempt, rows};
 use mrql_compiler::{Encode, Error, Sink};
 use mrql_formats::{OutputFormat, OutputOptions};
@@ -58,8 +59,8 @@ struct Draft {
 }
 
 impl<'l> Drafts<'l> {
-    pub fn new(attempt: &Attempt<'_>, link: &'l Link) -> Result<Self, Error> {
-        let mut by_result = BTreeMap::<_, Draft>::new();
+    pub fn new(attempt: &Attempt<'_>, shim: &'l Shim) -> Result<Self, Error> {
+        let (link, mut by_result) = (&*shim.link, BTreeMap::<_, Draft>::new());
         for result in 0..attempt.plan.results.len() {
             let Some((url, options)) = attempt.folder(result) else { continue };
             if by_result.values().any(|other| other.url == url) {
@@ -68,28 +69,28 @@ impl<'l> Drafts<'l> {
             refuse_existing(link, &url)?;
             let (parent, name) = url.rsplit_once('/').unwrap_or_default();
             let hidden = format!("{parent}/_mrql-{}", files::unique());
+            shim.remove_at_end(&hidden)?;
             let extension = extension(name, options.format);
             by_result.insert(result, Draft { url, hidden, extension, options });
         }
         Ok(Self { link, by_result })
     }
 
+    /// If one cannot take its place, none stays.
     pub fn publish(self) -> Result<(), Error> {
-        for Draft { url, hidden, .. } in self.by_result.values() {
-            self.link.delete(&format!("{hidden}/_attempts")).map_err(failed)?;
-            refuse_existing(self.link, url)?;
-            self.link.publish(hidden, url).map_err(failed)?;
+        let mut placed = Vec::new();
+        let mut publish = || {
+            for Draft { url, hidden, .. } in self.by_result.values() {
+                self.link.delete(&format!("{hidden}/_attempts")).map_err(failed)?;
+                refuse_existing(self.link, url)?;
+                self.link.publish(hidden, url).map_err(failed)?;
+                placed.push(url);
+            }
             // Last, because an object store renames a folder file by file.
-            self.link.write_all(&format!("{url}/_SUCCESS"), &[]).map_err(failed)?;
-        }
-        Ok(())
-    }
-}
-
-impl Drop for Drafts<'_> {
-    fn drop(&mut self) {
-        // A draft that cannot be removed stays hidden, and the error that ended the run matters more.
-        self.by_result.values().for_each(|draft| drop(self.link.delete(&draft.hidden)));
+            placed.iter().try_for_each(|url| self.link.write_all(&format!("{url}/_SUCCESS"), &[])).map_err(failed)
+        };
+        // The error that ended the run matters more than one in clearing up after it.
+        publish().inspect_err(|_| placed.iter().for_each(|url| drop(self.link.delete(url))))
     }
 }
 
@@ -112,21 +113,29 @@ fn extension(name: &str, format: Option<OutputFormat>) -> String {
 }
 
 impl Run<'_> {
-    pub(super) fn write_result(
+    /// Writes the results that are no folders to their sinks.
+    pub(super) fn fetch_results(&self, drafts: &Drafts<'_>) -> Result<(), Error> {
+        for (job, rows) in self.attempt.plan.jobs.iter().zip(self.outputs.values()) {
+            let Some(result) = job.result.filter(|result| !drafts.by_result.contains_key(result)) else { continue };
+            let (width, encode) = (self.attempt.plan.results[result].columns.len(), self.attempt.encoder(job));
+            for chunk in files::chunks(rows, &self.shim.link, &Store::unlimited()) {
+                self.attempt.write(result, &respell(&chunk.load()?, width, &*encode))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes `rows` to their draft, if the job's result is a folder.
+    pub(super) fn write_part_files(
         &self,
         name: &str,
         stage: &Stage,
-        result: usize,
         rows: &[Extent],
         drafts: &Drafts<'_>,
     ) -> Result<(), Error> {
-        let columns = &self.attempt.plan.results[result].columns;
-        let Some(draft) = drafts.by_result.get(&result) else {
-            let encode = self.attempt.encoder(&stage.job);
-            let chunks = files::chunks(rows, &self.shim.link, &Store::unlimited());
-            let write = |bytes: &[u8]| self.attempt.write(result, &respell(bytes, columns.len(), &*encode));
-            return chunks.iter().try_for_each(|chunk| write(&chunk.load()?));
-        };
+        let draft = stage.job.result.and_then(|result| drafts.by_result.get_key_value(&result));
+        let Some((result, draft)) = draft else { return Ok(()) };
+        let columns = &self.attempt.plan.results[*result].columns;
         let part = |(number, rows)| {
             let (folder, name) = (draft.hidden.clone(), format!("part-{number:05}{}", draft.extension));
             Duty::Write(PartFile { rows, columns: columns.clone(), options: draft.options.clone(), folder, name })

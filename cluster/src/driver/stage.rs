@@ -4,22 +4,29 @@ use super::Run;
 use crate::message::{self, Duty, Input, Report, Stage};
 use crate::task::{Context, InMemory, Role};
 use crate::{failed, files, link};
+use mrql_compiler::plan::{Feed, Job, Plan};
 use mrql_compiler::{Error, Phase};
 use mrql_runtime::partition::ReducerId;
 
 /// The driver is done with so much of earlier jobs' output before an engine would have started a task.
 const SMALL_BYTES: u64 = 1 << 20;
+/// The small side of a join passes through the driver in any case. Read there too, it can be a file that no worker has.
+const SMALL_SIDE_BYTES: u64 = 16 << 20;
 
 impl Duty {
-    /// How much it reads of earlier tasks' output, unless it reads a source.
-    fn written_bytes(&self) -> Option<u64> {
+    /// How much it reads.
+    fn bytes(&self) -> u64 {
         match self {
-            Self::Map(share) => matches!(share.input, Input::Rows(_)).then(|| share.bytes()),
+            Self::Map(share) => share.bytes(),
             Self::Stitch { pieces, .. } => {
-                Some(pieces.iter().map(|piece| files::size(&[piece.summary.clone(), piece.records.clone()])).sum())
+                pieces.iter().map(|piece| files::size(&[piece.summary.clone(), piece.records.clone()])).sum()
             }
-            Self::Write(part) => Some(files::size(&part.rows)),
+            Self::Write(part) => files::size(&part.rows),
         }
+    }
+
+    fn reads_a_source(&self) -> bool {
+        matches!(self, Self::Map(share) if matches!(share.input, Input::Split(..)))
     }
 
     fn location(&self) -> Option<(&str, u64)> {
@@ -35,6 +42,14 @@ impl Duty {
     }
 }
 
+/// Whether the rows of `job` end in the look-up table of a join, at once or through other jobs.
+fn is_looked_up(plan: &Plan, job: usize) -> bool {
+    let is_fed = |other: &Job| other.branches.iter().any(|branch| matches!(branch.feed, Feed::Job(it) if it == job));
+    plan.jobs.iter().enumerate().any(|(number, other)| {
+        other.lookups().any(|lookup| lookup.job == job) || is_fed(other) && is_looked_up(plan, number)
+    })
+}
+
 impl Run<'_> {
     /// The report of each duty, and then of each reducer.
     pub(super) fn stage(
@@ -46,9 +61,14 @@ impl Run<'_> {
     ) -> Result<Vec<Report>, Error> {
         self.attempt.progress.begin(Phase { name: name.to_owned(), bytes: None });
         let folder = format!("{}/{}", self.shim.folder, files::unique());
-        let reports = match duties.iter().map(Duty::written_bytes).sum() {
-            Some(..SMALL_BYTES) => self.here(stage, &folder, duties, reducers)?,
-            _ => self.on_cluster(name, stage, &folder, &duties, reducers)?,
+        let bytes: u64 = duties.iter().map(Duty::bytes).sum();
+        let is_small = match is_looked_up(self.attempt.plan, stage.number) {
+            true => bytes <= SMALL_SIDE_BYTES,
+            false => bytes < SMALL_BYTES && !duties.iter().any(Duty::reads_a_source),
+        };
+        let reports = match is_small {
+            true => self.here(stage, &folder, duties, reducers)?,
+            false => self.on_cluster(name, stage, &folder, &duties, reducers)?,
         };
         self.attempt.outcome().spilled_bytes += reports.iter().map(|report| report.spilled_bytes).sum::<u64>();
         Ok(reports)
@@ -77,8 +97,7 @@ impl Run<'_> {
             link::write(&mut list, &fields).map_err(failed)?;
         }
         link.write_all(&format!("{folder}/duties"), &list).map_err(failed)?;
-        link.write_all(&format!("{folder}/stage"), &message::encode(stage)?).map_err(failed)?;
-        self.shim.run(name, folder, reducers, stage.environment.geoip.as_deref())?;
+        self.shim.run(name, folder, reducers, stage)?;
         let tasks = (0..duties.len()).map(|at| format!("m-{at}")).chain((0..reducers).map(|at| format!("r-{at}")));
         let mut reports: Vec<Report> = Vec::new();
         for task in tasks {

@@ -6,10 +6,11 @@ mod launcher;
 pub use jar::build_jar;
 
 use crate::link::{Link, number, text};
+use crate::message::{self, Stage};
 use crate::{Options, Platform, failed};
 use mrql_compiler::Error;
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -67,7 +68,7 @@ impl Shim {
     }
 
     fn open(&mut self) -> Result<(), Error> {
-        let reply = self.link.ask("open", &[]).map_err(failed)?;
+        let reply = self.link.ask("open", &[]).map_err(|cause| failed(format!("cannot use the cluster: {cause}")))?;
         let [folder, megabytes] = reply.as_slice() else { return Err(failed("the shim is of another version")) };
         self.folder = text(folder);
         self.task_memory = (number::<f64>(megabytes).map_err(failed)? * BUDGET_SHARE * f64::from(1 << 20)) as usize;
@@ -80,12 +81,21 @@ impl Shim {
         Ok(())
     }
 
-    /// Runs the stage in `folder` as a job of the engine.
-    pub fn run(&self, name: &str, folder: &str, reducers: usize, geoip: Option<&Path>) -> Result<(), Error> {
+    /// Has the folder `url` removed when the shim ends, even if that is because the driver was killed.
+    pub fn remove_at_end(&self, url: &str) -> Result<(), Error> {
+        self.link.ask("temporary", &[url.as_bytes()]).map(drop).map_err(failed)
+    }
+
+    /// Runs the stage in `folder` as a job of the engine, which brings the binary, `plan` and the country database to
+    /// its tasks.
+    pub fn run(&self, name: &str, folder: &str, reducers: usize, plan: &Stage) -> Result<(), Error> {
+        let mut file = NamedTempFile::new().map_err(failed)?;
+        file.write_all(&message::encode(plan)?).map_err(failed)?;
         let (name, reducers) = (format!("mrql: {name}"), reducers.to_string());
-        let files = [&self.binary, geoip.unwrap_or(Path::new(""))].map(|path| path.as_os_str().as_bytes());
-        let arguments = [name.as_bytes(), folder.as_bytes(), reducers.as_bytes(), files[0], files[1]];
-        self.link.ask("run", &arguments).map(drop).map_err(failed)
+        let geoip = plan.environment.geoip.as_deref().unwrap_or(Path::new(""));
+        let files = [&self.binary, file.path(), geoip].map(|path| path.as_os_str().as_bytes());
+        let arguments = [[name.as_bytes(), folder.as_bytes(), reducers.as_bytes()], files];
+        self.link.ask("run", arguments.as_flattened()).map(drop).map_err(failed)
     }
 
     pub fn close(&self) {

@@ -76,16 +76,14 @@ pub(super) fn call_off(table: &PartitionTable, exchange: &dyn Exchange) -> Resul
     (0..table.reducers() as u32).try_for_each(|reducer| exchange.send(ReducerId(reducer), &[]))
 }
 
-/// All blocks of a reducer, unless it has been called off.
-pub(super) fn receive_all(
-    by: ReducerId,
-    exchange: &dyn Exchange,
-    store: &Arc<Store>,
-) -> Result<Option<Vec<Block>>, Error> {
+/// All blocks of a reducer. If it has been called off, the driver shows the map task's error in place of this one,
+/// unless it has the report of an attempt that had none.
+pub(super) fn receive_all(by: ReducerId, exchange: &dyn Exchange, store: &Arc<Store>) -> Result<Vec<Block>, Error> {
     let mut blocks = Vec::new();
     while let Some(parcel) = exchange.receive(by)? {
         if parcel.is_empty() {
-            return Ok(None);
+            let message = "a map task failed on only some attempts; has the input changed during the run?";
+            return Err(Error::Evaluation(message.to_owned()));
         }
         let mut rest = parcel.as_slice();
         while let Some((head, after)) = rest.split_first_chunk::<8>() {
@@ -95,5 +93,19 @@ pub(super) fn receive_all(
             blocks.push(Block { segment: SegmentId(segment), bytes: store.put(bytes.to_vec())? });
         }
     }
-    Ok(Some(blocks))
+    Ok(blocks)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::message::Failure;
+
+    #[test]
+    fn a_reducer_that_is_called_off_does_not_pass_for_an_empty_one() {
+        let exchange = InMemory::default();
+        call_off(&PartitionTable::hashed(2), &exchange).unwrap();
+        let error = receive_all(ReducerId(1), &exchange, &Store::unlimited()).err().unwrap();
+        assert!(matches!(Failure::of(error), Ok(Failure::Other(..))));
+    }
 }

@@ -28,7 +28,7 @@ impl Context<'_> {
             return Err(failed(format!("this worker has no {}; {advice}", path.display())));
         }
         let (job, lookups, chunks) = (&self.stage.job, self.lookups()?, self.chunks(share));
-        let (supply, place) = (self.supply(share, &chunks, None), self.place(&lookups));
+        let (supply, place) = (self.supply(share, &chunks, None, self.link.clone()), self.place(&lookups));
         let (encode, limit): (Encode, _) = (Arc::new(rows::encode), job.limit.unwrap_or(u64::MAX));
 
         // The output so far, how many more rows the limit allows, and the part in which it was reached.
@@ -72,14 +72,14 @@ impl Context<'_> {
     }
 
     /// The blocks that a [`Sample`](mrql_runtime::statistics::Sample) takes, of about `bytes` of a share.
-    pub fn sample(&self, share: &Share, bytes: u64, lookups: &LookupTables) -> Vec<Block> {
+    pub fn sample(&self, share: &Share, bytes: u64, lookups: &LookupTables, remote: Arc<dyn Remote>) -> Vec<Block> {
         let (chunks, place) = (self.chunks(share), self.place(lookups));
         let lanes = || {
             let mapper = self.code.mapper(share.branch, Emitter::sampling(&self.store), place);
             vec![self.code.lane(share.branch, 0, mapper, place).starting_at(share.parts.start)]
         };
         // A row that fails is for the real pass to report, in its turn.
-        let mapped = self.supply(share, &chunks, Some(bytes)).map(1, lanes, &Progress::default());
+        let mapped = self.supply(share, &chunks, Some(bytes), remote).map(1, lanes, &Progress::default());
         mapped.into_iter().flatten().flatten().collect()
     }
 
@@ -88,9 +88,14 @@ impl Context<'_> {
     }
 
     /// All of a share, or a sample of about so many bytes.
-    fn supply<'s>(&self, share: &Share, chunks: &'s [Stored], sample: Option<u64>) -> Supply<'s> {
-        let (width, remote): (_, Arc<dyn Remote>) =
-            (self.stage.job.branches[share.branch].flow.inputs.len(), self.link.clone());
+    fn supply<'s>(
+        &self,
+        share: &Share,
+        chunks: &'s [Stored],
+        sample: Option<u64>,
+        remote: Arc<dyn Remote>,
+    ) -> Supply<'s> {
+        let width = self.stage.job.branches[share.branch].flow.inputs.len();
         match (&share.input, sample) {
             (Input::Rows(_), None) => Supply::rows(chunks, width),
             (Input::Rows(_), Some(bytes)) => Supply::sample_of_rows(chunks, width, bytes),

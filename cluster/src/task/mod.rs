@@ -7,7 +7,7 @@ mod reduce;
 
 pub(crate) use exchange::{Exchange, InMemory};
 
-use crate::files::{self, Extent, NewFile, unique};
+use crate::files::{Extent, NewFile, unique};
 use crate::link::Link;
 use crate::message::{self, Duty, Failure, Report, Stage};
 use crate::{failed, on_one_thread};
@@ -15,10 +15,10 @@ use mrql_compiler::execute::{JobCode, LookupTable, LookupTables, Workplace};
 use mrql_compiler::{Error, Library, rules};
 use mrql_runtime::partition::ReducerId;
 use mrql_runtime::{Segment, Store};
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::fd::AsFd;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// Which task of a stage.
@@ -28,15 +28,18 @@ pub(crate) enum Role {
 }
 
 /// Runs the task that a shim has started on this process's standard streams. `name` is `m-` or `r-` and
-/// a number; `geoip` is where the engine has put the country database.
-pub fn run_task(folder: &str, name: &str, geoip: Option<PathBuf>) -> Result<(), Error> {
+/// a number; `plan` and `geoip` are where the engine has put the stage and the country database.
+pub fn run_task(folder: &str, name: &str, plan: &Path, geoip: Option<PathBuf>) -> Result<(), Error> {
     // `Stdout` itself would search every block for line ends.
     let requests = File::from(io::stdout().as_fd().try_clone_to_owned().map_err(failed)?);
     let link = Arc::new(Link::new(io::stdin(), requests));
-    let stage = link.read_all(&format!("{folder}/stage")).map_err(|cause| {
-        failed(format!("cannot read the plan: {cause}; --work-dir must name a folder that all workers share"))
-    })?;
-    let mut stage: Stage = message::decode(&stage)?;
+    // A task that wrote to a folder of its own machine would succeed, and leave the driver nothing.
+    if !link.exists(folder).map_err(failed)? {
+        return Err(failed(format!(
+            "this worker has no {folder}; --work-dir must name a folder that all workers share"
+        )));
+    }
+    let mut stage: Stage = message::decode(&fs::read(plan).map_err(|cause| failed(format!("no plan came: {cause}")))?)?;
     (stage.environment.geoip, stage.tuning.temp_dir) = (geoip, std::env::temp_dir());
     let role = match name.strip_prefix("r-") {
         Some(number) => Role::Reducer(ReducerId(number.parse().map_err(failed)?)),
@@ -68,8 +71,7 @@ impl<'a> Context<'a> {
         for lookup in self.stage.job.lookups() {
             // After a union, several branches look into one table.
             if let std::collections::btree_map::Entry::Vacant(entry) = tables.entry(lookup.job) {
-                let chunks = files::chunks(&self.stage.lookups[&lookup.job], self.link, &self.store);
-                let chunks = chunks.into_iter().map(|chunk| Ok(chunk.into_bytes()?));
+                let chunks = self.stage.lookups[&lookup.job].iter().map(Ok);
                 entry.insert(LookupTable::load(lookup, chunks, rules::lookup_limit(&self.stage.tuning))?);
             }
         }

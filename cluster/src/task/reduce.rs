@@ -23,7 +23,7 @@ impl Context<'_> {
         file: &OutputFile<'_>,
         report: &mut Report,
     ) -> Result<(), Error> {
-        let Some(blocks) = exchange::receive_all(id, exchange, &self.store)? else { return Ok(()) };
+        let blocks = exchange::receive_all(id, exchange, &self.store)?;
         report.shuffled_bytes = exchange.shuffled_bytes()?;
         let (lookups, encode): (_, Encode) = (self.lookups()?, Arc::new(rows::encode));
         let (mut reducer, segments) = (self.code.reducer(&encode, self.place(&lookups)), Mutex::new(Vec::new()));

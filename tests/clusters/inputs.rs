@@ -1,0 +1,42 @@
+//! How input is found, and how it reaches tasks, on either engine.
+
+use crate::site::{MRQL, Site, succeed};
+
+pub fn a_glob_finds_what_it_finds_locally(site: &Site) {
+    let names = [
+        "in/a.csv",
+        "in/x/b.csv",
+        "in/x/y/c.csv",
+        "in/.draft/d.csv",
+        "in/x/e.txt",
+        "f[1].csv",
+        "f1.csv",
+        "linked/day/g.csv",
+    ];
+    for (n, name) in names.into_iter().enumerate() {
+        site.write(&format!("remote/{name}"), format!("n\n{n}\n"));
+    }
+    site.upload();
+    std::os::unix::fs::symlink("day", site.path("remote/linked/latest")).unwrap();
+    let files =
+        |folder: &str| ["in/**/*.csv", "in/*/*.csv", "f[1].csv", "linked"].map(|it| format!("{folder}{it}")).join(" ");
+    let rows = succeed(site.in_one_process(&files(&site.url(""))).args(["-e", "select n"]));
+    assert_eq!(rows, "n\n0\n1\n2\n1\n5\n7\n");
+    assert_eq!(rows, succeed(&mut site.locally("select n", &files("remote/"))));
+}
+
+pub fn the_small_side_of_a_join_is_brought_to_workers(site: &Site) {
+    site.write("remote/t.csv", "key\n1\n2\n1\n");
+    site.upload();
+    site.write("names.csv", "key,name\n1,one\n2,two\n1,one\n");
+    // No task finds the file.
+    site.write_script(
+        "apart",
+        &format!("#!/bin/sh\nrm -f '{}'\nexec '{MRQL}' \"$@\"\n", site.path("names.csv").display()),
+    );
+    // Nor does a sort buffer that is sized for Hadoop's usual heap trouble the smaller one.
+    let options = "--input names=names.csv --worker-binary apart -D mapreduce.task.io.sort.mb=500";
+    let query = "let known = from names count by key, name\nfrom t join known on key count by name";
+    let rows = succeed(&mut site.on_cluster(query, &format!("--input t={} {options}", site.url("t.csv"))));
+    assert_eq!((rows.as_str(), site.path("names.csv").exists()), ("name,count\none,2\ntwo,1\n", false));
+}
