@@ -3,6 +3,8 @@
 mod balancing;
 mod commands;
 mod faults;
+#[path = "../folder/mod.rs"]
+mod folder;
 mod outputs;
 mod report;
 mod scratch;

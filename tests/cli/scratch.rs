@@ -1,7 +1,7 @@
 //! A folder to run mrql in, with a few small inputs and a cache of its own.
 
-use std::fs;
-use std::path::PathBuf;
+use crate::folder::Folder;
+use std::ops::Deref;
 use std::process::{Command, Output, Stdio};
 use tempfile::TempDir;
 
@@ -13,24 +13,23 @@ pub const GOOD_LINE: &str = "192.0.2.1 - - [17/May/2015:10:05:03 +0000] \"GET /a
 pub const BAD_LINE: &str = "192.0.2.1 - - [17/May/2015:10:05:03 +0000] \"GET /cut\n";
 
 pub struct Scratch {
-    work: TempDir,
+    work: Folder,
     pub home: TempDir,
+}
+
+impl Deref for Scratch {
+    type Target = Folder;
+
+    fn deref(&self) -> &Folder {
+        &self.work
+    }
 }
 
 impl Scratch {
     pub fn new() -> Self {
-        let scratch = Self { work: tempfile::tempdir().unwrap(), home: tempfile::tempdir().unwrap() };
+        let scratch = Self { work: Folder::new(), home: tempfile::tempdir().unwrap() };
         scratch.write("sales.csv", SALES);
         scratch
-    }
-
-    pub fn path(&self, name: &str) -> PathBuf {
-        self.work.path().join(name)
-    }
-
-    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
-        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
-        fs::write(self.path(name), content).unwrap();
     }
 
     /// Writes a table of `key,n` in which `hot` has two rows in five.
@@ -39,25 +38,9 @@ impl Scratch {
         self.write(name, format!("key,n\n{}", (0..5000).map(row).collect::<String>()));
     }
 
-    pub fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.path(name)).unwrap()
-    }
-
-    pub fn json(&self, name: &str) -> serde_json::Value {
-        serde_json::from_str(&self.read(name)).unwrap()
-    }
-
-    /// The names in `folder`, sorted.
-    pub fn list(&self, folder: &str) -> Vec<String> {
-        let entries = self.path(folder).read_dir().unwrap();
-        let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
-        names.sort();
-        names
-    }
-
     pub fn program(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        command.current_dir(self.work.path()).env("HOME", self.home.path()).env("TERM", "xterm").stdin(Stdio::null());
+        command.current_dir(self.root()).env("HOME", self.home.path()).env("TERM", "xterm").stdin(Stdio::null());
         for name in ["XDG_CACHE_HOME", "MRQL_STATS_DIR", "MRQL_GEOIP", "NO_COLOR"] {
             command.env_remove(name);
         }

@@ -1,6 +1,8 @@
 //! Queries on real Hadoop and Spark, against the local engine. `cluster/testbed/run` starts both and runs these.
 
 mod endings;
+#[path = "../folder/mod.rs"]
+mod folder;
 mod inputs;
 mod java_job;
 mod queries;

@@ -1,17 +1,16 @@
 //! A folder to run mrql in, and one on the engine's file system.
 
-use serde_json::Value;
+use crate::folder::Folder;
 use std::fs;
+use std::ops::Deref;
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use tempfile::TempDir;
 
 pub const MRQL: &str = env!("CARGO_BIN_EXE_mrql");
 
 pub struct Site {
     pub engine: &'static str,
-    folder: TempDir,
+    folder: Folder,
 }
 
 /// What `command` prints, once it has succeeded.
@@ -30,13 +29,17 @@ pub fn fail(command: &mut Command, status: i32) -> String {
     complaint
 }
 
+impl Deref for Site {
+    type Target = Folder;
+
+    fn deref(&self) -> &Folder {
+        &self.folder
+    }
+}
+
 impl Site {
     pub fn new(engine: &'static str) -> Self {
-        Self { engine, folder: tempfile::Builder::new().prefix("site").tempdir().unwrap() }
-    }
-
-    pub fn path(&self, name: &str) -> PathBuf {
-        self.folder.path().join(name)
+        Self { engine, folder: Folder::new() }
     }
 
     /// Where [`upload`](Self::upload) puts a file: on HDFS for Hadoop, and on the local file system for Spark.
@@ -45,37 +48,16 @@ impl Site {
         format!("{scheme}://{}", self.path("remote").join(name).display())
     }
 
-    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
-        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
-        fs::write(self.path(name), content).unwrap();
-    }
-
     pub fn write_script(&self, name: &str, text: &str) {
         self.write(name, text);
         fs::set_permissions(self.path(name), fs::Permissions::from_mode(0o755)).unwrap();
     }
 
-    pub fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.path(name)).unwrap()
-    }
-
-    pub fn json(&self, name: &str) -> Value {
-        serde_json::from_str(&self.read(name)).unwrap()
-    }
-
-    /// The names in `folder`, sorted.
-    pub fn list(&self, folder: &str) -> Vec<String> {
-        let entries = self.path(folder).read_dir().unwrap();
-        let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
-        names.sort();
-        names
-    }
-
     /// Makes the folder `remote` known under [`url`](Self::url).
     pub fn upload(&self) {
         if self.engine == "hadoop" {
-            succeed(self.program("hadoop").args(["fs", "-mkdir", "-p"]).arg(self.folder.path()));
-            succeed(self.program("hadoop").args(["fs", "-put", "remote"]).arg(self.folder.path()));
+            succeed(self.program("hadoop").args(["fs", "-mkdir", "-p"]).arg(self.root()));
+            succeed(self.program("hadoop").args(["fs", "-put", "remote"]).arg(self.root()));
         }
     }
 
@@ -89,7 +71,7 @@ impl Site {
 
     pub fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
-        command.current_dir(self.folder.path()).stdin(Stdio::null()).env_remove("MRQL_GEOIP");
+        command.current_dir(self.root()).stdin(Stdio::null()).env_remove("MRQL_GEOIP");
         command.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR")).env("MRQL_STATS_DIR", self.path("history"));
         command
     }
