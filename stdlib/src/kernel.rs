@@ -1,6 +1,6 @@
 //! A scalar function made ready for one call site on one thread, and its boundary with compiled code.
 
-use mrql_formats::{Arena, Value};
+use mrql_formats::{Arena, Batch, Value};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::NonNull;
 
@@ -24,6 +24,16 @@ impl Fault {
     pub fn overflow() -> Self {
         Self::new("integer overflow")
     }
+
+    #[cold]
+    fn arity() -> Self {
+        Self::new("wrong number of arguments")
+    }
+
+    #[cold]
+    fn panic() -> Self {
+        Self::new("the function panicked")
+    }
 }
 
 pub(crate) type Outcome<'a> = Result<Value<'a>, Fault>;
@@ -43,6 +53,60 @@ pub type Entry = for<'a> unsafe extern "C" fn(
     result: *mut Value<'a>,
 ) -> u32;
 
+/// What a kernel does. Arguments have the types that it was made for, or are null.
+pub(crate) trait Body: Send + 'static {
+    fn call<'a>(&mut self, arguments: &[Value<'a>], arena: &'a Arena) -> Outcome<'a>;
+
+    /// The same as a call for each row, whose arguments are its columns.
+    fn call_each<'a>(&mut self, rows: Batch<'a>, arena: &'a Arena) -> Result<&'a [Value<'a>], Fault> {
+        let arguments = arena.alloc_slice_fill_copy(rows.columns().len(), Value::NULL);
+        let results = arena.alloc_slice_try_fill_with(rows.rows(), |at| {
+            arguments.iter_mut().zip(rows.row(at)).for_each(|(argument, value)| *argument = value);
+            self.call(arguments, arena)
+        });
+        Ok(results?)
+    }
+}
+
+/// A body that sees every argument, nulls too.
+struct Lenient<F>(F);
+
+impl<F> Body for Lenient<F>
+where
+    F: for<'a> FnMut(&[Value<'a>], &'a Arena) -> Outcome<'a> + Send + 'static,
+{
+    #[inline]
+    fn call<'a>(&mut self, arguments: &[Value<'a>], arena: &'a Arena) -> Outcome<'a> {
+        self.0(arguments, arena)
+    }
+}
+
+/// A body of `N` arguments that gives null if any of them is.
+struct Strict<F, const N: usize>(F);
+
+impl<F, const N: usize> Body for Strict<F, N>
+where
+    F: for<'a> FnMut([Value<'a>; N], &'a Arena) -> Outcome<'a> + Send + 'static,
+{
+    #[inline(always)]
+    fn call<'a>(&mut self, arguments: &[Value<'a>], arena: &'a Arena) -> Outcome<'a> {
+        match <[Value<'_>; N]>::try_from(arguments) {
+            Ok(arguments) if arguments.iter().any(|argument| argument.is_null()) => Ok(Value::NULL),
+            Ok(arguments) => self.0(arguments, arena),
+            Err(_) => Err(Fault::arity()),
+        }
+    }
+
+    fn call_each<'a>(&mut self, rows: Batch<'a>, arena: &'a Arena) -> Result<&'a [Value<'a>], Fault> {
+        let columns = <[&[Value<'_>]; N]>::try_from(rows.columns()).map_err(|_| Fault::arity())?;
+        let columns = columns.map(|column| &column[..rows.rows()]);
+        Ok(arena.alloc_slice_try_fill_with(rows.rows(), |at| self.call(&columns.map(|column| column[at]), arena))?)
+    }
+}
+
+/// [`Body::call_each`] on a `State<F>`.
+type EachEntry = for<'a> unsafe fn(NonNull<u8>, Batch<'a>, &'a Arena) -> Result<&'a [Value<'a>], Fault>;
+
 /// `fault` comes first, so that it can be reached without knowing `F`.
 #[repr(C)]
 struct State<F> {
@@ -55,31 +119,29 @@ pub struct Kernel {
     /// An owned `State<F>`. A `Box` would forbid the copies of this pointer that compiled code keeps.
     state: NonNull<u8>,
     entry: Entry,
+    each: EachEntry,
     release: unsafe fn(NonNull<u8>),
 }
 
-// SAFETY: a kernel owns its state, and `Kernel::new` accepts only state that is `Send`.
+// SAFETY: a kernel owns its state, and every `Body` is `Send`.
 unsafe impl Send for Kernel {}
 
 impl Kernel {
-    /// A kernel whose body sees every argument, nulls too.
-    pub(crate) fn new<F>(body: F) -> Self
-    where
-        F: for<'a> FnMut(&[Value<'a>], &'a Arena) -> Outcome<'a> + Send + 'static,
-    {
+    pub(crate) fn of<F: Body>(body: F) -> Self {
         let state = NonNull::from(Box::leak(Box::new(State { fault: None, body }))).cast();
-        Self { state, entry: enter::<F>, release: release::<F> }
+        Self { state, entry: enter::<F>, each: enter_each::<F>, release: release::<F> }
+    }
+
+    /// A kernel whose body sees every argument, nulls too.
+    pub(crate) fn new(body: impl for<'a> FnMut(&[Value<'a>], &'a Arena) -> Outcome<'a> + Send + 'static) -> Self {
+        Self::of(Lenient(body))
     }
 
     /// A kernel of `N` arguments that gives null if any of them is.
     pub(crate) fn strict<const N: usize>(
-        mut body: impl for<'a> FnMut([Value<'a>; N], &'a Arena) -> Outcome<'a> + Send + 'static,
+        body: impl for<'a> FnMut([Value<'a>; N], &'a Arena) -> Outcome<'a> + Send + 'static,
     ) -> Self {
-        Self::new(move |arguments, arena| match <[Value<'_>; N]>::try_from(arguments) {
-            Ok(arguments) if arguments.iter().any(|argument| argument.is_null()) => Ok(Value::NULL),
-            Ok(arguments) => body(arguments, arena),
-            Err(_) => Err(Fault::new("wrong number of arguments")),
-        })
+        Self::of(Strict(body))
     }
 
     /// Applies the function to arguments of the types that the kernel was made for, or nulls.
@@ -88,6 +150,13 @@ impl Kernel {
         // SAFETY: the state is this kernel's and is borrowed exclusively; the other pointers are references.
         let status = unsafe { (self.entry)(self.state(), arena, arguments.as_ptr(), arguments.len(), &raw mut result) };
         if status == 0 { Ok(result) } else { Err(self.take_fault()) }
+    }
+
+    /// A [`call`](Self::call) for each row, whose arguments are its columns, in less time.
+    pub fn call_each<'a>(&mut self, rows: Batch<'a>, arena: &'a Arena) -> Result<&'a [Value<'a>], Fault> {
+        // SAFETY: `each` was chosen for this state's type, and the state is borrowed exclusively.
+        catch_unwind(AssertUnwindSafe(|| unsafe { (self.each)(self.state, rows, arena) }))
+            .unwrap_or_else(|_| Err(Fault::panic()))
     }
 
     /// The code to call. It is the same for all kernels made from one function, arguments and environment.
@@ -123,23 +192,27 @@ unsafe fn release<F>(state: NonNull<u8>) {
 }
 
 /// # Safety
+/// `state` is a `State<F>` that nothing else is using.
+unsafe fn enter_each<'a, F: Body>(state: NonNull<u8>, rows: Batch<'a>, arena: &'a Arena) -> Result<&'a [Value<'a>], Fault> {
+    // SAFETY: the caller's promise.
+    unsafe { state.cast::<State<F>>().as_mut() }.body.call_each(rows, arena)
+}
+
+/// # Safety
 /// As for [`Entry`], where `state` is a `State<F>`.
-unsafe extern "C" fn enter<'a, F>(
+unsafe extern "C" fn enter<'a, F: Body>(
     state: *mut u8,
     arena: *const Arena,
     arguments: *const Value<'a>,
     count: usize,
     result: *mut Value<'a>,
-) -> u32
-where
-    F: for<'b> FnMut(&[Value<'b>], &'b Arena) -> Outcome<'b>,
-{
+) -> u32 {
     // SAFETY: the caller promises exclusive use of a `State<F>`, and a valid arena.
     let (state, arena) = unsafe { (&mut *state.cast::<State<F>>(), &*arena) };
     // SAFETY: the caller promises `count` values, and the pointer is not used if there are none.
     let arguments = if count == 0 { &[] } else { unsafe { std::slice::from_raw_parts(arguments, count) } };
     let outcome = catch_unwind(AssertUnwindSafe(|| {
-        let value = (state.body)(arguments, arena)?;
+        let value = state.body.call(arguments, arena)?;
         // SAFETY: the caller promises that `result` is writable, and the arguments are not read again.
         unsafe { result.write(value) };
         Ok(())
@@ -147,7 +220,7 @@ where
     state.fault = Some(match outcome {
         Ok(Ok(())) => return 0,
         Ok(Err(fault)) => fault,
-        Err(_) => Fault::new("the function panicked"),
+        Err(_) => Fault::panic(),
     });
     1
 }

@@ -22,7 +22,6 @@ mod reference;
 mod signature;
 pub mod sketch;
 mod table;
-mod tokens;
 mod url;
 
 pub use environment::{Environment, EnvironmentError, EnvironmentSpec};

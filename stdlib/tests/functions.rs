@@ -181,53 +181,6 @@ fn times_follow_the_zone() {
     assert!(matches!(Environment::new(&spec("Mars/Olympus")), Err(EnvironmentError::UnknownTimezone(_))));
 }
 
-/// An IPv4 database of two nodes: 0/2, 64/2 and 128/1 each have a record in another layout.
-fn tiny_database() -> Vec<u8> {
-    let string = |text: &str| [&[0x40 | text.len() as u8], text.as_bytes()].concat();
-    let map = |key: &str, value: Vec<u8>| [vec![0xE1], string(key), value].concat();
-    let records = [
-        map("country", map("iso_code", string("GB"))),
-        map("country_code", string("SE")),
-        map("country", string("Peru")),
-    ];
-    let pointer = |record: usize| [0, 0, (2 + 16 + records[..record].concat().len()) as u8];
-    let mut bytes = [[0, 0, 1], pointer(2), pointer(0), pointer(1)].concat();
-    bytes.extend([&[0; 16], &records.concat()[..], b"\xAB\xCD\xEFMaxMind.com\xE9"].concat());
-    for (key, value) in [
-        ("binary_format_major_version", vec![0xA1, 2]),
-        ("binary_format_minor_version", vec![0xA0]),
-        ("build_epoch", vec![0x01, 0x02, 1]),
-        ("database_type", string("test")),
-        ("description", vec![0xE0]),
-        ("ip_version", vec![0xA1, 4]),
-        ("languages", vec![0x00, 0x04]),
-        ("node_count", vec![0xC1, 2]),
-        ("record_size", vec![0xA1, 24]),
-    ] {
-        bytes.extend([string(key), value].concat());
-    }
-    bytes
-}
-
-#[test]
-fn a_database_is_read_in_each_layout() {
-    let path = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("countries.mmdb");
-    let spec = EnvironmentSpec { geoip: Some(path.clone()), ..Default::default() };
-    std::fs::write(&path, "not a database").unwrap();
-    assert!(matches!(Environment::new(&spec), Err(EnvironmentError::BadDatabase { .. })));
-
-    std::fs::write(&path, tiny_database()).unwrap();
-    let (environment, arena) = (Environment::new(&spec).unwrap(), Arena::new());
-    let mut kernel = lookup("country").unwrap().kernel(&[Argument::varying(Type::Text)], &environment).unwrap();
-    let mut country = |ip: &str| Constant::from(kernel.call(&[text(ip).value(&arena)], &arena).unwrap());
-    // More addresses than the cache holds, so that they replace each other there.
-    for index in (0..20_000).chain(0..20_000) {
-        let expected = ["GB", "SE", "Peru", "Peru"][index % 256 / 64];
-        assert_eq!(country(&format!("{}.1.{}.1", index % 256, index / 256)), text(expected));
-    }
-    assert_eq!([country("::ffff:64.0.0.1"), country("2001:db8::1"), country("no address")], [text("SE"), Null, Null]);
-}
-
 #[test]
 fn a_custom_function_is_held_to_its_promise() {
     let body = |values: &[Constant]| match values {

@@ -1,20 +1,23 @@
 //! Takes batches through the steps of a flow.
 
+use super::call::ColumnCall;
+use super::explode::Explode;
 use super::lookup::{LookupTable, Probe};
-use super::rows::{gather, places, project, widen};
+use super::rows::{places, project};
 use super::{Code, Coder, Runner, Workplace, lock};
-use crate::Error;
+use crate::{Error, Evaluation, Library};
 use crate::expr::{Action, Column, Columns, Routine};
 use crate::logical::Step;
 use crate::plan::{Flow, FlowStep, Measure};
-use mrql_formats::{Arena, Batch, Value};
+use mrql_formats::{Arena, Batch};
+use mrql_stdlib::Kernel;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 /// Receives batches, with an arena that lives as long as each.
 pub type Receiver<'r> = dyn for<'a> FnMut(Batch<'a>, &'a Arena) -> Result<(), Error> + 'r;
 
-/// A flow in stages: a run of filters and derives is one routine.
+/// A flow in stages: a run of filters and derives is one routine, unless a call on whole columns cuts it.
 pub struct FlowCode {
     stages: Vec<StageCode>,
     outputs: Vec<usize>,
@@ -24,15 +27,9 @@ pub struct FlowCode {
 
 enum StageCode {
     Routine(Arc<Code>),
+    Call(ColumnCall),
     Explode(Explode),
     Lookup(Probe),
-}
-
-/// Its rows have the columns `kept`, the element, and perhaps its index.
-struct Explode {
-    list: usize,
-    kept: Vec<usize>,
-    has_index: bool,
 }
 
 fn action(step: &FlowStep) -> Option<Action> {
@@ -45,8 +42,13 @@ fn action(step: &FlowStep) -> Option<Action> {
 
 impl FlowCode {
     pub fn new(flow: &Flow, is_measured: bool, coder: &mut Coder) -> Self {
-        let is_one_routine =
-            |left: &FlowStep, right: &FlowStep| !is_measured && action(left).and(action(right)).is_some();
+        let calls_on_columns = coder.evaluation() == Evaluation::Compiled;
+        let is_call = |step: &FlowStep| {
+            calls_on_columns && matches!(step, FlowStep::Row(Step::Derive(_, value)) if ColumnCall::suits(value))
+        };
+        let is_one_routine = |left: &FlowStep, right: &FlowStep| {
+            !is_measured && [left, right].into_iter().all(|step| action(step).is_some() && !is_call(step))
+        };
         let runs: Vec<&[FlowStep]> = flow.steps.chunk_by(is_one_routine).collect();
         let (mut needed, mut needs): (Columns, _) = (flow.outputs.iter().cloned().collect(), Vec::new());
         for run in runs.iter().rev() {
@@ -76,6 +78,10 @@ impl FlowCode {
                         kept,
                     })
                 }
+                step @ FlowStep::Row(Step::Derive(column, call)) if is_call(step) => {
+                    columns.push(column.clone());
+                    StageCode::Call(ColumnCall::new(call, &inputs, kept))
+                }
                 FlowStep::Row(_) => {
                     columns = needed.into_iter().collect::<Vec<Column>>();
                     let actions = run.iter().filter_map(action).collect();
@@ -103,6 +109,7 @@ pub struct Chain<'c> {
 /// A stage that multiplies rows hands them on a batch at a time, each in the stage's own arena.
 enum Stage<'c> {
     Routine(Runner<'c>),
+    Call(&'c ColumnCall, Option<Kernel>, &'c Library),
     Explode(&'c Explode, Arena),
     Lookup(&'c Probe, &'c LookupTable, Arena),
 }
@@ -111,6 +118,7 @@ impl<'c> Chain<'c> {
     pub fn new(code: &'c FlowCode, place: Workplace<'c>) -> Self {
         let stage = |stage: &'c StageCode| match stage {
             StageCode::Routine(code) => Stage::Routine(Runner::new(code, place.library)),
+            StageCode::Call(call) => Stage::Call(call, None, place.library),
             StageCode::Explode(explode) => Stage::Explode(explode, Arena::new()),
             StageCode::Lookup(probe) => Stage::Lookup(probe, &place.lookups[&probe.job], Arena::new()),
         };
@@ -152,6 +160,9 @@ fn push<'a>(
     match stages.split_first_mut() {
         None => end(batch, arena)?,
         Some((Stage::Routine(runner), rest)) => push(rest, measures, runner.run(batch, arena)?, arena, end)?,
+        Some((Stage::Call(call, kernel, library), rest)) => {
+            push(rest, measures, call.run(kernel, library, batch, arena)?, arena, end)?;
+        }
         Some((Stage::Explode(explode, own), rest)) => {
             explode.run(batch, arena, own, &mut |batch, arena| push(rest, measures, batch, arena, end))?;
         }
@@ -166,46 +177,4 @@ fn push<'a>(
         };
     }
     Ok(())
-}
-
-impl Explode {
-    fn run<'a>(
-        &self,
-        batch: Batch<'a>,
-        arena: &'a Arena,
-        own: &mut Arena,
-        next: &mut Receiver<'_>,
-    ) -> Result<(), Error> {
-        let kept = project(batch, &self.kept, arena);
-        let (mut elements, mut indexes, mut rows) = (Vec::with_capacity(Batch::ROWS), Vec::new(), Vec::new());
-        let mut flush = |elements: &mut Vec<Value<'a>>, indexes: &mut Vec<Value<'a>>, rows: &mut Vec<u32>| {
-            let kept = if self.kept.is_empty() { Batch::new(own, elements.len(), []) } else { gather(kept, rows, own) };
-            let made = [elements.as_slice(), indexes.as_slice()];
-            next(widen(kept, &made[..1 + usize::from(self.has_index)], own), own)?;
-            own.reset();
-            elements.clear();
-            indexes.clear();
-            rows.clear();
-            Ok(())
-        };
-        for (row, list) in (0..).zip(batch.columns()[self.list]) {
-            let (mut rest, mut index) = (list.as_list(), 0);
-            while !rest.is_empty() {
-                let now;
-                (now, rest) = rest.split_at(rest.len().min(Batch::ROWS - elements.len()));
-                elements.extend_from_slice(now);
-                if !self.kept.is_empty() {
-                    rows.resize(elements.len(), row);
-                }
-                if self.has_index {
-                    indexes.extend((index..index + now.len() as i64).map(Value::int));
-                    index += now.len() as i64;
-                }
-                if elements.len() == Batch::ROWS {
-                    flush(&mut elements, &mut indexes, &mut rows)?;
-                }
-            }
-        }
-        flush(&mut elements, &mut indexes, &mut rows)
-    }
 }

@@ -32,6 +32,11 @@ impl Coder {
         Self { evaluation, made: Vec::new() }
     }
 
+    /// How its code is evaluated.
+    pub fn evaluation(&self) -> Evaluation {
+        self.evaluation
+    }
+
     /// The code of `routine`.
     pub fn code(&mut self, routine: Routine) -> Arc<Code> {
         let passed = routine.outputs.iter().map(|output| routine.passes(output)).collect();

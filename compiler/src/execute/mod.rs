@@ -5,8 +5,10 @@
 //! ```
 
 mod attempt;
+mod call;
 mod chain;
 mod code;
+mod explode;
 mod feed;
 mod local;
 mod lookup;

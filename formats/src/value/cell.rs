@@ -116,6 +116,15 @@ impl<'a> Value<'a> {
         Self::new(Kind::Text, text.as_ptr().expose_provenance() as u64, text.len())
     }
 
+    /// The text of `length` bytes at `start`.
+    ///
+    /// # Safety
+    /// They are a `&'a str`, or else the value is never read.
+    #[inline(always)]
+    pub(crate) unsafe fn text_at(start: *const u8, length: usize) -> Self {
+        Self::new(Kind::Text, start.expose_provenance() as u64, length)
+    }
+
     /// A JSON value, given as its valid text.
     #[inline(always)]
     pub fn json(text: &'a str) -> Self {
@@ -126,6 +135,14 @@ impl<'a> Value<'a> {
     #[inline(always)]
     pub fn list(items: &'a [Value<'a>]) -> Self {
         Self::new(Kind::List, items.as_ptr().expose_provenance() as u64, items.len())
+    }
+
+    /// Two lists as one, if the second starts where the first ends.
+    #[inline(always)]
+    pub fn followed_by(self, next: Self) -> Option<Self> {
+        let (first, second) = (self.as_list(), next.as_list());
+        let touch = next.kind() == Kind::List && !first.is_empty() && first.as_ptr_range().end == second.as_ptr();
+        touch.then(|| Self::new(Kind::List, self.word, first.len() + second.len()))
     }
 
     /// What this value holds.

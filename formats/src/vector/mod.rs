@@ -66,6 +66,12 @@ pub(crate) trait Block: Copy {
         count
     }
 
+    /// The first 64 of `bytes`, with anything past their end, and a bit for each that exists.
+    #[inline(always)]
+    fn start_of(bytes: &[u8]) -> (Self, u64) {
+        (Self::at(bytes, 0), existing(bytes))
+    }
+
     /// The 64 bytes from `at`, with zeroes past the end.
     #[inline(always)]
     fn at(bytes: &[u8], at: usize) -> Self {
@@ -74,6 +80,12 @@ pub(crate) trait Block: Copy {
             None => Self::load(&padded(&bytes[at..])),
         }
     }
+}
+
+/// A bit for each of the first 64 of `bytes` that exists.
+#[inline(always)]
+fn existing(bytes: &[u8]) -> u64 {
+    if bytes.len() < 64 { !(u64::MAX << bytes.len()) } else { u64::MAX }
 }
 
 #[cold]

@@ -1,6 +1,6 @@
 //! Blocks in SSE2, AVX2 and AVX-512 registers.
 
-use super::{Block, Kernel};
+use super::{Block, Kernel, existing};
 use std::arch::x86_64::*;
 
 #[derive(Clone, Copy)]
@@ -73,6 +73,30 @@ impl Block for Avx2 {
         let (low, high) = unsafe { (_mm256_movemask_epi8(self.0[0]), _mm256_movemask_epi8(self.0[1])) };
         u64::from(low as u32) | u64::from(high as u32) << 32
     }
+
+    #[inline(always)]
+    fn start_of(bytes: &[u8]) -> (Self, u64) {
+        let is_in_one_page = !bytes.is_empty() && bytes.as_ptr().addr() % 4096 <= 4096 - 64;
+        // SAFETY: this type is used only under `run_avx2`, and the first byte's page holds all 64.
+        let block = if is_in_one_page { unsafe { peek(bytes.as_ptr()) } } else { Self::at(bytes, 0) };
+        (block, existing(bytes))
+    }
+}
+
+/// Loads 64 bytes, whoever owns them. One load of fixed size spares a branch on the length of a text.
+///
+/// # Safety
+/// They all lie in mapped memory.
+#[inline]
+#[target_feature(enable = "avx2")]
+unsafe fn peek(start: *const u8) -> Avx2 {
+    let (low, high);
+    // SAFETY: the caller's promise; nothing is written.
+    unsafe {
+        std::arch::asm!("vmovdqu {0}, [{2}]", "vmovdqu {1}, [{2} + 32]", out(ymm_reg) low, out(ymm_reg) high,
+            in(reg) start, options(nostack, readonly, pure, preserves_flags));
+    }
+    Avx2([low, high])
 }
 
 fn has_avx2() -> bool {
@@ -130,6 +154,13 @@ impl Block for Avx512 {
     fn high(self) -> u64 {
         // SAFETY: this type is used only under `run_avx512`.
         unsafe { _mm512_movepi8_mask(self.0) }
+    }
+
+    #[inline(always)]
+    fn start_of(bytes: &[u8]) -> (Self, u64) {
+        let existing = existing(bytes);
+        // SAFETY: this type is used only under `run_avx512`, and the load touches only the bytes that exist.
+        (Self(unsafe { _mm512_maskz_loadu_epi8(existing, bytes.as_ptr().cast()) }), existing)
     }
 
     #[inline(always)]

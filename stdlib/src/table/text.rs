@@ -1,12 +1,13 @@
 //! Text, counted in characters.
 
 use super::convert::{append_text, finish_text};
+use crate::kernel::{Body, Outcome};
 use crate::signature::{Call, Resolution};
-use crate::tokens::Tokenizer;
-use crate::{Argument, Function, Kernel};
+use crate::{Argument, Fault, Function, Kernel};
 use memchr::memmem::Finder;
 use mrql_formats::Type::{self, Bool, Int, Text};
-use mrql_formats::{Arena, Value, View, json};
+use mrql_formats::text::tokens;
+use mrql_formats::{Arena, Batch, Level, Value, View, json};
 use regex::Regex;
 use std::sync::LazyLock;
 
@@ -77,10 +78,7 @@ pub fn functions() -> Vec<Function> {
             .about("The parts between separators, empty ones too. An empty separator gives the characters.")
             .example(r#"split("a,,b", ",")"#, r#"["a", "", "b"]"#),
         Function::new("tokens(s)", [Text], Type::list(Text))
-            .kernel_from(|_, _| {
-                let mut tokenizer = Tokenizer::default();
-                Ok(Kernel::strict(move |[s], arena| Ok(Value::list(tokenizer.split(s.as_str(), arena)))))
-            })
+            .kernel_from(|_, _| Ok(Kernel::of(Tokens)))
             .about("The parts between runs of ASCII white space.")
             .example(r#"tokens(" it's  2 o'clock")"#, r#"["it's", "2", "o'clock"]"#),
         Function::new("words(s)", [Text], Type::list(Text))
@@ -234,6 +232,18 @@ fn split<'a>(text: &'a str, separator: &str, arena: &'a Arena) -> Value<'a> {
         [] => list_of(text.split_inclusive(|_| true).map(Value::text), arena),
         [byte] => list_of(text.split(char::from(byte)).map(Value::text), arena),
         _ => list_of(text.split(separator).map(Value::text), arena),
+    }
+}
+
+struct Tokens;
+
+impl Body for Tokens {
+    fn call<'a>(&mut self, arguments: &[Value<'a>], arena: &'a Arena) -> Outcome<'a> {
+        Ok(tokens(arguments, Level::Best, arena)[0])
+    }
+
+    fn call_each<'a>(&mut self, rows: Batch<'a>, arena: &'a Arena) -> Result<&'a [Value<'a>], Fault> {
+        Ok(tokens(rows.columns()[0], Level::Best, arena))
     }
 }
 

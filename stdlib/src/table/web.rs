@@ -81,8 +81,7 @@ pub fn functions() -> Vec<Function> {
 }
 
 fn country_kernel(environment: &Environment) -> Kernel {
-    let mut locator = Locator::new(environment.database.clone());
-    Kernel::strict(move |[ip], arena| locator.country(ip.as_str(), arena))
+    Kernel::of(Locator::new(environment.database.clone()))
 }
 
 fn check_in_cidr(call: &Call<'_>) -> Resolution {

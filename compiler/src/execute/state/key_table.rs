@@ -14,6 +14,8 @@ const INLINE_BYTES: usize = 15;
 const LONG: u64 = 0xFF << 56;
 /// Equals no key. Free slots point to it.
 const NO_KEY: Packed = [0, 0xFE << 56];
+/// Equals nothing that a slot points to.
+const NO_MATCH: Packed = [1, 0xFE << 56];
 const LEAST_SLOTS: usize = 1 << 12;
 /// Up to this size a table stays in the cache, and can afford to be very sparse.
 const CACHED_KEYS: usize = 1 << 12;
@@ -178,20 +180,50 @@ impl KeyTable {
     pub fn intern<'k>(&mut self, count: usize, key: impl Fn(usize) -> &'k [u8], numbers: &mut Vec<u32>) {
         self.reserve(count);
         numbers.resize(count, 0);
-        self.packed.resize(count, NO_KEY);
         self.misses.resize(count + 1, 0);
+        if self.len() <= CACHED_KEYS {
+            for miss in 0..self.try_cached(&key, numbers) {
+                let at = self.misses[miss] as usize;
+                numbers[at] = self.find_or_insert(pack(key(at)), key(at));
+            }
+            return;
+        }
+        self.packed.resize(count, NO_KEY);
         let (seeds, slots) = (self.seeds, self.slots.as_slice());
         for (at, (packed, number)) in self.packed.iter_mut().zip(numbers.iter_mut()).enumerate() {
             *packed = pack(key(at));
             *number = home(*packed, seeds, slots.len()) as u32;
             prefetch(slots.as_ptr().wrapping_add(*number as usize));
         }
-        let missed = self.try_homes(numbers);
-        for miss in 0..missed {
+        for miss in 0..self.try_homes(numbers) {
             let at = self.misses[miss] as usize;
-            let (packed, key) = (self.packed[at], key(at));
-            numbers[at] = self.probe(packed, key).unwrap_or_else(|free| self.insert(free, packed, key));
+            numbers[at] = self.find_or_insert(self.packed[at], key(at));
         }
+    }
+
+    #[inline(always)]
+    fn find_or_insert(&mut self, packed: Packed, key: &[u8]) -> u32 {
+        self.probe(packed, key).unwrap_or_else(|free| self.insert(free, packed, key))
+    }
+
+    /// Puts in `numbers` those at the keys' home slots, and notes the rows for which they may be wrong.
+    #[inline(never)]
+    fn try_cached<'k>(&mut self, key: &impl Fn(usize) -> &'k [u8], numbers: &mut [u32]) -> usize {
+        let (slots, keys, seeds) = (self.slots.as_slice(), self.keys.as_slice(), self.seeds);
+        let (misses, mut missed) = (&mut self.misses[..=numbers.len()], 0);
+        for (at, number) in numbers.iter_mut().enumerate() {
+            let key = key(at);
+            let packed = if key.len() > INLINE_BYTES { NO_MATCH } else { pack(key) };
+            // SAFETY: a home is among the slots, each of which holds a place in `keys`; and `missed` is at most `at`.
+            unsafe {
+                let place = *slots.get_unchecked(home(packed, seeds, slots.len()));
+                let [low, high] = keys.get_unchecked(place as usize).map(u64::from_le_bytes);
+                *number = place.wrapping_sub(1);
+                *misses.get_unchecked_mut(missed) = at as u32;
+                missed += usize::from((low ^ packed[0]) | (high ^ packed[1]) != 0);
+            }
+        }
+        missed
     }
 
     /// Turns the batch's home slots into the numbers there, and notes the rows for which those may be wrong.

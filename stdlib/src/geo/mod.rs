@@ -1,0 +1,231 @@
+//! From an address to its country, by the embedded table or an `.mmdb` file.
+
+mod tree;
+
+use crate::address;
+use crate::kernel::{Body, Outcome};
+use crate::{EnvironmentError, Fault};
+use maxminddb::{LookupResult, PathElement, Reader};
+use memmap2::Mmap;
+use mrql_formats::{Arena, Batch, Value};
+use std::fs::File;
+use std::net::{IpAddr, Ipv4Addr};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use tree::{Record, Tree};
+
+/// Enough for the visitors who are active at one time, and small enough for the L2 cache.
+const RECENT_BITS: u32 = 12;
+/// Many times the number of countries, so that few records share a slot.
+const RECORD_SLOTS: usize = 2039;
+
+/// `AAABAC..ZZ`: codes point into this, so a result needs no copy.
+static CODES: &str = {
+    const PAIRS: [[u8; 2]; 26 * 26] = {
+        let mut pairs = [[0; 2]; 26 * 26];
+        let mut index = 0;
+        while index < pairs.len() {
+            pairs[index] = [b'A' + (index / 26) as u8, b'A' + (index % 26) as u8];
+            index += 1;
+        }
+        pairs
+    };
+    match str::from_utf8(PAIRS.as_flattened()) {
+        Ok(codes) => codes,
+        Err(_) => unreachable!(),
+    }
+};
+
+/// An `.mmdb` file. It is mapped, so a run pays only for the pages that it visits.
+#[derive(Debug)]
+pub struct Database {
+    path: PathBuf,
+    bytes: Mapped,
+    reader: Reader<Mapped>,
+    ipv4_root: Record,
+}
+
+#[derive(Clone, Debug)]
+struct Mapped(Arc<Mmap>);
+
+impl AsRef<[u8]> for Mapped {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl Database {
+    pub fn open(path: &Path) -> Result<Self, EnvironmentError> {
+        let bad = |reason: String| EnvironmentError::BadDatabase { path: path.to_owned(), reason };
+        let file = File::open(path).map_err(|error| bad(error.to_string()))?;
+        // SAFETY: sound unless the file is rewritten in place during a run. Unlike a log, a database is
+        // replaced by renaming a new file over it, and the manual says that it must be.
+        let bytes = Mapped(Arc::new(unsafe { Mmap::map(&file) }.map_err(|error| bad(error.to_string()))?));
+        let reader = Reader::from_source(bytes.clone()).map_err(|error| bad(format!("not a MaxMind DB file ({error})")))?;
+        let ipv4_root = Tree::new(bytes.as_ref(), reader.metadata()).root();
+        Ok(Self { path: path.to_owned(), bytes, reader, ipv4_root })
+    }
+
+    fn damaged(&self, error: &maxminddb::MaxMindDbError) -> Fault {
+        Fault::new(EnvironmentError::BadDatabase { path: self.path.clone(), reason: error.to_string() }.to_string())
+    }
+}
+
+/// What a record says, small enough to cache.
+#[derive(Clone, Copy, Default)]
+enum Country {
+    #[default]
+    Unknown,
+    /// A position in [`CODES`].
+    Code(u16),
+    /// A position in [`Locator::names`].
+    Name(u32),
+    /// Within a batch, a position among the addresses that are yet to be looked up.
+    Pending(u32),
+}
+
+impl Country {
+    fn named(name: Option<&str>, names: &mut Vec<Box<str>>) -> Self {
+        let Some(name) = name else { return Self::Unknown };
+        if let [first @ b'A'..=b'Z', second @ b'A'..=b'Z'] = *name.as_bytes() {
+            return Self::Code(2 * (26 * u16::from(first - b'A') + u16::from(second - b'A')));
+        }
+        let position = names.iter().position(|known| **known == *name).unwrap_or(names.len());
+        if position == names.len() {
+            names.push(name.into());
+        }
+        Self::Name(position as u32)
+    }
+}
+
+/// The text of an address of 8 to 16 bytes, as its overlapping ends and its length.
+type Spelling = (u64, u64, usize);
+
+/// The spelling of `text`, if it has one, and its slot among the recent ones.
+#[inline(always)]
+fn spell(text: &[u8]) -> Option<(Spelling, usize)> {
+    let (head, tail) = text.first_chunk().zip(text.last_chunk()).filter(|_| text.len() <= 16)?;
+    let spelling = (u64::from_le_bytes(*head), u64::from_le_bytes(*tail), text.len());
+    let mixed = u128::from(spelling.0 ^ 0x9E37_79B9_7F4A_7C15) * u128::from(spelling.1 ^ 0xD1B5_4A32_D192_ED03);
+    Some((spelling, ((mixed >> 64) as usize ^ mixed as usize) % (1 << RECENT_BITS)))
+}
+
+/// `country`, for one thread: in a [`Database`], or else in the registries' embedded table.
+pub struct Locator {
+    database: Option<Arc<Database>>,
+    /// Keyed by text, so a returning visitor's address is not even parsed.
+    recent: Vec<(Spelling, Country)>,
+    /// Keyed by offset: many networks share a record, which is then decoded once.
+    by_offset: Vec<(usize, Country)>,
+    /// The same, keyed by where a walk of the tree ends.
+    by_record: Vec<(Option<Record>, Country)>,
+    /// Countries that a database gives as something other than a code.
+    names: Vec<Box<str>>,
+}
+
+impl Locator {
+    pub fn new(database: Option<Arc<Database>>) -> Self {
+        let by_offset = vec![(usize::MAX, Country::Unknown); RECORD_SLOTS];
+        let (recent, by_record) = (vec![Default::default(); 1 << RECENT_BITS], vec![Default::default(); RECORD_SLOTS]);
+        Self { database, recent, by_offset, by_record, names: Vec::new() }
+    }
+
+    #[inline(always)]
+    fn value<'a>(&self, country: Country, arena: &'a Arena) -> Value<'a> {
+        match country {
+            Country::Code(position) => Value::text(&CODES[usize::from(position)..][..2]),
+            Country::Name(position) => Value::text(arena.alloc_str(&self.names[position as usize])),
+            Country::Unknown | Country::Pending(_) => Value::NULL,
+        }
+    }
+
+    #[inline(never)]
+    fn search(&mut self, address: Option<IpAddr>) -> Result<Country, Fault> {
+        let Some(address) = address else { return Ok(Country::Unknown) };
+        let Some(database) = &self.database else {
+            return Ok(Country::named(iptocc::country_code(address), &mut self.names));
+        };
+        if address.is_ipv6() && database.reader.metadata().ip_version != 6 {
+            return Ok(Country::Unknown);
+        }
+        let record = database.reader.lookup(address).map_err(|error| database.damaged(&error))?;
+        let Some(offset) = record.offset() else { return Ok(Country::Unknown) };
+        let known = &mut self.by_offset[offset % RECORD_SLOTS];
+        if known.0 != offset {
+            *known = (offset, Country::named(country_of(&record), &mut self.names));
+        }
+        Ok(known.1)
+    }
+
+    /// The countries of many addresses. The library is asked only about the first that ends at each record.
+    fn search_all(&mut self, addresses: &[u32]) -> Result<Vec<Country>, Fault> {
+        let Some(database) = &self.database else {
+            return addresses.iter().map(|address| self.search(Some(Ipv4Addr::from(*address).into()))).collect();
+        };
+        let mut records = vec![database.ipv4_root; addresses.len()];
+        Tree::new(database.bytes.as_ref(), database.reader.metadata()).walk(addresses, &mut records);
+        let country = |(record, address): (Record, &u32)| {
+            let slot = record as usize % RECORD_SLOTS;
+            if self.by_record[slot].0 != Some(record) {
+                self.by_record[slot] = (Some(record), self.search(Some(Ipv4Addr::from(*address).into()))?);
+            }
+            Ok(self.by_record[slot].1)
+        };
+        records.into_iter().zip(addresses).map(country).collect()
+    }
+
+    fn locate_all<'a>(&mut self, texts: &[Value<'_>], arena: &'a Arena) -> Result<&'a [Value<'a>], Fault> {
+        let (mut addresses, mut slots) = (Vec::with_capacity(texts.len()), Vec::with_capacity(texts.len()));
+        let countries = arena.alloc_slice_try_fill_iter(texts.iter().map(|text| {
+            let text = text.as_str();
+            let Some((spelling, slot)) = spell(text.as_bytes()) else { return self.search(address::parse(text)) };
+            if self.recent[slot].0 != spelling {
+                let country = match address::parse(text) {
+                    Some(IpAddr::V4(address)) => {
+                        addresses.push(address.into());
+                        slots.push(slot);
+                        Country::Pending(slots.len() as u32 - 1)
+                    }
+                    other => self.search(other)?,
+                };
+                self.recent[slot] = (spelling, country);
+            }
+            Ok(self.recent[slot].1)
+        }))?;
+        let found = self.search_all(&addresses)?;
+        let settle = |country| if let Country::Pending(at) = country { found[at as usize] } else { country };
+        slots.into_iter().for_each(|slot| self.recent[slot].1 = settle(self.recent[slot].1));
+        Ok(arena.alloc_slice_fill_iter(countries.iter().map(|country| self.value(settle(*country), arena))))
+    }
+}
+
+/// The country of the address in a text; null if it has none or is no address.
+impl Body for Locator {
+    #[inline]
+    fn call<'a>(&mut self, arguments: &[Value<'a>], arena: &'a Arena) -> Outcome<'a> {
+        let text = arguments[0].as_str();
+        let country = match spell(text.as_bytes()) {
+            Some((spelling, slot)) => {
+                if self.recent[slot].0 != spelling {
+                    self.recent[slot] = (spelling, self.search(address::parse(text))?);
+                }
+                self.recent[slot].1
+            }
+            None => self.search(address::parse(text))?,
+        };
+        Ok(self.value(country, arena))
+    }
+
+    fn call_each<'a>(&mut self, rows: Batch<'a>, arena: &'a Arena) -> Result<&'a [Value<'a>], Fault> {
+        let texts = rows.columns()[0];
+        self.locate_all(texts, arena).inspect_err(|_| self.recent.fill(Default::default()))
+    }
+}
+
+/// Tries each layout in turn. A path that meets the wrong type is another layout, not damage.
+fn country_of<'r>(record: &LookupResult<'r, Mapped>) -> Option<&'r str> {
+    use PathElement::Key;
+    let layouts: [&[PathElement<'_>]; 3] =
+        [&[Key("country"), Key("iso_code")], &[Key("country_code")], &[Key("country")]];
+    layouts.into_iter().find_map(|path| record.decode_path::<&str>(path).ok().flatten())
+}

@@ -1,0 +1,132 @@
+//! `country` on MaxMind DB files that the tests write.
+
+use mrql_formats::{Arena, Batch, Type, Value};
+use mrql_stdlib::{Argument, Environment, EnvironmentError, EnvironmentSpec, Kernel, lookup};
+use std::net::Ipv4Addr;
+
+/// One of a node's two records.
+#[derive(Clone, Copy)]
+enum Link {
+    Node(usize),
+    /// A place in [`COUNTRIES`], each of which is stored in another layout.
+    Country(usize),
+    Nothing,
+}
+
+const COUNTRIES: [&str; 3] = ["GB", "SE", "Peru"];
+
+/// A database whose data start with `padding` unused bytes.
+fn database(nodes: &[[Link; 2]], record_bits: u8, ip_version: u8, padding: usize) -> Vec<u8> {
+    let string = |text: &str| [&[0x40 | text.len() as u8], text.as_bytes()].concat();
+    let map = |key: &str, value: Vec<u8>| [vec![0xE1], string(key), value].concat();
+    let [first, second, third] = COUNTRIES.map(string);
+    let data = [map("country", map("iso_code", first)), map("country_code", second), map("country", third)];
+    let record = |link| match link {
+        Link::Node(number) => number,
+        Link::Nothing => nodes.len(),
+        Link::Country(at) => nodes.len() + 16 + padding + data[..at].concat().len(),
+    };
+    let mut bytes = Vec::new();
+    for node in nodes {
+        let [left, right] = node.map(|link| (record(link) as u32).to_be_bytes());
+        bytes.extend(match record_bits {
+            24 => [&left[1..], &right[1..]].concat(),
+            28 => [&left[1..], &[left[0] << 4 | right[0]], &right[1..]].concat(),
+            _ => [left, right].concat(),
+        });
+    }
+    bytes.extend_from_slice(&[&vec![0; 16 + padding], &data.concat()[..], b"\xAB\xCD\xEFMaxMind.com\xE9"].concat());
+    for (key, value) in [
+        ("binary_format_major_version", vec![0xA1, 2]),
+        ("binary_format_minor_version", vec![0xA0]),
+        ("build_epoch", vec![0x01, 0x02, 1]),
+        ("database_type", string("test")),
+        ("description", vec![0xE0]),
+        ("ip_version", vec![0xA1, ip_version]),
+        ("languages", vec![0x00, 0x04]),
+        ("node_count", [&[0xC4], &(nodes.len() as u32).to_be_bytes()[..]].concat()),
+        ("record_size", vec![0xA1, record_bits]),
+    ] {
+        bytes.extend([string(key), value].concat());
+    }
+    bytes
+}
+
+fn open(name: &str, bytes: &[u8]) -> Result<Kernel, EnvironmentError> {
+    let path = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+    std::fs::write(&path, bytes).unwrap();
+    let environment = Environment::new(&EnvironmentSpec { geoip: Some(path.clone()), ..Default::default() });
+    std::fs::remove_file(path).unwrap();
+    Ok(lookup("country").unwrap().kernel(&[Argument::varying(Type::Text)], &environment?).unwrap())
+}
+
+#[test]
+fn another_kind_of_file_is_refused() {
+    assert!(matches!(open("other.mmdb", b"not a database"), Err(EnvironmentError::BadDatabase { .. })));
+}
+
+#[test]
+fn a_database_is_read_in_each_layout() {
+    let nodes = [[Link::Node(1), Link::Country(2)], [Link::Country(0), Link::Country(1)]];
+    let (mut kernel, arena) = (open("layouts.mmdb", &database(&nodes, 24, 4, 0)).unwrap(), Arena::new());
+    let mut country = |ip: &str| kernel.call(&[Value::text(arena.alloc_str(ip))], &arena).unwrap();
+    // More addresses than the cache holds, so that they replace each other there.
+    for index in (0..20_000).chain(0..20_000) {
+        let expected = ["GB", "SE", "Peru", "Peru"][index % 256 / 64];
+        assert_eq!(country(&format!("{}.1.{}.1", index % 256, index / 256)), Value::text(expected));
+    }
+    let others = ["::ffff:64.0.0.1", "2001:db8::1", "no address"].map(country);
+    assert_eq!(others, [Value::text("SE"), Value::NULL, Value::NULL]);
+}
+
+/// Grows a tree of up to `levels` along the bits of `path`, with leaves beside it.
+fn branch(nodes: &mut Vec<[Link; 2]>, root: usize, path: u32, levels: u32, random: &mut fastrand::Rng) {
+    let mut at = root;
+    for level in 0..levels - 1 {
+        let side = (path >> (31 - level) & 1) as usize;
+        if !matches!(nodes[at][side], Link::Node(_)) {
+            nodes[at][side] = Link::Node(nodes.len());
+            nodes.push([(); 2].map(|()| if random.bool() { Link::Country(random.usize(..3)) } else { Link::Nothing }));
+        }
+        let Link::Node(next) = nodes[at][side] else { unreachable!() };
+        at = next;
+    }
+}
+
+fn descend(nodes: &[[Link; 2]], root: usize, address: u32) -> Value<'static> {
+    let step = |link, level: u32| if let Link::Node(at) = link { nodes[at][(address >> level & 1) as usize] } else { link };
+    match (0..32).rev().fold(Link::Node(root), step) {
+        Link::Country(at) => Value::text(COUNTRIES[at]),
+        _ => Value::NULL,
+    }
+}
+
+#[test]
+fn batches_find_what_the_tree_holds_at_every_record_size() {
+    let mut random = fastrand::Rng::with_seed(1);
+    // The padding makes records use their bits above the 24th.
+    for (record_bits, ip_version, padding) in [(24, 4, 0), (24, 6, 0), (28, 6, 1 << 24), (32, 4, 1 << 24)] {
+        let root = if ip_version == 6 { 96 } else { 0 };
+        let mut nodes: Vec<_> = (1..=root).map(|next| [Link::Node(next), Link::Nothing]).collect();
+        nodes.push([Link::Nothing; 2]);
+        let paths: Vec<u32> = (0..300).map(|_| random.u32(..)).collect();
+        paths.iter().for_each(|path| branch(&mut nodes, root, *path, random.u32(1..=32), &mut random));
+        let mut kernel = open("random.mmdb", &database(&nodes, record_bits, ip_version, padding)).unwrap();
+        for _ in 0..30 {
+            let arena = Arena::new();
+            let row = |_| {
+                let address = paths[random.usize(..paths.len())] ^ (1 << random.u32(..32)) >> 1;
+                let (dotted, country) = (Ipv4Addr::from(address), descend(&nodes, root, address));
+                match random.u8(..20) {
+                    0 => (Value::NULL, Value::NULL),
+                    1 => (Value::text("example.org"), Value::NULL),
+                    2 => (Value::text(arena.alloc_str(&format!("::ffff:{dotted}"))), country),
+                    _ => (Value::text(arena.alloc_str(&dotted.to_string())), country),
+                }
+            };
+            let (texts, expected): (Vec<_>, Vec<_>) = (0..500).map(row).unzip();
+            assert_eq!(kernel.call_each(Batch::new(&arena, texts.len(), [&texts[..]]), &arena).unwrap(), expected);
+            assert_eq!(kernel.call(&texts[..1], &arena).unwrap(), expected[0]);
+        }
+    }
+}
