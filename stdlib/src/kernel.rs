@@ -193,7 +193,11 @@ unsafe fn release<F>(state: NonNull<u8>) {
 
 /// # Safety
 /// `state` is a `State<F>` that nothing else is using.
-unsafe fn enter_each<'a, F: Body>(state: NonNull<u8>, rows: Batch<'a>, arena: &'a Arena) -> Result<&'a [Value<'a>], Fault> {
+unsafe fn enter_each<'a, F: Body>(
+    state: NonNull<u8>,
+    rows: Batch<'a>,
+    arena: &'a Arena,
+) -> Result<&'a [Value<'a>], Fault> {
     // SAFETY: the caller's promise.
     unsafe { state.cast::<State<F>>().as_mut() }.body.call_each(rows, arena)
 }

@@ -94,7 +94,8 @@ fn branch(nodes: &mut Vec<[Link; 2]>, root: usize, path: u32, levels: u32, rando
 }
 
 fn descend(nodes: &[[Link; 2]], root: usize, address: u32) -> Value<'static> {
-    let step = |link, level: u32| if let Link::Node(at) = link { nodes[at][(address >> level & 1) as usize] } else { link };
+    let step =
+        |link, level: u32| if let Link::Node(at) = link { nodes[at][(address >> level & 1) as usize] } else { link };
     match (0..32).rev().fold(Link::Node(root), step) {
         Link::Country(at) => Value::text(COUNTRIES[at]),
         _ => Value::NULL,

@@ -26,8 +26,8 @@ pub struct Frame<'a> {
     pub outputs: *const *mut Value<'a>,
     /// The group of each row, if the routine has states.
     pub groups: *const u32,
-    /// The states of all groups, group after group.
-    pub states: *mut Value<'static>,
+    /// The words of the states of all groups, group after group.
+    pub states: *mut u64,
     /// For each call in [`MachineCode::calls`], its kernel's entry and state.
     pub kernels: *const [usize; 2],
     /// Where functions put what they make.

@@ -1,7 +1,7 @@
 //! The loop over a batch, and the actions in it.
 
 use super::{Failure, Frame, imports};
-use crate::expr::{Action, Column, Expr, ExprKind, Op, Routine};
+use crate::expr::{Action, Column, Expr, ExprKind, Op, Routine, State};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{
@@ -118,7 +118,7 @@ impl Builder<'_> {
             let at = self.b.ins().iadd(groups, at);
             let group = self.b.ins().load(I32, flags(), at, 0);
             let group = self.b.ins().uextend(I64, group);
-            let at = self.scale(group, routine.states.len() as i64 * i64::from(VALUE_BYTES));
+            let at = self.scale(group, 8 * State::words(&routine.states) as i64);
             self.states = self.b.ins().iadd(states, at);
         }
         let kept_so_far = self.b.use_var(kept);
@@ -188,7 +188,7 @@ impl Builder<'_> {
         self.b.switch_to_block(holds);
         if let ExprKind::Apply(Op::Not, negated) = &condition.kind
             && let ExprKind::Apply(Op::IsNull, tested) = &negated[0].kind
-            && let Some(column) = tested[0].as_column().filter(|column| self.state_index(column).is_none())
+            && let Some(column) = tested[0].as_column().filter(|column| self.state(column).is_none())
         {
             let value = self.column(column);
             let value = if borrows(&column.ty) {
@@ -200,14 +200,17 @@ impl Builder<'_> {
         }
     }
 
-    fn state_index(&self, column: &Column) -> Option<usize> {
-        self.routine.states.iter().position(|state| state.column == *column)
+    /// Where a state lies among its group's, and whether it is a bare word.
+    fn state(&self, column: &Column) -> Option<(i32, bool)> {
+        let states = &self.routine.states;
+        let index = states.iter().position(|state| state.column == *column)?;
+        Some((8 * State::words(&states[..index]) as i32, states[index].bare_kind().is_some()))
     }
 
     fn set(&mut self, state: &Column, value: &Expr) {
-        let index = self.state_index(state).expect("only states are set");
-        let (mut value, at) = (self.expression(value), index as i32 * VALUE_BYTES);
-        if self.routine.states[index].never_null && !borrows(&state.ty) {
+        let (at, is_bare) = self.state(state).expect("only states are set");
+        let mut value = self.expression(value);
+        if is_bare {
             self.b.ins().store(flags(), value.word, self.states, at);
             return;
         }
@@ -234,10 +237,12 @@ impl Builder<'_> {
         if let Some(known) = self.known.get(&column.id) {
             return *known;
         }
-        if let Some(index) = self.state_index(column) {
-            let value = self.load_pair(self.states, index as i32 * VALUE_BYTES);
-            let is_plain = self.routine.states[index].never_null && !borrows(&column.ty);
-            return if is_plain { self.present(value.word, &column.ty) } else { value };
+        if let Some((at, is_bare)) = self.state(column) {
+            if !is_bare {
+                return self.load_pair(self.states, at);
+            }
+            let word = self.load(self.states, at);
+            return self.present(word, &column.ty);
         }
         let input = self.routine.inputs.iter().position(|input| input == column);
         let input = input.unwrap_or_else(|| unreachable!("the plan provides {column}"));

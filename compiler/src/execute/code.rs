@@ -127,10 +127,7 @@ impl<'c> Runner<'c> {
                 passed.iter().map(|input| batch.columns()[input.unwrap_or_default()]),
             ));
         }
-        if !routine.states.is_empty() {
-            let highest = groups[..batch.rows()].iter().fold(0, |highest, group| highest.max(*group));
-            assert!(batch.rows() == 0 || states.has(highest, routine.states.len()));
-        }
+        assert!(routine.states.is_empty() || states.has(&groups[..batch.rows()], &routine.states));
         match evaluation {
             Evaluation::Compiled => self.compiled(batch, groups, states, arena),
             Evaluation::Interpreted => self.interpreted(batch, groups, states, arena),
@@ -197,11 +194,7 @@ impl<'c> Runner<'c> {
             let group = groups.get(at).copied().unwrap_or_default();
             row.clear();
             row.extend(
-                routine
-                    .states
-                    .iter()
-                    .map(|state| &state.column)
-                    .zip(states.of(group).iter().map(|it| it.copy_into(arena))),
+                routine.states.iter().map(|state| &state.column).zip(states.of(group).map(|it| it.copy_into(arena))),
             );
             row.extend(routine.inputs.iter().zip(batch.row(at)));
             if self.interpret(&routine.actions, &mut row, arena)? {

@@ -1,7 +1,7 @@
 //! The unit of compilation: what is done to each row of a batch.
 
 use super::{Column, Expr};
-use mrql_formats::Constant;
+use mrql_formats::{Constant, Kind};
 use serde::{Deserialize, Serialize};
 
 /// A variable that a group keeps from row to row.
@@ -13,6 +13,19 @@ pub struct State {
     pub initial: Constant,
     /// Promises that it is never null, which spares compiled code the check.
     pub never_null: bool,
+}
+
+impl State {
+    /// Its kind, if it is a number that is never null. Such a state is stored as one word, and any other as two.
+    pub fn bare_kind(&self) -> Option<Kind> {
+        let kind = self.column.ty.kind();
+        (self.never_null && !matches!(kind, Kind::Null | Kind::Text | Kind::Json | Kind::List)).then_some(kind)
+    }
+
+    /// How many words `states` take together.
+    pub fn words(states: &[Self]) -> usize {
+        states.iter().map(|state| if state.bare_kind().is_some() { 1 } else { 2 }).sum()
+    }
 }
 
 /// One thing done to a row.

@@ -136,7 +136,7 @@ mod tests {
             [("name", Type::Text), ("n", Type::Int), ("more", Type::Text)].map(|(name, ty)| (name.to_owned(), ty));
         let (mut table, mut piece) = (Table::new(&columns, Some(24), Length::Preview), Vec::new());
         let values = [Value::text("\x1b[2J日本語日本語日本語"), Value::int(123_456), Value::text("x")];
-        (0..PREVIEW_ROWS + 2).for_each(|_| row::write_all(&values, &mut piece));
+        (0..PREVIEW_ROWS + 2).for_each(|_| row::write_all(values.iter().copied(), &mut piece));
         let text = table.write(&piece) + &table.finish();
         let lines: Vec<_> = text.lines().collect();
         assert_eq!(lines[..3], ["name                   n", "────────────────  ──────", "\\u{1b}[2J日本語…  123456"]);

@@ -1,8 +1,7 @@
 //! Turns what a parser gives into values of the column's type, a column of a batch at a time.
 
 use super::{Reading, Spelling, Typing};
-use crate::text::lanes::{LANES, Lanes, UNREAD};
-use crate::text::moment;
+use crate::text::{decimal, moment};
 use crate::vector::{self, Block, Kernel};
 use crate::{Arena, Field, Kind, Scan, Type, Value, json};
 
@@ -95,34 +94,42 @@ impl<'a> Job<'a, '_> {
         None
     }
 
-    /// Reads ints, or with a `point` floats, in lanes. What is left unread there gets the plain conversion.
+    /// The same for numbers, of which `quick` is given the start and the length.
     #[inline(always)]
-    fn numbers(self, point: Option<u8>) -> Option<usize> {
-        let (mut lanes, mut words) = (Lanes::new(), [0; LANES]);
-        let kind = if point.is_some() { Kind::Float } else { Kind::Int };
-        for (group, values) in self.values.chunks_mut(LANES).enumerate() {
-            for (lane, value) in (0..LANES).zip(values.iter()) {
+    fn numbers(self, quick: impl Fn(usize, usize) -> Option<Value<'a>>) -> Option<usize> {
+        let (origin, mut done) = (self.chunk.as_ptr().addr(), 0);
+        loop {
+            // With no call in this loop, its constants stay in registers.
+            while let Some(value) = self.values.get_mut(done) {
                 // A value that is not text has no length, and text that is not in the chunk lies out of its range.
-                let start = (value.word() as usize).wrapping_sub(self.chunk.as_ptr().addr());
-                lanes.set(lane, self.chunk, start, (value.meta() >> Value::LENGTH_SHIFT) as usize);
+                let start = (value.word() as usize).wrapping_sub(origin);
+                let Some(number) = quick(start, (value.meta() >> Value::LENGTH_SHIFT) as usize) else { break };
+                (*value, done) = (number, done + 1);
             }
-            match point {
-                Some(point) => lanes.floats(point, &mut words),
-                None => lanes.ints(&mut words),
-            }
-            if !words[..values.len()].contains(&UNREAD) {
-                values.iter_mut().zip(&words).for_each(|(value, &word)| *value = Value::from_word(kind, word));
-                continue;
-            }
-            for (lane, (value, &word)) in values.iter_mut().zip(&words).enumerate() {
-                let plain = || self.converter.plain(*value, self.spelling, self.arena);
-                match if word == UNREAD { plain() } else { Some(Value::from_word(kind, word)) } {
-                    Some(converted) => *value = converted,
-                    None => return Some(group * LANES + lane),
-                }
-            }
+            let value = self.values.get_mut(done)?;
+            let Some(converted) = self.converter.plain(*value, self.spelling, self.arena) else { return Some(done) };
+            (*value, done) = (converted, done + 1);
         }
-        None
+    }
+
+    #[inline(always)]
+    fn ints<B: Block>(self) -> Option<usize> {
+        let chunk = self.chunk;
+        self.numbers(
+            #[inline(always)]
+            |start, length| Some(Value::int(decimal::int::<B>(chunk, start, length)?)),
+        )
+    }
+
+    #[inline(always)]
+    fn floats<B: Block>(self, point: u8) -> Option<usize> {
+        let chunk = self.chunk;
+        self.numbers(
+            #[inline(always)]
+            |start, length| {
+                Some(Value::from_word(Kind::Float, decimal::float::<B>(chunk, start, length, point)?.to_bits()))
+            },
+        )
     }
 }
 
@@ -137,10 +144,10 @@ impl Kernel for Job<'_, '_> {
         match self.converter {
             Converter::None => None,
             _ if !spelling.nulls.is_empty() => self.each(|_, _, _| None),
-            Text(Reading::Int) | Json(Type::Int) | Declared(Type::Int) => self.numbers(None),
-            &Text(Reading::Float(point)) => self.numbers(Some(point)),
-            Json(Type::Float) => self.numbers(Some(b'.')),
-            Declared(Type::Float) if spelling.allows_point(b'.') => self.numbers(Some(b'.')),
+            Text(Reading::Int) | Json(Type::Int) | Declared(Type::Int) => self.ints::<B>(),
+            &Text(Reading::Float(point)) => self.floats::<B>(point),
+            Json(Type::Float) => self.floats::<B>(b'.'),
+            Declared(Type::Float) if spelling.allows_point(b'.') => self.floats::<B>(b'.'),
             Text(Reading::Text) | Declared(Type::Text)
                 if matches!(self.converter, Text(_)) || !is_json(self.values) =>
             {

@@ -76,11 +76,9 @@ fn write_list(items: &[Value<'_>], direction: Direction, out: &mut Vec<u8>) {
 #[inline(always)]
 fn write_number(number: i64, out: &mut Vec<u8>) {
     let sign = number >> 63;
-    let size = (71 - (number ^ sign).leading_zeros()) / 8;
-    let mut bytes = [(ZERO + size as u8) ^ sign as u8; 9];
-    bytes[1..].copy_from_slice(&number.wrapping_shl(64 - 8 * size).to_be_bytes());
-    out.extend_from_slice(&bytes);
-    out.truncate(out.len() - 8 + size as usize);
+    let size = row::byte_count((number ^ sign) as u64);
+    let digits = number.wrapping_shl(64 - 8 * size as u32).to_be_bytes();
+    row::append_head((ZERO + size as u8) ^ sign as u8, digits, size, out);
 }
 
 /// Takes one key of type `ty` off the front of `bytes`.
@@ -106,19 +104,26 @@ pub fn read<'a>(bytes: &mut &[u8], ty: &Type, direction: Direction, arena: &'a A
 fn read_number(bytes: &mut &[u8]) -> i64 {
     let sign = -i64::from(bytes[0] < ZERO);
     let size = usize::from((bytes[0] ^ sign as u8) - ZERO);
-    let number = bytes[1..=size].iter().fold(sign, |number, byte| number << 8 | i64::from(*byte));
+    let digits = &bytes[1..=size];
+    let number = match digits.first_chunk().zip(digits.last_chunk()) {
+        Some((high, low)) => {
+            let [high, low] = [*high, *low].map(|half| i64::from(u32::from_be_bytes(half)));
+            (sign << 32 | high) << (8 * (size - 4)) | low
+        }
+        None => digits.iter().fold(sign, |number, byte| number << 8 | i64::from(*byte)),
+    };
     *bytes = &bytes[1 + size..];
     number
 }
 
 #[inline]
 fn read_text<'a>(bytes: &mut &[u8], direction: Direction, arena: &'a Arena) -> &'a str {
-    let length = bytes.iter().position(|byte| *byte == direction.end()).expect("a text key has an end");
-    let shifted = bytes[..length].iter();
-    let text = match direction {
-        Direction::Ascending => arena.alloc_slice_fill_iter(shifted.map(|byte| byte.wrapping_sub(1))),
-        Direction::Descending => arena.alloc_slice_fill_iter(shifted.map(|byte| 0xFD_u8.wrapping_sub(*byte))),
-    };
+    let length = memchr::memchr(direction.end(), bytes).expect("a text key has an end");
+    let text = arena.alloc_slice_copy(&bytes[..length]);
+    match direction {
+        Direction::Ascending => text.iter_mut().for_each(|byte| *byte = byte.wrapping_sub(1)),
+        Direction::Descending => text.iter_mut().for_each(|byte| *byte = 0xFD_u8.wrapping_sub(*byte)),
+    }
     *bytes = &bytes[length + 1..];
     row::as_text(text)
 }

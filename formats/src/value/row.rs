@@ -10,23 +10,47 @@ const KINDS: [Kind; 7] = [Kind::Null, Kind::Bool, Kind::Int, Kind::Float, Kind::
 /// Appends `value`.
 #[inline(always)]
 pub fn write(value: Value<'_>, out: &mut Vec<u8>) {
-    let number = if value.borrows() { value.meta() >> Value::LENGTH_SHIFT } else { value.word() };
-    let size = (71 - number.leading_zeros() as usize) / 8;
-    let mut head = [(value.kind() as u8) << 4 | size as u8; 9];
-    head[1..].copy_from_slice(&number.to_le_bytes());
-    // A copy of fixed size, cut back, is cheaper than a copy of varying size.
-    out.extend_from_slice(&head);
-    out.truncate(out.len() - 8 + size);
+    let head = |number: u64, out: &mut Vec<u8>| {
+        let size = byte_count(number);
+        append_head((value.kind() as u8) << 4 | size as u8, number.to_le_bytes(), size, out);
+    };
+    if !value.borrows() {
+        return head(value.word(), out);
+    }
+    head(value.meta() >> Value::LENGTH_SHIFT, out);
     match value.kind() {
-        Kind::Text | Kind::Json => out.extend_from_slice(value.as_str().as_bytes()),
-        Kind::List => write_all(value.as_list(), out),
-        _ => {}
+        Kind::List => write_list(value.as_list(), out),
+        _ => out.extend_from_slice(value.as_str().as_bytes()),
+    }
+}
+
+fn write_list(items: &[Value<'_>], out: &mut Vec<u8>) {
+    write_all(items.iter().copied(), out);
+}
+
+/// How many bytes `number` needs; none for 0.
+#[inline(always)]
+pub(super) fn byte_count(number: u64) -> usize {
+    (71 - number.leading_zeros() as usize) / 8
+}
+
+/// Appends `first`, and the first `size` bytes of `rest`. A copy of fixed size is cheaper than one of varying size.
+#[inline(always)]
+pub(super) fn append_head(first: u8, rest: [u8; 8], size: usize, out: &mut Vec<u8>) {
+    out.reserve(9);
+    let length = out.len();
+    // SAFETY: there is room for nine bytes, and the new length takes in only some of those.
+    unsafe {
+        let end = out.as_mut_ptr().add(length);
+        end.write(first);
+        end.add(1).cast::<[u8; 8]>().write(rest);
+        out.set_len(length + 1 + size.min(8));
     }
 }
 
 /// Appends each of `values`.
-pub fn write_all(values: &[Value<'_>], out: &mut Vec<u8>) {
-    values.iter().for_each(|value| write(*value, out));
+pub fn write_all<'a>(values: impl IntoIterator<Item = Value<'a>>, out: &mut Vec<u8>) {
+    values.into_iter().for_each(|value| write(value, out));
 }
 
 /// Takes one value off the front of `bytes`. Text is borrowed, and lists are built in `arena`.

@@ -6,7 +6,10 @@
 mod neon;
 #[cfg(target_arch = "x86_64")]
 mod x86;
+#[cfg(target_arch = "x86_64")]
+mod x86_digits;
 
+use crate::text::decimal::Digits;
 #[cfg(target_arch = "aarch64")]
 use neon::{Baseline, json_specials};
 #[cfg(target_arch = "x86_64")]
@@ -64,6 +67,12 @@ pub(crate) trait Block: Copy {
             out[USUAL..].chunks_exact_mut(4).take((count - USUAL).div_ceil(4)).for_each(write);
         }
         count
+    }
+
+    /// Reads the last `length` bytes, 1 to 16, if they are digits, and at most one `point`.
+    #[inline(always)]
+    fn digits(window: &[u8; 16], length: usize, point: Option<u8>) -> Option<Digits> {
+        Digits::read(window, length, point)
     }
 
     /// The first 64 of `bytes`, with anything past their end, and a bit for each that exists.

@@ -1,6 +1,7 @@
 //! Blocks in SSE2, AVX2 and AVX-512 registers.
 
 use super::{Block, Kernel, existing};
+use crate::text::decimal::Digits;
 use std::arch::x86_64::*;
 
 #[derive(Clone, Copy)]
@@ -72,6 +73,12 @@ impl Block for Avx2 {
         // SAFETY: this type is used only under `run_avx2`.
         let (low, high) = unsafe { (_mm256_movemask_epi8(self.0[0]), _mm256_movemask_epi8(self.0[1])) };
         u64::from(low as u32) | u64::from(high as u32) << 32
+    }
+
+    #[inline(always)]
+    fn digits(window: &[u8; 16], length: usize, point: Option<u8>) -> Option<Digits> {
+        // SAFETY: this type is used only under `run_avx2`.
+        unsafe { super::x86_digits::read(window, length, point) }
     }
 
     #[inline(always)]
@@ -154,6 +161,12 @@ impl Block for Avx512 {
     fn high(self) -> u64 {
         // SAFETY: this type is used only under `run_avx512`.
         unsafe { _mm512_movepi8_mask(self.0) }
+    }
+
+    #[inline(always)]
+    fn digits(window: &[u8; 16], length: usize, point: Option<u8>) -> Option<Digits> {
+        // SAFETY: this type is used only under `run_avx512`.
+        unsafe { super::x86_digits::read(window, length, point) }
     }
 
     #[inline(always)]

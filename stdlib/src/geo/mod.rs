@@ -61,7 +61,8 @@ impl Database {
         // SAFETY: sound unless the file is rewritten in place during a run. Unlike a log, a database is
         // replaced by renaming a new file over it, and the manual says that it must be.
         let bytes = Mapped(Arc::new(unsafe { Mmap::map(&file) }.map_err(|error| bad(error.to_string()))?));
-        let reader = Reader::from_source(bytes.clone()).map_err(|error| bad(format!("not a MaxMind DB file ({error})")))?;
+        let reader =
+            Reader::from_source(bytes.clone()).map_err(|error| bad(format!("not a MaxMind DB file ({error})")))?;
         let ipv4_root = Tree::new(bytes.as_ref(), reader.metadata()).root();
         Ok(Self { path: path.to_owned(), bytes, reader, ipv4_root })
     }

@@ -36,13 +36,20 @@ impl<'d> Tree<'d> {
         // A node is its two records, big-endian. Those of 28 bits keep their top four in the node's middle byte.
         match self.record_bits {
             24 => self.descend::<6>(addresses, records, |node| [node >> 40, node >> 16 & 0xFF_FFFF]),
-            28 => self.descend::<7>(addresses, records, |node| [(node >> 36 & 15) << 24 | node >> 40, node >> 8 & 0xFFF_FFFF]),
+            28 => self.descend::<7>(addresses, records, |node| {
+                [(node >> 36 & 15) << 24 | node >> 40, node >> 8 & 0xFFF_FFFF]
+            }),
             _ => self.descend::<8>(addresses, records, |node| [node >> 32, node & 0xFFFF_FFFF]),
         }
     }
 
     #[inline(always)]
-    fn descend<const BYTES: usize>(&self, addresses: &[u32], records: &mut [Record], children: impl Fn(u64) -> [u64; 2]) {
+    fn descend<const BYTES: usize>(
+        &self,
+        addresses: &[u32],
+        records: &mut [Record],
+        children: impl Fn(u64) -> [u64; 2],
+    ) {
         for level in (0..32).rev() {
             let mut goes_on = false;
             for (record, address) in records.iter_mut().zip(addresses) {

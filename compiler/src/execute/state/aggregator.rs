@@ -179,9 +179,7 @@ impl<'c> Aggregator<'c> {
             .filter(|member| member.tally.bytes() > limit)
             .try_for_each(|member| member.tally.spill(store, limit))?;
         match self.code.aggregates.iter().find(|it| matches!(it.fold, Fold::Machine(_))) {
-            Some(machine)
-                if self.machines.states.of(0).iter().any(|state| state.as_str().len() > store.budget() / 8) =>
-            {
+            Some(machine) if self.machines.states.of(0).any(|state| state.as_str().len() > store.budget() / 8) => {
                 Err(Error::TooLarge(format!("the state of `{}`", machine.text)))
             }
             _ => Ok(()),

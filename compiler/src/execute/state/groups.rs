@@ -1,6 +1,6 @@
 //! Numbers the distinct keys of rows.
 
-use super::key_table::KeyTable;
+use super::key_table::{KeyTable, pack_word};
 use crate::expr::Column;
 use mrql_formats::value::key::{self, Direction};
 use mrql_formats::value::row;
@@ -41,10 +41,10 @@ impl Encoded {
         self.bytes.clear();
         self.bounds.clear();
         self.bounds.push(0);
-        self.bounds.extend(rows.map(|at| {
+        for at in rows {
             write(at, &mut self.bytes);
-            self.bytes.len()
-        }));
+            self.bounds.push(self.bytes.len());
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -63,7 +63,11 @@ impl Encoded {
 
 #[inline(always)]
 fn text_key<'a>(value: Value<'a>) -> &'a [u8] {
-    if value.kind() == Kind::Text { value.as_str().as_bytes() } else { NULL_TEXT }
+    if value.kind() != Kind::Text {
+        std::hint::cold_path();
+        return NULL_TEXT;
+    }
+    value.as_str().as_bytes()
 }
 
 #[inline(always)]
@@ -100,11 +104,12 @@ impl Groups {
         match self.form {
             Form::Text => {
                 let texts = &columns[0][..rows];
-                self.table.intern(rows, |at| text_key(texts[at]), numbers);
+                self.table.intern(rows, move |at| text_key(texts[at]), numbers);
             }
             Form::Number(_) => {
                 let values = &columns[0][..rows];
-                self.table.intern(rows, |at| number_key(&values[at]), numbers);
+                let packed = move |at: usize| pack_word(values[at].word(), !values[at].is_null());
+                self.table.intern_packed(rows, packed, move |at| number_key(&values[at]), numbers);
             }
             Form::Row(0) => {
                 self.table.intern(rows.min(1), |_| &[], numbers);
@@ -134,8 +139,11 @@ impl Groups {
     pub fn write_key(&self, group: u32, arena: &Arena, out: &mut Vec<u8>) {
         let mut bytes = self.table.key(group);
         match self.form {
+            Form::Text if bytes == NULL_TEXT => key::write(Value::NULL, Direction::Ascending, out),
             Form::Text => {
-                key::write(std::str::from_utf8(bytes).map_or(Value::NULL, Value::text), Direction::Ascending, out)
+                // SAFETY: in this form every other key is the bytes of a text.
+                let text = unsafe { str::from_utf8_unchecked(bytes) };
+                key::write(Value::text(text), Direction::Ascending, out);
             }
             Form::Number(kind) => {
                 let number =

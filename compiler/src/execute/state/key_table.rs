@@ -14,8 +14,6 @@ const INLINE_BYTES: usize = 15;
 const LONG: u64 = 0xFF << 56;
 /// Equals no key. Free slots point to it.
 const NO_KEY: Packed = [0, 0xFE << 56];
-/// Equals nothing that a slot points to.
-const NO_MATCH: Packed = [1, 0xFE << 56];
 const LEAST_SLOTS: usize = 1 << 12;
 /// Up to this size a table stays in the cache, and can afford to be very sparse.
 const CACHED_KEYS: usize = 1 << 12;
@@ -30,7 +28,7 @@ pub struct KeyTable {
     slots: Vec<u32>,
     /// [`NO_KEY`], then each key, in little-endian order.
     keys: Vec<[[u8; 8]; 2]>,
-    /// The long keys, each after its length.
+    /// The long keys, each after its length. None is at 0, so no stored long key equals a packed one.
     bytes: Vec<u8>,
     /// Random, so that no input is slow on every run. Numbers do not depend on it.
     seeds: [u64; 2],
@@ -39,38 +37,50 @@ pub struct KeyTable {
     misses: Vec<u32>,
 }
 
-/// The bytes of a short key, padded with zeroes.
+/// A key of up to [`INLINE_BYTES`], if one load of fixed size can fetch it. That spares a branch on its length.
 #[inline(always)]
-fn load_short(key: &[u8]) -> u128 {
+fn load_short(key: &[u8]) -> Option<Packed> {
     #[cfg(all(target_arch = "x86_64", not(miri)))]
-    if !key.is_empty() && key.as_ptr().addr() % 4096 <= 4096 - 16 {
-        const MASKS: [u128; 16] = {
-            let (mut masks, mut length) = ([0; 16], 0);
+    if key.len().wrapping_sub(1) < INLINE_BYTES && key.as_ptr().addr().wrapping_add(15) & 0xFF0 != 0 {
+        /// By length: the masks for both words, and the length in its place.
+        static SHAPES: [[u64; 16]; 3] = {
+            let (mut shapes, mut length) = ([[0; 16]; 3], 0);
             while length < 16 {
-                masks[length] = (1 << (8 * length)) - 1;
+                let mask = (1_u128 << (8 * length)) - 1;
+                (shapes[0][length], shapes[1][length], shapes[2][length]) =
+                    (mask as u64, (mask >> 64) as u64, (length as u64) << 56);
                 length += 1;
             }
-            masks
+            shapes
         };
         let (low, high): (u64, u64);
-        // SAFETY: all 16 bytes lie in the page of the key's first byte, so the loads cannot fault, and
-        // those past the key are masked away. One load of fixed size spares a branch on the length.
+        // SAFETY: the 16th byte is not among the first of a page, so all lie in the page of the key's first byte, and the
+        // loads cannot fault. Those past the key are masked away.
         unsafe {
             std::arch::asm!("mov {0}, [{2}]", "mov {1}, [{2} + 8]", out(reg) low, lateout(reg) high, in(reg) key.as_ptr(),
                 options(nostack, readonly, pure, preserves_flags));
         }
-        return (u128::from(high) << 64 | u128::from(low)) & MASKS[key.len() & 15];
+        return Some([low & SHAPES[0][key.len()], high & SHAPES[1][key.len()] | SHAPES[2][key.len()]]);
     }
-    key.iter().rev().fold(0, |word, byte| word << 8 | u128::from(*byte))
+    let _ = key;
+    None
 }
 
 #[inline(always)]
 fn pack(key: &[u8]) -> Packed {
-    if key.len() > INLINE_BYTES {
-        return [hash(key), LONG];
-    }
-    let word = load_short(key);
-    [word as u64, (word >> 64) as u64 | (key.len() as u64) << 56]
+    load_short(key).unwrap_or_else(|| {
+        if key.len() > INLINE_BYTES {
+            return [hash(key), LONG];
+        }
+        let word = key.iter().rev().fold(0, |word, byte| word << 8 | u128::from(*byte));
+        [word as u64, (word >> 64) as u64 | (key.len() as u64) << 56]
+    })
+}
+
+/// The form of a key that is the bytes of `word` in memory, or else, with a `word` of 0, empty.
+#[inline(always)]
+pub fn pack_word(word: u64, is_present: bool) -> Packed {
+    [word.to_le(), (8 * u64::from(is_present)) << 56]
 }
 
 /// The slot where a search starts, among a power of two of them.
@@ -82,7 +92,7 @@ fn home([low, high]: Packed, seeds: [u64; 2], slots: usize) -> usize {
 
 impl KeyTable {
     pub fn new() -> Self {
-        let (random, (bytes, packed, misses)) = (RandomState::new(), Default::default());
+        let (random, bytes, (packed, misses)) = (RandomState::new(), vec![0], Default::default());
         let (slots, keys) = (vec![0], vec![NO_KEY.map(u64::to_le_bytes)]);
         Self { slots, keys, bytes, seeds: [random.hash_one(0), random.hash_one(1)], packed, misses }
     }
@@ -117,7 +127,7 @@ impl KeyTable {
         }
         self.slots.fill(0);
         self.keys.truncate(1);
-        self.bytes.clear();
+        self.bytes.truncate(1);
     }
 
     /// The number of `key`, or else the free slot where it belongs.
@@ -177,22 +187,40 @@ impl KeyTable {
 
     /// Puts in `numbers` those of the keys `key(0)` to `key(count - 1)`, and adds the new ones.
     #[inline(always)]
-    pub fn intern<'k>(&mut self, count: usize, key: impl Fn(usize) -> &'k [u8], numbers: &mut Vec<u32>) {
+    pub fn intern<'k>(&mut self, count: usize, key: impl Fn(usize) -> &'k [u8] + Copy, numbers: &mut Vec<u32>) {
+        self.intern_packed(
+            count,
+            #[inline(always)]
+            move |at| pack(key(at)),
+            key,
+            numbers,
+        );
+    }
+
+    /// The same, for a caller that has a quicker way to each key's packed form.
+    #[inline(always)]
+    pub fn intern_packed<'k>(
+        &mut self,
+        count: usize,
+        packed: impl Fn(usize) -> Packed + Copy,
+        key: impl Fn(usize) -> &'k [u8],
+        numbers: &mut Vec<u32>,
+    ) {
         self.reserve(count);
         numbers.resize(count, 0);
         self.misses.resize(count + 1, 0);
         if self.len() <= CACHED_KEYS {
-            for miss in 0..self.try_cached(&key, numbers) {
+            for miss in 0..self.try_cached(packed, numbers) {
                 let at = self.misses[miss] as usize;
-                numbers[at] = self.find_or_insert(pack(key(at)), key(at));
+                numbers[at] = self.find_or_insert(packed(at), key(at));
             }
             return;
         }
         self.packed.resize(count, NO_KEY);
         let (seeds, slots) = (self.seeds, self.slots.as_slice());
-        for (at, (packed, number)) in self.packed.iter_mut().zip(numbers.iter_mut()).enumerate() {
-            *packed = pack(key(at));
-            *number = home(*packed, seeds, slots.len()) as u32;
+        for (at, (kept, number)) in self.packed.iter_mut().zip(numbers.iter_mut()).enumerate() {
+            *kept = packed(at);
+            *number = home(*kept, seeds, slots.len()) as u32;
             prefetch(slots.as_ptr().wrapping_add(*number as usize));
         }
         for miss in 0..self.try_homes(numbers) {
@@ -208,12 +236,11 @@ impl KeyTable {
 
     /// Puts in `numbers` those at the keys' home slots, and notes the rows for which they may be wrong.
     #[inline(never)]
-    fn try_cached<'k>(&mut self, key: &impl Fn(usize) -> &'k [u8], numbers: &mut [u32]) -> usize {
+    fn try_cached(&mut self, packed: impl Fn(usize) -> Packed, numbers: &mut [u32]) -> usize {
         let (slots, keys, seeds) = (self.slots.as_slice(), self.keys.as_slice(), self.seeds);
         let (misses, mut missed) = (&mut self.misses[..=numbers.len()], 0);
         for (at, number) in numbers.iter_mut().enumerate() {
-            let key = key(at);
-            let packed = if key.len() > INLINE_BYTES { NO_MATCH } else { pack(key) };
+            let packed = packed(at);
             // SAFETY: a home is among the slots, each of which holds a place in `keys`; and `missed` is at most `at`.
             unsafe {
                 let place = *slots.get_unchecked(home(packed, seeds, slots.len()));
@@ -239,9 +266,9 @@ impl KeyTable {
             let [low, high] = keys[*number as usize].map(u64::from_le_bytes);
             *number = number.wrapping_sub(1);
             misses[missed] = at;
-            missed += usize::from(((low ^ packed[0]) | (high ^ packed[1]) != 0) | (high >= LONG));
+            missed += usize::from((low ^ packed[0]) | (high ^ packed[1]) != 0);
         }
-        if !self.bytes.is_empty() {
+        if self.bytes.len() > 1 {
             for at in &misses[..missed] {
                 let high = u64::from_le_bytes(keys[numbers[*at as usize].wrapping_add(1) as usize][1]);
                 let start = self.bytes.as_ptr().wrapping_add(high.saturating_sub(LONG) as usize);

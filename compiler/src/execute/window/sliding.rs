@@ -79,8 +79,7 @@ impl Rolling for Sliding<'_> {
     fn result<'a>(&mut self, frame: &Frame, arena: &'a Arena) -> Result<Value<'a>, Error> {
         self.machines.states.copy(self.top(), ALL);
         if self.merges {
-            let newer =
-                arena.alloc_slice_fill_iter(self.machines.states.of(NEWER).iter().map(|state| state.copy_into(arena)));
+            let newer = arena.alloc_slice_fill_iter(self.machines.states.of(NEWER).map(|state| state.copy_into(arena)));
             self.machines.merge(&[ALL], Batch::from_rows(arena, 1, newer.len(), newer), arena)?;
         } else {
             self.step(ALL, frame.iter().map(|(_, row)| row), arena)?;

@@ -42,7 +42,7 @@ impl<'c> Trailing<'c> {
                 self.aggregate.remove(&self.frame, arena)?;
                 self.bytes -= self.frame.pop_front().map_or(0, |(_, bytes)| bytes.len() + ROW_OVERHEAD);
             }
-            row::write_all(row, &mut bytes);
+            row::write_all(row.iter().copied(), &mut bytes);
             self.bytes += bytes.len() + ROW_OVERHEAD;
             self.frame.push_back((point, bytes));
         }

@@ -19,16 +19,35 @@ struct Quotes {
     doubled: bool,
 }
 
+/// A dialect's special bytes, each filling a block.
+#[derive(Clone, Copy)]
+struct Marks<B> {
+    delimiter: B,
+    quote: B,
+    /// All ones if the dialect has a quote.
+    has_quote: u64,
+    allows_quotes: bool,
+}
+
+impl<B: Block> Marks<B> {
+    #[inline(always)]
+    fn new(dialect: &Dialect) -> Self {
+        Self {
+            delimiter: B::load(&[dialect.delimiter; 64]),
+            quote: B::load(&[dialect.quote.unwrap_or_default(); 64]),
+            has_quote: if dialect.quote.is_some() { u64::MAX } else { 0 },
+            allows_quotes: dialect.escape.is_none() && !dialect.is_loose(),
+        }
+    }
+}
+
 impl Quotes {
     /// The block's field ends, and those that end records. `None` leaves the text to the plain parser.
     #[inline(always)]
-    fn ends<B: Block>(&mut self, block: B, dialect: &Dialect) -> Option<(u64, u64)> {
+    fn ends<B: Block>(&mut self, block: B, marks: Marks<B>) -> Option<(u64, u64)> {
         let feeds = block.equal(b'\n');
-        let ends = feeds | block.equal(dialect.delimiter);
-        let quotes = match dialect.quote {
-            Some(quote) => block.equal(quote),
-            None => 0,
-        };
+        let ends = feeds | block.same(marks.delimiter);
+        let quotes = block.same(marks.quote) & marks.has_quote;
         if quotes | self.inside | self.closed | self.returned == 0 {
             self.mid_field = !ends >> 63;
             return Some((ends, feeds));
@@ -42,7 +61,7 @@ impl Quotes {
         self.doubled |= opening & after_closing != 0;
         (self.inside, self.mid_field) = ((inside as i64 >> 63) as u64, !ends >> 63);
         (self.closed, self.returned, self.seen) = (closing >> 63, returns >> 63, true);
-        let is_regular = stray | trailing == 0 && dialect.escape.is_none() && !dialect.is_loose();
+        let is_regular = stray | trailing == 0 && marks.allows_quotes;
         is_regular.then_some((ends & !inside, feeds & !inside))
     }
 }
@@ -58,9 +77,9 @@ impl Kernel for LastBreak<'_> {
 
     #[inline(always)]
     fn run<B: Block>(self) -> Self::Output {
-        let (mut quotes, mut last) = (Quotes::default(), None);
+        let (mut quotes, marks, mut last) = (Quotes::default(), Marks::<B>::new(&self.dialect), None);
         for at in (0..self.lines.len()).step_by(64) {
-            let (_, feeds) = quotes.ends(B::at(self.lines, at), &self.dialect)?;
+            let (_, feeds) = quotes.ends(B::at(self.lines, at), marks)?;
             last = if feeds == 0 { last } else { Some(at + 64 - feeds.leading_zeros() as usize) };
         }
         Some(last)
@@ -92,11 +111,14 @@ impl Kernel for Fill<'_, '_> {
         let (mut quotes, mut at, mut fields, mut returns) = (Quotes::default(), rows.at, 0, 0);
         let (mut lines, mut records) = ([0; Batch::ROWS + 65], 0);
         lines[0] = starts[0];
+        let marks = Marks::<B>::new(&dialect);
         while at < bytes.len() && fields < most && records < room {
             let block = B::at(bytes, at);
-            let (ends, feeds) = quotes.ends(block, &dialect)?;
-            fields += B::flatten::<12>(ends, at + 1, &mut starts[fields + 1..]);
-            records += B::flatten::<4>(feeds, at + 1, &mut lines[records + 1..]);
+            let (ends, feeds) = quotes.ends(block, marks)?;
+            // Otherwise the compiler adds the 1 to each place on its own.
+            let after = std::hint::black_box(at + 1);
+            fields += B::flatten::<12>(ends, after, &mut starts[fields + 1..]);
+            records += B::flatten::<4>(feeds, after, &mut lines[records + 1..]);
             returns |= block.equal(b'\r');
             at += 64;
         }
@@ -121,16 +143,9 @@ impl Kernel for Fill<'_, '_> {
         for (place, slot) in slots.iter().enumerate().take(width) {
             let Some(slot) = *slot else { continue };
             let column = rows.column_mut(slot);
-            for (row, value) in column.iter_mut().enumerate() {
-                let field = row * width + place;
-                // SAFETY: the column has at most `records` rows, and `place` is below `width`. The range
-                // lies between two field ends of the chunk, which are ASCII.
-                *value = Value::text(unsafe {
-                    text.get_unchecked(
-                        *starts.get_unchecked(field) as usize..*starts.get_unchecked(field + 1) as usize - 1,
-                    )
-                });
-            }
+            // SAFETY: the column has at most `records` rows, `place` is below `width`, and each start but the
+            // first follows a field end of the chunk, which is ASCII.
+            unsafe { cut_column(text, &starts[place..], width, column) };
             if returns != 0 && place + 1 == width {
                 crate::parse::drop_returns(column);
             }
@@ -144,5 +159,21 @@ impl Kernel for Fill<'_, '_> {
             }
         }
         Some(())
+    }
+}
+
+/// Fills `column` with every `width`th of the fields that begin at `starts`. Not inlined, so that it has the registers
+/// to itself.
+///
+/// # Safety
+/// `starts` has the start of each such field and of the next, and what lies between, less its last byte, is part of `text`.
+#[inline(never)]
+unsafe fn cut_column<'a>(text: &'a str, starts: &[u32], width: usize, column: &mut [Value<'a>]) {
+    for (row, value) in column.iter_mut().enumerate() {
+        // SAFETY: the caller's promise.
+        *value = Value::text(unsafe {
+            let [start, next] = [0, 1].map(|field| *starts.get_unchecked(row * width + field) as usize);
+            text.get_unchecked(start..next - 1)
+        });
     }
 }

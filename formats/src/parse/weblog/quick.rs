@@ -34,7 +34,7 @@ impl Kernel for Fill<'_, '_> {
             while at < bytes.len() && count < MARKS {
                 let block = B::at(bytes, at);
                 let found = block.equal(b'"') | block.equal(b'\n') | block.equal(b'\\');
-                count += B::flatten::<8>(found, at, &mut marks[count..]);
+                count += B::flatten::<6>(found, at, &mut marks[count..]);
                 at += 64;
             }
             let mut marks = &marks[..count];
