@@ -35,7 +35,11 @@ impl Explode {
         let mut lists = (0..).zip(batch.columns()[self.list].iter().copied()).peekable();
         let needs_only_elements = self.kept.is_empty() && !self.has_index;
         while let Some((row, mut list)) = lists.next() {
-            while needs_only_elements && let Some(both) = lists.peek().and_then(|(_, next)| list.followed_by(*next)) {
+            while needs_only_elements
+                && let Some((_, next)) = lists.peek()
+                // SAFETY: readers, functions and constants build all lists in arenas.
+                && let Some(both) = unsafe { list.followed_by(*next) }
+            {
                 list = both;
                 lists.next();
             }

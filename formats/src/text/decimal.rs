@@ -63,7 +63,8 @@ pub(crate) fn int<B: Block>(bytes: &[u8], start: usize, length: usize) -> Option
 
 /// The same for [`strict_float`](super::number::strict_float). The result is finite, and not `-0.0`.
 ///
-/// Up to 15 digits and a power of ten are both exact as floats, so their quotient is correctly rounded.
+/// Up to 15 digits and a power of ten are both exact as floats, so their quotient is correctly rounded. 16 digits
+/// leave no room for a point, and are rounded once too.
 #[inline(always)]
 pub(crate) fn float<B: Block>(bytes: &[u8], start: usize, length: usize, point: u8) -> Option<f64> {
     static SCALES: [f64; 17] =

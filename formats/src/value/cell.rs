@@ -138,8 +138,12 @@ impl<'a> Value<'a> {
     }
 
     /// Two lists as one, if the second starts where the first ends.
+    ///
+    /// # Safety
+    /// This list must be empty or lie in an [`Arena`](crate::Arena). Each of an arena's allocations ends in a footer, so
+    /// a list that touches this one is then in the same allocation.
     #[inline(always)]
-    pub fn followed_by(self, next: Self) -> Option<Self> {
+    pub unsafe fn followed_by(self, next: Self) -> Option<Self> {
         let (first, second) = (self.as_list(), next.as_list());
         let touch = next.kind() == Kind::List && !first.is_empty() && first.as_ptr_range().end == second.as_ptr();
         touch.then(|| Self::new(Kind::List, self.word, first.len() + second.len()))

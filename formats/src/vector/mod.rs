@@ -64,7 +64,9 @@ pub(crate) trait Block: Copy {
         };
         write(&mut out[..USUAL]);
         if count > USUAL {
-            out[USUAL..].chunks_exact_mut(4).take((count - USUAL).div_ceil(4)).for_each(write);
+            // The steps must end at the 64th entry.
+            let step = const { 1 << (USUAL | 4).trailing_zeros() };
+            out[USUAL..].chunks_exact_mut(step).take((count - USUAL).div_ceil(step)).for_each(write);
         }
         count
     }
@@ -212,6 +214,31 @@ mod tests {
             let (block, mut places) = (B::load(&self.0), [0; 64]);
             let count = B::flatten::<8>(block.high() | block.equal(self.1), 1000, &mut places);
             (block.equal(self.1), block.high(), block.between(self.1 / 2, self.1), places[..count].to_vec())
+        }
+    }
+
+    struct Places<const USUAL: usize>(u64);
+
+    impl<const USUAL: usize> Kernel for Places<USUAL> {
+        type Output = Vec<u32>;
+
+        fn run<B: Block>(self) -> Vec<u32> {
+            let mut places = [u32::MAX; 64];
+            let count = B::flatten::<USUAL>(self.0, 0, &mut places);
+            places[..count].to_vec()
+        }
+    }
+
+    #[test]
+    fn any_number_of_bits_is_flattened() {
+        for level in [Level::Best, Level::Middle, Level::Baseline, Level::Portable] {
+            for first in 0..64 {
+                let (bits, expected) = (u64::MAX << first, Vec::from_iter(first..64));
+                assert_eq!(level.run(Places::<4>(bits)), expected);
+                assert_eq!(level.run(Places::<6>(bits)), expected);
+                assert_eq!(level.run(Places::<7>(bits)), expected);
+                assert_eq!(level.run(Places::<12>(bits)), expected);
+            }
         }
     }
 

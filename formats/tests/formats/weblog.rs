@@ -64,6 +64,14 @@ fn bad_lines_are_counted_and_kept() {
     log(&bad).format("weblog").fails_with(&["no row could be read as weblog", "a.log:1"]);
 }
 
+#[test]
+fn long_runs_of_blank_lines_and_escapes_are_read() {
+    let line = |agent: &str| format!(r#"::1 - - @ "GET /" 200 1 "-" "{agent}""#);
+    let lines = [line("a"), "\n".repeat(200), line(&r#"\""#.repeat(100)), line("b")];
+    let rows = log(&lines.each_ref().map(String::as_str)).select("agent").rows();
+    assert_eq!(rows, [r#"["a"]"#.into(), format!(r#"["{}"]"#, r#"\""#.repeat(100)), r#"["b"]"#.into()]);
+}
+
 fn patterned(pattern: &str, line: &str) -> Input {
     log(&[line]).format("weblog").with("pattern", pattern)
 }

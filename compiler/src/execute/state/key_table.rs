@@ -54,11 +54,17 @@ fn load_short(key: &[u8]) -> Option<Packed> {
             shapes
         };
         let (low, high): (u64, u64);
-        // SAFETY: the 16th byte is not among the first of a page, so all lie in the page of the key's first byte, and the
+        // SAFETY: the 16th byte is not among a page's first 16, so all lie in the page of the key's first byte, and the
         // loads cannot fault. Those past the key are masked away.
         unsafe {
-            std::arch::asm!("mov {0}, [{2}]", "mov {1}, [{2} + 8]", out(reg) low, lateout(reg) high, in(reg) key.as_ptr(),
-                options(nostack, readonly, pure, preserves_flags));
+            std::arch::asm!(
+                "mov {0}, [{2}]",
+                "mov {1}, [{2} + 8]",
+                out(reg) low,
+                lateout(reg) high,
+                in(reg) key.as_ptr(),
+                options(nostack, readonly, pure, preserves_flags),
+            );
         }
         return Some([low & SHAPES[0][key.len()], high & SHAPES[1][key.len()] | SHAPES[2][key.len()]]);
     }
@@ -284,6 +290,16 @@ impl KeyTable {
 mod tests {
     use super::KeyTable;
     use std::collections::HashMap;
+
+    #[test]
+    fn a_key_packs_the_same_wherever_it_lies_in_a_page() {
+        let pages = vec![7; 2 * 4096];
+        for length in 0..20 {
+            let packed = super::pack(&pages[..length]);
+            assert!((0..4096 + 32).all(|at| super::pack(&pages[at..at + length]) == packed));
+        }
+        assert_eq!(super::pack_word(u64::from_ne_bytes(*b"abcdefgh"), true), super::pack(b"abcdefgh"));
+    }
 
     #[test]
     fn numbers_agree_with_a_plain_map_at_every_length_and_size() {

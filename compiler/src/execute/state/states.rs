@@ -74,10 +74,11 @@ impl States {
         }
     }
 
-    /// Whether all of `groups` exist, with room for `states`.
+    /// Whether all of `groups` exist, laid out for `states`.
     pub fn has(&self, groups: &[u32], states: &[State]) -> bool {
         let count = u32::try_from(self.words.len() / self.width.max(1)).unwrap_or(u32::MAX).saturating_sub(1);
-        State::words(states) == self.width && groups.iter().fold(true, |all, group| all & (*group < count))
+        let is_alike = states.iter().map(State::bare_kind).eq(self.slots.iter().map(|slot| slot.1));
+        is_alike && groups.iter().fold(true, |all, group| all & (*group < count))
     }
 
     /// Adds groups in their initial state, or drops the last ones.

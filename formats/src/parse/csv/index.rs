@@ -166,7 +166,8 @@ impl Kernel for Fill<'_, '_> {
 /// to itself.
 ///
 /// # Safety
-/// `starts` has the start of each such field and of the next, and what lies between, less its last byte, is part of `text`.
+/// `starts` has the start of each such field and of the next, and what lies between, less its last byte, is part of
+/// `text`.
 #[inline(never)]
 unsafe fn cut_column<'a>(text: &'a str, starts: &[u32], width: usize, column: &mut [Value<'a>]) {
     for (row, value) in column.iter_mut().enumerate() {
