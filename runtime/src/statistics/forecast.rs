@@ -4,6 +4,7 @@ use super::{Run, Statistics};
 use crate::Layout;
 use crate::partition::{BUCKETS, Hashes, hash};
 use std::collections::BTreeMap;
+use std::iter::repeat;
 
 /// How many recent runs a prediction looks at.
 const RECENT_RUNS: usize = 5;
@@ -12,6 +13,8 @@ const RECENT_RUNS: usize = 5;
 const NOTABLE_COST: f64 = 2.0;
 /// A key's time counts only if at least this much of it was measured.
 const LEAST_TIMED_SECONDS: f64 = 0.02;
+/// One stall of a busy machine can add this much to a key's time, so a smaller difference says nothing about the key.
+const STALL_SECONDS: f64 = 0.25;
 /// At least this part of the unnamed keys' records is expected in buckets at random.
 const LEAST_SURPRISE: f64 = 0.02;
 /// For the drift check, keys lighter than one in this many are pooled into as many cells.
@@ -69,10 +72,12 @@ impl Forecast {
         let mut forecast = Self { rows, ..Self::default() };
         for key in &statistics.heavy {
             forecast.heavy.insert(key.key.clone(), key.rows as f64 / rows);
-            let by_time = key.seconds / key.timed_rows as f64 / (statistics.seconds / rows);
+            let usual_seconds = statistics.seconds / rows * key.timed_rows as f64;
             let by_size = key.bytes as f64 / key.rows as f64 / usual_bytes;
             let cost = match key.seconds >= LEAST_TIMED_SECONDS {
-                true => notable(by_time),
+                true => {
+                    notable(key.seconds / usual_seconds).filter(|_| (key.seconds - usual_seconds).abs() > STALL_SECONDS)
+                }
                 false => notable(by_size).filter(|cost| *cost > 1.0),
             };
             forecast.key_costs.extend(cost.map(|cost| (key.key.clone(), cost)));
@@ -85,7 +90,7 @@ impl Forecast {
         // Good and Turing: keys seen once say how much the keys never seen will weigh.
         let surprise = (statistics.lone_keys as f64 / (unnamed * rows).max(1.0)).clamp(LEAST_SURPRISE, 1.0);
         forecast.hashes = vec![unnamed * surprise / BUCKETS as f64; BUCKETS];
-        let buckets = statistics.bucket_rows.iter().zip(&statistics.bucket_bytes).take(BUCKETS);
+        let buckets = statistics.bucket_rows.iter().zip(statistics.bucket_bytes.iter().chain(repeat(&0))).take(BUCKETS);
         for (bucket, (&bucket_rows, &bytes)) in buckets.enumerate().filter(|(_, (rows, _))| **rows > 0) {
             forecast.hashes[bucket] += (1.0 - surprise) * bucket_rows as f64 / rows;
             let cost = notable(bytes as f64 / bucket_rows as f64 / usual_bytes).filter(|cost| *cost > 1.0);
@@ -187,7 +192,24 @@ impl Forecast {
 
 #[cfg(test)]
 mod tests {
-    use super::next_in;
+    use super::*;
+    use crate::statistics::HeavyKey;
+
+    /// The expected share of the cost of a key with a tenth of the rows, from its seconds and those of the rest.
+    fn cost_share(own: f64, others: f64) -> f64 {
+        let key = HeavyKey { key: vec![1], rows: 100, bytes: 100, seconds: own, timed_rows: 100, ..Default::default() };
+        let run = Statistics { rows: 1000, bytes: 1000, seconds: own + others, heavy: vec![key], ..Default::default() };
+        let mut forecast = Forecast::of(&run, Layout::Ranges);
+        forecast.ranges.push((vec![2], 0.9));
+        forecast.by_cost().heavy[&vec![1]]
+    }
+
+    #[test]
+    fn a_slow_key_weighs_more_unless_a_stall_explains_it() {
+        assert!(cost_share(5.0, 5.0) > 0.3);
+        assert!((cost_share(0.15, 0.15) - 0.1).abs() < 1e-12);
+        assert!((cost_share(1.5, 9.0) - 0.1).abs() < 1e-12);
+    }
 
     #[test]
     fn a_steady_trend_goes_on() {

@@ -185,12 +185,14 @@ impl History {
             Err(HistoryError::Damaged { .. }) => Vec::new(),
             Err(error) => return Err(error),
         };
+        // Only the newest run says what a bucket's records cost.
+        runs.iter_mut().for_each(|run| run.statistics.bucket_bytes.clear());
         runs.push(run);
         runs.drain(..runs.len().saturating_sub(KEPT_RUNS));
         for Run { statistics, .. } in runs.iter_mut().rev().skip(DETAILED_RUNS) {
             statistics.heavy.retain(|key| key.key.len() <= LONGEST_KEY_IN_BRIEF);
             statistics.heavy.truncate(KEYS_IN_BRIEF);
-            (statistics.bucket_rows, statistics.bucket_bytes, statistics.marks) = Default::default();
+            (statistics.bucket_rows, statistics.marks) = Default::default();
         }
         let write = || -> io::Result<()> {
             let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;

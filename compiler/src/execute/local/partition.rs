@@ -29,9 +29,11 @@ impl Run<'_> {
             Balancer { reducers, partitioner: work.partitioner, layout: work.layout, split: work.split(), effort };
 
         let is_sampled = tuning.samples && work.partitioner == Partitioner::Stats;
-        let sample =
-            is_sampled.then(|| balancer.sample(total, self.store, |bytes| self.map_sample(job, &sizes, bytes)));
-        let (sample, history) = (sample.transpose()?, self.attempt.past_runs(work));
+        let (sample, history) = rayon::join(
+            || is_sampled.then(|| balancer.sample(total, self.store, |bytes| self.map_sample(job, &sizes, bytes))),
+            || self.attempt.past_runs(work),
+        );
+        let sample = sample.transpose()?;
         job.code.take_measures();
         if tuning.reducers.is_none() {
             let last_time = history.last().map(|run| run.statistics.bytes);
