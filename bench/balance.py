@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import polars as pl
 from measure import Bench, header, row
 from workloads import WORKLOADS
 
@@ -27,16 +28,39 @@ def dictionary_parts(scratch: Path) -> list[Path]:
     return list(parts)
 
 
+def write_skewed(path: Path, hot_key: int) -> Path:
+    """Two million rows, of which 40% have one key and the others one of 100,000."""
+    n = pl.int_range(2_000_000)
+    key = pl.when(n.hash(1) % 5 < 2).then(hot_key).otherwise((n.hash(2) % 100_000).cast(pl.Int64))
+    pl.select(k=key, t=n, v=n.hash(3) % 1000).write_csv(path)
+    return path
+
+
+def imbalance(bench: Bench) -> float:
+    loads: list[int] = [reducer["rows"] for reducer in bench.profile()["shuffles"][0]["reducers"]]
+    return max(loads) * len(loads) / sum(loads)
+
+
+def compare(bench: Bench, name: str, query: str, reducers: int, files: list[Path]) -> None:
+    (past, today), options, figures = files, ["--no-combine", "--reducers", str(reducers)], []
+    for way in WAYS.values():
+        shutil.rmtree(bench.scratch / "history", ignore_errors=True)
+        bench.query(query, past, *options)
+        bench.query(query, today, *options, *way)
+        figures.append(imbalance(bench))
+    row(f"{name}, {reducers}", *figures)
+
+
 def main(bench: Bench) -> None:
     header("Job, reducers", WAYS)
     inputs = {"text.txt": dictionary_parts(bench.scratch), "march.log": [Path("january.log"), Path("march.log")]}
     for name, reducers in ROWS:
-        job, options, figures = WORKLOADS[name], ["--no-combine", "--reducers", str(reducers)], []
-        past, today = inputs[job.file]
-        for way in WAYS.values():
-            shutil.rmtree(bench.scratch / "history", ignore_errors=True)
-            bench.query(job.mrql, past, *options)
-            bench.query(job.mrql, today, *options, *way)
-            loads = [reducer["rows"] for reducer in bench.profile()["shuffles"][0]["reducers"]]
-            figures.append(max(loads) * reducers / sum(loads))
-        row(f"{name}, {reducers}", *figures)
+        compare(bench, name, WORKLOADS[name].mrql, reducers, inputs[WORKLOADS[name].file])
+
+    skewed, other = write_skewed(bench.scratch / "skewed.csv", 7), write_skewed(bench.scratch / "other.csv", 8)
+    names = bench.scratch / "names.csv"
+    pl.select(k=pl.int_range(1_500_000), name=pl.format("name{}", pl.int_range(1_500_000))).write_csv(names)
+    compare(bench, "a window", "group by k order by t window total = running(sum(v))", 10, [skewed, skewed])
+    join = f'source rows = csv("{skewed}") source names = csv("{names}") from rows join names on k'
+    compare(bench, "a large join", join, 10, [skewed, skewed])
+    compare(bench, "a new hot key", "group by k order by t", 10, [other, skewed])
