@@ -1,9 +1,9 @@
 """Runs a command or a query once, and says what it took. Paths are relative to the data folder."""
 
 import json
-import os
 import statistics
 import subprocess
+import tempfile
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -18,12 +18,12 @@ class Cost:
 
 
 def run(command: Sequence[str | Path]) -> Cost:
-    start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as child:
-        _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise SystemExit(f"{command} failed")
-    return Cost(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6)
+    # Through GNU time, since a direct child's peak memory starts at this process's own.
+    with tempfile.NamedTemporaryFile() as peak:
+        start = time.perf_counter()
+        if subprocess.call(["time", "-f", "%M", "-o", peak.name, *command], stdout=subprocess.DEVNULL):
+            raise SystemExit(f"{command} failed")
+        return Cost(time.perf_counter() - start, int(peak.read()) * 1024 / 1e6)
 
 
 def medians(ways: dict[str, Callable[[], object]], rounds: int, outputs: Path) -> dict[str, float]:
