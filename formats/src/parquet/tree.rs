@@ -7,7 +7,6 @@ use bumpalo::collections::Vec as ArenaVec;
 use parquet::basic::{ConvertedType, LogicalType, Repetition};
 use parquet::errors::{ParquetError, Result};
 use parquet::schema::types::Type as Stored;
-use std::collections::HashSet;
 use std::ops::Range;
 
 pub(super) struct Node {
@@ -44,14 +43,9 @@ impl Position {
 
 /// A name that is repeated becomes `v_2`, as in a CSV header.
 pub(super) fn columns(root: &Stored) -> Result<Vec<(String, Node)>> {
-    let mut columns = fields(root, Position::default())?;
-    let mut taken: HashSet<_> = columns.iter().map(|(name, _)| name.clone()).collect();
-    let mut seen = HashSet::new();
-    for (name, _) in columns.iter_mut().filter(|(name, _)| !seen.insert(name.clone())) {
-        let free = (2..).map(|number| format!("{name}_{number}")).find(|choice| taken.insert(choice.clone()));
-        *name = free.expect("some number is free");
-    }
-    Ok(columns)
+    let (names, nodes): (Vec<_>, Vec<_>) = fields(root, Position::default())?.into_iter().unzip();
+    let names = text::distinct_names(&names.iter().map(String::as_str).collect::<Vec<_>>(), |_| String::new());
+    Ok(names.into_iter().zip(nodes).collect())
 }
 
 fn fields(group: &Stored, mut position: Position) -> Result<Vec<(String, Node)>> {

@@ -3,6 +3,7 @@
 pub mod calendar;
 pub(crate) mod decimal;
 pub(crate) mod moment;
+mod names;
 mod nearest;
 pub(crate) mod number;
 mod tokens;
@@ -10,6 +11,7 @@ mod visible;
 mod write;
 
 pub use moment::{parse_date, parse_time};
+pub(crate) use names::distinct_names;
 pub use nearest::nearest;
 pub use number::{parse_float, parse_int};
 pub use tokens::tokens;

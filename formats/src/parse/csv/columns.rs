@@ -144,17 +144,7 @@ fn header(
     Ok((Header { bytes: at, lines: lines_before(at), ends_lines_with_cr, delimiter, names, open_width }, warning))
 }
 
-/// An empty name becomes `c3` by its place, and a repeat `v_2`, never taking a name that another column has.
+/// An empty name becomes `c3` by its place, and a repeat `v_2`.
 fn distinct(names: &[&str]) -> Vec<String> {
-    let (written, mut given): (HashSet<_>, _) = (names.iter().copied().collect(), HashSet::new());
-    let name = |(place, &name): (usize, &&str)| {
-        let stem = if name.is_empty() { format!("c{}", place + 1) } else { name.to_owned() };
-        let (mut choice, mut number) = (stem.clone(), 1);
-        while (choice != name && written.contains(choice.as_str())) || !given.insert(choice.clone()) {
-            number += 1;
-            choice = format!("{stem}_{number}");
-        }
-        choice
-    };
-    names.iter().enumerate().map(name).collect()
+    crate::text::distinct_names(names, |place| format!("c{}", place + 1))
 }
