@@ -1,7 +1,7 @@
 //! Chunks of rows, as they pass from one job to the next.
 
-use mrql_compiler::execute::rows::decode;
-use mrql_formats::{Arena, Batch};
+use mrql_engine::rows::decode;
+use mrql_values::{Arena, Batch};
 
 /// The length of the first `wanted` rows of `chunk`, which have `width` columns. Those found are taken off `wanted`.
 pub fn first_rows(chunk: &[u8], width: usize, wanted: &mut u64) -> usize {

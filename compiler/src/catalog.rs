@@ -1,7 +1,8 @@
 //! The sources that a query has opened. They outlive an attempt, and so does what it learnt of their types.
 
 use crate::Error;
-use mrql_formats::{Arena, Extent, Field, Source, Widening};
+use mrql_formats::{Extent, Field, Source, Widening};
+use mrql_values::Arena;
 
 /// Above this size a source is not read through just to be sure of a type error.
 const SETTLED_BYTES: u64 = 256 << 20;
@@ -22,7 +23,7 @@ struct Entry {
 
 impl Catalog {
     /// The number of the source that the query names at `place`, opened on first use.
-    pub(crate) fn open(
+    pub fn open(
         &mut self,
         place: usize,
         name: &str,
@@ -51,17 +52,17 @@ impl Catalog {
     }
 
     /// Those that the query does not name at `place`.
-    pub(crate) fn others(&self, place: usize) -> impl Iterator<Item = &Source> {
+    pub fn others(&self, place: usize) -> impl Iterator<Item = &Source> {
         self.entries.iter().filter(move |entry| entry.place != place).map(|entry| &entry.source)
     }
 
-    pub(crate) fn widen(&mut self, index: usize, widening: &Widening) -> Result<(), Error> {
+    pub fn widen(&mut self, index: usize, widening: &Widening) -> Result<(), Error> {
         Ok(self.entries[index].source.widen(widening)?)
     }
 
     /// Reads on until a column that `query` mentions widens, and says whether one did. So a query
     /// that suits the whole file is not refused for the types of its first rows.
-    pub(crate) fn settle(&mut self, query: &str) -> bool {
+    pub fn settle(&mut self, query: &str) -> bool {
         let query = query.to_lowercase();
         let sources = self.entries.iter_mut().map(|entry| &mut entry.source);
         sources.filter(|source| source.bytes().is_some_and(|bytes| bytes <= SETTLED_BYTES)).any(|source| {

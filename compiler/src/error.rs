@@ -70,15 +70,15 @@ impl Error {
         matches!(self, Self::Format(error) if error.is_broken_pipe())
     }
 
-    pub(crate) fn mistyped(diagnostic: Diagnostic) -> Self {
+    pub fn mistyped(diagnostic: Diagnostic) -> Self {
         Self::Mistyped(Box::new(diagnostic))
     }
 
-    pub(crate) fn overflow(expr: &Expr) -> Self {
+    pub fn overflow(expr: &Expr) -> Self {
         Self::fault(expr, &Fault::overflow())
     }
 
-    pub(crate) fn fault(expr: &Expr, fault: &Fault) -> Self {
+    pub fn fault(expr: &Expr, fault: &Fault) -> Self {
         Self::Evaluation(format!("{fault} in `{expr}`"))
     }
 }

@@ -47,7 +47,7 @@ impl Library {
     /// Whether some row could make `expr` stop the run.
     pub fn can_fail(&self, expr: &Expr) -> bool {
         expr.nodes().any(|node| match &node.kind {
-            ExprKind::Apply(Op::Arithmetic(_) | Op::Negate, _) => node.ty != mrql_formats::Type::Float,
+            ExprKind::Apply(Op::Arithmetic(_) | Op::Negate, _) => node.ty != mrql_values::Type::Float,
             ExprKind::Apply(Op::Fail(_), _) => true,
             _ => self.call(node).is_some_and(|(function, arguments)| function.can_fail(&arguments)),
         })

@@ -1,8 +1,10 @@
 //! What is done with an input, and the sound inputs to start from.
 
 use fastrand::Rng;
-use mrql_compiler::{Query, Request};
-use mrql_formats::{Arena, BadRows, Declaration, Error, Extent, Field, Format, Level, Settings, Source};
+use mrql_compiler::Request;
+use mrql_engine::Query;
+use mrql_formats::{BadRows, Declaration, Error, Extent, Field, Format, Settings, Source};
+use mrql_values::{Arena, Level};
 use std::path::{Path, PathBuf};
 
 fn queries() -> PathBuf {

@@ -1,6 +1,7 @@
 //! Reads a file on one thread, and prints the time for each row: `read FILE [COLUMN...] [--to OUTPUT]`.
 
-use mrql_formats::{Arena, Declaration, Error, Extent, Field, Output, OutputOptions, Settings, Source, Target, Type};
+use mrql_formats::{Declaration, Error, Extent, Field, Output, OutputOptions, Settings, Source, Target};
+use mrql_values::{Arena, Type};
 use std::time::Instant;
 
 fn main() -> Result<(), Error> {

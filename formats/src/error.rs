@@ -1,7 +1,7 @@
 //! What can go wrong in reading and writing. Each message says where, why, and what to do.
 
 use crate::Widening;
-use crate::text::{nearest, shortened};
+use mrql_values::text::{nearest, shortened};
 use serde::{Deserialize, Serialize};
 use std::{fmt, io};
 

@@ -1,8 +1,8 @@
 //! The table of input formats.
 
-use crate::input::InputFile;
+use crate::files::InputFile;
 use crate::options::Options;
-use crate::parse::{self, Framing, Parser};
+use crate::parse::{Framing, Parser};
 use crate::typing::Known;
 use crate::{Error, Scan};
 use serde::{Deserialize, Serialize};
@@ -80,25 +80,25 @@ macro_rules! formats {
 
 formats! {
     /// Apache Parquet.
-    Parquet "parquet" crate::parquet::PARQUET,
+    Parquet "parquet" crate::tables::parquet::PARQUET,
     /// One JSON object on each line.
-    Jsonl "jsonl" parse::json::JSONL,
+    Jsonl "jsonl" crate::objects::JSONL,
     /// One JSON array of objects.
-    Json "json" parse::json::JSON,
+    Json "json" crate::objects::JSON,
     /// Apache and nginx access logs.
-    Weblog "weblog" parse::weblog::WEBLOG,
+    Weblog "weblog" crate::logs::weblog::WEBLOG,
     /// RFC 3164 and RFC 5424 lines.
-    Syslog "syslog" parse::syslog::SYSLOG,
+    Syslog "syslog" crate::logs::syslog::SYSLOG,
     /// `key=value` pairs.
-    Logfmt "logfmt" parse::logfmt::LOGFMT,
+    Logfmt "logfmt" crate::logs::logfmt::LOGFMT,
     /// Delimited fields.
-    Csv "csv" parse::csv::CSV,
+    Csv "csv" crate::tables::csv::CSV,
     /// Fields between tabs.
-    Tsv "tsv" parse::csv::TSV,
+    Tsv "tsv" crate::tables::csv::TSV,
     /// The named groups of a regular expression.
-    Regex "regex" parse::regex::REGEX,
+    Regex "regex" crate::logs::regex::REGEX,
     /// Plain lines.
-    Lines "lines" parse::lines::LINES,
+    Lines "lines" crate::logs::lines::LINES,
 }
 
 impl Format {

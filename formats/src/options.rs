@@ -2,8 +2,9 @@
 
 use crate::error::suggest;
 use crate::typing::Spelling;
-use crate::{Constant, Error, Format, Remote};
+use crate::{Error, Format, Remote};
 use jiff::tz::TimeZone;
+use mrql_values::Constant;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 use std::sync::Arc;

@@ -1,9 +1,10 @@
 //! What one pass over a source reads, as plain data.
 
-use crate::input::InputFile;
+use crate::files::InputFile;
 use crate::options::Options;
 use crate::typing::{Known, Typing};
-use crate::{BadRows, Constant, Format, Level, Type};
+use crate::{BadRows, Format};
+use mrql_values::{Constant, Level, Type};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 

@@ -1,6 +1,6 @@
 //! The columns of a source, as a query sees them.
 
-use crate::Type;
+use mrql_values::Type;
 use serde::{Deserialize, Serialize};
 
 /// A source's columns. Their types are a guess until the whole input has been read.

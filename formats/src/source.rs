@@ -1,13 +1,12 @@
 //! An input that has been found, recognised and sampled.
 
+use crate::files::{self, InputFile};
 use crate::format::{Keys, Layout, Nature, Setup};
-use crate::input::{self, InputFile};
 use crate::options::{self, Options};
-use crate::pass::Coverage;
+use crate::read::Coverage;
 use crate::typing::{self, Known, Typing};
-use crate::{
-    Arena, BadRows, Caveat, Declaration, Error, Extent, Field, Format, Pass, Scan, Schema, Settings, Widening,
-};
+use crate::{BadRows, Caveat, Declaration, Error, Extent, Field, Format, Pass, Scan, Schema, Settings, Widening};
+use mrql_values::Arena;
 use std::path::PathBuf;
 
 /// How much of the input's start the types are guessed from. A wrong guess costs a restart, never a wrong result.
@@ -29,7 +28,7 @@ impl Source {
         let named = declaration.format.or(settings.format);
         named.map_or(Ok(()), |format| options::check_names(declaration, format))?;
         let options = Options::new(declaration, settings)?;
-        let files = input::resolve(&declaration.paths, settings.remote.as_ref())?;
+        let files = files::resolve(&declaration.paths, settings.remote.as_ref())?;
         let paths = files.iter().map(|file| file.path().to_owned()).collect();
         let format = named.map_or_else(|| detect(&files, &options), Ok)?;
         options::check_names(declaration, format)?;
@@ -195,7 +194,7 @@ fn detect(files: &[InputFile], options: &Options) -> Result<Format, Error> {
                 // The two kinds of JSON often have each other's extension.
                 format @ (Format::Json | Format::Jsonl) => format,
                 _ if let Some((_, format)) = by_name => format,
-                Format::Lines | Format::Csv if head.contains(&0) => return Err(input::not_text(&file.name)),
+                Format::Lines | Format::Csv if head.contains(&0) => return Err(files::not_text(&file.name)),
                 format => format,
             });
         }

@@ -1,9 +1,9 @@
 //! A scan cut into shares that separate processes can read.
 
+use crate::files::{Access, InputFile, Remote, as_url};
 use crate::format::Layout;
-use crate::input::{Access, InputFile, Remote, as_url};
 use crate::parse::Framing;
-use crate::pass::Coverage;
+use crate::read::Coverage;
 use crate::{Error, Pass, Scan};
 use serde::{Deserialize, Serialize};
 use std::path::Path;

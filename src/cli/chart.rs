@@ -2,8 +2,10 @@
 
 use super::{console, listing};
 use crate::sink::{self, Spool};
-use mrql_compiler::{Error, Sink, Target, Tuning};
-use mrql_formats::{Constant, OutputFormat, OutputOptions, Type};
+use mrql_compiler::{Error, Target, Tuning};
+use mrql_engine::Sink;
+use mrql_formats::{OutputFormat, OutputOptions};
+use mrql_values::{Constant, Type};
 
 const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
 const WIDEST: usize = 40;

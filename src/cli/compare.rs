@@ -6,9 +6,10 @@ use super::script::Script;
 use super::trial::Trial;
 use super::{Failure, console, figures, histogram, progress, report};
 use crate::sink::{self, Spool};
-use mrql_compiler::{Error, Query, Target, Tuning};
-use mrql_formats::Constant;
+use mrql_compiler::{Error, Target, Tuning};
+use mrql_engine::Query;
 use mrql_runtime::Partitioner;
+use mrql_values::Constant;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::mpsc;
@@ -145,7 +146,7 @@ fn agree(left: &[Constant], right: &[Constant]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::agree;
-    use mrql_formats::Constant::{Float, Int, List};
+    use mrql_values::Constant::{Float, Int, List};
 
     #[test]
     fn rows_may_differ_only_by_rounding() {

@@ -3,7 +3,8 @@
 use super::{Failure, figures};
 use clap::builder::styling::{AnsiColor, Style};
 use miette::{GraphicalReportHandler, GraphicalTheme, NamedSource};
-use mrql_compiler::{Diagnostic, Outcome};
+use mrql_compiler::Diagnostic;
+use mrql_engine::Outcome;
 use std::io::{self, IsTerminal, Write};
 
 const USUAL_WIDTH: usize = 80;

@@ -3,7 +3,8 @@
 use super::options::{ExecutionOptions, InputOptions, PartitionOptions, QueryOptions};
 use super::script::Script;
 use super::{Failure, console, progress};
-use mrql_compiler::{Encode, Error, Sink, Tuning};
+use mrql_compiler::{Error, Tuning};
+use mrql_engine::{Encode, Sink};
 use std::sync::Arc;
 
 const EXAMPLES: &str = "\

@@ -1,8 +1,8 @@
 //! `mrql functions`.
 
 use super::{Failure, console};
-use mrql_formats::text::nearest;
 use mrql_stdlib::Function;
+use mrql_values::text::nearest;
 
 /// List the built-in functions, or describe those that match a word
 #[derive(clap::Args)]

@@ -2,8 +2,8 @@
 
 use super::figures::{self, Loads, Measure};
 use super::trial::{self, Shuffle, Trial};
-use mrql_formats::text::visible;
 use mrql_runtime::ShuffleProfile;
+use mrql_values::text::visible;
 
 const EIGHTHS: [&str; 9] = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
 const HEIGHT: usize = 6;

@@ -2,8 +2,10 @@
 
 use super::{Failure, console};
 use crate::sink;
-use mrql_compiler::{Error, Sink};
-use mrql_formats::{Arena, Batch, Constant, OutputFormat, OutputOptions, Target, Type};
+use mrql_compiler::Error;
+use mrql_engine::Sink;
+use mrql_formats::{OutputFormat, OutputOptions, Target};
+use mrql_values::{Arena, Batch, Constant, Type};
 
 /// Writes `rows` to `sink`, and finishes it.
 pub fn write(

@@ -2,7 +2,7 @@
 
 use super::Failure;
 use crate::sink;
-use mrql_compiler::Outcome;
+use mrql_engine::Outcome;
 use mrql_formats::{Error, Output, OutputFormat, OutputOptions, Target};
 use serde::Serialize;
 use std::io::{self, Write};

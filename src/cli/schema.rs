@@ -2,8 +2,9 @@
 
 use super::options::InputOptions;
 use super::{Failure, console, figures, listing};
-use mrql_formats::{Arena, Caveat, Column, Declaration, Error, Extent, Field, Settings, Source, text};
+use mrql_formats::{Caveat, Column, Declaration, Error, Extent, Field, Settings, Source};
 use mrql_stdlib::Environment;
+use mrql_values::{Arena, text};
 use std::collections::HashMap;
 use std::path::PathBuf;
 

@@ -2,7 +2,8 @@
 
 use super::options::{InputOptions, QueryOptions};
 use super::{Failure, console};
-use mrql_compiler::{Diagnostic, Error, Outcome, Query, Request, Tuning, syntax};
+use mrql_compiler::{Diagnostic, Error, Request, Tuning, syntax};
+use mrql_engine::{Outcome, Query};
 use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::mem::ManuallyDrop;

@@ -2,9 +2,9 @@
 
 use super::options::HistoryOptions;
 use super::{Failure, console, figures, listing};
-use mrql_formats::text::visible;
 use mrql_runtime::History;
 use mrql_runtime::statistics::{HeavyKey, HistoryError, JobHistory, Run};
+use mrql_values::text::visible;
 
 const EXAMPLES: &str = "\
 Examples:

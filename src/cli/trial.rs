@@ -1,9 +1,9 @@
 //! The runs that `compare` and `--report` show, and which of their shuffles belong together.
 
 use super::figures;
-use mrql_compiler::Outcome;
-use mrql_formats::text::visible;
+use mrql_engine::Outcome;
 use mrql_runtime::ShuffleProfile;
+use mrql_values::text::visible;
 
 /// A shuffle with less than one record for so many of the largest one's is not worth a picture.
 const MINOR: u64 = 20;

@@ -2,9 +2,11 @@
 
 use super::{Error, Rows, Type, Value};
 use crate::sink::{self, Spool};
-use mrql_compiler::{Local, Progress, Request, Target, syntax};
-use mrql_formats::{Constant, OutputOptions};
+use mrql_compiler::{Request, Target, syntax};
+use mrql_engine::{Local, Progress};
+use mrql_formats::OutputOptions;
 use mrql_stdlib::Function;
+use mrql_values::Constant;
 use std::fmt::Display;
 use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
@@ -130,9 +132,9 @@ impl Query {
         Ok(Rows::new(columns, spool, outcome))
     }
 
-    fn compile(&self) -> Result<mrql_compiler::Query, Error> {
+    fn compile(&self) -> Result<mrql_engine::Query, Error> {
         let mut request = self.request.clone();
         request.environment.now = jiff::Timestamp::now().as_microsecond();
-        mrql_compiler::Query::new(request).map_err(Error::new)
+        mrql_engine::Query::new(request).map_err(Error::new)
     }
 }

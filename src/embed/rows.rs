@@ -2,7 +2,7 @@
 
 use super::{Error, Value};
 use crate::sink::Spool;
-use mrql_compiler::Outcome;
+use mrql_engine::Outcome;
 
 /// The rows of a query's result, in order, each with one value for each of its [`columns`](Self::columns).
 ///

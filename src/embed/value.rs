@@ -1,6 +1,6 @@
 //! Values and their types, as an embedding program sees them.
 
-use mrql_formats::{Arena, Constant};
+use mrql_values::{Arena, Constant};
 use std::fmt;
 
 /// One value of a row. It displays as mrql's output spells it.
@@ -78,13 +78,13 @@ impl Value {
 
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&mrql_formats::text::to_string(self.clone().into_constant().value(&Arena::new())))
+        f.pad(&mrql_values::text::to_string(self.clone().into_constant().value(&Arena::new())))
     }
 }
 
 impl Type {
-    pub(super) fn inner(&self) -> mrql_formats::Type {
-        use mrql_formats::Type as Inner;
+    pub(super) fn inner(&self) -> mrql_values::Type {
+        use mrql_values::Type as Inner;
         match self {
             Self::Bool => Inner::Bool,
             Self::Int => Inner::Int,

@@ -1,7 +1,9 @@
 //! A result that is written to a file or to standard output.
 
-use mrql_compiler::{Encode, Error, Sink};
-use mrql_formats::{Output, OutputOptions, Target, Type};
+use mrql_compiler::Error;
+use mrql_engine::{Encode, Sink};
+use mrql_formats::{Output, OutputOptions, Target};
+use mrql_values::Type;
 use std::path::PathBuf;
 use std::sync::Arc;
 

@@ -1,9 +1,9 @@
 //! A result that is kept, to be read back row by row.
 
-use mrql_compiler::{Encode, Error, Sink, Tuning};
-use mrql_formats::value::row;
-use mrql_formats::{Arena, Constant, Value};
+use mrql_compiler::{Error, Tuning};
+use mrql_engine::{Encode, Sink};
 use mrql_runtime::{Store, Stored};
+use mrql_values::{Arena, Constant, Value, row};
 use std::collections::VecDeque;
 use std::sync::Arc;
 

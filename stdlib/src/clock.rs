@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use mrql_formats::text::calendar::{DAY, SECOND};
+use mrql_values::text::calendar::{DAY, SECOND};
 
 pub const MINUTE: i64 = 60 * SECOND;
 pub const HOUR: i64 = 60 * MINUTE;

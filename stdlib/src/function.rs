@@ -3,7 +3,7 @@
 use crate::kernel::Outcome;
 use crate::signature::{Call, Resolution};
 use crate::{Argument, Environment, Fault, Kernel, Mismatch, Signature};
-use mrql_formats::{Arena, Constant, Type, Value};
+use mrql_values::{Arena, Constant, Type, Value};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::fmt;

@@ -1,6 +1,6 @@
 //! A scalar function made ready for one call site on one thread, and its boundary with compiled code.
 
-use mrql_formats::{Arena, Batch, Value};
+use mrql_values::{Arena, Batch, Value};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::NonNull;
 

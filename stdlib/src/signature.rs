@@ -1,6 +1,6 @@
 //! Matching the arguments of a call to a function's parameters.
 
-use mrql_formats::{Constant, Type};
+use mrql_values::{Constant, Type};
 
 /// What is known of an argument before the job starts.
 #[derive(Clone, Debug, PartialEq)]

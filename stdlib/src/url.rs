@@ -1,6 +1,6 @@
 //! Parts of URLs as logs hold them: often only a path, and never rejected as malformed.
 
-use mrql_formats::Arena;
+use mrql_values::Arena;
 
 /// The extensions of what a browser fetches for a page, packed as [`is_page`] packs them.
 const ASSETS: [u64; 14] = {

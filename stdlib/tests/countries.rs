@@ -1,7 +1,7 @@
 //! `country` on MaxMind DB files that the tests write.
 
-use mrql_formats::{Arena, Batch, Type, Value};
 use mrql_stdlib::{Argument, Environment, EnvironmentError, EnvironmentSpec, Kernel, lookup};
+use mrql_values::{Arena, Batch, Type, Value};
 use std::net::Ipv4Addr;
 
 /// One of a node's two records.

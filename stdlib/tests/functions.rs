@@ -1,10 +1,10 @@
 //! Functions through the public surface: edge cases that the examples, run end to end elsewhere, leave out.
 
-use mrql_formats::Constant::{self, Bool, Date, Duration, Float, Int, Json, List, Null, Time};
-use mrql_formats::{Arena, Type};
 use mrql_stdlib::{
     Argument, Environment, EnvironmentError, EnvironmentSpec, Form, Function, PRELUDE, functions, lookup,
 };
+use mrql_values::Constant::{self, Bool, Date, Duration, Float, Int, Json, List, Null, Time};
+use mrql_values::{Arena, Type};
 use std::sync::Arc;
 
 const HOUR: i64 = 3_600_000_000;

@@ -96,8 +96,10 @@ impl<F: Scattered> Remote for ReadAhead<F> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use mrql_formats::{Arena, Cuts, Declaration, Extent, Field, Settings, Source, Type};
-    use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+    use mrql_formats::{Cuts, Declaration, Extent, Field, Settings, Source};
+    use mrql_values::{Arena, Type};
+    use std::sync::atomic::AtomicUsize;
+    use std::sync::atomic::Ordering::Relaxed;
 
     /// One file, which counts requests and the stretches that they ask for.
     #[derive(Debug, Default)]

@@ -4,8 +4,9 @@ use super::Run;
 use crate::message::{self, Duty, Input, Report, Stage};
 use crate::task::{Context, InMemory, Role};
 use crate::{failed, files, link};
+use mrql_compiler::Error;
 use mrql_compiler::plan::{Feed, Job, Plan};
-use mrql_compiler::{Error, Phase};
+use mrql_engine::Phase;
 use mrql_runtime::partition::ReducerId;
 
 /// The driver is done with so much of earlier jobs' output before an engine would have started a task.

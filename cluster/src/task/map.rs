@@ -4,9 +4,9 @@ use super::{Context, Exchange, OutputFile, exchange, lock};
 use crate::message::{Input, Report, Share};
 use crate::rows::first_rows;
 use crate::{failed, files};
-use mrql_compiler::execute::map::{Mapper, Writer};
-use mrql_compiler::execute::{LookupTables, Supply, rows};
-use mrql_compiler::{Encode, Error, Progress};
+use mrql_compiler::Error;
+use mrql_engine::map::{Mapper, Writer};
+use mrql_engine::{Encode, JoinTables, MapInput, Progress, rows};
 use mrql_formats::Remote;
 use mrql_runtime::partition::SegmentId;
 use mrql_runtime::{Block, Emitter, Segment, Stored};
@@ -57,7 +57,7 @@ impl Context<'_> {
 
         let (extent, wanted, last_part) = lock(&written).clone();
         (report.segments, report.rows) = (vec![(SegmentId(0), extent)], limit - wanted);
-        if let Supply::Source(_, pass) = &supply {
+        if let MapInput::Source(_, pass) = &supply {
             let account = report.account.insert(pass.account(last_part)?);
             if account.parts() > share.parts.end - share.parts.start {
                 let message = "an archive unpacks to more rows than its task can number; raise --split-size";
@@ -72,7 +72,7 @@ impl Context<'_> {
     }
 
     /// The blocks that a [`Sample`](mrql_runtime::statistics::Sample) takes, of about `bytes` of a share.
-    pub fn sample(&self, share: &Share, bytes: u64, lookups: &LookupTables, remote: Arc<dyn Remote>) -> Vec<Block> {
+    pub fn sample(&self, share: &Share, bytes: u64, lookups: &JoinTables, remote: Arc<dyn Remote>) -> Vec<Block> {
         let (chunks, place) = (self.chunks(share), self.place(lookups));
         let lanes = || {
             let mapper = self.code.mapper(share.branch, Emitter::sampling(&self.store), place);
@@ -94,20 +94,20 @@ impl Context<'_> {
         chunks: &'s [Stored],
         sample: Option<u64>,
         remote: Arc<dyn Remote>,
-    ) -> Supply<'s> {
+    ) -> MapInput<'s> {
         let width = self.stage.job.branches[share.branch].flow.inputs.len();
         match (&share.input, sample) {
-            (Input::Rows(_), None) => Supply::rows(chunks, width),
-            (Input::Rows(_), Some(bytes)) => Supply::sample_of_rows(chunks, width, bytes),
+            (Input::Rows(_), None) => MapInput::rows(chunks, width),
+            (Input::Rows(_), Some(bytes)) => MapInput::sample_of_rows(chunks, width, bytes),
             (Input::Split(source, split), Some(bytes)) if bytes < split.bytes() => {
-                Supply::Source(*source, split.sample(&remote, bytes))
+                MapInput::Source(*source, split.sample(&remote, bytes))
             }
             (Input::Split(source, split), _) => {
                 let pass = split.start(&remote);
                 if self.stage.keeps_rejects {
                     pass.keep_rejects();
                 }
-                Supply::Source(*source, pass)
+                MapInput::Source(*source, pass)
             }
         }
     }

@@ -11,8 +11,8 @@ use crate::files::{Extent, NewFile, unique};
 use crate::link::Link;
 use crate::message::{self, Duty, Failure, Report, Stage};
 use crate::{failed, on_one_thread};
-use mrql_compiler::execute::{JobCode, LookupTable, LookupTables, Workplace};
 use mrql_compiler::{Error, Library, rules};
+use mrql_engine::{JobCode, JoinTable, JoinTables, TaskContext};
 use mrql_runtime::partition::ReducerId;
 use mrql_runtime::{Segment, Store};
 use std::fs::{self, File};
@@ -66,20 +66,20 @@ impl<'a> Context<'a> {
         Self { stage, library, link, folder, store, code: JobCode::new(&stage.job, &stage.tuning) }
     }
 
-    pub fn lookups(&self) -> Result<LookupTables, Error> {
-        let mut tables = LookupTables::new();
+    pub fn lookups(&self) -> Result<JoinTables, Error> {
+        let mut tables = JoinTables::new();
         for lookup in self.stage.job.lookups() {
             // After a union, several branches look into one table.
             if let std::collections::btree_map::Entry::Vacant(entry) = tables.entry(lookup.job) {
                 let chunks = self.stage.lookups[&lookup.job].iter().map(Ok);
-                entry.insert(LookupTable::load(lookup, chunks, rules::lookup_limit(&self.stage.tuning))?);
+                entry.insert(JoinTable::load(lookup, chunks, rules::lookup_limit(&self.stage.tuning))?);
             }
         }
         Ok(tables)
     }
 
-    pub fn place<'c>(&'c self, lookups: &'c LookupTables) -> Workplace<'c> {
-        Workplace { library: self.library, store: &self.store, lookups, sharers: 1 }
+    pub fn place<'c>(&'c self, lookups: &'c JoinTables) -> TaskContext<'c> {
+        TaskContext { library: self.library, store: &self.store, lookups, sharers: 1 }
     }
 
     /// An error that is the data's or the query's is in the report; any other is worth another attempt.

@@ -3,8 +3,8 @@
 use super::{Context, Exchange, OutputFile, exchange, lock};
 use crate::message::{Piece, Report};
 use crate::{failed, files};
-use mrql_compiler::execute::rows;
-use mrql_compiler::{Encode, Error};
+use mrql_compiler::Error;
+use mrql_engine::{Encode, rows};
 use mrql_runtime::partition::{ReducerId, SegmentId};
 use mrql_runtime::statistics::Load;
 use mrql_runtime::{PartitionTable, Reducer, Segment, SegmentWriter, shuffle, thread_seconds};

@@ -7,11 +7,11 @@ use super::expression::Operand;
 use super::scope::Table;
 use crate::Error;
 use crate::expr::{Column, Expr};
-use crate::logical::machines::{self, End, Total};
-use crate::logical::{Aggregate, Fold, Gap, SortKey};
-use mrql_formats::value::key::Direction::{Ascending, Descending};
-use mrql_formats::{Constant, Type};
+use crate::logical::builtin_aggregates::{self, End, Total};
+use crate::logical::{Aggregate, AggregateFunction, Gap, SortKey};
 use mrql_stdlib::Aggregate as Builtin;
+use mrql_values::key::Direction::{Ascending, Descending};
+use mrql_values::{Constant, Type};
 
 /// The constant distance that the library has accepted.
 pub fn gap(distance: &Expr) -> Gap {
@@ -42,7 +42,7 @@ impl Checker<'_> {
         order: &[SortKey],
     ) -> Result<Aggregate, Error> {
         let text = self.written(call.span).text;
-        let (fold, arguments, ty) = match call.callee {
+        let (function, arguments, ty) = match call.callee {
             Callee::Aggregate(builtin) => {
                 if let (Builtin::Min | Builtin::Max | Builtin::ArgMin | Builtin::ArgMax, Some((by, span))) =
                     (builtin, arguments.last())
@@ -50,8 +50,8 @@ impl Checker<'_> {
                     self.warn_of_text_order(by, *span);
                 }
                 let (arguments, ty) = self.resolve(call.name, arguments, call.span)?;
-                let (fold, arguments) = self.builtin(builtin, &arguments, &text, table, order);
-                (fold, arguments, ty)
+                let (function, arguments) = self.builtin(builtin, &arguments, &text, table, order);
+                (function, arguments, ty)
             }
             Callee::Defined(Callable::Reducer(reducer)) | Callee::Prelude(Callable::Reducer(reducer)) => self
                 .with_arguments(call, &reducer.parameters, arguments, |this, arguments| {
@@ -63,11 +63,11 @@ impl Checker<'_> {
                     let columns = arguments.iter().filter_map(Expr::as_column).cloned().collect();
                     let machine = this.machine(reducer, arguments)?;
                     let ty: Type = machine.result.ty.clone();
-                    Ok((Fold::Machine(machine), columns, ty))
+                    Ok((AggregateFunction::Compiled(machine), columns, ty))
                 })?,
             _ => unreachable!("the callee is an aggregate"),
         };
-        Ok(Aggregate { output: self.maker.make(&text, ty), text, fold, arguments })
+        Ok(Aggregate { output: self.maker.make(&text, ty), text, function, arguments })
     }
 
     fn builtin(
@@ -77,7 +77,7 @@ impl Checker<'_> {
         text: &str,
         table: &mut Table,
         order: &[SortKey],
-    ) -> (Fold, Vec<Column>) {
+    ) -> (AggregateFunction, Vec<Column>) {
         let is_setting =
             |at: usize| at == 1 && matches!(builtin, Builtin::Quantile | Builtin::ApproxQuantile | Builtin::Sessions);
         let read = values.iter().enumerate().filter(|(at, _)| !is_setting(*at));
@@ -85,31 +85,33 @@ impl Checker<'_> {
             read.map(|(_, value)| table.materialize(value.clone(), None, &mut self.maker)).collect();
         let maker = &mut self.maker;
         let machine = match builtin {
-            Builtin::CountDistinct => return (Fold::CountDistinct, as_set(columns)),
-            Builtin::ApproxDistinct => return (Fold::ApproxDistinct, columns),
-            Builtin::Median | Builtin::Quantile => return (Fold::Quantile(fraction(values.get(1))), columns),
-            Builtin::ApproxQuantile => return (Fold::ApproxQuantile(fraction(values.get(1))), columns),
-            Builtin::Collect => return (Fold::Collect, columns),
+            Builtin::CountDistinct => return (AggregateFunction::CountDistinct, as_set(columns)),
+            Builtin::ApproxDistinct => return (AggregateFunction::ApproxDistinct, columns),
+            Builtin::Median | Builtin::Quantile => {
+                return (AggregateFunction::Quantile(fraction(values.get(1))), columns);
+            }
+            Builtin::ApproxQuantile => return (AggregateFunction::ApproxQuantile(fraction(values.get(1))), columns),
+            Builtin::Collect => return (AggregateFunction::Collect, columns),
             Builtin::Sessions => {
                 let visitor = as_set(columns.split_off(1));
-                return (Fold::Sessions { gap: gap(&values[1]) }, [columns, visitor].concat());
+                return (AggregateFunction::Sessions { gap: gap(&values[1]) }, [columns, visitor].concat());
             }
-            Builtin::Count => machines::count(maker, columns.first()),
-            Builtin::Sum => machines::total(maker, &columns[0], Total::Sum, text),
-            Builtin::Avg => machines::total(maker, &columns[0], Total::Average, text),
-            Builtin::Stddev => machines::deviation(maker, &columns[0]),
-            Builtin::Min => machines::extreme(maker, &columns[0], Ascending),
-            Builtin::Max => machines::extreme(maker, &columns[0], Descending),
+            Builtin::Count => builtin_aggregates::count(maker, columns.first()),
+            Builtin::Sum => builtin_aggregates::total(maker, &columns[0], Total::Sum, text),
+            Builtin::Avg => builtin_aggregates::total(maker, &columns[0], Total::Average, text),
+            Builtin::Stddev => builtin_aggregates::deviation(maker, &columns[0]),
+            Builtin::Min => builtin_aggregates::extreme(maker, &columns[0], Ascending),
+            Builtin::Max => builtin_aggregates::extreme(maker, &columns[0], Descending),
             Builtin::First | Builtin::Last | Builtin::ArgMin | Builtin::ArgMax => {
                 let direction = if builtin == Builtin::ArgMax { Descending } else { Ascending };
                 let by = columns.get(1).map(|by| SortKey { column: by.clone(), direction });
                 let order = SortKey::chain(&[by.as_slice(), order]);
                 let end = if builtin == Builtin::Last { End::Last } else { End::First };
-                let machine = machines::pick(maker, &columns[0], &columns[columns.len() - 1], &order, end);
+                let machine = builtin_aggregates::pick(maker, &columns[0], &columns[columns.len() - 1], &order, end);
                 columns.extend(order.into_iter().map(|key| key.column));
                 machine
             }
         };
-        (Fold::Machine(machine), columns)
+        (AggregateFunction::Compiled(machine), columns)
     }
 }

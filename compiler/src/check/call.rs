@@ -7,9 +7,9 @@ use crate::Error;
 use crate::expr::{Expr, Op};
 use crate::rules::fold_constants::fold;
 use crate::syntax::{self, Name, Span};
-use mrql_formats::Type;
-use mrql_formats::text::nearest;
 use mrql_stdlib::{self as stdlib, Form};
+use mrql_values::Type;
+use mrql_values::text::nearest;
 
 /// What other languages call some of our functions.
 const FOREIGN_NAMES: &[(&[&str], &str)] = &[

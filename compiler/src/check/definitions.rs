@@ -4,8 +4,8 @@ use super::Checker;
 use crate::expr::{Expr, Op, evaluate_constant};
 use crate::syntax::{self, Input, Name, Pipeline, Reader, Span, StageKind, StatementKind};
 use crate::{Diagnostic, Error, Request};
-use mrql_formats::text::nearest;
-use mrql_formats::{Arena, Constant, Type, json, text};
+use mrql_values::text::nearest;
+use mrql_values::{Arena, Constant, Type, json, text};
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 

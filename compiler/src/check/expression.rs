@@ -9,8 +9,8 @@ use crate::Error;
 use crate::expr::{Expr, Op, evaluate_constant};
 use crate::rules::fold_constants::fold;
 use crate::syntax::{self, ExprKind, MAX_DEPTH, Span, UnaryOp};
-use mrql_formats::text::nearest;
-use mrql_formats::{Constant, Type};
+use mrql_values::text::nearest;
+use mrql_values::{Constant, Type};
 
 /// A longer list is searched by a loop, not by one compiled comparison for each element.
 const UNROLLED_ELEMENTS: usize = 32;

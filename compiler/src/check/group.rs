@@ -5,11 +5,13 @@ use super::call::Call;
 use super::expression::Context;
 use super::scope::{Binding, Order, Scope, Table};
 use crate::expr::{Column, Expr};
-use crate::logical::{Aggregate, Aggregation, Body, Fold, Operator, Ordered, SortKey, Step, machines};
+use crate::logical::{
+    Aggregate, AggregateFunction, Aggregation, Body, Operator, Ordered, SortKey, Step, builtin_aggregates,
+};
 use crate::syntax::{self, BodyKind, ExprKind, Item, Span};
 use crate::{Diagnostic, Error};
-use mrql_formats::value::key::Direction;
-use mrql_formats::{Constant, Type};
+use mrql_values::key::Direction;
+use mrql_values::{Constant, Type};
 
 /// The groups that a body works on.
 #[derive(Clone)]
@@ -162,10 +164,12 @@ impl Checker<'_> {
                 .help("name the key, as in `by n = count`")
                 .into());
         }
-        let (output, fold) =
-            (self.maker.make("count", Type::Int), Fold::Machine(machines::count(&mut self.maker, None)));
+        let (output, function) = (
+            self.maker.make("count", Type::Int),
+            AggregateFunction::Compiled(builtin_aggregates::count(&mut self.maker, None)),
+        );
         group.outputs.bind("count", output.clone());
-        group.aggregates.push(Aggregate { output, text: "count()".into(), fold, arguments: Vec::new() });
+        group.aggregates.push(Aggregate { output, text: "count()".into(), function, arguments: Vec::new() });
         Ok(group.finish(Vec::new()))
     }
 

@@ -7,8 +7,9 @@ use super::{Checker, MAX_SCANS};
 use crate::Error;
 use crate::logical::{Identity, Pipeline, Scan, SortKey};
 use crate::syntax::{self, Input, Name, Reader, Span};
-use mrql_formats::text::nearest;
-use mrql_formats::{Declaration, Field, Format, Source, Type, as_url};
+use mrql_formats::{Declaration, Field, Format, Source, as_url};
+use mrql_values::Type;
+use mrql_values::text::nearest;
 use std::path::PathBuf;
 
 const STANDARD_INPUT: &str = "-";

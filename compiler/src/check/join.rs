@@ -8,7 +8,8 @@ use crate::Error;
 use crate::expr::{Column, Expr};
 use crate::logical::{Join, Operator, Pipeline, SortKey, Step, Strategy, Union};
 use crate::syntax::{self, BinaryOp, ExprKind, JoinKind, Name};
-use mrql_formats::{Field, Type};
+use mrql_formats::Field;
+use mrql_values::Type;
 
 fn conjuncts(tree: &syntax::Expr) -> Vec<&syntax::Expr> {
     match &tree.kind {

@@ -20,8 +20,9 @@ use crate::logical::{Body, Operator, Ordered, Output, Program};
 use crate::syntax::{self, Span, StatementKind};
 use crate::{Catalog, Diagnostic, Error, Library, Request};
 use definitions::Definitions;
-use mrql_formats::text::nearest;
-use mrql_formats::{Caveat, Constant};
+use mrql_formats::Caveat;
+use mrql_values::Constant;
+use mrql_values::text::nearest;
 use scope::Table;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -43,7 +44,8 @@ pub struct Checked {
 /// A key that a source's later rows may turn out to have.
 #[derive(Clone, Debug)]
 pub struct Assumption {
-    pub(crate) name: String,
+    /// The key.
+    pub name: String,
     source: usize,
     /// Absent for the spelling `a.b` of a key whose `a` is assumed too, which needs no second warning.
     span: Option<Span>,
@@ -52,7 +54,7 @@ pub struct Assumption {
 
 impl Assumption {
     /// Says that `rows` lack the key.
-    pub(crate) fn warning(&self, rows: &str) -> Diagnostic {
+    pub fn warning(&self, rows: &str) -> Diagnostic {
         let near = nearest(&self.name, self.known.iter().map(String::as_str));
         let hint = near.map_or("this is null in every row".into(), |near| format!("did you mean `{near}`?"));
         Diagnostic::new(format!("no key `{}` in {rows}", self.name)).at(self.span.unwrap_or_default(), hint)

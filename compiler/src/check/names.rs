@@ -6,8 +6,8 @@ use super::{Assumption, Checker};
 use crate::expr::{Expr, Op};
 use crate::syntax::{self, ExprKind, Span};
 use crate::{Diagnostic, Error};
-use mrql_formats::text::nearest;
-use mrql_formats::{Constant, Type};
+use mrql_values::text::nearest;
+use mrql_values::{Constant, Type};
 
 /// The names in `a.b.c`, if `tree` is nothing else.
 pub fn chain(tree: &syntax::Expr) -> Option<Vec<(&str, Span)>> {

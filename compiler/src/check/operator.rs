@@ -6,9 +6,10 @@ use crate::expr::{Arithmetic, Comparison, Expr, Op};
 use crate::rules::fold_constants::fold;
 use crate::syntax::{BinaryOp, Span};
 use crate::{Diagnostic, Error};
-use mrql_formats::Type::{self, Date, Duration, Float, Int, Null, Text, Time};
-use mrql_formats::text::calendar::DAY;
-use mrql_formats::{Caveat, Constant};
+use mrql_formats::Caveat;
+use mrql_values::Constant;
+use mrql_values::Type::{self, Date, Duration, Float, Int, Null, Text, Time};
+use mrql_values::text::calendar::DAY;
 
 impl Checker<'_> {
     pub(super) fn binary(&mut self, op: BinaryOp, left: Operand, right: Operand) -> Result<Expr, Error> {

@@ -4,10 +4,10 @@ use super::Checker;
 use super::expression::{Context, widen};
 use crate::Error;
 use crate::expr::{Action, Column, Expr, State, evaluate_constant};
-use crate::logical::{Machine, Merge};
+use crate::logical::{CompiledAggregate, Merge};
 use crate::syntax::{Assignment, Reducer};
-use mrql_formats::Type;
-use mrql_formats::text::nearest;
+use mrql_values::Type;
+use mrql_values::text::nearest;
 
 /// Each round widens a state, and no type widens often, except a list that holds itself.
 const ROUNDS_PER_STATE: usize = 4;
@@ -21,7 +21,7 @@ fn locals<'n>(
 }
 
 impl Checker<'_> {
-    pub(super) fn machine(&mut self, reducer: &Reducer, arguments: Vec<Expr>) -> Result<Machine, Error> {
+    pub(super) fn machine(&mut self, reducer: &Reducer, arguments: Vec<Expr>) -> Result<CompiledAggregate, Error> {
         let initial = reducer.state.iter().map(|state| self.constant(&state.value)).collect::<Result<Vec<_>, _>>()?;
         let mut types: Vec<Type> = initial.iter().map(|(_, ty)| ty.clone()).collect();
         let names = || reducer.state.iter().map(|state| state.name.text.as_str());
@@ -55,7 +55,12 @@ impl Checker<'_> {
                 Ok(State { column, initial, never_null: false })
             });
             let states = states.collect::<Result<_, Error>>()?;
-            return Ok(Machine { states, step, merge: merge.map(|actions| Merge { other, actions }), result });
+            return Ok(CompiledAggregate {
+                states,
+                step,
+                merge: merge.map(|actions| Merge { other, actions }),
+                result,
+            });
         }
         let mistake = self.mistake("the state of this reducer has no fixed type", reducer.name.span, "");
         Err(mistake.help("a list cannot hold itself; `collect` gathers values into a list").into())

@@ -8,7 +8,7 @@ use crate::Error;
 use crate::expr::Column;
 use crate::logical::{Body, Identity, Operator, Ordered, SortKey, Step};
 use crate::syntax::{self, ExprKind, Item, Span, StageKind};
-use mrql_formats::{Constant, Type};
+use mrql_values::{Constant, Type};
 
 impl Table {
     /// Sorts by `keys`, and keeps the order of rows that tie.

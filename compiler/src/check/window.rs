@@ -10,8 +10,8 @@ use crate::Error;
 use crate::expr::{Column, Expr, Op};
 use crate::logical::{Aggregate, Body, Operator, SortKey, Step, Window, WindowFunction};
 use crate::syntax::{self, ExprKind, Item, Span};
-use mrql_formats::Constant;
 use mrql_stdlib::Window as Builtin;
+use mrql_values::Constant;
 
 /// A `window` body that is being checked.
 pub struct WindowContext {
@@ -184,7 +184,7 @@ impl Checker<'_> {
         let widened = derived.next().and_then(|value| match &value.kind {
             crate::expr::ExprKind::Apply(Op::ToFloat | Op::Null, operands) => operands[0].as_column(),
             crate::expr::ExprKind::Apply(Op::Call(name), operands)
-                if name == "time" && operands[0].ty == mrql_formats::Type::Date =>
+                if name == "time" && operands[0].ty == mrql_values::Type::Date =>
             {
                 operands[0].as_column()
             }

@@ -7,7 +7,7 @@ use crate::expr::{Arithmetic, Expr, Op, numeric};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F64, I64};
 use cranelift_codegen::ir::{self, InstBuilder, MemFlagsData};
-use mrql_formats::Type;
+use mrql_values::Type;
 
 /// With the sign shifted out, the bits of every finite float are below this.
 const INFINITY_SHIFTED: i64 = (f64::INFINITY.to_bits() << 1) as i64;

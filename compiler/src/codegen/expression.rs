@@ -6,8 +6,8 @@ use crate::expr::{Comparison, Expr, ExprKind, Op};
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{I8, I32, I64};
 use cranelift_codegen::ir::{self, Block, InstBuilder};
-use mrql_formats::Type;
-use mrql_formats::value::key::Direction;
+use mrql_values::Type;
+use mrql_values::key::Direction;
 use std::mem::offset_of;
 
 impl Builder<'_> {

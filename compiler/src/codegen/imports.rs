@@ -1,6 +1,6 @@
 //! The Rust that compiled code calls. None of it can panic.
 
-use mrql_formats::{Arena, Value};
+use mrql_values::{Arena, Value};
 
 /// -1, 0 or 1, as the first of two values sorts before, with or after the second.
 pub extern "C" fn order(values: &[Value<'_>; 2]) -> i64 {

@@ -14,7 +14,7 @@ use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::Module;
-use mrql_formats::{Arena, Value};
+use mrql_values::{Arena, Value};
 use std::sync::LazyLock;
 
 /// What compiled code works on. It reads the fields by their offsets.

@@ -9,7 +9,7 @@ use cranelift_codegen::ir::{
 };
 use cranelift_codegen::isa::{CallConv, TargetFrontendConfig};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
-use mrql_formats::{Arena, Kind, Type, Value};
+use mrql_values::{Arena, Kind, Type, Value};
 use std::collections::HashMap;
 use std::mem::offset_of;
 

@@ -1,16 +1,16 @@
 //! Spells expressions as users would, for plans and error messages.
 
 use super::{Arithmetic, Column, Comparison, Expr, ExprKind, Op};
-use mrql_formats::{Arena, Constant};
+use mrql_values::{Arena, Constant};
 use std::fmt;
 
 /// The spelling of a value in output.
-pub fn spell(value: mrql_formats::Value<'_>) -> String {
+pub fn spell(value: mrql_values::Value<'_>) -> String {
     if value.is_null() {
         return "null".into();
     }
     let mut text = Vec::new();
-    mrql_formats::text::write_value(value, &mut text);
+    mrql_values::text::write_value(value, &mut text);
     String::from_utf8_lossy(&text).into_owned()
 }
 

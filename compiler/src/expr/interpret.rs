@@ -3,9 +3,9 @@
 use super::numeric::{float_floor_divide, float_modulo};
 use super::{Arithmetic, Column, Expr, ExprKind, Op};
 use crate::{Error, Library};
-use mrql_formats::value::key::Direction;
-use mrql_formats::{Arena, Constant, Kind, Type, Value};
 use mrql_stdlib::Kernel;
+use mrql_values::key::Direction;
+use mrql_values::{Arena, Constant, Kind, Type, Value};
 
 /// Evaluates expressions one node at a time.
 pub struct Interpreter<'l> {

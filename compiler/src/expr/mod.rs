@@ -9,9 +9,9 @@ pub use display::spell;
 pub use interpret::{Interpreter, evaluate_constant};
 pub use routine::{Action, Routine, State};
 
-use mrql_formats::value::key::Direction;
-use mrql_formats::{Constant, Type};
 use mrql_stdlib::Argument;
+use mrql_values::key::Direction;
+use mrql_values::{Constant, Type};
 use serde::{Deserialize, Serialize};
 use std::cmp::Ordering;
 use std::collections::BTreeSet;

@@ -1,7 +1,7 @@
 //! The unit of compilation: what is done to each row of a batch.
 
 use super::{Column, Expr};
-use mrql_formats::{Constant, Kind};
+use mrql_values::{Constant, Kind};
 use serde::{Deserialize, Serialize};
 
 /// A variable that a group keeps from row to row.

@@ -4,16 +4,16 @@
 //! position in the input, and operators that depend on order name those columns. `sort by` and a
 //! bare `group by` only change that list; rows move when something has to see them in order.
 
-mod fold;
-pub mod machines;
+mod aggregate;
+pub mod builtin_aggregates;
 mod operator;
 
-pub use fold::{Aggregate, Fold, Gap, Machine, Merge, Window, WindowFunction};
+pub use aggregate::{Aggregate, AggregateFunction, CompiledAggregate, Gap, Merge, Window, WindowFunction};
 pub use operator::{Aggregation, Body, Join, Operator, Ordered, Step, Strategy, Union};
 
 use crate::expr::{Column, ColumnMaker, Columns};
 use mrql_formats::Field;
-use mrql_formats::value::key::Direction;
+use mrql_values::key::Direction;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 

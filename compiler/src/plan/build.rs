@@ -1,6 +1,6 @@
 //! Cuts pipelines into jobs: each shuffle ends a map, and takes the steps after it into its reduce.
 
-use super::{Branch, Feed, Flow, FlowStep, Job, Lookup, Plan, Reading, Shuffle, Target, Work, share_scans};
+use super::{Branch, Feed, Flow, FlowStep, Job, Lookup, Plan, Shuffle, SourceScan, Target, Work, share_scans};
 use crate::expr::{Column, Columns, Comparison, ExprKind, Op};
 use crate::logical::{Body, Operator, Ordered, Pipeline, Program, Scan, Step, Strategy};
 use crate::{Catalog, Tuning};
@@ -98,7 +98,7 @@ impl Builder<'_> {
         }
         let (name, format) = (self.catalog.name(scan.source).to_owned(), self.catalog.source(scan.source).format());
         let flow = Flow { inputs: scan.fields.iter().map(|(column, _)| column.clone()).collect(), ..Flow::default() };
-        let feed = Feed::Source(Box::new(Reading { scan, name, format, bounds: Vec::new() }));
+        let feed = Feed::Source(Box::new(SourceScan { scan, name, format, bounds: Vec::new() }));
         let start = Stream::Mapping(vec![Branch { feed, flow, side: 0 }]);
         let steps = operators.into_iter().zip(needs.into_iter().rev());
         steps.fold(start, |stream, (operator, (before, after))| self.extend(stream, operator, &before, &after))

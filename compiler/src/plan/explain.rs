@@ -1,12 +1,12 @@
 //! A plan as `mrql explain` shows it: in the order that data flows, in the user's words.
 
 use super::{Branch, Feed, Flow, FlowStep, Job, Plan, Splitting, Work, WorkKind};
-use crate::execute::JobTimes;
 use crate::expr::Column;
 use crate::logical::{Body, SortKey, Step};
 use crate::syntax::JoinKind;
-use mrql_formats::value::key::Direction;
 use mrql_runtime::Partitioner;
+use mrql_values::key::Direction;
+use serde::Serialize;
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 
@@ -16,6 +16,17 @@ use std::fmt::{self, Display};
 pub struct Measure {
     pub rows: u64,
     pub seconds: f64,
+}
+
+/// The wall time of one job's phases.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct JobTimes {
+    /// Loading history and look-up tables, sampling, and packing.
+    pub plan_seconds: f64,
+    /// SourceScan and mapping.
+    pub map_seconds: f64,
+    /// Sorting, reducing and writing.
+    pub reduce_seconds: f64,
 }
 
 /// What a run measured.

@@ -6,13 +6,14 @@ mod share_scans;
 mod work;
 
 pub use build::cut;
-pub use explain::{Analysis, Measure};
-pub use work::{Shape, Splitting, Work, WorkKind};
+pub use explain::{Analysis, JobTimes, Measure};
+pub use work::{RecordLayout, Splitting, Work, WorkKind};
 
 use crate::expr::{Column, Columns};
 use crate::logical::{Scan, Step};
 use crate::syntax::JoinKind;
-use mrql_formats::{Bound, Format, Type};
+use mrql_formats::{Bound, Format};
+use mrql_values::Type;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -64,7 +65,7 @@ pub struct Branch {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Feed {
     /// A source.
-    Source(Box<Reading>),
+    Source(Box<SourceScan>),
     /// The output of an earlier job.
     Job(usize),
 }
@@ -72,7 +73,7 @@ pub enum Feed {
 /// A reading of a source. Its rows have the scan's fields, and then its position if the flow takes that.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[allow(missing_docs)]
-pub struct Reading {
+pub struct SourceScan {
     pub scan: Scan,
     pub name: String,
     pub format: Format,

@@ -2,11 +2,15 @@
 
 use crate::Tuning;
 use crate::expr::{Column, Columns};
-use crate::logical::{Aggregate, Aggregation, Body, Fold, Identity, Join, Ordered, SortKey, Window, WindowFunction};
+use crate::logical::{
+    Aggregate, AggregateFunction, Aggregation, Body, Identity, Join, Ordered, SortKey, Window, WindowFunction,
+};
 use crate::syntax::JoinKind;
 use mrql_runtime::partition::SecondStep;
 use mrql_runtime::statistics::JobId;
 use mrql_runtime::{Layout, Partitioner, Split};
+use mrql_values::key::{self, Direction};
+use mrql_values::{Arena, Value, row};
 use serde::{Deserialize, Serialize};
 
 /// The operator that a shuffle serves.
@@ -15,7 +19,7 @@ pub struct Work {
     /// What reducers do.
     pub kind: WorkKind,
     /// Its records: of one kind, or for a join the left side's and the right side's.
-    pub shapes: Vec<Shape>,
+    pub shapes: Vec<RecordLayout>,
     /// Whether maps aggregate, or keep only their best rows.
     pub combines: bool,
     /// How keys are handed to reducers.
@@ -47,7 +51,7 @@ pub enum WorkKind {
 /// The columns of a record.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[allow(missing_docs)]
-pub struct Shape {
+pub struct RecordLayout {
     pub keys: Vec<Column>,
     pub order: Vec<SortKey>,
     pub values: Vec<Column>,
@@ -68,7 +72,7 @@ pub enum Splitting {
     ByRank,
 }
 
-impl Shape {
+impl RecordLayout {
     /// A shape that has each of `needed` once.
     fn holding(keys: Vec<Column>, order: Vec<SortKey>, needed: impl IntoIterator<Item = Column>) -> Self {
         let mut shape = Self { keys, order, values: Vec::new() };
@@ -83,8 +87,43 @@ impl Shape {
     }
 }
 
+impl RecordLayout {
+    /// Appends the key of one row of a batch that has this shape's columns.
+    #[inline(always)]
+    #[allow(missing_docs)]
+    pub fn write_key(&self, columns: &[&[Value<'_>]], at: usize, out: &mut Vec<u8>) {
+        columns[..self.keys.len()].iter().for_each(|column| key::write(column[at], Direction::Ascending, out));
+    }
+
+    #[inline(always)]
+    #[allow(missing_docs)]
+    pub fn write_order(&self, columns: &[&[Value<'_>]], at: usize, out: &mut Vec<u8>) {
+        self.order
+            .iter()
+            .zip(&columns[self.keys.len()..])
+            .for_each(|(by, column)| key::write(column[at], by.direction, out));
+    }
+
+    #[inline(always)]
+    #[allow(missing_docs)]
+    pub fn write_values(&self, columns: &[&[Value<'_>]], at: usize, out: &mut Vec<u8>) {
+        columns[self.keys.len() + self.order.len()..].iter().for_each(|column| row::write(column[at], out));
+    }
+
+    /// The values in a key.
+    pub fn read_key<'a>(&self, mut bytes: &[u8], arena: &'a Arena) -> impl Iterator<Item = Value<'a>> {
+        self.keys.iter().map(move |column| key::read(&mut bytes, &column.ty, Direction::Ascending, arena))
+    }
+}
+
 impl Work {
-    fn new(kind: WorkKind, shapes: Vec<Shape>, splitting: Splitting, identity: Identity, tuning: &Tuning) -> Self {
+    fn new(
+        kind: WorkKind,
+        shapes: Vec<RecordLayout>,
+        splitting: Splitting,
+        identity: Identity,
+        tuning: &Tuning,
+    ) -> Self {
         let splitting = match tuning.partitioner {
             Partitioner::Hash => Splitting::Never("the hash partitioner knows no hot keys".into()),
             Partitioner::Stats if !tuning.splits => Splitting::Never("splitting is turned off".into()),
@@ -108,7 +147,8 @@ impl Work {
         order.extend(
             ranked.filter(|_| tuning.splits && tuning.partitioner == Partitioner::Stats).map(SortKey::ascending),
         );
-        let shape = Shape::holding(keys, order, aggregates.iter().flat_map(|aggregate| aggregate.arguments.clone()));
+        let shape =
+            RecordLayout::holding(keys, order, aggregates.iter().flat_map(|aggregate| aggregate.arguments.clone()));
         Self { combines, ..Self::new(WorkKind::Aggregate(aggregates), vec![shape], splitting, identity, tuning) }
     }
 
@@ -121,7 +161,8 @@ impl Work {
             windows.iter().flat_map(|window| window.function.arguments()).chain(carried.clone()).collect();
         let splitting = split_windows(windows);
         let Ordered { keys, order, body, identity, .. } = ordered;
-        let (combines, shape) = (tuning.combines && matches!(body, Body::Take(_)), Shape::holding(keys, order, read));
+        let (combines, shape) =
+            (tuning.combines && matches!(body, Body::Take(_)), RecordLayout::holding(keys, order, read));
         let layout = if tuning.partitioner == Partitioner::Hash { Layout::Hashes } else { Layout::Ranges };
         Self {
             combines,
@@ -137,7 +178,7 @@ impl Work {
             (&join.left_keys, needed.difference(&brought).cloned().collect()),
             (&join.right_keys, Vec::from_iter(brought)),
         ];
-        let shapes = sides.map(|(keys, values)| Shape { keys: keys.clone(), order: Vec::new(), values });
+        let shapes = sides.map(|(keys, values)| RecordLayout { keys: keys.clone(), order: Vec::new(), values });
         let kind = WorkKind::Join { kind: join.kind, name: join.name.clone() };
         Self::new(kind, shapes.into(), Splitting::Anywhere, join.identity.clone(), tuning)
     }
@@ -195,12 +236,12 @@ impl Work {
 fn split_aggregates(aggregates: &[Aggregate], combines: bool) -> (Splitting, Option<&Column>) {
     fn need(aggregate: &Aggregate, combines: bool) -> (Splitting, Option<&Column>) {
         let never = |why: &str| (Splitting::Never(format!("`{}` {why}", aggregate.text)), None);
-        match (&aggregate.fold, aggregate.adds_up_by()) {
+        match (&aggregate.function, aggregate.adds_up_by()) {
             (_, Some([])) => never("has no visitor to split by"),
             (_, Some(columns)) => (Splitting::ByValues(columns.to_vec()), None),
-            (Fold::Collect, _) => (Splitting::ByOrder, None),
-            (Fold::Quantile(_), _) if combines => never("gets its values in bulk from the combiner"),
-            (Fold::Quantile(_), _) => (Splitting::ByRank, aggregate.arguments.first()),
+            (AggregateFunction::Collect, _) => (Splitting::ByOrder, None),
+            (AggregateFunction::Quantile(_), _) if combines => never("gets its values in bulk from the combiner"),
+            (AggregateFunction::Quantile(_), _) => (Splitting::ByRank, aggregate.arguments.first()),
             _ => never("has no `merge`"),
         }
     }
@@ -221,7 +262,7 @@ fn split_aggregates(aggregates: &[Aggregate], combines: bool) -> (Splitting, Opt
 fn split_windows(windows: &[Window]) -> Splitting {
     let resists = |window: &&Window| match &window.function {
         WindowFunction::Running(aggregate) => {
-            !matches!(&aggregate.fold, Fold::Machine(machine) if machine.merge.is_some())
+            !matches!(&aggregate.function, AggregateFunction::Compiled(machine) if machine.merge.is_some())
         }
         WindowFunction::Whole(aggregate) => !aggregate.merges_cheaply(),
         _ => false,

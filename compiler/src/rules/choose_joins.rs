@@ -1,6 +1,6 @@
 //! Joins in the map where one side looks small, and otherwise makes the larger side the one that is split.
 
-use super::Facts;
+use super::RuleContext;
 use crate::Tuning;
 use crate::logical::{Body, Operator, Ordered, Pipeline, Program, Scan, Strategy};
 use crate::plan;
@@ -20,7 +20,7 @@ pub fn lookup_limit(tuning: &Tuning) -> u64 {
     (tuning.memory as u64 / 16).min(1 << 30)
 }
 
-pub fn apply(program: &mut Program, facts: &Facts<'_>) {
+pub fn apply(program: &mut Program, facts: &RuleContext<'_>) {
     program.each_pipeline(|pipeline| {
         let mut done = Pipeline { scan: pipeline.scan.clone(), operators: Vec::new() };
         for mut operator in std::mem::take(&mut pipeline.operators) {
@@ -43,7 +43,7 @@ pub fn apply(program: &mut Program, facts: &Facts<'_>) {
 }
 
 /// About how many bytes come out of `pipeline`.
-fn size(pipeline: &Pipeline, facts: &Facts<'_>) -> u64 {
+fn size(pipeline: &Pipeline, facts: &RuleContext<'_>) -> u64 {
     let Scan { source, .. } = pipeline.scan;
     let read = facts.catalog.source(source).bytes().unwrap_or(PIPE_BYTES);
     pipeline.operators.iter().fold(read, |bytes, operator| match operator {

@@ -1,10 +1,10 @@
 //! Computes a column only after the conditions that do not read it.
 
-use super::Facts;
+use super::RuleContext;
 use crate::expr::Columns;
 use crate::logical::{Operator, Program, Step};
 
-pub fn apply(program: &mut Program, _: &Facts<'_>) {
+pub fn apply(program: &mut Program, _: &RuleContext<'_>) {
     program.each_pipeline(|pipeline| {
         let mut waiting: Vec<Step> = Vec::new();
         for operator in std::mem::take(&mut pipeline.operators) {

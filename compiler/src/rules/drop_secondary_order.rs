@@ -1,9 +1,9 @@
 //! Stops ordering a group's rows when no aggregate depends on their order.
 
-use super::Facts;
+use super::RuleContext;
 use crate::logical::{Aggregate, Operator, Program};
 
-pub fn apply(program: &mut Program, _: &Facts<'_>) {
+pub fn apply(program: &mut Program, _: &RuleContext<'_>) {
     program.each_pipeline(|pipeline| {
         for operator in &mut pipeline.operators {
             if let Operator::Aggregation(aggregation) = operator

@@ -1,13 +1,13 @@
 //! Follows the order that rows really come in, drops the sorts that it satisfies, and lets `limit` stop reading.
 
-use super::Facts;
+use super::RuleContext;
 use crate::logical::{Body, Identity, Operator, Ordered, Pipeline, Program, SortKey, Step, Strategy};
 use mrql_runtime::Partitioner;
 
 /// The keys that rows come sorted by, if they come in any known order.
 type Arrival = Option<Vec<SortKey>>;
 
-pub fn apply(program: &mut Program, facts: &Facts<'_>) {
+pub fn apply(program: &mut Program, facts: &RuleContext<'_>) {
     program.results.iter_mut().for_each(|result| drop(follow(&mut result.pipeline, facts)));
 }
 
@@ -25,7 +25,7 @@ fn sort(order: Vec<SortKey>) -> Operator {
     })
 }
 
-fn follow(pipeline: &mut Pipeline, facts: &Facts<'_>) -> Arrival {
+fn follow(pipeline: &mut Pipeline, facts: &RuleContext<'_>) -> Arrival {
     let mut arrival = Some(vec![SortKey::ascending(&pipeline.scan.position)]);
     let then = |arrival: Arrival, more: &[SortKey]| arrival.map(|keys| SortKey::chain(&[&keys, more]));
     for mut operator in std::mem::take(&mut pipeline.operators) {

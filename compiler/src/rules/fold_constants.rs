@@ -1,12 +1,12 @@
 //! Computes once what is the same in every row.
 
-use super::Facts;
+use super::RuleContext;
 use crate::Library;
 use crate::expr::{Expr, ExprKind, Op, evaluate_constant};
 use crate::logical::{Operator, Program, Step};
-use mrql_formats::Constant;
+use mrql_values::Constant;
 
-pub fn apply(program: &mut Program, facts: &Facts<'_>) {
+pub fn apply(program: &mut Program, facts: &RuleContext<'_>) {
     program.each_pipeline(|pipeline| {
         pipeline.operators.iter_mut().filter_map(Operator::expression_mut).for_each(|value| fold(value, facts.library));
         pipeline.operators.retain(|operator| {

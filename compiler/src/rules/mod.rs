@@ -16,7 +16,7 @@ use crate::logical::Program;
 use crate::{Catalog, Library, Tuning};
 
 /// What rules may know besides the program.
-pub struct Facts<'a> {
+pub struct RuleContext<'a> {
     /// Its functions.
     pub library: &'a Library,
     /// Its sources.
@@ -28,7 +28,7 @@ pub struct Facts<'a> {
 }
 
 /// A rewrite.
-pub type Rule = fn(&mut Program, &Facts<'_>);
+pub type Rule = fn(&mut Program, &RuleContext<'_>);
 
 /// The rules, in the order that they run.
 pub const RULES: &[(&str, Rule)] = &[

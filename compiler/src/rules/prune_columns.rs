@@ -1,10 +1,10 @@
 //! Neither reads nor computes what no result depends on.
 
-use super::Facts;
+use super::RuleContext;
 use crate::expr::Columns;
 use crate::logical::{Body, Operator, Pipeline, Program, Step};
 
-pub fn apply(program: &mut Program, _: &Facts<'_>) {
+pub fn apply(program: &mut Program, _: &RuleContext<'_>) {
     for result in &mut program.results {
         prune(
             &mut result.pipeline,

@@ -1,11 +1,11 @@
 //! Moves each condition as near to its source as it can go.
 
-use super::Facts;
+use super::RuleContext;
 use crate::expr::{Column, Expr, ExprKind, Op};
 use crate::logical::{Body, Operator, Program, Step};
 use crate::syntax::JoinKind;
 
-pub fn apply(program: &mut Program, facts: &Facts<'_>) {
+pub fn apply(program: &mut Program, facts: &RuleContext<'_>) {
     // A pipeline is visited before those that it joins, so what it hands them moves on from there.
     program.each_pipeline(|pipeline| {
         for operator in std::mem::take(&mut pipeline.operators) {
@@ -33,7 +33,7 @@ fn filter(condition: Expr) -> Operator {
 }
 
 /// Adds `condition` after `operators`, or before as many of them as will have it.
-fn place(condition: Expr, operators: &mut Vec<Operator>, facts: &Facts<'_>) {
+fn place(condition: Expr, operators: &mut Vec<Operator>, facts: &RuleContext<'_>) {
     // Before an operator that drops rows, a condition sees rows that it would not have seen.
     let is_harmless = !facts.library.can_fail(&condition);
     let reads_only = |keys: &[Column]| !keys.is_empty() && condition.columns().all(|column| keys.contains(column));

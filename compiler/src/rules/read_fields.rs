@@ -1,12 +1,13 @@
 //! Has readers take `a.b` straight from the input, so that they can skip the rest of `a`.
 
-use super::Facts;
+use super::RuleContext;
 use crate::expr::{ExprKind, Op};
 use crate::logical::{Operator, Program};
-use mrql_formats::{Constant, Field, Type};
+use mrql_formats::Field;
+use mrql_values::{Constant, Type};
 use std::collections::BTreeMap;
 
-pub fn apply(program: &mut Program, _: &Facts<'_>) {
+pub fn apply(program: &mut Program, _: &RuleContext<'_>) {
     // Each column that is read, with the position of its scan.
     let mut read = BTreeMap::new();
     let mut maker = std::mem::take(&mut program.maker);

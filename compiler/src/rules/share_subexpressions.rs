@@ -1,13 +1,13 @@
 //! Makes a call once, where neighbouring steps repeat it.
 
-use super::Facts;
+use super::RuleContext;
 use crate::expr::{ColumnMaker, Expr, ExprKind, Op};
 use crate::logical::{Operator, Program, Step};
 
 /// So many calls are compared with all others, which bounds the time for a huge query.
 const MOST_CANDIDATES: usize = 512;
 
-pub fn apply(program: &mut Program, _: &Facts<'_>) {
+pub fn apply(program: &mut Program, _: &RuleContext<'_>) {
     let (mut maker, mut allowance) = (std::mem::take(&mut program.maker), MOST_CANDIDATES);
     program.each_pipeline(|pipeline| {
         let mut at = 0;

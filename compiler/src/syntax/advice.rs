@@ -4,7 +4,7 @@ use super::Span;
 use super::mistake::{Gap, first_token, has_list, shown};
 use super::node::Rule;
 use crate::diagnostic::Diagnostic;
-use mrql_formats::text::nearest;
+use mrql_values::text::nearest;
 
 pub const STAGES: &str = "the stages are where, derive, select, drop, explode, join, union, group by, aggregate, \
                           count, take, window, count by, distinct, sort by and limit";

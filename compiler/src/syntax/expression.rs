@@ -3,7 +3,7 @@
 use super::node::{Node, Parsed, Rule};
 use super::{BinaryOp, Expr, ExprKind, MAX_DEPTH, Span, UnaryOp, literal};
 use crate::diagnostic::Diagnostic;
-use mrql_formats::Constant;
+use mrql_values::Constant;
 
 /// How tightly an operator binds, loosest first.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]

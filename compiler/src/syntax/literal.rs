@@ -3,7 +3,7 @@
 use super::Span;
 use super::node::Parsed;
 use crate::diagnostic::Diagnostic;
-use mrql_formats::Constant;
+use mrql_values::Constant;
 
 const SECOND: i64 = 1_000_000;
 /// Each unit in microseconds.

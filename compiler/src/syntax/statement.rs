@@ -6,7 +6,7 @@ use super::{
     OrderKey, Pipeline, Program, Reader, Reducer, Span, Stage, StageKind, Statement, StatementKind, expression,
 };
 use crate::diagnostic::Diagnostic;
-use mrql_formats::value::key::Direction;
+use mrql_values::key::Direction;
 
 pub fn program(node: &Node<'_>) -> Parsed<Program> {
     let statements = node.children().filter(|child| !matches!(child.rule(), Rule::EOI | Rule::pipe));

@@ -1,7 +1,7 @@
 //! The syntax tree: a program as it was written, with nothing resolved.
 
-use mrql_formats::Constant;
-use mrql_formats::value::key::Direction;
+use mrql_values::Constant;
+use mrql_values::key::Direction;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 

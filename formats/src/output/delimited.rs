@@ -1,7 +1,7 @@
 //! Rows as CSV and TSV.
 
-use crate::text::Times;
-use crate::{Kind, Value, text};
+use mrql_values::text::Times;
+use mrql_values::{Kind, Value, text};
 
 #[derive(Clone, Copy)]
 pub(super) struct Delimited {
@@ -39,7 +39,7 @@ impl Delimited {
         // Between tabs, a quote is special only at the start of a field.
         let quote = if self.delimiter == b'\t' { b'\t' } else { b'"' };
         let is_plain = bytes.first().is_some_and(|&first| first != b'"')
-            && !crate::vector::has_any(bytes, [self.delimiter, quote, b'\n', b'\r']);
+            && !mrql_values::simd::has_any(bytes, [self.delimiter, quote, b'\n', b'\r']);
         if is_plain { out.extend_from_slice(bytes) } else { write_quoted(bytes, out) }
     }
 }

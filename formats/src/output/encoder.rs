@@ -2,9 +2,8 @@
 
 use super::delimited::Delimited;
 use super::{OutputFormat, OutputOptions, markdown};
-use crate::text::Times;
-use crate::value::row;
-use crate::{Batch, Type, Value, json};
+use mrql_values::text::Times;
+use mrql_values::{Batch, Type, Value, json, row};
 use std::sync::Arc;
 
 /// Turns rows into the pieces that [`Output::write`](super::Output::write) takes. Pieces may be concatenated.

@@ -1,8 +1,8 @@
 //! Rows as a Markdown table.
 
 use super::table::is_number;
-use crate::text::visible;
-use crate::{Type, Value, text};
+use mrql_values::text::visible;
+use mrql_values::{Type, Value, text};
 
 pub(super) fn write_row<'a>(values: impl Iterator<Item = Value<'a>>, out: &mut Vec<u8>) {
     out.push(b'|');

@@ -15,10 +15,11 @@ mod table;
 pub use encoder::Encoder;
 pub use format::OutputFormat;
 
-use crate::parquet::GroupWriter;
-use crate::{Error, Type};
+use crate::Error;
+use crate::tables::parquet::GroupWriter;
 use compressor::Compressor;
 use destination::Destination;
+use mrql_values::Type;
 use serde::{Deserialize, Serialize};
 use std::io;
 use std::path::{Path, PathBuf};

@@ -1,8 +1,7 @@
 //! Rows as aligned columns, for people.
 
-use crate::text::visible;
-use crate::value::row;
-use crate::{Arena, Type, text};
+use mrql_values::text::visible;
+use mrql_values::{Arena, Type, row, text};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 /// How many rows a terminal gets unless a table was asked for by name.
@@ -128,7 +127,7 @@ fn cut(cell: String, width: usize) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Value;
+    use mrql_values::Value;
 
     #[test]
     fn a_terminal_gets_what_fits_and_is_told_what_is_left_out() {

@@ -1,9 +1,9 @@
 //! Where a record may start, in text that has been cut at line ends.
 
-use super::csv::Dialect;
-use crate::Level;
-use crate::input::{ELEMENT_END, InputFile};
+use crate::files::{ELEMENT_END, InputFile};
 use crate::options::Options;
+use crate::tables::csv::Dialect;
+use mrql_values::Level;
 use regex::bytes::Regex;
 
 pub(crate) enum Framing {
@@ -61,7 +61,7 @@ impl Framing {
     }
 
     /// The record at `at` without its last line end, and where the next starts.
-    pub fn record_at<'a>(&self, text: &'a str, at: usize, arena: &'a crate::Arena) -> (&'a str, usize) {
+    pub fn record_at<'a>(&self, text: &'a str, at: usize, arena: &'a mrql_values::Arena) -> (&'a str, usize) {
         let (first, mut next) = super::rows::line_at(text, at);
         let mut end = at + first.len();
         while let Self::Start(start) = self

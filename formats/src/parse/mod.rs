@@ -1,20 +1,13 @@
 //! The text formats. Each finds the records of a chunk, and in them the fields that a scan asks for.
 
-pub(crate) mod csv;
 mod framing;
-pub(crate) mod json;
-pub(crate) mod lines;
-pub(crate) mod logfmt;
-pub(crate) mod regex;
-mod rows;
-pub(crate) mod syslog;
-pub(crate) mod weblog;
+pub(crate) mod rows;
 
 pub(crate) use framing::Framing;
 pub(crate) use rows::{Reason, Reject, Rows};
 
-use crate::input::InputFile;
-use crate::{Arena, Value};
+use crate::files::InputFile;
+use mrql_values::{Arena, Value};
 use std::borrow::Cow;
 
 /// One thread's parser for one scan.
@@ -36,13 +29,13 @@ pub(crate) trait Parser: Send {
 
 /// Takes the carriage return of a CRLF off each text that ends its line.
 #[inline(always)]
-fn drop_returns(column: &mut [Value<'_>]) {
+pub(crate) fn drop_returns(column: &mut [Value<'_>]) {
     column.iter_mut().for_each(|value| *value = value.as_str().strip_suffix('\r').map_or(*value, Value::text));
 }
 
 /// `text`, moved to the arena if it is not a slice of the chunk.
 #[inline(always)]
-fn keep<'a>(text: Cow<'a, str>, arena: &'a Arena) -> &'a str {
+pub(crate) fn keep<'a>(text: Cow<'a, str>, arena: &'a Arena) -> &'a str {
     match text {
         Cow::Borrowed(text) => text,
         Cow::Owned(text) => arena.alloc_str(&text),
@@ -51,7 +44,7 @@ fn keep<'a>(text: Cow<'a, str>, arena: &'a Arena) -> &'a str {
 
 /// The first quote that no backslash escapes.
 #[inline]
-fn closing_quote(text: &str) -> Option<usize> {
+pub(crate) fn closing_quote(text: &str) -> Option<usize> {
     let (bytes, mut at) = (text.as_bytes(), 0);
     loop {
         at += memchr::memchr2(b'"', b'\\', bytes.get(at..)?)?;

@@ -1,6 +1,6 @@
 //! A batch while a parser fills it.
 
-use crate::{Arena, Batch, Value};
+use mrql_values::{Arena, Batch, Value};
 use std::borrow::Cow;
 use std::ops::Range;
 
@@ -107,7 +107,7 @@ impl<'a> Rows<'a> {
         self.values.iter_mut().skip(self.count).step_by(self.starts.len() + GAP).for_each(|value| *value = Value::NULL);
         self.strays.truncate(self.strays.partition_point(|stray| stray.row < self.count));
         // The marks between the elements of a JSON array are not the file's own.
-        let end = next - usize::from(self.text.as_bytes()[next - 1] == crate::input::ELEMENT_END);
+        let end = next - usize::from(self.text.as_bytes()[next - 1] == crate::files::ELEMENT_END);
         let record = self.text[self.at..end].trim_ascii_end();
         let has_bare_returns = record.contains('\r') && !record.contains('\n');
         let reason =

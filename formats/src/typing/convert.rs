@@ -1,9 +1,10 @@
 //! Turns what a parser gives into values of the column's type, a column of a batch at a time.
 
 use super::{Reading, Spelling, Typing};
-use crate::text::{decimal, moment};
-use crate::vector::{self, Block, Kernel};
-use crate::{Arena, Field, Kind, Scan, Type, Value, json};
+use crate::{Field, Scan};
+use mrql_values::simd::{self, Block, Kernel};
+use mrql_values::text::{decimal, moment};
+use mrql_values::{Arena, Kind, Type, Value, json};
 
 /// How one field of a scan gets its values.
 pub(crate) enum Converter {
@@ -165,8 +166,7 @@ impl Kernel for Job<'_, '_> {
                 moment::rfc3339(text.as_bytes()).or_else(local).map(Value::time)
             }),
             Json(Type::Text) => self.each(|raw, start, end| {
-                let is_plain =
-                    chunk.get(start) == Some(&b'"') && vector::find_json_special(chunk, start + 1) + 1 == end;
+                let is_plain = chunk.get(start) == Some(&b'"') && simd::find_json_special(chunk, start + 1) + 1 == end;
                 is_plain.then(|| Value::text(&raw[1..raw.len() - 1]))
             }),
             Json(Type::Time) => self.each(|raw, _, _| {

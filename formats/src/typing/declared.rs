@@ -1,9 +1,10 @@
 //! The `types:` option.
 
 use super::{Guess, Known, Typing, nest};
+use crate::Error;
 use crate::error::suggest;
 use crate::format::Keys;
-use crate::{Error, Type, json};
+use mrql_values::{Type, json};
 
 const TYPES: [Type; 8] =
     [Type::Bool, Type::Int, Type::Float, Type::Date, Type::Time, Type::Duration, Type::Text, Type::Json];

@@ -1,9 +1,10 @@
 //! What the values of a column of text say about its type.
 
 use super::{Reading, Spelling};
+use crate::Caveat;
 use crate::error::excerpt;
-use crate::text::moment::DateOrder::{DayFirst, MonthFirst};
-use crate::{Caveat, Type};
+use mrql_values::Type;
+use mrql_values::text::moment::DateOrder::{DayFirst, MonthFirst};
 use serde::{Deserialize, Serialize};
 
 /// A column is read in the first of these ways that all its values fit. Those that need no order of

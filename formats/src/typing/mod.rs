@@ -15,8 +15,9 @@ pub(crate) use guess::Guess;
 pub(crate) use spelling::{Reading, Spelling, formatted};
 pub use widening::Widening;
 
+use crate::Column;
 use crate::format::Keys;
-use crate::{Column, Kind, Type, Value, json};
+use mrql_values::{Kind, Type, Value, json};
 use serde::{Deserialize, Serialize};
 
 /// A column, and how it gets its type.

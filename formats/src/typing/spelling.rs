@@ -1,10 +1,11 @@
 //! What text means as a value of each type.
 
-use crate::text::calendar::{self, SECOND};
-use crate::text::moment::{DateOrder, Moment};
-use crate::text::number;
-use crate::{Error, Type, Value};
+use crate::Error;
 use jiff::tz::TimeZone;
+use mrql_values::text::calendar::{self, SECOND};
+use mrql_values::text::moment::{DateOrder, Moment};
+use mrql_values::text::number;
+use mrql_values::{Type, Value};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 

@@ -1,7 +1,8 @@
 //! The news that a guessed schema is too narrow.
 
 use super::{Known, Reading, Typing, merge};
-use crate::{Place, Type};
+use crate::Place;
+use mrql_values::Type;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 

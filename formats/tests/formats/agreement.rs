@@ -1,7 +1,7 @@
 //! The quick readers agree with the `csv` crate, `serde_json` and the plain parsers, wherever chunks end.
 
 use crate::reading::{Input, gzip, input};
-use mrql_formats::Level;
+use mrql_values::Level;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value as Json;

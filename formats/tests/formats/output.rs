@@ -2,6 +2,7 @@
 
 use crate::reading::input;
 use mrql_formats::*;
+use mrql_values::*;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;

@@ -1,6 +1,7 @@
 //! Reads inputs as a job does, widening and starting again, and gives rows as JSON arrays.
 
 use mrql_formats::*;
+use mrql_values::*;
 use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 

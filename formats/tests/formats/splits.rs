@@ -2,6 +2,7 @@
 
 use crate::reading::{Input, gzip, input};
 use mrql_formats::*;
+use mrql_values::*;
 use std::io;
 use std::sync::Arc;
 

@@ -57,7 +57,8 @@ impl Helper for Vocabulary {}
 #[cfg(test)]
 mod tests {
     use super::Vocabulary;
-    use mrql_formats::{Column, Schema, Type};
+    use mrql_formats::{Column, Schema};
+    use mrql_values::Type;
 
     #[test]
     fn columns_functions_and_commands_are_completed() {

@@ -2,12 +2,11 @@
 
 mod tree;
 
-use crate::address;
 use crate::kernel::{Body, Outcome};
-use crate::{EnvironmentError, Fault};
+use crate::{EnvironmentError, Fault, address};
 use maxminddb::{LookupResult, PathElement, Reader};
 use memmap2::Mmap;
-use mrql_formats::{Arena, Batch, Value};
+use mrql_values::{Arena, Batch, Value};
 use std::fs::File;
 use std::net::{IpAddr, Ipv4Addr};
 use std::path::{Path, PathBuf};

@@ -2,7 +2,7 @@
 
 use crate::signature::{Call, Resolution};
 use crate::{Aggregate, Form, Function, Mismatch};
-use mrql_formats::Type::{self, Bool, Date, Duration, Float, Int, Time};
+use mrql_values::Type::{self, Bool, Date, Duration, Float, Int, Time};
 
 pub fn functions() -> Vec<Function> {
     vec![

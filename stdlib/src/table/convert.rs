@@ -7,9 +7,9 @@ use crate::{Argument, Fault, Form, Function, Kernel};
 use jiff::fmt::strtime::BrokenDownTime;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
-use mrql_formats::Type::{self, Bool, Date, Duration, Float, Int, Json, Text, Time};
-use mrql_formats::text::calendar::SECOND;
-use mrql_formats::{Arena, Kind, Value, View, json, text};
+use mrql_values::Type::{self, Bool, Date, Duration, Float, Int, Json, Text, Time};
+use mrql_values::text::calendar::SECOND;
+use mrql_values::{Arena, Kind, Value, View, json, text};
 
 pub fn functions() -> Vec<Function> {
     vec![

@@ -4,8 +4,8 @@ use super::convert::whole;
 use crate::kernel::Outcome;
 use crate::signature::{Call, Resolution};
 use crate::{Fault, Function, Kernel};
-use mrql_formats::Type::{Duration, Float, Int};
-use mrql_formats::{Value, View};
+use mrql_values::Type::{Duration, Float, Int};
+use mrql_values::{Value, View};
 use std::cmp::Ordering;
 
 pub fn functions() -> Vec<Function> {

@@ -4,8 +4,8 @@ use super::text::{list_of, offset};
 use crate::clock::Clock;
 use crate::signature::{Call, Resolution};
 use crate::{Argument, Function, Kernel};
-use mrql_formats::Type::{self, Bool, Date, Float, Int, Json, List, Null, Object, Text, Time};
-use mrql_formats::{Arena, Value, View, json};
+use mrql_values::Type::{self, Bool, Date, Float, Int, Json, List, Null, Object, Text, Time};
+use mrql_values::{Arena, Value, View, json};
 
 pub fn functions() -> Vec<Function> {
     vec![

@@ -4,8 +4,8 @@ use super::text::list_of;
 use crate::memo::Memo;
 use crate::signature::Call;
 use crate::{Fault, Function, Kernel};
-use mrql_formats::Type::{self, Bool, Text};
-use mrql_formats::{Arena, Value};
+use mrql_values::Type::{self, Bool, Text};
+use mrql_values::{Arena, Value};
 use regex::{CaptureLocations, Regex};
 use std::sync::{LazyLock, Mutex, PoisonError};
 

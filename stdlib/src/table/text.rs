@@ -5,9 +5,9 @@ use crate::kernel::{Body, Outcome};
 use crate::signature::{Call, Resolution};
 use crate::{Argument, Fault, Function, Kernel};
 use memchr::memmem::Finder;
-use mrql_formats::Type::{self, Bool, Int, Text};
-use mrql_formats::text::tokens;
-use mrql_formats::{Arena, Batch, Level, Value, View, json};
+use mrql_values::Type::{self, Bool, Int, Text};
+use mrql_values::text::tokens;
+use mrql_values::{Arena, Batch, Level, Value, View, json};
 use regex::Regex;
 use std::sync::LazyLock;
 

@@ -3,9 +3,9 @@
 use crate::clock::{Clock, FIRST_MONDAY, HOUR, MINUTE};
 use crate::signature::{Call, Resolution};
 use crate::{Argument, Environment, Fault, Function, Kernel};
-use mrql_formats::Type::{Date, Duration, Float, Int, Text, Time};
-use mrql_formats::text::calendar::{DAY, civil, days};
-use mrql_formats::{Kind, Value};
+use mrql_values::Type::{Date, Duration, Float, Int, Text, Time};
+use mrql_values::text::calendar::{DAY, civil, days};
+use mrql_values::{Kind, Value};
 
 pub fn functions() -> Vec<Function> {
     vec![

@@ -1,14 +1,13 @@
 //! Addresses, URLs and user agents.
 
-use crate::address;
 use crate::geo::Locator;
 use crate::memo::Memo;
 use crate::signature::{Call, Resolution};
 use crate::url::{self, Decoder};
-use crate::{Environment, Fault, Function, Kernel};
+use crate::{Environment, Fault, Function, Kernel, address};
 use ipnet::IpNet;
-use mrql_formats::Type::{self, Bool, Text};
-use mrql_formats::{Constant, Value};
+use mrql_values::Type::{self, Bool, Text};
+use mrql_values::{Constant, Value};
 use woothee::parser::{Parser, WootheeResult};
 use woothee::woothee::VALUE_UNKNOWN;
 

@@ -3,7 +3,7 @@
 use super::aggregate::{check_sum, moment_and_distance};
 use crate::signature::{Call, Resolution};
 use crate::{Form, Function, Window};
-use mrql_formats::Type::Int;
+use mrql_values::Type::Int;
 
 pub fn functions() -> Vec<Function> {
     vec![

@@ -1,0 +1,86 @@
+//! Takes a job's segments in order, and writes them or keeps them.
+
+use crate::{Attempt, rows};
+use mrql_compiler::Error;
+use mrql_compiler::plan::{Feed, Job};
+use mrql_runtime::{Segment, Store, Stored};
+use mrql_values::{Arena, Batch};
+use std::sync::Arc;
+
+pub struct Collector<'a> {
+    attempt: &'a Attempt<'a>,
+    job: &'a Job,
+    store: &'a Arc<Store>,
+    /// Whether a result is kept back until the job's turn ends.
+    holds: bool,
+    kept: Vec<Stored>,
+    /// How many more rows a limit lets through.
+    wanted: Option<u64>,
+    /// How many parts of this branch have been taken.
+    parts: u64,
+    pub bytes: u64,
+}
+
+/// Whether reading this may end with a wider type, and can then start again.
+fn may_restart(feed: &Feed, attempt: &Attempt<'_>) -> bool {
+    let Feed::Source(reading) = feed else { return false };
+    let source = attempt.catalog.source(reading.scan.source);
+    source.may_widen() && source.bytes().is_some()
+}
+
+impl<'a> Collector<'a> {
+    pub fn new(attempt: &'a Attempt<'a>, job: &'a Job, store: &'a Arc<Store>) -> Self {
+        let is_early = job.scans_with.is_some() || job.branches.iter().any(|branch| may_restart(&branch.feed, attempt));
+        let holds = job.shuffle.is_none() && is_early && job.result.is_some_and(|result| attempt.is_stream(result));
+        Self { attempt, job, store, holds, kept: Vec::new(), wanted: job.limit, parts: 0, bytes: 0 }
+    }
+
+    pub fn begin_branch(&mut self) {
+        self.parts = 0;
+    }
+
+    pub fn has_enough(&self) -> bool {
+        self.wanted == Some(0)
+    }
+
+    /// The part of this branch in which the limit was reached.
+    pub fn last_needed_part(&self) -> Option<u64> {
+        self.parts.checked_sub(1).filter(|_| self.has_enough())
+    }
+
+    /// Takes the next segment, and says whether a limit has been reached.
+    pub fn take(&mut self, segment: Segment) -> Result<bool, Error> {
+        self.parts += u64::from(!self.has_enough());
+        for mut chunk in segment.chunks {
+            match self.wanted {
+                Some(0) => break,
+                Some(wanted) => chunk = self.cut(chunk, wanted)?,
+                None => {}
+            }
+            self.bytes += chunk.size() as u64;
+            match self.job.result.filter(|_| !self.holds) {
+                Some(result) => self.attempt.write(result, &chunk.load()?)?,
+                None => self.kept.push(chunk),
+            }
+        }
+        Ok(self.has_enough())
+    }
+
+    /// At most `wanted` rows of `chunk`.
+    fn cut(&mut self, chunk: Stored, mut wanted: u64) -> Result<Stored, Error> {
+        let (bytes, arena, width) = (chunk.load()?, Arena::new(), self.job.branches[0].flow.outputs.len());
+        let mut rest = &*bytes;
+        while wanted > 0 && !rest.is_empty() {
+            wanted -= rows::decode(&mut rest, width, wanted.min(Batch::ROWS as u64) as usize, &arena).rows() as u64;
+        }
+        self.wanted = Some(wanted);
+        Ok(self.store.put(bytes[..bytes.len() - rest.len()].to_vec())?)
+    }
+
+    /// Writes what is left of a result, or gives the rows for a later job.
+    pub fn finish(&mut self) -> Result<Vec<Stored>, Error> {
+        let kept = std::mem::take(&mut self.kept);
+        let Some(result) = self.job.result else { return Ok(kept) };
+        kept.into_iter().try_for_each(|chunk| self.attempt.write(result, &chunk.load()?)).map(|()| Vec::new())
+    }
+}

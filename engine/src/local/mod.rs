@@ -1,0 +1,197 @@
+//! The bundled engine: every task on a pool of threads in this process.
+
+mod collector;
+mod inputs;
+mod partition;
+
+use super::map::{Deliver, Mapper, Writer};
+use super::{
+    Attempt, Encode, Engine, JobCode, JobTimes, JoinTable, JoinTables, Lane, MapInput, Phase, TaskContext, lock,
+};
+use collector::Collector;
+use mrql_compiler::plan::Feed;
+use mrql_compiler::{Error, rules};
+use mrql_runtime::{Block, Emitter, InOrder, Partitioning, Store, Stored, shuffle};
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+/// Compiling and interpreting recurse once for each level of an expression, and a flow once for each stage.
+const STACK_BYTES: usize = 16 << 20;
+
+/// Runs jobs on this machine.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Local;
+
+impl Engine for Local {
+    fn run(&self, attempt: &Attempt<'_>) -> Result<(), Error> {
+        let tuning = &attempt.request.tuning;
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(tuning.threads.max(1)).stack_size(STACK_BYTES).build();
+        let pool = pool.map_err(|error| Error::Engine(format!("cannot start {} threads: {error}", tuning.threads)))?;
+        let store = Store::new(tuning.memory, tuning.threads, tuning.temp_dir.clone());
+        let mut run = Run { attempt, store: &store, outputs: BTreeMap::new(), mapped: BTreeMap::new() };
+        pool.install(|| (0..attempt.plan.jobs.len()).try_for_each(|job| run.job(job)))?;
+        attempt.outcome().spilled_bytes = store.spilled_bytes();
+        Ok(())
+    }
+}
+
+/// An attempt between two jobs.
+struct Run<'a> {
+    attempt: &'a Attempt<'a>,
+    store: &'a Arc<Store>,
+    /// The rows of the jobs that have not been read yet.
+    outputs: BTreeMap<usize, Vec<Stored>>,
+    /// The jobs that were mapped together with an earlier one.
+    mapped: BTreeMap<usize, Started<'a>>,
+}
+
+/// A job that is ready to be mapped, or has been.
+struct Started<'a> {
+    number: usize,
+    code: JobCode<'a>,
+    lookups: JoinTables,
+    encode: Encode,
+    partitioning: Option<Partitioning>,
+    blocks: Vec<Block>,
+    collector: Mutex<Collector<'a>>,
+    times: JobTimes,
+}
+
+impl<'a> Run<'a> {
+    fn job(&mut self, number: usize) -> Result<(), Error> {
+        if !self.mapped.contains_key(&number) {
+            let jobs = &self.attempt.plan.jobs;
+            let sharers =
+                (number..jobs.len()).filter(|other| *other == number || jobs[*other].scans_with == Some(number));
+            let mut sharers = sharers.map(|job| self.start(job)).collect::<Result<Vec<_>, _>>()?;
+            let started = Instant::now();
+            (0..jobs[number].branches.len()).try_for_each(|branch| self.map(&mut sharers, branch))?;
+            sharers[0].times.map_seconds = started.elapsed().as_secs_f64();
+            self.mapped.extend(sharers.into_iter().map(|job| (job.number, job)));
+        }
+        let job = self.mapped.remove(&number).expect("it has just been mapped");
+        self.finish(job)
+    }
+
+    fn place<'c>(&'c self, job: &'c Started<'_>, sharers: usize) -> TaskContext<'c> {
+        TaskContext { library: self.attempt.library, store: self.store, lookups: &job.lookups, sharers }
+    }
+
+    fn announce(&self, job: usize, phase: &str, bytes: Option<u64>) {
+        self.attempt
+            .progress
+            .begin(Phase { name: format!("job {} of {}: {phase}", job + 1, self.attempt.plan.jobs.len()), bytes });
+    }
+
+    fn start(&mut self, number: usize) -> Result<Started<'a>, Error> {
+        let (started, attempt) = (Instant::now(), self.attempt);
+        let (job, tuning, mut lookups) = (&attempt.plan.jobs[number], &attempt.request.tuning, JoinTables::new());
+        for lookup in job.lookups() {
+            // After a union, several branches look into one table.
+            if let Some(rows) = self.outputs.remove(&lookup.job) {
+                let chunks = rows.into_iter().map(|chunk| Ok(chunk.into_bytes()?));
+                lookups.insert(lookup.job, JoinTable::load(lookup, chunks, rules::lookup_limit(tuning))?);
+            }
+        }
+        let (code, encode, collector) =
+            (JobCode::new(job, tuning), attempt.encoder(job), Mutex::new(Collector::new(attempt, job, self.store)));
+        let mut job = Started {
+            number,
+            code,
+            lookups,
+            encode,
+            partitioning: None,
+            blocks: Vec::new(),
+            collector,
+            times: JobTimes::default(),
+        };
+        job.partitioning = job.code.job.shuffle.as_ref().map(|_| self.partition(&job)).transpose()?;
+        job.times.plan_seconds = started.elapsed().as_secs_f64();
+        Ok(job)
+    }
+
+    /// Maps one branch of the first job. Any others have only that one, on the same source.
+    fn map(&mut self, jobs: &mut [Started<'a>], branch: usize) -> Result<(), Error> {
+        if lock(&jobs[0].collector).has_enough() {
+            return Ok(());
+        }
+        let branches: Vec<_> = jobs.iter().map(|job| &job.code.job.branches[branch]).collect();
+        let (supply, bytes) = (self.supply(&branches)?, self.size(branches[0]));
+        self.announce(jobs[0].number, "map", bytes);
+        let orders: Vec<_> = jobs
+            .iter()
+            .map(|job| {
+                InOrder::new(|segment| lock(&job.collector).take(segment).map(|enough| stop_if(enough, &supply)))
+            })
+            .collect();
+        let deliveries: Vec<_> = orders.iter().map(|order| move |part, segment| order.add(part, segment)).collect();
+        let lanes = || -> Vec<Lane<'_>> {
+            let lanes = (0..jobs.len())
+                .map(|at| (&jobs[at], &deliveries[at] as &Deliver<'_>, inputs::columns_before(&branches[..at])));
+            lanes
+                .map(|(job, deliver, first_column)| {
+                    let place = self.place(job, jobs.len());
+                    let mapper: Box<dyn Mapper> = match &job.partitioning {
+                        Some(partitioning) => {
+                            job.code.mapper(branch, Emitter::new(&partitioning.table, self.store), place)
+                        }
+                        None => Box::new(Writer::new(&job.encode, deliver, job.code.job.limit, self.store)),
+                    };
+                    job.code.lane(branch, first_column, mapper, place)
+                })
+                .collect()
+        };
+        lock(&jobs[0].collector).begin_branch();
+        let mapped = supply.map(self.workers(bytes), lanes, self.attempt.progress);
+        let last_part = lock(&jobs[0].collector).last_needed_part();
+        let blocks = match mapped {
+            Err((part, _)) if last_part.is_some_and(|last| last <= part) => Vec::new(),
+            mapped => mapped.map_err(|(_, error)| error)?,
+        };
+        if let MapInput::Source(source, pass) = &supply {
+            self.attempt.outcome().add_pass(*source, pass.finish(last_part)?);
+        }
+        drop(orders);
+        drop(supply);
+        if let Feed::Job(job) = branches[0].feed {
+            self.outputs.remove(&job);
+        }
+        jobs.iter_mut().zip(blocks).for_each(|(job, blocks)| job.blocks.extend(blocks));
+        Ok(())
+    }
+
+    /// Reduces a job that has been mapped, and leaves its output where it belongs.
+    fn finish(&mut self, mut job: Started<'a>) -> Result<(), Error> {
+        let (started, blocks, mut received) = (Instant::now(), std::mem::take(&mut job.blocks), 0);
+        if let Some(partitioning) = &job.partitioning {
+            let mut sizes = vec![0; partitioning.table.segments().len()];
+            blocks.iter().for_each(|block| sizes[block.segment.index()] += block.bytes.size() as u64);
+            self.announce(job.number, "reduce", Some(sizes.iter().sum()));
+            let order = InOrder::new(|segment| lock(&job.collector).take(segment).map(drop));
+            let reducer = || Ok(job.code.reducer(&job.encode, self.place(&job, 1)));
+            let report = shuffle::reduce(&partitioning.table, blocks, self.store, reducer, |id, segment| {
+                self.attempt.progress.advance(sizes[id.index()]);
+                order.add(id.0.into(), segment)
+            })?;
+            received = report.reducers.iter().map(|reducer| reducer.rows).sum();
+            self.attempt.conclude(&job.code, partitioning, report, lock(&job.collector).bytes);
+        }
+        self.outputs.insert(job.number, lock(&job.collector).finish()?);
+        job.times.reduce_seconds = started.elapsed().as_secs_f64();
+        let mut outcome = self.attempt.outcome();
+        outcome.compile_seconds += job.code.coder.compile_seconds();
+        outcome.jobs.push(job.times);
+        if self.attempt.request.tuning.analyzes {
+            outcome.analysis.jobs.insert(job.number, (job.times, received));
+            outcome.analysis.flows.extend((0..).map(|flow| (job.number, flow)).zip(job.code.take_measures()));
+        }
+        Ok(())
+    }
+}
+
+fn stop_if(has_enough: bool, supply: &MapInput<'_>) {
+    if has_enough {
+        supply.stop();
+    }
+}

@@ -1,0 +1,65 @@
+//! Fixes a shuffle's partition table, from its history and a sample of today's input.
+
+use super::{Run, Started};
+use crate::Progress;
+use mrql_compiler::Error;
+use mrql_runtime::{Balancer, Block, Effort, Emitter, Partitioner, Partitioning};
+
+/// What a pipe is taken to hold.
+const PIPE_BYTES: u64 = 256 << 20;
+/// A shuffle below this size is not worth sharing out.
+const ONE_REDUCER_BYTES: u64 = 128 << 10;
+/// A reducer of this size sorts within the cache.
+const REDUCER_BYTES: usize = 3 << 20;
+/// With several for each thread, a thread that finishes early finds more to do.
+const REDUCERS_PER_THREAD: usize = 4;
+const MOST_REDUCERS: usize = 512;
+/// With a combiner, a sample overstates the shuffle, perhaps by far.
+const MOST_COMBINED_REDUCERS: usize = 64;
+
+impl Run<'_> {
+    pub(super) fn partition(&self, job: &Started<'_>) -> Result<Partitioning, Error> {
+        let (work, tuning) = (job.code.work(), &self.attempt.request.tuning);
+        let sizes: Vec<u64> =
+            job.code.job.branches.iter().map(|branch| self.size(branch).unwrap_or(PIPE_BYTES)).collect();
+        let (total, least) = (sizes.iter().sum(), REDUCERS_PER_THREAD * tuning.threads.max(1));
+        let effort = if tuning.reducers.is_some() { Effort::Thorough } else { Effort::Quick };
+        let reducers = tuning.reducers.unwrap_or(least).max(1);
+        let mut balancer =
+            Balancer { reducers, partitioner: work.partitioner, layout: work.layout, split: work.split(), effort };
+
+        let is_sampled = tuning.samples && work.partitioner == Partitioner::Stats;
+        let (sample, history) = rayon::join(
+            || is_sampled.then(|| balancer.sample(total, self.store, |bytes| self.map_sample(job, &sizes, bytes))),
+            || self.attempt.past_runs(work),
+        );
+        let sample = sample.transpose()?;
+        job.code.take_measures();
+        if tuning.reducers.is_none() {
+            let last_time = history.last().map(|run| run.statistics.bytes);
+            let bytes = sample.as_ref().map(|sample| sample.projected_bytes()).or(last_time).unwrap_or(total);
+            let most = if work.combines { MOST_COMBINED_REDUCERS } else { MOST_REDUCERS };
+            let by_size = bytes as usize / REDUCER_BYTES.min(self.store.worker_share() / 4).max(1);
+            balancer.reducers = if bytes < ONE_REDUCER_BYTES { 1 } else { by_size.min(most).max(least) };
+        }
+        Ok(balancer.plan(&history, sample.as_ref())?)
+    }
+
+    /// Maps about `bytes` of the job's input, from each branch by its size.
+    fn map_sample(&self, job: &Started<'_>, sizes: &[u64], bytes: u64) -> Result<Vec<Block>, Error> {
+        let (fraction, mut blocks) = (bytes as f64 / sizes.iter().sum::<u64>().max(1) as f64, Vec::new());
+        for (number, (branch, size)) in job.code.job.branches.iter().zip(sizes).enumerate() {
+            let (bytes, place) = ((*size as f64 * fraction).ceil() as u64, self.place(job, 1));
+            let lanes =
+                || vec![job.code.lane(number, 0, job.code.mapper(number, Emitter::sampling(self.store), place), place)];
+            // A row that fails is for the real pass to report, in its turn.
+            let mapped = self.sample_supply(branch, bytes)?.map(
+                self.workers(Some(bytes.min(*size))),
+                lanes,
+                &Progress::default(),
+            );
+            blocks.extend(mapped.into_iter().flatten().flatten());
+        }
+        Ok(blocks)
+    }
+}

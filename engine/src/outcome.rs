@@ -1,0 +1,75 @@
+//! What a run did.
+
+use mrql_compiler::Diagnostic;
+use mrql_compiler::plan::{Analysis, JobTimes};
+use mrql_formats::{BadRow, Summary};
+use mrql_runtime::ShuffleProfile;
+use serde::Serialize;
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+/// What a run did. It serialises as `--profile` writes it: fields may be added, never changed.
+#[derive(Debug, Default, Serialize)]
+pub struct Outcome {
+    /// The good rows of all sources, each source counted once.
+    pub rows_read: u64,
+    /// The rows that were skipped.
+    pub bad_rows: u64,
+    /// What went to disk, after compression.
+    pub spilled_bytes: u64,
+    /// Parsing, checking, planning and making machine code.
+    pub compile_seconds: f64,
+    /// One entry for each shuffle, in plan order.
+    pub shuffles: Vec<ShuffleProfile>,
+    /// The wall time of each job's phases, in plan order.
+    pub jobs: Vec<JobTimes>,
+    /// The first few skipped rows of each source.
+    #[serde(skip)]
+    pub first_bad: Vec<BadRow>,
+    /// What the user should know of the input and of the history, each once.
+    #[serde(skip)]
+    pub warnings: Vec<String>,
+    /// What looks like a slip in the query.
+    #[serde(skip)]
+    pub notes: Vec<Diagnostic>,
+    /// The rows and time of each step, if [`Tuning::analyzes`](mrql_compiler::Tuning::analyzes).
+    #[serde(skip)]
+    pub analysis: Analysis,
+    /// By source, its longest pass.
+    #[serde(skip)]
+    passes: BTreeMap<usize, Summary>,
+    #[serde(skip)]
+    seen_keys: Vec<String>,
+}
+
+impl Outcome {
+    /// Takes in what one pass over `source` has read.
+    pub fn add_pass(&mut self, source: usize, summary: Summary) {
+        self.seen_keys.extend(summary.seen_keys.iter().cloned());
+        summary.warnings.iter().for_each(|warning| self.warn(warning.clone()));
+        let length = |pass: &Summary| pass.rows_read + pass.bad_rows;
+        if self.passes.get(&source).is_none_or(|earlier| length(earlier) < length(&summary)) {
+            self.passes.insert(source, summary);
+        }
+        self.rows_read = self.passes.values().map(|pass| pass.rows_read).sum();
+        self.bad_rows = self.passes.values().map(|pass| pass.bad_rows).sum();
+        self.first_bad = self.passes.values().flat_map(|pass| pass.first_bad.clone()).collect();
+    }
+
+    /// Adds a warning, unless it has been given.
+    pub fn warn(&mut self, warning: String) {
+        if !self.warnings.contains(&warning) {
+            self.warnings.push(warning);
+        }
+    }
+
+    /// Writes the skipped lines, if [`Request::keeps_rejects`](mrql_compiler::Request::keeps_rejects).
+    pub fn write_rejects(&self, out: &mut impl Write) -> io::Result<()> {
+        self.passes.values().try_for_each(|pass| pass.write_rejects(out))
+    }
+
+    /// Whether a key that no schema lists was found, or there was no row to have it.
+    pub(crate) fn may_have(&self, key: &str) -> bool {
+        self.rows_read == 0 || self.seen_keys.iter().any(|seen| seen == key)
+    }
+}

@@ -1,0 +1,29 @@
+//! Where the rows of a result go.
+
+use mrql_compiler::Error;
+use mrql_formats::OutputOptions;
+use mrql_values::Batch;
+use std::sync::Arc;
+
+/// Appends the bytes of some rows. It is called on many threads, in any order.
+pub type Encode = Arc<dyn Fn(&Batch<'_>, &mut Vec<u8>) + Send + Sync>;
+
+/// The receiver of one result. Dropped without [`finish`](Self::finish), it should leave no trace.
+pub trait Sink: Send {
+    /// What turns its rows into bytes.
+    fn encoder(&self) -> Encode;
+
+    /// Whether what is written cannot be taken back, as with a pipe or a terminal.
+    fn is_stream(&self) -> bool;
+
+    /// The URL of a folder, if a cluster is to leave the result there as part files and write nothing here.
+    fn folder(&self) -> Option<(&str, &OutputOptions)> {
+        None
+    }
+
+    /// Takes the bytes of the next whole rows.
+    fn write(&mut self, bytes: &[u8]) -> Result<(), Error>;
+
+    /// Completes the result, once every result of the query has been written.
+    fn finish(self: Box<Self>) -> Result<(), Error>;
+}

@@ -1,0 +1,200 @@
+//! Aggregates that can say their result after every row, and take their oldest row back.
+//!
+//! The `approx_` functions are exact here, since a sketch cannot forget.
+
+use super::replay::values;
+use super::sliding::Sliding;
+use crate::TaskContext;
+use crate::rows::places;
+use crate::state::{AggregatorCode, interpolate, ordered, ranks};
+use mrql_compiler::Error;
+use mrql_compiler::logical::{AggregateFunction, Gap};
+use mrql_values::{Arena, Constant, Kind, Value, row};
+use std::collections::{BTreeMap, VecDeque};
+
+/// The rows of a frame, oldest first: each one's time, and its values.
+pub type Frame = VecDeque<(i64, Vec<u8>)>;
+
+/// About what an entry of a map takes besides its bytes.
+const ENTRY_BYTES: usize = 64;
+
+/// One aggregate over a frame.
+pub trait Rolling {
+    fn clear(&mut self);
+    fn add<'a>(&mut self, row: &[Value<'a>], arena: &'a Arena) -> Result<(), Error>;
+    /// Takes back the first row of `frame`.
+    fn remove(&mut self, frame: &Frame, arena: &Arena) -> Result<(), Error>;
+    fn result<'a>(&mut self, frame: &Frame, arena: &'a Arena) -> Result<Value<'a>, Error>;
+    fn bytes(&self) -> usize;
+}
+
+pub fn rolling<'c>(code: &'c AggregatorCode, place: TaskContext<'c>) -> Box<dyn Rolling + 'c> {
+    let aggregate = &code.aggregates[0];
+    let contents = match aggregate.function {
+        AggregateFunction::Compiled(_) => return Box::new(Sliding::new(code, place)),
+        AggregateFunction::CountDistinct | AggregateFunction::ApproxDistinct => {
+            Contents::Visits { gap: None, visits: Multiset::default(), count: 0 }
+        }
+        AggregateFunction::Sessions { gap } => {
+            Contents::Visits { gap: Some(gap), visits: Multiset::default(), count: 0 }
+        }
+        AggregateFunction::Quantile(q) | AggregateFunction::ApproxQuantile(q) => {
+            Contents::Halves { q, kind: aggregate.output.ty.kind(), halves: Default::default() }
+        }
+        AggregateFunction::Collect => Contents::List(VecDeque::new()),
+    };
+    Box::new(Exact {
+        arguments: places(&aggregate.arguments, &code.inputs),
+        empty: contents.clone(),
+        contents,
+        bytes: 0,
+    })
+}
+
+#[derive(Clone, Default)]
+struct Multiset<T> {
+    counts: BTreeMap<T, u64>,
+    size: u64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Change {
+    Add,
+    Remove,
+}
+
+impl<T: Ord + Clone> Multiset<T> {
+    /// Whether `item` has thereby appeared or gone.
+    fn change(&mut self, item: &T, change: Change) -> bool {
+        let before = self.counts.get(item).copied().unwrap_or(0);
+        let step = if change == Change::Add { 1 } else { -1 };
+        self.size = self.size.saturating_add_signed(step);
+        match before.saturating_add_signed(step) {
+            0 => self.counts.remove(item).is_some(),
+            after => self.counts.insert(item.clone(), after).is_none(),
+        }
+    }
+}
+
+#[derive(Clone)]
+enum Contents {
+    /// Each visitor and time; without a gap all times are 0.
+    Visits {
+        gap: Option<Gap>,
+        visits: Multiset<(Vec<u8>, i64)>,
+        count: i64,
+    },
+    /// The values up to the quantile's lower rank, and the others.
+    Halves {
+        q: f64,
+        kind: Kind,
+        halves: [Multiset<i64>; 2],
+    },
+    List(VecDeque<Constant>),
+}
+
+struct Exact {
+    arguments: Vec<usize>,
+    contents: Contents,
+    empty: Contents,
+    bytes: usize,
+}
+
+/// How many sessions `visit` makes, where it is absent from the others.
+fn sessions_made(gap: Option<Gap>, visits: &Multiset<(Vec<u8>, i64)>, visit: &(Vec<u8>, i64)) -> i64 {
+    use std::ops::Bound::{Excluded, Unbounded};
+    let neighbours =
+        [visits.counts.range(..visit).next_back(), visits.counts.range((Excluded(visit), Unbounded)).next()];
+    let [before, after] =
+        neighbours.map(|it| it.filter(|((visitor, _), _)| *visitor == visit.0).map(|((_, time), _)| *time));
+    let starts = |earlier: Option<i64>, later| {
+        i64::from(earlier.zip(gap).is_none_or(|(earlier, gap)| gap.separates(earlier, later)))
+    };
+    starts(before, visit.1) + after.map_or(0, |after| starts(Some(visit.1), after) - starts(before, after))
+}
+
+fn rebalance(q: f64, [low, high]: &mut [Multiset<i64>; 2]) {
+    let wanted = ranks(q, low.size + high.size).map_or(0, |([rank, _], _)| rank + 1);
+    while low.size != wanted {
+        let (moved, from, to) = match low.size > wanted {
+            true => (low.counts.keys().next_back().copied(), &mut *low, &mut *high),
+            false => (high.counts.keys().next().copied(), &mut *high, &mut *low),
+        };
+        let moved = moved.expect("the larger half has a value");
+        from.change(&moved, Change::Remove);
+        to.change(&moved, Change::Add);
+    }
+}
+
+impl Exact {
+    fn change(&mut self, row: &[Value<'_>], change: Change) {
+        let (first, sign) = (row[self.arguments[0]], if change == Change::Add { 1 } else { -1 });
+        let counts_null = matches!(self.contents, Contents::Visits { gap: None, .. }) && self.arguments.len() > 1;
+        if first.is_null() && !counts_null {
+            return;
+        }
+        let size = match &mut self.contents {
+            Contents::Visits { gap, visits, count } => {
+                let mut visit = (Vec::new(), gap.map_or(0, |gap| gap.point(first)));
+                self.arguments[usize::from(gap.is_some())..].iter().for_each(|at| row::write(row[*at], &mut visit.0));
+                if !visits.change(&visit, change) {
+                    return;
+                }
+                *count += sign * sessions_made(*gap, visits, &visit);
+                ENTRY_BYTES + visit.0.len()
+            }
+            Contents::Halves { q, halves, .. } => {
+                let is_low = halves[0].counts.keys().next_back().is_some_and(|highest| ordered(first) <= *highest);
+                halves[usize::from(!is_low)].change(&ordered(first), change);
+                rebalance(*q, halves);
+                self.bytes = (halves[0].counts.len() + halves[1].counts.len()) * ENTRY_BYTES / 2;
+                return;
+            }
+            Contents::List(list) => {
+                if change == Change::Add {
+                    list.push_back(first.into())
+                } else {
+                    drop(list.pop_front())
+                }
+                ENTRY_BYTES + first.as_str().len()
+            }
+        };
+        self.bytes = self.bytes.saturating_add_signed(sign as isize * size as isize);
+    }
+}
+
+impl Rolling for Exact {
+    fn clear(&mut self) {
+        (self.contents, self.bytes) = (self.empty.clone(), 0);
+    }
+
+    fn add<'a>(&mut self, row: &[Value<'a>], _: &'a Arena) -> Result<(), Error> {
+        self.change(row, Change::Add);
+        Ok(())
+    }
+
+    fn remove(&mut self, frame: &Frame, arena: &Arena) -> Result<(), Error> {
+        self.change(&values(&frame[0].1, arena).collect::<Vec<_>>(), Change::Remove);
+        Ok(())
+    }
+
+    fn result<'a>(&mut self, _: &Frame, arena: &'a Arena) -> Result<Value<'a>, Error> {
+        Ok(match &self.contents {
+            Contents::Visits { count, .. } => Value::int(*count),
+            Contents::Halves { q, kind, halves: [low, high] } => {
+                match (ranks(*q, low.size + high.size), low.counts.keys().next_back()) {
+                    (Some((_, fraction)), Some(below)) => {
+                        interpolate(*kind, [*below, *high.counts.keys().next().unwrap_or(below)], fraction)
+                    }
+                    _ => Value::NULL,
+                }
+            }
+            Contents::List(list) if list.is_empty() => Value::NULL,
+            Contents::List(list) => Value::list(arena.alloc_slice_fill_iter(list.iter().map(|item| item.value(arena)))),
+        })
+    }
+
+    fn bytes(&self) -> usize {
+        self.bytes
+    }
+}

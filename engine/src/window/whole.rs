@@ -1,0 +1,79 @@
+//! An aggregate of the whole group, in each of its rows.
+
+use super::replay::SpillQueue;
+use super::{WindowEvaluator, number_groups};
+use crate::TaskContext;
+use crate::record::unbundle;
+use crate::rows::slice;
+use crate::state::{Aggregator, AggregatorCode};
+use mrql_compiler::Error;
+use mrql_values::{Arena, Batch, Constant, Value};
+
+pub struct Whole<'c> {
+    aggregator: Aggregator<'c>,
+    /// One for each group.
+    results: SpillQueue,
+    /// That of the group that the last batch ended in.
+    open: Option<Constant>,
+}
+
+impl<'c> Whole<'c> {
+    pub fn new(code: &'c AggregatorCode, place: TaskContext<'c>) -> Self {
+        Self { aggregator: Aggregator::new(code, place), results: SpillQueue::new(place.store), open: None }
+    }
+
+    fn add<'a>(&mut self, starts: &[bool], rows: Batch<'a>, arena: &'a Arena) -> Result<(), Error> {
+        let groups = number_groups(starts, self.aggregator.groups() as u32);
+        let Some(last) = groups.last() else { return Ok(()) };
+        self.aggregator.grow(*last as usize + 1);
+        self.aggregator.add(&groups, rows, arena)
+    }
+
+    fn end_groups(&mut self, arena: &Arena) -> Result<(), Error> {
+        if self.aggregator.groups() == 0 {
+            return Ok(());
+        }
+        self.aggregator.results(arena)?[0].iter().try_for_each(|result| self.results.write(*result))
+    }
+}
+
+impl WindowEvaluator for Whole<'_> {
+    fn looks_ahead(&self) -> bool {
+        true
+    }
+
+    fn observe<'a>(&mut self, starts: &[bool], rows: Batch<'a>, arena: &'a Arena) -> Result<(), Error> {
+        let last = starts.iter().rposition(|starts| *starts);
+        if let Some(last) = last {
+            self.add(&starts[..last], slice(rows, 0..last, arena), arena)?;
+            self.end_groups(arena)?;
+        }
+        let open = last.unwrap_or(0)..starts.len();
+        self.add(&starts[open.clone()], slice(rows, open, arena), arena)?;
+        self.aggregator.make_room()
+    }
+
+    fn summary(&mut self) -> Result<Vec<u8>, Error> {
+        let mut summary = Vec::new();
+        self.aggregator.summarise(&mut summary)?;
+        Ok(summary)
+    }
+
+    fn prepare(&mut self, before: &[&[u8]], after: &[&[u8]]) -> Result<(), Error> {
+        let arena = Arena::new();
+        self.aggregator
+            .merge(before.iter().chain(after).flat_map(|summary| unbundle(summary)).map(|value| (0, value)), &arena)?;
+        self.end_groups(&arena)?;
+        self.results.rewind()
+    }
+
+    fn compute<'a>(&mut self, starts: &[bool], _: Batch<'a>, arena: &'a Arena) -> Result<&'a [Value<'a>], Error> {
+        let mut result = self.open.as_ref().map(|open| open.value(arena));
+        let column = arena.alloc_slice_try_fill_with(starts.len(), |at| match result {
+            Some(result) if !starts[at] => Ok(result),
+            _ => self.results.next(arena).inspect(|next| result = Some(*next)),
+        })?;
+        self.open = result.map(Constant::from);
+        Ok(column)
+    }
+}

@@ -1,0 +1,123 @@
+//! Tasks share nothing but bytes: an engine that passes everything through them, in random order, gives the same rows.
+
+use crate::harness::run_on;
+use crate::random::case;
+use fastrand::Rng;
+use mrql_compiler::plan::{Branch, Feed};
+use mrql_compiler::{Error, Plan};
+use mrql_engine::map::{Mapper, Writer};
+use mrql_engine::{Attempt, Engine, JobCode, JoinTable, JoinTables, MapInput, TaskContext};
+use mrql_runtime::{Balancer, Block, Effort, Emitter, PartitionTable, Segment, Store, Stored, shuffle};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+fn through_bytes<T: Serialize + DeserializeOwned>(value: &T) -> T {
+    let config = bincode::config::standard();
+    bincode::serde::decode_from_slice(&bincode::serde::encode_to_vec(value, config).unwrap(), config).unwrap().0
+}
+
+struct Detached;
+
+fn supply<'s>(branch: &Branch, outputs: &'s [Vec<Stored>], attempt: &Attempt<'_>) -> MapInput<'s> {
+    match &branch.feed {
+        Feed::Job(job) => MapInput::rows(&outputs[*job], branch.flow.inputs.len()),
+        Feed::Source(reading) => {
+            let scan = attempt.scan(&[reading]).with_chunk_bytes(2000);
+            MapInput::Source(0, attempt.catalog.source(reading.scan.source).start(&scan).unwrap())
+        }
+    }
+}
+
+fn run_job(
+    code: &JobCode<'_>,
+    outputs: &[Vec<Stored>],
+    attempt: &Attempt<'_>,
+    store: &Arc<Store>,
+) -> Result<Vec<Stored>, Error> {
+    let load = |lookup: &mrql_compiler::plan::Lookup| {
+        let chunks = outputs[lookup.job].iter().map(|chunk| Ok(chunk.load()?.to_vec()));
+        (lookup.job, JoinTable::load(lookup, chunks, u64::MAX).unwrap())
+    };
+    let lookups: JoinTables = code.job.lookups().map(load).collect();
+    let (place, encode) =
+        (TaskContext { library: attempt.library, store, lookups: &lookups, sharers: 1 }, attempt.encoder(code.job));
+    let segments: Mutex<BTreeMap<(usize, u64), Segment>> = Mutex::default();
+    let keep = |branch, part, segment| {
+        segments.lock().unwrap().insert((branch, part), segment);
+        Ok(())
+    };
+    let map = |table: Option<&PartitionTable>| -> Result<Vec<Block>, Error> {
+        let mut blocks = Vec::new();
+        for (number, branch) in code.job.branches.iter().enumerate() {
+            let deliver = |part, segment| keep(number, part, segment);
+            let mapper = || -> Box<dyn Mapper> {
+                match (&code.job.shuffle, table) {
+                    (None, _) => Box::new(Writer::new(&encode, &deliver, None, store)),
+                    (_, None) => code.mapper(number, Emitter::sampling(store), place),
+                    (_, Some(table)) => code.mapper(number, Emitter::new(table, store), place),
+                }
+            };
+            let mapped = supply(branch, outputs, attempt).map(
+                3,
+                || vec![code.lane(number, 0, mapper(), place)],
+                attempt.progress,
+            );
+            blocks.extend(mapped.map_err(|(_, error)| error)?.into_iter().flatten());
+        }
+        Ok(blocks)
+    };
+    if let Some(shuffle) = &code.job.shuffle {
+        let work = &shuffle.work;
+        let balancer = Balancer {
+            reducers: 5,
+            partitioner: work.partitioner,
+            layout: work.layout,
+            split: work.split(),
+            effort: Effort::Thorough,
+        };
+        let table = through_bytes(&balancer.plan(&[], Some(&balancer.sample(1, store, |_| map(None))?))?.table);
+        let mut sent: Vec<_> = map(Some(&table))?
+            .into_iter()
+            .map(|block| through_bytes(&(block.segment, block.bytes.into_bytes().unwrap())))
+            .collect();
+        Rng::with_seed(sent.len() as u64).shuffle(&mut sent);
+        let blocks =
+            sent.into_iter().map(|(segment, bytes)| Block { segment, bytes: store.put(bytes).unwrap() }).collect();
+        shuffle::reduce(
+            &table,
+            blocks,
+            store,
+            || Ok(code.reducer(&encode, place)),
+            |id, segment| keep(0, id.0.into(), segment),
+        )?;
+    } else {
+        map(None)?;
+    }
+    Ok(std::mem::take(&mut *segments.lock().unwrap()).into_values().flat_map(|segment| segment.chunks).collect())
+}
+
+impl Engine for Detached {
+    fn run(&self, attempt: &Attempt<'_>) -> Result<(), Error> {
+        let (plan, store, mut outputs): (Plan, _, _) = (through_bytes(attempt.plan), Store::unlimited(), Vec::new());
+        for job in &plan.jobs {
+            outputs.push(run_job(&JobCode::new(job, &attempt.request.tuning), &outputs, attempt, &store)?);
+            if let Some(result) = job.result {
+                outputs[outputs.len() - 1].iter().try_for_each(|chunk| attempt.write(result, &chunk.load()?))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+#[test]
+fn plan_table_and_blocks_survive_bytes_and_any_order() {
+    // Stopping early is a matter for an engine, and this one does not.
+    let cases = (1000..1060).map(case).filter(|(_, text, _)| !text.contains("limit") && !text.contains("\ntake"));
+    for (folder, text, table) in cases {
+        let mut request = folder.request(&text);
+        request.tuning.combines = text.len() % 2 == 0;
+        assert!(run_on(&Detached, request).unwrap().rows() == table.rows, "{text}");
+    }
+}

@@ -1,0 +1,62 @@
+//! Each rule, as the plan before and after it.
+
+use crate::harness::Folder;
+use mrql_compiler::rules::{RULES, RuleContext};
+use mrql_compiler::{Catalog, Library, check, plan, syntax};
+
+const SOURCES: &str =
+    r#"source sales = csv("sales.csv") source shops = csv("shops.csv") source events = jsonl("events.jsonl")"#;
+
+/// The plan of `query` with every rule but `rule`, and with them all.
+fn before_and_after(rule: &str, query: &str) -> String {
+    let folder = Folder::with(&[
+        ("sales.csv", "shop,item,price,day\n1,tea,2.5,2024-03-02\n"),
+        ("shops.csv", "shop,city,size\n1,Oslo,40\n"),
+        ("events.jsonl", r#"{"level": "info", "user": {"id": 1, "name": "a"}}"#),
+    ]);
+    let (request, library) = (folder.request(&format!("{SOURCES}\n{query}")), Library::default());
+    let [before, after] = [rule, ""].map(|left_out| {
+        let mut catalog = Catalog::default();
+        let mut program =
+            check::check(&syntax::parse(&request.text).unwrap(), &request, &library, &mut catalog).unwrap().program;
+        let facts = RuleContext { library: &library, catalog: &catalog, tuning: &request.tuning, large_joins: &[] };
+        RULES.iter().filter(|(name, _)| *name != left_out).for_each(|(_, rule)| rule(&mut program, &facts));
+        plan::cut(program, &catalog, &request.tuning).to_string()
+    });
+    assert_ne!(before, after);
+    format!("{query}\n\nwithout {rule}:\n{before}\nwith it:\n{after}")
+}
+
+macro_rules! snapshots {
+    ($($test:ident: $rule:literal $query:literal)*) => {$(
+        #[test]
+        fn $test() {
+            insta::assert_snapshot!(before_and_after($rule, $query));
+        }
+    )*};
+}
+
+snapshots! {
+    constants_are_folded: "fold_constants"
+        "from sales where price > 2 * 3 and 1 < 2 select tax = price * (if true then 0.25 else 0.1)"
+    fields_are_read_directly: "read_fields"
+        "from events count by user.id"
+    filters_pass_joins_and_lets: "push_filters"
+        "let totals = group sales by shop aggregate total = sum(price)\nfrom totals join shops on shop where shop > 3 and city == 'Oslo'"
+    an_unused_secondary_order_is_dropped: "drop_secondary_order"
+        "group sales by shop order by day aggregate sum(price)"
+    only_used_columns_pass_joins_and_lets: "prune_columns"
+        "let all = from sales derive tax = price / 4 join shops on shop\nfrom all distinct city"
+    a_small_side_is_looked_up: "choose_joins"
+        "from sales left join shops on shop select item, city"
+    a_limit_stops_reading: "drop_sorts"
+        "from sales where price > 1 limit 10"
+    a_sorted_limit_is_a_heap_in_the_map: "drop_sorts"
+        "from sales sort by price desc limit 10"
+    columns_are_derived_after_filters: "delay_derives"
+        "from sales derive loud = upper(item), size = length(item) where size > 3 select loud"
+    a_repeated_call_is_made_once: "share_subexpressions"
+        "from sales where lower(item) != 'tea' select a = length(lower(item)), b = left(lower(item), 1)"
+    several_results_share_a_scan: "prune_columns"
+        "from sales count by shop into 'shops.out.csv'\nfrom sales aggregate max(price)"
+}

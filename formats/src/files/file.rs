@@ -1,0 +1,227 @@
+//! One input file: what it was when the source was opened, and how to get at its text.
+
+use super::compression::Compression;
+use super::pipe::Pipe;
+use super::transcode::{LineFeeds, Transcoder};
+use super::{Handle, Remote, RemoteFile, Stream, Stretch};
+use crate::Error;
+use crate::options::Options;
+use crate::tables::csv::Header;
+use encoding_rs::{Encoding, UTF_8};
+use serde::{Deserialize, Serialize};
+use std::fs::{File, Metadata};
+use std::io::{self, Cursor, Read};
+use std::ops::Range;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+/// Enough for the longest signature of a compression or an encoding.
+const SIGNATURE_BYTES: u64 = 10;
+const HEAD_BYTES: usize = 16 << 10;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct InputFile {
+    /// For messages, and the `_file` column.
+    pub name: String,
+    path: PathBuf,
+    /// Only so much is read, so that every pass over a growing file sees the same rows.
+    size: u64,
+    inode: u64,
+    /// Seconds since 1970; for a pipe, the time when it was opened.
+    pub modified: i64,
+    /// What a table has above its rows.
+    pub header: Option<Arc<Header>>,
+    /// In a split: only the records that start in these bytes are read.
+    pub window: Option<Range<u64>>,
+    #[serde(skip)]
+    pipe: Option<Arc<Pipe>>,
+    #[serde(skip)]
+    remote: Option<Arc<dyn Remote>>,
+}
+
+/// A file's text, from its first row.
+pub(crate) enum Access {
+    /// It is stored as it is, so any thread can read any of these bytes.
+    Direct(Arc<Handle>, Range<u64>),
+    /// It has to be decoded in order. The counter says how many stored bytes that has taken.
+    Decoded(Stream, Arc<AtomicU64>),
+}
+
+impl InputFile {
+    pub fn find(path: &Path) -> Result<Self, Error> {
+        let name = if path == "-" { "<stdin>".to_owned() } else { path.to_string_lossy().into_owned() };
+        let modified = jiff::Timestamp::now().as_second();
+        let mut file = Self { name, path: path.to_owned(), modified, ..Self::default() };
+        if path == "-" {
+            file.pipe = Some(Pipe::new(Box::new(io::stdin())));
+            return Ok(file);
+        }
+        let metadata = path.metadata().map_err(Error::reading(&file.name))?;
+        // The kernel's own files have content, and claim a size of 0.
+        let is_generated =
+            || metadata.len() == 0 && File::open(path).and_then(|mut f| f.read(&mut [0])).is_ok_and(|n| n > 0);
+        if metadata.is_file() && !is_generated() {
+            (file.size, file.inode, file.modified) = (metadata.len(), metadata.ino(), metadata.mtime());
+        } else {
+            file.pipe = Some(Pipe::new(Box::new(File::open(path).map_err(Error::reading(&file.name))?)));
+        }
+        Ok(file)
+    }
+
+    pub fn listed(RemoteFile { url, size, modified }: RemoteFile, remote: &Arc<dyn Remote>) -> Self {
+        Self { path: url.clone().into(), name: url, size, modified, remote: Some(remote.clone()), ..Self::default() }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The same file, for a process with another working folder.
+    pub fn anchored(&self) -> Result<Self, Error> {
+        let path = if self.remote.is_some() { Ok(self.path.clone()) } else { std::path::absolute(&self.path) };
+        Ok(Self { path: path.map_err(Error::reading(&self.name))?, ..self.clone() })
+    }
+
+    /// The same file, read through `remote` if a URL names it.
+    pub fn through(&self, remote: &Arc<dyn Remote>) -> Self {
+        Self { remote: super::as_url(&self.path).map(|_| remote.clone()), ..self.clone() }
+    }
+
+    pub fn within(&self, window: Range<u64>) -> Self {
+        Self { window: Some(window), ..self.clone() }
+    }
+
+    /// Whether its window starts after the file does.
+    pub fn continues(&self) -> bool {
+        self.window.as_ref().is_some_and(|window| window.start > 0)
+    }
+
+    /// Whether its window ends before the file does.
+    pub fn goes_on(&self) -> bool {
+        self.window.as_ref().is_some_and(|window| window.end < self.size)
+    }
+
+    /// The size of its window, or else of all of it.
+    pub fn share(&self) -> Option<u64> {
+        self.window.as_ref().map(|window| window.end - window.start).or(self.size())
+    }
+
+    /// The stored size, which a pipe has not.
+    pub fn size(&self) -> Option<u64> {
+        self.pipe.is_none().then_some(self.size)
+    }
+
+    /// Makes sure that the file can be read from its start once more.
+    pub fn rewind(&self) -> Result<(), Error> {
+        self.pipe.as_ref().map_or(Ok(()), |pipe| pipe.replay().map(drop).ok_or_else(|| Error::Spent(self.name.clone())))
+    }
+
+    /// The stored bytes, provided that they are still those of the file that was found.
+    pub fn open(&self) -> Result<Arc<Handle>, Error> {
+        if let Some(remote) = self.remote.clone() {
+            return Ok(Arc::new(Handle::Remote { remote, url: self.name.clone(), recent: Default::default() }));
+        }
+        let is_same = |now: Metadata| now.ino() == self.inode && now.len() >= self.size;
+        match File::open(&self.path) {
+            Ok(file) if file.metadata().is_ok_and(is_same) => Ok(Arc::new(Handle::Local(file))),
+            Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(Error::reading(&self.name)(cause)),
+            _ => Err(Error::Changed(self.name.clone())),
+        }
+    }
+
+    pub fn access(&self, options: &Options) -> Result<Access, Error> {
+        let body = self.header.as_ref().map_or(0, |header| header.bytes as u64);
+        let stored: Stream = match &self.pipe {
+            Some(pipe) => Box::new(pipe.replay().ok_or_else(|| Error::Spent(self.name.clone()))?),
+            None => {
+                let (file, mut signature) = (self.open()?, [0; SIGNATURE_BYTES as usize]);
+                let length = file.read_at(&mut signature, 0).map_err(Error::reading(&self.name))?;
+                let (encoding, mark) = encoding_of(&signature[..length], options);
+                if Compression::of(&signature[..length]).is_none() && encoding == UTF_8 && !self.ends_lines_with_cr() {
+                    return Ok(Access::Direct(file, (mark as u64 + body).min(self.size)..self.size));
+                }
+                Box::new(Stretch(file, 0..self.size))
+            }
+        };
+        let taken = Arc::new(AtomicU64::new(0));
+        let decoded = self.decode(counted(stored, &taken), options).and_then(|mut text| {
+            io::copy(&mut text.by_ref().take(body), &mut io::sink())?;
+            Ok(text)
+        });
+        Ok(Access::Decoded(decoded.map_err(Error::reading(&self.name))?, taken))
+    }
+
+    fn ends_lines_with_cr(&self) -> bool {
+        self.header.as_ref().is_some_and(|header| header.ends_lines_with_cr)
+    }
+
+    fn decode(&self, stored: Stream, options: &Options) -> io::Result<Stream> {
+        let (signature, rest) = split_signature(stored)?;
+        let compression = Compression::of(&signature);
+        let stored: Stream = Box::new(Cursor::new(signature).chain(rest));
+        let (mut signature, rest) = split_signature(match compression {
+            Some(compression) => compression.decoder(stored)?,
+            None => stored,
+        })?;
+        let (encoding, mark) = encoding_of(&signature, options);
+        let mut text: Stream = Box::new(Cursor::new(signature.split_off(mark)).chain(rest));
+        if encoding != UTF_8 {
+            text = Box::new(Transcoder::new(text, encoding));
+        }
+        Ok(if self.ends_lines_with_cr() { Box::new(LineFeeds(text)) } else { text })
+    }
+
+    /// The start of the text: whole lines, and at least `lines` of them unless they are too long to be records.
+    pub fn head(&self, options: &Options, lines: usize) -> Result<Vec<u8>, Error> {
+        let mut text: Stream = match self.access(options)? {
+            Access::Direct(file, range) => Box::new(Stretch(file, range)),
+            Access::Decoded(text, _) => text,
+        };
+        let mut head = Vec::with_capacity(HEAD_BYTES);
+        loop {
+            let wanted = head.len().max(HEAD_BYTES);
+            if text.by_ref().take(wanted as u64).read_to_end(&mut head).map_err(Error::reading(&self.name))? < wanted {
+                return Ok(head);
+            }
+            let has_lines = [b'\n', b'\r'].iter().any(|&end| memchr::memchr_iter(end, &head).nth(lines).is_some());
+            // A JSON array may be one endless line, and its first bytes say all that is needed.
+            if has_lines || head.len() > options.max_record_bytes || (head.len() > 1 << 20 && head[0] == b'[') {
+                let end = memchr::memrchr(b'\n', &head).or_else(|| memchr::memrchr(b'\r', &head));
+                head.truncate(end.map_or(head.len(), |end| end + 1));
+                return Ok(head);
+            }
+        }
+    }
+}
+
+/// The error for a file with zero bytes where text should be.
+pub(crate) fn not_text(file: &str) -> Error {
+    let advice = "if it is UTF-16, say `encoding: \"utf-16le\"` or `--encoding utf-16le`; else name its format";
+    Error::in_file(file, format!("this has zero bytes, so it does not look like text; {advice}"))
+}
+
+/// The encoding, and the length of the byte-order mark, which overrules the option.
+fn encoding_of(signature: &[u8], options: &Options) -> (&'static Encoding, usize) {
+    Encoding::for_bom(signature).unwrap_or((options.decoder().unwrap_or(UTF_8), 0))
+}
+
+fn split_signature(mut stream: Stream) -> io::Result<(Vec<u8>, Stream)> {
+    let mut signature = Vec::new();
+    stream.by_ref().take(SIGNATURE_BYTES).read_to_end(&mut signature)?;
+    Ok((signature, stream))
+}
+
+/// `stream`, adding the bytes that it gives to `count`.
+pub(crate) fn counted(stream: Stream, count: &Arc<AtomicU64>) -> Stream {
+    Box::new(Counted(stream, count.clone()))
+}
+
+struct Counted(Stream, Arc<AtomicU64>);
+
+impl Read for Counted {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).inspect(|&length| _ = self.1.fetch_add(length as u64, Ordering::Relaxed))
+    }
+}

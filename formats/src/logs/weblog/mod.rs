@@ -1,0 +1,55 @@
+//! `weblog`: the access logs of Apache and nginx.
+
+mod combined;
+mod custom;
+mod fields;
+mod pattern;
+mod quick;
+
+use crate::format::{Definition, Keys, Layout, Nature, most_lines};
+use crate::parse::{Framing, Parser, Rows};
+use crate::{Scan, options};
+use fields::{Clock, Slots};
+use mrql_values::Level;
+use pattern::Pattern;
+
+pub(crate) const WEBLOG: Definition = Definition {
+    extensions: &[],
+    options: &[options::TEXT, options::SPELLED, &["pattern"]],
+    nature: Nature::Log,
+    keys: Keys::Closed,
+    recognises: |head| most_lines(head, has_time_and_request),
+    columns: |setup| match &setup.options.pattern {
+        Some(pattern) => Ok(Pattern::parse(pattern)?.columns()),
+        None => Ok(fields::columns(|_| true)),
+    },
+    layout: Layout::Text { parser, framing: |_| Framing::Lines },
+};
+
+fn has_time_and_request(line: &str) -> bool {
+    line.find("] \"").and_then(|at| combined::time_before(line.as_bytes(), at + 2, &mut Clock::default())).is_some()
+}
+
+fn parser(scan: &Scan) -> Box<dyn Parser> {
+    match &scan.options.pattern {
+        Some(pattern) => Box::new(custom::Custom::new(Pattern::parse(pattern).expect("the pattern was checked"), scan)),
+        None => Box::new(Combined { slots: Slots::new(scan), clock: Clock::default(), level: scan.level }),
+    }
+}
+
+struct Combined {
+    slots: Slots,
+    clock: Clock,
+    level: Option<Level>,
+}
+
+impl Parser for Combined {
+    fn parse(&mut self, rows: &mut Rows<'_>) {
+        if let Some(level) = self.level {
+            return level.run(quick::Fill { rows, slots: &self.slots, clock: &mut self.clock });
+        }
+        while rows.wants_more() {
+            rows.take_line(|rows, line| combined::line(line, &self.slots, &mut self.clock, rows));
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! Apache's `LogFormat` and nginx's `log_format` strings, as variables between literal text.
+
+mod apache;
+mod nginx;
+mod setting;
+
+use super::fields::Standard::*;
+use super::fields::{self, Standard};
+use crate::Error;
+use crate::typing::Known;
+use mrql_values::Type;
+
+/// nginx's name for the other end of the connection, which is a proxy where the client's address is logged too.
+const PEER: &str = "realip_remote_addr";
+
+/// What a variable's text is.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Meaning {
+    /// Nothing but its own column, if it has one.
+    Other,
+    Column(Standard),
+    Request,
+    /// `02/Mar/2024:10:00:00 +0000`
+    Stamp,
+    /// A time in any usual spelling.
+    IsoTime,
+    /// A time in this strftime format.
+    Formatted(String),
+    /// The time since 1970, in units of so many microseconds.
+    Epoch(f64),
+    /// `request_time`, in units of which so many make a second.
+    Taken(f64),
+}
+
+impl Meaning {
+    fn gives(&self, column: Standard) -> bool {
+        match self {
+            Self::Other | Self::Taken(_) => false,
+            Self::Column(own) => *own == column || matches!((own, column), (Url, Path) | (Ip, Country)),
+            Self::Request => matches!(column, Method | Url | Protocol | Path),
+            Self::Stamp | Self::IsoTime | Self::Formatted(_) | Self::Epoch(_) => column == Time,
+        }
+    }
+}
+
+pub(super) struct Variable {
+    pub meaning: Meaning,
+    /// The name of its own column. A variable with a name gives a standard column only if no other does.
+    pub name: Option<String>,
+    /// The literal text that follows it.
+    pub until: String,
+    /// Whether a URL's path follows it with nothing between, as in `$host$request_uri`.
+    pub precedes_path: bool,
+}
+
+pub(super) struct Pattern {
+    /// The literal text before the first variable.
+    pub lead: String,
+    pub variables: Vec<Variable>,
+}
+
+fn wrong(message: impl std::fmt::Display) -> Error {
+    Error::in_option("pattern", message)
+}
+
+impl Pattern {
+    pub fn parse(text: &str) -> Result<Self, Error> {
+        let text = setting::format_of(text).replace("\\\"", "\"").replace("\\t", "\t");
+        let is_nginx =
+            text.split('$').skip(1).any(|name| name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '{'));
+        let (mut pattern, mut rest) = (Self { lead: String::new(), variables: Vec::new() }, text.as_str());
+        while let Some((literal, after)) = rest.split_once(if is_nginx { '$' } else { '%' }) {
+            pattern.literal().push_str(literal);
+            rest = if is_nginx { pattern.nginx(after)? } else { pattern.apache(after)? };
+        }
+        pattern.literal().push_str(rest);
+        if pattern.variables.is_empty() {
+            return Err(wrong(
+                "must be the server's LogFormat or log_format string, with `%h` or `$remote_addr` and so on",
+            ));
+        }
+        pattern.settle();
+        Ok(pattern)
+    }
+
+    pub fn columns(&self) -> Vec<Known> {
+        let has = |column| column == Extra || self.variables.iter().any(|variable| variable.meaning.gives(column));
+        let mut known = fields::columns(has);
+        for Variable { meaning, name, .. } in &self.variables {
+            known.extend(name.as_ref().map(|name| match meaning {
+                Meaning::Taken(_) => Known::fixed(name, Type::Float),
+                Meaning::Other | Meaning::Column(Vhost) => Known::guessed(name),
+                _ => Known::guessed(name).hide(),
+            }));
+        }
+        known
+    }
+
+    fn literal(&mut self) -> &mut String {
+        self.variables.last_mut().map_or(&mut self.lead, |variable| &mut variable.until)
+    }
+
+    fn push(&mut self, meaning: Meaning, name: Option<&str>) -> Result<(), Error> {
+        if let Some(last) = self.variables.last_mut().filter(|last| last.until.is_empty()) {
+            if meaning != Meaning::Column(Url) {
+                return Err(wrong("has two fields with nothing between them, so they cannot be told apart"));
+            }
+            last.precedes_path = true;
+        }
+        let name = name.map(str::to_owned);
+        self.variables.push(Variable { meaning, name, until: String::new(), precedes_path: false });
+        Ok(())
+    }
+
+    /// Leaves each standard column, and each name, to one variable.
+    fn settle(&mut self) {
+        let mut ranked: Vec<_> = self.variables.iter_mut().collect();
+        ranked.sort_by_key(|variable| match variable.meaning {
+            Meaning::Taken(units) => -(units as i64),
+            Meaning::Request => 0,
+            _ if variable.name.as_deref() == Some(PEER) => 3,
+            _ => 1 + i64::from(variable.name.is_some()),
+        });
+        let mut names: Vec<String> = fields::columns(|_| true).into_iter().map(|known| known.name).collect();
+        let mut given = Vec::new();
+        for variable in ranked {
+            let gives = [Ip, User, Time, Method, Url, Protocol, Status, Bytes, Referrer, Agent, Vhost];
+            let gives: Vec<_> = gives.into_iter().filter(|&column| variable.meaning.gives(column)).collect();
+            if gives.iter().any(|column| given.contains(column)) {
+                variable.meaning = Meaning::Other;
+            }
+            given.extend(gives);
+            match variable.name.take_if(|name| names.contains(name)) {
+                Some(_) if matches!(variable.meaning, Meaning::Taken(_)) => variable.meaning = Meaning::Other,
+                Some(name) if !names.contains(&format!("{name}_2")) => variable.name = Some(format!("{name}_2")),
+                _ => {}
+            }
+            names.extend(variable.name.clone());
+        }
+    }
+}

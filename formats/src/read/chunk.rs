@@ -1,0 +1,234 @@
+//! Turns a piece of a file into a chunk: valid text that holds whole records.
+
+use super::feed::{Content, Piece};
+use super::handoff::{Carry, Turn};
+use super::{Coverage, Shared};
+use crate::files::InputFile;
+use crate::format::Nature;
+use crate::parse::Framing;
+use crate::{Error, Place};
+use mrql_values::simd::{Block, Kernel};
+
+/// The chunk that a reader holds.
+#[derive(Default)]
+pub(super) struct Loaded {
+    /// Valid UTF-8, whose last record is ended like any other.
+    text: String,
+    /// The bytes as they were, if invalid ones have been replaced.
+    pub original: Option<Vec<u8>>,
+    pub file: usize,
+    turn: usize,
+    /// The line feeds from the chunk's start to the end of its piece.
+    lines: u64,
+}
+
+/// What stands after a chunk's last record.
+enum Flaw {
+    Unreadable(Error),
+    TooLong,
+    Encoding,
+}
+
+impl Loaded {
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Its buffer, for the next piece.
+    pub fn take_buffer(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.text).into_bytes()
+    }
+
+    /// The number of its first line. This may wait for other readers to finish loading.
+    pub fn first_line(&self, shared: &Shared) -> u64 {
+        shared.handoff.line_after(self.turn).saturating_sub(self.lines)
+    }
+
+    /// Loads `piece`, and gives the error that follows its records, if one does.
+    pub fn load(piece: Piece, mut bytes: Vec<u8>, framing: &Framing, shared: &Shared) -> (Self, Option<Error>) {
+        let (scan, limit) = (&shared.scan, shared.scan.options.max_record_bytes);
+        let file = &scan.files[piece.file];
+        let header = file.header.as_ref().filter(|_| !file.continues());
+        let first_line = piece.first.then(|| 1 + header.map_or(0, |header| header.lines as u64));
+        let mut turn = shared.handoff.begin(piece.turn, first_line);
+        if framing.spans_lines() {
+            turn.promise_carry();
+        }
+        let mut flaw = read(piece.content, &mut bytes, file).map(Flaw::Unreadable);
+        let survey = scan.level.unwrap_or_default().run(Survey { bytes: &bytes, quote: framing.quote() });
+        turn.count_lines(survey.lines);
+        if let Some(start) = first_long_line(&bytes, framing.end(), limit) {
+            bytes.truncate(start);
+            flaw = Some(Flaw::TooLong);
+        }
+        let (mut lines, mut is_ascii) = (survey.lines, survey.is_ascii);
+        if framing.spans_lines() {
+            let is_cut = piece.last && file.goes_on() && shared.coverage == Coverage::Whole;
+            let ending = if piece.last && !is_cut && flaw.is_none() { Ending::Final } else { Ending::Open };
+            let joiner = Joiner { framing, file, shared, quotes: survey.has_quote, ending };
+            let joined = joiner.join(&mut bytes, &mut turn);
+            (lines, is_ascii) = (lines + joined.carried_lines, is_ascii && joined.carried_bytes == 0);
+            flaw = flaw.or(joined.too_long.then_some(Flaw::TooLong));
+            flaw = flaw.or((is_cut && joined.is_unfinished).then_some(Flaw::Unreadable(Error::Straddles)));
+        }
+        drop(turn);
+
+        let mut original = None;
+        if !is_ascii && let Err(invalid) = simdutf8::compat::from_utf8(&bytes) {
+            if scan.format.definition().nature == Nature::Log {
+                let replaced = String::from_utf8_lossy(&bytes).into_owned().into_bytes();
+                original = Some(std::mem::replace(&mut bytes, replaced));
+            } else {
+                bytes.truncate(invalid.valid_up_to());
+                flaw = Some(Flaw::Encoding);
+            }
+        }
+        let flawed_line = if flaw.is_some() { count_lines(&bytes) } else { 0 };
+        if let Some(Flaw::Encoding) = flaw {
+            bytes.truncate(memchr::memrchr(framing.end(), &bytes).map_or(0, |end| end + 1));
+            bytes.truncate(framing.cut(&bytes, file, scan.level).unwrap_or(0));
+        }
+        if bytes.last().is_some_and(|&last| last != framing.end()) {
+            bytes.push(framing.end());
+        }
+        // SAFETY: the bytes are ASCII, or were checked or replaced above, and have since been cut only at line ends.
+        let text = unsafe { String::from_utf8_unchecked(bytes) };
+        let loaded = Self { text, original, file: piece.file, turn: piece.turn, lines };
+        let place = || Place { file: file.name.clone(), line: loaded.first_line(shared) + flawed_line };
+        let error = flaw.map(|flaw| match flaw {
+            Flaw::Unreadable(error) => error,
+            Flaw::TooLong => Error::TooLong { place: place(), limit },
+            Flaw::Encoding => {
+                Error::Encoding { place: place(), encoding: scan.options.decoder().map_or("UTF-8", |e| e.name()) }
+            }
+        });
+        (loaded, error)
+    }
+}
+
+pub(super) fn count_lines(bytes: &[u8]) -> u64 {
+    memchr::memchr_iter(b'\n', bytes).count() as u64
+}
+
+fn read(content: Content, bytes: &mut Vec<u8>, file: &InputFile) -> Option<Error> {
+    match content {
+        Content::Decoded(text, error) => {
+            *bytes = text;
+            error
+        }
+        Content::Stored(handle, range) => {
+            bytes.resize((range.end - range.start) as usize, 0);
+            let error = match handle.read_at(bytes, range.start) {
+                Ok(length) if length == bytes.len() => return None,
+                Ok(_) => Error::Changed(file.name.clone()),
+                Err(cause) => Error::reading(&file.name)(cause),
+            };
+            bytes.clear();
+            Some(error)
+        }
+    }
+}
+
+fn first_long_line(bytes: &[u8], end: u8, limit: usize) -> Option<usize> {
+    let mut start = 0;
+    while bytes.len() - start > limit {
+        match memchr::memrchr(end, &bytes[start..=start + limit]) {
+            Some(found) => start += found + 1,
+            None => return Some(start),
+        }
+    }
+    None
+}
+
+#[derive(PartialEq)]
+enum Ending {
+    /// Nothing follows, so whatever is there is a record.
+    Final,
+    Open,
+}
+
+/// Puts the record that the piece before left unfinished in front, and hands on the one that this piece leaves.
+struct Joiner<'a> {
+    framing: &'a Framing,
+    file: &'a InputFile,
+    shared: &'a Shared,
+    quotes: bool,
+    ending: Ending,
+}
+
+struct Joined {
+    carried_bytes: usize,
+    carried_lines: u64,
+    too_long: bool,
+    is_unfinished: bool,
+}
+
+impl Joiner<'_> {
+    fn join(&self, bytes: &mut Vec<u8>, turn: &mut Turn<'_>) -> Joined {
+        let (framing, scan) = (self.framing, &self.shared.scan);
+        // Both cases are worked out before waiting, so that readers queue only to hand over.
+        let is_plain = framing.quote().is_some() && !self.quotes;
+        let fresh = if is_plain { Some(bytes.len()) } else { framing.cut(bytes, self.file, scan.level) };
+        let resume = |bytes: &[u8]| framing.resume(bytes, self.file, scan.level);
+        let resumed = self.shared.handoff.has_carried().then(|| resume(bytes));
+        let Carry { bytes: mut front, lines: carried_lines } = turn.take_carry();
+        let carried_bytes = front.len();
+        let cut = match resumed {
+            _ if self.ending == Ending::Final => Some(bytes.len()),
+            _ if front.is_empty() => fresh,
+            _ if framing.looks_ahead() => {
+                bytes.splice(..0, front.drain(..));
+                framing.cut(bytes, self.file, scan.level)
+            }
+            Some(cut) => cut,
+            None => resume(bytes),
+        };
+        let unfinished = match cut {
+            Some(cut) => Carry { lines: count_lines(&bytes[cut..]), bytes: bytes.split_off(cut) },
+            None => {
+                let lines = count_lines(bytes) + if front.is_empty() { 0 } else { carried_lines };
+                front.append(bytes);
+                Carry { bytes: std::mem::take(&mut front), lines }
+            }
+        };
+        let too_long = unfinished.bytes.len() > scan.options.max_record_bytes;
+        let is_unfinished = !unfinished.bytes.is_empty();
+        turn.hand_on(if too_long { Carry::default() } else { unfinished });
+        bytes.splice(..0, front);
+        Joined { carried_bytes, carried_lines, too_long, is_unfinished }
+    }
+}
+
+/// One look at every byte, for all that is needed before parsing.
+struct Survey<'a> {
+    bytes: &'a [u8],
+    quote: Option<u8>,
+}
+
+struct Findings {
+    lines: u64,
+    is_ascii: bool,
+    has_quote: bool,
+}
+
+impl Kernel for Survey<'_> {
+    type Output = Findings;
+
+    #[inline(always)]
+    fn run<B: Block>(self) -> Findings {
+        let (blocks, tail) = self.bytes.as_chunks();
+        let (mut lines, mut high, mut quotes) = (0, 0, 0);
+        for at in 0..=blocks.len() {
+            let block = match blocks.get(at) {
+                Some(block) => B::load(block),
+                None => B::at(tail, 0),
+            };
+            lines += u64::from(block.equal(b'\n').count_ones());
+            high |= block.high();
+            if let Some(quote) = self.quote {
+                quotes |= block.equal(quote);
+            }
+        }
+        Findings { lines, is_ascii: high == 0, has_quote: quotes != 0 }
+    }
+}

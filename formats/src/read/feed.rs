@@ -1,0 +1,226 @@
+//! Cuts the files into pieces that end at line ends. This is the only serial step, so it reads
+//! just enough of a plain file to find a line end, and leaves the piece itself to its reader.
+
+use super::Coverage;
+use super::decoding::Decoding;
+use crate::files::{self, Access, ELEMENT_END, Elements, Handle, InputFile, Stretch};
+use crate::{Chunk, Error, Format, Scan};
+use std::collections::VecDeque;
+use std::io;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+
+/// Small, so that a sample has many; a few dozen lines each, so that it is cheap.
+const SAMPLE_PIECE_BYTES: u64 = 8 << 10;
+/// A sample of a pipe must stay well inside what is kept of it.
+const SAMPLE_STREAM_BYTES: u64 = 8 << 20;
+/// How many files may be decoded at once. Each holds a descriptor, a thread and its queue.
+const MOST_OPEN: usize = 8;
+
+pub(super) struct Piece {
+    /// Pieces are numbered as they are handed out.
+    pub turn: usize,
+    pub chunk: Chunk,
+    pub file: usize,
+    /// Whether it is the first of its file.
+    pub first: bool,
+    /// Whether the next piece does not continue it.
+    pub last: bool,
+    pub content: Content,
+}
+
+pub(super) enum Content {
+    Stored(Arc<Handle>, Range<u64>),
+    /// Text, and the error that came after it.
+    Decoded(Vec<u8>, Option<Error>),
+}
+
+enum Opened {
+    Direct(Arc<Handle>, Range<u64>),
+    Decoding(Decoding),
+    Failed(Error),
+}
+
+/// A file that has been opened, and how far it has been handed out.
+struct Current {
+    file: usize,
+    opened: Opened,
+    pieces: u64,
+    /// In a sample: how many pieces are to be taken.
+    quota: u64,
+    /// About the part that a whole pass gives its start.
+    first_part: u64,
+}
+
+pub(super) struct Feed {
+    coverage: Coverage,
+    /// In a sample of input that is larger than the sample: the stored bytes to each piece taken.
+    stride: Option<u64>,
+    piece_bytes: usize,
+    open: VecDeque<Current>,
+    next_file: usize,
+    /// The stored bytes, and about the parts, of the files before the next.
+    passed: (u64, u64),
+    turn: usize,
+    sampled: u64,
+}
+
+impl Feed {
+    pub fn new(scan: &Scan, coverage: Coverage) -> Self {
+        let total: u64 = scan.files.iter().filter_map(InputFile::share).sum();
+        let (stride, piece_bytes) = match coverage {
+            Coverage::Sample { bytes } => {
+                let stride = (total > bytes).then(|| total / bytes.div_ceil(SAMPLE_PIECE_BYTES).max(1));
+                (stride, scan.chunk_bytes.min(SAMPLE_PIECE_BYTES as usize))
+            }
+            _ => (None, scan.chunk_bytes),
+        };
+        Self { coverage, stride, piece_bytes, open: VecDeque::new(), next_file: 0, passed: (0, 0), turn: 0, sampled: 0 }
+    }
+
+    /// The next piece. A decoded one takes over `spare`, to be filled again.
+    pub fn next(&mut self, scan: &Scan, stopped: &AtomicBool, spare: &mut Vec<u8>) -> Option<Piece> {
+        let is_full =
+            matches!(self.coverage, Coverage::Sample { bytes } if self.sampled >= bytes && self.stride.is_none());
+        if is_full || stopped.load(Ordering::Relaxed) {
+            return None;
+        }
+        self.open_files(scan);
+        let mut current = self.open.pop_front()?;
+        let (name, limit) = (&scan.files[current.file].name, scan.options.max_record_bytes);
+        let failed = |error| (Content::Decoded(Vec::new(), Some(error)), 0, true);
+        let mut offset = current.pieces * self.piece_bytes as u64;
+        current.pieces += 1;
+        let mut apart = false;
+        let (content, bytes, ends) = match &mut current.opened {
+            Opened::Direct(file, range) => match cut(file, range, self.piece_bytes, self.stride, limit) {
+                Ok(piece) => {
+                    let origin = scan.files[current.file].window.as_ref().map_or(0, |window| window.start);
+                    (offset, apart) = (piece.start.saturating_sub(origin), self.stride.is_some());
+                    let bytes = piece.end - if current.pieces == 1 && !apart && origin == 0 { 0 } else { piece.start };
+                    (Content::Stored(file.clone(), piece), bytes, range.is_empty())
+                }
+                Err(cause) => failed(Error::reading(name)(cause)),
+            },
+            Opened::Decoding(decoding) => {
+                let block = decoding.next(std::mem::take(spare), stopped)?;
+                (Content::Decoded(block.text, block.error.map(Error::reading(name))), block.stored, block.last)
+            }
+            Opened::Failed(error) => failed(std::mem::replace(error, Error::Changed(name.clone()))),
+        };
+        self.sampled += match &content {
+            Content::Stored(..) => bytes,
+            Content::Decoded(text, _) => text.len() as u64,
+        };
+        let part = match self.coverage {
+            Coverage::Sample { .. } => current.first_part + offset / scan.chunk_bytes as u64,
+            _ => self.turn as u64,
+        };
+        let (ends, first) = (ends || current.pieces == current.quota, current.pieces == 1);
+        let chunk = Chunk { part, bytes };
+        let piece = Piece { turn: self.turn, chunk, file: current.file, first, last: ends || apart, content };
+        self.turn += 1;
+        if !ends {
+            self.open.push_front(current);
+        }
+        Some(piece)
+    }
+
+    /// Opens the next file when it is due, and several while they have to be decoded.
+    fn open_files(&mut self, scan: &Scan) {
+        while let Some(file) = scan.files.get(self.next_file) {
+            let reads_ahead = self.coverage == Coverage::Whole && self.open.len() < MOST_OPEN;
+            if self.open.back().is_some_and(|last| !reads_ahead || !matches!(last.opened, Opened::Decoding(_))) {
+                return;
+            }
+            let (before, first_part) = self.passed;
+            let size = file.share().unwrap_or(0);
+            self.passed = (before + size, first_part + size.div_ceil(scan.chunk_bytes as u64).max(1));
+            let quota = match (self.coverage, self.stride, file.size()) {
+                (_, Some(stride), Some(_)) => (before + size).div_ceil(stride) - before.div_ceil(stride),
+                (Coverage::Sample { bytes }, _, None) => bytes.min(SAMPLE_STREAM_BYTES).div_ceil(SAMPLE_PIECE_BYTES),
+                _ => u64::MAX,
+            };
+            if quota > 0 {
+                let opened = self.open_file(file, scan).unwrap_or_else(Opened::Failed);
+                self.open.push_back(Current { file: self.next_file, opened, pieces: 0, quota, first_part });
+            }
+            self.next_file += 1;
+        }
+    }
+
+    fn open_file(&self, file: &InputFile, scan: &Scan) -> Result<Opened, Error> {
+        let failed = Error::reading(&file.name);
+        let (mut text, stored) = match file.access(&scan.options)? {
+            Access::Direct(handle, range) if scan.format != Format::Json => {
+                let range = narrowed(&handle, range, file, scan.options.max_record_bytes).map_err(failed)?;
+                return Ok(Opened::Direct(handle, range));
+            }
+            Access::Direct(handle, range) => {
+                let stored = Arc::new(AtomicU64::new(range.start));
+                (files::counted(Box::new(Stretch(handle, range)), &stored), stored)
+            }
+            Access::Decoded(text, stored) => (text, stored),
+        };
+        let mut end = b'\n';
+        if scan.format == Format::Json {
+            (text, end) = (Box::new(Elements::new(text)), ELEMENT_END);
+        }
+        let cutter = super::decoding::Cutter { end, bytes: self.piece_bytes, limit: scan.options.max_record_bytes };
+        Decoding::start(text, stored, cutter, self.coverage).map(Opened::Decoding).map_err(failed)
+    }
+}
+
+/// The lines of `text` that start in the window of `file`.
+fn narrowed(handle: &Handle, text: Range<u64>, file: &InputFile, limit: usize) -> io::Result<Range<u64>> {
+    let Some(window) = &file.window else { return Ok(text) };
+    let next_start = |offset: u64| match offset <= text.start {
+        true => Ok(text.start),
+        false => line_end(handle, offset - 1, limit).map(|(end, _)| end.min(text.end)),
+    };
+    Ok(next_start(window.start)?..next_start(window.end)?)
+}
+
+/// Takes a piece of about `bytes` off the front of `range`, and with a `stride` skips on to the next line to sample.
+fn cut(
+    file: &Handle,
+    range: &mut Range<u64>,
+    bytes: usize,
+    stride: Option<u64>,
+    limit: usize,
+) -> io::Result<Range<u64>> {
+    let start = range.start;
+    if start == range.end {
+        return Ok(start..start);
+    }
+    // Even at the end, a line that was half written when the file was measured is read whole.
+    let least = (start + bytes as u64).min(range.end);
+    let (end, found) = line_end(file, least - 1, limit)?;
+    let next = match stride {
+        _ if !found => range.end,
+        Some(stride) if start + stride > end => line_end(file, start + stride, limit)?.0,
+        _ => end,
+    };
+    range.start = next.min(range.end);
+    // With no line feed, the line is too long, or the last; or the file has shrunk, which its reader finds out.
+    let end = if found || end - (least - 1) > limit as u64 { end } else { end.max(range.end.min(end + 1)).max(least) };
+    Ok(start..end)
+}
+
+/// Where the line at `offset` ends, and whether that is at a line feed and not the file's end or `limit`.
+fn line_end(file: &Handle, offset: u64, limit: usize) -> io::Result<(u64, bool)> {
+    let (mut probe, mut at) = (vec![0; 1024], offset);
+    while at - offset <= limit as u64 {
+        let length = file.read_at(&mut probe, at)?;
+        if let Some(found) = memchr::memchr(b'\n', &probe[..length]) {
+            return Ok((at + found as u64 + 1, true));
+        }
+        at += length as u64;
+        if length < probe.len() {
+            break;
+        }
+        probe.resize((2 * length).min(1 << 20), 0);
+    }
+    Ok((at, false))
+}

@@ -1,0 +1,171 @@
+//! What each part held, kept apart so that the sum does not depend on how far other threads had got.
+
+use super::lock;
+use crate::{BadRow, Error, Scan};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::{self, Write};
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+/// How many bad rows are reported by name.
+const NAMED: usize = 5;
+
+/// What one part held.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct ChunkStats {
+    pub part: u64,
+    pub file: usize,
+    pub rows: u64,
+    pub bad_rows: u64,
+    pub first_bad: Vec<BadRow>,
+    /// Rows of nothing but delimiters.
+    pub empty_rows: u64,
+    pub replaced_bytes: bool,
+    /// A warning about its file.
+    pub doubt: Option<String>,
+    /// The fields that are not in the schema, and were found in a row.
+    pub seen: Vec<usize>,
+    pub rejects: Vec<u8>,
+}
+
+impl ChunkStats {
+    pub fn add_bad(&mut self, row: impl FnOnce() -> BadRow) {
+        self.bad_rows += 1;
+        if self.first_bad.len() < NAMED {
+            self.first_bad.push(row());
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct ReadStats {
+    state: Mutex<State>,
+    keeps_rejects: AtomicBool,
+}
+
+#[derive(Default)]
+struct State {
+    /// Each with the place of its rejects in the file.
+    tallies: Vec<(ChunkStats, Range<u64>)>,
+    rejects: Option<Arc<File>>,
+    rejected_bytes: u64,
+    failure: Option<io::Error>,
+}
+
+impl State {
+    fn store(&mut self, lines: &[u8]) -> io::Result<()> {
+        let file = match &self.rejects {
+            Some(file) => file,
+            None => self.rejects.insert(Arc::new(tempfile::tempfile()?)),
+        };
+        file.write_all_at(lines, self.rejected_bytes)?;
+        self.rejected_bytes += lines.len() as u64;
+        Ok(())
+    }
+}
+
+impl ReadStats {
+    pub fn keep_rejects(&self) {
+        self.keeps_rejects.store(true, Ordering::Relaxed);
+    }
+
+    pub fn keeps_rejects(&self) -> bool {
+        self.keeps_rejects.load(Ordering::Relaxed)
+    }
+
+    pub fn record(&self, mut tally: ChunkStats) {
+        let (mut state, lines) = (lock(&self.state), std::mem::take(&mut tally.rejects));
+        let start = state.rejected_bytes;
+        if !lines.is_empty()
+            && let Err(error) = state.store(&lines)
+        {
+            state.failure = Some(error);
+        }
+        let range = start..state.rejected_bytes;
+        state.tallies.push((tally, range));
+    }
+
+    /// The tallies up to `last_part`, each with its rejects.
+    pub fn tallies(&self, last_part: Option<u64>) -> Result<Vec<ChunkStats>, Error> {
+        let mut state = lock(&self.state);
+        state.failure.take().map_or(Ok(()), |cause| Err(unkept(cause)))?;
+        let whole = |(tally, range): &(ChunkStats, Range<u64>)| {
+            let mut rejects = vec![0; (range.end - range.start) as usize];
+            state.rejects.iter().try_for_each(|file| file.read_exact_at(&mut rejects, range.start)).map_err(unkept)?;
+            Ok(ChunkStats { rejects, ..tally.clone() })
+        };
+        state.tallies.iter().filter(|(tally, _)| tally.part <= last_part.unwrap_or(u64::MAX)).map(whole).collect()
+    }
+
+    pub fn summary(&self, scan: &Scan, last_part: Option<u64>, mut warnings: Vec<String>) -> Result<Summary, Error> {
+        let mut state = lock(&self.state);
+        state.failure.take().map_or(Ok(()), |cause| Err(unkept(cause)))?;
+        state.tallies.sort_by_key(|(tally, _)| tally.part);
+        let counted = &state.tallies[..state.tallies.partition_point(|(t, _)| t.part <= last_part.unwrap_or(u64::MAX))];
+        let tallies = || counted.iter().map(|(tally, _)| tally);
+        if let Some(tally) = tallies().find(|tally| tally.replaced_bytes) {
+            let name = &scan.files[tally.file].name;
+            warnings.push(format!("{name} has invalid bytes, read as U+FFFD; `--encoding` names another encoding"));
+        }
+        if let Some(tally) = tallies().find(|tally| tally.empty_rows > 0) {
+            let (name, count) = (&scan.files[tally.file].name, tallies().map(|tally| tally.empty_rows).sum::<u64>());
+            warnings
+                .push(format!("rows of nothing but delimiters were taken for blank lines: {count}, first in {name}"));
+        }
+        warnings.extend(
+            tallies().find_map(|tally| Some(format!("{} {}", scan.files[tally.file].name, tally.doubt.as_ref()?))),
+        );
+        let seen: BTreeSet<_> =
+            tallies().flat_map(|tally| &tally.seen).map(|&slot| &scan.fields[slot].column).collect();
+        let summary = Summary {
+            rows_read: tallies().map(|tally| tally.rows).sum(),
+            bad_rows: tallies().map(|tally| tally.bad_rows).sum(),
+            first_bad: tallies().flat_map(|tally| &tally.first_bad).take(NAMED).cloned().collect(),
+            warnings,
+            seen_keys: seen.into_iter().cloned().collect(),
+            rejects: state.rejects.clone().map(|file| (file, counted.iter().map(|(_, range)| range.clone()).collect())),
+        };
+        match summary.first_bad.first() {
+            Some(first) if summary.rows_read == 0 => {
+                Err(Error::NoGoodRows { format: scan.format, count: summary.bad_rows, first: first.clone() })
+            }
+            _ => Ok(summary),
+        }
+    }
+}
+
+fn unkept(cause: io::Error) -> Error {
+    Error::Write { file: "the temporary file of skipped lines".to_owned(), cause }
+}
+
+/// What a pass has read.
+#[derive(Clone, Debug, Default)]
+pub struct Summary {
+    /// The good rows.
+    pub rows_read: u64,
+    /// The rows that were skipped.
+    pub bad_rows: u64,
+    /// The first few of those.
+    pub first_bad: Vec<BadRow>,
+    /// What else the user should know of how the input was read.
+    pub warnings: Vec<String>,
+    /// The keys that were asked for though the schema lacks them, and that some row has, if only with null.
+    pub seen_keys: Vec<String>,
+    rejects: Option<(Arc<File>, Vec<Range<u64>>)>,
+}
+
+impl Summary {
+    /// Writes the skipped lines in input order, if [`Pass::keep_rejects`](crate::Pass::keep_rejects) was called.
+    pub fn write_rejects(&self, out: &mut impl Write) -> io::Result<()> {
+        let Some((file, ranges)) = &self.rejects else { return Ok(()) };
+        ranges.iter().try_for_each(|range| {
+            let mut lines = vec![0; (range.end - range.start) as usize];
+            file.read_exact_at(&mut lines, range.start)?;
+            out.write_all(&lines)
+        })
+    }
+}

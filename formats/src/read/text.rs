@@ -1,0 +1,248 @@
+//! Reads a text format: chunk by chunk, and each chunk batch by batch.
+
+use super::chunk::{Loaded, count_lines};
+use super::{ChunkStats, Coverage, Shared, evidence, lock};
+use crate::error::excerpt;
+use crate::parse::{Framing, Parser, Reject, Rows};
+use crate::typing::{self, Converter, Known};
+use crate::{BadRow, BadRows, Chunk, Error, Place, Widening};
+use mrql_values::{Arena, Batch, Kind, Value};
+use std::sync::Arc;
+
+pub(super) struct TextReader {
+    chunk: Loaded,
+    framing: Framing,
+    work: Work,
+}
+
+/// Where a field's values come from.
+enum Origin {
+    Parser(Converter),
+    /// An earlier field is the same.
+    Repeat(usize),
+    File,
+    Line,
+}
+
+/// All that changes while a chunk is parsed. Batches borrow the chunk, and nothing of this.
+struct Work {
+    shared: Arc<Shared>,
+    parser: Box<dyn Parser>,
+    origins: Vec<Origin>,
+    /// The fields that the schema lacks.
+    unknown: Vec<usize>,
+    at: usize,
+    lines: Lines,
+    tally: Option<ChunkStats>,
+    /// What ends the chunk, after its rows.
+    error: Option<Error>,
+}
+
+/// Line numbers, counted only as far as they are asked for.
+#[derive(Default)]
+struct Lines {
+    first: Option<u64>,
+    offset: usize,
+    before_offset: u64,
+    /// The same for the chunk's original bytes.
+    original: (usize, u64),
+}
+
+impl Lines {
+    /// How many lines of the chunk stand before `offset`.
+    fn index(&mut self, text: &str, offset: usize) -> u64 {
+        if offset < self.offset {
+            (self.offset, self.before_offset) = (0, 0);
+        }
+        self.before_offset += count_lines(&text.as_bytes()[self.offset..offset]);
+        self.offset = offset;
+        self.before_offset
+    }
+
+    fn number(&mut self, chunk: &Loaded, shared: &Shared, offset: usize) -> u64 {
+        *self.first.get_or_insert_with(|| chunk.first_line(shared)) + self.index(chunk.text(), offset)
+    }
+
+    fn place(&mut self, chunk: &Loaded, shared: &Shared, offset: usize) -> Place {
+        Place { file: shared.scan.files[chunk.file].name.clone(), line: self.number(chunk, shared, offset) }
+    }
+
+    /// The lines of a bad row as the file has them. Rows must be asked for in order.
+    fn stored<'a>(&mut self, chunk: &'a Loaded, reject: &Reject) -> &'a [u8] {
+        let Some(original) = &chunk.original else { return chunk.text()[reject.range.clone()].as_bytes() };
+        let [start, end] = [reject.range.start, reject.range.end].map(|offset| {
+            let wanted = self.index(chunk.text(), offset);
+            let (at, line) = &mut self.original;
+            for _ in std::mem::replace(line, wanted)..wanted {
+                *at += memchr::memchr(b'\n', &original[*at..]).map_or(original.len() - *at, |end| end + 1);
+            }
+            *at
+        });
+        &original[start..end]
+    }
+}
+
+/// The first row of a batch that does not fit the schema.
+struct Misfit<'a> {
+    row: usize,
+    column: &'a str,
+    value: Value<'a>,
+    /// The type, if the user has declared it.
+    declared: Option<String>,
+}
+
+impl TextReader {
+    pub fn new(shared: Arc<Shared>, parser: Box<dyn Parser>, framing: Framing) -> Self {
+        let scan = &shared.scan;
+        let origin = |(slot, first): (usize, usize)| match scan.fields[slot].column.as_str() {
+            _ if first != slot => Origin::Repeat(first),
+            "_file" if scan.typing("_file").is_none() => Origin::File,
+            "_line" if scan.typing("_line").is_none() => Origin::Line,
+            _ => Origin::Parser(Converter::new(scan, &scan.fields[slot])),
+        };
+        let origins: Vec<_> = scan.first_slots().into_iter().enumerate().map(origin).collect();
+        let unknown = (0..origins.len()).filter(|&slot| scan.typing(&scan.fields[slot].column).is_none()).collect();
+        let work = Work { shared, parser, origins, unknown, at: 0, lines: Lines::default(), tally: None, error: None };
+        Self { chunk: Loaded::default(), framing, work }
+    }
+
+    pub fn next_chunk(&mut self) -> Option<Chunk> {
+        let work = &mut self.work;
+        work.record();
+        let (shared, mut buffer) = (&*work.shared, self.chunk.take_buffer());
+        (work.at, work.lines, work.error) = (0, Lines::default(), None);
+        let piece = lock(&shared.feed).next(&shared.scan, &shared.stopped, &mut buffer)?;
+        let (chunk, file, is_last) = (piece.chunk, piece.file, piece.last && !shared.scan.files[piece.file].goes_on());
+        (self.chunk, work.error) = Loaded::load(piece, buffer, &self.framing, shared);
+        work.parser.enter(&shared.scan.files[file]);
+        work.tally = Some(ChunkStats {
+            part: chunk.part,
+            file,
+            replaced_bytes: self.chunk.original.is_some(),
+            doubt: is_last.then(|| work.parser.doubt_about_end(self.chunk.text())).flatten().map(str::to_owned),
+            ..ChunkStats::default()
+        });
+        Some(chunk)
+    }
+
+    pub fn next_batch<'a>(&'a mut self, arena: &'a Arena) -> Result<Option<Batch<'a>>, Error> {
+        while self.work.at < self.chunk.text().len() {
+            let batch = self.work.batch(&self.chunk, arena);
+            if batch.rows() > 0 {
+                return Ok(Some(batch));
+            }
+        }
+        self.work.record();
+        self.work.error.take().filter(|_| self.work.shared.coverage == Coverage::Whole).map_or(Ok(None), Err)
+    }
+
+    pub fn observe(&mut self, bytes: usize) -> Vec<Known> {
+        /// So that thousands of tiny files are not all opened.
+        const FILE_COST: usize = 1024;
+        let (mut seen, mut taken) = (Vec::new(), 0);
+        while taken < bytes && self.next_chunk().is_some() && self.work.error.as_ref().is_none_or(|_| taken == 0) {
+            let (work, text) = (&mut self.work, self.chunk.text());
+            typing::merge(&mut seen, &evidence::gather(&mut *work.parser, text, 0, &work.shared.scan));
+            taken += text.len() + FILE_COST;
+        }
+        seen
+    }
+}
+
+impl Work {
+    fn batch<'a>(&mut self, chunk: &'a Loaded, arena: &'a Arena) -> Batch<'a> {
+        let Self { shared, parser, origins, lines, .. } = self;
+        let (scan, text, start) = (&shared.scan, chunk.text(), self.at);
+        let tally = self.tally.get_or_insert_default();
+        let mut rows = Rows::new(text, start, origins.len(), arena);
+        parser.parse(&mut rows);
+        self.at = rows.at;
+        for &slot in &self.unknown {
+            if !tally.seen.contains(&slot) && rows.column(slot).iter().any(|value| !value.is_null()) {
+                tally.seen.push(slot);
+            }
+        }
+
+        let is_whole = shared.coverage == Coverage::Whole;
+        if let Some(reject) = rows.rejects.first().filter(|_| is_whole && scan.bad_rows == BadRows::Fail) {
+            let place = lines.place(chunk, shared, reject.range.start);
+            self.error = Some(Error::BadRow(BadRow { place, reason: reject.reason.to_string() }));
+            (self.at, rows.count) = (text.len(), reject.row);
+            rows.rejects.clear();
+        }
+        let stray = rows.strays.first().filter(|stray| is_whole && stray.row < rows.count);
+        let mut misfit =
+            stray.map(|stray| Misfit { row: stray.row, column: stray.key, value: stray.value, declared: None });
+        for (slot, origin) in origins.iter().enumerate() {
+            let Origin::Parser(converter) = origin else { continue };
+            let good = misfit.as_ref().map_or(rows.count, |misfit| misfit.row);
+            if let Some(row) = converter.convert(&mut rows.column_mut(slot)[..good], text, scan, arena) {
+                let declared = if let Converter::Declared(ty) = converter { Some(ty.to_string()) } else { None };
+                let column = arena.alloc_str(&scan.fields[slot].column);
+                misfit = Some(Misfit { row, column, value: rows.column(slot)[row], declared });
+            }
+        }
+        if let Some(misfit) = misfit {
+            if is_whole {
+                let place = lines.place(chunk, shared, rows.start(misfit.row));
+                self.error = Some(misfit.error(place, || evidence::gather(&mut **parser, text, start, scan), shared));
+                self.at = text.len();
+            }
+            rows.count = misfit.row;
+            rows.rejects.retain(|reject| reject.row <= misfit.row);
+        }
+
+        tally.rows += rows.count as u64;
+        tally.empty_rows += rows.empty;
+        for reject in rows.rejects.iter().filter(|_| is_whole) {
+            let reason = || reject.reason.to_string();
+            tally.add_bad(|| BadRow { place: lines.place(chunk, shared, reject.range.start), reason: reason() });
+            if shared.stats.keeps_rejects() {
+                let stored = lines.stored(chunk, reject);
+                tally.rejects.extend_from_slice(stored.strip_suffix(b"\n").unwrap_or(stored));
+                tally.rejects.push(b'\n');
+            }
+        }
+        for (slot, origin) in origins.iter().enumerate() {
+            match origin {
+                Origin::Parser(_) => {}
+                Origin::Repeat(first) => rows.copy_column(*first, slot),
+                Origin::File => rows.column_mut(slot).fill(Value::text(arena.alloc_str(&scan.files[chunk.file].name))),
+                Origin::Line => (0..rows.count).for_each(|row| {
+                    rows.column_mut(slot)[row] = Value::int(lines.number(chunk, shared, rows.start(row)) as i64);
+                }),
+            }
+        }
+        rows.into_batch()
+    }
+
+    fn record(&mut self) {
+        if let Some(tally) = self.tally.take() {
+            self.shared.stats.record(tally);
+        }
+    }
+}
+
+impl Drop for Work {
+    fn drop(&mut self) {
+        self.record();
+    }
+}
+
+impl Misfit<'_> {
+    fn error(&self, place: Place, evidence: impl FnOnce() -> Vec<Known>, shared: &Shared) -> Error {
+        let value = match self.value.kind() {
+            Kind::Text => format!("\"{}\"", excerpt(self.value.as_str())),
+            Kind::Json => excerpt(self.value.as_str()),
+            _ => "a value that is not an object".to_owned(),
+        };
+        let Some(ty) = self.declared.clone() else {
+            return Error::Widen(Widening::new(self.column, place, value, &shared.scan.known, evidence()));
+        };
+        let advice = match ty.as_str() {
+            "date" | "time" => "say how it is written with `date_format:`, or declare it text",
+            _ => "declare a wider type, or name the value with `null:`",
+        };
+        Error::Declared { place, column: self.column.to_owned(), value, ty, advice }
+    }
+}

@@ -1,0 +1,154 @@
+//! The grammar of delimited text, written plainly: where a field ends, and where a record does.
+
+use super::index::LastBreak;
+use crate::files::InputFile;
+use crate::options::Options;
+use mrql_values::Level;
+use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
+
+/// A loose quote that has no partner within this many bytes is an ordinary character.
+const LOOSE_REACH: usize = 1 << 20;
+
+/// When a quote at the start of a field is special.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Quoting {
+    Strict,
+    /// Only if a quote also ends the field, since most programs that write tabs quote nothing.
+    Loose,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Dialect {
+    pub delimiter: u8,
+    pub quote: Option<u8>,
+    /// Between quotes, it makes the next character an ordinary one.
+    pub escape: Option<u8>,
+    pub quoting: Quoting,
+}
+
+/// How a quoted field ends.
+enum Closing {
+    /// At this quote.
+    At(usize),
+    /// Not in this text.
+    Open,
+    /// It was never quoted.
+    Literal,
+}
+
+/// A record that has been split.
+pub(super) struct Split {
+    pub width: usize,
+    /// Where the next record starts.
+    pub next: usize,
+    pub flaw: Option<&'static str>,
+}
+
+impl Dialect {
+    pub fn new(options: &Options, quoting: Quoting) -> Self {
+        let quote = options.quote.unwrap_or(Some(b'"'));
+        let delimiter = options.delimiter.unwrap_or(if quoting == Quoting::Loose { b'\t' } else { b',' });
+        Self { delimiter, quote, escape: options.escape.filter(|&escape| Some(escape) != quote), quoting }
+    }
+
+    /// With the delimiter that `file` has.
+    pub fn of(self, file: &InputFile) -> Self {
+        Self { delimiter: file.header.as_ref().map_or(self.delimiter, |header| header.delimiter), ..self }
+    }
+
+    pub fn is_loose(&self) -> bool {
+        self.quoting == Quoting::Loose
+    }
+
+    /// The end of the quoted field whose content starts at `start`.
+    fn closing(&self, bytes: &[u8], start: usize, quote: u8) -> Closing {
+        let reach = if self.is_loose() { bytes.len().min(start + LOOSE_REACH) } else { bytes.len() };
+        let mut at = start;
+        while let Some(found) = memchr::memchr2(quote, self.escape.unwrap_or(quote), &bytes[at.min(reach)..reach]) {
+            at += found;
+            match bytes[at + 1..] {
+                _ if bytes[at] != quote => at += 2,
+                [next, ..] if next == quote => at += 2,
+                [] | [b'\n', ..] | [b'\r', b'\n', ..] => return Closing::At(at),
+                [next, ..] if next == self.delimiter || !self.is_loose() => return Closing::At(at),
+                _ => return Closing::Literal,
+            }
+        }
+        if reach < bytes.len() { Closing::Literal } else { Closing::Open }
+    }
+
+    /// What stands between a field's quotes, with doubled quotes and escapes undone.
+    pub(super) fn unquote<'a>(&self, inside: &'a str) -> Cow<'a, str> {
+        let is_mark = |byte: u8| Some(byte) == self.quote || Some(byte) == self.escape;
+        if !inside.bytes().any(is_mark) {
+            return inside.into();
+        }
+        let (mut plain, mut characters) = (String::with_capacity(inside.len()), inside.chars());
+        while let Some(character) = characters.next() {
+            plain.extend(if u8::try_from(character).is_ok_and(is_mark) { characters.next() } else { Some(character) });
+        }
+        plain.into()
+    }
+
+    /// Hands each field of the record at `at` to `take`, with its place.
+    pub(super) fn split<'a>(&self, text: &'a str, mut at: usize, mut take: impl FnMut(usize, Cow<'a, str>)) -> Split {
+        let (bytes, mut width, mut flaw) = (text.as_bytes(), 0, None);
+        loop {
+            let mut inside = None;
+            if let Some(quote) = self.quote.filter(|quote| bytes.get(at) == Some(quote)) {
+                match self.closing(bytes, at + 1, quote) {
+                    Closing::At(end) => (inside, at) = (Some(&text[at + 1..end]), end + 1),
+                    Closing::Open if !self.is_loose() => {
+                        return Split { width, next: text.len(), flaw: Some("a quote is never closed") };
+                    }
+                    _ => {}
+                }
+            }
+            let end = memchr::memchr2(self.delimiter, b'\n', &bytes[at..]).map_or(text.len(), |length| at + length);
+            let is_last = bytes.get(end) != Some(&self.delimiter);
+            let bare = text[at..end].strip_suffix('\r').filter(|_| is_last).unwrap_or(&text[at..end]);
+            if inside.is_some() && bare.bytes().any(|byte| byte != b' ') {
+                flaw = Some("text follows a closing quote (`escape:` and `quote:` name other ways of quoting)");
+            }
+            take(width, inside.map_or(bare.into(), |inside| self.unquote(inside)));
+            (width, at) = (width + 1, end + 1);
+            if is_last {
+                return Split { width, next: at.min(text.len()), flaw };
+            }
+        }
+    }
+
+    /// In lines that start with a record, the end of the last one that is whole.
+    pub fn last_record_end(&self, lines: &[u8], level: Option<Level>) -> Option<usize> {
+        let quick = level.and_then(|level| level.run(LastBreak { dialect: *self, lines }));
+        quick.unwrap_or_else(|| self.last_break(lines, 0))
+    }
+
+    /// The same for lines that start between quotes.
+    pub fn last_record_end_from_quotes(&self, lines: &[u8]) -> Option<usize> {
+        match self.closing(lines, 0, self.quote?) {
+            Closing::At(end) => self.last_break(lines, end + 1),
+            _ => None,
+        }
+    }
+
+    /// Where the last line feed outside quotes ends. No quote is open at `at`.
+    fn last_break(&self, lines: &[u8], mut at: usize) -> Option<usize> {
+        let mut last = None;
+        loop {
+            let found = self.quote.and_then(|quote| memchr::memchr(quote, &lines[at..])).map(|length| at + length);
+            let gap = &lines[at..found.unwrap_or(lines.len())];
+            last = memchr::memrchr(b'\n', gap).map(|length| at + length + 1).or(last);
+            let Some(quote) = found else { return last };
+            at = quote + 1;
+            if quote == 0 || lines[quote - 1] == self.delimiter || lines[quote - 1] == b'\n' {
+                match self.closing(lines, at, lines[quote]) {
+                    Closing::At(end) => at = end + 1,
+                    Closing::Open => return last,
+                    Closing::Literal => {}
+                }
+            }
+        }
+    }
+}

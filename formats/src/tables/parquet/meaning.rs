@@ -1,0 +1,187 @@
+//! What Parquet's stored numbers and bytes mean as values.
+
+use jiff::tz::TimeZone;
+use mrql_values::text::calendar::{DAY, SECOND};
+use mrql_values::text::moment::Moment;
+use mrql_values::{Arena, Type, Value, json, text};
+use parquet::basic::{ConvertedType as Converted, LogicalType as Logical, TimeUnit, Type as Physical};
+use parquet::schema::types::Type as Stored;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Meaning {
+    Null,
+    Bool,
+    Int,
+    /// Of so many bits.
+    Unsigned(u32),
+    Decimal {
+        scale: i32,
+        precision: i32,
+    },
+    Float,
+    Date,
+    /// In units of so many nanoseconds, like the next two.
+    Instant(i64),
+    LocalTime(i64),
+    TimeOfDay(i64),
+    Interval,
+    Text,
+    Uuid,
+    Json,
+}
+
+/// What is needed to make a value, besides its bytes.
+#[derive(Clone, Copy)]
+pub(super) struct Context<'a, 'c> {
+    pub arena: &'a Arena,
+    pub zone: &'c TimeZone,
+    /// The column's type, which may be text or float where its numbers may not fit an int.
+    pub wanted: &'c Type,
+}
+
+impl Meaning {
+    pub fn of(leaf: &Stored) -> Self {
+        let (info, physical) = (leaf.get_basic_info(), leaf.get_physical_type());
+        let nanos = |unit: &TimeUnit| match unit {
+            TimeUnit::MILLIS => 1_000_000,
+            TimeUnit::MICROS => 1_000,
+            TimeUnit::NANOS => 1,
+        };
+        match (info.logical_type_ref(), info.converted_type(), physical) {
+            (Some(Logical::Unknown), ..) => Self::Null,
+            (Some(Logical::Timestamp(time)), ..) if time.is_adjusted_to_u_t_c => Self::Instant(nanos(&time.unit)),
+            (Some(Logical::Timestamp(time)), ..) => Self::LocalTime(nanos(&time.unit)),
+            (Some(Logical::Time(time)), ..) => Self::TimeOfDay(nanos(&time.unit)),
+            (Some(Logical::Uuid), ..) => Self::Uuid,
+            (Some(Logical::Float16), ..) | (.., Physical::FLOAT | Physical::DOUBLE) => Self::Float,
+            (_, Converted::TIMESTAMP_MILLIS, _) => Self::Instant(1_000_000),
+            (_, Converted::TIMESTAMP_MICROS, _) | (.., Physical::INT96) => Self::Instant(1_000),
+            (_, Converted::TIME_MILLIS, _) => Self::TimeOfDay(1_000_000),
+            (_, Converted::TIME_MICROS, _) => Self::TimeOfDay(1_000),
+            (_, Converted::DECIMAL, _) => Self::Decimal { scale: leaf.get_scale(), precision: leaf.get_precision() },
+            (_, Converted::DATE, _) => Self::Date,
+            (_, Converted::INTERVAL, _) => Self::Interval,
+            (_, Converted::JSON, _) => Self::Json,
+            (_, Converted::UINT_32, _) => Self::Unsigned(32),
+            (_, Converted::UINT_64, _) => Self::Unsigned(64),
+            (.., Physical::BOOLEAN) => Self::Bool,
+            (.., Physical::INT32 | Physical::INT64) => Self::Int,
+            (.., Physical::BYTE_ARRAY | Physical::FIXED_LEN_BYTE_ARRAY) => Self::Text,
+        }
+    }
+
+    pub fn ty(self) -> Type {
+        match self {
+            Self::Null => Type::Null,
+            Self::Bool => Type::Bool,
+            Self::Int | Self::Unsigned(_) | Self::Decimal { scale: 0, .. } => Type::Int,
+            Self::Float | Self::Decimal { .. } => Type::Float,
+            Self::Date => Type::Date,
+            Self::Instant(_) | Self::LocalTime(_) => Type::Time,
+            Self::Interval => Type::Duration,
+            Self::Text | Self::Uuid | Self::TimeOfDay(_) => Type::Text,
+            Self::Json => Type::Json,
+        }
+    }
+
+    /// Whether it has whole numbers that an int cannot hold.
+    pub fn may_overflow(self) -> bool {
+        matches!(self, Self::Unsigned(64) | Self::Decimal { scale: 0, precision: 19.. })
+    }
+
+    /// `None` if the value is out of its type's range.
+    #[inline(always)]
+    pub fn number<'a>(self, number: i64, context: Context<'a, '_>) -> Option<Value<'a>> {
+        let micros =
+            |nanos: i64| if nanos == 1 { Some(number.div_euclid(1000)) } else { number.checked_mul(nanos / 1000) };
+        match self {
+            Self::Int => Some(Value::int(number)),
+            Self::Unsigned(bits) => whole((number as u64 & u64::MAX >> (64 - bits)).into(), context),
+            Self::Decimal { scale, .. } => decimal(number.into(), scale, context),
+            Self::Date => Some(Value::date(number)),
+            Self::Instant(nanos) => micros(nanos).map(Value::time),
+            Self::LocalTime(nanos) => {
+                Moment { days: 0, clock: Some(micros(nanos)?), offset: None }.instant(context.zone).map(Value::time)
+            }
+            Self::TimeOfDay(nanos) => {
+                let time = text::to_string(Value::time(micros(nanos)?));
+                Some(Value::text(context.arena.alloc_str(time.split_once('T')?.1.trim_end_matches('Z'))))
+            }
+            _ => Some(Value::NULL),
+        }
+    }
+
+    /// `None` if the bytes are no value of its type.
+    #[inline]
+    pub fn bytes<'a>(self, bytes: &[u8], context: Context<'a, '_>) -> Option<Value<'a>> {
+        let arena = context.arena;
+        match self {
+            Self::Text if bytes.is_ascii() => {
+                // SAFETY: ASCII is UTF-8.
+                Some(Value::text(arena.alloc_str(unsafe { str::from_utf8_unchecked(bytes) })))
+            }
+            Self::Text => Some(Value::text(match simdutf8::basic::from_utf8(bytes) {
+                Ok(text) => arena.alloc_str(text),
+                Err(_) => arena.alloc_str(&bytes.escape_ascii().to_string()),
+            })),
+            Self::Json => {
+                let text = str::from_utf8(bytes).ok().filter(|text| json::validate(text))?;
+                Some(json::convert(arena.alloc_str(text), &Type::Json, arena))
+            }
+            Self::Uuid => {
+                let hex = format!("{:032x}", u128::from_be_bytes(bytes.try_into().ok()?));
+                Some(Value::text(
+                    arena.alloc_str(&[0..8, 8..12, 12..16, 16..20, 20..32].map(|part| &hex[part]).join("-")),
+                ))
+            }
+            Self::Decimal { scale, .. } => {
+                let sign = i128::from(*bytes.first()? as i8 >> 7);
+                match bytes.iter().try_fold(sign, |sum, &byte| sum.checked_mul(256)?.checked_add(byte.into())) {
+                    Some(number) => decimal(number, scale, context),
+                    None if scale == 0 && *context.wanted != Type::Float => None,
+                    None => {
+                        let number = bytes.iter().fold(sign as f64, |sum, &byte| sum * 256.0 + f64::from(byte));
+                        Some(Value::float(number / 10f64.powi(scale)))
+                    }
+                }
+            }
+            Self::Float => Some(Value::float(half_float(u16::from_le_bytes(bytes.try_into().ok()?)))),
+            Self::Interval => {
+                // A month has no fixed length.
+                let &[[0, 0, 0, 0], days, millis] = bytes.as_chunks().0 else { return None };
+                let [days, millis] = [days, millis].map(|part| i64::from(u32::from_le_bytes(part)));
+                days.checked_mul(DAY)?.checked_add(millis * (SECOND / 1000)).map(Value::duration)
+            }
+            _ => Some(Value::NULL),
+        }
+    }
+}
+
+fn whole<'a>(number: i128, context: Context<'a, '_>) -> Option<Value<'a>> {
+    match context.wanted {
+        Type::Text => Some(Value::text(context.arena.alloc_str(itoa::Buffer::new().format(number)))),
+        Type::Float => Some(Value::float(number as f64)),
+        _ => number.try_into().ok().map(Value::int),
+    }
+}
+
+fn decimal<'a>(digits: i128, scale: i32, context: Context<'a, '_>) -> Option<Value<'a>> {
+    match scale {
+        0 => whole(digits, context),
+        // Both are exact as floats, so the quotient is correctly rounded.
+        1..=15 if digits.unsigned_abs() < 1 << 53 => {
+            Some(Value::float(digits as i64 as f64 / 10i64.pow(scale as u32) as f64))
+        }
+        _ => text::parse_float(&format!("{digits}e{}", -scale)).map(Value::float),
+    }
+}
+
+fn half_float(bits: u16) -> f64 {
+    let (exponent, fraction) = (i32::from(bits >> 10 & 31), f64::from(bits & 1023));
+    let size = match exponent {
+        0 => fraction * 2f64.powi(-24),
+        31 => f64::NAN,
+        _ => (1024.0 + fraction) * 2f64.powi(exponent - 25),
+    };
+    if bits >> 15 == 1 { -size } else { size }
+}

@@ -1,0 +1,96 @@
+//! JSON text to values.
+
+use super::{elements, members};
+use crate::text::{moment, number};
+use crate::{Arena, Type, Value};
+use std::borrow::Cow;
+
+/// The valid JSON value `raw` as a value of type `ty`, or null if it does not fit.
+///
+/// As text, a string is its content, and a number or a boolean is its spelling.
+pub fn convert<'a>(raw: &'a str, ty: &Type, arena: &'a Arena) -> Value<'a> {
+    let raw = raw.trim_ascii();
+    match ty {
+        Type::Object(_) if raw.starts_with('{') => Value::json(raw),
+        Type::List(element) if raw.starts_with('[') => {
+            let items = elements(raw).map(|item| convert(item, element, arena));
+            Value::list(bumpalo::collections::Vec::from_iter_in(items, arena).into_bump_slice())
+        }
+        _ => fit(raw, ty, arena).unwrap_or(Value::NULL),
+    }
+}
+
+/// As [`convert`], but `None` unless all of `raw`, to any depth, fits `ty`.
+pub fn fit<'a>(raw: &'a str, ty: &Type, arena: &'a Arena) -> Option<Value<'a>> {
+    match (*raw.as_bytes().first()?, ty) {
+        (b'n', _) => Some(Value::NULL),
+        (_, Type::Json) => Some(Value::json(raw)),
+        (b'"', Type::Text) => Some(Value::text(string_content(raw, arena))),
+        (b'"', Type::Time) => moment::rfc3339(string_content(raw, arena).as_bytes()).map(Value::time),
+        (b'"', Type::Date) => moment::iso_date(string_content(raw, arena).as_bytes()).map(Value::date),
+        (b'[', Type::List(element)) => {
+            let mut items = bumpalo::collections::Vec::new_in(arena);
+            for item in elements(raw) {
+                items.push(fit(item, element, arena)?);
+            }
+            Some(Value::list(items.into_bump_slice()))
+        }
+        (b'{', Type::Object(fields)) => {
+            for (key, value) in members(raw) {
+                fit(value, &fields.iter().find(|(name, _)| *name == key)?.1, arena)?;
+            }
+            Some(Value::json(raw))
+        }
+        (b'"' | b'[' | b'{', _) => None,
+        (_, Type::Text) => Some(Value::text(raw)),
+        (first @ (b't' | b'f'), Type::Bool) => Some(Value::bool(first == b't')),
+        (_, Type::Int) => number::parse_int(raw).map(Value::int),
+        (_, Type::Float) => number::strict_float(raw).map(Value::float),
+        _ => None,
+    }
+}
+
+/// What the valid JSON string `raw`, quotes included, says.
+#[inline]
+pub fn string_content<'a>(raw: &'a str, arena: &'a Arena) -> &'a str {
+    match unescape(&raw[1..raw.len() - 1]) {
+        Cow::Borrowed(plain) => plain,
+        Cow::Owned(unescaped) => arena.alloc_str(&unescaped),
+    }
+}
+
+/// The inside of a JSON string with its escapes undone. Half a surrogate pair becomes U+FFFD.
+#[inline]
+pub fn unescape(inside: &str) -> Cow<'_, str> {
+    if inside.as_bytes().contains(&b'\\') { Cow::Owned(undo_escapes(inside)) } else { Cow::Borrowed(inside) }
+}
+
+fn undo_escapes(mut rest: &str) -> String {
+    let mut out = String::with_capacity(rest.len());
+    while let Some(at) = rest.find('\\') {
+        out.push_str(&rest[..at]);
+        rest = &rest[at..];
+        let before = rest.len();
+        let units = std::iter::from_fn(|| {
+            let unit = u16::from_str_radix(rest.strip_prefix("\\u")?.get(..4)?, 16).ok()?;
+            rest = &rest[6..];
+            Some(unit)
+        });
+        out.extend(char::decode_utf16(units).map(|decoded| decoded.unwrap_or(char::REPLACEMENT_CHARACTER)));
+        if rest.len() == before {
+            let mut after = rest[1..].chars();
+            match after.next() {
+                Some('b') => out.push('\u{8}'),
+                Some('f') => out.push('\u{c}'),
+                Some('n') => out.push('\n'),
+                Some('r') => out.push('\r'),
+                Some('t') => out.push('\t'),
+                Some(itself @ ('"' | '\\' | '/')) => out.push(itself),
+                // No JSON, but other formats borrow these escapes and leave the rest alone.
+                unknown => out.extend(std::iter::once('\\').chain(unknown)),
+            }
+            rest = after.as_str();
+        }
+    }
+    out + rest
+}

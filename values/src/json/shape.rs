@@ -1,0 +1,51 @@
+//! The type of a JSON value, and the type that holds the values of two.
+
+use super::{elements, members, unescape};
+use crate::Type;
+use crate::text::{moment, number};
+
+/// An object with more keys than this is a map from data to data, and its keys are not worth typing.
+const MAX_KEYS: usize = 256;
+
+/// The narrowest type that the valid JSON value `raw` fits.
+pub fn of(raw: &str) -> Type {
+    match raw.as_bytes()[0] {
+        b'n' => Type::Null,
+        b't' | b'f' => Type::Bool,
+        b'"' => match unescape(&raw[1..raw.len() - 1]).as_bytes() {
+            text if moment::rfc3339(text).is_some() => Type::Time,
+            text if moment::iso_date(text).is_some() => Type::Date,
+            _ => Type::Text,
+        },
+        b'[' => Type::list(elements(raw).map(of).fold(Type::Null, join)),
+        b'{' => merge(Vec::new(), members(raw).map(|(key, value)| (key.into_owned(), of(value)))),
+        _ if number::parse_int(raw).is_some() => Type::Int,
+        _ if number::strict_float(raw).is_some() => Type::Float,
+        _ => Type::Text,
+    }
+}
+
+/// The narrowest type that every value of both fits.
+pub fn join(left: Type, right: Type) -> Type {
+    let is_scalar = |ty: &Type| !matches!(ty, Type::List(_) | Type::Object(_) | Type::Json);
+    match (left, right) {
+        (Type::Null, known) | (known, Type::Null) => known,
+        (Type::List(left), Type::List(right)) => Type::list(join(*left, *right)),
+        (Type::Object(left), Type::Object(right)) => merge(left, right),
+        (Type::Int, Type::Float) | (Type::Float, Type::Int) => Type::Float,
+        (left, right) if left == right => left,
+        (left, right) if is_scalar(&left) && is_scalar(&right) => Type::Text,
+        _ => Type::Json,
+    }
+}
+
+fn merge(mut fields: Vec<(String, Type)>, more: impl IntoIterator<Item = (String, Type)>) -> Type {
+    for (key, ty) in more {
+        match fields.iter().position(|(name, _)| *name == key) {
+            Some(at) => fields[at].1 = join(std::mem::replace(&mut fields[at].1, Type::Null), ty),
+            None if fields.len() == MAX_KEYS => return Type::Json,
+            None => fields.push((key, ty)),
+        }
+    }
+    Type::Object(fields)
+}

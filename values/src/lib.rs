@@ -1,0 +1,27 @@
+//! The values of mrql: their types, columns and batches of them, and their forms as bytes, text and JSON.
+
+mod batch;
+mod constant;
+pub mod json;
+pub mod key;
+pub mod row;
+pub mod simd;
+pub mod text;
+mod types;
+mod value;
+
+pub use batch::Batch;
+pub use constant::Constant;
+pub use simd::Level;
+pub use types::Type;
+pub use value::{Kind, Value, View};
+
+/// Where the columns and text of one batch live. It is reset between batches, so no row allocates.
+pub type Arena = bumpalo::Bump;
+
+/// Property tests that try the same cases on every run.
+#[cfg(test)]
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
+}

@@ -1,0 +1,259 @@
+//! Comparing 64 bytes at once, with the best instructions that the processor has.
+//!
+//! Code that does so is a [`Kernel`], written once over any [`Block`] and compiled for each [`Level`].
+
+#[cfg(target_arch = "aarch64")]
+mod neon;
+#[cfg(target_arch = "x86_64")]
+mod x86;
+#[cfg(target_arch = "x86_64")]
+mod x86_digits;
+
+use crate::text::decimal::Digits;
+#[cfg(target_arch = "aarch64")]
+use neon::{Baseline, json_specials};
+#[cfg(target_arch = "x86_64")]
+use x86::{Baseline, json_specials};
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+use {Portable as Baseline, portable_json_specials as json_specials};
+
+/// 64 bytes in registers.
+pub trait Block: Copy {
+    fn load(bytes: &[u8; 64]) -> Self;
+
+    /// One bit for each byte that is the same in `other`, the first byte's lowest.
+    fn same(self, other: Self) -> u64;
+
+    /// One bit for each byte from `low` to `high`, both included.
+    fn between(self, low: u8, high: u8) -> u64;
+
+    /// One bit for each byte that is not ASCII.
+    fn high(self) -> u64;
+
+    /// One bit for each byte that is `byte`.
+    #[inline(always)]
+    fn equal(self, byte: u8) -> u64 {
+        self.same(Self::load(&[byte; 64]))
+    }
+
+    /// The first `byte`, which is not 0, from `at` on.
+    #[inline(always)]
+    fn find(bytes: &[u8], mut at: usize, byte: u8) -> Option<usize> {
+        while at < bytes.len() {
+            match Self::at(bytes, at).equal(byte) {
+                0 => at += 64,
+                found => return Some(at + found.trailing_zeros() as usize),
+            }
+        }
+        None
+    }
+
+    /// Writes `base` plus the place of each set bit to the start of `out`, which needs room for 64, and counts them.
+    ///
+    /// It writes `USUAL` entries whatever the count, since a few wasted stores cost less than a missed branch.
+    #[inline(always)]
+    fn flatten<const USUAL: usize>(mut bits: u64, base: usize, out: &mut [u32]) -> usize {
+        let (count, out) = (bits.count_ones() as usize, &mut out[..64]);
+        let mut write = |places: &mut [u32]| {
+            for place in places {
+                *place = base as u32 + bits.trailing_zeros();
+                bits &= bits.wrapping_sub(1);
+                // Left to itself, the compiler gathers these stores into a vector, which is slower.
+                std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
+            }
+        };
+        write(&mut out[..USUAL]);
+        if count > USUAL {
+            // The steps must end at the 64th entry.
+            let step = const { 1 << (USUAL | 4).trailing_zeros() };
+            out[USUAL..].chunks_exact_mut(step).take((count - USUAL).div_ceil(step)).for_each(write);
+        }
+        count
+    }
+
+    /// Reads the last `length` bytes, 1 to 16, if they are digits, and at most one `point`.
+    #[inline(always)]
+    fn digits(window: &[u8; 16], length: usize, point: Option<u8>) -> Option<Digits> {
+        Digits::read(window, length, point)
+    }
+
+    /// The first 64 of `bytes`, with anything past their end, and a bit for each that exists.
+    #[inline(always)]
+    fn start_of(bytes: &[u8]) -> (Self, u64) {
+        (Self::at(bytes, 0), existing(bytes))
+    }
+
+    /// The 64 bytes from `at`, with zeroes past the end.
+    #[inline(always)]
+    fn at(bytes: &[u8], at: usize) -> Self {
+        match bytes[at..].first_chunk() {
+            Some(block) => Self::load(block),
+            None => Self::load(&padded(&bytes[at..])),
+        }
+    }
+}
+
+/// A bit for each of the first 64 of `bytes` that exists.
+#[inline(always)]
+fn existing(bytes: &[u8]) -> u64 {
+    if bytes.len() < 64 { !(u64::MAX << bytes.len()) } else { u64::MAX }
+}
+
+#[cold]
+fn padded(tail: &[u8]) -> [u8; 64] {
+    let mut block = [0; 64];
+    block[..tail.len()].copy_from_slice(tail);
+    block
+}
+
+/// Work on blocks. Mark `run` `#[inline(always)]`, or it is compiled without the level's instructions.
+pub trait Kernel {
+    type Output;
+
+    fn run<B: Block>(self) -> Self::Output;
+}
+
+/// Which instructions to use. Every level gives the same results.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub enum Level {
+    /// AVX-512 where the processor has it with VBMI2, else the next.
+    #[default]
+    Best,
+    /// AVX2 where the processor has it, else the next.
+    Middle,
+    /// What every processor of the architecture has: SSE2, or NEON.
+    Baseline,
+    /// No vector instructions.
+    Portable,
+}
+
+impl Level {
+    #[inline]
+    pub fn run<K: Kernel>(self, kernel: K) -> K::Output {
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            Self::Best => x86::run_best(kernel),
+            #[cfg(target_arch = "x86_64")]
+            Self::Middle => x86::run_middle(kernel),
+            Self::Portable => kernel.run::<Portable>(),
+            _ => kernel.run::<Baseline>(),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Portable([u8; 64]);
+
+impl Block for Portable {
+    fn load(bytes: &[u8; 64]) -> Self {
+        Self(*bytes)
+    }
+
+    fn same(self, other: Self) -> u64 {
+        self.0.iter().zip(other.0).rev().fold(0, |bits, (&left, right)| bits << 1 | u64::from(left == right))
+    }
+
+    fn between(self, low: u8, high: u8) -> u64 {
+        Self(self.0.map(|byte| byte.clamp(low, high))).same(self)
+    }
+
+    fn high(self) -> u64 {
+        Self(self.0.map(|byte| byte >> 7)).equal(1)
+    }
+}
+
+fn is_json_special(byte: u8) -> bool {
+    matches!(byte, b'"' | b'\\' | ..0x20)
+}
+
+#[cfg(any(test, not(any(target_arch = "x86_64", target_arch = "aarch64"))))]
+fn portable_json_specials(bytes: &[u8; 16]) -> Option<usize> {
+    bytes.iter().position(|&byte| is_json_special(byte))
+}
+
+/// The first quote, backslash or control character from `at`, or else the length.
+#[inline(always)]
+pub fn find_json_special(bytes: &[u8], mut at: usize) -> usize {
+    while let Some(lanes) = bytes.get(at..).and_then(<[u8]>::first_chunk) {
+        match json_specials(lanes) {
+            Some(found) => return at + found,
+            None => at += 16,
+        }
+    }
+    while bytes.get(at).is_some_and(|&byte| !is_json_special(byte)) {
+        at += 1;
+    }
+    at
+}
+
+/// Whether a short text has any of these bytes. The compiler makes each group of lanes one comparison.
+#[inline(always)]
+pub fn has_any(bytes: &[u8], wanted: [u8; 4]) -> bool {
+    let is_wanted = |byte: u8| (byte == wanted[0]) | (byte == wanted[1]) | (byte == wanted[2]) | (byte == wanted[3]);
+    let in_lanes = |lanes: &[u8; 16]| lanes.iter().fold(false, |found, &byte| found | is_wanted(byte));
+    if let Some(last) = bytes.last_chunk() {
+        return bytes.as_chunks().0.iter().fold(in_lanes(last), |found, lanes| found || in_lanes(lanes));
+    }
+    match bytes.first_chunk::<8>().zip(bytes.last_chunk::<8>()) {
+        Some((first, last)) => in_lanes(&std::array::from_fn(|at| if at < 8 { first[at] } else { last[at - 8] })),
+        None => bytes.iter().any(|&byte| is_wanted(byte)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    struct Equal([u8; 64], u8);
+
+    impl Kernel for Equal {
+        type Output = (u64, u64, u64, Vec<u32>);
+
+        fn run<B: Block>(self) -> Self::Output {
+            let (block, mut places) = (B::load(&self.0), [0; 64]);
+            let count = B::flatten::<8>(block.high() | block.equal(self.1), 1000, &mut places);
+            (block.equal(self.1), block.high(), block.between(self.1 / 2, self.1), places[..count].to_vec())
+        }
+    }
+
+    struct Places<const USUAL: usize>(u64);
+
+    impl<const USUAL: usize> Kernel for Places<USUAL> {
+        type Output = Vec<u32>;
+
+        fn run<B: Block>(self) -> Vec<u32> {
+            let mut places = [u32::MAX; 64];
+            let count = B::flatten::<USUAL>(self.0, 0, &mut places);
+            places[..count].to_vec()
+        }
+    }
+
+    #[test]
+    fn any_number_of_bits_is_flattened() {
+        for level in [Level::Best, Level::Middle, Level::Baseline, Level::Portable] {
+            for first in 0..64 {
+                let (bits, expected) = (u64::MAX << first, Vec::from_iter(first..64));
+                assert_eq!(level.run(Places::<4>(bits)), expected);
+                assert_eq!(level.run(Places::<6>(bits)), expected);
+                assert_eq!(level.run(Places::<7>(bits)), expected);
+                assert_eq!(level.run(Places::<12>(bits)), expected);
+            }
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(256))]
+        #[test]
+        fn every_level_finds_the_same_bytes(bytes in prop::collection::vec(any::<u8>(), 64), which in 0..64usize) {
+            let block = padded(&bytes);
+            let expected = Level::Portable.run(Equal(block, block[which]));
+            prop_assert!(expected.0 >> which & 1 == 1);
+            for level in [Level::Best, Level::Middle, Level::Baseline] {
+                prop_assert_eq!(&level.run(Equal(block, block[which])), &expected);
+            }
+            let lanes = block.first_chunk().unwrap();
+            prop_assert_eq!(json_specials(lanes), portable_json_specials(lanes));
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! Values as text: the one spelling that is written, and the many that are read.
+
+pub mod calendar;
+pub mod decimal;
+pub mod moment;
+mod names;
+mod nearest;
+pub mod number;
+mod tokens;
+mod visible;
+mod write;
+
+pub use moment::{parse_date, parse_time};
+pub use names::distinct_names;
+pub use nearest::nearest;
+pub use number::{parse_float, parse_int};
+pub use tokens::tokens;
+pub use visible::{shortened, visible};
+pub use write::Times;
+pub use write::{to_string, write_value};

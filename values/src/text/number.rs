@@ -1,0 +1,61 @@
+//! Numbers in text. Conversions that a query asks for are lenient; a reader's are strict, since they decide types.
+
+/// An optional sign and decimal digits, if they fit 64 bits.
+#[inline]
+pub fn parse_int(text: &str) -> Option<i64> {
+    text.parse().ok()
+}
+
+/// A finite decimal number, with or without a fraction and an exponent.
+#[inline]
+pub fn parse_float(text: &str) -> Option<f64> {
+    fast_float2::parse(text).ok().filter(|number: &f64| number.is_finite())
+}
+
+fn unsigned(text: &str) -> &[u8] {
+    text.strip_prefix(['-', '+']).unwrap_or(text).as_bytes()
+}
+
+/// An int as a column may hold it: `007` is a code, and not a number.
+pub fn strict_int(text: &str) -> Option<i64> {
+    if matches!(unsigned(text), [b'0', _, ..]) { None } else { parse_int(text) }
+}
+
+/// A float as a column may hold it. Digits that are too many for an int are an identifier, which rounding would ruin.
+pub fn strict_float(text: &str) -> Option<f64> {
+    match unsigned(text) {
+        [b'0', b'0'..=b'9', ..] => None,
+        digits if digits.iter().all(u8::is_ascii_digit) => parse_int(text).map(|number| number as f64),
+        _ => parse_float(text),
+    }
+}
+
+pub(super) const ZEROES: u64 = 0x3030_3030_3030_3030;
+
+/// Sets the top bit of each byte that is above 9.
+#[inline(always)]
+pub(super) fn non_digits(word: u64) -> u64 {
+    (((word & 0x7f7f_7f7f_7f7f_7f7f) + 0x7676_7676_7676_7676) | word) & 0x8080_8080_8080_8080
+}
+
+/// How many of these bytes, from the first, are digits.
+#[inline(always)]
+pub fn leading_digits(bytes: [u8; 8]) -> usize {
+    non_digits(u64::from_le_bytes(bytes) ^ ZEROES).trailing_zeros() as usize / 8
+}
+
+/// The number whose eight digits, each 0 to 9, lie in `word` with the first in the low byte.
+#[inline(always)]
+pub(super) fn eight_digits(word: u64) -> u64 {
+    let pairs = word.wrapping_mul(10).wrapping_add(word >> 8) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    (fours & 0xffff_ffff) * 10_000 + (fours >> 32)
+}
+
+/// The number that `bytes[start..end]` spells, if those are one to eight digits.
+#[inline(always)]
+pub fn quick_digits(bytes: &[u8], start: usize, end: usize) -> Option<i64> {
+    let length = Some(end.wrapping_sub(start)).filter(|length| (1..=8).contains(length))?;
+    let digits = (u64::from_le_bytes(*bytes.get(start..)?.first_chunk()?) ^ ZEROES) << (64 - 8 * length);
+    (non_digits(digits) == 0).then(|| eight_digits(digits) as i64)
+}

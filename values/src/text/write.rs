@@ -1,0 +1,102 @@
+//! The one spelling in which each value is output.
+
+use super::calendar::{self, DAY, SECOND};
+use crate::{Value, View, json};
+
+/// Appends `value` as output shows it: null as nothing, text as it is, a list as JSON.
+#[inline]
+pub fn write_value(value: Value<'_>, out: &mut Vec<u8>) {
+    match value.view() {
+        View::Null => {}
+        View::Bool(truth) => out.extend_from_slice(if truth { b"true" } else { b"false" }),
+        View::Int(number) => out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes()),
+        View::Float(number) => out.extend_from_slice(ryu::Buffer::new().format_finite(number).as_bytes()),
+        View::Date(days) => write_date(days, out),
+        View::Time(micros) => write_time(micros, out),
+        View::Duration(micros) => write_duration(micros, out),
+        View::Text(text) => out.extend_from_slice(text.as_bytes()),
+        View::Json(_) | View::List(_) => json::write(value, out),
+    }
+}
+
+/// What [`write_value`] appends.
+pub fn to_string(value: Value<'_>) -> String {
+    let mut bytes = Vec::new();
+    write_value(value, &mut bytes);
+    String::from_utf8(bytes).expect("values are spelled in UTF-8")
+}
+
+/// Two digits, the first in the low byte. They are put together in registers, since bytes that are
+/// stored one by one stall the wide load that copies them.
+#[inline(always)]
+fn pair(number: u32) -> u64 {
+    u64::from((number / 10) | (number % 10) << 8)
+}
+
+#[inline(always)]
+fn write_date(days: i64, out: &mut Vec<u8>) {
+    let (year, month, day) = calendar::civil(days);
+    if !(0..=9999).contains(&year) {
+        return out.extend_from_slice(format!("{year:+07}-{month:02}-{day:02}").as_bytes());
+    }
+    let digits = pair(year as u32 / 100) | pair(year as u32 % 100) << 16 | pair(month) << 40;
+    out.extend_from_slice(&(digits | u64::from_le_bytes(*b"0000-00-")).to_le_bytes());
+    out.extend_from_slice(&(pair(day) as u16 | u16::from_le_bytes(*b"00")).to_le_bytes());
+}
+
+fn write_time(micros: i64, out: &mut Vec<u8>) {
+    write_date(micros.div_euclid(DAY), out);
+    write_clock(micros.rem_euclid(DAY) as u64, out);
+}
+
+/// Writes times, of which neighbours mostly share their date.
+#[derive(Default)]
+pub struct Times {
+    /// The last time's midnight, and its date.
+    day: Option<(i64, [u8; 10])>,
+}
+
+impl Times {
+    #[inline(always)]
+    pub fn write(&mut self, micros: i64, out: &mut Vec<u8>) {
+        match &self.day {
+            Some((midnight, date)) if (*midnight..midnight + DAY).contains(&micros) => out.extend_from_slice(date),
+            _ => {
+                let (start, days) = (out.len(), micros.div_euclid(DAY));
+                write_date(days, out);
+                self.day = out[start..].try_into().ok().map(|date| (days * DAY, date));
+            }
+        }
+        write_clock(micros.rem_euclid(DAY) as u64, out);
+    }
+}
+
+#[inline(always)]
+fn write_clock(clock: u64, out: &mut Vec<u8>) {
+    let seconds = (clock / SECOND as u64) as u32;
+    let digits = pair(seconds / 3600) | pair(seconds / 60 % 60) << 24 | pair(seconds % 60) << 48;
+    out.push(b'T');
+    out.extend_from_slice(&(digits | u64::from_le_bytes(*b"00:00:00")).to_le_bytes());
+    write_fraction((clock % SECOND as u64) as u32, out);
+    out.push(b'Z');
+}
+
+fn write_duration(micros: i64, out: &mut Vec<u8>) {
+    if micros < 0 {
+        out.push(b'-');
+    }
+    out.extend_from_slice(itoa::Buffer::new().format((micros / SECOND).unsigned_abs()).as_bytes());
+    write_fraction((micros % SECOND).unsigned_abs() as u32, out);
+}
+
+/// A fraction of a second with no trailing zeroes, if there is one.
+#[inline]
+fn write_fraction(micros: u32, out: &mut Vec<u8>) {
+    if micros != 0 {
+        let digits = pair(micros / 10_000) << 8 | pair(micros / 100 % 100) << 24 | pair(micros % 100) << 40;
+        out.extend_from_slice(&(digits | u64::from_le_bytes(*b".0000000")).to_le_bytes());
+        while out.last() == Some(&b'0') {
+            out.pop();
+        }
+    }
+}
