@@ -4,7 +4,7 @@ use crate::failed;
 use crate::files::Extent;
 use mrql_compiler::plan::Job;
 use mrql_compiler::{Error, Tuning};
-use mrql_formats::{Account, OutputOptions, Place, Split, Widening};
+use mrql_formats::{InputSplit, OutputOptions, Place, SplitStats, Widening};
 use mrql_runtime::partition::SegmentId;
 use mrql_runtime::statistics::Load;
 use mrql_runtime::{PartitionTable, Statistics};
@@ -72,7 +72,7 @@ pub struct Share {
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Input {
     /// Of the source with this number.
-    Split(usize, Box<Split>),
+    Split(usize, Box<InputSplit>),
     Rows(Vec<Extent>),
 }
 
@@ -98,7 +98,7 @@ pub struct PartFile {
 #[derive(Default, Serialize, Deserialize)]
 pub struct Report {
     pub failure: Option<Failure>,
-    pub account: Option<Account>,
+    pub account: Option<SplitStats>,
     /// Its output. That of a map task is one segment, whose id means nothing.
     pub segments: Vec<(SegmentId, Extent)>,
     /// How many rows those have, if the job has a limit.

@@ -1,39 +1,8 @@
 //! What can go wrong in reading and writing. Each message says where, why, and what to do.
 
-use crate::Widening;
-use mrql_values::text::{nearest, shortened};
-use serde::{Deserialize, Serialize};
+use crate::diagnostic::OptionError;
+use crate::{BadRow, Place, Widening};
 use std::{fmt, io};
-
-/// A line of an input file.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Place {
-    /// The file, as the user named it.
-    pub file: String,
-    /// Counted from 1.
-    pub line: u64,
-}
-
-impl fmt::Display for Place {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.file, self.line)
-    }
-}
-
-/// A record that is not of its file's format.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct BadRow {
-    /// Where it starts.
-    pub place: Place,
-    /// What is wrong with it.
-    pub reason: String,
-}
-
-impl fmt::Display for BadRow {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.place, self.reason)
-    }
-}
 
 /// Why input could not be read, or output written.
 #[derive(Debug, thiserror::Error)]
@@ -78,7 +47,7 @@ pub enum Error {
     CannotRestart(Widening),
     #[error("{0} is a pipe, and too long to be read twice; save it to a file first")]
     Spent(String),
-    /// The next [`Split`](crate::Split) did not start with a record: cut the scan between files, and start again.
+    /// The next [`InputSplit`](crate::InputSplit) did not start with a record: cut the scan between files, and start again.
     #[error("a split ends inside a quoted field")]
     Straddles,
 }
@@ -114,7 +83,7 @@ impl Error {
     }
 
     pub(crate) fn in_option(option: &str, message: impl fmt::Display) -> Self {
-        Self::Option { option: option.to_owned(), message: format!("`{option}:` {message}") }
+        OptionError::new(option, message).into()
     }
 
     pub(crate) fn in_file(file: &str, message: impl fmt::Display) -> Self {
@@ -126,17 +95,8 @@ impl Error {
     }
 }
 
-/// The start of `text`, safe to show in a message.
-pub(crate) fn excerpt(text: &str) -> String {
-    const LENGTH: usize = 60;
-    shortened(text, LENGTH)
-}
-
-/// "did you mean …?" if one of `names` is near `name`, and else a list of them.
-pub(crate) fn suggest<'a>(name: &str, names: impl Iterator<Item = &'a str> + Clone) -> String {
-    match nearest(name, names.clone()) {
-        Some(other) => format!("did you mean `{other}`?"),
-        None if names.clone().next().is_none() => "there are none".to_owned(),
-        None => format!("the choices are {}", names.take(30).collect::<Vec<_>>().join(", ")),
+impl From<OptionError> for Error {
+    fn from(OptionError { option, message }: OptionError) -> Self {
+        Self::Option { option, message }
     }
 }

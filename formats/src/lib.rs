@@ -7,7 +7,13 @@
 //!
 //! Batch ──Encoder::encode──▶ bytes ──Output::write──▶ Output::finish
 //! ```
+//!
+//! Each module imports only those before it: `format`, `diagnostic`, `schema`, `remote`, `typing`, `error`, `options`,
+//! `files`, `scan`, `parse`, `definition`, the families (`logs`, `objects`, `tables`), `registry`, `read`, `split`,
+//! `source`, `output`.
 
+mod definition;
+mod diagnostic;
 mod error;
 mod files;
 mod format;
@@ -17,21 +23,25 @@ mod options;
 mod output;
 mod parse;
 mod read;
+mod registry;
+mod remote;
 mod scan;
 mod schema;
 mod source;
 mod split;
+mod sync;
 mod tables;
 mod typing;
 
-pub use error::{BadRow, Error, Place};
-pub use files::{Remote, RemoteFile, as_url};
+pub use diagnostic::{BadRow, Place};
+pub use error::Error;
 pub use format::Format;
 pub use options::{BadRows, Declaration, Settings};
 pub use output::{Encoder, Output, OutputFormat, OutputOptions, Target};
-pub use read::{Account, Chunk, Pass, Reader, Summary};
-pub use scan::{Bound, Comparison, Extent, Field, Scan};
+pub use read::{Pass, Reader, Summary};
+pub use remote::{Remote, RemoteFile, as_url};
+pub use scan::{Bound, Chunk, Comparison, Extent, Field, Scan};
 pub use schema::{Caveat, Column, Schema};
 pub use source::Source;
-pub use split::{Cuts, Split};
+pub use split::{Cuts, InputSplit, SplitStats};
 pub use typing::Widening;

@@ -1,6 +1,5 @@
 //! What a query and the command line say about a source, checked and put together.
 
-use crate::error::suggest;
 use crate::typing::Spelling;
 use crate::{Error, Format, Remote};
 use jiff::tz::TimeZone;
@@ -90,7 +89,7 @@ pub(crate) struct Options {
 }
 
 impl Options {
-    /// Checks each option's value. Whether the format takes it is for [`check_names`].
+    /// Checks each option's value. It does not check that the format takes the option.
     pub fn new(declaration: &Declaration, settings: &Settings) -> Result<Self, Error> {
         let mut options = Self {
             encoding: settings.encoding.clone(),
@@ -142,16 +141,6 @@ impl Options {
             _ => {}
         }
         Ok(())
-    }
-}
-
-/// Refuses an option that `format` does not take.
-pub(crate) fn check_names(declaration: &Declaration, format: Format) -> Result<(), Error> {
-    match declaration.options.iter().find(|(name, _)| !format.options().any(|other| other == name)) {
-        Some((name, _)) => {
-            Err(Error::in_option(name, format!("is not an option of {format}; {}", suggest(name, format.options()))))
-        }
-        None => Ok(()),
     }
 }
 

@@ -60,6 +60,27 @@ pub struct Bound {
     pub value: Constant,
 }
 
+/// How much of the input a pass reads.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Coverage {
+    Whole,
+    /// Its first few chunks, with nothing read ahead.
+    Start,
+    /// About this many bytes from all over it.
+    Sample {
+        bytes: u64,
+    },
+}
+
+/// Consecutive whole records, claimed by one reader.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Chunk {
+    /// Its place in the input: 0, 1, 2, … over all files. In a sample, an estimate of that.
+    pub part: u64,
+    /// How many stored bytes it stands for.
+    pub bytes: u64,
+}
+
 /// Everything that is needed to turn a source's bytes into batches.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Scan {

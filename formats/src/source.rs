@@ -1,10 +1,11 @@
 //! An input that has been found, recognised and sampled.
 
+use crate::definition::{Layout, Nature, Setup};
 use crate::files::{self, InputFile};
-use crate::format::{Keys, Layout, Nature, Setup};
-use crate::options::{self, Options};
-use crate::read::Coverage;
-use crate::typing::{self, Known, Typing};
+use crate::options::Options;
+use crate::registry;
+use crate::scan::Coverage;
+use crate::typing::{self, Keys, Known, Typing};
 use crate::{BadRows, Caveat, Declaration, Error, Extent, Field, Format, Pass, Scan, Schema, Settings, Widening};
 use mrql_values::Arena;
 use std::path::PathBuf;
@@ -26,12 +27,12 @@ impl Source {
     /// Finds the files, detects their format, and guesses types from the first rows.
     pub fn open(declaration: &Declaration, settings: &Settings) -> Result<Self, Error> {
         let named = declaration.format.or(settings.format);
-        named.map_or(Ok(()), |format| options::check_names(declaration, format))?;
+        named.map_or(Ok(()), |format| registry::check_names(declaration, format))?;
         let options = Options::new(declaration, settings)?;
         let files = files::resolve(&declaration.paths, settings.remote.as_ref())?;
         let paths = files.iter().map(|file| file.path().to_owned()).collect();
         let format = named.map_or_else(|| detect(&files, &options), Ok)?;
-        options::check_names(declaration, format)?;
+        registry::check_names(declaration, format)?;
 
         let definition = format.definition();
         let mut setup = Setup { options, files, warnings: Vec::new() };
@@ -86,7 +87,7 @@ impl Source {
         Ok(Pass::new(scan.clone(), Coverage::Whole, self.warnings.clone()))
     }
 
-    /// Starts to read about `bytes` of input, in small pieces spread over all files, ignoring whatever is wrong.
+    /// Starts to read about `bytes` of input, in small chunks spread over all files, ignoring whatever is wrong.
     ///
     /// Of a pipe or an archive it reads the start. The same files give the same sample.
     pub fn sample(&self, scan: &Scan, bytes: u64) -> Result<Pass, Error> {

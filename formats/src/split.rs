@@ -1,10 +1,11 @@
-//! A scan cut into shares that separate processes can read.
+//! A scan cut into splits that separate processes can read.
 
-use crate::files::{Access, InputFile, Remote, as_url};
-use crate::format::Layout;
+use crate::definition::Layout;
+use crate::files::{Access, InputFile};
 use crate::parse::Framing;
-use crate::read::Coverage;
-use crate::{Error, Pass, Scan};
+use crate::read::ChunkStats;
+use crate::scan::Coverage;
+use crate::{Error, Pass, Remote, Scan, as_url};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 use std::sync::Arc;
@@ -24,7 +25,7 @@ pub enum Cuts {
 /// Some whole files, or the records that start in one range of a file. Its parts are numbered from 0, and
 /// so is its first line from 1 if it [continues](Self::continues) a file.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Split {
+pub struct InputSplit {
     scan: Scan,
     /// The place of its first file among those of the source.
     pub(crate) first_file: usize,
@@ -32,7 +33,7 @@ pub struct Split {
 
 impl Scan {
     /// Splits of about `bytes` each, in input order. There is at least one.
-    pub fn splits(&self, bytes: u64, cuts: Cuts) -> Result<Vec<Split>, Error> {
+    pub fn splits(&self, bytes: u64, cuts: Cuts) -> Result<Vec<InputSplit>, Error> {
         let (mut groups, mut room) = (Vec::<(usize, Vec<InputFile>)>::new(), 0);
         for (at, file) in self.files.iter().enumerate() {
             let pipe = || Error::Usage(format!("a cluster cannot read {}, a pipe; save it to a file first", file.name));
@@ -50,8 +51,10 @@ impl Scan {
                 room = bytes.saturating_sub(size + FILE_COST);
             }
         }
-        let split =
-            |(first_file, files): (_, Vec<_>)| Split { scan: Scan { files: files.into(), ..self.clone() }, first_file };
+        let split = |(first_file, files): (_, Vec<_>)| InputSplit {
+            scan: Scan { files: files.into(), ..self.clone() },
+            first_file,
+        };
         Ok(groups.into_iter().map(split).collect())
     }
 
@@ -63,7 +66,7 @@ impl Scan {
     }
 }
 
-impl Split {
+impl InputSplit {
     /// About how many stored bytes it reads.
     pub fn bytes(&self) -> u64 {
         self.scan.files.iter().filter_map(InputFile::share).sum()
@@ -98,5 +101,39 @@ impl Split {
     fn pass(&self, remote: &Arc<dyn Remote>, coverage: Coverage) -> Pass {
         let files = self.scan.files.iter().map(|file| file.through(remote)).collect();
         Pass::new(Scan { files, ..self.scan.clone() }, coverage, Vec::new())
+    }
+}
+
+impl Pass {
+    /// What this pass over a split has read, up to `last_part`, for [`absorb`](Self::absorb).
+    pub fn split_stats(&self, last_part: Option<u64>) -> Result<SplitStats, Error> {
+        Ok(SplitStats { chunks: self.stats().chunks(last_part)?, lines: self.last_line() })
+    }
+
+    /// Counts what another process has read of `split` as read by this pass. Splits must come in order;
+    /// `lines_before` are the lines of its file that earlier ones had.
+    pub fn absorb(&self, split: &InputSplit, split_stats: SplitStats, lines_before: u64) {
+        let mut chunks = split_stats.chunks;
+        chunks.sort_by_key(|stats| stats.part);
+        for mut stats in chunks {
+            stats.first_bad.iter_mut().for_each(|row| row.place.line += lines_before);
+            // Chunks with the same part stay in the order in which they are recorded.
+            self.stats().record(ChunkStats { part: 0, file: split.first_file + stats.file, ..stats });
+        }
+    }
+}
+
+/// What a pass over a [`InputSplit`] has read.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct SplitStats {
+    chunks: Vec<ChunkStats>,
+    /// How many lines it has read of its last file.
+    pub lines: u64,
+}
+
+impl SplitStats {
+    /// How many parts it has read.
+    pub fn parts(&self) -> u64 {
+        self.chunks.len() as u64
     }
 }

@@ -58,7 +58,7 @@ impl Context<'_> {
         let (extent, wanted, last_part) = lock(&written).clone();
         (report.segments, report.rows) = (vec![(SegmentId(0), extent)], limit - wanted);
         if let MapInput::Source(_, pass) = &supply {
-            let account = report.account.insert(pass.account(last_part)?);
+            let account = report.account.insert(pass.split_stats(last_part)?);
             if account.parts() > share.parts.end - share.parts.start {
                 let message = "an archive unpacks to more rows than its task can number; raise --split-size";
                 return Err(Error::Evaluation(message.to_owned()));

@@ -1,4 +1,4 @@
-//! Archives, known by their first bytes.
+//! Compression formats, recognised by their first bytes.
 
 use super::Stream;
 use flate2::bufread::GzDecoder;
@@ -33,23 +33,23 @@ impl Compression {
     pub fn decoder(self, stored: Stream) -> io::Result<Stream> {
         let stored = BufReader::with_capacity(BUFFER_BYTES, stored);
         Ok(match self {
-            Self::Gzip => Box::new(Explained("gzip", Members(Some(GzDecoder::new(stored))))),
+            Self::Gzip => Box::new(WithCodecName("gzip", GzipMembers(Some(GzDecoder::new(stored))))),
             Self::Zstd => {
                 let mut decoder = zstd::Decoder::with_buffer(stored)?;
                 // What `zstd --long` can ask for.
                 decoder.window_log_max(31)?;
-                Box::new(Explained("zstd", decoder))
+                Box::new(WithCodecName("zstd", decoder))
             }
-            Self::Bzip2 => Box::new(Explained("bzip2", bzip2::bufread::MultiBzDecoder::new(stored))),
+            Self::Bzip2 => Box::new(WithCodecName("bzip2", bzip2::bufread::MultiBzDecoder::new(stored))),
             Self::Unsupported(what) => return Err(io::Error::other(format!("it is {what}"))),
         })
     }
 }
 
 /// Every member of a gzip file. Unlike `MultiGzDecoder`, and like `gzip`, it allows padding with zeroes.
-struct Members(Option<GzDecoder<BufReader<Stream>>>);
+struct GzipMembers(Option<GzDecoder<BufReader<Stream>>>);
 
-impl Read for Members {
+impl Read for GzipMembers {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while let Some(member) = &mut self.0 {
             let length = member.read(buffer)?;
@@ -67,10 +67,10 @@ impl Read for Members {
     }
 }
 
-/// Says of a decoder's errors what they mean for the file.
-struct Explained<R>(&'static str, R);
+/// Adds the codec's name, and the likely cause, to a decoder's errors.
+struct WithCodecName<R>(&'static str, R);
 
-impl<R: Read> Read for Explained<R> {
+impl<R: Read> Read for WithCodecName<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.1.read(buffer).map_err(|error| match error.raw_os_error() {
             Some(_) => error,

@@ -3,10 +3,9 @@
 use super::compression::Compression;
 use super::pipe::Pipe;
 use super::transcode::{LineFeeds, Transcoder};
-use super::{Handle, Remote, RemoteFile, Stream, Stretch};
-use crate::Error;
+use super::{Handle, Header, RangeReader, Stream};
 use crate::options::Options;
-use crate::tables::csv::Header;
+use crate::{Error, Remote, RemoteFile, as_url};
 use encoding_rs::{Encoding, UTF_8};
 use serde::{Deserialize, Serialize};
 use std::fs::{File, Metadata};
@@ -86,7 +85,7 @@ impl InputFile {
 
     /// The same file, read through `remote` if a URL names it.
     pub fn through(&self, remote: &Arc<dyn Remote>) -> Self {
-        Self { remote: super::as_url(&self.path).map(|_| remote.clone()), ..self.clone() }
+        Self { remote: as_url(&self.path).map(|_| remote.clone()), ..self.clone() }
     }
 
     pub fn within(&self, window: Range<u64>) -> Self {
@@ -142,7 +141,7 @@ impl InputFile {
                 if Compression::of(&signature[..length]).is_none() && encoding == UTF_8 && !self.ends_lines_with_cr() {
                     return Ok(Access::Direct(file, (mark as u64 + body).min(self.size)..self.size));
                 }
-                Box::new(Stretch(file, 0..self.size))
+                Box::new(RangeReader(file, 0..self.size))
             }
         };
         let taken = Arc::new(AtomicU64::new(0));
@@ -176,7 +175,7 @@ impl InputFile {
     /// The start of the text: whole lines, and at least `lines` of them unless they are too long to be records.
     pub fn head(&self, options: &Options, lines: usize) -> Result<Vec<u8>, Error> {
         let mut text: Stream = match self.access(options)? {
-            Access::Direct(file, range) => Box::new(Stretch(file, range)),
+            Access::Direct(file, range) => Box::new(RangeReader(file, range)),
             Access::Decoded(text, _) => text,
         };
         let mut head = Vec::with_capacity(HEAD_BYTES);

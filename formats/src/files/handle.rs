@@ -1,14 +1,14 @@
 //! The stored bytes of an open file, wherever it is.
 
-use super::Remote;
-use crate::read::lock;
+use crate::Remote;
+use crate::sync::lock;
 use std::fs::File;
 use std::io::{self, Read};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::sync::{Arc, Mutex};
 
-/// One remote read of this size serves a piece of a sample and the search for both its ends.
+/// One remote read of this size serves a chunk of a sample and the search for both its ends.
 const LEAST_REMOTE_BYTES: usize = 16 << 10;
 
 /// An open file, which many threads may read at once.
@@ -60,10 +60,10 @@ fn read_locally(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize
     Ok(filled)
 }
 
-/// These bytes of a file, and an error if it no longer has them.
-pub(crate) struct Stretch(pub Arc<Handle>, pub Range<u64>);
+/// Reads a range of a file, and fails if the file has become shorter than that.
+pub(crate) struct RangeReader(pub Arc<Handle>, pub Range<u64>);
 
-impl Read for Stretch {
+impl Read for RangeReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let Self(handle, left) = self;
         let wanted = (left.end - left.start).min(buffer.len() as u64) as usize;

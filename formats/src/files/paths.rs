@@ -1,7 +1,7 @@
 //! Folders and globs to files, in input order.
 
-use super::{InputFile, Remote, as_url};
-use crate::Error;
+use super::InputFile;
+use crate::{Error, Remote, as_url};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -70,9 +70,9 @@ fn collect(path: PathBuf, files: &mut Vec<PathBuf>) -> Result<(), Error> {
     Ok(())
 }
 
-/// A stretch of a name. Digits compare as the number that they spell: by length, then by text.
+/// A part of a name. Digits compare as the number that they spell: by length, then by text.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Run {
+enum NamePart {
     Digits(usize, Vec<u8>),
     Other(Vec<u8>),
 }
@@ -83,35 +83,35 @@ enum Age {
     /// `a.log.2`
     Numbered(std::cmp::Reverse<u32>),
     /// `a.log-20240302`, `a.log.2024-03-02`
-    Dated(Vec<Run>),
+    Dated(Vec<NamePart>),
     Current,
 }
 
-fn order(path: &Path) -> (Vec<Run>, Age) {
+fn order(path: &Path) -> (Vec<NamePart>, Age) {
     let name = path.to_string_lossy();
     let name = [".gz", ".zst", ".bz2"].iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(&name);
     let stem = name.trim_end_matches(|c: char| c.is_ascii_digit() || matches!(c, '.' | '-' | '_'));
     let suffix = &name[stem.len()..];
     if suffix.starts_with(['.', '-', '_']) && suffix.bytes().filter(u8::is_ascii_digit).count() >= 6 {
-        return (runs(stem), Age::Dated(runs(suffix)));
+        return (name_parts(stem), Age::Dated(name_parts(suffix)));
     }
-    // `part.001` is a piece of a split file, and no rotation.
+    // `part.001` is one part of a file that was cut up, and no rotation.
     let rotation = name.rsplit_once('.').filter(|(_, number)| *number == "0" || !number.starts_with('0'));
     match rotation.map(|(stem, number)| (stem, number.parse())) {
-        Some((stem, Ok(number @ ..1000))) => (runs(stem), Age::Numbered(std::cmp::Reverse(number))),
-        _ => (runs(name), Age::Current),
+        Some((stem, Ok(number @ ..1000))) => (name_parts(stem), Age::Numbered(std::cmp::Reverse(number))),
+        _ => (name_parts(name), Age::Current),
     }
 }
 
-fn runs(name: &str) -> Vec<Run> {
-    let run = |run: &[u8]| {
-        if !run[0].is_ascii_digit() {
-            return Run::Other(run.to_vec());
+fn name_parts(name: &str) -> Vec<NamePart> {
+    let part = |part: &[u8]| {
+        if !part[0].is_ascii_digit() {
+            return NamePart::Other(part.to_vec());
         }
-        let digits: Vec<u8> = run.iter().copied().skip_while(|&digit| digit == b'0').collect();
-        Run::Digits(digits.len(), digits)
+        let digits: Vec<u8> = part.iter().copied().skip_while(|&digit| digit == b'0').collect();
+        NamePart::Digits(digits.len(), digits)
     };
-    name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()).map(run).collect()
+    name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()).map(part).collect()
 }
 
 #[cfg(test)]

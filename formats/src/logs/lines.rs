@@ -1,9 +1,9 @@
 //! `lines`: each line, or each group of lines, as it is.
 
-use crate::format::{Definition, Keys, Layout, Nature};
+use crate::definition::{Definition, Layout, Nature};
 use crate::options;
 use crate::parse::{Framing, Parser, Rows};
-use crate::typing::Known;
+use crate::typing::{Keys, Known};
 use mrql_values::simd::{Block, Kernel};
 use mrql_values::{Batch, Level, Type, Value};
 
@@ -32,7 +32,7 @@ struct Lines {
 impl Parser for Lines {
     fn parse(&mut self, rows: &mut Rows<'_>) {
         if let Some(level) = self.level {
-            return level.run(Split { rows, slot: self.slot });
+            return level.run(FindLines { rows, slot: self.slot });
         }
         while rows.wants_more() {
             let (record, next) = self.framing.record_at(rows.text, rows.at, rows.arena);
@@ -42,12 +42,12 @@ impl Parser for Lines {
     }
 }
 
-struct Split<'r, 'a> {
+struct FindLines<'r, 'a> {
     rows: &'r mut Rows<'a>,
     slot: Option<usize>,
 }
 
-impl Kernel for Split<'_, '_> {
+impl Kernel for FindLines<'_, '_> {
     type Output = ();
 
     #[inline(always)]

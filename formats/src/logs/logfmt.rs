@@ -1,7 +1,8 @@
 //! `logfmt`: `key=value` pairs.
 
-use crate::format::{Definition, Keys, Layout, Nature, most_lines};
+use crate::definition::{Definition, Layout, Nature, most_lines};
 use crate::parse::{Framing, Parser, Reason, Rows, closing_quote};
+use crate::typing::Keys;
 use crate::{Extent, Scan, options};
 use mrql_values::{Value, json};
 use std::borrow::Cow;

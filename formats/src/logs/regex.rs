@@ -1,9 +1,9 @@
 //! `regex`: the named groups of the user's pattern.
 
-use crate::format::{Definition, Keys, Layout, Nature, Setup};
+use crate::definition::{Definition, Layout, Nature, Setup};
 use crate::options::{self, Options};
 use crate::parse::{Framing, Parser, Rows};
-use crate::typing::Known;
+use crate::typing::{Keys, Known};
 use crate::{Error, Scan};
 use mrql_values::Value;
 use regex::{CaptureLocations, Regex, RegexBuilder};

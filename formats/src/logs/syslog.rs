@@ -1,10 +1,10 @@
 //! `syslog`: RFC 3164 lines, the same with an RFC 3339 time as rsyslog writes them, and RFC 5424 lines.
 
+use crate::definition::{Definition, Layout, Nature, most_lines};
 use crate::files::InputFile;
-use crate::format::{Definition, Keys, Layout, Nature, most_lines};
 use crate::options;
 use crate::parse::{Framing, Parser, Rows, closing_quote};
-use crate::typing::Known;
+use crate::typing::{Keys, Known};
 use jiff::tz::TimeZone;
 use mrql_values::text::calendar::{self, DAY, SECOND};
 use mrql_values::text::moment::{self, DateOrder, Moment};

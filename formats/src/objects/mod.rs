@@ -3,9 +3,10 @@
 mod keys;
 mod stencil;
 
+use crate::definition::{Definition, Layout, Nature, most_lines};
 use crate::files::ELEMENT_END;
-use crate::format::{Definition, Keys, Layout, Nature, most_lines};
 use crate::parse::{Framing, Parser, Rows};
+use crate::typing::Keys;
 use crate::{Scan, options};
 use keys::Node;
 use mrql_values::json::scan::skip_space;

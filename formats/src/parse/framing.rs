@@ -2,7 +2,6 @@
 
 use crate::files::{ELEMENT_END, InputFile};
 use crate::options::Options;
-use crate::tables::csv::Dialect;
 use mrql_values::Level;
 use regex::bytes::Regex;
 
@@ -11,10 +10,24 @@ pub(crate) enum Framing {
     Lines,
     /// The elements of a JSON array, whose ends have been marked.
     Elements,
-    /// A line break between quotes belongs to its field. The delimiter is each file's own.
-    Quoted(Dialect),
+    /// A line break between quotes belongs to its field.
+    Quoted(Box<dyn QuotedFraming>),
     /// A record starts at each line that matches.
     Start(Regex),
+}
+
+/// Finds the ends of records whose fields may be quoted.
+pub(crate) trait QuotedFraming: Send {
+    fn quote(&self) -> Option<u8>;
+
+    /// Whether later text can show an opening quote to be an ordinary character.
+    fn looks_ahead(&self) -> bool;
+
+    /// In lines that start with a record, the end of the last whole one.
+    fn last_record_end(&self, lines: &[u8], file: &InputFile, level: Option<Level>) -> Option<usize>;
+
+    /// The same for lines that start between quotes.
+    fn last_record_end_from_quotes(&self, lines: &[u8], file: &InputFile) -> Option<usize>;
 }
 
 impl Framing {
@@ -35,19 +48,19 @@ impl Framing {
 
     /// The byte without which every line is a record, if there is such a byte.
     pub fn quote(&self) -> Option<u8> {
-        if let Self::Quoted(dialect) = self { dialect.quote } else { None }
+        if let Self::Quoted(dialect) = self { dialect.quote() } else { None }
     }
 
     /// Whether an unfinished record may turn out to have been several, so that it must be scanned again.
     pub fn looks_ahead(&self) -> bool {
-        matches!(self, Self::Quoted(dialect) if dialect.is_loose())
+        matches!(self, Self::Quoted(dialect) if dialect.looks_ahead())
     }
 
     /// In lines that start with a record, the last place before which all records are surely whole.
     pub fn cut(&self, lines: &[u8], file: &InputFile, level: Option<Level>) -> Option<usize> {
         match self {
             Self::Lines | Self::Elements => Some(lines.len()),
-            Self::Quoted(dialect) => dialect.of(file).last_record_end(lines, level),
+            Self::Quoted(dialect) => dialect.last_record_end(lines, file, level),
             Self::Start(start) => last_start(lines, start),
         }
     }
@@ -55,7 +68,7 @@ impl Framing {
     /// The same for lines that continue an unfinished record; `None` if that goes on past them.
     pub fn resume(&self, lines: &[u8], file: &InputFile, level: Option<Level>) -> Option<usize> {
         match self {
-            Self::Quoted(dialect) => dialect.of(file).last_record_end_from_quotes(lines),
+            Self::Quoted(dialect) => dialect.last_record_end_from_quotes(lines, file),
             _ => self.cut(lines, file, level),
         }
     }

@@ -3,7 +3,7 @@
 mod framing;
 pub(crate) mod rows;
 
-pub(crate) use framing::Framing;
+pub(crate) use framing::{Framing, QuotedFraming};
 pub(crate) use rows::{Reason, Reject, Rows};
 
 use crate::files::InputFile;

@@ -1,24 +1,25 @@
-//! Turns a piece of a file into a chunk: valid text that holds whole records.
+//! Turns a raw chunk into valid text that holds whole records.
 
-use super::feed::{Content, Piece};
+use super::Shared;
+use super::feed::{Content, RawChunk};
 use super::handoff::{Carry, Turn};
-use super::{Coverage, Shared};
+use crate::definition::Nature;
 use crate::files::InputFile;
-use crate::format::Nature;
 use crate::parse::Framing;
+use crate::scan::Coverage;
 use crate::{Error, Place};
 use mrql_values::simd::{Block, Kernel};
 
 /// The chunk that a reader holds.
 #[derive(Default)]
-pub(super) struct Loaded {
+pub(super) struct TextChunk {
     /// Valid UTF-8, whose last record is ended like any other.
     text: String,
     /// The bytes as they were, if invalid ones have been replaced.
     pub original: Option<Vec<u8>>,
     pub file: usize,
     turn: usize,
-    /// The line feeds from the chunk's start to the end of its piece.
+    /// The line feeds from the chunk's start to the end of its raw chunk.
     lines: u64,
 }
 
@@ -29,12 +30,12 @@ enum Flaw {
     Encoding,
 }
 
-impl Loaded {
+impl TextChunk {
     pub fn text(&self) -> &str {
         &self.text
     }
 
-    /// Its buffer, for the next piece.
+    /// Its buffer, for the next raw chunk.
     pub fn take_buffer(&mut self) -> Vec<u8> {
         std::mem::take(&mut self.text).into_bytes()
     }
@@ -44,17 +45,17 @@ impl Loaded {
         shared.handoff.line_after(self.turn).saturating_sub(self.lines)
     }
 
-    /// Loads `piece`, and gives the error that follows its records, if one does.
-    pub fn load(piece: Piece, mut bytes: Vec<u8>, framing: &Framing, shared: &Shared) -> (Self, Option<Error>) {
+    /// Loads `raw`, and gives the error that follows its records, if one does.
+    pub fn load(raw: RawChunk, mut bytes: Vec<u8>, framing: &Framing, shared: &Shared) -> (Self, Option<Error>) {
         let (scan, limit) = (&shared.scan, shared.scan.options.max_record_bytes);
-        let file = &scan.files[piece.file];
+        let file = &scan.files[raw.file];
         let header = file.header.as_ref().filter(|_| !file.continues());
-        let first_line = piece.first.then(|| 1 + header.map_or(0, |header| header.lines as u64));
-        let mut turn = shared.handoff.begin(piece.turn, first_line);
+        let first_line = raw.first.then(|| 1 + header.map_or(0, |header| header.lines as u64));
+        let mut turn = shared.handoff.begin(raw.turn, first_line);
         if framing.spans_lines() {
             turn.promise_carry();
         }
-        let mut flaw = read(piece.content, &mut bytes, file).map(Flaw::Unreadable);
+        let mut flaw = read(raw.content, &mut bytes, file).map(Flaw::Unreadable);
         let survey = scan.level.unwrap_or_default().run(Survey { bytes: &bytes, quote: framing.quote() });
         turn.count_lines(survey.lines);
         if let Some(start) = first_long_line(&bytes, framing.end(), limit) {
@@ -63,9 +64,9 @@ impl Loaded {
         }
         let (mut lines, mut is_ascii) = (survey.lines, survey.is_ascii);
         if framing.spans_lines() {
-            let is_cut = piece.last && file.goes_on() && shared.coverage == Coverage::Whole;
-            let ending = if piece.last && !is_cut && flaw.is_none() { Ending::Final } else { Ending::Open };
-            let joiner = Joiner { framing, file, shared, quotes: survey.has_quote, ending };
+            let is_cut = raw.last && file.goes_on() && shared.coverage == Coverage::Whole;
+            let ending = if raw.last && !is_cut && flaw.is_none() { Ending::Final } else { Ending::Open };
+            let joiner = RecordJoiner { framing, file, shared, quotes: survey.has_quote, ending };
             let joined = joiner.join(&mut bytes, &mut turn);
             (lines, is_ascii) = (lines + joined.carried_lines, is_ascii && joined.carried_bytes == 0);
             flaw = flaw.or(joined.too_long.then_some(Flaw::TooLong));
@@ -93,7 +94,7 @@ impl Loaded {
         }
         // SAFETY: the bytes are ASCII, or were checked or replaced above, and have since been cut only at line ends.
         let text = unsafe { String::from_utf8_unchecked(bytes) };
-        let loaded = Self { text, original, file: piece.file, turn: piece.turn, lines };
+        let loaded = Self { text, original, file: raw.file, turn: raw.turn, lines };
         let place = || Place { file: file.name.clone(), line: loaded.first_line(shared) + flawed_line };
         let error = flaw.map(|flaw| match flaw {
             Flaw::Unreadable(error) => error,
@@ -147,8 +148,8 @@ enum Ending {
     Open,
 }
 
-/// Puts the record that the piece before left unfinished in front, and hands on the one that this piece leaves.
-struct Joiner<'a> {
+/// Prepends the previous chunk's unfinished record, and hands this chunk's on to the next.
+struct RecordJoiner<'a> {
     framing: &'a Framing,
     file: &'a InputFile,
     shared: &'a Shared,
@@ -163,7 +164,7 @@ struct Joined {
     is_unfinished: bool,
 }
 
-impl Joiner<'_> {
+impl RecordJoiner<'_> {
     fn join(&self, bytes: &mut Vec<u8>, turn: &mut Turn<'_>) -> Joined {
         let (framing, scan) = (self.framing, &self.shared.scan);
         // Both cases are worked out before waiting, so that readers queue only to hand over.

@@ -1,7 +1,7 @@
 //! A thread that decodes one stream ahead of its readers, and cuts it into blocks of whole lines.
 
-use super::Coverage;
 use crate::files::Stream;
+use crate::scan::Coverage;
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -22,7 +22,7 @@ pub(super) struct Block {
 }
 
 /// Where to cut.
-pub(super) struct Cutter {
+pub(super) struct LineCutter {
     /// The byte that ends a line.
     pub end: u8,
     pub bytes: usize,
@@ -31,13 +31,13 @@ pub(super) struct Cutter {
 }
 
 /// Dropping it ends the thread at its next block.
-pub(super) struct Decoding {
+pub(super) struct DecoderThread {
     blocks: Receiver<Block>,
     spares: Sender<Vec<u8>>,
 }
 
-impl Decoding {
-    pub fn start(mut text: Stream, stored: Arc<AtomicU64>, cutter: Cutter, coverage: Coverage) -> io::Result<Self> {
+impl DecoderThread {
+    pub fn start(mut text: Stream, stored: Arc<AtomicU64>, cutter: LineCutter, coverage: Coverage) -> io::Result<Self> {
         let (sender, blocks) = mpsc::sync_channel(if coverage == Coverage::Whole { QUEUE } else { 0 });
         let (spares, returned) = mpsc::channel();
         std::thread::Builder::new().name("decode".to_owned()).spawn(move || {
@@ -72,7 +72,7 @@ impl Decoding {
     }
 }
 
-impl Cutter {
+impl LineCutter {
     /// A block that starts with `rest`, where it leaves what follows its last whole line.
     fn fill(&self, stream: &mut Stream, mut text: Vec<u8>, rest: &mut Vec<u8>) -> Block {
         let mut filled = rest.len();

@@ -1,9 +1,9 @@
-//! Cuts the files into pieces that end at line ends. This is the only serial step, so it reads
-//! just enough of a plain file to find a line end, and leaves the piece itself to its reader.
+//! Cuts the files into chunks that end at line ends. This is the only serial step, so it reads
+//! just enough of a plain file to find a line end, and leaves the chunk itself to its reader.
 
-use super::Coverage;
-use super::decoding::Decoding;
-use crate::files::{self, Access, ELEMENT_END, Elements, Handle, InputFile, Stretch};
+use super::decoding::DecoderThread;
+use crate::files::{self, Access, ELEMENT_END, Elements, Handle, InputFile, RangeReader};
+use crate::scan::Coverage;
 use crate::{Chunk, Error, Format, Scan};
 use std::collections::VecDeque;
 use std::io;
@@ -12,20 +12,20 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 /// Small, so that a sample has many; a few dozen lines each, so that it is cheap.
-const SAMPLE_PIECE_BYTES: u64 = 8 << 10;
+const SAMPLE_CHUNK_BYTES: u64 = 8 << 10;
 /// A sample of a pipe must stay well inside what is kept of it.
 const SAMPLE_STREAM_BYTES: u64 = 8 << 20;
 /// How many files may be decoded at once. Each holds a descriptor, a thread and its queue.
 const MOST_OPEN: usize = 8;
 
-pub(super) struct Piece {
-    /// Pieces are numbered as they are handed out.
+pub(super) struct RawChunk {
+    /// Chunks are numbered as they are handed out.
     pub turn: usize,
     pub chunk: Chunk,
     pub file: usize,
     /// Whether it is the first of its file.
     pub first: bool,
-    /// Whether the next piece does not continue it.
+    /// Whether the next chunk does not continue it.
     pub last: bool,
     pub content: Content,
 }
@@ -38,7 +38,7 @@ pub(super) enum Content {
 
 enum Opened {
     Direct(Arc<Handle>, Range<u64>),
-    Decoding(Decoding),
+    Decoding(DecoderThread),
     Failed(Error),
 }
 
@@ -46,8 +46,8 @@ enum Opened {
 struct Current {
     file: usize,
     opened: Opened,
-    pieces: u64,
-    /// In a sample: how many pieces are to be taken.
+    taken: u64,
+    /// In a sample: how many chunks are to be taken.
     quota: u64,
     /// About the part that a whole pass gives its start.
     first_part: u64,
@@ -55,9 +55,9 @@ struct Current {
 
 pub(super) struct Feed {
     coverage: Coverage,
-    /// In a sample of input that is larger than the sample: the stored bytes to each piece taken.
+    /// In a sample of input that is larger than the sample: the stored bytes to each chunk taken.
     stride: Option<u64>,
-    piece_bytes: usize,
+    chunk_bytes: usize,
     open: VecDeque<Current>,
     next_file: usize,
     /// The stored bytes, and about the parts, of the files before the next.
@@ -69,18 +69,18 @@ pub(super) struct Feed {
 impl Feed {
     pub fn new(scan: &Scan, coverage: Coverage) -> Self {
         let total: u64 = scan.files.iter().filter_map(InputFile::share).sum();
-        let (stride, piece_bytes) = match coverage {
+        let (stride, chunk_bytes) = match coverage {
             Coverage::Sample { bytes } => {
-                let stride = (total > bytes).then(|| total / bytes.div_ceil(SAMPLE_PIECE_BYTES).max(1));
-                (stride, scan.chunk_bytes.min(SAMPLE_PIECE_BYTES as usize))
+                let stride = (total > bytes).then(|| total / bytes.div_ceil(SAMPLE_CHUNK_BYTES).max(1));
+                (stride, scan.chunk_bytes.min(SAMPLE_CHUNK_BYTES as usize))
             }
             _ => (None, scan.chunk_bytes),
         };
-        Self { coverage, stride, piece_bytes, open: VecDeque::new(), next_file: 0, passed: (0, 0), turn: 0, sampled: 0 }
+        Self { coverage, stride, chunk_bytes, open: VecDeque::new(), next_file: 0, passed: (0, 0), turn: 0, sampled: 0 }
     }
 
-    /// The next piece. A decoded one takes over `spare`, to be filled again.
-    pub fn next(&mut self, scan: &Scan, stopped: &AtomicBool, spare: &mut Vec<u8>) -> Option<Piece> {
+    /// The next chunk. A decoded one takes over `spare`, to be filled again.
+    pub fn next(&mut self, scan: &Scan, stopped: &AtomicBool, spare: &mut Vec<u8>) -> Option<RawChunk> {
         let is_full =
             matches!(self.coverage, Coverage::Sample { bytes } if self.sampled >= bytes && self.stride.is_none());
         if is_full || stopped.load(Ordering::Relaxed) {
@@ -90,16 +90,16 @@ impl Feed {
         let mut current = self.open.pop_front()?;
         let (name, limit) = (&scan.files[current.file].name, scan.options.max_record_bytes);
         let failed = |error| (Content::Decoded(Vec::new(), Some(error)), 0, true);
-        let mut offset = current.pieces * self.piece_bytes as u64;
-        current.pieces += 1;
+        let mut offset = current.taken * self.chunk_bytes as u64;
+        current.taken += 1;
         let mut apart = false;
         let (content, bytes, ends) = match &mut current.opened {
-            Opened::Direct(file, range) => match cut(file, range, self.piece_bytes, self.stride, limit) {
-                Ok(piece) => {
+            Opened::Direct(file, range) => match cut(file, range, self.chunk_bytes, self.stride, limit) {
+                Ok(raw) => {
                     let origin = scan.files[current.file].window.as_ref().map_or(0, |window| window.start);
-                    (offset, apart) = (piece.start.saturating_sub(origin), self.stride.is_some());
-                    let bytes = piece.end - if current.pieces == 1 && !apart && origin == 0 { 0 } else { piece.start };
-                    (Content::Stored(file.clone(), piece), bytes, range.is_empty())
+                    (offset, apart) = (raw.start.saturating_sub(origin), self.stride.is_some());
+                    let bytes = raw.end - if current.taken == 1 && !apart && origin == 0 { 0 } else { raw.start };
+                    (Content::Stored(file.clone(), raw), bytes, range.is_empty())
                 }
                 Err(cause) => failed(Error::reading(name)(cause)),
             },
@@ -117,14 +117,14 @@ impl Feed {
             Coverage::Sample { .. } => current.first_part + offset / scan.chunk_bytes as u64,
             _ => self.turn as u64,
         };
-        let (ends, first) = (ends || current.pieces == current.quota, current.pieces == 1);
+        let (ends, first) = (ends || current.taken == current.quota, current.taken == 1);
         let chunk = Chunk { part, bytes };
-        let piece = Piece { turn: self.turn, chunk, file: current.file, first, last: ends || apart, content };
+        let raw = RawChunk { turn: self.turn, chunk, file: current.file, first, last: ends || apart, content };
         self.turn += 1;
         if !ends {
             self.open.push_front(current);
         }
-        Some(piece)
+        Some(raw)
     }
 
     /// Opens the next file when it is due, and several while they have to be decoded.
@@ -139,12 +139,12 @@ impl Feed {
             self.passed = (before + size, first_part + size.div_ceil(scan.chunk_bytes as u64).max(1));
             let quota = match (self.coverage, self.stride, file.size()) {
                 (_, Some(stride), Some(_)) => (before + size).div_ceil(stride) - before.div_ceil(stride),
-                (Coverage::Sample { bytes }, _, None) => bytes.min(SAMPLE_STREAM_BYTES).div_ceil(SAMPLE_PIECE_BYTES),
+                (Coverage::Sample { bytes }, _, None) => bytes.min(SAMPLE_STREAM_BYTES).div_ceil(SAMPLE_CHUNK_BYTES),
                 _ => u64::MAX,
             };
             if quota > 0 {
                 let opened = self.open_file(file, scan).unwrap_or_else(Opened::Failed);
-                self.open.push_back(Current { file: self.next_file, opened, pieces: 0, quota, first_part });
+                self.open.push_back(Current { file: self.next_file, opened, taken: 0, quota, first_part });
             }
             self.next_file += 1;
         }
@@ -159,7 +159,7 @@ impl Feed {
             }
             Access::Direct(handle, range) => {
                 let stored = Arc::new(AtomicU64::new(range.start));
-                (files::counted(Box::new(Stretch(handle, range)), &stored), stored)
+                (files::counted(Box::new(RangeReader(handle, range)), &stored), stored)
             }
             Access::Decoded(text, stored) => (text, stored),
         };
@@ -167,8 +167,8 @@ impl Feed {
         if scan.format == Format::Json {
             (text, end) = (Box::new(Elements::new(text)), ELEMENT_END);
         }
-        let cutter = super::decoding::Cutter { end, bytes: self.piece_bytes, limit: scan.options.max_record_bytes };
-        Decoding::start(text, stored, cutter, self.coverage).map(Opened::Decoding).map_err(failed)
+        let cutter = super::decoding::LineCutter { end, bytes: self.chunk_bytes, limit: scan.options.max_record_bytes };
+        DecoderThread::start(text, stored, cutter, self.coverage).map(Opened::Decoding).map_err(failed)
     }
 }
 
@@ -182,7 +182,7 @@ fn narrowed(handle: &Handle, text: Range<u64>, file: &InputFile, limit: usize) -
     Ok(next_start(window.start)?..next_start(window.end)?)
 }
 
-/// Takes a piece of about `bytes` off the front of `range`, and with a `stride` skips on to the next line to sample.
+/// Takes a chunk of about `bytes` off the front of `range`, and with a `stride` skips on to the next line to sample.
 fn cut(
     file: &Handle,
     range: &mut Range<u64>,

@@ -4,7 +4,7 @@
 //! A reader does its part while it claims a chunk, before its caller has control again. So whoever
 //! waits here waits for a thread that is busy reading, and never for one that has stopped.
 
-use super::lock;
+use crate::sync::lock;
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
@@ -16,7 +16,7 @@ pub(super) struct ChunkHandoff {
     has_carried: AtomicBool,
 }
 
-/// The first lines of a record whose end is in a later piece.
+/// The first lines of a record whose end is in a later chunk.
 #[derive(Default)]
 pub(super) struct Carry {
     pub bytes: Vec<u8>,
@@ -35,12 +35,12 @@ struct State {
 }
 
 impl ChunkHandoff {
-    /// The duties of one piece. `first_line` is given if it starts a file.
+    /// Starts the turn of one chunk. `first_line` is given if it starts a file.
     pub fn begin(&self, turn: usize, first_line: Option<u64>) -> Turn<'_> {
         Turn { handoff: self, turn, first_line, counted: false, owes_carry: false }
     }
 
-    /// The number of the line that follows the piece of `turn`.
+    /// The number of the line that follows the chunk of `turn`.
     pub fn line_after(&self, turn: usize) -> u64 {
         self.wait(|state| state.next_lines.get(turn).copied())
     }
@@ -50,7 +50,7 @@ impl ChunkHandoff {
         lock(&self.state).next_lines.last().map_or(0, |next| next - 1)
     }
 
-    /// Whether a record has crossed from one piece to the next, so that more are likely to.
+    /// Whether a record has crossed from one chunk to the next, so that more are likely to.
     pub fn has_carried(&self) -> bool {
         self.has_carried.load(Ordering::Relaxed)
     }
@@ -76,7 +76,7 @@ impl ChunkHandoff {
     }
 }
 
-/// Whatever is left undone is done with nothing when it is dropped, so that not even a panic holds others up.
+/// What one chunk owes to later ones. Dropping it hands on empty values, so that a panic cannot block other readers.
 pub(super) struct Turn<'a> {
     handoff: &'a ChunkHandoff,
     turn: usize,
@@ -86,7 +86,7 @@ pub(super) struct Turn<'a> {
 }
 
 impl Turn<'_> {
-    /// Notes that the next piece will wait for [`hand_on`](Self::hand_on).
+    /// Notes that the next chunk will wait for [`hand_on`](Self::hand_on).
     pub fn promise_carry(&mut self) {
         self.owes_carry = true;
     }
@@ -102,7 +102,7 @@ impl Turn<'_> {
         self.handoff.announce(guard);
     }
 
-    /// Waits for what the piece before has left unfinished.
+    /// Waits for what the chunk before has left unfinished.
     pub fn take_carry(&self) -> Carry {
         match self.first_line {
             Some(_) => Carry::default(),

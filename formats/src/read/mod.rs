@@ -1,43 +1,34 @@
 //! One reading of a source, shared by any number of threads.
 //!
 //! ```text
-//! feed ──piece──▶ chunk ──text──▶ parser ──raw columns──▶ converters ──▶ batch
-//!  │               │                                          │
-//!  │ cuts files    │ moves an unfinished record on to the     │ rows and bad rows go to the stats
-//!  │ at line ends  │ next chunk through the handoff, and checks UTF-8
+//! feed ──raw chunk──▶ text chunk ──▶ parser ──raw columns──▶ converters ──▶ batch
+//!  │                   │                                         │
+//!  │ cuts files        │ checks UTF-8, and hands an unfinished   │ counts rows and bad rows
+//!  │ at line ends      │ record on to the next chunk             │ in `ReadStats`
 //! ```
 
 mod chunk;
+mod convert;
 mod decoding;
 mod evidence;
 mod feed;
 mod handoff;
+mod row_groups;
 mod stats;
 mod text;
 
 pub use stats::Summary;
 pub(crate) use stats::{ChunkStats, ReadStats};
 
-use crate::format::Layout;
-use crate::tables::parquet::{GroupReader, Groups};
+use crate::definition::Layout;
+use crate::scan::Coverage;
+use crate::tables::parquet::Groups;
 use crate::typing::Known;
-use crate::{Error, Scan, Split};
+use crate::{Chunk, Error, Scan};
 use mrql_values::{Arena, Batch};
-use serde::{Deserialize, Serialize};
+use row_groups::GroupReader;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-
-/// How much of the input a pass reads.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Coverage {
-    Whole,
-    /// Its first few chunks, with nothing read ahead.
-    Start,
-    /// About this many bytes from all over it.
-    Sample {
-        bytes: u64,
-    },
-}
+use std::sync::{Arc, Mutex};
 
 /// What all readers of a pass have in common.
 pub(crate) struct Shared {
@@ -48,11 +39,6 @@ pub(crate) struct Shared {
     pub stopped: AtomicBool,
     feed: Mutex<feed::Feed>,
     handoff: handoff::ChunkHandoff,
-}
-
-/// Locks `mutex` even after a panic elsewhere, which ends the job in any case.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// One reading of a source. Its readers share the work, a chunk at a time.
@@ -97,46 +83,14 @@ impl Pass {
         self.shared.stats.summary(&self.shared.scan, last_part, self.warnings.clone())
     }
 
-    /// What this pass over a split has read, up to `last_part`, for [`absorb`](Self::absorb).
-    pub fn account(&self, last_part: Option<u64>) -> Result<Account, Error> {
-        Ok(Account { tallies: self.shared.stats.tallies(last_part)?, lines: self.shared.handoff.last_line() })
+    pub(crate) fn stats(&self) -> &ReadStats {
+        &self.shared.stats
     }
 
-    /// Counts what another process has read of `split` as read by this pass. Splits must come in order;
-    /// `lines_before` are the lines of its file that earlier ones had.
-    pub fn absorb(&self, split: &Split, account: Account, lines_before: u64) {
-        let mut tallies = account.tallies;
-        tallies.sort_by_key(|tally| tally.part);
-        for mut tally in tallies {
-            tally.first_bad.iter_mut().for_each(|row| row.place.line += lines_before);
-            // The stats keeps tallies of one part in the order of their arrival.
-            self.shared.stats.record(ChunkStats { part: 0, file: split.first_file + tally.file, ..tally });
-        }
+    /// The number of the last line that has been loaded.
+    pub(crate) fn last_line(&self) -> u64 {
+        self.shared.handoff.last_line()
     }
-}
-
-/// What a pass over a [`Split`] has read.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Account {
-    tallies: Vec<ChunkStats>,
-    /// How many lines it has read of its last file.
-    pub lines: u64,
-}
-
-impl Account {
-    /// How many parts it has read.
-    pub fn parts(&self) -> u64 {
-        self.tallies.len() as u64
-    }
-}
-
-/// A stretch of whole records that one reader has claimed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Chunk {
-    /// Its place in the input: 0, 1, 2, … over all files. In a sample, about the part that its rows really have.
-    pub part: u64,
-    /// How many stored bytes it stands for.
-    pub bytes: u64,
 }
 
 /// One thread's share of a [`Pass`]. It may be dropped at any time: no other reader depends on it.

@@ -1,6 +1,6 @@
-//! What each part held, kept apart so that the sum does not depend on how far other threads had got.
+//! Counts of rows and bad rows. They are kept for each chunk, so that totals do not depend on how far other threads got.
 
-use super::lock;
+use crate::sync::lock;
 use crate::{BadRow, Error, Scan};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -14,7 +14,7 @@ use std::sync::{Arc, Mutex};
 /// How many bad rows are reported by name.
 const NAMED: usize = 5;
 
-/// What one part held.
+/// What one chunk held.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct ChunkStats {
     pub part: u64,
@@ -50,7 +50,7 @@ pub(crate) struct ReadStats {
 #[derive(Default)]
 struct State {
     /// Each with the place of its rejects in the file.
-    tallies: Vec<(ChunkStats, Range<u64>)>,
+    chunks: Vec<(ChunkStats, Range<u64>)>,
     rejects: Option<Arc<File>>,
     rejected_bytes: u64,
     failure: Option<io::Error>,
@@ -77,8 +77,8 @@ impl ReadStats {
         self.keeps_rejects.load(Ordering::Relaxed)
     }
 
-    pub fn record(&self, mut tally: ChunkStats) {
-        let (mut state, lines) = (lock(&self.state), std::mem::take(&mut tally.rejects));
+    pub fn record(&self, mut stats: ChunkStats) {
+        let (mut state, lines) = (lock(&self.state), std::mem::take(&mut stats.rejects));
         let start = state.rejected_bytes;
         if !lines.is_empty()
             && let Err(error) = state.store(&lines)
@@ -86,45 +86,44 @@ impl ReadStats {
             state.failure = Some(error);
         }
         let range = start..state.rejected_bytes;
-        state.tallies.push((tally, range));
+        state.chunks.push((stats, range));
     }
 
-    /// The tallies up to `last_part`, each with its rejects.
-    pub fn tallies(&self, last_part: Option<u64>) -> Result<Vec<ChunkStats>, Error> {
+    /// The statistics of the chunks up to `last_part`, each with its rejected lines.
+    pub fn chunks(&self, last_part: Option<u64>) -> Result<Vec<ChunkStats>, Error> {
         let mut state = lock(&self.state);
         state.failure.take().map_or(Ok(()), |cause| Err(unkept(cause)))?;
-        let whole = |(tally, range): &(ChunkStats, Range<u64>)| {
+        let whole = |(stats, range): &(ChunkStats, Range<u64>)| {
             let mut rejects = vec![0; (range.end - range.start) as usize];
             state.rejects.iter().try_for_each(|file| file.read_exact_at(&mut rejects, range.start)).map_err(unkept)?;
-            Ok(ChunkStats { rejects, ..tally.clone() })
+            Ok(ChunkStats { rejects, ..stats.clone() })
         };
-        state.tallies.iter().filter(|(tally, _)| tally.part <= last_part.unwrap_or(u64::MAX)).map(whole).collect()
+        state.chunks.iter().filter(|(stats, _)| stats.part <= last_part.unwrap_or(u64::MAX)).map(whole).collect()
     }
 
     pub fn summary(&self, scan: &Scan, last_part: Option<u64>, mut warnings: Vec<String>) -> Result<Summary, Error> {
         let mut state = lock(&self.state);
         state.failure.take().map_or(Ok(()), |cause| Err(unkept(cause)))?;
-        state.tallies.sort_by_key(|(tally, _)| tally.part);
-        let counted = &state.tallies[..state.tallies.partition_point(|(t, _)| t.part <= last_part.unwrap_or(u64::MAX))];
-        let tallies = || counted.iter().map(|(tally, _)| tally);
-        if let Some(tally) = tallies().find(|tally| tally.replaced_bytes) {
-            let name = &scan.files[tally.file].name;
+        state.chunks.sort_by_key(|(stats, _)| stats.part);
+        let counted = &state.chunks[..state.chunks.partition_point(|(t, _)| t.part <= last_part.unwrap_or(u64::MAX))];
+        let chunks = || counted.iter().map(|(stats, _)| stats);
+        if let Some(stats) = chunks().find(|stats| stats.replaced_bytes) {
+            let name = &scan.files[stats.file].name;
             warnings.push(format!("{name} has invalid bytes, read as U+FFFD; `--encoding` names another encoding"));
         }
-        if let Some(tally) = tallies().find(|tally| tally.empty_rows > 0) {
-            let (name, count) = (&scan.files[tally.file].name, tallies().map(|tally| tally.empty_rows).sum::<u64>());
+        if let Some(stats) = chunks().find(|stats| stats.empty_rows > 0) {
+            let (name, count) = (&scan.files[stats.file].name, chunks().map(|stats| stats.empty_rows).sum::<u64>());
             warnings
                 .push(format!("rows of nothing but delimiters were taken for blank lines: {count}, first in {name}"));
         }
         warnings.extend(
-            tallies().find_map(|tally| Some(format!("{} {}", scan.files[tally.file].name, tally.doubt.as_ref()?))),
+            chunks().find_map(|stats| Some(format!("{} {}", scan.files[stats.file].name, stats.doubt.as_ref()?))),
         );
-        let seen: BTreeSet<_> =
-            tallies().flat_map(|tally| &tally.seen).map(|&slot| &scan.fields[slot].column).collect();
+        let seen: BTreeSet<_> = chunks().flat_map(|stats| &stats.seen).map(|&slot| &scan.fields[slot].column).collect();
         let summary = Summary {
-            rows_read: tallies().map(|tally| tally.rows).sum(),
-            bad_rows: tallies().map(|tally| tally.bad_rows).sum(),
-            first_bad: tallies().flat_map(|tally| &tally.first_bad).take(NAMED).cloned().collect(),
+            rows_read: chunks().map(|stats| stats.rows).sum(),
+            bad_rows: chunks().map(|stats| stats.bad_rows).sum(),
+            first_bad: chunks().flat_map(|stats| &stats.first_bad).take(NAMED).cloned().collect(),
             warnings,
             seen_keys: seen.into_iter().cloned().collect(),
             rejects: state.rejects.clone().map(|file| (file, counted.iter().map(|(_, range)| range.clone()).collect())),

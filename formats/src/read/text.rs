@@ -1,16 +1,19 @@
 //! Reads a text format: chunk by chunk, and each chunk batch by batch.
 
-use super::chunk::{Loaded, count_lines};
-use super::{ChunkStats, Coverage, Shared, evidence, lock};
-use crate::error::excerpt;
+use super::chunk::{TextChunk, count_lines};
+use super::convert::Converter;
+use super::{ChunkStats, Shared, evidence};
+use crate::diagnostic::excerpt;
 use crate::parse::{Framing, Parser, Reject, Rows};
-use crate::typing::{self, Converter, Known};
+use crate::scan::Coverage;
+use crate::sync::lock;
+use crate::typing::{self, Known};
 use crate::{BadRow, BadRows, Chunk, Error, Place, Widening};
 use mrql_values::{Arena, Batch, Kind, Value};
 use std::sync::Arc;
 
 pub(super) struct TextReader {
-    chunk: Loaded,
+    chunk: TextChunk,
     framing: Framing,
     work: Work,
 }
@@ -33,7 +36,7 @@ struct Work {
     unknown: Vec<usize>,
     at: usize,
     lines: Lines,
-    tally: Option<ChunkStats>,
+    stats: Option<ChunkStats>,
     /// What ends the chunk, after its rows.
     error: Option<Error>,
 }
@@ -59,16 +62,16 @@ impl Lines {
         self.before_offset
     }
 
-    fn number(&mut self, chunk: &Loaded, shared: &Shared, offset: usize) -> u64 {
+    fn number(&mut self, chunk: &TextChunk, shared: &Shared, offset: usize) -> u64 {
         *self.first.get_or_insert_with(|| chunk.first_line(shared)) + self.index(chunk.text(), offset)
     }
 
-    fn place(&mut self, chunk: &Loaded, shared: &Shared, offset: usize) -> Place {
+    fn place(&mut self, chunk: &TextChunk, shared: &Shared, offset: usize) -> Place {
         Place { file: shared.scan.files[chunk.file].name.clone(), line: self.number(chunk, shared, offset) }
     }
 
     /// The lines of a bad row as the file has them. Rows must be asked for in order.
-    fn stored<'a>(&mut self, chunk: &'a Loaded, reject: &Reject) -> &'a [u8] {
+    fn stored<'a>(&mut self, chunk: &'a TextChunk, reject: &Reject) -> &'a [u8] {
         let Some(original) = &chunk.original else { return chunk.text()[reject.range.clone()].as_bytes() };
         let [start, end] = [reject.range.start, reject.range.end].map(|offset| {
             let wanted = self.index(chunk.text(), offset);
@@ -102,8 +105,8 @@ impl TextReader {
         };
         let origins: Vec<_> = scan.first_slots().into_iter().enumerate().map(origin).collect();
         let unknown = (0..origins.len()).filter(|&slot| scan.typing(&scan.fields[slot].column).is_none()).collect();
-        let work = Work { shared, parser, origins, unknown, at: 0, lines: Lines::default(), tally: None, error: None };
-        Self { chunk: Loaded::default(), framing, work }
+        let work = Work { shared, parser, origins, unknown, at: 0, lines: Lines::default(), stats: None, error: None };
+        Self { chunk: TextChunk::default(), framing, work }
     }
 
     pub fn next_chunk(&mut self) -> Option<Chunk> {
@@ -111,11 +114,11 @@ impl TextReader {
         work.record();
         let (shared, mut buffer) = (&*work.shared, self.chunk.take_buffer());
         (work.at, work.lines, work.error) = (0, Lines::default(), None);
-        let piece = lock(&shared.feed).next(&shared.scan, &shared.stopped, &mut buffer)?;
-        let (chunk, file, is_last) = (piece.chunk, piece.file, piece.last && !shared.scan.files[piece.file].goes_on());
-        (self.chunk, work.error) = Loaded::load(piece, buffer, &self.framing, shared);
+        let raw = lock(&shared.feed).next(&shared.scan, &shared.stopped, &mut buffer)?;
+        let (chunk, file, is_last) = (raw.chunk, raw.file, raw.last && !shared.scan.files[raw.file].goes_on());
+        (self.chunk, work.error) = TextChunk::load(raw, buffer, &self.framing, shared);
         work.parser.enter(&shared.scan.files[file]);
-        work.tally = Some(ChunkStats {
+        work.stats = Some(ChunkStats {
             part: chunk.part,
             file,
             replaced_bytes: self.chunk.original.is_some(),
@@ -150,16 +153,16 @@ impl TextReader {
 }
 
 impl Work {
-    fn batch<'a>(&mut self, chunk: &'a Loaded, arena: &'a Arena) -> Batch<'a> {
+    fn batch<'a>(&mut self, chunk: &'a TextChunk, arena: &'a Arena) -> Batch<'a> {
         let Self { shared, parser, origins, lines, .. } = self;
         let (scan, text, start) = (&shared.scan, chunk.text(), self.at);
-        let tally = self.tally.get_or_insert_default();
+        let stats = self.stats.get_or_insert_default();
         let mut rows = Rows::new(text, start, origins.len(), arena);
         parser.parse(&mut rows);
         self.at = rows.at;
         for &slot in &self.unknown {
-            if !tally.seen.contains(&slot) && rows.column(slot).iter().any(|value| !value.is_null()) {
-                tally.seen.push(slot);
+            if !stats.seen.contains(&slot) && rows.column(slot).iter().any(|value| !value.is_null()) {
+                stats.seen.push(slot);
             }
         }
 
@@ -192,15 +195,15 @@ impl Work {
             rows.rejects.retain(|reject| reject.row <= misfit.row);
         }
 
-        tally.rows += rows.count as u64;
-        tally.empty_rows += rows.empty;
+        stats.rows += rows.count as u64;
+        stats.empty_rows += rows.empty;
         for reject in rows.rejects.iter().filter(|_| is_whole) {
             let reason = || reject.reason.to_string();
-            tally.add_bad(|| BadRow { place: lines.place(chunk, shared, reject.range.start), reason: reason() });
+            stats.add_bad(|| BadRow { place: lines.place(chunk, shared, reject.range.start), reason: reason() });
             if shared.stats.keeps_rejects() {
                 let stored = lines.stored(chunk, reject);
-                tally.rejects.extend_from_slice(stored.strip_suffix(b"\n").unwrap_or(stored));
-                tally.rejects.push(b'\n');
+                stats.rejects.extend_from_slice(stored.strip_suffix(b"\n").unwrap_or(stored));
+                stats.rejects.push(b'\n');
             }
         }
         for (slot, origin) in origins.iter().enumerate() {
@@ -217,8 +220,8 @@ impl Work {
     }
 
     fn record(&mut self) {
-        if let Some(tally) = self.tally.take() {
-            self.shared.stats.record(tally);
+        if let Some(stats) = self.stats.take() {
+            self.shared.stats.record(stats);
         }
     }
 }

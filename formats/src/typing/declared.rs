@@ -1,9 +1,7 @@
 //! The `types:` option.
 
-use super::{Guess, Known, Typing, nest};
-use crate::Error;
-use crate::error::suggest;
-use crate::format::Keys;
+use super::{Guess, Keys, Known, Typing, nest};
+use crate::diagnostic::{OptionError, suggest};
 use mrql_values::{Type, json};
 
 const TYPES: [Type; 8] =
@@ -31,8 +29,8 @@ pub(crate) fn split_type(item: &str) -> (&str, Option<Type>) {
 }
 
 /// Gives the columns that `types` names their types. Where rows name their own keys, a new name adds a column.
-pub(crate) fn declare(known: &mut Vec<Known>, types: &str, keys: Keys) -> Result<(), Error> {
-    let wrong = |message: String| Err(Error::in_option("types", message));
+pub(crate) fn declare(known: &mut Vec<Known>, types: &str, keys: Keys) -> Result<(), OptionError> {
+    let wrong = |message: String| Err(OptionError::new("types", message));
     for item in split_list(types) {
         let (name, Some(ty)) = split_type(item) else {
             let names = TYPES.map(|ty| ty.to_string());

@@ -2,7 +2,7 @@
 
 use super::{Reading, Spelling};
 use crate::Caveat;
-use crate::error::excerpt;
+use crate::diagnostic::excerpt;
 use mrql_values::Type;
 use mrql_values::text::moment::DateOrder::{DayFirst, MonthFirst};
 use serde::{Deserialize, Serialize};

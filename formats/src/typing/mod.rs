@@ -3,22 +3,30 @@
 //! Evidence only ever narrows the set of types that a column could have, and in any order to the
 //! same set. So a type never depends on where a value stands, and restarts come to an end.
 
-mod convert;
 mod declared;
 mod guess;
 mod spelling;
 mod widening;
 
-pub(crate) use convert::Converter;
 pub(crate) use declared::{declare, split_list, split_type};
 pub(crate) use guess::Guess;
 pub(crate) use spelling::{Reading, Spelling, formatted};
 pub use widening::Widening;
 
 use crate::Column;
-use crate::format::Keys;
 use mrql_values::{Kind, Type, Value, json};
 use serde::{Deserialize, Serialize};
+
+/// Where column names come from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Keys {
+    /// They are known before the first row.
+    Closed,
+    /// Each row names its own, with values in plain text.
+    Text,
+    /// Each row names its own, with values in JSON.
+    Json,
+}
 
 /// A column, and how it gets its type.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

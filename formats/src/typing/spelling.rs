@@ -1,6 +1,6 @@
 //! What text means as a value of each type.
 
-use crate::Error;
+use crate::diagnostic::OptionError;
 use jiff::tz::TimeZone;
 use mrql_values::text::calendar::{self, SECOND};
 use mrql_values::text::moment::{DateOrder, Moment};
@@ -63,12 +63,12 @@ impl Default for Spelling {
 
 impl Spelling {
     /// Checks the options against each other, and draws what follows from them.
-    pub fn settle(&mut self) -> Result<(), Error> {
+    pub fn settle(&mut self) -> Result<(), OptionError> {
         match (self.thousands, self.points.as_slice()) {
             (Some('.'), []) => self.points = vec![b','],
             (Some(','), []) => self.points = vec![b'.'],
             (Some(mark), points) if mark.is_alphanumeric() || points.iter().any(|&point| char::from(point) == mark) => {
-                return Err(Error::in_option("thousands", "cannot be a letter, a digit or the decimal point"));
+                return Err(OptionError::new("thousands", "cannot be a letter, a digit or the decimal point"));
             }
             _ => {}
         }
@@ -77,7 +77,7 @@ impl Spelling {
         match jiff::fmt::strtime::format(format, &example).ok().and_then(|text| formatted(format, &text)) {
             Some(_) => Ok(()),
             None => {
-                Err(Error::in_option("date_format", "must give a whole date in strftime's terms, like \"%d/%m/%Y\""))
+                Err(OptionError::new("date_format", "must give a whole date in strftime's terms, like \"%d/%m/%Y\""))
             }
         }
     }

@@ -40,7 +40,7 @@ fn read(input: &Input, bytes: u64, cuts: Cuts) -> Result<(usize, Vec<i64>, Vec<u
                 values.extend(batch.columns()[0][..batch.rows()].iter().map(|value| value.as_int()));
             }
         }
-        let (account, before) = (pass.account(None)?, if split.continues() { lines } else { 0 });
+        let (account, before) = (pass.split_stats(None)?, if split.continues() { lines } else { 0 });
         lines = before + account.lines;
         whole.absorb(split, account, before);
     }

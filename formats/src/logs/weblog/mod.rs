@@ -6,8 +6,9 @@ mod fields;
 mod pattern;
 mod quick;
 
-use crate::format::{Definition, Keys, Layout, Nature, most_lines};
+use crate::definition::{Definition, Layout, Nature, most_lines};
 use crate::parse::{Framing, Parser, Rows};
+use crate::typing::Keys;
 use crate::{Scan, options};
 use fields::{Clock, Slots};
 use mrql_values::Level;

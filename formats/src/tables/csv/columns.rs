@@ -2,29 +2,15 @@
 
 use super::dialect::{Dialect, Quoting};
 use super::sniff::{self, Outline};
-use crate::files::{self, InputFile};
-use crate::format::Setup;
+use crate::definition::Setup;
+use crate::files::{self, Header, InputFile};
 use crate::options::Options;
 use crate::parse::rows::line_at;
 use crate::typing::{self, Known, Typing};
 use crate::{Error, Place};
 use mrql_values::Type;
-use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
 use std::sync::Arc;
-
-/// What a table has above its rows.
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Header {
-    /// How much text stands before the first row.
-    pub bytes: usize,
-    pub lines: usize,
-    pub ends_lines_with_cr: bool,
-    pub delimiter: u8,
-    pub names: Vec<String>,
-    /// If fields past the named ones are ignored, how many the first row has in all.
-    pub open_width: Option<usize>,
-}
 
 /// The `columns:` option.
 struct Listed {

@@ -1,9 +1,7 @@
 //! The grammar of delimited text, written plainly: where a field ends, and where a record does.
 
-use super::index::LastBreak;
 use crate::files::InputFile;
 use crate::options::Options;
-use mrql_values::Level;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 
@@ -37,8 +35,8 @@ enum Closing {
     Literal,
 }
 
-/// A record that has been split.
-pub(super) struct Split {
+/// What splitting a record into fields has found.
+pub(super) struct RecordShape {
     pub width: usize,
     /// Where the next record starts.
     pub next: usize,
@@ -92,7 +90,12 @@ impl Dialect {
     }
 
     /// Hands each field of the record at `at` to `take`, with its place.
-    pub(super) fn split<'a>(&self, text: &'a str, mut at: usize, mut take: impl FnMut(usize, Cow<'a, str>)) -> Split {
+    pub(super) fn split<'a>(
+        &self,
+        text: &'a str,
+        mut at: usize,
+        mut take: impl FnMut(usize, Cow<'a, str>),
+    ) -> RecordShape {
         let (bytes, mut width, mut flaw) = (text.as_bytes(), 0, None);
         loop {
             let mut inside = None;
@@ -100,7 +103,7 @@ impl Dialect {
                 match self.closing(bytes, at + 1, quote) {
                     Closing::At(end) => (inside, at) = (Some(&text[at + 1..end]), end + 1),
                     Closing::Open if !self.is_loose() => {
-                        return Split { width, next: text.len(), flaw: Some("a quote is never closed") };
+                        return RecordShape { width, next: text.len(), flaw: Some("a quote is never closed") };
                     }
                     _ => {}
                 }
@@ -114,19 +117,13 @@ impl Dialect {
             take(width, inside.map_or(bare.into(), |inside| self.unquote(inside)));
             (width, at) = (width + 1, end + 1);
             if is_last {
-                return Split { width, next: at.min(text.len()), flaw };
+                return RecordShape { width, next: at.min(text.len()), flaw };
             }
         }
     }
 
-    /// In lines that start with a record, the end of the last one that is whole.
-    pub fn last_record_end(&self, lines: &[u8], level: Option<Level>) -> Option<usize> {
-        let quick = level.and_then(|level| level.run(LastBreak { dialect: *self, lines }));
-        quick.unwrap_or_else(|| self.last_break(lines, 0))
-    }
-
-    /// The same for lines that start between quotes.
-    pub fn last_record_end_from_quotes(&self, lines: &[u8]) -> Option<usize> {
+    /// In lines that start between quotes, the end of the last whole record.
+    pub fn last_break_from_quotes(&self, lines: &[u8]) -> Option<usize> {
         match self.closing(lines, 0, self.quote?) {
             Closing::At(end) => self.last_break(lines, end + 1),
             _ => None,
@@ -134,7 +131,7 @@ impl Dialect {
     }
 
     /// Where the last line feed outside quotes ends. No quote is open at `at`.
-    fn last_break(&self, lines: &[u8], mut at: usize) -> Option<usize> {
+    pub fn last_break(&self, lines: &[u8], mut at: usize) -> Option<usize> {
         let mut last = None;
         loop {
             let found = self.quote.and_then(|quote| memchr::memchr(quote, &lines[at..])).map(|length| at + length);

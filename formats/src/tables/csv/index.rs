@@ -66,7 +66,7 @@ impl Quotes {
     }
 }
 
-/// [`Dialect::last_record_end`], if the quotes are regular.
+/// The end of the last whole record, if the quotes are regular.
 pub(super) struct LastBreak<'a> {
     pub dialect: Dialect,
     pub lines: &'a [u8],

@@ -2,17 +2,16 @@
 
 mod columns;
 mod dialect;
+mod framing;
 mod index;
 mod sniff;
 
-pub(crate) use columns::Header;
-pub(crate) use dialect::Dialect;
-
+use crate::definition::{Definition, Layout, Nature};
 use crate::files::InputFile;
-use crate::format::{Definition, Keys, Layout, Nature};
 use crate::parse::{Framing, Parser, Rows, keep};
+use crate::typing::Keys;
 use crate::{Scan, options};
-use dialect::Quoting;
+use dialect::{Dialect, Quoting};
 use mrql_values::{Level, Value};
 use std::collections::HashMap;
 
@@ -25,7 +24,7 @@ pub(crate) const CSV: Definition = Definition {
     columns: |setup| columns::read(setup, Quoting::Strict),
     layout: Layout::Text {
         parser: |scan| Box::new(Table::new(scan, Quoting::Strict)),
-        framing: |options| Framing::Quoted(Dialect::new(options, Quoting::Strict)),
+        framing: |options| Framing::Quoted(Box::new(Dialect::new(options, Quoting::Strict))),
     },
 };
 
@@ -35,7 +34,7 @@ pub(crate) const TSV: Definition = Definition {
     columns: |setup| columns::read(setup, Quoting::Loose),
     layout: Layout::Text {
         parser: |scan| Box::new(Table::new(scan, Quoting::Loose)),
-        framing: |options| Framing::Quoted(Dialect::new(options, Quoting::Loose)),
+        framing: |options| Framing::Quoted(Box::new(Dialect::new(options, Quoting::Loose))),
     },
     ..CSV
 };

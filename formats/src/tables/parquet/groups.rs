@@ -1,9 +1,10 @@
 //! Hands out row groups in order, but for those whose statistics rule out every row.
 
 use super::file::Opened;
+use super::group::Group;
 use super::meaning::{Context, Meaning};
 use crate::files::InputFile;
-use crate::read::Coverage;
+use crate::scan::Coverage;
 use crate::{Bound, Chunk, Comparison, Error, Scan};
 use mrql_values::{Arena, Type, Value};
 use parquet::basic::ConvertedType;
@@ -24,17 +25,14 @@ pub(crate) struct Groups {
     part: u64,
 }
 
-pub(super) struct Claim {
+pub(crate) struct Claim {
     pub chunk: Chunk,
     pub file: usize,
-    pub group: usize,
-    /// How many of the group's rows to read.
-    pub rows: usize,
-    pub opened: Result<Arc<Opened>, Error>,
+    pub group: Result<Group, Error>,
 }
 
 impl Groups {
-    pub(super) fn next(&mut self, scan: &Scan, coverage: Coverage) -> Option<Claim> {
+    pub fn next(&mut self, scan: &Scan, coverage: Coverage) -> Option<Claim> {
         let sample = if let Coverage::Sample { bytes } = coverage { Some(bytes) } else { None };
         let file_step = sample.map_or(1, |_| scan.files.len().div_ceil(SAMPLE_GROUPS));
         loop {
@@ -49,7 +47,7 @@ impl Groups {
                         self.current = Some((file, Arc::new(opened), first));
                     }
                     Err(error) => {
-                        return Some(Claim { chunk: self.chunk(0, 1), file, group: 0, rows: 0, opened: Err(error) });
+                        return Some(Claim { chunk: self.chunk(0, 1), file, group: Err(error) });
                     }
                 }
                 continue;
@@ -63,7 +61,7 @@ impl Groups {
             let is_wanted = scan.bounds.iter().all(|bound| may_meet(bound, &opened, group, scan));
             self.current = Some((file, opened.clone(), group + step));
             let (chunk, rows) = (self.chunk(bytes, step * file_step), if is_wanted { rows as usize } else { 0 });
-            return Some(Claim { chunk, file, group, rows, opened: Ok(opened) });
+            return Some(Claim { chunk, file, group: Ok(Group::new(opened, file, group, rows)) });
         }
     }
 

@@ -1,20 +1,20 @@
 //! `parquet`: only the columns that are asked for, a row group to each reader.
 
 mod file;
+mod group;
 mod groups;
 mod leaf;
 mod meaning;
-mod reader;
 mod tree;
 mod writer;
 
+pub(crate) use group::Group;
 pub(crate) use groups::Groups;
-pub(crate) use reader::GroupReader;
 pub(crate) use writer::GroupWriter;
 
 use crate::Error;
-use crate::format::{Definition, Keys, Layout, Nature, Setup};
-use crate::typing::{Known, Typing};
+use crate::definition::{Definition, Layout, Nature, Setup};
+use crate::typing::{Keys, Known, Typing};
 use mrql_values::{Type, json};
 
 pub(crate) const PARQUET: Definition = Definition {

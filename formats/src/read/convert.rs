@@ -1,6 +1,6 @@
 //! Turns what a parser gives into values of the column's type, a column of a batch at a time.
 
-use super::{Reading, Spelling, Typing};
+use crate::typing::{Reading, Spelling, Typing};
 use crate::{Field, Scan};
 use mrql_values::simd::{self, Block, Kernel};
 use mrql_values::text::{decimal, moment};

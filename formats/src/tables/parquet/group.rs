@@ -4,79 +4,30 @@ use super::file::{Opened, guarded};
 use super::leaf::Leaf;
 use super::meaning::Context;
 use super::tree::has_variant;
-use crate::read::{ChunkStats, Coverage, Shared, lock};
-use crate::{Chunk, Error, Field};
+use crate::{Error, Field, Scan};
 use mrql_values::text::moment::Moment;
 use mrql_values::{Arena, Batch, Type, Value, View, json, text};
 use parquet::errors::{ParquetError, Result as Outcome};
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
-pub(crate) struct GroupReader {
-    shared: Arc<Shared>,
-    group: Option<Result<Group, Error>>,
-    tally: Option<ChunkStats>,
-}
-
-struct Group {
+pub(crate) struct Group {
     opened: Arc<Opened>,
     file: usize,
     number: usize,
-    rows_left: usize,
+    pub rows_left: usize,
     /// For each field, from the first batch on: its column's place in the file, and its leaves.
     columns: Vec<Option<(usize, Vec<Leaf>)>>,
 }
 
-impl GroupReader {
-    pub fn new(shared: Arc<Shared>) -> Self {
-        Self { shared, group: None, tally: None }
-    }
-
-    pub fn next_chunk(&mut self) -> Option<Chunk> {
-        self.leave();
-        if self.shared.stopped.load(Ordering::Relaxed) {
-            return None;
-        }
-        let claim = lock(&self.shared.groups).next(&self.shared.scan, self.shared.coverage)?;
-        let (file, number, rows_left) = (claim.file, claim.group, claim.rows);
-        self.group = Some(claim.opened.map(|opened| Group { opened, file, number, rows_left, columns: Vec::new() }));
-        self.tally = Some(ChunkStats { part: claim.chunk.part, file, ..ChunkStats::default() });
-        Some(claim.chunk)
-    }
-
-    pub fn next_batch<'a>(&mut self, arena: &'a Arena) -> Result<Option<Batch<'a>>, Error> {
-        let shared = &*self.shared;
-        let outcome = match self.group.take() {
-            Some(Ok(mut group)) if group.rows_left > 0 => {
-                let batch = guarded(&shared.scan.files[group.file], || group.batch(shared, arena));
-                self.group = Some(Ok(group));
-                batch.map(Some)
-            }
-            Some(Err(error)) => Err(error),
-            _ => Ok(None),
-        };
-        match (&outcome, &mut self.tally) {
-            (Ok(Some(batch)), Some(tally)) => tally.rows += batch.rows() as u64,
-            _ => self.leave(),
-        }
-        if self.shared.coverage == Coverage::Whole { outcome } else { outcome.or(Ok(None)) }
-    }
-
-    fn leave(&mut self) {
-        self.group = None;
-        if let Some(tally) = self.tally.take() {
-            self.shared.stats.record(tally);
-        }
-    }
-}
-
-impl Drop for GroupReader {
-    fn drop(&mut self) {
-        self.leave();
-    }
-}
-
 impl Group {
+    pub(super) fn new(opened: Arc<Opened>, file: usize, number: usize, rows: usize) -> Self {
+        Self { opened, file, number, rows_left: rows, columns: Vec::new() }
+    }
+
+    pub fn next_batch<'a>(&mut self, scan: &Scan, arena: &'a Arena) -> Result<Batch<'a>, Error> {
+        guarded(&scan.files[self.file], || self.batch(scan, arena))
+    }
+
     fn open(&self, field: &Field) -> Outcome<Option<(usize, Vec<Leaf>)>> {
         let Some(place) = self.opened.columns.iter().position(|(name, _)| *name == field.column) else {
             return Ok(None);
@@ -90,8 +41,8 @@ impl Group {
         Ok(Some((place, self.opened.columns[place].1.leaves.clone().map(leaf).collect::<Outcome<_>>()?)))
     }
 
-    fn batch<'a>(&mut self, shared: &Shared, arena: &'a Arena) -> Outcome<Batch<'a>> {
-        let (scan, rows) = (&shared.scan, self.rows_left.min(Batch::ROWS));
+    fn batch<'a>(&mut self, scan: &Scan, arena: &'a Arena) -> Outcome<Batch<'a>> {
+        let rows = self.rows_left.min(Batch::ROWS);
         self.rows_left -= rows;
         if self.columns.is_empty() {
             self.columns = scan.fields.iter().map(|field| self.open(field)).collect::<Outcome<_>>()?;

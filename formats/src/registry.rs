@@ -1,0 +1,50 @@
+//! Finds a format's definition, and the format of a file.
+
+use crate::definition::Definition;
+use crate::diagnostic::suggest;
+use crate::{Declaration, Error, Format, logs, objects, tables};
+
+impl Format {
+    pub(crate) fn definition(self) -> &'static Definition {
+        match self {
+            Self::Parquet => &tables::parquet::PARQUET,
+            Self::Jsonl => &objects::JSONL,
+            Self::Json => &objects::JSON,
+            Self::Weblog => &logs::weblog::WEBLOG,
+            Self::Syslog => &logs::syslog::SYSLOG,
+            Self::Logfmt => &logs::logfmt::LOGFMT,
+            Self::Csv => &tables::csv::CSV,
+            Self::Tsv => &tables::csv::TSV,
+            Self::Regex => &logs::regex::REGEX,
+            Self::Lines => &logs::lines::LINES,
+        }
+    }
+
+    /// The names of the options that this format takes.
+    pub fn options(self) -> impl Iterator<Item = &'static str> + Clone {
+        self.definition().options.iter().flat_map(|group| group.iter().copied())
+    }
+
+    /// The format that a file's extension stands for, behind any suffixes of compression and rotation.
+    pub(crate) fn of_name(name: &str) -> Option<Self> {
+        let name = name.rsplit(std::path::is_separator).next()?.to_ascii_lowercase();
+        let extensions = name.split('.').skip(1).map(|part| part.trim_end_matches(|c: char| !c.is_ascii_alphabetic()));
+        let extension = extensions.filter(|part| !matches!(*part, "" | "gz" | "zst" | "bz")).last()?;
+        Self::ALL.iter().copied().find(|format| format.definition().extensions.contains(&extension))
+    }
+
+    /// The first format that recognises `head`, the whole lines at the start of a file.
+    pub(crate) fn of_content(head: &str) -> Self {
+        Self::ALL.iter().copied().find(|format| (format.definition().recognises)(head)).unwrap_or(Self::Lines)
+    }
+}
+
+/// Refuses an option that `format` does not take.
+pub(crate) fn check_names(declaration: &Declaration, format: Format) -> Result<(), Error> {
+    match declaration.options.iter().find(|(name, _)| !format.options().any(|other| other == name)) {
+        Some((name, _)) => {
+            Err(Error::in_option(name, format!("is not an option of {format}; {}", suggest(name, format.options()))))
+        }
+        None => Ok(()),
+    }
+}
