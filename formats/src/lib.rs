@@ -16,6 +16,7 @@ mod definition;
 mod diagnostic;
 mod error;
 mod files;
+mod filter;
 mod format;
 mod logs;
 mod objects;
@@ -35,6 +36,7 @@ mod typing;
 
 pub use diagnostic::{BadRow, Place};
 pub use error::Error;
+pub use filter::RowFilter;
 pub use format::Format;
 pub use options::{BadRows, Declaration, Settings};
 pub use output::{Encoder, Output, OutputFormat, OutputOptions, Target};

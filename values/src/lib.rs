@@ -1,6 +1,8 @@
 //! The values of mrql: their types, columns and batches of them, and their forms as bytes, text and JSON.
 
 mod batch;
+pub mod columnar;
+pub mod columns;
 mod constant;
 pub mod json;
 pub mod key;

@@ -21,6 +21,28 @@ pub enum Kind {
     List = 9,
 }
 
+impl Kind {
+    /// Every kind, by its number.
+    pub const ALL: [Self; 10] = [
+        Self::Null,
+        Self::Bool,
+        Self::Int,
+        Self::Float,
+        Self::Date,
+        Self::Time,
+        Self::Duration,
+        Self::Text,
+        Self::Json,
+        Self::List,
+    ];
+
+    /// Whether its values point to text or a list. All others are one word.
+    #[inline(always)]
+    pub const fn borrows(self) -> bool {
+        matches!(self, Self::Text | Self::Json | Self::List)
+    }
+}
+
 /// One value of any type. Text and lists are borrowed from a chunk or an [`Arena`](super::Arena).
 ///
 /// Compiled code relies on the layout: `word` is the number or the address, and `meta` is the
@@ -63,6 +85,13 @@ impl<'a> Value<'a> {
     #[inline(always)]
     const fn new(kind: Kind, word: u64, length: usize) -> Self {
         Self { word, meta: kind as u64 | (length as u64) << Self::LENGTH_SHIFT, borrow: PhantomData }
+    }
+
+    /// # Safety
+    /// If `kind` borrows, `word` and `length` are those of a `&'a str` or a `&'a [Value]`, as it says.
+    #[inline(always)]
+    pub(crate) const unsafe fn from_parts(kind: Kind, word: u64, length: usize) -> Self {
+        Self::new(kind, word, length)
     }
 
     /// True or false.

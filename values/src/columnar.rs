@@ -1,0 +1,196 @@
+//! Batches as bytes, column by column: how rows pass from one job to the next, and to writers of many rows at once.
+//!
+//! A batch is its counts of rows and columns, and then for each column its size in bytes, its kind, its validity
+//! bitmap if it has one, and its values. Text is all the lengths and then all the bytes. Batches may be strung together.
+
+use crate::columns::{Array, Batch, Slots, TextView};
+use crate::{Arena, Kind, row};
+
+fn write_count(count: usize, out: &mut Vec<u8>) {
+    out.extend_from_slice(&(count as u64).to_le_bytes());
+}
+
+fn take<'a>(bytes: &mut &'a [u8], length: usize) -> &'a [u8] {
+    bytes.split_off(..length).expect("an encoded batch is whole")
+}
+
+fn read_count(bytes: &mut &[u8]) -> usize {
+    u64::from_le_bytes(take(bytes, 8).as_chunks().0[0]) as usize
+}
+
+/// Appends `batch`, unless it has no rows.
+pub fn write(batch: &Batch<'_>, out: &mut Vec<u8>) {
+    if batch.rows() == 0 {
+        return;
+    }
+    write_count(batch.rows(), out);
+    write_count(batch.columns().len(), out);
+    let mut scratch = Arena::new();
+    for column in batch.columns() {
+        write_count(0, out);
+        let start = out.len();
+        write_column(&column.flatten(&scratch), out);
+        let size = (out.len() - start) as u64;
+        out[start - 8..start].copy_from_slice(&size.to_le_bytes());
+        scratch.reset();
+    }
+}
+
+fn write_column(column: &Array<'_>, out: &mut Vec<u8>) {
+    out.extend([column.kind() as u8, u8::from(column.validity().is_some())]);
+    out.extend_from_slice(column.validity().map_or(&[], |bits| &bits[..column.len().div_ceil(8)]));
+    match column.slots() {
+        Slots::Words(words) => out.extend(words.iter().flat_map(|word| word.to_le_bytes())),
+        Slots::Texts(texts) => {
+            let length = |text: &TextView<'_>| u32::try_from(text.as_str().len()).expect("a text is under 4 GiB");
+            out.extend(texts.iter().flat_map(|text| length(text).to_le_bytes()));
+            texts.iter().for_each(|text| out.extend_from_slice(text.as_str().as_bytes()));
+        }
+        Slots::Lists(_) => row::write_all(column.iter(), out),
+    }
+}
+
+/// A batch that is still bytes. Its columns can be decoded one by one.
+#[derive(Clone, Copy)]
+pub struct Encoded<'a> {
+    /// How many rows it has.
+    pub rows: usize,
+    width: usize,
+    columns: &'a [u8],
+}
+
+impl<'a> Encoded<'a> {
+    /// Takes one batch off the front of `bytes`.
+    ///
+    /// # Panics
+    /// If the bytes did not come from [`write()`].
+    pub fn take(bytes: &mut &'a [u8]) -> Self {
+        let (rows, width, start) = (read_count(bytes), read_count(bytes), *bytes);
+        (0..width).for_each(|_| _ = take_column(bytes));
+        Self { rows, width, columns: &start[..start.len() - bytes.len()] }
+    }
+
+    /// One of its columns. Text is borrowed.
+    pub fn column(&self, at: usize, arena: &'a Arena) -> Array<'a> {
+        let mut bytes = self.columns;
+        (0..at).for_each(|_| _ = take_column(&mut bytes));
+        read_column(take_column(&mut bytes), self.rows, arena)
+    }
+
+    /// All its columns.
+    pub fn decode(&self, arena: &'a Arena) -> Batch<'a> {
+        let mut bytes = self.columns;
+        Batch::new(arena, self.rows, (0..self.width).map(|_| read_column(take_column(&mut bytes), self.rows, arena)))
+    }
+}
+
+/// The batches in `bytes`.
+pub fn batches(mut bytes: &[u8]) -> impl Iterator<Item = Encoded<'_>> {
+    std::iter::from_fn(move || (!bytes.is_empty()).then(|| Encoded::take(&mut bytes)))
+}
+
+/// The bytes of at most the first `wanted` rows in `bytes`. Those found are taken off `wanted`.
+pub fn first_rows(bytes: &[u8], wanted: &mut u64) -> Vec<u8> {
+    let (mut out, mut arena) = (Vec::new(), Arena::new());
+    for batch in batches(bytes) {
+        let rows = (batch.rows as u64).min(*wanted);
+        if rows == 0 {
+            break;
+        }
+        write(&batch.decode(&arena).slice(0..rows as usize, &arena), &mut out);
+        *wanted -= rows;
+        arena.reset();
+    }
+    out
+}
+
+fn take_column<'a>(bytes: &mut &'a [u8]) -> &'a [u8] {
+    let size = read_count(bytes);
+    take(bytes, size)
+}
+
+fn read_column<'a>(mut bytes: &'a [u8], rows: usize, arena: &'a Arena) -> Array<'a> {
+    let head = take(&mut bytes, 2);
+    let kind = Kind::ALL[usize::from(head[0])];
+    let validity = (head[1] != 0).then(|| take(&mut bytes, rows.div_ceil(8)));
+    let slots = match kind {
+        Kind::List => return Array::from_fn(kind, rows, arena, |_| row::read(&mut bytes, arena)),
+        Kind::Text | Kind::Json => {
+            let (lengths, mut rest) = (take(&mut bytes, 4 * rows).as_chunks().0, row::as_text(bytes));
+            Slots::Texts(arena.alloc_slice_fill_iter(lengths.iter().map(|length| {
+                let text;
+                (text, rest) = rest.split_at(u32::from_le_bytes(*length) as usize);
+                TextView::new(text)
+            })))
+        }
+        _ => {
+            Slots::Words(arena.alloc_slice_fill_iter(bytes.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word))))
+        }
+    };
+    Array::new(kind, slots, validity)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::columns::{DictionaryId, OwnedArray};
+    use crate::{Constant, Value};
+    use proptest::prelude::*;
+
+    fn row() -> impl Strategy<Value = [Constant; 4]> {
+        let or_null = |value: BoxedStrategy<Constant>| prop_oneof![1 => Just(Constant::Null), 4 => value];
+        let text = || "[aé ]{0,20}".prop_map(Constant::Text).boxed();
+        let list = prop::collection::vec(or_null(text()), 0..3).prop_map(Constant::List).boxed();
+        (or_null(any::<i64>().prop_map(Constant::Int).boxed()), or_null(text()), or_null(list))
+            .prop_map(|(number, text, list)| [number, text, list, Constant::Null])
+    }
+
+    fn rows_of(batch: Batch<'_>) -> Vec<Vec<Constant>> {
+        (0..batch.rows()).map(|row| batch.row(row).map(Constant::from).collect()).collect()
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(200))]
+
+        #[test]
+        fn rows_are_the_same_however_their_columns_are_held(
+            rows in prop::collection::vec(row(), 1..40),
+            picks in prop::collection::vec(any::<u32>(), 1..40),
+            start in 0_usize..12,
+        ) {
+            let arena = Arena::new();
+            let values: Vec<Value<'_>> = rows.iter().flatten().map(|value| value.value(&arena)).collect();
+            let whole = Batch::from_rows(&arena, rows.len(), 4, &values);
+            let start = start % rows.len();
+            let (batch, rows) = (whole.slice(start..rows.len(), &arena), &rows[start..]);
+            let picks: Vec<u32> = picks.iter().map(|pick| pick % rows.len() as u32).collect();
+            let expected: Vec<_> = picks.iter().map(|pick| rows[*pick as usize].to_vec()).collect();
+
+            let encoded = batch.columns().iter().map(|column| column.as_dictionary(DictionaryId::unique(), &picks));
+            let all: Vec<u32> = (0..picks.len() as u32).collect();
+            for picked in [batch.take(&picks, &arena), Batch::new(&arena, picks.len(), encoded).take(&all, &arena)] {
+                prop_assert_eq!(&rows_of(picked), &expected);
+                prop_assert_eq!(&rows_of(picked.flatten(&arena)), &expected);
+
+                let mut bytes = Vec::new();
+                (0..2).for_each(|_| write(&picked, &mut bytes));
+                let bytes = first_rows(&bytes, &mut (picks.len() as u64 + 1));
+                let read: Vec<_> = batches(&bytes).flat_map(|batch| rows_of(batch.decode(&arena))).collect();
+                prop_assert_eq!(read, [&expected[..], &expected[..1]].concat());
+
+                for column in picked.columns() {
+                    let mut owned = OwnedArray::with_capacity(column.kind(), 0);
+                    (0..2).for_each(|_| owned.append(column, &arena));
+                    prop_assert!(owned.as_array().iter().eq(column.iter().chain(column.iter())));
+                }
+            }
+        }
+    }
+
+    #[test]
+    #[should_panic = "out of range"]
+    fn an_index_past_the_slots_is_refused() {
+        let arena = Arena::new();
+        Array::from_values(Kind::Int, &[Value::int(1)], &arena).take(&[1], &arena);
+    }
+}
