@@ -10,6 +10,7 @@ use mrql_runtime::statistics::Load;
 use mrql_runtime::{PartitionTable, Statistics};
 use mrql_stdlib::EnvironmentSpec;
 use mrql_values::Type;
+use mrql_values::warnings::Warnings;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -54,7 +55,7 @@ pub enum Duty {
     Map(Share),
     /// The second step for the pieces of `own`. `pieces` are all those of their keys, in order.
     Stitch {
-        pieces: Vec<Piece>,
+        pieces: Vec<StoredPiece>,
         own: Vec<SegmentId>,
     },
     Write(PartFile),
@@ -78,7 +79,7 @@ pub enum Input {
 
 /// A surveyed piece of a split key.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Piece {
+pub struct StoredPiece {
     pub segment: SegmentId,
     pub summary: Extent,
     pub records: Extent,
@@ -103,7 +104,7 @@ pub struct Report {
     pub segments: Vec<(SegmentId, Extent)>,
     /// How many rows those have, if the job has a limit.
     pub rows: u64,
-    pub pieces: Vec<Piece>,
+    pub pieces: Vec<StoredPiece>,
     /// What a reducer received.
     pub received: Load,
     /// The same, as the engine has counted it.
@@ -111,6 +112,8 @@ pub struct Report {
     pub statistics: Statistics,
     pub cpu_seconds: f64,
     pub spilled_bytes: u64,
+    /// The warnings about values, by the number of the part or segment.
+    pub warnings: BTreeMap<u64, Warnings>,
 }
 
 /// An error that another attempt would meet as well.

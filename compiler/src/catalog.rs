@@ -1,8 +1,9 @@
 //! The sources that a query has opened. They outlive an attempt, and so does what it learnt of their types.
 
-use crate::Error;
-use mrql_formats::{Extent, Field, Source, Widening};
+use crate::{Error, logical};
+use mrql_formats::{Extent, Field, Scan, Source, Widening};
 use mrql_values::Arena;
+use std::ops::RangeInclusive;
 
 /// Above this size a source is not read through just to be sure of a type error.
 const SETTLED_BYTES: u64 = 256 << 20;
@@ -56,6 +57,20 @@ impl Catalog {
         self.entries.iter().filter(move |entry| entry.place != place).map(|entry| &entry.source)
     }
 
+    /// The scan that gives the fields of all `scans`, which are of one source, one after the other.
+    pub fn scan(&self, scans: &[&logical::Scan]) -> Scan {
+        let fields = scans.iter().flat_map(|scan| &scan.fields).map(|(_, field)| field.clone()).collect();
+        let extent = if scans.iter().any(|scan| scan.whole_row) { Extent::WholeRow } else { Extent::Named };
+        self.source(scans[0].source).scan(fields, extent)
+    }
+
+    /// Widens the types that `scans` read to fit the chunks `parts` of their source, and says whether any changed.
+    pub fn look_ahead(&mut self, scans: &[&logical::Scan], parts: RangeInclusive<u64>, threads: usize) -> bool {
+        let scan = self.scan(scans);
+        self.entries[scans[0].source].source.look_ahead(scan, parts, threads)
+    }
+
+    /// Takes in what a pass over the source with this number has found.
     pub fn widen(&mut self, index: usize, widening: &Widening) -> Result<(), Error> {
         Ok(self.entries[index].source.widen(widening)?)
     }

@@ -34,6 +34,12 @@ impl Diagnostic {
         self.help = Some(help.into());
         self
     }
+
+    /// The message and all advice, for where the query's text is not shown.
+    pub fn in_one_line(&self) -> String {
+        let parts = [&self.message].into_iter().chain(self.labels.iter().map(|(_, label)| label)).chain(&self.help);
+        parts.filter(|part| !part.is_empty()).cloned().collect::<Vec<_>>().join("; ")
+    }
 }
 
 impl fmt::Display for Diagnostic {

@@ -35,6 +35,9 @@ pub enum Error {
     TooLarge(String),
     #[error("cannot compile the query for this machine: {0}")]
     Codegen(String),
+    /// These warnings, under `--strict`.
+    #[error("--strict allows no warning, and this run has {}:\n{}", .0.len(), .0.join("\n"))]
+    Strict(Vec<String>),
     /// The engine itself failed.
     #[error("{0}")]
     Engine(String),
@@ -70,14 +73,17 @@ impl Error {
         matches!(self, Self::Format(error) if error.is_broken_pipe())
     }
 
+    /// A mistake that a wider type might mend.
     pub fn mistyped(diagnostic: Diagnostic) -> Self {
         Self::Mistyped(Box::new(diagnostic))
     }
 
+    /// An integer overflow in `expr`.
     pub fn overflow(expr: &Expr) -> Self {
         Self::fault(expr, &Fault::overflow())
     }
 
+    /// The failure of the call `expr`.
     pub fn fault(expr: &Expr, fault: &Fault) -> Self {
         Self::Evaluation(format!("{fault} in `{expr}`"))
     }

@@ -41,7 +41,14 @@ impl Library {
     pub fn kernel(&self, expr: &Expr) -> Result<Kernel, Error> {
         let unknown = || Error::Engine(format!("`{expr}` calls a function that this process does not have"));
         let (function, arguments) = self.call(expr).ok_or_else(unknown)?;
-        function.kernel(&arguments, &self.environment).map_err(|fault| Error::fault(expr, &fault))
+        let named = function.can_warn(&arguments).then(|| self.environment.for_call(&expr.to_string()));
+        let environment = named.as_ref().unwrap_or(&self.environment);
+        function.kernel(&arguments, environment).map_err(|fault| Error::fault(expr, &fault))
+    }
+
+    /// Whether some row could make `expr` give a warning, which counts the rows that it is evaluated for.
+    pub fn can_warn(&self, expr: &Expr) -> bool {
+        expr.nodes().any(|node| self.call(node).is_some_and(|(function, arguments)| function.can_warn(&arguments)))
     }
 
     /// Whether some row could make `expr` stop the run.

@@ -27,10 +27,26 @@ pub struct Request {
     pub functions: Vec<Function>,
     /// Whether groups may come in any order.
     pub unordered: bool,
-    /// Whether skipped lines are kept, for [`Outcome::write_rejects`](crate::Outcome::write_rejects).
+    /// Whether skipped lines are kept.
     pub keeps_rejects: bool,
+    /// Whether a warning about the data or the query fails the run.
+    pub is_strict: bool,
+    /// Which results have their times written with the offset of the time zone.
+    pub local_times: LocalTimes,
     /// How it runs.
     pub tuning: Tuning,
+}
+
+/// Which results have their times written with the offset of the time zone. Parquet stores instants, and never does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum LocalTimes {
+    /// None.
+    #[default]
+    Nowhere,
+    /// Those with an `into`, because the other goes to Parquet.
+    InNamedFiles,
+    /// All.
+    Everywhere,
 }
 
 /// How a query runs. None of it changes the result.

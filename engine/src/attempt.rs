@@ -1,11 +1,12 @@
 //! One try at running a plan, as an engine sees it.
 
 use super::{Encode, JobCode, Outcome, Progress, Sink, lock, rows};
+use mrql_compiler::check::Slips;
 use mrql_compiler::plan::{Job, Plan, SourceScan, Work};
-use mrql_compiler::{Catalog, Error, Library, Request};
-use mrql_formats::{Extent, OutputOptions, Scan};
+use mrql_compiler::{Catalog, Diagnostic, Error, Library, Request};
+use mrql_formats::{OutputOptions, Scan};
 use mrql_runtime::shuffle::Report;
-use mrql_runtime::statistics::{HistoryError, JobId, Run};
+use mrql_runtime::statistics::{HistoryError, Run};
 use mrql_runtime::{History, Partitioning};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -28,7 +29,7 @@ pub struct Attempt<'a> {
     sinks: Vec<Mutex<Box<dyn Sink>>>,
     has_streamed: AtomicBool,
     outcome: Mutex<Outcome>,
-    runs: Mutex<Vec<(JobId, Run)>>,
+    slips: &'a Slips,
     history_trouble: Mutex<Option<HistoryError>>,
 }
 
@@ -39,11 +40,12 @@ impl<'a> Attempt<'a> {
         catalog: &'a Catalog,
         library: &'a Library,
         progress: &'a Progress,
+        slips: &'a Slips,
         sinks: Vec<Box<dyn Sink>>,
     ) -> Self {
-        let (sinks, (has_streamed, outcome, runs, history_trouble)) =
+        let (sinks, (has_streamed, outcome, history_trouble)) =
             (sinks.into_iter().map(Mutex::new).collect(), Default::default());
-        Self { plan, request, catalog, library, progress, sinks, has_streamed, outcome, runs, history_trouble }
+        Self { plan, request, catalog, library, progress, sinks, has_streamed, outcome, slips, history_trouble }
     }
 
     /// What has been done so far.
@@ -53,10 +55,7 @@ impl<'a> Attempt<'a> {
 
     /// The scan that gives the fields of all `readings`, which are of one source, one after the other.
     pub fn scan(&self, readings: &[&SourceScan]) -> Scan {
-        let fields = readings.iter().flat_map(|reading| &reading.scan.fields).map(|(_, field)| field.clone()).collect();
-        let extent =
-            if readings.iter().any(|reading| reading.scan.whole_row) { Extent::WholeRow } else { Extent::Named };
-        let scan = self.catalog.source(readings[0].scan.source).scan(fields, extent);
+        let scan = self.catalog.scan(&readings.iter().map(|reading| &reading.scan).collect::<Vec<_>>());
         if let [only] = readings { scan.with_bounds(only.bounds.clone()) } else { scan }
     }
 
@@ -105,26 +104,52 @@ impl<'a> Attempt<'a> {
         profile.job = job.as_ref().map(|job| job.id.clone());
         profile.key = code.work().keys().iter().map(|key| &*key.name).collect::<Vec<_>>().join(", ");
         self.outcome().shuffles.push(profile);
-        lock(&self.runs).extend(job.map(|job| (job, Run { result_bytes, ..run })));
+        self.outcome().unrecorded_runs.extend(job.map(|job| (job, Run { result_bytes, ..run })));
     }
 
+    /// Gathers the warnings once all jobs have run. Under `--strict` it fails if there are any, so an engine that
+    /// publishes results itself calls this first.
+    pub fn review(&self) -> Result<(), Error> {
+        let mut outcome = self.outcome();
+        outcome.close_value_warnings();
+        outcome.notes = self.slips.warnings("the input", |key| outcome.may_have(key));
+        let notes = outcome.notes.iter().map(Diagnostic::in_one_line);
+        let all: Vec<_> = notes.chain(outcome.warnings.iter().cloned()).chain(outcome.skipped_rows()).collect();
+        if self.request.is_strict && !all.is_empty() { Err(Error::Strict(all)) } else { Ok(()) }
+    }
+
+    pub(crate) fn into_uncommitted(self) -> Uncommitted {
+        let outcome = std::mem::take(&mut *self.outcome());
+        let (history, history_trouble) = (self.history(), lock(&self.history_trouble).take());
+        let sinks = self.sinks.into_iter().filter_map(|sink| sink.into_inner().ok()).collect();
+        Uncommitted { outcome, sinks, history: history.filter(|_| self.request.tuning.records), history_trouble }
+    }
+}
+
+/// A run that has succeeded, and has not yet changed a file or the history. Dropped, it never does.
+#[must_use]
+pub struct Uncommitted {
+    /// What it did.
+    pub outcome: Outcome,
+    sinks: Vec<Box<dyn Sink>>,
+    history: Option<History>,
+    history_trouble: Option<HistoryError>,
+}
+
+impl Uncommitted {
     /// Completes the results, and only then records the run.
-    pub(crate) fn finish(mut self) -> Result<Outcome, Error> {
-        std::mem::take(&mut self.sinks)
-            .into_iter()
-            .filter_map(|sink| sink.into_inner().ok())
-            .try_for_each(Sink::finish)?;
-        let (mut trouble, mut recorded) = (lock(&self.history_trouble).take(), Vec::new());
-        for (job, run) in std::mem::take(&mut *lock(&self.runs)) {
+    pub fn commit(self) -> Result<Outcome, Error> {
+        let Self { mut outcome, sinks, history, mut history_trouble } = self;
+        sinks.into_iter().try_for_each(Sink::finish)?;
+        let mut recorded = Vec::new();
+        for (job, run) in std::mem::take(&mut outcome.unrecorded_runs) {
             // Passes of one window, and uses of one `let`, are one run of one job.
-            if let Some(history) = self.history().filter(|_| self.request.tuning.records && !recorded.contains(&job.id))
-            {
-                trouble = trouble.or(history.record(&job, run).err());
+            if let Some(history) = history.as_ref().filter(|_| !recorded.contains(&job.id)) {
+                history_trouble = history_trouble.or(history.record(&job, run).err());
             }
             recorded.push(job.id);
         }
-        let mut outcome = std::mem::take(&mut *self.outcome());
-        outcome.warnings.extend(trouble.map(|trouble| trouble.to_string()));
+        outcome.warnings.extend(history_trouble.map(|trouble| trouble.to_string()));
         Ok(outcome)
     }
 }

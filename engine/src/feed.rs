@@ -8,6 +8,7 @@ use mrql_compiler::Error;
 use mrql_compiler::plan::{Branch, Feed};
 use mrql_formats::Pass;
 use mrql_runtime::{Block, Stored};
+use mrql_values::warnings::WarningLog;
 use mrql_values::{Arena, Batch, Value};
 use rayon::prelude::*;
 use std::sync::Mutex;
@@ -23,15 +24,22 @@ pub struct Lane<'c> {
     position: i64,
     chain: Chain<'c>,
     mapper: Box<dyn Mapper + 'c>,
+    warnings: &'c WarningLog,
 }
 
 impl<'c> Lane<'c> {
-    pub(super) fn new(branch: &Branch, first_column: usize, chain: Chain<'c>, mapper: Box<dyn Mapper + 'c>) -> Self {
+    pub(super) fn new(
+        branch: &Branch,
+        first_column: usize,
+        chain: Chain<'c>,
+        mapper: Box<dyn Mapper + 'c>,
+        warnings: &'c WarningLog,
+    ) -> Self {
         let inputs = &branch.flow.inputs;
         let has_position =
             matches!(&branch.feed, Feed::Source(reading) if inputs.last() == Some(&reading.scan.position));
         let columns = first_column..first_column + inputs.len() - usize::from(has_position);
-        Self { columns, has_position, first_part: 0, position: 0, chain, mapper }
+        Self { columns, has_position, first_part: 0, position: 0, chain, mapper, warnings }
     }
 
     /// The lane of a task whose supply starts at this part of the whole input.
@@ -179,10 +187,13 @@ fn map_part<'c>(
 ) -> Result<(), Failure> {
     lanes.iter_mut().for_each(|lane| lane.begin(part));
     let mut goes_on = Ok(true);
-    while matches!(goes_on, Ok(true)) && !lanes.iter().all(|lane| lane.mapper.has_enough()) {
-        goes_on = next(lanes, arena);
-        arena.reset();
-    }
+    let warnings = lanes[0].warnings;
+    warnings.record(part, || {
+        while matches!(goes_on, Ok(true)) && !lanes.iter().all(|lane| lane.mapper.has_enough()) {
+            goes_on = next(lanes, arena);
+            arena.reset();
+        }
+    });
     let ending = if goes_on.is_ok() { Ending::Whole } else { Ending::Failed };
     let ended = lanes.iter_mut().try_for_each(|lane| lane.mapper.end(ending));
     goes_on.and(ended).map_err(|error| (part, error))

@@ -24,7 +24,7 @@ mod state;
 mod task;
 mod window;
 
-pub use attempt::{Attempt, Engine};
+pub use attempt::{Attempt, Engine, Uncommitted};
 pub use code::{Code, Coder, Runner};
 pub use feed::{Lane, MapInput};
 pub use local::Local;

@@ -4,6 +4,8 @@ use mrql_compiler::Diagnostic;
 use mrql_compiler::plan::{Analysis, JobTimes};
 use mrql_formats::{BadRow, Summary};
 use mrql_runtime::ShuffleProfile;
+use mrql_runtime::statistics::{JobId, Run};
+use mrql_values::warnings::Warnings;
 use serde::Serialize;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -35,6 +37,11 @@ pub struct Outcome {
     /// The rows and time of each step, if [`Tuning::analyzes`](mrql_compiler::Tuning::analyzes).
     #[serde(skip)]
     pub analysis: Analysis,
+    /// What finished shuffles will add to the history.
+    #[serde(skip)]
+    pub unrecorded_runs: Vec<(JobId, Run)>,
+    #[serde(skip)]
+    value_warnings: Warnings,
     /// By source, its longest pass.
     #[serde(skip)]
     passes: BTreeMap<usize, Summary>,
@@ -54,6 +61,23 @@ impl Outcome {
         self.rows_read = self.passes.values().map(|pass| pass.rows_read).sum();
         self.bad_rows = self.passes.values().map(|pass| pass.bad_rows).sum();
         self.first_bad = self.passes.values().flat_map(|pass| pass.first_bad.clone()).collect();
+    }
+
+    /// Takes in the warnings about the values of some parts or segments, which come after all so far.
+    pub fn add_value_warnings(&mut self, by_number: BTreeMap<u64, Warnings>) {
+        by_number.into_values().for_each(|warnings| self.value_warnings.append(warnings));
+    }
+
+    /// Moves the warnings about values among the others, once their counts are final.
+    pub(crate) fn close_value_warnings(&mut self) {
+        std::mem::take(&mut self.value_warnings).iter().for_each(|warning| self.warn(warning.to_string()));
+    }
+
+    /// Says how many rows were skipped, and names the first few.
+    pub fn skipped_rows(&self) -> Option<String> {
+        let rows = if self.bad_rows == 1 { "row" } else { "rows" };
+        let first: String = self.first_bad.iter().map(|row| format!("\n{row}")).collect();
+        (self.bad_rows > 0).then(|| format!("{} bad {rows}{first}", self.bad_rows))
     }
 
     /// Adds a warning, unless it has been given.

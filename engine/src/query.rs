@@ -1,12 +1,21 @@
 //! A query from its text to its results.
 
-use crate::{Attempt, Engine, Outcome, Progress, Sink};
-use mrql_compiler::check::{self, Assumption};
+use crate::{Attempt, Engine, Outcome, Progress, Sink, Uncommitted};
+use mrql_compiler::check::{self, Slips};
+use mrql_compiler::logical::Scan;
+use mrql_compiler::plan::{Feed, Job};
 use mrql_compiler::rules::{self, RuleContext};
 use mrql_compiler::{Catalog, Diagnostic, Error, Library, Plan, Request, Target, Tuning, plan, syntax};
 use mrql_formats::Widening;
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Instant;
+
+/// Up to this size, a source is read through for its types even if a `limit` needs only its start.
+const READ_THROUGH_BYTES: u64 = 16 << 20;
+/// Their read buffers are outside the memory budget.
+const MOST_LOOKING_THREADS: usize = 8;
 
 /// Makes the sink of a result.
 pub type Open<'o> = dyn Fn(&Target) -> Result<Box<dyn Sink>, Error> + 'o;
@@ -20,8 +29,7 @@ pub struct Query {
     /// The shapes of the joins whose other side has proved too large to look up.
     large_joins: Vec<String>,
     plan: Plan,
-    warnings: Vec<Diagnostic>,
-    assumptions: Vec<Assumption>,
+    slips: Slips,
     compile_seconds: f64,
 }
 
@@ -32,10 +40,16 @@ impl Query {
         let tree = syntax::parse(&request.text)?;
         let library = Library::new(&request.environment, request.functions.clone())?;
         request.settings.timezone = library.environment().timezone().clone();
-        let (catalog, large_joins, plan, warnings, assumptions) = Default::default();
-        let compile_seconds = started.elapsed().as_secs_f64();
-        let mut query =
-            Self { request, tree, library, catalog, large_joins, plan, warnings, assumptions, compile_seconds };
+        let mut query = Self {
+            request,
+            tree,
+            library,
+            catalog: Catalog::default(),
+            large_joins: Vec::new(),
+            plan: Plan::default(),
+            slips: Slips::default(),
+            compile_seconds: started.elapsed().as_secs_f64(),
+        };
         query.compile()?;
         Ok(query)
     }
@@ -53,7 +67,7 @@ impl Query {
             RuleContext { library: &self.library, catalog: &self.catalog, tuning, large_joins: &self.large_joins };
         rules::RULES.iter().for_each(|(_, rule)| rule(&mut program, &facts));
         self.plan = plan::cut(program, &self.catalog, tuning);
-        (self.warnings, self.assumptions) = (checked.warnings, checked.assumptions);
+        self.slips = checked.slips;
         self.compile_seconds += started.elapsed().as_secs_f64();
         Ok(())
     }
@@ -70,7 +84,7 @@ impl Query {
 
     /// What looks like a slip, as far as the input has been read. [`Outcome::notes`] replaces it after a run.
     pub fn warnings(&self) -> Vec<Diagnostic> {
-        self.warnings.iter().cloned().chain(self.assumptions.iter().map(|it| it.warning("the first rows"))).collect()
+        self.slips.warnings("the first rows", |_| false)
     }
 
     /// Every file that it reads; `-` is standard input.
@@ -87,18 +101,26 @@ impl Query {
     /// Runs it. `open` makes the sink of each result, once for every attempt; only the sinks of
     /// the attempt that succeeds are finished.
     pub fn run(&mut self, engine: &dyn Engine, open: &Open<'_>, progress: &Progress) -> Result<Outcome, Error> {
+        self.run_uncommitted(engine, open, progress)?.commit()
+    }
+
+    /// The same, but the caller decides whether the results and the history are kept.
+    pub fn run_uncommitted(
+        &mut self,
+        engine: &dyn Engine,
+        open: &Open<'_>,
+        progress: &Progress,
+    ) -> Result<Uncommitted, Error> {
+        self.look_past_limits()?;
         loop {
             let sinks = self.plan.results.iter().map(open).collect::<Result<_, _>>()?;
-            let attempt = Attempt::new(&self.plan, &self.request, &self.catalog, &self.library, progress, sinks);
-            let ran = engine.run(&attempt);
+            let attempt =
+                Attempt::new(&self.plan, &self.request, &self.catalog, &self.library, progress, &self.slips, sinks);
+            let ran = engine.run(&attempt).and_then(|()| attempt.review());
             match (ran, attempt.has_streamed()) {
                 (Ok(()), _) => {
-                    let mut outcome = attempt.finish()?;
-                    outcome.compile_seconds += self.compile_seconds;
-                    let unseen = self.assumptions.iter().filter(|it| !outcome.may_have(&it.name));
-                    outcome.notes =
-                        self.warnings.iter().cloned().chain(unseen.map(|it| it.warning("the input"))).collect();
-                    return Ok(outcome);
+                    attempt.outcome().compile_seconds += self.compile_seconds;
+                    return Ok(attempt.into_uncommitted());
                 }
                 (Err(Error::Widen(_, widening)), true) => {
                     return Err(mrql_formats::Error::CannotRestart(widening).into());
@@ -119,6 +141,37 @@ impl Query {
 
     fn widen(&mut self, source: usize, widening: &Widening) -> Result<(), Error> {
         self.catalog.widen(source, widening)?;
+        self.recompile(widening)?;
+        // Looking as far ahead as the attempt had got costs no more than it did, and at least doubles the next one.
+        if let Some(part) = widening.part
+            && self.look_ahead(source, part..=part.saturating_mul(2))
+        {
+            self.recompile(widening)?;
+        }
+        Ok(())
+    }
+
+    /// A `limit` stops the reading, so a later value could not widen a type. Small sources are read through first.
+    fn look_past_limits(&mut self) -> Result<(), Error> {
+        let limited = self.plan.jobs.iter().filter(|job| job.limit.is_some());
+        let mut sources: BTreeSet<usize> = limited.flat_map(scans).map(|scan| scan.source).collect();
+        sources.retain(|source| self.catalog.source(*source).bytes().is_some_and(|bytes| bytes <= READ_THROUGH_BYTES));
+        for source in sources {
+            while self.look_ahead(source, 0..=u64::MAX) {
+                self.compile()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether these chunks of `source` have widened a type that the plan reads.
+    fn look_ahead(&mut self, source: usize, parts: RangeInclusive<u64>) -> bool {
+        let scans: Vec<_> = self.plan.jobs.iter().flat_map(scans).filter(|scan| scan.source == source).collect();
+        let threads = self.request.tuning.threads.min(MOST_LOOKING_THREADS);
+        !scans.is_empty() && self.catalog.look_ahead(&scans, parts, threads)
+    }
+
+    fn recompile(&mut self, widening: &Widening) -> Result<(), Error> {
         self.compile().map_err(|error| match error {
             Error::Query(mut diagnostic) | Error::Mistyped(mut diagnostic) => {
                 diagnostic.message = format!("{widening}: {}", diagnostic.message);
@@ -127,4 +180,11 @@ impl Query {
             other => other,
         })
     }
+}
+
+/// The readings of sources that feed `job`.
+fn scans(job: &Job) -> impl Iterator<Item = &Scan> {
+    job.branches
+        .iter()
+        .filter_map(|branch| if let Feed::Source(reading) = &branch.feed { Some(&reading.scan) } else { None })
 }

@@ -9,8 +9,10 @@ use super::{Coder, Encode, JoinTables, Lane, lock};
 use mrql_compiler::logical::Body;
 use mrql_compiler::plan::{Job, Measure, Plan, Work, WorkKind};
 use mrql_compiler::{Error, Library, Tuning};
+use mrql_runtime::partition::SegmentId;
 use mrql_runtime::{Emitter, Piece, Reducer, SegmentWriter, Sorted, Store};
 use mrql_values::Arena;
+use mrql_values::warnings::WarningLog;
 use std::sync::Arc;
 
 /// A table in the map never grows past this, whatever the budget: it would gain little, and keep one thread busy at the end.
@@ -41,6 +43,8 @@ pub struct JobCode<'p> {
     pub job: &'p Job,
     /// What has made its routines.
     pub coder: Coder,
+    /// The warnings about values that its tasks have raised. A shared scan keeps them with its first job.
+    pub warnings: WarningLog,
     flows: Vec<FlowCode>,
     aggregates: Option<AggregatorCode>,
     windows: Vec<WindowCode>,
@@ -66,7 +70,7 @@ impl<'p> JobCode<'p> {
             }
             _ => (None, Vec::new()),
         };
-        Self { job, coder, flows, aggregates, windows }
+        Self { job, coder, warnings: WarningLog::default(), flows, aggregates, windows }
     }
 
     /// The work of its shuffle.
@@ -85,7 +89,13 @@ impl<'p> JobCode<'p> {
         mapper: Box<dyn Mapper + 'c>,
         place: TaskContext<'c>,
     ) -> Lane<'c> {
-        Lane::new(&self.job.branches[branch], first_column, Chain::new(&self.flows[branch], place), mapper)
+        Lane::new(
+            &self.job.branches[branch],
+            first_column,
+            Chain::new(&self.flows[branch], place),
+            mapper,
+            &self.warnings,
+        )
     }
 
     /// What turns the rows of a branch into records for `emitter`.
@@ -104,15 +114,18 @@ impl<'p> JobCode<'p> {
     pub fn reducer<'c>(&'c self, encode: &'c Encode, place: TaskContext<'c>) -> impl Reducer<Error = Error> + 'c {
         let (work, tail) =
             (self.work(), ReduceOutput { chain: Chain::new(&self.flows[self.job.branches.len()], place), encode });
-        AnyReducer(match (&work.kind, &self.aggregates) {
-            (WorkKind::Join { kind, .. }, _) => Box::new(MergeJoinReducer::new(work, *kind, tail, place)),
-            (WorkKind::Ordered { body, carried }, _) => {
-                Box::new(OrderedReducer::new(&work.shapes[0], body, carried, &self.windows, tail, place))
-            }
-            (WorkKind::Aggregate(_), code) => {
-                Box::new(AggregateReducer::new(work, code.as_ref().expect("aggregates have code"), tail, place))
-            }
-        })
+        AnyReducer(
+            &self.warnings,
+            match (&work.kind, &self.aggregates) {
+                (WorkKind::Join { kind, .. }, _) => Box::new(MergeJoinReducer::new(work, *kind, tail, place)),
+                (WorkKind::Ordered { body, carried }, _) => {
+                    Box::new(OrderedReducer::new(&work.shapes[0], body, carried, &self.windows, tail, place))
+                }
+                (WorkKind::Aggregate(_), code) => {
+                    Box::new(AggregateReducer::new(work, code.as_ref().expect("aggregates have code"), tail, place))
+                }
+            },
+        )
     }
 
     /// A key of its shuffle, as users would write it.
@@ -128,20 +141,24 @@ impl<'p> JobCode<'p> {
     }
 }
 
-struct AnyReducer<'c>(Box<dyn Reducer<Error = Error> + 'c>);
+struct AnyReducer<'c>(&'c WarningLog, Box<dyn Reducer<Error = Error> + 'c>);
 
 impl Reducer for AnyReducer<'_> {
     type Error = Error;
 
     fn reduce(&mut self, records: &Sorted, out: &mut SegmentWriter) -> Result<(), Error> {
-        self.0.reduce(records, out)
+        self.0.record(number(records.segment), || self.1.reduce(records, out))
     }
 
     fn survey(&mut self, piece: &Sorted) -> Result<Vec<u8>, Error> {
-        self.0.survey(piece)
+        self.0.record(number(piece.segment), || self.1.survey(piece))
     }
 
     fn stitch(&mut self, key: &[u8], pieces: &[Piece], index: usize, out: &mut SegmentWriter) -> Result<(), Error> {
-        self.0.stitch(key, pieces, index, out)
+        self.0.record(number(Some(pieces[index].segment)), || self.1.stitch(key, pieces, index, out))
     }
+}
+
+fn number(segment: Option<SegmentId>) -> u64 {
+    segment.map_or(0, |segment| segment.0.into())
 }

@@ -8,6 +8,8 @@ use crate::scan::Coverage;
 use crate::typing::{self, Keys, Known, Typing};
 use crate::{BadRows, Caveat, Declaration, Error, Extent, Field, Format, Pass, Scan, Schema, Settings, Widening};
 use mrql_values::Arena;
+use std::ops::RangeInclusive;
+use std::panic::resume_unwind;
 use std::path::PathBuf;
 
 /// How much of the input's start the types are guessed from. A wrong guess costs a restart, never a wrong result.
@@ -103,6 +105,21 @@ impl Source {
         Ok(())
     }
 
+    /// Takes in all that the chunks `parts` say about the types of `scan`, and tells whether any has changed.
+    ///
+    /// A pipe is left alone. Any other error is for the pass that needs those rows to report.
+    pub fn look_ahead(&mut self, scan: Scan, parts: RangeInclusive<u64>, threads: usize) -> bool {
+        if self.bytes().is_none() || !self.may_widen() {
+            return false;
+        }
+        let Ok(pass) = self.start(&Scan { bad_rows: BadRows::Skip, ..scan }) else { return false };
+        let seen = evidence_in(&pass, &parts, threads);
+        drop(pass);
+        let changed = self.learn(&seen);
+        self.settle_dates();
+        changed
+    }
+
     /// Whether the schema, or the way a column is read, has changed.
     fn learn(&mut self, seen: &[Known]) -> bool {
         let changed = typing::merge(&mut self.base.known, seen);
@@ -163,6 +180,38 @@ impl Source {
         }
         Ok(())
     }
+}
+
+/// The evidence of those of the chunks `parts` that do not fit the types of `pass`, merged in input order.
+fn evidence_in(pass: &Pass, parts: &RangeInclusive<u64>, threads: usize) -> Vec<Known> {
+    let misfits = || {
+        let (mut reader, mut arena, mut found) = (pass.reader(), Arena::new(), Vec::new());
+        while let Some(chunk) = reader.next_chunk().ok().flatten().filter(|chunk| chunk.part <= *parts.end()) {
+            while parts.contains(&chunk.part) {
+                arena.reset();
+                match reader.next_batch(&arena) {
+                    Ok(Some(_)) => continue,
+                    Err(Error::Widen(widening)) => found.push((chunk.part, widening)),
+                    Ok(None) | Err(_) => {}
+                }
+                break;
+            }
+        }
+        found
+    };
+    let mut found: Vec<_> = std::thread::scope(|scope| {
+        let others: Vec<_> = (1..threads).map(|_| scope.spawn(misfits)).collect();
+        let own = misfits();
+        others
+            .into_iter()
+            .flat_map(|other| other.join().unwrap_or_else(|panic| resume_unwind(panic)))
+            .chain(own)
+            .collect()
+    });
+    found.sort_by_key(|(part, _)| *part);
+    let mut seen = Vec::new();
+    found.iter().for_each(|(_, widening)| _ = typing::merge(&mut seen, widening.seen()));
+    seen
 }
 
 fn doubt_about_points(known: &Known) -> Option<String> {

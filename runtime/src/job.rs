@@ -3,7 +3,7 @@
 use crate::shuffle::{self, Reducer};
 use crate::statistics::{HistoryError, JobId};
 use crate::{Balancer, Block, Effort, Emitter, Error, History, Layout, Partitioner, Record, Segment, SegmentWriter};
-use crate::{ShuffleProfile, Sorted, Split, Store};
+use crate::{ShuffleProfile, Sorted, SplitPolicy, Store};
 use rayon::prelude::*;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
@@ -35,7 +35,7 @@ pub struct Outcome {
 impl Job {
     /// A job with the statistical partitioner that splits no keys, never spills and keeps no history.
     pub fn new(reducers: usize) -> Self {
-        let (partitioner, layout, split) = (Partitioner::Stats, Layout::Hashes, Split::Never);
+        let (partitioner, layout, split) = (Partitioner::Stats, Layout::Hashes, SplitPolicy::Never);
         let balancer = Balancer { reducers: reducers.max(1), partitioner, layout, split, effort: Effort::Thorough };
         Self { balancer, store: Store::unlimited(), history: None, samples: true }
     }

@@ -24,7 +24,7 @@ mod store;
 pub use clock::thread_seconds;
 pub use error::Error;
 pub use job::{Group, Job, Outcome};
-pub use partition::{Balancer, Basis, Effort, Layout, PartitionTable, Partitioner, Partitioning, Split};
+pub use partition::{Balancer, Basis, Effort, Layout, PartitionTable, Partitioner, Partitioning, SplitPolicy};
 pub use profile::{KeyProfile, ReducerProfile, ShuffleProfile};
 pub use segment::{InOrder, Segment, SegmentWriter};
 pub use shuffle::{Block, Cursor, Emitter, Piece, Record, Reducer, Sorted, Sorter};

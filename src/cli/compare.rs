@@ -7,7 +7,7 @@ use super::trial::Trial;
 use super::{Failure, console, figures, histogram, progress, report};
 use crate::sink::{self, Spool};
 use mrql_compiler::{Error, Target, Tuning};
-use mrql_engine::Query;
+use mrql_engine::{Outcome, Query};
 use mrql_runtime::Partitioner;
 use mrql_values::Constant;
 use std::collections::BTreeMap;
@@ -61,22 +61,23 @@ impl Compare {
         let tuning = self.execution.tuning()?;
         let reducers = tuning.reducers.unwrap_or(USUAL_REDUCERS);
         let tuning = Tuning { reducers: Some(reducers), combines: self.combine, records: false, ..tuning };
-        let mut script = self.execution.engine.attach(Script::new(self.query, &self.input, tuning.clone())?);
+        let mut script = Script::new(self.query, &self.input, &self.execution, tuning.clone())?;
         script.request.keeps_rejects = self.records.keeps_rejects();
         let mut query = script.compile()?;
         sink::refuse_clashes(self.records.places().chain([sink::place(None)]), script.inputs(&query))?;
         let records = self.records.open()?;
 
-        let mut run = |(title, way): (&'static str, PartitionOptions)| {
+        let mut run = |way: PartitionOptions| {
             query.retune(way.apply(tuning.clone())).map_err(|error| script.failure(&error))?;
-            run(title, &script, &mut query, &self.execution)
+            run(&script, &mut query, &self.execution)
         };
         // The first run pays for cold files and untouched memory, which can make it several times slower.
-        run(WAYS[0])?;
-        let (mut trials, mut by_hash) = (Vec::new(), None);
-        for way @ (title, _) in WAYS {
-            let (trial, results) = run(way)?;
-            trials.push(trial);
+        run(WAYS[0].1)?;
+        let (mut runs, mut by_hash) = (Vec::new(), None);
+        for (title, way) in WAYS {
+            let started = Instant::now();
+            let (outcome, results) = run(way)?;
+            runs.push((title, outcome, started.elapsed().as_secs_f64()));
             let expected: &Results = by_hash.get_or_insert_with(|| results.clone());
             if let Some(row) = first_difference(expected, results)? {
                 return Err(Failure::Run(format!(
@@ -85,14 +86,16 @@ impl Compare {
                 )));
             }
         }
-        let last = &trials[WAYS.len() - 1].outcome;
+        let trials: Vec<_> =
+            runs.iter().map(|&(title, ref outcome, seconds)| Trial { title, outcome, seconds }).collect();
+        let last = trials[WAYS.len() - 1].outcome;
         if !self.execution.quiet {
             script.warn_of(last);
         }
         console::skipped_rows(last);
 
-        let profile: BTreeMap<_, _> = trials.iter().map(|trial| (trial.title, &trial.outcome)).collect();
-        records.write(last, &profile, || report::page(&script, query.plan(), &trials))?;
+        let profile: BTreeMap<_, _> = trials.iter().map(|trial| (trial.title, trial.outcome)).collect();
+        records.write(last, &profile, || report::page(&script, query.plan(), &trials))?.publish()?;
         let (rows, reducers) = (figures::counted(last.rows_read, "row"), figures::counted(reducers as u64, "reducer"));
         let combiner = if self.combine { "with a combiner" } else { "no combiner (--combine)" };
         console::print(format!(
@@ -102,13 +105,8 @@ impl Compare {
     }
 }
 
-fn run(
-    title: &'static str,
-    script: &Script,
-    query: &mut Query,
-    options: &ExecutionOptions,
-) -> Result<(Trial, Results), Failure> {
-    let (started, (sender, results)) = (Instant::now(), mpsc::channel());
+fn run(script: &Script, query: &mut Query, options: &ExecutionOptions) -> Result<(Outcome, Results), Failure> {
+    let (sender, results) = mpsc::channel();
     let open = |result: &Target| {
         let (sender, path) = (sender.clone(), result.path.clone());
         Ok(Spool::sink(&script.request.tuning, move |rows| {
@@ -117,7 +115,7 @@ fn run(
         }))
     };
     let outcome = progress::run(script, query, options, open)?;
-    Ok((Trial { title, outcome, seconds: started.elapsed().as_secs_f64() }, results.try_iter().collect()))
+    Ok((outcome, results.try_iter().collect()))
 }
 
 /// The number, from 1, of the first row in which two runs of one query differ.

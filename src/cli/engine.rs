@@ -1,13 +1,12 @@
 //! The table of engines, and the options of those that are clusters.
 
-use super::script::Script;
 use super::{Failure, memory};
 use crate::sink;
 use clap::ValueEnum;
 use mrql_cluster::{Cluster, Options, PartFiles, Platform};
 use mrql_compiler::Error;
 use mrql_engine::{Engine, Local, Sink};
-use mrql_formats::{OutputOptions, Target, as_url};
+use mrql_formats::{OutputOptions, Remote, Target, as_url};
 use mrql_values::Type;
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -119,10 +118,9 @@ impl EngineOptions {
         self.cluster().map_or(&Local, |cluster| &**cluster)
     }
 
-    /// Lets `script` read the files that a cluster can.
-    pub fn attach(&self, mut script: Script) -> Script {
-        script.request.settings.remote = self.cluster().map(|cluster| cluster.clone() as _);
-        script
+    /// What reads the paths that are URLs.
+    pub fn remote(&self) -> Option<Arc<dyn Remote>> {
+        self.cluster().map(|cluster| cluster.clone() as _)
     }
 
     /// A sink that writes rows of `columns` to `place`: for a URL, as a folder of part files.

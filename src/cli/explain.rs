@@ -43,7 +43,7 @@ impl Explain {
     pub fn execute(self) -> Result<(), Failure> {
         let Check { query, input, execution, partition } = self.check;
         let tuning = Tuning { analyzes: self.analyze, records: false, ..partition.apply(execution.tuning()?) };
-        let script = execution.engine.attach(Script::new(query, &input, tuning)?);
+        let script = Script::new(query, &input, &execution, tuning)?;
         let mut query = script.compile()?;
         let mut text = if self.analyze {
             let outcome = progress::run(&script, &mut query, &execution, |_| Ok(Box::new(Discard)))?;
@@ -53,9 +53,7 @@ impl Explain {
             console::skipped_rows(&outcome);
             query.plan().analyzed(&outcome.analysis)
         } else {
-            if !execution.quiet {
-                script.warn(&query.warnings());
-            }
+            script.review(&query, &execution)?;
             query.plan().to_string()
         };
         if self.clif {
@@ -67,16 +65,9 @@ impl Explain {
 
 impl Check {
     pub fn execute(self) -> Result<(), Failure> {
-        let script = self.execution.engine.attach(Script::new(
-            self.query,
-            &self.input,
-            self.partition.apply(self.execution.tuning()?),
-        )?);
-        let query = script.compile()?;
-        if !self.execution.quiet {
-            script.warn(&query.warnings());
-        }
-        Ok(())
+        let tuning = self.partition.apply(self.execution.tuning()?);
+        let script = Script::new(self.query, &self.input, &self.execution, tuning)?;
+        script.review(&*script.compile()?, &self.execution)
     }
 }
 

@@ -49,7 +49,7 @@ Exit status: 0 done, 1 the data or the run failed, 2 the query or the command li
 #[derive(Parser)]
 #[command(name = "mrql", version, after_help = EXAMPLES, args_override_self = true, max_term_width = 110)]
 enum Command {
-    Run(run::Run),
+    Run(run::RunCommand),
     Explain(explain::Explain),
     Check(explain::Check),
     Compare(compare::Compare),

@@ -94,6 +94,9 @@ pub struct StyleOptions {
     /// Keep spreadsheets from taking text in CSV or TSV for a formula
     #[arg(long)]
     pub spreadsheet_safe: bool,
+    /// Write times with the offset of --timezone, and not in UTC
+    #[arg(long)]
+    pub local_times: bool,
 }
 
 #[derive(Args)]
@@ -115,6 +118,9 @@ pub struct ExecutionOptions {
     /// Show no progress, warnings or notes; skipped rows are still reported
     #[arg(short, long)]
     pub quiet: bool,
+    /// Fail on any warning about the data or the query
+    #[arg(long)]
+    pub strict: bool,
 
     /// Exactly this many reduce tasks, up to 4096 [default: the planner's choice]
     #[arg(long, value_name = "N", value_parser = count(MOST_REDUCERS), help_heading = "Balancing")]

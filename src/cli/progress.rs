@@ -5,7 +5,7 @@ use super::script::Script;
 use super::{Failure, console};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use mrql_compiler::{Error, Target};
-use mrql_engine::{Encode, Outcome, Phase, Progress, Query, Sink};
+use mrql_engine::{Encode, Outcome, Phase, Progress, Query, Sink, Uncommitted};
 use std::io::{self, IsTerminal};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
@@ -23,9 +23,19 @@ pub fn run(
     options: &ExecutionOptions,
     open: impl Fn(&Target) -> Result<Box<dyn Sink>, Error>,
 ) -> Result<Outcome, Failure> {
+    Ok(run_uncommitted(script, query, options, open)?.commit()?)
+}
+
+/// The same, but the caller decides whether the results and the history are kept.
+pub fn run_uncommitted(
+    script: &Script,
+    query: &mut Query,
+    options: &ExecutionOptions,
+    open: impl Fn(&Target) -> Result<Box<dyn Sink>, Error>,
+) -> Result<Uncommitted, Failure> {
     let (engine, progress) = (options.engine.engine(), Progress::default());
     if options.quiet || !io::stderr().is_terminal() {
-        return query.run(engine, &open, &progress).map_err(|error| script.failure(&error));
+        return query.run_uncommitted(engine, &open, &progress).map_err(|error| script.failure(&error));
     }
     let bar = ProgressBar::hidden();
     let open = |target: &Target| {
@@ -36,7 +46,7 @@ pub fn run(
     let outcome = std::thread::scope(|scope| {
         let (_running, ended) = mpsc::channel();
         scope.spawn(|| follow(&progress, &bar, ended));
-        query.run(engine, &open, &progress)
+        query.run_uncommitted(engine, &open, &progress)
     });
     outcome.map_err(|error| script.failure(&error))
 }

@@ -45,22 +45,27 @@ pub struct Records {
 }
 
 impl Records {
+    /// Fills the files, which stay unseen until they are [published](Self::publish).
     pub fn write(
-        self,
+        mut self,
         outcome: &Outcome,
         profile: &impl Serialize,
         page: impl FnOnce() -> String,
-    ) -> Result<(), Failure> {
-        if let Some(file) = self.rejects {
+    ) -> Result<Self, Failure> {
+        if let Some(file) = &mut self.rejects {
             file.fill(|out| outcome.write_rejects(out))?;
         }
-        if let Some(file) = self.profile {
+        if let Some(file) = &mut self.profile {
             file.fill(|out| out.write_all((serde_json::to_string_pretty(profile)? + "\n").as_bytes()))?;
         }
-        if let Some(file) = self.report {
+        if let Some(file) = &mut self.report {
             file.fill(|out| out.write_all(page().as_bytes()))?;
         }
-        Ok(())
+        Ok(self)
+    }
+
+    pub fn publish(self) -> Result<(), Failure> {
+        Ok([self.rejects, self.profile, self.report].into_iter().flatten().try_for_each(|file| file.output.finish())?)
     }
 }
 
@@ -76,11 +81,9 @@ impl RecordFile {
         Ok(Self { name: path.display().to_string(), output: Output::create(sink::place(Some(path)), &[], &options)? })
     }
 
-    fn fill(mut self, content: impl FnOnce(&mut Self) -> io::Result<()>) -> Result<(), Error> {
-        match content(&mut self) {
-            Ok(()) => self.output.finish(),
-            Err(error) => Err(error.downcast().unwrap_or_else(|cause| Error::Write { file: self.name, cause })),
-        }
+    fn fill(&mut self, content: impl FnOnce(&mut Self) -> io::Result<()>) -> Result<(), Error> {
+        content(self)
+            .map_err(|error| error.downcast().unwrap_or_else(|cause| Error::Write { file: self.name.clone(), cause }))
     }
 }
 

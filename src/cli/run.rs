@@ -6,9 +6,9 @@ use super::script::Script;
 use super::trial::Trial;
 use super::{Failure, chart, console, progress, report};
 use crate::sink;
-use mrql_compiler::Target;
-use mrql_formats::OutputOptions;
-use std::path::PathBuf;
+use mrql_compiler::{LocalTimes, Target};
+use mrql_formats::{OutputFormat, OutputOptions};
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 const EXAMPLES: &str = "\
@@ -22,7 +22,7 @@ Examples:
 /// Run a query
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Run {
+pub struct RunCommand {
     #[command(flatten)]
     query: QueryOptions,
     #[command(flatten)]
@@ -40,14 +40,13 @@ pub struct Run {
     partition: PartitionOptions,
 }
 
-impl Run {
+impl RunCommand {
     pub fn execute(self) -> Result<(), Failure> {
         let started = Instant::now();
-        let mut script = self.execution.engine.attach(Script::new(
-            self.query,
-            &self.input,
-            self.partition.apply(self.execution.tuning()?),
-        )?);
+        let tuning = self.partition.apply(self.execution.tuning()?);
+        let local_times = self.local_times();
+        let mut script = Script::new(self.query, &self.input, &self.execution, tuning)?;
+        script.request.local_times = local_times;
         script.request.keeps_rejects = self.records.keeps_rejects();
         let mut query = script.compile()?;
 
@@ -67,14 +66,25 @@ impl Run {
             None if self.style.chart => chart::sink(place(result), result, &for_result, &script.request.tuning),
             None => self.execution.engine.sink(place(result), &result.columns, &for_result),
         };
-        let outcome = progress::run(&script, &mut query, &self.execution, open)?;
+        let run = progress::run_uncommitted(&script, &mut query, &self.execution, open)?;
+
+        // The records are written first and published last, so that a failure of either side changes no file.
+        let trial = Trial { title: "This run", outcome: &run.outcome, seconds: started.elapsed().as_secs_f64() };
+        let records = records.write(&run.outcome, &run.outcome, || report::page(&script, query.plan(), &[trial]))?;
+        let outcome = run.commit()?;
         if !self.execution.quiet {
             script.warn_of(&outcome);
         }
         console::skipped_rows(&outcome);
+        records.publish()
+    }
 
-        let trial = Trial { title: "This run", outcome, seconds: started.elapsed().as_secs_f64() };
-        let page = || report::page(&script, query.plan(), std::slice::from_ref(&trial));
-        records.write(&trial.outcome, &trial.outcome, page)
+    fn local_times(&self) -> LocalTimes {
+        let extension = self.output.as_deref().and_then(Path::extension).map(|it| it.to_string_lossy().to_lowercase());
+        match self.style.format.or_else(|| OutputFormat::of_extension(&extension?)) {
+            _ if !self.style.local_times => LocalTimes::Nowhere,
+            Some(OutputFormat::Parquet) => LocalTimes::InNamedFiles,
+            _ => LocalTimes::Everywhere,
+        }
     }
 }

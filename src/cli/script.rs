@@ -1,9 +1,10 @@
 //! The query that a command line names, and reports against its text.
 
-use super::options::{InputOptions, QueryOptions};
+use super::options::{ExecutionOptions, InputOptions, QueryOptions};
 use super::{Failure, console};
 use mrql_compiler::{Diagnostic, Error, Request, Tuning, syntax};
 use mrql_engine::{Outcome, Query};
+use mrql_formats::Settings;
 use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::mem::ManuallyDrop;
@@ -22,7 +23,12 @@ pub struct Script {
 }
 
 impl Script {
-    pub fn new(query: QueryOptions, input: &InputOptions, tuning: Tuning) -> Result<Self, Failure> {
+    pub fn new(
+        query: QueryOptions,
+        input: &InputOptions,
+        execution: &ExecutionOptions,
+        tuning: Tuning,
+    ) -> Result<Self, Failure> {
         let mut files: Vec<_> = query.first.into_iter().chain(query.files).collect();
         let (file, text) = match query.expression {
             Some(text) => (None, text),
@@ -38,9 +44,10 @@ impl Script {
             files,
             inputs: query.input,
             parameters: query.set,
-            settings: input.settings(),
+            settings: Settings { remote: execution.engine.remote(), ..input.settings() },
             environment: input.environment(),
             unordered: query.unordered,
+            is_strict: execution.strict,
             tuning,
             ..Request::default()
         };
@@ -73,7 +80,19 @@ impl Script {
         Failure::of(error, error.diagnostic().map_or_else(|| error.to_string(), |diagnostic| self.show(diagnostic)))
     }
 
-    pub fn warn(&self, diagnostics: &[Diagnostic]) {
+    /// Says what looks like a slip in a query that is not run. Under `--strict` that is a failure.
+    pub fn review(&self, query: &Query, execution: &ExecutionOptions) -> Result<(), Failure> {
+        let warnings = query.warnings();
+        if execution.strict && !warnings.is_empty() {
+            return Err(Error::Strict(warnings.iter().map(Diagnostic::in_one_line).collect()).into());
+        }
+        if !execution.quiet {
+            self.warn(&warnings);
+        }
+        Ok(())
+    }
+
+    fn warn(&self, diagnostics: &[Diagnostic]) {
         diagnostics.iter().for_each(|diagnostic| console::warning(&self.show(diagnostic)));
     }
 

@@ -11,9 +11,9 @@ const MINOR: u64 = 20;
 const LEAST_TELLING_SECONDS: f64 = 0.005;
 
 /// One run of the query.
-pub struct Trial {
+pub struct Trial<'a> {
     pub title: &'static str,
-    pub outcome: Outcome,
+    pub outcome: &'a Outcome,
     /// Its wall time.
     pub seconds: f64,
 }
@@ -31,7 +31,7 @@ fn records(profile: &ShuffleProfile) -> u64 {
 }
 
 /// The shuffles of the last trial. Another may have more: hashing leaves groups to be sorted afterwards.
-pub fn shuffles(trials: &[Trial]) -> Vec<Shuffle<'_>> {
+pub fn shuffles<'a>(trials: &[Trial<'a>]) -> Vec<Shuffle<'a>> {
     let last = trials.last().map_or(&[][..], |trial| &trial.outcome.shuffles);
     let largest = last.iter().map(records).max().unwrap_or(0);
     let mut unmatched: Vec<_> = trials.iter().map(|trial| trial.outcome.shuffles.iter()).collect();

@@ -1,5 +1,6 @@
 //! The library's one error.
 
+use mrql_compiler::Diagnostic;
 use std::ops::Range;
 
 /// Why a query gave no result.
@@ -14,12 +15,8 @@ pub struct Error {
 impl Error {
     pub(super) fn new(error: impl Into<mrql_compiler::Error>) -> Self {
         let error = error.into();
-        let (mut message, mut span) = (error.to_string(), None);
-        if let Some(diagnostic) = error.diagnostic() {
-            let advice = diagnostic.labels.iter().map(|(_, label)| label).chain(&diagnostic.help);
-            message.extend(advice.filter(|advice| !advice.is_empty()).map(|advice| format!("; {advice}")));
-            span = diagnostic.labels.first().map(|(span, _)| span.start..span.end);
-        }
+        let message = error.diagnostic().map_or_else(|| error.to_string(), Diagnostic::in_one_line);
+        let span = error.diagnostic().and_then(|it| it.labels.first()).map(|(span, _)| span.start..span.end);
         Self { message, span, is_in_query: error.is_usage() }
     }
 

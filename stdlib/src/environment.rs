@@ -33,6 +33,8 @@ pub struct Environment {
     timezone: TimeZone,
     now: i64,
     pub(crate) database: Option<Arc<Database>>,
+    /// How warnings name the call that a kernel is made for.
+    pub(crate) call: Arc<str>,
 }
 
 impl Environment {
@@ -40,7 +42,13 @@ impl Environment {
     pub fn new(spec: &EnvironmentSpec) -> Result<Self, EnvironmentError> {
         let timezone = spec.timezone.as_deref().map_or(Ok(TimeZone::UTC), find_timezone)?;
         let database = spec.geoip.as_deref().map(Database::open).transpose()?.map(Arc::new);
-        Ok(Self { timezone, now: spec.now, database })
+        Ok(Self { timezone, now: spec.now, database, call: Arc::default() })
+    }
+
+    /// The same, for a kernel whose warnings quote `call`.
+    #[must_use]
+    pub fn for_call(&self, call: &str) -> Self {
+        Self { call: call.into(), ..self.clone() }
     }
 
     /// The zone of times that have no offset.
@@ -57,7 +65,7 @@ impl Environment {
 impl Default for Environment {
     /// UTC, the first moment of 1970, and the embedded country table.
     fn default() -> Self {
-        Self { timezone: TimeZone::UTC, now: 0, database: None }
+        Self { timezone: TimeZone::UTC, now: 0, database: None, call: Arc::default() }
     }
 }
 

@@ -109,6 +109,7 @@ pub struct Function {
     checker: Checker,
     maker: Option<Maker>,
     can_fail: fn(&[Argument]) -> bool,
+    can_warn: fn(&[Argument]) -> bool,
     is_foldable: bool,
 }
 
@@ -181,6 +182,12 @@ impl Function {
         (self.can_fail)(arguments)
     }
 
+    /// Whether some values of these arguments give a [warning](mrql_values::warnings). Warnings count values, so
+    /// such a call must be made once for each row that reaches it, and for no other.
+    pub fn can_warn(&self, arguments: &[Argument]) -> bool {
+        (self.can_warn)(arguments)
+    }
+
     /// Checks a call, constant patterns and formats included, and gives its types.
     pub fn resolve(&self, arguments: &[Argument]) -> Result<Signature, Mismatch> {
         let (least, most) = self.arity();
@@ -240,6 +247,7 @@ impl Function {
             checker: Arc::new(checker),
             maker: None,
             can_fail: |_| false,
+            can_warn: |_| false,
             is_foldable: true,
         }
     }
@@ -266,6 +274,10 @@ impl Function {
 
     pub(crate) fn fails_if(self, can_fail: fn(&[Argument]) -> bool) -> Self {
         Self { can_fail, ..self }
+    }
+
+    pub(crate) fn warns_if(self, can_warn: fn(&[Argument]) -> bool) -> Self {
+        Self { can_warn, ..self }
     }
 
     pub(crate) fn unfoldable(self) -> Self {

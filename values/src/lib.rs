@@ -15,6 +15,7 @@ mod value;
 pub use batch::Batch;
 pub use constant::Constant;
 pub use simd::Level;
+pub use text::warnings;
 pub use types::Type;
 pub use value::{Kind, Value, View};
 

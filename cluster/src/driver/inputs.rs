@@ -1,6 +1,6 @@
 //! Shares out the input of a job among map tasks, and takes in what they have read.
 
-use super::Run;
+use super::Driver;
 use crate::files::{self, Extent};
 use crate::message::{Input, Report, Share};
 use crate::rows::first_rows;
@@ -22,7 +22,7 @@ impl Share {
     }
 }
 
-impl Run<'_> {
+impl Driver<'_> {
     /// In input order, and at least one for each branch.
     pub(super) fn shares(&self, job: &Job, cuts: Cuts) -> Result<Vec<Share>, Error> {
         let (mut shares, bytes) = (Vec::new(), self.options.split_bytes);
@@ -44,7 +44,7 @@ impl Run<'_> {
     /// The rows that the map tasks wrote, up to the job's limit; or the first error in input order.
     pub(super) fn gather(&self, job: &Job, shares: &[Share], reports: Vec<Report>) -> Result<Vec<Extent>, Error> {
         let (mut reports, mut wanted, mut rows) = (reports.into_iter(), job.limit.unwrap_or(u64::MAX), Vec::new());
-        let mut summaries = Vec::new();
+        let (mut summaries, mut warnings) = (Vec::new(), Vec::new());
         for shares in shares.chunk_by(|left, right| left.branch == right.branch) {
             let branch = &job.branches[shares[0].branch];
             let mut pass = None;
@@ -68,6 +68,7 @@ impl Run<'_> {
                     let width = branch.flow.outputs.len();
                     rows.push(if report.rows > wanted { self.cut(extent, width, wanted)? } else { extent });
                 }
+                warnings.push(report.warnings);
                 wanted = wanted.saturating_sub(report.rows);
                 if let Some(failure) = report.failure.filter(|_| wanted > 0) {
                     return Err(failure.after(lines_before));
@@ -77,6 +78,7 @@ impl Run<'_> {
                 .extend(pass.map(|(source, pass)| pass.finish(None).map(|summary| (source, summary))).transpose()?);
         }
         summaries.into_iter().for_each(|(source, summary)| self.attempt.outcome().add_pass(source, summary));
+        warnings.into_iter().for_each(|of_task| self.attempt.outcome().add_value_warnings(of_task));
         Ok(rows)
     }
 

@@ -1,19 +1,20 @@
 //! One job of a plan: a stage that maps and reduces, then one for split keys and one for part files, if it needs them.
 
-use super::Run;
+use super::Driver;
 use super::results::Drafts;
 use crate::files::{self, Extent};
-use crate::message::{Duty, Piece, Report, Stage};
+use crate::message::{Duty, Report, Stage, StoredPiece};
 use mrql_compiler::plan::WorkKind;
 use mrql_compiler::{Error, rules};
 use mrql_engine::{JobCode, JobTimes};
 use mrql_formats::Cuts;
 use mrql_runtime::partition::{ReducerId, SegmentId};
 use mrql_runtime::{PartitionTable, Partitioning, ReducerProfile, Statistics, Store, Stored, shuffle};
+use mrql_values::warnings::Warnings;
 use std::collections::BTreeMap;
 use std::time::Instant;
 
-impl Run<'_> {
+impl Driver<'_> {
     pub(super) fn job(&mut self, number: usize, drafts: &Drafts<'_>) -> Result<(), Error> {
         let (request, job) = (self.attempt.request, self.attempt.plan.jobs[number].clone());
         let too_large = |job: &usize| files::size(&self.outputs[job]) > rules::lookup_limit(&self.tuning);
@@ -77,22 +78,15 @@ impl Run<'_> {
     ) -> Result<Vec<Extent>, Error> {
         let (mut segments, mut pieces) = (BTreeMap::<SegmentId, Extent>::new(), Vec::new());
         let (mut reducers, mut statistics) = (Vec::new(), Vec::new());
-        for Report {
-            failure,
-            received,
-            cpu_seconds,
-            shuffled_bytes,
-            segments: own,
-            pieces: more,
-            statistics: keys,
-            ..
-        } in reports
-        {
-            failure.map_or(Ok(()), |failure| Err(failure.after(0)))?;
+        let mut warnings = BTreeMap::<u64, Warnings>::new();
+        for report in reports {
+            report.failure.map_or(Ok(()), |failure| Err(failure.after(0)))?;
+            let Report { received, cpu_seconds, shuffled_bytes, .. } = report;
             reducers.push(ReducerProfile { rows: received.rows, bytes: received.bytes, cpu_seconds, shuffled_bytes });
-            statistics.push(keys);
-            segments.extend(own);
-            pieces.extend(more);
+            statistics.push(report.statistics);
+            segments.extend(report.segments);
+            pieces.extend(report.pieces);
+            warnings.extend(report.warnings);
         }
         let code = JobCode::new(&stage.job, &stage.tuning);
         let (owners, duties): (Vec<_>, Vec<_>) = second_step(&partitioning.table, &code.work().kind, pieces).unzip();
@@ -100,7 +94,9 @@ impl Run<'_> {
             report.failure.map_or(Ok(()), |failure| Err(failure.after(0)))?;
             reducers[owner.index()].cpu_seconds += report.cpu_seconds;
             segments.extend(report.segments);
+            report.warnings.into_iter().for_each(|(segment, more)| warnings.entry(segment).or_default().append(more));
         }
+        self.attempt.outcome().add_value_warnings(warnings);
         let rows: Vec<_> = segments.into_values().filter(|extent| !extent.lengths.is_empty()).collect();
         let report = shuffle::Report { reducers, statistics: Statistics::sum(statistics) };
         self.attempt.conclude(&code, partitioning, report, files::size(&rows));
@@ -112,10 +108,10 @@ impl Run<'_> {
 fn second_step(
     table: &PartitionTable,
     work: &WorkKind,
-    mut pieces: Vec<Piece>,
+    mut pieces: Vec<StoredPiece>,
 ) -> impl Iterator<Item = (ReducerId, Duty)> {
     pieces.sort_by_key(|piece| piece.segment);
-    let mut tasks = BTreeMap::<ReducerId, (Vec<Piece>, Vec<SegmentId>)>::new();
+    let mut tasks = BTreeMap::<ReducerId, (Vec<StoredPiece>, Vec<SegmentId>)>::new();
     for of_key in pieces.chunk_by(|left, right| table.split_key(left.segment) == table.split_key(right.segment)) {
         // An aggregate makes one row of a key, in the place of its first piece.
         let writers = if matches!(work, WorkKind::Aggregate(_)) { &of_key[..1] } else { of_key };

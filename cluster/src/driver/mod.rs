@@ -60,8 +60,9 @@ impl Engine for Cluster {
         let (shim, tuning) = (self.shim()?, &attempt.request.tuning);
         let tuning = Tuning { threads: 1, memory: tuning.memory.min(shim.task_memory), ..tuning.clone() };
         let drafts = results::Drafts::new(attempt, shim)?;
-        let mut run = Run { attempt, options: &self.options, shim, tuning, outputs: BTreeMap::new() };
+        let mut run = Driver { attempt, options: &self.options, shim, tuning, outputs: BTreeMap::new() };
         on_one_thread(|| (0..attempt.plan.jobs.len()).try_for_each(|job| run.job(job, &drafts)))?;
+        attempt.review()?;
         // Only now, so that a later job that fails, or starts the query again, leaves nothing on the terminal.
         on_one_thread(|| run.fetch_results(&drafts))?;
         drafts.publish()
@@ -82,7 +83,7 @@ fn refuse_the_impossible(attempt: &Attempt<'_>) -> Result<(), Error> {
 }
 
 /// An attempt between two jobs.
-struct Run<'a> {
+struct Driver<'a> {
     attempt: &'a Attempt<'a>,
     options: &'a Options,
     shim: &'a Shim,

@@ -1,6 +1,6 @@
 //! Fixes a shuffle's partition table, from its history and a sample that the driver reads.
 
-use super::Run;
+use super::Driver;
 use super::read_ahead::ReadAhead;
 use crate::message::{Share, Stage};
 use crate::task::Context;
@@ -19,7 +19,7 @@ const MOST_CORRECTION: u64 = 16;
 /// What the sample is sized for while the number of reducers is open.
 const PRESUMED_REDUCERS: usize = 4;
 
-impl Run<'_> {
+impl Driver<'_> {
     pub(super) fn partition(&self, stage: &Stage, shares: &[Share]) -> Result<Partitioning, Error> {
         let context = Context::new(stage, self.attempt.library, &self.shim.link, "");
         let (work, total) = (context.code.work(), shares.iter().map(Share::bytes).sum::<u64>());

@@ -1,6 +1,6 @@
 //! A result comes to the driver's sink, or stays on the cluster as a folder of ordered part files.
 
-use super::Run;
+use super::Driver;
 use crate::failed;
 use crate::files::{self, Extent};
 use crate::link::Link;
@@ -112,7 +112,7 @@ fn extension(name: &str, format: Option<OutputFormat>) -> String {
     }
 }
 
-impl Run<'_> {
+impl Driver<'_> {
     /// Writes the results that are no folders to their sinks.
     pub(super) fn fetch_results(&self, drafts: &Drafts<'_>) -> Result<(), Error> {
         for (job, rows) in self.attempt.plan.jobs.iter().zip(self.outputs.values()) {

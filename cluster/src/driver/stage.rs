@@ -1,6 +1,6 @@
 //! Runs the tasks of one stage, and gives their reports.
 
-use super::Run;
+use super::Driver;
 use crate::message::{self, Duty, Input, Report, Stage};
 use crate::task::{Context, InMemory, Role};
 use crate::{failed, files, link};
@@ -51,7 +51,7 @@ fn is_looked_up(plan: &Plan, job: usize) -> bool {
     })
 }
 
-impl Run<'_> {
+impl Driver<'_> {
     /// The report of each duty, and then of each reducer.
     pub(super) fn stage(
         &self,

@@ -100,6 +100,7 @@ impl<'a> Context<'a> {
         {
             exchange::call_off(table, exchange)?;
         }
+        report.warnings = self.code.warnings.take(None);
         report.spilled_bytes = self.store.spilled_bytes() - spilled;
         let file = rows.0.into_inner().unwrap_or_else(PoisonError::into_inner);
         if !file.is_empty() {

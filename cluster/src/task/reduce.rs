@@ -1,7 +1,7 @@
 //! A reduce task, and a task of the second step that joins the pieces of split keys.
 
 use super::{Context, Exchange, OutputFile, exchange, lock};
-use crate::message::{Piece, Report};
+use crate::message::{Report, StoredPiece};
 use crate::{failed, files};
 use mrql_compiler::Error;
 use mrql_engine::{Encode, rows};
@@ -32,7 +32,7 @@ impl Context<'_> {
         for piece in done.pieces {
             let mut summary = file.start();
             file.extend(&mut summary, &piece.summary)?;
-            report.pieces.push(Piece { segment: piece.segment, summary, records: file.keep(piece.records)? });
+            report.pieces.push(StoredPiece { segment: piece.segment, summary, records: file.keep(piece.records)? });
         }
         report.segments = std::mem::take(&mut lock(&segments));
         report.received = Load { rows: done.profile.rows, bytes: done.profile.bytes };
@@ -42,7 +42,7 @@ impl Context<'_> {
 
     pub(super) fn stitch(
         &self,
-        pieces: &[Piece],
+        pieces: &[StoredPiece],
         own: &[SegmentId],
         file: &OutputFile<'_>,
         report: &mut Report,
@@ -63,7 +63,7 @@ impl Context<'_> {
     }
 
     /// A piece with its summary. Its records are read only if they are needed.
-    fn fetch(&self, piece: &Piece) -> Result<mrql_runtime::Piece, Error> {
+    fn fetch(&self, piece: &StoredPiece) -> Result<mrql_runtime::Piece, Error> {
         let chunks = |extent| files::chunks(slice::from_ref(extent), self.link, &self.store);
         let summary = chunks(&piece.summary).pop().map(|chunk| chunk.into_bytes()).transpose()?.unwrap_or_default();
         Ok(mrql_runtime::Piece { segment: piece.segment, summary, records: Segment { chunks: chunks(&piece.records) } })

@@ -4,12 +4,12 @@ use super::Checker;
 use super::definitions::{Callable, prelude};
 use super::expression::{Context, Operand, widen};
 use crate::Error;
-use crate::expr::{Expr, Op};
+use crate::expr::{Expr, Op, evaluate_constant};
 use crate::rules::fold_constants::fold;
 use crate::syntax::{self, Name, Span};
 use mrql_stdlib::{self as stdlib, Form};
-use mrql_values::Type;
 use mrql_values::text::nearest;
+use mrql_values::{Type, warnings};
 
 /// What other languages call some of our functions.
 const FOREIGN_NAMES: &[(&[&str], &str)] = &[
@@ -157,7 +157,13 @@ impl<'a> Checker<'a> {
             arguments.iter().try_for_each(|argument| self.refuse_ambiguous_date(argument))?;
         }
         let (arguments, returns) = self.resolve(name, arguments, span)?;
-        Ok(Expr::apply(Op::Call(name.to_owned()), arguments, returns))
+        let call = Expr::apply(Op::Call(name.to_owned()), arguments, returns);
+        // A call on constants is folded into its value, so no row would raise its warning.
+        if call.operands().iter().all(|it| it.as_constant().is_some()) && self.library.can_warn(&call) {
+            let (_, raised) = warnings::collect(|| evaluate_constant(&call, self.library));
+            raised.iter().for_each(|warning| self.warn(self.mistake(warning.to_string(), span, "")));
+        }
+        Ok(call)
     }
 
     /// Checks the body of a function or reducer written in mrql, given the values of its parameters.

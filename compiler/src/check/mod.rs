@@ -18,13 +18,14 @@ mod window;
 use crate::expr::{ColumnMaker, Columns};
 use crate::logical::{Body, Operator, Ordered, Output, Program};
 use crate::syntax::{self, Span, StatementKind};
-use crate::{Catalog, Diagnostic, Error, Library, Request};
+use crate::{Catalog, Diagnostic, Error, Library, LocalTimes, Request};
 use definitions::Definitions;
 use mrql_formats::Caveat;
 use mrql_values::Constant;
 use mrql_values::text::nearest;
 use scope::Table;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
 
 /// The most operators and expression nodes that a query may expand to.
 pub const MAX_EXPANSION: usize = 50_000;
@@ -35,17 +36,30 @@ pub const MAX_SCANS: usize = 128;
 pub struct Checked {
     /// What it means.
     pub program: Program,
-    /// What looks like a slip.
-    pub warnings: Vec<Diagnostic>,
+    /// What may be wrong with it.
+    pub slips: Slips,
+}
+
+/// What looks like a slip in a query, and does not keep it from running.
+#[derive(Default)]
+pub struct Slips {
+    warnings: Vec<Diagnostic>,
     /// The keys that it names, and that no row has shown so far.
-    pub assumptions: Vec<Assumption>,
+    assumptions: Vec<Assumption>,
+}
+
+impl Slips {
+    /// The warnings, given which keys `rows` have turned out to have.
+    pub fn warnings(&self, rows: &str, has_key: impl Fn(&str) -> bool) -> Vec<Diagnostic> {
+        let absent = self.assumptions.iter().filter(|it| !has_key(&it.name));
+        self.warnings.iter().cloned().chain(absent.map(|it| it.warning(rows))).collect()
+    }
 }
 
 /// A key that a source's later rows may turn out to have.
 #[derive(Clone, Debug)]
-pub struct Assumption {
-    /// The key.
-    pub name: String,
+struct Assumption {
+    name: String,
     source: usize,
     /// Absent for the spelling `a.b` of a key whose `a` is assumed too, which needs no second warning.
     span: Option<Span>,
@@ -54,7 +68,7 @@ pub struct Assumption {
 
 impl Assumption {
     /// Says that `rows` lack the key.
-    pub fn warning(&self, rows: &str) -> Diagnostic {
+    fn warning(&self, rows: &str) -> Diagnostic {
         let near = nearest(&self.name, self.known.iter().map(String::as_str));
         let hint = near.map_or("this is null in every row".into(), |near| format!("did you mean `{near}`?"));
         Diagnostic::new(format!("no key `{}` in {rows}", self.name)).at(self.span.unwrap_or_default(), hint)
@@ -123,7 +137,7 @@ pub fn check(
         // A name that had to be assumed ends the pass; the next one finds it in its source.
         if assumptions.len() == assumed {
             assumptions.retain(|assumption| assumption.span.is_some());
-            return Ok(Checked { program: program?, warnings, assumptions });
+            return Ok(Checked { program: program?, slips: Slips { warnings, assumptions } });
         }
     }
 }
@@ -142,7 +156,7 @@ impl Checker<'_> {
                     .into());
             }
             let table = self.pipeline(pipeline)?;
-            results.push(self.output(table, path));
+            results.push(self.output(table, path, statement.span)?);
         }
         let (maker, watched) = (std::mem::take(&mut self.maker), std::mem::take(&mut self.watched));
         let mut program = Program { results, maker, watched };
@@ -150,7 +164,7 @@ impl Checker<'_> {
         Ok(program)
     }
 
-    fn output(&mut self, mut table: Table, path: Option<std::path::PathBuf>) -> Output {
+    fn output(&mut self, mut table: Table, path: Option<PathBuf>, span: Span) -> Result<Output, Error> {
         self.see_whole_rows(&table);
         let order = table.order.clone();
         if !(self.request.unordered && order.is_of_groups) {
@@ -160,8 +174,24 @@ impl Checker<'_> {
                 Ordered { keys, order: within.to_vec(), body: Body::Rows, presorted: false, identity: order.identity };
             table.push(Operator::Ordered(sort));
         }
-        let columns = table.scope.visible().map(|binding| (binding.name.clone(), binding.column.clone())).collect();
-        Output { pipeline: table.pipeline, columns, path }
+        let mut columns: Vec<_> = table.scope.visible().map(|it| (it.name.clone(), it.column.clone())).collect();
+        if self.writes_local_times(path.as_deref()) {
+            for (name, column) in &mut columns {
+                let spelled = self.library_call("with_offset", vec![(column.expr(), span)], span)?;
+                if spelled.ty != column.ty {
+                    *column = table.materialize(spelled, Some(name), &mut self.maker);
+                }
+            }
+        }
+        Ok(Output { pipeline: table.pipeline, columns, path })
+    }
+
+    fn writes_local_times(&self, into: Option<&Path>) -> bool {
+        match (self.request.local_times, into) {
+            (LocalTimes::Nowhere, _) | (LocalTimes::InNamedFiles, None) => false,
+            (_, Some(path)) => path.extension().is_none_or(|it| !it.eq_ignore_ascii_case("parquet")),
+            (LocalTimes::Everywhere, None) => true,
+        }
     }
 
     fn see_whole_rows(&mut self, table: &Table) {

@@ -8,7 +8,7 @@ use crate::logical::{
 use crate::syntax::JoinKind;
 use mrql_runtime::partition::SecondStep;
 use mrql_runtime::statistics::JobId;
-use mrql_runtime::{Layout, Partitioner, Split};
+use mrql_runtime::{Layout, Partitioner, SplitPolicy};
 use mrql_values::key::{self, Direction};
 use mrql_values::{Arena, Value, row};
 use serde::{Deserialize, Serialize};
@@ -203,14 +203,14 @@ impl Work {
     }
 
     /// Its splitting, as the runtime knows it.
-    pub fn split(&self) -> Split {
+    pub fn split(&self) -> SplitPolicy {
         match (&self.splitting, &self.kind) {
-            (Splitting::Never(_), _) => Split::Never,
-            (_, WorkKind::Join { .. }) => Split::ByHash(SecondStep::None),
-            (_, WorkKind::Ordered { body: Body::Rows, .. }) => Split::ByOrder(SecondStep::None),
-            (Splitting::ByRank, _) | (_, WorkKind::Ordered { .. }) => Split::ByOrder(SecondStep::Records),
-            (Splitting::ByOrder, _) => Split::ByOrder(SecondStep::Summaries),
-            (Splitting::Anywhere | Splitting::ByValues(_), _) => Split::ByHash(SecondStep::Summaries),
+            (Splitting::Never(_), _) => SplitPolicy::Never,
+            (_, WorkKind::Join { .. }) => SplitPolicy::ByHash(SecondStep::None),
+            (_, WorkKind::Ordered { body: Body::Rows, .. }) => SplitPolicy::ByOrder(SecondStep::None),
+            (Splitting::ByRank, _) | (_, WorkKind::Ordered { .. }) => SplitPolicy::ByOrder(SecondStep::Records),
+            (Splitting::ByOrder, _) => SplitPolicy::ByOrder(SecondStep::Summaries),
+            (Splitting::Anywhere | Splitting::ByValues(_), _) => SplitPolicy::ByHash(SecondStep::Summaries),
         }
     }
 

@@ -147,8 +147,13 @@ impl<'a> Run<'a> {
         let last_part = lock(&jobs[0].collector).last_needed_part();
         let blocks = match mapped {
             Err((part, _)) if last_part.is_some_and(|last| last <= part) => Vec::new(),
+            Err((part, Error::Widen(source, mut widening))) => {
+                widening.part = Some(part);
+                return Err(Error::Widen(source, widening));
+            }
             mapped => mapped.map_err(|(_, error)| error)?,
         };
+        self.attempt.outcome().add_value_warnings(jobs[0].code.warnings.take(last_part));
         if let MapInput::Source(source, pass) = &supply {
             self.attempt.outcome().add_pass(*source, pass.finish(last_part)?);
         }
@@ -181,6 +186,7 @@ impl<'a> Run<'a> {
         job.times.reduce_seconds = started.elapsed().as_secs_f64();
         let mut outcome = self.attempt.outcome();
         outcome.compile_seconds += job.code.coder.compile_seconds();
+        outcome.add_value_warnings(job.code.warnings.take(None));
         outcome.jobs.push(job.times);
         if self.attempt.request.tuning.analyzes {
             outcome.analysis.jobs.insert(job.number, (job.times, received));

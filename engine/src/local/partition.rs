@@ -35,6 +35,7 @@ impl Run<'_> {
         );
         let sample = sample.transpose()?;
         job.code.take_measures();
+        job.code.warnings.take(None);
         if tuning.reducers.is_none() {
             let last_time = history.last().map(|run| run.statistics.bytes);
             let bytes = sample.as_ref().map(|sample| sample.projected_bytes()).or(last_time).unwrap_or(total);

@@ -7,7 +7,7 @@ use crate::parse::{Framing, Parser, Rows, closing_quote};
 use crate::typing::{Keys, Known};
 use jiff::tz::TimeZone;
 use mrql_values::text::calendar::{self, DAY, SECOND};
-use mrql_values::text::moment::{self, DateOrder, Moment};
+use mrql_values::text::moment::{self, DateOrder, Moment, Zone};
 use mrql_values::{Type, Value};
 
 const COLUMNS: [(&str, Type); 5] =
@@ -95,7 +95,7 @@ impl Clock {
                     .find(|&days| days <= latest)?
             }
         };
-        Some((Moment { days, clock: Some(clock), offset: None }.instant(&self.zone)?, rest))
+        Some((Moment { days, clock: Some(clock), zone: Zone::Local }.instant(&self.zone)?, rest))
     }
 }
 

@@ -2,9 +2,10 @@
 
 use crate::diagnostic::OptionError;
 use jiff::tz::TimeZone;
-use mrql_values::text::calendar::{self, SECOND};
+use mrql_values::text::calendar::SECOND;
 use mrql_values::text::moment::{DateOrder, Moment};
 use mrql_values::text::number;
+use mrql_values::text::strftime::Fields;
 use mrql_values::{Type, Value};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
@@ -179,17 +180,6 @@ fn order_of(format: &str) -> Option<DateOrder> {
 
 /// `text` read in a strftime format.
 pub(crate) fn formatted(format: &str, text: &str) -> Option<Moment> {
-    let parts = jiff::fmt::strtime::parse(format, text).ok()?;
-    if let Some(micros) = parts.timestamp().map(|timestamp| timestamp.as_microsecond()) {
-        let (days, clock) = (micros.div_euclid(calendar::DAY), micros.rem_euclid(calendar::DAY));
-        return Some(Moment { days, clock: Some(clock), offset: Some(0) });
-    }
     // `%Y` also takes `24`, as a year of the first century.
-    let date = parts.to_date().ok().filter(|date| date.year() >= 100)?;
-    let days = calendar::days(date.year().into(), date.month() as u32, date.day() as u32)?;
-    let clock = match parts.hour() {
-        Some(_) => Some(parts.to_time().ok()?.duration_since(jiff::civil::Time::midnight()).as_micros() as i64),
-        None => None,
-    };
-    Some(Moment { days, clock, offset: parts.offset().map(|offset| offset.seconds().into()) })
+    Fields::parse(format, text).filter(|fields| fields.parts.year().is_none_or(|year| year >= 100))?.moment()
 }

@@ -11,6 +11,8 @@ use std::fmt;
 pub struct Widening {
     /// The column that has to widen.
     pub column: String,
+    /// The chunk that holds the value, where this process has read the source itself.
+    pub part: Option<u64>,
     detail: Box<Detail>,
 }
 
@@ -38,7 +40,11 @@ impl Widening {
         if types.is_empty() {
             types.push(format!("{} text", quoted(column)));
         }
-        Self { column: column.to_owned(), detail: Box::new(Detail { place, value, seen, types: types.join(", ") }) }
+        Self {
+            column: column.to_owned(),
+            part: None,
+            detail: Box::new(Detail { place, value, seen, types: types.join(", ") }),
+        }
     }
 
     /// The row that holds the value.

@@ -11,7 +11,7 @@ mod tally;
 
 use jobs::{FirstCharacter, Sessions, WordCount};
 use mrql_runtime::partition::SecondStep;
-use mrql_runtime::{History, Job, Partitioner, ShuffleProfile, Split};
+use mrql_runtime::{History, Job, Partitioner, ShuffleProfile, SplitPolicy};
 use std::error::Error;
 use std::time::{Duration, Instant};
 use tally::{Adding, Tally};
@@ -21,10 +21,10 @@ const DELAY_PER_VALUE: Duration = Duration::from_micros(6);
 const REDUCERS: [usize; 2] = [8, 10];
 /// Each figure is that of the round with the median time.
 const ROUNDS: usize = 3;
-const WAYS: [(&str, Partitioner, Split); 3] = [
-    ("hash", Partitioner::Hash, Split::Never),
-    ("packing", Partitioner::Stats, Split::Never),
-    ("splitting", Partitioner::Stats, Split::ByHash(SecondStep::Summaries)),
+const WAYS: [(&str, Partitioner, SplitPolicy); 3] = [
+    ("hash", Partitioner::Hash, SplitPolicy::Never),
+    ("packing", Partitioner::Stats, SplitPolicy::Never),
+    ("splitting", Partitioner::Stats, SplitPolicy::ByHash(SecondStep::Summaries)),
 ];
 
 /// What one job did, partitioned in one way.

@@ -1,6 +1,6 @@
 //! Chooses between history and today's sample, and plans a shuffle from the choice.
 
-use super::{Layout, PartitionTable, Split, build};
+use super::{Layout, PartitionTable, SplitPolicy, build};
 use crate::shuffle::Report;
 use crate::statistics::{Forecast, Run, Sample};
 use crate::{Block, Error, KeyProfile, ShuffleProfile, Store};
@@ -61,7 +61,7 @@ pub struct Balancer {
     /// Whether the result's segments must be in key order.
     pub layout: Layout,
     /// How a hot key may be split.
-    pub split: Split,
+    pub split: SplitPolicy,
     /// How much balance is worth.
     pub effort: Effort,
 }

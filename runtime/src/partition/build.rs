@@ -1,8 +1,8 @@
 //! Turns a forecast into a partition table.
 
-use super::table::{AnyBuckets, Pieces, Route, SplitKey};
+use super::table::{AnyBuckets, KeySplit, Route, SplitKey};
 use super::{BUCKETS, Balancer, Buckets, Destination, Effort, Hashes, Layout, PartitionTable, Ranges, ReducerId};
-use super::{SecondStep, SegmentId, Split, pack};
+use super::{SecondStep, SegmentId, SplitPolicy, pack};
 use crate::Error;
 use crate::statistics::{Forecast, Sample};
 use std::collections::BTreeMap;
@@ -119,10 +119,10 @@ fn divide<'a>(
         (*key, Division { shares: vec![1.0 / *pieces as f64; *pieces], cuts: None })
     };
     match (balancer.split, sample) {
-        (Split::Never, _) | (Split::ByOrder(_), None) => Ok(Vec::new()),
-        (Split::ByHash(_), Some(sample)) if balancer.effort == Effort::Thorough => sample.weigh_hashes(&hot),
-        (Split::ByHash(_), _) => Ok(hot.iter().map(evenly).collect()),
-        (Split::ByOrder(_), Some(sample)) => sample.cut_orders(&hot, balancer.effort),
+        (SplitPolicy::Never, _) | (SplitPolicy::ByOrder(_), None) => Ok(Vec::new()),
+        (SplitPolicy::ByHash(_), Some(sample)) if balancer.effort == Effort::Thorough => sample.weigh_hashes(&hot),
+        (SplitPolicy::ByHash(_), _) => Ok(hot.iter().map(evenly).collect()),
+        (SplitPolicy::ByOrder(_), Some(sample)) => sample.cut_orders(&hot, balancer.effort),
     }
 }
 
@@ -178,20 +178,20 @@ fn assemble(
         };
         let split = split_keys.len() as u32;
         let mut reducers = own.to_vec();
-        let pieces = division.cuts.map(Pieces::ByOrder).unwrap_or_else(|| {
+        let pieces = division.cuts.map(KeySplit::ByOrder).unwrap_or_else(|| {
             // Pieces that meet in one reducer are reduced as one.
             reducers.sort();
             reducers.dedup();
             let segment = |owner| SegmentId(start + reducers.partition_point(|reducer| reducer < owner) as u32);
-            Pieces::ByHash(own.iter().map(segment).collect())
+            KeySplit::ByHash(own.iter().map(segment).collect())
         });
         segments.extend(reducers.into_iter().map(|reducer| Destination { reducer, split: Some(split) }));
         split_keys.push(SplitKey { key: key.to_vec(), segments: start..segments.len() as u32, pieces });
-        routes.push(Route::Split(split));
+        routes.push(Route::SplitPolicy(split));
     }
     let second_step = match balancer.split {
-        Split::Never => SecondStep::None,
-        Split::ByHash(step) | Split::ByOrder(step) => step,
+        SplitPolicy::Never => SecondStep::None,
+        SplitPolicy::ByHash(step) | SplitPolicy::ByOrder(step) => step,
     };
     PartitionTable { reducers: balancer.reducers, buckets, routes, split_keys, segments, second_step }
 }

@@ -12,4 +12,4 @@ pub(crate) mod table;
 pub use balancer::{Balancer, Basis, Effort, Partitioner, Partitioning};
 pub use buckets::{BUCKETS, BucketId, Buckets, Hashes, Layout, Ranges, hash};
 pub use pack::{largest_first, pack};
-pub use table::{Destination, PartitionTable, ReducerId, SecondStep, SegmentId, Split};
+pub use table::{Destination, PartitionTable, ReducerId, SecondStep, SegmentId, SplitPolicy};

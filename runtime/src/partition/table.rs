@@ -30,7 +30,7 @@ impl SegmentId {
 
 /// How a job lets a hot key be split.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Split {
+pub enum SplitPolicy {
     /// Not at all.
     Never,
     /// By the hash that the mapper gives with each record. Not with [`Layout::Ranges`].
@@ -68,7 +68,7 @@ pub(super) enum AnyBuckets {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) enum Route {
     Whole(SegmentId),
-    Split(u32),
+    SplitPolicy(u32),
 }
 
 /// A split key. Its segments are consecutive.
@@ -76,11 +76,12 @@ pub(super) enum Route {
 pub(super) struct SplitKey {
     pub key: Vec<u8>,
     pub segments: std::ops::Range<u32>,
-    pub pieces: Pieces,
+    pub pieces: KeySplit,
 }
 
+/// Which piece of a split key a record goes to.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) enum Pieces {
+pub(super) enum KeySplit {
     /// The segment for each equal part of the hash's range.
     ByHash(Vec<SegmentId>),
     ByOrder(Ranges),
@@ -169,11 +170,11 @@ impl PartitionTable {
     pub fn route(&self, record: Record<'_>, spread: impl FnOnce() -> u64) -> SegmentId {
         let split = match self.route_of(record.key()) {
             Route::Whole(segment) => return segment,
-            Route::Split(split) => &self.split_keys[split as usize],
+            Route::SplitPolicy(split) => &self.split_keys[split as usize],
         };
         match &split.pieces {
-            Pieces::ByHash(segments) => segments[piece_of(spread(), segments.len())],
-            Pieces::ByOrder(cuts) => SegmentId(split.segments.start + cuts.bucket(record.order()).0 as u32),
+            KeySplit::ByHash(segments) => segments[piece_of(spread(), segments.len())],
+            KeySplit::ByOrder(cuts) => SegmentId(split.segments.start + cuts.bucket(record.order()).0 as u32),
         }
     }
 
@@ -181,7 +182,7 @@ impl PartitionTable {
     pub fn every_piece(&self, key: &[u8]) -> impl Iterator<Item = SegmentId> + use<> {
         let segments = match self.route_of(key) {
             Route::Whole(segment) => segment.0..segment.0 + 1,
-            Route::Split(split) => self.split_keys[split as usize].segments.clone(),
+            Route::SplitPolicy(split) => self.split_keys[split as usize].segments.clone(),
         };
         segments.map(SegmentId)
     }

@@ -135,7 +135,8 @@ pub fn reduce_task<R: Reducer>(
             load.bytes += block.size() as u64;
             load.rows += sorter.add_block(block.into_bytes()?)? as u64;
         }
-        let sorted = sorter.finish()?;
+        let mut sorted = sorter.finish()?;
+        sorted.segment = Some(segment);
         let sorted_at = thread_seconds();
         let mut surveyed = false;
         match (split_key, table.second_step()) {

@@ -2,6 +2,7 @@
 
 use super::sort::{self, Entry};
 use super::{Cursor, Record};
+use crate::partition::SegmentId;
 use crate::statistics::Census;
 use crate::{Error, Segment, SegmentWriter, Store};
 use std::cell::RefCell;
@@ -28,6 +29,8 @@ pub struct Sorter {
 /// Records in order of key and order key, to be read any number of times.
 #[derive(Default)]
 pub struct Sorted {
+    /// Which segment of a shuffle they are, if they are one.
+    pub segment: Option<SegmentId>,
     pub(super) blocks: Vec<Vec<u8>>,
     pub(super) entries: Vec<Entry>,
     /// If there are any, they hold all the records.

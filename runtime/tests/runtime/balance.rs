@@ -3,7 +3,7 @@
 use crate::counting::{count, even, job, repeated};
 use fastrand::Rng;
 use mrql_runtime::partition::SecondStep;
-use mrql_runtime::{Basis, Job, Layout, Partitioner, Split};
+use mrql_runtime::{Basis, Job, Layout, Partitioner, SplitPolicy};
 use tempfile::tempdir;
 
 fn skewed(seed: u64) -> Vec<String> {
@@ -46,9 +46,9 @@ fn only_splitting_helps_a_key_that_fills_a_reducer() {
     let (keys, mut job) = (with_hot_key("US"), Job::new(10));
     assert!((count(&job, &keys).profile.imbalance() - 4.0).abs() < 0.01);
     for (layout, split) in [
-        (Layout::Hashes, Split::ByHash(SecondStep::None)),
-        (Layout::Hashes, Split::ByOrder(SecondStep::None)),
-        (Layout::Ranges, Split::ByOrder(SecondStep::None)),
+        (Layout::Hashes, SplitPolicy::ByHash(SecondStep::None)),
+        (Layout::Hashes, SplitPolicy::ByOrder(SecondStep::None)),
+        (Layout::Ranges, SplitPolicy::ByOrder(SecondStep::None)),
     ] {
         (job.balancer.layout, job.balancer.split) = (layout, split);
         let profile = count(&job, &keys).profile;
@@ -62,7 +62,7 @@ fn only_splitting_helps_a_key_that_fills_a_reducer() {
 fn history_with_another_hot_key_is_set_aside_and_the_drift_reported() {
     let folder = tempdir().unwrap();
     let mut job = Job { samples: true, ..job(10, folder.path()) };
-    job.balancer.split = Split::ByHash(SecondStep::None);
+    job.balancer.split = SplitPolicy::ByHash(SecondStep::None);
     count(&job, &with_hot_key("US"));
     let same = count(&job, &with_hot_key("US")).profile;
     assert_eq!((same.based_on, same.drift), (Basis::History, Some(0.0)));

@@ -8,7 +8,7 @@ use mrql_runtime::statistics::Sample;
 use mrql_runtime::{
     Balancer, Block, Cursor, Effort, Emitter, Error, History, Job, Layout, PartitionTable, Partitioner,
 };
-use mrql_runtime::{Piece, Record, Reducer, Segment, SegmentWriter, Sorted, Split, Store};
+use mrql_runtime::{Piece, Record, Reducer, Segment, SegmentWriter, Sorted, SplitPolicy, Store};
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -31,11 +31,11 @@ enum Step {
 }
 
 impl Step {
-    fn split(self) -> Split {
+    fn split(self) -> SplitPolicy {
         match self {
-            Self::List => Split::ByOrder(SecondStep::None),
-            Self::Distinct => Split::ByHash(SecondStep::Summaries),
-            Self::Number => Split::ByOrder(SecondStep::Records),
+            Self::List => SplitPolicy::ByOrder(SecondStep::None),
+            Self::Distinct => SplitPolicy::ByHash(SecondStep::Summaries),
+            Self::Number => SplitPolicy::ByOrder(SecondStep::Records),
         }
     }
 
@@ -153,7 +153,7 @@ fn random_balancer(rng: &mut Rng, step: Step) -> Balancer {
         reducers: [1, 2, 3, 7, 10, 33][rng.usize(..6)],
         partitioner,
         layout: if may_be_ranges && rng.bool() { Layout::Ranges } else { Layout::Hashes },
-        split: if rng.u8(..5) == 0 { Split::Never } else { step.split() },
+        split: if rng.u8(..5) == 0 { SplitPolicy::Never } else { step.split() },
         effort: if rng.bool() { Effort::Quick } else { Effort::Thorough },
     }
 }

@@ -5,14 +5,14 @@ mod shuffle;
 
 use super::figures;
 use super::script::Script;
-use super::trial::{self, Trial};
+use super::trial::{self, Shuffle, Trial};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use mrql_compiler::Plan;
+use mrql_compiler::{Plan, Tuning};
 use mrql_runtime::History;
+use mrql_runtime::statistics::Run;
 
 /// The page for one or more runs, of which the last followed `plan`.
 pub fn page(script: &Script, plan: &Plan, trials: &[Trial]) -> String {
-    let history = script.request.tuning.history.as_ref().map(History::new);
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -30,7 +30,7 @@ pub fn page(script: &Script, plan: &Plan, trials: &[Trial]) -> String {
                 @for shuffle in trial::shuffles(trials) {
                     details open[!shuffle.is_minor] {
                         summary { h2 { (shuffle.title) } }
-                        (shuffle::section(trials, &shuffle.profiles, history.as_ref()))
+                        (shuffle::section(trials, &shuffle.profiles, &runs_of(&shuffle, &script.request.tuning, trials)))
                     }
                 }
                 h2 { "Query" }
@@ -41,6 +41,16 @@ pub fn page(script: &Script, plan: &Plan, trials: &[Trial]) -> String {
         }
     };
     page.into_string()
+}
+
+/// The runs of a shuffle's job, oldest first, as the history will have them once this run is recorded.
+fn runs_of(shuffle: &Shuffle<'_>, tuning: &Tuning, trials: &[Trial]) -> Vec<Run> {
+    let job = shuffle.profiles.last().and_then(|profile| profile.job.as_ref());
+    let Some((folder, job)) = tuning.history.as_ref().zip(job) else { return Vec::new() };
+    // The run itself warns of history that cannot be read.
+    let past = History::new(folder).load(job).ok().flatten().map(|past| past.runs).unwrap_or_default();
+    let mut own = trials.iter().flat_map(|trial| &trial.outcome.unrecorded_runs);
+    past.into_iter().chain(own.find(|(id, _)| id.id == *job).map(|(_, run)| run.clone())).collect()
 }
 
 fn totals(trials: &[Trial]) -> Markup {

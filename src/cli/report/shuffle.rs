@@ -5,15 +5,12 @@ use crate::cli::figures::{self, Measure};
 use crate::cli::stats::{RUN_HEADINGS, run_cells, share_by_run};
 use crate::cli::trial::Trial;
 use maud::{Markup, html};
+use mrql_runtime::ShuffleProfile;
 use mrql_runtime::statistics::Run;
-use mrql_runtime::{History, ShuffleProfile};
 
 /// `profiles` has one entry for each of `trials`.
-pub fn section(trials: &[Trial], profiles: &[&ShuffleProfile], history: Option<&History>) -> Markup {
+pub fn section(trials: &[Trial], profiles: &[&ShuffleProfile], runs: &[Run]) -> Markup {
     let last = profiles[profiles.len() - 1];
-    // The run itself has warned of history that cannot be read.
-    let past = history.zip(last.job.as_ref()).and_then(|(history, job)| history.load(job).ok()?);
-    let runs = past.map(|past| past.runs).unwrap_or_default();
     html! {
         p.legend {
             "Reducers are sorted, busiest first. The dashed line is the mean; "
@@ -22,8 +19,8 @@ pub fn section(trials: &[Trial], profiles: &[&ShuffleProfile], history: Option<&
         .trials {
             @for (trial, profile) in trials.iter().zip(profiles) { (card(trial.title, profile, profiles)) }
         }
-        @if !last.heaviest_keys.is_empty() { (heaviest_keys(last, &runs)) }
-        @if !runs.is_empty() { (recorded_runs(&runs)) }
+        @if !last.heaviest_keys.is_empty() { (heaviest_keys(last, runs)) }
+        @if !runs.is_empty() { (recorded_runs(runs)) }
     }
 }
 

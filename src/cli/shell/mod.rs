@@ -87,11 +87,9 @@ impl Shell {
     fn explain(&self, text: &str) -> Result<(), Failure> {
         let query = QueryOptions { expression: Some(text.to_owned()), files: self.files.clone(), ..Default::default() };
         let tuning = self.partition.apply(self.execution.tuning()?);
-        let script = self.execution.engine.attach(Script::new(query, &self.input, tuning)?);
+        let script = Script::new(query, &self.input, &self.execution, tuning)?;
         let query = ManuallyDrop::into_inner(script.compile()?);
-        if !self.execution.quiet {
-            script.warn(&query.warnings());
-        }
+        script.review(&query, &self.execution)?;
         console::print(format!("{}\n", query.plan().to_string().trim_end()))
     }
 }

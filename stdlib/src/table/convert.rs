@@ -3,25 +3,33 @@
 use crate::clock::Clock;
 use crate::kernel::Outcome;
 use crate::signature::{Call, Resolution};
-use crate::{Argument, Fault, Form, Function, Kernel};
+use crate::{Argument, Environment, Fault, Form, Function, Kernel};
 use jiff::fmt::strtime::BrokenDownTime;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use mrql_values::Type::{self, Bool, Date, Duration, Float, Int, Json, Text, Time};
-use mrql_values::text::calendar::SECOND;
+use mrql_values::text::calendar::{DAY, SECOND, civil};
+use mrql_values::text::strftime::Fields;
+use mrql_values::text::zone;
+use mrql_values::warnings::{self, Example, Subject};
 use mrql_values::{Arena, Kind, Value, View, json, text};
+
+/// The units of `from_unix`, and how many of each make a second.
+const UNIX_UNITS: [(&str, i64); 4] = [("s", 1), ("ms", 1_000), ("us", 1_000_000), ("ns", 1_000_000_000)];
 
 pub fn functions() -> Vec<Function> {
     vec![
         Function::checked("int(x)", |call| converts(call, &[Int, Float, Bool, Text, Json], Int))
-            .strict(|[x], arena| to_int(plain(x, arena)))
+            .kernel_from(|_, environment| Ok(conversion(environment, |[x], arena| to_int(plain(x, arena)))))
+            .warns_if(is_parsed)
             .fails_if(|arguments| arguments[0].ty == Float)
             .about("`x` as an int, without its fraction. Text that does not convert is null; a float that is too large is an error.")
             .example(r#"int("42")"#, "42")
             .example("int(-3.9)", "-3")
             .example(r#"int("n/a")"#, "null"),
         Function::checked("float(x)", |call| converts(call, &[Int, Float, Bool, Text, Json], Float))
-            .strict(|[x], arena| Ok(to_float(plain(x, arena))))
+            .kernel_from(|_, environment| Ok(conversion(environment, |[x], arena| Ok(to_float(plain(x, arena))))))
+            .warns_if(is_parsed)
             .about("`x` as a float. Text that does not convert is null.")
             .example(r#"float("1.5e3")"#, "1500.0"),
         Function::checked("text(x)", |call| call.returning(Text))
@@ -30,20 +38,24 @@ pub fn functions() -> Vec<Function> {
             .example("text(12)", r#""12""#)
             .example(r#"text(parse_json('"a"'))"#, r#""a""#),
         Function::checked("date(x)", |call| converts(call, &[Date, Time, Text, Json], Date))
-            .kernel_from(|_, environment| Ok(date_kernel(environment.timezone().clone())))
+            .kernel_from(|_, environment| Ok(date_kernel(environment)))
+            .warns_if(is_parsed)
             .about("The local date of a time, or the date that text spells. Text that can be read two ways, or none, is null.")
             .example(r#"date("2 Mar 2024")"#, r#""2024-03-02""#),
         Function::checked("time(x)", |call| converts(call, &[Date, Time, Text, Json], Time))
-            .kernel_from(|_, environment| Ok(time_kernel(environment.timezone().clone())))
+            .kernel_from(|_, environment| Ok(time_kernel(environment)))
+            .warns_if(is_parsed)
             .about("The local midnight of a date, or the time that text spells; null if it spells none.")
             .example(r#"time("2015-05-17T12:05:03+02:00")"#, r#""2015-05-17T10:05:03Z""#),
         Function::checked("duration(x)", |call| converts(call, &[Duration, Int, Float, Text, Json], Duration))
-            .strict(|[x], arena| Ok(to_duration(plain(x, arena))))
+            .kernel_from(|_, environment| Ok(conversion(environment, |[x], arena| Ok(to_duration(plain(x, arena))))))
+            .warns_if(|arguments| arguments[0].ty != Duration)
             .about("The duration that text spells (`12ms`, `1h30m`, `01:30:00`, `PT90M`), or null. A bare number is seconds.")
             .example(r#"duration("12ms")"#, "0.012")
             .example(r#"duration("1h30m") == 90m"#, "true"),
         Function::checked("parse_time(s, format)", |call| formatted(call, Text, Time))
-            .kernel_from(|_, environment| Ok(parse_time_kernel(environment.timezone().clone())))
+            .kernel_from(|_, environment| Ok(parse_time_kernel(environment)))
+            .warns_if(is_parsed)
             .about("The time in `s`, read by a strftime format; null if it does not match. Without an offset it is local.")
             .example(r#"parse_time("02.03.2024", "%d.%m.%Y")"#, r#""2024-03-02T00:00:00Z""#),
         Function::checked("format_time(t, format)", |call| formatted(call, Time, Text))
@@ -51,10 +63,12 @@ pub fn functions() -> Vec<Function> {
             .fails_if(|arguments| arguments[1].constant.is_none())
             .about("The local time, written by a strftime format.")
             .example(r#"format_time(time("2024-03-02T09:05:00Z"), "%a %H:%M")"#, r#""Sat 09:05""#),
-        Function::checked("from_unix(seconds)", |call| converts(call, &[Int, Float], Time))
-            .strict(|[seconds], _| Ok(from_unix(seconds)))
-            .about("The time that many seconds after 1970-01-01T00:00:00Z; null past the year 9999.")
-            .example("from_unix(86400)", r#""1970-01-02T00:00:00Z""#),
+        Function::checked("from_unix(x[, unit])", check_from_unix)
+            .kernel_from(|arguments, environment| Ok(from_unix_kernel(arguments, environment)))
+            .warns_if(|_| true)
+            .about(r#"The time `x` units after 1970-01-01T00:00:00Z; null past the year 9999. The unit is `"s"` (the default), `"ms"`, `"us"` or `"ns"`."#)
+            .example("from_unix(86400)", r#""1970-01-02T00:00:00Z""#)
+            .example(r#"from_unix(1500, "ms")"#, r#""1970-01-01T00:00:01.5Z""#),
         Function::new("unix(t)", [Time], Int)
             .strict(|[t], _| Ok(Value::int(t.as_int().div_euclid(SECOND))))
             .about("Whole seconds since 1970-01-01T00:00:00Z.")
@@ -64,7 +78,8 @@ pub fn functions() -> Vec<Function> {
             .about("A duration as a float of seconds.")
             .example("seconds(1.5m)", "90.0"),
         Function::new("parse_json(s)", [Text], Json)
-            .strict(|[s], arena| Ok(parse_json(s.as_str(), arena)))
+            .kernel_from(|_, environment| Ok(parse_json_kernel(environment)))
+            .warns_if(is_parsed)
             .about("The JSON value in `s`, which `.key` and `[i]` reach into; null if it is not valid JSON.")
             .example(r#"int(parse_json('{"a": [1, 2]}').a[1])"#, "2"),
     ]
@@ -84,9 +99,51 @@ fn converts(call: &Call<'_>, from: &[Type], to: Type) -> Resolution {
     Err(call.wrong(0, format!("cannot convert {}{instead}", call.ty(0))))
 }
 
+fn check_from_unix(call: &Call<'_>) -> Resolution {
+    let number = converts(call, &[Int, Float], Time)?.parameters.swap_remove(0);
+    if let Some(unit) = call.arguments.get(1) {
+        let wrong = || call.wrong(1, r#"needs a constant here: "s", "ms", "us" or "ns""#);
+        unit.constant_text().and_then(per_second).ok_or_else(wrong)?;
+    }
+    call.taking(&[number], Time)
+}
+
+fn is_parsed(arguments: &[Argument]) -> bool {
+    matches!(arguments[0].ty.kind(), Kind::Text | Kind::Json)
+}
+
+/// The kernel of `convert`, with a warning wherever that turns its first argument into null.
+fn conversion<const N: usize>(
+    environment: &Environment,
+    mut convert: impl for<'a> FnMut([Value<'a>; N], &'a Arena) -> Outcome<'a> + Send + 'static,
+) -> Kernel {
+    let subject = Subject::Conversion(environment.call.clone());
+    Kernel::strict(move |arguments: [Value<'_>; N], arena| {
+        let converted = convert(arguments, arena)?;
+        if converted.is_null() {
+            warn_unless_blank(&subject, arguments[0], arena);
+        }
+        Ok(converted)
+    })
+}
+
+#[cold]
+fn warn_unless_blank(subject: &Subject, value: Value<'_>, arena: &Arena) {
+    let value = match value.view() {
+        View::Json(raw) if raw.starts_with('"') => plain(value, arena),
+        _ => value,
+    };
+    if value.kind() != Kind::Text || !value.as_str().trim().is_empty() {
+        warnings::warn(subject, || Example::new(&text::to_string(value)));
+    }
+}
+
 fn formatted(call: &Call<'_>, from: Type, to: Type) -> Resolution {
     // Writing a time tries every directive, which reading would not.
-    call.validate(1, |format| write_time(Timestamp::UNIX_EPOCH, &TimeZone::UTC, format, &mut String::new()))?;
+    call.validate(1, |format| {
+        let example = Timestamp::UNIX_EPOCH.to_zoned_datetime(TimeZone::UTC);
+        write_time(&BrokenDownTime::from(&example), format, &mut String::new())
+    })?;
     let signature = call.taking(&[from, Text], to)?;
     match call.arguments.get(1).and_then(Argument::constant_text) {
         Some(format) if !format.contains('%') => {
@@ -169,23 +226,24 @@ fn text_kernel() -> Kernel {
     })
 }
 
-fn date_kernel(zone: TimeZone) -> Kernel {
-    let mut clock = Clock::new(&zone);
-    Kernel::strict(move |[x], arena| {
+fn date_kernel(environment: &Environment) -> Kernel {
+    let (zone, mut clock) = (environment.timezone().clone(), Clock::new(environment.timezone()));
+    conversion(environment, move |[x], arena| {
         let day = match plain(x, arena).view() {
             View::Date(day) => Some(day),
             View::Time(instant) => Some(clock.day(instant)),
             View::Text(text) => text::parse_date(text.trim_ascii())
-                .or_else(|| text::parse_time(text.trim_ascii(), &zone).map(|instant| clock.day(instant))),
+                // Both readings of a repeated hour are on one day, so there is nothing to warn of.
+                .or_else(|| warnings::collect(|| text::parse_time(text.trim_ascii(), &zone)).0.map(|it| clock.day(it))),
             _ => None,
         };
         Ok(day.map_or(Value::NULL, Value::date))
     })
 }
 
-fn time_kernel(zone: TimeZone) -> Kernel {
-    let mut clock = Clock::new(&zone);
-    Kernel::strict(move |[x], arena| {
+fn time_kernel(environment: &Environment) -> Kernel {
+    let (zone, mut clock) = (environment.timezone().clone(), Clock::new(environment.timezone()));
+    conversion(environment, move |[x], arena| {
         let instant = match plain(x, arena).view() {
             View::Date(day) => Some(clock.midnight(day)),
             View::Time(instant) => Some(instant),
@@ -230,48 +288,107 @@ fn read_duration(text: &str) -> Option<i64> {
     i64::try_from(duration.as_micros()).ok()
 }
 
-fn from_unix(seconds: Value<'_>) -> Value<'static> {
-    microseconds(seconds).filter(|micros| Timestamp::from_microsecond(*micros).is_ok()).map_or(Value::NULL, Value::time)
+fn per_second(unit: &str) -> Option<i64> {
+    UNIX_UNITS.into_iter().find(|(name, _)| *name == unit).map(|(_, count)| count)
 }
 
-fn parse_json<'a>(text: &'a str, arena: &'a Arena) -> Value<'a> {
-    if json::validate(text) { json::convert(text, &Json, arena) } else { Value::NULL }
+/// The instant `number` units after 1970, if its year has at most four digits.
+#[inline]
+fn from_unix(number: Value<'_>, per_second: i64) -> Option<i64> {
+    /// From the start of the year -9999 to the end of the year 9999.
+    const INSTANTS: std::ops::Range<i64> = -4_371_587 * DAY..2_932_897 * DAY;
+    let micros = match number.view() {
+        View::Int(count) if per_second > SECOND => Some(count.div_euclid(per_second / SECOND)),
+        View::Int(count) => count.checked_mul(SECOND / per_second),
+        _ => whole((number.as_float() * (SECOND as f64 / per_second as f64)).round()),
+    };
+    micros.filter(|micros| INSTANTS.contains(micros))
 }
 
-fn parse_time_kernel(zone: TimeZone) -> Kernel {
-    Kernel::strict(move |[s, format], _| {
+fn from_unix_kernel(arguments: &[Argument], environment: &Environment) -> Kernel {
+    let unit = arguments.get(1).and_then(Argument::constant_text).and_then(per_second).unwrap_or(1);
+    let subject = Subject::Conversion(environment.call.clone());
+    let convert = move |number: Value<'_>| {
+        let instant = from_unix(number, unit);
+        if instant.is_none() {
+            warnings::warn(&subject, || Example::new(&text::to_string(number)).with_advice(suggest_unit(number)));
+        }
+        Ok(instant.map_or(Value::NULL, Value::time))
+    };
+    match arguments.len() {
+        1 => Kernel::strict(move |[number], _| convert(number)),
+        _ => Kernel::strict(move |[number, _], _| convert(number)),
+    }
+}
+
+/// Names the coarsest unit in which `number` is a time.
+fn suggest_unit(number: Value<'_>) -> Option<String> {
+    UNIX_UNITS.into_iter().find_map(|(name, per_second)| {
+        let year = civil(from_unix(number, per_second)?.div_euclid(DAY)).0;
+        Some(format!("with the unit \"{name}\", as in `from_unix(x, \"{name}\")`, that is a time in {year}"))
+    })
+}
+
+/// JSON's own `null` converts, so it gets no warning.
+fn parse_json_kernel(environment: &Environment) -> Kernel {
+    let subject = Subject::Conversion(environment.call.clone());
+    Kernel::strict(move |[s], arena| {
+        if json::validate(s.as_str()) {
+            return Ok(json::convert(s.as_str(), &Json, arena));
+        }
+        warn_unless_blank(&subject, s, arena);
+        Ok(Value::NULL)
+    })
+}
+
+fn parse_time_kernel(environment: &Environment) -> Kernel {
+    let zone = environment.timezone().clone();
+    conversion(environment, move |[s, format], _| {
         Ok(read_time(s.as_str(), format.as_str(), &zone).map_or(Value::NULL, Value::time))
     })
 }
 
 fn read_time(text: &str, format: &str, zone: &TimeZone) -> Option<i64> {
-    let mut parts = BrokenDownTime::parse(format, text).ok()?;
+    let mut fields = Fields::parse(format, text)?;
+    let parts = &mut fields.parts;
     if parts.timestamp().is_none() && parts.to_date().is_err() && parts.day().is_none() {
         // A format such as `%Y-%m` means the start of what it names.
         parts.set_month(parts.month().or(Some(1))).ok()?;
         parts.set_day(Some(1)).ok()?;
     }
-    let timestamp = if parts.timestamp().is_some() || parts.offset().is_some() {
-        parts.to_timestamp()
-    } else if parts.iana_time_zone().is_some() {
-        parts.to_zoned_datetime().map(|zoned| zoned.timestamp())
-    } else {
-        zone.to_timestamp(parts.to_datetime().ok()?)
-    };
-    timestamp.ok().map(Timestamp::as_microsecond)
+    match fields.parts.iana_time_zone().filter(|_| fields.parts.offset().is_none()) {
+        Some(name) => fields.moment()?.instant(&TimeZone::get(name).ok()?),
+        None => fields.moment()?.instant(zone),
+    }
 }
 
 fn format_time_kernel(zone: TimeZone) -> Kernel {
     let mut written = String::new();
     Kernel::strict(move |[t, format], arena| {
-        let Ok(timestamp) = Timestamp::from_microsecond(t.as_int()) else { return Ok(Value::NULL) };
+        let Some(parts) = local_parts(t.as_int(), &zone) else { return Ok(Value::NULL) };
         written.clear();
-        write_time(timestamp, &zone, format.as_str(), &mut written)?;
+        write_time(&parts, format.as_str(), &mut written)?;
         Ok(Value::text(arena.alloc_str(&written)))
     })
 }
 
-fn write_time(timestamp: Timestamp, zone: &TimeZone, format: &str, out: &mut String) -> Result<(), Fault> {
-    let parts = BrokenDownTime::from(&timestamp.to_zoned_datetime(zone.clone()));
+/// What the clocks of `zone` show at `instant`, if the year has at most four digits.
+fn local_parts(instant: i64, zone: &TimeZone) -> Option<BrokenDownTime> {
+    if let Ok(timestamp) = Timestamp::from_microsecond(instant) {
+        return Some(BrokenDownTime::from(&timestamp.to_zoned_datetime(zone.clone())));
+    }
+    // A `Timestamp` ends a day before the year 9999 does. The zone is then as it was on that day.
+    let last = zone::nearest_timestamp(instant).to_zoned_datetime(zone.clone());
+    let local = zone::date_time(instant.checked_add(i64::from(last.offset().seconds()) * SECOND)?)?;
+    let mut parts = BrokenDownTime::from(&last);
+    parts.set_day(Some(local.day())).ok()?;
+    parts.set_hour(Some(local.hour())).ok()?;
+    parts.set_minute(Some(local.minute())).ok()?;
+    parts.set_second(Some(local.second())).ok()?;
+    parts.set_subsec_nanosecond(Some(local.subsec_nanosecond())).ok()?;
+    Some(parts)
+}
+
+fn write_time(parts: &BrokenDownTime, format: &str, out: &mut String) -> Result<(), Fault> {
     parts.format(format, out).map_err(|error| Fault::new(format!("invalid time format {format:?}: {error}")))
 }

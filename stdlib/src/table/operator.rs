@@ -5,7 +5,8 @@ use crate::clock::Clock;
 use crate::signature::{Call, Resolution};
 use crate::{Argument, Function, Kernel};
 use mrql_values::Type::{self, Bool, Date, Float, Int, Json, List, Null, Object, Text, Time};
-use mrql_values::{Arena, Value, View, json};
+use mrql_values::text::calendar::SECOND;
+use mrql_values::{Arena, Value, View, json, text};
 
 pub fn functions() -> Vec<Function> {
     vec![
@@ -40,7 +41,40 @@ pub fn functions() -> Vec<Function> {
             Ok(Kernel::strict(move |[list, to], arena| Ok(widen(list, to.as_str(), &mut clock, arena))))
         })
         .about(r#"A list with, at any depth, its ints as `"float"` or its dates as `"time"`."#),
+        Function::checked("with_offset(times)", |call| call.returning(spelled(call.ty(0))))
+            .kernel_from(|_, environment| {
+                let mut clock = Clock::new(environment.timezone());
+                Ok(Kernel::strict(move |[times], arena| Ok(with_offset(times, &mut clock, arena))))
+            })
+            .about("A time, or the times in a list, as text with the local offset."),
     ]
+}
+
+/// The type of [`with_offset`].
+fn spelled(ty: &Type) -> Type {
+    match ty {
+        Time => Text,
+        List(element) => Type::list(spelled(element)),
+        other => other.clone(),
+    }
+}
+
+fn with_offset<'a>(value: Value<'a>, clock: &mut Clock, arena: &'a Arena) -> Value<'a> {
+    match value.view() {
+        View::List(items) => list_of(items.iter().map(|item| with_offset(*item, clock, arena)), arena),
+        View::Time(instant) => {
+            let local = clock.local(instant);
+            let (sign, east) = (if local < instant { '-' } else { '+' }, local.abs_diff(instant) / SECOND as u64);
+            let shown = text::to_string(Value::time(local));
+            let (shown, hours, minutes) = (shown.trim_end_matches('Z'), east / 3600, east / 60 % 60);
+            // Only the local mean times of long ago have seconds.
+            let seconds = if east % 60 == 0 { String::new() } else { format!(":{:02}", east % 60) };
+            Value::text(
+                bumpalo::format!(in arena, "{}{}{:02}:{:02}{}", shown, sign, hours, minutes, seconds).into_bump_str(),
+            )
+        }
+        _ => value,
+    }
 }
 
 fn refusal(position: usize, message: String) -> Resolution {

@@ -17,6 +17,7 @@ pub fn peek(bytes: &[u8], at: usize) -> u8 {
     bytes.get(at).copied().unwrap_or(0)
 }
 
+/// The first place from `at` on that is not JSON's white space.
 #[inline(always)]
 pub fn skip_space(bytes: &[u8], mut at: usize) -> usize {
     while matches!(peek(bytes, at), b' ' | b'\t' | b'\r' | b'\n') {

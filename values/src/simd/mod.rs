@@ -19,6 +19,7 @@ use {Portable as Baseline, portable_json_specials as json_specials};
 
 /// 64 bytes in registers.
 pub trait Block: Copy {
+    /// These bytes.
     fn load(bytes: &[u8; 64]) -> Self;
 
     /// One bit for each byte that is the same in `other`, the first byte's lowest.
@@ -108,8 +109,10 @@ fn padded(tail: &[u8]) -> [u8; 64] {
 
 /// Work on blocks. Mark `run` `#[inline(always)]`, or it is compiled without the level's instructions.
 pub trait Kernel {
+    /// What the work gives.
     type Output;
 
+    /// Does the work with the instructions of `B`.
     fn run<B: Block>(self) -> Self::Output;
 }
 
@@ -128,6 +131,7 @@ pub enum Level {
 }
 
 impl Level {
+    /// Runs `kernel` with this level's instructions.
     #[inline]
     pub fn run<K: Kernel>(self, kernel: K) -> K::Output {
         match self {

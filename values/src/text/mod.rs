@@ -6,9 +6,12 @@ pub mod moment;
 mod names;
 mod nearest;
 pub mod number;
+pub mod strftime;
 mod tokens;
 mod visible;
+pub mod warnings;
 mod write;
+pub mod zone;
 
 pub use moment::{parse_date, parse_time};
 pub use names::distinct_names;

@@ -1,7 +1,8 @@
 //! Dates and times in the spellings that can be read without being told a format.
 
 use super::calendar::{self, DAY, SECOND};
-use jiff::tz::{Offset, TimeZone};
+use super::zone::{self, Abbreviation};
+use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 /// A date with no time of day, in days since 1970-01-01: ISO 8601, or a spelling that can be read only one way.
@@ -17,31 +18,45 @@ pub fn parse_time(text: &str, zone: &TimeZone) -> Option<i64> {
 /// How to read `3/2/2024`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum DateOrder {
+    /// The 3rd of February.
     DayFirst,
+    /// The 2nd of March.
     MonthFirst,
 }
 
 /// A date or time as it was written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Moment {
+    /// Days since 1970-01-01.
     pub days: i64,
     /// Microseconds since midnight.
     pub clock: Option<i64>,
+    /// What follows the time of day.
+    pub zone: Zone,
+}
+
+/// What a time says of its zone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Zone {
+    /// Nothing.
+    Local,
     /// Seconds east of Greenwich.
-    pub offset: Option<i64>,
+    Offset(i64),
+    /// An abbreviation, which has a meaning only if the run's zone uses it.
+    Named(Abbreviation),
 }
 
 impl Moment {
+    /// Reads `text`, with day and month in `order` where its spelling leaves that open.
     pub fn parse(text: &str, order: DateOrder) -> Option<Self> {
         let mut cursor = Cursor(text.as_bytes());
         let days = cursor.date(order)?;
         if cursor.0.is_empty() {
-            return Some(Self { days, clock: None, offset: None });
+            return Some(Self { days, clock: None, zone: Zone::Local });
         }
         (cursor.eat(b"T") || cursor.eat(b" ") || cursor.eat(b", ") || cursor.eat(b":")).then_some(())?;
         let clock = cursor.clock()?;
-        let offset = if cursor.0.is_empty() { None } else { Some(cursor.offset()?) };
-        cursor.0.is_empty().then_some(Self { days, clock: Some(clock), offset })
+        Some(Self { days, clock: Some(clock), zone: cursor.zone()? })
     }
 
     fn only_reading(text: &str) -> Option<Self> {
@@ -54,12 +69,14 @@ impl Moment {
     /// Microseconds since 1970, taking a time with no offset to be in `zone`.
     pub fn instant(self, zone: &TimeZone) -> Option<i64> {
         let local = self.days * DAY + self.clock.unwrap_or(0);
-        match self.offset.or_else(|| zone.to_fixed_offset().ok().map(|offset| offset.seconds().into())) {
-            Some(offset) => Some(local - offset * SECOND),
-            None => {
-                let civil = Offset::UTC.to_datetime(jiff::Timestamp::from_microsecond(local).ok()?);
-                Some(zone.to_timestamp(civil).ok()?.as_microsecond())
+        match (self.zone, self.clock) {
+            (Zone::Offset(offset), _) => Some(local - offset * SECOND),
+            (Zone::Named(name), _) => Some(local - name.offset(zone, local)? * SECOND),
+            (Zone::Local, _) if let Ok(fixed) = zone.to_fixed_offset() => {
+                Some(local - i64::from(fixed.seconds()) * SECOND)
             }
+            (Zone::Local, Some(_)) => zone::instant(local, zone),
+            (Zone::Local, None) => zone::midnight(self.days, zone),
         }
     }
 }
@@ -109,7 +126,8 @@ pub fn rfc3339(text: &[u8]) -> Option<i64> {
 #[inline]
 pub fn iso_local(text: &[u8]) -> Option<Moment> {
     let (date, [b'T' | b' ', clock @ ..]) = text.split_at_checked(10)? else { return None };
-    Some(Moment { days: iso_date(date)?, clock: Some(clock_seconds(clock.try_into().ok()?)? * SECOND), offset: None })
+    let clock = Some(clock_seconds(clock.try_into().ok()?)? * SECOND);
+    Some(Moment { days: iso_date(date)?, clock, zone: Zone::Local })
 }
 
 /// What is left to read.
@@ -208,6 +226,16 @@ impl<'a> Cursor<'a> {
         let digits = self.run(u8::is_ascii_digit);
         let digit = |place: usize| digits.get(place).map_or(0, |digit| i64::from(digit - b'0'));
         (!digits.is_empty()).then(|| (0..6).fold(0, |sum, place| sum * 10 + digit(place)))
+    }
+
+    /// All that is left.
+    fn zone(&mut self) -> Option<Zone> {
+        match self.0 {
+            [] => Some(Zone::Local),
+            rest => {
+                self.offset().map(Zone::Offset).or_else(|| Abbreviation::new(rest.trim_ascii_start()).map(Zone::Named))
+            }
+        }
     }
 
     fn offset(&mut self) -> Option<i64> {

@@ -15,10 +15,10 @@ const ROOM_PER_TEXT: usize = 8;
 ///
 /// Most lists start where the one before ends, so that they can be [joined](Value::followed_by).
 pub fn tokens<'a>(texts: &[Value<'a>], level: Level, arena: &'a Arena) -> &'a [Value<'a>] {
-    level.run(Split { texts, arena })
+    level.run(Tokenizer { texts, arena })
 }
 
-struct Split<'t, 'a> {
+struct Tokenizer<'t, 'a> {
     texts: &'t [Value<'a>],
     arena: &'a Arena,
 }
@@ -92,7 +92,7 @@ fn split_long<'a, B: Block>(text: &'a str, out: &mut [MaybeUninit<Value<'a>>]) -
     count
 }
 
-impl<'a> Kernel for Split<'_, 'a> {
+impl<'a> Kernel for Tokenizer<'_, 'a> {
     type Output = &'a [Value<'a>];
 
     #[inline(always)]

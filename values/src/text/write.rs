@@ -57,6 +57,7 @@ pub struct Times {
 }
 
 impl Times {
+    /// Appends what [`write_value`] does for this time.
     #[inline(always)]
     pub fn write(&mut self, micros: i64, out: &mut Vec<u8>) {
         match &self.day {

@@ -5,7 +5,7 @@ use super::leaf::Leaf;
 use super::meaning::Context;
 use super::tree::has_variant;
 use crate::{Error, Field, Scan};
-use mrql_values::text::moment::Moment;
+use mrql_values::text::moment::{Moment, Zone};
 use mrql_values::{Arena, Batch, Type, Value, View, json, text};
 use parquet::errors::{ParquetError, Result as Outcome};
 use std::sync::Arc;
@@ -87,7 +87,7 @@ fn widen<'a>(value: Value<'a>, ty: &Type, context: Context<'a, '_>) -> Option<Va
         (View::Int(number), Type::Float) => Some(Value::float(number as f64)),
         (View::Int(_), Type::Text) => Some(Value::text(context.arena.alloc_str(&text::to_string(value)))),
         (View::Date(days), Type::Time) => {
-            Moment { days, clock: None, offset: None }.instant(context.zone).map(Value::time)
+            Moment { days, clock: None, zone: Zone::Local }.instant(context.zone).map(Value::time)
         }
         (View::List(items), Type::List(element)) => {
             let items: Option<Vec<_>> = items.iter().map(|item| widen(*item, element, context)).collect();

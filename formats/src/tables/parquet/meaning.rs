@@ -2,7 +2,7 @@
 
 use jiff::tz::TimeZone;
 use mrql_values::text::calendar::{DAY, SECOND};
-use mrql_values::text::moment::Moment;
+use mrql_values::text::moment::{Moment, Zone};
 use mrql_values::{Arena, Type, Value, json, text};
 use parquet::basic::{ConvertedType as Converted, LogicalType as Logical, TimeUnit, Type as Physical};
 use parquet::schema::types::Type as Stored;
@@ -100,9 +100,9 @@ impl Meaning {
             Self::Decimal { scale, .. } => decimal(number.into(), scale, context),
             Self::Date => Some(Value::date(number)),
             Self::Instant(nanos) => micros(nanos).map(Value::time),
-            Self::LocalTime(nanos) => {
-                Moment { days: 0, clock: Some(micros(nanos)?), offset: None }.instant(context.zone).map(Value::time)
-            }
+            Self::LocalTime(nanos) => Moment { days: 0, clock: Some(micros(nanos)?), zone: Zone::Local }
+                .instant(context.zone)
+                .map(Value::time),
             Self::TimeOfDay(nanos) => {
                 let time = text::to_string(Value::time(micros(nanos)?));
                 Some(Value::text(context.arena.alloc_str(time.split_once('T')?.1.trim_end_matches('Z'))))

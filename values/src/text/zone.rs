@@ -1,0 +1,84 @@
+//! From what a clock shows to an instant, in any year and any zone.
+
+use super::calendar::{self, DAY, SECOND};
+use super::warnings::{self, Example, Subject};
+use super::write::to_string;
+use crate::Value;
+use jiff::Timestamp;
+use jiff::civil::{Date, DateTime, Time};
+use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
+
+/// A zone's abbreviation, such as `CEST`: three to five capitals, padded with zeroes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Abbreviation([u8; 5]);
+
+impl Abbreviation {
+    /// `word`, if it has that shape.
+    pub fn new(word: &[u8]) -> Option<Self> {
+        let mut letters = [0; 5];
+        letters.get_mut(..word.len())?.copy_from_slice(word);
+        (word.len() >= 3 && word.iter().all(u8::is_ascii_uppercase)).then_some(Self(letters))
+    }
+
+    /// The seconds east of Greenwich that it stands for in `zone`, around the clock reading `local`.
+    pub fn offset(self, zone: &TimeZone, local: i64) -> Option<i64> {
+        if matches!(&self.0, b"UTC\0\0" | b"GMT\0\0") {
+            return Some(0);
+        }
+        let near = nearest_timestamp(local);
+        let if_named = |name: &str, offset| (Self::new(name.as_bytes()) == Some(self)).then_some(offset);
+        // An abbreviation can change its meaning, so the offsets that the clock may have had come first.
+        let in_force = offsets(zone, local)?.into_iter().find(|&offset| {
+            let info = zone.to_offset_info(nearest_timestamp(local - seconds(offset) * SECOND));
+            if_named(info.abbreviation(), info.offset()) == Some(offset)
+        });
+        let mut changes = zone.preceding(near).take(2).chain(zone.following(near).take(2));
+        in_force.or_else(|| changes.find_map(|change| if_named(change.abbreviation(), change.offset()))).map(seconds)
+    }
+}
+
+/// The instant at which the clocks of `zone` show `local`, both in microseconds since 1970.
+///
+/// Where they show it twice or never, it is read with the offset from before the change, with a warning.
+pub fn instant(local: i64, zone: &TimeZone) -> Option<i64> {
+    let [before, after] = offsets(zone, local)?;
+    if before != after {
+        let subject = if after < before { Subject::RepeatedHour } else { Subject::SkippedHour };
+        warnings::warn(&subject, || Example::new(to_string(Value::time(local)).trim_end_matches('Z')));
+    }
+    Some(local - seconds(before) * SECOND)
+}
+
+/// The instant at which a day since 1970 starts in `zone`.
+pub fn midnight(day: i64, zone: &TimeZone) -> Option<i64> {
+    Some(day * DAY - seconds(offsets(zone, day * DAY)?[0]) * SECOND)
+}
+
+/// The offsets before and after a change at the clock reading `local`; one offset twice if there is no change.
+fn offsets(zone: &TimeZone, local: i64) -> Option<[Offset; 2]> {
+    if let Ok(fixed) = zone.to_fixed_offset() {
+        return Some([fixed; 2]);
+    }
+    Some(match zone.to_ambiguous_timestamp(date_time(local)?).offset() {
+        AmbiguousOffset::Unambiguous { offset } => [offset; 2],
+        AmbiguousOffset::Gap { before, after } | AmbiguousOffset::Fold { before, after } => [before, after],
+    })
+}
+
+/// The clock reading `local` as a date and a time. A `Timestamp` would lack the last day of the year 9999.
+pub fn date_time(local: i64) -> Option<DateTime> {
+    let (year, month, day) = calendar::civil(local.div_euclid(DAY));
+    let date = Date::new(year.try_into().ok()?, month as i8, day as i8).ok()?;
+    let (second, micros) = (local.rem_euclid(DAY) / SECOND, local.rem_euclid(SECOND));
+    let time = Time::new((second / 3600) as i8, (second / 60 % 60) as i8, (second % 60) as i8, micros as i32 * 1000);
+    Some(DateTime::from_parts(date, time.ok()?))
+}
+
+/// The instant as a `Timestamp`, or the end of that type's range.
+pub fn nearest_timestamp(instant: i64) -> Timestamp {
+    Timestamp::from_microsecond(instant).unwrap_or(if instant < 0 { Timestamp::MIN } else { Timestamp::MAX })
+}
+
+fn seconds(offset: Offset) -> i64 {
+    offset.seconds().into()
+}
