@@ -39,6 +39,8 @@ formats! {
     Csv "csv",
     /// Fields between tabs.
     Tsv "tsv",
+    /// One sheet of an Excel workbook.
+    Xlsx "xlsx",
     /// The named groups of a regular expression.
     Regex "regex",
     /// Plain lines.

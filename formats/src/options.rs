@@ -85,6 +85,9 @@ pub(crate) struct Options {
     pub escape: Option<u8>,
     pub skip: Option<usize>,
     pub pad: bool,
+    pub sheet: Option<String>,
+    /// Whether NUL bytes at the start of a line are dropped, as they are in logs.
+    pub drops_nuls: bool,
     pub max_record_bytes: usize,
 }
 
@@ -130,6 +133,7 @@ impl Options {
             "quote" => self.quote = Some(Some(character(value)?)),
             "escape" => self.escape = Some(character(value)?),
             "skip" => self.skip = Some(whole(value, 1_000_000)? as usize),
+            "sheet" => self.sheet = Some(text(value)?),
             "pad" => self.pad = truth(value)?,
             "null" => self.spelling.nulls = texts(value)?,
             "decimal" => match character(value) {

@@ -2,6 +2,7 @@
 
 use crate::definition::Definition;
 use crate::diagnostic::suggest;
+use crate::files::is_compression_suffix;
 use crate::{Declaration, Error, Format, logs, objects, tables};
 
 impl Format {
@@ -15,6 +16,7 @@ impl Format {
             Self::Logfmt => &logs::logfmt::LOGFMT,
             Self::Csv => &tables::csv::CSV,
             Self::Tsv => &tables::csv::TSV,
+            Self::Xlsx => &tables::xlsx::XLSX,
             Self::Regex => &logs::regex::REGEX,
             Self::Lines => &logs::lines::LINES,
         }
@@ -29,7 +31,7 @@ impl Format {
     pub(crate) fn of_name(name: &str) -> Option<Self> {
         let name = name.rsplit(std::path::is_separator).next()?.to_ascii_lowercase();
         let extensions = name.split('.').skip(1).map(|part| part.trim_end_matches(|c: char| !c.is_ascii_alphabetic()));
-        let extension = extensions.filter(|part| !matches!(*part, "" | "gz" | "zst" | "bz")).last()?;
+        let extension = extensions.filter(|part| !part.is_empty() && !is_compression_suffix(part)).last()?;
         Self::ALL.iter().copied().find(|format| format.definition().extensions.contains(&extension))
     }
 

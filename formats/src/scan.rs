@@ -6,6 +6,7 @@ use crate::typing::{Known, Typing};
 use crate::{BadRows, Format};
 use mrql_values::{Constant, Level, Type};
 use serde::{Deserialize, Serialize};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 /// With the batch that is made of it, this fits a core's second-level cache.
@@ -89,6 +90,9 @@ pub struct Scan {
     pub(crate) bad_rows: BadRows,
     pub(crate) files: Arc<[InputFile]>,
     pub(crate) known: Vec<Known>,
+    /// The place of each name in `known`, once the scan is being read.
+    #[serde(skip)]
+    pub(crate) places: Option<Arc<HashMap<String, usize>>>,
     pub(crate) fields: Vec<Field>,
     pub(crate) extent: Extent,
     pub(crate) bounds: Vec<Bound>,
@@ -101,7 +105,7 @@ impl Scan {
     pub(crate) fn new(format: Format, options: Options, bad_rows: BadRows, files: Arc<[InputFile]>) -> Self {
         let (known, fields, bounds) = Default::default();
         let (extent, chunk_bytes, level) = (Extent::Named, CHUNK_BYTES, Some(Level::Best));
-        Self { format, options, bad_rows, files, known, fields, extent, bounds, chunk_bytes, level }
+        Self { format, options, bad_rows, files, known, places: None, fields, extent, bounds, chunk_bytes, level }
     }
 
     /// The columns of its batches.
@@ -136,12 +140,22 @@ impl Scan {
 
     /// For each field, the first that names the same thing. Parsers fill only that one.
     pub(crate) fn first_slots(&self) -> Vec<usize> {
-        let mut first = std::collections::HashMap::new();
+        let mut first = HashMap::new();
         let slots = self.fields.iter().enumerate();
         slots.map(|(slot, field)| *first.entry((&field.column, &field.path)).or_insert(slot)).collect()
     }
 
+    /// Makes [`typing`](Self::typing) a hash look-up, since a table may have many thousands of columns.
+    pub(crate) fn indexed(self) -> Self {
+        let places = self.known.iter().map(|known| known.name.clone()).zip(0..).collect();
+        Self { places: Some(Arc::new(places)), ..self }
+    }
+
     pub(crate) fn typing(&self, column: &str) -> Option<&Typing> {
-        self.known.iter().find(|known| known.name == column).map(|known| &known.typing)
+        let place = match &self.places {
+            Some(places) => places.get(column).copied(),
+            None => self.known.iter().position(|known| known.name == column),
+        };
+        place.map(|place| &self.known[place].typing)
     }
 }

@@ -3,10 +3,10 @@
 use crate::definition::{Layout, Nature, Setup};
 use crate::files::{self, InputFile};
 use crate::options::Options;
-use crate::registry;
 use crate::scan::Coverage;
 use crate::typing::{self, Keys, Known, Typing};
 use crate::{BadRows, Caveat, Declaration, Error, Extent, Field, Format, Pass, Scan, Schema, Settings, Widening};
+use crate::{registry, tables};
 use mrql_values::Arena;
 use std::ops::RangeInclusive;
 use std::panic::resume_unwind;
@@ -14,6 +14,9 @@ use std::path::PathBuf;
 
 /// How much of the input's start the types are guessed from. A wrong guess costs a restart, never a wrong result.
 const GUESS_BYTES: usize = 64 << 10;
+
+/// Formats are detected from no more than this, however long the first lines are.
+const DETECTION_BYTES: usize = 16 << 20;
 
 /// Files of one format, in input order, and the schema that they seem to have.
 #[derive(Debug)]
@@ -30,15 +33,20 @@ impl Source {
     pub fn open(declaration: &Declaration, settings: &Settings) -> Result<Self, Error> {
         let named = declaration.format.or(settings.format);
         named.map_or(Ok(()), |format| registry::check_names(declaration, format))?;
-        let options = Options::new(declaration, settings)?;
+        let mut options = Options::new(declaration, settings)?;
         let files = files::resolve(&declaration.paths, settings.remote.as_ref())?;
         let paths = files.iter().map(|file| file.path().to_owned()).collect();
+        options.drops_nuls = true;
         let format = named.map_or_else(|| detect(&files, &options), Ok)?;
         registry::check_names(declaration, format)?;
 
         let definition = format.definition();
+        options.drops_nuls = definition.nature == Nature::Log;
         let mut setup = Setup { options, files, warnings: Vec::new() };
         let mut known = (definition.columns)(&mut setup)?;
+        if format == Format::Parquet {
+            setup.warnings.extend(files::lake_table_warning(&setup.files));
+        }
         let open = definition.keys != Keys::Closed || known.is_empty();
         for types in [&settings.types, &setup.options.types].into_iter().flatten() {
             typing::declare(&mut known, types, definition.keys)?;
@@ -86,7 +94,7 @@ impl Source {
     /// Starts to read all rows. Passes over one source must not overlap.
     pub fn start(&self, scan: &Scan) -> Result<Pass, Error> {
         self.base.files.iter().try_for_each(InputFile::rewind)?;
-        Ok(Pass::new(scan.clone(), Coverage::Whole, self.warnings.clone()))
+        Ok(Pass::new(scan.clone(), Coverage::Whole, [self.warnings.clone(), tables::missing_columns(scan)].concat()))
     }
 
     /// Starts to read about `bytes` of input, in small chunks spread over all files, ignoring whatever is wrong.
@@ -237,7 +245,14 @@ fn detect(files: &[InputFile], options: &Options) -> Result<Format, Error> {
         return Ok(format);
     }
     for file in files {
-        let head = file.head(options, 3)?;
+        if let Some(size) = file.size()
+            && files::is_workbook(&file.open()?, size)
+        {
+            return Ok(Format::Xlsx);
+        }
+        let mut head = file.head(options, 3)?;
+        head.truncate(DETECTION_BYTES);
+        files::drop_leading_nuls(&mut head);
         let text = String::from_utf8_lossy(&head);
         if !text.trim_ascii().is_empty() {
             return Ok(match Format::of_content(&text) {

@@ -1,14 +1,17 @@
 //! One input file: what it was when the source was opened, and how to get at its text.
 
-use super::compression::Compression;
+use super::compression::{Compression, SIGNATURE_BYTES, decompressed, split_signature};
+use super::identity::Identity;
+use super::nuls::skip_to_last_nul;
 use super::pipe::Pipe;
+use super::spool::Spooled;
 use super::transcode::{LineFeeds, Transcoder};
 use super::{Handle, Header, RangeReader, Stream};
 use crate::options::Options;
 use crate::{Error, Remote, RemoteFile, as_url};
 use encoding_rs::{Encoding, UTF_8};
 use serde::{Deserialize, Serialize};
-use std::fs::{File, Metadata};
+use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
@@ -16,8 +19,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-/// Enough for the longest signature of a compression or an encoding.
-const SIGNATURE_BYTES: u64 = 10;
 const HEAD_BYTES: usize = 16 << 10;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -27,13 +28,16 @@ pub(crate) struct InputFile {
     path: PathBuf,
     /// Only so much is read, so that every pass over a growing file sees the same rows.
     size: u64,
-    inode: u64,
+    identity: Identity,
     /// Seconds since 1970; for a pipe, the time when it was opened.
     pub modified: i64,
     /// What a table has above its rows.
     pub header: Option<Arc<Header>>,
     /// In a split: only the records that start in these bytes are read.
     pub window: Option<Range<u64>>,
+    /// The content of a member of an archive, or of a sheet of a workbook.
+    #[serde(skip)]
+    spooled: Option<Spooled>,
     #[serde(skip)]
     pipe: Option<Arc<Pipe>>,
     #[serde(skip)]
@@ -57,14 +61,20 @@ impl InputFile {
             file.pipe = Some(Pipe::new(Box::new(io::stdin())));
             return Ok(file);
         }
-        let metadata = path.metadata().map_err(Error::reading(&file.name))?;
+        let opened = File::open(path).map_err(Error::reading(&file.name))?;
+        let metadata = opened.metadata().map_err(Error::reading(&file.name))?;
         // The kernel's own files have content, and claim a size of 0.
         let is_generated =
             || metadata.len() == 0 && File::open(path).and_then(|mut f| f.read(&mut [0])).is_ok_and(|n| n > 0);
         if metadata.is_file() && !is_generated() {
-            (file.size, file.inode, file.modified) = (metadata.len(), metadata.ino(), metadata.mtime());
+            (file.size, file.modified) = (metadata.len(), metadata.mtime());
+            match Identity::of(&opened, &metadata) {
+                Ok(identity) => file.identity = identity,
+                Err(cause) if cause.kind() == io::ErrorKind::UnexpectedEof => return Err(Error::Changed(file.name)),
+                Err(cause) => return Err(Error::reading(&file.name)(cause)),
+            }
         } else {
-            file.pipe = Some(Pipe::new(Box::new(File::open(path).map_err(Error::reading(&file.name))?)));
+            file.pipe = Some(Pipe::new(Box::new(opened)));
         }
         Ok(file)
     }
@@ -77,8 +87,17 @@ impl InputFile {
         &self.path
     }
 
+    /// A file with this one's name and time, whose content has been unpacked from it.
+    pub fn unpacked(&self, content: Spooled) -> Self {
+        Self { size: content.range.end - content.range.start, spooled: Some(content), ..self.clone() }
+    }
+
     /// The same file, for a process with another working folder.
     pub fn anchored(&self) -> Result<Self, Error> {
+        if self.spooled.is_some() {
+            let advice = "unpack the archive, or save the workbook as CSV";
+            return Err(Error::Usage(format!("a cluster cannot read {}, which is packed; {advice}", self.name)));
+        }
         let path = if self.remote.is_some() { Ok(self.path.clone()) } else { std::path::absolute(&self.path) };
         Ok(Self { path: path.map_err(Error::reading(&self.name))?, ..self.clone() })
     }
@@ -119,12 +138,14 @@ impl InputFile {
 
     /// The stored bytes, provided that they are still those of the file that was found.
     pub fn open(&self) -> Result<Arc<Handle>, Error> {
+        if let Some(content) = self.spooled.clone() {
+            return Ok(Arc::new(Handle::Spooled(content)));
+        }
         if let Some(remote) = self.remote.clone() {
             return Ok(Arc::new(Handle::Remote { remote, url: self.name.clone(), recent: Default::default() }));
         }
-        let is_same = |now: Metadata| now.ino() == self.inode && now.len() >= self.size;
         match File::open(&self.path) {
-            Ok(file) if file.metadata().is_ok_and(is_same) => Ok(Arc::new(Handle::Local(file))),
+            Ok(file) if self.identity.matches(&file) => Ok(Arc::new(Handle::Local(file, self.identity))),
             Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(Error::reading(&self.name)(cause)),
             _ => Err(Error::Changed(self.name.clone())),
         }
@@ -135,11 +156,19 @@ impl InputFile {
         let stored: Stream = match &self.pipe {
             Some(pipe) => Box::new(pipe.replay().ok_or_else(|| Error::Spent(self.name.clone()))?),
             None => {
-                let (file, mut signature) = (self.open()?, [0; SIGNATURE_BYTES as usize]);
+                let (file, mut signature) = (self.open()?, [0; SIGNATURE_BYTES]);
                 let length = file.read_at(&mut signature, 0).map_err(Error::reading(&self.name))?;
                 let (encoding, mark) = encoding_of(&signature[..length], options);
-                if Compression::of(&signature[..length]).is_none() && encoding == UTF_8 && !self.ends_lines_with_cr() {
-                    return Ok(Access::Direct(file, (mark as u64 + body).min(self.size)..self.size));
+                if Compression::of(&signature[..length], &self.name).is_none()
+                    && encoding == UTF_8
+                    && !self.ends_lines_with_cr()
+                {
+                    let mut start = mark as u64 + body;
+                    if options.drops_nuls && signature[0] == 0 {
+                        let text = Box::new(RangeReader(file.clone(), 0..self.size));
+                        start += skip_to_last_nul(text).map_err(Error::reading(&self.name))?.0;
+                    }
+                    return Ok(Access::Direct(file, start.min(self.size)..self.size));
                 }
                 Box::new(RangeReader(file, 0..self.size))
             }
@@ -157,17 +186,14 @@ impl InputFile {
     }
 
     fn decode(&self, stored: Stream, options: &Options) -> io::Result<Stream> {
-        let (signature, rest) = split_signature(stored)?;
-        let compression = Compression::of(&signature);
-        let stored: Stream = Box::new(Cursor::new(signature).chain(rest));
-        let (mut signature, rest) = split_signature(match compression {
-            Some(compression) => compression.decoder(stored)?,
-            None => stored,
-        })?;
+        let (mut signature, rest) = split_signature(decompressed(stored, &self.name)?)?;
         let (encoding, mark) = encoding_of(&signature, options);
+        let starts_with_nul = signature.starts_with(&[0]);
         let mut text: Stream = Box::new(Cursor::new(signature.split_off(mark)).chain(rest));
         if encoding != UTF_8 {
             text = Box::new(Transcoder::new(text, encoding));
+        } else if options.drops_nuls && starts_with_nul {
+            text = skip_to_last_nul(text)?.1;
         }
         Ok(if self.ends_lines_with_cr() { Box::new(LineFeeds(text)) } else { text })
     }
@@ -180,7 +206,8 @@ impl InputFile {
         };
         let mut head = Vec::with_capacity(HEAD_BYTES);
         loop {
-            let wanted = head.len().max(HEAD_BYTES);
+            let wanted = head.len().min(options.max_record_bytes.saturating_sub(head.len())).max(HEAD_BYTES);
+            head.reserve_exact(wanted);
             if text.by_ref().take(wanted as u64).read_to_end(&mut head).map_err(Error::reading(&self.name))? < wanted {
                 return Ok(head);
             }
@@ -204,12 +231,6 @@ pub(crate) fn not_text(file: &str) -> Error {
 /// The encoding, and the length of the byte-order mark, which overrules the option.
 fn encoding_of(signature: &[u8], options: &Options) -> (&'static Encoding, usize) {
     Encoding::for_bom(signature).unwrap_or((options.decoder().unwrap_or(UTF_8), 0))
-}
-
-fn split_signature(mut stream: Stream) -> io::Result<(Vec<u8>, Stream)> {
-    let mut signature = Vec::new();
-    stream.by_ref().take(SIGNATURE_BYTES).read_to_end(&mut signature)?;
-    Ok((signature, stream))
 }
 
 /// `stream`, adding the bytes that it gives to `count`.

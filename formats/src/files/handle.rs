@@ -1,9 +1,11 @@
 //! The stored bytes of an open file, wherever it is.
 
+use super::identity::Identity;
+use super::spool::Spooled;
 use crate::Remote;
 use crate::sync::lock;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::sync::{Arc, Mutex};
@@ -13,7 +15,8 @@ const LEAST_REMOTE_BYTES: usize = 16 << 10;
 
 /// An open file, which many threads may read at once.
 pub(crate) enum Handle {
-    Local(File),
+    Local(File, Identity),
+    Spooled(Spooled),
     /// `recent` is the last small read, and where it started.
     Remote {
         remote: Arc<dyn Remote>,
@@ -23,6 +26,14 @@ pub(crate) enum Handle {
 }
 
 impl Handle {
+    /// Whether the file has at most grown since it was found. Asked after a read, it vouches for that read.
+    pub fn is_intact(&self) -> bool {
+        match self {
+            Self::Local(file, identity) => identity.matches(file),
+            Self::Spooled(_) | Self::Remote { .. } => true,
+        }
+    }
+
     /// Fills `buffer` from `offset`, as far as the file goes.
     pub fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
         let wanted = buffer.len();
@@ -32,7 +43,11 @@ impl Handle {
             length
         };
         match self {
-            Self::Local(file) => read_locally(file, buffer, offset),
+            Self::Local(file, _) => read_locally(file, buffer, offset),
+            Self::Spooled(Spooled { file, range }) => {
+                let length = (range.end - range.start).saturating_sub(offset).min(wanted as u64);
+                read_locally(file, &mut buffer[..length as usize], range.start.saturating_add(offset))
+            }
             Self::Remote { remote, url, .. } if wanted > LEAST_REMOTE_BYTES => {
                 Ok(fill(&remote.read(url, offset, wanted)?))
             }
@@ -60,18 +75,30 @@ fn read_locally(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize
     Ok(filled)
 }
 
-/// Reads a range of a file, and fails if the file has become shorter than that.
+/// Reads a range of a file, and fails if the file no longer has those bytes. Seeking moves the start of the range.
 pub(crate) struct RangeReader(pub Arc<Handle>, pub Range<u64>);
 
 impl Read for RangeReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let Self(handle, left) = self;
-        let wanted = (left.end - left.start).min(buffer.len() as u64) as usize;
+        let wanted = left.end.saturating_sub(left.start).min(buffer.len() as u64) as usize;
         let length = handle.read_at(&mut buffer[..wanted], left.start)?;
-        if length == 0 && wanted > 0 {
-            return Err(io::Error::other("it was cut short while it was being read"));
+        if (length == 0 && wanted > 0) || !handle.is_intact() {
+            return Err(io::Error::other("it was cut short or rewritten while it was being read"));
         }
         left.start += length as u64;
         Ok(length)
+    }
+}
+
+impl Seek for RangeReader {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let offset = match to {
+            SeekFrom::Start(offset) => Some(offset),
+            SeekFrom::Current(step) => self.1.start.checked_add_signed(step),
+            SeekFrom::End(step) => self.1.end.checked_add_signed(step),
+        };
+        self.1.start = offset.ok_or(io::ErrorKind::InvalidInput)?;
+        Ok(self.1.start)
     }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 /// What a table has above its rows.
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Header {
     /// How much text stands before the first row.
     pub bytes: usize,

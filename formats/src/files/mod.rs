@@ -1,19 +1,30 @@
 //! From paths to bytes of UTF-8: finding files, and undoing their compression and encoding.
 
+mod archive;
 mod array;
 mod compression;
 mod file;
+mod hadoop;
 mod handle;
 mod header;
-mod paths;
+mod identity;
+mod nuls;
+mod order;
 mod pipe;
+mod resolve;
+mod spool;
 mod transcode;
+mod walk;
 
+pub(crate) use archive::is_workbook;
 pub(crate) use array::{ELEMENT_END, Elements};
+pub(crate) use compression::is_compression_suffix;
 pub(crate) use file::{Access, InputFile, counted, not_text};
 pub(crate) use handle::{Handle, RangeReader};
 pub(crate) use header::Header;
-pub(crate) use paths::resolve;
+pub(crate) use nuls::drop_leading_nuls;
+pub(crate) use resolve::{lake_table_warning, resolve};
+pub(crate) use spool::Spool;
 
 /// Bytes that can only be read in order.
 pub(crate) type Stream = Box<dyn std::io::Read + Send>;

@@ -4,7 +4,7 @@ use super::Shared;
 use super::feed::{Content, RawChunk};
 use super::handoff::{Carry, Turn};
 use crate::definition::Nature;
-use crate::files::InputFile;
+use crate::files::{InputFile, drop_leading_nuls};
 use crate::parse::Framing;
 use crate::scan::Coverage;
 use crate::{Error, Place};
@@ -17,6 +17,8 @@ pub(super) struct TextChunk {
     text: String,
     /// The bytes as they were, if invalid ones have been replaced.
     pub original: Option<Vec<u8>>,
+    /// Whether NUL bytes have been dropped from the start of a line.
+    pub had_nuls: bool,
     pub file: usize,
     turn: usize,
     /// The line feeds from the chunk's start to the end of its raw chunk.
@@ -62,6 +64,7 @@ impl TextChunk {
             bytes.truncate(start);
             flaw = Some(Flaw::TooLong);
         }
+        let had_nuls = survey.has_nul && scan.options.drops_nuls && drop_leading_nuls(&mut bytes);
         let (mut lines, mut is_ascii) = (survey.lines, survey.is_ascii);
         if framing.spans_lines() {
             let is_cut = raw.last && file.goes_on() && shared.coverage == Coverage::Whole;
@@ -94,7 +97,7 @@ impl TextChunk {
         }
         // SAFETY: the bytes are ASCII, or were checked or replaced above, and have since been cut only at line ends.
         let text = unsafe { String::from_utf8_unchecked(bytes) };
-        let loaded = Self { text, original, file: raw.file, turn: raw.turn, lines };
+        let loaded = Self { text, original, had_nuls, file: raw.file, turn: raw.turn, lines };
         let place = || Place { file: file.name.clone(), line: loaded.first_line(shared) + flawed_line };
         let error = flaw.map(|flaw| match flaw {
             Flaw::Unreadable(error) => error,
@@ -120,7 +123,7 @@ fn read(content: Content, bytes: &mut Vec<u8>, file: &InputFile) -> Option<Error
         Content::Stored(handle, range) => {
             bytes.resize((range.end - range.start) as usize, 0);
             let error = match handle.read_at(bytes, range.start) {
-                Ok(length) if length == bytes.len() => return None,
+                Ok(length) if length == bytes.len() && handle.is_intact() => return None,
                 Ok(_) => Error::Changed(file.name.clone()),
                 Err(cause) => Error::reading(&file.name)(cause),
             };
@@ -210,6 +213,7 @@ struct Findings {
     lines: u64,
     is_ascii: bool,
     has_quote: bool,
+    has_nul: bool,
 }
 
 impl Kernel for Survey<'_> {
@@ -218,10 +222,14 @@ impl Kernel for Survey<'_> {
     #[inline(always)]
     fn run<B: Block>(self) -> Findings {
         let (blocks, tail) = self.bytes.as_chunks();
-        let (mut lines, mut high, mut quotes) = (0, 0, 0);
+        let (mut lines, mut high, mut quotes, mut nuls) = (0, 0, 0, 0);
         for at in 0..=blocks.len() {
             let block = match blocks.get(at) {
-                Some(block) => B::load(block),
+                Some(block) => {
+                    let block = B::load(block);
+                    nuls |= block.equal(0);
+                    block
+                }
                 None => B::at(tail, 0),
             };
             lines += u64::from(block.equal(b'\n').count_ones());
@@ -230,6 +238,6 @@ impl Kernel for Survey<'_> {
                 quotes |= block.equal(quote);
             }
         }
-        Findings { lines, is_ascii: high == 0, has_quote: quotes != 0 }
+        Findings { lines, is_ascii: high == 0, has_quote: quotes != 0, has_nul: nuls != 0 || tail.contains(&0) }
     }
 }

@@ -49,6 +49,7 @@ pub struct Pass {
 
 impl Pass {
     pub(crate) fn new(scan: Scan, coverage: Coverage, warnings: Vec<String>) -> Self {
+        let scan = scan.indexed();
         let feed = Mutex::new(feed::Feed::new(&scan, coverage));
         let (stats, groups, stopped, handoff) = Default::default();
         Self { shared: Arc::new(Shared { scan, coverage, stats, groups, stopped, feed, handoff }), warnings }

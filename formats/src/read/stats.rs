@@ -25,6 +25,7 @@ pub(crate) struct ChunkStats {
     /// Rows of nothing but delimiters.
     pub empty_rows: u64,
     pub replaced_bytes: bool,
+    pub dropped_nuls: bool,
     /// A warning about its file.
     pub doubt: Option<String>,
     /// The fields that are not in the schema, and were found in a row.
@@ -110,6 +111,10 @@ impl ReadStats {
         if let Some(stats) = chunks().find(|stats| stats.replaced_bytes) {
             let name = &scan.files[stats.file].name;
             warnings.push(format!("{name} has invalid bytes, read as U+FFFD; `--encoding` names another encoding"));
+        }
+        if let Some(stats) = chunks().find(|stats| stats.dropped_nuls) {
+            let (name, cause) = (&scan.files[stats.file].name, "rotation by truncating, or a crash, leaves them");
+            warnings.push(format!("{name} has NUL bytes at the start of a line, which were dropped; {cause}"));
         }
         if let Some(stats) = chunks().find(|stats| stats.empty_rows > 0) {
             let (name, count) = (&scan.files[stats.file].name, chunks().map(|stats| stats.empty_rows).sum::<u64>());

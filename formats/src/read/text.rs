@@ -121,6 +121,7 @@ impl TextReader {
         work.stats = Some(ChunkStats {
             part: chunk.part,
             file,
+            dropped_nuls: self.chunk.had_nuls,
             replaced_bytes: self.chunk.original.is_some(),
             doubt: is_last.then(|| work.parser.doubt_about_end(self.chunk.text())).flatten().map(str::to_owned),
             ..ChunkStats::default()

@@ -1,4 +1,8 @@
 //! Tables: formats whose columns are named before the first row.
 
 pub(crate) mod csv;
+mod names;
 pub(crate) mod parquet;
+pub(crate) mod xlsx;
+
+pub(crate) use names::missing_columns;

@@ -1,32 +1,13 @@
-//! Archives, folders, pipes, and files that change while they are read.
+//! Folders, globs, pipes, and files that change while they are read.
 
-use crate::reading::{gzip, input, rows_of};
+use crate::reading::{Input, gzip, input, rows_of};
 use mrql_formats::Error;
 use std::fs;
 use std::io::Write;
+use std::os::unix::fs::symlink;
 
 fn numbers(count: usize) -> String {
     (0..count).map(|n| format!("{n}\n")).collect()
-}
-
-fn archives(text: &str) -> [Vec<u8>; 3] {
-    let mut bzip2 = bzip2::write::BzEncoder::new(Vec::new(), bzip2::Compression::fast());
-    bzip2.write_all(text.as_bytes()).unwrap();
-    [gzip(text), zstd::encode_all(text.as_bytes(), 1).unwrap(), bzip2.finish().unwrap()]
-}
-
-#[test]
-fn every_member_of_an_archive_is_read() {
-    for (first, second) in archives("n\n1\n").into_iter().zip(archives("2\n")) {
-        assert_eq!(input("a.csv", [first, second].concat()).rows(), ["[1]", "[2]"]);
-    }
-}
-
-#[test]
-fn an_archive_that_is_cut_short_is_an_error() {
-    for archive in archives(&numbers(20_000)) {
-        input("a.txt.gz", &archive[..archive.len() - 3]).fails_with(&["a.txt.gz", "cut short"]);
-    }
 }
 
 #[test]
@@ -38,6 +19,107 @@ fn a_rotated_set_is_read_oldest_first() {
     }
     set.declaration.paths = vec![set.path("b*")];
     set.fails_with(&["no file matches"]);
+}
+
+/// A folder of files, each of which holds its own name.
+fn tree(names: &[&str]) -> Input {
+    let tree = input(".keep", "").format("lines");
+    for name in names {
+        fs::create_dir_all(tree.path(name).parent().unwrap()).unwrap();
+        fs::write(tree.path(name), name).unwrap();
+    }
+    tree
+}
+
+fn found(tree: &mut Input, pattern: &str) -> String {
+    tree.declaration.paths = vec![tree.path(pattern)];
+    tree.rows().join(" ").replace(['[', ']', '"'], "")
+}
+
+#[test]
+fn a_glob_leaves_out_what_a_folder_does_unless_it_spells_it() {
+    let mut tree = tree(&["_day=1/a.txt", "_temporary/b.txt", ".c.txt", "_d.txt", "e.txt", "f.txt._COPYING_"]);
+    for pattern in ["", "*", "**", "**/*", "**/*.txt*"] {
+        assert_eq!(found(&mut tree, pattern), "_day=1/a.txt e.txt", "{pattern}");
+    }
+    for (pattern, expected) in [
+        ("_temporary/*", "_temporary/b.txt"),
+        ("_*.txt", "_d.txt"),
+        (".*.txt", ".c.txt"),
+        ("*._COPYING_", "f.txt._COPYING_"),
+    ] {
+        assert_eq!(found(&mut tree, pattern), expected);
+    }
+}
+
+#[test]
+fn a_file_is_read_once_however_it_is_linked() {
+    let mut tree = tree(&["l/b/1.txt", "other/2.txt"]);
+    for (target, link) in [("..", "l/b/up"), ("../..", "l/b/top"), ("b", "l/a"), ("b/1.txt", "l/0.txt")] {
+        symlink(target, tree.path(link)).unwrap();
+    }
+    fs::hard_link(tree.path("l/b/1.txt"), tree.path("l/b/copy.txt")).unwrap();
+    for pattern in ["l", "l/*", "l/*/*.txt", "l/**/*.txt"] {
+        assert_eq!(found(&mut tree, pattern), "l/b/1.txt", "{pattern}");
+        assert_eq!(tree.open().files(), [tree.path("l/b/1.txt")]);
+    }
+    symlink("../other", tree.path("l/more")).unwrap();
+    assert_eq!(found(&mut tree, "l/**/*.txt"), "l/b/1.txt other/2.txt");
+}
+
+#[test]
+fn nul_bytes_at_the_start_of_a_line_of_a_log_are_dropped_with_a_warning() {
+    let text = [&[0; 5000][..], b"{\"a\":1}\n\0\0{\"a\":2}\n{\"a\":3}\n\0\0\0"].concat();
+    for content in [gzip(&text), text] {
+        let mut log = input("a.log", content);
+        // The first run alone is longer than a record may be.
+        log.settings.max_record_bytes = 1000;
+        let read = log.read();
+        assert_eq!((read.rows.concat().as_str(), read.summary.bad_rows), ("[1][2][3]", 0));
+        assert!(read.summary.warnings[0].contains("a.log has NUL bytes"));
+    }
+    assert_eq!(input("a.txt", "a\0b\n\0c\0\n").rows(), [r#"["a\u0000b"]"#, r#"["c\u0000"]"#]);
+    input("a.csv", "\0\0a,b\n1,2\n").fails_with(&["zero bytes"]);
+}
+
+#[test]
+fn columns_match_across_files_in_any_letter_case() {
+    let read = input("a.csv", "k,É\na,1\n").and("b.csv", "é,K\n2,b\n").read();
+    assert_eq!((read.columns().as_str(), read.rows.concat().as_str()), ("k text, É int", r#"["a",1]["b",2]"#));
+    assert!(read.summary.warnings.is_empty());
+    let read = input("a.csv", "n\n1\n").and("b.csv", "N,n\n2,3\n").read();
+    assert_eq!((read.columns().as_str(), read.rows.concat().as_str()), ("n int, N int", "[1,null][3,2]"));
+}
+
+#[test]
+fn a_missing_column_is_warned_of_only_if_it_is_read() {
+    let files = || input("a.csv", "k,amount\na,1\n").and("b.csv", "k,total\nb,2\n");
+    assert!(files().select("k").read().summary.warnings.is_empty());
+    let warnings = files().select("amount").read().summary.warnings;
+    assert!(warnings.len() == 1 && warnings[0].contains("b.csv has no column `amount`"), "{warnings:?}");
+}
+
+#[test]
+fn a_first_line_that_is_too_long_is_refused() {
+    let mut table = input("a.csv.gz", gzip("a".repeat(100_000)));
+    table.settings.max_record_bytes = 20_000;
+    table.fails_with(&["a.csv.gz:1", "longer than 20000 bytes"]);
+}
+
+#[test]
+fn a_file_that_is_truncated_and_grows_again_is_an_error() {
+    let regrown = numbers(300_000).replace('1', "2");
+    for (old, new) in [(numbers(100_000).into_bytes(), regrown.clone().into_bytes()), (gzip(numbers(9)), gzip(regrown))]
+    {
+        let log = input("a.txt", &old);
+        let source = log.open();
+        let pass = source.start(&log.scan(&source)).unwrap();
+        if old.len() > log.chunk_bytes {
+            pass.reader().next_chunk().unwrap();
+        }
+        fs::write(log.path("a.txt"), new).unwrap();
+        assert!(matches!(rows_of(&pass, 2), Err(Error::Changed(_))));
+    }
 }
 
 #[test]

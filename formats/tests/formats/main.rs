@@ -1,6 +1,7 @@
 //! The readers and writers, through the crate's public surface.
 
 mod agreement;
+mod archives;
 mod files;
 mod logs;
 mod output;
@@ -9,3 +10,4 @@ mod reading;
 mod splits;
 mod tables;
 mod weblog;
+mod workbooks;

@@ -6,6 +6,7 @@ use crate::definition::Setup;
 use crate::files::{self, Header, InputFile};
 use crate::options::Options;
 use crate::parse::rows::line_at;
+use crate::tables::names::ColumnNames;
 use crate::typing::{self, Known, Typing};
 use crate::{Error, Place};
 use mrql_values::Type;
@@ -39,8 +40,10 @@ pub(super) fn read(setup: &mut Setup, quoting: Quoting) -> Result<Vec<Known>, Er
     }
     let listed = options.columns.as_deref().map(Listed::parse).transpose()?;
     let (mut known, mut names, mut previous) = (Vec::new(), HashSet::new(), None);
+    let mut spellings = ColumnNames::default();
     for file in files.iter_mut() {
-        let (header, warning) = header(file, dialect, options, listed.as_ref())?;
+        let (mut header, warning) = header(file, dialect, options, listed.as_ref())?;
+        spellings.unify(&mut header.names);
         // One file's warning stands for all that are like it.
         warnings.extend(warning.filter(|_| warnings.is_empty()));
         known.extend(header.names.iter().filter(|&name| names.insert(name.clone())).map(|name| Known::guessed(name)));
@@ -49,14 +52,6 @@ pub(super) fn read(setup: &mut Setup, quoting: Quoting) -> Result<Vec<Known>, Er
         }
         previous = previous.filter(|previous: &Arc<Header>| **previous == header).or_else(|| Some(Arc::new(header)));
         file.header = previous.clone();
-    }
-    for (file, header) in files.iter().filter_map(|file| Some((file, file.header.as_ref()?))) {
-        if (1..known.len()).contains(&header.names.len())
-            && let Some(missing) = known.iter().find(|column| !header.names.contains(&column.name))
-        {
-            warnings.push(format!("{} has no column `{}`, so that is null in its rows", file.name, missing.name));
-            break;
-        }
     }
     for (column, (_, ty)) in known.iter_mut().zip(listed.iter().flat_map(|listed| &listed.columns)) {
         column.typing = ty.clone().map_or(column.typing.clone(), Typing::Declared);
@@ -72,6 +67,12 @@ fn header(
     listed: Option<&Listed>,
 ) -> Result<(Header, Option<String>), Error> {
     let mut head = file.head(options, options.skip.unwrap_or(0) + sniff::RECORDS)?;
+    if head.len() > options.max_record_bytes && memchr::memchr2(b'\n', b'\r', &head).is_none() {
+        return Err(Error::TooLong {
+            place: Place { file: file.name.clone(), line: 1 },
+            limit: options.max_record_bytes,
+        });
+    }
     let ends_lines_with_cr = sniff::ends_lines_with_cr(&head);
     head.iter_mut().filter(|byte| ends_lines_with_cr && **byte == b'\r').for_each(|byte| *byte = b'\n');
     // One byte for each invalid one keeps offsets true.

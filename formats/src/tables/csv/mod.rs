@@ -6,11 +6,11 @@ mod framing;
 mod index;
 mod sniff;
 
-use crate::definition::{Definition, Layout, Nature};
+use crate::definition::{Definition, Layout, Nature, Setup};
 use crate::files::InputFile;
 use crate::parse::{Framing, Parser, Rows, keep};
-use crate::typing::Keys;
-use crate::{Scan, options};
+use crate::typing::{Keys, Known};
+use crate::{Error, Scan, options};
 use dialect::{Dialect, Quoting};
 use mrql_values::{Level, Value};
 use std::collections::HashMap;
@@ -21,7 +21,7 @@ pub(crate) const CSV: Definition = Definition {
     nature: Nature::Table,
     keys: Keys::Closed,
     recognises: |head| sniff::delimiter_of_table(head).is_some_and(|delimiter| delimiter != b'\t'),
-    columns: |setup| columns::read(setup, Quoting::Strict),
+    columns: read_columns,
     layout: Layout::Text {
         parser: |scan| Box::new(Table::new(scan, Quoting::Strict)),
         framing: |options| Framing::Quoted(Box::new(Dialect::new(options, Quoting::Strict))),
@@ -38,6 +38,10 @@ pub(crate) const TSV: Definition = Definition {
     },
     ..CSV
 };
+
+pub(super) fn read_columns(setup: &mut Setup) -> Result<Vec<Known>, Error> {
+    columns::read(setup, Quoting::Strict)
+}
 
 /// Whether a line is empty, white space, or the bare delimiters that a spreadsheet saves for an empty row.
 fn is_blank(line: &[u8], delimiter: u8) -> bool {

@@ -1,0 +1,44 @@
+//! Tells a file that has only grown from one that was truncated, rewritten or replaced.
+
+use serde::{Deserialize, Serialize};
+use std::fs::{File, Metadata};
+use std::io;
+use std::os::unix::fs::{FileExt, MetadataExt};
+
+/// How many bytes at each end are compared. A few lines, so that they include a time even in a repetitive log.
+const EDGE_BYTES: u64 = 2 << 10;
+
+/// What a local file was when it was found.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Identity {
+    inode: u64,
+    size: u64,
+    /// Seconds and nanoseconds.
+    modified: (i64, i64),
+    /// A checksum of the first and the last bytes.
+    edges: u32,
+}
+
+impl Identity {
+    pub fn of(file: &File, metadata: &Metadata) -> io::Result<Self> {
+        let (inode, size) = (metadata.ino(), metadata.len());
+        Ok(Self { inode, size, modified: (metadata.mtime(), metadata.mtime_nsec()), edges: edges(file, size)? })
+    }
+
+    /// Whether `file` still starts with the bytes that it had.
+    pub fn matches(&self, file: &File) -> bool {
+        let Ok(now) = file.metadata() else { return false };
+        let is_untouched = now.len() == self.size && (now.mtime(), now.mtime_nsec()) == self.modified;
+        now.ino() == self.inode && (is_untouched || edges(file, self.size).is_ok_and(|edges| edges == self.edges))
+    }
+}
+
+fn edges(file: &File, size: u64) -> io::Result<u32> {
+    let (mut checksum, mut buffer) = (flate2::Crc::new(), [0; EDGE_BYTES as usize]);
+    let buffer = &mut buffer[..size.min(EDGE_BYTES) as usize];
+    for offset in [0, size.saturating_sub(EDGE_BYTES)] {
+        file.read_exact_at(buffer, offset)?;
+        checksum.update(buffer);
+    }
+    Ok(checksum.sum())
+}
