@@ -1,12 +1,37 @@
-//! Reads a file on one thread, and prints the time for each row: `read FILE [COLUMN...] [--to OUTPUT]`.
+//! Reads a file on one thread, and prints the time for each row: `read FILE [COLUMN...] [--below N] [--to OUTPUT]`.
+//!
+//! `--below` keeps the rows whose first column, an int or a date, is less than `N`.
 
-use mrql_formats::{Declaration, Error, Extent, Field, Output, OutputOptions, Settings, Source, Target};
+use mrql_formats::{Declaration, Error, Extent, Field, Output, OutputOptions, RowFilter, Settings, Source, Target};
+use mrql_values::columns::Batch;
 use mrql_values::{Arena, Type};
 use std::time::Instant;
 
+/// The same as the command's.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+struct Below(i64);
+
+impl RowFilter for Below {
+    fn fields(&self) -> &[usize] {
+        &[0]
+    }
+
+    fn select<'a>(&mut self, batch: Batch<'a>, arena: &'a Arena) -> &'a [u32] {
+        let (passing, mut count) = (arena.alloc_slice_fill_default(batch.rows()), 0);
+        for (row, value) in (0..).zip(batch.columns()[0].iter()) {
+            passing[count] = row;
+            count += usize::from(!value.is_null() & (value.as_int() < self.0));
+        }
+        &passing[..count]
+    }
+}
+
 fn main() -> Result<(), Error> {
     let mut names: Vec<String> = std::env::args().skip(1).collect();
-    let target = names.iter().position(|word| word == "--to").and_then(|at| names.split_off(at).pop());
+    let mut option = |flag| names.iter().position(|word| word == flag).and_then(|at| names.split_off(at).pop());
+    let (target, mut filter) = (option("--to"), option("--below").and_then(|limit| limit.parse().ok()).map(Below));
     let declaration = Declaration { paths: names.drain(..1).map(Into::into).collect(), ..Declaration::default() };
     let start = Instant::now();
     let source = Source::open(&declaration, &Settings::default())?;
@@ -23,8 +48,8 @@ fn main() -> Result<(), Error> {
     let pass = source.start(&source.scan(fields, Extent::Named))?;
     let (mut reader, mut arena, mut piece) = (pass.reader(), Arena::new(), Vec::new());
     while reader.next_chunk()?.is_some() {
-        while let Some(batch) = reader.next_batch(&arena)? {
-            output.iter().for_each(|output| output.encoder().encode(&batch, &mut piece));
+        while let Some(batch) = reader.next_columns(&arena, filter.as_mut().map(|filter| filter as _))? {
+            output.iter().for_each(|output| output.encoder().encode(&batch.to_cells(&arena), &mut piece));
             arena.reset();
         }
         output.iter_mut().try_for_each(|output| output.write(&piece))?;

@@ -33,6 +33,7 @@ mod split;
 mod sync;
 mod tables;
 mod typing;
+mod workers;
 
 pub use diagnostic::{BadRow, Place};
 pub use error::Error;

@@ -11,6 +11,7 @@ use crate::options::Options;
 use crate::{Error, Remote, RemoteFile, as_url};
 use encoding_rs::{Encoding, UTF_8};
 use serde::{Deserialize, Serialize};
+use std::any::Any;
 use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::ops::Range;
@@ -33,6 +34,9 @@ pub(crate) struct InputFile {
     pub modified: i64,
     /// What a table has above its rows.
     pub header: Option<Arc<Header>>,
+    /// What its format has parsed of it when the source was opened, for the readers in this process.
+    #[serde(skip)]
+    pub parsed: Option<Arc<dyn Any + Send + Sync>>,
     /// In a split: only the records that start in these bytes are read.
     pub window: Option<Range<u64>>,
     /// The content of a member of an archive, or of a sheet of a workbook.

@@ -25,6 +25,7 @@ enum Form {
     Markdown,
     /// Encoded values, for the formats that lay out many rows together.
     Values,
+    Columns,
 }
 
 impl Encoder {
@@ -46,7 +47,8 @@ impl Encoder {
             // The output drops the first row's comma.
             OutputFormat::Json => objects(b",\n{", b"}"),
             OutputFormat::Markdown => Form::Markdown,
-            OutputFormat::Table | OutputFormat::Parquet => Form::Values,
+            OutputFormat::Table => Form::Values,
+            OutputFormat::Parquet | OutputFormat::Xlsx => Form::Columns,
         };
         Self { form, columns: columns.into() }
     }
@@ -67,6 +69,10 @@ impl Encoder {
                 }
                 out.extend_from_slice(after);
             }),
+            Form::Columns => {
+                let arena = mrql_values::Arena::new();
+                mrql_values::columnar::write(&mrql_values::columns::Batch::from_cells(batch, &arena), out);
+            }
             Form::Markdown => rows.for_each(|values| markdown::write_row(values, out)),
             Form::Values => rows.flatten().for_each(|value| row::write(value, out)),
         }
@@ -82,7 +88,7 @@ impl Encoder {
                 markdown::write_row(names, &mut out);
                 markdown::write_rule(self.columns.iter().map(|(_, ty)| ty), &mut out);
             }
-            Form::Objects { .. } | Form::Values => {}
+            Form::Objects { .. } | Form::Values | Form::Columns => {}
         }
         out
     }

@@ -20,14 +20,17 @@ pub enum OutputFormat {
     Markdown,
     /// Apache Parquet.
     Parquet,
+    /// An Excel workbook of one sheet.
+    Xlsx,
 }
 
 impl OutputFormat {
-    const ALL: [Self; 7] = [Self::Table, Self::Csv, Self::Tsv, Self::Jsonl, Self::Json, Self::Markdown, Self::Parquet];
+    const ALL: [Self; 8] =
+        [Self::Table, Self::Csv, Self::Tsv, Self::Jsonl, Self::Json, Self::Markdown, Self::Parquet, Self::Xlsx];
 
     /// Every format's name.
     pub fn names() -> &'static [&'static str] {
-        &["table", "csv", "tsv", "jsonl", "json", "markdown", "parquet"]
+        &["table", "csv", "tsv", "jsonl", "json", "markdown", "parquet", "xlsx"]
     }
 
     /// The format of this name.

@@ -11,6 +11,7 @@ mod encoder;
 mod format;
 mod markdown;
 mod table;
+mod xlsx;
 
 pub use encoder::Encoder;
 pub use format::OutputFormat;
@@ -24,6 +25,7 @@ use serde::{Deserialize, Serialize};
 use std::io;
 use std::path::{Path, PathBuf};
 use table::{Length, Table};
+use xlsx::SheetWriter;
 
 /// Where a result goes.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -63,6 +65,7 @@ enum Layout {
     },
     Table(Table),
     Parquet(Box<GroupWriter>),
+    Xlsx(Box<SheetWriter>),
 }
 
 impl Output {
@@ -79,8 +82,8 @@ impl Output {
             options.terminal_width.filter(|_| matches!(destination, Destination::Stream { path: None, .. }));
 
         let last = extension(path);
-        if ["xz", "lz4", "zip", "xlsx", "xls"].contains(&last.as_str()) {
-            let advice = "use .csv, .tsv, .jsonl, .json, .md or .parquet, and .gz, .zst or .bz2 to compress";
+        if ["xz", "lz4", "zip", "tar", "snappy", "deflate", "xls"].contains(&last.as_str()) {
+            let advice = "use .csv, .tsv, .jsonl, .json, .md, .xlsx or .parquet, and .gz, .zst or .bz2 to compress";
             return Err(Error::Usage(format!("cannot write a .{last} file; {advice}")));
         }
         let compressor = Compressor::of_extension(&last).map_err(failed)?;
@@ -99,13 +102,14 @@ impl Output {
                     if is_preview { Length::Preview } else { Length::Whole },
                 ))
             }
-            OutputFormat::Parquet if terminal_width.is_some() => {
-                return Err(Error::Usage("parquet is not for a terminal; name a file with `-o`".to_owned()));
+            OutputFormat::Parquet | OutputFormat::Xlsx if terminal_width.is_some() => {
+                return Err(Error::Usage(format!("{format} is not for a terminal; name a file with `-o`")));
             }
-            OutputFormat::Parquet if !matches!(compressor, Compressor::None) => {
-                return Err(Error::Usage(format!("parquet is compressed inside, so {name} should end in .parquet")));
+            OutputFormat::Parquet | OutputFormat::Xlsx if !matches!(compressor, Compressor::None) => {
+                return Err(Error::Usage(format!("{format} is compressed inside, so {name} should end in .{format}")));
             }
             OutputFormat::Parquet => Layout::Parquet(Box::new(GroupWriter::new(columns).map_err(failed)?)),
+            OutputFormat::Xlsx => Layout::Xlsx(Box::new(SheetWriter::new(columns).map_err(failed)?)),
             _ => Layout::Lines(encoder.header()),
         };
         Ok(Self { name, encoder, layout, compressor, destination })
@@ -133,6 +137,7 @@ impl Output {
                 put(b"[").and_then(|()| put(&piece[1..]))
             }
             Layout::Table(table) => put(table.write(piece).as_bytes()),
+            Layout::Xlsx(writer) => writer.write(piece),
             Layout::Parquet(writer) => writer.write(piece).and_then(|ready| put(&ready)),
         };
         outcome.map_err(|cause| Error::Write { file: self.name.clone(), cause })
@@ -147,6 +152,7 @@ impl Output {
                 Layout::Array { is_open } => if is_open { "\n]\n" } else { "[]\n" }.into(),
                 Layout::Table(table) => table.finish().into_bytes(),
                 Layout::Parquet(writer) => writer.finish()?,
+                Layout::Xlsx(writer) => writer.finish()?,
             };
             compressor.write(&rest, &mut destination)?;
             compressor.finish(&mut destination)?;

@@ -116,7 +116,21 @@ impl Reader {
     pub fn next_batch<'a>(&'a mut self, arena: &'a Arena) -> Result<Option<Batch<'a>>, Error> {
         match &mut self.0 {
             Work::Text(reader) => reader.next_batch(arena),
-            Work::Parquet(reader) => reader.next_batch(arena),
+            Work::Parquet(reader) => Ok(reader.next_batch(arena, None)?.map(|batch| batch.to_cells(arena))),
+        }
+    }
+
+    /// The same as typed columns. Only Parquet applies `filter`.
+    pub fn next_columns<'a>(
+        &'a mut self,
+        arena: &'a Arena,
+        filter: Option<&mut (dyn crate::RowFilter + '_)>,
+    ) -> Result<Option<mrql_values::columns::Batch<'a>>, Error> {
+        match &mut self.0 {
+            Work::Text(reader) => {
+                Ok(reader.next_batch(arena)?.map(|cells| mrql_values::columns::Batch::from_cells(&cells, arena)))
+            }
+            Work::Parquet(reader) => reader.next_batch(arena, filter),
         }
     }
 

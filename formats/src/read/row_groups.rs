@@ -3,21 +3,24 @@
 use super::{ChunkStats, Shared};
 use crate::scan::Coverage;
 use crate::sync::lock;
-use crate::tables::parquet::Group;
-use crate::{Chunk, Error};
-use mrql_values::{Arena, Batch};
+use crate::tables::parquet::GroupDecoder;
+use crate::{Chunk, Error, RowFilter};
+use mrql_values::Arena;
+use mrql_values::columns::Batch;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 pub(super) struct GroupReader {
     shared: Arc<Shared>,
-    group: Option<Result<Group, Error>>,
+    decoder: GroupDecoder,
+    /// Why the row group could not be opened.
+    error: Option<Error>,
     stats: Option<ChunkStats>,
 }
 
 impl GroupReader {
     pub fn new(shared: Arc<Shared>) -> Self {
-        Self { shared, group: None, stats: None }
+        Self { shared, decoder: GroupDecoder::default(), error: None, stats: None }
     }
 
     pub fn next_chunk(&mut self) -> Option<Chunk> {
@@ -26,34 +29,33 @@ impl GroupReader {
             return None;
         }
         let claim = lock(&self.shared.groups).next(&self.shared.scan, self.shared.coverage)?;
-        self.group = Some(claim.group);
-        self.stats = Some(ChunkStats { part: claim.chunk.part, file: claim.file, ..ChunkStats::default() });
-        Some(claim.chunk)
+        let chunk = claim.chunk;
+        self.stats = Some(ChunkStats { part: chunk.part, file: claim.file, ..ChunkStats::default() });
+        self.error = self.decoder.open(claim, &self.shared.scan).err();
+        Some(chunk)
     }
 
-    pub fn next_batch<'a>(&mut self, arena: &'a Arena) -> Result<Option<Batch<'a>>, Error> {
-        let shared = &*self.shared;
-        let outcome = match self.group.take() {
-            Some(Ok(mut group)) if group.rows_left > 0 => {
-                let batch = group.next_batch(&shared.scan, arena);
-                self.group = Some(Ok(group));
-                batch.map(Some)
+    pub fn next_batch<'a>(
+        &'a mut self,
+        arena: &'a Arena,
+        filter: Option<&mut (dyn RowFilter + '_)>,
+    ) -> Result<Option<Batch<'a>>, Error> {
+        let is_whole = self.shared.coverage == Coverage::Whole;
+        let outcome = match self.error.take().map_or_else(|| self.decoder.advance(&self.shared.scan, filter), Err) {
+            Ok(true) => self.decoder.batch(&self.shared.scan, arena).map(Some),
+            ended => {
+                self.leave();
+                ended.map(|_| None)
             }
-            Some(Err(error)) => Err(error),
-            _ => Ok(None),
         };
-        match (&outcome, &mut self.stats) {
-            (Ok(Some(batch)), Some(stats)) => stats.rows += batch.rows() as u64,
-            _ => self.leave(),
-        }
-        if self.shared.coverage == Coverage::Whole { outcome } else { outcome.or(Ok(None)) }
+        if is_whole { outcome } else { outcome.or(Ok(None)) }
     }
 
     fn leave(&mut self) {
-        self.group = None;
         if let Some(stats) = self.stats.take() {
-            self.shared.stats.record(stats);
+            self.shared.stats.record(ChunkStats { rows: self.decoder.rows_read(), ..stats });
         }
+        self.decoder.close();
     }
 }
 

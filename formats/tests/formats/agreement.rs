@@ -7,7 +7,7 @@ use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value as Json;
 
 /// The same cases on every run, unless `PROPTEST_CASES` asks for a longer search.
-fn config() -> Config {
+pub fn config() -> Config {
     match std::env::var_os("PROPTEST_CASES") {
         Some(_) => Config { failure_persistence: None, ..Config::default() },
         None => Config { cases: 40, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() },

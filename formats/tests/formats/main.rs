@@ -6,6 +6,7 @@ mod files;
 mod logs;
 mod output;
 mod parquet;
+mod parquet_scans;
 mod reading;
 mod splits;
 mod tables;

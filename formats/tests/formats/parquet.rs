@@ -142,3 +142,122 @@ fn a_variant_is_refused_only_where_it_is_read() {
     file.fails_with(&["`v`", "VARIANT"]);
     assert_eq!(file.select("value").rows(), [r#"["x"]"#]);
 }
+
+fn fixture(name: &str) -> Input {
+    input(name, std::fs::read(format!("{}/tests/fixtures/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap())
+}
+
+#[test]
+fn the_types_of_pyarrow_are_read() {
+    let expected = concat!(
+        r#"[-128,65535,4294967295,9223372036854775807,1.5,0.25,null,0.0,-19.99,1.2345678901234567e19,"2026-03-02","#,
+        r#""2026-03-02T12:00:00.25Z","2026-03-02T12:00:00.25Z","12:00:00.25","a\\xff","ok",null,[["a",null],[],null],"#,
+        r#"{"1":"a","2":null},{"id":7,"at":{"x":null,"y":"é"}}]"#
+    );
+    for level in [Some(Level::Best), None] {
+        let rows = Input { level, ..fixture("pyarrow.parquet") }.rows();
+        assert_eq!(rows, [expected, &format!("[{}]", ["null"; 20].join(","))]);
+    }
+    assert_eq!(
+        fixture("pyarrow.parquet").select("user.at user.id").rows(),
+        [r#"[{"x":null,"y":"é"},7]"#, "[null,null]"]
+    );
+}
+
+#[test]
+fn int96_is_a_time_in_any_year() {
+    assert_eq!(
+        fixture("int96.parquet").rows(),
+        [r#"["9999-12-31T00:00:00Z",["2026-03-02T12:00:00.25Z"]]"#, "[null,null]"]
+    );
+}
+
+#[test]
+fn the_types_of_duckdb_are_read_and_months_are_refused() {
+    let expected = r#"[1.25,-0.001,"00000000-0000-0000-0000-0000000000ff",5400,{"a": [1]},"b",[{"k":"2026-03-02"}]]"#;
+    assert_eq!(
+        fixture("duckdb.parquet").select("small large id wait doc kind items").rows(),
+        [expected.replace(": ", ":")]
+    );
+    fixture("duckdb.parquet").select("month").fails_with(&["duckdb.parquet", "`month`", "no duration can hold"]);
+}
+
+#[test]
+fn the_lists_of_old_writers_are_read() {
+    let flat: Leaf<'_, i64> = (&[1, 2], &[1, 1], &[0, 1]);
+    for (column, leaf, expected) in [
+        ("required group l (LIST) { repeated int64 element; }", flat, "[[1,2]]"),
+        ("required group l (LIST) { repeated group array { required int64 n; } }", flat, r#"[[{"n":1},{"n":2}]]"#),
+        ("required group l (LIST) { repeated group l_tuple { required int64 n; } }", flat, r#"[[{"n":1},{"n":2}]]"#),
+        ("required group l (LIST) { repeated group bag { required int64 n; } }", flat, "[[1,2]]"),
+        ("repeated group l { required int64 n; }", flat, r#"[[{"n":1},{"n":2}]]"#),
+        (
+            "required group l (LIST) { repeated group array (LIST) { repeated int64 array; } }",
+            (&[1, 2], &[2, 2], &[0, 1]),
+            "[[[1],[2]]]",
+        ),
+    ] {
+        let schema = parse_message_type(&format!("message m {{ {column} }}")).unwrap();
+        assert_eq!(foreign::<Int64Type>(schema, &[leaf]).rows(), [expected], "{column}");
+    }
+}
+
+#[test]
+fn a_damaged_file_gives_rows_or_an_error_that_names_it() {
+    let bytes = std::fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/pyarrow.parquet")).unwrap();
+    let file = input("a.parquet", "");
+    for at in (0..bytes.len()).step_by(7) {
+        let mut damaged = bytes.clone();
+        damaged[at] ^= 1 << (at % 8);
+        std::fs::write(file.path("a.parquet"), damaged).unwrap();
+        assert!(file.try_read().err().is_none_or(|error| error.to_string().contains("a.parquet")));
+    }
+}
+
+#[test]
+fn a_page_with_a_wrong_checksum_is_an_error() {
+    let mut bytes = std::fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/checksum.parquet")).unwrap();
+    assert_eq!(input("a.parquet", &bytes).rows(), [r#"["marker"]"#]);
+    let at = memchr::memmem::find(&bytes, b"marker").unwrap();
+    bytes[at] = b'b';
+    input("a.parquet", bytes).fails_with(&["a.parquet", "checksum"]);
+}
+
+#[test]
+fn columns_match_across_files_in_any_letter_case() {
+    let read = one_and_two().and("3.parquet", stored(&[("K", Type::Text)], &[&[Value::text("c")]])).read();
+    assert_eq!(read.rows.concat(), r#"[1,"a"][null,"b"][null,"c"]"#);
+    assert!(read.summary.warnings[0].contains("2.parquet, have no column `n`"));
+}
+
+#[test]
+fn a_delta_or_iceberg_table_is_warned_of() {
+    for (log, kind) in [("_delta_log/0.json", "Delta"), ("metadata/v1.metadata.json", "Iceberg")] {
+        let mut table = one_and_two().select("k");
+        std::fs::create_dir(table.path(log).parent().unwrap()).unwrap();
+        std::fs::write(table.path(log), "{}").unwrap();
+        table.declaration.paths = vec![table.path("")];
+        assert!(table.read().summary.warnings[0].contains(kind));
+    }
+}
+
+#[test]
+fn the_same_rows_give_the_same_file_however_they_are_batched() {
+    let (arena, long) = (Arena::new(), "x".repeat(300));
+    let values: Vec<_> = (0..140_000).flat_map(|n| [Value::int(n), Value::text(&long[..n as usize % 300])]).collect();
+    let [first, second] = [1000, 70_001].map(|batch_rows| {
+        let file = input("a.parquet", "");
+        let columns = [("n", Type::Int), ("s", Type::Text)];
+        let mut output = start(&file.path("a.parquet"), &columns, &[], &OutputOptions::default());
+        for values in values.chunks(2 * batch_rows) {
+            let mut piece = Vec::new();
+            output.encoder().encode(&Batch::from_rows(&arena, values.len() / 2, 2, values), &mut piece);
+            output.write(&piece).unwrap();
+        }
+        output.finish().unwrap();
+        std::fs::read(file.path("a.parquet")).unwrap()
+    });
+    assert!(first == second);
+    let file = input("a.parquet", first).select("n");
+    assert!(file.rows().into_iter().eq((0..140_000).map(|n| format!("[{n}]"))));
+}

@@ -85,7 +85,7 @@ fn a_stray_quote_stops_at_the_record_limit() {
 fn files_are_matched_by_header_name() {
     let read = input("1.csv", "a,b\n1,2\n").and("2.csv", "").and("3.csv", "c;a\n3;4\n").read();
     assert_eq!(read.rows, ["[1,2,null]", "[4,null,3]"]);
-    assert!(read.summary.warnings[0].contains("1.csv has no column `c`"));
+    assert!(read.summary.warnings.iter().any(|warning| warning.contains("1.csv has no column `c`")));
 }
 
 #[test]

@@ -1,6 +1,10 @@
 //! Excel workbooks.
 
+use crate::output::start;
 use crate::reading::{Input, input};
+use calamine::{Data, Reader, Xlsx};
+use mrql_formats::OutputOptions;
+use mrql_values::{Type, Value, text};
 use rust_xlsxwriter::{ExcelDateTime, Format, Workbook};
 
 fn sales() -> Input {
@@ -39,4 +43,26 @@ fn a_workbook_is_recognised_without_its_extension_and_a_damaged_one_is_an_error(
     let bytes = std::fs::read(sales.path("a.xlsx")).unwrap();
     assert_eq!(input("download", &bytes).rows().len(), 2);
     input("a.xlsx", &bytes[..bytes.len() / 2]).fails_with(&["a.xlsx", "damaged"]);
+}
+
+#[test]
+fn written_values_read_back_and_text_stays_text() {
+    let columns = [
+        ("formula", Type::Text, Value::text("=1+1")),
+        ("digits", Type::Text, Value::text("007")),
+        ("long", Type::Int, Value::int(i64::MAX)),
+        ("n", Type::Float, Value::float(0.1)),
+        ("day", Type::Date, Value::date(20_514)),
+        ("old", Type::Date, Value::date(-30_000)),
+        ("at", Type::Time, Value::time(1_772_447_415_250_000)),
+        ("paid", Type::Bool, Value::bool(true)),
+    ];
+    let (row, file) = (columns.clone().map(|(.., value)| value), input("a.xlsx", ""));
+    start(&file.path("a.xlsx"), &columns.map(|(name, ty, _)| (name, ty)), &[&row], &OutputOptions::default())
+        .finish()
+        .unwrap();
+    assert_eq!(file.rows(), [text::to_string(Value::list(&row))]);
+    let mut workbook: Xlsx<_> = calamine::open_workbook(file.path("a.xlsx")).unwrap();
+    let cells = workbook.worksheet_range("Sheet1").unwrap();
+    assert_eq!(cells[1][..2], ["=1+1", "007"].map(|text| Data::String(text.to_owned())));
 }

@@ -1,84 +1,113 @@
 //! An open Parquet file, which many threads may read at once.
 
-use super::tree::{self, Node};
+use super::guard::{cause, guarded};
+use super::shape::StoredColumn;
 use crate::Error;
 use crate::files::{Handle, InputFile};
 use bytes::Bytes;
-use parquet::column::reader::{ColumnReader, get_column_reader};
+use mrql_values::text;
 use parquet::errors::{ParquetError, Result as Outcome};
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 use parquet::file::reader::{ChunkReader, Length};
-use parquet::file::serialized_reader::SerializedPageReader;
+use std::collections::HashMap;
 use std::io::{self, BufReader, Read};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-pub(super) struct Opened {
-    stored: Arc<Stored>,
+/// Enough for nearly every page header, which is all that is read as a stream.
+const HEADER_BYTES: usize = 512;
+
+/// What the end of a file says.
+pub(super) struct Footer {
     pub metadata: ParquetMetaData,
-    pub columns: Vec<(String, Node)>,
+    pub columns: Vec<RootColumn>,
 }
 
-impl Opened {
-    pub fn new(file: &InputFile) -> Result<Self, Error> {
-        let size = file.size().ok_or_else(|| Error::in_file(&file.name, "parquet cannot be read from a pipe"))?;
-        let stored = Arc::new(Stored { file: file.open()?, at: 0, size });
+pub(super) struct RootColumn {
+    /// A name that is repeated becomes `v_2`, as in a CSV header.
+    pub name: String,
+    pub first_leaf: usize,
+    /// Or why it cannot be read, which matters only to a query that reads it.
+    pub stored: Result<StoredColumn, String>,
+}
+
+impl Footer {
+    pub fn read(file: &InputFile) -> Result<Self, Error> {
+        let bytes = FileBytes::open(file)?;
         guarded(file, || {
-            let metadata = ParquetMetaDataReader::new().parse_and_finish(&*stored)?;
-            let columns = tree::columns(metadata.file_metadata().schema_descr().root_schema())?;
-            Ok(Self { stored, metadata, columns })
+            let metadata = ParquetMetaDataReader::new().parse_and_finish(&bytes)?;
+            let mut rows = metadata.row_groups().iter().map(|group| u64::try_from(group.num_rows()).ok());
+            let total = rows.try_fold(0_u64, |sum, rows| sum.checked_add(rows?));
+            if total.is_none() || total != metadata.file_metadata().num_rows().try_into().ok() {
+                return Err(ParquetError::General("its counts of rows disagree, so it is damaged".to_owned()));
+            }
+            let schema = metadata.file_metadata().schema_descr();
+            let fields = schema.root_schema().get_fields();
+            let mut first_leaves = vec![0; fields.len()];
+            (0..schema.num_columns()).rev().for_each(|leaf| first_leaves[schema.get_column_root_idx(leaf)] = leaf);
+            let names =
+                text::distinct_names(&fields.iter().map(|field| field.name()).collect::<Vec<_>>(), |_| String::new());
+            let columns = names.into_iter().zip(first_leaves).zip(fields).map(|((name, first_leaf), field)| {
+                RootColumn { name, first_leaf, stored: StoredColumn::new(field).map_err(|error| cause(&error)) }
+            });
+            Ok(Self { columns: columns.collect(), metadata })
         })
     }
-
-    pub fn column(&self, name: &str) -> Option<&Node> {
-        self.columns.iter().find(|(other, _)| other == name).map(|(_, node)| node)
-    }
-
-    pub fn leaf_reader(&self, group: usize, leaf: usize) -> Outcome<ColumnReader> {
-        let group = self.metadata.row_group(group);
-        let pages =
-            SerializedPageReader::new(self.stored.clone(), group.column(leaf), group.num_rows() as usize, None)?;
-        Ok(get_column_reader(group.column(leaf).column_descr_ptr(), Box::new(pages)))
-    }
 }
 
-/// Does `work` on `file`, whose decoders may panic on damaged bytes.
-pub(super) fn guarded<T>(file: &InputFile, work: impl FnOnce() -> Outcome<T>) -> Result<T, Error> {
-    let cause = match catch_unwind(AssertUnwindSafe(work)) {
-        Ok(Ok(done)) => return Ok(done),
-        Ok(Err(ParquetError::General(message))) => message,
-        Ok(Err(error)) => error.to_string(),
-        Err(_) => "it is damaged".to_owned(),
-    };
-    file.open()?;
-    Err(Error::in_file(&file.name, format!("cannot be read as parquet: {cause}")))
+pub(super) struct ParquetFile {
+    pub bytes: Arc<FileBytes>,
+    pub footer: Arc<Footer>,
+    /// The place of each column, by the name that the source gives it.
+    places: HashMap<String, usize>,
+}
+
+impl ParquetFile {
+    pub fn open(file: &InputFile) -> Result<Self, Error> {
+        let footer = match file.parsed.clone().map(Arc::downcast) {
+            Some(Ok(footer)) => footer,
+            _ => Arc::new(Footer::read(file)?),
+        };
+        let places = file.header.iter().flat_map(|header| header.names.iter().cloned()).zip(0..).collect();
+        Ok(Self { bytes: Arc::new(FileBytes::open(file)?), footer, places })
+    }
+
+    pub fn column(&self, name: &str) -> Option<&RootColumn> {
+        self.footer.columns.get(*self.places.get(name)?)
+    }
 }
 
 /// Unlike a `File`, each copy has a position of its own.
 #[derive(Clone)]
-struct Stored {
-    file: Arc<Handle>,
+pub(super) struct FileBytes {
+    pub handle: Arc<Handle>,
     at: u64,
     size: u64,
 }
 
-impl Read for Stored {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.file.read_at(buffer, self.at).inspect(|&length| self.at += length as u64)
+impl FileBytes {
+    fn open(file: &InputFile) -> Result<Self, Error> {
+        let size = file.size().ok_or_else(|| Error::in_file(&file.name, "parquet cannot be read from a pipe"))?;
+        Ok(Self { handle: file.open()?, at: 0, size })
     }
 }
 
-impl Length for Stored {
+impl Read for FileBytes {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.handle.read_at(buffer, self.at).inspect(|&length| self.at += length as u64)
+    }
+}
+
+impl Length for FileBytes {
     fn len(&self) -> u64 {
         self.size
     }
 }
 
-impl ChunkReader for Stored {
+impl ChunkReader for FileBytes {
     type T = BufReader<Self>;
 
     fn get_read(&self, at: u64) -> Outcome<Self::T> {
-        Ok(BufReader::new(Self { at, ..self.clone() }))
+        Ok(BufReader::with_capacity(HEADER_BYTES, Self { at, ..self.clone() }))
     }
 
     fn get_bytes(&self, at: u64, length: usize) -> Outcome<Bytes> {

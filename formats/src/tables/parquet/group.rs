@@ -1,98 +1,153 @@
 //! Reads row groups, batch by batch.
+//!
+//! Columns are decoded a window of several batches at a time. With a filter, its columns come first. The others are
+//! decoded only from the first window with a passing row to the last, and converted only for the rows that pass.
 
-use super::file::{Opened, guarded};
-use super::leaf::Leaf;
-use super::meaning::Context;
-use super::tree::has_variant;
-use crate::{Error, Field, Scan};
-use mrql_values::text::moment::{Moment, Zone};
-use mrql_values::{Arena, Batch, Type, Value, View, json, text};
-use parquet::errors::{ParquetError, Result as Outcome};
-use std::sync::Arc;
+use super::column::{ColumnReader, Selection};
+use super::convert::Rows;
+use super::groups::Claim;
+use super::guard::{guarded, in_column};
+use super::prune::candidate_rows;
+use crate::{Error, RowFilter, Scan};
+use mrql_values::columns::{Array, Batch};
+use mrql_values::{Arena, Value};
+use std::ops::Range;
 
-pub(crate) struct Group {
-    opened: Arc<Opened>,
+/// Enough to spread the Arrow reader's cost for each call, and few enough to stay in the second-level cache.
+const WINDOW_ROWS: usize = 8 * Batch::ROWS;
+/// A window of long values has fewer rows, since it keeps all their pages in memory.
+const WINDOW_BYTES: u64 = 4 << 20;
+
+/// One thread's decoder for one scan.
+#[derive(Default)]
+pub(crate) struct GroupDecoder {
+    /// One for each field.
+    columns: Vec<ColumnReader>,
     file: usize,
-    number: usize,
-    pub rows_left: usize,
-    /// For each field, from the first batch on: its column's place in the file, and its leaves.
-    columns: Vec<Option<(usize, Vec<Leaf>)>>,
+    selection: Option<Selection>,
+    /// How many rows are selected, and those of them that are decoded.
+    rows: usize,
+    window: Range<usize>,
+    /// The rows of the window that pass the filter, unless all do.
+    passing: Option<Vec<u32>>,
+    /// How many of the passing rows have been given out.
+    given: usize,
+    scratch: Arena,
 }
 
-impl Group {
-    pub(super) fn new(opened: Arc<Opened>, file: usize, number: usize, rows: usize) -> Self {
-        Self { opened, file, number, rows_left: rows, columns: Vec::new() }
+impl GroupDecoder {
+    /// Starts on a row group.
+    pub fn open(&mut self, claim: Claim, scan: &Scan) -> Result<(), Error> {
+        self.close();
+        self.columns.resize_with(scan.fields.len(), ColumnReader::default);
+        let (file, group) = (claim.opened?, claim.group);
+        let (ranges, window_rows) = guarded(&scan.files[claim.file], || {
+            let stored = file.footer.metadata.row_group(group);
+            let leaves =
+                scan.fields.iter().filter_map(|field| stored.columns().get(file.column(&field.column)?.first_leaf));
+            let bytes = leaves.map(|leaf| leaf.uncompressed_size().max(0) as u64).fold(1, u64::saturating_add);
+            let fitting = WINDOW_BYTES.saturating_mul(stored.num_rows() as u64) / bytes;
+            Ok((candidate_rows(&file, group, claim.rows, scan)?, (fitting as usize).clamp(1, WINDOW_ROWS)))
+        })?;
+        (self.file, self.rows) = (claim.file, ranges.iter().map(Range::len).sum());
+        self.selection = Some(Selection { file, group, ranges, window_rows });
+        Ok(())
     }
 
-    pub fn next_batch<'a>(&mut self, scan: &Scan, arena: &'a Arena) -> Result<Batch<'a>, Error> {
-        guarded(&scan.files[self.file], || self.batch(scan, arena))
+    /// Lets go of the row group.
+    pub fn close(&mut self) {
+        self.columns.iter_mut().for_each(ColumnReader::close);
+        (self.selection, self.rows, self.window, self.passing, self.given) = (None, 0, 0..0, None, 0);
     }
 
-    fn open(&self, field: &Field) -> Outcome<Option<(usize, Vec<Leaf>)>> {
-        let Some(place) = self.opened.columns.iter().position(|(name, _)| *name == field.column) else {
-            return Ok(None);
-        };
-        let schema = self.opened.metadata.file_metadata().schema_descr();
-        if has_variant(&schema.root_schema().get_fields()[place]) {
-            let advice = "leave it out of the query, or store it as JSON";
-            return Err(ParquetError::General(format!("column `{}` has the type VARIANT; {advice}", field.column)));
-        }
-        let leaf = |leaf| Ok(Leaf::new(self.opened.leaf_reader(self.number, leaf)?, schema.column(leaf)));
-        Ok(Some((place, self.opened.columns[place].1.leaves.clone().map(leaf).collect::<Outcome<_>>()?)))
+    /// How many rows of the row group have been given out, or dropped by the filter.
+    pub fn rows_read(&self) -> u64 {
+        (self.window.end - self.rows_waiting()) as u64
     }
 
-    fn batch<'a>(&mut self, scan: &Scan, arena: &'a Arena) -> Outcome<Batch<'a>> {
-        let rows = self.rows_left.min(Batch::ROWS);
-        self.rows_left -= rows;
-        if self.columns.is_empty() {
-            self.columns = scan.fields.iter().map(|field| self.open(field)).collect::<Outcome<_>>()?;
-        }
-        let mut columns = Vec::new();
-        for (field, column) in scan.fields.iter().zip(&mut self.columns) {
-            let Some((place, leaves)) = column else {
-                let is_origin = field.column == "_file" && scan.typing("_file").is_none();
-                let value =
-                    if is_origin { Value::text(arena.alloc_str(&scan.files[self.file].name)) } else { Value::NULL };
-                columns.push(&*arena.alloc_slice_fill_copy(rows, value));
-                continue;
+    fn rows_waiting(&self) -> usize {
+        self.passing.as_ref().map_or(self.window.len(), Vec::len) - self.given
+    }
+
+    /// Decodes until there is a row for [`batch`](Self::batch), and tells whether there is one.
+    pub fn advance(&mut self, scan: &Scan, mut filter: Option<&mut (dyn RowFilter + '_)>) -> Result<bool, Error> {
+        while self.rows_waiting() == 0 {
+            let Some(selection) = self.selection.as_ref().filter(|_| self.window.end < self.rows) else {
+                return Ok(false);
             };
-            let node = &self.opened.columns[*place].1;
-            let wanted = if node.may_overflow() { &field.ty } else { &Type::Int };
-            let context = Context { arena, zone: &scan.options.spelling.zone, wanted };
-            let mut entries = leaves.iter_mut().map(|leaf| leaf.read(rows, context)).collect::<Outcome<Vec<_>>>()?;
-            let mut values = match node.meaning() {
-                Some(_) => entries[0].values,
-                None => arena.alloc_slice_fill_with(rows, |_| node.take(&mut entries, arena)),
-            };
-            if !field.path.is_empty() {
-                values = arena.alloc_slice_fill_iter(values.iter().map(|object| {
-                    let inside = field.path.iter().try_fold(object.as_str(), |object, key| json::field(object, key));
-                    inside.map_or(Value::NULL, |raw| json::convert(raw, &field.ty, arena))
-                }));
-            } else if node.ty() != field.ty {
-                let widened: Option<Vec<_>> = values.iter().map(|value| widen(*value, &field.ty, context)).collect();
-                let unfit =
-                    || ParquetError::General(format!("column `{}` cannot be read as {}", field.column, field.ty));
-                values = arena.alloc_slice_copy(&widened.ok_or_else(unfit)?);
+            self.window = self.window.end..self.rows.min(self.window.end + selection.window_rows);
+            (self.passing, self.given) = (None, 0);
+            let mut decoded: &[usize] = &[];
+            if let Some(filter) = filter.as_deref_mut() {
+                self.decode(filter.fields().iter().copied(), scan)?;
+                self.passing = Some(self.select(filter, scan)?).filter(|passing| passing.len() < self.window.len());
+                decoded = filter.fields();
             }
-            columns.push(values);
+            if self.rows_waiting() > 0 {
+                self.decode((0..scan.fields.len()).filter(|field| !decoded.contains(field)), scan)?;
+            }
         }
-        Ok(Batch::new(arena, rows, columns))
+        Ok(true)
     }
-}
 
-/// `value` as the wider type that another file, or the user, has given its column.
-fn widen<'a>(value: Value<'a>, ty: &Type, context: Context<'a, '_>) -> Option<Value<'a>> {
-    match (value.view(), ty) {
-        (View::Int(number), Type::Float) => Some(Value::float(number as f64)),
-        (View::Int(_), Type::Text) => Some(Value::text(context.arena.alloc_str(&text::to_string(value)))),
-        (View::Date(days), Type::Time) => {
-            Moment { days, clock: None, zone: Zone::Local }.instant(context.zone).map(Value::time)
+    /// The next rows, after [`advance`](Self::advance) has found some.
+    pub fn batch<'a>(&'a mut self, scan: &Scan, arena: &'a Arena) -> Result<Batch<'a>, Error> {
+        let (start, count) = (self.given, self.rows_waiting().min(Batch::ROWS));
+        self.given += count;
+        let rows = match &self.passing {
+            Some(passing) => Rows::Picked(&passing[start..start + count]),
+            None => Rows::Range { start, count },
+        };
+        self.convert(0..scan.fields.len(), rows, scan, arena)
+    }
+
+    fn decode(&mut self, fields: impl Iterator<Item = usize>, scan: &Scan) -> Result<(), Error> {
+        let (file, selection) = (&scan.files[self.file], self.selection.as_ref().expect("a row group is open"));
+        guarded(file, || {
+            for (at, field) in fields.map(|at| (at, &scan.fields[at])) {
+                let outcome = self.columns[at].decode(self.window.clone(), selection, field);
+                outcome.map_err(|error| in_column(&field.column, &error))?;
+            }
+            Ok(())
+        })?;
+        let is_last = self.window.end == self.rows;
+        if is_last && !selection.file.bytes.handle.is_intact() {
+            Err(Error::Changed(file.name.clone()))
+        } else {
+            Ok(())
         }
-        (View::List(items), Type::List(element)) => {
-            let items: Option<Vec<_>> = items.iter().map(|item| widen(*item, element, context)).collect();
-            Some(Value::list(context.arena.alloc_slice_copy(&items?)))
+    }
+
+    /// The rows of the window that pass `filter`.
+    fn select(&mut self, filter: &mut dyn RowFilter, scan: &Scan) -> Result<Vec<u32>, Error> {
+        let mut passing = Vec::with_capacity(self.window.len());
+        for start in (0..self.window.len()).step_by(Batch::ROWS) {
+            self.scratch.reset();
+            let rows = Rows::Range { start, count: Batch::ROWS.min(self.window.len() - start) };
+            let batch = self.convert(filter.fields().iter().copied(), rows, scan, &self.scratch)?;
+            passing.extend(filter.select(batch, &self.scratch).iter().map(|row| start as u32 + row));
         }
-        _ => (value.is_null() || value.kind() == ty.kind()).then_some(value),
+        Ok(passing)
+    }
+
+    fn convert<'a>(
+        &'a self,
+        fields: impl ExactSizeIterator<Item = usize>,
+        rows: Rows<'_>,
+        scan: &Scan,
+        arena: &'a Arena,
+    ) -> Result<Batch<'a>, Error> {
+        let file = &scan.files[self.file];
+        let column = |at: usize| {
+            let field = &scan.fields[at];
+            let stored =
+                self.columns[at].column(rows, field, scan, arena).map_err(|error| in_column(&field.column, &error))?;
+            Ok(stored.unwrap_or_else(|| match field.column == "_file" && scan.typing("_file").is_none() {
+                true => Array::repeat(Value::text(arena.alloc_str(&file.name)), rows.count(), arena),
+                false => Array::nulls(field.ty.kind(), rows.count(), arena),
+            }))
+        };
+        let columns = guarded(file, || arena.alloc_slice_try_fill_iter(fields.map(column)))?;
+        Ok(Batch::new(arena, rows.count(), columns.iter().copied()))
     }
 }

@@ -113,20 +113,13 @@ impl Meaning {
 
     /// `None` if the bytes are no value of its type.
     #[inline]
-    pub fn bytes<'a>(self, bytes: &[u8], context: Context<'a, '_>) -> Option<Value<'a>> {
+    pub fn bytes<'a>(self, bytes: &'a [u8], context: Context<'a, '_>) -> Option<Value<'a>> {
         let arena = context.arena;
         match self {
-            Self::Text if bytes.is_ascii() => {
-                // SAFETY: ASCII is UTF-8.
-                Some(Value::text(arena.alloc_str(unsafe { str::from_utf8_unchecked(bytes) })))
-            }
-            Self::Text => Some(Value::text(match simdutf8::basic::from_utf8(bytes) {
-                Ok(text) => arena.alloc_str(text),
-                Err(_) => arena.alloc_str(&bytes.escape_ascii().to_string()),
-            })),
+            Self::Text => Some(Value::text(as_text(bytes, arena))),
             Self::Json => {
                 let text = str::from_utf8(bytes).ok().filter(|text| json::validate(text))?;
-                Some(json::convert(arena.alloc_str(text), &Type::Json, arena))
+                Some(json::convert(text, &Type::Json, arena))
             }
             Self::Uuid => {
                 let hex = format!("{:032x}", u128::from_be_bytes(bytes.try_into().ok()?));
@@ -155,6 +148,17 @@ impl Meaning {
             _ => Some(Value::NULL),
         }
     }
+}
+
+/// `bytes` themselves if they are UTF-8, and else their escapes.
+#[inline(always)]
+pub(super) fn as_text<'a>(bytes: &'a [u8], arena: &'a Arena) -> &'a str {
+    #[inline(never)]
+    fn beyond_ascii<'a>(bytes: &'a [u8], arena: &'a Arena) -> &'a str {
+        simdutf8::basic::from_utf8(bytes).unwrap_or_else(|_| arena.alloc_str(&bytes.escape_ascii().to_string()))
+    }
+    // SAFETY: ASCII is UTF-8.
+    if bytes.is_ascii() { unsafe { str::from_utf8_unchecked(bytes) } } else { beyond_ascii(bytes, arena) }
 }
 
 fn whole<'a>(number: i128, context: Context<'a, '_>) -> Option<Value<'a>> {

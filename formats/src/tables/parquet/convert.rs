@@ -1,0 +1,236 @@
+//! Makes columns from the Arrow arrays of the common types, in loops that the compiler can vectorise.
+//!
+//! Where a type or a value needs more care, the answer is `None`, and `values` takes the rows one by one.
+
+use super::meaning::{Meaning, as_text};
+use arrow_array::Array as ArrowArray;
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Float32Type, Float64Type, Int32Type, Int64Type, TimestampMicrosecondType};
+use arrow_buffer::NullBuffer;
+use arrow_schema::DataType;
+use jiff::tz::{Offset, TimeZone};
+use mrql_values::columns::{Array, Slots, TextView, bitmap};
+use mrql_values::simd::{Block, Kernel};
+use mrql_values::{Arena, Kind};
+
+/// Some rows of an array, in ascending order.
+#[derive(Clone, Copy)]
+pub(super) enum Rows<'r> {
+    Range { start: usize, count: usize },
+    Picked(&'r [u32]),
+}
+
+impl Rows<'_> {
+    pub fn count(self) -> usize {
+        match self {
+            Self::Range { count, .. } => count,
+            Self::Picked(rows) => rows.len(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn get(self, at: usize) -> usize {
+        match self {
+            Self::Range { start, .. } => start + at,
+            Self::Picked(rows) => rows[at] as usize,
+        }
+    }
+
+    /// The items in these rows; a range of them is not copied.
+    #[inline(always)]
+    pub fn of<'a, T: Copy>(self, items: &'a [T], arena: &'a Arena) -> &'a [T] {
+        match self {
+            Self::Range { start, count } => &items[start..start + count],
+            Self::Picked(_) => self.map(items, arena, |item| item),
+        }
+    }
+
+    #[inline(always)]
+    fn map<'a, T: Copy, U>(self, items: &[T], arena: &'a Arena, convert: impl Fn(T) -> U) -> &'a [U] {
+        match self {
+            Self::Range { start, count } => map(&items[start..start + count], arena, convert),
+            Self::Picked(rows) => map(rows, arena, |row| convert(items[row as usize])),
+        }
+    }
+
+    #[inline(always)]
+    fn validity<'a>(self, nulls: Option<&'a NullBuffer>, arena: &'a Arena) -> Option<&'a [u8]> {
+        let nulls = nulls.filter(|nulls| nulls.null_count() > 0)?;
+        match self {
+            Self::Range { start, count } if (nulls.offset() + start).is_multiple_of(8) => {
+                Some(&nulls.validity()[(nulls.offset() + start) / 8..][..count.div_ceil(8)])
+            }
+            _ => bitmap::from_fn(self.count(), arena, |at| nulls.is_valid(self.get(at))),
+        }
+    }
+}
+
+/// Unlike the arena's own methods, this is always inlined, and so compiled for the vector instructions of its caller.
+#[inline(always)]
+fn map<'a, T: Copy, U>(items: &[T], arena: &'a Arena, convert: impl Fn(T) -> U) -> &'a [U] {
+    let start = arena.alloc_layout(std::alloc::Layout::array::<U>(items.len()).expect("a batch is small")).cast::<U>();
+    for (at, item) in items.iter().enumerate() {
+        // SAFETY: there is room for a `U` for each item.
+        unsafe { start.add(at).write(convert(*item)) };
+    }
+    // SAFETY: all have been written, and the arena keeps them for `'a`.
+    unsafe { std::slice::from_raw_parts(start.as_ptr(), items.len()) }
+}
+
+/// The conversion of some rows of a column that has no parts.
+pub(super) struct Convert<'a, 'c> {
+    pub array: &'a dyn ArrowArray,
+    pub rows: Rows<'c>,
+    pub meaning: Meaning,
+    /// The kind of the column in the source, which may be wider than in this file.
+    pub kind: Kind,
+    pub zone: &'c TimeZone,
+    pub arena: &'a Arena,
+}
+
+impl<'a> Kernel for Convert<'a, '_> {
+    type Output = Option<Array<'a>>;
+
+    #[inline(always)]
+    fn run<B: Block>(self) -> Option<Array<'a>> {
+        let Self { array, rows, arena, kind, .. } = self;
+        let mut validity = rows.validity(array.nulls(), arena);
+        let words = match (self.meaning, kind, array.data_type()) {
+            (Meaning::Text, Kind::Text, DataType::BinaryView) => return Some(Array::new(kind, self.texts(), validity)),
+            (Meaning::Bool, Kind::Bool, DataType::Boolean) => {
+                let bits = array.as_boolean().values();
+                arena.alloc_slice_fill_with(rows.count(), |at| u64::from(bits.value(rows.get(at))))
+            }
+            (Meaning::Float, Kind::Float, DataType::Float64) => {
+                let words = rows.of(array.as_primitive::<Float64Type>().values().inner().typed_data(), arena);
+                finite(words, &mut validity, arena)
+            }
+            (Meaning::Float, Kind::Float, DataType::Float32) => {
+                let words = rows.map(array.as_primitive::<Float32Type>().values(), arena, |x| f64::from(x).to_bits());
+                finite(words, &mut validity, arena)
+            }
+            (Meaning::Int | Meaning::Decimal { scale: 0, .. }, Kind::Int, _) | (Meaning::Date, Kind::Date, _) => {
+                self.integers()?
+            }
+            (Meaning::Unsigned(32), Kind::Int, _) => map(self.integers()?, arena, |word| u64::from(word as u32)),
+            (Meaning::Unsigned(64), Kind::Int, _) => Some(self.integers()?).filter(|words| or(words, 0) >> 63 == 0)?,
+            (Meaning::Int, Kind::Float, _) => map(self.integers()?, arena, |word| (word as i64 as f64).to_bits()),
+            (Meaning::Decimal { scale: scale @ 0..=15, .. }, Kind::Float, _) => scaled(self.integers()?, scale, arena)?,
+            (Meaning::Instant(nanos), Kind::Time, _) => micros(self.integers()?, nanos, arena)?,
+            (Meaning::LocalTime(nanos), Kind::Time, _) if self.zone.to_fixed_offset().is_ok_and(Offset::is_zero) => {
+                micros(self.integers()?, nanos, arena)?
+            }
+            _ => return None,
+        };
+        Some(Array::new(kind, Slots::Words(words), validity))
+    }
+}
+
+impl<'a> Convert<'a, '_> {
+    /// The stored integers as words, if all fit one.
+    #[inline(always)]
+    fn integers(&self) -> Option<&'a [u64]> {
+        let Self { array, rows, arena, .. } = *self;
+        Some(match array.data_type() {
+            DataType::Int32 => rows.map(array.as_primitive::<Int32Type>().values(), arena, |n| i64::from(n) as u64),
+            DataType::Int64 => rows.of(array.as_primitive::<Int64Type>().values().inner().typed_data(), arena),
+            DataType::Timestamp(..) => {
+                rows.of(array.as_primitive::<TimestampMicrosecondType>().values().inner().typed_data(), arena)
+            }
+            DataType::FixedSizeBinary(width) => {
+                let bytes = array.as_fixed_size_binary().value_data();
+                macro_rules! by_width {
+                    ($($width:literal)*) => {
+                        match width {
+                            $($width => big_endian::<$width>(bytes, rows, arena)?,)*
+                            _ => return None,
+                        }
+                    };
+                }
+                by_width!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16)
+            }
+            _ => return None,
+        })
+    }
+
+    #[inline(always)]
+    fn texts(&self) -> Slots<'a> {
+        let (views, rows, arena) = (self.array.as_binary_view(), self.rows, self.arena);
+        Slots::Texts(
+            arena.alloc_slice_fill_with(rows.count(), |at| TextView::new(as_text(views.value(rows.get(at)), arena))),
+        )
+    }
+}
+
+/// Numbers in two's complement, of `WIDTH` bytes each, if all fit a word.
+fn big_endian<'a, const WIDTH: usize>(bytes: &[u8], rows: Rows<'_>, arena: &'a Arena) -> Option<&'a [u64]> {
+    let fits = std::cell::Cell::new(true);
+    let words = rows.map(bytes.as_chunks::<WIDTH>().0, arena, |stored| {
+        let mut padded = [0; 16];
+        padded[..WIDTH].copy_from_slice(&stored);
+        let number = i128::from_be_bytes(padded) >> (8 * (16 - WIDTH));
+        fits.set(fits.get() & (i128::from(number as i64) == number));
+        number as u64
+    });
+    fits.get().then_some(words)
+}
+
+/// The bits that any of `words` has, after `bias` is added to it.
+#[inline(always)]
+fn or(words: &[u64], bias: u64) -> u64 {
+    let mut bits = 0;
+    for word in words {
+        bits |= word.wrapping_add(bias);
+    }
+    bits
+}
+
+/// Whether all `words`, as signed numbers, lie in `-2^bits..2^bits`.
+#[inline(always)]
+fn are_within(words: &[u64], bits: u32) -> bool {
+    or(words, 1 << bits) >> (bits + 1) == 0
+}
+
+/// Floats with `-0.0` as `0.0`, and null for those that are not finite. They are copied only if there is such a one.
+#[inline(always)]
+fn finite<'a>(words: &'a [u64], validity: &mut Option<&'a [u8]>, arena: &'a Arena) -> &'a [u64] {
+    const EXPONENT: u64 = f64::INFINITY.to_bits();
+    let (is_finite, mut odd) = (|word: u64| word & EXPONENT != EXPONENT, 0_u64);
+    for &word in words {
+        odd |= u64::from(!is_finite(word) | (word == (-0.0_f64).to_bits()));
+    }
+    if odd == 0 {
+        return words;
+    }
+    let stored = *validity;
+    *validity = bitmap::from_fn(words.len(), arena, |at| {
+        is_finite(words[at]) && stored.is_none_or(|bits| bitmap::get(bits, at))
+    });
+    map(words, arena, |word| if is_finite(word) { (f64::from_bits(word) + 0.0).to_bits() } else { 0 })
+}
+
+/// Decimals as floats, if all their digits are exact as floats. The quotient is then correctly rounded.
+#[inline(always)]
+fn scaled<'a>(digits: &[u64], scale: i32, arena: &'a Arena) -> Option<&'a [u64]> {
+    /// 1.5 × 2⁵². Floats near it are 1 apart, so adding an integer to its bits adds that to its value. Only AVX-512 has
+    /// a vector instruction for the conversion.
+    const ANCHOR: f64 = (3_u64 << 51) as f64;
+    let divisor = 10_i64.pow(scale as u32) as f64;
+    if !are_within(digits, 51) {
+        return None;
+    }
+    Some(map(digits, arena, |word| {
+        ((f64::from_bits(word.wrapping_add(ANCHOR.to_bits())) - ANCHOR) / divisor).to_bits()
+    }))
+}
+
+/// Times in units of `nanos` nanoseconds as microseconds, unless one could overflow.
+#[inline(always)]
+fn micros<'a>(words: &'a [u64], nanos: i64, arena: &'a Arena) -> Option<&'a [u64]> {
+    match nanos {
+        1 => Some(map(words, arena, |word| (word as i64).div_euclid(1000) as u64)),
+        1000 => Some(words),
+        _ if are_within(words, 53) => Some(map(words, arena, |word| word.wrapping_mul(1000))),
+        _ => None,
+    }
+}

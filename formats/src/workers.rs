@@ -1,0 +1,36 @@
+//! Jobs that run on threads of their own, and whose results are taken in the order of their start.
+
+use std::collections::VecDeque;
+use std::io;
+use std::thread::{self, JoinHandle};
+
+pub(crate) struct OrderedWorkers<T> {
+    /// Each job, and the bytes that it holds.
+    running: VecDeque<(JoinHandle<T>, usize)>,
+    most_jobs: usize,
+    most_bytes: usize,
+}
+
+impl<T: Send + 'static> OrderedWorkers<T> {
+    /// Runs a job on each core, as long as they hold no more than `most_bytes` between them.
+    pub fn new(most_bytes: usize) -> Self {
+        Self { running: VecDeque::new(), most_jobs: thread::available_parallelism().map_or(1, usize::from), most_bytes }
+    }
+
+    /// The oldest result, if it is ready or a job of `bytes` has to wait for it. Call it until it gives none.
+    pub fn make_room(&mut self, bytes: usize) -> Option<T> {
+        let held: usize = self.running.iter().map(|(_, bytes)| bytes).sum();
+        let is_full = self.running.len() >= self.most_jobs || held + bytes > self.most_bytes;
+        if is_full || self.running.front()?.0.is_finished() { self.next() } else { None }
+    }
+
+    pub fn start(&mut self, bytes: usize, job: impl FnOnce() -> T + Send + 'static) -> io::Result<()> {
+        self.running.push_back((thread::Builder::new().name("encode".to_owned()).spawn(job)?, bytes));
+        Ok(())
+    }
+
+    /// Waits for the oldest result.
+    pub fn next(&mut self) -> Option<T> {
+        Some(self.running.pop_front()?.0.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    }
+}

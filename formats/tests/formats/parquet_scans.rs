@@ -1,0 +1,141 @@
+//! Bounds, filters and dictionaries, on Parquet files of many row groups and pages.
+
+use crate::reading::{Input, input};
+use ::parquet::arrow::ArrowWriter;
+use ::parquet::file::properties::WriterProperties;
+use arrow_array::*;
+use mrql_formats::*;
+use mrql_values::columns::{Batch, DictionaryId};
+use mrql_values::{Arena, Constant, Level, Value, text};
+use proptest::prelude::*;
+use std::sync::Arc;
+
+fn file(columns: Vec<(&str, ArrayRef)>, group_rows: usize, dictionary_bytes: usize) -> Input {
+    let batch = RecordBatch::try_from_iter(columns).unwrap();
+    let properties = WriterProperties::builder()
+        .set_max_row_group_row_count(Some(group_rows))
+        .set_dictionary_page_size_limit(dictionary_bytes)
+        .set_data_page_row_count_limit(100)
+        .set_write_batch_size(100);
+    let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), Some(properties.build())).unwrap();
+    writer.write(&batch).unwrap();
+    input("a.parquet", writer.into_inner().unwrap())
+}
+
+/// The row's number, and columns of each type that has a loop of its own, made from `numbers`.
+fn every_type(numbers: &[Option<i64>], group_rows: usize, dictionary_bytes: usize) -> Input {
+    fn of<T, A: FromIterator<Option<T>>>(numbers: &[Option<i64>], convert: impl Fn(i64) -> T) -> A {
+        numbers.iter().map(|number| number.map(&convert)).collect()
+    }
+    let decimal = |precision, scale| {
+        let array: Decimal128Array = of(numbers, |n| i128::from(n) % 10_i128.pow(precision));
+        Arc::new(array.with_precision_and_scale(precision as u8, scale).unwrap())
+    };
+    let float = |n| [f64::NAN, -0.0, f64::INFINITY].get(n as usize).copied().unwrap_or(n as f64 / 3.0);
+    let columns: Vec<(_, ArrayRef)> = vec![
+        ("row", Arc::new(Int32Array::from_iter_values(0..numbers.len() as i32))),
+        ("int", Arc::new(of::<_, Int64Array>(numbers, |n| n))),
+        ("unsigned", Arc::new(of::<_, UInt32Array>(numbers, |n| n as u32))),
+        ("bool", Arc::new(of::<_, BooleanArray>(numbers, |n| n % 2 == 0))),
+        ("double", Arc::new(of::<_, Float64Array>(numbers, float))),
+        ("float", Arc::new(of::<_, Float32Array>(numbers, |n| float(n) as f32))),
+        ("date", Arc::new(of::<_, Date32Array>(numbers, |n| n as i16 as i32))),
+        ("millis", Arc::new(of::<_, TimestampMillisecondArray>(numbers, |n| n >> 20))),
+        ("nanos", Arc::new(of::<_, TimestampNanosecondArray>(numbers, |n| n).with_timezone("UTC"))),
+        ("decimal32", decimal(9, 2)),
+        ("decimal64", decimal(18, 7)),
+        ("decimal128", decimal(25, 15)),
+        ("text", Arc::new(of::<_, StringArray>(numbers, |n| format!("é{n}")))),
+        ("binary", Arc::new(of::<_, BinaryArray>(numbers, |n| [n as u8]))),
+        (
+            "list",
+            Arc::new(ListArray::from_iter_primitive::<types::Int64Type, _, _>(of::<_, Vec<_>>(numbers, |n| {
+                vec![Some(n); n as usize % 3]
+            }))),
+        ),
+    ];
+    file(columns, group_rows, dictionary_bytes)
+}
+
+/// Passes the rows whose number, in the first field, passes the test.
+struct ByNumber<F>(F);
+
+impl<F: Fn(i64) -> bool> RowFilter for ByNumber<F> {
+    fn fields(&self) -> &[usize] {
+        &[0]
+    }
+
+    fn select<'a>(&mut self, batch: Batch<'a>, arena: &'a Arena) -> &'a [u32] {
+        let passing = (0..batch.rows() as u32).filter(|row| self.0(batch.columns()[0].get(*row as usize).as_int()));
+        arena.alloc_slice_copy(&passing.collect::<Vec<_>>())
+    }
+}
+
+/// The rows, the ids of the dictionaries in their order, and how many rows count as read.
+fn read(
+    file: &Input,
+    bounds: Vec<Bound>,
+    mut filter: Option<&mut dyn RowFilter>,
+) -> (Vec<String>, Vec<DictionaryId>, u64) {
+    let source = file.open();
+    let pass = source.start(&file.scan(&source).with_bounds(bounds)).unwrap();
+    let (mut reader, arena, mut rows, mut ids) = (pass.reader(), Arena::new(), Vec::new(), Vec::new());
+    while reader.next_chunk().unwrap().is_some() {
+        while let Some(batch) = reader.next_columns(&arena, filter.as_deref_mut()).unwrap() {
+            rows.extend((0..batch.rows()).map(|row| text::to_string(Value::list(&batch.row(row).collect::<Vec<_>>()))));
+            ids.extend(batch.columns().iter().filter_map(|column| Some(column.dictionary()?.0)));
+        }
+    }
+    ids.dedup();
+    (rows, ids, pass.finish(None).unwrap().rows_read)
+}
+
+fn bound(comparison: Comparison, value: Constant) -> Bound {
+    Bound { field: 0, comparison, value }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 12, ..crate::agreement::config() })]
+
+    #[test]
+    fn loops_bounds_and_filters_give_the_rows_of_the_plain_reading(
+        pool in prop::collection::vec(prop::option::weighted(0.9, (any::<i64>(), 0..64).prop_map(|(n, shift)| n >> shift)), 1..9),
+        rows in 1_usize..12_000,
+        group_rows in prop::sample::select(vec![777, 20_000]),
+        dictionary_bytes in prop::sample::select(vec![16, 1 << 20]),
+        (least, period, kept) in (0_i64..3000, prop::sample::select(vec![1, 7, 9000]), 1_i64..5),
+    ) {
+        let numbers: Vec<_> = (0..rows).map(|row| pool[row * row / 7 % pool.len()]).collect();
+        let mut file = every_type(&numbers, group_rows, dictionary_bytes);
+        let passes = |row: i64| row >= least && (row + 300) % period < kept;
+        let bounds = vec![bound(Comparison::GreaterOrEqual, Constant::Int(least))];
+        let (quick, filtered) = (read(&file, Vec::new(), None).0, read(&file, bounds, Some(&mut ByNumber(passes))).0);
+        file.level = None::<Level>;
+        let plain = read(&file, Vec::new(), None).0;
+        prop_assert!(quick == plain);
+        prop_assert!(filtered.iter().eq((0..).zip(&plain).filter(|(row, _)| passes(*row)).map(|(_, row)| row)));
+    }
+}
+
+#[test]
+fn pages_outside_the_bounds_are_not_read() {
+    let prices = Decimal128Array::from_iter_values(0..1000).with_precision_and_scale(20, 1).unwrap();
+    let file = file(vec![("price", Arc::new(prices))], 500, 1 << 20);
+    let bounds =
+        vec![bound(Comparison::Greater, Constant::Float(19.9)), bound(Comparison::Less, Constant::Float(30.1))];
+    let (rows, _, rows_read) = read(&file, bounds, None);
+    assert_eq!((rows[0].as_str(), rows[199].as_str(), rows_read), ("[20.0]", "[39.9]", 200));
+}
+
+#[test]
+fn rows_that_a_filter_drops_count_as_read() {
+    let file = file(vec![("n", Arc::new(Int64Array::from_iter_values(0..1000)))], 300, 1 << 20);
+    assert_eq!(read(&file, Vec::new(), Some(&mut ByNumber(|n| n == 5))), (vec!["[5]".to_owned()], Vec::new(), 1000));
+}
+
+#[test]
+fn a_dictionary_keeps_its_id_while_its_values_stay_the_same() {
+    let words = (0..15_000).map(|row| if row < 10_000 { ["a", "b"][row % 2] } else { "c" });
+    let file = file(vec![("word", Arc::new(StringArray::from_iter_values(words)))], 5000, 1 << 20);
+    assert_eq!(read(&file, Vec::new(), None).1.len(), 2);
+}
