@@ -42,6 +42,10 @@ impl Catalog {
         &self.entries[index].source
     }
 
+    pub(crate) fn source_mut(&mut self, index: usize) -> &mut Source {
+        &mut self.entries[index].source
+    }
+
     /// What the query calls it.
     pub fn name(&self, index: usize) -> &str {
         &self.entries[index].name

@@ -30,11 +30,11 @@ pub struct Column {
     pub hidden: bool,
     /// An mrql expression over the other columns. The reader does not give such a column.
     pub computed: Option<String>,
-    /// Why it is text, if its user may expect otherwise.
+    /// Why it has its type, if its user may expect another.
     pub caveat: Option<Caveat>,
 }
 
-/// Why a column is text.
+/// Why a column is text, or why it is not.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Caveat {
     /// Its dates could have the day first or the month first.
@@ -46,5 +46,17 @@ pub enum Caveat {
     MostlyNumbers {
         /// One that is not.
         example: String,
+    },
+    /// Its values spell amounts or dates, and [`Source::interpret`](crate::Source::interpret) reads them as such.
+    Interpretable {
+        /// The type that it would get.
+        ty: Type,
+    },
+    /// It has been interpreted.
+    Interpreted,
+    /// Its values spell amounts, but not in one way.
+    UnclearAmounts {
+        /// The values that show this.
+        reason: String,
     },
 }

@@ -5,7 +5,7 @@ use crate::files::{self, InputFile};
 use crate::options::Options;
 use crate::scan::Coverage;
 use crate::typing::{self, Keys, Known, Typing};
-use crate::{BadRows, Caveat, Declaration, Error, Extent, Field, Format, Pass, Scan, Schema, Settings, Widening};
+use crate::{BadRows, Declaration, Error, Extent, Field, Format, Pass, Scan, Schema, Settings, Widening};
 use crate::{registry, tables};
 use mrql_values::Arena;
 use std::ops::RangeInclusive;
@@ -56,7 +56,7 @@ impl Source {
         base.known = known;
         let mut source = Self { base, paths, schema: Schema { columns: Vec::new(), open }, warnings: setup.warnings };
         source.guess();
-        source.settle_dates();
+        source.settle_ambiguities();
         source.warnings.extend(source.base.known.iter().find_map(doubt_about_points));
         Ok(source)
     }
@@ -109,8 +109,23 @@ impl Source {
         if self.base.files.iter().any(|file| file.rewind().is_err()) || !self.learn(widening.seen()) {
             return Err(Error::CannotRestart(widening.clone()));
         }
-        self.settle_dates();
+        self.settle_ambiguities();
         Ok(())
+    }
+
+    /// Reads a column that is [interpretable](crate::Caveat::Interpretable) as the numbers or dates that it spells.
+    pub fn interpret(&mut self, column: &str) {
+        for known in self.base.known.iter_mut().filter(|known| known.name == column) {
+            known.typing.interpret(Some(known.interpretation()));
+        }
+        self.learn(&[]);
+        self.settle_ambiguities();
+    }
+
+    /// Undoes [`interpret`](Self::interpret).
+    pub fn keep_as_text(&mut self, column: &str) {
+        self.base.known.iter_mut().filter(|known| known.name == column).for_each(|known| known.typing.interpret(None));
+        self.learn(&[]);
     }
 
     /// Takes in all that the chunks `parts` say about the types of `scan`, and tells whether any has changed.
@@ -124,7 +139,7 @@ impl Source {
         let seen = evidence_in(&pass, &parts, threads);
         drop(pass);
         let changed = self.learn(&seen);
-        self.settle_dates();
+        self.settle_ambiguities();
         changed
     }
 
@@ -162,12 +177,11 @@ impl Source {
         Pass::new(scan.with_chunk_bytes(GUESS_BYTES), Coverage::Start, Vec::new()).reader().observe(GUESS_BYTES)
     }
 
-    /// Reads on while a column's dates could have the day or the month first, since any later one may decide.
-    fn settle_dates(&mut self) {
+    /// Reads on while a column's dates or amounts can be read in two ways, since any later value may decide.
+    fn settle_ambiguities(&mut self) {
         while self.bytes().is_some() {
-            let undecided =
-                self.schema.columns.iter().filter(|c| matches!(c.caveat, Some(Caveat::AmbiguousDate { .. })));
-            let fields: Vec<_> = undecided.map(|column| Field::new(&column.name, column.ty.clone())).collect();
+            let undecided = self.base.known.iter().filter(|known| known.typing.is_undecided());
+            let fields: Vec<_> = undecided.map(|known| Field::new(&known.name, known.typing.ty())).collect();
             if fields.is_empty() {
                 break;
             }

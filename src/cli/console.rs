@@ -5,6 +5,7 @@ use clap::builder::styling::{AnsiColor, Style};
 use miette::{GraphicalReportHandler, GraphicalTheme, NamedSource};
 use mrql_compiler::Diagnostic;
 use mrql_engine::Outcome;
+use mrql_values::text::visible;
 use std::io::{self, IsTerminal, Write};
 
 const USUAL_WIDTH: usize = 80;
@@ -18,7 +19,12 @@ fn has_colour() -> bool {
 fn say(level: &str, colour: AnsiColor, message: &str) {
     let style = if has_colour() { colour.on_default().bold() } else { Style::new() };
     // With standard error gone, there is nobody left to tell.
-    writeln!(io::stderr(), "{style}{level}:{style:#} {}", message.trim_end()).ok();
+    writeln!(io::stderr(), "{style}{level}:{style:#} {}", visible_lines(message.trim_end())).ok();
+}
+
+/// `text` with escapes for all control characters but line feeds, since names and values may be anywhere in it.
+pub fn visible_lines(text: &str) -> String {
+    text.split('\n').map(visible).collect::<Vec<_>>().join("\n")
 }
 
 pub fn error(message: &str) {
@@ -35,7 +41,8 @@ pub fn note(message: &str) {
 
 /// The message of `diagnostic`, followed by the lines of the query that it points at.
 pub fn against(diagnostic: &Diagnostic, name: &str, text: &str) -> String {
-    let theme = if has_colour() { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
+    // It has no colour, because no escape sequence in a message reaches the terminal.
+    let theme = GraphicalTheme::unicode_nocolor();
     let places = Diagnostic { message: String::new(), ..diagnostic.clone() };
     let report = miette::Report::new(places).with_source_code(NamedSource::new(name, text.to_owned()));
     let mut drawn = String::new();

@@ -59,7 +59,7 @@ impl Explain {
         if self.clif {
             text = format!("{}\n\n{}", text.trim_end(), query.clif()?);
         }
-        console::print(format!("{}\n", text.trim_end()))
+        console::print(format!("{}\n", console::visible_lines(text.trim_end())))
     }
 }
 

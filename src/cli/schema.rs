@@ -78,6 +78,9 @@ fn first_values<'a>(source: &'a Source, values: &mut HashMap<&'a str, Vec<String
 fn note(column: &Column) -> String {
     let caveat = column.caveat.as_ref().map(|caveat| match caveat {
         Caveat::AmbiguousDate { example } => format!("day or month first? {example} needs `date_format:`"),
+        Caveat::Interpretable { ty } => format!("{ty} when computed with or ordered by"),
+        Caveat::Interpreted => "interpreted".to_owned(),
+        Caveat::UnclearAmounts { reason } => reason.clone(),
         Caveat::MostlyNumbers { example } => {
             format!("mostly numbers, but for {}", text::shortened(example, LONGEST_VALUE))
         }

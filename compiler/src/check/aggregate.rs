@@ -42,12 +42,17 @@ impl Checker<'_> {
         order: &[SortKey],
     ) -> Result<Aggregate, Error> {
         let text = self.written(call.span).text;
+        let picks_a_value = matches!(
+            call.callee,
+            Callee::Aggregate(Builtin::First | Builtin::Last | Builtin::ArgMin | Builtin::ArgMax)
+        );
+        let picked = arguments.first().filter(|_| picks_a_value).map(|(value, _)| value.clone());
         let (function, arguments, ty) = match call.callee {
             Callee::Aggregate(builtin) => {
                 if let (Builtin::Min | Builtin::Max | Builtin::ArgMin | Builtin::ArgMax, Some((by, span))) =
                     (builtin, arguments.last())
                 {
-                    self.warn_of_text_order(by, *span);
+                    self.order_by_meaning(by, *span)?;
                 }
                 let (arguments, ty) = self.resolve(call.name, arguments, call.span)?;
                 let (function, arguments) = self.builtin(builtin, &arguments, &text, table, order);
@@ -67,7 +72,9 @@ impl Checker<'_> {
                 })?,
             _ => unreachable!("the callee is an aggregate"),
         };
-        Ok(Aggregate { output: self.maker.make(&text, ty), text, function, arguments })
+        let output = self.maker.make(&text, ty);
+        picked.iter().for_each(|value| self.inherit_origins(&output, value));
+        Ok(Aggregate { output, text, function, arguments })
     }
 
     fn builtin(

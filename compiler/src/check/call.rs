@@ -3,11 +3,12 @@
 use super::Checker;
 use super::definitions::{Callable, prelude};
 use super::expression::{Context, Operand, widen};
-use crate::Error;
+use super::interpretation::Purpose;
 use crate::expr::{Expr, Op, evaluate_constant};
 use crate::rules::fold_constants::fold;
 use crate::syntax::{self, Name, Span};
-use mrql_stdlib::{self as stdlib, Form};
+use crate::{Diagnostic, Error};
+use mrql_stdlib::{self as stdlib, Form, Mismatch};
 use mrql_values::text::nearest;
 use mrql_values::{Type, warnings};
 
@@ -132,24 +133,27 @@ impl<'a> Checker<'a> {
         arguments.iter_mut().for_each(|(value, _)| fold(value, self.library));
         let known: Vec<_> = arguments.iter().map(|(value, _)| value.as_argument()).collect();
         let function = self.library.function(name).expect("the name has been looked up");
-        let signature = function.resolve(&known).map_err(|mismatch| {
-            let Some((value, span)) = mismatch.argument.and_then(|at| arguments.get(at)) else {
-                return self.mistake(mismatch.message, span, "").into();
-            };
-            let mut mistake = self.mistake(
-                mismatch.message,
-                *span,
-                if value.as_constant().is_some() { String::new() } else { value.ty.to_string() },
-            );
-            mistake.help = self.explain_text(value);
-            if value.as_constant().is_some() { mistake.into() } else { Error::mistyped(mistake) }
-        })?;
+        let signature = function.resolve(&known).map_err(|mismatch| self.mismatch(mismatch, &arguments, span))?;
         let widened = arguments.into_iter().zip(&signature.parameters).map(|((value, _), ty)| {
             let mut value = widen(value, ty);
             fold(&mut value, self.library);
             value
         });
         Ok((widened.collect(), signature.returns))
+    }
+
+    fn mismatch(&mut self, mismatch: Mismatch, arguments: &[Operand], call: Span) -> Error {
+        let Some(argument @ (value, span)) = mismatch.argument.and_then(|at| arguments.get(at)) else {
+            return self.mistake(mismatch.message, call, "").into();
+        };
+        if let Err(unclear) = self.want_meaning(argument, Purpose::Compute) {
+            return unclear;
+        }
+        if value.as_constant().is_some() {
+            return self.mistake(mismatch.message, *span, "").into();
+        }
+        let mistake = self.mistake(mismatch.message, *span, value.ty.to_string());
+        Error::mistyped(Diagnostic { help: self.explain_type(value), ..mistake })
     }
 
     pub(super) fn library_call(&mut self, name: &str, arguments: Vec<Operand>, span: Span) -> Result<Expr, Error> {

@@ -2,6 +2,7 @@
 
 use super::Checker;
 use super::group::GroupContext;
+use super::interpretation::Purpose;
 use super::names::chain;
 use super::scope::Scope;
 use super::window::WindowContext;
@@ -173,6 +174,7 @@ impl Checker<'_> {
                 Ok(Expr::apply(Op::Negate, [value], ty))
             }
             (UnaryOp::Negate, ty) => {
+                self.want_meaning(&(value, span), Purpose::Compute)?;
                 let mistake = self.mistake(format!("cannot negate {ty}"), span, format!("this is {ty}"));
                 Err(Error::mistyped(mistake.help("to sort the other way, write `desc` after the key")))
             }

@@ -2,6 +2,7 @@
 
 use super::definitions::Relation;
 use super::expression::Context;
+use super::interpretation::Origin;
 use super::scope::{Binding, Open, Order, Scope, Table, Visibility};
 use super::{Checker, MAX_SCANS};
 use crate::Error;
@@ -120,7 +121,8 @@ impl Checker<'_> {
             read.chain(assumed.map(|it| (&it.name, &Type::Null, Visibility::Assumed, None)))
         {
             let column = self.maker.make(name, ty.clone());
-            self.caveats.extend(caveat.map(|caveat| (column.id, caveat.clone())));
+            let origin = caveat.map(|caveat| Origin { column: (source, name.clone()), caveat: caveat.clone() });
+            self.origins.extend(origin.map(|origin| (column.id, vec![origin])));
             fields.push((column.clone(), Field::new(name, ty.clone())));
             scope.bindings.push(Binding { visibility, ..Binding::visible(name, column) });
         }

@@ -217,6 +217,7 @@ impl Checker<'_> {
     fn unite(&mut self, sides: &mut [Table; 2], name: &str, ty: Type, values: [Expr; 2]) -> Column {
         let column = self.maker.make(name, ty);
         for (side, value) in sides.iter_mut().zip(values) {
+            self.inherit_origins(&column, &value);
             side.push(Operator::Step(Step::Derive(column.clone(), widen(value, &column.ty))));
         }
         column

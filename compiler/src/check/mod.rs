@@ -7,6 +7,7 @@ mod expression;
 mod group;
 mod identity;
 mod input;
+mod interpretation;
 mod join;
 mod names;
 mod operator;
@@ -20,7 +21,7 @@ use crate::logical::{Body, Operator, Ordered, Output, Program};
 use crate::syntax::{self, Span, StatementKind};
 use crate::{Catalog, Diagnostic, Error, Library, LocalTimes, Request};
 use definitions::Definitions;
-use mrql_formats::Caveat;
+use interpretation::{Interpretations, Origin};
 use mrql_values::Constant;
 use mrql_values::text::nearest;
 use scope::Table;
@@ -92,8 +93,9 @@ struct Checker<'a> {
     scans: usize,
     shuffles: usize,
     literals: BTreeSet<(usize, usize)>,
-    /// By column.
-    caveats: BTreeMap<u32, Caveat>,
+    /// By column, those columns of sources that its values come from and whose types may surprise.
+    origins: BTreeMap<u32, Vec<Origin>>,
+    interpretations: &'a mut Interpretations,
     /// The positions of the scans whose every column would be seen.
     whole_rows: Columns,
     /// See [`Program::watched`].
@@ -110,32 +112,36 @@ pub fn check(
 ) -> Result<Checked, Error> {
     let definitions = Definitions::collect(tree, request)?;
     let mut assumptions = Vec::new();
+    let mut interpretations = Interpretations::default();
     loop {
         let assumed = assumptions.len();
-        let (maker, parameters, inlining, literals, caveats, whole_rows, watched, warnings) = Default::default();
         let mut checker = Checker {
             request,
             library,
             catalog,
             definitions: &definitions,
             assumptions: &mut assumptions,
-            maker,
-            parameters,
-            inlining,
+            interpretations: &mut interpretations,
+            maker: ColumnMaker::default(),
+            parameters: HashMap::new(),
+            inlining: Vec::new(),
             foreign: None,
             depth: 0,
             expansion: 0,
             scans: 0,
             shuffles: 0,
-            literals,
-            caveats,
-            whole_rows,
-            watched,
-            warnings,
+            literals: BTreeSet::new(),
+            origins: BTreeMap::new(),
+            whole_rows: Columns::new(),
+            watched: Columns::new(),
+            warnings: Vec::new(),
         };
         let (program, warnings) = (checker.program(tree), checker.warnings);
-        // A name that had to be assumed ends the pass; the next one finds it in its source.
-        if assumptions.len() == assumed {
+        // The next pass finds an assumed name in its source, and an interpreted column with its new type.
+        let needs_another_pass = interpretations.apply(catalog)
+            || assumptions.len() > assumed
+            || matches!(program, Err(Error::Mistyped(_))) && interpretations.withdraw(catalog);
+        if !needs_another_pass {
             assumptions.retain(|assumption| assumption.span.is_some());
             return Ok(Checked { program: program?, slips: Slips { warnings, assumptions } });
         }

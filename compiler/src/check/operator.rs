@@ -2,11 +2,11 @@
 
 use super::Checker;
 use super::expression::{Operand, widen};
+use super::interpretation::Purpose;
 use crate::expr::{Arithmetic, Comparison, Expr, Op};
 use crate::rules::fold_constants::fold;
-use crate::syntax::{BinaryOp, Span};
+use crate::syntax::BinaryOp;
 use crate::{Diagnostic, Error};
-use mrql_formats::Caveat;
 use mrql_values::Constant;
 use mrql_values::Type::{self, Date, Duration, Float, Int, Null, Text, Time};
 use mrql_values::text::calendar::DAY;
@@ -19,6 +19,9 @@ impl Checker<'_> {
         if matches!(op, BinaryOp::Equal | BinaryOp::NotEqual) && right.0 == Expr::null(Null) {
             let hint = if op == BinaryOp::Equal { "write `is null`" } else { "write `is not null`" };
             self.warn(self.mistake("a comparison with null is never true", right.1, hint));
+        }
+        if matches!(op, BinaryOp::Less | BinaryOp::LessOrEqual | BinaryOp::Greater | BinaryOp::GreaterOrEqual) {
+            self.want_compared_meaning([&left, &right])?;
         }
         let arithmetic = match op {
             BinaryOp::Or => return Ok(self.truth(left)?.test(Op::Or, self.truth(right)?)),
@@ -52,7 +55,7 @@ impl Checker<'_> {
     }
 
     /// The operands, all of the one type that they widen to.
-    pub(super) fn unify(&self, operands: Vec<Operand>, complaint: &str) -> Result<Vec<Expr>, Error> {
+    pub(super) fn unify(&mut self, operands: Vec<Operand>, complaint: &str) -> Result<Vec<Expr>, Error> {
         let mut ty = Null;
         for operand in &operands {
             ty = ty.common(&operand.0.ty).ok_or_else(|| {
@@ -102,45 +105,13 @@ impl Checker<'_> {
         Ok(())
     }
 
-    fn caveat(&self, value: &Expr) -> Option<&Caveat> {
-        self.caveats.get(&value.as_column()?.id)
-    }
-
-    /// What to do about a column that is text against its user's expectation.
-    pub(super) fn explain_text(&self, value: &Expr) -> Option<String> {
-        Some(match self.caveat(value)? {
-            Caveat::AmbiguousDate { example } => format!(
-                "`{value}` is text because {example:?} could have the day or the month first; \
-                 give its source a `date_format:`, such as \"%d/%m/%Y\""
-            ),
-            Caveat::MostlyNumbers { example } => format!(
-                "`{value}` is mostly numbers, but text because of {example:?}; \
-                 give its source `thousands:`, `decimal:` or `null:`, or convert it with `float({value})`"
-            ),
-        })
-    }
-
-    pub(super) fn refuse_ambiguous_date(&self, (value, span): &Operand) -> Result<(), Error> {
-        match (self.caveat(value), self.explain_text(value)) {
-            (Some(Caveat::AmbiguousDate { .. }), Some(help)) => Err(self
-                .mistake(format!("`{value}` cannot be used as a date"), *span, "this is text")
-                .help(help)
-                .into()),
-            _ => Ok(()),
+    fn clash(&mut self, message: String, left: &Operand, right: &Operand) -> Error {
+        if let Err(unclear) = [left, right].into_iter().try_for_each(|it| self.want_meaning(it, Purpose::Compute)) {
+            return unclear;
         }
-    }
-
-    /// Warns if `value` is about to be put in order as text, though it looks like something else.
-    pub(super) fn warn_of_text_order(&mut self, value: &Expr, span: Span) {
-        if let Some(help) = self.explain_text(value) {
-            self.warn(self.mistake(format!("`{value}` is ordered as text"), span, "").help(help));
-        }
-    }
-
-    fn clash(&self, message: String, left: &Operand, right: &Operand) -> Error {
         let place = |(value, span): &Operand| (self.foreign.unwrap_or(*span), value.ty.to_string());
         let has = |wanted: &[Type]| wanted.contains(&left.0.ty) || wanted.contains(&right.0.ty);
-        let help = self.explain_text(&left.0).or_else(|| self.explain_text(&right.0)).unwrap_or_else(|| {
+        let help = self.explain_type(&left.0).or_else(|| self.explain_type(&right.0)).unwrap_or_else(|| {
             match (&left.0.ty, &right.0.ty) {
                 (Text, Text) => "join text with `concat(a, b)`, or convert it with `int(...)` or `float(...)`",
                 _ if has(&[Date, Time]) && has(&[Int, Float]) => {

@@ -110,7 +110,8 @@ impl Checker<'_> {
             self.warn_of_quoted_column(&item.value, Some(&table.scope));
         }
         let name = self.item_name(item, &table.scope, taken)?;
-        let column = table.materialize(value, Some(&name), &mut self.maker);
+        let column = table.materialize(value.clone(), Some(&name), &mut self.maker);
+        self.inherit_origins(&column, &value);
         Ok((name, column))
     }
 
@@ -171,7 +172,7 @@ impl Checker<'_> {
         let sort_key = |key: &syntax::OrderKey| {
             let (value, span) = self.operand(&key.value, &mut Context::Row(&table.scope))?;
             self.require_order(&(value.clone(), span))?;
-            self.warn_of_text_order(&value, span);
+            self.order_by_meaning(&value, span)?;
             if let ExprKind::Literal(Constant::Int(_) | Constant::Text(_)) = key.value.kind {
                 self.warn(self.mistake(
                     "sorting by a constant changes nothing",

@@ -104,6 +104,13 @@ impl Checker<'_> {
         };
         let text = self.written(call.span).text;
         let output = self.maker.make(&text, function.ty());
+        match &function {
+            WindowFunction::Lag { value, .. } | WindowFunction::Lead { value, .. } => {
+                self.inherit_origins(&output, &value.expr())
+            }
+            WindowFunction::Whole(aggregate) => self.inherit_origins(&output, &aggregate.output.expr()),
+            _ => {}
+        }
         context.windows.push(Window { output: output.clone(), text, function });
         Ok(output.expr())
     }

@@ -37,6 +37,8 @@ pub(crate) struct InputFile {
     /// What its format has parsed of it when the source was opened, for the readers in this process.
     #[serde(skip)]
     pub parsed: Option<Arc<dyn Any + Send + Sync>>,
+    /// In a log that leaves out the year: its first time, counted from the start of a leap year.
+    pub first_time_of_year: Option<i64>,
     /// In a split: only the records that start in these bytes are read.
     pub window: Option<Range<u64>>,
     /// The content of a member of an archive, or of a sheet of a workbook.

@@ -16,7 +16,7 @@ use stencil::{GROUP, Stencil};
 
 pub(crate) const JSONL: Definition = Definition {
     extensions: &["jsonl", "ndjson"],
-    options: &[options::TEXT, &["types"]],
+    options: &[options::TEXT, &["types", "decimal", "date_format"]],
     nature: Nature::Log,
     keys: Keys::Json,
     recognises: |head| !starts_array(head) && most_lines(head, |line| line.starts_with('{') && json::validate(line)),

@@ -1,6 +1,6 @@
 //! Turns what a parser gives into values of the column's type, a column of a batch at a time.
 
-use crate::typing::{Reading, Spelling, Typing};
+use crate::typing::{Reading, Spelling, Typing, read_json};
 use crate::{Field, Scan};
 use mrql_values::simd::{self, Block, Kernel};
 use mrql_values::text::{decimal, moment};
@@ -12,6 +12,8 @@ pub(crate) enum Converter {
     None,
     Text(Reading),
     Json(Type),
+    /// JSON strings that spell numbers or dates.
+    JsonStrings(Reading),
     Declared(Type),
 }
 
@@ -20,6 +22,7 @@ impl Converter {
         match scan.typing(&field.column).unwrap_or(&Typing::unseen(scan.format.definition().keys)) {
             Typing::Fixed(_) | Typing::Computed(..) => Self::None,
             Typing::Text(guess) => Self::Text(guess.reading()),
+            typing if let Some(reading) = typing.reading_of_strings() => Self::JsonStrings(reading),
             Typing::Json(..) => Self::Json(field.ty.clone()),
             Typing::Declared(ty) => Self::Declared(ty.clone()),
         }
@@ -47,6 +50,7 @@ impl Converter {
         match (self, raw.kind()) {
             (Self::None, _) | (_, Kind::Null) => Some(raw),
             (Self::Text(reading), _) => spelling.read(text, *reading),
+            (Self::JsonStrings(reading), _) => read_json(text, *reading, spelling, arena),
             (Self::Json(ty), Kind::Json) => json::fit(text, ty, arena),
             // The way to a key inside an object led through something that is no object.
             (Self::Json(ty), _) => (*ty == Type::Json).then_some(Value::NULL),

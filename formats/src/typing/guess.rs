@@ -1,5 +1,6 @@
 //! What the values of a column of text say about its type.
 
+use super::amount::{AmountEvidence, total_of_tries};
 use super::{Reading, Spelling};
 use crate::Caveat;
 use crate::diagnostic::excerpt;
@@ -9,10 +10,12 @@ use serde::{Deserialize, Serialize};
 
 /// A column is read in the first of these ways that all its values fit. Those that need no order of
 /// day and month come first, and `Undecided` keeps an order from being chosen while both are possible.
-const READINGS: [Reading; 13] = [
+const READINGS: [Reading; 15] = [
     Reading::Null,
     Reading::Bool,
     Reading::Int,
+    Reading::Telephone,
+    Reading::SignedInt,
     Reading::Float(b'.'),
     Reading::Float(b','),
     Reading::Date(None),
@@ -25,6 +28,15 @@ const READINGS: [Reading; 13] = [
     Reading::Text,
 ];
 
+/// What a column of text is read as, for a query that computes with it or orders by it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Interpretation {
+    /// Amounts, or the dates in JSON strings.
+    Values,
+    /// The times of nginx's tries at an upstream server.
+    Tries,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Guess {
     /// One bit for each of [`READINGS`] that some value does not fit.
@@ -36,29 +48,35 @@ pub(crate) struct Guess {
     /// Where either mark may be the decimal point: a value such as `1.200`, and whether any is such as `1.25`.
     first_grouped: Option<String>,
     has_fraction: bool,
+    /// Whether a [short int](is_short_int) has been seen, after which another one tells nothing new.
+    has_short_int: bool,
+    amounts: AmountEvidence,
+    /// Whether some value is no list of times.
+    is_not_tries: bool,
+    /// This is the query's choice, and no evidence.
+    pub interpretation: Option<Interpretation>,
+}
+
+fn is_short_int(text: &str) -> bool {
+    matches!(text.as_bytes(), [b'1'..=b'9', rest @ ..] if rest.len() < 15 && rest.iter().all(u8::is_ascii_digit))
 }
 
 impl Guess {
     pub fn observe(&mut self, text: &str, spelling: &Spelling) {
-        if spelling.read(text, Reading::Null).is_some() {
-            // `NA` and its kin are null only among numbers.
-            if !spelling.is_null(text) && !spelling.is_null(text.trim_ascii()) {
-                self.rule_out(|reading| {
-                    matches!(reading, Reading::Null | Reading::Int | Reading::Float(_) | Reading::Text)
-                });
-            }
+        if spelling.nulls.is_empty()
+            && spelling.date_format.is_none()
+            && is_short_int(text)
+            && std::mem::replace(&mut self.has_short_int, true)
+        {
+            self.numbers += 1;
             return;
         }
-        let fits = |reading| match reading {
-            Reading::Float(point) if !spelling.allows_point(point) => false,
-            _ => spelling.read(text, reading).is_some(),
-        };
-        self.rule_out(fits);
-        let point = if spelling.allows_point(b',') && text.contains(',') { b',' } else { b'.' };
-        self.count(text, &if fits(Reading::Float(point)) { Type::Float } else { Type::Text });
-        if self.first_ambiguous.is_none() && self.reading() == Reading::Undecided {
-            self.first_ambiguous = Some(excerpt(text));
+        if !self.narrow(text, spelling, &spelling.points) {
+            return;
         }
+        let point = if spelling.allows_point(b',') && text.contains(',') { b',' } else { b'.' };
+        let is_number = spelling.allows_point(point) && spelling.read(text, Reading::Float(point)).is_some();
+        self.count(text, &if is_number { Type::Float } else { Type::Text });
         if let Some((whole, rest)) = text.trim_ascii().split_once('.').filter(|_| spelling.points.len() > 1) {
             let whole = whole.trim_start_matches('-');
             if (1..=3).contains(&whole.len()) && whole != "0" && rest.len() == 3 {
@@ -67,6 +85,32 @@ impl Guess {
                 self.has_fraction = true;
             }
         }
+    }
+
+    /// Takes in a JSON string, number or boolean, of which `text` is the content.
+    pub fn observe_json(&mut self, raw: &str, text: &str, spelling: &Spelling) {
+        self.narrow(text, spelling, if raw.starts_with('"') { &spelling.points } else { b"." });
+    }
+
+    /// Rules out the readings that `text` does not fit, and says whether it is more than a spelling of null.
+    fn narrow(&mut self, text: &str, spelling: &Spelling, points: &[u8]) -> bool {
+        if spelling.read(text, Reading::Null).is_some() {
+            // `NA` and its kin are null only among numbers.
+            if !spelling.is_null(text) && !spelling.is_null(text.trim_ascii()) {
+                self.rule_out(Reading::takes_not_a_number);
+            }
+            return false;
+        }
+        self.rule_out(|reading| match reading {
+            Reading::Float(point) if !spelling.allows_point(point) => false,
+            _ => spelling.read(text, reading).is_some(),
+        });
+        if self.first_ambiguous.is_none() && self.plain_reading() == Reading::Undecided {
+            self.first_ambiguous = Some(excerpt(text));
+        }
+        self.amounts.observe(text, points);
+        self.is_not_tries = self.is_not_tries || total_of_tries(text.trim_ascii()).is_none();
+        true
     }
 
     fn rule_out(&mut self, fits: impl Fn(Reading) -> bool) {
@@ -95,10 +139,29 @@ impl Guess {
         self.first_ambiguous = self.first_ambiguous.take().or_else(|| other.first_ambiguous.clone());
         self.first_grouped = self.first_grouped.take().or_else(|| other.first_grouped.clone());
         self.has_fraction |= other.has_fraction;
+        self.amounts.absorb(&other.amounts);
+        self.is_not_tries |= other.is_not_tries;
     }
 
-    pub fn reading(&self) -> Reading {
+    fn plain_reading(&self) -> Reading {
         READINGS[self.ruled_out.trailing_ones() as usize]
+    }
+
+    /// How a column of plain text is read.
+    pub fn reading(&self) -> Reading {
+        match self.plain_reading() {
+            Reading::Text => self.interpreted().unwrap_or(Reading::Text),
+            plain => plain,
+        }
+    }
+
+    /// How a column that would be text is read under its [`Interpretation`], if all its values fit that.
+    pub fn interpreted(&self) -> Option<Reading> {
+        match (self.interpretation?, self.plain_reading()) {
+            (Interpretation::Tries, _) if !self.is_not_tries => Some(Reading::TotalOfTries),
+            (_, dates @ (Reading::Date(_) | Reading::Time(_) | Reading::Undecided)) => Some(dates),
+            _ => self.amounts.style().map(Reading::Amount),
+        }
     }
 
     /// A value of a column of floats, if all its points could as well stand between thousands.
@@ -106,14 +169,32 @@ impl Guess {
         self.first_grouped.as_deref().filter(|_| !self.has_fraction && self.reading() == Reading::Float(b'.'))
     }
 
-    /// For a column that has come out as text, why that may surprise.
-    pub fn caveat(&self) -> Option<Caveat> {
-        match self.reading() {
-            Reading::Undecided => self.first_ambiguous.clone().map(|example| Caveat::AmbiguousDate { example }),
-            _ if self.numbers > self.others => {
-                self.first_other.clone().map(|example| Caveat::MostlyNumbers { example })
-            }
+    /// For a column whose values are text, why its type may surprise. `possible` is how it could be interpreted.
+    pub fn caveat(&self, possible: Interpretation) -> Option<Caveat> {
+        let unclear = |reason| Caveat::UnclearAmounts { reason };
+        match (self.interpreted(), Self { interpretation: Some(possible), ..self.clone() }.interpreted()) {
+            (Some(Reading::Undecided), _) => self.ambiguous_date(),
+            (Some(_), _) => Some(self.amounts.ambiguity().map_or(Caveat::Interpreted, unclear)),
+            (None, Some(Reading::Undecided)) => Some(Caveat::Interpretable { ty: Type::Date }),
+            (None, Some(reading)) if reading.ty() == Type::Text => Some(Caveat::Interpretable { ty: Type::Float }),
+            (None, Some(reading)) => Some(Caveat::Interpretable { ty: reading.ty() }),
+            (None, None) => self.amounts.conflict().map(unclear).or_else(|| {
+                let example = self.first_other.clone().filter(|_| self.numbers > self.others)?;
+                Some(Caveat::MostlyNumbers { example })
+            }),
+        }
+    }
+
+    /// The same for a column of plain text, whatever its type.
+    pub fn caveat_of_plain_text(&self, possible: Interpretation) -> Option<Caveat> {
+        match self.plain_reading() {
+            Reading::Undecided => self.ambiguous_date(),
+            Reading::Text => self.caveat(possible),
             _ => None,
         }
+    }
+
+    fn ambiguous_date(&self) -> Option<Caveat> {
+        self.first_ambiguous.clone().map(|example| Caveat::AmbiguousDate { example })
     }
 }

@@ -3,19 +3,21 @@
 //! Evidence only ever narrows the set of types that a column could have, and in any order to the
 //! same set. So a type never depends on where a value stands, and restarts come to an end.
 
+mod amount;
 mod declared;
 mod guess;
 mod spelling;
 mod widening;
 
 pub(crate) use declared::{declare, split_list, split_type};
-pub(crate) use guess::Guess;
+pub(crate) use guess::{Guess, Interpretation};
 pub(crate) use spelling::{Reading, Spelling, formatted};
 pub use widening::Widening;
 
 use crate::Column;
-use mrql_values::{Kind, Type, Value, json};
+use mrql_values::{Arena, Kind, Type, Value, json};
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 
 /// Where column names come from.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,7 +48,7 @@ pub(crate) enum Typing {
     Declared(Type),
     /// The parser gives text, and this is what has been seen of it.
     Text(Guess),
-    /// The parser gives JSON. The guess only counts its numbers.
+    /// The parser gives JSON. The guess says what its strings could be read as.
     Json(Type, Guess),
 }
 
@@ -72,11 +74,17 @@ impl Known {
         [Self::fixed("_file", Type::Text).hide(), Self::fixed("_line", Type::Int).hide()]
     }
 
+    /// How its text would be read for a query that computes with it.
+    pub fn interpretation(&self) -> Interpretation {
+        let is_tries = self.name.starts_with("upstream_") && self.name.ends_with("_time");
+        if is_tries { Interpretation::Tries } else { Interpretation::Values }
+    }
+
     pub fn column(&self) -> Column {
         let (computed, caveat) = match &self.typing {
             Typing::Computed(_, expression) => (Some(expression.clone()), None),
-            Typing::Text(guess) if guess.reading().ty() == Type::Text => (None, guess.caveat()),
-            Typing::Json(Type::Text, guess) => (None, guess.caveat()),
+            Typing::Text(guess) => (None, guess.caveat_of_plain_text(self.interpretation())),
+            Typing::Json(Type::Text, guess) => (None, guess.caveat(self.interpretation())),
             _ => (None, None),
         };
         Column { name: self.name.clone(), ty: self.typing.ty(), hidden: self.hidden, computed, caveat }
@@ -101,8 +109,28 @@ impl Typing {
         }
     }
 
+    pub fn interpret(&mut self, interpretation: Option<Interpretation>) {
+        if let Self::Text(guess) | Self::Json(_, guess) = self {
+            guess.interpretation = interpretation;
+        }
+    }
+
+    /// How a column of JSON strings is read, if that is not as text.
+    pub fn reading_of_strings(&self) -> Option<Reading> {
+        if let Self::Json(Type::Text, guess) = self { guess.interpreted() } else { None }
+    }
+
+    /// Whether its values stay text because each can be read in two ways.
+    pub fn is_undecided(&self) -> bool {
+        match if let Self::Text(guess) = self { Some(guess.reading()) } else { self.reading_of_strings() } {
+            Some(Reading::Amount(style)) => style.ty() == Type::Text,
+            reading => reading == Some(Reading::Undecided),
+        }
+    }
+
     pub fn ty(&self) -> Type {
         match self {
+            _ if let Some(reading) = self.reading_of_strings() => reading.ty(),
             Self::Fixed(ty) | Self::Computed(ty, _) | Self::Declared(ty) | Self::Json(ty, _) => ty.clone(),
             Self::Text(guess) => guess.reading().ty(),
         }
@@ -120,6 +148,9 @@ impl Typing {
                 if seen != Type::Null {
                     guess.count(raw.as_str(), &seen);
                 }
+                if !matches!(seen, Type::Null | Type::List(_) | Type::Object(_) | Type::Json) {
+                    guess.observe_json(raw.as_str(), &json_content(raw.as_str()), spelling);
+                }
                 *ty = json::shape::join(std::mem::replace(ty, Type::Null), seen);
             }
             _ => {}
@@ -135,12 +166,34 @@ impl Typing {
                 before != guess.reading()
             }
             (Self::Json(ty, guess), Self::Json(other, more)) => {
+                let before = guess.interpreted();
                 guess.absorb(more);
                 let joined = json::shape::join(ty.clone(), other.clone());
-                std::mem::replace(ty, joined) != *ty
+                std::mem::replace(ty, joined) != *ty || before != guess.interpreted()
             }
             _ => false,
         }
+    }
+}
+
+/// What a JSON string says, or how a number or a boolean is spelled.
+fn json_content(raw: &str) -> Cow<'_, str> {
+    raw.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).map_or(raw.into(), json::unescape)
+}
+
+/// The JSON value `raw` under the [reading of its column's strings](Typing::reading_of_strings), if it fits.
+pub(crate) fn read_json<'a>(
+    raw: &'a str,
+    reading: Reading,
+    spelling: &Spelling,
+    arena: &'a Arena,
+) -> Option<Value<'a>> {
+    match (raw.as_bytes().first()?, reading) {
+        (b'n', _) => Some(Value::NULL),
+        (b'"', _) => spelling.read(json::string_content(raw, arena), reading),
+        // The point of a JSON number is always the decimal one.
+        (_, Reading::Amount(style)) => style.read(raw, b"."),
+        _ => spelling.read(raw, reading),
     }
 }
 

@@ -1,5 +1,6 @@
 //! What text means as a value of each type.
 
+use super::amount::{AmountStyle, total_of_tries};
 use crate::diagnostic::OptionError;
 use jiff::tz::TimeZone;
 use mrql_values::text::calendar::SECOND;
@@ -18,7 +19,12 @@ const NOT_A_NUMBER: [&str; 8] = ["NA", "N/A", "NaN", "NULL", "\\N", "nan", "null
 pub(crate) enum Reading {
     Null,
     Bool,
+    /// Whole numbers, but no telephone numbers.
     Int,
+    /// Telephone numbers and other digits, kept as text.
+    Telephone,
+    /// Whole numbers, of which some are negative or short, so that a plus is just a sign.
+    SignedInt,
     /// With this decimal point.
     Float(u8),
     /// With no order, only what reads the same in both.
@@ -27,18 +33,28 @@ pub(crate) enum Reading {
     /// Dates that can be read in both orders, kept as text.
     Undecided,
     Text,
+    /// Numbers with a currency, a percent sign, or marks between their thousands.
+    Amount(AmountStyle),
+    /// The times of several tries, added up.
+    TotalOfTries,
 }
 
 impl Reading {
+    /// Whether `NA` and its kin fit it.
+    pub fn takes_not_a_number(self) -> bool {
+        !matches!(self, Self::Bool | Self::Date(_) | Self::Time(_) | Self::Undecided)
+    }
+
     pub fn ty(self) -> Type {
         match self {
             Self::Null => Type::Null,
             Self::Bool => Type::Bool,
-            Self::Int => Type::Int,
-            Self::Float(_) => Type::Float,
+            Self::Int | Self::SignedInt => Type::Int,
+            Self::Float(_) | Self::TotalOfTries => Type::Float,
             Self::Date(_) => Type::Date,
             Self::Time(_) => Type::Time,
-            Self::Undecided | Self::Text => Type::Text,
+            Self::Telephone | Self::Undecided | Self::Text => Type::Text,
+            Self::Amount(style) => style.ty(),
         }
     }
 }
@@ -97,11 +113,19 @@ impl Spelling {
         match reading {
             Reading::Text => Some(if self.is_null(text) { Value::NULL } else { Value::text(text) }),
             _ if self.is_null(text) || self.is_null(trimmed) => Some(Value::NULL),
-            Reading::Null | Reading::Int | Reading::Float(_) if NOT_A_NUMBER.contains(&trimmed) => Some(Value::NULL),
+            Reading::Telephone => {
+                let is_digits = trimmed.bytes().all(|byte| byte.is_ascii_digit());
+                (is_digits || number::is_telephone(trimmed) || NOT_A_NUMBER.contains(&trimmed))
+                    .then(|| Value::text(text))
+            }
+            _ if NOT_A_NUMBER.contains(&trimmed) => reading.takes_not_a_number().then_some(Value::NULL),
             Reading::Null => None,
             Reading::Bool if trimmed.eq_ignore_ascii_case("true") => Some(Value::bool(true)),
             Reading::Bool => trimmed.eq_ignore_ascii_case("false").then_some(Value::bool(false)),
-            Reading::Int => number::strict_int(&self.plain_number(trimmed, b'.')?).map(Value::int),
+            Reading::Int if number::is_telephone(trimmed) => None,
+            Reading::Amount(style) => style.read(text, &self.points),
+            Reading::TotalOfTries => total_of_tries(trimmed),
+            Reading::Int | Reading::SignedInt => number::strict_int(&self.plain_number(trimmed, b'.')?).map(Value::int),
             Reading::Float(point) => number::strict_float(&self.plain_number(trimmed, point)?).map(Value::float),
             Reading::Date(order) => {
                 self.moment(trimmed, order).filter(|m| m.clock.is_none()).map(|m| Value::date(m.days))

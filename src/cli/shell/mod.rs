@@ -90,7 +90,7 @@ impl Shell {
         let script = Script::new(query, &self.input, &self.execution, tuning)?;
         let query = ManuallyDrop::into_inner(script.compile()?);
         script.review(&query, &self.execution)?;
-        console::print(format!("{}\n", query.plan().to_string().trim_end()))
+        console::print(format!("{}\n", console::visible_lines(query.plan().to_string().trim_end())))
     }
 }
 

@@ -21,6 +21,11 @@ pub fn strict_int(text: &str) -> Option<i64> {
     if matches!(unsigned(text), [b'0', _, ..]) { None } else { parse_int(text) }
 }
 
+/// Whether `text` is a plus and eight or more digits, as a telephone number is.
+pub fn is_telephone(text: &str) -> bool {
+    text.strip_prefix('+').is_some_and(|digits| digits.len() >= 8 && digits.bytes().all(|byte| byte.is_ascii_digit()))
+}
+
 /// A float as a column may hold it. Digits that are too many for an int are an identifier, which rounding would ruin.
 pub fn strict_float(text: &str) -> Option<f64> {
     match unsigned(text) {

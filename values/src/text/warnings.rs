@@ -26,8 +26,10 @@ pub enum Subject {
     RepeatedHour,
     /// A local time that the clocks never show.
     SkippedHour,
-    /// A time with no year that lies well before the first one of its file.
+    /// A time with no year that may lie a little before the first one of its file, or almost a year after it.
     UncertainYear,
+    /// What an access log has in the place of the client's address.
+    NotAnAddress,
 }
 
 /// The first value that a warning is about.
@@ -78,8 +80,13 @@ impl fmt::Display for Warning {
             ),
             (Subject::UncertainYear, _) => write!(
                 f,
-                "the time {value} lies before the first one of its file, and may be of the next year; \
+                "the time {value} may lie a little before the first one of its file, or almost a year after it; \
                  all such times are read in the year that `year:` gives"
+            ),
+            (Subject::NotAnAddress, _) => write!(
+                f,
+                "`ip` is null where a line has neither an address nor a host name, such as {value}; \
+                 `pattern:` describes another layout"
             ),
         }?;
         advice.iter().try_for_each(|advice| write!(f, "; {advice}"))

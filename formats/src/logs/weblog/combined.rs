@@ -1,12 +1,16 @@
 //! The common and combined formats, read plainly.
 
+use super::client::{self, Client};
 use super::fields::Standard::*;
-use super::fields::{self, Clock, NO_TIME, STAMP_BYTES, Slots, UNCLOSED};
+use super::fields::{self, Clock, NO_TIME, STAMP_BYTES, Slots};
+use super::trailing::{Trailing, UNCLOSED, referrer_and_agent};
 use crate::parse::{Reason, Rows, closing_quote};
 use mrql_values::Value;
 
 /// From the space before a time's bracket to the request's opening quote.
 pub(super) const TIME_BYTES: usize = STAMP_BYTES + 4;
+
+const OVERRUN: &str = "text follows a closing quote";
 
 /// Reads a whole line.
 pub(super) fn line<'a>(line: &'a str, slots: &Slots, clock: &mut Clock, rows: &mut Rows<'a>) -> Result<(), Reason> {
@@ -29,30 +33,15 @@ pub(super) fn time_before(bytes: &[u8], quote: usize, clock: &mut Clock) -> Opti
 
 /// Reads what stands before the time: `[vhost] ip ident user`.
 pub(super) fn client<'a>(text: &'a str, slots: &Slots, rows: &mut Rows<'a>) -> Result<(), Reason> {
-    let fields = || {
-        let (first, after_first) = word(text.trim_ascii_start())?;
-        let (second, after_second) = word(after_first)?;
-        Some(match word(after_second) {
-            // A user's name may have spaces, and then the dash of the ident comes second.
-            Some((third, user)) if second != "-" || third == "-" => (first, second, user),
-            _ => ("-", first, after_second),
-        })
-    };
-    let (vhost, ip, user) = fields().ok_or("expected an address, an ident and a user before the time")?;
+    let Client { vhost, ip, user } =
+        Client::parse(text).ok_or("expected an address, an ident and a user before the time")?;
     if ip.contains('"') || vhost.contains('"') {
         return Err("expected an address before the time".into());
     }
     slots.set_text(Vhost, vhost, rows);
-    rows.offer(slots[Ip], || fields::address(ip));
+    rows.offer(slots[Ip], || client::ip(ip));
     slots.set_text(User, if user == "\"\"" { "-" } else { user }, rows);
     Ok(())
-}
-
-/// Splits at the first space that does not follow the comma of a list.
-fn word(text: &str) -> Option<(&str, &str)> {
-    let bytes = text.as_bytes();
-    let end = (1..bytes.len()).find(|&at| bytes[at] == b' ' && bytes[at - 1] != b',')?;
-    Some((&text[..end], text[end + 1..].trim_ascii_start()))
 }
 
 /// Splits what follows an opening quote at the closing one.
@@ -60,11 +49,11 @@ fn quoted(text: &str) -> Result<(&str, &str), Reason> {
     let end = closing_quote(text).ok_or(UNCLOSED)?;
     match text.as_bytes().get(end + 1) {
         None | Some(b' ' | b'\t') => Ok((&text[..end], &text[end + 1..])),
-        _ => Err("text follows a closing quote".into()),
+        _ => Err(OVERRUN.into()),
     }
 }
 
-/// Reads what follows the request: `status bytes ["referrer" ["agent"]] extra...`.
+/// Reads what follows the request: the status, the size, and the trailing fields.
 pub(super) fn response<'a>(mut rest: &'a str, slots: &Slots, rows: &mut Rows<'a>) -> Result<(), Reason> {
     let mut number = || {
         let (field, word) = (rest.strip_prefix(' ').unwrap_or(""), |byte: &u8| !byte.is_ascii_whitespace());
@@ -75,11 +64,21 @@ pub(super) fn response<'a>(mut rest: &'a str, slots: &Slots, rows: &mut Rows<'a>
     let (status, size) = (fields::status(number())?, fields::size(number())?);
     rows.offer(slots[Status], || status);
     rows.offer(slots[Bytes], || size);
-    for column in [Referrer, Agent] {
-        let Some(field) = rest.strip_prefix(" \"") else { break };
-        let text;
-        (text, rest) = quoted(field)?;
-        slots.set_text(column, text, rows);
+    let (arena, mut trailing) = (rows.arena, bumpalo::collections::Vec::new_in(rows.arena));
+    while let Some(field) = Trailing::take(&mut rest)? {
+        trailing.push(field);
     }
-    slots.set_extra(rest, rows)
+    if trailing.iter().take(2).take_while(|field| field.is_quoted()).any(|field| field.overruns()) {
+        return Err(OVERRUN.into());
+    }
+    let places = referrer_and_agent(&trailing);
+    for (column, place) in [Referrer, Agent].into_iter().zip(places) {
+        slots.set_text(column, place.map_or("-", |at| trailing[at].text()), rows);
+    }
+    rows.offer(slots[Extra], || {
+        let others = (0..trailing.len()).filter(|at| !places.contains(&Some(*at)));
+        let values = others.map(|at| fields::present(fields::unescape(trailing[at].text(), arena)));
+        Value::list(bumpalo::collections::Vec::from_iter_in(values, arena).into_bump_slice())
+    });
+    Ok(())
 }

@@ -1,13 +1,19 @@
 //! Lines in the format that `pattern:` gives.
 
+use super::client;
 use super::fields::Standard::*;
-use super::fields::{self, Clock, NO_TIME, STAMP_BYTES, Slots, UNCLOSED};
-use super::pattern::{Meaning, Pattern, Variable};
+use super::fields::{self, Clock, NO_TIME, STAMP_BYTES, Slots};
+use super::pattern::{Meaning, PART_END, Pattern, Variable};
+use super::trailing::UNCLOSED;
 use crate::parse::{Parser, Reason, Rows, closing_quote};
 use crate::{Scan, typing};
 use jiff::tz::TimeZone;
 use mrql_values::Value;
+use mrql_values::text::strftime::Fields;
 use mrql_values::text::{parse_float, parse_time};
+
+/// More separators than a time or an address has.
+const MOST_TRIED_ENDS: usize = 16;
 
 pub(super) struct Custom {
     pattern: Pattern,
@@ -16,17 +22,20 @@ pub(super) struct Custom {
     slots: Slots,
     clock: Clock,
     zone: TimeZone,
+    /// The texts of a time that stands in several places, joined as [`Pattern::time_format`] has them.
+    time_parts: String,
 }
 
 impl Custom {
     pub fn new(pattern: Pattern, scan: &Scan) -> Self {
         let own_slots = pattern.variables.iter().map(|variable| scan.slot(variable.name.as_ref()?)).collect();
         let zone = scan.options.spelling.zone.clone();
-        Self { pattern, own_slots, slots: Slots::new(scan), clock: Clock::default(), zone }
+        Self { pattern, own_slots, slots: Slots::new(scan), clock: Clock::default(), zone, time_parts: String::new() }
     }
 
     fn line<'a>(&mut self, line: &'a str, rows: &mut Rows<'a>) -> Result<(), Reason> {
-        let Self { pattern, own_slots, slots, clock, zone } = self;
+        let Self { pattern, own_slots, slots, clock, zone, time_parts } = self;
+        time_parts.clear();
         let missing = |literal: &str| format!("the pattern's `{literal}` is missing");
         let mut rest = line.strip_prefix(&pattern.lead).ok_or_else(|| missing(&pattern.lead))?;
         let mut before = &pattern.lead;
@@ -38,15 +47,19 @@ impl Custom {
             let text;
             (text, rest) = split.ok_or_else(|| missing(&variable.until))?;
             before = &variable.until;
+            // nginx writes a dash for the `$args` of a URL that has none.
+            let has_empty_args = variable.ends_with_args && !text.contains('?');
+            let text = text.strip_suffix('-').filter(|_| has_empty_args).unwrap_or(text);
 
             let arena = rows.arena;
             rows.offer(own_slot, || fields::present(fields::unescape(text, arena)));
             let time = match &variable.meaning {
                 Meaning::Stamp => text.as_bytes().try_into().ok().and_then(|stamp| clock.read(stamp)).ok_or(NO_TIME)?,
                 Meaning::IsoTime => parse_time(text, zone).ok_or("expected an ISO 8601 time")?,
-                Meaning::Formatted(format) => typing::formatted(format, text)
-                    .and_then(|moment| moment.instant(zone))
-                    .ok_or_else(|| format!("expected a time like {format}"))?,
+                Meaning::Formatted(_) | Meaning::TimePart(_) => {
+                    time_parts.extend([text, PART_END]);
+                    continue;
+                }
                 Meaning::Epoch(unit) => (parse_float(text).ok_or("expected a time since 1970")? * unit).round() as i64,
                 meaning => {
                     set(meaning, text, own_slot, slots, rows)?;
@@ -54,6 +67,11 @@ impl Custom {
                 }
             };
             rows.offer(slots[Time], || Value::time(time));
+        }
+        if !pattern.time_format.is_empty() {
+            let expected = || format!("expected a time like {}", pattern.time_format.replace(PART_END, " ").trim_end());
+            let moment = typing::formatted(&pattern.time_format, time_parts).ok_or_else(expected)?;
+            rows.offer(slots[Time], || moment.instant(zone).map_or(Value::NULL, Value::time));
         }
         if !rest.is_empty() && !rest.starts_with([' ', '\t']) {
             return Err("text follows the end of the pattern".into());
@@ -73,7 +91,7 @@ fn set<'a>(
     let (slot, value) = match *meaning {
         Meaning::Column(Status) => (slots[Status], fields::status(text)?),
         Meaning::Column(Bytes) => (slots[Bytes], fields::size(text)?),
-        Meaning::Column(Ip) if slots[Ip].is_some() => (slots[Ip], fields::address(text)),
+        Meaning::Column(Ip) if slots[Ip].is_some() => (slots[Ip], client::ip(text)),
         Meaning::Column(User) if text == "\"\"" => return Ok(()),
         Meaning::Taken(units) if text != "-" => {
             (own_slot, Value::float(parse_float(text).ok_or("expected the time that the request took")? / units))
@@ -100,14 +118,23 @@ fn end_of(variable: &Variable, text: &str) -> Option<usize> {
         _ if variable.precedes_path => {
             let word = text.split([' ', '\t', '"']).next()?;
             // A request that could not be read has a dash for its path.
-            word.find(['/', '*']).or(Some(word.strip_suffix('-').unwrap_or(word).len()))
+            word.find(['/', '*']).or(Some(word.trim_end_matches('-').len()))
         }
         Meaning::Stamp => Some(STAMP_BYTES),
         Meaning::Column(Status | Bytes) | Meaning::Taken(_) | Meaning::Epoch(_) if until.is_empty() => {
             Some(text.find([' ', '\t']).unwrap_or(text.len()))
         }
         _ if until.is_empty() => Some(text.len()),
-        Meaning::Formatted(format) => ends.find(|&end| typing::formatted(format, &text[..end]).is_some()),
+        Meaning::Formatted(format) | Meaning::TimePart(format) | Meaning::UnusedTime(format) => {
+            ends.take(MOST_TRIED_ENDS).find(|&end| Fields::parse(format, &text[..end]).is_some())
+        }
+        // An IPv6 address has colons of its own before the one that its port follows.
+        _ if until.starts_with(':') => {
+            ends.clone().take(MOST_TRIED_ENDS).filter(|&end| client::is_ipv6(&text[..end])).last().or(ends.next())
+        }
+        _ if until == "," && variable.name.as_ref().is_some_and(|name| name.starts_with("upstream_")) => {
+            ends.find(|&end| !text[end..].starts_with(", "))
+        }
         Meaning::Request if until == " " => ends.nth(2),
         // nginx puts ", " and " : " between the addresses or timings of one variable.
         _ if until == " " => ends.find(|&end| {

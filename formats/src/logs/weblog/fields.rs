@@ -1,7 +1,8 @@
 //! The fields of an access log, and what each one's text means, wherever in a line it stands.
 
+use super::trailing::Trailing;
 use crate::Scan;
-use crate::parse::{Reason, Rows, closing_quote};
+use crate::parse::{Reason, Rows};
 use crate::typing::{Known, Typing};
 use mrql_values::text::calendar::{self, DAY, SECOND};
 use mrql_values::text::moment;
@@ -116,26 +117,17 @@ impl Slots {
         }
     }
 
-    /// Checks the trailing fields, each of which follows a space.
+    /// Checks the trailing fields, and sets `extra` to them.
     pub fn set_extra<'a>(&self, mut rest: &'a str, rows: &mut Rows<'a>) -> Result<(), Reason> {
         let mut items = bumpalo::collections::Vec::new_in(rows.arena);
-        while let Some(field) = Some(rest.trim_ascii_start()).filter(|field| !field.is_empty()) {
-            let mut end = 0;
-            while let Some(&byte) = field.as_bytes().get(end).filter(|byte| !byte.is_ascii_whitespace()) {
-                end += if byte == b'"' { closing_quote(&field[end + 1..]).ok_or(UNCLOSED)? + 2 } else { 1 };
-            }
-            if self[Extra].is_some() {
-                let inside = field[..end].strip_prefix('"').and_then(|field| field.strip_suffix('"'));
-                items.push(present(unescape(inside.unwrap_or(&field[..end]), rows.arena)));
-            }
-            rest = &field[end..];
+        while let Some(field) = Trailing::take(&mut rest)? {
+            items.extend(self[Extra].map(|_| present(unescape(field.text(), rows.arena))));
         }
         rows.offer(self[Extra], || Value::list(items.into_bump_slice()));
         Ok(())
     }
 }
 
-pub(super) const UNCLOSED: &str = "a quote is never closed";
 pub(super) const NO_TIME: &str = "expected a time like [02/Mar/2024:10:00:00 +0000]";
 
 /// `text`, unless it is the dash that stands for nothing.
@@ -154,27 +146,6 @@ pub(super) fn unescape<'a>(text: &'a str, arena: &'a Arena) -> &'a str {
         plain.push(characters.next_if(|next| character == '\\' && matches!(next, '"' | '\\')).unwrap_or(character));
     }
     plain.into_bump_str()
-}
-
-/// The first address of a list, without its port.
-pub(super) fn address(field: &str) -> Value<'_> {
-    let first = field.split_once(',').map_or(field, |(first, _)| first);
-    if let Some((inside, _)) = first.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
-        return Value::text(inside);
-    }
-    match first.rsplit_once(':') {
-        // With more colons it is IPv6, which has a port only if it is no address as it stands.
-        Some((host, port))
-            if port.parse::<u16>().is_ok() && (!host.contains(':') || is_ipv6(host) && !is_ipv6(first)) =>
-        {
-            present(host)
-        }
-        _ => present(first),
-    }
-}
-
-fn is_ipv6(text: &str) -> bool {
-    text.parse::<std::net::Ipv6Addr>().is_ok()
 }
 
 pub(super) fn status(text: &str) -> Result<Value<'static>, Reason> {

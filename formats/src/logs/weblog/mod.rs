@@ -1,10 +1,12 @@
 //! `weblog`: the access logs of Apache and nginx.
 
+mod client;
 mod combined;
 mod custom;
 mod fields;
 mod pattern;
 mod quick;
+mod trailing;
 
 use crate::definition::{Definition, Layout, Nature, most_lines};
 use crate::parse::{Framing, Parser, Rows};

@@ -4,6 +4,7 @@
 use super::combined::{self, TIME_BYTES};
 use super::fields::Standard::*;
 use super::fields::{Clock, Slots, present};
+use super::trailing::is_like_referrer;
 use crate::parse::rows::line_at;
 use crate::parse::{Reason, Rows};
 use mrql_values::Value;
@@ -68,7 +69,7 @@ impl<'a> Fill<'_, 'a> {
         let is_usual = bytes[open] == b'"'
             && bytes[referrer - 1..=referrer] == *b" \""
             && bytes[referrer_end..=agent] == *b"\" \""
-            && (is_whole || ending.starts_with(b"\" "));
+            && (is_whole || ending.starts_with(b"\" ") && !is_like_referrer(&bytes[agent + 1..agent_end]));
         let (true, [b'"', b' ', _, _, _, b' ', first, ..]) = (is_usual, &bytes[close..referrer]) else { return None };
         let status = number::quick_digits(bytes, close + 2, close + 5)?;
         let size = match number::quick_digits(bytes, close + 6, referrer - 1) {
@@ -117,9 +118,9 @@ impl<'a> Fill<'_, 'a> {
         let time = combined::time_before(&bytes[start..], open - start, self.clock)?;
         rows.offer(slots[Time], || Value::time(time));
 
-        let (end, block) = (open - TIME_BYTES, B::at(bytes, start));
-        let length = (block.equal(b' ') | block.equal(b',') | block.equal(b':')).trailing_zeros() as usize;
-        if start + length + 4 == end && bytes[end - 4..end] == *b" - -" && length < 64 && bytes[start].is_ascii_digit()
+        let end = open - TIME_BYTES;
+        if ipv4_length(B::at(bytes, start)).is_some_and(|length| start + length + 4 == end)
+            && bytes[end - 4..end] == *b" - -"
         {
             offer(rows, slots[Ip], start..end - 4);
         } else if let Err(reason) = combined::client(&text[start..end], slots, rows) {
@@ -162,6 +163,17 @@ impl<'a> Fill<'_, 'a> {
         offer(rows, slots[Protocol], space + 1..end);
         Some(())
     }
+}
+
+/// The length of the four groups of one to three digits that `block` starts with, if it does.
+#[inline(always)]
+fn ipv4_length<B: Block>(block: B) -> Option<usize> {
+    let (digits, dots) = (block.between(b'0', b'9'), block.equal(b'.'));
+    let after = !(digits | dots) & (digits | dots).wrapping_add(1);
+    let (digits, dots) = (digits & after.wrapping_sub(1), dots & after.wrapping_sub(1));
+    let long_groups = digits & digits >> 1 & digits >> 2 & digits >> 3;
+    let empty_groups = (dots | after) & !(digits << 1);
+    ((long_groups | empty_groups == 0) & (dots.count_ones() == 3)).then_some(after.trailing_zeros() as usize)
 }
 
 /// Sets a column, if it is asked for, to a field that has no escapes.

@@ -1,0 +1,180 @@
+//! `syslog`: RFC 3164 lines, the same with an RFC 3339 time as rsyslog writes them or with a level as
+//! BusyBox does, and RFC 5424 lines.
+
+mod time;
+
+use crate::definition::{Definition, Layout, Nature, Setup, most_lines};
+use crate::files::InputFile;
+use crate::parse::{Framing, Parser, Rows, closing_quote};
+use crate::typing::{Keys, Known};
+use crate::{Error, options};
+use jiff::tz::TimeZone;
+use mrql_values::text::moment;
+use mrql_values::{Type, Value};
+use time::TimeReader;
+
+const COLUMNS: [(&str, Type); 5] =
+    [("time", Type::Time), ("host", Type::Text), ("program", Type::Text), ("pid", Type::Int), ("message", Type::Text)];
+
+pub(crate) const SYSLOG: Definition = Definition {
+    extensions: &[],
+    options: &[options::TEXT, &["year"]],
+    nature: Nature::Log,
+    keys: Keys::Closed,
+    recognises: |head| most_lines(head, is_surely_syslog),
+    columns,
+    layout: Layout::Text {
+        parser: |scan| {
+            let times = TimeReader::new(scan.options.year, scan.options.spelling.zone.clone());
+            Box::new(Syslog { slots: COLUMNS.map(|(name, _)| scan.slot(name)), times })
+        },
+        framing: |_| Framing::Lines,
+    },
+};
+
+const FACILITIES: &str = "auth authpriv cron daemon ftp kern lpr mail mark news security syslog user uucp \
+                          local0 local1 local2 local3 local4 local5 local6 local7";
+const SEVERITIES: &str = "alert crit debug emerg err error info none notice panic warn warning";
+/// The longest name of a program that has spaces in it.
+const LONGEST_PROGRAM: usize = 48;
+
+/// `year:` is the year of each file's first record, which every reader of a later chunk has to know.
+fn columns(setup: &mut Setup) -> Result<Vec<Known>, Error> {
+    for file in setup.files.iter_mut().filter(|_| setup.options.year.is_some()) {
+        let head = file.head(&setup.options, 1)?;
+        file.first_time_of_year = String::from_utf8_lossy(&head).lines().find_map(|line| {
+            let line = line.trim_start_matches('\0');
+            time::time_of_year(after_priority(line).unwrap_or(line))
+        });
+    }
+    Ok(COLUMNS.map(|(name, ty)| Known::fixed(name, ty)).into())
+}
+
+/// Many logs start with a time and a word. Only a priority or a program's tag makes them syslog.
+fn is_surely_syslog(line: &str) -> bool {
+    const LEVELS: [&str; 7] = ["TRACE", "DEBUG", "INFO", "WARN", "WARNING", "ERROR", "FATAL"];
+    entry(line, &TimeReader::new(Some(2000), TimeZone::UTC)).is_some_and(|[_, host, program, id, _]| {
+        let is_host = |host: &str| !LEVELS.contains(&host) && !host.contains(['[', '=', ',']);
+        let has_tag = !id.is_null() || (!program.is_null() && line.contains(": "));
+        line.starts_with('<') || (has_tag && is_host(host.as_str()))
+    })
+}
+
+struct Syslog {
+    slots: [Option<usize>; 5],
+    times: TimeReader,
+}
+
+impl Parser for Syslog {
+    fn enter(&mut self, file: &InputFile) {
+        self.times.enter(file);
+    }
+
+    fn parse(&mut self, rows: &mut Rows<'_>) {
+        while rows.wants_more() {
+            rows.take_line(|rows, line| {
+                let values = entry(line, &self.times).ok_or("expected a syslog time and a host")?;
+                self.slots.iter().zip(values).for_each(|(slot, value)| rows.offer(*slot, || value));
+                Ok(())
+            });
+        }
+    }
+}
+
+fn present(text: &str) -> Value<'_> {
+    if matches!(text, "" | "-") { Value::NULL } else { Value::text(text) }
+}
+
+fn pid(text: &str) -> Value<'static> {
+    text.parse().map_or(Value::NULL, Value::int)
+}
+
+fn after_priority(line: &str) -> Option<&str> {
+    Some(line.strip_prefix('<')?.split_once('>').filter(|(priority, _)| priority.parse::<u8>().is_ok())?.1)
+}
+
+fn entry<'a>(line: &'a str, times: &TimeReader) -> Option<[Value<'a>; 5]> {
+    let rest = match after_priority(line) {
+        Some(rest) if let Some(structured) = rest.strip_prefix("1 ") => return structured_entry(structured),
+        rest => rest.unwrap_or(line),
+    };
+    let (time, rest) = times.read(rest)?;
+    let (first, after) = rest.split_once(' ').unwrap_or((rest, ""));
+    // A message sent to the local socket has no host, and neither has one from OpenWrt.
+    let has_no_host = first.ends_with(':') && !first.ends_with("::") || after_level(rest).is_some();
+    let (host, rest) = if has_no_host { ("", rest) } else { (first, after) };
+    let rest = after_level(rest).unwrap_or(rest);
+    let (program, id, message) = tagged(rest.trim_start_matches(' ')).unwrap_or(("", "", rest));
+    Some([Value::time(time), present(host), present(program), pid(id), Value::text(message)])
+}
+
+/// What follows a facility and a severity such as `daemon.info`, which BusyBox writes before the tag.
+fn after_level(text: &str) -> Option<&str> {
+    let letters = text.bytes().take_while(u8::is_ascii_alphanumeric).count();
+    let (severity, rest) = text[letters..].strip_prefix('.')?.split_once(' ')?;
+    let is_among = |word: &str, words: &str| words.split(' ').any(|other| other == word);
+    (is_among(severity, SEVERITIES) && is_among(&text[..letters], FACILITIES)).then_some(rest)
+}
+
+/// A tag whose program has spaces in its name. Without an id, only a few capitalised words are taken for one.
+fn tagged_with_spaces(text: &str) -> Option<(&str, &str, &str)> {
+    let (program, rest) = text.split_at(text.find(['[', ':']).filter(|end| *end <= LONGEST_PROGRAM)?);
+    let is_name = program.starts_with(char::is_alphabetic) && !program.ends_with(' ') && !program.contains(['=', ',']);
+    let (id, message) = match rest.strip_prefix('[') {
+        Some(rest) => {
+            let (id, rest) = rest.split_once(']').filter(|(id, _)| id.parse::<u32>().is_ok())?;
+            let goes_on = rest.starts_with(" (") || rest.starts_with(" <");
+            (id, rest.strip_prefix(':').or(goes_on.then_some(rest))?)
+        }
+        None => {
+            let is_capitalised = program.split(' ').all(|word| word.starts_with(char::is_uppercase));
+            (
+                "",
+                rest.strip_prefix(':')
+                    .filter(|it| it.starts_with(' ') && is_capitalised && program.split(' ').count() <= 3)?,
+            )
+        }
+    };
+    is_name.then(|| (program, id, message.strip_prefix(' ').unwrap_or(message)))
+}
+
+/// The program, its id and the message. A tag ends at a `[` or a `:`, and RFC 3164 asks for no space after it.
+fn tagged(text: &str) -> Option<(&str, &str, &str)> {
+    let (word, message) = text.split_once(' ').unwrap_or((text, ""));
+    if let Some(tag) = word.strip_suffix(':') {
+        let (program, id) = tag.strip_suffix(']').and_then(|tag| tag.rsplit_once('[')).unwrap_or((tag, ""));
+        return Some((program, id, message));
+    }
+    let Some(end) = word.find(['[', ':']) else { return tagged_with_spaces(text) };
+    let (program, rest) = text.split_at(end);
+    let is_name = program.starts_with(char::is_alphabetic) && !program.contains('=');
+    match rest.strip_prefix('[') {
+        Some(rest) => {
+            let (id, rest) = rest.split_once(']').filter(|(id, _)| is_name && id.parse::<u32>().is_ok())?;
+            Some((program, id, rest.strip_prefix([':', ' ']).unwrap_or(rest)))
+        }
+        None => (is_name && !rest.starts_with("://")).then(|| (program, "", &rest[1..])),
+    }
+}
+
+/// An RFC 5424 line after its version.
+fn structured_entry(text: &str) -> Option<[Value<'_>; 5]> {
+    let mut words = text.splitn(6, ' ');
+    let (time, host, program, id) = (words.next()?, words.next()?, words.next()?, words.next()?);
+    let time = if time == "-" { Value::NULL } else { Value::time(moment::rfc3339(time.as_bytes())?) };
+    let data = words.nth(1)?;
+    let mut rest = data.strip_prefix('-').or(data.starts_with('[').then_some(data))?;
+    while rest.starts_with('[') {
+        loop {
+            let at = rest.find(['"', ']'])?;
+            let closes = rest.as_bytes()[at] == b']';
+            rest = &rest[at + 1..];
+            if closes {
+                break;
+            }
+            rest = &rest[closing_quote(rest)? + 1..];
+        }
+    }
+    let message = rest.strip_prefix(' ').unwrap_or(rest).trim_start_matches('\u{feff}');
+    Some([time, present(host), present(program), pid(id), Value::text(message)])
+}
