@@ -1,6 +1,6 @@
 //! A mistake in a query: what is wrong, where, and what to do about it.
 
-use crate::syntax::Span;
+use crate::span::Span;
 use miette::LabeledSpan;
 use std::fmt;
 

@@ -19,6 +19,7 @@ pub mod logical;
 pub mod plan;
 mod request;
 pub mod rules;
+mod span;
 pub mod syntax;
 
 pub use catalog::Catalog;

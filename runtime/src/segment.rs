@@ -48,7 +48,7 @@ impl SegmentWriter {
 
 /// Takes segments numbered from 0 in any order, from any thread, and hands them on in order.
 ///
-/// The thread that brings the awaited segment does the handing on, while the others keep working.
+/// The thread that adds the next segment in order passes it on, while the others keep working.
 pub struct InOrder<F> {
     queue: Mutex<Queue<F>>,
 }

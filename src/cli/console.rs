@@ -7,6 +7,7 @@ use mrql_compiler::Diagnostic;
 use mrql_engine::Outcome;
 use mrql_values::text::visible;
 use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
 
 const USUAL_WIDTH: usize = 80;
 
@@ -25,10 +26,6 @@ fn say(level: &str, colour: AnsiColor, message: &str) {
 /// `text` with escapes for all control characters but line feeds, since names and values may be anywhere in it.
 pub fn visible_lines(text: &str) -> String {
     text.split('\n').map(visible).collect::<Vec<_>>().join("\n")
-}
-
-pub fn error(message: &str) {
-    say("error", AnsiColor::Red, message);
 }
 
 pub fn warning(message: &str) {
@@ -62,6 +59,17 @@ pub fn skipped_rows(outcome: &Outcome) {
         let first: String = outcome.first_bad.iter().map(|row| format!("\n{row}")).collect();
         warning(&format!("skipped {count}{first}{more}"));
     }
+}
+
+/// Says why a command has ended early, and gives its exit status.
+pub fn failure(failure: Failure) -> ExitCode {
+    let (message, status) = match failure {
+        Failure::Usage(message) => (message, 2),
+        Failure::Run(message) => (message, 1),
+        Failure::ClosedPipe => return ExitCode::SUCCESS,
+    };
+    say("error", AnsiColor::Red, &message);
+    ExitCode::from(status)
 }
 
 /// Writes to standard output.

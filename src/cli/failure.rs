@@ -1,8 +1,5 @@
 //! Why a command ends early, and with which status.
 
-use super::console;
-use std::process::ExitCode;
-
 pub enum Failure {
     /// The query or the command line is wrong.
     Usage(String),
@@ -24,16 +21,6 @@ impl Failure {
             _ if error.is_usage() => Self::Usage(message),
             _ => Self::Run(message),
         }
-    }
-
-    pub fn report(self) -> ExitCode {
-        let (message, status) = match self {
-            Self::Usage(message) => (message, 2),
-            Self::Run(message) => (message, 1),
-            Self::ClosedPipe => return ExitCode::SUCCESS,
-        };
-        console::error(&message);
-        ExitCode::from(status)
     }
 }
 

@@ -81,5 +81,5 @@ pub fn main() -> ExitCode {
         Command::Man(command) => command.execute(),
         Command::Task(command) => command.execute(),
     };
-    done.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+    done.map_or_else(console::failure, |()| ExitCode::SUCCESS)
 }

@@ -1,5 +1,6 @@
 //! What functions know of the run: its time zone, its moment, and its country database.
 
+use crate::EnvironmentError;
 use crate::geo::Database;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
@@ -15,16 +16,6 @@ pub struct EnvironmentSpec {
     pub now: i64,
     /// An `.mmdb` file to use instead of the embedded country table.
     pub geoip: Option<PathBuf>,
-}
-
-/// Why an [`EnvironmentSpec`] cannot be used.
-#[derive(Debug, thiserror::Error)]
-#[allow(missing_docs)]
-pub enum EnvironmentError {
-    #[error("unknown time zone `{0}`; use a name such as `Europe/Berlin`, or an offset such as `+02:00`")]
-    UnknownTimezone(String),
-    #[error("cannot read the country database {}: {reason}", path.display())]
-    BadDatabase { path: PathBuf, reason: String },
 }
 
 /// The settings that functions read. Cloning is cheap.

@@ -16,13 +16,13 @@ pub enum Form {
     Scalar,
     /// A `fn` or `reducer` of the same name in [`PRELUDE`](crate::PRELUDE).
     Prelude,
-    /// The compiler, over a group.
+    /// The engine, over a group.
     Aggregate(Aggregate),
-    /// The compiler, along a group.
+    /// The engine, along a group.
     Window(Window),
 }
 
-/// The aggregates that the compiler implements.
+/// The aggregates that the engine implements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[allow(missing_docs)]
 pub enum Aggregate {
@@ -45,7 +45,7 @@ pub enum Aggregate {
     Collect,
 }
 
-/// The window functions that the compiler implements.
+/// The window functions that the engine implements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[allow(missing_docs)]
 pub enum Window {

@@ -9,11 +9,12 @@
 //!                                          └──call──▶ Value     once per row
 //! ```
 //!
-//! Aggregates and windows are declared and type-checked here, and run by the compiler.
+//! Aggregates and windows are declared and type-checked here, and run by the engine.
 
 mod address;
 mod clock;
 mod environment;
+mod error;
 mod function;
 mod geo;
 mod kernel;
@@ -24,7 +25,8 @@ pub mod sketch;
 mod table;
 mod url;
 
-pub use environment::{Environment, EnvironmentError, EnvironmentSpec};
+pub use environment::{Environment, EnvironmentSpec};
+pub use error::EnvironmentError;
 pub use function::{Aggregate, Category, CustomBody, Example, Form, Function, Window};
 pub use kernel::{Entry, Fault, Kernel};
 pub use reference::reference;

@@ -6,7 +6,11 @@ mod faults;
 #[path = "../folder/mod.rs"]
 mod folder;
 mod outputs;
+mod released;
 mod report;
 mod scratch;
 mod terminal;
+mod times;
+mod types;
 mod usage;
+mod warnings;

@@ -57,12 +57,15 @@ pub fn a_killed_task_is_retried_and_counts_once(site: &Site) {
     let options =
         "--reducers 2 --no-combine --split-size 800K --worker-binary mortal --profile profile.json --rejects bad";
     let words = format!("{} -o {} {options}", site.url("*.log"), site.url("out"));
-    let done = site.on_cluster(SESSIONS, &words).output().unwrap();
+    let query = &format!("{SESSIONS}, numbered = count(int(path))");
+    let done = site.on_cluster(query, &words).output().unwrap();
     let said = String::from_utf8(done.stderr).unwrap();
     assert!(done.status.success() && said.contains("a.log:15001") && killed.exists(), "{said}");
 
+    assert!(said.contains("`int(path)` turned 19999 values into null, the first being \"/0\""), "{said}");
+
     site.download();
-    assert_eq!(joined(site, "remote/out"), succeed(&mut site.locally(SESSIONS, "remote/a.log")));
+    assert_eq!(joined(site, "remote/out"), succeed(&mut site.locally(query, "remote/a.log")));
     assert_eq!((site.read("bad").as_str(), site.list("remote/work").len()), ("not a request\n", 0));
     let profile = site.json("profile.json");
     assert_eq!((&profile["rows_read"], &profile["bad_rows"]), (&19_999.into(), &1.into()));

@@ -82,12 +82,12 @@ fn refuse_the_impossible(attempt: &Attempt<'_>) -> Result<(), Error> {
     Err(Error::Usage(refusal.to_owned()))
 }
 
-/// An attempt between two jobs.
+/// Runs the jobs of one attempt, and keeps their output between them.
 struct Driver<'a> {
     attempt: &'a Attempt<'a>,
     options: &'a Options,
     shim: &'a Shim,
-    /// That of one task.
+    /// The tuning of one task.
     tuning: Tuning,
     /// The rows of the jobs so far.
     outputs: BTreeMap<usize, Vec<Extent>>,

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 /// A larger input gets no larger a sample than one of this size, because one machine has to read it.
 const MOST_SAMPLED_INPUT: u64 = 16 << 30;
-/// Each costs an open file and at least one piece, however little of it is wanted.
+/// Sampling a share costs an open file and at least one read, however small its part of the sample is.
 const MOST_SAMPLED_SHARES: usize = 4096;
 /// Enough work to be worth a task's start, and little enough to sort in its memory.
 const REDUCER_BYTES: u64 = 64 << 20;
@@ -60,11 +60,11 @@ impl Driver<'_> {
 
 /// What is known of the bytes in today's shuffle.
 enum Today {
-    /// So many, by a sample.
+    /// An estimate from a sample.
     Sampled(u64),
-    /// At most so many: a combiner makes more of all rows than of a sample.
+    /// An upper bound, because a combiner shrinks all rows more than it shrinks a sample.
     Combined(u64),
-    /// Only that the input has so many.
+    /// Only the size of the input.
     Input(u64),
 }
 

@@ -26,18 +26,18 @@ struct Fetched {
     url: String,
     /// Each with its offset, oldest first.
     windows: VecDeque<(u64, Vec<u8>)>,
-    last: Option<Guess>,
+    last: Option<Stride>,
 }
 
 /// That `count` pieces lie `step` apart, the first at `offset`.
 #[derive(Clone, Copy, Debug)]
-struct Guess {
+struct Stride {
     offset: u64,
     step: u64,
     count: u64,
 }
 
-impl Guess {
+impl Stride {
     /// The guess after `last` has failed to cover `offset`.
     fn after(last: Option<Self>, offset: u64) -> Self {
         let Some(last) = last.filter(|last| last.offset < offset) else { return Self { offset, step: 0, count: 1 } };
@@ -80,7 +80,7 @@ impl<F: Scattered> Remote for ReadAhead<F> {
         if let Some(bytes) = fetched.find(offset, length) {
             return Ok(bytes);
         }
-        let guess = Guess::after(fetched.last, offset);
+        let guess = Stride::after(fetched.last, offset);
         let starts: Vec<_> =
             (0..guess.count).map(|at| (offset + at * guess.step).saturating_sub(SLACK_BYTES)).collect();
         let windows = self.files.read_each(url, &starts, WINDOW_BYTES)?;

@@ -113,7 +113,7 @@ fn extension(name: &str, format: Option<OutputFormat>) -> String {
 }
 
 impl Driver<'_> {
-    /// Writes the results that are no folders to their sinks.
+    /// Writes the results that are not folders to their sinks.
     pub(super) fn fetch_results(&self, drafts: &Drafts<'_>) -> Result<(), Error> {
         for (job, rows) in self.attempt.plan.jobs.iter().zip(self.outputs.values()) {
             let Some(result) = job.result.filter(|result| !drafts.by_result.contains_key(result)) else { continue };

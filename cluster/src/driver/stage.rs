@@ -9,9 +9,9 @@ use mrql_compiler::plan::{Feed, Job, Plan};
 use mrql_engine::Phase;
 use mrql_runtime::partition::ReducerId;
 
-/// The driver is done with so much of earlier jobs' output before an engine would have started a task.
+/// Up to this much output of earlier jobs, the driver runs a stage itself, which is quicker than starting a task.
 const SMALL_BYTES: u64 = 1 << 20;
-/// The small side of a join passes through the driver in any case. Read there too, it can be a file that no worker has.
+/// Up to this size the driver reads the small side of a join itself, so that may be a file that no worker has.
 const SMALL_SIDE_BYTES: u64 = 16 << 20;
 
 impl Duty {

@@ -2,8 +2,8 @@
 
 use super::Checker;
 use super::call::{Call, Callee};
+use super::context::Operand;
 use super::definitions::Callable;
-use super::expression::Operand;
 use super::scope::Table;
 use crate::Error;
 use crate::expr::{Column, Expr};
@@ -66,9 +66,9 @@ impl Checker<'_> {
                     };
                     let arguments: Vec<Expr> = arguments.into_iter().map(plain).collect();
                     let columns = arguments.iter().filter_map(Expr::as_column).cloned().collect();
-                    let machine = this.machine(reducer, arguments)?;
-                    let ty: Type = machine.result.ty.clone();
-                    Ok((AggregateFunction::Compiled(machine), columns, ty))
+                    let compiled = this.compile_reducer(reducer, arguments)?;
+                    let ty: Type = compiled.result.ty.clone();
+                    Ok((AggregateFunction::Compiled(compiled), columns, ty))
                 })?,
             _ => unreachable!("the callee is an aggregate"),
         };
@@ -91,7 +91,7 @@ impl Checker<'_> {
         let mut columns: Vec<Column> =
             read.map(|(_, value)| table.materialize(value.clone(), None, &mut self.maker)).collect();
         let maker = &mut self.maker;
-        let machine = match builtin {
+        let compiled = match builtin {
             Builtin::CountDistinct => return (AggregateFunction::CountDistinct, as_set(columns)),
             Builtin::ApproxDistinct => return (AggregateFunction::ApproxDistinct, columns),
             Builtin::Median | Builtin::Quantile => {
@@ -114,11 +114,11 @@ impl Checker<'_> {
                 let by = columns.get(1).map(|by| SortKey { column: by.clone(), direction });
                 let order = SortKey::chain(&[by.as_slice(), order]);
                 let end = if builtin == Builtin::Last { End::Last } else { End::First };
-                let machine = builtin_aggregates::pick(maker, &columns[0], &columns[columns.len() - 1], &order, end);
+                let compiled = builtin_aggregates::pick(maker, &columns[0], &columns[columns.len() - 1], &order, end);
                 columns.extend(order.into_iter().map(|key| key.column));
-                machine
+                compiled
             }
         };
-        (AggregateFunction::Compiled(machine), columns)
+        (AggregateFunction::Compiled(compiled), columns)
     }
 }

@@ -1,8 +1,9 @@
 //! Calls: of the library, of functions written in mrql, and of aggregates and windows where those may stand.
 
 use super::Checker;
+use super::context::{Context, Operand};
 use super::definitions::{Callable, prelude};
-use super::expression::{Context, Operand, widen};
+use super::expression::widen;
 use super::interpretation::Purpose;
 use crate::expr::{Expr, Op, evaluate_constant};
 use crate::rules::fold_constants::fold;

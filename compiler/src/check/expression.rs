@@ -1,11 +1,9 @@
 //! Gives expressions their types.
 
 use super::Checker;
-use super::group::GroupContext;
+use super::context::{Context, Operand};
 use super::interpretation::Purpose;
 use super::names::chain;
-use super::scope::Scope;
-use super::window::WindowContext;
 use crate::Error;
 use crate::expr::{Expr, Op, evaluate_constant};
 use crate::rules::fold_constants::fold;
@@ -15,32 +13,6 @@ use mrql_values::{Constant, Type};
 
 /// A longer list is searched by a loop, not by one compiled comparison for each element.
 const UNROLLED_ELEMENTS: usize = 32;
-
-/// What names and calls mean in an expression.
-pub enum Context<'a> {
-    /// Names are the columns of a row.
-    Row(&'a Scope),
-    /// Names are just these; the text says which they are.
-    Locals(&'a [(String, Expr)], &'static str),
-    /// An item of `aggregate`.
-    Group(&'a mut GroupContext),
-    /// An item of `window`.
-    Window(&'a mut WindowContext),
-}
-
-/// An expression, and where it was written.
-pub type Operand = (Expr, Span);
-
-impl Context<'_> {
-    pub fn scope(&self) -> Option<&Scope> {
-        match self {
-            Self::Row(scope) => Some(scope),
-            Self::Locals(..) => None,
-            Self::Group(group) => Some(&group.outputs),
-            Self::Window(window) => Some(&window.table.scope),
-        }
-    }
-}
 
 fn literal_type(value: &Constant) -> Type {
     match value {

@@ -2,7 +2,7 @@
 
 use super::Checker;
 use super::call::Call;
-use super::expression::Context;
+use super::context::{Context, GroupContext, Grouping};
 use super::scope::{Binding, Order, Scope, Table};
 use crate::expr::{Column, Expr};
 use crate::logical::{
@@ -12,26 +12,6 @@ use crate::syntax::{self, BodyKind, ExprKind, Item, Span};
 use crate::{Diagnostic, Error};
 use mrql_values::key::Direction;
 use mrql_values::{Constant, Type};
-
-/// The groups that a body works on.
-#[derive(Clone)]
-pub struct Grouping {
-    /// Under their names; one column may have several.
-    pub named: Vec<Binding>,
-    pub keys: Vec<Column>,
-    /// The order within a group.
-    pub order: Vec<SortKey>,
-}
-
-/// An `aggregate` body that is being checked.
-pub struct GroupContext {
-    /// The rows that are grouped.
-    pub table: Table,
-    /// The keys, and the items so far.
-    pub outputs: Scope,
-    grouping: Grouping,
-    aggregates: Vec<Aggregate>,
-}
 
 impl GroupContext {
     fn new(table: Table, grouping: Grouping) -> Self {

@@ -1,7 +1,7 @@
 //! Where a pipeline's rows come from.
 
+use super::context::Context;
 use super::definitions::Relation;
-use super::expression::Context;
 use super::interpretation::Origin;
 use super::scope::{Binding, Open, Order, Scope, Table, Visibility};
 use super::{Checker, MAX_SCANS};

@@ -3,7 +3,7 @@
 //! Such a use asks the column's source to read it as what it is, and the query is then checked again.
 
 use super::Checker;
-use super::expression::Operand;
+use super::context::Operand;
 use crate::expr::{Column, Expr, ExprKind, Op};
 use crate::syntax::Span;
 use crate::{Catalog, Error};

@@ -1,7 +1,8 @@
 //! `join` and `union`: the stages that bring in a second pipeline.
 
 use super::Checker;
-use super::expression::{Context, widen};
+use super::context::Context;
+use super::expression::widen;
 use super::names::{chain, resolve};
 use super::scope::{Binding, Order, Scope, Table, Visibility};
 use crate::Error;

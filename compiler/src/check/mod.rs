@@ -2,6 +2,7 @@
 
 mod aggregate;
 mod call;
+mod context;
 mod definitions;
 mod expression;
 mod group;

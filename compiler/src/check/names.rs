@@ -1,6 +1,6 @@
 //! What a name, or a chain of names, stands for.
 
-use super::expression::Context;
+use super::context::Context;
 use super::scope::{Binding, Scope, Visibility};
 use super::{Assumption, Checker};
 use crate::expr::{Expr, Op};

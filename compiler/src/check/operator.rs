@@ -1,7 +1,8 @@
 //! The types of the operators with two operands.
 
 use super::Checker;
-use super::expression::{Operand, widen};
+use super::context::Operand;
+use super::expression::widen;
 use super::interpretation::Purpose;
 use crate::expr::{Arithmetic, Comparison, Expr, Op};
 use crate::rules::fold_constants::fold;

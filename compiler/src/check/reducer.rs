@@ -1,7 +1,8 @@
 //! A `reducer`, typed for the arguments of one call.
 
 use super::Checker;
-use super::expression::{Context, widen};
+use super::context::Context;
+use super::expression::widen;
 use crate::Error;
 use crate::expr::{Action, Column, Expr, State, evaluate_constant};
 use crate::logical::{CompiledAggregate, Merge};
@@ -21,7 +22,11 @@ fn locals<'n>(
 }
 
 impl Checker<'_> {
-    pub(super) fn machine(&mut self, reducer: &Reducer, arguments: Vec<Expr>) -> Result<CompiledAggregate, Error> {
+    pub(super) fn compile_reducer(
+        &mut self,
+        reducer: &Reducer,
+        arguments: Vec<Expr>,
+    ) -> Result<CompiledAggregate, Error> {
         let initial = reducer.state.iter().map(|state| self.constant(&state.value)).collect::<Result<Vec<_>, _>>()?;
         let mut types: Vec<Type> = initial.iter().map(|(_, ty)| ty.clone()).collect();
         let names = || reducer.state.iter().map(|state| state.name.text.as_str());

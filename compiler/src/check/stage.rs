@@ -1,7 +1,8 @@
 //! Pipelines, and the stages that work row by row.
 
 use super::Checker;
-use super::expression::{Context, widen};
+use super::context::Context;
+use super::expression::widen;
 use super::names::{chain, column_name, resolve};
 use super::scope::{Order, Scope, Table, Visibility};
 use crate::Error;

@@ -3,8 +3,7 @@
 use super::Checker;
 use super::aggregate::gap;
 use super::call::{Call, Callee};
-use super::expression::{Context, Operand};
-use super::group::Grouping;
+use super::context::{Context, Grouping, Operand, WindowContext};
 use super::scope::Table;
 use crate::Error;
 use crate::expr::{Column, Expr, Op};
@@ -12,16 +11,6 @@ use crate::logical::{Aggregate, Body, Operator, SortKey, Step, Window, WindowFun
 use crate::syntax::{self, ExprKind, Item, Span};
 use mrql_stdlib::Window as Builtin;
 use mrql_values::Constant;
-
-/// A `window` body that is being checked.
-pub struct WindowContext {
-    pub table: Table,
-    grouping: Grouping,
-    /// The windows of the pass that is being put together.
-    windows: Vec<Window>,
-    /// What is computed after that pass.
-    derived: Vec<(Column, Expr)>,
-}
 
 impl WindowContext {
     fn end_pass(&mut self) {

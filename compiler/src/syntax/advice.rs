@@ -1,7 +1,7 @@
 //! Recognises habits from SQL and other languages, and common slips, and gives the mrql spelling.
 
 use super::Span;
-use super::mistake::{Gap, first_token, has_list, shown};
+use super::gap::{Gap, first_token, has_list, shown};
 use super::node::Rule;
 use crate::diagnostic::Diagnostic;
 use mrql_values::text::nearest;

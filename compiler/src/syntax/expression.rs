@@ -5,6 +5,13 @@ use super::{BinaryOp, Expr, ExprKind, MAX_DEPTH, Span, UnaryOp, literal};
 use crate::diagnostic::Diagnostic;
 use mrql_values::Constant;
 
+impl Node<'_> {
+    /// The first child that is an expression.
+    pub fn expression(&self) -> Parsed<Expr> {
+        build(&self.get(Rule::expression)?)
+    }
+}
+
 /// How tightly an operator binds, loosest first.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Precedence {

@@ -1,12 +1,9 @@
 //! Says what was expected where the grammar found a gap.
 
+use super::gap::{Gap, first_token, has_list, shown};
 use super::node::{Node, Rule};
 use super::{MAX_NESTING, Span, advice};
 use crate::diagnostic::Diagnostic;
-
-/// Longer tokens first.
-const SIGNS: [&str; 16] =
-    ["===", "!==", "==", "!=", "<>", "<=", ">=", "=>", "=<", "=~", "&&", "||", "::", "**", "--", "/*"];
 
 /// What is missing where a rule of the grammar matched, and an example of it; none for other rules.
 fn expectation(rule: Rule) -> Option<(&'static str, &'static str)> {
@@ -47,21 +44,6 @@ fn expectation(rule: Rule) -> Option<(&'static str, &'static str)> {
 /// Whether a match of `rule` is a syntax error.
 pub fn is_gap(rule: Rule) -> bool {
     matches!(rule, Rule::no_quote | Rule::too_deep) || expectation(rule).is_some()
-}
-
-/// A place where the text cannot go on, and what is around it.
-pub struct Gap<'t> {
-    pub rule: Rule,
-    /// The token that cannot come here; empty at the end.
-    pub found: &'t str,
-    pub span: Span,
-    /// The text before and after that token, without white space at the near end.
-    pub before: &'t str,
-    pub after: &'t str,
-    /// The name directly before, which may have been meant as a keyword.
-    pub name: Option<(&'t str, Span)>,
-    /// The innermost call, list, parenthesis, stage or statement that was being read.
-    pub within: Option<Rule>,
 }
 
 /// The report for the gap `rule` at `position`. `earlier` is every node that starts before it, in order.
@@ -129,36 +111,9 @@ fn is_closed(node: &Node<'_>) -> bool {
     node.has(Rule::close_paren) || node.has(Rule::close_bracket)
 }
 
-/// Whether a rule ends in a list whose items are separated by commas.
-pub fn has_list(rule: Rule) -> bool {
-    use Rule::{body, count_by, derive, distinct, drop, group, group_from, select, sort};
-    [body, count_by, derive, distinct, drop, group, group_from, select, sort].contains(&rule)
-}
-
 /// The bracket that opens a node, and where it is.
 fn opening(node: &Node<'_>) -> Option<(char, usize)> {
     let skipped = node.find(Rule::name).filter(|_| node.rule() != Rule::parameters).map_or(0, |name| name.text().len());
     let (offset, bracket) = node.text()[skipped..].char_indices().find(|(_, c)| matches!(c, '(' | '['))?;
     Some((bracket, node.span().start + skipped + offset))
-}
-
-/// A word, a quoted text, an operator or one character.
-pub fn first_token(text: &str) -> &str {
-    let word = text.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(text.len());
-    let length = match text.chars().next() {
-        Some(_) if word > 0 => word,
-        Some(quote @ ('"' | '\'' | '`')) => {
-            text.lines().next().and_then(|line| line[1..].find(quote)).map_or(1, |end| end + 2)
-        }
-        Some(other) => SIGNS.iter().find(|sign| text.starts_with(**sign)).map_or(other.len_utf8(), |sign| sign.len()),
-        None => 0,
-    };
-    &text[..length]
-}
-
-/// A token, cut short and with no control characters, for a message.
-pub fn shown(token: &str) -> String {
-    const LONGEST: usize = 40;
-    let visible = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.to_string() };
-    token.chars().take(LONGEST).map(visible).chain(token.chars().nth(LONGEST).map(|_| "…".to_owned())).collect()
 }

@@ -7,16 +7,19 @@
 
 mod advice;
 mod expression;
+mod gap;
 mod literal;
 mod mistake;
 mod node;
 mod statement;
 mod tree;
 
+pub use crate::span::Span;
 pub use tree::*;
 
 use crate::diagnostic::Diagnostic;
-use node::{Node, Rule};
+use node::{Grammar, Node, Parsed, Rule};
+use pest::Parser;
 
 /// The most bytes that a query may have.
 pub const MAX_BYTES: usize = 1 << 20;
@@ -31,10 +34,28 @@ pub const MAX_STATEMENTS: usize = 1024;
 
 /// The tree of a whole program, or its first mistake.
 pub fn parse(text: &str) -> Result<Program, Diagnostic> {
-    statement::program(&Node::parse(Rule::program, text)?)
+    statement::program(&root(Rule::program, text)?)
 }
 
 /// The tree of a text that is one expression, or its first mistake.
 pub fn parse_expression(text: &str) -> Result<Expr, Diagnostic> {
-    Node::parse(Rule::lone_expression, text)?.expression()
+    root(Rule::lone_expression, text)?.expression()
+}
+
+/// Matches `rule`, and reports the first place where something expected is missing.
+fn root(rule: Rule, text: &str) -> Parsed<Node<'_>> {
+    if text.len() > MAX_BYTES {
+        let message = format!("the query has {} bytes, and the limit is {MAX_BYTES}", text.len());
+        return Err(Diagnostic::new(message).help("put long lists of values in a file, and `semi join` it"));
+    }
+    // The grammar accepts every text, so pest fails only when it runs out of stack.
+    let mut pairs = Grammar::parse(rule, text)
+        .map_err(|error| Diagnostic::new(format!("cannot parse the query: {}", error.variant.message())))?;
+    let mut flat = pairs.clone().flatten();
+    if let Some(gap) = flat.find(|pair| mistake::is_gap(pair.as_rule())) {
+        let position = gap.as_span().start();
+        let before = pairs.flatten().take_while(|pair| pair.as_span().start() < position).map(Node);
+        return Err(mistake::explain(text, gap.as_rule(), position, &before.collect::<Vec<_>>()));
+    }
+    pairs.next().map(Node).ok_or_else(|| Diagnostic::new("cannot parse the query"))
 }

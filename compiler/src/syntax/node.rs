@@ -1,39 +1,20 @@
 //! pest's result, with children found by what they are rather than where they stand.
 
-use super::{Expr, MAX_BYTES, Name, Span, expression, mistake};
+use super::{Name, Span};
 use crate::diagnostic::Diagnostic;
-use pest::Parser;
 use pest::iterators::Pair;
 
 #[derive(pest_derive::Parser)]
 #[grammar = "syntax/grammar.pest"]
-struct Grammar;
+pub struct Grammar;
 
 pub type Parsed<T> = Result<T, Diagnostic>;
 
 /// One match of a rule of the grammar.
 #[derive(Clone)]
-pub struct Node<'t>(Pair<'t, Rule>);
+pub struct Node<'t>(pub Pair<'t, Rule>);
 
 impl<'t> Node<'t> {
-    /// Matches `rule`, and reports the first place where something expected is missing.
-    pub fn parse(rule: Rule, text: &'t str) -> Parsed<Self> {
-        if text.len() > MAX_BYTES {
-            let message = format!("the query has {} bytes, and the limit is {MAX_BYTES}", text.len());
-            return Err(Diagnostic::new(message).help("put long lists of values in a file, and `semi join` it"));
-        }
-        // The grammar accepts every text, so pest fails only when it runs out of stack.
-        let mut pairs = Grammar::parse(rule, text)
-            .map_err(|error| Diagnostic::new(format!("cannot parse the query: {}", error.variant.message())))?;
-        let mut flat = pairs.clone().flatten();
-        if let Some(gap) = flat.find(|pair| mistake::is_gap(pair.as_rule())) {
-            let position = gap.as_span().start();
-            let before = pairs.flatten().take_while(|pair| pair.as_span().start() < position).map(Self);
-            return Err(mistake::explain(text, gap.as_rule(), position, &before.collect::<Vec<_>>()));
-        }
-        pairs.next().map(Self).ok_or_else(|| Diagnostic::new("cannot parse the query"))
-    }
-
     pub fn rule(&self) -> Rule {
         self.0.as_rule()
     }
@@ -73,11 +54,6 @@ impl<'t> Node<'t> {
     /// Builds each child of this rule.
     pub fn each<T>(&self, rule: Rule, build: impl Fn(&Self) -> Parsed<T>) -> Parsed<Vec<T>> {
         self.children().filter(|child| child.rule() == rule).map(|child| build(&child)).collect()
-    }
-
-    /// The first child that is an expression.
-    pub fn expression(&self) -> Parsed<Expr> {
-        expression::build(&self.get(Rule::expression)?)
     }
 
     /// The first child that is a name.

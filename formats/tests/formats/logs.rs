@@ -52,12 +52,32 @@ fn a_syslog_tag_ends_at_a_bracket_or_a_colon() {
         ("launchd[1] (job): left", r#"["launchd",1,"(job): left"]"#),
         ("app:no space", r#"["app",null,"no space"]"#),
         (" app: two spaces", r#"["app",null,"two spaces"]"#),
+        ("Demo Editor[14]: saved", r#"["Demo Editor",14,"saved"]"#),
+        ("Demo Editor: saved", r#"["Demo Editor",null,"saved"]"#),
+        ("daemon.info app[3]: up", r#"["app",3,"up"]"#),
+        ("disk is full: 99%", r#"[null,null,"disk is full: 99%"]"#),
         ("last message repeated", r#"[null,null,"last message repeated"]"#),
         ("http://a.org is down", r#"[null,null,"http://a.org is down"]"#),
     ] {
         let log = input("a.log", format!("Mar  2 10:00:00 h {content}")).format("syslog");
         assert_eq!(log.select("program pid message").rows(), [expected]);
     }
+}
+
+#[test]
+fn busybox_logs_are_recognised() {
+    let rows = input("a.log", "Mar  2 10:00:00 h syslog.info syslogd exiting\n").select("host message").rows();
+    assert_eq!(rows, [r#"["h","syslogd exiting"]"#]);
+    let rows = input("a.log", "Sat Mar  2 10:00:00 2024 kern.err kernel: oops\n").rows();
+    assert_eq!(rows, [r#"["2024-03-02T10:00:00Z",null,"kernel",null,"oops"]"#]);
+}
+
+#[test]
+fn the_year_is_that_of_each_files_first_record() {
+    let text = ["Dec 31", "Jan  1", "Dec 31", "Feb 29"].map(|day| format!("{day} 10:00:00 h a: m\n")).concat();
+    let log = input("a.log", text).and("b.log", "Jan  5 10:00:00 h a: m\n").with("year", "2023").select("time");
+    let days: Vec<_> = log.rows().iter().map(|row| row[2..12].to_owned()).collect();
+    assert_eq!(days, ["2023-12-31", "2024-01-01", "2023-12-31", "2024-02-29", "2023-01-05"]);
 }
 
 #[test]

@@ -162,3 +162,15 @@ fn points_that_may_mark_thousands_get_a_warning_between_semicolons() {
 fn spaces_after_delimiters_are_noticed_beside_quoted_fields() {
     assert!(input("a.csv", "k, l, m\na, b,\"c\"\n").read().summary.warnings[0].contains("a space after each"));
 }
+
+#[test]
+fn looking_ahead_finds_many_late_types_in_one_pass() {
+    let row =
+        |n: usize| format!("{},{},1\n", if n == 30_000 { "0.5" } else { "1" }, if n == 39_000 { "x" } else { "1" });
+    let table = input("a.csv", format!("a,b,c\n{}", (0..40_000).map(row).collect::<String>()));
+    let mut source = table.open();
+    assert!(!source.look_ahead(table.scan(&source).with_chunk_bytes(4096), 0..=10, 2));
+    assert!(source.look_ahead(table.scan(&source).with_chunk_bytes(4096), 10..=u64::MAX, 2));
+    let types: Vec<_> = source.schema().columns.iter().take(3).map(|column| column.ty.to_string()).collect();
+    assert_eq!(types, ["float", "text", "int"]);
+}

@@ -150,3 +150,59 @@ fn a_wrong_pattern_is_explained() {
     patterned("$a$b", "").fails_with(&["nothing between"]);
     patterned("$remote_addr [$time_local]", "::1").fails_with(&["a.log:1", "` [` is missing"]);
 }
+
+#[test]
+fn the_referrer_and_the_agent_are_found_beside_other_fields() {
+    for (fields, expected) in [
+        (r#"- "probe/1" 5 "r1""#, r#"[null,"probe/1",["5","r1"]]"#),
+        (r#"- "probe/1" "192.0.2.7""#, r#"[null,"probe/1",["192.0.2.7"]]"#),
+        (r#"http://a/ "probe""#, r#"["http://a/","probe",[]]"#),
+        (r#"1825 "http://a/" "probe""#, r#"["http://a/","probe",["1825"]]"#),
+        (r#"- "-" "probe/1""#, r#"[null,"probe/1",[null]]"#),
+        (r#""http://a/" 12 "probe/1""#, r#"["http://a/","probe/1",["12"]]"#),
+        (r#""a.org" "http://a/" "probe/1""#, r#"["http://a/","probe/1",["a.org"]]"#),
+        (r#""192.0.2.7" "-" "-""#, r#"[null,null,["192.0.2.7"]]"#),
+        (r#""-" "-" "text/html""#, r#"[null,null,["text/html"]]"#),
+        (r#"0.5 "HIT" "eu""#, r#"[null,null,["0.5","HIT","eu"]]"#),
+    ] {
+        let line = format!(r#"192.0.2.1 - - @ "GET / HTTP/1.1" 200 1 {fields}"#);
+        assert_eq!(log(&[&line]).select("referrer agent extra").rows(), [expected], "{fields}");
+    }
+}
+
+#[test]
+fn only_an_address_or_a_host_name_is_taken_for_the_client() {
+    for (client, expected) in [
+        ("Mar  2 10:00:00 h nginx: 192.0.2.1 - ann", r#"["192.0.2.1","ann"]"#),
+        ("web_1  | 192.0.2.1 - -", r#"["192.0.2.1",null]"#),
+        ("192.0.2.1 request7 - -", r#"["192.0.2.1",null]"#),
+        ("fe80::1%eth0 - -", r#"["fe80::1%eth0",null]"#),
+        ("unix: - -", "[null,null]"),
+        ("12345 - -", "[null,null]"),
+        ("1..2.3 - -", "[null,null]"),
+        ("1.2.3.4567 - -", "[null,null]"),
+    ] {
+        let line = format!(r#"{client} @ "GET / HTTP/1.1" 200 1 "-" "a""#);
+        assert_eq!(log(&[&line]).select("ip user").rows(), [expected], "{client}");
+    }
+}
+
+#[test]
+fn patterns_are_read_as_the_servers_fill_them_in() {
+    for (pattern, line, expected) in [
+        ("$remote_addr:$remote_port $status", "2001:db8::1:80 200", r#"["2001:db8::1",200,80]"#),
+        ("$host:$server_port $status", "[::1]:80 200", r#"[200,"[::1]",80]"#),
+        ("$uri$is_args$args $status", "/a- 200", r#"["/a",200]"#),
+        ("${uri}${is_args}${query_string} $status", "/a?b- 200", r#"["/a?b-",200]"#),
+        ("$uri $request_uri", "/a /a?b", r#"["/a?b","/a"]"#),
+        ("$upstream_response_time,$status", "0.1, 0.2,200", r#"[200,"0.1, 0.2"]"#),
+        (
+            "%{%F}t %s %{%T}t.%{msec_frac}t %h %{%z}t",
+            "2024-03-02 200 11:00:00.250 ::1 +0100",
+            r#"["::1","2024-03-02T10:00:00.25Z",200]"#,
+        ),
+        ("%{%d %b %Y}t %t", "02 Mar 2024 @", r#"["2024-03-02T04:30:00Z"]"#),
+    ] {
+        assert_eq!(patterned(pattern, line).rows(), [expected], "{pattern}");
+    }
+}

@@ -1,70 +1,22 @@
 //! Chooses between history and today's sample, and plans a shuffle from the choice.
 
-use super::{Layout, PartitionTable, SplitPolicy, build};
+use super::{Balancer, Basis, Effort, Layout, PartitionTable, Partitioner, build};
 use crate::shuffle::Report;
 use crate::statistics::{Forecast, Run, Sample};
 use crate::{Block, Error, KeyProfile, ShuffleProfile, Store};
-use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 /// Above this drift, history is set aside.
 const MOST_DRIFT: f64 = 0.12;
 /// Every run samples one byte in this many, which keeps the cost under a percent.
-const GLANCE: u64 = 400;
-const LEAST_GLANCE_BYTES: u64 = 512 << 10;
-/// A closer look takes one byte in this many at most.
-const CLOSE_LOOK: u64 = 10;
-const LEAST_CLOSE_LOOK_BYTES: u64 = 4 << 20;
+const SMALL_SAMPLE: u64 = 400;
+const LEAST_SMALL_SAMPLE_BYTES: u64 = 512 << 10;
+/// The larger sample takes one byte in this many at most.
+const LARGE_SAMPLE: u64 = 10;
+const LEAST_LARGE_SAMPLE_BYTES: u64 = 4 << 20;
 /// So many sampled records for each reducer predict its load to about a percent.
 const RECORDS_PER_REDUCER: u64 = 12_000;
 const KEYS_IN_PROFILE: usize = 20;
-
-/// How keys are handed to reducers.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Partitioner {
-    /// By their predicted cost.
-    #[default]
-    Stats,
-    /// By their hash alone.
-    Hash,
-}
-
-/// What a prediction came from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Basis {
-    /// Earlier runs, refined by today's sample if there is one.
-    History,
-    /// Today's sample alone.
-    Sample,
-    /// There was no prediction.
-    None,
-}
-
-/// How much balance is worth.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Effort {
-    /// There are many more reducers than threads, and an idle thread takes the next one.
-    Quick,
-    /// Each reducer may have a machine to itself, so the busiest sets the pace.
-    Thorough,
-}
-
-/// Plans the partitioning of one shuffle.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Balancer {
-    /// How many reduce tasks there are; at least 1.
-    pub reducers: usize,
-    /// [`Partitioner::Hash`] always has [`Layout::Hashes`].
-    pub partitioner: Partitioner,
-    /// Whether the result's segments must be in key order.
-    pub layout: Layout,
-    /// How a hot key may be split.
-    pub split: SplitPolicy,
-    /// How much balance is worth.
-    pub effort: Effort,
-}
 
 /// A partition table, and how it came about.
 #[derive(Debug)]
@@ -79,7 +31,7 @@ pub struct Partitioning {
 }
 
 impl Balancer {
-    /// Samples an input of `input_bytes`: a glance, and a closer look if skew makes it worthwhile.
+    /// Samples an input of `input_bytes`: a small sample first, and a larger one if skew makes that worthwhile.
     ///
     /// `map` runs the mapper, with [`Emitter::sampling`](crate::Emitter::sampling), on about the
     /// given number of bytes spread over the input.
@@ -93,16 +45,16 @@ impl Balancer {
             let scale = (input_bytes as f64 / bytes as f64).max(1.0);
             Ok(Sample::new(map(bytes)?, self.layout, scale, store)?)
         };
-        let glance_bytes = (input_bytes / GLANCE).max(LEAST_GLANCE_BYTES);
-        let glance = take(glance_bytes)?;
-        let is_skewed = glance.heaviest_share() * self.reducers as f64 > self.effort.hot() / 2.0;
+        let small_bytes = (input_bytes / SMALL_SAMPLE).max(LEAST_SMALL_SAMPLE_BYTES);
+        let small = take(small_bytes)?;
+        let is_skewed = small.heaviest_share() * self.reducers as f64 > self.effort.hot() / 2.0;
         let needs_precision = self.effort == Effort::Thorough && (is_skewed || self.layout == Layout::Ranges);
-        let wanted = glance_bytes as f64 * (RECORDS_PER_REDUCER * self.reducers as u64) as f64 / glance.rows() as f64;
-        let bytes = (wanted as u64).min((input_bytes / CLOSE_LOOK).max(LEAST_CLOSE_LOOK_BYTES));
-        if needs_precision && self.reducers > 1 && glance_bytes < input_bytes && bytes > 2 * glance_bytes {
+        let wanted = small_bytes as f64 * (RECORDS_PER_REDUCER * self.reducers as u64) as f64 / small.rows() as f64;
+        let bytes = (wanted as u64).min((input_bytes / LARGE_SAMPLE).max(LEAST_LARGE_SAMPLE_BYTES));
+        if needs_precision && self.reducers > 1 && small_bytes < input_bytes && bytes > 2 * small_bytes {
             return take(bytes);
         }
-        Ok(glance)
+        Ok(small)
     }
 
     /// The partitioning for a job with these earlier runs, oldest first, and this sample of today.

@@ -4,6 +4,7 @@ use super::table::{AnyBuckets, KeySplit, Route, SplitKey};
 use super::{BUCKETS, Balancer, Buckets, Destination, Effort, Hashes, Layout, PartitionTable, Ranges, ReducerId};
 use super::{SecondStep, SegmentId, SplitPolicy, pack};
 use crate::Error;
+use crate::statistics::sample::Division;
 use crate::statistics::{Forecast, Sample};
 use std::collections::BTreeMap;
 
@@ -11,33 +12,6 @@ use std::collections::BTreeMap;
 const LEAST_SPLIT_ROWS: f64 = 16.0;
 /// All buckets of this share together have under a five-hundredth of the records.
 const NEGLIGIBLE_SHARE: f64 = 1e-7;
-
-/// A hot key's pieces, before they have reducers.
-pub(crate) struct Division {
-    /// Each piece's share of the key.
-    pub shares: Vec<f64>,
-    /// Where the pieces start, if they are ranges of the order key.
-    pub cuts: Option<Ranges>,
-}
-
-impl Effort {
-    /// How many pieces or ranges make up a reducer's fair share. More of them pack more evenly.
-    fn grain(self) -> f64 {
-        match self {
-            Self::Quick => 1.0,
-            Self::Thorough => 24.0,
-        }
-    }
-
-    /// The part of a fair share above which a key is split. A key that is spread over many reducers
-    /// spreads the error of its prediction too, so it pays to split well below a full share.
-    pub(super) fn hot(self) -> f64 {
-        match self {
-            Self::Quick => 1.0,
-            Self::Thorough => 0.25,
-        }
-    }
-}
 
 /// The table for `forecast`, and the share of the cost that each reducer can expect.
 pub(super) fn build(

@@ -5,11 +5,13 @@
 
 mod balancer;
 mod buckets;
-pub(crate) mod build;
+mod build;
 mod pack;
+mod policy;
 pub(crate) mod table;
 
-pub use balancer::{Balancer, Basis, Effort, Partitioner, Partitioning};
+pub use balancer::Partitioning;
 pub use buckets::{BUCKETS, BucketId, Buckets, Hashes, Layout, Ranges, hash};
 pub use pack::{largest_first, pack};
+pub use policy::{Balancer, Basis, Effort, Partitioner};
 pub use table::{Destination, PartitionTable, ReducerId, SecondStep, SegmentId, SplitPolicy};

@@ -1,8 +1,8 @@
 //! The output side of a map task.
 
 use super::Record;
+use super::observation::observation;
 use crate::partition::SegmentId;
-use crate::statistics::sample;
 use crate::{Error, PartitionTable, Store, Stored};
 use std::sync::Arc;
 
@@ -64,7 +64,7 @@ impl<'a> Emitter<'a> {
     #[inline(never)]
     fn observe(&mut self, record: Record<'_>, spread: u64) -> Result<(), Error> {
         let mut scratch = std::mem::take(&mut self.scratch);
-        let appended = self.append(SegmentId(0), sample::observation(record, spread, &mut scratch));
+        let appended = self.append(SegmentId(0), observation(record, spread, &mut scratch));
         self.scratch = scratch;
         appended
     }

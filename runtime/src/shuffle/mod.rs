@@ -1,7 +1,8 @@
-//! The way of a record from a map task to its reducer, sorted by key and then by order key.
+//! The path of a record from a map task to its reducer, sorted by key and then by order key.
 
 mod cursor;
 mod emitter;
+pub(crate) mod observation;
 mod record;
 mod reduce;
 pub(crate) mod sort;

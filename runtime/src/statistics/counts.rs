@@ -39,7 +39,7 @@ pub struct HeavyKey {
     pub predicted_share: Option<f64>,
 }
 
-/// A key that stands for the unnamed keys between the previous mark and itself.
+/// A sampled key, with the count of all keys between the previous mark and it that are not heavy.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Mark {
     /// The start of the key's bytes.

@@ -32,7 +32,7 @@ pub(crate) struct Forecast {
     pub hashes: Vec<f64>,
     /// The other keys by their marks; empty with hashes.
     pub ranges: Vec<(Vec<u8>, f64)>,
-    /// What a record of a heavy key costs beside the usual one, where that is notable.
+    /// The cost of a record of a heavy key over the usual cost, where the two differ much.
     key_costs: BTreeMap<Vec<u8>, f64>,
     /// The same for hash buckets.
     bucket_costs: Vec<(usize, f64)>,
@@ -120,7 +120,7 @@ impl Forecast {
         Some(forecast)
     }
 
-    /// Holds this forecast against a sample, over cells that are large enough to have counts.
+    /// Compares this forecast with a sample, over cells that are large enough to have counts.
     pub fn check(&self, sample: &Statistics) -> Agreement {
         let layout = if self.hashes.is_empty() { Layout::Ranges } else { Layout::Hashes };
         let today = Self::of(sample, layout);

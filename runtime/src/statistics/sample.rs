@@ -1,11 +1,19 @@
 //! What the mapper makes of a small part of today's input.
 
 use super::{Census, Forecast, Load, Statistics};
-use crate::partition::build::Division;
 use crate::partition::table::piece_of;
 use crate::partition::{Buckets, Ranges};
+use crate::shuffle::observation::spread_and_size;
 use crate::{Block, Effort, Error, Layout, Record, Sorted, Sorter, Store};
 use std::sync::Arc;
+
+/// A hot key's pieces, before they have reducers.
+pub(crate) struct Division {
+    /// Each piece's share of the key.
+    pub shares: Vec<f64>,
+    /// Where the pieces start, if they are ranges of the order key.
+    pub cuts: Option<Ranges>,
+}
 
 /// The keys and order keys of some of today's records.
 pub struct Sample {
@@ -14,17 +22,6 @@ pub struct Sample {
     layout: Layout,
     /// How many records of the input each of these stands for.
     scale: f64,
-}
-
-/// `record` as a sample keeps it: with its spread and its size in place of its value.
-pub(crate) fn observation<'a>(record: Record<'_>, spread: u64, scratch: &'a mut Vec<u8>) -> Record<'a> {
-    let facts = [spread, record.size() as u64].map(u64::to_le_bytes);
-    Record::join(record.key(), record.order(), facts.as_flattened(), scratch)
-}
-
-fn spread_and_size(observation: Record<'_>) -> (u64, u64) {
-    let (facts, _) = observation.value().as_chunks();
-    (u64::from_le_bytes(facts[0]), u64::from_le_bytes(facts[1]))
 }
 
 impl Sample {

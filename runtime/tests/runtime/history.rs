@@ -131,3 +131,12 @@ fn the_job_that_ran_longest_ago_makes_room_and_other_files_are_not_touched() {
     assert!(history.load(ID).unwrap().is_none());
     assert_eq!(fs::read_to_string(folder.path().join("notes.json")).unwrap(), "mine");
 }
+
+#[test]
+fn a_file_that_a_release_wrote_opens_whole() {
+    let (folder, written) = (tempdir().unwrap(), include_str!("../fixtures/release-0.1.0.json"));
+    fs::write(folder.path().join("417077bf53563306.json"), written).unwrap();
+    let history = History::new(folder.path()).load("417077bf53563306").unwrap().unwrap();
+    assert_eq!(history.runs.len(), 2);
+    assert_eq!(serde_json::to_value(history).unwrap(), serde_json::from_str::<serde_json::Value>(written).unwrap());
+}

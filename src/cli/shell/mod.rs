@@ -76,7 +76,7 @@ impl Shell {
                 (".quit" | ".exit" | "quit" | "exit", _) => break,
                 (".schema", _) => schema::describe(&source)?,
                 (".functions", word) => start(mrql()?.arg("functions").args(word.split_whitespace().take(1)))?,
-                (".explain", query) => self.explain(query).unwrap_or_else(|failure| _ = failure.report()),
+                (".explain", query) => self.explain(query).unwrap_or_else(|failure| _ = console::failure(failure)),
                 (command, _) if command.starts_with('.') || command == "help" => console::print(HELP)?,
                 _ => run(&entry)?,
             }

@@ -1,4 +1,4 @@
-//! The types and documentation of aggregates. The compiler runs them.
+//! The types and documentation of aggregates. The engine runs them.
 
 use crate::signature::{Call, Resolution};
 use crate::{Aggregate, Form, Function, Mismatch};

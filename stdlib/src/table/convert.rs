@@ -295,8 +295,8 @@ fn per_second(unit: &str) -> Option<i64> {
 /// The instant `number` units after 1970, if its year has at most four digits.
 #[inline]
 fn from_unix(number: Value<'_>, per_second: i64) -> Option<i64> {
-    /// From the start of the year -9999 to the end of the year 9999.
-    const INSTANTS: std::ops::Range<i64> = -4_371_587 * DAY..2_932_897 * DAY;
+    /// From the start of the year -9999 to the end of the year 9999 in the last zone to reach it.
+    const INSTANTS: std::ops::Range<i64> = -4_371_587 * DAY..2_932_897 * DAY + DAY / 2;
     let micros = match number.view() {
         View::Int(count) if per_second > SECOND => Some(count.div_euclid(per_second / SECOND)),
         View::Int(count) => count.checked_mul(SECOND / per_second),

@@ -1,4 +1,4 @@
-//! The types and documentation of window functions. The compiler runs them.
+//! The types and documentation of window functions. The engine runs them.
 
 use super::aggregate::{check_sum, moment_and_distance};
 use crate::signature::{Call, Resolution};

@@ -2,6 +2,7 @@
 //!
 //! Code that does so is a [`Kernel`], written once over any [`Block`] and compiled for each [`Level`].
 
+pub(crate) mod digits;
 #[cfg(target_arch = "aarch64")]
 mod neon;
 #[cfg(target_arch = "x86_64")]
@@ -9,7 +10,7 @@ mod x86;
 #[cfg(target_arch = "x86_64")]
 mod x86_digits;
 
-use crate::text::decimal::Digits;
+pub use digits::Digits;
 #[cfg(target_arch = "aarch64")]
 use neon::{Baseline, json_specials};
 #[cfg(target_arch = "x86_64")]

@@ -1,7 +1,7 @@
 //! Blocks in SSE2, AVX2 and AVX-512 registers.
 
+use super::Digits;
 use super::{Block, Kernel, existing};
-use crate::text::decimal::Digits;
 use std::arch::x86_64::*;
 
 #[derive(Clone, Copy)]

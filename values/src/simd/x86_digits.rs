@@ -1,6 +1,6 @@
 //! Sixteen digits in one register.
 
-use crate::text::decimal::Digits;
+use super::Digits;
 use std::arch::x86_64::*;
 
 /// From `length` on, a mask for the last `length` of 16 bytes.

@@ -2,38 +2,7 @@
 //!
 //! What these functions do not read, the plain parsers may still accept.
 
-use super::number::{ZEROES, eight_digits, non_digits};
-use crate::simd::Block;
-
-/// Some digits, among which there may be a point.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Digits {
-    /// The number that they spell without the point.
-    pub whole: u64,
-    /// The point's place in the 16 bytes that end with them; 16 if there is none.
-    pub point: usize,
-}
-
-impl Digits {
-    /// [`Block::digits`], without vectors.
-    #[inline(always)]
-    pub fn read(window: &[u8; 16], length: usize, point: Option<u8>) -> Option<Self> {
-        let both = |low: u64, high: u64| u128::from(high) << 64 | u128::from(low);
-        let digits = (u128::from_le_bytes(*window) ^ both(ZEROES, ZEROES)) & u128::MAX << (8 * (16 - length));
-        let others = both(non_digits(digits as u64), non_digits((digits >> 64) as u64));
-        let place = others.trailing_zeros() as usize / 8;
-        if others != 0 && (!others.is_power_of_two() || Some(window[place]) != point) {
-            return None;
-        }
-        // The digits before the point move one place to the right, over it.
-        let (before, point) = ((others >> 7).saturating_sub(1), (others >> 7) * 0xFF);
-        let digits = digits & !(before | point) | (digits & before) << 8;
-        Some(Self {
-            whole: eight_digits(digits as u64) * 100_000_000 + eight_digits((digits >> 64) as u64),
-            point: place,
-        })
-    }
-}
+use crate::simd::{Block, Digits};
 
 /// The digits of the `length` bytes from `start`, and whether a minus stands before them.
 #[inline(always)]

@@ -1,5 +1,7 @@
 //! Numbers in text. Conversions that a query asks for are lenient; a reader's are strict, since they decide types.
 
+use crate::simd::digits::{ZEROES, eight_digits, non_digits};
+
 /// An optional sign and decimal digits, if they fit 64 bits.
 #[inline]
 pub fn parse_int(text: &str) -> Option<i64> {
@@ -35,26 +37,10 @@ pub fn strict_float(text: &str) -> Option<f64> {
     }
 }
 
-pub(super) const ZEROES: u64 = 0x3030_3030_3030_3030;
-
-/// Sets the top bit of each byte that is above 9.
-#[inline(always)]
-pub(super) fn non_digits(word: u64) -> u64 {
-    (((word & 0x7f7f_7f7f_7f7f_7f7f) + 0x7676_7676_7676_7676) | word) & 0x8080_8080_8080_8080
-}
-
 /// How many of these bytes, from the first, are digits.
 #[inline(always)]
 pub fn leading_digits(bytes: [u8; 8]) -> usize {
     non_digits(u64::from_le_bytes(bytes) ^ ZEROES).trailing_zeros() as usize / 8
-}
-
-/// The number whose eight digits, each 0 to 9, lie in `word` with the first in the low byte.
-#[inline(always)]
-pub(super) fn eight_digits(word: u64) -> u64 {
-    let pairs = word.wrapping_mul(10).wrapping_add(word >> 8) & 0x00ff_00ff_00ff_00ff;
-    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
-    (fours & 0xffff_ffff) * 10_000 + (fours >> 32)
 }
 
 /// The number that `bytes[start..end]` spells, if those are one to eight digits.

@@ -50,13 +50,14 @@ fn columns(setup: &mut Setup) -> Result<Vec<Known>, Error> {
     Ok(COLUMNS.map(|(name, ty)| Known::fixed(name, ty)).into())
 }
 
-/// Many logs start with a time and a word. Only a priority or a program's tag makes them syslog.
+/// Many logs start with a time and a word. Only a priority, a level or a program's tag makes them syslog.
 fn is_surely_syslog(line: &str) -> bool {
     const LEVELS: [&str; 7] = ["TRACE", "DEBUG", "INFO", "WARN", "WARNING", "ERROR", "FATAL"];
     entry(line, &TimeReader::new(Some(2000), TimeZone::UTC)).is_some_and(|[_, host, program, id, _]| {
         let is_host = |host: &str| !LEVELS.contains(&host) && !host.contains(['[', '=', ',']);
         let has_tag = !id.is_null() || (!program.is_null() && line.contains(": "));
-        line.starts_with('<') || (has_tag && is_host(host.as_str()))
+        let has_level = line.match_indices(' ').take(6).any(|(at, _)| after_level(&line[at + 1..]).is_some());
+        line.starts_with('<') || has_level || (has_tag && is_host(host.as_str()))
     })
 }
 

@@ -81,8 +81,13 @@ fn is_address(text: &str) -> bool {
 }
 
 /// With or without a zone, as in `fe80::1%eth0`.
-pub(super) fn is_ipv6(text: &str) -> bool {
+fn is_ipv6(text: &str) -> bool {
     text.split_once('%').map_or(text, |(address, _)| address).parse::<std::net::Ipv6Addr>().is_ok()
+}
+
+/// Whether `text` is an address that has colons of its own.
+pub(super) fn has_colons(text: &str) -> bool {
+    text == "unix:" || is_ipv6(text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(text))
 }
 
 fn is_host_name(text: &str) -> bool {

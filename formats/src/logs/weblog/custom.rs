@@ -130,7 +130,7 @@ fn end_of(variable: &Variable, text: &str) -> Option<usize> {
         }
         // An IPv6 address has colons of its own before the one that its port follows.
         _ if until.starts_with(':') => {
-            ends.clone().take(MOST_TRIED_ENDS).filter(|&end| client::is_ipv6(&text[..end])).last().or(ends.next())
+            ends.clone().take(MOST_TRIED_ENDS).filter(|&end| client::has_colons(&text[..end])).last().or(ends.next())
         }
         _ if until == "," && variable.name.as_ref().is_some_and(|name| name.starts_with("upstream_")) => {
             ends.find(|&end| !text[end..].starts_with(", "))

@@ -53,7 +53,7 @@ fn is_like_agent(text: &[u8]) -> bool {
 /// The places of the referrer and the agent among `fields`.
 ///
 /// They are the first two, in quotes, unless what the fields hold shows that a server has added one before or between
-/// them, or has left a dash without its quotes.
+/// them, or has left the referrer without its quotes.
 pub(super) fn referrer_and_agent(fields: &[Trailing<'_>]) -> [Option<usize>; 2] {
     let quoted_is = |at: usize, test: fn(&[u8]) -> bool| {
         fields.get(at).is_some_and(|field| field.is_quoted() && test(field.text().as_bytes()))
@@ -64,10 +64,16 @@ pub(super) fn referrer_and_agent(fields: &[Trailing<'_>]) -> [Option<usize>; 2] 
     let starts_pair = is_quoted(first + 1)
         && (quoted_is(first, is_like_referrer)
             || quoted_is(first + 1, is_like_agent) && !quoted_is(first, is_like_agent));
+    let is_address_list =
+        |text: &[u8]| !text.is_empty() && text.iter().all(|it| it.is_ascii_digit() || b"., ".contains(it));
     let referrer = match first {
         _ if quoted_is(first, is_url) => first,
         _ if quoted_is(first + 1, is_like_referrer) && quoted_is(first + 2, is_like_agent) => first + 1,
+        _ if quoted_is(first + 1, is_like_referrer) && is_quoted(first + 2) && quoted_is(first, is_address_list) => {
+            first + 1
+        }
         0 => 0,
+        _ if is_url(fields[first - 1].0.as_bytes()) => first - 1,
         _ if starts_pair => first,
         _ if follows_dash && (first == 1 || quoted_is(first, is_like_agent)) => first - 1,
         _ => return [None; 2],

@@ -1,0 +1,64 @@
+//! Times in a zone.
+
+use crate::scratch::{Ended, Scratch};
+
+/// Runs `query` on a CSV file whose column `t` has one value.
+fn in_zone(zone: &str, value: &str, query: &str) -> Ended {
+    let scratch = Scratch::new();
+    scratch.write("in.csv", format!("t\n{value}\n"));
+    scratch.query(&format!("run in.csv --timezone {zone}"), query)
+}
+
+#[test]
+fn the_zones_own_abbreviations_are_understood() {
+    for (zone, written, expected) in [
+        ("Europe/Berlin", "2026-03-02 10:00:00 CET", "2026-03-02T09:00:00Z"),
+        ("Europe/Berlin", "2026-03-02 10:00:00 CEST", "2026-03-02T08:00:00Z"),
+        ("Europe/Berlin", "2025-10-26 02:30:00 CEST", "2025-10-26T00:30:00Z"),
+        ("Europe/Berlin", "2025-10-26 02:30:00 CET", "2025-10-26T01:30:00Z"),
+        ("America/Chicago", "2 Jul 2026 3:00 PM CDT", "2026-07-02T20:00:00Z"),
+        ("Europe/Moscow", "2012-01-01 12:00 MSK", "2012-01-01T08:00:00Z"),
+        ("Europe/Berlin", "2026-03-02 10:00:00 PST", "2026-03-02 10:00:00 PST"),
+    ] {
+        assert_eq!(in_zone(zone, written, "select t").silent(), format!("t\n{expected}\n"));
+    }
+    let parsed = in_zone("Europe/Berlin", "10h CEST 2026-07-02", "select t = parse_time(t, \"%Hh %Z %F\")");
+    assert_eq!(parsed.silent(), "t\n2026-07-02T08:00:00Z\n");
+}
+
+#[test]
+fn every_year_of_four_digits_works_in_every_zone() {
+    for zone in ["UTC", "Europe/Berlin", "America/Los_Angeles", "Pacific/Kiritimati"] {
+        for written in ["9999-12-31 23:59:59", "0001-01-01 00:00:00"] {
+            let query =
+                "select a = format_time(t, \"%F %T\"), b = parse_time(a, \"%F %T\") == from_unix(unix(t)), year(t)";
+            let year: u32 = written[..4].parse().unwrap();
+            assert_eq!(
+                in_zone(zone, written, query).silent(),
+                format!("a,b,year_t\n{written},true,{year}\n"),
+                "{zone}"
+            );
+        }
+    }
+}
+
+#[test]
+fn an_hour_that_happens_twice_or_never_is_warned_of() {
+    let ended = in_zone("Europe/Berlin", "2025-10-26 02:30:00", "select t").said(0, &["2025-10-26T02:30:00", "twice"]);
+    assert_eq!(ended.out, "t\n2025-10-26T00:30:00Z\n");
+    in_zone("Europe/Berlin", "26_10_2025_2", "select parse_time(t, \"%d_%m_%Y_%H\")").said(0, &["twice"]);
+    in_zone("Europe/Berlin", "2025-03-30 02:30:00", "select t").said(0, &["never happens"]);
+    in_zone("Europe/Berlin", "2025-10-26 02:30:00", "count").silent();
+}
+
+#[test]
+fn local_times_have_their_offset_except_in_parquet() {
+    let scratch = Scratch::new();
+    scratch.write("in.csv", "t\n2026-07-02T10:00:00.5Z\n2026-01-02T10:00:00Z\n");
+    let run = "run in.csv --timezone America/St_Johns --local-times";
+    let out = scratch.query(&format!("{run} -f jsonl"), "sort by t select t, all = [t]").silent();
+    let row = |time: &str| format!("{{\"t\":\"{time}\",\"all\":[\"{time}\"]}}\n");
+    assert_eq!(out, row("2026-01-02T06:30:00-03:30") + &row("2026-07-02T07:30:00.5-02:30"));
+    scratch.query(&format!("{run} -o out.parquet"), "limit 1").silent();
+    assert_eq!(scratch.query("run out.parquet", "select t").silent(), "t\n2026-07-02T10:00:00.5Z\n");
+}

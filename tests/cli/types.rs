@@ -1,0 +1,117 @@
+//! Text that is really a number or a date, and types that show late.
+
+use crate::scratch::{Ended, Scratch};
+
+/// Runs `query` on a CSV file whose column `x` has `values`.
+fn on_column(values: &[&str], query: &str) -> Ended {
+    let scratch = Scratch::new();
+    scratch.write("in.csv", format!("x\n{}", values.iter().map(|value| format!("\"{value}\"\n")).collect::<String>()));
+    scratch.query("run in.csv", query)
+}
+
+fn on_json(lines: &str, query: &str) -> Ended {
+    let scratch = Scratch::new();
+    scratch.write("in.jsonl", lines);
+    scratch.query("run in.jsonl", query)
+}
+
+#[track_caller]
+fn rows(ended: Ended) -> String {
+    ended.silent().lines().skip(1).collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn amounts_are_numbers_to_a_query_that_orders_them() {
+    for (values, expected) in [
+        (&["1,200.50", "99"][..], "99.0 1200.5"),
+        (&["1.200,50", "1.300"], "1200.5 1300.0"),
+        (&["1\u{202f}200,50", "1 000", "7,5"], "7.5 1000.0 1200.5"),
+        (&["1'200.50 CHF", "", "CHF 3"], "3.0 1200.5 \"\""),
+        (&["$950.00", "($12.00)", "-$3", "$-4", "0", "N/A"], "-12.0 -4.0 -3.0 0.0 950.0 \"\""),
+        (&["$1,200", "$950"], "950 1200"),
+        (&["18,75 €", "2,00-"], "-2.0 18.75"),
+        (&["₹12,34,567", "₹5"], "5 1234567"),
+        (&["9%", "100 %", "12.345%"], "9.0 12.345 100.0"),
+    ] {
+        assert_eq!(rows(on_column(values, "sort by x")), expected);
+    }
+}
+
+#[test]
+fn every_kind_of_computing_reads_an_amount() {
+    for (query, expected) in [
+        ("aggregate sum(x), max(x)", "1209.5,1200.5"),
+        ("where x > 100 select -x", "-1200.5"),
+        ("where x in [9] select round(x * 2)", "18.0"),
+        ("derive y = x select z = y ?? 0", "1200.5 9.0"),
+        ("group by k = 1 aggregate y = last(x) select y + 1", "10.0"),
+    ] {
+        assert_eq!(rows(on_column(&["$1,200.50", "$9"], query)), expected, "{query}");
+    }
+}
+
+#[test]
+fn text_stays_text_unless_its_meaning_is_needed() {
+    assert_eq!(rows(on_column(&["9%", "10%"], "where x != \"1%\" count by x")), "10%,1 9%,1");
+    for values in
+        [["CAD-12", "CAD-3"], ["192.168.100.200", "20.168.100.200"], ["+1 415 555 010", "+44 207 946"], ["007", "01"]]
+    {
+        assert_eq!(rows(on_column(&values, "sort by x")), values.join(" "));
+    }
+    let ended =
+        on_column(&["9%", "10%"], "sort by x select y = upper(x)").said(0, &["ordered as text", "uses it as text"]);
+    assert_eq!(ended.out, "y\n10%\n9%\n");
+    on_column(&["9%", "10%"], "select x + 1, upper(x)").said(2, &["because the query computes with it"]);
+}
+
+#[test]
+fn amounts_that_read_in_two_ways_are_an_error_that_shows_both() {
+    for (values, words) in [
+        (["$5.00", "€7.00"], ["\"$5.00\"", "\"€7.00\""]),
+        (["5%", "0.5"], ["\"5%\"", "\"0.5\""]),
+        (["1,200.50", "1.200,50"], ["\"1,200.50\"", "\"1.200,50\""]),
+        (["1,200", "950"], ["1200", "1.2"]),
+    ] {
+        on_column(&values, "aggregate sum(x)").said(2, &words);
+        on_column(&values, "sort by x").said(2, &words);
+    }
+}
+
+#[test]
+fn a_late_amount_settles_the_point_or_shows_a_second_currency() {
+    let with_last = |first, last| [vec![first; 20_000], vec![last]].concat();
+    assert_eq!(rows(on_column(&with_last("1,000", "1,000.5"), "aggregate sum(x)")), "20001000.5");
+    assert_eq!(rows(on_column(&with_last("1,000", "0,5"), "aggregate sum(x)")), "20000.5");
+    assert_eq!(rows(on_column(&with_last("1000", "$0.50"), "aggregate sum(x)")), "20000000.5");
+    on_column(&with_last("$10", "€1"), "aggregate sum(x)").said(1, &["in.csv:20002", "\"$10\"", "\"€1\""]);
+    on_column(&with_last("$10", "free"), "aggregate sum(x)").said(1, &["in.csv:20002", "free"]);
+}
+
+#[test]
+fn json_strings_are_read_as_dates_amounts_and_tries() {
+    let dates = "{\"d\":\"Jun 12 1998\"}\n{\"d\":\"Sep 30 1990\"}\n{\"d\":null}\n";
+    assert_eq!(rows(on_json(dates, "limit 1")), "Jun 12 1998");
+    assert_eq!(rows(on_json(dates, "aggregate max(d), min(year(d))")), "1998-06-12,1990");
+    assert_eq!(rows(on_json(dates, "where d < \"1995-01-01\"")), "1990-09-30");
+    on_json("{\"d\":\"3/2/2024\"}\n", "sort by d").said(0, &["date_format:"]);
+    assert_eq!(
+        rows(on_json("{\"d\":\"3/2/2024\"}\n", "from jsonl(date_format: \"%d/%m/%Y\") sort by d")),
+        "2024-02-03"
+    );
+    assert_eq!(rows(on_json("{\"x\":\"$1,200\"}\n{\"x\":1.125}\n", "aggregate sum(x)")), "1201.125");
+    let tries = ["0.1, 0.2", "-", "1.0 : -", "2"].map(|it| format!("{{\"upstream_header_time\":\"{it}\"}}\n")).concat();
+    assert_eq!(rows(on_json(&tries, "select upstream_header_time * 1")), "0.3 \"\" 1.0 2.0");
+}
+
+#[test]
+fn telephone_numbers_are_text_and_signed_numbers_are_not() {
+    assert_eq!(rows(on_column(&["4155550100", "+14155550100"], "sort by x")), "+14155550100 4155550100");
+    assert_eq!(rows(on_column(&["+123456789", "-2"], "sort by x")), "-2 123456789");
+}
+
+#[test]
+fn a_limit_does_not_hide_a_late_type() {
+    let with_last = |last| [vec!["1"; 100_000], vec![last]].concat();
+    assert_eq!(rows(on_column(&with_last("0.5"), "limit 1")), "1.0");
+    assert_eq!(rows(on_column(&with_last("a"), "limit 1 select upper(x)")), "1");
+}
