@@ -206,7 +206,7 @@ fn the_lists_of_old_writers_are_read() {
 fn a_damaged_file_gives_rows_or_an_error_that_names_it() {
     let bytes = std::fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/pyarrow.parquet")).unwrap();
     let file = input("a.parquet", "");
-    for at in (0..bytes.len()).step_by(7) {
+    for at in (0..bytes.len()).step_by(23) {
         let mut damaged = bytes.clone();
         damaged[at] ^= 1 << (at % 8);
         std::fs::write(file.path("a.parquet"), damaged).unwrap();

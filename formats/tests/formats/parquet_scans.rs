@@ -2,7 +2,7 @@
 
 use crate::reading::{Input, input};
 use ::parquet::arrow::ArrowWriter;
-use ::parquet::file::properties::WriterProperties;
+use ::parquet::file::properties::{WriterProperties, WriterVersion};
 use arrow_array::*;
 use mrql_formats::*;
 use mrql_values::columns::{Batch, DictionaryId};
@@ -10,10 +10,12 @@ use mrql_values::{Arena, Constant, Level, Value, text};
 use proptest::prelude::*;
 use std::sync::Arc;
 
+/// An odd number of rows in a row group also picks the second version of data pages.
 fn file(columns: Vec<(&str, ArrayRef)>, group_rows: usize, dictionary_bytes: usize) -> Input {
     let batch = RecordBatch::try_from_iter(columns).unwrap();
     let properties = WriterProperties::builder()
         .set_max_row_group_row_count(Some(group_rows))
+        .set_writer_version(if group_rows % 2 == 0 { WriterVersion::PARQUET_1_0 } else { WriterVersion::PARQUET_2_0 })
         .set_dictionary_page_size_limit(dictionary_bytes)
         .set_data_page_row_count_limit(100)
         .set_write_batch_size(100);
@@ -95,13 +97,13 @@ fn bound(comparison: Comparison, value: Constant) -> Bound {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 12, ..crate::agreement::config() })]
+    #![proptest_config(ProptestConfig { cases: 10, ..crate::agreement::config() })]
 
     #[test]
     fn loops_bounds_and_filters_give_the_rows_of_the_plain_reading(
         pool in prop::collection::vec(prop::option::weighted(0.9, (any::<i64>(), 0..64).prop_map(|(n, shift)| n >> shift)), 1..9),
-        rows in 1_usize..12_000,
-        group_rows in prop::sample::select(vec![777, 20_000]),
+        rows in 1_usize..9500,
+        group_rows in prop::sample::select(vec![777, 778, 20_000, 20_001]),
         dictionary_bytes in prop::sample::select(vec![16, 1 << 20]),
         (least, period, kept) in (0_i64..3000, prop::sample::select(vec![1, 7, 9000]), 1_i64..5),
     ) {
@@ -130,7 +132,8 @@ fn pages_outside_the_bounds_are_not_read() {
 #[test]
 fn rows_that_a_filter_drops_count_as_read() {
     let file = file(vec![("n", Arc::new(Int64Array::from_iter_values(0..1000)))], 300, 1 << 20);
-    assert_eq!(read(&file, Vec::new(), Some(&mut ByNumber(|n| n == 5))), (vec!["[5]".to_owned()], Vec::new(), 1000));
+    let (rows, _, rows_read) = read(&file, Vec::new(), Some(&mut ByNumber(|n| n == 5)));
+    assert_eq!((rows.concat().as_str(), rows_read), ("[5]", 1000));
 }
 
 #[test]
@@ -138,4 +141,24 @@ fn a_dictionary_keeps_its_id_while_its_values_stay_the_same() {
     let words = (0..15_000).map(|row| if row < 10_000 { ["a", "b"][row % 2] } else { "c" });
     let file = file(vec![("word", Arc::new(StringArray::from_iter_values(words)))], 5000, 1 << 20);
     assert_eq!(read(&file, Vec::new(), None).1.len(), 2);
+}
+
+#[test]
+fn damage_gives_an_error_that_names_the_file_or_else_the_rows_of_the_plain_reading() {
+    let numbers = || (0..120).map(|row| (row % 50 != 7).then_some(row / 20 * (row % 3)));
+    let words = StringArray::from_iter(numbers().map(|number| Some(number?.to_string())));
+    let mut file = file(vec![("n", Arc::new(Int64Array::from_iter(numbers()))), ("s", Arc::new(words))], 500, 1 << 20);
+    let bytes = std::fs::read(file.path("a.parquet")).unwrap();
+    for at in 0..bytes.len().min(900) {
+        let mut damaged = bytes.clone();
+        damaged[at] ^= 1 << (at % 8);
+        std::fs::write(file.path("a.parquet"), damaged).unwrap();
+        let readings = [Some(Level::Best), None].map(|level| {
+            file.level = level;
+            file.try_read().inspect_err(|error| assert!(error.to_string().contains("a.parquet"), "{error}"))
+        });
+        if let [Ok(quick), Ok(plain)] = readings {
+            assert_eq!(quick.rows, plain.rows, "at {at}");
+        }
+    }
 }

@@ -1,47 +1,32 @@
-//! One field of a scan, decoded from one row group a window of rows at a time.
+//! One field of a scan, decoded from a row group a window of rows at a time.
 
-use super::convert::{Convert, Rows};
-use super::dictionary::Dictionary;
-use super::file::ParquetFile;
-use super::meaning::{Context, Meaning};
-use super::shape::{Shape, StoredColumn, TextForm};
-use super::values::field_value;
+use super::arrow::ArrowDecoder;
+use super::convert::Rows;
+use super::dictionary::{Dictionary, DictionaryPage};
+use super::keys::{Found, KeyReader, NULL_KEY, holds_keys};
+use super::selection::Selection;
+use super::shape::StoredColumn;
 use crate::{Field, Scan};
-use arrow_array::ArrayRef;
-use arrow_array::cast::AsArray;
+use mrql_values::Arena;
 use mrql_values::columns::Array;
-use mrql_values::{Arena, Type};
-use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, RowGroups, RowSelection};
 use parquet::basic::Encoding;
-use parquet::column::page::{PageIterator, PageReader};
+use parquet::column::page::Page;
 use parquet::errors::{ParquetError, Result};
-use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, RowGroupMetaData};
-use parquet::file::serialized_reader::SerializedPageReader;
 use std::ops::Range;
-use std::sync::Arc;
-
-/// The rows of a row group that are read. They are numbered without gaps, and decoded in windows.
-pub(super) struct Selection {
-    pub file: Arc<ParquetFile>,
-    pub group: usize,
-    pub ranges: Vec<Range<usize>>,
-    pub window_rows: usize,
-}
 
 #[derive(Default)]
 pub(super) struct ColumnReader {
-    /// It is opened at the first window that is wanted, so that the pages before that are never decompressed.
+    /// It is opened at the first window that is wanted.
     decoder: Option<Decoder>,
-    /// It outlives the row group.
+    /// It outlives the row group, since the next often has the same.
     dictionary: Option<Dictionary>,
+    /// The keys of the latest window.
+    keys: Vec<u32>,
 }
 
-struct Decoder {
-    windows: ParquetRecordBatchReader,
-    shape: Shape,
-    /// The latest window, and the number of the row after it.
-    array: Option<ArrayRef>,
-    end: usize,
+enum Decoder {
+    Keys(KeyReader),
+    Arrow(ArrowDecoder),
 }
 
 impl ColumnReader {
@@ -51,27 +36,19 @@ impl ColumnReader {
     }
 
     /// Decodes `window` of the selected rows, unless the file lacks the column.
-    pub fn decode(&mut self, window: Range<usize>, selection: &Selection, field: &Field) -> Result<()> {
-        let decoder = match &mut self.decoder {
-            Some(decoder) => decoder,
-            None => {
-                let Some(column) = selection.file.column(&field.column) else { return Ok(()) };
-                let stored = column.stored.as_ref().map_err(|cause| ParquetError::General(cause.clone()))?;
-                let chunks = Chunks { selection, first_leaf: column.first_leaf };
-                self.decoder.insert(Decoder::open(stored, &chunks, field, window.start)?)
-            }
-        };
-        while decoder.end < window.end {
-            let array = decoder.windows.next().transpose()?.map(|batch| batch.column(0).clone());
-            let expected = selection.window_rows.min(window.end - decoder.end);
-            decoder.array = array.filter(|array| array.len() == expected);
-            if decoder.array.is_none() {
-                return Err(ParquetError::General("it has fewer rows than its row group".to_owned()));
-            }
-            decoder.end += expected;
+    pub fn decode(&mut self, window: Range<usize>, selection: &Selection, field: &Field, scan: &Scan) -> Result<()> {
+        let Some(column) = selection.file.column(&field.column) else { return Ok(()) };
+        let stored = column.stored.as_ref().map_err(|cause| ParquetError::General(cause.clone()))?;
+        if self.decoder.is_none() {
+            self.decoder = self.open_keys(stored, column.first_leaf, selection, field, scan)?.map(Decoder::Keys);
         }
-        if let Some(array) = decoder.array.as_ref().and_then(|array| array.as_dictionary_opt()) {
-            self.dictionary = Some(Dictionary::of(array, self.dictionary.take()));
+        if let Some(Decoder::Arrow(decoder)) = &mut self.decoder {
+            return decoder.decode(window.end);
+        }
+        if self.read_keys(window.clone(), selection)? == Found::OtherEncoding {
+            let mut decoder = ArrowDecoder::open(stored, column.first_leaf, field, selection, window.start)?;
+            decoder.decode(window.end)?;
+            self.decoder = Some(Decoder::Arrow(decoder));
         }
         Ok(())
     }
@@ -84,107 +61,66 @@ impl ColumnReader {
         scan: &Scan,
         arena: &'a Arena,
     ) -> Result<Option<Array<'a>>> {
-        let Some(Decoder { array: Some(array), shape, .. }) = &self.decoder else { return Ok(None) };
-        let (kind, zone) = (field.ty.kind(), &scan.options.spelling.zone);
-        if let (Some(level), Some(meaning), []) = (scan.level, shape.meaning(), &field.path[..]) {
-            if let Some((array, dictionary)) = array.as_dictionary_opt().zip(self.dictionary.as_ref()) {
-                return Ok(Some(dictionary.column(array, rows, arena)));
+        match (&self.decoder, &self.dictionary) {
+            (Some(Decoder::Arrow(decoder)), _) => decoder.column(rows, field, scan, arena).map(Some),
+            (Some(Decoder::Keys(_)), Some(dictionary)) => {
+                Ok(Some(dictionary.column(rows.of(&self.keys, arena), arena)))
             }
-            if let Some(column) = level.run(Convert { array, rows, meaning, kind, zone, arena }) {
-                return Ok(Some(column));
+            _ => Ok(None),
+        }
+    }
+
+    /// Takes in the column's dictionary and gives a reader of its keys, if it has a dictionary that is worth that.
+    fn open_keys(
+        &mut self,
+        stored: &StoredColumn,
+        leaf: usize,
+        selection: &Selection,
+        field: &Field,
+        scan: &Scan,
+    ) -> Result<Option<KeyReader>> {
+        let (Some(level), Some(meaning), []) = (scan.level, stored.shape.meaning(), &field.path[..]) else {
+            return Ok(None);
+        };
+        let chunk = selection.group().column(leaf);
+        // A writer gives a dictionary up when the values hardly repeat. Not all writers say whether they did.
+        let was_given_up = chunk.page_encoding_stats_mask().is_some_and(|pages| !pages.encodings().all(holds_keys));
+        if was_given_up || !chunk.encodings().any(holds_keys) {
+            return Ok(None);
+        }
+        let mut pages = selection.pages(leaf)?;
+        let Some(Page::DictionaryPage {
+            buf: bytes,
+            num_values,
+            encoding: Encoding::PLAIN | Encoding::PLAIN_DICTIONARY,
+            ..
+        }) = pages.get_next_page()?
+        else {
+            return Ok(None);
+        };
+        let (length, column, zone) = (num_values as usize, chunk.column_descr(), &scan.options.spelling.zone);
+        let page = DictionaryPage { bytes, length, column, meaning, kind: field.ty.kind(), zone, level };
+        self.dictionary = Dictionary::of(page, self.dictionary.take());
+        Ok(self.dictionary.is_some().then(|| KeyReader::new(pages, column.max_def_level() > 0, length)))
+    }
+
+    fn read_keys(&mut self, window: Range<usize>, selection: &Selection) -> Result<Found> {
+        let (Some(Decoder::Keys(reader)), Some(dictionary)) = (&mut self.decoder, &mut self.dictionary) else {
+            return Ok(Found::OtherEncoding);
+        };
+        self.keys.resize(window.len(), 0);
+        let (mut found, mut filled) = (Found::Keys, 0);
+        for range in selection.locate(window) {
+            found = found.max(reader.read(range.start, &mut self.keys[filled..][..range.len()])?);
+            filled += range.len();
+            if found == Found::OtherEncoding {
+                break;
             }
         }
-        let context = Context { arena, zone, wanted: if shape.may_overflow() { &field.ty } else { &Type::Int } };
-        let column =
-            Array::try_from_fn(kind, rows.count(), arena, |at| field_value(array, rows.get(at), shape, field, context));
-        column.map(Some).map_err(|meaning| {
-            let advice = if shape.may_overflow() { "; `types:` can make it text or float" } else { "" };
-            let ty = if shape.meaning().is_some() { field.ty.clone() } else { meaning.ty() };
-            ParquetError::General(format!("it has a value that no {ty} can hold{advice}"))
-        })
-    }
-}
-
-impl Decoder {
-    /// A decoder whose first window starts at the selected row `start`.
-    fn open(stored: &StoredColumn, chunks: &Chunks<'_>, field: &Field, start: usize) -> Result<Self> {
-        let is_text = stored.shape.meaning() == Some(Meaning::Text) && field.ty == Type::Text;
-        let form = if is_text && is_all_keys(chunks.leaf(0)) { TextForm::Dictionary } else { TextForm::Views };
-        let (levels, shape) = stored.levels(&field.path, form)?;
-        let mut passed = start;
-        let ranges = chunks.selection.ranges.iter().map(|range| {
-            let skipped = passed.min(range.len());
-            passed -= skipped;
-            range.start + skipped..range.end
-        });
-        let end = chunks.selection.ranges.last().map_or(0, |range| range.end);
-        let rows = RowSelection::from_consecutive_ranges(ranges.filter(|range| !range.is_empty()), end);
-        let windows = ParquetRecordBatchReader::try_new_with_row_groups(
-            &levels,
-            chunks,
-            chunks.selection.window_rows,
-            Some(rows),
-        )?;
-        Ok(Self { windows, shape, array: None, end: start })
-    }
-}
-
-/// Whether every page seems to hold keys into a dictionary. For any other page the library builds a dictionary anew.
-fn is_all_keys(chunk: &ColumnChunkMetaData) -> bool {
-    let has_keys = |encoding| matches!(encoding, Encoding::RLE_DICTIONARY | Encoding::PLAIN_DICTIONARY);
-    match chunk.page_encoding_stats_mask() {
-        Some(data_pages) => data_pages.encodings().all(has_keys),
-        None => chunk.encodings().any(has_keys),
-    }
-}
-
-/// The column chunks of one top-level column, numbered from 0 as in the schema of just that column.
-struct Chunks<'s> {
-    selection: &'s Selection,
-    first_leaf: usize,
-}
-
-impl Chunks<'_> {
-    fn group(&self) -> &RowGroupMetaData {
-        self.metadata().row_group(self.selection.group)
-    }
-
-    fn leaf(&self, leaf: usize) -> &ColumnChunkMetaData {
-        self.group().column(self.first_leaf + leaf)
-    }
-}
-
-impl RowGroups for Chunks<'_> {
-    fn num_rows(&self) -> usize {
-        self.group().num_rows() as usize
-    }
-
-    fn column_chunks(&self, leaf: usize) -> Result<Box<dyn PageIterator>> {
-        if let Some(path) = self.leaf(leaf).file_path().filter(|path| !path.is_empty()) {
-            return Err(ParquetError::General(format!("its values are in another file, {path}; read that instead")));
+        if found == Found::KeysAndNulls {
+            let null = dictionary.null_key();
+            self.keys.iter_mut().for_each(|key| *key = if *key == NULL_KEY { null } else { *key });
         }
-        let pages =
-            SerializedPageReader::new(self.selection.file.bytes.clone(), self.leaf(leaf), self.num_rows(), None)?;
-        Ok(Box::new(OneChunk(Some(Box::new(pages)))))
-    }
-
-    fn row_groups(&self) -> Box<dyn Iterator<Item = &RowGroupMetaData> + '_> {
-        Box::new(std::iter::once(self.group()))
-    }
-
-    fn metadata(&self) -> &ParquetMetaData {
-        &self.selection.file.footer.metadata
+        Ok(found)
     }
 }
-
-struct OneChunk(Option<Box<dyn PageReader>>);
-
-impl Iterator for OneChunk {
-    type Item = Result<Box<dyn PageReader>>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        self.0.take().map(Ok)
-    }
-}
-
-impl PageIterator for OneChunk {}

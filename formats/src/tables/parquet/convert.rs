@@ -6,7 +6,7 @@ use super::meaning::{Meaning, as_text};
 use arrow_array::Array as ArrowArray;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float32Type, Float64Type, Int32Type, Int64Type, TimestampMicrosecondType};
-use arrow_buffer::NullBuffer;
+use arrow_buffer::{Buffer, NullBuffer};
 use arrow_schema::DataType;
 use jiff::tz::{Offset, TimeZone};
 use mrql_values::columns::{Array, Slots, TextView, bitmap};
@@ -77,6 +77,21 @@ fn map<'a, T: Copy, U>(items: &[T], arena: &'a Arena, convert: impl Fn(T) -> U) 
     unsafe { std::slice::from_raw_parts(start.as_ptr(), items.len()) }
 }
 
+/// Checks the pages behind a column's views, each once. That is far quicker than checking short texts one by one.
+#[derive(Default)]
+pub(super) struct AsciiCheck(Option<(Buffer, bool)>);
+
+impl AsciiCheck {
+    pub fn is_ascii(&mut self, array: &dyn ArrowArray) -> bool {
+        array.as_binary_view_opt().is_some_and(|views| {
+            views.data_buffers().iter().all(|page| match &self.0 {
+                Some((latest, is_ascii)) if latest.ptr_eq(page) => *is_ascii,
+                _ => self.0.insert((page.clone(), page.is_ascii())).1,
+            })
+        })
+    }
+}
+
 /// The conversion of some rows of a column that has no parts.
 pub(super) struct Convert<'a, 'c> {
     pub array: &'a dyn ArrowArray,
@@ -84,6 +99,8 @@ pub(super) struct Convert<'a, 'c> {
     pub meaning: Meaning,
     /// The kind of the column in the source, which may be wider than in this file.
     pub kind: Kind,
+    /// Whether the buffers that its views point into are known to be all ASCII. Only [`AsciiCheck`] may say so.
+    pub is_ascii: bool,
     pub zone: &'c TimeZone,
     pub arena: &'a Arena,
 }
@@ -155,10 +172,16 @@ impl<'a> Convert<'a, '_> {
 
     #[inline(always)]
     fn texts(&self) -> Slots<'a> {
-        let (views, rows, arena) = (self.array.as_binary_view(), self.rows, self.arena);
-        Slots::Texts(
-            arena.alloc_slice_fill_with(rows.count(), |at| TextView::new(as_text(views.value(rows.get(at)), arena))),
-        )
+        /// The top bits of the 12 bytes that a view holds itself, after its length.
+        const INLINE_TOP_BITS: u128 = u128::from_le_bytes([0x80; 16]) << 32;
+        let Self { rows, arena, is_ascii, .. } = *self;
+        let array = self.array.as_binary_view();
+        Slots::Texts(arena.alloc_slice_fill_with(rows.count(), |at| {
+            let (view, bytes) = (array.views()[rows.get(at)], array.value(rows.get(at)));
+            let is_ascii = if bytes.len() <= 12 { view & INLINE_TOP_BITS == 0 } else { is_ascii };
+            // SAFETY: ASCII is UTF-8.
+            TextView::new(if is_ascii { unsafe { str::from_utf8_unchecked(bytes) } } else { as_text(bytes, arena) })
+        }))
     }
 }
 

@@ -3,11 +3,12 @@
 //! Columns are decoded a window of several batches at a time. With a filter, its columns come first. The others are
 //! decoded only from the first window with a passing row to the last, and converted only for the rows that pass.
 
-use super::column::{ColumnReader, Selection};
+use super::column::ColumnReader;
 use super::convert::Rows;
 use super::groups::Claim;
 use super::guard::{guarded, in_column};
 use super::prune::candidate_rows;
+use super::selection::Selection;
 use crate::{Error, RowFilter, Scan};
 use mrql_values::columns::{Array, Batch};
 use mrql_values::{Arena, Value};
@@ -105,7 +106,7 @@ impl GroupDecoder {
         let (file, selection) = (&scan.files[self.file], self.selection.as_ref().expect("a row group is open"));
         guarded(file, || {
             for (at, field) in fields.map(|at| (at, &scan.fields[at])) {
-                let outcome = self.columns[at].decode(self.window.clone(), selection, field);
+                let outcome = self.columns[at].decode(self.window.clone(), selection, field, scan);
                 outcome.map_err(|error| in_column(&field.column, &error))?;
             }
             Ok(())

@@ -151,14 +151,9 @@ impl Meaning {
 }
 
 /// `bytes` themselves if they are UTF-8, and else their escapes.
-#[inline(always)]
+#[inline(never)]
 pub(super) fn as_text<'a>(bytes: &'a [u8], arena: &'a Arena) -> &'a str {
-    #[inline(never)]
-    fn beyond_ascii<'a>(bytes: &'a [u8], arena: &'a Arena) -> &'a str {
-        simdutf8::basic::from_utf8(bytes).unwrap_or_else(|_| arena.alloc_str(&bytes.escape_ascii().to_string()))
-    }
-    // SAFETY: ASCII is UTF-8.
-    if bytes.is_ascii() { unsafe { str::from_utf8_unchecked(bytes) } } else { beyond_ascii(bytes, arena) }
+    simdutf8::basic::from_utf8(bytes).unwrap_or_else(|_| arena.alloc_str(&bytes.escape_ascii().to_string()))
 }
 
 fn whole<'a>(number: i128, context: Context<'a, '_>) -> Option<Value<'a>> {

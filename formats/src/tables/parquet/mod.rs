@@ -1,11 +1,13 @@
 //! `parquet`: only the columns that are asked for, a row group to each reader.
 //!
 //! ```text
-//! groups ──row group──▶ prune ──rows──▶ column ──Arrow arrays──▶ convert, dictionary, values ──▶ batch
+//! groups ──row group──▶ prune ──selection──▶ column ─┬─▶ arrow ──▶ convert, values ─┬─▶ batch
+//!                                                    └─▶ keys ───▶ dictionary ──────┘
 //!
 //! batches ──▶ builder ──Arrow arrays──▶ writer
 //! ```
 
+mod arrow;
 mod builder;
 mod column;
 mod convert;
@@ -14,8 +16,11 @@ mod file;
 mod group;
 mod groups;
 mod guard;
+mod hybrid;
+mod keys;
 mod meaning;
 mod prune;
+mod selection;
 mod shape;
 mod values;
 mod writer;

@@ -23,13 +23,6 @@ pub(super) enum Shape {
     Map(Box<[Shape; 2]>),
 }
 
-/// How the Arrow reader gives a column of text.
-#[derive(Clone, Copy)]
-pub(super) enum TextForm {
-    Views,
-    Dictionary,
-}
-
 /// A top-level column that can be read.
 pub(super) struct StoredColumn {
     pub shape: Shape,
@@ -48,14 +41,8 @@ impl StoredColumn {
     }
 
     /// What the Arrow reader needs to read the part of the column that `path` leads to, and the shape that it gives.
-    pub fn levels(&self, path: &[String], text: TextForm) -> Result<(FieldLevels, Shape)> {
-        let ty = match (text, self.arrow.data_type()) {
-            (TextForm::Dictionary, DataType::Binary) => {
-                DataType::Dictionary(Box::new(DataType::UInt32), Box::new(DataType::Binary))
-            }
-            (_, ty) => as_read(ty),
-        };
-        let hint = Fields::from(vec![self.arrow.clone().with_data_type(ty)]);
+    pub fn levels(&self, path: &[String]) -> Result<(FieldLevels, Shape)> {
+        let hint = Fields::from(vec![self.arrow.clone().with_data_type(as_read(self.arrow.data_type()))]);
         let (first, shape) = self.shape.narrowed(path);
         let mask = ProjectionMask::leaves(&self.schema, first..first + shape.leaves());
         Ok((parquet_to_arrow_field_levels(&self.schema, mask, Some(&hint))?, shape))

@@ -5,7 +5,7 @@ use super::shape::Shape;
 use crate::Field;
 use arrow_array::Array as ArrowArray;
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Float32Type, Float64Type, Int32Type, Int64Type, TimestampMicrosecondType, UInt32Type};
+use arrow_array::types::{Float32Type, Float64Type, Int32Type, Int64Type, TimestampMicrosecondType};
 use arrow_schema::DataType;
 use mrql_values::text::moment::{Moment, Zone};
 use mrql_values::{Type, Value, View, json, text};
@@ -79,10 +79,6 @@ fn leaf<'a>(array: &'a dyn ArrowArray, row: usize, meaning: Meaning, context: Co
         DataType::Float64 => Some(Value::float(array.as_primitive::<Float64Type>().value(row))),
         DataType::BinaryView => meaning.bytes(array.as_binary_view().value(row), context),
         DataType::FixedSizeBinary(_) => meaning.bytes(array.as_fixed_size_binary().value(row), context),
-        DataType::Dictionary(..) => {
-            let dictionary = array.as_dictionary::<UInt32Type>();
-            meaning.bytes(dictionary.values().as_binary::<i32>().value(dictionary.key(row)?), context)
-        }
         _ => None,
     }
 }
