@@ -47,6 +47,11 @@ pub enum Caveat {
         /// One that is not.
         example: String,
     },
+    /// Most of its values are dates or times.
+    MostlyDates {
+        /// One that is not.
+        example: String,
+    },
     /// Its values spell amounts or dates, and [`Source::interpret`](crate::Source::interpret) reads them as such.
     Interpretable {
         /// The type that it would get.
@@ -54,9 +59,14 @@ pub enum Caveat {
     },
     /// It has been interpreted.
     Interpreted,
-    /// Its values spell amounts, but not in one way.
-    UnclearAmounts {
-        /// The values that show this.
+    /// Its values spell amounts with either decimal point.
+    AmbiguousAmounts {
+        /// A value, and its two meanings.
+        reason: String,
+    },
+    /// Its values spell amounts, but in different units or with different decimal points.
+    MixedAmounts {
+        /// Two values that show this.
         reason: String,
     },
 }

@@ -80,7 +80,8 @@ fn note(column: &Column) -> String {
         Caveat::AmbiguousDate { example } => format!("day or month first? {example} needs `date_format:`"),
         Caveat::Interpretable { ty } => format!("{ty} when computed with or ordered by"),
         Caveat::Interpreted => "interpreted".to_owned(),
-        Caveat::UnclearAmounts { reason } => reason.clone(),
+        Caveat::AmbiguousAmounts { reason } | Caveat::MixedAmounts { reason } => reason.clone(),
+        Caveat::MostlyDates { example } => format!("mostly dates, but for {}", text::shortened(example, LONGEST_VALUE)),
         Caveat::MostlyNumbers { example } => {
             format!("mostly numbers, but for {}", text::shortened(example, LONGEST_VALUE))
         }

@@ -70,11 +70,13 @@ fn amounts_that_read_in_two_ways_are_an_error_that_shows_both() {
         (["$5.00", "€7.00"], ["\"$5.00\"", "\"€7.00\""]),
         (["5%", "0.5"], ["\"5%\"", "\"0.5\""]),
         (["1,200.50", "1.200,50"], ["\"1,200.50\"", "\"1.200,50\""]),
-        (["1,200", "950"], ["1200", "1.2"]),
     ] {
         on_column(&values, "aggregate sum(x)").said(2, &words);
         on_column(&values, "sort by x").said(2, &words);
     }
+    on_column(&["1,200", "950"], "aggregate sum(x)").said(2, &["1200", "1.2"]);
+    on_column(&["1,200", "950"], "sort by x").said(0, &["ordered as text", "1200", "1.2"]);
+    assert_eq!(rows(on_column(&["1,200", "950"], "from csv(decimal: \".\") sort by x")), "950 1200");
 }
 
 #[test]
@@ -101,6 +103,13 @@ fn json_strings_are_read_as_dates_amounts_and_tries() {
     assert_eq!(rows(on_json("{\"x\":\"$1,200\"}\n{\"x\":1.125}\n", "aggregate sum(x)")), "1201.125");
     let tries = ["0.1, 0.2", "-", "1.0 : -", "2"].map(|it| format!("{{\"upstream_header_time\":\"{it}\"}}\n")).concat();
     assert_eq!(rows(on_json(&tries, "select upstream_header_time * 1")), "0.3 \"\" 1.0 2.0");
+}
+
+#[test]
+fn one_stray_value_among_amounts_or_dates_is_named_when_they_are_ordered() {
+    on_column(&["$9", "$10", "free"], "sort by x").said(0, &["ordered as text", "\"free\""]);
+    on_column(&["2 Mar 2024", "1 Apr 2024", "soon"], "aggregate max(x)").said(0, &["mostly dates", "\"soon\""]);
+    assert_eq!(rows(on_column(&["2\u{a0}Mar\u{a0}2024 1:00\u{202f}PM"], "sort by x")), "2024-03-02T13:00:00Z");
 }
 
 #[test]

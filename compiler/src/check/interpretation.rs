@@ -92,7 +92,8 @@ impl Checker<'_> {
             let is_withdrawn = purpose == Purpose::Order && self.interpretations.withdrawn.contains(&column);
             match caveat {
                 Caveat::Interpretable { .. } if !is_withdrawn => self.interpretations.wanted.push((column, purpose)),
-                Caveat::UnclearAmounts { reason } => {
+                Caveat::AmbiguousAmounts { .. } if purpose == Purpose::Order => {}
+                Caveat::AmbiguousAmounts { reason } | Caveat::MixedAmounts { reason } => {
                     let help = format!(
                         "give its source `decimal:` if that settles it, or make it plain with `replace` and `float`; \
                          to order it as text, write `text({value})`"
@@ -141,11 +142,17 @@ impl Checker<'_> {
                 "`{value}` is mostly numbers, but text because of {example:?}; \
                  give its source `thousands:`, `decimal:` or `null:`, or convert it with `float({value})`"
             ),
+            Caveat::MostlyDates { example } => format!(
+                "`{value}` is mostly dates, but text because of {example:?}; convert it with `date({value})` or `time({value})`"
+            ),
             Caveat::Interpretable { ty } => {
                 format!("`{value}` could be read as {ty}, but the query also uses it as text")
             }
             Caveat::Interpreted => format!("`{value}` is read as {}, because the query computes with it", value.ty),
-            Caveat::UnclearAmounts { reason } => format!("`{value}` is text because {reason}"),
+            Caveat::AmbiguousAmounts { reason } => {
+                format!("`{value}` is text because {reason}; give its source `decimal:`, which is \".\" or \",\"")
+            }
+            Caveat::MixedAmounts { reason } => format!("`{value}` is text because {reason}"),
         })
     }
 

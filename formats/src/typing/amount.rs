@@ -109,6 +109,11 @@ impl<'a> Amount<'a> {
     }
 }
 
+/// Whether `text` is an amount that is not written as a plain number.
+pub(super) fn is_formatted_amount(text: &str) -> bool {
+    Amount::parse(text).is_some_and(|amount| amount.is_formatted && amount.values(&[]) != [None, None])
+}
+
 fn is_digits(text: &str) -> bool {
     text.bytes().all(|byte| byte.is_ascii_digit())
 }

@@ -1,11 +1,12 @@
 //! What the values of a column of text say about its type.
 
-use super::amount::{AmountEvidence, total_of_tries};
+use super::amount::{AmountEvidence, is_formatted_amount, total_of_tries};
 use super::{Reading, Spelling};
 use crate::Caveat;
 use crate::diagnostic::excerpt;
 use mrql_values::Type;
 use mrql_values::text::moment::DateOrder::{DayFirst, MonthFirst};
+use mrql_values::text::moment::Moment;
 use serde::{Deserialize, Serialize};
 
 /// A column is read in the first of these ways that all its values fit. Those that need no order of
@@ -42,6 +43,7 @@ pub(crate) struct Guess {
     /// One bit for each of [`READINGS`] that some value does not fit.
     ruled_out: u16,
     numbers: u64,
+    dates: u64,
     others: u64,
     first_other: Option<String>,
     first_ambiguous: Option<String>,
@@ -76,7 +78,7 @@ impl Guess {
         }
         let point = if spelling.allows_point(b',') && text.contains(',') { b',' } else { b'.' };
         let is_number = spelling.allows_point(point) && spelling.read(text, Reading::Float(point)).is_some();
-        self.count(text, &if is_number { Type::Float } else { Type::Text });
+        self.count(text, is_number);
         if let Some((whole, rest)) = text.trim_ascii().split_once('.').filter(|_| spelling.points.len() > 1) {
             let whole = whole.trim_start_matches('-');
             if (1..=3).contains(&whole.len()) && whole != "0" && rest.len() == 3 {
@@ -89,7 +91,9 @@ impl Guess {
 
     /// Takes in a JSON string, number or boolean, of which `text` is the content.
     pub fn observe_json(&mut self, raw: &str, text: &str, spelling: &Spelling) {
-        self.narrow(text, spelling, if raw.starts_with('"') { &spelling.points } else { b"." });
+        if self.narrow(text, spelling, if raw.starts_with('"') { &spelling.points } else { b"." }) {
+            self.count(text, raw.starts_with(|c: char| c == '-' || c.is_ascii_digit()));
+        }
     }
 
     /// Rules out the readings that `text` does not fit, and says whether it is more than a spelling of null.
@@ -121,10 +125,12 @@ impl Guess {
         }
     }
 
-    /// Counts a value of type `ty` as a number or as something else.
-    pub fn count(&mut self, text: &str, ty: &Type) {
-        if matches!(ty, Type::Int | Type::Float) {
+    /// Counts a value as a number, as a date or as something else.
+    fn count(&mut self, text: &str, is_number: bool) {
+        if is_number || is_formatted_amount(text) {
             self.numbers += 1;
+        } else if [DayFirst, MonthFirst].into_iter().any(|order| Moment::parse(text, order).is_some()) {
+            self.dates += 1;
         } else {
             self.others += 1;
             self.first_other.get_or_insert_with(|| excerpt(text));
@@ -134,6 +140,7 @@ impl Guess {
     pub fn absorb(&mut self, other: &Self) {
         self.ruled_out |= other.ruled_out;
         self.numbers += other.numbers;
+        self.dates += other.dates;
         self.others += other.others;
         self.first_other = self.first_other.take().or_else(|| other.first_other.clone());
         self.first_ambiguous = self.first_ambiguous.take().or_else(|| other.first_ambiguous.clone());
@@ -171,16 +178,20 @@ impl Guess {
 
     /// For a column whose values are text, why its type may surprise. `possible` is how it could be interpreted.
     pub fn caveat(&self, possible: Interpretation) -> Option<Caveat> {
-        let unclear = |reason| Caveat::UnclearAmounts { reason };
         match (self.interpreted(), Self { interpretation: Some(possible), ..self.clone() }.interpreted()) {
             (Some(Reading::Undecided), _) => self.ambiguous_date(),
-            (Some(_), _) => Some(self.amounts.ambiguity().map_or(Caveat::Interpreted, unclear)),
+            (Some(_), _) => {
+                Some(self.amounts.ambiguity().map_or(Caveat::Interpreted, |reason| Caveat::AmbiguousAmounts { reason }))
+            }
             (None, Some(Reading::Undecided)) => Some(Caveat::Interpretable { ty: Type::Date }),
             (None, Some(reading)) if reading.ty() == Type::Text => Some(Caveat::Interpretable { ty: Type::Float }),
             (None, Some(reading)) => Some(Caveat::Interpretable { ty: reading.ty() }),
-            (None, None) => self.amounts.conflict().map(unclear).or_else(|| {
-                let example = self.first_other.clone().filter(|_| self.numbers > self.others)?;
-                Some(Caveat::MostlyNumbers { example })
+            (None, None) => self.amounts.conflict().map(|reason| Caveat::MixedAmounts { reason }).or_else(|| {
+                let example = self.first_other.clone()?;
+                if self.dates > self.others + self.numbers {
+                    return Some(Caveat::MostlyDates { example });
+                }
+                (self.numbers > self.others + self.dates).then_some(Caveat::MostlyNumbers { example })
             }),
         }
     }

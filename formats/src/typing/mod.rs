@@ -145,9 +145,6 @@ impl Typing {
                     Kind::Json => nest(path, json::shape::of(raw.as_str())),
                     _ => nest(&path[..raw.as_int() as usize], Type::Json),
                 };
-                if seen != Type::Null {
-                    guess.count(raw.as_str(), &seen);
-                }
                 if !matches!(seen, Type::Null | Type::List(_) | Type::Object(_) | Type::Json) {
                     guess.observe_json(raw.as_str(), &json_content(raw.as_str()), spelling);
                 }

@@ -105,3 +105,13 @@ fn invalid_bytes_in_a_log_are_replaced_with_a_warning() {
     let read = input("a.txt", b"caf\xe9\n").read();
     assert_eq!((&*read.rows[0], read.summary.warnings.len()), ("[\"caf\u{fffd}\"]", 1));
 }
+
+#[test]
+fn a_log_whose_lines_end_with_carriage_returns_is_not_taken_for_one_record() {
+    let warnings = input("a.log", "Mar  2 10:00:00 h a: m\r".repeat(2)).read().summary.warnings;
+    assert!(warnings[0].contains("carriage return"), "{warnings:?}");
+    for end in ["", r#" "-" "a""#] {
+        let line = format!("::1 - - [02/Mar/2024:10:00:00 +0000] \"GET /\" 200 1{end}\r");
+        input("a.log", line.repeat(2)).fails_with(&["carriage return"]);
+    }
+}

@@ -49,6 +49,11 @@ pub enum Zone {
 impl Moment {
     /// Reads `text`, with day and month in `order` where its spelling leaves that open.
     pub fn parse(text: &str, order: DateOrder) -> Option<Self> {
+        // Web pages and some locales keep the parts together with spaces that do not break.
+        const FIXED_SPACES: [char; 2] = ['\u{a0}', '\u{202f}'];
+        if !text.is_ascii() && text.contains(FIXED_SPACES) {
+            return Self::parse(&text.replace(FIXED_SPACES, " "), order);
+        }
         let mut cursor = Cursor(text.as_bytes());
         let days = cursor.date(order)?;
         if cursor.0.is_empty() {

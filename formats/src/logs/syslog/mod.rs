@@ -71,6 +71,12 @@ impl Parser for Syslog {
         self.times.enter(file);
     }
 
+    fn doubt_about_end(&self, text: &str) -> Option<&'static str> {
+        let (_, after_return) = text.trim_end().rsplit('\n').next()?.rsplit_once('\r')?;
+        is_surely_syslog(after_return)
+            .then_some("has records that are read as one, since a carriage return alone ends no line")
+    }
+
     fn parse(&mut self, rows: &mut Rows<'_>) {
         while rows.wants_more() {
             rows.take_line(|rows, line| {

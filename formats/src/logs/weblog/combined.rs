@@ -56,7 +56,7 @@ fn quoted(text: &str) -> Result<(&str, &str), Reason> {
 /// Reads what follows the request: the status, the size, and the trailing fields.
 pub(super) fn response<'a>(mut rest: &'a str, slots: &Slots, rows: &mut Rows<'a>) -> Result<(), Reason> {
     let mut number = || {
-        let (field, word) = (rest.strip_prefix(' ').unwrap_or(""), |byte: &u8| !byte.is_ascii_whitespace());
+        let (field, word) = (rest.strip_prefix(' ').unwrap_or(""), |byte: &u8| !matches!(byte, b' ' | b'\t'));
         let number;
         (number, rest) = field.split_at(field.bytes().take_while(word).count());
         number

@@ -11,8 +11,8 @@ pub(super) struct Trailing<'a>(&'a str);
 impl<'a> Trailing<'a> {
     /// Takes the next field off `rest`. Spaces between quotes do not end it.
     pub fn take(rest: &mut &'a str) -> Result<Option<Self>, Reason> {
-        let (text, mut end) = (rest.trim_ascii_start(), 0);
-        while let Some(&byte) = text.as_bytes().get(end).filter(|byte| !byte.is_ascii_whitespace()) {
+        let (text, mut end) = (rest.trim_start_matches([' ', '\t']), 0);
+        while let Some(&byte) = text.as_bytes().get(end).filter(|byte| !matches!(byte, b' ' | b'\t')) {
             end += if byte == b'"' { closing_quote(&text[end + 1..]).ok_or(UNCLOSED)? + 2 } else { 1 };
         }
         *rest = &text[end..];
