@@ -1,42 +1,76 @@
 //! Runs a plan: the map and reduce tasks of each job, and the engine that schedules them on this machine.
 //!
 //! ```text
-//! reader ─batch─▶ Chain ─▶ Mapper ─blocks─▶ Reducer ─▶ Chain ─▶ Encode ─▶ Sink, or the next job
+//! MapInput ─batch─▶ Pipeline ─▶ Mapper ─blocks─▶ Reducer ─▶ Pipeline ─▶ Encode ─▶ Sink, or the next job
 //! ```
+//!
+//! Each module imports only from those in earlier rows:
+//!
+//! | Modules | What they hold |
+//! |---|---|
+//! | `routine`, `record`, `sink` | Compiled code and its interpreter; rows as shuffle records; where results go |
+//! | `groups` | The hash tables that number keys |
+//! | `hash_join`, `context` | Join tables and their probe; what a task has to work with |
+//! | `pipeline`, `aggregate` | The operators that need no shuffle; the states of aggregates |
+//! | `window` | Window functions |
+//! | `map`, `reduce` | The operators before and after a shuffle |
+//! | `task` | Map and reduce tasks, for every engine |
+//! | `run`, `local` | A query from text to results; the bundled engine |
 
-mod attempt;
-mod call;
-mod chain;
-mod code;
-mod explode;
-mod feed;
+mod aggregate;
+mod context;
+mod groups;
+mod growth;
+mod hash_join;
 mod local;
-mod lookup;
-pub mod map;
-mod outcome;
+mod map;
+mod pipeline;
 mod progress;
-mod query;
 mod record;
 mod reduce;
-pub mod rows;
+mod routine;
+mod run;
 mod sink;
-mod state;
 mod task;
 mod window;
 
-pub use attempt::{Attempt, Engine, Uncommitted};
-pub use code::{Code, Coder, Runner};
-pub use feed::{Lane, MapInput};
+pub use context::TaskContext;
+pub use hash_join::{JoinTable, JoinTables};
 pub use local::Local;
-pub use lookup::{JoinTable, JoinTables};
+pub use map::Deliver;
 pub use mrql_compiler::plan::JobTimes;
-pub use outcome::Outcome;
 pub use progress::{Phase, Progress};
-pub use query::{Open, Query};
+pub use routine::{Code, CodeMaker, Runner};
+pub use run::{Attempt, Engine, Open, Outcome, Query, Uncommitted};
 pub use sink::{Encode, Sink};
-pub use task::{JobCode, TaskContext, listing};
+pub use task::{JobCode, MapInput, MapOutput, MapTask, listing};
 
+use mrql_compiler::Error;
+use mrql_compiler::expr::Column;
+use mrql_values::{Arena, Batch};
+use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Receives batches, with an arena that lives as long as each.
+type Receiver<'r> = dyn for<'a> FnMut(Batch<'a>, &'a Arena) -> Result<(), Error> + 'r;
+
+/// Where each of `wanted` is first among `columns`.
+fn places<'c>(wanted: impl IntoIterator<Item = &'c Column>, columns: &[Column]) -> Vec<usize> {
+    let by_id: HashMap<u32, usize> = columns.iter().enumerate().rev().map(|(at, column)| (column.id, at)).collect();
+    let place = |wanted: &Column| *by_id.get(&wanted.id).unwrap_or_else(|| unreachable!("the plan provides {wanted}"));
+    wanted.into_iter().map(place).collect()
+}
+
+/// The rows, of so many, for which `is_kept` holds. It takes no branch on that.
+#[inline(always)]
+fn selection(rows: usize, arena: &Arena, is_kept: impl Fn(usize) -> bool) -> &[u32] {
+    let (selection, mut count) = (arena.alloc_slice_fill_copy(rows, 0), 0);
+    for row in 0..rows {
+        selection[count] = row as u32;
+        count += usize::from(is_kept(row));
+    }
+    &selection[..count]
+}
 
 /// Locks `mutex` even after a panic elsewhere, which ends the run in any case.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

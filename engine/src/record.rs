@@ -1,30 +1,74 @@
 //! Rows to shuffle records, and back.
 
-use super::rows::{places, project};
+use crate::places;
 use mrql_compiler::expr::Column;
 use mrql_compiler::plan::RecordLayout;
 use mrql_runtime::Record;
-use mrql_values::key;
-use mrql_values::{Arena, Batch, Value, row};
+use mrql_values::key::{self, Direction};
+use mrql_values::{Arena, Array, Batch, Kind, Value, row};
 
 /// The first byte of the value of an aggregation's record.
 pub mod tag {
     /// The arguments of one row.
     pub const ROW: u8 = 0;
-    /// The states of all machines.
+    /// The states of all compiled aggregates.
     pub const STATES: u8 = 1;
     /// Nothing: it makes sure that a group exists.
     pub const SEED: u8 = 2;
-    /// The number of a accumulator, then a piece of its state.
+    /// The number of an accumulator, then a piece of its state.
     pub const PIECE: u8 = 3;
 }
 
 /// The order key of a join's records: a key's right rows come before its left rows.
 pub const SIDE_ORDER: [u8; 2] = [1, 0];
 
+/// Appends the key of one row of `columns`, which are those of `layout`.
+#[inline(always)]
+pub fn write_key(layout: &RecordLayout, columns: &[Array<'_>], at: usize, out: &mut Vec<u8>) {
+    columns[..layout.keys.len()].iter().for_each(|column| key::write(column.get(at), Direction::Ascending, out));
+}
+
+/// The same for its order key.
+#[inline(always)]
+pub fn write_order(layout: &RecordLayout, columns: &[Array<'_>], at: usize, out: &mut Vec<u8>) {
+    let by_column = layout.order.iter().zip(&columns[layout.keys.len()..]);
+    by_column.for_each(|(by, column)| key::write(column.get(at), by.direction, out));
+}
+
+/// The same for its other values.
+#[inline(always)]
+pub fn write_values(layout: &RecordLayout, columns: &[Array<'_>], at: usize, out: &mut Vec<u8>) {
+    columns[layout.keys.len() + layout.order.len()..].iter().for_each(|column| row::write(column.get(at), out));
+}
+
+/// Takes a column of each of `kinds` off the front of `rows`, which are in the row encoding.
+pub fn read_columns<'a>(
+    rows: &mut [&'a [u8]],
+    kinds: impl ExactSizeIterator<Item = Kind>,
+    arena: &'a Arena,
+) -> Batch<'a> {
+    let count = rows.len();
+    Batch::new(arena, count, kinds.map(|kind| Array::from_fn(kind, count, arena, |at| row::read(&mut rows[at], arena))))
+}
+
+/// Takes the values of `column` off the front of `keys`.
+fn read_key_column<'a>(keys: &mut [&[u8]], column: &Column, direction: Direction, arena: &'a Arena) -> Array<'a> {
+    Array::from_fn(column.ty.kind(), keys.len(), arena, |at| key::read(&mut keys[at], &column.ty, direction, arena))
+}
+
+/// The columns in `keys`, which are those of `layout`.
+pub fn read_keys<'a>(layout: &RecordLayout, keys: &mut [&[u8]], arena: &'a Arena) -> Batch<'a> {
+    let count = keys.len();
+    Batch::new(
+        arena,
+        count,
+        layout.keys.iter().map(|column| read_key_column(keys, column, Direction::Ascending, arena)),
+    )
+}
+
 /// Reads some columns of records.
 pub struct Decoder<'c> {
-    shape: &'c RecordLayout,
+    layout: &'c RecordLayout,
     wanted: Vec<usize>,
     reads_keys: bool,
     /// How many order keys have to be read.
@@ -34,35 +78,35 @@ pub struct Decoder<'c> {
 }
 
 impl<'c> Decoder<'c> {
-    pub fn new(shape: &'c RecordLayout, wanted: &[Column], skip: usize) -> Self {
-        let (wanted, keys) = (places(wanted, &shape.columns()), shape.keys.len());
+    pub fn new(layout: &'c RecordLayout, wanted: &[Column], skip: usize) -> Self {
+        let (wanted, keys) = (places(wanted, &layout.columns()), layout.keys.len());
         let orders =
-            wanted.iter().filter(|at| (keys..keys + shape.order.len()).contains(at)).map(|at| at - keys + 1).max();
-        Self { shape, reads_keys: wanted.iter().any(|at| *at < keys), wanted, orders: orders.unwrap_or(0), skip }
+            wanted.iter().filter(|at| (keys..keys + layout.order.len()).contains(at)).map(|at| at - keys + 1).max();
+        Self { layout, reads_keys: wanted.iter().any(|at| *at < keys), wanted, orders: orders.unwrap_or(0), skip }
     }
 
     pub fn read<'a>(&self, records: &[Record<'a>], arena: &'a Arena) -> Batch<'a> {
-        let (RecordLayout { keys, order, values }, rows) = (self.shape, records.len());
-        let width = keys.len() + order.len() + values.len();
-        let cells = arena.alloc_slice_fill_copy(width * rows, Value::NULL);
-        for (at, record) in records.iter().enumerate() {
-            if self.reads_keys && at > 0 && record.key() == records[at - 1].key() {
-                (0..keys.len()).for_each(|column| cells[column * rows + at] = cells[column * rows + at - 1]);
-            } else if self.reads_keys {
-                self.shape
-                    .read_key(record.key(), arena)
-                    .enumerate()
-                    .for_each(|(column, value)| cells[column * rows + at] = value);
-            }
-            let mut bytes = record.order();
-            for (column, by) in (keys.len()..).zip(&order[..self.orders]) {
-                cells[column * rows + at] = key::read(&mut bytes, &by.column.ty, by.direction, arena);
-            }
-            let mut bytes = &record.value()[self.skip..];
-            (width - values.len()..width).for_each(|column| cells[column * rows + at] = row::read(&mut bytes, arena));
+        let (RecordLayout { keys, order, values }, rows) = (self.layout, records.len());
+        let mut columns = vec![Array::repeat(Value::NULL, rows, arena); keys.len() + order.len()];
+        if self.reads_keys {
+            // Each group's key is read once.
+            let mut distinct: Vec<&[u8]> = Vec::new();
+            let groups = arena.alloc_slice_fill_iter(records.iter().map(|record| {
+                if record.starts_group || distinct.is_empty() {
+                    distinct.push(record.key());
+                }
+                distinct.len() as u32 - 1
+            }));
+            columns[..keys.len()]
+                .copy_from_slice(read_keys(self.layout, &mut distinct, arena).take(groups, arena).columns());
         }
-        let cells = &*cells;
-        project(Batch::new(arena, rows, (0..width).map(|column| &cells[column * rows..])), &self.wanted, arena)
+        let rest = arena.alloc_slice_fill_iter(records.iter().map(Record::order));
+        for (column, by) in columns[keys.len()..].iter_mut().zip(&order[..self.orders]) {
+            *column = read_key_column(rest, &by.column, by.direction, arena);
+        }
+        rest.iter_mut().zip(records).for_each(|(rest, record)| *rest = &record.value()[self.skip..]);
+        columns.extend(read_columns(rest, values.iter().map(|column| column.ty.kind()), arena).columns());
+        Batch::new(arena, rows, self.wanted.iter().map(|at| columns[*at]))
     }
 }
 

@@ -3,7 +3,7 @@
 //! `--below` keeps the rows whose first column, an int or a date, is less than `N`.
 
 use mrql_formats::{Declaration, Error, Extent, Field, Output, OutputOptions, RowFilter, Settings, Source, Target};
-use mrql_values::columns::Batch;
+use mrql_values::Batch;
 use mrql_values::{Arena, Type};
 use std::time::Instant;
 
@@ -48,8 +48,8 @@ fn main() -> Result<(), Error> {
     let pass = source.start(&source.scan(fields, Extent::Named))?;
     let (mut reader, mut arena, mut piece) = (pass.reader(), Arena::new(), Vec::new());
     while reader.next_chunk()?.is_some() {
-        while let Some(batch) = reader.next_columns(&arena, filter.as_mut().map(|filter| filter as _))? {
-            output.iter().for_each(|output| output.encoder().encode(&batch.to_cells(&arena), &mut piece));
+        while let Some(batch) = reader.next_filtered(&arena, filter.as_mut().map(|filter| filter as _))? {
+            output.iter().for_each(|output| output.encoder().encode(&batch, &mut piece));
             arena.reset();
         }
         output.iter_mut().try_for_each(|output| output.write(&piece))?;

@@ -1,7 +1,6 @@
 //! A query's first conditions, which a reader applies before it has made the other columns.
 
-use mrql_values::Arena;
-use mrql_values::columns::Batch;
+use mrql_values::{Arena, Batch};
 
 /// Decides from a few fields which rows are wanted. A reader that is given one passes on only those rows.
 ///

@@ -63,7 +63,7 @@ fn first_values<'a>(source: &'a Source, values: &mut HashMap<&'a str, Vec<String
             for value in cells
                 .iter()
                 .filter(|cell| !cell.is_null())
-                .map(|cell| text::shortened(&text::to_string(*cell), LONGEST_VALUE))
+                .map(|cell| text::shortened(&text::to_string(cell), LONGEST_VALUE))
             {
                 if shown.len() < SHOWN_VALUES && !shown.contains(&value) {
                     shown.push(value);

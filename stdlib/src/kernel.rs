@@ -1,6 +1,6 @@
 //! A scalar function made ready for one call site on one thread, and its boundary with compiled code.
 
-use mrql_values::{Arena, Batch, Value};
+use mrql_values::{Arena, Array, Batch, Kind, Value};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::NonNull;
 
@@ -57,14 +57,13 @@ pub type Entry = for<'a> unsafe extern "C" fn(
 pub(crate) trait Body: Send + 'static {
     fn call<'a>(&mut self, arguments: &[Value<'a>], arena: &'a Arena) -> Outcome<'a>;
 
-    /// The same as a call for each row, whose arguments are its columns.
-    fn call_each<'a>(&mut self, rows: Batch<'a>, arena: &'a Arena) -> Result<&'a [Value<'a>], Fault> {
+    /// The same as a call for each row, whose arguments are its columns. The results are of `kind`.
+    fn call_each<'a>(&mut self, rows: Batch<'a>, kind: Kind, arena: &'a Arena) -> Result<Array<'a>, Fault> {
         let arguments = arena.alloc_slice_fill_copy(rows.columns().len(), Value::NULL);
-        let results = arena.alloc_slice_try_fill_with(rows.rows(), |at| {
+        Array::try_from_fn(kind, rows.rows(), arena, |at| {
             arguments.iter_mut().zip(rows.row(at)).for_each(|(argument, value)| *argument = value);
             self.call(arguments, arena)
-        });
-        Ok(results?)
+        })
     }
 }
 
@@ -97,15 +96,16 @@ where
         }
     }
 
-    fn call_each<'a>(&mut self, rows: Batch<'a>, arena: &'a Arena) -> Result<&'a [Value<'a>], Fault> {
-        let columns = <[&[Value<'_>]; N]>::try_from(rows.columns()).map_err(|_| Fault::arity())?;
-        let columns = columns.map(|column| &column[..rows.rows()]);
-        Ok(arena.alloc_slice_try_fill_with(rows.rows(), |at| self.call(&columns.map(|column| column[at]), arena))?)
+    fn call_each<'a>(&mut self, rows: Batch<'a>, kind: Kind, arena: &'a Arena) -> Result<Array<'a>, Fault> {
+        let columns = <[Array<'_>; N]>::try_from(rows.columns()).map_err(|_| Fault::arity())?;
+        Array::try_from_fn(kind, rows.rows(), arena, |at| {
+            self.call(&std::array::from_fn::<_, N, _>(|column| columns[column].get(at)), arena)
+        })
     }
 }
 
 /// [`Body::call_each`] on a `State<F>`.
-type EachEntry = for<'a> unsafe fn(NonNull<u8>, Batch<'a>, &'a Arena) -> Result<&'a [Value<'a>], Fault>;
+type EachEntry = for<'a> unsafe fn(NonNull<u8>, Batch<'a>, Kind, &'a Arena) -> Result<Array<'a>, Fault>;
 
 /// `fault` comes first, so that it can be reached without knowing `F`.
 #[repr(C)]
@@ -152,10 +152,10 @@ impl Kernel {
         if status == 0 { Ok(result) } else { Err(self.take_fault()) }
     }
 
-    /// A [`call`](Self::call) for each row, whose arguments are its columns, in less time.
-    pub fn call_each<'a>(&mut self, rows: Batch<'a>, arena: &'a Arena) -> Result<&'a [Value<'a>], Fault> {
+    /// A [`call`](Self::call) for each row, whose arguments are its columns, in less time. The results are of `kind`.
+    pub fn call_each<'a>(&mut self, rows: Batch<'a>, kind: Kind, arena: &'a Arena) -> Result<Array<'a>, Fault> {
         // SAFETY: `each` was chosen for this state's type, and the state is borrowed exclusively.
-        catch_unwind(AssertUnwindSafe(|| unsafe { (self.each)(self.state, rows, arena) }))
+        catch_unwind(AssertUnwindSafe(|| unsafe { (self.each)(self.state, rows, kind, arena) }))
             .unwrap_or_else(|_| Err(Fault::panic()))
     }
 
@@ -196,10 +196,11 @@ unsafe fn release<F>(state: NonNull<u8>) {
 unsafe fn enter_each<'a, F: Body>(
     state: NonNull<u8>,
     rows: Batch<'a>,
+    kind: Kind,
     arena: &'a Arena,
-) -> Result<&'a [Value<'a>], Fault> {
+) -> Result<Array<'a>, Fault> {
     // SAFETY: the caller's promise.
-    unsafe { state.cast::<State<F>>().as_mut() }.body.call_each(rows, arena)
+    unsafe { state.cast::<State<F>>().as_mut() }.body.call_each(rows, kind, arena)
 }
 
 /// # Safety

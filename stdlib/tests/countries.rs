@@ -1,7 +1,7 @@
 //! `country` on MaxMind DB files that the tests write.
 
 use mrql_stdlib::{Argument, Environment, EnvironmentError, EnvironmentSpec, Kernel, lookup};
-use mrql_values::{Arena, Batch, Type, Value};
+use mrql_values::{Arena, Batch, Kind, Type, Value};
 use std::net::Ipv4Addr;
 
 /// One of a node's two records.
@@ -126,7 +126,8 @@ fn batches_find_what_the_tree_holds_at_every_record_size() {
                 }
             };
             let (texts, expected): (Vec<_>, Vec<_>) = (0..500).map(row).unzip();
-            assert_eq!(kernel.call_each(Batch::new(&arena, texts.len(), [&texts[..]]), &arena).unwrap(), expected);
+            let found = kernel.call_each(Batch::from_rows(&arena, texts.len(), 1, &texts), Kind::Text, &arena).unwrap();
+            assert_eq!(Vec::from_iter(found.iter()), expected);
             assert_eq!(kernel.call(&texts[..1], &arena).unwrap(), expected[0]);
         }
     }

@@ -45,6 +45,16 @@ pub fn float_order(bits: i64) -> i64 {
     bits ^ ((bits >> 63) as u64 >> 1) as i64
 }
 
+/// 2^64 over the golden ratio.
+pub const HASH_FACTOR: u64 = 0x9E37_79B9_7F4A_7C15;
+
+/// A hash that has taken in one more word. It is for tables in memory, which start it from a random seed.
+#[inline(always)]
+pub fn mix(hash: u64, word: u64) -> u64 {
+    let product = u128::from(hash ^ word) * u128::from(HASH_FACTOR);
+    product as u64 ^ (product >> 64) as u64
+}
+
 /// Appends the key of `value`.
 #[inline(always)]
 pub fn write(value: Value<'_>, direction: Direction, out: &mut Vec<u8>) {

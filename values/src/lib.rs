@@ -1,9 +1,9 @@
 //! The values of mrql: their types, columns and batches of them, and their forms as bytes, text and JSON.
 
-mod batch;
 pub mod columnar;
-pub mod columns;
+mod columns;
 mod constant;
+pub mod exact;
 pub mod json;
 pub mod key;
 pub mod row;
@@ -12,7 +12,7 @@ pub mod text;
 mod types;
 mod value;
 
-pub use batch::Batch;
+pub use columns::{Array, Batch, DictionaryId, ListView, OwnedArray, Slots, TextView, bitmap};
 pub use constant::Constant;
 pub use simd::Level;
 pub use text::warnings;

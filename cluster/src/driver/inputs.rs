@@ -1,13 +1,15 @@
 //! Shares out the input of a job among map tasks, and takes in what they have read.
 
 use super::Driver;
-use crate::files::{self, Extent};
+use crate::failed;
+use crate::files::{self, Extent, NewFile, unique};
 use crate::message::{Input, Report, Share};
-use crate::rows::first_rows;
 use mrql_compiler::Error;
 use mrql_compiler::plan::{Feed, Job};
 use mrql_formats::Cuts;
 use mrql_runtime::Store;
+use mrql_values::columnar;
+use std::io::Write;
 use std::slice;
 
 /// A row's position is its part times 2³² plus its place there, and must stay a positive `i64`.
@@ -65,8 +67,7 @@ impl Driver<'_> {
                     pass.absorb(split, account, lines_before);
                 }
                 for (_, extent) in report.segments {
-                    let width = branch.flow.outputs.len();
-                    rows.push(if report.rows > wanted { self.cut(extent, width, wanted)? } else { extent });
+                    rows.push(if report.rows > wanted { self.cut(&extent, wanted)? } else { extent });
                 }
                 warnings.push(report.warnings);
                 wanted = wanted.saturating_sub(report.rows);
@@ -82,14 +83,20 @@ impl Driver<'_> {
         Ok(rows)
     }
 
-    /// The first `wanted` rows of `extent`.
-    fn cut(&self, extent: Extent, width: usize, mut wanted: u64) -> Result<Extent, Error> {
-        let mut lengths = Vec::new();
-        for chunk in files::chunks(slice::from_ref(&extent), &self.shim.link, &Store::unlimited()) {
+    /// A copy of the first `wanted` rows of `extent`, in a file beside it.
+    fn cut(&self, extent: &Extent, mut wanted: u64) -> Result<Extent, Error> {
+        let mut file = NewFile::new(&self.shim.link, format!("{}-{}", extent.url, unique()));
+        let mut cut = file.end();
+        for chunk in files::chunks(slice::from_ref(extent), &self.shim.link, &Store::unlimited()) {
             if wanted > 0 {
-                lengths.push(first_rows(&chunk.load()?, width, &mut wanted));
+                let rows = columnar::first_rows(&chunk.load()?, &mut wanted);
+                file.write_all(&rows).map_err(failed)?;
+                cut.lengths.push(rows.len());
             }
         }
-        Ok(Extent { lengths, ..extent })
+        if !file.is_empty() {
+            file.close().map_err(failed)?;
+        }
+        Ok(cut)
     }
 }

@@ -88,7 +88,7 @@ impl Driver<'_> {
             pieces.extend(report.pieces);
             warnings.extend(report.warnings);
         }
-        let code = JobCode::new(&stage.job, &stage.tuning);
+        let code = JobCode::new(&stage.job, self.attempt.library, &stage.tuning);
         let (owners, duties): (Vec<_>, Vec<_>) = second_step(&partitioning.table, &code.work().kind, pieces).unzip();
         for (owner, report) in owners.into_iter().zip(self.stage(&format!("{name}, split keys"), stage, duties, 0)?) {
             report.failure.map_or(Ok(()), |failure| Err(failure.after(0)))?;

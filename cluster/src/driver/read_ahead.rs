@@ -142,7 +142,7 @@ mod tests {
             let mut values = Vec::new();
             while reader.next_chunk().unwrap().is_some() {
                 while let Some(batch) = reader.next_batch(&arena).unwrap() {
-                    values.extend(batch.columns()[0][..batch.rows()].iter().map(|value| value.as_int()));
+                    values.extend(batch.columns()[0].iter().map(|value| value.as_int()));
                 }
             }
             (values, file.requests.swap(0, Relaxed), file.stretches.swap(0, Relaxed))

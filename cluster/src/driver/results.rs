@@ -8,7 +8,7 @@ use crate::message::{Duty, PartFile, Stage};
 use crate::rows::respell;
 use crate::shim::Shim;
 use mrql_compiler::Error;
-use mrql_engine::{Attempt, Encode, Sink, rows};
+use mrql_engine::{Attempt, Encode, Sink};
 use mrql_formats::{OutputFormat, OutputOptions};
 use mrql_runtime::Store;
 use std::collections::BTreeMap;
@@ -24,7 +24,7 @@ pub struct PartFiles {
 
 impl Sink for PartFiles {
     fn encoder(&self) -> Encode {
-        Arc::new(rows::encode)
+        Arc::new(mrql_values::columnar::write)
     }
 
     fn is_stream(&self) -> bool {
@@ -117,9 +117,9 @@ impl Driver<'_> {
     pub(super) fn fetch_results(&self, drafts: &Drafts<'_>) -> Result<(), Error> {
         for (job, rows) in self.attempt.plan.jobs.iter().zip(self.outputs.values()) {
             let Some(result) = job.result.filter(|result| !drafts.by_result.contains_key(result)) else { continue };
-            let (width, encode) = (self.attempt.plan.results[result].columns.len(), self.attempt.encoder(job));
+            let encode = self.attempt.encoder(job);
             for chunk in files::chunks(rows, &self.shim.link, &Store::unlimited()) {
-                self.attempt.write(result, &respell(&chunk.load()?, width, &*encode))?;
+                self.attempt.write(result, &respell(&chunk.load()?, &*encode))?;
             }
         }
         Ok(())

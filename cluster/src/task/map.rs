@@ -2,14 +2,15 @@
 
 use super::{Context, Exchange, OutputFile, exchange, lock};
 use crate::message::{Input, Report, Share};
-use crate::rows::first_rows;
+
 use crate::{failed, files};
 use mrql_compiler::Error;
-use mrql_engine::map::{Mapper, Writer};
-use mrql_engine::{Encode, JoinTables, MapInput, Progress, rows};
+
+use mrql_engine::{Encode, JoinTables, MapInput, MapOutput, Progress};
 use mrql_formats::Remote;
 use mrql_runtime::partition::SegmentId;
-use mrql_runtime::{Block, Emitter, Segment, Stored};
+use mrql_runtime::{Block, Segment, Stored};
+use mrql_values::columnar;
 use std::sync::{Arc, Mutex};
 
 impl Context<'_> {
@@ -28,36 +29,32 @@ impl Context<'_> {
             return Err(failed(format!("this worker has no {}; {advice}", path.display())));
         }
         let (job, lookups, chunks) = (&self.stage.job, self.lookups()?, self.chunks(share));
-        let (supply, place) = (self.supply(share, &chunks, None, self.link.clone()), self.place(&lookups));
-        let (encode, limit): (Encode, _) = (Arc::new(rows::encode), job.limit.unwrap_or(u64::MAX));
+        let (input, context) = (self.input(share, &chunks, None, self.link.clone()), self.context(&lookups));
+        let (encode, limit): (Encode, _) = (Arc::new(columnar::write), job.limit.unwrap_or(u64::MAX));
 
         // The output so far, how many more rows the limit allows, and the part in which it was reached.
         let written = Mutex::new((file.start(), limit, None));
         let deliver = |part: u64, segment: Segment| {
             let (extent, wanted, last_part) = &mut *lock(&written);
             for chunk in segment.chunks {
-                let (chunk, width) = (chunk.load()?, job.branches[share.branch].flow.outputs.len());
-                let length = if job.limit.is_some() { first_rows(&chunk, width, wanted) } else { chunk.len() };
-                file.extend(extent, &chunk[..length])?;
+                match (chunk.load()?, job.limit) {
+                    (chunk, Some(_)) => file.extend(extent, &columnar::first_rows(&chunk, wanted))?,
+                    (chunk, None) => file.extend(extent, &chunk)?,
+                }
             }
             if *wanted == 0 {
                 last_part.get_or_insert(part - share.parts.start);
-                supply.stop();
+                input.stop();
             }
             Ok(())
         };
-        let lanes = || {
-            let mapper: Box<dyn Mapper> = match &self.stage.table {
-                Some(table) => self.code.mapper(share.branch, Emitter::new(table, &self.store), place),
-                None => Box::new(Writer::new(&encode, &deliver, job.limit, &self.store)),
-            };
-            vec![self.code.lane(share.branch, 0, mapper, place).starting_at(share.parts.start)]
-        };
-        let mapped = supply.map(1, lanes, &Progress::default());
+        let output = self.stage.table.as_ref().map_or(MapOutput::Rows(&encode, &deliver), MapOutput::Shuffle);
+        let tasks = || vec![self.code.map_task(share.branch, output, context).starting_at(share.parts.start)];
+        let mapped = input.map(1, tasks, &Progress::default());
 
         let (extent, wanted, last_part) = lock(&written).clone();
         (report.segments, report.rows) = (vec![(SegmentId(0), extent)], limit - wanted);
-        if let MapInput::Source(_, pass) = &supply {
+        if let MapInput::Source(_, pass) = &input {
             let account = report.account.insert(pass.split_stats(last_part)?);
             if account.parts() > share.parts.end - share.parts.start {
                 let message = "an archive unpacks to more rows than its task can number; raise --split-size";
@@ -73,13 +70,11 @@ impl Context<'_> {
 
     /// The blocks that a [`Sample`](mrql_runtime::statistics::Sample) takes, of about `bytes` of a share.
     pub fn sample(&self, share: &Share, bytes: u64, lookups: &JoinTables, remote: Arc<dyn Remote>) -> Vec<Block> {
-        let (chunks, place) = (self.chunks(share), self.place(lookups));
-        let lanes = || {
-            let mapper = self.code.mapper(share.branch, Emitter::sampling(&self.store), place);
-            vec![self.code.lane(share.branch, 0, mapper, place).starting_at(share.parts.start)]
-        };
+        let (chunks, context) = (self.chunks(share), self.context(lookups));
+        let tasks =
+            || vec![self.code.map_task(share.branch, MapOutput::Sample, context).starting_at(share.parts.start)];
         // A row that fails is for the real pass to report, in its turn.
-        let mapped = self.supply(share, &chunks, Some(bytes), remote).map(1, lanes, &Progress::default());
+        let mapped = self.input(share, &chunks, Some(bytes), remote).map(1, tasks, &Progress::default());
         mapped.into_iter().flatten().flatten().collect()
     }
 
@@ -88,17 +83,16 @@ impl Context<'_> {
     }
 
     /// All of a share, or a sample of about so many bytes.
-    fn supply<'s>(
+    fn input<'s>(
         &self,
         share: &Share,
         chunks: &'s [Stored],
         sample: Option<u64>,
         remote: Arc<dyn Remote>,
     ) -> MapInput<'s> {
-        let width = self.stage.job.branches[share.branch].flow.inputs.len();
         match (&share.input, sample) {
-            (Input::Rows(_), None) => MapInput::rows(chunks, width),
-            (Input::Rows(_), Some(bytes)) => MapInput::sample_of_rows(chunks, width, bytes),
+            (Input::Rows(_), None) => MapInput::rows(chunks),
+            (Input::Rows(_), Some(bytes)) => MapInput::sample_of_rows(chunks, bytes),
             (Input::Split(source, split), Some(bytes)) if bytes < split.bytes() => {
                 MapInput::Source(*source, split.sample(&remote, bytes))
             }

@@ -63,7 +63,7 @@ pub(crate) struct Context<'a> {
 impl<'a> Context<'a> {
     pub fn new(stage: &'a Stage, library: &'a Library, link: &'a Arc<Link>, folder: &'a str) -> Self {
         let store = Store::new(stage.tuning.memory, 1, stage.tuning.temp_dir.clone());
-        Self { stage, library, link, folder, store, code: JobCode::new(&stage.job, &stage.tuning) }
+        Self { stage, library, link, folder, store, code: JobCode::new(&stage.job, library, &stage.tuning) }
     }
 
     pub fn lookups(&self) -> Result<JoinTables, Error> {
@@ -72,14 +72,14 @@ impl<'a> Context<'a> {
             // After a union, several branches look into one table.
             if let std::collections::btree_map::Entry::Vacant(entry) = tables.entry(lookup.job) {
                 let chunks = self.stage.lookups[&lookup.job].iter().map(Ok);
-                entry.insert(JoinTable::load(lookup, chunks, rules::lookup_limit(&self.stage.tuning))?);
+                entry.insert(JoinTable::build(lookup, chunks, rules::lookup_limit(&self.stage.tuning))?);
             }
         }
         Ok(tables)
     }
 
-    pub fn place<'c>(&'c self, lookups: &'c JoinTables) -> TaskContext<'c> {
-        TaskContext { library: self.library, store: &self.store, lookups, sharers: 1 }
+    pub fn context<'c>(&'c self, lookups: &'c JoinTables) -> TaskContext<'c> {
+        TaskContext { library: self.library, store: &self.store, join_tables: lookups, sharers: 1 }
     }
 
     /// An error that is the data's or the query's is in the report; any other is worth another attempt.

@@ -17,7 +17,7 @@ impl Context<'_> {
         let mut output = Output::create(Target::Path(path.clone()), &part.columns, &part.options)?;
         let encoder = output.encoder();
         for chunk in files::chunks(&part.rows, self.link, &self.store) {
-            output.write(&respell(&chunk.load()?, part.columns.len(), |rows, out| encoder.encode(rows, out)))?;
+            output.write(&respell(&chunk.load()?, |rows, out| encoder.encode(rows, out)))?;
         }
         output.finish()?;
 

@@ -4,10 +4,11 @@ use super::{Context, Exchange, OutputFile, exchange, lock};
 use crate::message::{Report, StoredPiece};
 use crate::{failed, files};
 use mrql_compiler::Error;
-use mrql_engine::{Encode, rows};
+use mrql_engine::Encode;
 use mrql_runtime::partition::{ReducerId, SegmentId};
 use mrql_runtime::statistics::Load;
 use mrql_runtime::{PartitionTable, Reducer, Segment, SegmentWriter, shuffle, thread_seconds};
+use mrql_values::columnar;
 use std::slice;
 use std::sync::{Arc, Mutex};
 
@@ -25,8 +26,8 @@ impl Context<'_> {
     ) -> Result<(), Error> {
         let blocks = exchange::receive_all(id, exchange, &self.store)?;
         report.shuffled_bytes = exchange.shuffled_bytes()?;
-        let (lookups, encode): (_, Encode) = (self.lookups()?, Arc::new(rows::encode));
-        let (mut reducer, segments) = (self.code.reducer(&encode, self.place(&lookups)), Mutex::new(Vec::new()));
+        let (lookups, encode): (_, Encode) = (self.lookups()?, Arc::new(columnar::write));
+        let (mut reducer, segments) = (self.code.reducer(&encode, self.context(&lookups)), Mutex::new(Vec::new()));
         let deliver = |id, segment| file.keep(segment).map(|extent| lock(&segments).push((id, extent)));
         let done = shuffle::reduce_task(self.table()?, id, blocks, &self.store, &mut reducer, deliver)?;
         for piece in done.pieces {
@@ -47,14 +48,14 @@ impl Context<'_> {
         file: &OutputFile<'_>,
         report: &mut Report,
     ) -> Result<(), Error> {
-        let (table, lookups, encode): (_, _, Encode) = (self.table()?, self.lookups()?, Arc::new(rows::encode));
+        let (table, lookups, encode): (_, _, Encode) = (self.table()?, self.lookups()?, Arc::new(columnar::write));
         let started = thread_seconds();
         for pieces in pieces.chunk_by(|left, right| table.split_key(left.segment) == table.split_key(right.segment)) {
             let pieces = pieces.iter().map(|piece| self.fetch(piece)).collect::<Result<Vec<_>, _>>()?;
             for (index, piece) in pieces.iter().enumerate().filter(|(_, piece)| own.contains(&piece.segment)) {
                 let (key, mut out) =
                     (table.split_key(piece.segment).unwrap_or_default(), SegmentWriter::new(&self.store));
-                self.code.reducer(&encode, self.place(&lookups)).stitch(key, &pieces, index, &mut out)?;
+                self.code.reducer(&encode, self.context(&lookups)).stitch(key, &pieces, index, &mut out)?;
                 report.segments.push((piece.segment, file.keep(out.finish()?)?));
             }
         }

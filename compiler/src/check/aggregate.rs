@@ -6,7 +6,7 @@ use super::context::Operand;
 use super::definitions::Callable;
 use super::scope::Table;
 use crate::Error;
-use crate::expr::{Column, Expr};
+use crate::expr::{Column, Expr, Op};
 use crate::logical::builtin_aggregates::{self, End, Total};
 use crate::logical::{Aggregate, AggregateFunction, Gap, SortKey};
 use mrql_stdlib::Aggregate as Builtin;
@@ -47,7 +47,7 @@ impl Checker<'_> {
             Callee::Aggregate(Builtin::First | Builtin::Last | Builtin::ArgMin | Builtin::ArgMax)
         );
         let picked = arguments.first().filter(|_| picks_a_value).map(|(value, _)| value.clone());
-        let (function, arguments, ty) = match call.callee {
+        let (mut function, arguments, ty) = match call.callee {
             Callee::Aggregate(builtin) => {
                 if let (Builtin::Min | Builtin::Max | Builtin::ArgMin | Builtin::ArgMax, Some((by, span))) =
                     (builtin, arguments.last())
@@ -72,6 +72,9 @@ impl Checker<'_> {
                 })?,
             _ => unreachable!("the callee is an aggregate"),
         };
+        if let (Type::Null, AggregateFunction::Compiled(compiled)) = (&ty, &mut function) {
+            compiled.result = Expr::apply(Op::Null, [compiled.result.clone()], Type::Null);
+        }
         let output = self.maker.make(&text, ty);
         picked.iter().for_each(|value| self.inherit_origins(&output, value));
         Ok(Aggregate { output, text, function, arguments })

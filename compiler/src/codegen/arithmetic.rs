@@ -1,23 +1,44 @@
 //! Arithmetic that neither traps nor wraps unnoticed.
 
 use super::Failure;
-use super::routine::{Builder, Pair};
+use super::builder::{Builder, Operand};
 use crate::Error;
-use crate::expr::{Arithmetic, Expr, Op, numeric};
+use crate::expr::{Arithmetic, Expr, ExprKind, Op, numeric};
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{F64, I64};
-use cranelift_codegen::ir::{self, InstBuilder, MemFlagsData};
+use cranelift_codegen::ir::types::F64;
+use cranelift_codegen::ir::{self, InstBuilder};
 use mrql_values::Type;
+use mrql_values::key::HASH_FACTOR;
 
 /// With the sign shifted out, the bits of every finite float are below this.
 const INFINITY_SHIFTED: i64 = (f64::INFINITY.to_bits() << 1) as i64;
 
+/// Whether `expr` adds, subtracts or multiplies floats. An operand that is not finite gives such a result.
+pub(super) fn is_float_polynomial(expr: &Expr) -> bool {
+    use Arithmetic::{Add, Multiply, Subtract};
+    expr.ty == Type::Float && matches!(expr.kind, ExprKind::Apply(Op::Arithmetic(Add | Subtract | Multiply), _))
+}
+
 impl Builder<'_> {
-    pub fn as_float(&mut self, value: Pair) -> ir::Value {
-        self.b.ins().bitcast(F64, MemFlagsData::new(), value.word)
+    /// Nested [sums and products](is_float_polynomial), of which only the last has to be checked.
+    pub fn float_polynomial(&mut self, expr: &Expr) -> Operand {
+        let mut leaves = Vec::new();
+        let result = self.unchecked_polynomial(expr, &mut leaves);
+        self.checked_float(result.word, &leaves)
     }
 
-    pub fn arithmetic(&mut self, expr: &Expr, op: &Op, values: &[Pair]) -> Pair {
+    fn unchecked_polynomial(&mut self, expr: &Expr, leaves: &mut Vec<Operand>) -> Operand {
+        match &expr.kind {
+            ExprKind::Apply(Op::Arithmetic(op), operands) if is_float_polynomial(expr) => {
+                let [left, right] = [0, 1].map(|at| self.unchecked_polynomial(&operands[at], leaves));
+                let word = self.unfailing(&Op::Unchecked(*op), &[left, right]);
+                self.present(word, &Type::Float)
+            }
+            _ => *leaves.push_mut(self.expression(expr)),
+        }
+    }
+
+    pub fn arithmetic(&mut self, expr: &Expr, op: &Op, values: &[Operand]) -> Operand {
         let zero = self.int(0);
         let zero = self.present(zero, &expr.ty);
         let (op, left, right) = match (op, values) {
@@ -30,24 +51,35 @@ impl Builder<'_> {
             }
         };
         if expr.ty == Type::Float {
-            self.on_floats(op, left, right)
+            let word = self.unfailing(&Op::Unchecked(op), &[left, right]);
+            self.checked_float(word, &[left, right])
         } else {
             self.on_whole_numbers(expr, op, left, right)
         }
     }
 
-    fn unfailing(&mut self, op: &Op, values: &[Pair]) -> ir::Value {
+    fn unfailing(&mut self, op: &Op, values: &[Operand]) -> ir::Value {
         match (op, values) {
             (Op::Retype, [value]) => value.word,
             (Op::ToFloat, [value]) => {
                 let float = self.b.ins().fcvt_from_sint(F64, value.word);
-                self.b.ins().bitcast(I64, MemFlagsData::new(), float)
+                self.as_word(float)
             }
             (Op::Unchecked(op), [left, right]) => {
                 let float = self.float_operation(*op, *left, *right);
-                self.b.ins().bitcast(I64, MemFlagsData::new(), float)
+                self.as_word(float)
             }
             (Op::WrappingAdd, [left, right]) => self.b.ins().iadd(left.word, right.word),
+            (Op::Pack(shift), [left, right]) => {
+                let shift = self.int((*shift).into());
+                let shifted = self.b.ins().ishl(right.word, shift);
+                self.b.ins().bor(left.word, shifted)
+            }
+            (Op::Hash, [left, right]) => {
+                let (mixed, factor) = (self.b.ins().bxor(left.word, right.word), self.int(HASH_FACTOR as i64));
+                let (low, high) = (self.b.ins().imul(mixed, factor), self.b.ins().umulhi(mixed, factor));
+                self.b.ins().bxor(low, high)
+            }
             (Op::Carry, [left, right]) => {
                 let (_, overflows) = self.b.ins().sadd_overflow(left.word, right.word);
                 let (zero, one, sign_bit) = (self.int(0), self.int(1), self.int(63));
@@ -55,11 +87,11 @@ impl Builder<'_> {
                 let sign = self.b.ins().bor(sign, one);
                 self.b.ins().select(overflows, sign, zero)
             }
-            _ => unreachable!("the checker gives {op:?} its operands"),
+            _ => unreachable!("the routine has been verified"),
         }
     }
 
-    fn float_operation(&mut self, op: Arithmetic, left: Pair, right: Pair) -> ir::Value {
+    fn float_operation(&mut self, op: Arithmetic, left: Operand, right: Operand) -> ir::Value {
         let (x, y) = (self.as_float(left), self.as_float(right));
         match op {
             Arithmetic::Add => self.b.ins().fadd(x, y),
@@ -71,21 +103,20 @@ impl Builder<'_> {
         }
     }
 
-    fn on_floats(&mut self, op: Arithmetic, left: Pair, right: Pair) -> Pair {
-        let mut result = self.float_operation(op, left, right);
-        // Adding zero turns -0.0 into 0.0. Sums and differences of other floats are never -0.0.
-        if !matches!(op, Arithmetic::Add | Arithmetic::Subtract) {
-            let zero = self.b.ins().f64const(0.0);
-            result = self.b.ins().fadd(result, zero);
-        }
-        let word = self.b.ins().bitcast(I64, MemFlagsData::new(), result);
+    /// The float in `word`; null if it is not finite, or one of `operands` is null.
+    fn checked_float(&mut self, word: ir::Value, operands: &[Operand]) -> Operand {
+        let unchecked = self.present(word, &Type::Float);
+        let (float, zero) = (self.as_float(unchecked), self.b.ins().f64const(0.0));
+        // Adding zero turns -0.0 into 0.0.
+        let float = self.b.ins().fadd(float, zero);
+        let word = self.as_word(float);
         let (shifted, infinity) = (self.b.ins().iadd(word, word), self.int(INFINITY_SHIFTED));
         let is_finite = self.b.ins().icmp(IntCC::UnsignedLessThan, shifted, infinity);
-        let (value, is_known) = (self.present(word, &Type::Float), self.if_present(is_finite, &[left, right]));
+        let (value, is_known) = (self.present(word, &Type::Float), self.if_present(is_finite, operands));
         self.unless_null(value, Some(is_known))
     }
 
-    fn on_whole_numbers(&mut self, expr: &Expr, op: Arithmetic, left: Pair, right: Pair) -> Pair {
+    fn on_whole_numbers(&mut self, expr: &Expr, op: Arithmetic, left: Operand, right: Operand) -> Operand {
         let mut is_known = self.all_present(&[left, right]);
         let (word, overflows) = match op {
             Arithmetic::Add => self.b.ins().sadd_overflow(left.word, right.word),

@@ -4,31 +4,38 @@
 //! its number. It reaches Rust only through addresses, so nothing needs to lie near it in memory.
 
 mod arithmetic;
+mod builder;
+mod columns;
+mod condition;
+mod constant_set;
 mod expression;
 mod imports;
 mod routine;
 
 use crate::Error;
 use crate::expr::{Expr, Routine};
+use constant_set::ConstantSet;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::Module;
-use mrql_values::{Arena, Value};
+use mrql_values::Arena;
 use std::sync::LazyLock;
 
 /// What compiled code works on. It reads the fields by their offsets.
 #[repr(C)]
-pub struct Frame<'a> {
-    /// The start of each input column.
-    pub inputs: *const *const Value<'a>,
-    /// The start of each output column; unused where the routine passes an input on.
-    pub outputs: *const *mut Value<'a>,
+pub struct Frame {
+    /// For each of [`Routine::read_inputs`], its slots and its validity bitmap.
+    pub inputs: *const [*const u8; 2],
+    /// For each of [`Routine::made_outputs`], room for its slots, and for a byte that says whether each is valid.
+    pub outputs: *const [*mut u8; 2],
+    /// Room for the numbers of the rows that are kept, if the routine filters.
+    pub selection: *mut u32,
     /// The group of each row, if the routine has states.
     pub groups: *const u32,
     /// The words of the states of all groups, group after group.
     pub states: *mut u64,
-    /// For each call in [`MachineCode::calls`], its kernel's entry and state.
+    /// For each call in [`Interface::calls`], its kernel's entry and state.
     pub kernels: *const [usize; 2],
     /// Where functions put what they make.
     pub arena: *const Arena,
@@ -44,20 +51,36 @@ pub enum Failure {
     Message(String),
 }
 
-/// A compiled routine.
-pub struct MachineCode {
-    entry: unsafe extern "C" fn(*const Frame<'_>, usize) -> isize,
+/// What the caller of compiled code has to know of it.
+pub struct Interface {
+    /// For each of [`Frame::inputs`], whether its bitmap is read. If not, it must have no null.
+    pub nullable_inputs: Vec<bool>,
+    /// For each of [`Frame::outputs`], whether its flags are written. If not, it has no null.
+    pub nullable_outputs: Vec<bool>,
     /// The calls of the library, in the order of [`Frame::kernels`].
     pub calls: Vec<Expr>,
     failures: Vec<Failure>,
+}
+
+/// What compiled code points to.
+#[derive(Default)]
+struct Constants {
+    arena: Arena,
+    #[expect(clippy::vec_box, reason = "the code holds their addresses")]
+    sets: Vec<Box<ConstantSet>>,
+}
+
+/// A compiled routine.
+pub struct MachineCode {
+    entry: unsafe extern "C" fn(*const Frame, usize) -> isize,
+    interface: Interface,
     /// Cranelift's text of it, if that was asked for.
     pub listing: String,
     module: Option<JITModule>,
-    /// Where its constant text and lists live.
-    _constants: Arena,
+    _constants: Constants,
 }
 
-// SAFETY: once the code is finalised, the module and the arena are only read, until they are dropped.
+// SAFETY: once the code is finalised, the module and the constants are only read, until they are dropped.
 unsafe impl Send for MachineCode {}
 // SAFETY: as above.
 unsafe impl Sync for MachineCode {}
@@ -80,38 +103,44 @@ static HOST: LazyLock<Result<OwnedTargetIsa, String>> = LazyLock::new(|| {
 });
 
 impl MachineCode {
-    /// Compiles `routine` for this machine.
-    pub fn compile(routine: &Routine, listing: Listing) -> Result<Self, Error> {
+    /// Verifies `routine`, and compiles it for this machine. See [`Interface::nullable_inputs`].
+    pub fn compile(routine: &Routine, nullable_inputs: &[bool], listing: Listing) -> Result<Self, Error> {
+        routine.verify().map_err(Error::Codegen)?;
         let failed = |error: &dyn std::fmt::Debug| Error::Codegen(format!("{error:?}"));
         let isa = HOST.clone().map_err(Error::Codegen)?;
         let mut module = JITModule::new(JITBuilder::with_isa(isa, cranelift_module::default_libcall_names()));
         let mut context = module.make_context();
-        let constants = Arena::new();
-        let (calls, failures) = routine::translate(routine, &mut context.func, module.target_config(), &constants);
+        let (mut constants, target) = (Constants::default(), module.target_config());
+        let interface = routine::translate(routine, nullable_inputs, &mut context.func, target, &mut constants);
         let listing = if listing == Listing::Keep { context.func.display().to_string() } else { String::new() };
         let id = module.declare_anonymous_function(&context.func.signature).map_err(|error| failed(&error))?;
         module.define_function(id, &mut context).map_err(|error| failed(&error))?;
         module.finalize_definitions().map_err(|error| failed(&error))?;
         // SAFETY: `translate` gave the function this signature, in the host's C convention.
         let entry = unsafe {
-            std::mem::transmute::<*const u8, unsafe extern "C" fn(*const Frame<'_>, usize) -> isize>(
+            std::mem::transmute::<*const u8, unsafe extern "C" fn(*const Frame, usize) -> isize>(
                 module.get_finalized_function(id),
             )
         };
-        Ok(Self { entry, calls, failures, listing, module: Some(module), _constants: constants })
+        Ok(Self { entry, interface, listing, module: Some(module), _constants: constants })
+    }
+
+    /// What its caller has to know.
+    pub fn interface(&self) -> &Interface {
+        &self.interface
     }
 
     /// Runs the routine on `rows` rows, and says how many it kept.
     ///
     /// # Safety
-    /// The frame must match the routine: inputs of its types and outputs, each with `rows` values;
-    /// a valid group for each row; a live kernel for each call. Outputs may point into this code's
+    /// The frame must match the routine: inputs of its kinds and room for its outputs, each for `rows` rows; states of
+    /// its layout and a valid group for each row; a live kernel for each call. Outputs may point into this code's
     /// constants, so they must not outlive it.
     #[inline]
-    pub unsafe fn run(&self, frame: &Frame<'_>, rows: usize) -> Result<usize, &Failure> {
+    pub unsafe fn run(&self, frame: &Frame, rows: usize) -> Result<usize, &Failure> {
         // SAFETY: the caller's promise.
         let status = unsafe { (self.entry)(frame, rows) };
-        usize::try_from(status).map_err(|_| &self.failures[!status as usize])
+        usize::try_from(status).map_err(|_| &self.interface.failures[!status as usize])
     }
 }
 

@@ -4,7 +4,7 @@ use super::numeric::{float_floor_divide, float_modulo};
 use super::{Arithmetic, Column, Expr, ExprKind, Op};
 use crate::{Error, Library};
 use mrql_stdlib::Kernel;
-use mrql_values::key::Direction;
+use mrql_values::key::{self, Direction};
 use mrql_values::{Arena, Constant, Kind, Type, Value};
 
 /// Evaluates expressions one node at a time.
@@ -86,6 +86,7 @@ fn apply<'a>(op: &Op, values: &[Value<'a>], ty: &Type) -> Option<Value<'a>> {
             Direction::Descending if !left.is_null() && !right.is_null() => right.order(*left) as i64,
             _ => left.order(*right) as i64,
         }),
+        (Op::Bits, [value]) => whole(value.as_int()),
         (Op::In, [value, items @ ..]) => membership(*value, items),
         _ if values.iter().any(|value| value.is_null()) => Value::NULL,
         (Op::Not, [value]) => Value::bool(!value.is_true()),
@@ -99,6 +100,8 @@ fn apply<'a>(op: &Op, values: &[Value<'a>], ty: &Type) -> Option<Value<'a>> {
             Value::from_word(Kind::Float, on_floats(*op, left.as_float(), right.as_float()).to_bits())
         }
         (Op::WrappingAdd, [left, right]) => whole(left.as_int().wrapping_add(right.as_int())),
+        (Op::Pack(shift), [left, right]) => whole(left.as_int() | right.as_int().wrapping_shl((*shift).into())),
+        (Op::Hash, [left, right]) => whole(key::mix(left.word(), right.word()) as i64),
         (Op::Carry, [left, right]) => {
             whole(left.as_int().checked_add(right.as_int()).map_or(right.as_int().signum(), |_| 0))
         }

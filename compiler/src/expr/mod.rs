@@ -4,10 +4,11 @@ mod display;
 mod interpret;
 pub mod numeric;
 mod routine;
+mod verify;
 
 pub use display::spell;
 pub use interpret::{Interpreter, evaluate_constant};
-pub use routine::{Action, Routine, State};
+pub use routine::{Action, Routine, State, SumStates};
 
 use mrql_stdlib::Argument;
 use mrql_values::key::Direction;
@@ -123,6 +124,12 @@ pub enum Op {
     /// On two floats that are not null. The result may not be finite, so it is only for states,
     /// from which checked arithmetic takes it.
     Unchecked(Arithmetic),
+    /// The word of a number as an int, and 0 for null. Never null.
+    Bits,
+    /// The bits of the first int, and those of the second shifted left so far.
+    Pack(u8),
+    /// [`mix`](mrql_values::key::mix) of two ints.
+    Hash,
     /// Stops the run with this message.
     Fail(String),
 }

@@ -1,6 +1,6 @@
 //! The unit of compilation: what is done to each row of a batch.
 
-use super::{Column, Expr};
+use super::{Column, Columns, Expr};
 use mrql_values::{Constant, Kind};
 use serde::{Deserialize, Serialize};
 
@@ -19,13 +19,22 @@ impl State {
     /// Its kind, if it is a number that is never null. Such a state is stored as one word, and any other as two.
     pub fn bare_kind(&self) -> Option<Kind> {
         let kind = self.column.ty.kind();
-        (self.never_null && !matches!(kind, Kind::Null | Kind::Text | Kind::Json | Kind::List)).then_some(kind)
+        (self.never_null && kind != Kind::Null && !kind.borrows()).then_some(kind)
     }
 
     /// How many words `states` take together.
     pub fn words(states: &[Self]) -> usize {
         states.iter().map(|state| if state.bare_kind().is_some() { 1 } else { 2 }).sum()
     }
+}
+
+/// The states that hold an [`ExactSum`](mrql_values::exact::ExactSum). They follow each other in this order.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct SumStates {
+    pub high: Column,
+    pub low: Column,
+    pub rest: Column,
 }
 
 /// One thing done to a row.
@@ -37,6 +46,8 @@ pub enum Action {
     Keep(Expr),
     /// Changes a state of the row's group.
     Set(Column, Expr),
+    /// Adds a float, or the `rest` of another sum, to a sum of the row's group. Null adds nothing.
+    Add(SumStates, Expr),
     /// Does the actions if the condition is true. Columns that they compute are theirs alone.
     When(Expr, Vec<Action>),
 }
@@ -55,14 +66,22 @@ pub struct Routine {
 }
 
 impl Action {
+    /// The value or the condition that it works out first.
+    pub fn expression(&self) -> &Expr {
+        let (Self::Let(_, expr) | Self::Keep(expr) | Self::Set(_, expr) | Self::Add(_, expr) | Self::When(expr, _)) =
+            self;
+        expr
+    }
+
+    /// This action and all inside it.
+    pub fn nested(&self) -> Vec<&Action> {
+        let inner = if let Self::When(_, actions) = self { actions.as_slice() } else { &[] };
+        [self].into_iter().chain(inner.iter().flat_map(Self::nested)).collect()
+    }
+
     /// The outermost expressions of this action and those inside it.
     pub fn expressions(&self) -> Vec<&Expr> {
-        match self {
-            Self::Let(_, value) | Self::Keep(value) | Self::Set(_, value) => vec![value],
-            Self::When(condition, actions) => {
-                [condition].into_iter().chain(actions.iter().flat_map(Self::expressions)).collect()
-            }
-        }
+        self.nested().into_iter().map(Self::expression).collect()
     }
 }
 
@@ -74,11 +93,24 @@ impl Routine {
 
     /// Whether some rows may not come out.
     pub fn filters(&self) -> bool {
-        self.actions.iter().any(|action| matches!(action, Action::Keep(_)))
+        self.actions.iter().flat_map(Action::nested).any(|action| matches!(action, Action::Keep(_)))
     }
 
-    /// The input that `output` is, if the routine can hand it on untouched.
-    pub fn passes(&self, output: &Column) -> Option<usize> {
-        self.inputs.iter().position(|input| input == output).filter(|_| !self.filters())
+    /// The places of the inputs that its expressions read. Any others are at most handed on.
+    pub fn read_inputs(&self) -> Vec<usize> {
+        let read: Columns = self.nodes().filter_map(Expr::as_column).cloned().collect();
+        (0..self.inputs.len()).filter(|at| read.contains(&self.inputs[*at])).collect()
+    }
+
+    /// The outputs that are not inputs.
+    pub fn made_outputs(&self) -> Vec<&Column> {
+        let inputs: Columns = self.inputs.iter().cloned().collect();
+        self.outputs.iter().filter(|output| !inputs.contains(output)).collect()
+    }
+
+    /// The state that `column` names, and how many words of its group come before it.
+    pub fn state(&self, column: &Column) -> Option<(usize, &State)> {
+        let at = self.states.iter().position(|state| state.column == *column)?;
+        Some((State::words(&self.states[..at]), &self.states[at]))
     }
 }

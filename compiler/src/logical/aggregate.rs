@@ -21,7 +21,7 @@ pub struct CompiledAggregate {
 /// How two groups' states become one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Merge {
-    /// The other group's states, one for each of the machine's.
+    /// The other group's states, one for each of this group's.
     pub other: Vec<Column>,
     /// What they do to this group's.
     pub actions: Vec<Action>,

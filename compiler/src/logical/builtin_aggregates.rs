@@ -1,12 +1,12 @@
-//! The simple built-in aggregates, as the same machines that users write with `reducer`.
+//! The simple built-in aggregates, in the same form as those that users write with `reducer`.
 
 use super::{CompiledAggregate, Merge, SortKey};
 use crate::expr::Arithmetic::{Add, Divide, Multiply, Subtract};
-use crate::expr::{Action, Column, ColumnMaker, Comparison, Expr, Op, State};
+use crate::expr::{Action, Column, ColumnMaker, Comparison, Expr, Op, State, SumStates};
 use mrql_values::key::Direction;
 use mrql_values::{Constant, Type};
 
-/// The states of a machine in the making, each with its twin in the group that is merged in.
+/// The states of an aggregate in the making, each with its twin in the group that is merged in.
 struct States<'a> {
     maker: &'a mut ColumnMaker,
     states: Vec<State>,
@@ -33,13 +33,37 @@ impl Slot {
         self.set(Expr::apply(Op::WrappingAdd, [self.get(), amount], Type::Int))
     }
 
-    fn add(&self, amount: Expr) -> Action {
-        self.set(self.get().unchecked(Add, amount))
-    }
-
     fn is(&self, comparison: Comparison, number: i64) -> Expr {
         self.get().test(Op::Compare(comparison), Expr::int(number))
     }
+}
+
+/// The states of an exact sum of floats: its high part, its low part and the rest.
+struct Sum([Slot; 3]);
+
+impl Sum {
+    fn add(&self, term: Expr) -> Action {
+        let [high, low, rest] = self.0.each_ref().map(|slot| slot.own.clone());
+        Action::Add(SumStates { high, low, rest }, term)
+    }
+
+    fn merge(&self) -> [Action; 3] {
+        self.0.each_ref().map(|slot| self.add(slot.other.clone()))
+    }
+
+    fn parts(&self) -> [Expr; 3] {
+        self.0.each_ref().map(Slot::get)
+    }
+
+    /// The nearest float. One addition rounds just once, and so gives that too.
+    fn rounded(&self) -> Expr {
+        let [high, low, rest] = self.parts();
+        rest.null_test().choose(high.calculate(Add, low), call("exact_total", self.parts(), Type::Float))
+    }
+}
+
+fn call(name: &str, arguments: impl Into<Vec<Expr>>, ty: Type) -> Expr {
+    Expr::apply(Op::Call(name.into()), arguments, ty)
 }
 
 impl<'a> States<'a> {
@@ -58,8 +82,9 @@ impl<'a> States<'a> {
         self.slot(name, &Type::Int, Constant::Int(0))
     }
 
-    fn total(&mut self, name: &str) -> Slot {
-        self.slot(name, &Type::Float, Constant::Float(0.0))
+    fn sum(&mut self) -> Sum {
+        let [high, low] = ["high", "low"].map(|name| self.slot(name, &Type::Float, Constant::Float(0.0)));
+        Sum([high, low, self.slot("rest", &Type::list(Type::Int), Constant::Null)])
     }
 
     fn temporary(&mut self, value: Expr, actions: &mut Vec<Action>) -> Expr {
@@ -68,7 +93,7 @@ impl<'a> States<'a> {
         column.expr()
     }
 
-    fn machine(self, step: Vec<Action>, merge: Vec<Action>, result: Expr) -> CompiledAggregate {
+    fn finish(self, step: Vec<Action>, merge: Vec<Action>, result: Expr) -> CompiledAggregate {
         CompiledAggregate {
             states: self.states,
             step,
@@ -88,7 +113,7 @@ pub fn count(maker: &mut ColumnMaker, value: Option<&Column>) -> CompiledAggrega
     let count = states.counter("count");
     let step = vec![count.count(Expr::int(1))];
     let step = if let Some(value) = value { if_present(&value.expr(), step) } else { step };
-    states.machine(step, vec![count.count(count.other.clone())], count.get())
+    states.finish(step, vec![count.count(count.other.clone())], count.get())
 }
 
 /// What is wanted of a total.
@@ -99,17 +124,16 @@ pub enum Total {
     Average,
 }
 
-/// `sum` or `avg`. Whole numbers add exactly, in two words; `text` names a sum that does not fit.
+/// `sum` or `avg`. Floats add exactly, and so do whole numbers, in two words. `text` names a sum that does not fit.
 pub fn total(maker: &mut ColumnMaker, value: &Column, wanted: Total, text: &str) -> CompiledAggregate {
     let mut states = States::new(maker);
     let count = states.counter("count");
     let (mut step, mut merge) = (vec![count.count(Expr::int(1))], vec![count.count(count.other.clone())]);
     let (sum, as_float) = if value.ty == Type::Float {
-        let total = states.total("total");
-        step.push(total.add(value.expr()));
-        merge.push(total.add(total.other.clone()));
-        let checked = total.get().calculate(Add, Expr::float(0.0));
-        (checked.clone(), checked)
+        let sum = states.sum();
+        step.push(sum.add(value.expr()));
+        merge.extend(sum.merge());
+        (sum.rounded(), sum.rounded())
     } else {
         let (low, high) = (states.counter("low"), states.counter("high"));
         let add = |amount: Expr| {
@@ -127,45 +151,55 @@ pub fn total(maker: &mut ColumnMaker, value: &Column, wanted: Total, text: &str)
         Total::Sum => count.is(Comparison::Greater, 0).choose(sum, Expr::null(value.ty.clone())),
         Total::Average => in_unit_of(value, as_float.calculate(Divide, count.get().to_float())),
     };
-    states.machine(if_present(&value.expr(), step), merge, result)
+    states.finish(if_present(&value.expr(), step), merge, result)
 }
 
 fn in_unit_of(value: &Column, float: Expr) -> Expr {
     if value.ty == Type::Duration { float.to_duration() } else { float }
 }
 
-/// `stddev`, by Welford's update and Chan's merge, on distances from the first value so that a
-/// large common part costs no digits.
+/// The exact square of a float is the sum of two floats if its rounded square lies between these.
+const PLAIN_SQUARES: [f64; 2] = [1e-270, 1e300];
+
+/// `stddev`, from the exact sums of the values and of their squares. So a large common part costs no digits.
 pub fn deviation(maker: &mut ColumnMaker, value: &Column) -> CompiledAggregate {
     let mut states = States::new(maker);
-    let (count, mean, squares) = (states.counter("count"), states.total("mean"), states.total("squares"));
-    let origin = states.total("origin");
-    let (x, n) = (value.expr().to_float(), count.get().to_float());
+    let count = states.counter("count");
+    let [sum, squares, square_errors] = [(); 3].map(|()| states.sum());
+    let mut step = vec![count.count(Expr::int(1))];
+    let x = states.temporary(value.expr().to_float(), &mut step);
+    let times = |left: &Expr, right: &Expr| left.clone().unchecked(Multiply, right.clone());
+    let square = states.temporary(times(&x, &x), &mut step);
+    step.push(sum.add(x.clone()));
 
-    let mut step =
-        vec![Action::When(count.is(Comparison::Equal, 0), vec![origin.set(x.clone())]), count.count(Expr::int(1))];
-    let x = states.temporary(x.unchecked(Subtract, origin.get()), &mut step);
-    let delta = states.temporary(x.clone().unchecked(Subtract, mean.get()), &mut step);
-    step.push(mean.add(delta.clone().unchecked(Divide, n.clone())));
-    step.push(squares.add(delta.unchecked(Multiply, x.unchecked(Subtract, mean.get()))));
+    // Dekker's product: with `x` cut into halves of 26 bits, no step rounds.
+    let mut plain = Vec::new();
+    let scaled = states.temporary(times(&x, &Expr::float(f64::from((1 << 27) + 1))), &mut plain);
+    let top = states.temporary(scaled.clone().unchecked(Subtract, scaled.unchecked(Subtract, x.clone())), &mut plain);
+    let bottom = states.temporary(x.clone().unchecked(Subtract, top.clone()), &mut plain);
+    let terms = [times(&top, &bottom), times(&top, &bottom), times(&bottom, &bottom)];
+    let error =
+        terms.into_iter().fold(times(&top, &top).unchecked(Subtract, square.clone()), |sum, it| sum.unchecked(Add, it));
+    plain.extend([squares.add(square.clone()), square_errors.add(error)]);
 
-    let mut merge = vec![Action::When(count.is(Comparison::Equal, 0), vec![origin.set(origin.other.clone())])];
-    let before = states.temporary(n.clone(), &mut merge);
-    merge.push(count.count(count.other.clone()));
-    let their_mean = origin.other.clone().unchecked(Subtract, origin.get()).unchecked(Add, mean.other.clone());
-    let delta = states.temporary(their_mean.unchecked(Subtract, mean.get()), &mut merge);
-    let shift = delta.clone().unchecked(Multiply, count.other.clone().to_float().unchecked(Divide, n.clone()));
-    merge.push(mean.add(shift.clone()));
-    merge.push(
-        squares.add(squares.other.clone().unchecked(Add, before.unchecked(Multiply, shift).unchecked(Multiply, delta))),
-    );
-    let has_rows = count.other.clone().test(Op::Compare(Comparison::Greater), Expr::int(0));
+    let compare = |left: &Expr, comparison, right| left.clone().test(Op::Compare(comparison), Expr::float(right));
+    let is_large_enough =
+        compare(&square, Comparison::Greater, PLAIN_SQUARES[0]).test(Op::Or, compare(&x, Comparison::Equal, 0.0));
+    let is_plain = is_large_enough.test(Op::And, compare(&square, Comparison::Less, PLAIN_SQUARES[1]));
+    let is_plain = states.temporary(is_plain, &mut step);
+    let extreme = vec![squares.add(call("exact_square", [x], Type::list(Type::Int)))];
+    step.extend([
+        Action::When(is_plain.clone(), plain),
+        Action::When(Expr::apply(Op::Not, [is_plain], Type::Bool), extreme),
+    ]);
 
-    let variance = squares.get().calculate(Divide, n.calculate(Subtract, Expr::float(1.0)));
-    let root = in_unit_of(value, Expr::apply(Op::Call("sqrt".into()), [variance], Type::Float));
+    let sums = [&sum, &squares, &square_errors];
+    let merge = [count.count(count.other.clone())].into_iter().chain(sums.into_iter().flat_map(Sum::merge)).collect();
+    let arguments: Vec<Expr> = [count.get()].into_iter().chain(sums.into_iter().flat_map(Sum::parts)).collect();
+    let root = in_unit_of(value, call("exact_deviation", arguments, Type::Float));
     let nothing = Expr::null(root.ty.clone());
     let result = count.is(Comparison::Greater, 1).choose(root, nothing);
-    states.machine(if_present(&value.expr(), step), vec![Action::When(has_rows, merge)], result)
+    states.finish(if_present(&value.expr(), step), merge, result)
 }
 
 /// `min` or `max`: the value that sorts first in `direction`.
@@ -177,7 +211,7 @@ pub fn extreme(maker: &mut ColumnMaker, value: &Column, direction: Direction) ->
         let wins = best.get().null_test().test(Op::Or, value.clone().test(beats.clone(), best.get()));
         if_present(&value, vec![Action::When(wins, vec![best.set(value.clone())])])
     };
-    states.machine(offer(value.expr()), offer(best.other.clone()), best.get())
+    states.finish(offer(value.expr()), offer(best.other.clone()), best.get())
 }
 
 /// Which end of an order is wanted.
@@ -218,5 +252,5 @@ pub fn pick(
     let step = offer(value.expr(), order.iter().map(|key| key.column.expr()).collect());
     let merge = offer(picked.other.clone(), place.iter().map(|slot| slot.other.clone()).collect());
     let has_row = found.other.clone().test(Op::Compare(Comparison::Equal), Expr::int(1));
-    states.machine(if_present(&required.expr(), step), vec![Action::When(has_row, merge)], picked.get())
+    states.finish(if_present(&required.expr(), step), vec![Action::When(has_row, merge)], picked.get())
 }

@@ -23,7 +23,7 @@ pub struct Measure {
 pub struct JobTimes {
     /// Loading history and look-up tables, sampling, and packing.
     pub plan_seconds: f64,
-    /// SourceScan and mapping.
+    /// Reading and mapping.
     pub map_seconds: f64,
     /// Sorting, reducing and writing.
     pub reduce_seconds: f64,

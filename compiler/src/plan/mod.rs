@@ -9,6 +9,7 @@ pub use build::cut;
 pub use explain::{Analysis, JobTimes, Measure};
 pub use work::{RecordLayout, Splitting, Work, WorkKind};
 
+use crate::Library;
 use crate::expr::{Column, Columns};
 use crate::logical::{Scan, Step};
 use crate::syntax::JoinKind;
@@ -134,6 +135,17 @@ impl FlowStep {
                 needed.extend(lookup.keys.iter().cloned());
             }
         }
+    }
+}
+
+impl Flow {
+    /// Its hash joins that drop a row with no match, up to the first step that may count such a row in a warning.
+    pub fn dropping_joins(&self, library: &Library) -> impl Iterator<Item = &Lookup> {
+        let warns = |step: &FlowStep| matches!(step, FlowStep::Row(Step::Filter(expr) | Step::Derive(_, expr)) if library.can_warn(expr));
+        self.steps.iter().take_while(move |step| !warns(step)).filter_map(|step| match step {
+            FlowStep::Lookup(join) if matches!(join.kind, JoinKind::Inner | JoinKind::Semi) => Some(join),
+            _ => None,
+        })
     }
 }
 

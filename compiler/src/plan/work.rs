@@ -9,8 +9,6 @@ use crate::syntax::JoinKind;
 use mrql_runtime::partition::SecondStep;
 use mrql_runtime::statistics::JobId;
 use mrql_runtime::{Layout, Partitioner, SplitPolicy};
-use mrql_values::key::{self, Direction};
-use mrql_values::{Arena, Value, row};
 use serde::{Deserialize, Serialize};
 
 /// The operator that a shuffle serves.
@@ -84,35 +82,6 @@ impl RecordLayout {
     /// Keys, order keys and values.
     pub fn columns(&self) -> Vec<Column> {
         self.keys.iter().chain(self.order.iter().map(|key| &key.column)).chain(&self.values).cloned().collect()
-    }
-}
-
-impl RecordLayout {
-    /// Appends the key of one row of a batch that has this shape's columns.
-    #[inline(always)]
-    #[allow(missing_docs)]
-    pub fn write_key(&self, columns: &[&[Value<'_>]], at: usize, out: &mut Vec<u8>) {
-        columns[..self.keys.len()].iter().for_each(|column| key::write(column[at], Direction::Ascending, out));
-    }
-
-    #[inline(always)]
-    #[allow(missing_docs)]
-    pub fn write_order(&self, columns: &[&[Value<'_>]], at: usize, out: &mut Vec<u8>) {
-        self.order
-            .iter()
-            .zip(&columns[self.keys.len()..])
-            .for_each(|(by, column)| key::write(column[at], by.direction, out));
-    }
-
-    #[inline(always)]
-    #[allow(missing_docs)]
-    pub fn write_values(&self, columns: &[&[Value<'_>]], at: usize, out: &mut Vec<u8>) {
-        columns[self.keys.len() + self.order.len()..].iter().for_each(|column| row::write(column[at], out));
-    }
-
-    /// The values in a key.
-    pub fn read_key<'a>(&self, mut bytes: &[u8], arena: &'a Arena) -> impl Iterator<Item = Value<'a>> {
-        self.keys.iter().map(move |column| key::read(&mut bytes, &column.ty, Direction::Ascending, arena))
     }
 }
 
@@ -262,7 +231,7 @@ fn split_aggregates(aggregates: &[Aggregate], combines: bool) -> (Splitting, Opt
 fn split_windows(windows: &[Window]) -> Splitting {
     let resists = |window: &&Window| match &window.function {
         WindowFunction::Running(aggregate) => {
-            !matches!(&aggregate.function, AggregateFunction::Compiled(machine) if machine.merge.is_some())
+            !matches!(&aggregate.function, AggregateFunction::Compiled(compiled) if compiled.merge.is_some())
         }
         WindowFunction::Whole(aggregate) => !aggregate.merges_cheaply(),
         _ => false,

@@ -1,10 +1,10 @@
 //! Takes a job's segments in order, and writes them or keeps them.
 
-use crate::{Attempt, rows};
+use crate::run::Attempt;
 use mrql_compiler::Error;
 use mrql_compiler::plan::{Feed, Job};
 use mrql_runtime::{Segment, Store, Stored};
-use mrql_values::{Arena, Batch};
+use mrql_values::columnar;
 use std::sync::Arc;
 
 pub struct Collector<'a> {
@@ -52,9 +52,9 @@ impl<'a> Collector<'a> {
     pub fn take(&mut self, segment: Segment) -> Result<bool, Error> {
         self.parts += u64::from(!self.has_enough());
         for mut chunk in segment.chunks {
-            match self.wanted {
+            match &mut self.wanted {
                 Some(0) => break,
-                Some(wanted) => chunk = self.cut(chunk, wanted)?,
+                Some(wanted) => chunk = self.store.put(columnar::first_rows(&chunk.load()?, wanted))?,
                 None => {}
             }
             self.bytes += chunk.size() as u64;
@@ -64,17 +64,6 @@ impl<'a> Collector<'a> {
             }
         }
         Ok(self.has_enough())
-    }
-
-    /// At most `wanted` rows of `chunk`.
-    fn cut(&mut self, chunk: Stored, mut wanted: u64) -> Result<Stored, Error> {
-        let (bytes, arena, width) = (chunk.load()?, Arena::new(), self.job.branches[0].flow.outputs.len());
-        let mut rest = &*bytes;
-        while wanted > 0 && !rest.is_empty() {
-            wanted -= rows::decode(&mut rest, width, wanted.min(Batch::ROWS as u64) as usize, &arena).rows() as u64;
-        }
-        self.wanted = Some(wanted);
-        Ok(self.store.put(bytes[..bytes.len() - rest.len()].to_vec())?)
     }
 
     /// Writes what is left of a result, or gives the rows for a later job.

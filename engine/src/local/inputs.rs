@@ -1,9 +1,11 @@
-//! The supply of a branch: a pass over its source, or the rows that an earlier job has left.
+//! The input of a branch: a pass over its source, or the rows that an earlier job has left.
 
 use super::Run;
-use crate::MapInput;
+use crate::hash_join::JoinTables;
+use crate::task::MapInput;
 use mrql_compiler::Error;
-use mrql_compiler::plan::{Branch, Feed, SourceScan};
+use mrql_compiler::plan::{Branch, Feed, Flow, SourceScan};
+use mrql_formats::{Bound, Comparison};
 
 /// An input gets another worker for each so many bytes. Fewer would cost more to start than they save.
 const BYTES_PER_WORKER: u64 = 64 << 10;
@@ -13,7 +15,7 @@ fn readings<'b>(branches: &[&'b Branch]) -> Vec<&'b SourceScan> {
     branches.iter().filter_map(reading).collect()
 }
 
-/// How many columns of a shared supply these branches take.
+/// How many columns of a shared input these branches take.
 pub fn columns_before(branches: &[&Branch]) -> usize {
     readings(branches).iter().map(|reading| reading.scan.fields.len()).sum()
 }
@@ -32,12 +34,16 @@ impl Run<'_> {
     }
 
     /// All rows for `branches`, which have one input.
-    pub(super) fn supply(&self, branches: &[&Branch]) -> Result<MapInput<'_>, Error> {
+    pub(super) fn input(&self, branches: &[&Branch], tables: &JoinTables) -> Result<MapInput<'_>, Error> {
         Ok(match &branches[0].feed {
-            Feed::Job(job) => MapInput::rows(&self.outputs[job], branches[0].flow.inputs.len()),
+            Feed::Job(job) => MapInput::rows(&self.outputs[job]),
             Feed::Source(reading) => {
-                let pass =
-                    self.attempt.catalog.source(reading.scan.source).start(&self.attempt.scan(&readings(branches)))?;
+                let mut scan = self.attempt.scan(&readings(branches));
+                if let [only] = branches {
+                    scan = scan
+                        .with_bounds([reading.bounds.clone(), self.join_bounds(reading, &only.flow, tables)].concat());
+                }
+                let pass = self.attempt.catalog.source(reading.scan.source).start(&scan)?;
                 if self.attempt.request.keeps_rejects {
                     pass.keep_rejects();
                 }
@@ -46,10 +52,24 @@ impl Run<'_> {
         })
     }
 
+    /// The ranges that fields must lie in to find a match in the hash joins of `flow`.
+    fn join_bounds(&self, source: &SourceScan, flow: &Flow, tables: &JoinTables) -> Vec<Bound> {
+        let mut bounds = Vec::new();
+        for join in flow.dropping_joins(self.attempt.library) {
+            for (place, key) in join.keys.iter().enumerate() {
+                let field = source.scan.fields.iter().position(|(column, _)| column == key);
+                let Some((field, range)) = field.zip(tables[&join.job].range(place)) else { continue };
+                let sides = [Comparison::GreaterOrEqual, Comparison::LessOrEqual].into_iter().zip(range);
+                bounds.extend(sides.map(|(comparison, value)| Bound { field, comparison, value }));
+            }
+        }
+        bounds
+    }
+
     /// About `bytes` from all over the input of `branch`.
-    pub(super) fn sample_supply(&self, branch: &Branch, bytes: u64) -> Result<MapInput<'_>, Error> {
+    pub(super) fn sample_input(&self, branch: &Branch, bytes: u64) -> Result<MapInput<'_>, Error> {
         Ok(match &branch.feed {
-            Feed::Job(job) => MapInput::sample_of_rows(&self.outputs[job], branch.flow.inputs.len(), bytes),
+            Feed::Job(job) => MapInput::sample_of_rows(&self.outputs[job], bytes),
             Feed::Source(reading) => {
                 let source = self.attempt.catalog.source(reading.scan.source);
                 let scan = self.attempt.scan(&[reading]);

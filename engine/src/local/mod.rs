@@ -4,14 +4,17 @@ mod collector;
 mod inputs;
 mod partition;
 
-use super::map::{Deliver, Mapper, Writer};
-use super::{
-    Attempt, Encode, Engine, JobCode, JobTimes, JoinTable, JoinTables, Lane, MapInput, Phase, TaskContext, lock,
-};
+use crate::context::TaskContext;
+use crate::hash_join::{JoinTable, JoinTables};
+use crate::lock;
+use crate::progress::Phase;
+use crate::run::{Attempt, Engine};
+use crate::sink::Encode;
+use crate::task::{JobCode, MapInput, MapOutput, MapTask};
 use collector::Collector;
-use mrql_compiler::plan::Feed;
+use mrql_compiler::plan::{Feed, JobTimes};
 use mrql_compiler::{Error, rules};
-use mrql_runtime::{Block, Emitter, InOrder, Partitioning, Store, Stored, shuffle};
+use mrql_runtime::{Block, InOrder, Partitioning, Store, Stored, shuffle};
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
@@ -50,7 +53,7 @@ struct Run<'a> {
 struct Started<'a> {
     number: usize,
     code: JobCode<'a>,
-    lookups: JoinTables,
+    join_tables: JoinTables,
     encode: Encode,
     partitioning: Option<Partitioning>,
     blocks: Vec<Block>,
@@ -74,8 +77,8 @@ impl<'a> Run<'a> {
         self.finish(job)
     }
 
-    fn place<'c>(&'c self, job: &'c Started<'_>, sharers: usize) -> TaskContext<'c> {
-        TaskContext { library: self.attempt.library, store: self.store, lookups: &job.lookups, sharers }
+    fn context<'c>(&'c self, job: &'c Started<'_>, sharers: usize) -> TaskContext<'c> {
+        TaskContext { library: self.attempt.library, store: self.store, join_tables: &job.join_tables, sharers }
     }
 
     fn announce(&self, job: usize, phase: &str, bytes: Option<u64>) {
@@ -86,20 +89,23 @@ impl<'a> Run<'a> {
 
     fn start(&mut self, number: usize) -> Result<Started<'a>, Error> {
         let (started, attempt) = (Instant::now(), self.attempt);
-        let (job, tuning, mut lookups) = (&attempt.plan.jobs[number], &attempt.request.tuning, JoinTables::new());
+        let (job, tuning, mut join_tables) = (&attempt.plan.jobs[number], &attempt.request.tuning, JoinTables::new());
         for lookup in job.lookups() {
             // After a union, several branches look into one table.
             if let Some(rows) = self.outputs.remove(&lookup.job) {
                 let chunks = rows.into_iter().map(|chunk| Ok(chunk.into_bytes()?));
-                lookups.insert(lookup.job, JoinTable::load(lookup, chunks, rules::lookup_limit(tuning))?);
+                join_tables.insert(lookup.job, JoinTable::build(lookup, chunks, rules::lookup_limit(tuning))?);
             }
         }
-        let (code, encode, collector) =
-            (JobCode::new(job, tuning), attempt.encoder(job), Mutex::new(Collector::new(attempt, job, self.store)));
+        let (code, encode, collector) = (
+            JobCode::new(job, attempt.library, tuning),
+            attempt.encoder(job),
+            Mutex::new(Collector::new(attempt, job, self.store)),
+        );
         let mut job = Started {
             number,
             code,
-            lookups,
+            join_tables,
             encode,
             partitioning: None,
             blocks: Vec::new(),
@@ -117,33 +123,28 @@ impl<'a> Run<'a> {
             return Ok(());
         }
         let branches: Vec<_> = jobs.iter().map(|job| &job.code.job.branches[branch]).collect();
-        let (supply, bytes) = (self.supply(&branches)?, self.size(branches[0]));
+        let (input, bytes) = (self.input(&branches, &jobs[0].join_tables)?, self.size(branches[0]));
         self.announce(jobs[0].number, "map", bytes);
         let orders: Vec<_> = jobs
             .iter()
-            .map(|job| {
-                InOrder::new(|segment| lock(&job.collector).take(segment).map(|enough| stop_if(enough, &supply)))
-            })
+            .map(|job| InOrder::new(|segment| lock(&job.collector).take(segment).map(|enough| stop_if(enough, &input))))
             .collect();
         let deliveries: Vec<_> = orders.iter().map(|order| move |part, segment| order.add(part, segment)).collect();
-        let lanes = || -> Vec<Lane<'_>> {
-            let lanes = (0..jobs.len())
-                .map(|at| (&jobs[at], &deliveries[at] as &Deliver<'_>, inputs::columns_before(&branches[..at])));
-            lanes
-                .map(|(job, deliver, first_column)| {
-                    let place = self.place(job, jobs.len());
-                    let mapper: Box<dyn Mapper> = match &job.partitioning {
-                        Some(partitioning) => {
-                            job.code.mapper(branch, Emitter::new(&partitioning.table, self.store), place)
-                        }
-                        None => Box::new(Writer::new(&job.encode, deliver, job.code.job.limit, self.store)),
-                    };
-                    job.code.lane(branch, first_column, mapper, place)
-                })
-                .collect()
+        let tasks = || -> Vec<MapTask<'_>> {
+            let task = |at: usize| {
+                let job = &jobs[at];
+                let output = match &job.partitioning {
+                    Some(partitioning) => MapOutput::Shuffle(&partitioning.table),
+                    None => MapOutput::Rows(&job.encode, &deliveries[at]),
+                };
+                job.code
+                    .map_task(branch, output, self.context(job, jobs.len()))
+                    .after_columns(inputs::columns_before(&branches[..at]))
+            };
+            (0..jobs.len()).map(task).collect()
         };
         lock(&jobs[0].collector).begin_branch();
-        let mapped = supply.map(self.workers(bytes), lanes, self.attempt.progress);
+        let mapped = input.map(self.workers(bytes), tasks, self.attempt.progress);
         let last_part = lock(&jobs[0].collector).last_needed_part();
         let blocks = match mapped {
             Err((part, _)) if last_part.is_some_and(|last| last <= part) => Vec::new(),
@@ -154,11 +155,11 @@ impl<'a> Run<'a> {
             mapped => mapped.map_err(|(_, error)| error)?,
         };
         self.attempt.outcome().add_value_warnings(jobs[0].code.warnings.take(last_part));
-        if let MapInput::Source(source, pass) = &supply {
+        if let MapInput::Source(source, pass) = &input {
             self.attempt.outcome().add_pass(*source, pass.finish(last_part)?);
         }
         drop(orders);
-        drop(supply);
+        drop(input);
         if let Feed::Job(job) = branches[0].feed {
             self.outputs.remove(&job);
         }
@@ -174,7 +175,7 @@ impl<'a> Run<'a> {
             blocks.iter().for_each(|block| sizes[block.segment.index()] += block.bytes.size() as u64);
             self.announce(job.number, "reduce", Some(sizes.iter().sum()));
             let order = InOrder::new(|segment| lock(&job.collector).take(segment).map(drop));
-            let reducer = || Ok(job.code.reducer(&job.encode, self.place(&job, 1)));
+            let reducer = || Ok(job.code.reducer(&job.encode, self.context(&job, 1)));
             let report = shuffle::reduce(&partitioning.table, blocks, self.store, reducer, |id, segment| {
                 self.attempt.progress.advance(sizes[id.index()]);
                 order.add(id.0.into(), segment)
@@ -185,7 +186,7 @@ impl<'a> Run<'a> {
         self.outputs.insert(job.number, lock(&job.collector).finish()?);
         job.times.reduce_seconds = started.elapsed().as_secs_f64();
         let mut outcome = self.attempt.outcome();
-        outcome.compile_seconds += job.code.coder.compile_seconds();
+        outcome.compile_seconds += job.code.maker.compile_seconds();
         outcome.add_value_warnings(job.code.warnings.take(None));
         outcome.jobs.push(job.times);
         if self.attempt.request.tuning.analyzes {
@@ -196,8 +197,8 @@ impl<'a> Run<'a> {
     }
 }
 
-fn stop_if(has_enough: bool, supply: &MapInput<'_>) {
+fn stop_if(has_enough: bool, input: &MapInput<'_>) {
     if has_enough {
-        supply.stop();
+        input.stop();
     }
 }

@@ -1,9 +1,10 @@
 //! Fixes a shuffle's partition table, from its history and a sample of today's input.
 
 use super::{Run, Started};
-use crate::Progress;
+use crate::progress::Progress;
+use crate::task::MapOutput;
 use mrql_compiler::Error;
-use mrql_runtime::{Balancer, Block, Effort, Emitter, Partitioner, Partitioning};
+use mrql_runtime::{Balancer, Block, Effort, Partitioner, Partitioning};
 
 /// What a pipe is taken to hold.
 const PIPE_BYTES: u64 = 256 << 20;
@@ -50,13 +51,12 @@ impl Run<'_> {
     fn map_sample(&self, job: &Started<'_>, sizes: &[u64], bytes: u64) -> Result<Vec<Block>, Error> {
         let (fraction, mut blocks) = (bytes as f64 / sizes.iter().sum::<u64>().max(1) as f64, Vec::new());
         for (number, (branch, size)) in job.code.job.branches.iter().zip(sizes).enumerate() {
-            let (bytes, place) = ((*size as f64 * fraction).ceil() as u64, self.place(job, 1));
-            let lanes =
-                || vec![job.code.lane(number, 0, job.code.mapper(number, Emitter::sampling(self.store), place), place)];
+            let (bytes, context) = ((*size as f64 * fraction).ceil() as u64, self.context(job, 1));
+            let tasks = || vec![job.code.map_task(number, MapOutput::Sample, context)];
             // A row that fails is for the real pass to report, in its turn.
-            let mapped = self.sample_supply(branch, bytes)?.map(
+            let mapped = self.sample_input(branch, bytes)?.map(
                 self.workers(Some(bytes.min(*size))),
-                lanes,
+                tasks,
                 &Progress::default(),
             );
             blocks.extend(mapped.into_iter().flatten().flatten());

@@ -1,14 +1,14 @@
 //! The ends of map tasks: what becomes of the rows that leave a branch.
 
-mod combine;
-mod outlet;
-mod top;
-mod write;
+mod hash_aggregate;
+mod row_writer;
+mod shuffle_writer;
+mod top_n;
 
-pub(super) use combine::HashAggregate;
-pub(super) use outlet::ShuffleWriter;
-pub(super) use top::TopN;
-pub use write::{Deliver, Writer};
+pub use hash_aggregate::HashAggregate;
+pub use row_writer::{Deliver, RowWriter};
+pub use shuffle_writer::ShuffleWriter;
+pub use top_n::TopN;
 
 use mrql_compiler::Error;
 use mrql_runtime::Block;

@@ -1,34 +1,33 @@
 //! Reduces each group to one row.
 
 use super::ReduceOutput;
-use crate::TaskContext;
-use crate::record::{Decoder, bundle, tag, unbundle};
-use crate::rows::widen;
-use crate::state::{Aggregator, AggregatorCode, interpolate, ordered, ranks};
+use crate::aggregate::{Aggregator, AggregatorCode, interpolate, ordered, ranks};
+use crate::context::TaskContext;
+use crate::record::{Decoder, bundle, read_keys, tag, unbundle};
 use mrql_compiler::Error;
 use mrql_compiler::logical::{Aggregate, AggregateFunction};
 use mrql_compiler::plan::{RecordLayout, Splitting, Work};
 use mrql_runtime::{Cursor, Piece, Record, Reducer, SegmentWriter, Sorted};
 use mrql_values::key::{self, Direction};
-use mrql_values::{Arena, Batch, Value};
+use mrql_values::{Arena, Array, Value};
 
 pub struct AggregateReducer<'c> {
     work: &'c Work,
     aggregates: &'c [Aggregate],
     aggregator: Aggregator<'c>,
     decoder: Decoder<'c>,
-    tail: ReduceOutput<'c>,
+    output: ReduceOutput<'c>,
     /// The key of each group in the aggregator, bundled.
     keys: Vec<u8>,
 }
 
 impl<'c> AggregateReducer<'c> {
-    pub fn new(work: &'c Work, code: &'c AggregatorCode, tail: ReduceOutput<'c>, place: TaskContext<'c>) -> Self {
-        let (aggregator, decoder) = (Aggregator::new(code, place), Decoder::new(&work.shapes[0], &code.inputs, 1));
-        Self { work, aggregates: &code.aggregates, aggregator, decoder, tail, keys: Vec::new() }
+    pub fn new(work: &'c Work, code: &'c AggregatorCode, output: ReduceOutput<'c>, context: TaskContext<'c>) -> Self {
+        let (aggregator, decoder) = (Aggregator::new(code, context), Decoder::new(&work.shapes[0], &code.inputs, 1));
+        Self { work, aggregates: &code.aggregates, aggregator, decoder, output, keys: Vec::new() }
     }
 
-    fn shape(&self) -> &'c RecordLayout {
+    fn layout(&self) -> &'c RecordLayout {
         &self.work.shapes[0]
     }
 
@@ -58,15 +57,15 @@ impl<'c> AggregateReducer<'c> {
         arena: &Arena,
         out: &mut SegmentWriter,
     ) -> Result<(), Error> {
-        let (rows, shape) = (self.aggregator.groups(), self.shape());
+        let (rows, layout) = (self.aggregator.groups(), self.layout());
         if rows == 0 {
             return Ok(());
         }
-        let keys: Vec<Value<'_>> = unbundle(&self.keys).flat_map(|key| shape.read_key(key, arena)).collect();
+        let keys = read_keys(layout, &mut Vec::from_iter(unbundle(&self.keys)), arena);
         let mut results = self.aggregator.results(arena)?;
-        known.iter().for_each(|(aggregate, value)| results[*aggregate] = std::slice::from_ref(value));
+        known.iter().for_each(|(aggregate, value)| results[*aggregate] = Array::repeat(*value, 1, arena));
         self.keys.clear();
-        self.tail.write(widen(Batch::from_rows(arena, rows, shape.keys.len(), &keys), &results, arena), arena, out)
+        self.output.write(keys.with_columns(&results, arena), arena, out)
     }
 
     /// The aggregates that a piece of a split key sums up in one number.
@@ -77,7 +76,7 @@ impl<'c> AggregateReducer<'c> {
 
     /// The value in the order key of a record of a split by rank.
     fn ranked(&self, record: &Record<'_>, arena: &Arena) -> Option<i64> {
-        let ty = &self.shape().order[0].column.ty;
+        let ty = &self.layout().order[0].column.ty;
         let value =
             (record.value()[0] == tag::ROW).then(|| key::read(&mut record.order(), ty, Direction::Ascending, arena));
         value.filter(|value| !value.is_null()).map(ordered)

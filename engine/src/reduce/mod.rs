@@ -1,27 +1,27 @@
 //! The reducers of the three kinds of shuffle.
 
 mod aggregate;
-mod join;
+mod merge_join;
 mod ordered;
 
 pub use aggregate::AggregateReducer;
-pub use join::MergeJoinReducer;
+pub use merge_join::MergeJoinReducer;
 pub use ordered::OrderedReducer;
 
-use super::chain::Chain;
-use crate::Encode;
+use crate::pipeline::Pipeline;
+use crate::sink::Encode;
 use mrql_compiler::Error;
 use mrql_runtime::SegmentWriter;
 use mrql_values::{Arena, Batch};
 
 /// The steps after a reducer, and the encoding of the job's output.
 pub struct ReduceOutput<'c> {
-    pub chain: Chain<'c>,
+    pub pipeline: Pipeline<'c>,
     pub encode: &'c Encode,
 }
 
 impl ReduceOutput<'_> {
     fn write<'a>(&mut self, rows: Batch<'a>, arena: &'a Arena, out: &mut SegmentWriter) -> Result<(), Error> {
-        self.chain.push(rows, arena, &mut |rows, _| Ok(out.append(|bytes| (self.encode)(&rows, bytes))?))
+        self.pipeline.push(rows, arena, &mut |rows, _| Ok(out.append(|bytes| (self.encode)(&rows, bytes))?))
     }
 }

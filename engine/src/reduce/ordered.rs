@@ -1,16 +1,16 @@
 //! Passes each group's rows on in order: all of them, its first ones, or with windows computed along them.
 
 use super::ReduceOutput;
-use crate::TaskContext;
+use crate::context::TaskContext;
+use crate::places;
 use crate::record::{Decoder, bundle, unbundle};
-use crate::rows::{places, project, widen};
 use crate::window::{WindowCode, WindowEvaluator};
 use mrql_compiler::Error;
 use mrql_compiler::expr::Column;
 use mrql_compiler::logical::Body;
 use mrql_compiler::plan::RecordLayout;
 use mrql_runtime::{Cursor, Piece, Reducer, SegmentWriter, Sorted};
-use mrql_values::{Arena, Batch};
+use mrql_values::Arena;
 
 pub struct OrderedReducer<'c> {
     /// How many rows of each group are kept.
@@ -20,8 +20,8 @@ pub struct OrderedReducer<'c> {
     decoder: Decoder<'c>,
     carried: usize,
     arguments: Vec<Vec<usize>>,
-    tail: ReduceOutput<'c>,
-    place: TaskContext<'c>,
+    output: ReduceOutput<'c>,
+    context: TaskContext<'c>,
 }
 
 /// The summaries of the other pieces of a split key.
@@ -38,22 +38,30 @@ fn parts(pieces: &[Piece], at: usize) -> Vec<&[u8]> {
 
 impl<'c> OrderedReducer<'c> {
     pub fn new(
-        shape: &'c RecordLayout,
+        layout: &'c RecordLayout,
         body: &Body,
         carried: &[Column],
         windows: &'c [WindowCode],
-        tail: ReduceOutput<'c>,
-        place: TaskContext<'c>,
+        output: ReduceOutput<'c>,
+        context: TaskContext<'c>,
     ) -> Self {
         let read: Vec<Column> =
             carried.iter().chain(windows.iter().flat_map(|window| &window.inputs)).cloned().collect();
         let arguments = windows.iter().map(|window| places(&window.inputs, &read)).collect();
         let wanted = if let Body::Take(rows) = body { Some(*rows) } else { None };
-        Self { wanted, windows, decoder: Decoder::new(shape, &read, 0), carried: carried.len(), arguments, tail, place }
+        Self {
+            wanted,
+            windows,
+            decoder: Decoder::new(layout, &read, 0),
+            carried: carried.len(),
+            arguments,
+            output,
+            context,
+        }
     }
 
     fn start(&self) -> Vec<Box<dyn WindowEvaluator + 'c>> {
-        self.windows.iter().map(|window| window.start(self.place)).collect()
+        self.windows.iter().map(|window| window.start(self.context)).collect()
     }
 
     /// Shows all rows to the windows that are `chosen`, and counts them.
@@ -70,7 +78,7 @@ impl<'c> OrderedReducer<'c> {
             for (window, arguments) in
                 windows.iter_mut().zip(&self.arguments).filter(|(window, _)| chosen(window.as_ref()))
             {
-                window.observe(&starts, project(rows, arguments, &arena), &arena)?;
+                window.observe(&starts, rows.project(arguments, &arena), &arena)?;
             }
             count += records.len() as u64;
             arena.reset();
@@ -106,10 +114,10 @@ impl<'c> OrderedReducer<'c> {
             let made = windows
                 .iter_mut()
                 .zip(&self.arguments)
-                .map(|(window, it)| window.compute(&starts, project(rows, it, &arena), &arena));
+                .map(|(window, it)| window.compute(&starts, rows.project(it, &arena), &arena));
             let made = made.collect::<Result<Vec<_>, _>>()?;
-            let carried = Batch::new(&arena, rows.rows(), rows.columns()[..self.carried].iter().copied());
-            self.tail.write(widen(carried, &made, &arena), &arena, out)?;
+
+            self.output.write(rows.column_range(0..self.carried).with_columns(&made, &arena), &arena, out)?;
             arena.reset();
         }
         Ok(())

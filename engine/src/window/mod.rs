@@ -1,20 +1,22 @@
 //! Window functions, over a stream of sorted rows. None holds a whole group in memory unless its aggregate has to.
 
 mod numbering;
-mod replay;
+
 mod rolling;
 mod running;
 mod shift;
 mod sliding;
+mod spill_queue;
 mod trailing;
 mod whole;
 
-use super::state::AggregatorCode;
-use super::{Coder, TaskContext};
+use crate::aggregate::AggregatorCode;
+use crate::context::TaskContext;
+use crate::routine::CodeMaker;
 use mrql_compiler::Error;
 use mrql_compiler::expr::Column;
 use mrql_compiler::logical::{AggregateFunction, Window, WindowFunction};
-use mrql_values::{Arena, Batch, Value};
+use mrql_values::{Arena, Array, Batch};
 
 /// One window function, at some place in a stream. `starts` says which rows begin a group.
 pub trait WindowEvaluator {
@@ -35,7 +37,7 @@ pub trait WindowEvaluator {
     fn prepare(&mut self, before: &[&[u8]], after: &[&[u8]]) -> Result<(), Error>;
 
     /// Its value in each of the next rows.
-    fn compute<'a>(&mut self, starts: &[bool], rows: Batch<'a>, arena: &'a Arena) -> Result<&'a [Value<'a>], Error>;
+    fn compute<'a>(&mut self, starts: &[bool], rows: Batch<'a>, arena: &'a Arena) -> Result<Array<'a>, Error>;
 }
 
 /// The code of one window.
@@ -47,31 +49,31 @@ pub struct WindowCode {
 }
 
 impl WindowCode {
-    pub fn new(window: &Window, coder: &mut Coder) -> Self {
+    pub fn new(window: &Window, maker: &mut CodeMaker) -> Self {
         let aggregate =
-            window.function.aggregate().map(|aggregate| AggregatorCode::new(std::slice::from_ref(aggregate), coder));
+            window.function.aggregate().map(|aggregate| AggregatorCode::new(std::slice::from_ref(aggregate), maker));
         let own = window.function.arguments().split_off(window.function.aggregate().map_or(0, |it| it.arguments.len()));
         let inputs = aggregate.iter().flat_map(|code| code.inputs.clone()).chain(own).collect();
         Self { window: window.clone(), inputs, aggregate }
     }
 
     /// The function at the start of a stream.
-    pub fn start<'c>(&'c self, place: TaskContext<'c>) -> Box<dyn WindowEvaluator + 'c> {
+    pub fn start<'c>(&'c self, context: TaskContext<'c>) -> Box<dyn WindowEvaluator + 'c> {
         let (code, text) = (|| self.aggregate.as_ref().expect("the window has an aggregate"), &self.window.text);
-        let room = || shift::Room { bytes: place.store.budget() / 4, text: text.clone() };
+        let room = || shift::Room { bytes: context.store.budget() / 4, text: text.clone() };
         match &self.window.function {
             WindowFunction::RowNumber => Box::new(numbering::RowNumber::default()),
             WindowFunction::Rank(_) => Box::new(numbering::Rank::default()),
             WindowFunction::SessionNumber { gap, .. } => Box::new(numbering::SessionNumber::new(*gap)),
             WindowFunction::Lag { rows, .. } => Box::new(shift::Lag::new(*rows, room())),
-            WindowFunction::Lead { rows, .. } => Box::new(shift::Lead::new(*rows, room(), place.store)),
-            WindowFunction::Whole(_) => Box::new(whole::Whole::new(code(), place)),
+            WindowFunction::Lead { rows, .. } => Box::new(shift::Lead::new(*rows, room(), context.store)),
+            WindowFunction::Whole(_) => Box::new(whole::Whole::new(code(), context)),
             WindowFunction::Running(it) if matches!(it.function, AggregateFunction::Compiled(_)) => {
-                Box::new(running::Running::new(code(), place))
+                Box::new(running::Running::new(code(), context))
             }
-            WindowFunction::Running(_) => Box::new(trailing::Trailing::new(code(), None, text, place)),
+            WindowFunction::Running(_) => Box::new(trailing::Trailing::new(code(), None, text, context)),
             WindowFunction::Trailing { width, .. } => {
-                Box::new(trailing::Trailing::new(code(), Some(*width), text, place))
+                Box::new(trailing::Trailing::new(code(), Some(*width), text, context))
             }
         }
     }

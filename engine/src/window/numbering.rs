@@ -3,7 +3,7 @@
 use super::WindowEvaluator;
 use mrql_compiler::Error;
 use mrql_compiler::logical::Gap;
-use mrql_values::{Arena, Batch, Value, row};
+use mrql_values::{Arena, Array, Batch, Kind, Value, row};
 
 fn write<const N: usize>(numbers: [i64; N]) -> Vec<u8> {
     numbers.into_iter().flat_map(i64::to_le_bytes).collect()
@@ -27,11 +27,11 @@ impl WindowEvaluator for RowNumber {
         Ok(())
     }
 
-    fn compute<'a>(&mut self, starts: &[bool], _: Batch<'a>, arena: &'a Arena) -> Result<&'a [Value<'a>], Error> {
-        Ok(arena.alloc_slice_fill_iter(starts.iter().map(|starts| {
-            self.0 = if *starts { 1 } else { self.0 + 1 };
+    fn compute<'a>(&mut self, starts: &[bool], _: Batch<'a>, arena: &'a Arena) -> Result<Array<'a>, Error> {
+        Ok(Array::from_fn(Kind::Int, starts.len(), arena, |at| {
+            self.0 = if starts[at] { 1 } else { self.0 + 1 };
             Value::int(self.0)
-        })))
+        }))
     }
 }
 
@@ -59,9 +59,9 @@ impl WindowEvaluator for Rank {
         Ok(())
     }
 
-    fn compute<'a>(&mut self, starts: &[bool], rows: Batch<'a>, arena: &'a Arena) -> Result<&'a [Value<'a>], Error> {
+    fn compute<'a>(&mut self, starts: &[bool], rows: Batch<'a>, arena: &'a Arena) -> Result<Array<'a>, Error> {
         let mut key = Vec::new();
-        Ok(arena.alloc_slice_fill_with(starts.len(), |at| {
+        Ok(Array::from_fn(Kind::Int, starts.len(), arena, |at| {
             key.clear();
             rows.row(at).for_each(|value| row::write(value, &mut key));
             self.rows = if starts[at] { 1 } else { self.rows + 1 };
@@ -111,16 +111,17 @@ impl WindowEvaluator for SessionNumber {
         Ok(())
     }
 
-    fn compute<'a>(&mut self, starts: &[bool], rows: Batch<'a>, arena: &'a Arena) -> Result<&'a [Value<'a>], Error> {
-        Ok(arena.alloc_slice_fill_iter(starts.iter().zip(rows.columns()[0]).map(|(starts, time)| {
-            if *starts {
+    fn compute<'a>(&mut self, starts: &[bool], rows: Batch<'a>, arena: &'a Arena) -> Result<Array<'a>, Error> {
+        Ok(Array::from_fn(Kind::Int, starts.len(), arena, |at| {
+            let time = rows.columns()[0].get(at);
+            if starts[at] {
                 self.number = 0;
             }
             if time.is_null() {
                 return Value::NULL;
             }
-            self.advance([1, self.gap.point(*time), self.gap.point(*time)]);
+            self.advance([1, self.gap.point(time), self.gap.point(time)]);
             Value::int(self.number)
-        })))
+        }))
     }
 }

@@ -2,11 +2,11 @@
 //!
 //! The `approx_` functions are exact here, since a sketch cannot forget.
 
-use super::replay::values;
 use super::sliding::Sliding;
-use crate::TaskContext;
-use crate::rows::places;
-use crate::state::{AggregatorCode, interpolate, ordered, ranks};
+use super::spill_queue::values;
+use crate::aggregate::{AggregatorCode, interpolate, ordered, ranks};
+use crate::context::TaskContext;
+use crate::places;
 use mrql_compiler::Error;
 use mrql_compiler::logical::{AggregateFunction, Gap};
 use mrql_values::{Arena, Constant, Kind, Value, row};
@@ -28,10 +28,10 @@ pub trait Rolling {
     fn bytes(&self) -> usize;
 }
 
-pub fn rolling<'c>(code: &'c AggregatorCode, place: TaskContext<'c>) -> Box<dyn Rolling + 'c> {
+pub fn rolling<'c>(code: &'c AggregatorCode, context: TaskContext<'c>) -> Box<dyn Rolling + 'c> {
     let aggregate = &code.aggregates[0];
     let contents = match aggregate.function {
-        AggregateFunction::Compiled(_) => return Box::new(Sliding::new(code, place)),
+        AggregateFunction::Compiled(_) => return Box::new(Sliding::new(code, context)),
         AggregateFunction::CountDistinct | AggregateFunction::ApproxDistinct => {
             Contents::Visits { gap: None, visits: Multiset::default(), count: 0 }
         }

@@ -1,20 +1,20 @@
-//! `running` of a machine: its compiled step and result, in one loop over the batch.
+//! `running` of a compiled aggregate: its compiled step and result, in one loop over the batch.
 
-use super::replay::values;
+use super::spill_queue::values;
 use super::{WindowEvaluator, number_groups};
-use crate::TaskContext;
-use crate::state::{AggregatorCode, CompiledAggregates};
+use crate::aggregate::{AggregatorCode, CompiledAggregates};
+use crate::context::TaskContext;
 use mrql_compiler::Error;
-use mrql_values::{Arena, Batch, Value, row};
+use mrql_values::{Arena, Array, Batch, row};
 
 /// Between batches, group 0 is the open one.
 pub struct Running<'c>(CompiledAggregates<'c>);
 
 impl<'c> Running<'c> {
-    pub fn new(code: &'c AggregatorCode, place: TaskContext<'c>) -> Self {
-        let mut machines = CompiledAggregates::new(&code.machines, place.library);
-        machines.states.resize(1);
-        Self(machines)
+    pub fn new(code: &'c AggregatorCode, context: TaskContext<'c>) -> Self {
+        let mut compiled = CompiledAggregates::new(&code.compiled, context.library);
+        compiled.states.resize(1);
+        Self(compiled)
     }
 
     fn with_groups<T>(&mut self, starts: &[bool], work: impl FnOnce(&mut CompiledAggregates<'c>, &[u32]) -> T) -> T {
@@ -31,7 +31,7 @@ impl<'c> Running<'c> {
 impl WindowEvaluator for Running<'_> {
     /// A piece's own results are not the group's, and might not even fit.
     fn observe<'a>(&mut self, starts: &[bool], rows: Batch<'a>, arena: &'a Arena) -> Result<(), Error> {
-        self.with_groups(starts, |machines, groups| machines.step(groups, rows, arena))
+        self.with_groups(starts, |compiled, groups| compiled.step(groups, rows, arena))
     }
 
     fn summary(&mut self) -> Result<Vec<u8>, Error> {
@@ -48,7 +48,7 @@ impl WindowEvaluator for Running<'_> {
         })
     }
 
-    fn compute<'a>(&mut self, starts: &[bool], rows: Batch<'a>, arena: &'a Arena) -> Result<&'a [Value<'a>], Error> {
-        self.with_groups(starts, |machines, groups| Ok(machines.running(groups, rows, arena)?.columns()[0]))
+    fn compute<'a>(&mut self, starts: &[bool], rows: Batch<'a>, arena: &'a Arena) -> Result<Array<'a>, Error> {
+        self.with_groups(starts, |compiled, groups| Ok(compiled.running(groups, rows, arena)?.columns()[0]))
     }
 }

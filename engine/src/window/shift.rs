@@ -1,10 +1,10 @@
 //! `lag` and `lead`.
 
 use super::WindowEvaluator;
-use super::replay::{SpillQueue, values};
+use super::spill_queue::{SpillQueue, values};
 use mrql_compiler::Error;
 use mrql_runtime::Store;
-use mrql_values::{Arena, Batch, Constant, Value, row};
+use mrql_values::{Arena, Array, Batch, Constant, Value, row};
 use std::collections::VecDeque;
 use std::sync::Arc;
 
@@ -61,9 +61,9 @@ impl WindowEvaluator for Lag {
         before.iter().try_for_each(|summary| self.remember(values(summary, &Arena::new())))
     }
 
-    fn compute<'a>(&mut self, starts: &[bool], rows: Batch<'a>, arena: &'a Arena) -> Result<&'a [Value<'a>], Error> {
+    fn compute<'a>(&mut self, starts: &[bool], rows: Batch<'a>, arena: &'a Arena) -> Result<Array<'a>, Error> {
         let (column, mut start) = (rows.columns()[0], 0);
-        let lagged = arena.alloc_slice_fill_with(column.len(), |at| {
+        let lagged = Array::from_fn(column.kind(), column.len(), arena, |at| {
             if starts[at] {
                 (start, self.bytes) = (at, 0);
                 self.recent.clear();
@@ -72,10 +72,10 @@ impl WindowEvaluator for Lag {
                 Some(missing) => {
                     self.recent.len().checked_sub(missing).map_or(Value::NULL, |at| self.recent[at].value(arena))
                 }
-                None => column[at - self.distance],
+                None => column.get(at - self.distance),
             }
         });
-        self.remember(column[start.max(column.len().saturating_sub(self.distance))..].iter().copied())?;
+        self.remember((start.max(column.len().saturating_sub(self.distance))..column.len()).map(|at| column.get(at)))?;
         Ok(lagged)
     }
 }
@@ -113,12 +113,12 @@ impl WindowEvaluator for Lead {
     }
 
     fn observe<'a>(&mut self, starts: &[bool], rows: Batch<'a>, _: &'a Arena) -> Result<(), Error> {
-        for (starts, value) in starts.iter().zip(rows.columns()[0]) {
+        for (starts, value) in starts.iter().zip(rows.columns()[0].iter()) {
             if *starts {
                 self.end_group(std::iter::empty())?;
             }
             self.rows += 1;
-            if self.rows > self.distance { self.shifted.write(*value)? } else { row::write(*value, &mut self.head) }
+            if self.rows > self.distance { self.shifted.write(value)? } else { row::write(value, &mut self.head) }
         }
         self.room.holds(self.head.len())
     }
@@ -133,7 +133,7 @@ impl WindowEvaluator for Lead {
         self.shifted.rewind()
     }
 
-    fn compute<'a>(&mut self, starts: &[bool], _: Batch<'a>, arena: &'a Arena) -> Result<&'a [Value<'a>], Error> {
-        Ok(arena.alloc_slice_try_fill_with(starts.len(), |_| self.shifted.next(arena))?)
+    fn compute<'a>(&mut self, starts: &[bool], rows: Batch<'a>, arena: &'a Arena) -> Result<Array<'a>, Error> {
+        Array::try_from_fn(rows.columns()[0].kind(), starts.len(), arena, |_| self.shifted.next(arena))
     }
 }

@@ -1,12 +1,12 @@
-//! A machine over a frame that rows leave, though a machine cannot take a row back.
+//! A compiled aggregate over a frame that rows leave, though a compiled aggregate cannot take a row back.
 //!
 //! With a `merge`, the frame is two stacks: one state for its newer rows, and for each older row the state of it
 //! and the older rows after it. Each row is then stepped twice. Without one, the frame is stepped anew for each row.
 
-use super::replay::values;
 use super::rolling::{Frame, Rolling};
-use crate::TaskContext;
-use crate::state::{AggregatorCode, CompiledAggregates};
+use super::spill_queue::values;
+use crate::aggregate::{AggregatorCode, CompiledAggregates};
+use crate::context::TaskContext;
 use mrql_compiler::Error;
 use mrql_values::{Arena, Batch, Value};
 
@@ -15,7 +15,7 @@ const ALL: u32 = 1;
 const FIRST_OLDER: u32 = 2;
 
 pub struct Sliding<'c> {
-    machines: CompiledAggregates<'c>,
+    compiled: CompiledAggregates<'c>,
     inputs: usize,
     merges: bool,
     /// How many rows are on the older stack.
@@ -23,10 +23,10 @@ pub struct Sliding<'c> {
 }
 
 impl<'c> Sliding<'c> {
-    pub fn new(code: &'c AggregatorCode, place: TaskContext<'c>) -> Self {
-        let (machines, merges) =
-            (CompiledAggregates::new(&code.machines, place.library), code.aggregates[0].merges_cheaply());
-        let mut sliding = Self { machines, inputs: code.inputs.len(), merges, older: 0 };
+    pub fn new(code: &'c AggregatorCode, context: TaskContext<'c>) -> Self {
+        let (compiled, merges) =
+            (CompiledAggregates::new(&code.compiled, context.library), code.aggregates[0].merges_cheaply());
+        let mut sliding = Self { compiled, inputs: code.inputs.len(), merges, older: 0 };
         sliding.clear();
         sliding
     }
@@ -43,20 +43,20 @@ impl<'c> Sliding<'c> {
     ) -> Result<(), Error> {
         let groups = vec![group; rows.len()];
         let cells: Vec<_> = rows.flat_map(|bytes| values(bytes, arena).take(self.inputs)).collect();
-        self.machines.step(&groups, Batch::from_rows(arena, groups.len(), self.inputs, &cells), arena)
+        self.compiled.step(&groups, Batch::from_rows(arena, groups.len(), self.inputs, &cells), arena)
     }
 }
 
 impl Rolling for Sliding<'_> {
     fn clear(&mut self) {
-        self.machines.states.resize(0);
-        self.machines.states.resize(FIRST_OLDER as usize);
+        self.compiled.states.resize(0);
+        self.compiled.states.resize(FIRST_OLDER as usize);
         self.older = 0;
     }
 
     fn add<'a>(&mut self, row: &[Value<'a>], arena: &'a Arena) -> Result<(), Error> {
         if self.merges {
-            self.machines.step(&[NEWER], Batch::from_rows(arena, 1, row.len(), row), arena)
+            self.compiled.step(&[NEWER], Batch::from_rows(arena, 1, row.len(), row), arena)
         } else {
             Ok(())
         }
@@ -64,11 +64,11 @@ impl Rolling for Sliding<'_> {
 
     fn remove(&mut self, frame: &Frame, arena: &Arena) -> Result<(), Error> {
         if self.merges && self.older == 0 {
-            self.machines.states.resize(FIRST_OLDER as usize + frame.len());
-            self.machines.states.copy(None, NEWER);
+            self.compiled.states.resize(FIRST_OLDER as usize + frame.len());
+            self.compiled.states.copy(None, NEWER);
             for (_, row) in frame.iter().rev() {
                 let slot = FIRST_OLDER + self.older;
-                self.machines.states.copy(self.top(), slot);
+                self.compiled.states.copy(self.top(), slot);
                 self.step(slot, [row].into_iter(), arena)?;
                 self.older += 1;
             }
@@ -78,17 +78,17 @@ impl Rolling for Sliding<'_> {
     }
 
     fn result<'a>(&mut self, frame: &Frame, arena: &'a Arena) -> Result<Value<'a>, Error> {
-        self.machines.states.copy(self.top(), ALL);
+        self.compiled.states.copy(self.top(), ALL);
         if self.merges {
-            let newer = arena.alloc_slice_fill_iter(self.machines.states.of(NEWER).map(|state| state.copy_into(arena)));
-            self.machines.merge(&[ALL], Batch::from_rows(arena, 1, newer.len(), newer), arena)?;
+            let newer = arena.alloc_slice_fill_iter(self.compiled.states.of(NEWER).map(|state| state.copy_into(arena)));
+            self.compiled.merge(&[ALL], Batch::from_rows(arena, 1, newer.len(), newer), arena)?;
         } else {
             self.step(ALL, frame.iter().map(|(_, row)| row), arena)?;
         }
-        Ok(self.machines.results(&[ALL], arena)?.columns()[0][0])
+        Ok(self.compiled.results(&[ALL], arena)?.columns()[0].get(0))
     }
 
     fn bytes(&self) -> usize {
-        self.machines.states.bytes()
+        self.compiled.states.bytes()
     }
 }

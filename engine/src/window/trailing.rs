@@ -1,13 +1,13 @@
-//! `trailing`, and `running` of the aggregates that are no machines: rows enter a frame one by one, and may leave it.
+//! `trailing`, and `running` of the aggregates that are not compiled: rows enter a frame one by one, and may leave it.
 
 use super::WindowEvaluator;
-use super::replay::values;
 use super::rolling::{Frame, Rolling, rolling};
-use crate::TaskContext;
-use crate::state::AggregatorCode;
+use super::spill_queue::values;
+use crate::aggregate::AggregatorCode;
+use crate::context::TaskContext;
 use mrql_compiler::Error;
 use mrql_compiler::logical::Gap;
-use mrql_values::{Arena, Batch, Value, row};
+use mrql_values::{Arena, Array, Batch, Kind, Value, row};
 
 /// What a row in the frame takes besides its bytes, here and in the aggregate.
 const ROW_OVERHEAD: usize = 96;
@@ -22,12 +22,23 @@ pub struct Trailing<'c> {
     bytes: usize,
     limit: usize,
     text: &'c str,
+    /// Of its results.
+    kind: Kind,
 }
 
 impl<'c> Trailing<'c> {
-    pub fn new(code: &'c AggregatorCode, width: Option<Gap>, text: &'c str, place: TaskContext<'c>) -> Self {
-        let (aggregate, limit) = (rolling(code, place), place.store.budget() / 4);
-        Self { aggregate, inputs: code.inputs.len(), width, frame: Frame::new(), bytes: 0, limit, text }
+    pub fn new(code: &'c AggregatorCode, width: Option<Gap>, text: &'c str, context: TaskContext<'c>) -> Self {
+        let (aggregate, limit) = (rolling(code, context), context.store.budget() / 4);
+        Self {
+            aggregate,
+            inputs: code.inputs.len(),
+            width,
+            frame: Frame::new(),
+            bytes: 0,
+            limit,
+            text,
+            kind: code.aggregates[0].output.ty.kind(),
+        }
     }
 
     /// Moves the frame on to `row`, and says whether that has a place in it.
@@ -92,7 +103,7 @@ impl WindowEvaluator for Trailing<'_> {
         })
     }
 
-    fn compute<'a>(&mut self, starts: &[bool], rows: Batch<'a>, arena: &'a Arena) -> Result<&'a [Value<'a>], Error> {
+    fn compute<'a>(&mut self, starts: &[bool], rows: Batch<'a>, arena: &'a Arena) -> Result<Array<'a>, Error> {
         let mut results = Vec::with_capacity(starts.len());
         self.each(starts, rows, |this, has_entered, scratch| {
             results.push(if has_entered {
@@ -102,6 +113,6 @@ impl WindowEvaluator for Trailing<'_> {
             });
             Ok(())
         })?;
-        Ok(arena.alloc_slice_copy(&results))
+        Ok(Array::from_values(self.kind, &results, arena))
     }
 }

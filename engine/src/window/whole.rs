@@ -1,13 +1,12 @@
 //! An aggregate of the whole group, in each of its rows.
 
-use super::replay::SpillQueue;
+use super::spill_queue::SpillQueue;
 use super::{WindowEvaluator, number_groups};
-use crate::TaskContext;
+use crate::aggregate::{Aggregator, AggregatorCode};
+use crate::context::TaskContext;
 use crate::record::unbundle;
-use crate::rows::slice;
-use crate::state::{Aggregator, AggregatorCode};
 use mrql_compiler::Error;
-use mrql_values::{Arena, Batch, Constant, Value};
+use mrql_values::{Arena, Array, Batch, Constant, Kind};
 
 pub struct Whole<'c> {
     aggregator: Aggregator<'c>,
@@ -15,11 +14,17 @@ pub struct Whole<'c> {
     results: SpillQueue,
     /// That of the group that the last batch ended in.
     open: Option<Constant>,
+    kind: Kind,
 }
 
 impl<'c> Whole<'c> {
-    pub fn new(code: &'c AggregatorCode, place: TaskContext<'c>) -> Self {
-        Self { aggregator: Aggregator::new(code, place), results: SpillQueue::new(place.store), open: None }
+    pub fn new(code: &'c AggregatorCode, context: TaskContext<'c>) -> Self {
+        Self {
+            aggregator: Aggregator::new(code, context),
+            results: SpillQueue::new(context.store),
+            open: None,
+            kind: code.aggregates[0].output.ty.kind(),
+        }
     }
 
     fn add<'a>(&mut self, starts: &[bool], rows: Batch<'a>, arena: &'a Arena) -> Result<(), Error> {
@@ -33,7 +38,7 @@ impl<'c> Whole<'c> {
         if self.aggregator.groups() == 0 {
             return Ok(());
         }
-        self.aggregator.results(arena)?[0].iter().try_for_each(|result| self.results.write(*result))
+        self.aggregator.results(arena)?[0].iter().try_for_each(|result| self.results.write(result))
     }
 }
 
@@ -45,11 +50,11 @@ impl WindowEvaluator for Whole<'_> {
     fn observe<'a>(&mut self, starts: &[bool], rows: Batch<'a>, arena: &'a Arena) -> Result<(), Error> {
         let last = starts.iter().rposition(|starts| *starts);
         if let Some(last) = last {
-            self.add(&starts[..last], slice(rows, 0..last, arena), arena)?;
+            self.add(&starts[..last], rows.slice(0..last, arena), arena)?;
             self.end_groups(arena)?;
         }
         let open = last.unwrap_or(0)..starts.len();
-        self.add(&starts[open.clone()], slice(rows, open, arena), arena)?;
+        self.add(&starts[open.clone()], rows.slice(open, arena), arena)?;
         self.aggregator.make_room()
     }
 
@@ -67,9 +72,9 @@ impl WindowEvaluator for Whole<'_> {
         self.results.rewind()
     }
 
-    fn compute<'a>(&mut self, starts: &[bool], _: Batch<'a>, arena: &'a Arena) -> Result<&'a [Value<'a>], Error> {
+    fn compute<'a>(&mut self, starts: &[bool], _: Batch<'a>, arena: &'a Arena) -> Result<Array<'a>, Error> {
         let mut result = self.open.as_ref().map(|open| open.value(arena));
-        let column = arena.alloc_slice_try_fill_with(starts.len(), |at| match result {
+        let column = Array::try_from_fn(self.kind, starts.len(), arena, |at| match result {
             Some(result) if !starts[at] => Ok(result),
             _ => self.results.next(arena).inspect(|next| result = Some(*next)),
         })?;

@@ -5,9 +5,9 @@ use crate::random::case;
 use fastrand::Rng;
 use mrql_compiler::plan::{Branch, Feed};
 use mrql_compiler::{Error, Plan};
-use mrql_engine::map::{Mapper, Writer};
-use mrql_engine::{Attempt, Engine, JobCode, JoinTable, JoinTables, MapInput, TaskContext};
-use mrql_runtime::{Balancer, Block, Effort, Emitter, PartitionTable, Segment, Store, Stored, shuffle};
+
+use mrql_engine::{Attempt, Engine, JobCode, JoinTable, JoinTables, MapInput, MapOutput, TaskContext};
+use mrql_runtime::{Balancer, Block, Effort, PartitionTable, Segment, Store, Stored, shuffle};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::collections::BTreeMap;
@@ -20,9 +20,9 @@ fn through_bytes<T: Serialize + DeserializeOwned>(value: &T) -> T {
 
 struct Detached;
 
-fn supply<'s>(branch: &Branch, outputs: &'s [Vec<Stored>], attempt: &Attempt<'_>) -> MapInput<'s> {
+fn input<'s>(branch: &Branch, outputs: &'s [Vec<Stored>], attempt: &Attempt<'_>) -> MapInput<'s> {
     match &branch.feed {
-        Feed::Job(job) => MapInput::rows(&outputs[*job], branch.flow.inputs.len()),
+        Feed::Job(job) => MapInput::rows(&outputs[*job]),
         Feed::Source(reading) => {
             let scan = attempt.scan(&[reading]).with_chunk_bytes(2000);
             MapInput::Source(0, attempt.catalog.source(reading.scan.source).start(&scan).unwrap())
@@ -38,11 +38,11 @@ fn run_job(
 ) -> Result<Vec<Stored>, Error> {
     let load = |lookup: &mrql_compiler::plan::Lookup| {
         let chunks = outputs[lookup.job].iter().map(|chunk| Ok(chunk.load()?.to_vec()));
-        (lookup.job, JoinTable::load(lookup, chunks, u64::MAX).unwrap())
+        (lookup.job, JoinTable::build(lookup, chunks, u64::MAX).unwrap())
     };
     let lookups: JoinTables = code.job.lookups().map(load).collect();
-    let (place, encode) =
-        (TaskContext { library: attempt.library, store, lookups: &lookups, sharers: 1 }, attempt.encoder(code.job));
+    let (context, encode) =
+        (TaskContext { library: attempt.library, store, join_tables: &lookups, sharers: 1 }, attempt.encoder(code.job));
     let segments: Mutex<BTreeMap<(usize, u64), Segment>> = Mutex::default();
     let keep = |branch, part, segment| {
         segments.lock().unwrap().insert((branch, part), segment);
@@ -52,16 +52,14 @@ fn run_job(
         let mut blocks = Vec::new();
         for (number, branch) in code.job.branches.iter().enumerate() {
             let deliver = |part, segment| keep(number, part, segment);
-            let mapper = || -> Box<dyn Mapper> {
-                match (&code.job.shuffle, table) {
-                    (None, _) => Box::new(Writer::new(&encode, &deliver, None, store)),
-                    (_, None) => code.mapper(number, Emitter::sampling(store), place),
-                    (_, Some(table)) => code.mapper(number, Emitter::new(table, store), place),
-                }
+            let output = match (&code.job.shuffle, table) {
+                (None, _) => MapOutput::Rows(&encode, &deliver),
+                (_, None) => MapOutput::Sample,
+                (_, Some(table)) => MapOutput::Shuffle(table),
             };
-            let mapped = supply(branch, outputs, attempt).map(
+            let mapped = input(branch, outputs, attempt).map(
                 3,
-                || vec![code.lane(number, 0, mapper(), place)],
+                || vec![code.map_task(number, output, context)],
                 attempt.progress,
             );
             blocks.extend(mapped.map_err(|(_, error)| error)?.into_iter().flatten());
@@ -89,7 +87,7 @@ fn run_job(
             &table,
             blocks,
             store,
-            || Ok(code.reducer(&encode, place)),
+            || Ok(code.reducer(&encode, context)),
             |id, segment| keep(0, id.0.into(), segment),
         )?;
     } else {
@@ -102,7 +100,12 @@ impl Engine for Detached {
     fn run(&self, attempt: &Attempt<'_>) -> Result<(), Error> {
         let (plan, store, mut outputs): (Plan, _, _) = (through_bytes(attempt.plan), Store::unlimited(), Vec::new());
         for job in &plan.jobs {
-            outputs.push(run_job(&JobCode::new(job, &attempt.request.tuning), &outputs, attempt, &store)?);
+            outputs.push(run_job(
+                &JobCode::new(job, attempt.library, &attempt.request.tuning),
+                &outputs,
+                attempt,
+                &store,
+            )?);
             if let Some(result) = job.result {
                 outputs[outputs.len() - 1].iter().try_for_each(|chunk| attempt.write(result, &chunk.load()?))?;
             }

@@ -1,10 +1,10 @@
-//! CompiledAggregate code agrees with the interpreter, on values and on errors.
+//! Machine code agrees with the interpreter, on values and on errors.
 
 use crate::random::expressions::{Floats, TYPES, random};
 use fastrand::Rng;
 use mrql_compiler::expr::{Action, ColumnMaker, Routine};
 use mrql_compiler::{Evaluation, Library};
-use mrql_engine::{Coder, Runner};
+use mrql_engine::{CodeMaker, Runner};
 use mrql_values::{Arena, Batch, Constant, Type, Value};
 
 fn edge_value(ty: &Type, rng: &mut Rng) -> Value<'static> {
@@ -31,7 +31,8 @@ fn compiled_expressions_equal_interpreted_ones() {
             (random(&Type::Bool, rng.u32(..3), Floats::Any, &inputs, &mut rng), maker.make("out", value.ty.clone()));
         let actions = vec![Action::Keep(condition.clone()), Action::Let(output.clone(), value.clone())];
         let routine = Routine { inputs: inputs.clone(), states: Vec::new(), actions, outputs: vec![output] };
-        let codes = [Evaluation::Compiled, Evaluation::Interpreted].map(|way| Coder::new(way).code(routine.clone()));
+        let codes =
+            [Evaluation::Compiled, Evaluation::Interpreted].map(|way| CodeMaker::new(way).code(routine.clone()));
         let mut runners = codes.each_ref().map(|code| Runner::new(code, &library));
         for _ in 0..40 {
             let (row, arena) =
@@ -43,7 +44,7 @@ fn compiled_expressions_equal_interpreted_ones() {
                 Ok::<_, String>(
                     made.columns()[0]
                         .iter()
-                        .map(|value| (Constant::from(*value), value.meta(), value.is_true()))
+                        .map(|value| (Constant::from(value), value.meta(), value.is_true()))
                         .collect::<Vec<_>>(),
                 )
             });

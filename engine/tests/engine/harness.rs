@@ -1,8 +1,8 @@
 //! Runs queries on files in a temporary folder.
 
 use mrql_compiler::{Error, Request, Target, Tuning};
-use mrql_engine::{Encode, Engine, Local, Outcome, Progress, Query, Sink, rows};
-use mrql_values::{Arena, Batch, Constant, json};
+use mrql_engine::{Encode, Engine, Local, Outcome, Progress, Query, Sink};
+use mrql_values::{Arena, Constant, columnar, json};
 use std::sync::{Arc, Mutex};
 use tempfile::TempDir;
 
@@ -18,14 +18,13 @@ pub struct Ran {
 }
 
 struct Gather {
-    width: usize,
     rows: Vec<Row>,
     finished: Arc<Mutex<Vec<Vec<Row>>>>,
 }
 
 impl Sink for Gather {
     fn encoder(&self) -> Encode {
-        Arc::new(rows::encode)
+        Arc::new(columnar::write)
     }
 
     fn is_stream(&self) -> bool {
@@ -33,9 +32,8 @@ impl Sink for Gather {
     }
 
     fn write(&mut self, bytes: &[u8]) -> Result<(), Error> {
-        let (arena, mut bytes) = (Arena::new(), bytes);
-        while !bytes.is_empty() {
-            let batch = rows::decode(&mut bytes, self.width, Batch::ROWS, &arena);
+        let arena = Arena::new();
+        for batch in columnar::batches(bytes).map(|batch| batch.decode(&arena)) {
             self.rows.extend((0..batch.rows()).map(|at| batch.row(at).map(Constant::from).collect()));
         }
         Ok(())
@@ -71,8 +69,8 @@ pub fn run(request: Request) -> Result<Ran, Error> {
 
 pub fn run_on(engine: &dyn Engine, request: Request) -> Result<Ran, Error> {
     let (mut query, finished) = (Query::new(request)?, Arc::default());
-    let open = |target: &Target| -> Result<Box<dyn Sink>, Error> {
-        Ok(Box::new(Gather { width: target.columns.len(), rows: Vec::new(), finished: Arc::clone(&finished) }))
+    let open = |_: &Target| -> Result<Box<dyn Sink>, Error> {
+        Ok(Box::new(Gather { rows: Vec::new(), finished: Arc::clone(&finished) }))
     };
     let outcome = query.run(engine, &open, &Progress::default())?;
     let names = query.plan().results.last().unwrap().columns.iter().map(|(name, _)| name.clone()).collect();

@@ -69,10 +69,7 @@ impl Encoder {
                 }
                 out.extend_from_slice(after);
             }),
-            Form::Columns => {
-                let arena = mrql_values::Arena::new();
-                mrql_values::columnar::write(&mrql_values::columns::Batch::from_cells(batch, &arena), out);
-            }
+            Form::Columns => mrql_values::columnar::write(batch, out),
             Form::Markdown => rows.for_each(|values| markdown::write_row(values, out)),
             Form::Values => rows.flatten().for_each(|value| row::write(value, out)),
         }

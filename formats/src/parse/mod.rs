@@ -2,9 +2,11 @@
 
 mod framing;
 pub(crate) mod rows;
+mod spans;
 
 pub(crate) use framing::{Framing, QuotedFraming};
 pub(crate) use rows::{Reason, Reject, Rows};
+pub(crate) use spans::Spans;
 
 use crate::files::InputFile;
 use mrql_values::{Arena, Value};

@@ -1,5 +1,6 @@
-//! A batch while a parser fills it.
+//! The fields of some records as a parser has found them, before they are converted to typed columns.
 
+use super::Spans;
 use mrql_values::{Arena, Batch, Value};
 use std::borrow::Cow;
 use std::ops::Range;
@@ -41,6 +42,10 @@ pub(crate) struct Rows<'a> {
     pub starts: &'a mut [u32],
     /// Column after column, null until set.
     values: &'a mut [Value<'a>],
+    /// Where each field of a table starts, row after row. It is handed from batch to batch to be used again.
+    pub field_starts: Vec<u32>,
+    /// By slot, the place in a row and the width of a row, if the slot's fields are only in `field_starts`.
+    spanned: &'a mut [Option<(usize, usize)>],
 }
 
 impl<'a> Rows<'a> {
@@ -48,7 +53,19 @@ impl<'a> Rows<'a> {
         let room = (MOST_VALUES / columns.max(1)).clamp(64, Batch::ROWS);
         let (starts, values) =
             (arena.alloc_slice_fill_copy(room, 0), arena.alloc_slice_fill_default(columns * (room + GAP)));
-        Self { text, at, arena, count: 0, rejects: Vec::new(), strays: Vec::new(), empty: 0, starts, values }
+        Self {
+            text,
+            at,
+            arena,
+            count: 0,
+            rejects: Vec::new(),
+            strays: Vec::new(),
+            empty: 0,
+            starts,
+            values,
+            field_starts: Vec::new(),
+            spanned: arena.alloc_slice_fill_default(columns),
+        }
     }
 
     #[inline(always)]
@@ -131,6 +148,39 @@ impl<'a> Rows<'a> {
         self.starts[row] as usize
     }
 
+    /// Says that the values of `slot` are the fields at `place` in rows of `width`, as they stand in the chunk.
+    ///
+    /// # Safety
+    /// [`Spans::new`] may be given the chunk, `field_starts` from `place` on, `width` and `count`, for as long as
+    /// these rows are read.
+    pub unsafe fn set_spans(&mut self, slot: usize, place: usize, width: usize) {
+        self.spanned[slot] = Some((place, width));
+    }
+
+    /// The fields of `slot`, if they have not been cut out of the chunk.
+    #[inline(always)]
+    pub fn spans(&self, slot: usize) -> Option<Spans<'_, 'a>> {
+        let (place, width) = self.spanned[slot]?;
+        // SAFETY: the promise made to `set_spans`.
+        Some(unsafe { Spans::new(self.text, &self.field_starts[place..], width, self.count) })
+    }
+
+    /// Turns the [`spans`](Self::spans) of `slot` into values, so that they can be changed.
+    #[inline(never)]
+    pub fn cut_out(&mut self, slot: usize) {
+        let Some((place, width)) = self.spanned[slot].take() else { return };
+        // SAFETY: the promise made to `set_spans`.
+        let spans = unsafe { Spans::new(self.text, &self.field_starts[place..], width, self.count) };
+        let column = &mut self.values[slot * (self.starts.len() + GAP)..][..self.count];
+        column.iter_mut().enumerate().for_each(|(row, value)| *value = Value::text(spans.text(row)));
+    }
+
+    /// The value of one field.
+    pub fn value(&self, slot: usize, row: usize) -> Value<'a> {
+        self.spans(slot).map_or_else(|| self.column(slot)[row], |spans| Value::text(spans.text(row)))
+    }
+
+    /// The values of a slot that has no [`spans`](Self::spans).
     pub fn column(&self, slot: usize) -> &[Value<'a>] {
         &self.values[slot * (self.room() + GAP)..][..self.count]
     }
@@ -138,16 +188,6 @@ impl<'a> Rows<'a> {
     #[inline(always)]
     pub fn column_mut(&mut self, slot: usize) -> &mut [Value<'a>] {
         &mut self.values[slot * (self.starts.len() + GAP)..][..self.count]
-    }
-
-    pub fn copy_column(&mut self, from: usize, to: usize) {
-        let stride = self.room() + GAP;
-        self.values.copy_within(from * stride..from * stride + self.count, to * stride);
-    }
-
-    pub fn into_batch(self) -> Batch<'a> {
-        let values: &'a [Value<'a>] = self.values;
-        Batch::new(self.arena, self.count, values.chunks_exact(self.starts.len() + GAP))
     }
 }
 

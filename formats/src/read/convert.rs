@@ -1,10 +1,11 @@
 //! Turns what a parser gives into values of the column's type, a column of a batch at a time.
 
+use crate::parse::{Rows, Spans};
 use crate::typing::{Reading, Spelling, Typing, read_json};
 use crate::{Field, Scan};
 use mrql_values::simd::{self, Block, Kernel};
 use mrql_values::text::{decimal, moment};
-use mrql_values::{Arena, Kind, Type, Value, json};
+use mrql_values::{Arena, Array, Kind, Slots, TextView, Type, Value, bitmap, json};
 
 /// How one field of a scan gets its values.
 pub(crate) enum Converter {
@@ -28,19 +29,44 @@ impl Converter {
         }
     }
 
-    /// Converts `values`, which mostly point into `chunk`, up to the first that does not fit, and gives its row.
-    pub fn convert<'a>(
+    /// The column of `slot`, or else the first row that does not fit.
+    pub fn convert<'a>(&self, rows: &Rows<'a>, slot: usize, scan: &Scan) -> Result<Array<'a>, usize> {
+        match rows.spans(slot) {
+            Some(spans) => self.convert_raw(spans, rows, slot, scan),
+            None => self.convert_raw(
+                Values { values: rows.column(slot), origin: rows.text.as_ptr().addr() },
+                rows,
+                slot,
+                scan,
+            ),
+        }
+    }
+
+    fn convert_raw<'a>(
         &self,
-        values: &mut [Value<'a>],
-        chunk: &'a str,
+        raw: impl Raw<'a>,
+        rows: &Rows<'a>,
+        slot: usize,
         scan: &Scan,
-        arena: &'a Arena,
-    ) -> Option<usize> {
-        let job = Job { converter: self, values, chunk: chunk.as_bytes(), spelling: &scan.options.spelling, arena };
+    ) -> Result<Array<'a>, usize> {
+        let job = Job {
+            converter: self,
+            raw,
+            rows: rows.count,
+            kind: scan.fields[slot].ty.kind(),
+            chunk: rows.text.as_bytes(),
+            spelling: &scan.options.spelling,
+            arena: rows.arena,
+        };
         match scan.level {
             Some(level) => level.run(job),
-            None => job.each(|_, _, _| None),
+            None => job.each(|_| None),
         }
+    }
+
+    /// Whether every field fits, and is its own text unless it is empty. Then only wanted rows need converting.
+    pub fn keeps_text(&self, scan: &Scan) -> bool {
+        matches!(self, Self::Text(Reading::Text) | Self::Declared(Type::Text)) && scan.options.spelling.nulls.is_empty()
     }
 
     /// The complete conversion, which the quick ones must agree with.
@@ -72,111 +98,171 @@ fn declared_json<'a>(raw: &'a str, ty: &Type, spelling: &Spelling, arena: &'a Ar
     })
 }
 
-struct Job<'a, 'j> {
+/// A column as a parser gives it.
+trait Raw<'a>: Copy {
+    fn value(self, row: usize) -> Value<'a>;
+
+    /// Where the text of `row` starts in the chunk, and its length. Anything else is empty, or starts past the chunk.
+    fn span(self, row: usize) -> (usize, usize);
+}
+
+#[derive(Clone, Copy)]
+struct Values<'r, 'a> {
+    values: &'r [Value<'a>],
+    /// The address of the chunk.
+    origin: usize,
+}
+
+impl<'a> Raw<'a> for Values<'_, 'a> {
+    #[inline(always)]
+    fn value(self, row: usize) -> Value<'a> {
+        self.values[row]
+    }
+
+    #[inline(always)]
+    fn span(self, row: usize) -> (usize, usize) {
+        let value = self.values[row];
+        ((value.word() as usize).wrapping_sub(self.origin), (value.meta() >> Value::LENGTH_SHIFT) as usize)
+    }
+}
+
+impl<'a> Raw<'a> for Spans<'_, 'a> {
+    #[inline(always)]
+    fn value(self, row: usize) -> Value<'a> {
+        Value::text(self.text(row))
+    }
+
+    #[inline(always)]
+    fn span(self, row: usize) -> (usize, usize) {
+        Spans::span(self, row)
+    }
+}
+
+/// A column of `texts`, of which the empty ones are null.
+#[inline(always)]
+pub(super) fn text_column<'a>(texts: impl ExactSizeIterator<Item = &'a str>, arena: &'a Arena) -> Array<'a> {
+    let mut shortest = usize::MAX;
+    let views = &*arena.alloc_slice_fill_iter(texts.map(|text| {
+        shortest = shortest.min(text.len());
+        TextView::new(text)
+    }));
+    let validity = (shortest == 0).then(|| bitmap::from_fn(views.len(), arena, |row| !views[row].as_str().is_empty()));
+    Array::new(Kind::Text, Slots::Texts(views), validity.flatten())
+}
+
+struct Job<'a, 'j, R> {
     converter: &'j Converter,
-    values: &'j mut [Value<'a>],
+    raw: R,
+    rows: usize,
+    kind: Kind,
     chunk: &'a [u8],
     spelling: &'j Spelling,
     arena: &'a Arena,
 }
 
-impl<'a> Job<'a, '_> {
-    /// Tries `quick` on each value's text and its range in the chunk, and else the plain conversion.
-    /// The range of text that lies elsewhere, or of no text, starts past the chunk's end.
-    #[inline(always)]
-    fn each(self, quick: impl Fn(&'a str, usize, usize) -> Option<Value<'a>>) -> Option<usize> {
-        for (row, value) in self.values.iter_mut().enumerate() {
-            let text = value.as_str();
-            let start = text.as_ptr().addr().wrapping_sub(self.chunk.as_ptr().addr()).min(self.chunk.len());
-            *value = match quick(text, start, start + text.len()) {
-                Some(converted) => converted,
-                None => match self.converter.plain(*value, self.spelling, self.arena) {
-                    Some(converted) => converted,
-                    None => return Some(row),
-                },
-            };
-        }
-        None
+impl<'a, R: Raw<'a>> Job<'a, '_, R> {
+    fn plain(&self, row: usize) -> Result<Value<'a>, usize> {
+        self.converter.plain(self.raw.value(row), self.spelling, self.arena).ok_or(row)
     }
 
-    /// The same for numbers, of which `quick` is given the start and the length.
+    /// Tries `quick` on each row, and else the plain conversion.
     #[inline(always)]
-    fn numbers(self, quick: impl Fn(usize, usize) -> Option<Value<'a>>) -> Option<usize> {
-        let (origin, mut done) = (self.chunk.as_ptr().addr(), 0);
+    fn each(self, quick: impl Fn(usize) -> Option<Value<'a>>) -> Result<Array<'a>, usize> {
+        Array::try_from_fn(
+            self.kind,
+            self.rows,
+            self.arena,
+            #[inline(always)]
+            |row| quick(row).map_or_else(|| self.plain(row), Ok),
+        )
+    }
+
+    /// The same for values of one word, of which `quick` is given the start and the length in the chunk.
+    #[inline(always)]
+    fn words(self, quick: impl Fn(usize, usize) -> Option<u64>) -> Result<Array<'a>, usize> {
+        let (words, raw, mut validity, mut done) = (self.arena.alloc_slice_fill_copy(self.rows, 0), self.raw, None, 0);
         loop {
             // With no call in this loop, its constants stay in registers.
-            while let Some(value) = self.values.get_mut(done) {
-                // A value that is not text has no length, and text that is not in the chunk lies out of its range.
-                let start = (value.word() as usize).wrapping_sub(origin);
-                let Some(number) = quick(start, (value.meta() >> Value::LENGTH_SHIFT) as usize) else { break };
-                (*value, done) = (number, done + 1);
+            while let Some(word) = words.get_mut(done) {
+                let (start, length) = raw.span(done);
+                let Some(number) = quick(start, length) else { break };
+                (*word, done) = (number, done + 1);
             }
-            let value = self.values.get_mut(done)?;
-            let Some(converted) = self.converter.plain(*value, self.spelling, self.arena) else { return Some(done) };
-            (*value, done) = (converted, done + 1);
+            let Some(word) = words.get_mut(done) else {
+                return Ok(Array::new(self.kind, Slots::Words(words), validity.map(|bits: &mut [u8]| &*bits)));
+            };
+            match self.plain(done)? {
+                value if value.is_null() => {
+                    bitmap::clear(validity.get_or_insert_with(|| bitmap::full(self.rows, self.arena)), done);
+                }
+                value => *word = value.word(),
+            }
+            done += 1;
         }
     }
 
     #[inline(always)]
-    fn ints<B: Block>(self) -> Option<usize> {
+    fn ints<B: Block>(self) -> Result<Array<'a>, usize> {
         let chunk = self.chunk;
-        self.numbers(
+        self.words(
             #[inline(always)]
-            |start, length| Some(Value::int(decimal::int::<B>(chunk, start, length)?)),
+            |start, length| Some(decimal::int::<B>(chunk, start, length)? as u64),
         )
     }
 
     #[inline(always)]
-    fn floats<B: Block>(self, point: u8) -> Option<usize> {
+    fn floats<B: Block>(self, point: u8) -> Result<Array<'a>, usize> {
         let chunk = self.chunk;
-        self.numbers(
+        self.words(
             #[inline(always)]
-            |start, length| {
-                Some(Value::from_word(Kind::Float, decimal::float::<B>(chunk, start, length, point)?.to_bits()))
-            },
+            |start, length| Some(decimal::float::<B>(chunk, start, length, point)?.to_bits()),
+        )
+    }
+
+    /// Dates or times, of which `quick` is given the bytes.
+    #[inline(always)]
+    fn moments(self, quick: impl Fn(&[u8]) -> Option<i64>) -> Result<Array<'a>, usize> {
+        let chunk = self.chunk;
+        self.words(
+            #[inline(always)]
+            |start, length| Some(quick(chunk.get(start..)?.get(..length)?)? as u64),
         )
     }
 }
 
-impl Kernel for Job<'_, '_> {
-    type Output = Option<usize>;
+impl<'a, R: Raw<'a>> Kernel for Job<'a, '_, R> {
+    type Output = Result<Array<'a>, usize>;
 
     #[inline(always)]
-    fn run<B: Block>(self) -> Option<usize> {
+    fn run<B: Block>(self) -> Self::Output {
         use Converter::{Declared, Json, Text};
-        let (chunk, spelling) = (self.chunk, self.spelling);
-        let is_json = |values: &[Value<'_>]| values.iter().any(|value| value.kind() == Kind::Json);
+        let (chunk, spelling, raw, rows) = (self.chunk, self.spelling, self.raw, 0..self.rows);
+        let is_json = || rows.clone().any(|row| raw.value(row).kind() == Kind::Json);
         match self.converter {
-            Converter::None => None,
-            _ if !spelling.nulls.is_empty() => self.each(|_, _, _| None),
+            Converter::None => Ok(Array::from_fn(self.kind, self.rows, self.arena, |row| raw.value(row))),
+            _ if !spelling.nulls.is_empty() => self.each(|_| None),
             Text(Reading::Int) | Json(Type::Int) | Declared(Type::Int) => self.ints::<B>(),
             &Text(Reading::Float(point)) => self.floats::<B>(point),
             Json(Type::Float) => self.floats::<B>(b'.'),
             Declared(Type::Float) if spelling.allows_point(b'.') => self.floats::<B>(b'.'),
-            Text(Reading::Text) | Declared(Type::Text)
-                if matches!(self.converter, Text(_)) || !is_json(self.values) =>
-            {
-                let empty = Value::text("").meta();
-                if self.values.iter().fold(false, |found, value| found | (value.meta() == empty)) {
-                    self.values.iter_mut().filter(|value| value.meta() == empty).for_each(|value| *value = Value::NULL);
-                }
-                None
+            Text(Reading::Text) | Declared(Type::Text) if matches!(self.converter, Text(_)) || !is_json() => {
+                Ok(text_column(rows.map(|row| raw.value(row).as_str()), self.arena))
             }
-            Text(Reading::Date(_)) if spelling.date_format.is_none() => {
-                self.each(|text, _, _| moment::iso_date(text.as_bytes()).map(Value::date))
+            Text(Reading::Date(_)) if spelling.date_format.is_none() => self.moments(moment::iso_date),
+            Text(Reading::Time(_)) if spelling.date_format.is_none() => {
+                self.moments(|text| moment::rfc3339(text).or_else(|| moment::iso_local(text)?.instant(&spelling.zone)))
             }
-            Text(Reading::Time(_)) if spelling.date_format.is_none() => self.each(|text, _, _| {
-                let local = || moment::iso_local(text.as_bytes())?.instant(&spelling.zone);
-                moment::rfc3339(text.as_bytes()).or_else(local).map(Value::time)
+            Json(Type::Text) => self.each(|row| {
+                let ((start, length), quoted) = (raw.span(row), raw.value(row).as_str());
+                let is_plain = quoted.starts_with('"')
+                    && start < chunk.len()
+                    && simd::find_json_special(chunk, start + 1) + 1 == start + length;
+                is_plain.then(|| Value::text(&quoted[1..quoted.len() - 1]))
             }),
-            Json(Type::Text) => self.each(|raw, start, end| {
-                let is_plain = chunk.get(start) == Some(&b'"') && simd::find_json_special(chunk, start + 1) + 1 == end;
-                is_plain.then(|| Value::text(&raw[1..raw.len() - 1]))
-            }),
-            Json(Type::Time) => self.each(|raw, _, _| {
-                moment::rfc3339(raw.strip_prefix('"')?.strip_suffix('"')?.as_bytes()).map(Value::time)
-            }),
-            _ => self.each(|_, _, _| None),
+            Json(Type::Time) => {
+                self.moments(|quoted| moment::rfc3339(quoted.strip_prefix(b"\"")?.strip_suffix(b"\"")?))
+            }
+            _ => self.each(|_| None),
         }
     }
 }

@@ -24,10 +24,11 @@ pub(super) fn gather(parser: &mut dyn Parser, text: &str, mut at: usize, scan: &
         parser.parse(&mut rows);
         at = rows.at;
         for (slot, field) in scan.fields.iter().enumerate() {
-            let mut values = rows.column(slot).iter().filter(|value| !value.is_null()).peekable();
+            let mut values =
+                (0..rows.count).map(|row| rows.value(slot, row)).filter(|value| !value.is_null()).peekable();
             if values.peek().is_some() {
                 let place = place_of(&field.column, &mut seen);
-                values.for_each(|value| seen[place].typing.observe(*value, &field.path, spelling));
+                values.for_each(|value| seen[place].typing.observe(value, &field.path, spelling));
             }
         }
         for stray in &rows.strays {

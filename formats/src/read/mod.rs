@@ -24,7 +24,7 @@ use crate::definition::Layout;
 use crate::scan::Coverage;
 use crate::tables::parquet::Groups;
 use crate::typing::Known;
-use crate::{Chunk, Error, Scan};
+use crate::{Chunk, Error, RowFilter, Scan};
 use mrql_values::{Arena, Batch};
 use row_groups::GroupReader;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -112,24 +112,19 @@ impl Reader {
         })
     }
 
-    /// The chunk's next rows: at least one, and at most [`Batch::ROWS`]. The good rows before an error come first.
+    /// The chunk's next rows: at least one. The good rows before an error come first.
     pub fn next_batch<'a>(&'a mut self, arena: &'a Arena) -> Result<Option<Batch<'a>>, Error> {
-        match &mut self.0 {
-            Work::Text(reader) => reader.next_batch(arena),
-            Work::Parquet(reader) => Ok(reader.next_batch(arena, None)?.map(|batch| batch.to_cells(arena))),
-        }
+        self.next_filtered(arena, None)
     }
 
-    /// The same as typed columns. Only Parquet applies `filter`.
-    pub fn next_columns<'a>(
+    /// The same for only the rows that pass `filter`.
+    pub fn next_filtered<'a>(
         &'a mut self,
         arena: &'a Arena,
-        filter: Option<&mut (dyn crate::RowFilter + '_)>,
-    ) -> Result<Option<mrql_values::columns::Batch<'a>>, Error> {
+        filter: Option<&mut (dyn RowFilter + '_)>,
+    ) -> Result<Option<Batch<'a>>, Error> {
         match &mut self.0 {
-            Work::Text(reader) => {
-                Ok(reader.next_batch(arena)?.map(|cells| mrql_values::columns::Batch::from_cells(&cells, arena)))
-            }
+            Work::Text(reader) => reader.next_batch(arena, filter),
             Work::Parquet(reader) => reader.next_batch(arena, filter),
         }
     }

@@ -6,7 +6,7 @@ use crate::sync::lock;
 use crate::tables::parquet::GroupDecoder;
 use crate::{Chunk, Error, RowFilter};
 use mrql_values::Arena;
-use mrql_values::columns::Batch;
+use mrql_values::Batch;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 

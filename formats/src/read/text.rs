@@ -1,15 +1,15 @@
 //! Reads a text format: chunk by chunk, and each chunk batch by batch.
 
 use super::chunk::{TextChunk, count_lines};
-use super::convert::Converter;
+use super::convert::{Converter, text_column};
 use super::{ChunkStats, Shared, evidence};
 use crate::diagnostic::excerpt;
 use crate::parse::{Framing, Parser, Reject, Rows};
 use crate::scan::Coverage;
 use crate::sync::lock;
 use crate::typing::{self, Known};
-use crate::{BadRow, BadRows, Chunk, Error, Place, Widening};
-use mrql_values::{Arena, Batch, Kind, Value};
+use crate::{BadRow, BadRows, Chunk, Error, Place, RowFilter, Scan, Widening};
+use mrql_values::{Arena, Array, Batch, Kind, Value};
 use std::sync::Arc;
 
 pub(super) struct TextReader {
@@ -35,6 +35,8 @@ struct Work {
     /// The fields that the schema lacks.
     unknown: Vec<usize>,
     at: usize,
+    /// Kept for its memory.
+    field_starts: Vec<u32>,
     lines: Lines,
     stats: Option<ChunkStats>,
     /// What ends the chunk, after its rows.
@@ -105,7 +107,17 @@ impl TextReader {
         };
         let origins: Vec<_> = scan.first_slots().into_iter().enumerate().map(origin).collect();
         let unknown = (0..origins.len()).filter(|&slot| scan.typing(&scan.fields[slot].column).is_none()).collect();
-        let work = Work { shared, parser, origins, unknown, at: 0, lines: Lines::default(), stats: None, error: None };
+        let work = Work {
+            shared,
+            parser,
+            origins,
+            unknown,
+            at: 0,
+            field_starts: Vec::new(),
+            lines: Lines::default(),
+            stats: None,
+            error: None,
+        };
         Self { chunk: TextChunk::default(), framing, work }
     }
 
@@ -129,9 +141,13 @@ impl TextReader {
         Some(chunk)
     }
 
-    pub fn next_batch<'a>(&'a mut self, arena: &'a Arena) -> Result<Option<Batch<'a>>, Error> {
+    pub fn next_batch<'a>(
+        &'a mut self,
+        arena: &'a Arena,
+        mut filter: Option<&mut (dyn RowFilter + '_)>,
+    ) -> Result<Option<Batch<'a>>, Error> {
         while self.work.at < self.chunk.text().len() {
-            let batch = self.work.batch(&self.chunk, arena);
+            let batch = self.work.batch(&self.chunk, arena, filter.as_deref_mut());
             if batch.rows() > 0 {
                 return Ok(Some(batch));
             }
@@ -154,15 +170,21 @@ impl TextReader {
 }
 
 impl Work {
-    fn batch<'a>(&mut self, chunk: &'a TextChunk, arena: &'a Arena) -> Batch<'a> {
+    fn batch<'a>(
+        &mut self,
+        chunk: &'a TextChunk,
+        arena: &'a Arena,
+        filter: Option<&mut (dyn RowFilter + '_)>,
+    ) -> Batch<'a> {
         let Self { shared, parser, origins, lines, .. } = self;
         let (scan, text, start) = (&shared.scan, chunk.text(), self.at);
         let stats = self.stats.get_or_insert_default();
         let mut rows = Rows::new(text, start, origins.len(), arena);
+        rows.field_starts = std::mem::take(&mut self.field_starts);
         parser.parse(&mut rows);
         self.at = rows.at;
         for &slot in &self.unknown {
-            if !stats.seen.contains(&slot) && rows.column(slot).iter().any(|value| !value.is_null()) {
+            if !stats.seen.contains(&slot) && (0..rows.count).any(|row| !rows.value(slot, row).is_null()) {
                 stats.seen.push(slot);
             }
         }
@@ -177,22 +199,19 @@ impl Work {
         let stray = rows.strays.first().filter(|stray| is_whole && stray.row < rows.count);
         let mut misfit =
             stray.map(|stray| Misfit { row: stray.row, column: stray.key, value: stray.value, declared: None });
-        for (slot, origin) in origins.iter().enumerate() {
-            let Origin::Parser(converter) = origin else { continue };
-            let good = misfit.as_ref().map_or(rows.count, |misfit| misfit.row);
-            if let Some(row) = converter.convert(&mut rows.column_mut(slot)[..good], text, scan, arena) {
-                let declared = if let Converter::Declared(ty) = converter { Some(ty.to_string()) } else { None };
-                let column = arena.alloc_str(&scan.fields[slot].column);
-                misfit = Some(Misfit { row, column, value: rows.column(slot)[row], declared });
+        let checked = loop {
+            rows.count = misfit.as_ref().map_or(rows.count, |misfit| misfit.row);
+            match check(origins, &rows, scan) {
+                Ok(checked) => break checked,
+                Err(earlier) => misfit = Some(earlier),
             }
-        }
+        };
         if let Some(misfit) = misfit {
             if is_whole {
                 let place = lines.place(chunk, shared, rows.start(misfit.row));
                 self.error = Some(misfit.error(place, || evidence::gather(&mut **parser, text, start, scan), shared));
                 self.at = text.len();
             }
-            rows.count = misfit.row;
             rows.rejects.retain(|reject| reject.row <= misfit.row);
         }
 
@@ -207,17 +226,36 @@ impl Work {
                 stats.rejects.push(b'\n');
             }
         }
-        for (slot, origin) in origins.iter().enumerate() {
-            match origin {
-                Origin::Parser(_) => {}
-                Origin::Repeat(first) => rows.copy_column(*first, slot),
-                Origin::File => rows.column_mut(slot).fill(Value::text(arena.alloc_str(&scan.files[chunk.file].name))),
-                Origin::Line => (0..rows.count).for_each(|row| {
-                    rows.column_mut(slot)[row] = Value::int(lines.number(chunk, shared, rows.start(row)) as i64);
+        // Columns that need no check are made only for the rows that are wanted.
+        let mut column = |slot: usize, selection: Option<&'a [u32]>| {
+            let slot = if let Origin::Repeat(first) = origins[slot] { first } else { slot };
+            let all = match (&origins[slot], rows.spans(slot), checked[slot]) {
+                (_, _, Some(column)) => column,
+                (_, Some(spans), _) => match selection {
+                    Some(wanted) => return text_column(wanted.iter().map(|row| spans.text(*row as usize)), arena),
+                    None => text_column((0..rows.count).map(|row| spans.text(row)), arena),
+                },
+                (Origin::File, ..) => {
+                    Array::repeat(Value::text(arena.alloc_str(&scan.files[chunk.file].name)), rows.count, arena)
+                }
+                _ => Array::from_fn(Kind::Int, rows.count, arena, |row| {
+                    Value::int(lines.number(chunk, shared, rows.start(row)) as i64)
                 }),
-            }
-        }
-        rows.into_batch()
+            };
+            selection.map_or(all, |wanted| all.take(wanted, arena))
+        };
+        let selection = filter.map(|filter| {
+            let tested = Batch::new(arena, rows.count, filter.fields().iter().map(|slot| column(*slot, None)));
+            filter.select(tested, arena)
+        });
+        let selection = selection.filter(|wanted| wanted.len() < rows.count);
+        let batch = Batch::new(
+            arena,
+            selection.map_or(rows.count, <[u32]>::len),
+            (0..origins.len()).map(|slot| column(slot, selection)),
+        );
+        self.field_starts = rows.field_starts;
+        batch
     }
 
     fn record(&mut self) {
@@ -225,6 +263,22 @@ impl Work {
             self.shared.stats.record(stats);
         }
     }
+}
+
+/// Converts the columns in which a value might not fit, or else gives the first that does not in one of them.
+fn check<'a>(origins: &[Origin], rows: &Rows<'a>, scan: &Scan) -> Result<&'a [Option<Array<'a>>], Misfit<'a>> {
+    let columns = rows.arena.alloc_slice_try_fill_with(origins.len(), |slot| match &origins[slot] {
+        Origin::Parser(converter) if rows.spans(slot).is_none() || !converter.keeps_text(scan) => {
+            converter.convert(rows, slot, scan).map(Some).map_err(|row| Misfit {
+                row,
+                column: rows.arena.alloc_str(&scan.fields[slot].column),
+                value: rows.value(slot, row),
+                declared: if let Converter::Declared(ty) = converter { Some(ty.to_string()) } else { None },
+            })
+        }
+        _ => Ok(None),
+    });
+    Ok(columns?)
 }
 
 impl Drop for Work {

@@ -5,8 +5,8 @@ use ::parquet::arrow::ArrowWriter;
 use ::parquet::file::properties::{WriterProperties, WriterVersion};
 use arrow_array::*;
 use mrql_formats::*;
-use mrql_values::columns::{Batch, DictionaryId};
 use mrql_values::{Arena, Constant, Level, Value, text};
+use mrql_values::{Batch, DictionaryId};
 use proptest::prelude::*;
 use std::sync::Arc;
 
@@ -83,7 +83,7 @@ fn read(
     let pass = source.start(&file.scan(&source).with_bounds(bounds)).unwrap();
     let (mut reader, arena, mut rows, mut ids) = (pass.reader(), Arena::new(), Vec::new(), Vec::new());
     while reader.next_chunk().unwrap().is_some() {
-        while let Some(batch) = reader.next_columns(&arena, filter.as_deref_mut()).unwrap() {
+        while let Some(batch) = reader.next_filtered(&arena, filter.as_deref_mut()).unwrap() {
             rows.extend((0..batch.rows()).map(|row| text::to_string(Value::list(&batch.row(row).collect::<Vec<_>>()))));
             ids.extend(batch.columns().iter().filter_map(|column| Some(column.dictionary()?.0)));
         }

@@ -37,7 +37,7 @@ fn read(input: &Input, bytes: u64, cuts: Cuts) -> Result<(usize, Vec<i64>, Vec<u
         let mut reader = pass.reader();
         while reader.next_chunk()?.is_some() {
             while let Some(batch) = reader.next_batch(&arena)? {
-                values.extend(batch.columns()[0][..batch.rows()].iter().map(|value| value.as_int()));
+                values.extend(batch.columns()[0].iter().map(|value| value.as_int()));
             }
         }
         let (account, before) = (pass.split_stats(None)?, if split.continues() { lines } else { 0 });

@@ -6,7 +6,7 @@ use crate::kernel::{Body, Outcome};
 use crate::{EnvironmentError, Fault, address};
 use maxminddb::{LookupResult, PathElement, Reader};
 use memmap2::Mmap;
-use mrql_values::{Arena, Batch, Value};
+use mrql_values::{Arena, Array, Batch, Kind, Value};
 use std::fs::File;
 use std::net::{IpAddr, Ipv4Addr};
 use std::path::{Path, PathBuf};
@@ -174,7 +174,7 @@ impl Locator {
         records.into_iter().zip(addresses).map(country).collect()
     }
 
-    fn locate_all<'a>(&mut self, texts: &[Value<'_>], arena: &'a Arena) -> Result<&'a [Value<'a>], Fault> {
+    fn locate_all<'a>(&mut self, texts: Array<'_>, arena: &'a Arena) -> Result<Array<'a>, Fault> {
         let (mut addresses, mut slots) = (Vec::with_capacity(texts.len()), Vec::with_capacity(texts.len()));
         let countries = arena.alloc_slice_try_fill_iter(texts.iter().map(|text| {
             let text = text.as_str();
@@ -195,7 +195,7 @@ impl Locator {
         let found = self.search_all(&addresses)?;
         let settle = |country| if let Country::Pending(at) = country { found[at as usize] } else { country };
         slots.into_iter().for_each(|slot| self.recent[slot].1 = settle(self.recent[slot].1));
-        Ok(arena.alloc_slice_fill_iter(countries.iter().map(|country| self.value(settle(*country), arena))))
+        Ok(Array::from_fn(Kind::Text, countries.len(), arena, |at| self.value(settle(countries[at]), arena)))
     }
 }
 
@@ -216,7 +216,7 @@ impl Body for Locator {
         Ok(self.value(country, arena))
     }
 
-    fn call_each<'a>(&mut self, rows: Batch<'a>, arena: &'a Arena) -> Result<&'a [Value<'a>], Fault> {
+    fn call_each<'a>(&mut self, rows: Batch<'a>, _: Kind, arena: &'a Arena) -> Result<Array<'a>, Fault> {
         let texts = rows.columns()[0];
         self.locate_all(texts, arena).inspect_err(|_| self.recent.fill(Default::default()))
     }

@@ -2,6 +2,7 @@
 
 mod aggregate;
 mod convert;
+mod exact;
 mod number;
 mod operator;
 mod pattern;
@@ -36,7 +37,7 @@ static LISTED: LazyLock<Vec<Function>> = LazyLock::new(|| {
     listed
 });
 
-static HIDDEN: LazyLock<Vec<Function>> = LazyLock::new(operator::functions);
+static HIDDEN: LazyLock<Vec<Function>> = LazyLock::new(|| [operator::functions(), exact::functions()].concat());
 
 /// Every function that a query can name, in the manual's order.
 pub fn functions() -> &'static [Function] {

@@ -7,7 +7,7 @@ use crate::{Argument, Fault, Function, Kernel};
 use memchr::memmem::Finder;
 use mrql_values::Type::{self, Bool, Int, Text};
 use mrql_values::text::tokens;
-use mrql_values::{Arena, Batch, Level, Value, View, json};
+use mrql_values::{Arena, Array, Batch, Kind, Level, Value, View, json};
 use regex::Regex;
 use std::sync::LazyLock;
 
@@ -239,11 +239,11 @@ struct Tokens;
 
 impl Body for Tokens {
     fn call<'a>(&mut self, arguments: &[Value<'a>], arena: &'a Arena) -> Outcome<'a> {
-        Ok(tokens(arguments, Level::Best, arena)[0])
+        Ok(tokens(&Array::from_values(Kind::Text, arguments, arena), Level::Best, arena).get(0))
     }
 
-    fn call_each<'a>(&mut self, rows: Batch<'a>, arena: &'a Arena) -> Result<&'a [Value<'a>], Fault> {
-        Ok(tokens(rows.columns()[0], Level::Best, arena))
+    fn call_each<'a>(&mut self, rows: Batch<'a>, _: Kind, arena: &'a Arena) -> Result<Array<'a>, Fault> {
+        Ok(tokens(&rows.columns()[0], Level::Best, arena))
     }
 }
 

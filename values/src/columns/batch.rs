@@ -110,19 +110,4 @@ impl<'a> Batch<'a> {
     pub fn flatten(&self, arena: &'a Arena) -> Self {
         Self::new(arena, self.rows, self.columns.iter().map(|column| column.flatten(arena)))
     }
-
-    /// The same rows as tagged cells.
-    pub fn to_cells(&self, arena: &'a Arena) -> crate::Batch<'a> {
-        crate::Batch::new(
-            arena,
-            self.rows,
-            self.columns.iter().map(|column| &*arena.alloc_slice_fill_iter(column.iter())),
-        )
-    }
-
-    /// The rows of a batch of tagged cells.
-    pub fn from_cells(cells: &crate::Batch<'a>, arena: &'a Arena) -> Self {
-        let values: Vec<_> = (0..cells.rows()).flat_map(|row| cells.row(row)).collect();
-        Self::from_rows(arena, cells.rows(), cells.columns().len(), &values)
-    }
 }

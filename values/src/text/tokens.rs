@@ -1,7 +1,7 @@
 //! Splits text at ASCII white space, 64 bytes at a time.
 
 use crate::simd::{Block, Kernel};
-use crate::{Arena, Level, Value};
+use crate::{Arena, Array, Kind, Level, ListView, Slots, TextView, Value};
 use std::mem::MaybeUninit;
 
 /// So many tokens are written whatever a block has, since a few wasted stores cost less than a missed branch.
@@ -14,12 +14,13 @@ const ROOM_PER_TEXT: usize = 8;
 /// For each of `texts`, the list of its runs that hold no white space; null for null.
 ///
 /// Most lists start where the one before ends, so that they can be [joined](Value::followed_by).
-pub fn tokens<'a>(texts: &[Value<'a>], level: Level, arena: &'a Arena) -> &'a [Value<'a>] {
-    level.run(Tokenizer { texts, arena })
+pub fn tokens<'a>(texts: &Array<'a>, level: Level, arena: &'a Arena) -> Array<'a> {
+    let texts = texts.flatten_as(Kind::Text, arena);
+    Array::new(Kind::List, Slots::Lists(level.run(Tokenizer { texts: texts.texts(), arena })), texts.validity())
 }
 
 struct Tokenizer<'t, 'a> {
-    texts: &'t [Value<'a>],
+    texts: &'t [TextView<'a>],
     arena: &'a Arena,
 }
 
@@ -93,16 +94,13 @@ fn split_long<'a, B: Block>(text: &'a str, out: &mut [MaybeUninit<Value<'a>>]) -
 }
 
 impl<'a> Kernel for Tokenizer<'_, 'a> {
-    type Output = &'a [Value<'a>];
+    type Output = &'a [ListView<'a>];
 
     #[inline(always)]
     fn run<B: Block>(self) -> Self::Output {
-        let lists = self.arena.alloc_slice_fill_copy(self.texts.len(), Value::NULL);
+        let lists = self.arena.alloc_slice_fill_default(self.texts.len());
         let mut room: &mut [MaybeUninit<Value<'a>>] = &mut [];
         for (at, (text, list)) in self.texts.iter().zip(lists.iter_mut()).enumerate() {
-            if text.is_null() {
-                continue;
-            }
             let text = text.as_str();
             let most = if text.len() < 64 { MOST } else { most_tokens::<B>(text.as_bytes()) };
             if room.len() < most {
@@ -113,7 +111,7 @@ impl<'a> Kernel for Tokenizer<'_, 'a> {
             let written;
             (written, room) = std::mem::take(&mut room).split_at_mut(count);
             // SAFETY: the text's `count` tokens have just been written there.
-            *list = Value::list(unsafe { written.assume_init_ref() });
+            *list = ListView::new(unsafe { written.assume_init_ref() });
         }
         lists
     }
@@ -142,7 +140,7 @@ mod tests {
             });
             let plain: Vec<_> = plain.collect();
             for level in [Level::Best, Level::Middle, Level::Baseline, Level::Portable] {
-                prop_assert_eq!(tokens(&values, level, &arena), &plain);
+                prop_assert_eq!(&Vec::from_iter(tokens(&Array::from_values(Kind::Text, &values, &arena), level, &arena).iter()), &plain);
             }
         }
     }

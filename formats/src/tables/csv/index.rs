@@ -93,8 +93,6 @@ pub(super) struct Fill<'r, 'a> {
     pub width: usize,
     /// The slot of each field that is asked for.
     pub slots: &'r [Option<usize>],
-    /// Room for where each field starts.
-    pub starts: &'r mut Vec<u32>,
 }
 
 impl Kernel for Fill<'_, '_> {
@@ -102,11 +100,11 @@ impl Kernel for Fill<'_, '_> {
 
     #[inline(always)]
     fn run<B: Block>(self) -> Option<()> {
-        let Self { rows, dialect, width, slots, starts } = self;
-        let (text, bytes, room) = (rows.text, rows.text.as_bytes(), rows.room());
+        let Self { rows, dialect, width, slots } = self;
+        let (bytes, room) = (rows.text.as_bytes(), rows.room());
         let most = bytes.len().min(room * width);
-        starts.resize(starts.len().max(most + 65), 0);
-        let starts = &mut starts[..];
+        rows.field_starts.resize(rows.field_starts.len().max(most + 65), 0);
+        let starts = &mut rows.field_starts[..];
         starts[0] = rows.at as u32;
         let (mut quotes, mut at, mut fields, mut returns) = (Quotes::default(), rows.at, 0, 0);
         let (mut lines, mut records) = ([0; Batch::ROWS + 65], 0);
@@ -142,14 +140,21 @@ impl Kernel for Fill<'_, '_> {
         let arena = rows.arena;
         for (place, slot) in slots.iter().enumerate().take(width) {
             let Some(slot) = *slot else { continue };
+            // SAFETY: there are `records` rows of `width` fields, and each start but the first follows a field end of
+            // the chunk, which is ASCII. The batch is full, so nothing changes them.
+            unsafe { rows.set_spans(slot, place, width) };
+            let has_returns = returns != 0 && place + 1 == width;
+            let has_quotes =
+                quotes.seen && rows.spans(slot).zip(dialect.quote).is_some_and(|(it, quote)| it.any_starts_with(quote));
+            if !has_returns && !has_quotes {
+                continue;
+            }
+            rows.cut_out(slot);
             let column = rows.column_mut(slot);
-            // SAFETY: the column has at most `records` rows, `place` is below `width`, and each start but the
-            // first follows a field end of the chunk, which is ASCII.
-            unsafe { cut_column(text, &starts[place..], width, column) };
-            if returns != 0 && place + 1 == width {
+            if has_returns {
                 crate::parse::drop_returns(column);
             }
-            for value in column.iter_mut().take(if quotes.seen { room } else { 0 }) {
+            for value in column.iter_mut().take(if has_quotes { room } else { 0 }) {
                 let field = value.as_str();
                 if field.as_bytes().first() == dialect.quote.as_ref() {
                     let inside = &field[1..field.len() - 1];
@@ -159,22 +164,5 @@ impl Kernel for Fill<'_, '_> {
             }
         }
         Some(())
-    }
-}
-
-/// Fills `column` with every `width`th of the fields that begin at `starts`. Not inlined, so that it has the registers
-/// to itself.
-///
-/// # Safety
-/// `starts` has the start of each such field and of the next, and what lies between, less its last byte, is part of
-/// `text`.
-#[inline(never)]
-unsafe fn cut_column<'a>(text: &'a str, starts: &[u32], width: usize, column: &mut [Value<'a>]) {
-    for (row, value) in column.iter_mut().enumerate() {
-        // SAFETY: the caller's promise.
-        *value = Value::text(unsafe {
-            let [start, next] = [0, 1].map(|field| *starts.get_unchecked(row * width + field) as usize);
-            text.get_unchecked(start..next - 1)
-        });
     }
 }

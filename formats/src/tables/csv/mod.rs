@@ -60,7 +60,6 @@ struct Table {
     slots: Vec<Option<usize>>,
     /// How many fields its rows mostly have, where that may be more than it has columns.
     open_width: Option<usize>,
-    starts: Vec<u32>,
 }
 
 impl Table {
@@ -73,7 +72,6 @@ impl Table {
             by_name: by_name.collect(),
             slots: Vec::new(),
             open_width: None,
-            starts: Vec::new(),
         }
     }
 
@@ -132,7 +130,7 @@ impl Parser for Table {
 
     fn parse(&mut self, rows: &mut Rows<'_>) {
         let (dialect, width) = (self.dialect, self.open_width.unwrap_or(self.slots.len()).max(1));
-        let fill = index::Fill { rows, dialect, width, slots: &self.slots, starts: &mut self.starts };
+        let fill = index::Fill { rows, dialect, width, slots: &self.slots };
         if self.level.and_then(|level| level.run(fill)).is_none() {
             while rows.wants_more() {
                 self.take_record(rows);

@@ -7,7 +7,7 @@ use super::shape::{Shape, StoredColumn};
 use super::values::field_value;
 use crate::{Field, Scan};
 use arrow_array::{ArrayRef, NullArray};
-use mrql_values::columns::Array;
+use mrql_values::Array;
 use mrql_values::{Arena, Type};
 use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, RowGroups, RowSelection};
 use parquet::column::page::{PageIterator, PageReader};

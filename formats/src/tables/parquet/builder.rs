@@ -6,9 +6,9 @@ use arrow_array::{
 };
 use arrow_buffer::{BooleanBuffer, Buffer, NullBufferBuilder, OffsetBuffer, ScalarBuffer};
 use arrow_schema::{DataType, Field};
-use mrql_values::columns::{Array, Slots};
 use mrql_values::text::calendar::SECOND;
 use mrql_values::{Arena, Kind, Type, Value, text};
+use mrql_values::{Array, Slots};
 use parquet::basic::{LogicalType, Repetition, TimeUnit, Type as Physical};
 use parquet::errors::{ParquetError, Result};
 use parquet::schema::types::Type as Stored;

@@ -8,7 +8,7 @@ use super::selection::Selection;
 use super::shape::StoredColumn;
 use crate::{Field, Scan};
 use mrql_values::Arena;
-use mrql_values::columns::Array;
+use mrql_values::Array;
 use parquet::basic::Encoding;
 use parquet::column::page::Page;
 use parquet::errors::{ParquetError, Result};

@@ -9,9 +9,9 @@ use arrow_array::types::{Float32Type, Float64Type, Int32Type, Int64Type, Timesta
 use arrow_buffer::{Buffer, NullBuffer};
 use arrow_schema::DataType;
 use jiff::tz::{Offset, TimeZone};
-use mrql_values::columns::{Array, Slots, TextView, bitmap};
 use mrql_values::simd::{Block, Kernel};
 use mrql_values::{Arena, Kind};
+use mrql_values::{Array, Slots, TextView, bitmap};
 
 /// Some rows of an array, in ascending order.
 #[derive(Clone, Copy)]

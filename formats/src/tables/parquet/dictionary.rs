@@ -6,8 +6,8 @@ use arrow_array::{ArrayRef, FixedSizeBinaryArray, Float32Array, Float64Array, In
 use arrow_buffer::Buffer;
 use bytes::Bytes;
 use jiff::tz::TimeZone;
-use mrql_values::columns::{Array, DictionaryId, Slots, TextView};
 use mrql_values::{Arena, Kind, Level, Value};
+use mrql_values::{Array, DictionaryId, Slots, TextView};
 use parquet::basic::Type as Physical;
 use parquet::schema::types::ColumnDescriptor;
 use std::sync::Arc;

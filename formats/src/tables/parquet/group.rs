@@ -10,8 +10,8 @@ use super::guard::{guarded, in_column};
 use super::prune::candidate_rows;
 use super::selection::Selection;
 use crate::{Error, RowFilter, Scan};
-use mrql_values::columns::{Array, Batch};
 use mrql_values::{Arena, Value};
+use mrql_values::{Array, Batch};
 use std::ops::Range;
 
 /// Enough to spread the Arrow reader's cost for each call, and few enough to stay in the second-level cache.

@@ -5,7 +5,7 @@
 use super::builder::{ColumnBuilder, arrow_field, stored_type, weight};
 use crate::workers::OrderedWorkers;
 use arrow_schema::{Schema, SchemaRef};
-use mrql_values::columns::Batch;
+use mrql_values::Batch;
 use mrql_values::{Arena, Type, columnar};
 use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves};
 use parquet::basic::Compression;

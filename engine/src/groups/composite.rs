@@ -1,0 +1,143 @@
+//! Keys of several columns. A compiled routine packs each into a few words and hashes them.
+//!
+//! A number is a word, and a bit that says whether it is null. A text or a list is the 32 bits of its number in an
+//! [`Interner`], so that a column of few values, or one with a dictionary, costs next to nothing.
+
+use super::interner::Interner;
+use super::word_table::{SEED, WordTable};
+use crate::routine::{Code, CodeMaker, Runner};
+use mrql_compiler::expr::{Action, Column, ColumnMaker, Expr, Op, Routine};
+use mrql_compiler::{Error, Library};
+use mrql_values::{Arena, Array, Batch, Kind, Slots, Type, Value};
+use std::sync::Arc;
+
+/// Some bits of a packed key: which word, and how far up in it.
+#[derive(Clone, Copy)]
+struct Bits {
+    word: usize,
+    shift: u8,
+}
+
+/// Where a column is in a packed key.
+#[derive(Clone, Copy)]
+enum Field {
+    Interned(Bits),
+    Number { word: usize, is_null: Bits },
+}
+
+/// How the keys of one shuffle are grouped. All threads share it.
+pub struct KeyCode {
+    pub(super) kinds: Vec<Kind>,
+    fields: Vec<Field>,
+    width: usize,
+    /// From the columns, with numbers in place of interned values, to the words and then the hash.
+    packer: Arc<Code>,
+}
+
+/// The words of a key in the making, each with how many of its bits are taken.
+#[derive(Default)]
+struct Words(Vec<(Expr, u8)>);
+
+impl Words {
+    fn add(&mut self, value: Expr, bits: u8) -> Bits {
+        let value = Expr::apply(Op::Bits, [value], Type::Int);
+        let Some(word) = self.0.iter().position(|(_, taken)| taken + bits <= 64) else {
+            self.0.push((value, bits));
+            return Bits { word: self.0.len() - 1, shift: 0 };
+        };
+        let (packed, shift) = self.0[word].clone();
+        self.0[word] = (Expr::apply(Op::Pack(shift), [packed, value], Type::Int), shift + bits);
+        Bits { word, shift }
+    }
+}
+
+impl KeyCode {
+    pub fn new<'t>(types: impl Iterator<Item = &'t Type>, maker: &mut CodeMaker) -> Self {
+        let (mut columns, mut words, mut routine) = (ColumnMaker::default(), Words::default(), Routine::default());
+        let (mut kinds, mut fields) = (Vec::new(), Vec::new());
+        for ty in types {
+            let kind = *kinds.push_mut(ty.kind());
+            let input = routine
+                .inputs
+                .push_mut(columns.make("key", if kind.borrows() { Type::Int } else { ty.clone() }))
+                .expr();
+            fields.push(match kind.borrows() {
+                true => Field::Interned(words.add(input, 32)),
+                false => {
+                    Field::Number { word: words.add(input.clone(), 64).word, is_null: words.add(input.null_test(), 1) }
+                }
+            });
+        }
+        let mut output = |name, value| {
+            let column: &Column = routine.outputs.push_mut(columns.make(name, Type::Int));
+            routine.actions.push(Action::Let(column.clone(), value));
+            column.expr()
+        };
+        let packed: Vec<Expr> = words.0.into_iter().map(|(word, _)| output("word", word)).collect();
+        let (width, mut hash) = (packed.len(), Expr::int(*SEED as i64));
+        for word in packed {
+            hash = Expr::apply(Op::Hash, [hash, word], Type::Int);
+        }
+        output("hash", hash);
+        let packer = maker.code(if kinds.len() > 1 { routine } else { Routine::default() });
+        Self { kinds, fields, width, packer }
+    }
+}
+
+pub struct CompositeTable<'c> {
+    code: &'c KeyCode,
+    packer: Runner<'c>,
+    /// For each column that is not of numbers.
+    interners: Vec<Option<Interner>>,
+    table: WordTable,
+}
+
+impl<'c> CompositeTable<'c> {
+    pub fn new(code: &'c KeyCode, library: &'c Library) -> Self {
+        let interners = code.kinds.iter().map(|kind| kind.borrows().then(|| Interner::new(*kind))).collect();
+        Self { code, packer: Runner::new(&code.packer, library), interners, table: WordTable::new(code.width) }
+    }
+
+    pub fn len(&self) -> usize {
+        self.table.len()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.table.bytes() + self.interners.iter().flatten().map(Interner::bytes).sum::<usize>()
+    }
+
+    pub fn clear(&mut self) {
+        self.table.clear();
+        self.interners.iter_mut().flatten().for_each(Interner::clear);
+    }
+
+    pub fn assign<'a>(&mut self, keys: Batch<'a>, arena: &'a Arena, groups: &mut Vec<u32>) -> Result<(), Error> {
+        let input = |(column, interner): (&Array<'a>, &mut Option<Interner>)| {
+            let Some(interner) = interner else { return *column };
+            interner.assign(column, arena, groups);
+            Array::new(
+                Kind::Int,
+                Slots::Words(arena.alloc_slice_fill_iter(groups.iter().map(|it| u64::from(*it)))),
+                None,
+            )
+        };
+        let inputs = Batch::new(arena, keys.rows(), keys.columns().iter().zip(&mut self.interners).map(input));
+        let packed = arena.alloc_slice_fill_iter(self.packer.run(inputs, arena)?.columns().iter().map(Array::words));
+        self.table.intern(&packed[..self.code.width], packed[self.code.width], arena, groups);
+        Ok(())
+    }
+
+    /// The values in the key of `group`.
+    #[inline]
+    pub fn key<'a>(&'a self, group: u32, arena: &'a Arena) -> impl Iterator<Item = Value<'a>> {
+        let words = self.table.key(group);
+        let bits = |Bits { word, shift }| words[word] >> shift;
+        (0..self.code.fields.len()).map(move |at| match (self.code.fields[at], &self.interners[at]) {
+            (Field::Interned(number), Some(interner)) => interner.key(bits(number) as u32, arena),
+            (Field::Number { word, is_null }, _) if bits(is_null) & 1 == 0 => {
+                Value::from_word(self.code.kinds[at], words[word])
+            }
+            _ => Value::NULL,
+        })
+    }
+}

@@ -1,0 +1,312 @@
+//! Finds the rows of a join table by their keys.
+//!
+//! A single whole number whose values lie close together is its own place in an array, with a bitmap as its filter.
+//! Any other key goes to a hash table, with a Bloom filter. Each thread builds one stretch of either.
+
+use crate::selection;
+use mrql_runtime::prefetch;
+use mrql_values::key::{HASH_FACTOR, mix};
+use mrql_values::{Arena, Array, Batch, Kind, OwnedArray, Slots, row};
+use rayon::prelude::*;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// An array may have so many places, and [`PLACES_PER_ROW`] more for each row.
+const FREE_PLACES: u64 = 1 << 16;
+const PLACES_PER_ROW: u64 = 5;
+/// The same for a bitmap, which is 32 times smaller.
+const BITS_PER_PLACE: u64 = 32;
+/// A thread is worth starting for so many rows. Each looks at all rows, so there are at most [`MOST_PARTS`].
+const ROWS_PER_PART: usize = 32 << 10;
+const MOST_PARTS: usize = 16;
+const BLOOM_BITS_PER_ROW: usize = 16;
+/// How many rows ahead a slot is prefetched.
+const LOOKAHEAD: usize = 16;
+
+/// Which of a key's rows a join needs.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Matches {
+    All,
+    Any,
+}
+
+pub struct Index {
+    filter: Filter,
+    /// Absent if the filter is exact, and any match will do.
+    table: Option<Table>,
+    /// For each row, the next with its key, or 0. It is empty if no key has two rows.
+    next: Vec<u32>,
+    /// For each key column that is of whole numbers, its least and its greatest.
+    pub ranges: Vec<Option<[i64; 2]>>,
+    seed: u64,
+}
+
+enum Filter {
+    /// A bit for each number from the first on, and a last word of zeroes for all others.
+    Exact(i64, Vec<u64>),
+    /// Four bits of one word for each hash.
+    Bloom(Vec<u64>),
+}
+
+enum Table {
+    /// The first row of each number that the filter has a bit for.
+    Direct(Vec<u32>),
+    /// The key columns, and slots in parts of equal size. A slot is 0, or the low half of a hash and the key's first row.
+    Hashed { keys: Vec<OwnedArray>, slots: Vec<u64>, parts: usize },
+}
+
+fn has_null(keys: &[Array<'_>], row: usize) -> bool {
+    keys.iter().any(|key| key.is_null(row))
+}
+
+/// Whether two rows of flat key columns, neither with a null, are equal.
+#[inline(always)]
+fn are_equal((left, left_row): (&[Array<'_>], usize), (right, right_row): (&[Array<'_>], usize)) -> bool {
+    left.iter().zip(right).all(|(left, right)| match (left.slots(), right.slots()) {
+        (Slots::Words(left), Slots::Words(right)) => left[left_row] == right[right_row],
+        _ => left.get(left_row) == right.get(right_row),
+    })
+}
+
+/// Puts in `hashes` those of the rows from `start` on of flat key columns.
+fn hash_rows(keys: &[Array<'_>], start: usize, seed: u64, hashes: &mut [u64]) {
+    let hash_bytes = mrql_runtime::partition::hash;
+    hashes.fill(seed);
+    for key in keys {
+        match key.slots() {
+            Slots::Words(words) => {
+                hashes.iter_mut().zip(&words[start..]).for_each(|(hash, word)| *hash = mix(*hash, *word))
+            }
+            Slots::Texts(texts) => {
+                hashes
+                    .iter_mut()
+                    .zip(&texts[start..])
+                    .for_each(|(hash, text)| *hash = mix(*hash, hash_bytes(text.as_str().as_bytes())));
+            }
+            Slots::Lists(_) => {
+                let mut bytes = Vec::new();
+                for (row, hash) in (start..).zip(&mut *hashes) {
+                    bytes.clear();
+                    row::write(key.get(row), &mut bytes);
+                    *hash = mix(*hash, hash_bytes(&bytes));
+                }
+            }
+        }
+    }
+    hashes.iter_mut().for_each(|hash| *hash = mix(*hash, HASH_FACTOR));
+}
+
+/// One of `count` places, by the high bits of `hash`.
+#[inline(always)]
+fn scale(hash: u64, count: usize) -> usize {
+    ((u128::from(hash) * count as u128) >> 64) as usize
+}
+
+#[inline(always)]
+fn bloom_bits(hash: u64) -> u64 {
+    [0, 6, 12, 18].iter().fold(0, |bits, shift| bits | 1 << (hash >> shift & 63))
+}
+
+/// Where the bit of `word` is in an exact filter of `words`.
+#[inline(always)]
+fn bit_place(word: u64, first: i64, words: usize) -> usize {
+    word.wrapping_sub(first as u64).min(64 * words as u64 - 1) as usize
+}
+
+fn range(key: &Array<'_>) -> Option<[i64; 2]> {
+    let words = matches!(key.kind(), Kind::Int | Kind::Date | Kind::Time).then(|| key.words())?;
+    let numbers = (1..words.len()).filter(|row| !key.is_null(*row)).map(|row| words[row] as i64);
+    let [least, most] = numbers.fold([i64::MAX, i64::MIN], |[least, most], it| [least.min(it), most.max(it)]);
+    (least <= most).then_some([least, most])
+}
+
+impl Index {
+    /// The index of `keys`, whose row 0 is no row.
+    pub fn build(keys: Vec<OwnedArray>, wanted: Matches) -> Self {
+        let arrays: Vec<Array<'_>> = keys.iter().map(OwnedArray::as_array).collect();
+        let (rows, ranges) = (arrays[0].len(), Vec::from_iter(arrays.iter().map(range)));
+        let parts = rayon::current_num_threads().min(rows.div_ceil(ROWS_PER_PART)).min(MOST_PARTS);
+        let (seed, most_places) = (RandomState::new().hash_one(0), FREE_PLACES + PLACES_PER_ROW * rows as u64);
+        let close = match ranges[..] {
+            [Some([least, most])] if most.abs_diff(least) < most_places * BITS_PER_PLACE => {
+                Some((least, most.abs_diff(least) as usize + 1))
+            }
+            _ => None,
+        };
+        let exact = close.map(|(first, span)| Filter::exact(&arrays[0], first, span));
+        let next = zeroes(if wanted == Matches::All { rows } else { 0 });
+        let (filter, table) = match (exact, close) {
+            (Some(exact), _) if wanted == Matches::Any => (exact, None),
+            (Some(exact), Some((first, span))) if span as u64 <= most_places => {
+                (exact, Some(Table::Direct(direct(&arrays[0], first, span, parts, &next))))
+            }
+            (exact, _) => {
+                let mut hashes = vec![0; rows];
+                hashes
+                    .par_chunks_mut(ROWS_PER_PART)
+                    .enumerate()
+                    .for_each(|(at, hashes)| hash_rows(&arrays, at * ROWS_PER_PART, seed, hashes));
+                let (filter, slots) = rayon::join(
+                    || exact.unwrap_or_else(|| Filter::bloom(&hashes)),
+                    || hashed(&arrays, &hashes, parts, &next),
+                );
+                (filter, Some(Table::Hashed { keys, slots, parts }))
+            }
+        };
+        let next: Vec<u32> = next.into_iter().map(AtomicU32::into_inner).collect();
+        Self { filter, table, next: if next.iter().any(|row| *row != 0) { next } else { Vec::new() }, ranges, seed }
+    }
+
+    /// Whether no key has two rows that are needed.
+    pub fn is_unique(&self) -> bool {
+        self.next.is_empty()
+    }
+
+    /// The next row with the key of `row`, or 0.
+    #[inline(always)]
+    pub fn next(&self, row: u32) -> u32 {
+        self.next.get(row as usize).copied().unwrap_or(0)
+    }
+
+    fn hashes<'a>(&self, keys: Batch<'a>, arena: &'a Arena) -> &'a [u64] {
+        let hashes = arena.alloc_slice_fill_copy(keys.rows(), 0);
+        hash_rows(keys.columns(), 0, self.seed, hashes);
+        hashes
+    }
+
+    /// The rows of flat `keys` that pass the filter, and have no null.
+    pub fn candidates<'a>(&self, keys: Batch<'a>, arena: &'a Arena) -> &'a [u32] {
+        let passed = match &self.filter {
+            Filter::Exact(first, bits) => {
+                let words = keys.columns()[0].words();
+                selection(words.len(), arena, |row| {
+                    let place = bit_place(words[row], *first, bits.len());
+                    bits[place / 64] >> (place % 64) & 1 != 0
+                })
+            }
+            Filter::Bloom(bits) => {
+                let hashes = self.hashes(keys, arena);
+                selection(hashes.len(), arena, |row| {
+                    bloom_bits(hashes[row]) & !bits[scale(hashes[row], bits.len())] == 0
+                })
+            }
+        };
+        if keys.columns().iter().all(|key| key.validity().is_none()) {
+            return passed;
+        }
+        let whole = selection(passed.len(), arena, |at| !has_null(keys.columns(), passed[at] as usize));
+        arena.alloc_slice_fill_iter(whole.iter().map(|at| passed[*at as usize]))
+    }
+
+    /// The rows of flat `keys` that have a match, and the first match of each unless any will do.
+    pub fn find<'a>(&self, keys: Batch<'a>, arena: &'a Arena) -> (&'a [u32], &'a [u32]) {
+        let rows = self.candidates(keys, arena);
+        let keys = keys.select(rows, arena).flatten(arena);
+        match (&self.table, &self.filter) {
+            (Some(Table::Direct(firsts)), Filter::Exact(first, _)) => {
+                let first_row = |word: &u64| firsts[word.wrapping_sub(*first as u64) as usize];
+                (rows, arena.alloc_slice_fill_iter(keys.columns()[0].words().iter().map(first_row)))
+            }
+            (Some(Table::Hashed { keys: stored, slots, parts }), _) => {
+                let (stored, hashes) =
+                    (&*arena.alloc_slice_fill_iter(stored.iter().map(OwnedArray::as_array)), self.hashes(keys, arena));
+                hashes.iter().for_each(|hash| prefetch(slots.as_ptr().wrapping_add(scale(*hash, slots.len()))));
+                let size = slots.len() / parts;
+                let first_row = |row: usize, check: &dyn Fn(usize) -> bool| {
+                    let part = &slots[scale(hashes[row], *parts) * size..][..size];
+                    part[probe(part, hashes[row], *parts, check)] as u32
+                };
+                // The first slot with a row's hash nearly always has its key, and is checked in a loop of its own.
+                let found = arena.alloc_slice_fill_with(rows.len(), |row| first_row(row, &|_| true));
+                for (row, found) in found.iter_mut().enumerate() {
+                    let is_equal = |other| are_equal((keys.columns(), row), (stored, other));
+                    if *found != 0 && !is_equal(*found as usize) {
+                        *found = first_row(row, &is_equal);
+                    }
+                }
+                let matched = selection(rows.len(), arena, |at| found[at] != 0);
+                [rows, found]
+                    .map(|all| &*arena.alloc_slice_fill_iter(matched.iter().map(|at| all[*at as usize])))
+                    .into()
+            }
+            _ => (rows, &[]),
+        }
+    }
+}
+
+impl Filter {
+    fn exact(key: &Array<'_>, first: i64, span: usize) -> Self {
+        let (mut bits, words) = (vec![0; span.div_ceil(64) + 1], key.words());
+        for row in (1..words.len()).filter(|row| !key.is_null(*row)) {
+            let place = bit_place(words[row], first, bits.len());
+            bits[place / 64] |= 1 << (place % 64);
+        }
+        Self::Exact(first, bits)
+    }
+
+    fn bloom(hashes: &[u64]) -> Self {
+        let words = (hashes.len() * BLOOM_BITS_PER_ROW).div_ceil(64);
+        let mut bits = vec![0; words];
+        hashes[1..].iter().for_each(|hash| bits[scale(*hash, words)] |= bloom_bits(*hash));
+        Self::Bloom(bits)
+    }
+}
+
+fn zeroes(count: usize) -> Vec<AtomicU32> {
+    vec![0; count].into_iter().map(AtomicU32::new).collect()
+}
+
+/// Notes that `later`, if it is a row, is the next with the key of `row`. Rows are entered from the last to the first.
+#[inline(always)]
+fn link(next: &[AtomicU32], row: usize, later: u32) {
+    if let Some(next) = next.get(row).filter(|_| later != 0) {
+        next.store(later, Relaxed);
+    }
+}
+
+fn direct(key: &Array<'_>, first: i64, span: usize, parts: usize, next: &[AtomicU32]) -> Vec<u32> {
+    let (mut firsts, size, words) = (vec![0; span], span.div_ceil(parts), key.words());
+    firsts.par_chunks_mut(size).enumerate().for_each(|(part, firsts)| {
+        let start = (first as u64).wrapping_add((part * size) as u64);
+        for row in (1..words.len()).rev().filter(|row| !key.is_null(*row)) {
+            if let Some(place) = firsts.get_mut(words[row].wrapping_sub(start) as usize) {
+                link(next, row, std::mem::replace(place, row as u32));
+            }
+        }
+    });
+    firsts
+}
+
+/// The slot of `part` that has the key with this hash, or else the free one where it belongs.
+#[inline(always)]
+fn probe(part: &[u64], hash: u64, parts: usize, is_key: impl Fn(usize) -> bool) -> usize {
+    let mut at = scale(hash.wrapping_mul(parts as u64), part.len());
+    while part[at] != 0 && !((part[at] >> 32) as u32 == hash as u32 && is_key(part[at] as u32 as usize)) {
+        at = if at + 1 == part.len() { 0 } else { at + 1 };
+    }
+    at
+}
+
+fn hashed(keys: &[Array<'_>], hashes: &[u64], parts: usize, next: &[AtomicU32]) -> Vec<u64> {
+    let mut counts = [0; MOST_PARTS];
+    hashes.iter().for_each(|hash| counts[scale(*hash, parts)] += 1);
+    let size = 2 * counts.into_iter().max().unwrap_or(0) + 1;
+    let mut slots = vec![0; size * parts];
+    slots.par_chunks_mut(size).enumerate().for_each(|(number, part)| {
+        let (mut rows, mut count) = (vec![0; counts[number] + 1], 0);
+        for row in (1..hashes.len()).rev() {
+            rows[count] = row as u32;
+            count += usize::from(scale(hashes[row], parts) == number);
+        }
+        for (at, row) in
+            rows[..count].iter().map(|row| *row as usize).enumerate().filter(|(_, row)| !has_null(keys, *row))
+        {
+            let ahead = hashes[rows[(at + LOOKAHEAD).min(count - 1)] as usize];
+            prefetch(part.as_ptr().wrapping_add(scale(ahead.wrapping_mul(parts as u64), size)));
+            let slot = probe(part, hashes[row], parts, |other| are_equal((keys, row), (keys, other)));
+            link(next, row, std::mem::replace(&mut part[slot], hashes[row] << 32 | row as u64) as u32);
+        }
+    });
+    slots
+}

@@ -1,0 +1,100 @@
+//! The hash join: one side is built into a table in memory, and the rows of the other probe it in the map.
+//!
+//! The rows of a table are numbered from 1. Row 0 stands for no match, and holds the nulls that a left join brings.
+
+mod column;
+mod index;
+mod probe;
+
+pub use probe::Probe;
+
+use column::BuiltColumn;
+use index::Index;
+use mrql_compiler::Error;
+use mrql_compiler::plan::Lookup;
+use mrql_compiler::syntax::JoinKind;
+use mrql_values::columnar::{self, Encoded};
+use mrql_values::{Arena, Batch, Constant, Kind, Value};
+use rayon::prelude::*;
+use std::collections::BTreeMap;
+
+/// About what a row takes in a table's index, and in the view of a text.
+const INDEX_BYTES_PER_ROW: usize = 24;
+const VIEW_BYTES: usize = 12;
+
+/// The join tables of a job, by the job that made their rows.
+pub type JoinTables = BTreeMap<usize, JoinTable>;
+
+/// The rows of one side of a join, by key.
+pub struct JoinTable {
+    index: Index,
+    /// The columns that the join brings.
+    columns: Vec<BuiltColumn>,
+    key_kinds: Vec<Kind>,
+}
+
+impl JoinTable {
+    /// Builds the table of the rows in `chunks` on the threads of the current pool. If it would pass `limit` bytes, the
+    /// query must be planned again.
+    pub fn build<B: AsRef<[u8]>>(
+        join: &Lookup,
+        chunks: impl Iterator<Item = Result<B, Error>>,
+        limit: u64,
+    ) -> Result<Self, Error> {
+        let views = join.keys.iter().chain(&join.brought).filter(|column| column.ty.kind().borrows()).count();
+        let (mut loaded, mut rows, mut bytes) = (Vec::new(), 0, 0);
+        for chunk in chunks {
+            let chunk = loaded.push_mut(chunk?);
+            rows += columnar::batches(B::as_ref(chunk)).map(|batch| batch.rows).sum::<usize>();
+            bytes += B::as_ref(chunk).len();
+            if (bytes + rows * (INDEX_BYTES_PER_ROW + views * VIEW_BYTES)) as u64 > limit
+                || rows >= u32::MAX as usize / 2
+            {
+                return Err(Error::Replan(join.shape.clone()));
+            }
+        }
+        let batches: Vec<Encoded<'_>> = loaded.iter().flat_map(|chunk| columnar::batches(chunk.as_ref())).collect();
+        let key_kinds: Vec<Kind> = join.keys.iter().map(|key| key.ty.kind()).collect();
+        let build_index = || {
+            let keys = key_kinds
+                .par_iter()
+                .enumerate()
+                .map(|(at, kind)| column::gather(&batches, at, *kind, column::filler(*kind)));
+            Index::build(
+                keys.collect(),
+                if matches!(join.kind, JoinKind::Semi | JoinKind::Anti) {
+                    index::Matches::Any
+                } else {
+                    index::Matches::All
+                },
+            )
+        };
+        let build_column = |(at, kind): (usize, Kind)| {
+            let first = if join.kind == JoinKind::Left { Value::NULL } else { column::filler(kind) };
+            BuiltColumn::new(&batches, key_kinds.len() + at, kind, first)
+        };
+        let kinds: Vec<Kind> = join.brought.iter().map(|column| column.ty.kind()).collect();
+        let (index, columns) =
+            rayon::join(build_index, || kinds.into_par_iter().enumerate().map(build_column).collect());
+        Ok(Self { index, columns, key_kinds })
+    }
+
+    fn flatten<'a>(&self, keys: Batch<'a>, arena: &'a Arena) -> Batch<'a> {
+        Batch::new(
+            arena,
+            keys.rows(),
+            keys.columns().iter().zip(&self.key_kinds).map(|(key, kind)| key.flatten_as(*kind, arena)),
+        )
+    }
+
+    /// The rows of `keys` that may have a match. It costs less than finding the matches.
+    pub(crate) fn candidates<'a>(&self, keys: Batch<'a>, arena: &'a Arena) -> &'a [u32] {
+        self.index.candidates(self.flatten(keys, arena), arena)
+    }
+
+    /// The least and the greatest value of the key at `place`, if it is an int, a date or a time, and there is a row.
+    pub(crate) fn range(&self, place: usize) -> Option<[Constant; 2]> {
+        let kind = self.key_kinds[place];
+        Some(self.index.ranges[place]?.map(|bound| Value::from_word(kind, bound as u64).into()))
+    }
+}

@@ -1,0 +1,102 @@
+//! The operators that need no shuffle, and the way of a batch through them.
+
+mod code;
+mod derive;
+mod explode;
+mod filter;
+mod per_dictionary_value;
+mod scan_filter;
+
+pub use code::{Lowering, PipelineCode};
+pub use scan_filter::{ScanFilter, ScanFilterCode};
+
+use crate::context::TaskContext;
+use crate::hash_join::{JoinTable, Probe};
+use crate::{Receiver, lock};
+use code::OperatorCode;
+use derive::Derive;
+use explode::Explode;
+use filter::Filter;
+use mrql_compiler::Error;
+use mrql_compiler::plan::Measure;
+use mrql_values::{Arena, Batch};
+use std::time::Instant;
+
+/// One thread's operators for one flow.
+pub struct Pipeline<'c> {
+    code: &'c PipelineCode,
+    operators: Vec<Operator<'c>>,
+    measures: Vec<Measure>,
+}
+
+/// An operator that multiplies rows hands them on a batch at a time, each in the operator's own arena.
+enum Operator<'c> {
+    Filter(Filter<'c>, &'c [usize]),
+    Derive(Derive<'c>, &'c [usize]),
+    Explode(&'c Explode, Arena),
+    HashJoin(&'c Probe, &'c JoinTable, Arena),
+}
+
+impl<'c> Pipeline<'c> {
+    pub fn new(code: &'c PipelineCode, context: TaskContext<'c>) -> Self {
+        let operator = |operator: &'c OperatorCode| match operator {
+            OperatorCode::Filter(code, kept) => Operator::Filter(Filter::new(code, context.library), kept),
+            OperatorCode::Derive(code, kept) => Operator::Derive(Derive::new(code, context.library), kept),
+            OperatorCode::Explode(explode) => Operator::Explode(explode, Arena::new()),
+            OperatorCode::HashJoin(probe) => Operator::HashJoin(probe, &context.join_tables[&probe.job], Arena::new()),
+        };
+        let measures = vec![Measure::default(); lock(&code.measures).len()];
+        Self { code, operators: code.operators.iter().map(operator).collect(), measures }
+    }
+
+    /// Gives `receiver` the flow's outputs for `batch`, in batches that are never empty.
+    pub fn push<'a>(&mut self, batch: Batch<'a>, arena: &'a Arena, receiver: &mut Receiver<'_>) -> Result<(), Error> {
+        let outputs = &self.code.outputs;
+        push(&mut self.operators, &mut self.measures, batch, arena, &mut |batch, arena| {
+            receiver(batch.project(outputs, arena), arena)
+        })
+    }
+}
+
+impl Drop for Pipeline<'_> {
+    fn drop(&mut self) {
+        for (total, own) in lock(&self.code.measures).iter_mut().zip(&self.measures) {
+            *total = Measure { rows: total.rows + own.rows, seconds: total.seconds + own.seconds };
+        }
+    }
+}
+
+fn push<'a>(
+    operators: &mut [Operator<'_>],
+    mut measures: &mut [Measure],
+    batch: Batch<'a>,
+    arena: &'a Arena,
+    end: &mut Receiver<'_>,
+) -> Result<(), Error> {
+    if batch.rows() == 0 {
+        return Ok(());
+    }
+    let measure = measures.split_off_first_mut().map(|measure| (measure, Instant::now()));
+    match operators.split_first_mut() {
+        None => end(batch, arena)?,
+        Some((Operator::Filter(filter, kept), rest)) => {
+            let selection = filter.select(batch, arena)?;
+            push(rest, measures, batch.project(kept, arena).select(selection, arena), arena, end)?;
+        }
+        Some((Operator::Derive(derive, kept), rest)) => {
+            let made = derive.run(batch, arena)?;
+            push(rest, measures, batch.project(kept, arena).with_columns(made, arena), arena, end)?;
+        }
+        Some((Operator::Explode(explode, own), rest)) => {
+            explode.run(batch, arena, own, &mut |batch, arena| push(rest, measures, batch, arena, end))?;
+        }
+        Some((Operator::HashJoin(probe, table, own), rest)) => {
+            probe.run(table, batch, arena, own, &mut |batch, arena| push(rest, measures, batch, arena, end))?;
+        }
+    }
+    if let Some((measure, started)) = measure {
+        let (rows, seconds) = (batch.rows() as u64, started.elapsed().as_secs_f64());
+        *measure = Measure { rows: measure.rows + rows, seconds: measure.seconds + seconds };
+    }
+    Ok(())
+}

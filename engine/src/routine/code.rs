@@ -1,0 +1,109 @@
+//! Routines that any number of threads may run. Each is compiled when it is first needed.
+
+use mrql_compiler::codegen::{Listing, MachineCode};
+use mrql_compiler::expr::Routine;
+use mrql_compiler::{Error, Evaluation};
+use mrql_values::Kind;
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+/// A routine is compiled again when an input first has a null. The last variant takes nulls in every input.
+pub(super) const VARIANTS: usize = 3;
+
+/// Where an output of a routine comes from.
+#[derive(Clone, Copy)]
+pub(super) enum Origin {
+    /// It is the input at this place.
+    Input(usize),
+    /// It is at this place among [`Routine::made_outputs`].
+    Made(usize),
+}
+
+/// A routine, and its machine code.
+pub struct Code {
+    pub(super) routine: Routine,
+    pub(super) evaluation: Evaluation,
+    /// The place and kind of each of [`Routine::read_inputs`].
+    pub(super) read: Vec<(usize, Kind)>,
+    /// The kind of each of [`Routine::made_outputs`].
+    pub(super) made: Vec<Kind>,
+    pub(super) outputs: Vec<Origin>,
+    pub(super) filters: bool,
+    /// Each with the seconds that it took.
+    variants: [OnceLock<(Result<MachineCode, String>, f64)>; VARIANTS],
+}
+
+/// Makes [`Code`], and keeps track of it.
+pub struct CodeMaker {
+    evaluation: Evaluation,
+    made: Vec<Arc<Code>>,
+}
+
+impl CodeMaker {
+    /// A maker of code that is evaluated in this way.
+    pub fn new(evaluation: Evaluation) -> Self {
+        Self { evaluation, made: Vec::new() }
+    }
+
+    /// How its code is evaluated.
+    pub fn evaluation(&self) -> Evaluation {
+        self.evaluation
+    }
+
+    /// The code of `routine`.
+    pub fn code(&mut self, routine: Routine) -> Arc<Code> {
+        let (made, mut count) = (routine.made_outputs(), 0);
+        let origin = |output| match made.get(count) {
+            Some(next) if *next == output => {
+                count += 1;
+                Origin::Made(count - 1)
+            }
+            _ => Origin::Input(routine.inputs.iter().position(|input| input == output).expect("it is not made")),
+        };
+        let code = Code {
+            evaluation: self.evaluation,
+            read: routine.read_inputs().into_iter().map(|at| (at, routine.inputs[at].ty.kind())).collect(),
+            outputs: routine.outputs.iter().map(origin).collect(),
+            made: made.iter().map(|output| output.ty.kind()).collect(),
+            filters: routine.filters(),
+            variants: Default::default(),
+            routine,
+        };
+        self.made.push_mut(Arc::new(code)).clone()
+    }
+
+    /// The time spent so far on making machine code.
+    pub fn compile_seconds(&self) -> f64 {
+        self.made.iter().flat_map(|code| &code.variants).filter_map(OnceLock::get).map(|(_, seconds)| seconds).sum()
+    }
+
+    /// Cranelift's text of all its code, for inputs that have no null.
+    pub fn listing(&self) -> Result<String, Error> {
+        let listing = |code: &Arc<Code>| {
+            let compiled = MachineCode::compile(&code.routine, &vec![false; code.read.len()], Listing::Keep)?;
+            Ok(format!("{}\n", compiled.listing))
+        };
+        self.made.iter().filter(|code| !code.routine.actions.is_empty()).map(listing).collect()
+    }
+}
+
+impl Code {
+    /// The first variant that takes nulls in each input that `has_nulls`, and its number.
+    pub(super) fn variant(&self, has_nulls: impl Fn(usize) -> bool) -> Result<(usize, &MachineCode), Error> {
+        let (inputs, mut earlier) = (0..self.read.len(), &[][..]);
+        for (number, variant) in self.variants.iter().enumerate() {
+            let (compiled, _) = variant.get_or_init(|| {
+                let is_nullable = |at| number + 1 == VARIANTS || has_nulls(at) || earlier.get(at) == Some(&true);
+                let (nullable, started) = (Vec::from_iter(inputs.clone().map(is_nullable)), Instant::now());
+                let compiled = MachineCode::compile(&self.routine, &nullable, Listing::Drop);
+                (compiled.map_err(|error| error.to_string()), started.elapsed().as_secs_f64())
+            });
+            let compiled = compiled.as_ref().map_err(|message| Error::Engine(message.clone()))?;
+            earlier = &compiled.interface().nullable_inputs;
+            if inputs.clone().all(|at| earlier[at] || !has_nulls(at)) {
+                return Ok((number, compiled));
+            }
+        }
+        unreachable!("the last variant takes any input")
+    }
+}

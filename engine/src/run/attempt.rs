@@ -1,0 +1,162 @@
+//! One try at running a plan, as an engine sees it.
+
+use super::outcome::Outcome;
+use crate::lock;
+use crate::progress::Progress;
+use crate::sink::{Encode, Sink};
+use crate::task::JobCode;
+use mrql_compiler::check::Slips;
+use mrql_compiler::plan::{Job, Plan, SourceScan, Work};
+use mrql_compiler::{Catalog, Diagnostic, Error, Library, Request};
+use mrql_formats::{OutputOptions, Scan};
+use mrql_runtime::shuffle::Report;
+use mrql_runtime::statistics::{HistoryError, Run};
+use mrql_runtime::{History, Partitioning};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+/// Schedules the tasks of a plan.
+pub trait Engine {
+    /// Runs every job of the attempt, and writes every result to it.
+    fn run(&self, attempt: &Attempt<'_>) -> Result<(), Error>;
+}
+
+/// A plan, and all that is needed to run it. Nothing of it lasts unless it is finished.
+#[allow(missing_docs)]
+pub struct Attempt<'a> {
+    pub plan: &'a Plan,
+    pub request: &'a Request,
+    pub catalog: &'a Catalog,
+    pub library: &'a Library,
+    pub progress: &'a Progress,
+    sinks: Vec<Mutex<Box<dyn Sink>>>,
+    has_streamed: AtomicBool,
+    outcome: Mutex<Outcome>,
+    slips: &'a Slips,
+    history_trouble: Mutex<Option<HistoryError>>,
+}
+
+impl<'a> Attempt<'a> {
+    pub(crate) fn new(
+        plan: &'a Plan,
+        request: &'a Request,
+        catalog: &'a Catalog,
+        library: &'a Library,
+        progress: &'a Progress,
+        slips: &'a Slips,
+        sinks: Vec<Box<dyn Sink>>,
+    ) -> Self {
+        let (sinks, (has_streamed, outcome, history_trouble)) =
+            (sinks.into_iter().map(Mutex::new).collect(), Default::default());
+        Self { plan, request, catalog, library, progress, sinks, has_streamed, outcome, slips, history_trouble }
+    }
+
+    /// What has been done so far.
+    pub fn outcome(&self) -> MutexGuard<'_, Outcome> {
+        lock(&self.outcome)
+    }
+
+    /// The scan that gives the fields of all `readings`, which are of one source, one after the other.
+    pub fn scan(&self, readings: &[&SourceScan]) -> Scan {
+        let scan = self.catalog.scan(&readings.iter().map(|reading| &reading.scan).collect::<Vec<_>>());
+        if let [only] = readings { scan.with_bounds(only.bounds.clone()) } else { scan }
+    }
+
+    /// What turns the rows that `job` puts out into bytes.
+    pub fn encoder(&self, job: &Job) -> Encode {
+        job.result.map_or_else(
+            || Arc::new(mrql_values::columnar::write) as Encode,
+            |result| lock(&self.sinks[result]).encoder(),
+        )
+    }
+
+    /// Whether what is written to this result cannot be taken back.
+    pub fn is_stream(&self, result: usize) -> bool {
+        lock(&self.sinks[result]).is_stream()
+    }
+
+    /// The [`Sink::folder`] of a result.
+    pub fn folder(&self, result: usize) -> Option<(String, OutputOptions)> {
+        lock(&self.sinks[result]).folder().map(|(url, options)| (url.to_owned(), options.clone()))
+    }
+
+    /// Writes the next rows of a result, in the bytes of its [`encoder`](Self::encoder).
+    pub fn write(&self, result: usize, bytes: &[u8]) -> Result<(), Error> {
+        self.has_streamed.fetch_or(self.is_stream(result), Relaxed);
+        lock(&self.sinks[result]).write(bytes)
+    }
+
+    pub(crate) fn has_streamed(&self) -> bool {
+        self.has_streamed.load(Relaxed)
+    }
+
+    fn history(&self) -> Option<History> {
+        self.request.tuning.history.as_ref().map(History::new)
+    }
+
+    /// The earlier runs of a shuffle, oldest first.
+    pub fn past_runs(&self, work: &Work) -> Vec<Run> {
+        let Some((history, job)) = self.history().zip(work.job(&self.request.tuning)) else { return Vec::new() };
+        history.load(&job.id).map(|past| past.map(|past| past.runs).unwrap_or_default()).unwrap_or_else(|trouble| {
+            lock(&self.history_trouble).get_or_insert(trouble);
+            Vec::new()
+        })
+    }
+
+    /// Adds a shuffle to the profile and, if the attempt is finished, to the history.
+    pub fn conclude(&self, code: &JobCode<'_>, partitioning: &Partitioning, report: Report, result_bytes: u64) {
+        let (mut profile, run) = partitioning.conclude(report, |key| code.label(key));
+        let job = code.work().job(&self.request.tuning);
+        profile.job = job.as_ref().map(|job| job.id.clone());
+        profile.key = code.work().keys().iter().map(|key| &*key.name).collect::<Vec<_>>().join(", ");
+        self.outcome().shuffles.push(profile);
+        self.outcome().unrecorded_runs.extend(job.map(|job| (job, Run { result_bytes, ..run })));
+    }
+
+    /// Gathers the warnings once all jobs have run. Under `--strict` it fails if there are any, so an engine that
+    /// publishes results itself calls this first.
+    pub fn review(&self) -> Result<(), Error> {
+        let mut outcome = self.outcome();
+        outcome.close_value_warnings();
+        outcome.notes = self.slips.warnings("the input", |key| outcome.may_have(key));
+        let notes = outcome.notes.iter().map(Diagnostic::in_one_line);
+        let all: Vec<_> = notes.chain(outcome.warnings.iter().cloned()).chain(outcome.skipped_rows()).collect();
+        if self.request.is_strict && !all.is_empty() { Err(Error::Strict(all)) } else { Ok(()) }
+    }
+
+    pub(crate) fn into_uncommitted(self) -> Uncommitted {
+        let outcome = std::mem::take(&mut *self.outcome());
+        let (history, history_trouble) = (self.history(), lock(&self.history_trouble).take());
+        let sinks = self.sinks.into_iter().filter_map(|sink| sink.into_inner().ok()).collect();
+        Uncommitted { outcome, sinks, history: history.filter(|_| self.request.tuning.records), history_trouble }
+    }
+}
+
+/// A run that has succeeded, and has not yet changed a file or the history. Dropped, it never does.
+#[must_use]
+pub struct Uncommitted {
+    /// What it did.
+    pub outcome: Outcome,
+    sinks: Vec<Box<dyn Sink>>,
+    history: Option<History>,
+    history_trouble: Option<HistoryError>,
+}
+
+impl Uncommitted {
+    /// Completes the results, and only then records the run.
+    pub fn commit(self) -> Result<Outcome, Error> {
+        let Self { mut outcome, sinks, history, mut history_trouble } = self;
+        sinks.into_iter().try_for_each(Sink::finish)?;
+        let mut recorded = Vec::new();
+        for (job, run) in std::mem::take(&mut outcome.unrecorded_runs) {
+            // Passes of one window, and uses of one `let`, are one run of one job.
+            if let Some(history) = history.as_ref().filter(|_| !recorded.contains(&job.id)) {
+                history_trouble = history_trouble.or(history.record(&job, run).err());
+            }
+            recorded.push(job.id);
+        }
+        outcome.warnings.extend(history_trouble.map(|trouble| trouble.to_string()));
+        Ok(outcome)
+    }
+}

@@ -1,0 +1,193 @@
+//! A query from its text to its results.
+
+use super::attempt::{Attempt, Engine, Uncommitted};
+use super::outcome::Outcome;
+use crate::progress::Progress;
+use crate::sink::Sink;
+use mrql_compiler::check::{self, Slips};
+use mrql_compiler::logical::Scan;
+use mrql_compiler::plan::{Feed, Job};
+use mrql_compiler::rules::{self, RuleContext};
+use mrql_compiler::{Catalog, Diagnostic, Error, Library, Plan, Request, Target, Tuning, plan, syntax};
+use mrql_formats::Widening;
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+use std::time::Instant;
+
+/// Up to this size, a source is read through for its types even if a `limit` needs only its start.
+const READ_THROUGH_BYTES: u64 = 16 << 20;
+/// Their read buffers are outside the memory budget.
+const MOST_LOOKING_THREADS: usize = 8;
+
+/// Makes the sink of a result.
+pub type Open<'o> = dyn Fn(&Target) -> Result<Box<dyn Sink>, Error> + 'o;
+
+/// A query that has been checked against its inputs, and planned.
+pub struct Query {
+    request: Request,
+    tree: syntax::Program,
+    library: Library,
+    catalog: Catalog,
+    /// The shapes of the joins whose other side has proved too large to look up.
+    large_joins: Vec<String>,
+    plan: Plan,
+    slips: Slips,
+    compile_seconds: f64,
+}
+
+impl Query {
+    /// Parses the query, opens its sources, checks it and plans it.
+    pub fn new(mut request: Request) -> Result<Self, Error> {
+        let started = Instant::now();
+        let tree = syntax::parse(&request.text)?;
+        let library = Library::new(&request.environment, request.functions.clone())?;
+        request.settings.timezone = library.environment().timezone().clone();
+        let mut query = Self {
+            request,
+            tree,
+            library,
+            catalog: Catalog::default(),
+            large_joins: Vec::new(),
+            plan: Plan::default(),
+            slips: Slips::default(),
+            compile_seconds: started.elapsed().as_secs_f64(),
+        };
+        query.compile()?;
+        Ok(query)
+    }
+
+    fn compile(&mut self) -> Result<(), Error> {
+        let started = Instant::now();
+        let checked = loop {
+            match check::check(&self.tree, &self.request, &self.library, &mut self.catalog) {
+                Err(Error::Mistyped(_)) if self.catalog.settle(&self.request.text) => {}
+                checked => break checked?,
+            }
+        };
+        let (mut program, tuning) = (checked.program, &self.request.tuning);
+        let context =
+            RuleContext { library: &self.library, catalog: &self.catalog, tuning, large_joins: &self.large_joins };
+        rules::RULES.iter().for_each(|(_, rule)| rule(&mut program, &context));
+        self.plan = plan::cut(program, &self.catalog, tuning);
+        self.slips = checked.slips;
+        self.compile_seconds += started.elapsed().as_secs_f64();
+        Ok(())
+    }
+
+    /// The plan, which prints as `mrql explain` shows it. After a run it is the one that gave the result.
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    /// Cranelift's text of all code that the plan may run.
+    pub fn clif(&self) -> Result<String, Error> {
+        crate::task::listing(&self.plan, &self.library, &self.request.tuning)
+    }
+
+    /// What looks like a slip, as far as the input has been read. [`Outcome::notes`] replaces it after a run.
+    pub fn warnings(&self) -> Vec<Diagnostic> {
+        self.slips.warnings("the first rows", |_| false)
+    }
+
+    /// Every file that it reads; `-` is standard input.
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.catalog.sources().flat_map(|source| source.files())
+    }
+
+    /// Plans it again, to run in another way.
+    pub fn retune(&mut self, tuning: Tuning) -> Result<(), Error> {
+        (self.request.tuning, self.compile_seconds) = (tuning, 0.0);
+        self.compile()
+    }
+
+    /// Runs it. `open` makes the sink of each result, once for every attempt; only the sinks of
+    /// the attempt that succeeds are finished.
+    pub fn run(&mut self, engine: &dyn Engine, open: &Open<'_>, progress: &Progress) -> Result<Outcome, Error> {
+        self.run_uncommitted(engine, open, progress)?.commit()
+    }
+
+    /// The same, but the caller decides whether the results and the history are kept.
+    pub fn run_uncommitted(
+        &mut self,
+        engine: &dyn Engine,
+        open: &Open<'_>,
+        progress: &Progress,
+    ) -> Result<Uncommitted, Error> {
+        self.look_past_limits()?;
+        loop {
+            let sinks = self.plan.results.iter().map(open).collect::<Result<_, _>>()?;
+            let attempt =
+                Attempt::new(&self.plan, &self.request, &self.catalog, &self.library, progress, &self.slips, sinks);
+            let ran = engine.run(&attempt).and_then(|()| attempt.review());
+            match (ran, attempt.has_streamed()) {
+                (Ok(()), _) => {
+                    attempt.outcome().compile_seconds += self.compile_seconds;
+                    return Ok(attempt.into_uncommitted());
+                }
+                (Err(Error::Widen(_, widening)), true) => {
+                    return Err(mrql_formats::Error::CannotRestart(widening).into());
+                }
+                (Err(Error::Widen(source, widening)), false) => {
+                    drop(attempt);
+                    self.widen(source, &widening)?;
+                }
+                (Err(Error::Replan(shape)), false) => {
+                    drop(attempt);
+                    self.large_joins.push(shape);
+                    self.compile()?;
+                }
+                (Err(error), _) => return Err(error),
+            }
+        }
+    }
+
+    fn widen(&mut self, source: usize, widening: &Widening) -> Result<(), Error> {
+        self.catalog.widen(source, widening)?;
+        self.recompile(widening)?;
+        // Looking as far ahead as the attempt had got costs no more than it did, and at least doubles the next one.
+        if let Some(part) = widening.part
+            && self.look_ahead(source, part..=part.saturating_mul(2))
+        {
+            self.recompile(widening)?;
+        }
+        Ok(())
+    }
+
+    /// A `limit` stops the reading, so a later value could not widen a type. Small sources are read through first.
+    fn look_past_limits(&mut self) -> Result<(), Error> {
+        let limited = self.plan.jobs.iter().filter(|job| job.limit.is_some());
+        let mut sources: BTreeSet<usize> = limited.flat_map(scans).map(|scan| scan.source).collect();
+        sources.retain(|source| self.catalog.source(*source).bytes().is_some_and(|bytes| bytes <= READ_THROUGH_BYTES));
+        for source in sources {
+            while self.look_ahead(source, 0..=u64::MAX) {
+                self.compile()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether these chunks of `source` have widened a type that the plan reads.
+    fn look_ahead(&mut self, source: usize, parts: RangeInclusive<u64>) -> bool {
+        let scans: Vec<_> = self.plan.jobs.iter().flat_map(scans).filter(|scan| scan.source == source).collect();
+        let threads = self.request.tuning.threads.min(MOST_LOOKING_THREADS);
+        !scans.is_empty() && self.catalog.look_ahead(&scans, parts, threads)
+    }
+
+    fn recompile(&mut self, widening: &Widening) -> Result<(), Error> {
+        self.compile().map_err(|error| match error {
+            Error::Query(mut diagnostic) | Error::Mistyped(mut diagnostic) => {
+                diagnostic.message = format!("{widening}: {}", diagnostic.message);
+                Error::Widened(diagnostic)
+            }
+            other => other,
+        })
+    }
+}
+
+/// The readings of sources that feed `job`.
+fn scans(job: &Job) -> impl Iterator<Item = &Scan> {
+    job.branches
+        .iter()
+        .filter_map(|branch| if let Feed::Source(reading) = &branch.feed { Some(&reading.scan) } else { None })
+}

@@ -1,0 +1,79 @@
+//! A map task: one thread's way from the rows of an input, through one branch of a job, to its output.
+
+use crate::map::{Ending, Mapper};
+use crate::pipeline::{Pipeline, ScanFilter};
+use mrql_compiler::Error;
+use mrql_formats::RowFilter;
+use mrql_runtime::Block;
+use mrql_values::warnings::WarningLog;
+use mrql_values::{Arena, Array, Batch, Kind, Slots};
+use std::ops::Range;
+
+/// One thread's way through one branch. [`JobCode::map_task`](super::JobCode::map_task) makes it.
+pub struct MapTask<'c> {
+    /// Its columns among those of the input.
+    pub(super) columns: Range<usize>,
+    pub(super) has_position: bool,
+    pub(super) first_part: u64,
+    pub(super) position: u64,
+    pub(super) filter: Option<ScanFilter<'c>>,
+    pub(super) pipeline: Pipeline<'c>,
+    pub(super) mapper: Box<dyn Mapper + 'c>,
+    pub(super) warnings: &'c WarningLog,
+}
+
+impl MapTask<'_> {
+    /// The task for an input that starts at this part of the whole.
+    pub fn starting_at(self, first_part: u64) -> Self {
+        Self { first_part, ..self }
+    }
+
+    /// The task for an input in which so many columns of other tasks come before its own.
+    pub(crate) fn after_columns(self, count: usize) -> Self {
+        Self { columns: count..count + self.columns.len(), ..self }
+    }
+
+    /// Says which part the next rows are from. A row's position is its part, then its place there.
+    pub(super) fn begin(&mut self, part: u64) {
+        let part = self.first_part + part;
+        self.position = part << 32;
+        self.mapper.begin(part);
+    }
+
+    /// Maps some rows of the input.
+    pub(super) fn push<'a>(&mut self, rows: Batch<'a>, arena: &'a Arena) -> Result<(), Error> {
+        let mut rows = rows.column_range(self.columns.clone());
+        if let Some(filter) = &mut self.filter {
+            rows = rows.select(filter.select(rows.project(filter.fields(), arena), arena), arena);
+        }
+        self.check_filter()?;
+        self.push_filtered(rows, arena)
+    }
+
+    /// Gives the error that its filter has met, if any.
+    pub(super) fn check_filter(&mut self) -> Result<(), Error> {
+        self.filter.as_mut().and_then(|filter| filter.error.take()).map_or(Ok(()), Err)
+    }
+
+    /// Maps rows of just its own columns, which have passed its filter.
+    pub(super) fn push_filtered<'a>(&mut self, mut rows: Batch<'a>, arena: &'a Arena) -> Result<(), Error> {
+        if self.has_position {
+            let positions = arena.alloc_slice_fill_with(rows.rows(), |at| self.position + at as u64);
+            self.position += rows.rows() as u64;
+            rows = rows.with_columns(&[Array::new(Kind::Int, Slots::Words(positions), None)], arena);
+        }
+        self.pipeline.push(rows, arena, &mut |rows, arena| self.mapper.push(rows, arena))
+    }
+
+    pub(super) fn has_enough(&self) -> bool {
+        self.mapper.has_enough()
+    }
+
+    pub(super) fn end(&mut self, ending: Ending) -> Result<(), Error> {
+        self.mapper.end(ending)
+    }
+
+    pub(super) fn finish(self) -> Result<Vec<Block>, Error> {
+        self.mapper.finish()
+    }
+}

@@ -1,0 +1,195 @@
+//! The code of a job, from which any engine makes its map and reduce tasks.
+
+mod input;
+mod map_task;
+
+pub use input::MapInput;
+pub use map_task::MapTask;
+
+use crate::aggregate::AggregatorCode;
+use crate::context::TaskContext;
+use crate::groups::KeyCode;
+use crate::lock;
+use crate::map::{Deliver, HashAggregate, Mapper, RowWriter, ShuffleWriter, TopN};
+use crate::pipeline::{Lowering, Pipeline, PipelineCode, ScanFilter, ScanFilterCode};
+use crate::record::read_keys;
+use crate::reduce::{AggregateReducer, MergeJoinReducer, OrderedReducer, ReduceOutput};
+use crate::routine::CodeMaker;
+use crate::sink::Encode;
+use crate::window::WindowCode;
+use mrql_compiler::logical::Body;
+use mrql_compiler::plan::{Branch, Feed, Job, Measure, Plan, Work, WorkKind};
+use mrql_compiler::{Error, Library, Tuning};
+use mrql_runtime::partition::SegmentId;
+use mrql_runtime::{Emitter, PartitionTable, Piece, Reducer, SegmentWriter, Sorted};
+use mrql_values::Arena;
+use mrql_values::warnings::WarningLog;
+
+/// Where the rows of a map task go.
+#[derive(Clone, Copy)]
+pub enum MapOutput<'c> {
+    /// Into the job's shuffle, by this table.
+    Shuffle(&'c PartitionTable),
+    /// Into blocks for a [`Sample`](mrql_runtime::statistics::Sample) of that shuffle.
+    Sample,
+    /// In a job with no shuffle, they are encoded and delivered part by part.
+    Rows(&'c Encode, &'c Deliver<'c>),
+}
+
+/// The code of one job. All threads share it.
+pub struct JobCode<'p> {
+    /// The job.
+    pub job: &'p Job,
+    /// What has made its routines.
+    pub maker: CodeMaker,
+    /// The warnings about values that its tasks have raised. A shared scan keeps them with its first job.
+    pub warnings: WarningLog,
+    /// For each branch.
+    scan_filters: Vec<ScanFilterCode>,
+    /// For each branch, and then for the steps after the shuffle.
+    pipelines: Vec<PipelineCode>,
+    keys: KeyCode,
+    aggregates: Option<AggregatorCode>,
+    windows: Vec<WindowCode>,
+}
+
+/// Cranelift's text of all code that `plan` may run.
+pub fn listing(plan: &Plan, library: &Library, tuning: &Tuning) -> Result<String, Error> {
+    (1..)
+        .zip(&plan.jobs)
+        .map(|(number, job)| Ok(format!("; job {number}\n{}", JobCode::new(job, library, tuning).maker.listing()?)))
+        .collect()
+}
+
+impl<'p> JobCode<'p> {
+    /// Lowers `job` to routines. Each becomes machine code when it is first run.
+    pub fn new(job: &'p Job, library: &Library, tuning: &Tuning) -> Self {
+        let mut maker = CodeMaker::new(tuning.evaluation);
+        let mut lowering = Lowering { library, maker: &mut maker, is_measured: tuning.analyzes };
+        let scan_filter = |branch: &Branch| match &branch.feed {
+            Feed::Source(source) => ScanFilterCode::new(source, &branch.flow, &mut lowering),
+            Feed::Job(_) => ScanFilterCode::default(),
+        };
+        let scan_filters: Vec<_> = job.branches.iter().map(scan_filter).collect();
+        let done = scan_filters.iter().map(|filter| filter.steps).chain([0]);
+        let pipelines = job
+            .flows()
+            .zip(done)
+            .map(|(flow, done)| lowering.pipeline(&flow.inputs, &flow.steps[done..], &flow.outputs))
+            .collect();
+        let grouped =
+            job.shuffle.iter().filter(|shuffle| shuffle.work.combines).flat_map(|shuffle| shuffle.work.keys());
+        let keys = KeyCode::new(grouped.map(|key| &key.ty), &mut maker);
+        let (aggregates, windows) = match job.shuffle.as_ref().map(|shuffle| &shuffle.work.kind) {
+            Some(WorkKind::Aggregate(aggregates)) => (Some(AggregatorCode::new(aggregates, &mut maker)), Vec::new()),
+            Some(WorkKind::Ordered { body: Body::Window(all), .. }) => {
+                (None, all.iter().map(|it| WindowCode::new(it, &mut maker)).collect())
+            }
+            _ => (None, Vec::new()),
+        };
+        Self { job, maker, warnings: WarningLog::default(), scan_filters, pipelines, keys, aggregates, windows }
+    }
+
+    /// The work of its shuffle.
+    ///
+    /// # Panics
+    /// If it has none.
+    pub fn work(&self) -> &'p Work {
+        &self.job.shuffle.as_ref().expect("the job has a shuffle").work
+    }
+
+    /// The map task of one thread for one branch.
+    pub fn map_task<'c>(&'c self, branch: usize, output: MapOutput<'c>, context: TaskContext<'c>) -> MapTask<'c> {
+        let Branch { feed, flow, side } = &self.job.branches[branch];
+        let has_position = matches!(feed, Feed::Source(source) if flow.inputs.last() == Some(&source.scan.position));
+        let mapper = match output {
+            MapOutput::Shuffle(table) => self.shuffle_mapper(*side, Emitter::new(table, context.store), context),
+            MapOutput::Sample => self.shuffle_mapper(*side, Emitter::sampling(context.store), context),
+            MapOutput::Rows(encode, deliver) => {
+                Box::new(RowWriter::new(encode, deliver, self.job.limit, context.store))
+            }
+        };
+        MapTask {
+            columns: 0..flow.inputs.len() - usize::from(has_position),
+            has_position,
+            first_part: 0,
+            position: 0,
+            filter: ScanFilter::new(&self.scan_filters[branch], context),
+            pipeline: Pipeline::new(&self.pipelines[branch], context),
+            mapper,
+            warnings: &self.warnings,
+        }
+    }
+
+    /// What turns the rows of one side into records for `emitter`.
+    fn shuffle_mapper<'c>(
+        &'c self,
+        side: usize,
+        emitter: Emitter<'c>,
+        context: TaskContext<'c>,
+    ) -> Box<dyn Mapper + 'c> {
+        let (work, writer) = (self.work(), ShuffleWriter::new(self.work(), side, emitter));
+        match (&work.kind, &self.aggregates) {
+            (_, Some(code)) if work.combines => Box::new(HashAggregate::new(code, &self.keys, writer, context)),
+            (WorkKind::Ordered { body: Body::Take(rows), .. }, _) if work.combines => {
+                Box::new(TopN::new(*rows, &self.keys, writer, context))
+            }
+            _ => Box::new(writer),
+        }
+    }
+
+    /// The reducer of one task, whose rows `encode` writes.
+    pub fn reducer<'c>(&'c self, encode: &'c Encode, context: TaskContext<'c>) -> impl Reducer<Error = Error> + 'c {
+        let (work, output) = (
+            self.work(),
+            ReduceOutput { pipeline: Pipeline::new(&self.pipelines[self.job.branches.len()], context), encode },
+        );
+        AnyReducer(
+            &self.warnings,
+            match (&work.kind, &self.aggregates) {
+                (WorkKind::Join { kind, .. }, _) => Box::new(MergeJoinReducer::new(work, *kind, output, context)),
+                (WorkKind::Ordered { body, carried }, _) => {
+                    Box::new(OrderedReducer::new(&work.shapes[0], body, carried, &self.windows, output, context))
+                }
+                (WorkKind::Aggregate(_), code) => {
+                    Box::new(AggregateReducer::new(work, code.as_ref().expect("aggregates have code"), output, context))
+                }
+            },
+        )
+    }
+
+    /// A key of its shuffle, as users would write it.
+    pub fn label(&self, key: &[u8]) -> String {
+        let arena = Arena::new();
+        let values: Vec<String> =
+            read_keys(&self.work().shapes[0], &mut [key], &arena).row(0).map(mrql_compiler::expr::spell).collect();
+        if values.is_empty() { "(all rows)".to_owned() } else { values.join(", ") }
+    }
+
+    /// What has been measured of each flow since this was last asked.
+    pub fn take_measures(&self) -> Vec<Vec<Measure>> {
+        self.pipelines.iter().map(|flow| lock(&flow.measures).iter_mut().map(std::mem::take).collect()).collect()
+    }
+}
+
+struct AnyReducer<'c>(&'c WarningLog, Box<dyn Reducer<Error = Error> + 'c>);
+
+impl Reducer for AnyReducer<'_> {
+    type Error = Error;
+
+    fn reduce(&mut self, records: &Sorted, out: &mut SegmentWriter) -> Result<(), Error> {
+        self.0.record(number(records.segment), || self.1.reduce(records, out))
+    }
+
+    fn survey(&mut self, piece: &Sorted) -> Result<Vec<u8>, Error> {
+        self.0.record(number(piece.segment), || self.1.survey(piece))
+    }
+
+    fn stitch(&mut self, key: &[u8], pieces: &[Piece], index: usize, out: &mut SegmentWriter) -> Result<(), Error> {
+        self.0.record(number(Some(pieces[index].segment)), || self.1.stitch(key, pieces, index, out))
+    }
+}
+
+fn number(segment: Option<SegmentId>) -> u64 {
+    segment.map_or(0, |segment| segment.0.into())
+}
