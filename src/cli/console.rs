@@ -36,6 +36,10 @@ pub fn note(message: &str) {
     say("note", AnsiColor::Cyan, message);
 }
 
+pub fn failed_assertion(report: &str) {
+    say("assertion failed", AnsiColor::Red, report);
+}
+
 /// The message of `diagnostic`, followed by the lines of the query that it points at.
 pub fn against(diagnostic: &Diagnostic, name: &str, text: &str) -> String {
     // It has no colour, because no escape sequence in a message reaches the terminal.
@@ -66,6 +70,10 @@ pub fn failure(failure: Failure) -> ExitCode {
     let (message, status) = match failure {
         Failure::Usage(message) => (message, 2),
         Failure::Run(message) => (message, 1),
+        Failure::Assertions(reports) => {
+            reports.iter().for_each(|report| failed_assertion(report));
+            return ExitCode::from(3);
+        }
         Failure::ClosedPipe => return ExitCode::SUCCESS,
     };
     say("error", AnsiColor::Red, &message);

@@ -5,6 +5,8 @@ pub enum Failure {
     Usage(String),
     /// The data or the run failed.
     Run(String),
+    /// Rows have broken `assert`s, each of which has a report here.
+    Assertions(Vec<String>),
     /// Whoever was reading the output has had enough, which is no fault.
     ClosedPipe,
 }
@@ -12,6 +14,12 @@ pub enum Failure {
 impl Failure {
     pub fn usage(message: impl Into<String>) -> Self {
         Self::Usage(message.into())
+    }
+
+    /// Fails if an `assert` of the run has.
+    pub fn check_assertions(outcome: &mrql_engine::Outcome) -> Result<(), Self> {
+        let reports: Vec<_> = outcome.failed_assertions().map(ToString::to_string).collect();
+        if reports.is_empty() { Ok(()) } else { Err(Self::Assertions(reports)) }
     }
 
     /// The kind of failure that `error` is, in the words of `message`.

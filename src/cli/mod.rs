@@ -43,7 +43,7 @@ Examples:
   mrql schema events.jsonl
   mrql compare queries/sessions.mr --report balance.html
 
-Exit status: 0 done, 1 the data or the run failed, 2 the query or the command line is wrong.";
+Exit status: 0 done, 1 the data or the run failed, 2 the query or the command line is wrong, 3 an `assert` failed.";
 
 /// Group, order and aggregate raw logs and tables, as balanced MapReduce jobs
 #[derive(Parser)]

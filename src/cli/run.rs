@@ -50,12 +50,12 @@ impl RunCommand {
         script.request.keeps_rejects = self.records.keeps_rejects();
         let mut query = script.compile()?;
 
-        let results = &query.plan().results;
-        if self.output.is_some() && results.iter().all(|result| result.path.is_some()) {
+        let results = query.results();
+        if self.output.is_some() && results.clone().all(|result| result.path.is_some()) {
             return Err(Failure::usage("every result of the query has an `into`, so nothing would go to --output"));
         }
         let place = |result: &Target| sink::place(result.path.as_ref().or(self.output.as_ref()));
-        sink::refuse_clashes(results.iter().map(place).chain(self.records.places()), script.inputs(&query))?;
+        sink::refuse_clashes(results.map(place).chain(self.records.places()), script.inputs(&query))?;
         let records = self.records.open()?;
 
         let for_files = OutputOptions { spreadsheet_safe: self.style.spreadsheet_safe, ..OutputOptions::default() };
@@ -76,7 +76,8 @@ impl RunCommand {
             script.warn_of(&outcome);
         }
         console::skipped_rows(&outcome);
-        records.publish()
+        records.publish()?;
+        Failure::check_assertions(&outcome)
     }
 
     fn local_times(&self) -> LocalTimes {

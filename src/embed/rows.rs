@@ -19,7 +19,8 @@ impl Rows {
     pub(super) fn new(columns: Vec<String>, spool: Spool, outcome: Outcome) -> Self {
         let notes = outcome.notes.iter().map(ToString::to_string);
         let skipped = outcome.first_bad.iter().map(|row| format!("skipped {row}"));
-        let warnings = notes.chain(skipped).chain(outcome.warnings.iter().cloned()).collect();
+        let failed = outcome.failed_assertions().map(|assertion| format!("assertion failed: {assertion}"));
+        let warnings = notes.chain(skipped).chain(outcome.warnings.iter().cloned()).chain(failed).collect();
         Self { columns, spool, bad_rows: outcome.bad_rows, warnings }
     }
 
@@ -33,7 +34,7 @@ impl Rows {
         self.bad_rows
     }
 
-    /// What the command would warn of, the first few skipped lines included.
+    /// What the command would warn of, the first few skipped lines included, and each `assert` that failed.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }

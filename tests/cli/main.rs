@@ -1,5 +1,6 @@
 //! The `mrql` command, run as its users run it.
 
+mod assertions;
 mod balancing;
 mod commands;
 mod faults;

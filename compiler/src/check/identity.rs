@@ -25,6 +25,7 @@ fn expressions(stage: &StageKind) -> Vec<&syntax::Expr> {
         | StageKind::Select(items)
         | StageKind::CountBy(items)
         | StageKind::Distinct(Some(items)) => of(items, &[]),
+        StageKind::Assert { condition, message } => [condition].into_iter().chain(message).collect(),
         StageKind::Explode(item) => vec![&item.value],
         StageKind::Sort(order) => of(&[], order),
         StageKind::Drop(_) | StageKind::Union(_) | StageKind::Distinct(None) => Vec::new(),

@@ -1,6 +1,7 @@
 //! Syntax tree to typed pipeline: names are resolved, types checked, and functions and `let` inlined.
 
 mod aggregate;
+mod assertion;
 mod call;
 mod context;
 mod definitions;
@@ -101,6 +102,8 @@ struct Checker<'a> {
     whole_rows: Columns,
     /// See [`Program::watched`].
     watched: Columns,
+    /// The result of each `assert`, by its place in the query.
+    assertions: BTreeMap<usize, Output>,
     warnings: Vec<Diagnostic>,
 }
 
@@ -135,6 +138,7 @@ pub fn check(
             origins: BTreeMap::new(),
             whole_rows: Columns::new(),
             watched: Columns::new(),
+            assertions: BTreeMap::new(),
             warnings: Vec::new(),
         };
         let (program, warnings) = (checker.program(tree), checker.warnings);
@@ -165,6 +169,7 @@ impl Checker<'_> {
             let table = self.pipeline(pipeline)?;
             results.push(self.output(table, path, statement.span)?);
         }
+        results.extend(std::mem::take(&mut self.assertions).into_values());
         let (maker, watched) = (std::mem::take(&mut self.maker), std::mem::take(&mut self.watched));
         let mut program = Program { results, maker, watched };
         program.each_pipeline(|pipeline| pipeline.scan.whole_row = self.whole_rows.contains(&pipeline.scan.position));
@@ -190,7 +195,7 @@ impl Checker<'_> {
                 }
             }
         }
-        Ok(Output { pipeline: table.pipeline, columns, path })
+        Ok(Output { pipeline: table.pipeline, columns, path, assertion: None })
     }
 
     fn writes_local_times(&self, into: Option<&Path>) -> bool {

@@ -5,6 +5,7 @@ use crate::logical::{Identity, Operator, Pipeline, SortKey, Step};
 use crate::syntax::Span;
 
 /// A pipeline so far.
+#[derive(Clone)]
 pub struct Table {
     pub pipeline: Pipeline,
     pub scope: Scope,

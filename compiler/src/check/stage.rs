@@ -64,6 +64,7 @@ impl Checker<'_> {
                     (Body::Take(self.row_count(count)?), table.order.keys.clone(), Identity::default());
                 table.push(Operator::Ordered(Ordered { keys: Vec::new(), order, body, presorted: false, identity }));
             }
+            StageKind::Assert { condition, message } => self.assertion(&table, condition, message.as_ref())?,
             StageKind::Join { kind, input, on } => return self.join(table, *kind, input, on),
             StageKind::Union(input) => return self.union(table, input),
             StageKind::Group(group) => return self.group(table, group, span),

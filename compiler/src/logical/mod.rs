@@ -37,6 +37,20 @@ pub struct Output {
     pub columns: Vec<(String, Column)>,
     /// Its `into`.
     pub path: Option<PathBuf>,
+    /// Present if its rows are not written, but are the first that break an `assert`.
+    pub assertion: Option<Assertion>,
+}
+
+/// An `assert`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Assertion {
+    /// What is said if it fails.
+    pub message: String,
+}
+
+impl Assertion {
+    /// How many of the rows that break it are shown. One more is looked for, to say that there are more.
+    pub const SHOWN_ROWS: usize = 5;
 }
 
 /// A scan, and what is done to its rows.

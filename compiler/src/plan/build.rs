@@ -21,7 +21,7 @@ struct Builder<'a> {
 /// The plan for a program that the rules have been applied to.
 pub fn cut(mut program: Program, catalog: &Catalog, tuning: &Tuning) -> Plan {
     // Output to a terminal cannot be taken back, so it waits until nothing else can make the run start again.
-    program.results.sort_by_key(|result| result.path.is_none());
+    program.results.sort_by_key(|result| result.path.is_none() && result.assertion.is_none());
     let (mut builder, mut results) = (Builder { jobs: Vec::new(), catalog, tuning }, Vec::new());
     for result in program.results {
         let outputs: Vec<Column> = result.columns.iter().map(|(_, column)| column.clone()).collect();
@@ -31,6 +31,7 @@ pub fn cut(mut program: Program, catalog: &Catalog, tuning: &Tuning) -> Plan {
         results.push(Target {
             columns: result.columns.into_iter().map(|(name, it)| (name, it.ty)).collect(),
             path: result.path,
+            assertion: result.assertion,
         });
     }
     share_scans::apply(&mut builder.jobs);

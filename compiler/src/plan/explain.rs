@@ -169,7 +169,10 @@ impl Plan {
         }
         lines.extend(job.limit.map(|rows| plain("limit", format!("{rows}, then stop reading"))));
         if let Some(result) = job.result {
-            lines.push(plain("write", list(self.results[result].columns.iter().map(|(name, _)| name.escape_debug()))));
+            lines.push(match &self.results[result].assertion {
+                Some(assertion) => plain("assert", format!("that no row is left, else {:?}", assertion.message)),
+                None => plain("write", list(self.results[result].columns.iter().map(|(name, _)| name.escape_debug()))),
+            });
         }
         lines
     }

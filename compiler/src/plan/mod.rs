@@ -34,6 +34,8 @@ pub struct Target {
     pub columns: Vec<(String, Type)>,
     /// Its `into`.
     pub path: Option<PathBuf>,
+    /// Present if its rows are not written, but are the first that break an `assert`.
+    pub assertion: Option<crate::logical::Assertion>,
 }
 
 /// A map, and perhaps a shuffle and a reduce.

@@ -7,9 +7,9 @@ use crate::diagnostic::Diagnostic;
 use mrql_values::text::nearest;
 
 pub const STAGES: &str = "the stages are where, derive, select, drop, explode, join, union, group by, aggregate, \
-                          count, take, window, count by, distinct, sort by and limit";
+                          count, take, window, count by, distinct, sort by, limit and assert";
 
-const STARTERS: [&str; 23] = [
+const STARTERS: [&str; 24] = [
     "where",
     "derive",
     "select",
@@ -26,6 +26,7 @@ const STARTERS: [&str; 23] = [
     "sort",
     "order",
     "limit",
+    "assert",
     "from",
     "into",
     "source",

@@ -54,7 +54,8 @@ pub fn explain(text: &str, rule: Rule, position: usize, earlier: &[Node<'_>]) ->
     let open =
         earlier.iter().rfind(|node| is_bracketed(node.rule()) && node.span().end == text.len() && !is_closed(node));
     let stage = earlier.iter().rfind(|node| {
-        has_list(node.rule()) || matches!(node.rule(), Rule::filter | Rule::input | Rule::limit | Rule::join)
+        has_list(node.rule())
+            || matches!(node.rule(), Rule::filter | Rule::assertion | Rule::input | Rule::limit | Rule::join)
     });
     let before = text[..position].trim_end();
     let name = earlier.last().filter(|node| node.rule() == Rule::name && node.span().end == before.len());

@@ -114,6 +114,10 @@ fn stage(node: &Node<'_>) -> Parsed<StageKind> {
         Rule::distinct if node.has(Rule::star) => StageKind::Distinct(None),
         Rule::distinct => StageKind::Distinct(Some(items(node)?)),
         Rule::sort => StageKind::Sort(node.each(Rule::order_key, order_key)?),
+        Rule::assertion => StageKind::Assert {
+            condition: node.expression()?,
+            message: node.each(Rule::expression, expression::build)?.into_iter().nth(1),
+        },
         Rule::limit => StageKind::Limit(node.expression()?),
         _ => return Err(node.unexpected()),
     })

@@ -131,6 +131,11 @@ pub enum StageKind {
     Distinct(Option<Vec<Item>>),
     Sort(Vec<OrderKey>),
     Limit(Expr),
+    /// `assert condition [else message]`.
+    Assert {
+        condition: Expr,
+        message: Option<Expr>,
+    },
 }
 
 /// Which rows a join keeps.

@@ -8,13 +8,14 @@ use crate::context::TaskContext;
 use crate::hash_join::{JoinTable, JoinTables};
 use crate::lock;
 use crate::progress::Phase;
-use crate::run::{Attempt, Engine};
+use crate::run::{Attempt, Engine, serves_assertion};
 use crate::sink::Encode;
 use crate::task::{JobCode, MapInput, MapOutput, MapTask};
 use collector::Collector;
 use mrql_compiler::plan::{Feed, JobTimes};
 use mrql_compiler::{Error, rules};
 use mrql_runtime::{Block, InOrder, Partitioning, Store, Stored, shuffle};
+use mrql_values::warnings::Warnings;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
@@ -87,6 +88,13 @@ impl<'a> Run<'a> {
             .begin(Phase { name: format!("job {} of {}: {phase}", job + 1, self.attempt.plan.jobs.len()), bytes });
     }
 
+    fn add_warnings(&self, job: usize, by_number: BTreeMap<u64, Warnings>) {
+        match !by_number.is_empty() && serves_assertion(self.attempt.plan, job) {
+            true => self.attempt.outcome().add_repeated_warnings(by_number),
+            false => self.attempt.outcome().add_value_warnings(by_number),
+        }
+    }
+
     fn start(&mut self, number: usize) -> Result<Started<'a>, Error> {
         let (started, attempt) = (Instant::now(), self.attempt);
         let (job, tuning, mut join_tables) = (&attempt.plan.jobs[number], &attempt.request.tuning, JoinTables::new());
@@ -154,7 +162,7 @@ impl<'a> Run<'a> {
             }
             mapped => mapped.map_err(|(_, error)| error)?,
         };
-        self.attempt.outcome().add_value_warnings(jobs[0].code.warnings.take(last_part));
+        jobs.iter().for_each(|job| self.add_warnings(job.number, job.code.warnings.take(last_part)));
         if let MapInput::Source(source, pass) = &input {
             self.attempt.outcome().add_pass(*source, pass.finish(last_part)?);
         }
@@ -185,9 +193,9 @@ impl<'a> Run<'a> {
         }
         self.outputs.insert(job.number, lock(&job.collector).finish()?);
         job.times.reduce_seconds = started.elapsed().as_secs_f64();
+        self.add_warnings(job.number, job.code.warnings.take(None));
         let mut outcome = self.attempt.outcome();
         outcome.compile_seconds += job.code.maker.compile_seconds();
-        outcome.add_value_warnings(job.code.warnings.take(None));
         outcome.jobs.push(job.times);
         if self.attempt.request.tuning.analyzes {
             outcome.analysis.jobs.insert(job.number, (job.times, received));

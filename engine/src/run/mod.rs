@@ -1,9 +1,11 @@
 //! A query from its text to its results, on any engine.
 
+mod assertion;
 mod attempt;
 mod outcome;
 mod query;
 
+pub use assertion::{CheckedAssertion, serves_assertion};
 pub use attempt::{Attempt, Engine, Uncommitted};
 pub use outcome::Outcome;
 pub use query::{Open, Query};

@@ -1,5 +1,6 @@
 //! What a run did.
 
+use super::assertion::CheckedAssertion;
 use mrql_compiler::Diagnostic;
 use mrql_compiler::plan::{Analysis, JobTimes};
 use mrql_formats::{BadRow, Summary};
@@ -34,6 +35,9 @@ pub struct Outcome {
     /// What looks like a slip in the query.
     #[serde(skip)]
     pub notes: Vec<Diagnostic>,
+    /// Each `assert`, in the order of the query.
+    #[serde(skip)]
+    pub assertions: Vec<CheckedAssertion>,
     /// The rows and time of each step, if [`Tuning::analyzes`](mrql_compiler::Tuning::analyzes).
     #[serde(skip)]
     pub analysis: Analysis,
@@ -42,6 +46,9 @@ pub struct Outcome {
     pub unrecorded_runs: Vec<(JobId, Run)>,
     #[serde(skip)]
     value_warnings: Warnings,
+    /// Those of the jobs for `assert`s.
+    #[serde(skip)]
+    repeated_warnings: Warnings,
     /// By source, its longest pass.
     #[serde(skip)]
     passes: BTreeMap<usize, Summary>,
@@ -68,8 +75,19 @@ impl Outcome {
         by_number.into_values().for_each(|warnings| self.value_warnings.append(warnings));
     }
 
+    /// The same for a job that repeats steps of another, whose counts must not be doubled.
+    pub(crate) fn add_repeated_warnings(&mut self, by_number: BTreeMap<u64, Warnings>) {
+        by_number.into_values().for_each(|warnings| self.repeated_warnings.append(warnings));
+    }
+
+    /// The `assert`s that some row breaks.
+    pub fn failed_assertions(&self) -> impl Iterator<Item = &CheckedAssertion> {
+        self.assertions.iter().filter(|assertion| !assertion.holds())
+    }
+
     /// Moves the warnings about values among the others, once their counts are final.
     pub(crate) fn close_value_warnings(&mut self) {
+        self.value_warnings.append_new(std::mem::take(&mut self.repeated_warnings));
         std::mem::take(&mut self.value_warnings).iter().for_each(|warning| self.warn(warning.to_string()));
     }
 

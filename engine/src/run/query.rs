@@ -1,5 +1,6 @@
 //! A query from its text to its results.
 
+use super::assertion::CheckedAssertion;
 use super::attempt::{Attempt, Engine, Uncommitted};
 use super::outcome::Outcome;
 use crate::progress::Progress;
@@ -80,6 +81,11 @@ impl Query {
         &self.plan
     }
 
+    /// The results that are written, which those of `assert`s are not.
+    pub fn results(&self) -> impl Iterator<Item = &Target> + Clone {
+        self.plan.results.iter().filter(|result| result.assertion.is_none())
+    }
+
     /// Cranelift's text of all code that the plan may run.
     pub fn clif(&self) -> Result<String, Error> {
         crate::task::listing(&self.plan, &self.library, &self.request.tuning)
@@ -116,13 +122,19 @@ impl Query {
     ) -> Result<Uncommitted, Error> {
         self.look_past_limits()?;
         loop {
-            let sinks = self.plan.results.iter().map(open).collect::<Result<_, _>>()?;
+            let mut assertions = Vec::new();
+            let sink = |result: &Target| match &result.assertion {
+                Some(assertion) => Ok(assertions.push_mut(CheckedAssertion::new(assertion)).sink(result)),
+                None => open(result),
+            };
+            let sinks = self.plan.results.iter().map(sink).collect::<Result<_, _>>()?;
             let attempt =
                 Attempt::new(&self.plan, &self.request, &self.catalog, &self.library, progress, &self.slips, sinks);
             let ran = engine.run(&attempt).and_then(|()| attempt.review());
             match (ran, attempt.has_streamed()) {
                 (Ok(()), _) => {
                     attempt.outcome().compile_seconds += self.compile_seconds;
+                    attempt.outcome().assertions = assertions;
                     return Ok(attempt.into_uncommitted());
                 }
                 (Err(Error::Widen(_, widening)), true) => {

@@ -130,7 +130,7 @@ fn of_source(source: usize, error: mrql_formats::Error) -> Error {
 fn read_batch(reader: &mut Reader, source: usize, tasks: &mut [MapTask<'_>], arena: &Arena) -> Result<bool, Error> {
     let [task] = tasks else {
         let Some(rows) = reader.next_batch(arena).map_err(|error| of_source(source, error))? else { return Ok(false) };
-        return tasks.iter_mut().try_for_each(|task| task.push(rows, arena)).map(|()| true);
+        return tasks.iter_mut().try_for_each(|task| task.push_shared(rows, arena)).map(|()| true);
     };
     let read = reader.next_filtered(arena, task.filter.as_mut().map(|filter| filter as &mut dyn RowFilter));
     task.check_filter()?;

@@ -15,6 +15,8 @@ pub struct MapTask<'c> {
     pub(super) columns: Range<usize>,
     pub(super) has_position: bool,
     pub(super) first_part: u64,
+    /// The current part, counted from `first_part`.
+    pub(super) part: u64,
     pub(super) position: u64,
     pub(super) filter: Option<ScanFilter<'c>>,
     pub(super) pipeline: Pipeline<'c>,
@@ -35,6 +37,7 @@ impl MapTask<'_> {
 
     /// Says which part the next rows are from. A row's position is its part, then its place there.
     pub(super) fn begin(&mut self, part: u64) {
+        self.part = part;
         let part = self.first_part + part;
         self.position = part << 32;
         self.mapper.begin(part);
@@ -48,6 +51,11 @@ impl MapTask<'_> {
         }
         self.check_filter()?;
         self.push_filtered(rows, arena)
+    }
+
+    /// The same for an input that other jobs read too. Each job keeps its own warnings.
+    pub(super) fn push_shared<'a>(&mut self, rows: Batch<'a>, arena: &'a Arena) -> Result<(), Error> {
+        self.warnings.record(self.part, || self.push(rows, arena))
     }
 
     /// Gives the error that its filter has met, if any.

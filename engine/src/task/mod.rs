@@ -42,7 +42,7 @@ pub struct JobCode<'p> {
     pub job: &'p Job,
     /// What has made its routines.
     pub maker: CodeMaker,
-    /// The warnings about values that its tasks have raised. A shared scan keeps them with its first job.
+    /// The warnings about values that its tasks have raised. Those of a shared scan's reader are with its first job.
     pub warnings: WarningLog,
     /// For each branch.
     scan_filters: Vec<ScanFilterCode>,
@@ -113,6 +113,7 @@ impl<'p> JobCode<'p> {
             columns: 0..flow.inputs.len() - usize::from(has_position),
             has_position,
             first_part: 0,
+            part: 0,
             position: 0,
             filter: ScanFilter::new(&self.scan_filters[branch], context),
             pipeline: Pipeline::new(&self.pipelines[branch], context),

@@ -103,6 +103,12 @@ impl Warnings {
         later.0.into_iter().for_each(|Warning { subject, count, first }| self.add(&subject, count, || first));
     }
 
+    /// Adds those of `others` whose subject it has no warning for.
+    pub fn append_new(&mut self, mut others: Self) {
+        others.0.retain(|other| self.0.iter().all(|own| own.subject != other.subject));
+        self.0.append(&mut others.0);
+    }
+
     /// Each warning.
     pub fn iter(&self) -> impl Iterator<Item = &Warning> {
         self.0.iter()
