@@ -15,6 +15,7 @@
 //! | `window` | Window functions |
 //! | `map`, `reduce` | The operators before and after a shuffle |
 //! | `task` | Map and reduce tasks, for every engine |
+//! | `incremental` | The cache of what map tasks have made of each stretch of a file |
 //! | `run`, `local` | A query from text to results; the bundled engine |
 
 mod aggregate;
@@ -22,6 +23,7 @@ mod context;
 mod groups;
 mod growth;
 mod hash_join;
+mod incremental;
 mod local;
 mod map;
 mod pipeline;
@@ -36,7 +38,8 @@ mod window;
 
 pub use context::TaskContext;
 pub use hash_join::{JoinTable, JoinTables};
-pub use local::Local;
+pub use incremental::Cache;
+pub use local::{Incremental, Local};
 pub use map::Deliver;
 pub use mrql_compiler::plan::JobTimes;
 pub use progress::{Phase, Progress};

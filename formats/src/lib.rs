@@ -10,7 +10,7 @@
 //!
 //! Each module imports only those before it: `format`, `diagnostic`, `schema`, `remote`, `typing`, `error`, `options`,
 //! `files`, `scan`, `parse`, `definition`, the families (`logs`, `objects`, `tables`), `registry`, `read`, `split`,
-//! `source`, `output`.
+//! `stretch`, `source`, `output`.
 
 mod definition;
 mod diagnostic;
@@ -30,6 +30,7 @@ mod scan;
 mod schema;
 mod source;
 mod split;
+mod stretch;
 mod sync;
 mod tables;
 mod typing;
@@ -37,14 +38,16 @@ mod workers;
 
 pub use diagnostic::{BadRow, Place};
 pub use error::Error;
+pub use files::{Change, FileVersion};
 pub use filter::RowFilter;
 pub use format::Format;
 pub use options::{BadRows, Declaration, Settings};
 pub use output::{Encoder, Output, OutputFormat, OutputOptions, Target};
-pub use read::{Pass, Reader, Summary};
+pub use read::{Pass, Reader, Summary, TimeRange};
 pub use remote::{Remote, RemoteFile, as_url};
 pub use scan::{Bound, Chunk, Comparison, Extent, Field, Scan};
 pub use schema::{Caveat, Column, Schema};
 pub use source::Source;
 pub use split::{Cuts, InputSplit, SplitStats};
+pub use stretch::{ScanFile, Stretch, StretchStats};
 pub use typing::Widening;

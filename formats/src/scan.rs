@@ -96,6 +96,8 @@ pub struct Scan {
     pub(crate) fields: Vec<Field>,
     pub(crate) extent: Extent,
     pub(crate) bounds: Vec<Bound>,
+    /// The fields whose range of times is noted, for all rows that are read.
+    pub(crate) timed: Vec<usize>,
     pub(crate) chunk_bytes: usize,
     /// Without one, every record goes to its format's plain parser.
     pub(crate) level: Option<Level>,
@@ -103,9 +105,22 @@ pub struct Scan {
 
 impl Scan {
     pub(crate) fn new(format: Format, options: Options, bad_rows: BadRows, files: Arc<[InputFile]>) -> Self {
-        let (known, fields, bounds) = Default::default();
+        let (known, fields, bounds, timed) = Default::default();
         let (extent, chunk_bytes, level) = (Extent::Named, CHUNK_BYTES, Some(Level::Best));
-        Self { format, options, bad_rows, files, known, places: None, fields, extent, bounds, chunk_bytes, level }
+        Self {
+            format,
+            options,
+            bad_rows,
+            files,
+            known,
+            places: None,
+            fields,
+            extent,
+            bounds,
+            timed,
+            chunk_bytes,
+            level,
+        }
     }
 
     /// The columns of its batches.
@@ -121,6 +136,12 @@ impl Scan {
     /// Lets Parquet row groups be skipped by their statistics. Rows that fail a bound may still come.
     pub fn with_bounds(self, bounds: Vec<Bound>) -> Self {
         Self { bounds, ..self }
+    }
+
+    /// Adds to its [bounds](Self::with_bounds).
+    pub fn with_more_bounds(mut self, bounds: Vec<Bound>) -> Self {
+        self.bounds.extend(bounds);
+        self
     }
 
     /// Cuts the input into chunks of about this size. The rows stay the same.

@@ -1,5 +1,6 @@
 //! `mrql explain` and `mrql check`, which show a query and write no results.
 
+use super::incremental::IncrementalOptions;
 use super::options::{ExecutionOptions, InputOptions, PartitionOptions, QueryOptions};
 use super::script::Script;
 use super::{Failure, console, progress};
@@ -36,12 +37,15 @@ pub struct Check {
     #[command(flatten)]
     execution: ExecutionOptions,
     #[command(flatten)]
+    incremental: IncrementalOptions,
+    #[command(flatten)]
     partition: PartitionOptions,
 }
 
 impl Explain {
     pub fn execute(self) -> Result<(), Failure> {
-        let Check { query, input, execution, partition } = self.check;
+        let Check { query, input, execution, incremental, partition } = self.check;
+        let is_incremental = incremental.engine(&execution)?.is_some();
         let tuning = Tuning { analyzes: self.analyze, records: false, ..partition.apply(execution.tuning()?) };
         let script = Script::new(query, &input, &execution, tuning)?;
         let mut query = script.compile()?;
@@ -56,6 +60,9 @@ impl Explain {
             script.review(&query, &execution)?;
             query.plan().to_string()
         };
+        if is_incremental {
+            text += &query.explain_incremental();
+        }
         if self.clif {
             text = format!("{}\n\n{}", text.trim_end(), query.clif()?);
         }
@@ -65,6 +72,7 @@ impl Explain {
 
 impl Check {
     pub fn execute(self) -> Result<(), Failure> {
+        self.incremental.engine(&self.execution)?;
         let tuning = self.partition.apply(self.execution.tuning()?);
         let script = Script::new(self.query, &self.input, &self.execution, tuning)?;
         script.review(&*script.compile()?, &self.execution)

@@ -11,7 +11,7 @@ const MOST_BUDGET: u64 = usize::MAX as u64 / 4;
 const MOST_RECORD_SIZE: u64 = 1 << 30;
 
 /// A bare `K`, `M`, `G` or `T` is a power of 1024, as it is for `sort` and `java`.
-fn size(text: &str) -> Result<u64, &'static str> {
+pub fn size(text: &str) -> Result<u64, &'static str> {
     let binary = if text.ends_with(|unit| "kmgtKMGT".contains(unit)) { "i" } else { "" };
     format!("{text}{binary}").parse().map(|ByteSize(bytes)| bytes).map_err(|_| "expected a size, such as 512M or 4G")
 }

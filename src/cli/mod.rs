@@ -15,6 +15,7 @@ mod failure;
 mod figures;
 mod functions;
 mod histogram;
+mod incremental;
 mod listing;
 mod manual;
 mod memory;

@@ -138,7 +138,7 @@ pub struct ExecutionOptions {
     #[arg(long, value_name = "NAME", help_heading = "History")]
     job: Option<String>,
     #[command(flatten)]
-    history: HistoryOptions,
+    pub history: HistoryOptions,
     #[command(flatten)]
     pub engine: EngineOptions,
 }

@@ -5,7 +5,7 @@ use super::script::Script;
 use super::{Failure, console};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use mrql_compiler::{Error, Target};
-use mrql_engine::{Encode, Outcome, Phase, Progress, Query, Sink, Uncommitted};
+use mrql_engine::{Encode, Engine, Outcome, Phase, Progress, Query, Sink, Uncommitted};
 use std::io::{self, IsTerminal};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
@@ -23,17 +23,18 @@ pub fn run(
     options: &ExecutionOptions,
     open: impl Fn(&Target) -> Result<Box<dyn Sink>, Error>,
 ) -> Result<Outcome, Failure> {
-    Ok(run_uncommitted(script, query, options, open)?.commit()?)
+    Ok(run_uncommitted(script, query, options, options.engine.engine(), open)?.commit()?)
 }
 
-/// The same, but the caller decides whether the results and the history are kept.
+/// The same on `engine`, but the caller decides whether the results and the history are kept.
 pub fn run_uncommitted(
     script: &Script,
     query: &mut Query,
     options: &ExecutionOptions,
+    engine: &dyn Engine,
     open: impl Fn(&Target) -> Result<Box<dyn Sink>, Error>,
 ) -> Result<Uncommitted, Failure> {
-    let (engine, progress) = (options.engine.engine(), Progress::default());
+    let progress = Progress::default();
     if options.quiet || !io::stderr().is_terminal() {
         return query.run_uncommitted(engine, &open, &progress).map_err(|error| script.failure(&error));
     }

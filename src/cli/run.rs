@@ -1,5 +1,6 @@
 //! `mrql run`.
 
+use super::incremental::IncrementalOptions;
 use super::options::{ExecutionOptions, InputOptions, PartitionOptions, QueryOptions, StyleOptions};
 use super::records::RecordOptions;
 use super::script::Script;
@@ -35,6 +36,8 @@ pub struct RunCommand {
     #[command(flatten)]
     records: RecordOptions,
     #[command(flatten)]
+    incremental: IncrementalOptions,
+    #[command(flatten)]
     execution: ExecutionOptions,
     #[command(flatten)]
     partition: PartitionOptions,
@@ -44,6 +47,7 @@ impl RunCommand {
     pub fn execute(self) -> Result<(), Failure> {
         let started = Instant::now();
         let tuning = self.partition.apply(self.execution.tuning()?);
+        let incremental = self.incremental.engine(&self.execution)?;
         let local_times = self.local_times();
         let mut script = Script::new(self.query, &self.input, &self.execution, tuning)?;
         script.request.local_times = local_times;
@@ -66,12 +70,14 @@ impl RunCommand {
             None if self.style.chart => chart::sink(place(result), result, &for_result, &script.request.tuning),
             None => self.execution.engine.sink(place(result), &result.columns, &for_result),
         };
-        let run = progress::run_uncommitted(&script, &mut query, &self.execution, open)?;
+        let engine = incremental.as_ref().map_or_else(|| self.execution.engine.engine(), |engine| engine);
+        let run = progress::run_uncommitted(&script, &mut query, &self.execution, engine, open)?;
 
         // The records are written first and published last, so that a failure of either side changes no file.
         let trial = Trial { title: "This run", outcome: &run.outcome, seconds: started.elapsed().as_secs_f64() };
         let records = records.write(&run.outcome, &run.outcome, || report::page(&script, query.plan(), &[trial]))?;
-        let outcome = run.commit()?;
+        let mut outcome = run.commit()?;
+        outcome.warnings.extend(incremental.and_then(|engine| engine.0.take_trouble()));
         if !self.execution.quiet {
             script.warn_of(&outcome);
         }

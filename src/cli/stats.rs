@@ -2,6 +2,7 @@
 
 use super::options::HistoryOptions;
 use super::{Failure, console, figures, listing};
+use mrql_engine::Cache;
 use mrql_runtime::History;
 use mrql_runtime::statistics::{HeavyKey, HistoryError, JobHistory, Run};
 use mrql_values::text::visible;
@@ -28,17 +29,16 @@ pub struct Stats {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// List the jobs that have a history, the most recent first
+    /// List the jobs that have a history, the most recent first, and the size of what --incremental keeps
     List,
     /// Show a job's runs and heaviest keys, predicted against actual
     Show {
         /// The name that --job gave it, or the start of its id
         job: String,
     },
-    /// Delete a job's history
+    /// Delete what --incremental keeps, and the history of a job if one is named
     Forget {
         /// The name that --job gave it, or the start of its id
-        #[arg(required_unless_present = "all")]
         job: Option<String>,
         /// Delete the history of every job
         #[arg(long, conflicts_with = "job")]
@@ -49,18 +49,19 @@ enum Action {
 impl Stats {
     pub fn execute(self) -> Result<(), Failure> {
         let folder = self.history.folder().ok_or(Failure::usage("this user has no cache folder; give --stats-dir"))?;
-        let history = History::new(folder);
+        let (cache, history) = (Cache::beside_history(&folder, u64::MAX), History::new(folder));
         let ids = history.ids().map_err(failed)?;
         match self.action {
-            Action::List => list(&history, &ids),
+            Action::List => list(&history, &ids).and_then(|()| show_cache(&cache)),
             Action::Show { job } => find(&history, &ids, &job)?
                 .iter()
                 .try_for_each(|id| history.load(id).map_err(failed)?.as_ref().map_or(Ok(()), show)),
+            Action::Forget { job: None, all: false } => forget_cache(&cache),
             Action::Forget { job, all: _ } => {
                 let ids = job.map(|job| find(&history, &ids, &job)).transpose()?.unwrap_or(ids);
                 ids.iter().try_for_each(|id| history.forget(id)).map_err(failed)?;
                 console::note(&format!("forgot {}", figures::counted(ids.len() as u64, "job")));
-                Ok(())
+                forget_cache(&cache)
             }
         }
     }
@@ -68,6 +69,30 @@ impl Stats {
 
 fn failed(error: HistoryError) -> Failure {
     Failure::Run(error.to_string())
+}
+
+fn cache_size(cache: &Cache) -> Result<u64, Failure> {
+    cache.size().map_err(|cause| Failure::Run(format!("cannot read {}: {cause}", cache.folder().display())))
+}
+
+fn show_cache(cache: &Cache) -> Result<(), Failure> {
+    match cache_size(cache)? {
+        0 => Ok(()),
+        size => {
+            let folder = visible(&cache.folder().to_string_lossy());
+            console::print(format!("\n--incremental keeps {} in {folder}\n", figures::bytes(size)))
+        }
+    }
+}
+
+/// The cache is not kept by job, and holds values from the data, so it goes as a whole.
+fn forget_cache(cache: &Cache) -> Result<(), Failure> {
+    let size = cache_size(cache)?;
+    cache.clear().map_err(|cause| Failure::Run(format!("cannot empty {}: {cause}", cache.folder().display())))?;
+    if size > 0 {
+        console::note(&format!("deleted the {} that --incremental kept", figures::bytes(size)));
+    }
+    Ok(())
 }
 
 /// The jobs of this name, one for each shuffle of its query, or else the one whose id starts so.

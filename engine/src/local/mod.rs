@@ -1,11 +1,15 @@
 //! The bundled engine: every task on a pool of threads in this process.
 
 mod collector;
+mod incremental;
 mod inputs;
 mod partition;
 
+pub use incremental::Incremental;
+
 use crate::context::TaskContext;
 use crate::hash_join::{JoinTable, JoinTables};
+use crate::incremental::{Cache, Key};
 use crate::lock;
 use crate::progress::Phase;
 use crate::run::{Attempt, Engine, serves_assertion};
@@ -29,11 +33,17 @@ pub struct Local;
 
 impl Engine for Local {
     fn run(&self, attempt: &Attempt<'_>) -> Result<(), Error> {
+        Self::run_with(attempt, None)
+    }
+}
+
+impl Local {
+    fn run_with(attempt: &Attempt<'_>, cache: Option<&Cache>) -> Result<(), Error> {
         let tuning = &attempt.request.tuning;
         let pool = rayon::ThreadPoolBuilder::new().num_threads(tuning.threads.max(1)).stack_size(STACK_BYTES).build();
         let pool = pool.map_err(|error| Error::Engine(format!("cannot start {} threads: {error}", tuning.threads)))?;
         let store = Store::new(tuning.memory, tuning.threads, tuning.temp_dir.clone());
-        let mut run = Run { attempt, store: &store, outputs: BTreeMap::new(), mapped: BTreeMap::new() };
+        let mut run = Run { attempt, cache, store: &store, outputs: BTreeMap::new(), mapped: BTreeMap::new() };
         pool.install(|| (0..attempt.plan.jobs.len()).try_for_each(|job| run.job(job)))?;
         attempt.outcome().spilled_bytes = store.spilled_bytes();
         Ok(())
@@ -43,6 +53,7 @@ impl Engine for Local {
 /// An attempt between two jobs.
 struct Run<'a> {
     attempt: &'a Attempt<'a>,
+    cache: Option<&'a Cache>,
     store: &'a Arc<Store>,
     /// The rows of the jobs that have not been read yet.
     outputs: BTreeMap<usize, Vec<Stored>>,
@@ -55,6 +66,10 @@ struct Started<'a> {
     number: usize,
     code: JobCode<'a>,
     join_tables: JoinTables,
+    /// In an incremental run, the key of the rows of each table.
+    table_keys: Vec<Key>,
+    /// By branch, the output of its map, if that has come through the cache.
+    gathered: BTreeMap<usize, Vec<Stored>>,
     encode: Encode,
     partitioning: Option<Partitioning>,
     blocks: Vec<Block>,
@@ -69,9 +84,13 @@ impl<'a> Run<'a> {
             let sharers =
                 (number..jobs.len()).filter(|other| *other == number || jobs[*other].scans_with == Some(number));
             let mut sharers = sharers.map(|job| self.start(job)).collect::<Result<Vec<_>, _>>()?;
+            let (branches, started) = (0..jobs[number].branches.len(), Instant::now());
+            branches.clone().try_for_each(|branch| self.gather(&mut sharers, branch))?;
+            let gathering = started.elapsed();
+            sharers.iter_mut().try_for_each(|job| self.balance(job))?;
             let started = Instant::now();
-            (0..jobs[number].branches.len()).try_for_each(|branch| self.map(&mut sharers, branch))?;
-            sharers[0].times.map_seconds = started.elapsed().as_secs_f64();
+            branches.into_iter().try_for_each(|branch| self.map(&mut sharers, branch))?;
+            sharers[0].times.map_seconds = (gathering + started.elapsed()).as_secs_f64();
             self.mapped.extend(sharers.into_iter().map(|job| (job.number, job)));
         }
         let job = self.mapped.remove(&number).expect("it has just been mapped");
@@ -98,6 +117,7 @@ impl<'a> Run<'a> {
     fn start(&mut self, number: usize) -> Result<Started<'a>, Error> {
         let (started, attempt) = (Instant::now(), self.attempt);
         let (job, tuning, mut join_tables) = (&attempt.plan.jobs[number], &attempt.request.tuning, JoinTables::new());
+        let table_keys = self.table_keys(job)?;
         for lookup in job.lookups() {
             // After a union, several branches look into one table.
             if let Some(rows) = self.outputs.remove(&lookup.job) {
@@ -114,19 +134,31 @@ impl<'a> Run<'a> {
             number,
             code,
             join_tables,
+            table_keys,
+            gathered: BTreeMap::new(),
             encode,
             partitioning: None,
             blocks: Vec::new(),
             collector,
             times: JobTimes::default(),
         };
-        job.partitioning = job.code.job.shuffle.as_ref().map(|_| self.partition(&job)).transpose()?;
         job.times.plan_seconds = started.elapsed().as_secs_f64();
         Ok(job)
     }
 
+    /// Fixes the partition table of a job that has a shuffle.
+    fn balance(&self, job: &mut Started<'_>) -> Result<(), Error> {
+        let started = Instant::now();
+        job.partitioning = job.code.job.shuffle.as_ref().map(|_| self.partition(job)).transpose()?;
+        job.times.plan_seconds += started.elapsed().as_secs_f64();
+        Ok(())
+    }
+
     /// Maps one branch of the first job. Any others have only that one, on the same source.
     fn map(&mut self, jobs: &mut [Started<'a>], branch: usize) -> Result<(), Error> {
+        if jobs[0].gathered.contains_key(&branch) {
+            return jobs.iter_mut().try_for_each(|job| self.replay(job, branch));
+        }
         if lock(&jobs[0].collector).has_enough() {
             return Ok(());
         }

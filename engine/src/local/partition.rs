@@ -52,6 +52,10 @@ impl Run<'_> {
         let (fraction, mut blocks) = (bytes as f64 / sizes.iter().sum::<u64>().max(1) as f64, Vec::new());
         for (number, (branch, size)) in job.code.job.branches.iter().zip(sizes).enumerate() {
             let (bytes, context) = ((*size as f64 * fraction).ceil() as u64, self.context(job, 1));
+            if let Some(chunks) = job.gathered.get(&number) {
+                blocks.extend(job.code.sample_unrouted(number, chunks, fraction.min(1.0), context)?);
+                continue;
+            }
             let tasks = || vec![job.code.map_task(number, MapOutput::Sample, context)];
             // A row that fails is for the real pass to report, in its turn.
             let mapped = self.sample_input(branch, bytes)?.map(

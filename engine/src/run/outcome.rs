@@ -18,6 +18,10 @@ pub struct Outcome {
     pub rows_read: u64,
     /// The rows that were skipped.
     pub bad_rows: u64,
+    /// The stored bytes of input that were read, in all readings of sources.
+    pub bytes_read: u64,
+    /// Those that an incremental run did not have to read.
+    pub bytes_reused: u64,
     /// What went to disk, after compression.
     pub spilled_bytes: u64,
     /// Parsing, checking, planning and making machine code.
@@ -59,6 +63,7 @@ pub struct Outcome {
 impl Outcome {
     /// Takes in what one pass over `source` has read.
     pub fn add_pass(&mut self, source: usize, summary: Summary) {
+        self.bytes_read += summary.bytes_read;
         self.seen_keys.extend(summary.seen_keys.iter().cloned());
         summary.warnings.iter().for_each(|warning| self.warn(warning.clone()));
         let length = |pass: &Summary| pass.rows_read + pass.bad_rows;

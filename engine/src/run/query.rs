@@ -86,6 +86,11 @@ impl Query {
         self.plan.results.iter().filter(|result| result.assertion.is_none())
     }
 
+    /// What an incremental run of it keeps, or why it cannot.
+    pub fn explain_incremental(&self) -> String {
+        crate::incremental::explain(&self.plan, &self.catalog, &self.library)
+    }
+
     /// Cranelift's text of all code that the plan may run.
     pub fn clif(&self) -> Result<String, Error> {
         crate::task::listing(&self.plan, &self.library, &self.request.tuning)

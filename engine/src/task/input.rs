@@ -90,7 +90,7 @@ impl<'s> MapInput<'s> {
             Self::Source(source, pass) => {
                 let mut reader = pass.reader();
                 while let Some(chunk) = reader.next_chunk().map_err(|error| (u64::MAX, of_source(*source, error)))? {
-                    map_part(chunk.part, tasks, &mut arena, |tasks, arena| {
+                    map_part((chunk.part, reader.offset()), tasks, &mut arena, |tasks, arena| {
                         read_batch(&mut reader, *source, tasks, arena)
                     })?;
                     progress.advance(chunk.bytes);
@@ -101,7 +101,7 @@ impl<'s> MapInput<'s> {
                 let Some(chunk) = chunks.get(part) else { break };
                 let (bytes, mut done) = (chunk.load().map_err(|error| (part as u64, error.into()))?, 0);
                 let wanted = bytes.len().min(*bytes_each);
-                map_part(part as u64, tasks, &mut arena, |tasks, arena| {
+                map_part((part as u64, 0), tasks, &mut arena, |tasks, arena| {
                     if done >= wanted {
                         return Ok(false);
                     }
@@ -135,17 +135,17 @@ fn read_batch(reader: &mut Reader, source: usize, tasks: &mut [MapTask<'_>], are
     let read = reader.next_filtered(arena, task.filter.as_mut().map(|filter| filter as &mut dyn RowFilter));
     task.check_filter()?;
     let Some(rows) = read.map_err(|error| of_source(source, error))? else { return Ok(false) };
-    task.push_filtered(rows, arena).map(|()| true)
+    task.push_filtered(rows.column_range(task.columns.clone()), arena).map(|()| true)
 }
 
 /// Maps one part. `next` gives the tasks a batch, and says whether there may be more.
 fn map_part<'c>(
-    part: u64,
+    (part, offset): (u64, u64),
     tasks: &mut [MapTask<'c>],
     arena: &mut Arena,
     mut next: impl FnMut(&mut [MapTask<'c>], &Arena) -> Result<bool, Error>,
 ) -> Result<(), Failure> {
-    tasks.iter_mut().for_each(|task| task.begin(part));
+    tasks.iter_mut().for_each(|task| task.begin(part, offset));
     let mut goes_on = Ok(true);
     let warnings = tasks[0].warnings;
     warnings.record(part, || {

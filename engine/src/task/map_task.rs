@@ -18,13 +18,15 @@ pub struct MapTask<'c> {
     /// The current part, counted from `first_part`.
     pub(super) part: u64,
     pub(super) position: u64,
+    /// If positions are offsets in one file: the positions that this file may have.
+    pub(super) file_positions: Option<Range<u64>>,
     pub(super) filter: Option<ScanFilter<'c>>,
     pub(super) pipeline: Pipeline<'c>,
     pub(super) mapper: Box<dyn Mapper + 'c>,
     pub(super) warnings: &'c WarningLog,
 }
 
-impl MapTask<'_> {
+impl<'c> MapTask<'c> {
     /// The task for an input that starts at this part of the whole.
     pub fn starting_at(self, first_part: u64) -> Self {
         Self { first_part, ..self }
@@ -35,11 +37,17 @@ impl MapTask<'_> {
         Self { columns: count..count + self.columns.len(), ..self }
     }
 
-    /// Says which part the next rows are from. A row's position is its part, then its place there.
-    pub(super) fn begin(&mut self, part: u64) {
+    /// The task for a stretch of a file whose rows have these `positions`. It keeps its warnings apart, in `warnings`.
+    pub(crate) fn in_stretch(self, positions: Range<u64>, warnings: &'c WarningLog) -> Self {
+        Self { file_positions: Some(positions), warnings, ..self }
+    }
+
+    /// Says which part the next rows are from. A row's position is its part, or that part's
+    /// [offset](mrql_formats::Reader::offset) in a stretch, then its place there.
+    pub(super) fn begin(&mut self, part: u64, offset: u64) {
         self.part = part;
         let part = self.first_part + part;
-        self.position = part << 32;
+        self.position = self.file_positions.as_ref().map_or(part << 32, |positions| positions.start + offset);
         self.mapper.begin(part);
     }
 
@@ -68,6 +76,9 @@ impl MapTask<'_> {
         if self.has_position {
             let positions = arena.alloc_slice_fill_with(rows.rows(), |at| self.position + at as u64);
             self.position += rows.rows() as u64;
+            if self.file_positions.as_ref().is_some_and(|positions| self.position > positions.end) {
+                return Err(Error::Engine("a file is too long for its positions".to_owned()));
+            }
             rows = rows.with_columns(&[Array::new(Kind::Int, Slots::Words(positions), None)], arena);
         }
         self.pipeline.push(rows, arena, &mut |rows, arena| self.mapper.push(rows, arena))

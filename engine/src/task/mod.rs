@@ -2,6 +2,7 @@
 
 mod input;
 mod map_task;
+mod unrouted;
 
 pub use input::MapInput;
 pub use map_task::MapTask;
@@ -32,6 +33,8 @@ pub enum MapOutput<'c> {
     Shuffle(&'c PartitionTable),
     /// Into blocks for a [`Sample`](mrql_runtime::statistics::Sample) of that shuffle.
     Sample,
+    /// Into blocks that a later run can route by its own table.
+    Unrouted,
     /// In a job with no shuffle, they are encoded and delivered part by part.
     Rows(&'c Encode, &'c Deliver<'c>),
 }
@@ -105,6 +108,7 @@ impl<'p> JobCode<'p> {
         let mapper = match output {
             MapOutput::Shuffle(table) => self.shuffle_mapper(*side, Emitter::new(table, context.store), context),
             MapOutput::Sample => self.shuffle_mapper(*side, Emitter::sampling(context.store), context),
+            MapOutput::Unrouted => self.shuffle_mapper(*side, Emitter::unrouted(context.store), context),
             MapOutput::Rows(encode, deliver) => {
                 Box::new(RowWriter::new(encode, deliver, self.job.limit, context.store))
             }
@@ -115,6 +119,7 @@ impl<'p> JobCode<'p> {
             first_part: 0,
             part: 0,
             position: 0,
+            file_positions: None,
             filter: ScanFilter::new(&self.scan_filters[branch], context),
             pipeline: Pipeline::new(&self.pipelines[branch], context),
             mapper,

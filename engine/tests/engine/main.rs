@@ -4,6 +4,7 @@ mod balance;
 mod bytes;
 mod codegen;
 mod harness;
+mod incremental;
 mod language;
 mod library;
 mod mistakes;

@@ -29,7 +29,7 @@ pub(crate) struct InputFile {
     path: PathBuf,
     /// Only so much is read, so that every pass over a growing file sees the same rows.
     size: u64,
-    identity: Identity,
+    pub(super) identity: Identity,
     /// Seconds since 1970; for a pipe, the time when it was opened.
     pub modified: i64,
     /// What a table has above its rows.
@@ -41,6 +41,8 @@ pub(crate) struct InputFile {
     pub first_time_of_year: Option<i64>,
     /// In a split: only the records that start in these bytes are read.
     pub window: Option<Range<u64>>,
+    /// If only some of its records are read: which.
+    pub excerpt: Option<Excerpt>,
     /// The content of a member of an archive, or of a sheet of a workbook.
     #[serde(skip)]
     spooled: Option<Spooled>,
@@ -48,6 +50,13 @@ pub(crate) struct InputFile {
     pipe: Option<Arc<Pipe>>,
     #[serde(skip)]
     remote: Option<Arc<dyn Remote>>,
+}
+
+/// Whole records of a file. Offsets and lines count from its first row, in its decoded text.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Excerpt {
+    pub bytes: Range<u64>,
+    pub lines_before: u64,
 }
 
 /// A file's text, from its first row.
@@ -132,6 +141,29 @@ impl InputFile {
         self.window.as_ref().map(|window| window.end - window.start).or(self.size())
     }
 
+    /// The number of the line at which reading starts, unless it [continues](Self::continues).
+    pub fn first_line(&self) -> u64 {
+        1 + self.header.as_ref().map_or(0, |header| header.lines as u64)
+            + self.excerpt.as_ref().map_or(0, |excerpt| excerpt.lines_before)
+    }
+
+    /// Whether it is stored on this machine, and so has a [version](Self::version).
+    pub fn is_local(&self) -> bool {
+        self.pipe.is_none() && self.remote.is_none()
+    }
+
+    /// Whether it has been unpacked from an archive or a workbook.
+    pub fn is_unpacked(&self) -> bool {
+        self.spooled.is_some()
+    }
+
+    /// Which file it is and how it is read, without all that renaming it or appending to it changes.
+    pub fn lasting_part(&self) -> Self {
+        let member = self.name.strip_prefix(&*self.path.to_string_lossy()).unwrap_or_default().to_owned();
+        let identity = Identity { id: self.identity.id, ..Identity::default() };
+        Self { name: member, path: PathBuf::new(), size: 0, identity, modified: 0, ..self.clone() }
+    }
+
     /// The stored size, which a pipe has not.
     pub fn size(&self) -> Option<u64> {
         self.pipe.is_none().then_some(self.size)
@@ -158,6 +190,20 @@ impl InputFile {
     }
 
     pub fn access(&self, options: &Options) -> Result<Access, Error> {
+        let Some(Excerpt { bytes, .. }) = &self.excerpt else { return self.access_all(options) };
+        Ok(match self.access_all(options)? {
+            Access::Direct(handle, all) => {
+                let [start, end] = [bytes.start, bytes.end].map(|offset| all.end.min(all.start + offset));
+                Access::Direct(handle, start..end)
+            }
+            Access::Decoded(mut text, taken) => {
+                io::copy(&mut text.by_ref().take(bytes.start), &mut io::sink()).map_err(Error::reading(&self.name))?;
+                Access::Decoded(Box::new(text.take(bytes.end - bytes.start)), taken)
+            }
+        })
+    }
+
+    fn access_all(&self, options: &Options) -> Result<Access, Error> {
         let body = self.header.as_ref().map_or(0, |header| header.bytes as u64);
         let stored: Stream = match &self.pipe {
             Some(pipe) => Box::new(pipe.replay().ok_or_else(|| Error::Spent(self.name.clone()))?),

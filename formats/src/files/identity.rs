@@ -4,32 +4,56 @@ use serde::{Deserialize, Serialize};
 use std::fs::{File, Metadata};
 use std::io;
 use std::os::unix::fs::{FileExt, MetadataExt};
+use std::time::SystemTime;
 
 /// How many bytes at each end are compared. A few lines, so that they include a time even in a repetitive log.
 const EDGE_BYTES: u64 = 2 << 10;
 
+/// What a file keeps when it is renamed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct FileId {
+    device: u64,
+    inode: u64,
+    /// An inode is used again once its file has been deleted.
+    created: Option<SystemTime>,
+}
+
+impl FileId {
+    pub fn of(metadata: &Metadata) -> Self {
+        let created = metadata.created().ok().filter(|created| *created >= SystemTime::UNIX_EPOCH);
+        Self { device: metadata.dev(), inode: metadata.ino(), created }
+    }
+}
+
 /// What a local file was when it was found.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Identity {
-    inode: u64,
-    size: u64,
+    pub id: FileId,
+    pub size: u64,
     /// Seconds and nanoseconds.
-    modified: (i64, i64),
+    pub modified: (i64, i64),
+    /// When its content, its name or its owner last changed. Unlike `modified`, no program can set it.
+    pub changed: (i64, i64),
     /// A checksum of the first and the last bytes.
-    edges: u32,
+    pub edges: u32,
 }
 
 impl Identity {
     pub fn of(file: &File, metadata: &Metadata) -> io::Result<Self> {
-        let (inode, size) = (metadata.ino(), metadata.len());
-        Ok(Self { inode, size, modified: (metadata.mtime(), metadata.mtime_nsec()), edges: edges(file, size)? })
+        Ok(Self {
+            id: FileId::of(metadata),
+            size: metadata.len(),
+            modified: (metadata.mtime(), metadata.mtime_nsec()),
+            changed: (metadata.ctime(), metadata.ctime_nsec()),
+            edges: edges(file, metadata.len())?,
+        })
     }
 
     /// Whether `file` still starts with the bytes that it had.
     pub fn matches(&self, file: &File) -> bool {
         let Ok(now) = file.metadata() else { return false };
         let is_untouched = now.len() == self.size && (now.mtime(), now.mtime_nsec()) == self.modified;
-        now.ino() == self.inode && (is_untouched || edges(file, self.size).is_ok_and(|edges| edges == self.edges))
+        now.ino() == self.id.inode && (is_untouched || edges(file, self.size).is_ok_and(|edges| edges == self.edges))
     }
 }
 

@@ -3,6 +3,7 @@
 mod archive;
 mod array;
 mod compression;
+mod direct;
 mod file;
 mod hadoop;
 mod handle;
@@ -14,17 +15,20 @@ mod pipe;
 mod resolve;
 mod spool;
 mod transcode;
+mod version;
 mod walk;
 
 pub(crate) use archive::is_workbook;
 pub(crate) use array::{ELEMENT_END, Elements};
 pub(crate) use compression::is_compression_suffix;
-pub(crate) use file::{Access, InputFile, counted, not_text};
+pub(crate) use direct::DirectText;
+pub(crate) use file::{Access, Excerpt, InputFile, counted, not_text};
 pub(crate) use handle::{Handle, RangeReader};
 pub(crate) use header::Header;
 pub(crate) use nuls::drop_leading_nuls;
 pub(crate) use resolve::{lake_table_warning, resolve};
 pub(crate) use spool::Spool;
+pub use version::{Change, FileVersion};
 
 /// Bytes that can only be read in order.
 pub(crate) type Stream = Box<dyn std::io::Read + Send>;

@@ -1,5 +1,6 @@
 //! The text formats. Each finds the records of a chunk, and in them the fields that a scan asks for.
 
+mod boundary;
 mod framing;
 pub(crate) mod rows;
 mod spans;

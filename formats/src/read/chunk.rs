@@ -20,6 +20,8 @@ pub(super) struct TextChunk {
     /// Whether NUL bytes have been dropped from the start of a line.
     pub had_nuls: bool,
     pub file: usize,
+    /// Where it starts in its file.
+    pub offset: u64,
     turn: usize,
     /// The line feeds from the chunk's start to the end of its raw chunk.
     lines: u64,
@@ -51,8 +53,7 @@ impl TextChunk {
     pub fn load(raw: RawChunk, mut bytes: Vec<u8>, framing: &Framing, shared: &Shared) -> (Self, Option<Error>) {
         let (scan, limit) = (&shared.scan, shared.scan.options.max_record_bytes);
         let file = &scan.files[raw.file];
-        let header = file.header.as_ref().filter(|_| !file.continues());
-        let first_line = raw.first.then(|| 1 + header.map_or(0, |header| header.lines as u64));
+        let first_line = raw.first.then(|| if file.continues() { 1 } else { file.first_line() });
         let mut turn = shared.handoff.begin(raw.turn, first_line);
         if framing.spans_lines() {
             turn.promise_carry();
@@ -66,12 +67,14 @@ impl TextChunk {
         }
         let had_nuls = survey.has_nul && scan.options.drops_nuls && drop_leading_nuls(&mut bytes);
         let (mut lines, mut is_ascii) = (survey.lines, survey.is_ascii);
+        let mut offset = raw.offset;
         if framing.spans_lines() {
             let is_cut = raw.last && file.goes_on() && shared.coverage == Coverage::Whole;
             let ending = if raw.last && !is_cut && flaw.is_none() { Ending::Final } else { Ending::Open };
             let joiner = RecordJoiner { framing, file, shared, quotes: survey.has_quote, ending };
             let joined = joiner.join(&mut bytes, &mut turn);
             (lines, is_ascii) = (lines + joined.carried_lines, is_ascii && joined.carried_bytes == 0);
+            offset = offset.saturating_sub(joined.carried_bytes as u64);
             flaw = flaw.or(joined.too_long.then_some(Flaw::TooLong));
             flaw = flaw.or((is_cut && joined.is_unfinished).then_some(Flaw::Unreadable(Error::Straddles)));
         }
@@ -97,7 +100,7 @@ impl TextChunk {
         }
         // SAFETY: the bytes are ASCII, or were checked or replaced above, and have since been cut only at line ends.
         let text = unsafe { String::from_utf8_unchecked(bytes) };
-        let loaded = Self { text, original, had_nuls, file: raw.file, turn: raw.turn, lines };
+        let loaded = Self { text, original, had_nuls, file: raw.file, offset, turn: raw.turn, lines };
         let place = || Place { file: file.name.clone(), line: loaded.first_line(shared) + flawed_line };
         let error = flaw.map(|flaw| match flaw {
             Flaw::Unreadable(error) => error,

@@ -23,13 +23,19 @@ pub(super) fn gather(parser: &mut dyn Parser, text: &str, mut at: usize, scan: &
         let mut rows = Rows::new(text, at, scan.fields.len(), &arena);
         parser.parse(&mut rows);
         at = rows.at;
-        for (slot, field) in scan.fields.iter().enumerate() {
-            let mut values =
-                (0..rows.count).map(|row| rows.value(slot, row)).filter(|value| !value.is_null()).peekable();
-            if values.peek().is_some() {
-                let place = place_of(&field.column, &mut seen);
-                values.for_each(|value| seen[place].typing.observe(value, &field.path, spelling));
-            }
+        let first_row = |slot: usize| (0..rows.count).find(|row| !rows.value(slot, *row).is_null());
+        let present: Vec<_> = (0..scan.fields.len()).filter_map(|slot| Some((slot, first_row(slot)?))).collect();
+        // New keys are listed by the row that first has them, so their order does not depend on where chunks start.
+        let named = present.iter().map(|&(slot, row)| (row, scan.fields[slot].column.as_str()));
+        let mut keys: Vec<_> = named.chain(rows.strays.iter().map(|stray| (stray.row, stray.key))).collect();
+        keys.sort_by_key(|(row, _)| *row);
+        keys.into_iter().for_each(|(_, key)| _ = place_of(key, &mut seen));
+        for (slot, first) in present {
+            let (field, values) = (&scan.fields[slot], (first..rows.count).map(|row| rows.value(slot, row)));
+            let place = place_of(&field.column, &mut seen);
+            values
+                .filter(|value| !value.is_null())
+                .for_each(|value| seen[place].typing.observe(value, &field.path, spelling));
         }
         for stray in &rows.strays {
             let place = place_of(stray.key, &mut seen);

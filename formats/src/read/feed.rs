@@ -23,6 +23,8 @@ pub(super) struct RawChunk {
     pub turn: usize,
     pub chunk: Chunk,
     pub file: usize,
+    /// Where it starts in its file, or in the decoded text of that.
+    pub offset: u64,
     /// Whether it is the first of its file.
     pub first: bool,
     /// Whether the next chunk does not continue it.
@@ -47,6 +49,8 @@ struct Current {
     file: usize,
     opened: Opened,
     taken: u64,
+    /// How much decoded text has been handed out.
+    decoded: u64,
     /// In a sample: how many chunks are to be taken.
     quota: u64,
     /// About the part that a whole pass gives its start.
@@ -92,13 +96,15 @@ impl Feed {
         let failed = |error| (Content::Decoded(Vec::new(), Some(error)), 0, true);
         let mut offset = current.taken * self.chunk_bytes as u64;
         current.taken += 1;
+        let is_excerpt = scan.files[current.file].excerpt.as_ref().is_some_and(|excerpt| excerpt.bytes.start > 0);
         let mut apart = false;
         let (content, bytes, ends) = match &mut current.opened {
             Opened::Direct(file, range) => match cut(file, range, self.chunk_bytes, self.stride, limit) {
                 Ok(raw) => {
                     let origin = scan.files[current.file].window.as_ref().map_or(0, |window| window.start);
                     (offset, apart) = (raw.start.saturating_sub(origin), self.stride.is_some());
-                    let bytes = raw.end - if current.taken == 1 && !apart && origin == 0 { 0 } else { raw.start };
+                    let is_at_start = current.taken == 1 && !apart && origin == 0 && !is_excerpt;
+                    let bytes = raw.end - if is_at_start { 0 } else { raw.start };
                     (Content::Stored(file.clone(), raw), bytes, range.is_empty())
                 }
                 Err(cause) => failed(Error::reading(name)(cause)),
@@ -119,7 +125,14 @@ impl Feed {
         };
         let (ends, first) = (ends || current.taken == current.quota, current.taken == 1);
         let chunk = Chunk { part, bytes };
-        let raw = RawChunk { turn: self.turn, chunk, file: current.file, first, last: ends || apart, content };
+        let offset = match &content {
+            Content::Stored(_, range) => range.start,
+            Content::Decoded(text, _) => {
+                current.decoded += text.len() as u64;
+                current.decoded - text.len() as u64
+            }
+        };
+        let raw = RawChunk { turn: self.turn, chunk, file: current.file, offset, first, last: ends || apart, content };
         self.turn += 1;
         if !ends {
             self.open.push_front(current);
@@ -144,7 +157,7 @@ impl Feed {
             };
             if quota > 0 {
                 let opened = self.open_file(file, scan).unwrap_or_else(Opened::Failed);
-                self.open.push_back(Current { file: self.next_file, opened, taken: 0, quota, first_part });
+                self.open.push_back(Current { file: self.next_file, opened, taken: 0, decoded: 0, quota, first_part });
             }
             self.next_file += 1;
         }

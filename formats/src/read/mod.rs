@@ -16,9 +16,11 @@ mod handoff;
 mod row_groups;
 mod stats;
 mod text;
+mod time_range;
 
 pub use stats::Summary;
 pub(crate) use stats::{ChunkStats, ReadStats};
+pub use time_range::TimeRange;
 
 use crate::definition::Layout;
 use crate::scan::Coverage;
@@ -84,6 +86,10 @@ impl Pass {
         self.shared.stats.summary(&self.shared.scan, last_part, self.warnings.clone())
     }
 
+    pub(crate) fn scan(&self) -> &Scan {
+        &self.shared.scan
+    }
+
     pub(crate) fn stats(&self) -> &ReadStats {
         &self.shared.stats
     }
@@ -110,6 +116,16 @@ impl Reader {
             Work::Text(reader) => reader.next_chunk(),
             Work::Parquet(reader) => reader.next_chunk(),
         })
+    }
+
+    /// A number for the chunk's first row. Counted on from there, the rows of a file are in ascending order.
+    ///
+    /// It is where the chunk starts in its file, so it does not depend on how much of that file is read.
+    pub fn offset(&self) -> u64 {
+        match &self.0 {
+            Work::Text(reader) => reader.offset(),
+            Work::Parquet(reader) => reader.first_row,
+        }
     }
 
     /// The chunk's next rows: at least one. The good rows before an error come first.

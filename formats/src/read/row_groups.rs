@@ -16,11 +16,13 @@ pub(super) struct GroupReader {
     /// Why the row group could not be opened.
     error: Option<Error>,
     stats: Option<ChunkStats>,
+    /// How many rows of its file come before the row group.
+    pub first_row: u64,
 }
 
 impl GroupReader {
     pub fn new(shared: Arc<Shared>) -> Self {
-        Self { shared, decoder: GroupDecoder::default(), error: None, stats: None }
+        Self { shared, decoder: GroupDecoder::default(), error: None, stats: None, first_row: 0 }
     }
 
     pub fn next_chunk(&mut self) -> Option<Chunk> {
@@ -30,7 +32,9 @@ impl GroupReader {
         }
         let claim = lock(&self.shared.groups).next(&self.shared.scan, self.shared.coverage)?;
         let chunk = claim.chunk;
-        self.stats = Some(ChunkStats { part: chunk.part, file: claim.file, ..ChunkStats::default() });
+        self.stats =
+            Some(ChunkStats { part: chunk.part, file: claim.file, bytes: chunk.bytes, ..ChunkStats::default() });
+        self.first_row = claim.first_row;
         self.error = self.decoder.open(claim, &self.shared.scan).err();
         Some(chunk)
     }

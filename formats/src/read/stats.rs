@@ -1,5 +1,6 @@
 //! Counts of rows and bad rows. They are kept for each chunk, so that totals do not depend on how far other threads got.
 
+use super::TimeRange;
 use crate::sync::lock;
 use crate::{BadRow, Error, Scan};
 use serde::{Deserialize, Serialize};
@@ -19,6 +20,8 @@ const NAMED: usize = 5;
 pub(crate) struct ChunkStats {
     pub part: u64,
     pub file: usize,
+    /// How many stored bytes were read for it.
+    pub bytes: u64,
     pub rows: u64,
     pub bad_rows: u64,
     pub first_bad: Vec<BadRow>,
@@ -31,9 +34,49 @@ pub(crate) struct ChunkStats {
     /// The fields that are not in the schema, and were found in a row.
     pub seen: Vec<usize>,
     pub rejects: Vec<u8>,
+    /// For each of the scan's [`timed`](Scan::timed) fields, unless it has no row.
+    pub times: Vec<TimeRange>,
 }
 
 impl ChunkStats {
+    /// Takes in what the next chunk of its file held.
+    pub fn append(&mut self, next: Self) {
+        let Self {
+            part: _,
+            file: _,
+            bytes,
+            rows,
+            bad_rows,
+            first_bad,
+            empty_rows,
+            replaced_bytes,
+            dropped_nuls,
+            doubt,
+            seen,
+            rejects,
+            times,
+        } = next;
+        self.bytes += bytes;
+        self.rows += rows;
+        self.bad_rows += bad_rows;
+        self.first_bad.extend(first_bad);
+        self.first_bad.truncate(NAMED);
+        self.empty_rows += empty_rows;
+        self.replaced_bytes |= replaced_bytes;
+        self.dropped_nuls |= dropped_nuls;
+        if rows + bad_rows > 0 {
+            self.doubt = doubt;
+        }
+        self.seen = BTreeSet::from_iter(self.seen.drain(..).chain(seen)).into_iter().collect();
+        self.rejects.extend(rejects);
+        self.add_times(times.into_iter());
+    }
+
+    pub fn add_times(&mut self, times: impl ExactSizeIterator<Item = TimeRange>) {
+        self.times.resize(self.times.len().max(times.len()), TimeRange::default());
+        self.times.iter_mut().zip(times).for_each(|(range, more)| *range = range.join(more));
+    }
+
     pub fn add_bad(&mut self, row: impl FnOnce() -> BadRow) {
         self.bad_rows += 1;
         if self.first_bad.len() < NAMED {
@@ -126,6 +169,7 @@ impl ReadStats {
         );
         let seen: BTreeSet<_> = chunks().flat_map(|stats| &stats.seen).map(|&slot| &scan.fields[slot].column).collect();
         let summary = Summary {
+            bytes_read: chunks().map(|stats| stats.bytes).sum(),
             rows_read: chunks().map(|stats| stats.rows).sum(),
             bad_rows: chunks().map(|stats| stats.bad_rows).sum(),
             first_bad: chunks().flat_map(|stats| &stats.first_bad).take(NAMED).cloned().collect(),
@@ -149,6 +193,8 @@ fn unkept(cause: io::Error) -> Error {
 /// What a pass has read.
 #[derive(Clone, Debug, Default)]
 pub struct Summary {
+    /// The stored bytes.
+    pub bytes_read: u64,
     /// The good rows.
     pub rows_read: u64,
     /// The rows that were skipped.

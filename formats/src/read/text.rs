@@ -2,7 +2,7 @@
 
 use super::chunk::{TextChunk, count_lines};
 use super::convert::{Converter, text_column};
-use super::{ChunkStats, Shared, evidence};
+use super::{ChunkStats, Shared, TimeRange, evidence};
 use crate::diagnostic::excerpt;
 use crate::parse::{Framing, Parser, Reject, Rows};
 use crate::scan::Coverage;
@@ -133,12 +133,17 @@ impl TextReader {
         work.stats = Some(ChunkStats {
             part: chunk.part,
             file,
+            bytes: chunk.bytes,
             dropped_nuls: self.chunk.had_nuls,
             replaced_bytes: self.chunk.original.is_some(),
             doubt: is_last.then(|| work.parser.doubt_about_end(self.chunk.text())).flatten().map(str::to_owned),
             ..ChunkStats::default()
         });
         Some(chunk)
+    }
+
+    pub fn offset(&self) -> u64 {
+        self.chunk.offset
     }
 
     pub fn next_batch<'a>(
@@ -244,6 +249,7 @@ impl Work {
             };
             selection.map_or(all, |wanted| all.take(wanted, arena))
         };
+        stats.add_times(scan.timed.iter().map(|slot| TimeRange::of(&column(*slot, None), arena)));
         let selection = filter.map(|filter| {
             let tested = Batch::new(arena, rows.count, filter.fields().iter().map(|slot| column(*slot, None)));
             filter.select(tested, arena)

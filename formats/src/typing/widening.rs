@@ -58,6 +58,12 @@ impl Widening {
         self
     }
 
+    /// The same, in a file that has this name now.
+    pub fn in_file(mut self, name: &str) -> Self {
+        name.clone_into(&mut self.detail.place.file);
+        self
+    }
+
     /// The value of the `types:` option that would have avoided this.
     pub fn types(&self) -> &str {
         &self.detail.types

@@ -19,6 +19,8 @@ pub struct Block {
 pub struct Emitter<'a> {
     /// Absent while sampling, when all records go to one block list and lose their values.
     table: Option<&'a PartitionTable>,
+    /// With no table: whether records stay whole.
+    is_unrouted: bool,
     store: Arc<Store>,
     block_bytes: usize,
     open: Vec<Vec<u8>>,
@@ -37,11 +39,24 @@ impl<'a> Emitter<'a> {
         Self::with_table(None, store)
     }
 
+    /// An emitter whose blocks can be routed later, by any table. [`unrouted_records`] reads them.
+    pub fn unrouted(store: &Arc<Store>) -> Self {
+        Self { is_unrouted: true, ..Self::with_table(None, store) }
+    }
+
     fn with_table(table: Option<&'a PartitionTable>, store: &Arc<Store>) -> Self {
         let segments = table.map_or(1, |table| table.segments().len());
         let block_bytes = (store.worker_share() / 3 / segments).clamp(256, 64 << 10);
         let open = vec![Vec::new(); segments];
-        Self { table, store: store.clone(), block_bytes, open, blocks: Vec::new(), scratch: Vec::new() }
+        Self {
+            table,
+            is_unrouted: false,
+            store: store.clone(),
+            block_bytes,
+            open,
+            blocks: Vec::new(),
+            scratch: Vec::new(),
+        }
     }
 
     /// Sends `record` to its key's reducer. If the key is split by hash, `spread` gives that hash.
@@ -63,6 +78,9 @@ impl<'a> Emitter<'a> {
 
     #[inline(never)]
     fn observe(&mut self, record: Record<'_>, spread: u64) -> Result<(), Error> {
+        if self.is_unrouted {
+            return self.append(SegmentId(0), record).map(|()| self.open[0].extend_from_slice(&spread.to_le_bytes()));
+        }
         let mut scratch = std::mem::take(&mut self.scratch);
         let appended = self.append(SegmentId(0), observation(record, spread, &mut scratch));
         self.scratch = scratch;
@@ -71,8 +89,8 @@ impl<'a> Emitter<'a> {
 
     #[inline(always)]
     fn append(&mut self, segment: SegmentId, record: Record<'_>) -> Result<(), Error> {
-        // With room for a header, so that a full-sized buffer never grows.
-        if self.open[segment.index()].len() + record.size() + 8 > self.block_bytes {
+        // With room for a header and a hash, so that a full-sized buffer never grows.
+        if self.open[segment.index()].len() + record.size() + 16 > self.block_bytes {
             self.seal(segment, self.block_bytes)?;
         }
         let open = &mut self.open[segment.index()];
@@ -95,4 +113,12 @@ impl<'a> Emitter<'a> {
         (0..self.open.len()).try_for_each(|segment| self.seal(SegmentId(segment as u32), 0))?;
         Ok(self.blocks)
     }
+}
+
+/// The records in a block of an [unrouted](Emitter::unrouted) emitter, each with the hash that may split its key.
+pub fn unrouted_records(mut block: &[u8]) -> impl Iterator<Item = (Record<'_>, u64)> {
+    std::iter::from_fn(move || {
+        let record = (!block.is_empty()).then(|| Record::read(&mut block))?;
+        Some((record, u64::from_le_bytes(*block.split_off(..8)?.first_chunk()?)))
+    })
 }

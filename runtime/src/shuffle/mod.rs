@@ -9,7 +9,7 @@ pub(crate) mod sort;
 mod sorter;
 
 pub use cursor::Cursor;
-pub use emitter::{Block, Emitter};
+pub use emitter::{Block, Emitter, unrouted_records};
 pub use record::Record;
 pub use reduce::{Piece, Reduced, Reducer, Report, reduce, reduce_task, stitch};
 pub use sorter::{Sorted, Sorter};

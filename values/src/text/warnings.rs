@@ -109,6 +109,11 @@ impl Warnings {
         self.0.append(&mut others.0);
     }
 
+    /// Whether any may come from reading a field, and not from a call in the query.
+    pub fn may_be_of_reader(&self) -> bool {
+        self.0.iter().any(|warning| !matches!(warning.subject, Subject::Conversion(_)))
+    }
+
     /// Each warning.
     pub fn iter(&self) -> impl Iterator<Item = &Warning> {
         self.0.iter()

@@ -28,12 +28,15 @@ struct Current {
     groups: Range<usize>,
     step: usize,
     most_rows: u64,
+    claimed_rows: u64,
 }
 
 /// One row group, for one reader.
 pub(crate) struct Claim {
     pub chunk: Chunk,
     pub file: usize,
+    /// How many rows of the file have been claimed before.
+    pub first_row: u64,
     pub(super) group: usize,
     /// How many of its rows to read.
     pub(super) rows: usize,
@@ -51,23 +54,39 @@ impl Groups {
                 let stored = opened.footer.metadata.row_group(group);
                 let (all, parts) = (stored.num_rows() as u64, current.step * file_step);
                 let rows = all.min(current.most_rows);
+                let first_row = current.claimed_rows;
+                current.claimed_rows += rows;
                 let stored_bytes: f64 = stored.columns().iter().map(|chunk| chunk.compressed_size() as f64).sum();
                 let chunk = self.chunk((stored_bytes * rows as f64 / all.max(1) as f64) as u64, parts);
-                return Some(Claim { chunk, file, group, rows: rows as usize, opened: Ok(opened) });
+                return Some(Claim { chunk, file, first_row, group, rows: rows as usize, opened: Ok(opened) });
             }
             let file = self.next_file;
             self.next_file += file_step;
             match ParquetFile::open(scan.files.get(file)?) {
                 Ok(opened) => {
                     let groups = own_groups(&scan.files[file], &opened);
-                    let mut current = Current { file, opened: Arc::new(opened), groups, step: 1, most_rows: u64::MAX };
+                    let mut current = Current {
+                        file,
+                        opened: Arc::new(opened),
+                        groups,
+                        step: 1,
+                        most_rows: u64::MAX,
+                        claimed_rows: 0,
+                    };
                     if let Some(bytes) = sample {
                         current.thin_out(bytes, scan.files.len().div_ceil(file_step));
                     }
                     self.current = Some(current);
                 }
                 Err(error) => {
-                    return Some(Claim { chunk: self.chunk(0, 1), file, group: 0, rows: 0, opened: Err(error) });
+                    return Some(Claim {
+                        chunk: self.chunk(0, 1),
+                        file,
+                        first_row: 0,
+                        group: 0,
+                        rows: 0,
+                        opened: Err(error),
+                    });
                 }
             }
         }

@@ -1,0 +1,174 @@
+//! Incremental runs equal plain ones, and read only what is new.
+
+mod logs;
+mod random;
+
+use crate::harness::{Folder, Ran, run, run_on};
+use logs::{Kind, Log};
+use mrql_compiler::Request;
+use mrql_engine::{Cache, Incremental};
+use std::fs;
+
+/// A log of `lines` lines, a minute apart, and a cache that cuts it into stretches of 4 KiB.
+struct Site {
+    folder: Folder,
+    log: Log,
+    engine: Incremental,
+}
+
+impl Site {
+    fn new(kind: Kind, lines: usize) -> Self {
+        let folder = Folder::with(&[]);
+        let engine = Incremental(Cache::new(folder.0.path().join("cache"), 1 << 30).with_stretch_bytes(4 << 10));
+        let mut log = Log::new(kind, folder.0.path(), 1);
+        log.append(lines);
+        Self { folder, log, engine }
+    }
+
+    fn request(&self, stages: &str) -> Request {
+        let mut request = self.folder.request(&format!("from {} {stages}", self.log.reader()));
+        request.environment.now = self.log.now();
+        request
+    }
+
+    /// An incremental run, which is checked against a plain one.
+    #[track_caller]
+    fn run(&self, stages: &str) -> Ran {
+        let (ran, plain) = (run_on(&self.engine, self.request(stages)).unwrap(), run(self.request(stages)).unwrap());
+        assert_eq!((ran.text(), ran.outcome.rows_read), (plain.text(), plain.outcome.rows_read));
+        ran
+    }
+
+    fn bytes_read(&self, stages: &str) -> u64 {
+        self.run(stages).outcome.bytes_read
+    }
+
+    fn kept_files(&self) -> Vec<std::path::PathBuf> {
+        self.engine.0.folder().read_dir().unwrap().map(|entry| entry.unwrap().path()).collect()
+    }
+}
+
+const JOBS: [&str; 6] = [
+    "count by path",
+    "group by status aggregate sessions(time, 30m, ip), count_distinct(path), median(bytes), first(path)",
+    "group by ip order by time window n = row_number() select ip, n, path",
+    "sort by bytes desc limit 3 select path, bytes",
+    "where status == 404 select path, _line",
+    "count by ip, path count by count",
+];
+
+#[test]
+fn the_same_query_reads_only_appended_bytes() {
+    for kind in [Kind::Weblog, Kind::Csv, Kind::Jsonl] {
+        let mut site = Site::new(kind, 300);
+        let size = site.log.size();
+        JOBS.iter().for_each(|job| assert_eq!(site.bytes_read(job), size, "{job}"));
+        JOBS.iter().for_each(|job| assert_eq!(site.bytes_read(job), 0, "{job}"));
+        site.log.append(7);
+        for job in JOBS {
+            let outcome = site.run(job).outcome;
+            assert_eq!((outcome.bytes_read, outcome.bytes_reused), (site.log.size() - size, size), "{job}");
+        }
+        site.log.rotate();
+        JOBS.iter().for_each(|job| assert_eq!(site.bytes_read(job), 0, "{job}"));
+    }
+}
+
+#[test]
+fn a_new_query_passes_over_the_times_that_it_rules_out() {
+    for kind in [Kind::Weblog, Kind::Csv, Kind::Jsonl] {
+        let site = Site::new(kind, 4000);
+        site.run("count");
+        for (stages, rows) in [
+            ("where time > now() - 1h select path, bytes", 59),
+            ("where now() - 10m <= time", 10),
+            (r#"where date(time) == "2024-03-01" and time < "2024-03-01T01:00:00Z" select status"#, 60),
+        ] {
+            let ran = site.run(stages);
+            assert!(ran.outcome.bytes_read < 20 << 10 && ran.rows().len() == rows, "{stages} {:?}", ran.outcome);
+        }
+    }
+}
+
+#[test]
+fn a_sliding_window_reads_only_its_edges() {
+    let (mut site, stages) = (Site::new(Kind::Weblog, 4000), "where time > now() - 2d count by status");
+    site.run(stages);
+    for _ in 0..3 {
+        site.log.append(20);
+        assert!(site.bytes_read(stages) < 16 << 10);
+    }
+}
+
+#[test]
+fn a_stretch_that_is_ruled_out_still_decides_a_type() {
+    let mut site = Site::new(Kind::Csv, 2000);
+    site.log.append_widening();
+    site.log.append(500);
+    site.run("count");
+    for _ in 0..2 {
+        assert!(site.run("where time > now() - 5m select bytes").text().ends_with(".0]"));
+    }
+    assert_eq!(site.bytes_read("where time > now() - 5m select bytes"), 0);
+}
+
+#[test]
+fn many_refreshes_keep_no_more_than_a_few() {
+    let (mut site, once) = (Site::new(Kind::Weblog, 1), Site::new(Kind::Weblog, 151));
+    for _ in 0..150 {
+        site.log.append(1);
+        run_on(&site.engine, site.request("count by status")).unwrap();
+    }
+    assert_eq!(site.run("count by status").text(), once.run("count by status").text());
+    assert!(site.engine.0.size().unwrap() < 6 * once.engine.0.size().unwrap());
+}
+
+#[test]
+fn a_rewrite_of_the_same_size_and_date_is_seen() {
+    let site = Site::new(Kind::Weblog, 4000);
+    site.run("count by path");
+    let (path, modified) = (site.log.path(), site.log.path().metadata().unwrap().modified().unwrap());
+    let mut text = fs::read_to_string(&path).unwrap();
+    let at = 5000 + text[5000..].find("GET /p").unwrap();
+    text.replace_range(at..at + 6, "GET /q");
+    fs::write(&path, text).unwrap();
+    fs::File::open(&path).unwrap().set_modified(modified).unwrap();
+    assert!(site.run("count by path").text().contains("/q"));
+}
+
+#[test]
+fn each_damaged_file_gives_one_warning_and_is_rebuilt() {
+    let (site, stages) = (Site::new(Kind::Weblog, 120), "where time < now() select path, agent");
+    let site = Site { engine: Incremental(site.engine.0.with_stretch_bytes(1 << 20)), ..site };
+    site.run(stages);
+    assert_eq!(site.kept_files().len(), 3);
+    for rank in 0..3 {
+        let mut files = site.kept_files();
+        files.sort_by_key(|file| file.metadata().unwrap().len());
+        let mut bytes = fs::read(&files[rank]).unwrap();
+        let middle = bytes.len() / 2;
+        bytes[middle] ^= 1;
+        fs::write(&files[rank], bytes).unwrap();
+        site.run(stages);
+        assert!(site.engine.0.take_trouble().unwrap().contains("is damaged"));
+        assert_eq!((site.bytes_read(stages), site.engine.0.take_trouble()), (0, None));
+        site.engine.0.clear().unwrap();
+        site.run(stages);
+    }
+}
+
+#[test]
+fn what_was_used_longest_ago_makes_room() {
+    let site = Site::new(Kind::Weblog, 200);
+    let job = |status: u32| format!("where status != {status} select path, agent");
+    site.run(&job(1));
+    let limit = site.engine.0.size().unwrap() * 5 / 2;
+    let cache = Cache::new(site.engine.0.folder().to_owned(), limit).with_stretch_bytes(4 << 10);
+    let site = Site { engine: Incremental(cache), ..site };
+    for status in [2, 1, 3] {
+        site.run(&job(status));
+        assert!(site.engine.0.size().unwrap() <= limit);
+    }
+    assert_eq!([1, 3].map(|status| site.bytes_read(&job(status))), [0, 0]);
+    assert!(site.bytes_read(&job(2)) > 0);
+}

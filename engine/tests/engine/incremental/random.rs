@@ -1,0 +1,143 @@
+//! Random queries on files to which random things happen. `MRQL_TEST_SEEDS=0..500` tries more.
+
+use super::logs::{Kind, Log};
+use crate::harness::{Folder, Ran, run, run_on};
+use fastrand::Rng;
+use mrql_compiler::{Error, Request};
+use mrql_engine::{Cache, Incremental};
+use mrql_formats::BadRows;
+use std::fs;
+
+const FIRST_STAGES: [&str; 12] = [
+    "",
+    "",
+    "where time > now() - 1h",
+    "where time > now() - 1h and status != $status",
+    "where status == $status where time <= now() - 20m",
+    r#"where bin(time, 1h) == "2024-03-01T01:00:00Z""#,
+    "where status != $status",
+    "derive bytes = int(path) ?? bytes",
+    "where now() - time < 90m",
+    "join owners on path",
+    "left join owners on path where time > now() - 2h",
+    "union logs",
+];
+
+const LAST_STAGES: [&str; 18] = [
+    "",
+    "select path, bytes, _file, _line",
+    "count",
+    "count by path, status",
+    "group by hour = bin(time, 1h) aggregate count(), sum(bytes), avg(bytes / 7), max(time)",
+    "group by status aggregate sessions(time, 10m, ip), count_distinct(path), approx_distinct(ip)",
+    "group by path aggregate median(bytes), first(ip), last(time)",
+    "group by ip aggregate collect(status)",
+    "group by path aggregate streak(status)",
+    "group by ip order by time window n = row_number(), gap = time - lag(time)",
+    "window total = sum(bytes) select path, total",
+    "sort by status desc",
+    "sort by status limit 7",
+    "group by path take 2",
+    "distinct ip, status",
+    "count by ip, path count by count",
+    "limit 5",
+    "assert bytes < 4900 count by status assert count < 60",
+];
+
+fn query(reader: &str, rng: &mut Rng) -> String {
+    format!(
+        "source logs = {reader} source owners = csv(\"owners.csv\") param status = 200
+         reducer streak(x) {{ state n = 0 step n = if x == 200 then n + 1 else 0 result n }}
+         from logs {} {}",
+        rng.choice(FIRST_STAGES).unwrap(),
+        rng.choice(LAST_STAGES).unwrap()
+    )
+}
+
+/// All that a user sees of a run.
+fn seen(ran: Result<Ran, Error>) -> String {
+    match ran {
+        Ok(Ran { results, names, outcome }) => {
+            let mut rejects = Vec::new();
+            outcome.write_rejects(&mut rejects).unwrap();
+            let failed: Vec<_> = outcome.failed_assertions().map(ToString::to_string).collect();
+            let conversions: Vec<_> = outcome.warnings.iter().filter(|it| it.contains("into null")).collect();
+            let (read, skipped, rejects) = (outcome.rows_read, outcome.skipped_rows(), String::from_utf8(rejects));
+            format!("{read} {skipped:?} {rejects:?} {failed:?} {conversions:?} {names:?} {results:?}")
+        }
+        Err(error) => error.to_string(),
+    }
+}
+
+fn damage(cache: &Cache, rng: &mut Rng) {
+    let files: Vec<_> = cache.folder().read_dir().into_iter().flatten().map(|entry| entry.unwrap().path()).collect();
+    for file in files {
+        let mut bytes = fs::read(&file).unwrap();
+        let at = rng.usize(..bytes.len().max(1));
+        match rng.u8(..6) {
+            0 => bytes.truncate(at),
+            1 => bytes.iter_mut().skip(at).take(1).for_each(|byte| *byte ^= 4),
+            2 => {
+                fs::remove_file(file).unwrap();
+                continue;
+            }
+            _ => continue,
+        }
+        fs::write(file, bytes).unwrap();
+    }
+}
+
+/// Gives how many bytes were reused.
+fn check(seed: u64) -> u64 {
+    let (mut rng, folder) = (Rng::with_seed(seed), Folder::with(&[("owners.csv", "path,owner\n/p1,ann\n/p2,bo\n")]));
+    let kind = [Kind::Weblog, Kind::Csv, Kind::Jsonl, Kind::Traces][seed as usize % 4];
+    let mut log = Log::new(kind, folder.0.path(), seed);
+    let cache = Cache::new(folder.0.path().join("cache"), rng.choice([1 << 30, 1 << 30, 20 << 10]).unwrap());
+    let engine = Incremental(cache.with_stretch_bytes(rng.choice([256, 4 << 10, 8 << 20]).unwrap()));
+    let request = |_| {
+        let mut request: Request = folder.request(&query(log.reader(), &mut rng));
+        request.settings.bad_rows = (rng.u8(..8) > 0).then_some(BadRows::Skip);
+        (request.keeps_rejects, request.tuning.combines) = (rng.u8(..4) == 0, rng.u8(..6) > 0);
+        request.tuning.evaluation = mrql_compiler::Evaluation::Interpreted;
+        request
+    };
+    let (mut requests, mut reused): (Vec<_>, _) = ((0..2).map(request).collect(), 0);
+    // Types are guessed from the first 64 KiB, so only a longer log has late ones.
+    log.append(if rng.u8(..3) == 0 { 600 } else { 40 });
+    for step in 0..14 {
+        match rng.u8(..18) {
+            0..4 => log.append(rng.usize(1..60)),
+            4 | 5 => log.append_half(),
+            6 => log.append_bad(),
+            7 => log.append_widening(),
+            8 => log.append_late(),
+            9 => log.rotate(),
+            10 => log.copy_and_truncate(),
+            11 => log.compress(),
+            12 => log.delete(),
+            13 => log.rewrite(),
+            14 => log.reorder(),
+            15 => damage(&engine.0, &mut rng),
+            16 => requests[0].parameters = vec![("status".to_owned(), rng.choice(["200", "404"]).unwrap().to_owned())],
+            _ => {
+                let rows: String = (0..5).map(|_| format!("/p{},o{}\n", rng.u8(..9), rng.u8(..9))).collect();
+                fs::write(folder.0.path().join("owners.csv"), format!("path,owner\n{rows}")).unwrap();
+            }
+        }
+        for request in requests.iter_mut().filter(|_| step == 0 || log.rng.u8(..4) > 0).collect::<Vec<_>>() {
+            (request.environment.now, request.tuning.reducers) = (log.now(), rng.choice([None, Some(3)]).unwrap());
+            let ran = run_on(&engine, request.clone());
+            reused += ran.as_ref().map_or(0, |ran| ran.outcome.bytes_reused);
+            assert_eq!(seen(ran), seen(run(request.clone())), "seed {seed}, step {step}: {}", request.text);
+        }
+    }
+    reused
+}
+
+#[test]
+fn an_incremental_run_equals_a_plain_one_whatever_has_happened() {
+    let seeds = std::env::var("MRQL_TEST_SEEDS").unwrap_or_else(|_| "0..24".to_owned());
+    let (first, end) = seeds.split_once("..").expect("MRQL_TEST_SEEDS is like 0..500");
+    let reused: Vec<u64> = (first.parse().unwrap()..end.parse().unwrap()).map(check).collect();
+    assert!(2 * reused.iter().filter(|bytes| **bytes > 0).count() > reused.len(), "{reused:?}");
+}

@@ -1,0 +1,155 @@
+//! Files in stretches that are read one by one, so that a later run can keep what was made of them.
+
+mod checks;
+mod cut;
+mod stats;
+
+pub use stats::StretchStats;
+
+use crate::files::{Change, Excerpt, FileVersion, InputFile};
+use crate::scan::Coverage;
+use crate::{Error, Pass, Scan};
+use jiff::Timestamp;
+use mrql_values::text::calendar::{DAY, SECOND};
+use serde::{Deserialize, Serialize};
+use std::ops::Range;
+
+/// Two zones are taken to be the same if they agree in so many changes of their offset, from 1970 on.
+const COMPARED_TRANSITIONS: usize = 200;
+
+/// Consecutive records of one file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stretch {
+    /// Counted from the file's first row.
+    pub bytes: Range<u64>,
+    ending: Ending,
+    /// Counted only for a scan of `_line`.
+    lines_before: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+enum Ending {
+    /// Its last record is complete.
+    Closed,
+    /// It ends with the file, in a record that may yet go on.
+    Open,
+    /// It is all of a file that cannot be cut.
+    WholeFile,
+}
+
+impl Stretch {
+    /// Whether it has the same records after its file has been appended to.
+    pub fn is_closed(&self) -> bool {
+        self.ending == Ending::Closed
+    }
+
+    /// This stretch and the `next`, which starts where it ends.
+    pub fn join(&self, next: &Self) -> Self {
+        Self { bytes: self.bytes.start..next.bytes.end, ending: next.ending, lines_before: self.lines_before }
+    }
+}
+
+/// One file of a scan.
+#[derive(Clone, Copy)]
+pub struct ScanFile<'s> {
+    scan: &'s Scan,
+    index: usize,
+}
+
+impl Scan {
+    /// Its files, unless one is a pipe or is not on this machine.
+    pub fn local_files(&self) -> Option<Vec<ScanFile<'_>>> {
+        let file = |(index, file): (usize, &InputFile)| file.is_local().then_some(ScanFile { scan: self, index });
+        self.files.iter().enumerate().map(file).collect()
+    }
+
+    /// All that decides what the records of its files are, and which are bad.
+    pub fn records_key(&self) -> impl Serialize {
+        let Self {
+            format,
+            options,
+            bad_rows,
+            files: _,
+            known: _,
+            places: _,
+            fields: _,
+            extent: _,
+            bounds: _,
+            timed: _,
+            chunk_bytes: _,
+            level: _,
+        } = self;
+        let transitions = options.spelling.zone.following(Timestamp::UNIX_EPOCH).take(COMPARED_TRANSITIONS);
+        let transitions: Vec<_> = transitions.map(|it| (it.timestamp().as_second(), it.offset().seconds())).collect();
+        (format, options, bad_rows, transitions)
+    }
+
+    fn reads(&self, column: &str) -> bool {
+        self.fields.iter().any(|field| field.column == column)
+    }
+}
+
+impl<'s> ScanFile<'s> {
+    fn file(&self) -> &'s InputFile {
+        &self.scan.files[self.index]
+    }
+
+    /// What messages call it.
+    pub fn name(&self) -> &'s str {
+        &self.file().name
+    }
+
+    /// How many of its stored bytes are read.
+    pub fn size(&self) -> u64 {
+        self.file().size().unwrap_or(0)
+    }
+
+    /// Which file it is under any name, and what its own start and date say of how it is read.
+    pub fn key(&self) -> impl Serialize + use<> {
+        let infers_year = self.scan.format.options().any(|name| name == "year") && self.scan.options.year.is_none();
+        (self.file().lasting_part(), infers_year.then(|| self.file().modified.div_euclid(DAY / SECOND)))
+    }
+
+    /// Its name, if that is in its rows.
+    pub fn name_in_rows(&self) -> Option<&'s str> {
+        self.scan.reads("_file").then(|| self.name())
+    }
+
+    /// What it is now. Ask before reading it.
+    pub fn version(&self) -> Result<FileVersion, Error> {
+        self.file().version()
+    }
+
+    /// What has become of it since it was `old`.
+    pub fn change_since(&self, old: &FileVersion) -> Result<Change, Error> {
+        self.file().change_since(old)
+    }
+
+    /// Whether it is known without opening it that nothing comes after `stretch`.
+    pub fn is_ended_by(&self, stretch: &Stretch) -> bool {
+        !stretch.is_closed() || self.header_bytes() + stretch.bytes.end >= self.size()
+    }
+
+    /// About how many of its stored bytes `stretch` stands for. The first has the header.
+    pub fn stored_bytes(&self, stretch: &Stretch) -> u64 {
+        let has_header = stretch.bytes.start == 0 && stretch.ending != Ending::WholeFile;
+        stretch.bytes.end - stretch.bytes.start + if has_header { self.header_bytes() } else { 0 }
+    }
+
+    fn header_bytes(&self) -> u64 {
+        self.file().header.as_ref().map_or(0, |header| header.bytes as u64)
+    }
+
+    /// Starts to read a stretch with `scan`, which is this file's own or one [`for_survey`](Scan::for_survey).
+    pub fn start(&self, scan: &Scan, stretch: &Stretch) -> Pass {
+        let mut file = self.file().clone();
+        let Stretch { bytes, ending, lines_before } = stretch.clone();
+        file.excerpt = (ending != Ending::WholeFile).then_some(Excerpt { bytes, lines_before });
+        Pass::new(Scan { files: [file].into(), ..scan.clone() }, Coverage::Whole, Vec::new())
+    }
+
+    /// What to add to a line number from reading `stretch`, given how many lines of rows come before that.
+    pub fn line_shift(&self, stretch: &Stretch, lines_before: u64) -> u64 {
+        lines_before.saturating_sub(stretch.lines_before)
+    }
+}
