@@ -54,7 +54,7 @@ const JOBS: [&str; 6] = [
     "group by ip order by time window n = row_number() select ip, n, path",
     "sort by bytes desc limit 3 select path, bytes",
     "where status == 404 select path, _line",
-    "count by ip, path count by count",
+    "count by ip, path count by n = count",
 ];
 
 #[test]

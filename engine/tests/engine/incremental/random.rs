@@ -39,7 +39,7 @@ const LAST_STAGES: [&str; 18] = [
     "sort by status limit 7",
     "group by path take 2",
     "distinct ip, status",
-    "count by ip, path count by count",
+    "count by ip, path count by n = count",
     "limit 5",
     "assert bytes < 4900 count by status assert count < 60",
 ];
@@ -127,6 +127,7 @@ fn check(seed: u64) -> u64 {
         for request in requests.iter_mut().filter(|_| step == 0 || log.rng.u8(..4) > 0).collect::<Vec<_>>() {
             (request.environment.now, request.tuning.reducers) = (log.now(), rng.choice([None, Some(3)]).unwrap());
             let ran = run_on(&engine, request.clone());
+            assert!(step > 0 || !matches!(ran, Err(Error::Query(_))), "{}: {}", request.text, seen(ran));
             reused += ran.as_ref().map_or(0, |ran| ran.outcome.bytes_reused);
             assert_eq!(seen(ran), seen(run(request.clone())), "seed {seed}, step {step}: {}", request.text);
         }
