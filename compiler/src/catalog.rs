@@ -12,6 +12,7 @@ const SETTLED_BYTES: u64 = 256 << 20;
 #[derive(Debug, Default)]
 pub struct Catalog {
     entries: Vec<Entry>,
+    switches: usize,
 }
 
 #[derive(Debug)]
@@ -44,6 +45,18 @@ impl Catalog {
 
     pub(crate) fn source_mut(&mut self, index: usize) -> &mut Source {
         &mut self.entries[index].source
+    }
+
+    /// Reads a source in another way if only that has `column`, and says whether it does.
+    pub(crate) fn switch_for(&mut self, index: usize, column: &str) -> bool {
+        let has_switched = self.entries[index].source.switch_for(column);
+        self.switches += usize::from(has_switched);
+        has_switched
+    }
+
+    /// How often a source has changed its way of reading.
+    pub(crate) fn switches(&self) -> usize {
+        self.switches
     }
 
     /// What the query calls it.

@@ -1,11 +1,11 @@
-//! The names of the input formats.
+//! The names of the input formats, and of the envelopes around them.
 
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
 macro_rules! formats {
     ($($(#[$doc:meta])* $variant:ident $name:literal,)*) => {
-        /// An input format. Detection tries them in this order.
+        /// An input format.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
         pub enum Format {
             $($(#[$doc])* $variant,)*
@@ -45,6 +45,16 @@ formats! {
     Regex "regex",
     /// Plain lines.
     Lines "lines",
+    /// Records that begin with a time, in a layout that is learnt.
+    Applog "applog",
+    /// The access logs of IIS and CloudFront.
+    W3c "w3c",
+    /// The access logs of AWS load balancers.
+    Alb "alb",
+    /// The access logs of Amazon S3.
+    S3 "s3",
+    /// HAProxy's HTTP log.
+    Haproxy "haproxy",
 }
 
 impl Format {
@@ -57,5 +67,34 @@ impl Format {
 impl fmt::Display for Format {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(Self::names()[*self as usize])
+    }
+}
+
+/// What a container runtime or a collector puts around each line of a program's output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Envelope {
+    /// Kubernetes' Container Runtime Interface.
+    Cri,
+    /// Docker's json-file driver.
+    Docker,
+    /// The prefix of `docker compose logs`.
+    Compose { has_time: bool },
+    /// The prefix of `kubectl logs --prefix`.
+    Kubectl { has_time: bool },
+    /// The prefix of `docker logs --timestamps` and `kubectl logs --timestamps`.
+    Timestamps,
+    Syslog,
+}
+
+impl fmt::Display for Envelope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Cri => "Kubernetes CRI",
+            Self::Docker => "Docker's json-file",
+            Self::Compose { .. } => "docker compose's prefix",
+            Self::Kubectl { .. } => "kubectl's prefix",
+            Self::Timestamps => "a prefix of timestamps",
+            Self::Syslog => "syslog",
+        })
     }
 }

@@ -9,10 +9,11 @@
 //! ```
 //!
 //! Each module imports only those before it: `format`, `diagnostic`, `schema`, `remote`, `typing`, `error`, `options`,
-//! `files`, `scan`, `parse`, `definition`, the families (`logs`, `objects`, `tables`), `registry`, `read`, `split`,
-//! `stretch`, `source`, `output`.
+//! `record_layout`, `files`, `scan`, `parse`, `definition`, the families (`logs`, `objects`, `tables`), `registry`,
+//! `detect`, `read`, `split`, `stretch`, `source`, `output`.
 
 mod definition;
+mod detect;
 mod diagnostic;
 mod error;
 mod files;
@@ -24,6 +25,7 @@ mod options;
 mod output;
 mod parse;
 mod read;
+mod record_layout;
 mod registry;
 mod remote;
 mod scan;

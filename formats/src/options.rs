@@ -1,5 +1,6 @@
 //! What a query and the command line say about a source, checked and put together.
 
+use crate::format::Envelope;
 use crate::typing::Spelling;
 use crate::{Error, Format, Remote};
 use jiff::tz::TimeZone;
@@ -89,6 +90,11 @@ pub(crate) struct Options {
     /// Whether NUL bytes at the start of a line are dropped, as they are in logs.
     pub drops_nuls: bool,
     pub max_record_bytes: usize,
+    pub envelope: Option<Envelope>,
+    /// Whether each line that is not indented gets its envelope's time in front, for contents that have none.
+    pub dates_lines: bool,
+    /// The `date_format:` of `applog`, which need not have a year.
+    pub stamp_format: Option<String>,
 }
 
 impl Options {
@@ -110,6 +116,9 @@ impl Options {
         if let Some(label) = options.encoding.as_ref().filter(|_| options.decoder().is_none()) {
             let message = format!("`{label}` is not known; try utf-8, utf-16, latin1, windows-1251 or shift_jis");
             return Err(Error::in_option("encoding", message));
+        }
+        if declaration.format.or(settings.format) == Some(Format::Applog) {
+            options.stamp_format = options.spelling.date_format.take();
         }
         options.spelling.settle()?;
         Ok(options)

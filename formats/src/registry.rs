@@ -1,9 +1,10 @@
-//! Finds a format's definition, and the format of a file.
+//! Finds a format's definition, and the format that a file's name stands for.
 
-use crate::definition::Definition;
+use crate::definition::{Definition, Layout};
 use crate::diagnostic::suggest;
 use crate::files::is_compression_suffix;
-use crate::{Declaration, Error, Format, logs, objects, tables};
+use crate::parse::Framing;
+use crate::{Declaration, Error, Format, Scan, logs, objects, tables};
 
 impl Format {
     pub(crate) fn definition(self) -> &'static Definition {
@@ -19,6 +20,11 @@ impl Format {
             Self::Xlsx => &tables::xlsx::XLSX,
             Self::Regex => &logs::regex::REGEX,
             Self::Lines => &logs::lines::LINES,
+            Self::Applog => &logs::applog::APPLOG,
+            Self::W3c => &logs::weblog::W3C,
+            Self::Alb => &logs::weblog::ALB,
+            Self::S3 => &logs::weblog::S3,
+            Self::Haproxy => &logs::weblog::HAPROXY,
         }
     }
 
@@ -34,10 +40,16 @@ impl Format {
         let extension = extensions.filter(|part| !part.is_empty() && !is_compression_suffix(part)).last()?;
         Self::ALL.iter().copied().find(|format| format.definition().extensions.contains(&extension))
     }
+}
 
-    /// The first format that recognises `head`, the whole lines at the start of a file.
-    pub(crate) fn of_content(head: &str) -> Self {
-        Self::ALL.iter().copied().find(|format| (format.definition().recognises)(head)).unwrap_or(Self::Lines)
+impl Scan {
+    /// Where the records of its stored text start, envelope and all, unless it has no text.
+    pub(crate) fn framing(&self) -> Option<Framing> {
+        let Layout::Text { framing, .. } = self.format.definition().layout else { return None };
+        Some(match self.options.envelope {
+            Some(envelope) => framing(&self.options).within(envelope, self.options.dates_lines),
+            None => framing(&self.options),
+        })
     }
 }
 

@@ -1,7 +1,10 @@
 //! An input that has been found, recognised and sampled.
 
 use crate::definition::{Layout, Nature, Setup};
+use crate::detect::{self, Way};
 use crate::files::{self, InputFile};
+use crate::logs::applog;
+use crate::logs::envelope::EnvelopeColumn;
 use crate::options::Options;
 use crate::scan::Coverage;
 use crate::typing::{self, Keys, Known, Typing};
@@ -11,12 +14,10 @@ use mrql_values::Arena;
 use std::ops::RangeInclusive;
 use std::panic::resume_unwind;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 /// How much of the input's start the types are guessed from. A wrong guess costs a restart, never a wrong result.
 const GUESS_BYTES: usize = 64 << 10;
-
-/// Formats are detected from no more than this, however long the first lines are.
-const DETECTION_BYTES: usize = 16 << 20;
 
 /// Files of one format, in input order, and the schema that they seem to have.
 #[derive(Debug)]
@@ -26,6 +27,18 @@ pub struct Source {
     paths: Vec<PathBuf>,
     schema: Schema,
     warnings: Vec<String>,
+    found: Arc<Found>,
+    /// Which of the ways it is read in.
+    way: usize,
+}
+
+/// What all ways to read a source start from.
+#[derive(Debug)]
+struct Found {
+    files: Vec<InputFile>,
+    options: Options,
+    settings: Settings,
+    ways: Vec<Way>,
 }
 
 impl Source {
@@ -35,14 +48,17 @@ impl Source {
         named.map_or(Ok(()), |format| registry::check_names(declaration, format))?;
         let mut options = Options::new(declaration, settings)?;
         let files = files::resolve(&declaration.paths, settings.remote.as_ref())?;
-        let paths = files.iter().map(|file| file.path().to_owned()).collect();
         options.drops_nuls = true;
-        let format = named.map_or_else(|| detect(&files, &options), Ok)?;
-        registry::check_names(declaration, format)?;
+        let ways = detect::ways(&files, &options, named)?;
+        registry::check_names(declaration, ways[0].format)?;
+        Self::read_as(Arc::new(Found { files, options, settings: settings.clone(), ways }), 0)
+    }
 
-        let definition = format.definition();
-        options.drops_nuls = definition.nature == Nature::Log;
-        let mut setup = Setup { options, files, warnings: Vec::new() };
+    fn read_as(found: Arc<Found>, way: usize) -> Result<Self, Error> {
+        let (Way { format, envelope, dates_lines, .. }, settings) = (found.ways[way], &found.settings);
+        let (definition, paths) = (format.definition(), found.files.iter().map(|file| file.path().to_owned()).collect());
+        let options = Options { envelope, dates_lines, drops_nuls: definition.nature == Nature::Log, ..found.options.clone() };
+        let mut setup = Setup { options, files: found.files.clone(), warnings: Vec::new() };
         let mut known = (definition.columns)(&mut setup)?;
         if format == Format::Parquet {
             setup.warnings.extend(files::lake_table_warning(&setup.files));
@@ -54,7 +70,7 @@ impl Source {
         let default = if definition.nature == Nature::Log { BadRows::Skip } else { BadRows::Fail };
         let mut base = Scan::new(format, setup.options, settings.bad_rows.unwrap_or(default), setup.files.into());
         base.known = known;
-        let mut source = Self { base, paths, schema: Schema { columns: Vec::new(), open }, warnings: setup.warnings };
+        let mut source = Self { base, paths, schema: Schema { columns: Vec::new(), open }, warnings: setup.warnings, found, way };
         source.guess();
         source.settle_ambiguities();
         source.warnings.extend(source.base.known.iter().find_map(doubt_about_points));
@@ -64,6 +80,42 @@ impl Source {
     /// The format of every file.
     pub fn format(&self) -> Format {
         self.base.format
+    }
+
+    /// The format with its envelope, such as `weblog in Kubernetes CRI`.
+    pub fn description(&self) -> String {
+        let format = self.format();
+        self.base.options.envelope.map_or(format.to_string(), |envelope| format!("{format} in {envelope}"))
+    }
+
+    /// What has been learnt of how records begin: a line for each layout, with the names of the columns in it.
+    pub fn layouts(&self) -> Vec<&str> {
+        let layouts = self.base.files.iter().filter_map(|file| file.layouts.as_ref()).flat_map(|layouts| &layouts.0);
+        let mut distinct: Vec<&crate::record_layout::RecordLayout> = Vec::new();
+        for layout in layouts.filter(|layout| layout.example.is_some()) {
+            distinct.extend(Some(layout).filter(|layout| !distinct.iter().any(|other| other.is_like(layout))));
+        }
+        distinct.iter().filter_map(|layout| Some(layout.example.as_ref()?.line.as_str())).collect()
+    }
+
+    /// The other ways to read the same files, each for the queries that name a column which those before it lack.
+    pub fn later_ways(&self) -> impl Iterator<Item = Self> {
+        // A way in which the files cannot be read is no way.
+        (self.way + 1..self.found.ways.len()).filter_map(|way| Self::read_as(self.found.clone(), way).ok())
+    }
+
+    /// Changes to the first later way that has `column`, which this one lacks, and says whether there is one.
+    pub fn switch_for(&mut self, column: &str) -> bool {
+        let has = |source: &Self| source.schema.columns.iter().any(|it| it.name.eq_ignore_ascii_case(column));
+        let may_have = |source: &Self| source.schema.open && !self.schema.open;
+        let later = (!has(self)).then(|| self.later_ways().find(has).or_else(|| self.later_ways().find(may_have)));
+        later.flatten().map(|later| *self = later).is_some()
+    }
+
+    /// The next way, if this is the first, and only keeps the results of queries that name none of that one's columns.
+    pub fn richer_way(&self) -> Option<Self> {
+        let is_plain = self.way == 0 && matches!(self.format(), Format::Lines | Format::Syslog | Format::Jsonl);
+        is_plain.then(|| self.later_ways().next()).flatten().filter(|later| later.format() != Format::Lines)
     }
 
     /// The files in input order; `-` is standard input.
@@ -93,6 +145,7 @@ impl Source {
 
     /// Starts to read all rows. Passes over one source must not overlap.
     pub fn start(&self, scan: &Scan) -> Result<Pass, Error> {
+        applog::refuse_open_order(scan)?;
         self.base.files.iter().try_for_each(InputFile::rewind)?;
         Ok(Pass::new(scan.clone(), Coverage::Whole, [self.warnings.clone(), tables::missing_columns(scan)].concat()))
     }
@@ -149,6 +202,8 @@ impl Source {
         let mut columns: Vec<_> = self.base.known.iter().map(Known::column).collect();
         let is_text = matches!(self.format().definition().layout, Layout::Text { .. });
         let origins = Known::origins().into_iter().take(1 + usize::from(is_text));
+        let origins = origins.chain(self.base.options.envelope.into_iter().flat_map(|_| EnvelopeColumn::all()));
+        columns.retain(|column| !(column.hidden && self.found.ways[self.way].withheld.contains(&column.name.as_str())));
         columns.extend(origins.filter(|origin| self.base.typing(&origin.name).is_none()).map(|origin| origin.column()));
         self.schema.columns = columns;
         changed
@@ -161,7 +216,10 @@ impl Source {
         if self.format().definition().keys != Keys::Closed {
             // With nothing known, every key is reported, in the order of its first appearance.
             seen = self.observe(Scan { known: Vec::new(), ..self.scan(Vec::new(), Extent::WholeRow) });
-            let rank = |known: &Known| seen.iter().position(|other| other.name == known.name).unwrap_or(usize::MAX);
+            let rank = |known: &Known| match known.typing {
+                Typing::Fixed(_) | Typing::Computed(..) => None,
+                _ => Some(seen.iter().position(|other| other.name == known.name).unwrap_or(usize::MAX)),
+            };
             let declared = std::mem::take(&mut self.base.known);
             let undeclared = seen.iter().filter(|known| declared.iter().all(|other| other.name != known.name));
             let undeclared: Vec<_> = undeclared.map(|known| Known::new(&known.name, known.typing.blank())).collect();
@@ -244,40 +302,4 @@ fn doubt_about_points(known: &Known) -> Option<String> {
         guess.doubtful_point()?,
         known.name
     ))
-}
-
-/// The format that the files' extensions name, or else that the first lines have.
-fn detect(files: &[InputFile], options: &Options) -> Result<Format, Error> {
-    let mut named = files.iter().filter_map(|file| Some((file, Format::of_name(&file.name)?)));
-    let by_name = named.next();
-    if let Some(((first, format), (file, other))) = by_name.zip(named.find(|(_, f)| by_name.is_some_and(|n| n.1 != *f)))
-    {
-        let advice = "name one format, or leave one of them out";
-        return Err(Error::in_file(&file.name, format!("this is {other}, but {} is {format}; {advice}", first.name)));
-    }
-    if let Some((_, format)) = by_name.filter(|(_, format)| !matches!(format, Format::Json | Format::Jsonl)) {
-        return Ok(format);
-    }
-    for file in files {
-        if let Some(size) = file.size()
-            && files::is_workbook(&file.open()?, size)
-        {
-            return Ok(Format::Xlsx);
-        }
-        let mut head = file.head(options, 3)?;
-        head.truncate(DETECTION_BYTES);
-        files::drop_leading_nuls(&mut head);
-        let text = String::from_utf8_lossy(&head);
-        if !text.trim_ascii().is_empty() {
-            return Ok(match Format::of_content(&text) {
-                // The two kinds of JSON often have each other's extension.
-                format @ (Format::Json | Format::Jsonl) => format,
-                _ if let Some((_, format)) = by_name => format,
-                Format::Lines | Format::Csv if head.contains(&0) => return Err(files::not_text(&file.name)),
-                format => format,
-            });
-        }
-    }
-    // Nothing but blanks: with an open schema, any query runs, on no rows.
-    Ok(Format::Jsonl)
 }

@@ -1,6 +1,5 @@
 //! A scan cut into splits that separate processes can read.
 
-use crate::definition::Layout;
 use crate::files::{Access, InputFile};
 use crate::parse::Framing;
 use crate::read::ChunkStats;
@@ -59,8 +58,8 @@ impl Scan {
     }
 
     fn can_cut(&self, file: &InputFile) -> Result<bool, Error> {
-        let Layout::Text { framing, .. } = self.format.definition().layout else { return Ok(true) };
-        Ok(matches!(framing(&self.options), Framing::Lines | Framing::Quoted(_))
+        let Some(framing) = self.framing() else { return Ok(true) };
+        Ok(matches!(framing, Framing::Lines | Framing::Quoted(_))
             && self.fields.iter().all(|field| field.column != "_line")
             && matches!(file.access(&self.options)?, Access::Direct(..)))
     }

@@ -53,6 +53,7 @@ impl RunCommand {
         script.request.local_times = local_times;
         script.request.keeps_rejects = self.records.keeps_rejects();
         let mut query = script.compile()?;
+        super::schema::note_richer_ways(query.sources().filter(|_| !self.execution.quiet));
 
         let results = query.results();
         if self.output.is_some() && results.clone().all(|result| result.path.is_some()) {

@@ -6,6 +6,7 @@ use mrql_formats::{Caveat, Column, Declaration, Error, Extent, Field, Settings, 
 use mrql_stdlib::Environment;
 use mrql_values::{Arena, text};
 use std::collections::HashMap;
+use std::io::IsTerminal;
 use std::path::PathBuf;
 
 const SHOWN_VALUES: usize = 3;
@@ -34,16 +35,51 @@ pub fn open(paths: Vec<PathBuf>, input: &InputOptions) -> Result<Source, Failure
     Ok(Source::open(&Declaration { paths, ..Declaration::default() }, &Settings { timezone, ..input.settings() })?)
 }
 
+/// Shows each way to read `source` that has more columns than those before it.
 pub fn describe(source: &Source) -> Result<(), Failure> {
+    let files = figures::counted(source.files().len() as u64, "file");
+    let size = source.bytes().map(|bytes| format!(", {}", figures::bytes(bytes))).unwrap_or_default();
+    describe_way(source, &format!("{}, {files}{size}; types as of the first rows", source.description()))?;
+    let mut known = source.schema().columns.clone();
+    for later in source.later_ways() {
+        if let Some(names) = more_columns(&later, &known) {
+            describe_way(&later, &format!("\n{}, if the query names {names}", later.description()))?;
+            known.extend_from_slice(&later.schema().columns);
+        }
+    }
+    Ok(())
+}
+
+/// On a terminal, says what more the sources of a query offer than it has asked for.
+pub fn note_richer_ways<'s>(sources: impl Iterator<Item = &'s Source>) {
+    for source in sources.filter(|_| std::io::stderr().is_terminal()) {
+        if let Some(richer) = source.richer_way()
+            && let Some(names) = more_columns(&richer, &source.schema().columns)
+        {
+            let (file, now, then) = (source.files()[0].display(), source.description(), richer.description());
+            console::note(&format!("{file} is read as {now}; a query that names {names} reads it as {then}"));
+        }
+    }
+}
+
+/// The first few visible columns of `source` that are not `known`, as in "`time` or `level`".
+fn more_columns(source: &Source, known: &[Column]) -> Option<String> {
+    const NAMED: usize = 4;
+    let more = source.schema().columns.iter().filter(|it| !it.hidden && known.iter().all(|other| other.name != it.name));
+    let mut names: Vec<_> = more.take(NAMED + 1).map(|column| format!("`{}`", column.name)).collect();
+    let last = names.pop().map(|last| if names.len() == NAMED { "another of its columns".to_owned() } else { last })?;
+    Some(if names.is_empty() { last } else { format!("{} or {last}", names.join(", ")) })
+}
+
+fn describe_way(source: &Source, title: &str) -> Result<(), Failure> {
     let mut values = HashMap::new();
     match first_values(source, &mut values) {
         // A run would widen the type and go on; here the values before that row are enough.
         Ok(()) | Err(Error::Widen(_)) => {}
         Err(error) => console::warning(&error.to_string()),
     }
-    let files = figures::counted(source.files().len() as u64, "file");
-    let size = source.bytes().map(|bytes| format!(", {}", figures::bytes(bytes))).unwrap_or_default();
-    console::print(format!("{}, {files}{size}; types as of the first rows\n", source.format()))?;
+    let layouts: String = source.layouts().iter().map(|layout| format!("layout: {layout}\n")).collect();
+    console::print(format!("{title}\n{layouts}"))?;
     let row = |column: &Column| {
         let values = values.get(column.name.as_str()).map(|values| values.join(", "));
         [column.name.clone(), column.ty.to_string(), note(column), values.unwrap_or_default()]

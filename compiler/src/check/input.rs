@@ -3,7 +3,7 @@
 use super::context::Context;
 use super::definitions::Relation;
 use super::interpretation::Origin;
-use super::scope::{Binding, Open, Order, Scope, Table, Visibility};
+use super::scope::{Binding, Open, Order, Scanned, Scope, Table, Visibility};
 use super::{Checker, MAX_SCANS};
 use crate::Error;
 use crate::logical::{Identity, Pipeline, Scan, SortKey};
@@ -126,6 +126,7 @@ impl Checker<'_> {
             fields.push((column.clone(), Field::new(name, ty.clone())));
             scope.bindings.push(Binding { visibility, ..Binding::visible(name, column) });
         }
+        scope.sources.push(Scanned { source, input: None });
         scope.open.extend(schema.open.then(|| Open { source, position: position.clone(), input: None }));
         let order = Order { keys: vec![SortKey::ascending(&position)], ..Order::default() };
         let pipeline = Pipeline { scan: Scan { source, fields, position, whole_row: false }, operators: Vec::new() };

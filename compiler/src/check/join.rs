@@ -22,6 +22,7 @@ fn conjuncts(tree: &syntax::Expr) -> Vec<&syntax::Expr> {
 /// The columns of `left`, then those of `right`. Of two with one name, a visible one keeps it, or else the left one.
 fn side_by_side(left: &Scope, right: &Scope, input: &str) -> Scope {
     let mut scope = Scope { input: None, open: [left.open.as_slice(), &right.open].concat(), ..left.clone() };
+    scope.sources.extend(right.sources.iter().cloned());
     for mut binding in right.bindings.iter().cloned() {
         while let Some(rival) = scope.bindings.iter_mut().find(|rival| rival.name == binding.name) {
             if rival.visibility != Visibility::Visible && binding.visibility == Visibility::Visible {
@@ -168,6 +169,7 @@ impl Checker<'_> {
         let mut sides = [first, self.relation(input)?];
         let mut scope =
             Scope { open: sides.iter().flat_map(|side| side.scope.open.clone()).collect(), ..Scope::default() };
+        scope.sources = sides.iter().flat_map(|side| side.scope.sources.clone()).collect();
         // A key that one side's rows show late would belong to the other side's column of that name.
         sides.iter().for_each(|side| self.see_whole_rows(side));
         let all: Vec<Binding> = sides.iter().flat_map(|side| side.scope.bindings.clone()).collect();

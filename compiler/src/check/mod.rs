@@ -118,7 +118,7 @@ pub fn check(
     let mut assumptions = Vec::new();
     let mut interpretations = Interpretations::default();
     loop {
-        let assumed = assumptions.len();
+        let (assumed, switches) = (assumptions.len(), catalog.switches());
         let mut checker = Checker {
             request,
             library,
@@ -145,6 +145,7 @@ pub fn check(
         // The next pass finds an assumed name in its source, and an interpreted column with its new type.
         let needs_another_pass = interpretations.apply(catalog)
             || assumptions.len() > assumed
+            || catalog.switches() > switches
             || matches!(program, Err(Error::Mistyped(_))) && interpretations.withdraw(catalog);
         if !needs_another_pass {
             assumptions.retain(|assumption| assumption.span.is_some());

@@ -6,6 +6,7 @@ use super::{Assumption, Checker};
 use crate::expr::{Expr, Op};
 use crate::syntax::{self, ExprKind, Span};
 use crate::{Diagnostic, Error};
+use mrql_formats::Format;
 use mrql_values::text::nearest;
 use mrql_values::{Constant, Type};
 
@@ -106,7 +107,8 @@ impl Checker<'_> {
         self.library_call(".", vec![(base, span), (Expr::text(name), span)], span)
     }
 
-    /// The error for names that are no column. If later rows may have them, it only asks for another pass.
+    /// The error for names that are no column. If later rows, or another way to read them, may have them, it only
+    /// asks for another pass.
     fn unknown_column(&mut self, names: &[(&str, Span)], context: &Context<'_>, scope: &Scope) -> Error {
         if let Context::Group(group) = context
             && resolve(&group.table.scope, names).is_some()
@@ -129,7 +131,10 @@ impl Checker<'_> {
             Some(input) => scope.columns_of(input).map(|(name, _)| name.to_owned()).collect(),
             None => scope.names().map(str::to_owned).collect(),
         };
-        for open in scope.open.iter().filter(|open| !is_qualified || open.input.as_deref() == input) {
+        let sources = || scope.sources.iter().filter(|it| !is_qualified || it.input.as_deref() == input).map(|it| it.source);
+        let switched: Vec<_> = sources().filter(|source| self.catalog.switch_for(*source, name)).collect();
+        self.assumptions.retain(|assumption| !switched.contains(&assumption.source));
+        for open in scope.open.iter().filter(|_| switched.is_empty()).filter(|open| !is_qualified || open.input.as_deref() == input) {
             for (name, span) in [(name.to_owned(), Some(span)), (dotted(names), None)] {
                 let is_assumed = self.assumptions.iter().any(|it| it.source == open.source && it.name == name);
                 if !is_assumed && self.catalog.source(open.source).schema().column(&name).is_none() {
@@ -137,7 +142,13 @@ impl Checker<'_> {
                 }
             }
         }
-        self.no_column(name, span, input, &known).into()
+        let mistake = self.no_column(name, span, input, &known);
+        let is_of_lines = sources().any(|source| self.catalog.source(source).format() == Format::Lines);
+        if is_of_lines && known.iter().any(|it| it == "line") && matches!(name, "time" | "level" | "message") {
+            let example = r#"from regex(pattern: r"(?<time>\S+) (?<level>\w+) (?<message>.*)")"#;
+            return mistake.help(format!("this is read as plain lines, in `line`; a regex names their parts: `{example}`")).into();
+        }
+        mistake.into()
     }
 
     pub(super) fn no_column(&self, name: &str, span: Span, input: Option<&str>, known: &[String]) -> Diagnostic {

@@ -39,6 +39,15 @@ pub struct Scope {
     pub bindings: Vec<Binding>,
     /// The scans whose rows may turn out to have more keys.
     pub open: Vec<Open>,
+    /// The sources whose rows these are, which another way of reading may give more columns.
+    pub sources: Vec<Scanned>,
+}
+
+/// A source, and what the query calls it.
+#[derive(Clone)]
+pub struct Scanned {
+    pub source: usize,
+    pub input: Option<String>,
 }
 
 /// A scan of a source whose rows name their own keys.
@@ -120,6 +129,7 @@ impl Scope {
     pub fn rename_input(&mut self, input: &str) {
         self.input = Some(input.to_owned());
         self.open.iter_mut().for_each(|open| open.input = Some(input.to_owned()));
+        self.sources.iter_mut().for_each(|scanned| scanned.input = Some(input.to_owned()));
         self.bindings.iter_mut().for_each(|binding| binding.origin = Some((input.to_owned(), binding.name.clone())));
     }
 }

@@ -106,6 +106,11 @@ impl Query {
         self.catalog.sources().flat_map(|source| source.files())
     }
 
+    /// The sources that it reads.
+    pub fn sources(&self) -> impl Iterator<Item = &mrql_formats::Source> {
+        self.catalog.sources()
+    }
+
     /// Plans it again, to run in another way.
     pub fn retune(&mut self, tuning: Tuning) -> Result<(), Error> {
         (self.request.tuning, self.compile_seconds) = (tuning, 0.0);

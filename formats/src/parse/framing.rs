@@ -14,6 +14,35 @@ pub(crate) enum Framing {
     Quoted(Box<dyn QuotedFraming>),
     /// A record starts at each line that matches.
     Start(Regex),
+    /// The format or its envelope has rules of its own.
+    Records(Box<dyn RecordFraming>),
+}
+
+/// Finds the places between records that may have several lines, or that depend on earlier ones.
+pub(crate) trait RecordFraming: Send {
+    /// Whether a record is known to have ended only once the next has started.
+    fn joins_lines(&self) -> bool;
+
+    fn starts_record(&self, line: &[u8], file: &InputFile) -> bool;
+
+    /// Whether no line of `before` and then `lines` is waiting for a further part.
+    fn may_cut_after(&self, _before: &[u8], _lines: &[u8]) -> bool {
+        true
+    }
+
+    /// The last of `lines` without which later ones cannot be read, with its line end.
+    fn directive<'a>(&self, _lines: &'a [u8]) -> Option<&'a [u8]> {
+        None
+    }
+}
+
+impl dyn RecordFraming {
+    /// In `lines`, which follow the unfinished record `before`, the last place before which all records are whole.
+    pub fn cut(&self, before: &[u8], lines: &[u8], file: &InputFile) -> Option<usize> {
+        let starts = lines_from_end(lines).filter(|(_, line)| self.starts_record(line, file)).map(|(start, _)| start);
+        let mut places = (!self.joins_lines()).then_some(lines.len()).into_iter().chain(starts);
+        places.find(|&place| self.may_cut_after(before, &lines[..place]))
+    }
 }
 
 /// Finds the ends of records whose fields may be quoted.
@@ -43,7 +72,26 @@ impl Framing {
     }
 
     pub fn spans_lines(&self) -> bool {
-        matches!(self, Self::Start(_)) || self.quote().is_some()
+        matches!(self, Self::Start(_) | Self::Records(_)) || self.quote().is_some()
+    }
+
+    /// See [`RecordFraming::joins_lines`].
+    pub fn joins_lines(&self) -> bool {
+        if let Self::Records(records) = self { records.joins_lines() } else { matches!(self, Self::Start(_)) }
+    }
+
+    /// Whether `line`, which is whole and not between quotes, starts a record.
+    pub fn starts_record(&self, line: &[u8], file: &InputFile) -> bool {
+        match self {
+            Self::Start(start) => start.is_match(line),
+            Self::Records(records) => records.starts_record(line, file),
+            _ => true,
+        }
+    }
+
+    /// See [`RecordFraming::directive`].
+    pub fn directive<'a>(&self, lines: &'a [u8]) -> Option<&'a [u8]> {
+        if let Self::Records(records) = self { records.directive(lines) } else { None }
     }
 
     /// The byte without which every line is a record, if there is such a byte.
@@ -61,7 +109,8 @@ impl Framing {
         match self {
             Self::Lines | Self::Elements => Some(lines.len()),
             Self::Quoted(dialect) => dialect.last_record_end(lines, file, level),
-            Self::Start(start) => last_start(lines, start),
+            Self::Start(start) => lines_from_end(lines).find(|(_, line)| start.is_match(line)).map(|(at, _)| at),
+            Self::Records(records) => records.cut(&[], lines, file),
         }
     }
 
@@ -92,14 +141,13 @@ impl Framing {
     }
 }
 
-fn last_start(lines: &[u8], start: &Regex) -> Option<usize> {
+/// Where each line starts, and the line without its end; the last first.
+pub(crate) fn lines_from_end(lines: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
     let mut end = lines.len();
-    while end > 0 {
-        let line = lines[..end].strip_suffix(b"\n").unwrap_or(&lines[..end]);
+    std::iter::from_fn(move || {
+        let line = Some(&lines[..end]).filter(|rest| !rest.is_empty())?;
+        let line = line.strip_suffix(b"\n").unwrap_or(line);
         end = memchr::memrchr(b'\n', line).map_or(0, |before| before + 1);
-        if start.is_match(line[end..].strip_suffix(b"\r").unwrap_or(&line[end..])) {
-            return Some(end);
-        }
-    }
-    None
+        Some((end, line[end..].strip_suffix(b"\r").unwrap_or(&line[end..])))
+    })
 }

@@ -5,8 +5,8 @@ mod framing;
 pub(crate) mod rows;
 mod spans;
 
-pub(crate) use framing::{Framing, QuotedFraming};
-pub(crate) use rows::{Reason, Reject, Rows};
+pub(crate) use framing::{Framing, QuotedFraming, RecordFraming, lines_from_end};
+pub(crate) use rows::{Envelopes, Reason, Reject, Rows};
 pub(crate) use spans::Spans;
 
 use crate::files::InputFile;

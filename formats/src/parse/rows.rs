@@ -27,12 +27,21 @@ pub(crate) struct Stray<'a> {
     pub value: Value<'a>,
 }
 
+/// What the envelopes say of the lines of a chunk, each given by an offset in it.
+pub(crate) trait Envelopes {
+    /// Whether two lines may come from one program.
+    fn have_one_sender(&self, first: usize, second: usize) -> bool;
+
+    fn logged_at(&self, line: usize) -> Option<i64>;
+}
+
 pub(crate) struct Rows<'a> {
     /// The chunk. Its last record is ended like any other.
     pub text: &'a str,
     /// Where the next record starts.
     pub at: usize,
     pub arena: &'a Arena,
+    pub envelopes: Option<&'a dyn Envelopes>,
     pub count: usize,
     pub rejects: Vec<Reject>,
     pub strays: Vec<Stray<'a>>,
@@ -57,6 +66,7 @@ impl<'a> Rows<'a> {
             text,
             at,
             arena,
+            envelopes: None,
             count: 0,
             rejects: Vec::new(),
             strays: Vec::new(),

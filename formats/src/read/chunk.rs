@@ -5,9 +5,10 @@ use super::feed::{Content, RawChunk};
 use super::handoff::{Carry, Turn};
 use crate::definition::Nature;
 use crate::files::{InputFile, drop_leading_nuls};
+use crate::logs::envelope::{ChunkEnvelopes, Contents};
 use crate::parse::Framing;
 use crate::scan::Coverage;
-use crate::{Error, Place};
+use crate::{Error, Place, Scan};
 use mrql_values::simd::{Block, Kernel};
 
 /// The chunk that a reader holds.
@@ -15,6 +16,8 @@ use mrql_values::simd::{Block, Kernel};
 pub(super) struct TextChunk {
     /// Valid UTF-8, whose last record is ended like any other.
     text: String,
+    /// What its envelopes hold, if it has any.
+    contents: Option<Contents>,
     /// The bytes as they were, if invalid ones have been replaced.
     pub original: Option<Vec<u8>>,
     /// Whether NUL bytes have been dropped from the start of a line.
@@ -35,12 +38,33 @@ enum Flaw {
 }
 
 impl TextChunk {
+    /// What the parser reads.
     pub fn text(&self) -> &str {
-        &self.text
+        self.contents.as_ref().map_or(&self.text, |contents| &contents.text)
+    }
+
+    /// The lines as the file has them, and where among them the line at `offset` of [`text`](Self::text) starts.
+    pub fn stored(&self, offset: usize) -> (&str, usize) {
+        let origin = |contents: &Contents| if offset < contents.text.len() { contents.origin(offset) } else { self.text.len() };
+        (&self.text, self.contents.as_ref().map_or(offset, origin))
+    }
+
+    pub fn envelopes<'a>(&'a self, scan: &'a Scan) -> Option<ChunkEnvelopes<'a>> {
+        let (envelope, contents) = scan.options.envelope.zip(self.contents.as_ref())?;
+        Some(ChunkEnvelopes { envelope, wrapped: &self.text, contents, file: &scan.files[self.file], options: &scan.options })
+    }
+
+    /// Takes its envelopes off, into the memory that the chunk before it has used for that.
+    pub fn unwrap(&mut self, earlier: Self, scan: &Scan) {
+        if let Some(envelope) = scan.options.envelope {
+            let contents = self.contents.insert(earlier.contents.unwrap_or_default());
+            contents.fill(&self.text, envelope, &scan.options, scan.level);
+        }
     }
 
     /// Its buffer, for the next raw chunk.
     pub fn take_buffer(&mut self) -> Vec<u8> {
+        self.contents.iter_mut().for_each(|contents| contents.text.clear());
         std::mem::take(&mut self.text).into_bytes()
     }
 
@@ -79,6 +103,10 @@ impl TextChunk {
             flaw = flaw.or((is_cut && joined.is_unfinished).then_some(Flaw::Unreadable(Error::Straddles)));
         }
         drop(turn);
+        if let Some(start) = first_long_record(&bytes, framing, file, limit) {
+            bytes.truncate(start);
+            flaw = Some(Flaw::TooLong);
+        }
 
         let mut original = None;
         if !is_ascii && let Err(invalid) = simdutf8::compat::from_utf8(&bytes) {
@@ -100,7 +128,7 @@ impl TextChunk {
         }
         // SAFETY: the bytes are ASCII, or were checked or replaced above, and have since been cut only at line ends.
         let text = unsafe { String::from_utf8_unchecked(bytes) };
-        let loaded = Self { text, original, had_nuls, file: raw.file, offset, turn: raw.turn, lines };
+        let loaded = Self { text, contents: None, original, had_nuls, file: raw.file, offset, turn: raw.turn, lines };
         let place = || Place { file: file.name.clone(), line: loaded.first_line(shared) + flawed_line };
         let error = flaw.map(|flaw| match flaw {
             Flaw::Unreadable(error) => error,
@@ -147,6 +175,20 @@ fn first_long_line(bytes: &[u8], end: u8, limit: usize) -> Option<usize> {
     None
 }
 
+/// The start of the first record of several lines that is longer than `limit`.
+fn first_long_record(bytes: &[u8], framing: &Framing, file: &InputFile, limit: usize) -> Option<usize> {
+    let Framing::Records(records) = framing else { return None };
+    let mut start = 0;
+    while bytes.len() - start > limit && records.joins_lines() {
+        let end = memchr::memchr(b'\n', &bytes[start + limit..]).map_or(bytes.len(), |length| start + limit + length + 1);
+        match records.cut(&[], &bytes[start..end], file) {
+            Some(cut @ 1..) => start += cut,
+            _ => return Some(start),
+        }
+    }
+    None
+}
+
 #[derive(PartialEq)]
 enum Ending {
     /// Nothing follows, so whatever is there is a record.
@@ -177,12 +219,15 @@ impl RecordJoiner<'_> {
         let is_plain = framing.quote().is_some() && !self.quotes;
         let fresh = if is_plain { Some(bytes.len()) } else { framing.cut(bytes, self.file, scan.level) };
         let resume = |bytes: &[u8]| framing.resume(bytes, self.file, scan.level);
-        let resumed = self.shared.handoff.has_carried().then(|| resume(bytes));
+        let may_resume = self.shared.handoff.has_carried() && !matches!(framing, Framing::Records(_));
+        let resumed = may_resume.then(|| resume(bytes));
+        let directive = framing.directive(bytes).map(<[u8]>::to_vec);
         let Carry { bytes: mut front, lines: carried_lines } = turn.take_carry();
         let carried_bytes = front.len();
         let cut = match resumed {
             _ if self.ending == Ending::Final => Some(bytes.len()),
             _ if front.is_empty() => fresh,
+            _ if let Framing::Records(records) = framing => records.cut(&front, bytes, self.file),
             _ if framing.looks_ahead() => {
                 bytes.splice(..0, front.drain(..));
                 framing.cut(bytes, self.file, scan.level)
@@ -190,7 +235,7 @@ impl RecordJoiner<'_> {
             Some(cut) => cut,
             None => resume(bytes),
         };
-        let unfinished = match cut {
+        let mut unfinished = match cut {
             Some(cut) => Carry { lines: count_lines(&bytes[cut..]), bytes: bytes.split_off(cut) },
             None => {
                 let lines = count_lines(bytes) + if front.is_empty() { 0 } else { carried_lines };
@@ -200,6 +245,12 @@ impl RecordJoiner<'_> {
         };
         let too_long = unfinished.bytes.len() > scan.options.max_record_bytes;
         let is_unfinished = !unfinished.bytes.is_empty();
+        // The next chunk cannot be read without it, and takes it for the line before its own.
+        let directive = directive.or_else(|| framing.directive(&front).map(<[u8]>::to_vec));
+        if let Some(line) = directive.filter(|_| cut.is_some() && self.ending == Ending::Open) {
+            unfinished.bytes.splice(..0, line);
+            unfinished.lines += 1;
+        }
         turn.hand_on(if too_long { Carry::default() } else { unfinished });
         bytes.splice(..0, front);
         Joined { carried_bytes, carried_lines, too_long, is_unfinished }

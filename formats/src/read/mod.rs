@@ -59,12 +59,12 @@ impl Pass {
 
     /// A reader for one thread.
     pub fn reader(&self) -> Reader {
-        Reader(match self.shared.scan.format.definition().layout {
-            Layout::Text { parser, framing } => {
-                let (parser, framing) = (parser(&self.shared.scan), framing(&self.shared.scan.options));
-                Work::Text(Box::new(text::TextReader::new(self.shared.clone(), parser, framing)))
+        let scan = &self.shared.scan;
+        Reader(match (&scan.format.definition().layout, scan.framing()) {
+            (Layout::Text { parser, .. }, Some(framing)) => {
+                Work::Text(Box::new(text::TextReader::new(self.shared.clone(), parser(scan), framing)))
             }
-            Layout::RowGroups => Work::Parquet(Box::new(GroupReader::new(self.shared.clone()))),
+            _ => Work::Parquet(Box::new(GroupReader::new(self.shared.clone()))),
         })
     }
 

@@ -4,6 +4,7 @@ use super::chunk::{TextChunk, count_lines};
 use super::convert::{Converter, text_column};
 use super::{ChunkStats, Shared, TimeRange, evidence};
 use crate::diagnostic::excerpt;
+use crate::logs::envelope::EnvelopeColumn;
 use crate::parse::{Framing, Parser, Reject, Rows};
 use crate::scan::Coverage;
 use crate::sync::lock;
@@ -15,6 +16,8 @@ use std::sync::Arc;
 pub(super) struct TextReader {
     chunk: TextChunk,
     framing: Framing,
+    /// What batches may borrow of the pass.
+    shared: Arc<Shared>,
     work: Work,
 }
 
@@ -25,6 +28,7 @@ enum Origin {
     Repeat(usize),
     File,
     Line,
+    Envelope(EnvelopeColumn),
 }
 
 /// All that changes while a chunk is parsed. Batches borrow the chunk, and nothing of this.
@@ -55,7 +59,8 @@ struct Lines {
 
 impl Lines {
     /// How many lines of the chunk stand before `offset`.
-    fn index(&mut self, text: &str, offset: usize) -> u64 {
+    fn index(&mut self, chunk: &TextChunk, offset: usize) -> u64 {
+        let (text, offset) = chunk.stored(offset);
         if offset < self.offset {
             (self.offset, self.before_offset) = (0, 0);
         }
@@ -65,7 +70,7 @@ impl Lines {
     }
 
     fn number(&mut self, chunk: &TextChunk, shared: &Shared, offset: usize) -> u64 {
-        *self.first.get_or_insert_with(|| chunk.first_line(shared)) + self.index(chunk.text(), offset)
+        *self.first.get_or_insert_with(|| chunk.first_line(shared)) + self.index(chunk, offset)
     }
 
     fn place(&mut self, chunk: &TextChunk, shared: &Shared, offset: usize) -> Place {
@@ -74,9 +79,12 @@ impl Lines {
 
     /// The lines of a bad row as the file has them. Rows must be asked for in order.
     fn stored<'a>(&mut self, chunk: &'a TextChunk, reject: &Reject) -> &'a [u8] {
-        let Some(original) = &chunk.original else { return chunk.text()[reject.range.clone()].as_bytes() };
+        let Some(original) = &chunk.original else {
+            let ((text, start), (_, end)) = (chunk.stored(reject.range.start), chunk.stored(reject.range.end));
+            return &text.as_bytes()[start..end];
+        };
         let [start, end] = [reject.range.start, reject.range.end].map(|offset| {
-            let wanted = self.index(chunk.text(), offset);
+            let wanted = self.index(chunk, offset);
             let (at, line) = &mut self.original;
             for _ in std::mem::replace(line, wanted)..wanted {
                 *at += memchr::memchr(b'\n', &original[*at..]).map_or(original.len() - *at, |end| end + 1);
@@ -103,12 +111,14 @@ impl TextReader {
             _ if first != slot => Origin::Repeat(first),
             "_file" if scan.typing("_file").is_none() => Origin::File,
             "_line" if scan.typing("_line").is_none() => Origin::Line,
+            name if let Some(column) = scan.options.envelope.and(EnvelopeColumn::named(name))
+                && scan.typing(name).is_none() => Origin::Envelope(column),
             _ => Origin::Parser(Converter::new(scan, &scan.fields[slot])),
         };
         let origins: Vec<_> = scan.first_slots().into_iter().enumerate().map(origin).collect();
         let unknown = (0..origins.len()).filter(|&slot| scan.typing(&scan.fields[slot].column).is_none()).collect();
         let work = Work {
-            shared,
+            shared: shared.clone(),
             parser,
             origins,
             unknown,
@@ -118,7 +128,7 @@ impl TextReader {
             stats: None,
             error: None,
         };
-        Self { chunk: TextChunk::default(), framing, work }
+        Self { chunk: TextChunk::default(), framing, shared, work }
     }
 
     pub fn next_chunk(&mut self) -> Option<Chunk> {
@@ -128,7 +138,9 @@ impl TextReader {
         (work.at, work.lines, work.error) = (0, Lines::default(), None);
         let raw = lock(&shared.feed).next(&shared.scan, &shared.stopped, &mut buffer)?;
         let (chunk, file, is_last) = (raw.chunk, raw.file, raw.last && !shared.scan.files[raw.file].goes_on());
+        let earlier = std::mem::take(&mut self.chunk);
         (self.chunk, work.error) = TextChunk::load(raw, buffer, &self.framing, shared);
+        self.chunk.unwrap(earlier, &shared.scan);
         work.parser.enter(&shared.scan.files[file]);
         work.stats = Some(ChunkStats {
             part: chunk.part,
@@ -152,7 +164,7 @@ impl TextReader {
         mut filter: Option<&mut (dyn RowFilter + '_)>,
     ) -> Result<Option<Batch<'a>>, Error> {
         while self.work.at < self.chunk.text().len() {
-            let batch = self.work.batch(&self.chunk, arena, filter.as_deref_mut());
+            let batch = self.work.batch(&self.chunk, &self.shared.scan, arena, filter.as_deref_mut());
             if batch.rows() > 0 {
                 return Ok(Some(batch));
             }
@@ -178,14 +190,17 @@ impl Work {
     fn batch<'a>(
         &mut self,
         chunk: &'a TextChunk,
+        scan: &'a Scan,
         arena: &'a Arena,
         filter: Option<&mut (dyn RowFilter + '_)>,
     ) -> Batch<'a> {
         let Self { shared, parser, origins, lines, .. } = self;
-        let (scan, text, start) = (&shared.scan, chunk.text(), self.at);
+        let (text, start) = (chunk.text(), self.at);
         let stats = self.stats.get_or_insert_default();
         let mut rows = Rows::new(text, start, origins.len(), arena);
         rows.field_starts = std::mem::take(&mut self.field_starts);
+        let envelopes = chunk.envelopes(scan);
+        rows.envelopes = envelopes.map(|envelopes| &*arena.alloc(envelopes) as _);
         parser.parse(&mut rows);
         self.at = rows.at;
         for &slot in &self.unknown {
@@ -243,6 +258,9 @@ impl Work {
                 (Origin::File, ..) => {
                     Array::repeat(Value::text(arena.alloc_str(&scan.files[chunk.file].name)), rows.count, arena)
                 }
+                (Origin::Envelope(column), ..) => Array::from_fn(scan.fields[slot].ty.kind(), rows.count, arena, |row| {
+                    envelopes.map_or(Value::NULL, |envelopes| envelopes.value(*column, rows.start(row), arena))
+                }),
                 _ => Array::from_fn(Kind::Int, rows.count, arena, |row| {
                     Value::int(lines.number(chunk, shared, rows.start(row)) as i64)
                 }),

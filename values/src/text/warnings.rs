@@ -28,6 +28,10 @@ pub enum Subject {
     SkippedHour,
     /// A time with no year that may lie a little before the first one of its file, or almost a year after it.
     UncertainYear,
+    /// A time of day with no date.
+    MissingDate,
+    /// A time in a zone whose name has no meaning, or several.
+    UnknownZone,
     /// What an access log has in the place of the client's address.
     NotAnAddress,
 }
@@ -82,6 +86,14 @@ impl fmt::Display for Warning {
                 f,
                 "the time {value} may lie a little before the first one of its file, or almost a year after it; \
                  all such times are read in the year that `year:` gives"
+            ),
+            (Subject::MissingDate, _) => write!(
+                f,
+                "the time {value} has no date; all such times are put in the 24 hours before their file was last written"
+            ),
+            (Subject::UnknownZone, _) => write!(
+                f,
+                "`time` is null where its zone could be one of several, as in {value}; `--timezone` says which"
             ),
             (Subject::NotAnAddress, _) => write!(
                 f,

@@ -6,15 +6,17 @@ mod time;
 use crate::definition::{Definition, Layout, Nature, Setup, most_lines};
 use crate::files::InputFile;
 use crate::parse::{Framing, Parser, Rows, closing_quote};
+use crate::record_layout::Severity;
 use crate::typing::{Keys, Known};
 use crate::{Error, options};
-use jiff::tz::TimeZone;
 use mrql_values::text::moment;
 use mrql_values::{Type, Value};
-use time::TimeReader;
+pub(super) use time::TimeReader;
 
 const COLUMNS: [(&str, Type); 5] =
     [("time", Type::Time), ("host", Type::Text), ("program", Type::Text), ("pid", Type::Int), ("message", Type::Text)];
+
+const PRIORITY_COLUMNS: [&str; 2] = ["level", "facility"];
 
 pub(crate) const SYSLOG: Definition = Definition {
     extensions: &[],
@@ -26,14 +28,17 @@ pub(crate) const SYSLOG: Definition = Definition {
     layout: Layout::Text {
         parser: |scan| {
             let times = TimeReader::new(scan.options.year, scan.options.spelling.zone.clone());
-            Box::new(Syslog { slots: COLUMNS.map(|(name, _)| scan.slot(name)), times })
+            let [level, facility] = PRIORITY_COLUMNS.map(|name| scan.slot(name));
+            Box::new(Syslog { slots: COLUMNS.map(|(name, _)| scan.slot(name)), level, facility, times })
         },
         framing: |_| Framing::Lines,
     },
 };
 
-const FACILITIES: &str = "auth authpriv cron daemon ftp kern lpr mail mark news security syslog user uucp \
-                          local0 local1 local2 local3 local4 local5 local6 local7";
+/// In the order of their numbers.
+const FACILITIES: &str = "kern user mail daemon auth syslog lpr news uucp cron authpriv ftp ntp audit alert clock \
+                          local0 local1 local2 local3 local4 local5 local6 local7 mark security";
+const NUMBERED_FACILITIES: usize = 24;
 const SEVERITIES: &str = "alert crit debug emerg err error info none notice panic warn warning";
 /// The longest name of a program that has spaces in it.
 const LONGEST_PROGRAM: usize = 48;
@@ -47,13 +52,14 @@ fn columns(setup: &mut Setup) -> Result<Vec<Known>, Error> {
             time::time_of_year(after_priority(line).unwrap_or(line))
         });
     }
-    Ok(COLUMNS.map(|(name, ty)| Known::fixed(name, ty)).into())
+    let hidden = PRIORITY_COLUMNS.map(|name| Known::fixed(name, Type::Text).hide());
+    Ok(COLUMNS.into_iter().map(|(name, ty)| Known::fixed(name, ty)).chain(hidden).collect())
 }
 
 /// Many logs start with a time and a word. Only a priority, a level or a program's tag makes them syslog.
-fn is_surely_syslog(line: &str) -> bool {
+pub(super) fn is_surely_syslog(line: &str) -> bool {
     const LEVELS: [&str; 7] = ["TRACE", "DEBUG", "INFO", "WARN", "WARNING", "ERROR", "FATAL"];
-    entry(line, &TimeReader::new(Some(2000), TimeZone::UTC)).is_some_and(|[_, host, program, id, _]| {
+    entry(line, &TimeReader::for_any_day()).is_some_and(|[_, host, program, id, _]| {
         let is_host = |host: &str| !LEVELS.contains(&host) && !host.contains(['[', '=', ',']);
         let has_tag = !id.is_null() || (!program.is_null() && line.contains(": "));
         let has_level = line.match_indices(' ').take(6).any(|(at, _)| after_level(&line[at + 1..]).is_some());
@@ -61,14 +67,35 @@ fn is_surely_syslog(line: &str) -> bool {
     })
 }
 
+/// Whether most lines of `head` say what their level is.
+pub(crate) fn has_priorities(head: &str) -> bool {
+    most_lines(head, |line| priority(line).is_some())
+}
+
+/// The level and the facility: from a number such as `<30>`, or from words such as BusyBox's `daemon.info`.
+fn priority(line: &str) -> Option<(Option<Severity>, Option<&str>)> {
+    if let Some(rest) = after_priority(line) {
+        let number: u8 = line[1..line.len() - rest.len() - 1].parse().ok()?;
+        let facility = FACILITIES.split(' ').take(NUMBERED_FACILITIES).nth(usize::from(number / 8));
+        return Some((Some(Severity::of_priority(number)), facility));
+    }
+    let (_, rest) = TimeReader::for_any_day().read(line)?;
+    let words = [Some(rest), rest.split_once(' ').map(|(_, after_host)| after_host)];
+    let words = words.into_iter().flatten().find(|text| after_level(text).is_some())?;
+    let (facility, severity) = words.split_once(' ')?.0.split_once('.')?;
+    Some((Severity::of_word(severity), Some(facility)))
+}
+
 struct Syslog {
     slots: [Option<usize>; 5],
+    level: Option<usize>,
+    facility: Option<usize>,
     times: TimeReader,
 }
 
 impl Parser for Syslog {
     fn enter(&mut self, file: &InputFile) {
-        self.times.enter(file);
+        self.times.years.enter(file);
     }
 
     fn doubt_about_end(&self, text: &str) -> Option<&'static str> {
@@ -82,6 +109,10 @@ impl Parser for Syslog {
             rows.take_line(|rows, line| {
                 let values = entry(line, &self.times).ok_or("expected a syslog time and a host")?;
                 self.slots.iter().zip(values).for_each(|(slot, value)| rows.offer(*slot, || value));
+                if let Some((level, facility)) = self.level.or(self.facility).and_then(|_| priority(line)) {
+                    rows.offer(self.level, || level.map_or(Value::NULL, |level| Value::text(level.name())));
+                    rows.offer(self.facility, || facility.map_or(Value::NULL, Value::text));
+                }
                 Ok(())
             });
         }
@@ -100,7 +131,8 @@ fn after_priority(line: &str) -> Option<&str> {
     Some(line.strip_prefix('<')?.split_once('>').filter(|(priority, _)| priority.parse::<u8>().is_ok())?.1)
 }
 
-fn entry<'a>(line: &'a str, times: &TimeReader) -> Option<[Value<'a>; 5]> {
+/// The values of [`COLUMNS`].
+pub(super) fn entry<'a>(line: &'a str, times: &TimeReader) -> Option<[Value<'a>; 5]> {
     let rest = match after_priority(line) {
         Some(rest) if let Some(structured) = rest.strip_prefix("1 ") => return structured_entry(structured),
         rest => rest.unwrap_or(line),

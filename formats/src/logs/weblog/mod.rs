@@ -1,12 +1,19 @@
-//! `weblog`: the access logs of Apache and nginx.
+//! `weblog`, the access logs of Apache and nginx, and the formats of other servers that have its columns.
 
+mod alb;
 mod client;
 mod combined;
 mod custom;
 mod fields;
+mod haproxy;
 mod pattern;
+mod proxy;
 mod quick;
+mod s3;
 mod trailing;
+mod w3c;
+
+pub(crate) use {alb::ALB, haproxy::HAPROXY, s3::S3, w3c::W3C};
 
 use crate::definition::{Definition, Layout, Nature, most_lines};
 use crate::parse::{Framing, Parser, Rows};

@@ -34,7 +34,7 @@ impl<'a> Trailing<'a> {
     }
 }
 
-fn is_url(text: &[u8]) -> bool {
+pub(super) fn is_url(text: &[u8]) -> bool {
     let scheme = text.iter().take_while(|byte| byte.is_ascii_lowercase() || **byte == b'-').count();
     scheme > 0 && text[scheme..].starts_with(b"://")
 }
@@ -46,7 +46,7 @@ pub(super) fn is_like_referrer(text: &[u8]) -> bool {
 }
 
 /// Whether `text` names a product and its version, as nearly all agents do.
-fn is_like_agent(text: &[u8]) -> bool {
+pub(super) fn is_like_agent(text: &[u8]) -> bool {
     !is_url(text) && text.windows(3).any(|it| it[0].is_ascii_alphabetic() && it[1] == b'/' && it[2].is_ascii_digit())
 }
 

@@ -6,6 +6,7 @@ use crate::definition::Setup;
 use crate::files::{self, Header, InputFile};
 use crate::options::Options;
 use crate::parse::rows::line_at;
+use crate::record_layout::starts_with_date_and_time;
 use crate::tables::names::ColumnNames;
 use crate::typing::{self, Known, Typing};
 use crate::{Error, Place};
@@ -92,7 +93,8 @@ fn header(
     let mut warning = None;
     if let Some(first) = outline.records.first() {
         let repeats_names = || first.fields.starts_with(&names);
-        let is_header = options.header.unwrap_or_else(repeats_names);
+        let is_record = || first.fields.first().is_some_and(|field| starts_with_date_and_time(field));
+        let is_header = options.header.unwrap_or_else(|| repeats_names() && !is_record());
         if head[first.start..first.next].contains(&0) {
             return Err(files::not_text(&file.name));
         }

@@ -1,0 +1,263 @@
+//! Finds the ways in which a source can be read.
+//!
+//! A query that was written for an earlier release keeps its result. So a file that such a release read as `lines`,
+//! `syslog` or `jsonl` starts out so, and is read in a later way only once the query names a column that needs it.
+
+use crate::definition::{Layout, Nature};
+use crate::files::{self, InputFile};
+use crate::format::Envelope;
+use crate::logs::{applog, envelope, syslog};
+use crate::options::Options;
+use crate::parse::Rows;
+use crate::record_layout::{RecordLayouts, Stamp, without_colour};
+use crate::{BadRows, Error, Format, Scan};
+use mrql_values::Arena;
+
+/// Formats are detected from no more than this, however long the first lines are.
+const DETECTION_BYTES: usize = 16 << 20;
+const DELIMITERS: [char; 4] = ['\t', ';', ',', '|'];
+
+/// What a file is first taken for, in the order of trial.
+const FIRST_FORMATS: [Format; 8] = {
+    use Format::*;
+    [Parquet, Jsonl, Json, Weblog, Syslog, Logfmt, Csv, Tsv]
+};
+/// What a log or the contents of an envelope may be, in the order of trial.
+const LOG_FORMATS: [Format; 9] = {
+    use Format::*;
+    [Jsonl, W3c, Haproxy, Alb, S3, Weblog, Syslog, Logfmt, Applog]
+};
+
+/// One way to read a source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Way {
+    pub format: Format,
+    pub envelope: Option<Envelope>,
+    /// See [`Options::dates_lines`].
+    pub dates_lines: bool,
+    /// Hidden columns that it leaves to a later way.
+    pub withheld: &'static [&'static str],
+}
+
+impl Way {
+    fn bare(format: Format) -> Self {
+        Self { format, envelope: None, dates_lines: false, withheld: &[] }
+    }
+
+    fn inside(envelope: Envelope, format: Format) -> Self {
+        Self { envelope: Some(envelope), ..Self::bare(format) }
+    }
+
+    fn dated(envelope: Envelope) -> Self {
+        Self { dates_lines: true, ..Self::inside(envelope, Format::Applog) }
+    }
+
+    fn contents(self, head: &str) -> String {
+        envelope::contents(head.to_owned(), &Options { envelope: self.envelope, ..Options::default() })
+    }
+}
+
+/// The ways to read `files`. The first applies until a query names a column that it lacks, and then the next that has it.
+pub(crate) fn ways(files: &[InputFile], options: &Options, declared: Option<Format>) -> Result<Vec<Way>, Error> {
+    let by_name = if declared.is_some() { None } else { of_names(files)? };
+    if let Some(table) = declared.or(by_name.filter(|it| *it != Format::Json)).filter(|format| is_table(*format)) {
+        return Ok(vec![Way::bare(table)]);
+    }
+    if let Some(format) = declared.or(by_name.filter(|format| *format == Format::Lines)) {
+        // What cannot be read is for the pass that needs it to report.
+        let head = first_head(files, options).ok().flatten().map(|(_, head)| head).unwrap_or_default();
+        return Ok(if declared.is_some() { of_declared(format, &head, options) } else { of_detected(format, &head) });
+    }
+    // Nothing but blanks: with an open schema, any query runs, on no rows.
+    let Some((file, mut head)) = first_head(files, options)? else { return Ok(vec![Way::bare(Format::Jsonl)]) };
+    if let Some(size) = file.size()
+        && files::is_workbook(&file.open()?, size)
+    {
+        return Ok(vec![Way::bare(Format::Xlsx)]);
+    }
+    let format = match FIRST_FORMATS.into_iter().find(|format| recognises(*format, &head)).unwrap_or(Format::Lines) {
+        // The two kinds of JSON often have each other's extension.
+        format @ (Format::Json | Format::Jsonl) => format,
+        _ if let Some(format) = by_name => return Ok(of_declared(format, &head, options)),
+        Format::Lines | Format::Csv if head.contains('\0') => return Err(files::not_text(&file.name)),
+        format => format,
+    };
+    // A banner or a stack trace may fill the first lines.
+    if format == Format::Lines && file.size().is_some() && of_log(&head).is_empty() {
+        head = head_of(file, options, applog::SAMPLE_LINES[1]).unwrap_or(head);
+    }
+    Ok(of_detected(format, &head))
+}
+
+fn is_table(format: Format) -> bool {
+    format.definition().nature == Nature::Table
+}
+
+fn recognises(format: Format, head: &str) -> bool {
+    (format.definition().recognises)(head)
+}
+
+/// The format that the files' extensions name.
+fn of_names(files: &[InputFile]) -> Result<Option<Format>, Error> {
+    let mut named = files.iter().filter_map(|file| Some((file, Format::of_name(&file.name)?)));
+    let Some((first, format)) = named.next() else { return Ok(None) };
+    let Some((file, other)) = named.find(|(_, other)| *other != format) else { return Ok(Some(format)) };
+    let advice = "name one format, or leave one of them out";
+    Err(Error::in_file(&file.name, format!("this is {other}, but {} is {format}; {advice}", first.name)))
+}
+
+fn head_of(file: &InputFile, options: &Options, lines: usize) -> Result<String, Error> {
+    let mut head = file.head(options, lines)?;
+    head.truncate(DETECTION_BYTES);
+    files::drop_leading_nuls(&mut head);
+    Ok(String::from_utf8_lossy(&head).into_owned())
+}
+
+/// The first file that is not blank, and its first lines.
+fn first_head<'f>(files: &'f [InputFile], options: &Options) -> Result<Option<(&'f InputFile, String)>, Error> {
+    for file in files {
+        let head = head_of(file, options, 3)?;
+        if !head.trim_ascii().is_empty() {
+            return Ok(Some((file, head)));
+        }
+    }
+    Ok(None)
+}
+
+/// The ways to read a file that is at first taken for `format`.
+fn of_detected(format: Format, head: &str) -> Vec<Way> {
+    let (first, later) = (Way::bare(format), of_log(head));
+    let Some(&best) = later.first().filter(|best| **best != first) else { return vec![first] };
+    let corrected = || [&[Way { withheld: &["line"], ..best }, Way::bare(Format::Lines)], &later[..]].concat();
+    match format {
+        Format::Csv | Format::Tsv if has_header(head, best) => vec![first],
+        Format::Csv | Format::Tsv if best == Way::bare(Format::Applog) && is_rather_table(head) => vec![first, best],
+        Format::Csv | Format::Tsv => [corrected(), vec![first]].concat(),
+        Format::Weblog if best.envelope.is_some() => corrected(),
+        Format::Lines if best == Way::bare(Format::W3c) => corrected(),
+        Format::Syslog if !syslog::has_priorities(head) => {
+            [&[Way { withheld: &["level"], ..first }], &later[..], &[first]].concat()
+        }
+        Format::Lines | Format::Syslog => [&[first], &later[..]].concat(),
+        Format::Jsonl if best.envelope.is_some() => [&[first], &later[..]].concat(),
+        _ => vec![first],
+    }
+}
+
+/// Whether the first line with a delimiter is no record of the `log` that the file could be, and follows none.
+fn has_header(head: &str, log: Way) -> bool {
+    let (head, layouts) = (without_colour(head), RecordLayouts::learn(head, None));
+    let is_record = |line: &str| match (log.envelope, log.format) {
+        (Some(envelope), _) => envelope.wraps(line),
+        (None, Format::Applog) => layouts.head(line).is_some(),
+        (None, format) => format == Format::W3c || recognises(format, line),
+    };
+    let mut lines = head.lines().filter(|line| !line.trim_ascii().is_empty());
+    lines.find(|line| is_record(line) || line.contains(DELIMITERS)).is_some_and(|line| !is_record(line))
+}
+
+/// Whether delimited lines with a time have no level, and no message in the time's field.
+fn is_rather_table(head: &str) -> bool {
+    let has_message = |line: &str| {
+        let line = line.trim_start_matches(['[', '"']);
+        Stamp::parse(line).is_some_and(|stamp| !line[stamp.length..].trim_start_matches(['"', ' ']).starts_with(DELIMITERS))
+    };
+    !RecordLayouts::learn(head, None).0.iter().any(|layout| layout.has_level()) && !head.lines().take(1).any(has_message)
+}
+
+/// The ways to read `head` as a log of some structure, the best first.
+fn of_log(head: &str) -> Vec<Way> {
+    let bare = log_format(head).map(Way::bare);
+    let wrapped = Envelope::candidates(head).map(|envelope| inside(envelope, head)).find(|ways| !ways.is_empty());
+    let mut ways = wrapped.unwrap_or_default();
+    match ways.first().and_then(|way| way.envelope) {
+        None => ways.extend(bare.into_iter().chain(requests_among_other_lines(head).map(Way::bare))),
+        Some(Envelope::Timestamps) => ways.push(Way::bare(Format::Applog)),
+        Some(_) => {}
+    }
+    ways
+}
+
+fn log_format(head: &str) -> Option<Format> {
+    // A line such as `2026-03-02T10:00:00Z info: started` passes for syslog.
+    let has_level = || RecordLayouts::learn(head, None).0.first().is_some_and(|layout| layout.has_level_beside_time());
+    match LOG_FORMATS.into_iter().find(|format| !head.trim_ascii().is_empty() && recognises(*format, head))? {
+        Format::Syslog if !syslog::has_priorities(head) && has_level() => Some(Format::Applog),
+        format => Some(format),
+    }
+}
+
+/// The formats of the requests that a server has logged between its other messages.
+fn requests_among_other_lines(text: &str) -> impl Iterator<Item = Format> {
+    [Format::Haproxy, Format::Weblog].into_iter().filter(|format| has_line_of(*format, text))
+}
+
+fn has_line_of(format: Format, text: &str) -> bool {
+    text.lines().take(1000).any(|line| !line.trim_ascii().is_empty() && recognises(format, line))
+}
+
+/// The ways to read the contents of `envelope`; none if `head` only looks as if it had one.
+fn inside(envelope: Envelope, head: &str) -> Vec<Way> {
+    let (contents, is_evident) = (Way::inside(envelope, Format::Lines).contents(head), envelope.is_evident(head));
+    let format = log_format(&contents).filter(|format| is_evident || is_unmistakable(*format, &contents));
+    let mut formats: Vec<_> = format.or(is_evident.then_some(Format::Lines)).into_iter().collect();
+    if is_evident || envelope == Envelope::Syslog {
+        formats.extend(requests_among_other_lines(&contents));
+    }
+    let mut ways: Vec<_> = formats.into_iter().map(|format| Way::inside(envelope, format)).collect();
+    match format {
+        None if is_evident && envelope.has_time() => ways.push(Way::dated(envelope)),
+        Some(Format::Weblog) if is_evident => ways.push(Way::inside(envelope, Format::Applog)),
+        _ => {}
+    }
+    ways.dedup();
+    ways
+}
+
+/// Whether `contents` are a log of their own, and not just messages that have some pairs or times in them.
+fn is_unmistakable(format: Format, contents: &str) -> bool {
+    let (contents, layouts) = (without_colour(contents), RecordLayouts::learn(contents, None));
+    let lines = || contents.lines().filter(|line| line.starts_with(|c: char| !c.is_whitespace())).take(100);
+    let count = |test: &dyn Fn(&str) -> bool| lines().filter(|line| test(line)).count();
+    match format {
+        Format::Logfmt => 2 * count(&|line| line.split(' ').next().is_some_and(|it| it.contains('='))) > lines().count(),
+        Format::Applog => 3 * count(&|line| layouts.head(line).is_some()) >= lines().count(),
+        format => format != Format::Syslog,
+    }
+}
+
+/// The ways to read a file whose format is given, which leaves only its envelope open.
+fn of_declared(format: Format, head: &str, options: &Options) -> Vec<Way> {
+    let bare = Way::bare(format);
+    let holds_format = |envelope: &Envelope| {
+        let contents = Way::inside(*envelope, format).contents(head);
+        match format {
+            Format::Weblog if options.pattern.is_some() => is_read(format, &contents, options),
+            Format::Lines | Format::Regex | Format::Syslog => envelope.is_evident(head),
+            _ if envelope.is_evident(head) => true,
+            Format::Applog | Format::Logfmt => recognises(format, &contents) && is_unmistakable(format, &contents),
+            _ => has_line_of(format, &contents),
+        }
+    };
+    let candidate = Envelope::candidates(head).find(holds_format);
+    let Some(envelope) = candidate.filter(|_| !is_table(format) && !head.is_empty()) else { return vec![bare] };
+    let wrapped = Way::inside(envelope, format);
+    match (format, envelope) {
+        (Format::Lines | Format::Regex, _) | (Format::Jsonl, Envelope::Docker) => vec![bare, wrapped],
+        (Format::Applog, _) if envelope.has_time() && options.stamp_format.is_none() && !recognises(format, &wrapped.contents(head)) => {
+            vec![Way::dated(envelope)]
+        }
+        _ => vec![wrapped],
+    }
+}
+
+/// Whether most of the first records of `text` are good ones. A pattern may describe the envelope too, and then they are not.
+fn is_read(format: Format, text: &str, options: &Options) -> bool {
+    let definition = format.definition();
+    let mut setup = crate::definition::Setup { options: options.clone(), files: Vec::new(), warnings: Vec::new() };
+    let (Layout::Text { parser, .. }, Ok(_)) = (&definition.layout, (definition.columns)(&mut setup)) else { return false };
+    let arena = Arena::new();
+    let mut rows = Rows::new(text, 0, 0, &arena);
+    parser(&Scan::new(format, setup.options, BadRows::Skip, [].into())).parse(&mut rows);
+    rows.count > rows.rejects.len()
+}

@@ -1,0 +1,77 @@
+//! From a record's timestamp to its instant.
+
+use crate::logs::year::{TimeOfYear, Years};
+use crate::record_layout::{Date, Head, StampZone};
+use jiff::tz::TimeZone;
+use mrql_values::text::calendar::{DAY, SECOND};
+use mrql_values::text::moment::{Moment, Zone};
+use mrql_values::text::zone::{Abbreviation, nearest_timestamp};
+use mrql_values::warnings::{self, Example, Subject};
+
+/// A file's clock and its writer's may differ a little.
+const CLOCK_SKEW: i64 = 600 * SECOND;
+
+/// Supplies the day, the year and the zone that stamps leave out.
+pub(super) struct TimeReader {
+    pub years: Years,
+    zone: TimeZone,
+    /// An abbreviation, a day, and the seconds east of Greenwich that it then stands for in the run's zone.
+    last_named: Option<(Abbreviation, i64, Option<i64>)>,
+}
+
+impl TimeReader {
+    pub fn new(year: Option<i64>, zone: TimeZone) -> Self {
+        Self { years: Years::new(year), zone, last_named: None }
+    }
+
+    /// The instant of `head`. `logged_at` gives that of its envelope, which says more than the file's own.
+    #[inline]
+    pub fn read(&mut self, head: &Head<'_, '_>, logged_at: impl FnOnce() -> Option<i64>) -> Option<i64> {
+        let clock = head.stamp.clock;
+        let days = match head.date {
+            Date::Whole(days) => days,
+            Date::WithoutYear { month, day } => {
+                let mut years = self.years;
+                years.written = logged_at().unwrap_or(years.written);
+                years.days(TimeOfYear { month, day, clock }, head.written())?
+            }
+            Date::Missing => self.missing_day(head, logged_at()),
+        };
+        let moment = |zone| Moment { days, clock: Some(clock), zone };
+        let instant = match head.stamp.zone {
+            StampZone::Local => return moment(Zone::Local).instant(&self.zone),
+            StampZone::Offset(seconds) => Some(days * DAY + clock - i64::from(seconds) * SECOND),
+            StampZone::Abbreviation(name, usual) => {
+                let seconds = self.offset_in_own_zone(name, days).or(usual.map(i64::from));
+                seconds.map(|seconds| days * DAY + clock - seconds * SECOND)
+            }
+            StampZone::Region(name) => TimeZone::get(name).ok().and_then(|zone| moment(Zone::Local).instant(&zone)),
+        };
+        if instant.is_none() {
+            warnings::warn(&Subject::UnknownZone, || Example::new(head.written()));
+        }
+        instant
+    }
+
+    fn offset_in_own_zone(&mut self, name: &str, day: i64) -> Option<i64> {
+        let name = Abbreviation::new(name.as_bytes())?;
+        match self.last_named {
+            Some((last, last_day, seconds)) if (last, last_day) == (name, day) => seconds,
+            _ => self.last_named.insert((name, day, name.offset(&self.zone, day * DAY + DAY / 2))).2,
+        }
+    }
+
+    /// The day that puts a time of day nearest to its envelope's time, or else last before the file was written.
+    fn missing_day(&self, head: &Head<'_, '_>, logged_at: Option<i64>) -> i64 {
+        let latest = logged_at.map(|instant| instant + DAY / 2).unwrap_or_else(|| {
+            warnings::warn(&Subject::MissingDate, || Example::new(head.written()));
+            self.years.written.saturating_add(CLOCK_SKEW)
+        });
+        let latest = nearest_timestamp(latest);
+        let seconds = match head.stamp.zone {
+            StampZone::Offset(seconds) | StampZone::Abbreviation(_, Some(seconds)) => seconds,
+            _ => self.zone.to_offset(latest).seconds(),
+        };
+        (latest.as_microsecond() + i64::from(seconds) * SECOND - head.stamp.clock).div_euclid(DAY)
+    }
+}

@@ -1,0 +1,69 @@
+//! What a container runtime or a collector puts around each line of a program's output.
+//!
+//! It is a layer in front of every log format: a chunk is unwrapped whole, and the format's parser sees only the contents.
+
+mod columns;
+mod framing;
+mod line;
+mod unwrap;
+
+pub(crate) use columns::{ChunkEnvelopes, EnvelopeColumn};
+pub(crate) use unwrap::Contents;
+
+use super::syslog;
+use crate::Error;
+use crate::definition::most_lines;
+use crate::files::InputFile;
+use crate::format::Envelope;
+use crate::options::Options;
+
+impl Envelope {
+    /// The envelopes that most lines of `head` could be in, the likeliest first.
+    pub(crate) fn candidates(head: &str) -> impl Iterator<Item = Self> {
+        // Docker and Kubernetes write nine digits of a second, which tells their time from that of the contents.
+        let has_time = move |envelope: Self| {
+            most_lines(head, |line| envelope.open(line).is_some_and(|line| line.time.len() >= "2026-03-02T10:00:00.123456789Z".len()))
+        };
+        let all = [
+            Self::Cri,
+            Self::Docker,
+            Self::Kubectl { has_time: has_time(Self::Kubectl { has_time: true }) },
+            Self::Compose { has_time: has_time(Self::Compose { has_time: true }) },
+            Self::Syslog,
+            Self::Timestamps,
+        ];
+        all.into_iter().filter(move |envelope| match envelope {
+            Self::Syslog => most_lines(head, syslog::is_surely_syslog),
+            _ => most_lines(head, |line| envelope.open(line).is_some()),
+        })
+    }
+
+    /// Whether the lines of `head` are in this envelope whatever they hold. Otherwise only known contents show it.
+    pub(crate) fn is_evident(self, head: &str) -> bool {
+        let is_numbered = |name: &str| name.rsplit_once(['-', '_']).is_some_and(|(_, number)| number.parse::<u16>().is_ok());
+        match self {
+            Self::Cri | Self::Docker | Self::Kubectl { .. } => true,
+            Self::Compose { .. } => most_lines(head, |line| self.open(line).is_some_and(|it| is_numbered(it.container))),
+            Self::Syslog | Self::Timestamps => false,
+        }
+    }
+
+    pub(crate) fn wraps(self, line: &str) -> bool {
+        self.open(line).is_some()
+    }
+}
+
+/// The contents of `text`, if `options` name an envelope, and else `text`.
+pub(crate) fn contents(text: String, options: &Options) -> String {
+    let Some(envelope) = options.envelope else { return text };
+    let mut contents = Contents::default();
+    contents.fill(&text, envelope, options, None);
+    contents.text
+}
+
+/// At least `lines` lines from the start of `file`, as its format's parser gets them.
+pub(crate) fn head(file: &InputFile, options: &Options, lines: usize) -> Result<String, Error> {
+    let mut head = file.head(options, lines)?;
+    crate::files::drop_leading_nuls(&mut head);
+    Ok(contents(String::from_utf8_lossy(&head).into_owned(), options))
+}

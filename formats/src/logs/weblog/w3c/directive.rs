@@ -1,0 +1,80 @@
+//! The `#Fields:` directive, which names the fields of the lines after it.
+
+use crate::files::InputFile;
+use crate::logs::envelope;
+use crate::logs::weblog::fields::Standard;
+use crate::options::Options;
+use crate::parse::RecordFraming;
+
+const FIELDS: &str = "#Fields:";
+
+/// The names in `line`, if it is that directive.
+pub(super) fn names(line: &str) -> Option<impl Iterator<Item = &str> + Clone> {
+    Some(line.trim_start_matches('\u{feff}').strip_prefix(FIELDS)?.split_ascii_whitespace())
+}
+
+/// What a field means.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Meaning {
+    Date,
+    Clock,
+    /// The whole URL, or all but its query string.
+    Url,
+    Query,
+    TimeTaken,
+    Standard(Standard),
+    Other,
+}
+
+impl Meaning {
+    pub fn of(name: &str) -> Self {
+        match name.to_ascii_lowercase().as_str() {
+            "date" => Self::Date,
+            "time" => Self::Clock,
+            "cs-uri-stem" | "cs-uri" => Self::Url,
+            "cs-uri-query" => Self::Query,
+            "time-taken" => Self::TimeTaken,
+            "c-ip" => Self::Standard(Standard::Ip),
+            "cs-username" => Self::Standard(Standard::User),
+            "cs-method" => Self::Standard(Standard::Method),
+            "cs-version" | "cs-protocol-version" => Self::Standard(Standard::Protocol),
+            "sc-status" => Self::Standard(Standard::Status),
+            "sc-bytes" | "bytes" => Self::Standard(Standard::Bytes),
+            "cs(referer)" | "cs(referrer)" => Self::Standard(Standard::Referrer),
+            "cs(user-agent)" => Self::Standard(Standard::Agent),
+            "cs-host" | "cs(host)" | "x-host-header" => Self::Standard(Standard::Vhost),
+            _ => Self::Other,
+        }
+    }
+}
+
+/// The column of a field, such as `cs_cookie` for `cs(Cookie)`.
+pub(super) fn column_name(field: &str) -> String {
+    let words = field.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join("_").to_lowercase()
+}
+
+/// Each chunk starts with a copy of the last directive before it, so that it can be read alone.
+pub(super) struct DirectiveFraming(pub Options);
+
+impl RecordFraming for DirectiveFraming {
+    fn joins_lines(&self) -> bool {
+        false
+    }
+
+    fn starts_record(&self, _: &[u8], _: &InputFile) -> bool {
+        true
+    }
+
+    fn directive<'a>(&self, lines: &'a [u8]) -> Option<&'a [u8]> {
+        let around = |at: usize| {
+            let end = memchr::memchr(b'\n', &lines[at..]).map_or(lines.len(), |length| at + length + 1);
+            &lines[memchr::memrchr(b'\n', &lines[..at]).map_or(0, |before| before + 1)..end]
+        };
+        let is_directive = |line: &&[u8]| {
+            let line = String::from_utf8_lossy(line).into_owned();
+            names(&envelope::contents(line, &self.0)).is_some()
+        };
+        memchr::memmem::find_iter(lines, FIELDS).map(around).filter(is_directive).last()
+    }
+}

@@ -1,0 +1,199 @@
+//! One way in which records begin, and the reading of a line that begins so.
+
+use super::context::Context;
+use super::field::{Field, Fields};
+use super::level::{self, Found, LevelPlace, Part};
+use super::prefix::Piece;
+use super::stamp::{Date, DateStyle, FieldOrder, Stamp};
+use super::{Notation, Severity};
+use serde::{Deserialize, Serialize};
+
+/// How the records of one program begin: a prefix, the time, the level, some context, and then the message.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct RecordLayout {
+    pub(super) may_be_indented: bool,
+    pub(super) prefix: Vec<Piece>,
+    pub style: DateStyle,
+    /// For [`DateStyle::Declared`].
+    pub(super) format: Option<String>,
+    /// The orders that its dates may still have. Only with one are they known.
+    pub orders: Vec<FieldOrder>,
+    pub(super) levels: Vec<LevelPlace>,
+    /// As `java.util.logging` writes it, the second line starts with the level.
+    pub has_level_below: bool,
+    pub(super) context: Vec<Context>,
+    /// Absent if it was not learnt.
+    pub example: Option<Example>,
+}
+
+/// A first line of the sample.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Example {
+    /// With the names of the columns in place of their values.
+    pub line: String,
+    pub time: String,
+}
+
+/// The first line of a record, read up to the end of its time.
+#[derive(Clone, Copy)]
+pub(crate) struct Head<'l, 'a> {
+    pub layout: &'l RecordLayout,
+    pub stamp: Stamp<'a>,
+    /// In the first of the layout's orders that gives one.
+    pub date: Date,
+    pub(super) line: &'a str,
+    pub(super) stamp_start: usize,
+}
+
+impl RecordLayout {
+    pub(super) fn new(prefix: Vec<Piece>, style: DateStyle) -> Self {
+        Self {
+            may_be_indented: false,
+            prefix,
+            style,
+            format: None,
+            orders: style.orders().to_vec(),
+            levels: Vec::new(),
+            has_level_below: false,
+            context: Vec::new(),
+            example: None,
+        }
+    }
+
+    /// Whether one program seems to have written both.
+    pub fn is_like(&self, other: &Self) -> bool {
+        (&self.prefix, self.style, self.levels.first()) == (&other.prefix, other.style, other.levels.first())
+    }
+
+    pub fn has_level(&self) -> bool {
+        !self.levels.is_empty() || self.has_level_below
+    }
+
+    /// Whether the level is among the first two fields after the time.
+    pub fn has_level_beside_time(&self) -> bool {
+        self.levels.first().is_some_and(|place| place.field < self.prefix.len() + 2)
+    }
+
+    pub(super) fn level_in_prefix(&self) -> Option<&LevelPlace> {
+        self.levels.first().filter(|place| place.field < self.prefix.len())
+    }
+
+    /// The head of `line`, if that starts a record in this layout.
+    #[inline]
+    pub fn head<'a>(&self, line: &'a str) -> Option<Head<'_, 'a>> {
+        let mut fields = Fields::new(line);
+        if line.starts_with([' ', '\t']) {
+            self.may_be_indented.then(|| fields.skip_separators())?;
+        }
+        for (index, piece) in self.prefix.iter().enumerate() {
+            let field = piece.take(&mut fields)?;
+            // Otherwise any line with a time for its second word would do.
+            if let Some(place) = self.level_in_prefix().filter(|place| place.field == index) {
+                (place.level(&field).is_some() || place.has_unknown_level(&field)).then_some(())?;
+            }
+        }
+        let stamp = match &self.format {
+            Some(format) => Stamp::parse_as(format, fields.rest())?,
+            None => Stamp::parse(fields.rest()).filter(|stamp| stamp.style == self.style)?,
+        };
+        let date = self.orders.iter().find_map(|order| stamp.date(*order))?;
+        Some(Head { layout: self, stamp, date, line, stamp_start: fields.at })
+    }
+}
+
+/// What a first line has in the place of the level.
+pub(super) enum LevelField<'a> {
+    Learnt(Found<'a>),
+    /// A level that stands elsewhere, and is marked as one.
+    Marked(Found<'a>),
+    /// A level with no name here, which starts at this offset and is left to the message.
+    Unknown(usize),
+    Missing,
+}
+
+impl<'a> Head<'_, 'a> {
+    /// The time as it is written.
+    pub fn written(&self) -> &'a str {
+        &self.line[self.stamp_start..][..self.stamp.length]
+    }
+
+    /// The fields from `at` on, or from the end of the time if that is later.
+    #[inline]
+    pub(super) fn fields_from(&self, at: usize) -> Fields<'a> {
+        let mut fields = Fields::after_stamp(self.line, self.stamp_start + self.stamp.length);
+        fields.at = fields.at.max(at);
+        fields
+    }
+
+    /// The fields of the prefix, and then those after the time.
+    #[inline]
+    pub(super) fn fields(&self) -> impl Iterator<Item = Field<'a>> {
+        let mut before = Fields::new(self.line);
+        before.skip_separators();
+        self.layout.prefix.iter().filter_map(move |piece| piece.take(&mut before)).chain(self.fields_from(0))
+    }
+
+    #[inline]
+    pub(super) fn level_field(&self) -> LevelField<'a> {
+        for place in &self.layout.levels {
+            let Some(field) = self.fields().nth(place.field) else { continue };
+            if let Some(found) = place.level(&field) {
+                return LevelField::Learnt(found);
+            } else if place.has_unknown_level(&field) {
+                return LevelField::Unknown(field.start);
+            }
+        }
+        level::marked(self.fields()).map_or(LevelField::Missing, LevelField::Marked)
+    }
+
+    /// The level of `record`, whose first line this is.
+    #[inline]
+    pub fn level(&self, record: &str) -> Option<Severity> {
+        if let Some((severity, _)) = self.level_below(record) {
+            return Some(severity);
+        }
+        match self.level_field() {
+            LevelField::Learnt(found) | LevelField::Marked(found) => Some(found.severity),
+            LevelField::Unknown(_) | LevelField::Missing => None,
+        }
+    }
+
+    /// Where in `record`, whose first line this is, the message starts.
+    pub fn message_start(&self, record: &str) -> usize {
+        if let Some((_, start)) = self.level_below(record) {
+            return start;
+        }
+        let mut fields = match self.level_field() {
+            LevelField::Learnt(found) => self.fields_from(found.end),
+            LevelField::Missing if self.layout.levels.is_empty() => self.fields_from(0),
+            LevelField::Missing => return self.fields_from(0).start_of_message(),
+            LevelField::Marked(Found { end: at, .. }) | LevelField::Unknown(at) => {
+                return self.fields_from(at).start_of_message();
+            }
+        };
+        let mut ahead = fields;
+        for kind in &self.layout.context {
+            match ahead.next().and_then(|field| Context::of(&field)) {
+                Some(found) if found != *kind => break,
+                Some(Context::Number) if self.layout.context.last() != Some(kind) => {}
+                Some(_) => fields = ahead,
+                None => break,
+            }
+        }
+        fields.start_of_message()
+    }
+
+    #[inline]
+    fn level_below(&self, record: &str) -> Option<(Severity, usize)> {
+        let below = record.get(self.line.len() + 1..).filter(|_| self.layout.has_level_below)?;
+        let (severity, message) = leading_level(below)?;
+        Some((severity, record.len() - message.len()))
+    }
+}
+
+/// The level of a text such as `SEVERE: it broke`, and what follows it.
+pub(super) fn leading_level(text: &str) -> Option<(Severity, &str)> {
+    let field = Fields::new(text).next().filter(|field| field.start == 0 && field.has_colon())?;
+    let found = Part::Whole.level(&field).filter(|found| found.notation == Notation::Capitals)?;
+    Some((found.severity, field.after().trim_start_matches(' ')))
+}

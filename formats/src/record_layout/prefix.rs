@@ -1,0 +1,79 @@
+//! What stands before a record's time.
+
+use super::field::{Field, Fields};
+use super::stamp::Stamp;
+use serde::{Deserialize, Serialize};
+
+const LONGEST_PREFIX: usize = 6;
+
+/// One piece of a prefix.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Piece {
+    /// The bracket or quote that the time stands in.
+    Open,
+    /// A capital with a digit directly after it, as in glog's `I0302`.
+    Letter,
+    /// A name and its `=` or `:`, with no space after that.
+    Key,
+    Word,
+    Group,
+}
+
+impl Piece {
+    /// Takes such a piece, and the separators after it, off `fields`.
+    #[inline]
+    pub fn take<'a>(self, fields: &mut Fields<'a>) -> Option<Field<'a>> {
+        let (start, bytes) = (fields.at, fields.rest().as_bytes());
+        let (length, mark) = match (self, bytes) {
+            (Self::Open, [b'[' | b'(' | b'<' | b'{' | b'"', ..]) => (0, 1),
+            (Self::Letter, [b'A'..=b'Z', b'0'..=b'9', ..]) => (1, 0),
+            (Self::Key, [first, ..]) if first.is_ascii_alphabetic() => {
+                let length = bytes.iter().take_while(|it| it.is_ascii_alphanumeric() || b"_./-".contains(it)).count();
+                matches!(bytes[length..], [b'=' | b':', next, ..] if next != b' ').then_some((length, 1))?
+            }
+            (Self::Word | Self::Group, _) => {
+                let field = fields.next().filter(|field| field.is_group == (self == Self::Group))?;
+                fields.skip_separators();
+                return Some(field);
+            }
+            _ => return None,
+        };
+        fields.at += length + mark;
+        fields.skip_separators();
+        Some(Field::word(fields.line, start, start + length))
+    }
+}
+
+/// The pieces before the first stamp that `parse` finds near the start of `line`, and that stamp.
+pub(super) fn discover<'a>(
+    line: &'a str,
+    parse: &dyn Fn(&'a str) -> Option<Stamp<'a>>,
+) -> Option<(Vec<Piece>, Stamp<'a>)> {
+    let (mut fields, mut prefix) = (Fields::new(line), Vec::new());
+    fields.skip_separators();
+    while prefix.len() <= LONGEST_PREFIX {
+        // The ways into the next field, which may hold the stamp.
+        let ways_in: [&[Piece]; 9] = [
+            &[],
+            &[Piece::Letter],
+            &[Piece::Key],
+            &[Piece::Key, Piece::Key],
+            &[Piece::Key, Piece::Open],
+            &[Piece::Open],
+            &[Piece::Open, Piece::Letter],
+            &[Piece::Open, Piece::Word],
+            &[Piece::Open, Piece::Key],
+        ];
+        for pieces in ways_in {
+            let mut inside = fields;
+            let has_stamp = pieces.iter().all(|piece| piece.take(&mut inside).is_some());
+            let has_left = pieces.first() == Some(&Piece::Open) && line[fields.at..inside.at].contains([']', ')', '>']);
+            if let Some(stamp) = (has_stamp && !has_left).then(|| parse(inside.rest())).flatten() {
+                return Some(([&prefix, pieces].concat(), stamp));
+            }
+        }
+        prefix.push(if fields.next()?.is_group { Piece::Group } else { Piece::Word });
+        fields.skip_separators();
+    }
+    None
+}

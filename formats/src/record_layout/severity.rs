@@ -1,0 +1,81 @@
+//! The values of the `level` column, and the ways in which programs spell them.
+
+/// How serious a record is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Severity {
+    Trace,
+    Debug,
+    Info,
+    Notice,
+    Warn,
+    Error,
+    Fatal,
+}
+
+use Severity::*;
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        ["trace", "debug", "info", "notice", "warn", "error", "fatal"][self as usize]
+    }
+
+    /// A word that names a level in any letter case.
+    #[inline]
+    pub fn of_word(word: &str) -> Option<Self> {
+        let mut lower = [0; "informational".len()];
+        let lower = lower.get_mut(..word.len())?;
+        lower.iter_mut().zip(word.bytes()).for_each(|(place, byte)| *place = byte.to_ascii_lowercase());
+        Some(match &*lower {
+            b"trace" | b"trce" | b"trac" | b"trc" | b"finest" | b"finer" | b"verbose" | b"vrb" | b"silly" => Trace,
+            [b't', b'r', b'a', b'c', b'e', b'1'..=b'8'] => Trace,
+            b"debug" | b"dbug" | b"debu" | b"dbg" | [b'd', b'e', b'b', b'u', b'g', b'1'..=b'5'] => Debug,
+            b"info" | b"inf" | b"information" | b"informational" => Info,
+            b"notice" | b"noti" | b"ntc" => Notice,
+            b"warn" | b"warning" | b"warni" | b"wrn" => Warn,
+            b"error" | b"erro" | b"eror" | b"err" | b"severe" => Error,
+            b"fatal" | b"fata" | b"ftl" | b"critical" | b"criti" | b"crit" | b"crt" | b"alert" => Fatal,
+            b"emerg" | b"emergency" | b"panic" | b"pani" | b"dpanic" => Fatal,
+            _ => return None,
+        })
+    }
+
+    /// A common word that is a level to some programs, in just this letter case.
+    pub fn of_common_word(word: &str) -> Option<Self> {
+        match word {
+            "FINE" | "CONFIG" => Some(Debug),
+            "LOG" | "SUCCESS" | "Note" | "System" => Some(Info),
+            "fail" => Some(Error),
+            _ => None,
+        }
+    }
+
+    /// An initial, as glog and logcat write it.
+    pub fn of_letter(letter: u8) -> Option<Self> {
+        Some(match letter {
+            b'V' | b'T' => Trace,
+            b'D' => Debug,
+            b'I' => Info,
+            b'N' => Notice,
+            b'W' => Warn,
+            b'E' => Error,
+            b'F' | b'C' | b'A' => Fatal,
+            _ => return None,
+        })
+    }
+
+    /// A mark of Redis, with the level that Redis gives it in syslog.
+    pub fn of_symbol(symbol: u8) -> Option<Self> {
+        Some(match symbol {
+            b'.' => Debug,
+            b'-' => Info,
+            b'*' => Notice,
+            b'#' => Warn,
+            _ => return None,
+        })
+    }
+
+    /// The last three bits of a syslog priority.
+    pub fn of_priority(priority: u8) -> Self {
+        [Fatal, Fatal, Fatal, Error, Warn, Notice, Info, Debug][usize::from(priority & 7)]
+    }
+}
