@@ -68,13 +68,13 @@ pub(crate) fn ways(files: &[InputFile], options: &Options, declared: Option<Form
         let head = first_head(files, options).ok().flatten().map(|(_, head)| head).unwrap_or_default();
         return Ok(if declared.is_some() { of_declared(format, &head, options) } else { of_detected(format, &head) });
     }
-    // Nothing but blanks: with an open schema, any query runs, on no rows.
-    let Some((file, mut head)) = first_head(files, options)? else { return Ok(vec![Way::bare(Format::Jsonl)]) };
-    if let Some(size) = file.size()
+    if let Some((file, size)) = files.iter().find_map(|file| Some((file, file.size().filter(|size| *size > 0)?)))
         && files::is_workbook(&file.open()?, size)
     {
         return Ok(vec![Way::bare(Format::Xlsx)]);
     }
+    // Nothing but blanks: with an open schema, any query runs, on no rows.
+    let Some((file, mut head)) = first_head(files, options)? else { return Ok(vec![Way::bare(Format::Jsonl)]) };
     let format = match FIRST_FORMATS.into_iter().find(|format| recognises(*format, &head)).unwrap_or(Format::Lines) {
         // The two kinds of JSON often have each other's extension.
         format @ (Format::Json | Format::Jsonl) => format,
@@ -135,7 +135,8 @@ fn of_detected(format: Format, head: &str) -> Vec<Way> {
         Format::Csv | Format::Tsv => [corrected(), vec![first]].concat(),
         Format::Weblog if best.envelope.is_some() => corrected(),
         Format::Lines if best == Way::bare(Format::W3c) => corrected(),
-        Format::Syslog if !syslog::has_priorities(head) => {
+        // A program's own level says more than the priority that a collector gives all its lines.
+        Format::Syslog if best.format != Format::Applog || has_levels(head, best) => {
             [&[Way { withheld: &["level"], ..first }], &later[..], &[first]].concat()
         }
         Format::Lines | Format::Syslog => [&[first], &later[..]].concat(),
@@ -144,25 +145,37 @@ fn of_detected(format: Format, head: &str) -> Vec<Way> {
     }
 }
 
-/// Whether the first line with a delimiter is no record of the `log` that the file could be, and follows none.
+/// Whether a line that could be a table's header stands before the first record of the `log` that the file could be.
 fn has_header(head: &str, log: Way) -> bool {
+    if let Some(envelope) = log.envelope {
+        return envelope.starts_with_header(head);
+    }
     let (head, layouts) = (without_colour(head), RecordLayouts::learn(head, None));
-    let is_record = |line: &str| match (log.envelope, log.format) {
-        (Some(envelope), _) => envelope.wraps(line),
-        (None, Format::Applog) => layouts.head(line).is_some(),
-        (None, format) => format == Format::W3c || recognises(format, line),
+    let is_record = |line: &&str| match log.format {
+        Format::Applog => layouts.head(line).is_some(),
+        format => format == Format::W3c || recognises(format, line),
     };
-    let mut lines = head.lines().filter(|line| !line.trim_ascii().is_empty());
-    lines.find(|line| is_record(line) || line.contains(DELIMITERS)).is_some_and(|line| !is_record(line))
+    let lines = || head.lines().filter(|line| !line.trim_ascii().is_empty());
+    let record = lines().find(is_record).unwrap_or("");
+    let fits = |line: &str, delimiter: char| {
+        (1..=record.matches(delimiter).count()).contains(&line.matches(delimiter).count())
+    };
+    lines().take_while(|line| !is_record(line)).any(|line| DELIMITERS.iter().any(|delimiter| fits(line, *delimiter)))
+}
+
+/// Whether `head`, read in this way, is an application's log with levels.
+fn has_levels(head: &str, way: Way) -> bool {
+    RecordLayouts::learn(&way.contents(head), None).0.iter().any(|layout| layout.has_level())
 }
 
 /// Whether delimited lines with a time have no level, and no message in the time's field.
 fn is_rather_table(head: &str) -> bool {
     let has_message = |line: &str| {
         let line = line.trim_start_matches(['[', '"']);
-        Stamp::parse(line).is_some_and(|stamp| !line[stamp.length..].trim_start_matches(['"', ' ']).starts_with(DELIMITERS))
+        Stamp::parse(line)
+            .is_some_and(|stamp| !line[stamp.length..].trim_start_matches(['"', ' ']).starts_with(DELIMITERS))
     };
-    !RecordLayouts::learn(head, None).0.iter().any(|layout| layout.has_level()) && !head.lines().take(1).any(has_message)
+    !has_levels(head, Way::bare(Format::Applog)) && !head.lines().take(1).any(has_message)
 }
 
 /// The ways to read `head` as a log of some structure, the best first.
@@ -220,7 +233,9 @@ fn is_unmistakable(format: Format, contents: &str) -> bool {
     let lines = || contents.lines().filter(|line| line.starts_with(|c: char| !c.is_whitespace())).take(100);
     let count = |test: &dyn Fn(&str) -> bool| lines().filter(|line| test(line)).count();
     match format {
-        Format::Logfmt => 2 * count(&|line| line.split(' ').next().is_some_and(|it| it.contains('='))) > lines().count(),
+        Format::Logfmt => {
+            2 * count(&|line| line.split(' ').next().is_some_and(|it| it.contains('='))) > lines().count()
+        }
         Format::Applog => 3 * count(&|line| layouts.head(line).is_some()) >= lines().count(),
         format => format != Format::Syslog,
     }
@@ -244,7 +259,11 @@ fn of_declared(format: Format, head: &str, options: &Options) -> Vec<Way> {
     let wrapped = Way::inside(envelope, format);
     match (format, envelope) {
         (Format::Lines | Format::Regex, _) | (Format::Jsonl, Envelope::Docker) => vec![bare, wrapped],
-        (Format::Applog, _) if envelope.has_time() && options.stamp_format.is_none() && !recognises(format, &wrapped.contents(head)) => {
+        (Format::Applog, _)
+            if envelope.has_time()
+                && options.stamp_format.is_none()
+                && !recognises(format, &wrapped.contents(head)) =>
+        {
             vec![Way::dated(envelope)]
         }
         _ => vec![wrapped],
@@ -255,7 +274,9 @@ fn of_declared(format: Format, head: &str, options: &Options) -> Vec<Way> {
 fn is_read(format: Format, text: &str, options: &Options) -> bool {
     let definition = format.definition();
     let mut setup = crate::definition::Setup { options: options.clone(), files: Vec::new(), warnings: Vec::new() };
-    let (Layout::Text { parser, .. }, Ok(_)) = (&definition.layout, (definition.columns)(&mut setup)) else { return false };
+    let (Layout::Text { parser, .. }, Ok(_)) = (&definition.layout, (definition.columns)(&mut setup)) else {
+        return false;
+    };
     let arena = Arena::new();
     let mut rows = Rows::new(text, 0, 0, &arena);
     parser(&Scan::new(format, setup.options, BadRows::Skip, [].into())).parse(&mut rows);

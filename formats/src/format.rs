@@ -78,9 +78,13 @@ pub(crate) enum Envelope {
     /// Docker's json-file driver.
     Docker,
     /// The prefix of `docker compose logs`.
-    Compose { has_time: bool },
+    Compose {
+        has_time: bool,
+    },
     /// The prefix of `kubectl logs --prefix`.
-    Kubectl { has_time: bool },
+    Kubectl {
+        has_time: bool,
+    },
     /// The prefix of `docker logs --timestamps` and `kubectl logs --timestamps`.
     Timestamps,
     Syslog,

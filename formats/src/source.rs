@@ -56,8 +56,10 @@ impl Source {
 
     fn read_as(found: Arc<Found>, way: usize) -> Result<Self, Error> {
         let (Way { format, envelope, dates_lines, .. }, settings) = (found.ways[way], &found.settings);
-        let (definition, paths) = (format.definition(), found.files.iter().map(|file| file.path().to_owned()).collect());
-        let options = Options { envelope, dates_lines, drops_nuls: definition.nature == Nature::Log, ..found.options.clone() };
+        let (definition, paths) =
+            (format.definition(), found.files.iter().map(|file| file.path().to_owned()).collect());
+        let options =
+            Options { envelope, dates_lines, drops_nuls: definition.nature == Nature::Log, ..found.options.clone() };
         let mut setup = Setup { options, files: found.files.clone(), warnings: Vec::new() };
         let mut known = (definition.columns)(&mut setup)?;
         if format == Format::Parquet {
@@ -70,7 +72,8 @@ impl Source {
         let default = if definition.nature == Nature::Log { BadRows::Skip } else { BadRows::Fail };
         let mut base = Scan::new(format, setup.options, settings.bad_rows.unwrap_or(default), setup.files.into());
         base.known = known;
-        let mut source = Self { base, paths, schema: Schema { columns: Vec::new(), open }, warnings: setup.warnings, found, way };
+        let mut source =
+            Self { base, paths, schema: Schema { columns: Vec::new(), open }, warnings: setup.warnings, found, way };
         source.guess();
         source.settle_ambiguities();
         source.warnings.extend(source.base.known.iter().find_map(doubt_about_points));

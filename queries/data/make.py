@@ -20,6 +20,9 @@ AGENTS = {
 PRODUCTS = {"tea": ("drinks", 3.5), "coffee": ("drinks", 6.0), "milk": ("dairy", 1.25), "butter": ("dairy", 2.75)}
 PRODUCTS |= {"bread": ("bakery", 2.5), "scone": ("bakery", 1.5), "jam": ("pantry", 3.25)}
 GOES_WITH = {"tea": "scone", "coffee": "milk", "bread": "butter", "scone": "jam"}
+USERS = ["ana", "bo", "cy", "dee", "eli", "fay"]
+SQL_TRACE = "java.sql.SQLTimeoutException: no answer\n\tat shop.Orders.save(Orders.java:41)"
+MAIL_TRACE = "shop.MailException: not sent\n\tat shop.Mail.send(Mail.java:17)\nCaused by: java.net.ConnectException"
 
 
 def pick(rng: random.Random, weights: dict[str, int]) -> str:
@@ -75,6 +78,33 @@ def auth_log(rng: random.Random) -> list[str]:
     return in_order(lines)
 
 
+def shop_log(rng: random.Random) -> list[str]:
+    """A Java service, in logback's usual layout."""
+    lines = []
+    for _ in range(90):
+        time, order = START + timedelta(milliseconds=rng.randrange(2 * 86_400_000)), rng.randrange(1000, 9999)
+        entries = {
+            f"INFO  [http-{order % 4}] shop.Orders - order {order} placed by {rng.choice(USERS)}": 12,
+            f"WARN  [http-{order % 4}] shop.Stock - only {order % 5} left of item {order % 70}": 3,
+            f"ERROR [http-{order % 4}] shop.Orders - could not save order {order}\n{SQL_TRACE}": 3,
+            f"ERROR [mail-1] shop.Mail - no receipt sent to {rng.choice(USERS)}\n{MAIL_TRACE}": 2,
+        }
+        if time >= START + timedelta(hours=38):
+            entries[f"ERROR [http-1] shop.Cards - gateway refused card after {order % 900} ms"] = 6
+        lines.append((time, f"{time:%F %T},{time.microsecond // 1000:03} {pick(rng, entries)}"))
+    return in_order(lines)
+
+
+def proxy_log(rng: random.Random) -> list[str]:
+    """The error log of nginx."""
+    lines = []
+    for request in range(24):
+        time = START + timedelta(hours=rng.choice([9, 40]), seconds=rng.randrange(200))
+        level, message = rng.choice([("error", "upstream timed out"), ("warn", "response is buffered to a file")])
+        lines.append((time, f"{time:%Y/%m/%d %T} [{level}] 7#7: *{request} {message}, client: 192.0.2.{request}"))
+    return in_order(lines)
+
+
 def orders(rng: random.Random) -> list[str]:
     lines = ["order,item,quantity"]
     for order in range(1, 81):
@@ -87,6 +117,8 @@ def orders(rng: random.Random) -> list[str]:
 def main() -> None:
     products = ["item,category,price", *(f"{item},{kind},{price}" for item, (kind, price) in PRODUCTS.items())]
     files = {"access.log": access_log, "events.jsonl": events, "auth.log": auth_log, "orders.csv": orders}
+    files |= {"services/shop.log": shop_log, "services/proxy.log": proxy_log}
+    (HERE / "services").mkdir(exist_ok=True)
     for name, lines in [("products.csv", products), *((name, make(random.Random(1))) for name, make in files.items())]:
         (HERE / name).write_text("".join(f"{line}\n" for line in lines))
 

@@ -65,7 +65,8 @@ pub fn note_richer_ways<'s>(sources: impl Iterator<Item = &'s Source>) {
 /// The first few visible columns of `source` that are not `known`, as in "`time` or `level`".
 fn more_columns(source: &Source, known: &[Column]) -> Option<String> {
     const NAMED: usize = 4;
-    let more = source.schema().columns.iter().filter(|it| !it.hidden && known.iter().all(|other| other.name != it.name));
+    let more =
+        source.schema().columns.iter().filter(|it| !it.hidden && known.iter().all(|other| other.name != it.name));
     let mut names: Vec<_> = more.take(NAMED + 1).map(|column| format!("`{}`", column.name)).collect();
     let last = names.pop().map(|last| if names.len() == NAMED { "another of its columns".to_owned() } else { last })?;
     Some(if names.is_empty() { last } else { format!("{} or {last}", names.join(", ")) })

@@ -23,6 +23,7 @@ mod reference;
 mod signature;
 pub mod sketch;
 mod table;
+mod template;
 mod url;
 
 pub use environment::{Environment, EnvironmentSpec};

@@ -6,10 +6,12 @@ mod commands;
 mod faults;
 #[path = "../folder/mod.rs"]
 mod folder;
+mod logs;
 mod outputs;
 mod released;
 mod report;
 mod scratch;
+mod templates;
 mod terminal;
 mod times;
 mod types;

@@ -111,3 +111,11 @@ fn the_shell_completes_words_and_remembers_lines() {
         assert!(screen.child.wait().unwrap().success());
     }
 }
+
+#[test]
+fn a_note_says_what_more_a_log_offers() {
+    let scratch = Scratch::new();
+    scratch.write("a.log", "2026-03-02 10:00:00 INFO up\n");
+    let screen = Screen::start(scratch.command("run -e count a.log"), |_| Stdio::null());
+    screen.await_words(&["a.log is read as lines", "`level`", "applog", "count"]);
+}

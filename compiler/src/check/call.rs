@@ -66,7 +66,8 @@ impl<'a> Checker<'a> {
         if let Some(callable) = self.definitions.callables.get(name.text.as_str()).filter(|_| self.foreign.is_none()) {
             return Ok(Callee::Defined(*callable));
         }
-        let function = self.library.function(&name.text).filter(|function| !function.is_hidden());
+        let function =
+            self.library.function(&name.text).filter(|function| !function.is_hidden() || self.built_in_text.is_some());
         Ok(match function.ok_or_else(|| self.unknown_function(name))?.form() {
             Form::Scalar => Callee::Scalar,
             Form::Prelude => Callee::Prelude(prelude(&name.text).expect("the prelude has what the table says")),

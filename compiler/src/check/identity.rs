@@ -26,7 +26,7 @@ fn expressions(stage: &StageKind) -> Vec<&syntax::Expr> {
         | StageKind::CountBy(items)
         | StageKind::Distinct(Some(items)) => of(items, &[]),
         StageKind::Assert { condition, message } => [condition].into_iter().chain(message).collect(),
-        StageKind::Explode(item) => vec![&item.value],
+        StageKind::Explode(item) | StageKind::Template(item) => vec![&item.value],
         StageKind::Sort(order) => of(&[], order),
         StageKind::Drop(_) | StageKind::Union(_) | StageKind::Distinct(None) => Vec::new(),
         StageKind::Group(group) => {
@@ -50,6 +50,9 @@ impl Checker<'_> {
 
     /// The text at `span`, whose literals have been noted, on one line.
     pub(super) fn written(&self, span: Span) -> Identity {
+        if let Some(text) = self.built_in_text {
+            return Identity { text: span.text(text).to_owned(), ..Identity::default() };
+        }
         let text = &self.request.text;
         let (mut identity, mut at) = (Identity::default(), span.start);
         let literals = self.literals.range((span.start, 0)..(span.end, 0)).copied();

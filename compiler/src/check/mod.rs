@@ -16,6 +16,7 @@ mod operator;
 mod reducer;
 mod scope;
 mod stage;
+mod template;
 mod window;
 
 use crate::expr::{ColumnMaker, Columns};
@@ -90,6 +91,8 @@ struct Checker<'a> {
     inlining: Vec<String>,
     /// While the text being checked is not the user's, the place in theirs to blame.
     foreign: Option<Span>,
+    /// While the stages that another is lowered to are being checked, their text.
+    built_in_text: Option<&'static str>,
     depth: usize,
     expansion: usize,
     scans: usize,
@@ -130,6 +133,7 @@ pub fn check(
             parameters: HashMap::new(),
             inlining: Vec::new(),
             foreign: None,
+            built_in_text: None,
             depth: 0,
             expansion: 0,
             scans: 0,

@@ -131,10 +131,16 @@ impl Checker<'_> {
             Some(input) => scope.columns_of(input).map(|(name, _)| name.to_owned()).collect(),
             None => scope.names().map(str::to_owned).collect(),
         };
-        let sources = || scope.sources.iter().filter(|it| !is_qualified || it.input.as_deref() == input).map(|it| it.source);
+        let sources =
+            || scope.sources.iter().filter(|it| !is_qualified || it.input.as_deref() == input).map(|it| it.source);
         let switched: Vec<_> = sources().filter(|source| self.catalog.switch_for(*source, name)).collect();
         self.assumptions.retain(|assumption| !switched.contains(&assumption.source));
-        for open in scope.open.iter().filter(|_| switched.is_empty()).filter(|open| !is_qualified || open.input.as_deref() == input) {
+        for open in scope
+            .open
+            .iter()
+            .filter(|_| switched.is_empty())
+            .filter(|open| !is_qualified || open.input.as_deref() == input)
+        {
             for (name, span) in [(name.to_owned(), Some(span)), (dotted(names), None)] {
                 let is_assumed = self.assumptions.iter().any(|it| it.source == open.source && it.name == name);
                 if !is_assumed && self.catalog.source(open.source).schema().column(&name).is_none() {
@@ -146,7 +152,9 @@ impl Checker<'_> {
         let is_of_lines = sources().any(|source| self.catalog.source(source).format() == Format::Lines);
         if is_of_lines && known.iter().any(|it| it == "line") && matches!(name, "time" | "level" | "message") {
             let example = r#"from regex(pattern: r"(?<time>\S+) (?<level>\w+) (?<message>.*)")"#;
-            return mistake.help(format!("this is read as plain lines, in `line`; a regex names their parts: `{example}`")).into();
+            return mistake
+                .help(format!("this is read as plain lines, in `line`; a regex names their parts: `{example}`"))
+                .into();
         }
         mistake.into()
     }

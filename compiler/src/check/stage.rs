@@ -20,8 +20,13 @@ impl Table {
 
 impl Checker<'_> {
     pub(super) fn pipeline(&mut self, pipeline: &syntax::Pipeline) -> Result<Table, Error> {
+        self.first_stages(pipeline, pipeline.stages.len())
+    }
+
+    /// The rows after the first `count` stages of `pipeline`.
+    fn first_stages(&mut self, pipeline: &syntax::Pipeline, count: usize) -> Result<Table, Error> {
         let mut table = self.input(pipeline)?;
-        for stage in &pipeline.stages {
+        for (before, stage) in pipeline.stages[..count].iter().enumerate() {
             self.expand(table.scope.bindings.len().min(10), stage.span)?;
             self.note_literals(stage);
             self.extend_identity(&mut table.identity, stage.span);
@@ -32,12 +37,18 @@ impl Checker<'_> {
                 table.identity.shuffles = self.shuffles;
                 self.shuffles += 1;
             }
-            table = self.stage(table, &stage.kind, stage.span)?;
+            table = match &stage.kind {
+                StageKind::Template(item) => {
+                    let again = self.first_stages(pipeline, before)?;
+                    self.template(table, again, item)?
+                }
+                kind => self.stage(table, kind, stage.span)?,
+            };
         }
         Ok(table)
     }
 
-    fn stage(&mut self, mut table: Table, stage: &StageKind, span: Span) -> Result<Table, Error> {
+    pub(super) fn stage(&mut self, mut table: Table, stage: &StageKind, span: Span) -> Result<Table, Error> {
         match stage {
             StageKind::Where(condition) => {
                 let condition = self.condition(condition, &mut Context::Row(&table.scope))?;
@@ -66,6 +77,7 @@ impl Checker<'_> {
             }
             StageKind::Assert { condition, message } => self.assertion(&table, condition, message.as_ref())?,
             StageKind::Join { kind, input, on } => return self.join(table, *kind, input, on),
+            StageKind::Template(_) => unreachable!("it needs the stages before it"),
             StageKind::Union(input) => return self.union(table, input),
             StageKind::Group(group) => return self.group(table, group, span),
             StageKind::CountBy(keys) => return self.count_by(table, keys, span),

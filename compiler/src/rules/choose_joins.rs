@@ -33,7 +33,8 @@ pub fn apply(program: &mut Program, facts: &RuleContext<'_>) {
                     (right, join.name) = (left, facts.catalog.name(join.right.scan.source).to_owned());
                     join.right_order.clear();
                 }
-                let fits = right <= small && !facts.large_joins.contains(&join.identity.shape);
+                let fits = (right <= small || join.strategy == Strategy::Lookup)
+                    && !facts.large_joins.contains(&join.identity.shape);
                 join.strategy = if fits { Strategy::Lookup } else { Strategy::Shuffle };
             }
             done.operators.push(operator);

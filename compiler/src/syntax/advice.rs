@@ -7,14 +7,15 @@ use crate::diagnostic::Diagnostic;
 use mrql_values::text::nearest;
 
 pub const STAGES: &str = "the stages are where, derive, select, drop, explode, join, union, group by, aggregate, \
-                          count, take, window, count by, distinct, sort by, limit and assert";
+                          count, take, window, count by, distinct, sort by, limit, template and assert";
 
-const STARTERS: [&str; 24] = [
+const STARTERS: [&str; 25] = [
     "where",
     "derive",
     "select",
     "drop",
     "explode",
+    "template",
     "join",
     "union",
     "group",

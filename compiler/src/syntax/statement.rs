@@ -102,6 +102,7 @@ fn stage(node: &Node<'_>) -> Parsed<StageKind> {
         Rule::select => StageKind::Select(items(node)?),
         Rule::drop => StageKind::Drop(node.each(Rule::expression, column)?),
         Rule::explode => StageKind::Explode(item(&node.get(Rule::item)?)?),
+        Rule::template => StageKind::Template(item(&node.get(Rule::item)?)?),
         Rule::join => StageKind::Join { kind: join_kind(node), input: node.name()?, on: node.expression()? },
         Rule::union => StageKind::Union(node.name()?),
         Rule::group | Rule::group_from => StageKind::Group(Group {

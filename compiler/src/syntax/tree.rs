@@ -118,6 +118,7 @@ pub enum StageKind {
     /// Each is a name, or fields of a name (`airports.state`).
     Drop(Vec<Expr>),
     Explode(Item),
+    Template(Item),
     /// `on` is as written: a name, an equality, or several joined by `and`.
     Join {
         kind: JoinKind,

@@ -45,13 +45,20 @@ impl TextChunk {
 
     /// The lines as the file has them, and where among them the line at `offset` of [`text`](Self::text) starts.
     pub fn stored(&self, offset: usize) -> (&str, usize) {
-        let origin = |contents: &Contents| if offset < contents.text.len() { contents.origin(offset) } else { self.text.len() };
+        let origin =
+            |contents: &Contents| if offset < contents.text.len() { contents.origin(offset) } else { self.text.len() };
         (&self.text, self.contents.as_ref().map_or(offset, origin))
     }
 
     pub fn envelopes<'a>(&'a self, scan: &'a Scan) -> Option<ChunkEnvelopes<'a>> {
         let (envelope, contents) = scan.options.envelope.zip(self.contents.as_ref())?;
-        Some(ChunkEnvelopes { envelope, wrapped: &self.text, contents, file: &scan.files[self.file], options: &scan.options })
+        Some(ChunkEnvelopes {
+            envelope,
+            wrapped: &self.text,
+            contents,
+            file: &scan.files[self.file],
+            options: &scan.options,
+        })
     }
 
     /// Takes its envelopes off, into the memory that the chunk before it has used for that.
@@ -180,7 +187,8 @@ fn first_long_record(bytes: &[u8], framing: &Framing, file: &InputFile, limit: u
     let Framing::Records(records) = framing else { return None };
     let mut start = 0;
     while bytes.len() - start > limit && records.joins_lines() {
-        let end = memchr::memchr(b'\n', &bytes[start + limit..]).map_or(bytes.len(), |length| start + limit + length + 1);
+        let end =
+            memchr::memchr(b'\n', &bytes[start + limit..]).map_or(bytes.len(), |length| start + limit + length + 1);
         match records.cut(&[], &bytes[start..end], file) {
             Some(cut @ 1..) => start += cut,
             _ => return Some(start),

@@ -112,7 +112,10 @@ impl TextReader {
             "_file" if scan.typing("_file").is_none() => Origin::File,
             "_line" if scan.typing("_line").is_none() => Origin::Line,
             name if let Some(column) = scan.options.envelope.and(EnvelopeColumn::named(name))
-                && scan.typing(name).is_none() => Origin::Envelope(column),
+                && scan.typing(name).is_none() =>
+            {
+                Origin::Envelope(column)
+            }
             _ => Origin::Parser(Converter::new(scan, &scan.fields[slot])),
         };
         let origins: Vec<_> = scan.first_slots().into_iter().enumerate().map(origin).collect();
@@ -258,9 +261,11 @@ impl Work {
                 (Origin::File, ..) => {
                     Array::repeat(Value::text(arena.alloc_str(&scan.files[chunk.file].name)), rows.count, arena)
                 }
-                (Origin::Envelope(column), ..) => Array::from_fn(scan.fields[slot].ty.kind(), rows.count, arena, |row| {
-                    envelopes.map_or(Value::NULL, |envelopes| envelopes.value(*column, rows.start(row), arena))
-                }),
+                (Origin::Envelope(column), ..) => {
+                    Array::from_fn(scan.fields[slot].ty.kind(), rows.count, arena, |row| {
+                        envelopes.map_or(Value::NULL, |envelopes| envelopes.value(*column, rows.start(row), arena))
+                    })
+                }
                 _ => Array::from_fn(Kind::Int, rows.count, arena, |row| {
                     Value::int(lines.number(chunk, shared, rows.start(row)) as i64)
                 }),

@@ -44,9 +44,8 @@ pub(super) fn learn(mut records: Vec<Fields<'_>>) -> Vec<Context> {
     let mut sure = 0;
     while context.len() < MOST_FIELDS {
         let fields: Vec<_> = records.iter_mut().filter_map(Iterator::next).collect();
-        let is_shared = |kind: &Context| {
-            10 * fields.iter().filter(|field| Context::of(field) == Some(*kind)).count() > 9 * total
-        };
+        let is_shared =
+            |kind: &Context| 10 * fields.iter().filter(|field| Context::of(field) == Some(*kind)).count() > 9 * total;
         let kinds = [Context::Group, Context::Number, Context::Mark, Context::Name];
         let has_messages = records.iter().any(|rest| !rest.rest().trim_ascii().is_empty());
         match kinds.into_iter().find(is_shared).filter(|_| has_messages) {

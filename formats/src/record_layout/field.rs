@@ -56,7 +56,9 @@ impl<'a> Field<'a> {
     /// Whether it could be a word of a sentence.
     pub fn is_prose(&self) -> bool {
         let text = self.text();
-        text.chars().all(char::is_alphabetic) && text.chars().any(|c| !c.is_uppercase()) && !self.is_set_off()
+        text.chars().all(char::is_alphabetic)
+            && text.chars().any(|c| !c.is_uppercase())
+            && (!self.is_set_off() || !self.is_group && self.after().starts_with(" ["))
     }
 }
 

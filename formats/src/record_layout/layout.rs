@@ -2,7 +2,7 @@
 
 use super::context::Context;
 use super::field::{Field, Fields};
-use super::level::{self, Found, LevelPlace, Part};
+use super::level::{self, Found, LevelField, LevelPlace, Part};
 use super::prefix::Piece;
 use super::stamp::{Date, DateStyle, FieldOrder, Stamp};
 use super::{Notation, Severity};
@@ -86,6 +86,12 @@ impl RecordLayout {
             self.may_be_indented.then(|| fields.skip_separators())?;
         }
         for (index, piece) in self.prefix.iter().enumerate() {
+            // A date is no prefix of its own time of day.
+            if self.style == DateStyle::Missing
+                && Stamp::parse(fields.rest()).is_some_and(|it| it.style != DateStyle::Epoch)
+            {
+                return None;
+            }
             let field = piece.take(&mut fields)?;
             // Otherwise any line with a time for its second word would do.
             if let Some(place) = self.level_in_prefix().filter(|place| place.field == index) {
@@ -99,16 +105,6 @@ impl RecordLayout {
         let date = self.orders.iter().find_map(|order| stamp.date(*order))?;
         Some(Head { layout: self, stamp, date, line, stamp_start: fields.at })
     }
-}
-
-/// What a first line has in the place of the level.
-pub(super) enum LevelField<'a> {
-    Learnt(Found<'a>),
-    /// A level that stands elsewhere, and is marked as one.
-    Marked(Found<'a>),
-    /// A level with no name here, which starts at this offset and is left to the message.
-    Unknown(usize),
-    Missing,
 }
 
 impl<'a> Head<'_, 'a> {
@@ -143,7 +139,9 @@ impl<'a> Head<'_, 'a> {
                 return LevelField::Unknown(field.start);
             }
         }
-        level::marked(self.fields()).map_or(LevelField::Missing, LevelField::Marked)
+        // Some fields are only in some records, as the user and the database are in PostgreSQL's.
+        let reach = self.layout.levels.first().map_or(self.layout.prefix.len() + 2, |place| place.field + 5);
+        level::marked(self.fields().take(reach))
     }
 
     /// The level of `record`, whose first line this is.

@@ -1,8 +1,8 @@
 //! Learns the layouts of a file from its first lines.
 
 use super::field::Field;
-use super::layout::{Example, Head, LevelField, RecordLayout, leading_level};
-use super::level::{self, LevelPlace, Notation, Part};
+use super::layout::{Example, Head, RecordLayout, leading_level};
+use super::level::{self, LevelField, LevelPlace, Notation, Part};
 use super::prefix::{self, Piece};
 use super::stamp::{DateStyle, FieldOrder, Stamp};
 use super::{RecordLayouts, context, without_colour};
@@ -29,8 +29,12 @@ impl RecordLayouts {
     pub fn with_fallbacks(mut self) -> Self {
         for prefix in [vec![], vec![Piece::Open]] {
             if self.0.iter().all(|layout| (&layout.prefix, layout.style) != (&prefix, DateStyle::Plain)) {
-                let place =
-                    LevelPlace { field: prefix.len(), is_group: false, part: Part::Whole, notation: Notation::Capitals };
+                let place = LevelPlace {
+                    field: prefix.len(),
+                    is_group: false,
+                    part: Part::Whole,
+                    notation: Notation::Capitals,
+                };
                 self.0.push(RecordLayout { levels: vec![place], ..RecordLayout::new(prefix, DateStyle::Plain) });
             }
         }
@@ -74,7 +78,9 @@ fn choose(candidates: Vec<RecordLayout>, lines: &[&str]) -> Vec<RecordLayout> {
         let prose = head.fields().take(layout.prefix.len()).filter(Field::is_prose).count();
         let starts_with_time = layout.prefix.iter().all(|piece| *piece == Piece::Open);
         let is_convincing = match (layout.style, starts_with_time) {
-            _ if layout.has_level() && prose <= 2 => first == 0 || records.len() > 1 || !layouts.is_empty() || unindented < 50,
+            _ if layout.has_level() && prose <= 2 => {
+                first == 0 || records.len() > 1 || !layouts.is_empty() || unindented < 50
+            }
             (DateStyle::Epoch, _) => 10 * records.len() >= 9 * unindented,
             (DateStyle::Missing, true) if !layouts.is_empty() => false,
             (_, true) => first == 0 || records.len() >= 3 || 4 * records.len() >= unindented,
@@ -130,7 +136,10 @@ fn complete(layout: &mut RecordLayout, records: &[&str]) {
         orders = vec![order];
     }
     (layout.context, layout.orders) = (context, orders);
-    layout.example = records.iter().find_map(|line| layout.head(line)).map(|head| Example { line: example(&head), time: head.written().to_owned() });
+    layout.example = records
+        .iter()
+        .find_map(|line| layout.head(line))
+        .map(|head| Example { line: example(&head), time: head.written().to_owned() });
 }
 
 /// Drops those of `orders` in which the date of `stamp` does not exist, unless that is all of them.

@@ -63,7 +63,10 @@ impl Part {
                 end = if field.is_group { end } else { field.inside() + word.len() + 1 };
                 word
             }
-            Self::Last => text.rsplit_once([':', '.', '/', '=', '-', ' '])?.1.trim_start_matches('"'),
+            Self::Last => match text.split_once('=') {
+                Some((key, value)) => is_key_of_level(key).then(|| value.trim_start_matches('"'))?,
+                None => text.rsplit_once([':', '.', '/', '-', ' '])?.1,
+            },
         };
         let (severity, notation) = match *word.as_bytes() {
             [letter] => (Severity::of_letter(letter).filter(|_| self != Self::Last)?, Notation::Letter),
@@ -75,6 +78,10 @@ impl Part {
         };
         Some(Found { severity, notation, word, end })
     }
+}
+
+fn is_key_of_level(key: &str) -> bool {
+    ["level", "loglevel", "lvl", "severity"].iter().any(|name| key.eq_ignore_ascii_case(name))
 }
 
 #[inline]
@@ -96,22 +103,36 @@ impl LevelPlace {
 
     /// Whether `field`, which is the one at this place, looks like a level that has no name here, such as `AUDIT`.
     pub fn has_unknown_level(&self, field: &Field<'_>) -> bool {
-        let word = trimmed(field);
-        let is_capitals = word.len() > 2 && word.bytes().all(|byte| byte.is_ascii_uppercase());
-        (self.part, self.notation, self.is_group) == (Part::Whole, Notation::Capitals, field.is_group) && is_capitals
+        (self.part, self.notation, self.is_group) == (Part::Whole, Notation::Capitals, field.is_group)
+            && is_in_capitals(field)
     }
 }
 
-/// The first level that is marked as one, as `[error]` and `ERROR:` are, unless a message has begun before it.
-pub(super) fn marked<'a>(fields: impl Iterator<Item = Field<'a>>) -> Option<Found<'a>> {
-    let mut header = fields.take(MOST_FIELDS / 2).take_while(|field| !field.is_prose());
-    header.find_map(|field| {
-        Part::Whole.level(&field).filter(|found| match found.notation {
-            Notation::Capitals if field.has_colon() => true,
-            Notation::Capitals | Notation::Word => field.is_group && Severity::of_word(found.word).is_some(),
-            Notation::Letter | Notation::Symbol => false,
-        })
-    })
+/// What a first line has in the place of the level.
+pub(super) enum LevelField<'a> {
+    Learnt(Found<'a>),
+    /// A level that stands elsewhere, and is marked as one.
+    Marked(Found<'a>),
+    /// A level with no name here, which starts at this offset and is left to the message.
+    Unknown(usize),
+    Missing,
+}
+
+/// The first of `fields` that is marked as a level, as `[error]` and `ERROR:` are, unless a message has begun before it.
+pub(super) fn marked<'a>(fields: impl Iterator<Item = Field<'a>>) -> LevelField<'a> {
+    let marked = fields.take_while(|field| !field.is_prose()).find_map(|field| match Part::Whole.level(&field) {
+        Some(found) if field.is_group && Severity::of_word(found.word).is_some() => Some(LevelField::Marked(found)),
+        found if field.has_colon() && !field.is_group && is_in_capitals(&field) => {
+            Some(found.map_or(LevelField::Unknown(field.start), LevelField::Marked))
+        }
+        _ => None,
+    });
+    marked.unwrap_or(LevelField::Missing)
+}
+
+fn is_in_capitals(field: &Field<'_>) -> bool {
+    let word = trimmed(field);
+    word.len() > 2 && word.bytes().all(|byte| byte.is_ascii_uppercase())
 }
 
 /// One place that a sample has levels in, and what speaks for it.
@@ -162,7 +183,7 @@ fn candidates(records: &[&[Field<'_>]]) -> Vec<Candidate> {
             candidate.records += 1;
             candidate.sure += usize::from(part == Part::Whole && Severity::of_word(found.word).is_some());
             candidate.routine += usize::from(found.severity <= Severity::Notice);
-            candidate.set_off += usize::from(field.is_set_off() || part == Part::First);
+            candidate.set_off += usize::from(field.is_set_off() || part == Part::First || field.text().contains('='));
             candidate.prose += fields[..index].iter().filter(|field| field.is_prose()).count();
         }
     }
@@ -172,7 +193,8 @@ fn candidates(records: &[&[Field<'_>]]) -> Vec<Candidate> {
 /// `12:M`, or `[12]` before version 3.
 fn is_redis_process(field: &Field<'_>) -> bool {
     let role = field.text().trim_start_matches(|c: char| c.is_ascii_digit());
-    role.len() < field.text().len() && if field.is_group { role.is_empty() } else { matches!(role, ":M" | ":S" | ":C" | ":X") }
+    role.len() < field.text().len()
+        && if field.is_group { role.is_empty() } else { matches!(role, ":M" | ":S" | ":C" | ":X") }
 }
 
 fn is_convincing(candidate: &Candidate, left: &[&[Field<'_>]], total: usize, earlier: &[LevelPlace]) -> bool {
@@ -192,7 +214,7 @@ fn is_convincing(candidate: &Candidate, left: &[&[Field<'_>]], total: usize, ear
     };
     is_in_header
         && match place.notation {
-            Notation::Capitals => is_usual || is_routine && is_frequent,
+            Notation::Capitals => is_usual || is_routine && (is_frequent || 2 * alike == total),
             Notation::Word if is_routine && is_set_off => is_usual || is_frequent,
             Notation::Word => is_nearly_all && (is_routine || is_set_off),
             Notation::Letter | Notation::Symbol => is_nearly_all && prose == 0,

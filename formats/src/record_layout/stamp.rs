@@ -217,7 +217,7 @@ impl<'a> Cursor<'a> {
         let mut stamp = self.finish(style, numbers, clock);
         // As `ctime` and `date` write it: the year comes last.
         self.at = stamp.length;
-        if has_weekday
+        if (has_weekday || stamp.zone != StampZone::Local)
             && style == DateStyle::NamedWithoutYear
             && let Some(year) = self.attempt(|cursor| cursor.one_of(b" ").and_then(|_| cursor.year()))
         {
@@ -275,9 +275,9 @@ impl<'a> Cursor<'a> {
         let year = self.attempt(|cursor| {
             let separator = if cursor.eat(", ") { None } else { cursor.one_of(b" -/") };
             let is_short = |_: &u32| matches!(separator, Some(b'-' | b'/'));
-            cursor.attempt(Self::year).or_else(|| {
-                cursor.number(2..=2).filter(is_short).filter(|_| cursor.peek() == b' ').map(full_year)
-            })
+            cursor
+                .attempt(Self::year)
+                .or_else(|| cursor.number(2..=2).filter(is_short).filter(|_| cursor.peek() == b' ').map(full_year))
         });
         (if year.is_some() { DateStyle::Plain } else { DateStyle::NamedWithoutYear }, [year.unwrap_or(0), month, day])
     }
@@ -356,7 +356,13 @@ impl<'a> Cursor<'a> {
         };
         let (year, month, day) = calendar::civil(micros / DAY);
         let (style, numbers, zone) = (DateStyle::Epoch, [year as u32, month, day], StampZone::Offset(0));
-        (!self.peek().is_ascii_alphabetic()).then_some(Stamp { style, numbers, clock: micros % DAY, zone, length: self.at })
+        (!self.peek().is_ascii_alphabetic()).then_some(Stamp {
+            style,
+            numbers,
+            clock: micros % DAY,
+            zone,
+            length: self.at,
+        })
     }
 
     #[inline]

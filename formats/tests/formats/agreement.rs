@@ -15,7 +15,7 @@ pub fn config() -> Config {
 }
 
 /// The rows, bad rows and rejected lines, or else the error, which must be the same in every way of reading.
-fn read_every_way(mut input: Input, chunk_bytes: usize) -> Result<Vec<String>, String> {
+pub fn read_every_way(mut input: Input, chunk_bytes: usize) -> Result<Vec<String>, String> {
     let mut read = |level, chunk_bytes, threads| {
         (input.level, input.chunk_bytes, input.threads) = (level, chunk_bytes, threads);
         let read = input.try_read().map_err(|error| error.to_string())?;
@@ -35,7 +35,7 @@ fn read_every_way(mut input: Input, chunk_bytes: usize) -> Result<Vec<String>, S
 }
 
 /// Lines like these, a few with a character dropped, changed or added.
-fn damaged(line: impl Strategy<Value = String>) -> impl Strategy<Value = String> {
+pub fn damaged(line: impl Strategy<Value = String>) -> impl Strategy<Value = String> {
     let damage =
         prop::option::weighted(0.3, (any::<prop::sample::Index>(), 0..2usize, "[\"\\\\ ,:?0x\\[\\]{}é\t\r\n-]?"));
     let line = (line, damage, "\r?\n").prop_map(|(line, damage, end)| {

@@ -1,12 +1,15 @@
 //! The readers and writers, through the crate's public surface.
 
 mod agreement;
+mod applog;
 mod archives;
+mod envelopes;
 mod files;
 mod logs;
 mod output;
 mod parquet;
 mod parquet_scans;
+mod proxies;
 mod reading;
 mod splits;
 mod tables;

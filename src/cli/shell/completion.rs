@@ -5,7 +5,7 @@ use mrql_formats::Schema;
 use rustyline::completion::Completer;
 use rustyline::{Context, Helper, highlight::Highlighter, hint::Hinter, validate::Validator};
 
-const KEYWORDS: &str = "aggregate assert count derive desc distinct drop explode group limit order select sort take where window \
+const KEYWORDS: &str = "aggregate assert count derive desc distinct drop explode group limit order select sort take template where window \
                         .explain .functions .quit .schema";
 
 /// The words that may be completed, as a query spells them.

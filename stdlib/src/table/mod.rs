@@ -37,7 +37,8 @@ static LISTED: LazyLock<Vec<Function>> = LazyLock::new(|| {
     listed
 });
 
-static HIDDEN: LazyLock<Vec<Function>> = LazyLock::new(|| [operator::functions(), exact::functions()].concat());
+static HIDDEN: LazyLock<Vec<Function>> =
+    LazyLock::new(|| [operator::functions(), exact::functions(), crate::template::functions()].concat());
 
 /// Every function that a query can name, in the manual's order.
 pub fn functions() -> &'static [Function] {

@@ -8,13 +8,13 @@ pub(crate) use order::refuse_open_order;
 
 use super::envelope;
 use super::year::TimeOfYear;
+use crate::Error;
 use crate::definition::{Definition, Layout, Nature, Setup};
 use crate::files::InputFile;
 use crate::options::{self, Options};
 use crate::parse::Framing;
 use crate::record_layout::{Date, RecordLayouts, without_colour};
 use crate::typing::{Keys, Known};
-use crate::Error;
 use mrql_values::Type;
 use std::sync::Arc;
 

@@ -17,7 +17,10 @@ pub(super) fn of_format(format: &str) -> Result<FieldOrder, Error> {
     match (place("YyF"), place("mbBhDF"), place("deDF")) {
         (Some(year), Some(month), Some(day)) if year <= month.min(day) => Ok(FieldOrder::YearFirst),
         (_, Some(month), Some(day)) => Ok(if day < month { FieldOrder::DayFirst } else { FieldOrder::MonthFirst }),
-        _ => Err(Error::in_option("date_format", "must give the day and the month in strftime's terms, like \"%d/%m/%Y\"")),
+        _ => Err(Error::in_option(
+            "date_format",
+            "must give the day and the month in strftime's terms, like \"%d/%m/%Y\"",
+        )),
     }
 }
 

@@ -67,7 +67,8 @@ impl Applog {
         while rows.wants_more() {
             let (first, first_head, start) = (line, head, rows.at);
             // In an envelope, a line may follow the record of another program.
-            let is_stray = head.is_none() && start > 0 && rows.envelopes.is_some_and(|it| !it.have_one_sender(start - 1, start));
+            let is_stray =
+                head.is_none() && start > 0 && rows.envelopes.is_some_and(|it| !it.have_one_sender(start - 1, start));
             let (mut end, mut next, mut has_colour) = (start + first.text.len(), first.next, first.may_have_colour);
             while next < text.len() {
                 line = line_at(next);
@@ -123,7 +124,9 @@ impl Parser for Applog {
 
     fn doubt_about_end(&self, text: &str) -> Option<&'static str> {
         let (_, after_return) = text.trim_end().rsplit('\n').next()?.rsplit_once('\r')?;
-        self.layouts.head(after_return).map(|_| "has records that are read as one, since a carriage return alone ends no line")
+        self.layouts
+            .head(after_return)
+            .map(|_| "has records that are read as one, since a carriage return alone ends no line")
     }
 
     fn parse(&mut self, rows: &mut Rows<'_>) {

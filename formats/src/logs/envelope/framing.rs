@@ -43,12 +43,19 @@ impl RecordFraming for WrappedFraming {
 
     fn starts_record(&self, line: &[u8], file: &InputFile) -> bool {
         let line = String::from_utf8_lossy(line);
-        let Some(wrapped) = self.envelope.open(&line) else { return self.contents.starts_record(line.as_bytes(), file) };
-        let content = if self.envelope == Envelope::Docker { json::unescape(wrapped.content) } else { wrapped.content.into() };
+        let Some(wrapped) = self.envelope.open(&line) else {
+            return self.contents.starts_record(line.as_bytes(), file);
+        };
+        let content =
+            if self.envelope == Envelope::Docker { json::unescape(wrapped.content) } else { wrapped.content.into() };
         let first = content.lines().next().unwrap_or("");
         // Only the whole of a line shows whether it starts a record.
         !wrapped.is_partial
-            && match self.dates_lines && !first.is_empty() && !first.starts_with([' ', '\t']) && !wrapped.time.is_empty() {
+            && match self.dates_lines
+                && !first.is_empty()
+                && !first.starts_with([' ', '\t'])
+                && !wrapped.time.is_empty()
+            {
                 true => self.contents.starts_record(format!("{} {first}", wrapped.time).as_bytes(), file),
                 false => self.contents.starts_record(first.as_bytes(), file),
             }

@@ -22,7 +22,9 @@ impl Envelope {
     pub(crate) fn candidates(head: &str) -> impl Iterator<Item = Self> {
         // Docker and Kubernetes write nine digits of a second, which tells their time from that of the contents.
         let has_time = move |envelope: Self| {
-            most_lines(head, |line| envelope.open(line).is_some_and(|line| line.time.len() >= "2026-03-02T10:00:00.123456789Z".len()))
+            most_lines(head, |line| {
+                envelope.open(line).is_some_and(|line| line.time.len() >= "2026-03-02T10:00:00.123456789Z".len())
+            })
         };
         let all = [
             Self::Cri,
@@ -40,17 +42,28 @@ impl Envelope {
 
     /// Whether the lines of `head` are in this envelope whatever they hold. Otherwise only known contents show it.
     pub(crate) fn is_evident(self, head: &str) -> bool {
-        let is_numbered = |name: &str| name.rsplit_once(['-', '_']).is_some_and(|(_, number)| number.parse::<u16>().is_ok());
         match self {
             Self::Cri | Self::Docker | Self::Kubectl { .. } => true,
-            Self::Compose { .. } => most_lines(head, |line| self.open(line).is_some_and(|it| is_numbered(it.container))),
+            Self::Compose { .. } => {
+                most_lines(head, |line| self.open(line).is_some_and(|it| is_numbered(it.container)))
+            }
             Self::Syslog | Self::Timestamps => false,
         }
     }
 
-    pub(crate) fn wraps(self, line: &str) -> bool {
-        self.open(line).is_some()
+    /// Whether `head` is rather a table with bars between its fields, whose first name is no container's.
+    pub(crate) fn starts_with_header(self, head: &str) -> bool {
+        let mut names = head.lines().filter_map(|line| Some(self.open(line)?.container));
+        let first = names.next().filter(|_| matches!(self, Self::Compose { .. }));
+        first.is_some_and(|first| {
+            !is_numbered(first) && names.clone().next().is_some() && names.all(|name| name != first)
+        })
     }
+}
+
+/// As in `web-1`, the name that Compose gives a container.
+fn is_numbered(name: &str) -> bool {
+    name.rsplit_once(['-', '_']).is_some_and(|(_, number)| number.parse::<u16>().is_ok())
 }
 
 /// The contents of `text`, if `options` name an envelope, and else `text`.

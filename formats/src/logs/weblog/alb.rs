@@ -15,7 +15,9 @@ pub(crate) const ALB: Definition = Definition {
     options: &[options::TEXT],
     nature: Nature::Log,
     keys: Keys::Closed,
-    recognises: |head| most_lines(head, |line| proxy::split(line, &Arena::new()).is_ok_and(|it| Entry::of(it).is_some())),
+    recognises: |head| {
+        most_lines(head, |line| proxy::split(line, &Arena::new()).is_ok_and(|it| Entry::of(it).is_some()))
+    },
     columns: |_| Ok(proxy::columns(OWN)),
     layout: Layout::Text { parser: |scan| Box::new(Alb(ProxySlots::new(scan, OWN))), framing: |_| Framing::Lines },
 };

@@ -21,7 +21,9 @@ pub(crate) const HAPROXY: Definition = Definition {
     recognises: |head| most_lines(head, |line| Entry::of(line).is_some()),
     columns: |_| Ok(proxy::columns(OWN)),
     layout: Layout::Text {
-        parser: |scan| Box::new(Haproxy { slots: ProxySlots::new(scan, OWN), zone: scan.options.spelling.zone.clone() }),
+        parser: |scan| {
+            Box::new(Haproxy { slots: ProxySlots::new(scan, OWN), zone: scan.options.spelling.zone.clone() })
+        },
         framing: |_| Framing::Lines,
     },
 };
@@ -79,7 +81,9 @@ impl<'a> Entry<'a> {
         let ([process, of_frontend, of_backend, of_server, retries], [at_server, at_backend]) =
             (parts(connections)?, parts(queues)?);
         let [sent_headers, set_headers] = [(); 2].map(|()| {
-            let Some((headers, after)) = rest.strip_prefix('{').and_then(|rest| rest.split_once("} ")) else { return "" };
+            let Some((headers, after)) = rest.strip_prefix('{').and_then(|rest| rest.split_once("} ")) else {
+                return "";
+            };
             rest = after;
             headers
         });
@@ -118,7 +122,9 @@ impl Haproxy {
         slots.set_request(entry.request, rows);
         // Captured headers have no names, so only their looks tell what they are.
         let [.., captured, _] = entry.own;
-        let like = |test: fn(&[u8]) -> bool| captured.split('|').find(|it| test(it.as_bytes())).map_or(Value::NULL, Value::text);
+        let like = |test: fn(&[u8]) -> bool| {
+            captured.split('|').find(|it| test(it.as_bytes())).map_or(Value::NULL, Value::text)
+        };
         rows.offer(standard[Referrer], || like(is_url));
         rows.offer(standard[Agent], || like(is_like_agent));
         Ok(())

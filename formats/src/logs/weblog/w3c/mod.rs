@@ -121,7 +121,10 @@ impl W3c {
         rows.offer(slots.standard[Standard::Time], || time);
         rows.offer(slots.line, || Value::text(line));
         let has_query = query != "-" && !url.contains('?') && slots.standard[Standard::Url].is_some();
-        slots.set_url(if has_query { bumpalo::format!(in arena, "{}?{}", url, query).into_bump_str() } else { url }, rows);
+        slots.set_url(
+            if has_query { bumpalo::format!(in arena, "{}?{}", url, query).into_bump_str() } else { url },
+            rows,
+        );
         Ok(())
     }
 

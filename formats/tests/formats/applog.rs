@@ -1,0 +1,266 @@
+//! Application logs, whose layouts are learnt.
+
+use crate::agreement::{config, damaged, read_every_way};
+use crate::reading::{Input, gzip, input};
+use jiff::tz::TimeZone;
+use proptest::prelude::*;
+use serde_json::json;
+
+fn applog(text: impl AsRef<[u8]>) -> Input {
+    input("a.log", text).format("applog").with("year", "2026")
+}
+
+fn levels(text: &str) -> String {
+    applog(text).select("level").rows().concat().replace(['[', '"'], "").replace(']', " ").trim_end().to_owned()
+}
+
+/// Each is a warning at 10:00:07 UTC on 2 March 2026 that says `it is slow`.
+const LAYOUTS: &str = "\
+2026-03-02 10:00:07,000 WARN [pool 1] demo.App - it is slow
+2026-03-02 10:00:07.000  WARN 12 --- [           main] o.s.b.Application      : it is slow
+2026-03-02T11:00:07.000+01:00  WARN 12 --- [demo] [io-8080-exec-1] c.e.Web : it is slow
+2026-03-02 10:00:07,000 - WARN  [Peer[id=1]/0:0:0:2181:Election@774] - it is slow
+2026-03-02 10:00:07,000 - app.web - WARNING - it is slow
+2026-03-02 10:00:07,000:app.web:WARNING:it is slow
+2026-03-02 10:00:07,000-app-WARNING-it is slow
+2026-03-02 10:00:07.000 +00:00 [WRN] it is slow
+2026-03-02 10:00:07.0000|WARN|Demo.Program|it is slow
+2026-03-02 10:00:07.000 +0000 UTC WARN it is slow
+2026-03-02 10:00:07;WARN;it is slow
+2026-03-02 10:00:07,warn,it is slow
+2026-03-02 10:00:07 <Warning> it is slow
+2026-03-02 10:00:07 *WARN* it is slow
+2026-03-02 10:00:07 level=warn it is slow
+2026-03-02 10:00:07.000 warn: Demo.Worker: it is slow
+2026-03-02 10:00:07.000 W  it is slow
+2026-03-02 10:00:07 web-1 app[12]: WARN it is slow
+2026-03-02 11:00:07.000 CET [40] ann@db WARNING:  it is slow
+2026-03-02 07:00:07 -03::@:[40]:WARNING:  it is slow
+2026-03-02T10:00:07.000000Z 0 [Warning] [MY-010068] [Server] it is slow
+2026-03-02T10:00:07.000Z\twarn\tdemo/main.go:12\tit is slow
+2026-03-02T10:00:07.000000Z  WARN demo::web: it is slow
+2026-03-02T05:00:07-0500 [warn]: it is slow
+2026-03-02_10-00-07 WARN it is slow
+2026-03-02-10.00.07.000000 WARN it is slow
+2026/03/02 10:00:07 [warn] 12#12: it is slow
+2026/3/2 10:00:07 WARN it is slow
+2026.03.02 10:00:07.000000 [ 12 ] {} <Warning> Demo.Server: it is slow
+2026-Mar-02 10:00:07 WARN it is slow
+20260302 100007 WARN it is slow
+20260302T100007Z WARN it is slow
+20260302-10:0:7:0|WARN|it is slow
+260302 10:00:07 [Warning] it is slow
+02.03.2026 10:00:07 WARN it is slow
+02-Mar-2026 10:00:07.000 WARNING [main] demo.App - it is slow
+2 March 2026 10:00:07 WARN it is slow
+Mar 2, 2026 10:00:07 AM WARN it is slow
+Mar  2 10:00:07.000 [warn] it is slow
+Mon, 02 Mar 2026 10:00:07 GMT WARN it is slow
+Mon Mar  2 10:00:07 UTC 2026 WARN it is slow
+26/03/02 10:00:07 WARN executor.Executor: it is slow
+03-02 10:00:07.000  1702  2395 W demo.Tag: it is slow
+1772445607.000 WARN it is slow
+1772445607000 WARN it is slow
+[2026-03-02 10:00:07] production.WARNING: it is slow
+[2026-03-02 10:00:07,000: WARNING/MainProcess] it is slow
+[2026-03-02 10:00:07.000] [demo] [warning] it is slow
+[2026-03-02 10:00:07 +0000] [12] [WARNING] it is slow
+[2026-03-02T10:00:07Z WARN  demo::web] it is slow
+[2026-03-02T10:00:07,000][WARN ][o.e.n.Node    ] [node-1] it is slow
+[2026-03-02][10:00:07][demo][WARN] it is slow
+[2026-03-02 10:00:07] [Server thread/WARN]: it is slow
+[Mon Mar 02 10:00:07.000000 2026] [core:warn] [pid 7:tid 8] it is slow
+[02/Mar/2026 10:00:07] WARNING it is slow
+[02-Mar-2026 11:00:07 Europe/Berlin] WARNING: it is slow
+[W 2026-03-02 10:00:07.000 ServerApp] it is slow
+[WARN] [2026-03-02 10:00:07] it is slow
+[demo] 2026/03/02 - 10:00:07 | WARN | it is slow
+W, [2026-03-02T10:00:07.000000 #12]  WARN -- : it is slow
+W0302 10:00:07.000000      12 main.go:40] it is slow
+W20260302 10:00:07.000000 12 main.cc:40] it is slow
+WARN  [Service Thread] 2026-03-02 10:00:07,000 Gc.java:284 - it is slow
+WARNING:2026-03-02 10:00:07,000:it is slow
+WARNING:root:2026-03-02 10:00:07 it is slow
+WARN[2026-03-02T10:00:07Z] it is slow
+WARN [03-02|10:00:07.000] it is slow
+ WARN 2026-03-02 10:00:07 it is slow
+web-1 12 2026-03-02 10:00:07 WARN it is slow
+api.log.2026-03-01_13:53:08 2026-03-02 10:00:07.000 25746 WARNING it is slow
+12:M 02 Mar 2026 10:00:07.000 # it is slow
+\x1b[2m2026-03-02T10:00:07Z\x1b[0m \x1b[33m WARN\x1b[0m it is \x1b[1mslow\x1b[0m
+Mar 02, 2026 10:00:07 AM demo.App run⏎WARNING: it is slow";
+
+fn layouts() -> impl Iterator<Item = String> {
+    LAYOUTS.lines().map(|line| line.replace('⏎', "\n") + "\n")
+}
+
+#[test]
+fn every_layout_gives_the_same_record() {
+    let expected = json!(["2026-03-02T10:00:07Z", "warn", "it is slow"]).to_string();
+    let read =
+        |line: &String| applog(line.repeat(2)).try_read().map(|read| read.rows).map_err(|error| error.to_string());
+    let wrong = layouts().map(|line| (read(&line), line)).filter(|(rows, _)| *rows != Ok(vec![expected.clone(); 2]));
+    let wrong: Vec<_> = wrong.map(|(rows, line)| format!("{line}{rows:?}")).collect();
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn every_layout_is_found_with_no_format_given() {
+    for line in layouts() {
+        let log = input("a.log", format!("{line}\tat demo.App.run(App.java:1)\n{line}"));
+        let mut source = log.open();
+        source.switch_for("time");
+        source.switch_for("level");
+        assert_eq!(source.description(), "applog", "{line}");
+    }
+}
+
+#[test]
+fn a_line_with_no_time_joins_the_record_before_it() {
+    let trace = "failed\nCaused by: late since 2026-03-01 09:00:00\n\n\t2026-03-01 09:00:00 row";
+    let text = format!("2026-03-02 10:00:00 ERROR {trace}\n\n2026-03-02 10:00:01 INFO up");
+    let first = json!([trace, format!("2026-03-02 10:00:00 ERROR {trace}"), 1]).to_string();
+    let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    let utf16: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in [text.clone().into_bytes(), windows.into_bytes(), utf16, gzip(&text)] {
+        let rows = applog(bytes).select("message line _line").rows();
+        assert_eq!(rows, [&first, r#"["up","2026-03-02 10:00:01 INFO up",6]"#]);
+    }
+}
+
+#[test]
+fn lines_before_the_first_record_are_reported() {
+    let read = applog(" _  _\n| || |\n\n2026-03-02 10:00:00 INFO up\n").read();
+    assert_eq!((read.bad_lines(), read.rows.len()), (vec![1, 2], 1));
+    assert_eq!(
+        applog(
+            "banner\n".repeat(5) + &"\tat x.y(Z.java:1) in a long line\n".repeat(900) + "2026-03-02 10:00:00 INFO up"
+        )
+        .rows()
+        .len(),
+        1
+    );
+}
+
+#[test]
+fn a_word_in_the_message_is_never_the_level() {
+    for (messages, expected) in [
+        ("ERROR count is 0|all is well|still well", "null null null"),
+        ("error reading a|error reading b", "null null"),
+        ("Error reading a|Warning signs", "null null"),
+        ("user saw ERROR page|user saw INFO page", "null null"),
+        ("got [error] back|sent it|done", "null null null"),
+        ("INFO up|AUDIT saw ERROR|retrying after ERROR", "info null null"),
+        ("INFO up|INFO ERROR: none|WARN [error] seen", "info info warn"),
+        ("[error] INFO a|[main] WARN b", "info warn"),
+        ("[1] LOG:  up|[2] ann@db ERROR:  a|[2] ann@db STATEMENT:  ERROR: b", "info error null"),
+        ("up|[ERROR] down|up again", "null error null"),
+    ] {
+        let text: String = messages.split('|').map(|message| format!("2026-03-02 10:00:00 {message}\n")).collect();
+        assert_eq!(levels(&text), expected, "{messages}");
+    }
+}
+
+#[test]
+fn levels_have_one_spelling() {
+    let words = "FINEST Verbose DBG FINE INFORMATION NOTICE WARNING SEVERE ERR CRIT ALERT EMERG PANIC";
+    let text: String = words.split(' ').map(|word| format!("2026-03-02 10:00:00 [{word}] a\n")).collect();
+    assert_eq!(levels(&text), "trace trace debug debug info notice warn error error fatal fatal fatal fatal");
+}
+
+#[test]
+fn each_file_and_each_program_in_one_has_its_own_layout() {
+    let mixed =
+        "2026-03-02 10:00:00,000 INFO a\nE0302 10:00:01.000000 1 a.go:1] b\n2026-03-02 10:00:02 UTC [1] FATAL:  c\n";
+    let log = applog(mixed.repeat(2)).and("b.log", "1:M 02 Mar 2026 10:00:03.000 * d\n").and("c.log", "");
+    let rows = log.select("level").rows().concat();
+    assert_eq!(rows, r#"["info"]["error"]["fatal"]"#.repeat(2) + r#"["notice"]"#);
+}
+
+#[test]
+fn day_and_month_are_never_guessed() {
+    let log = |dates: &[&str]| dates.iter().map(|date| format!("{date} 10:00:00 INFO a\n")).collect::<String>();
+    let first_day = |input: Input| input.select("time").rows()[0][2..12].to_owned();
+    let open = log(&["02/03/2026"]);
+    applog(&open).fails_with(&["a.log", "02/03/2026 10:00:00", "date_format"]);
+    applog(log(&["02/03/26"])).fails_with(&["date_format"]);
+    applog(log(&["02-03"])).fails_with(&["date_format"]);
+    assert_eq!(levels(&open), "info");
+    assert_eq!(first_day(applog(&open).with("date_format", "%d/%m/%Y")), "2026-03-02");
+    assert_eq!(first_day(applog(&open).with("date_format", "%m/%d/%Y %H:%M:%S")), "2026-02-03");
+    assert_eq!(first_day(applog(log(&["02-03"])).with("date_format", "%d-%m")), "2026-03-02");
+    assert_eq!(first_day(applog(open.repeat(20_000) + &log(&["02/13/2026"]))), "2026-02-03");
+    assert_eq!(first_day(applog(&open).and("b.log", log(&["13/03/2026"]))), "2026-03-02");
+    assert_eq!(first_day(applog(log(&["03/03/2026"]))), "2026-03-03");
+}
+
+#[test]
+fn a_date_format_describes_a_time_in_no_known_spelling() {
+    let log = || applog("2026年03月02日 10时00分 WARN a\n");
+    log().fails_with(&["do not begin with a time", "regex"]);
+    assert_eq!(log().with("date_format", "%Y年%m月%d日 %H时%M分").rows(), [r#"["2026-03-02T10:00:00Z","warn","a"]"#]);
+}
+
+#[test]
+fn a_zone_that_could_be_several_needs_the_runs_own() {
+    let mut log = applog("2026-03-02 10:00:00 CST [1] LOG:  up\n").select("time");
+    assert_eq!(log.rows(), ["[null]"]);
+    log.settings.timezone = TimeZone::get("Asia/Shanghai").unwrap();
+    assert_eq!(log.rows(), [r#"["2026-03-02T02:00:00Z"]"#]);
+}
+
+#[test]
+fn a_missing_year_or_day_comes_from_the_time_of_the_file() {
+    let log = input("a.log", "I1231 23:00:00.000000 1 a.go:1] a\n").and("b.log", "23:00:00 INFO a\n01:00:00 INFO b\n");
+    let seconds = "2026-01-02T02:00:00Z".parse::<jiff::Timestamp>().unwrap().as_second();
+    let written = std::time::UNIX_EPOCH + std::time::Duration::from_secs(seconds as u64);
+    for name in ["a.log", "b.log"] {
+        std::fs::File::open(log.path(name)).unwrap().set_modified(written).unwrap();
+    }
+    let expected = ["2025-12-31T23:00:00Z", "2026-01-01T23:00:00Z", "2026-01-02T01:00:00Z"];
+    assert_eq!(log.format("applog").select("time").rows(), expected.map(|time| json!([time]).to_string()));
+}
+
+#[test]
+fn a_record_that_never_ends_meets_the_limit() {
+    for chunk_bytes in [100, 1 << 20] {
+        let mut log = applog("2026-03-02 10:00:00 INFO a\n".repeat(2) + &"\tat x\n".repeat(500));
+        (log.settings.max_record_bytes, log.chunk_bytes) = (1000, chunk_bytes);
+        log.fails_with(&["a.log:2", "longer than 1000 bytes"]);
+    }
+}
+
+#[test]
+fn text_with_a_few_times_in_it_has_no_layout() {
+    for text in ["Minutes\nWe met on 2026-03-02 10:00 at last\nand talked\n", "1700000000\n12\n13\n", "a 1:2:3 b\n"] {
+        let log = input("a.log", text);
+        assert!(!log.open().switch_for("time"), "{text}");
+    }
+}
+
+proptest! {
+    #![proptest_config(config())]
+
+    #[test]
+    fn records_are_read_as_they_were_written(
+        layout in prop::sample::select(layouts().collect::<Vec<_>>()),
+        traces in prop::collection::vec("(\n(\tat [a-zé.]{1,70}|Caused by: [a-z]{1,9} ERROR|  File 10:00:00)){0,4}", 2..30),
+        chunk_bytes in 1..600usize,
+    ) {
+        let text: String = traces.iter().map(|trace| format!("{}{trace}\n", layout.trim_end())).collect();
+        let row = |trace| json!(["2026-03-02T10:00:07Z", "warn", format!("it is slow{trace}")]).to_string();
+        prop_assert_eq!(read_every_way(applog(text), chunk_bytes), Ok(traces.iter().map(row).collect()));
+    }
+
+    #[test]
+    fn no_line_of_a_damaged_log_is_lost(
+        text in damaged(prop_oneof![prop::sample::select(LAYOUTS.lines().collect::<Vec<_>>()).prop_map(str::to_owned), "\tat [a-z]{1,9}"]),
+        chunk_bytes in 1..600usize,
+    ) {
+        let text = format!("2026-03-02 10:00:00 INFO up\n{text}");
+        let rows = read_every_way(applog(&text).with("date_format", "%y/%m/%d").select("line time level message"), chunk_bytes);
+        let records = rows.unwrap().into_iter().map(|row| serde_json::from_str::<serde_json::Value>(&row).unwrap());
+        let read: String = records.map(|row| row[0].as_str().unwrap().to_owned()).collect();
+        prop_assert_eq!(read.replace(char::is_whitespace, ""), text.replace(char::is_whitespace, ""));
+    }
+}

@@ -1,0 +1,139 @@
+//! The shape of a message: its first line, with `<*>` for all that is a value by its looks alone.
+
+use super::WILDCARD;
+
+/// What follows so many bytes of a shape is one value, so that a dump of data does not make a template.
+const LONGEST_SHAPE: usize = 1000;
+
+/// Whether `byte` ends a term inside a word, as in `user=ana,id=7`.
+#[inline]
+pub(super) fn is_delimiter(byte: u8) -> bool {
+    matches!(
+        byte,
+        b'=' | b':' | b',' | b';' | b'(' | b')' | b'[' | b']' | b'{' | b'}' | b'<' | b'>' | b'"' | b'\'' | b'|'
+    )
+}
+
+/// Replaces `shape` with that of `message`. Words are set apart by one space, and a run of values is one value.
+pub(super) fn write_shape(message: &str, shape: &mut String) {
+    shape.clear();
+    // Where the run of values starts that the shape ends with.
+    let mut run = None;
+    for word in message.trim_ascii_start().lines().next().unwrap_or("").split_ascii_whitespace() {
+        if !shape.is_empty() {
+            shape.push(' ');
+        }
+        let start = shape.len();
+        let is_too_long = start + word.len() > LONGEST_SHAPE;
+        let kind = write_word(if is_too_long { WILDCARD } else { word }, shape);
+        match (run, kind) {
+            (Some(first), _) if kind == Word::Values || continues_value(word) => {
+                shape.truncate(first);
+                shape.push_str(WILDCARD);
+                shape.extend(word.chars().next_back().filter(|last| matches!(last, ',' | ':' | ';')));
+            }
+            (None, Word::Values) => run = Some(start),
+            _ => run = None,
+        }
+        if is_too_long {
+            break;
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Word {
+    /// It has values, and nothing else but punctuation.
+    Values,
+    Other,
+}
+
+fn write_word(mut word: &str, shape: &mut String) -> Word {
+    // Where the last value ends, unless text has come since.
+    let (mut value_end, mut has_text) = (None, false);
+    while let Some(&first) = word.as_bytes().first() {
+        let length = term_length(word);
+        if length == 0 {
+            shape.push(char::from(first));
+            word = &word[1..];
+            continue;
+        }
+        let term;
+        (term, word) = word.split_at(length);
+        let has_port = matches!(word.as_bytes(), [b':', b'0'..=b'9', ..]);
+        if is_value(term) || has_port && term.contains('.') || is_hex_group(term, word, shape) {
+            match value_end.filter(|&end| matches!(&shape[end..], ":" | "," | "::" | ";" | "|")) {
+                Some(end) => shape.truncate(end),
+                None => shape.push_str(WILDCARD),
+            }
+            value_end = Some(shape.len());
+        } else {
+            shape.push_str(term);
+            if term.bytes().any(|byte| !byte.is_ascii_punctuation()) {
+                (value_end, has_text) = (None, true);
+            }
+        }
+    }
+    if value_end.is_some() && !has_text { Word::Values } else { Word::Other }
+}
+
+/// The length of the term that `word` starts with. A URL and a Windows path have delimiters of their own.
+#[inline]
+pub(super) fn term_length(word: &str) -> usize {
+    let bytes = word.as_bytes();
+    let length = bytes.iter().position(|&byte| is_delimiter(byte)).unwrap_or(bytes.len());
+    match bytes[length..] {
+        [b'<', b'*', b'>', ..] if length == 0 => WILDCARD.len(),
+        [b':', b'/', b'/', ..] | [b':', b'\\', ..] if length > 0 => {
+            word.find(['"', '\'', ')', ']', '>', ',']).unwrap_or(word.trim_end_matches([':', ';']).len())
+        }
+        _ => length,
+    }
+}
+
+#[inline]
+fn is_value(term: &str) -> bool {
+    let bytes = term.trim_end_matches('.').as_bytes();
+    let (mut digits, mut dots, mut slashes, mut capitals) = (0, 0, 0, 0);
+    for &byte in bytes {
+        digits += usize::from(byte.is_ascii_digit());
+        dots += usize::from(byte == b'.');
+        slashes += usize::from(matches!(byte, b'/' | b'\\'));
+        capitals += usize::from(byte.is_ascii_uppercase());
+    }
+    let is_path =
+        slashes > 1 || slashes == 1 && bytes.len() > 1 && (dots > 0 || matches!(bytes[0], b'/' | b'\\' | b'~'));
+    let is_address = dots > 1 && capitals == 0 && !term.contains("..") || dots > 0 && bytes.contains(&b'@');
+    let is_hex = bytes.len() >= 8 && bytes.iter().all(u8::is_ascii_hexdigit);
+    // As in `log4j` and `jk2_init`.
+    let is_name = || {
+        let is_inside = |byte: Option<&u8>| byte.is_some_and(u8::is_ascii_alphabetic);
+        bytes.len() > 4 && is_inside(bytes.first()) && is_inside(bytes.last()) && !term.contains('-')
+    };
+    digits > 1
+        || digits == 1 && !is_name()
+        || is_path
+        || is_address
+        || is_hex
+        || term == WILDCARD
+        || capitals == 1 && is_of_date(term)
+}
+
+/// Whether `term`, which stands between `before` and `after`, is a group of a MAC or IPv6 address.
+fn is_hex_group(term: &str, after: &str, before: &str) -> bool {
+    let starts_groups = || after.starts_with(':') && after[1..].contains(':');
+    let is_hex = matches!(term.len(), 2 | 4) && term.bytes().all(|byte| byte.is_ascii_hexdigit());
+    is_hex && (before.ends_with("<*>:") || starts_groups())
+}
+
+fn is_of_date(term: &str) -> bool {
+    const NAMES: &str = "Mon Tue Wed Thu Fri Sat Sun Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec";
+    term.len() == 3 && NAMES.split(' ').any(|name| name == term)
+}
+
+/// Whether `word`, after a value, is its unit or an empty value.
+fn continues_value(word: &str) -> bool {
+    let unit = word.trim_end_matches([',', ':', ';', '.', ')', ']']);
+    matches!(unit, "(" | "[" | "B" | "bytes" | "KB" | "MB" | "GB" | "TB" | "kB" | "KiB" | "MiB" | "GiB" | "TiB")
+        || matches!(unit, "ns" | "us" | "µs" | "ms" | "s" | "sec" | "secs" | "min" | "AM" | "PM" | "UTC" | "GMT")
+}

@@ -1,0 +1,86 @@
+//! Which way a log is read in, which depends on the columns that a query names.
+
+use crate::scratch::{GOOD_LINE, Scratch, assert_has};
+
+const JAVA: &str = "2026-03-02 10:00:00,120 INFO up\n2026-03-02 10:00:01,120 ERROR down\n\tat a.B.c(B.java:1)\n";
+
+fn run(log: &str, query: &str) -> String {
+    let scratch = Scratch::new();
+    scratch.write("a.log", log);
+    let from_file = scratch.query("run a.log", query).silent();
+    assert_eq!(scratch.shell(&format!("cat a.log | $mrql run -e '{query}'")).silent(), from_file);
+    from_file
+}
+
+#[test]
+fn lines_stay_lines_until_a_query_needs_more() {
+    assert_eq!(run(JAVA, "count"), "count\n3\n");
+    assert_eq!(run(JAVA, "derive level = length(line) > 0 count by level"), "level,count\ntrue,3\n");
+    assert_eq!(run(JAVA, "where contains(line, \"B.java\") select LEVEL"), "level\nerror\n");
+    assert_eq!(run(JAVA, "from applog() count"), "count\n2\n");
+}
+
+#[test]
+fn only_the_source_that_a_name_is_looked_for_in_changes_its_way() {
+    let scratch = Scratch::new();
+    scratch.write("a.log", JAVA);
+    let query = "source a = \"a.log\" source b = \"a.log\" let n = from a count let m = from b where level is not null count \
+                 from n union m";
+    assert_eq!(scratch.query("run", query).silent(), "count\n3\n2\n");
+}
+
+#[test]
+fn a_misread_file_is_read_anew_unless_the_query_names_line() {
+    let iis = "#Version: 1.0\n#Fields: c-ip sc-status\n::1 200\n";
+    assert_eq!(run(iis, "count"), "count\n1\n");
+    assert_eq!(run(iis, "aggregate n = count(line)"), "n\n3\n");
+    assert_eq!(run(iis, "select line, status"), "line,status\n::1 200,200\n");
+    assert_eq!(run(&format!("web-1 | {GOOD_LINE}"), "select ip, _container"), "ip,_container\n192.0.2.1,web-1\n");
+    let tabs = "2026-03-02T10:00:00Z\tinfo\tup\n".repeat(2);
+    assert_eq!(run(&tabs, "count"), "count\n2\n");
+    assert_eq!(run(&tabs, "count by c2"), "c2,count\ninfo,2\n");
+}
+
+#[test]
+fn readings_with_no_header_are_a_table() {
+    assert_eq!(run("2026-03-02 10:00:00,1.5\n2026-03-02 10:01:00,2\n", "aggregate n = sum(c2)"), "n\n3.5\n");
+    assert_eq!(run("at,kind\n2026-03-02 10:00:00,INFO\n2026-03-02 10:01:00,WARN\n", "limit 0"), "at,kind\n");
+}
+
+#[test]
+fn docker_and_syslog_are_envelopes_only_for_a_query_that_looks_inside() {
+    let docker =
+        "{\"log\":\"2026-03-02 10:00:00 WARN a\\n\",\"stream\":\"stderr\",\"time\":\"2026-03-02T11:00:00Z\"}\n";
+    assert_eq!(run(docker, "select time, stream"), "time,stream\n2026-03-02T11:00:00Z,stderr\n");
+    assert_eq!(run(docker, "select time, level"), "time,level\n2026-03-02T10:00:00Z,warn\n");
+    let syslog = "2026-03-02T11:00:00Z h1 app[1]: 2026-03-02 10:00:00 WARN a\n";
+    assert_eq!(run(syslog, "select message"), "message\n2026-03-02 10:00:00 WARN a\n");
+    assert_eq!(run(syslog, "select level, message, _host"), "level,message,_host\nwarn,a,h1\n");
+    assert_eq!(run(syslog, "select level, program"), "level,program\n,app\n");
+}
+
+#[test]
+fn syslog_has_the_level_and_the_facility_of_its_priority() {
+    let log = "<165>Mar  2 10:00:00 h a: m\nMar  2 10:00:00 h daemon.err a: m\nMar  2 10:00:00 h a: error: m\n";
+    assert_eq!(run(log, "select level, facility"), "level,facility\nnotice,local4\nerror,daemon\n,\n");
+}
+
+#[test]
+fn schema_shows_both_ways_and_what_was_learnt() {
+    let scratch = Scratch::new();
+    scratch.write("a.log", JAVA);
+    let expected =
+        ["lines, 1 file", "applog, if the query names `time`", "layout: {time} {level} {message}", "info, error"];
+    assert_has(&scratch.mrql("schema a.log").silent(), &expected);
+}
+
+#[test]
+fn what_cannot_be_read_as_a_time_is_explained() {
+    let scratch = Scratch::new();
+    scratch.write("notes", "no\ntimes\n");
+    scratch.query("run notes", "select time").said(2, &["no column `time`", "regex(pattern:"]);
+    scratch.write("a.log", "02/03/2026 10:00:00 INFO a\n");
+    scratch.query("run a.log", "select time").said(1, &["day or the month", "date_format"]);
+    scratch.write("b.log", "10:00:00 INFO a\n");
+    scratch.query("run b.log", "select time").said(0, &["has no date"]);
+}
