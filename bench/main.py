@@ -8,6 +8,7 @@ from pathlib import Path
 import balance
 import engine
 import large
+import logs
 import peers
 import unix
 from generate import generate
@@ -15,7 +16,7 @@ from measure import Bench
 from workloads import WORKLOADS
 
 BENCHMARKS = {"peers": peers.main, "unix": unix.main, "engine": engine.main, "balance": balance.main}
-BENCHMARKS |= {"memory": large.memory, "scaling": large.scaling}
+BENCHMARKS |= {"memory": large.memory, "scaling": large.scaling, "logs": logs.main}
 
 
 def main() -> None:
