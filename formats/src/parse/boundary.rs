@@ -1,6 +1,6 @@
 //! Finds a place in a file where one record surely ends and the next starts.
 
-use super::Framing;
+use super::{Framing, Lookback, lines_from_end};
 use crate::files::{DirectText, InputFile};
 use mrql_values::Level;
 use std::io;
@@ -20,6 +20,9 @@ impl Framing {
             let end = memchr::memrchr(b'\n', &some).map_or(0, |at| at + 1);
             let first = if is_all { 0 } else { memchr::memchr(b'\n', &some).map_or(0, |at| at + 1) };
             let cut = if end > first { self.cut(&some[first..end], file, Some(Level::Best)) } else { None };
+            let Lookback::Lines(lookback) = self.lookback() else { return Ok(None) };
+            let cut = cut
+                .filter(|cut| is_all || lines_from_end(&some[first..first + cut]).take(lookback).count() == lookback);
             let found = cut.map(|cut| start + (first + cut) as u64).filter(|found| *found > bytes.start);
             if found.is_some() || is_all {
                 return Ok(found);

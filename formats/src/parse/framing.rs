@@ -18,12 +18,25 @@ pub(crate) enum Framing {
     Records(Box<dyn RecordFraming>),
 }
 
+/// How much of what stands before a place it takes to read on from there.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Lookback {
+    /// So many lines show whether a record starts there.
+    Lines(usize),
+    /// Any line may be a [directive](RecordFraming::directive).
+    WholeFile,
+}
+
 /// Finds the places between records that may have several lines, or that depend on earlier ones.
 pub(crate) trait RecordFraming: Send {
     /// Whether a record is known to have ended only once the next has started.
     fn joins_lines(&self) -> bool;
 
     fn starts_record(&self, line: &[u8], file: &InputFile) -> bool;
+
+    fn lookback(&self) -> Lookback {
+        Lookback::Lines(0)
+    }
 
     /// Whether no line of `before` and then `lines` is waiting for a further part.
     fn may_cut_after(&self, _before: &[u8], _lines: &[u8]) -> bool {
@@ -87,6 +100,10 @@ impl Framing {
             Self::Records(records) => records.starts_record(line, file),
             _ => true,
         }
+    }
+
+    pub fn lookback(&self) -> Lookback {
+        if let Self::Records(records) = self { records.lookback() } else { Lookback::Lines(0) }
     }
 
     /// See [`RecordFraming::directive`].

@@ -5,7 +5,7 @@ mod framing;
 pub(crate) mod rows;
 mod spans;
 
-pub(crate) use framing::{Framing, QuotedFraming, RecordFraming, lines_from_end};
+pub(crate) use framing::{Framing, Lookback, QuotedFraming, RecordFraming, lines_from_end};
 pub(crate) use rows::{Envelopes, Reason, Reject, Rows};
 pub(crate) use spans::Spans;
 

@@ -105,7 +105,7 @@ impl TextChunk {
             let joiner = RecordJoiner { framing, file, shared, quotes: survey.has_quote, ending };
             let joined = joiner.join(&mut bytes, &mut turn);
             (lines, is_ascii) = (lines + joined.carried_lines, is_ascii && joined.carried_bytes == 0);
-            offset = offset.saturating_sub(joined.carried_bytes as u64);
+            offset = offset.saturating_sub((joined.carried_bytes - joined.repeated) as u64);
             flaw = flaw.or(joined.too_long.then_some(Flaw::TooLong));
             flaw = flaw.or((is_cut && joined.is_unfinished).then_some(Flaw::Unreadable(Error::Straddles)));
         }
@@ -215,6 +215,7 @@ struct RecordJoiner<'a> {
 
 struct Joined {
     carried_bytes: usize,
+    repeated: usize,
     carried_lines: u64,
     too_long: bool,
     is_unfinished: bool,
@@ -230,7 +231,7 @@ impl RecordJoiner<'_> {
         let may_resume = self.shared.handoff.has_carried() && !matches!(framing, Framing::Records(_));
         let resumed = may_resume.then(|| resume(bytes));
         let directive = framing.directive(bytes).map(<[u8]>::to_vec);
-        let Carry { bytes: mut front, lines: carried_lines } = turn.take_carry();
+        let Carry { bytes: mut front, lines: carried_lines, repeated } = turn.take_carry();
         let carried_bytes = front.len();
         let cut = match resumed {
             _ if self.ending == Ending::Final => Some(bytes.len()),
@@ -244,11 +245,11 @@ impl RecordJoiner<'_> {
             None => resume(bytes),
         };
         let mut unfinished = match cut {
-            Some(cut) => Carry { lines: count_lines(&bytes[cut..]), bytes: bytes.split_off(cut) },
+            Some(cut) => Carry { lines: count_lines(&bytes[cut..]), bytes: bytes.split_off(cut), repeated: 0 },
             None => {
                 let lines = count_lines(bytes) + if front.is_empty() { 0 } else { carried_lines };
                 front.append(bytes);
-                Carry { bytes: std::mem::take(&mut front), lines }
+                Carry { bytes: std::mem::take(&mut front), lines, repeated }
             }
         };
         let too_long = unfinished.bytes.len() > scan.options.max_record_bytes;
@@ -256,12 +257,13 @@ impl RecordJoiner<'_> {
         // The next chunk cannot be read without it, and takes it for the line before its own.
         let directive = directive.or_else(|| framing.directive(&front).map(<[u8]>::to_vec));
         if let Some(line) = directive.filter(|_| cut.is_some() && self.ending == Ending::Open) {
+            unfinished.repeated = line.len();
             unfinished.bytes.splice(..0, line);
             unfinished.lines += 1;
         }
         turn.hand_on(if too_long { Carry::default() } else { unfinished });
         bytes.splice(..0, front);
-        Joined { carried_bytes, carried_lines, too_long, is_unfinished }
+        Joined { carried_bytes, repeated, carried_lines, too_long, is_unfinished }
     }
 }
 

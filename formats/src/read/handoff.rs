@@ -21,6 +21,8 @@ pub(super) struct ChunkHandoff {
 pub(super) struct Carry {
     pub bytes: Vec<u8>,
     pub lines: u64,
+    /// How many of the bytes are a copy of a directive from further up.
+    pub repeated: usize,
 }
 
 #[derive(Default)]

@@ -32,6 +32,11 @@ use serde::{Deserialize, Serialize};
 pub(crate) struct RecordLayouts(pub Vec<RecordLayout>);
 
 impl RecordLayouts {
+    /// Whether some records have only a time of day.
+    pub fn lack_dates(&self) -> bool {
+        self.0.iter().any(|layout| layout.style == DateStyle::Missing)
+    }
+
     /// The head of `line`, which has no colour codes, if it starts a record.
     #[inline]
     pub fn head<'a>(&self, line: &'a str) -> Option<Head<'_, 'a>> {

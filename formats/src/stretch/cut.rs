@@ -2,9 +2,8 @@
 
 use super::{Ending, ScanFile, Stretch};
 use crate::Error;
-use crate::definition::Layout;
 use crate::files::{Access, DirectText};
-use crate::parse::Framing;
+use crate::parse::{Framing, Lookback};
 
 impl ScanFile<'_> {
     /// The stretches from the record at `start` to the one at `end`, or else to the end of the file.
@@ -44,9 +43,11 @@ impl ScanFile<'_> {
 
     /// Its text and how that is framed, unless it can only be read as a whole.
     fn direct_text(&self) -> Result<Option<(DirectText, Framing)>, Error> {
-        let Layout::Text { framing, .. } = self.scan.format.definition().layout else { return Ok(None) };
-        let framing = framing(&self.scan.options);
-        if matches!(framing, Framing::Elements) || self.file().is_unpacked() {
+        let Some(framing) = self.scan.framing() else { return Ok(None) };
+        if matches!(framing, Framing::Elements)
+            || framing.lookback() == Lookback::WholeFile
+            || self.file().is_unpacked()
+        {
             return Ok(None);
         }
         Ok(match self.file().access(&self.scan.options)? {

@@ -7,6 +7,7 @@ mod stats;
 pub use stats::StretchStats;
 
 use crate::files::{Change, Excerpt, FileVersion, InputFile};
+use crate::format::Envelope;
 use crate::scan::Coverage;
 use crate::{Error, Pass, Scan};
 use jiff::Timestamp;
@@ -106,13 +107,17 @@ impl<'s> ScanFile<'s> {
 
     /// Which file it is under any name, and what its own start and date say of how it is read.
     pub fn key(&self) -> impl Serialize + use<> {
-        let infers_year = self.scan.format.options().any(|name| name == "year") && self.scan.options.year.is_none();
-        (self.file().lasting_part(), infers_year.then(|| self.file().modified.div_euclid(DAY / SECOND)))
+        let (file, options) = (self.file(), &self.scan.options);
+        let has_years =
+            self.scan.format.options().any(|name| name == "year") || options.envelope == Some(Envelope::Syslog);
+        let infers_day = file.layouts.as_ref().is_some_and(|layouts| layouts.lack_dates());
+        let day = (has_years && options.year.is_none()).then(|| file.modified.div_euclid(DAY / SECOND));
+        (file.lasting_part(), day, infers_day.then_some(file.modified))
     }
 
     /// Its name, if that is in its rows.
     pub fn name_in_rows(&self) -> Option<&'s str> {
-        self.scan.reads("_file").then(|| self.name())
+        ["_file", "_container", "_host"].iter().any(|column| self.scan.reads(column)).then(|| self.name())
     }
 
     /// What it is now. Ask before reading it.

@@ -3,7 +3,7 @@
 use super::unwrap::{MOST_LINES_BETWEEN_PARTS, stream_number};
 use crate::files::InputFile;
 use crate::format::Envelope;
-use crate::parse::{Framing, RecordFraming, lines_from_end};
+use crate::parse::{Framing, Lookback, RecordFraming, lines_from_end};
 use mrql_values::json;
 
 impl Framing {
@@ -59,6 +59,11 @@ impl RecordFraming for WrappedFraming {
                 true => self.contents.starts_record(format!("{} {first}", wrapped.time).as_bytes(), file),
                 false => self.contents.starts_record(first.as_bytes(), file),
             }
+    }
+
+    fn lookback(&self) -> Lookback {
+        let own = if self.envelope.has_parts() { MOST_LINES_BETWEEN_PARTS + 1 } else { 0 };
+        self.contents.lookback().max(Lookback::Lines(own))
     }
 
     fn may_cut_after(&self, before: &[u8], lines: &[u8]) -> bool {

@@ -4,7 +4,7 @@ use crate::files::InputFile;
 use crate::logs::envelope;
 use crate::logs::weblog::fields::Standard;
 use crate::options::Options;
-use crate::parse::RecordFraming;
+use crate::parse::{Lookback, RecordFraming};
 
 const FIELDS: &str = "#Fields:";
 
@@ -64,6 +64,10 @@ impl RecordFraming for DirectiveFraming {
 
     fn starts_record(&self, _: &[u8], _: &InputFile) -> bool {
         true
+    }
+
+    fn lookback(&self) -> Lookback {
+        Lookback::WholeFile
     }
 
     fn directive<'a>(&self, lines: &'a [u8]) -> Option<&'a [u8]> {
