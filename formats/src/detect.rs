@@ -5,7 +5,7 @@
 
 use crate::definition::{Layout, Nature};
 use crate::files::{self, InputFile};
-use crate::format::Envelope;
+use crate::format::{Envelope, Wrapping};
 use crate::logs::{applog, envelope, syslog};
 use crate::options::Options;
 use crate::parse::Rows;
@@ -15,6 +15,8 @@ use mrql_values::Arena;
 
 /// Formats are detected from no more than this, however long the first lines are.
 const DETECTION_BYTES: usize = 16 << 20;
+/// So many of a source's other files are looked at.
+const PROBED_FILES: usize = 8;
 const DELIMITERS: [char; 4] = ['\t', ';', ',', '|'];
 
 /// What a file is first taken for, in the order of trial.
@@ -33,7 +35,7 @@ const LOG_FORMATS: [Format; 9] = {
 pub(crate) struct Way {
     pub format: Format,
     pub envelope: Option<Envelope>,
-    /// See [`Options::dates_lines`].
+    /// See [`Wrapping::dates_lines`].
     pub dates_lines: bool,
     /// Hidden columns that it leaves to a later way.
     pub withheld: &'static [&'static str],
@@ -53,12 +55,51 @@ impl Way {
     }
 
     fn contents(self, head: &str) -> String {
-        envelope::contents(head.to_owned(), &Options { envelope: self.envelope, ..Options::default() })
+        envelope::contents(head.to_owned(), self.envelope.map(Wrapping::from))
+    }
+
+    fn wrapping(self) -> Option<Wrapping> {
+        self.envelope.map(|envelope| Wrapping { envelope, dates_lines: self.dates_lines })
+    }
+
+    /// Notes how each of `files` is wrapped. The logs of several applications may differ in that as in their layouts.
+    pub fn set_wrappings(self, files: &mut [InputFile], options: &mut Options) {
+        let may_differ = self.format == Format::Applog && files.len() > 1;
+        for file in files.iter_mut() {
+            let head = may_differ.then(|| head_of(file, options, 3).ok()).flatten();
+            file.wrapping = head.map_or(self, |head| of_declared(self.format, &head, options)[0]).wrapping();
+        }
+        options.envelope = files.iter().find_map(|file| Some(file.wrapping?.envelope));
     }
 }
 
 /// The ways to read `files`. The first applies until a query names a column that it lacks, and then the next that has it.
 pub(crate) fn ways(files: &[InputFile], options: &Options, declared: Option<Format>) -> Result<Vec<Way>, Error> {
+    let mut ways = of_first_file(files, options, declared)?;
+    let first = ways[0];
+    let is_of_programs = |format| matches!(format, Format::Lines | Format::Syslog | Format::Weblog | Format::Haproxy);
+    // In a folder of several programs' logs, the first file need not be one with levels.
+    if declared.is_none() && is_of_programs(first.format) && ways.iter().all(|way| way.format != Format::Applog) {
+        let has_own_levels = |head: String| {
+            of_log(&head).first().is_some_and(|way| way.format == Format::Applog && has_levels(&head, *way))
+        };
+        let others = files
+            .iter()
+            .skip(1)
+            .step_by(files.len().div_ceil(PROBED_FILES).max(1))
+            .filter(|file| file.size().is_some());
+        if others.filter_map(|file| head_of(file, options, 3).ok()).any(has_own_levels) {
+            ways.push(Way::bare(Format::Applog));
+            if first.format == Format::Syslog && first.withheld.is_empty() {
+                ways[0].withheld = &["level"];
+                ways.push(first);
+            }
+        }
+    }
+    Ok(ways)
+}
+
+fn of_first_file(files: &[InputFile], options: &Options, declared: Option<Format>) -> Result<Vec<Way>, Error> {
     let by_name = if declared.is_some() { None } else { of_names(files)? };
     if let Some(table) = declared.or(by_name.filter(|it| *it != Format::Json)).filter(|format| is_table(*format)) {
         return Ok(vec![Way::bare(table)]);
@@ -160,7 +201,12 @@ fn has_header(head: &str, log: Way) -> bool {
     let fits = |line: &str, delimiter: char| {
         (1..=record.matches(delimiter).count()).contains(&line.matches(delimiter).count())
     };
-    lines().take_while(|line| !is_record(line)).any(|line| DELIMITERS.iter().any(|delimiter| fits(line, *delimiter)))
+    // A title may begin with a time.
+    let rows = || lines().filter(|line| !line.starts_with([' ', '\t']) && line.contains(DELIMITERS));
+    2 * rows().filter(is_record).count() < rows().count()
+        || lines()
+            .take_while(|line| !is_record(line))
+            .any(|line| DELIMITERS.iter().any(|delimiter| fits(line, *delimiter)))
 }
 
 /// Whether `head`, read in this way, is an application's log with levels.

@@ -90,6 +90,20 @@ pub(crate) enum Envelope {
     Syslog,
 }
 
+/// How the lines of one file are wrapped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Wrapping {
+    pub envelope: Envelope,
+    /// Whether each line that is not indented gets its envelope's time in front, for contents that have none.
+    pub dates_lines: bool,
+}
+
+impl From<Envelope> for Wrapping {
+    fn from(envelope: Envelope) -> Self {
+        Self { envelope, dates_lines: false }
+    }
+}
+
 impl fmt::Display for Envelope {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {

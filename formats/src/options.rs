@@ -90,9 +90,8 @@ pub(crate) struct Options {
     /// Whether NUL bytes at the start of a line are dropped, as they are in logs.
     pub drops_nuls: bool,
     pub max_record_bytes: usize,
+    /// That of the first file that has one. Only in `applog` may the others differ.
     pub envelope: Option<Envelope>,
-    /// Whether each line that is not indented gets its envelope's time in front, for contents that have none.
-    pub dates_lines: bool,
     /// The `date_format:` of `applog`, which need not have a year.
     pub stamp_format: Option<String>,
 }

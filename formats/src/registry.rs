@@ -47,7 +47,7 @@ impl Scan {
     pub(crate) fn framing(&self) -> Option<Framing> {
         let Layout::Text { framing, .. } = self.format.definition().layout else { return None };
         Some(match self.options.envelope {
-            Some(envelope) => framing(&self.options).within(envelope, self.options.dates_lines),
+            Some(envelope) => framing(&self.options).within(envelope),
             None => framing(&self.options),
         })
     }

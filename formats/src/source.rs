@@ -55,12 +55,13 @@ impl Source {
     }
 
     fn read_as(found: Arc<Found>, way: usize) -> Result<Self, Error> {
-        let (Way { format, envelope, dates_lines, .. }, settings) = (found.ways[way], &found.settings);
+        let (format, settings) = (found.ways[way].format, &found.settings);
         let (definition, paths) =
             (format.definition(), found.files.iter().map(|file| file.path().to_owned()).collect());
-        let options =
-            Options { envelope, dates_lines, drops_nuls: definition.nature == Nature::Log, ..found.options.clone() };
-        let mut setup = Setup { options, files: found.files.clone(), warnings: Vec::new() };
+        let (mut files, mut options) = (found.files.clone(), found.options.clone());
+        options.drops_nuls = definition.nature == Nature::Log;
+        found.ways[way].set_wrappings(&mut files, &mut options);
+        let mut setup = Setup { options, files, warnings: Vec::new() };
         let mut known = (definition.columns)(&mut setup)?;
         if format == Format::Parquet {
             setup.warnings.extend(files::lake_table_warning(&setup.files));

@@ -42,6 +42,51 @@ fn a_misread_file_is_read_anew_unless_the_query_names_line() {
 }
 
 #[test]
+fn the_logs_of_a_folder_may_differ_in_layout_and_in_envelope() {
+    let scratch = Scratch::new();
+    scratch.write("b.log", JAVA);
+    scratch.write("c.log", "2026-03-02T10:00:09Z stderr F E0302 10:00:01.000000 1 a.go:1] lost\n");
+    for first in [GOOD_LINE, "Mar  2 10:00:00 h sshd[1]: hello\n"] {
+        scratch.write("a.log", first);
+        let out = scratch.query("run a.log b.log c.log", "select level, _stream").silent();
+        assert_eq!(out, "level,_stream\n,\ninfo,\nerror,\nerror,stderr\n");
+    }
+}
+
+#[test]
+fn a_title_that_begins_with_a_time_makes_no_log_of_a_table() {
+    let scratch = Scratch::new();
+    scratch.write("export", "2026-03-02 10:00:00 export\nname,n\na,1\nb,2\n");
+    assert_eq!(scratch.query("run export", "count").said(0, &["title"]).out, "count\n2\n");
+}
+
+#[test]
+fn an_incremental_run_sees_a_record_go_on() {
+    let cri = |tag: char, text: &str| format!("2026-03-02T10:00:09Z stdout {tag} {text}\n");
+    let steps = [
+        [JAVA.repeat(200), "\tat more\n".to_owned() + JAVA],
+        [
+            cri('F', "2026-03-02 10:00:00 INFO up").repeat(200) + &cri('P', "2026-03-02 10:00:01 ER"),
+            cri('F', "ROR down"),
+        ],
+        [
+            "#Fields: s-ip level\n".to_owned() + &"::1 a\n".repeat(4000) + "#Fields: level s-ip\nb ::1\n",
+            "c ::1\n".to_owned(),
+        ],
+    ];
+    for [start, more] in steps {
+        let (scratch, query) = (Scratch::new(), "group by level aggregate count(), n = sum(length(line))");
+        for text in [start.clone(), start + &more] {
+            scratch.write("a.log", text);
+            assert_eq!(
+                scratch.query("run a.log --incremental", query).silent(),
+                scratch.query("run a.log", query).silent()
+            );
+        }
+    }
+}
+
+#[test]
 fn readings_with_no_header_are_a_table() {
     assert_eq!(run("2026-03-02 10:00:00,1.5\n2026-03-02 10:01:00,2\n", "aggregate n = sum(c2)"), "n\n3.5\n");
     assert_eq!(run("at,kind\n2026-03-02 10:00:00,INFO\n2026-03-02 10:01:00,WARN\n", "limit 0"), "at,kind\n");

@@ -39,6 +39,7 @@ pub(crate) struct InputFile {
     pub parsed: Option<Arc<dyn Any + Send + Sync>>,
     /// In a log that leaves out the year: its first time, counted from the start of a leap year.
     pub first_time_of_year: Option<i64>,
+    pub wrapping: Option<crate::format::Wrapping>,
     /// In an application's log: how its records begin.
     pub layouts: Option<Arc<crate::record_layout::RecordLayouts>>,
     /// In a split: only the records that start in these bytes are read.

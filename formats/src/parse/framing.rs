@@ -39,7 +39,7 @@ pub(crate) trait RecordFraming: Send {
     }
 
     /// Whether no line of `before` and then `lines` is waiting for a further part.
-    fn may_cut_after(&self, _before: &[u8], _lines: &[u8]) -> bool {
+    fn may_cut_after(&self, _before: &[u8], _lines: &[u8], _file: &InputFile) -> bool {
         true
     }
 
@@ -54,7 +54,7 @@ impl dyn RecordFraming {
     pub fn cut(&self, before: &[u8], lines: &[u8], file: &InputFile) -> Option<usize> {
         let starts = lines_from_end(lines).filter(|(_, line)| self.starts_record(line, file)).map(|(start, _)| start);
         let mut places = (!self.joins_lines()).then_some(lines.len()).into_iter().chain(starts);
-        places.find(|&place| self.may_cut_after(before, &lines[..place]))
+        places.find(|&place| self.may_cut_after(before, &lines[..place], file))
     }
 }
 

@@ -51,7 +51,7 @@ impl TextChunk {
     }
 
     pub fn envelopes<'a>(&'a self, scan: &'a Scan) -> Option<ChunkEnvelopes<'a>> {
-        let (envelope, contents) = scan.options.envelope.zip(self.contents.as_ref())?;
+        let (envelope, contents) = scan.files[self.file].wrapping.map(|it| it.envelope).zip(self.contents.as_ref())?;
         Some(ChunkEnvelopes {
             envelope,
             wrapped: &self.text,
@@ -63,9 +63,9 @@ impl TextChunk {
 
     /// Takes its envelopes off, into the memory that the chunk before it has used for that.
     pub fn unwrap(&mut self, earlier: Self, scan: &Scan) {
-        if let Some(envelope) = scan.options.envelope {
+        if let Some(wrapping) = scan.files[self.file].wrapping {
             let contents = self.contents.insert(earlier.contents.unwrap_or_default());
-            contents.fill(&self.text, envelope, &scan.options, scan.level);
+            contents.fill(&self.text, wrapping, scan.level);
         }
     }
 

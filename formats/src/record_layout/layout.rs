@@ -13,6 +13,8 @@ use serde::{Deserialize, Serialize};
 pub(crate) struct RecordLayout {
     pub(super) may_be_indented: bool,
     pub(super) prefix: Vec<Piece>,
+    /// What the first word is followed by, if that is fixed.
+    pub(super) separator: Option<String>,
     pub style: DateStyle,
     /// For [`DateStyle::Declared`].
     pub(super) format: Option<String>,
@@ -50,6 +52,7 @@ impl RecordLayout {
         Self {
             may_be_indented: false,
             prefix,
+            separator: None,
             style,
             format: None,
             orders: style.orders().to_vec(),
@@ -93,6 +96,9 @@ impl RecordLayout {
                 return None;
             }
             let field = piece.take(&mut fields)?;
+            if index == 0 && self.separator.as_ref().is_some_and(|separator| !field.after().starts_with(separator)) {
+                return None;
+            }
             // Otherwise any line with a time for its second word would do.
             if let Some(place) = self.level_in_prefix().filter(|place| place.field == index) {
                 (place.level(&field).is_some() || place.has_unknown_level(&field)).then_some(())?;

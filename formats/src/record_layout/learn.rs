@@ -27,15 +27,18 @@ impl RecordLayouts {
 
     /// Adds the layouts that need no evidence, for the records of a program that the sample did not show.
     pub fn with_fallbacks(mut self) -> Self {
-        for prefix in [vec![], vec![Piece::Open]] {
-            if self.0.iter().all(|layout| (&layout.prefix, layout.style) != (&prefix, DateStyle::Plain)) {
-                let place = LevelPlace {
-                    field: prefix.len(),
-                    is_group: false,
-                    part: Part::Whole,
-                    notation: Notation::Capitals,
-                };
-                self.0.push(RecordLayout { levels: vec![place], ..RecordLayout::new(prefix, DateStyle::Plain) });
+        use Piece::{Letter, Open, Word};
+        let place = |field, notation| vec![LevelPlace { field, is_group: false, part: Part::Whole, notation }];
+        for (prefix, style, levels) in [
+            (vec![], DateStyle::Plain, place(0, Notation::Capitals)),
+            (vec![Open], DateStyle::Plain, place(1, Notation::Capitals)),
+            (vec![Letter], DateStyle::CompactWithoutYear, place(0, Notation::Letter)),
+            // A container's output often has a web server's requests between its messages.
+            (vec![Word, Word, Word, Open], DateStyle::Plain, Vec::new()),
+        ] {
+            if self.0.iter().all(|layout| (&layout.prefix, layout.style) != (&prefix, style)) {
+                let separator = (prefix.len() > 1).then(|| " - ".to_owned());
+                self.0.push(RecordLayout { levels, separator, ..RecordLayout::new(prefix, style) });
             }
         }
         self

@@ -86,7 +86,7 @@ fn is_key_of_level(key: &str) -> bool {
 
 #[inline]
 fn trimmed<'a>(field: &Field<'a>) -> &'a str {
-    field.text().trim_matches([' ', ':', '*', '"', '!'])
+    field.text().trim_matches([' ', ':', '*', '"', '!', '='])
 }
 
 impl LevelPlace {
@@ -103,8 +103,17 @@ impl LevelPlace {
 
     /// Whether `field`, which is the one at this place, looks like a level that has no name here, such as `AUDIT`.
     pub fn has_unknown_level(&self, field: &Field<'_>) -> bool {
-        (self.part, self.notation, self.is_group) == (Part::Whole, Notation::Capitals, field.is_group)
-            && is_in_capitals(field)
+        (self.part, self.is_group) == (Part::Whole, field.is_group)
+            && match self.notation {
+                Notation::Capitals => is_in_capitals(field),
+                Notation::Letter => matches!(field.text().as_bytes(), [b'A'..=b'Z'] | [b'A'..=b'Z', b'0'..=b'9']),
+                Notation::Word | Notation::Symbol => false,
+            }
+    }
+
+    /// Whether a record with these `fields` has a level here, with a name or with none.
+    fn explains(&self, fields: &[Field<'_>]) -> bool {
+        fields.get(self.field).is_some_and(|field| self.level(field).is_some() || self.has_unknown_level(field))
     }
 }
 
@@ -139,6 +148,8 @@ fn is_in_capitals(field: &Field<'_>) -> bool {
 struct Candidate {
     place: LevelPlace,
     records: usize,
+    /// The same, and those with a level there that has no name here.
+    alike: usize,
     /// The records whose word is nothing but a level.
     sure: usize,
     /// The records with `info` or less, which messages seldom start with.
@@ -156,11 +167,10 @@ pub(super) fn learn(records: &[Vec<Field<'_>>]) -> Vec<LevelPlace> {
     let mut places = Vec::new();
     loop {
         let mut candidates = candidates(&left);
-        candidates.retain(|candidate| is_convincing(candidate, &left, records.len(), &places));
-        let rank = |it: &Candidate| (it.records, it.sure, std::cmp::Reverse(it.place.field));
+        candidates.retain(|candidate| is_convincing(candidate, records.len(), &places));
+        let rank = |it: &Candidate| (it.alike, it.sure, it.records, std::cmp::Reverse(it.place.field));
         let Some(Candidate { place, .. }) = candidates.into_iter().max_by_key(rank) else { return places };
-        let is_explained = |field: &Field<'_>| place.level(field).is_some() || place.has_unknown_level(field);
-        left.retain(|fields| !fields.get(place.field).is_some_and(is_explained));
+        left.retain(|fields| !place.explains(fields));
         places.push(place);
     }
 }
@@ -176,7 +186,7 @@ fn candidates(records: &[&[Field<'_>]]) -> Vec<Candidate> {
             }
             let place = LevelPlace { field: index, is_group: field.is_group, part, notation: found.notation };
             let at = candidates.iter().position(|it| it.place == place).unwrap_or_else(|| {
-                candidates.push(Candidate { place, records: 0, sure: 0, routine: 0, set_off: 0, prose: 0 });
+                candidates.push(Candidate { place, records: 0, alike: 0, sure: 0, routine: 0, set_off: 0, prose: 0 });
                 candidates.len() - 1
             });
             let candidate = &mut candidates[at];
@@ -186,6 +196,9 @@ fn candidates(records: &[&[Field<'_>]]) -> Vec<Candidate> {
             candidate.set_off += usize::from(field.is_set_off() || part == Part::First || field.text().contains('='));
             candidate.prose += fields[..index].iter().filter(|field| field.is_prose()).count();
         }
+    }
+    for Candidate { place, alike, .. } in &mut candidates {
+        *alike = records.iter().filter(|fields| place.explains(fields)).count();
     }
     candidates
 }
@@ -197,10 +210,8 @@ fn is_redis_process(field: &Field<'_>) -> bool {
         && if field.is_group { role.is_empty() } else { matches!(role, ":M" | ":S" | ":C" | ":X") }
 }
 
-fn is_convincing(candidate: &Candidate, left: &[&[Field<'_>]], total: usize, earlier: &[LevelPlace]) -> bool {
-    let Candidate { place, records, .. } = *candidate;
-    let fields = left.iter().filter_map(|fields| fields.get(place.field));
-    let alike = fields.filter(|field| place.level(field).is_some() || place.has_unknown_level(field)).count();
+fn is_convincing(candidate: &Candidate, total: usize, earlier: &[LevelPlace]) -> bool {
+    let Candidate { place, records, alike, .. } = *candidate;
     let (is_usual, is_nearly_all) = (2 * alike > total, 5 * alike >= 4 * total);
     let (is_routine, is_set_off) = (candidate.routine > 0, 2 * candidate.set_off > records);
     // It may be that of one of several programs that share the file.
@@ -209,7 +220,7 @@ fn is_convincing(candidate: &Candidate, left: &[&[Field<'_>]], total: usize, ear
     let is_in_header = match prose {
         0 => true,
         1 => is_nearly_all && (is_routine || is_set_off),
-        2 => is_nearly_all && is_routine && (is_set_off || records >= 10),
+        2 | 3 => is_nearly_all && is_routine && (is_set_off || records > 1 && place.notation == Notation::Capitals),
         _ => false,
     };
     is_in_header
@@ -217,6 +228,6 @@ fn is_convincing(candidate: &Candidate, left: &[&[Field<'_>]], total: usize, ear
             Notation::Capitals => is_usual || is_routine && (is_frequent || 2 * alike == total),
             Notation::Word if is_routine && is_set_off => is_usual || is_frequent,
             Notation::Word => is_nearly_all && (is_routine || is_set_off),
-            Notation::Letter | Notation::Symbol => is_nearly_all && prose == 0,
+            Notation::Letter | Notation::Symbol => is_nearly_all && 2 * records > total && prose == 0,
         }
 }

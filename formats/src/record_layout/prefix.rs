@@ -9,7 +9,7 @@ const LONGEST_PREFIX: usize = 6;
 /// One piece of a prefix.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Piece {
-    /// The bracket or quote that the time stands in.
+    /// The bracket or quote that the time stands in, or marks such as `###`.
     Open,
     /// A capital with a digit directly after it, as in glog's `I0302`.
     Letter,
@@ -25,7 +25,10 @@ impl Piece {
     pub fn take<'a>(self, fields: &mut Fields<'a>) -> Option<Field<'a>> {
         let (start, bytes) = (fields.at, fields.rest().as_bytes());
         let (length, mark) = match (self, bytes) {
-            (Self::Open, [b'[' | b'(' | b'<' | b'{' | b'"', ..]) => (0, 1),
+            (Self::Open, [b'[' | b'(' | b'<' | b'{' | b'"' | b'#' | b'*' | b'>', ..]) => {
+                let marks = bytes.iter().take_while(|byte| b"#*>".contains(byte)).count();
+                (0, marks + usize::from(bytes.get(marks).is_some_and(|byte| b"[(<{\"".contains(byte))))
+            }
             (Self::Letter, [b'A'..=b'Z', b'0'..=b'9', ..]) => (1, 0),
             (Self::Key, [first, ..]) if first.is_ascii_alphabetic() => {
                 let length = bytes.iter().take_while(|it| it.is_ascii_alphanumeric() || b"_./-".contains(it)).count();

@@ -208,7 +208,8 @@ impl<'a> Cursor<'a> {
     fn dated(mut self) -> Option<Stamp<'a>> {
         let has_weekday = self.attempt(Self::weekday).is_some();
         let (mut style, mut numbers) = self.date()?;
-        let joints = ["T", ", ", " - ", " at ", "][", "] [", "  ", " | ", " ", "\t", "_", "-", ":", "|", ",", ";"];
+        let joints =
+            ["T", ", ", " - ", " at ", "][", "] [", "  ", " | ", " ", "\t", "_", "-", "::", ":", "|", ",", ";"];
         let joint = joints.into_iter().find(|joint| self.eat(joint))?;
         let clock = self.attempt(|cursor| cursor.clock(style)).or_else(|| {
             let may_be_compact = style == DateStyle::Compact || style == DateStyle::Plain && matches!(joint, "T" | "_");
@@ -350,6 +351,13 @@ impl<'a> Cursor<'a> {
     fn epoch(mut self) -> Option<Stamp<'a>> {
         let digits = self.run(u8::is_ascii_digit);
         let micros = match (digits, digits.len()) {
+            // As zap writes it: `1.772445607123e+09`.
+            ([whole @ (b'1' | b'2')], _) if self.eat(".") => {
+                let decimals = self.run(u8::is_ascii_digit);
+                self.eat("e+09").then_some(())?;
+                let decimals = decimals.iter().chain(&[b'0'; 15]).take(15);
+                decimals.fold(i64::from(whole - b'0'), |sum, digit| sum * 10 + i64::from(digit - b'0'))
+            }
             ([b'1' | b'2', ..], 10) if self.peek() == b'.' => value_of(digits) * SECOND + self.fraction(),
             ([b'1' | b'2', ..], length @ (10 | 13 | 16)) => value_of(digits) * 10_i64.pow(16 - length as u32),
             _ => return None,

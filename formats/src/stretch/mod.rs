@@ -109,7 +109,7 @@ impl<'s> ScanFile<'s> {
     pub fn key(&self) -> impl Serialize + use<> {
         let (file, options) = (self.file(), &self.scan.options);
         let has_years =
-            self.scan.format.options().any(|name| name == "year") || options.envelope == Some(Envelope::Syslog);
+            self.scan.format.options().any(|name| name == "year") || file.wrapping == Some(Envelope::Syslog.into());
         let infers_day = file.layouts.as_ref().is_some_and(|layouts| layouts.lack_dates());
         let day = (has_years && options.year.is_none()).then(|| file.modified.div_euclid(DAY / SECOND));
         (file.lasting_part(), day, infers_day.then_some(file.modified))

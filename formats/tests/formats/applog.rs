@@ -61,6 +61,9 @@ Mon Mar  2 10:00:07 UTC 2026 WARN it is slow
 03-02 10:00:07.000  1702  2395 W demo.Tag: it is slow
 1772445607.000 WARN it is slow
 1772445607000 WARN it is slow
+1.772445607e+09\twarn\tit is slow
+2026-03-02 10:00:07 worker [3] WARN: it is slow
+####<Mar 2, 2026 10:00:07,000 AM UTC> <Warning> it is slow
 [2026-03-02 10:00:07] production.WARNING: it is slow
 [2026-03-02 10:00:07,000: WARNING/MainProcess] it is slow
 [2026-03-02 10:00:07.000] [demo] [warning] it is slow
@@ -148,12 +151,14 @@ fn a_word_in_the_message_is_never_the_level() {
         ("ERROR count is 0|all is well|still well", "null null null"),
         ("error reading a|error reading b", "null null"),
         ("Error reading a|Warning signs", "null null"),
-        ("user saw ERROR page|user saw INFO page", "null null"),
+        ("user saw ERROR page|user saw INFO page|user left", "null null null"),
         ("got [error] back|sent it|done", "null null null"),
         ("INFO up|AUDIT saw ERROR|retrying after ERROR", "info null null"),
         ("INFO up|INFO ERROR: none|WARN [error] seen", "info info warn"),
         ("[error] INFO a|[main] WARN b", "info warn"),
         ("[1] LOG:  up|[2] ann@db ERROR:  a|[2] ann@db STATEMENT:  ERROR: b", "info error null"),
+        ("billing worker INFO up|auth mailer ERROR down", "info error"),
+        ("I  NET up|W  NET slow|D1 NET deep", "info warn null"),
         ("up|[ERROR] down|up again", "null error null"),
     ] {
         let text: String = messages.split('|').map(|message| format!("2026-03-02 10:00:00 {message}\n")).collect();
@@ -175,6 +180,13 @@ fn each_file_and_each_program_in_one_has_its_own_layout() {
     let log = applog(mixed.repeat(2)).and("b.log", "1:M 02 Mar 2026 10:00:03.000 * d\n").and("c.log", "");
     let rows = log.select("level").rows().concat();
     assert_eq!(rows, r#"["info"]["error"]["fatal"]"#.repeat(2) + r#"["notice"]"#);
+}
+
+#[test]
+fn a_program_that_the_sample_did_not_show_starts_records_of_its_own() {
+    let later = "E0302 10:00:01.000000 1 a.go:1] b\n::1 - - [02/Mar/2026:10:00:02 +0000] \"GET /\" 200 1\nsee you at [2026-03-02 10:00:03]\n";
+    let text = "[2026-03-02 10:00:00] INFO a\n".repeat(1000) + later;
+    assert!(levels(&text).ends_with("info error null"));
 }
 
 #[test]

@@ -82,7 +82,7 @@ fn read_on(layouts: &mut RecordLayouts, file: &InputFile, options: &Options) -> 
             layouts.0.iter_mut().filter(|_| !differ).for_each(|layout| layout.orders.truncate(1));
             break;
         }
-        let block = envelope::contents(String::from_utf8_lossy(&block).into_owned(), options);
+        let block = envelope::contents(String::from_utf8_lossy(&block).into_owned(), file.wrapping);
         for line in without_colour(&block).lines() {
             for layout in layouts.0.iter_mut().filter(|layout| is_open(layout)) {
                 let Some((stamp, date)) = layout.head(line).map(|head| (head.stamp, head.date)) else { continue };

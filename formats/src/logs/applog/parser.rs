@@ -108,10 +108,10 @@ impl Columns {
             record = keep(without_colour(record), rows.arena);
         }
         rows.offer(self.message, || Value::text(&record[head.map_or(0, |head| head.message_start(record))..]));
-        let Some(head) = head else { return };
-        rows.offer(self.level, || head.level(record).map_or(Value::NULL, |level| Value::text(level.name())));
         let (envelopes, start) = (rows.envelopes, rows.at);
         let logged_at = || envelopes?.logged_at(start);
+        let Some(head) = head else { return rows.offer(self.time, || logged_at().map_or(Value::NULL, Value::time)) };
+        rows.offer(self.level, || head.level(record).map_or(Value::NULL, |level| Value::text(level.name())));
         rows.offer(self.time, || self.times.read(head, logged_at).map_or(Value::NULL, Value::time));
     }
 }

@@ -14,7 +14,7 @@ use super::syslog;
 use crate::Error;
 use crate::definition::most_lines;
 use crate::files::InputFile;
-use crate::format::Envelope;
+use crate::format::{Envelope, Wrapping};
 use crate::options::Options;
 
 impl Envelope {
@@ -66,11 +66,11 @@ fn is_numbered(name: &str) -> bool {
     name.rsplit_once(['-', '_']).is_some_and(|(_, number)| number.parse::<u16>().is_ok())
 }
 
-/// The contents of `text`, if `options` name an envelope, and else `text`.
-pub(crate) fn contents(text: String, options: &Options) -> String {
-    let Some(envelope) = options.envelope else { return text };
+/// The contents of `text`, or all of it if it has no `wrapping`.
+pub(crate) fn contents(text: String, wrapping: Option<Wrapping>) -> String {
+    let Some(wrapping) = wrapping else { return text };
     let mut contents = Contents::default();
-    contents.fill(&text, envelope, options, None);
+    contents.fill(&text, wrapping, None);
     contents.text
 }
 
@@ -78,5 +78,5 @@ pub(crate) fn contents(text: String, options: &Options) -> String {
 pub(crate) fn head(file: &InputFile, options: &Options, lines: usize) -> Result<String, Error> {
     let mut head = file.head(options, lines)?;
     crate::files::drop_leading_nuls(&mut head);
-    Ok(contents(String::from_utf8_lossy(&head).into_owned(), options))
+    Ok(contents(String::from_utf8_lossy(&head).into_owned(), file.wrapping))
 }

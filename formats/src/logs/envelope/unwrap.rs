@@ -1,8 +1,7 @@
 //! Takes the envelopes off some lines, and remembers where each came from.
 
 use super::line::Wrapped;
-use crate::format::Envelope;
-use crate::options::Options;
+use crate::format::{Envelope, Wrapping};
 use crate::parse::rows::line_at;
 use mrql_values::simd::{Block, Kernel};
 use mrql_values::{Level, json};
@@ -21,11 +20,11 @@ pub(crate) struct Contents {
 
 impl Contents {
     /// Replaces them with those of `wrapped`.
-    pub fn fill(&mut self, wrapped: &str, envelope: Envelope, options: &Options, level: Option<Level>) {
+    pub fn fill(&mut self, wrapped: &str, wrapping: Wrapping, level: Option<Level>) {
         self.text.clear();
         self.starts.clear();
         self.text.reserve(wrapped.len());
-        let filling = Filling { contents: self, wrapped, envelope, dates_lines: options.dates_lines, joined: [0; 2] };
+        let filling = Filling { contents: self, wrapped, wrapping, joined: [0; 2] };
         match level {
             Some(level) => level.run(filling),
             None => filling.each_line(|at| line_at(wrapped, at)),
@@ -42,8 +41,7 @@ impl Contents {
 struct Filling<'a> {
     contents: &'a mut Contents,
     wrapped: &'a str,
-    envelope: Envelope,
-    dates_lines: bool,
+    wrapping: Wrapping,
     /// For each stream, the end of the last part that has been joined to an earlier one.
     joined: [usize; 2],
 }
@@ -68,16 +66,16 @@ impl Kernel for Filling<'_> {
 impl<'a> Filling<'a> {
     #[inline(always)]
     fn each_line(mut self, line_at: impl Fn(usize) -> (&'a str, usize)) {
-        let mut at = 0;
+        let (mut at, Wrapping { envelope, dates_lines }) = (0, self.wrapping);
         while at < self.wrapped.len() {
             let (line, next) = line_at(at);
             let start = (self.contents.text.len() as u32, at as u32);
-            match self.envelope.open(line) {
+            match envelope.open(line) {
                 Some(line) if at < self.joined[stream_number(&line)] => {}
                 opened => {
                     self.contents.starts.push(start);
                     match opened {
-                        Some(line) if line.is_partial || self.dates_lines || self.envelope == Envelope::Docker => {
+                        Some(line) if line.is_partial || dates_lines || envelope == Envelope::Docker => {
                             self.add(line, next);
                         }
                         _ => self.contents.text.push_str(opened.map_or(line, |line| line.content)),
@@ -92,25 +90,29 @@ impl<'a> Filling<'a> {
     /// Adds `line` with all its later parts, which start from `next` on.
     #[inline(never)]
     fn add(&mut self, mut line: Wrapped<'a>, mut next: usize) {
-        let text = &mut self.contents.text;
-        let is_indented = [" ", "\t", "\\t"].iter().any(|space| line.content.starts_with(space));
-        if self.dates_lines && !is_indented && !line.content.is_empty() && !line.time.is_empty() {
-            text.extend([line.time, " "]);
-        }
+        let mut wrapping = self.wrapping;
         loop {
-            match self.envelope {
-                Envelope::Docker => text.push_str(&json::unescape(line.content)),
-                _ => text.push_str(line.content),
-            }
+            write_content(&line, wrapping, &mut self.contents.text);
+            wrapping.dates_lines = false;
             let later = (0..=MOST_LINES_BETWEEN_PARTS).take_while(|_| line.is_partial).find_map(|_| {
                 let (candidate, after) = line_at(self.wrapped, next.min(self.wrapped.len()));
                 next = after;
-                self.envelope.open(candidate).filter(|candidate| candidate.stream == line.stream)
+                wrapping.envelope.open(candidate).filter(|candidate| candidate.stream == line.stream)
             });
             let Some(part) = later else { return };
             (self.joined[stream_number(&part)], line) = (next, part);
         }
     }
+}
+
+/// Adds what `line` holds to `text`.
+pub(super) fn write_content(line: &Wrapped<'_>, wrapping: Wrapping, text: &mut String) {
+    let content =
+        if wrapping.envelope == Envelope::Docker { json::unescape(line.content) } else { line.content.into() };
+    if wrapping.dates_lines && !line.time.is_empty() && content.starts_with(|first: char| !first.is_whitespace()) {
+        text.extend([line.time, " "]);
+    }
+    text.push_str(&content);
 }
 
 #[inline]

@@ -1,9 +1,9 @@
 //! The `#Fields:` directive, which names the fields of the lines after it.
 
 use crate::files::InputFile;
+use crate::format::Wrapping;
 use crate::logs::envelope;
 use crate::logs::weblog::fields::Standard;
-use crate::options::Options;
 use crate::parse::{Lookback, RecordFraming};
 
 const FIELDS: &str = "#Fields:";
@@ -55,7 +55,7 @@ pub(super) fn column_name(field: &str) -> String {
 }
 
 /// Each chunk starts with a copy of the last directive before it, so that it can be read alone.
-pub(super) struct DirectiveFraming(pub Options);
+pub(super) struct DirectiveFraming(pub Option<Wrapping>);
 
 impl RecordFraming for DirectiveFraming {
     fn joins_lines(&self) -> bool {
@@ -77,7 +77,7 @@ impl RecordFraming for DirectiveFraming {
         };
         let is_directive = |line: &&[u8]| {
             let line = String::from_utf8_lossy(line).into_owned();
-            names(&envelope::contents(line, &self.0)).is_some()
+            names(&envelope::contents(line, self.0)).is_some()
         };
         memchr::memmem::find_iter(lines, FIELDS).map(around).filter(is_directive).last()
     }

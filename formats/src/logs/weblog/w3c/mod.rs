@@ -32,7 +32,7 @@ pub(crate) const W3C: Definition = Definition {
     columns,
     layout: Layout::Text {
         parser: |scan| Box::new(W3c::new(scan)),
-        framing: |options| Framing::Records(Box::new(DirectiveFraming(options.clone()))),
+        framing: |options| Framing::Records(Box::new(DirectiveFraming(options.envelope.map(Into::into)))),
     },
 };
 
