@@ -120,7 +120,7 @@ pub struct Report {
 #[derive(Serialize, Deserialize)]
 pub enum Failure {
     Widen(usize, Widening),
-    Replan(String),
+    Replan(u64),
     Straddles,
     /// A message, and the line that it is about, counted from the start of the split.
     Other(Option<Place>, String),
@@ -133,7 +133,7 @@ impl Failure {
         Ok(match error {
             Error::Runtime(_) | Error::Engine(_) | Error::Codegen(_) => return Err(error),
             Error::Widen(source, widening) => Self::Widen(source, widening),
-            Error::Replan(shape) => Self::Replan(shape),
+            Error::Replan(side) => Self::Replan(side),
             Error::Format(ref cause) => match **cause {
                 Read { .. } | Write { .. } | Changed(_) => return Err(error),
                 Straddles => Self::Straddles,
@@ -147,7 +147,7 @@ impl Failure {
     pub fn after(self, lines: u64) -> Error {
         match self {
             Self::Widen(source, widening) => Error::Widen(source, widening.after(lines)),
-            Self::Replan(shape) => Error::Replan(shape),
+            Self::Replan(side) => Error::Replan(side),
             Self::Straddles => mrql_formats::Error::Straddles.into(),
             Self::Other(None, message) => failed(message),
             Self::Other(Some(place), message) => {

@@ -46,7 +46,7 @@ pub enum Error {
     Widen(usize, Widening),
     /// Ends an attempt, never a run: the join of this shape needs a shuffle.
     #[error("a side of a join is too large to look up")]
-    Replan(String),
+    Replan(u64),
 }
 
 impl Error {

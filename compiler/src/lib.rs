@@ -1,18 +1,17 @@
-//! The compiler of mrql, and the tasks that run what it makes.
+//! The compiler of mrql. It makes plans and machine code, and `mrql-engine` runs them.
 //!
 //! ```text
-//! text ─syntax::parse─▶ tree ─check─▶ logical::Program ─rules─▶ logical::Program ─plan─▶ Plan
-//!                                                                                         │
-//!            Outcome ◀─Engine::run─ map and reduce tasks ◀─codegen─ expr::Routine ◀─execute┘
-//! ```
+//! text ─syntax::parse─▶ tree ─check─▶ logical::Program ─rules─▶ logical::Program ─plan::cut─▶ Plan
 //!
-//! [`Query`] walks the whole way, and starts again when a guessed type turns out too narrow.
+//! expr::Routine ─codegen─▶ machine code
+//! ```
 
 mod catalog;
 pub mod check;
 pub mod codegen;
 pub mod diagnostic;
 mod error;
+pub mod estimate;
 pub mod expr;
 mod library;
 pub mod logical;

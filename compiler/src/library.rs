@@ -2,7 +2,7 @@
 
 use crate::Error;
 use crate::expr::{Expr, ExprKind, Op};
-use mrql_stdlib::{Argument, Environment, EnvironmentSpec, Function, Kernel};
+use mrql_stdlib::{Argument, Category, Environment, EnvironmentSpec, Function, Kernel};
 
 /// The standard library, an embedding program's own functions, and what they know of the run.
 #[derive(Debug, Default)]
@@ -58,6 +58,16 @@ impl Library {
             ExprKind::Apply(Op::Fail(_), _) => true,
             _ => self.call(node).is_some_and(|(function, arguments)| function.can_fail(&arguments)),
         })
+    }
+
+    /// Whether nothing but its value shows for which rows `expr` is evaluated.
+    pub fn is_quiet(&self, expr: &Expr) -> bool {
+        !self.can_fail(expr) && !self.can_warn(expr)
+    }
+
+    /// Whether the function of this name searches for a regular expression.
+    pub fn takes_pattern(&self, name: &str) -> bool {
+        self.function(name).is_some_and(|function| function.kind() == Category::Regex)
     }
 
     /// Whether the outermost operator of `expr` may be evaluated while planning.

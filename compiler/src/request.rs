@@ -78,6 +78,10 @@ pub struct Tuning {
     pub evaluation: Evaluation,
     /// Whether each step's rows and time are measured, for [`Plan::analyzed`](crate::Plan::analyzed).
     pub analyzes: bool,
+    /// Whether the plan is to be shown, which makes a sample worthwhile even where no choice depends on it.
+    pub explains: bool,
+    /// Whether its tasks run on several machines.
+    pub is_distributed: bool,
 }
 
 /// What evaluates expressions.
@@ -105,6 +109,8 @@ impl Default for Tuning {
             temp_dir: std::env::temp_dir(),
             evaluation: Evaluation::Compiled,
             analyzes: false,
+            explains: false,
+            is_distributed: false,
         }
     }
 }

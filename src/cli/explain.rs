@@ -46,7 +46,8 @@ impl Explain {
     pub fn execute(self) -> Result<(), Failure> {
         let Check { query, input, execution, incremental, partition } = self.check;
         let is_incremental = incremental.engine(&execution)?.is_some();
-        let tuning = Tuning { analyzes: self.analyze, records: false, ..partition.apply(execution.tuning()?) };
+        let tuning =
+            Tuning { analyzes: self.analyze, explains: true, records: false, ..partition.apply(execution.tuning()?) };
         let script = Script::new(query, &input, &execution, tuning)?;
         let mut query = script.compile()?;
         let mut text = if self.analyze {
@@ -58,7 +59,7 @@ impl Explain {
             query.plan().analyzed(&outcome.analysis)
         } else {
             script.review(&query, &execution)?;
-            query.plan().to_string()
+            query.plan().analyzed(&Default::default())
         };
         if is_incremental {
             text += &query.explain_incremental();

@@ -160,6 +160,7 @@ impl ExecutionOptions {
             memory: self.memory.unwrap_or_else(memory::default_budget),
             temp_dir: self.temp_dir.clone().unwrap_or_else(|| usual.temp_dir.clone()),
             evaluation: if self.interpret { Evaluation::Interpreted } else { Evaluation::Compiled },
+            is_distributed: self.engine.platform().is_some(),
             ..usual
         })
     }

@@ -57,9 +57,10 @@ impl Stats {
                 .iter()
                 .try_for_each(|id| history.load(id).map_err(failed)?.as_ref().map_or(Ok(()), show)),
             Action::Forget { job: None, all: false } => forget_cache(&cache),
-            Action::Forget { job, all: _ } => {
+            Action::Forget { job, all } => {
                 let ids = job.map(|job| find(&history, &ids, &job)).transpose()?.unwrap_or(ids);
                 ids.iter().try_for_each(|id| history.forget(id)).map_err(failed)?;
+                history.forget_steps((!all).then_some(&ids)).map_err(failed)?;
                 console::note(&format!("forgot {}", figures::counted(ids.len() as u64, "job")));
                 forget_cache(&cache)
             }

@@ -17,16 +17,16 @@ use std::time::Instant;
 impl Driver<'_> {
     pub(super) fn job(&mut self, number: usize, drafts: &Drafts<'_>) -> Result<(), Error> {
         let (request, job) = (self.attempt.request, self.attempt.plan.jobs[number].clone());
-        let too_large = |job: &usize| files::size(&self.outputs[job]) > rules::lookup_limit(&self.tuning);
-        if let Some(lookup) = job.lookups().find(|lookup| too_large(&lookup.job)) {
-            return Err(Error::Replan(lookup.shape.clone()));
+        let too_large = |job: &usize| files::size(&self.outputs[job]) > rules::join_table_limit(&self.tuning);
+        if let Some(lookup) = job.hash_joins().find(|lookup| too_large(&lookup.job)) {
+            return Err(Error::Replan(lookup.side.0));
         }
         let load = |job: usize| {
             let chunks = files::chunks(&self.outputs[&job], &self.shim.link, &Store::unlimited());
             Ok((job, chunks.into_iter().map(Stored::into_bytes).collect::<Result<_, _>>()?))
         };
         let mut stage = Stage {
-            lookups: job.lookups().map(|lookup| load(lookup.job)).collect::<Result<_, Error>>()?,
+            lookups: job.hash_joins().map(|lookup| load(lookup.job)).collect::<Result<_, Error>>()?,
             job,
             number,
             table: None,

@@ -32,7 +32,7 @@ impl Driver<'_> {
         };
         let (mut sample, sampled_input) = (None, total.min(MOST_SAMPLED_INPUT));
         if self.tuning.samples && work.partitioner == Partitioner::Stats {
-            let lookups = context.lookups()?;
+            let lookups = context.hash_joins()?;
             let chosen: Vec<_> = shares.iter().step_by(shares.len().div_ceil(MOST_SAMPLED_SHARES)).collect();
             let theirs = chosen.iter().map(|share| share.bytes()).sum::<u64>().max(1);
             sample = Some(balancer.sample(sampled_input, &context.store, |bytes| {

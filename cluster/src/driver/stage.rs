@@ -47,7 +47,7 @@ impl Duty {
 fn is_looked_up(plan: &Plan, job: usize) -> bool {
     let is_fed = |other: &Job| other.branches.iter().any(|branch| matches!(branch.feed, Feed::Job(it) if it == job));
     plan.jobs.iter().enumerate().any(|(number, other)| {
-        other.lookups().any(|lookup| lookup.job == job) || is_fed(other) && is_looked_up(plan, number)
+        other.hash_joins().any(|lookup| lookup.job == job) || is_fed(other) && is_looked_up(plan, number)
     })
 }
 

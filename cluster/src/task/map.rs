@@ -28,7 +28,7 @@ impl Context<'_> {
                 "a path with no scheme must be the same file on every machine; or use a URL, as in hdfs:///logs";
             return Err(failed(format!("this worker has no {}; {advice}", path.display())));
         }
-        let (job, lookups, chunks) = (&self.stage.job, self.lookups()?, self.chunks(share));
+        let (job, lookups, chunks) = (&self.stage.job, self.hash_joins()?, self.chunks(share));
         let (input, context) = (self.input(share, &chunks, None, self.link.clone()), self.context(&lookups));
         let (encode, limit): (Encode, _) = (Arc::new(columnar::write), job.limit.unwrap_or(u64::MAX));
 

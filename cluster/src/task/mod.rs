@@ -66,13 +66,13 @@ impl<'a> Context<'a> {
         Self { stage, library, link, folder, store, code: JobCode::new(&stage.job, library, &stage.tuning) }
     }
 
-    pub fn lookups(&self) -> Result<JoinTables, Error> {
+    pub fn hash_joins(&self) -> Result<JoinTables, Error> {
         let mut tables = JoinTables::new();
-        for lookup in self.stage.job.lookups() {
+        for lookup in self.stage.job.hash_joins() {
             // After a union, several branches look into one table.
             if let std::collections::btree_map::Entry::Vacant(entry) = tables.entry(lookup.job) {
                 let chunks = self.stage.lookups[&lookup.job].iter().map(Ok);
-                entry.insert(JoinTable::build(lookup, chunks, rules::lookup_limit(&self.stage.tuning))?);
+                entry.insert(JoinTable::build(lookup, chunks, rules::join_table_limit(&self.stage.tuning))?);
             }
         }
         Ok(tables)

@@ -26,7 +26,7 @@ impl Context<'_> {
     ) -> Result<(), Error> {
         let blocks = exchange::receive_all(id, exchange, &self.store)?;
         report.shuffled_bytes = exchange.shuffled_bytes()?;
-        let (lookups, encode): (_, Encode) = (self.lookups()?, Arc::new(columnar::write));
+        let (lookups, encode): (_, Encode) = (self.hash_joins()?, Arc::new(columnar::write));
         let (mut reducer, segments) = (self.code.reducer(&encode, self.context(&lookups)), Mutex::new(Vec::new()));
         let deliver = |id, segment| file.keep(segment).map(|extent| lock(&segments).push((id, extent)));
         let done = shuffle::reduce_task(self.table()?, id, blocks, &self.store, &mut reducer, deliver)?;
@@ -48,7 +48,7 @@ impl Context<'_> {
         file: &OutputFile<'_>,
         report: &mut Report,
     ) -> Result<(), Error> {
-        let (table, lookups, encode): (_, _, Encode) = (self.table()?, self.lookups()?, Arc::new(columnar::write));
+        let (table, lookups, encode): (_, _, Encode) = (self.table()?, self.hash_joins()?, Arc::new(columnar::write));
         let started = thread_seconds();
         for pieces in pieces.chunk_by(|left, right| table.split_key(left.segment) == table.split_key(right.segment)) {
             let pieces = pieces.iter().map(|piece| self.fetch(piece)).collect::<Result<Vec<_>, _>>()?;

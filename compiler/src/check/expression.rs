@@ -3,6 +3,7 @@
 use super::Checker;
 use super::context::{Context, Operand};
 use super::interpretation::Purpose;
+use super::mixed_numbers::{self, may_round};
 use super::names::chain;
 use crate::Error;
 use crate::expr::{Expr, Op, evaluate_constant};
@@ -171,17 +172,35 @@ impl Checker<'_> {
                     (Type::Date | Type::Time, Some(Constant::List(texts))) if items.ty == Type::list(Type::Text) => {
                         texts.iter().map(|text| (Expr::constant(text.clone(), literal_type(text)), list.span)).collect()
                     }
+                    _ if may_round(&value.0, &items) => {
+                        let (converted, is_same) = mixed_numbers::convert(value.0);
+                        let is_listed = self.library_call("[?]", vec![(converted, span), (items, list.span)], span)?;
+                        return Ok(is_same.test(Op::And, is_listed));
+                    }
                     _ => return self.library_call("[?]", vec![value, (items, list.span)], span),
                 }
             }
         };
+        if !mixed_numbers::may_round_among(&value.0, items.iter().map(|(item, _)| item)) {
+            return self.among(value, items, list.span);
+        }
+        let other = if value.0.ty == Type::Int { Type::Float } else { Type::Int };
+        let (others, alike): (Vec<_>, Vec<_>) = items.into_iter().partition(|(item, _)| item.ty == other);
+        let (converted, is_same) = mixed_numbers::convert(value.0.clone());
+        let is_listed = is_same.test(Op::And, self.among((converted, span), others, list.span)?);
+        Ok(if alike.is_empty() { is_listed } else { is_listed.test(Op::Or, self.among(value, alike, list.span)?) })
+    }
+
+    /// Whether `value` equals one of `items`, which are written at `list`.
+    fn among(&mut self, value: Operand, items: Vec<Operand>, list: Span) -> Result<Expr, Error> {
+        let span = value.1;
         let mut operands = self.comparable([vec![value], items].concat())?;
         if operands.len() <= UNROLLED_ELEMENTS {
             return Ok(Expr::apply(Op::In, operands, Type::Bool));
         }
-        let items = operands.split_off(1).into_iter().map(|item| (item, list.span)).collect();
-        let items = self.library_call("[,]", items, list.span)?;
-        self.library_call("[?]", vec![(operands.remove(0), span), (items, list.span)], span)
+        let items = operands.split_off(1).into_iter().map(|item| (item, list)).collect();
+        let items = self.library_call("[,]", items, list)?;
+        self.library_call("[?]", vec![(operands.remove(0), span), (items, list)], span)
     }
 
     /// An expression that must be a bool.

@@ -3,6 +3,7 @@
 use super::Checker;
 use super::context::Context;
 use super::expression::widen;
+use super::mixed_numbers::as_int;
 use super::names::{chain, resolve};
 use super::scope::{Binding, Order, Scope, Table, Visibility};
 use crate::Error;
@@ -128,7 +129,12 @@ impl Checker<'_> {
                     return Err(mistake.help("put other conditions in a `where` after the join").into());
                 }
             };
-            let keys = self.comparable(sides)?;
+            let keys = match [&sides[0].0.ty, &sides[1].0.ty] {
+                [Type::Int, Type::Float] | [Type::Float, Type::Int] => {
+                    sides.into_iter().map(|(key, _)| as_int(key)).collect()
+                }
+                _ => self.comparable(sides)?,
+            };
             left_keys.push(left.materialize(keys[0].clone(), None, &mut self.maker));
             right_keys.push(right.materialize(keys[1].clone(), None, &mut self.maker));
         }

@@ -11,6 +11,7 @@ mod identity;
 mod input;
 mod interpretation;
 mod join;
+mod mixed_numbers;
 mod names;
 mod operator;
 mod reducer;

@@ -4,17 +4,21 @@ use super::Checker;
 use super::context::Operand;
 use super::expression::widen;
 use super::interpretation::Purpose;
+use super::mixed_numbers::{self, may_round};
 use crate::expr::{Arithmetic, Comparison, Expr, Op};
 use crate::rules::fold_constants::fold;
 use crate::syntax::BinaryOp;
 use crate::{Diagnostic, Error};
-use mrql_values::Constant;
 use mrql_values::Type::{self, Date, Duration, Float, Int, Null, Text, Time};
 use mrql_values::text::calendar::DAY;
+use mrql_values::{Constant, Kind};
 
 impl Checker<'_> {
     pub(super) fn binary(&mut self, op: BinaryOp, left: Operand, right: Operand) -> Result<Expr, Error> {
-        let compare = |this: &mut Self, comparison, left, right| {
+        let compare = |this: &mut Self, comparison, left: Operand, right: Operand| {
+            if right.0.ty.kind() != Kind::List && may_round(&left.0, &right.0) {
+                return Ok(mixed_numbers::compare(comparison, left.0, right.0));
+            }
             Ok(Expr::apply(Op::Compare(comparison), this.comparable(vec![left, right])?, Type::Bool))
         };
         if matches!(op, BinaryOp::Equal | BinaryOp::NotEqual) && right.0 == Expr::null(Null) {

@@ -82,6 +82,11 @@ impl Expr {
         };
         let list = |items: &[Expr]| items.iter().map(|item| item.spelled(0)).collect::<Vec<_>>().join(", ");
         let (text, binds) = match (op, operands) {
+            (Op::Compare(_), [Expr { kind: ExprKind::Apply(Op::Call(name), numbers), .. }, _])
+                if name == "exact_order" =>
+            {
+                return Expr::apply(op.clone(), numbers.clone(), self.ty.clone()).spelled(least);
+            }
             (op, [left, right]) if let Some((symbol, binds)) = infix(op) => {
                 let left = left.spelled(binds + u8::from(binds == binding::TEST));
                 (format!("{left} {symbol} {}", right.spelled(binds + 1)), binds)

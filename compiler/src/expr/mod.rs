@@ -286,6 +286,19 @@ impl Expr {
         self.nodes().filter_map(Expr::as_column)
     }
 
+    /// Whether it calls a function of the library, which costs far more than an operator.
+    pub fn has_call(&self) -> bool {
+        self.nodes().any(|node| matches!(node.kind, ExprKind::Apply(Op::Call(_), _)))
+    }
+
+    /// The conditions that `and` joins in it.
+    pub fn conjuncts(&self) -> Vec<&Expr> {
+        match &self.kind {
+            ExprKind::Apply(Op::And, operands) => operands.iter().flat_map(Expr::conjuncts).collect(),
+            _ => vec![self],
+        }
+    }
+
     /// Calls `change` on everything within this expression, innermost first, and then on it.
     pub fn rewrite(&mut self, change: &mut impl FnMut(&mut Expr)) {
         self.operands_mut().iter_mut().for_each(|operand| operand.rewrite(change));

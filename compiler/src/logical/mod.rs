@@ -111,9 +111,33 @@ impl Program {
     pub fn each_pipeline(&mut self, mut visit: impl FnMut(&mut Pipeline)) {
         self.results.iter_mut().for_each(|result| result.pipeline.each(&mut visit));
     }
+
+    /// Calls `visit` on every pipeline, each after those that it joins or unites. With it come, for each of its
+    /// operators that is a join, the columns that are used after that.
+    pub fn each_pipeline_with_needs(&mut self, mut visit: impl FnMut(&mut Pipeline, Vec<Columns>)) {
+        for result in &mut self.results {
+            result.pipeline.each_with_needs(result.columns.iter().map(|(_, it)| it.clone()).collect(), &mut visit);
+        }
+    }
 }
 
 impl Pipeline {
+    fn each_with_needs(&mut self, mut needed: Columns, visit: &mut impl FnMut(&mut Pipeline, Vec<Columns>)) {
+        let mut needs = vec![Columns::new(); self.operators.len()];
+        for (operator, after) in self.operators.iter_mut().zip(&mut needs).rev() {
+            match operator {
+                Operator::Join(join) => {
+                    join.right.each_with_needs(join.needs_of_right(&needed), visit);
+                    after.clone_from(&needed);
+                }
+                Operator::Union(union) => union.other.each_with_needs(needed.clone(), visit),
+                _ => {}
+            }
+            operator.trace_back(&mut needed);
+        }
+        visit(self, needs);
+    }
+
     /// Calls `visit` on this pipeline, and then on all that it joins or unites.
     pub fn each(&mut self, visit: &mut impl FnMut(&mut Pipeline)) {
         visit(self);

@@ -86,8 +86,8 @@ pub struct Join {
 /// Where a join happens.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Strategy {
-    /// In the map, against the other side in memory.
-    Lookup,
+    /// In the map, against a table of the other side in memory.
+    Hash,
     /// In the reduce.
     Shuffle,
 }
@@ -156,6 +156,25 @@ impl Join {
 
 impl Operator {
     /// The other pipeline that it reads.
+    pub fn branch(&self) -> Option<&Pipeline> {
+        match self {
+            Self::Join(join) => Some(&join.right),
+            Self::Union(union) => Some(&union.other),
+            _ => None,
+        }
+    }
+
+    /// Its condition, if it is a filter.
+    pub fn condition(&self) -> Option<&Expr> {
+        if let Self::Step(Step::Filter(condition)) = self { Some(condition) } else { None }
+    }
+
+    /// Its expression, if it is a filter or a derive.
+    pub fn expression(&self) -> Option<&Expr> {
+        if let Self::Step(Step::Filter(value) | Step::Derive(_, value)) = self { Some(value) } else { None }
+    }
+
+    /// The other pipeline that it reads, to change it.
     pub fn branch_mut(&mut self) -> Option<&mut Pipeline> {
         match self {
             Self::Join(join) => Some(&mut join.right),

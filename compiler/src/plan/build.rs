@@ -1,10 +1,12 @@
 //! Cuts pipelines into jobs: each shuffle ends a map, and takes the steps after it into its reduce.
 
-use super::{Branch, Feed, Flow, FlowStep, Job, Lookup, Plan, Shuffle, SourceScan, Target, Work, share_scans};
+use super::{Branch, Feed, Flow, FlowStep, HashJoin, Job, Plan, Shuffle, SourceScan, Target, Work, share_scans};
+use crate::estimate::{Estimate, Estimator, StepId};
 use crate::expr::{Column, Columns, Comparison, ExprKind, Op};
 use crate::logical::{Body, Operator, Ordered, Pipeline, Program, Scan, Step, Strategy};
 use crate::{Catalog, Tuning};
 use mrql_formats::Bound;
+use mrql_runtime::Layout;
 
 /// Rows whose job is not complete yet.
 enum Stream {
@@ -16,13 +18,17 @@ struct Builder<'a> {
     jobs: Vec<Job>,
     catalog: &'a Catalog,
     tuning: &'a Tuning,
+    estimator: &'a Estimator<'a>,
 }
 
 /// The plan for a program that the rules have been applied to.
-pub fn cut(mut program: Program, catalog: &Catalog, tuning: &Tuning) -> Plan {
+pub fn cut(mut program: Program, catalog: &Catalog, tuning: &Tuning, estimator: &Estimator<'_>) -> Plan {
+    if tuning.explains {
+        program.each_pipeline(|pipeline| estimator.sample(pipeline));
+    }
     // Output to a terminal cannot be taken back, so it waits until nothing else can make the run start again.
     program.results.sort_by_key(|result| result.path.is_none() && result.assertion.is_none());
-    let (mut builder, mut results) = (Builder { jobs: Vec::new(), catalog, tuning }, Vec::new());
+    let (mut builder, mut results) = (Builder { jobs: Vec::new(), catalog, tuning, estimator }, Vec::new());
     for result in program.results {
         let outputs: Vec<Column> = result.columns.iter().map(|(_, column)| column.clone()).collect();
         let stream = builder.stream(result.pipeline, outputs.iter().cloned().collect());
@@ -35,18 +41,39 @@ pub fn cut(mut program: Program, catalog: &Catalog, tuning: &Tuning) -> Plan {
         });
     }
     share_scans::apply(&mut builder.jobs);
-    Plan { jobs: builder.jobs, results }
+    Plan { jobs: builder.jobs, results, query: 0 }
 }
 
 impl Stream {
-    fn of_job(job: usize, columns: Vec<Column>) -> Self {
-        Self::Mapping(vec![Branch { feed: Feed::Job(job), flow: Flow { inputs: columns, ..Flow::default() }, side: 0 }])
+    fn of_job(job: usize, columns: Vec<Column>, estimate: Estimate) -> Self {
+        Self::Mapping(vec![Branch { feed: Feed::Job(job), flow: Flow::starting_with(columns, estimate), side: 0 }])
     }
 
-    fn push(&mut self, step: FlowStep) {
+    fn estimate(&self) -> Estimate {
         match self {
-            Self::Mapping(branches) => branches.iter_mut().for_each(|branch| branch.flow.steps.push(step.clone())),
-            Self::Reducing(_, shuffle) => shuffle.after.steps.push(step),
+            Self::Mapping(all) => all.iter().map(|it| it.flow.estimate()).reduce(Estimate::plus).expect("it has one"),
+            Self::Reducing(_, shuffle) => shuffle.after.estimate(),
+        }
+    }
+
+    /// Adds `step`, for which `estimate` gives the output from the input.
+    fn push(&mut self, step: FlowStep, estimate: impl Fn(Estimate) -> Estimate) {
+        let push = |flow: &mut Flow| {
+            flow.estimates.push(estimate(flow.estimate()));
+            flow.steps.push(step.clone());
+        };
+        match self {
+            Self::Mapping(branches) => branches.iter_mut().for_each(|branch| push(&mut branch.flow)),
+            Self::Reducing(_, shuffle) => push(&mut shuffle.after),
+        }
+    }
+
+    /// Says that its rows go into a shuffle, so that nothing sees the order of their groups.
+    fn drop_order(&mut self) {
+        if let Self::Reducing(_, shuffle) = self
+            && !shuffle.work.keys().is_empty()
+        {
+            shuffle.work.layout = Layout::Hashes;
         }
     }
 }
@@ -98,7 +125,8 @@ impl Builder<'_> {
             needs.push((copy(&needed), after));
         }
         let (name, format) = (self.catalog.name(scan.source).to_owned(), self.catalog.source(scan.source).format());
-        let flow = Flow { inputs: scan.fields.iter().map(|(column, _)| column.clone()).collect(), ..Flow::default() };
+        let inputs = scan.fields.iter().map(|(column, _)| column.clone()).collect();
+        let flow = Flow::starting_with(inputs, self.estimator.scan(&scan));
         let feed = Feed::Source(Box::new(SourceScan { scan, name, format, bounds: Vec::new() }));
         let start = Stream::Mapping(vec![Branch { feed, flow, side: 0 }]);
         let steps = operators.into_iter().zip(needs.into_iter().rev());
@@ -107,49 +135,67 @@ impl Builder<'_> {
 
     /// `stream` through `operator`, which needs the columns `before`, and must give those `after`.
     fn extend(&mut self, mut stream: Stream, operator: Operator, before: &Columns, after: &Columns) -> Stream {
+        let estimator = self.estimator;
+        if let Operator::Step(step) = &operator {
+            stream.push(FlowStep::Row(step.clone()), |input| estimator.step(step, input));
+            return stream;
+        }
+        let (step, estimate) = (StepId::of_operator(&operator), estimator.operator(&operator, stream.estimate()));
         match operator {
-            Operator::Step(step) => stream.push(FlowStep::Row(step)),
+            Operator::Step(_) => {}
             Operator::Aggregation(aggregation) => {
-                return self.shuffle([stream], Work::aggregate(aggregation, self.tuning));
+                return self.shuffle([stream], Work::aggregate(aggregation, self.tuning), step, estimate);
             }
             Operator::Ordered(Ordered { presorted: true, body: Body::Take(rows), .. }) => {
                 let columns = Vec::from_iter(after.iter().cloned());
                 let branches = self.branches(stream, after);
                 let job = self.complete(Stream::Mapping(branches), columns.clone());
                 self.jobs[job].limit = Some(rows);
-                return Stream::of_job(job, columns);
+                return Stream::of_job(job, columns, estimate);
             }
-            Operator::Ordered(ordered) => return self.shuffle([stream], Work::ordered(ordered, after, self.tuning)),
+            Operator::Ordered(ordered) => {
+                return self.shuffle([stream], Work::ordered(ordered, after, self.tuning), step, estimate);
+            }
             Operator::Union(union) => {
                 let (first, other) = (self.branches(stream, before), self.stream(union.other, after.clone()));
                 return Stream::Mapping([first, self.branches(other, after)].concat());
             }
             Operator::Join(join) => {
                 let (work, brought) = (Work::join(&join, after, self.tuning), Vec::from_iter(join.brought(after)));
-                let needs = join.needs_of_right(after);
+                let (needs, side, id) =
+                    (join.needs_of_right(after), StepId::of_side(&join.right), StepId::of_keys(&join));
                 let right = self.stream(join.right, needs);
                 if join.strategy == Strategy::Shuffle {
-                    return self.shuffle([stream, right], work);
+                    return self.shuffle([stream, right], work, step, estimate);
                 }
+                let built = right.estimate();
                 let job = self.complete(right, [join.right_keys, brought.clone()].concat());
-                let (kind, name, keys, shape) = (join.kind, join.name, join.left_keys, join.identity.shape);
-                stream.push(FlowStep::Lookup(Lookup { job, kind, name, keys, brought, shape }));
+                let (kind, name, keys) = (join.kind, join.name, join.left_keys);
+                let join = HashJoin { job, kind, name, keys, brought, step: id, side };
+                stream.push(FlowStep::HashJoin(join), |input| estimator.join(kind, id, input, built));
             }
         }
         stream
     }
 
-    fn shuffle<const N: usize>(&mut self, sides: [Stream; N], work: Work) -> Stream {
+    fn shuffle<const N: usize>(
+        &mut self,
+        sides: [Stream; N],
+        work: Work,
+        step: Option<StepId>,
+        estimate: Estimate,
+    ) -> Stream {
         let mut all = Vec::new();
-        for (side, (stream, shape)) in sides.into_iter().zip(&work.shapes).enumerate() {
+        for (side, (mut stream, shape)) in sides.into_iter().zip(&work.shapes).enumerate() {
+            stream.drop_order();
             for mut branch in self.branches(stream, &shape.columns().into_iter().collect()) {
                 branch.side = side;
                 branch.end(shape.columns());
                 all.push(branch);
             }
         }
-        let after = Flow { inputs: work.outputs(), ..Flow::default() };
-        Stream::Reducing(all, Box::new(Shuffle { work, after }))
+        let after = Flow::starting_with(work.outputs(), estimate);
+        Stream::Reducing(all, Box::new(Shuffle { work, after, step }))
     }
 
     /// `stream` as the inputs of a new job.
@@ -158,8 +204,9 @@ impl Builder<'_> {
             Stream::Mapping(branches) => branches,
             reducing => {
                 let columns = Vec::from_iter(needed.iter().cloned());
+                let estimate = reducing.estimate();
                 let job = self.complete(reducing, columns.clone());
-                self.branches(Stream::of_job(job, columns), needed)
+                self.branches(Stream::of_job(job, columns, estimate), needed)
             }
         }
     }

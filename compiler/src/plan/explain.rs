@@ -1,6 +1,7 @@
 //! A plan as `mrql explain` shows it: in the order that data flows, in the user's words.
 
 use super::{Branch, Feed, Flow, FlowStep, Job, Plan, Splitting, Work, WorkKind};
+use crate::estimate::{Basis, Estimate};
 use crate::expr::Column;
 use crate::logical::{Body, SortKey, Step};
 use crate::syntax::JoinKind;
@@ -38,8 +39,8 @@ pub struct Analysis {
     pub jobs: BTreeMap<usize, (JobTimes, u64)>,
 }
 
-/// A label, what is done, and what was measured of it.
-type Line = (&'static str, String, String);
+/// A label, what is done, what was measured of it, and what was expected.
+type Line = (&'static str, String, String, Option<Estimate>);
 
 fn list(items: impl IntoIterator<Item = impl Display>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
@@ -55,6 +56,17 @@ fn named(output: &Column, text: &str) -> String {
 
 fn figures(rows: u64, seconds: Option<f64>) -> String {
     format!("{rows} rows{}", seconds.map(|seconds| format!(", {:.1} ms", seconds * 1e3)).unwrap_or_default())
+}
+
+/// An estimate to two digits, and where it comes from. The size of a pipe is not even guessed.
+fn expectation(Estimate { rows, basis, .. }: Estimate) -> Option<String> {
+    let unit = 10_f64.powf((rows.max(1.0).log10().floor() - 1.0).max(0.0));
+    let basis = match basis {
+        Basis::Guess => "a guess",
+        Basis::Sample => "from a sample",
+        Basis::History => "from history",
+    };
+    (rows < 1e11).then(|| format!("about {} expected, {basis}", (rows / unit).round() * unit))
 }
 
 impl Display for SortKey {
@@ -89,13 +101,14 @@ impl Flow {
         for (at, step) in self.steps.iter().enumerate() {
             let text = match step {
                 FlowStep::Row(step) => step.to_string(),
-                FlowStep::Lookup(it) => {
+                FlowStep::HashJoin(it) => {
                     format!("{} {} on {}, looked up in job {}", it.kind, it.name, tuple(&it.keys), it.job + 1)
                 }
             };
             let measured =
                 measures.map(|all| figures(all[at + 1].rows, Some((all[at].seconds - all[at + 1].seconds).max(0.0))));
-            lines.push((std::mem::take(&mut label), text, measured.unwrap_or_default()));
+            let expected = step.id().and(self.estimates.get(at + 1).copied());
+            lines.push((std::mem::take(&mut label), text, measured.unwrap_or_default(), expected));
         }
     }
 }
@@ -149,10 +162,10 @@ impl Plan {
         let measures = |flow: usize| analysis.flows.get(&(number, flow));
         let entering = |flow: usize| measures(flow).map(|all| figures(all[0].rows, None)).unwrap_or_default();
         for (flow, branch) in job.branches.iter().enumerate() {
-            lines.push(("read", branch.describe_feed(job), entering(flow)));
+            lines.push(("read", branch.describe_feed(job), entering(flow), branch.flow.estimates.first().copied()));
             branch.flow.describe("map", measures(flow), &mut lines);
         }
-        let plain = |label, text| (label, text, String::new());
+        let plain = |label, text| (label, text, String::new(), None);
         if let Some(shuffle) = &job.shuffle {
             let (work, after) = (&shuffle.work, job.branches.len());
             lines.extend(work.combines.then(|| plain("combine", work.describe_reduce())));
@@ -162,9 +175,9 @@ impl Plan {
             let ends = (0..after).filter_map(|flow| measures(flow)?.last());
             let measured =
                 analysis.jobs.get(&number).map(|(_, rows)| figures(*rows, Some(ends.map(|end| end.seconds).sum())));
-            lines.push(("shuffle", work.describe_shuffle(), measured.unwrap_or_default()));
+            lines.push(("shuffle", work.describe_shuffle(), measured.unwrap_or_default(), None));
             lines.extend((!work.shapes[0].order.is_empty()).then(|| plain("order", list(&work.shapes[0].order))));
-            lines.push(("reduce", work.describe_reduce(), entering(after)));
+            lines.push(("reduce", work.describe_reduce(), entering(after), shuffle.after.estimates.first().copied()));
             shuffle.after.describe("", measures(after), &mut lines);
         }
         lines.extend(job.limit.map(|rows| plain("limit", format!("{rows}, then stop reading"))));
@@ -177,8 +190,12 @@ impl Plan {
         lines
     }
 
-    /// The plan, with the rows that left each step and the time that all threads spent in it.
+    /// The plan, with the rows that were expected to leave each step, those that did, and the time of all threads in it.
     pub fn analyzed(&self, analysis: &Analysis) -> String {
+        self.text(analysis, expectation)
+    }
+
+    fn text(&self, analysis: &Analysis, describe: fn(Estimate) -> Option<String>) -> String {
         let mut text = String::new();
         for number in 0..self.jobs.len() {
             let times =
@@ -187,8 +204,10 @@ impl Plan {
                     format!("  [plan {plan:.1} ms, map {map:.1} ms, reduce {reduce:.1} ms]")
                 });
             text += &format!("job {}{}\n", number + 1, times.unwrap_or_default());
-            for (label, what, measured) in self.lines(number, analysis) {
-                let measured = if measured.is_empty() { measured } else { format!("  [{measured}]") };
+            for (label, what, measured, expected) in self.lines(number, analysis) {
+                let notes = Some(measured).filter(|it| !it.is_empty()).into_iter().chain(expected.and_then(describe));
+                let notes = notes.collect::<Vec<_>>().join("; ");
+                let measured = if notes.is_empty() { notes } else { format!("  [{notes}]") };
                 text += &format!("  {label:8} {what}{measured}\n");
             }
         }
@@ -198,6 +217,6 @@ impl Plan {
 
 impl Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.analyzed(&Analysis::default()))
+        f.write_str(&self.text(&Analysis::default(), |_| None))
     }
 }

@@ -10,6 +10,7 @@ pub use explain::{Analysis, JobTimes, Measure};
 pub use work::{RecordLayout, Splitting, Work, WorkKind};
 
 use crate::Library;
+use crate::estimate::{Estimate, StepId};
 use crate::expr::{Column, Columns};
 use crate::logical::{Scan, Step};
 use crate::syntax::JoinKind;
@@ -25,6 +26,8 @@ pub struct Plan {
     pub jobs: Vec<Job>,
     /// What the jobs write.
     pub results: Vec<Target>,
+    /// What the rows of its steps are kept under in the history.
+    pub query: u64,
 }
 
 /// One result of a query.
@@ -91,6 +94,9 @@ pub struct Flow {
     pub inputs: Vec<Column>,
     pub steps: Vec<FlowStep>,
     pub outputs: Vec<Column>,
+    /// The rows that are expected to enter it, and to leave each step. Tasks on a cluster do not get them.
+    #[serde(skip)]
+    pub estimates: Vec<Estimate>,
 }
 
 /// One step of a [`Flow`].
@@ -98,12 +104,12 @@ pub struct Flow {
 #[allow(missing_docs)]
 pub enum FlowStep {
     Row(Step),
-    Lookup(Lookup),
+    HashJoin(HashJoin),
 }
 
 /// A join with the output of an earlier job, which is held in memory.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Lookup {
+pub struct HashJoin {
     /// Its rows are the keys, then the columns `brought`.
     pub job: usize,
     /// Which rows are kept.
@@ -114,8 +120,10 @@ pub struct Lookup {
     pub keys: Vec<Column>,
     /// The columns of the other side that are used later.
     pub brought: Vec<Column>,
-    /// Which join it is, from one plan to the next.
-    pub shape: String,
+    /// Which step it is, from one plan to the next.
+    pub step: StepId,
+    /// The same for its other side.
+    pub side: StepId,
 }
 
 /// A shuffle and its reduce.
@@ -125,27 +133,46 @@ pub struct Shuffle {
     pub work: Work,
     /// What is done to the rows that come of that.
     pub after: Flow,
+    /// Which step it is, if it can change the number of rows.
+    pub step: Option<StepId>,
 }
 
 impl FlowStep {
+    /// Which step it is, if it can change the number of rows.
+    pub fn id(&self) -> Option<StepId> {
+        match self {
+            Self::Row(step) => StepId::of_step(step),
+            Self::HashJoin(join) => Some(join.step),
+        }
+    }
+
     /// Turns the columns `needed` after this step into those needed before it.
     pub fn trace_back(&self, needed: &mut Columns) {
         match self {
             Self::Row(step) => step.trace_back(needed),
-            Self::Lookup(lookup) => {
-                needed.retain(|column| !lookup.brought.contains(column));
-                needed.extend(lookup.keys.iter().cloned());
+            Self::HashJoin(join) => {
+                needed.retain(|column| !join.brought.contains(column));
+                needed.extend(join.keys.iter().cloned());
             }
         }
     }
 }
 
 impl Flow {
+    /// A flow of no steps yet.
+    fn starting_with(inputs: Vec<Column>, estimate: Estimate) -> Self {
+        Self { inputs, estimates: vec![estimate], ..Self::default() }
+    }
+
+    fn estimate(&self) -> Estimate {
+        self.estimates[self.steps.len()]
+    }
+
     /// Its hash joins that drop a row with no match, up to the first step that may count such a row in a warning.
-    pub fn dropping_joins(&self, library: &Library) -> impl Iterator<Item = &Lookup> {
+    pub fn dropping_joins(&self, library: &Library) -> impl Iterator<Item = &HashJoin> {
         let warns = |step: &FlowStep| matches!(step, FlowStep::Row(Step::Filter(expr) | Step::Derive(_, expr)) if library.can_warn(expr));
         self.steps.iter().take_while(move |step| !warns(step)).filter_map(|step| match step {
-            FlowStep::Lookup(join) if matches!(join.kind, JoinKind::Inner | JoinKind::Semi) => Some(join),
+            FlowStep::HashJoin(join) if matches!(join.kind, JoinKind::Inner | JoinKind::Semi) => Some(join),
             _ => None,
         })
     }
@@ -158,9 +185,9 @@ impl Job {
     }
 
     /// Its joins in memory.
-    pub fn lookups(&self) -> impl Iterator<Item = &Lookup> {
+    pub fn hash_joins(&self) -> impl Iterator<Item = &HashJoin> {
         self.flows().flat_map(|flow| &flow.steps).filter_map(|step| match step {
-            FlowStep::Lookup(lookup) => Some(lookup),
+            FlowStep::HashJoin(join) => Some(join),
             FlowStep::Row(_) => None,
         })
     }

@@ -16,7 +16,7 @@ fn whole_source(job: &Job) -> Option<usize> {
 pub fn apply(jobs: &mut [Job]) {
     for at in 0..jobs.len() {
         let Some(source) = whole_source(&jobs[at]) else { continue };
-        let ready = jobs[at].lookups().map(|lookup| lookup.job + 1).max().unwrap_or(0);
+        let ready = jobs[at].hash_joins().map(|join| join.job + 1).max().unwrap_or(0);
         let leads = |other: &usize| jobs[*other].scans_with.is_none() && whole_source(&jobs[*other]) == Some(source);
         jobs[at].scans_with = (ready..at).find(leads);
     }

@@ -50,7 +50,7 @@ fn follow(pipeline: &mut Pipeline, facts: &RuleContext<'_>) -> Arrival {
             }
             Operator::Join(join) => {
                 let (right, order) = (follow(&mut join.right, facts), std::mem::take(&mut join.right_order));
-                let arrival = arrival.filter(|_| join.strategy == Strategy::Lookup);
+                let arrival = arrival.filter(|_| join.strategy == Strategy::Hash);
                 if arrival.is_some() && !satisfies(&right, &order) {
                     join.right.operators.push(sort(order.clone()));
                 }

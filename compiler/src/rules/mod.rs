@@ -1,31 +1,22 @@
 //! Rewrites that keep a program's result. Each may remove a run-time error, and none adds one.
 
 mod choose_joins;
+mod context;
 mod delay_derives;
 mod drop_secondary_order;
 mod drop_sorts;
 pub(crate) mod fold_constants;
+mod imply_filters;
+mod order_filters;
+mod order_joins;
 mod prune_columns;
 mod push_filters;
 mod read_fields;
 mod share_subexpressions;
 
-pub use choose_joins::lookup_limit;
+pub use context::{RuleContext, join_table_limit};
 
 use crate::logical::Program;
-use crate::{Catalog, Library, Tuning};
-
-/// What rules may know besides the program.
-pub struct RuleContext<'a> {
-    /// Its functions.
-    pub library: &'a Library,
-    /// Its sources.
-    pub catalog: &'a Catalog,
-    /// How it is to run.
-    pub tuning: &'a Tuning,
-    /// The shapes of the joins whose other side has proved too large to look up.
-    pub large_joins: &'a [String],
-}
 
 /// A rewrite.
 pub type Rule = fn(&mut Program, &RuleContext<'_>);
@@ -34,9 +25,12 @@ pub type Rule = fn(&mut Program, &RuleContext<'_>);
 pub const RULES: &[(&str, Rule)] = &[
     ("fold_constants", fold_constants::apply),
     ("read_fields", read_fields::apply),
+    ("imply_filters", imply_filters::apply),
     ("push_filters", push_filters::apply),
     ("drop_secondary_order", drop_secondary_order::apply),
     ("prune_columns", prune_columns::apply),
+    ("order_filters", order_filters::apply),
+    ("order_joins", order_joins::apply),
     ("choose_joins", choose_joins::apply),
     ("drop_sorts", drop_sorts::apply),
     // A sort that has gone may have been the last reader of its keys.

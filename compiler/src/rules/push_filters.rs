@@ -1,7 +1,7 @@
 //! Moves each condition as near to its source as it can go.
 
 use super::RuleContext;
-use crate::expr::{Column, Expr, ExprKind, Op};
+use crate::expr::{Column, Expr};
 use crate::logical::{Body, Operator, Program, Step};
 use crate::syntax::JoinKind;
 
@@ -11,21 +11,12 @@ pub fn apply(program: &mut Program, facts: &RuleContext<'_>) {
         for operator in std::mem::take(&mut pipeline.operators) {
             match operator {
                 Operator::Step(Step::Filter(condition)) => {
-                    conjuncts(condition)
-                        .into_iter()
-                        .for_each(|condition| place(condition, &mut pipeline.operators, facts));
+                    condition.conjuncts().into_iter().for_each(|it| place(it.clone(), &mut pipeline.operators, facts));
                 }
                 other => pipeline.operators.push(other),
             }
         }
     });
-}
-
-fn conjuncts(condition: Expr) -> Vec<Expr> {
-    match condition.kind {
-        ExprKind::Apply(Op::And, operands) => operands.into_iter().flat_map(conjuncts).collect(),
-        _ => vec![condition],
-    }
 }
 
 fn filter(condition: Expr) -> Operator {

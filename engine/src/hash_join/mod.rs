@@ -11,7 +11,7 @@ pub use probe::Probe;
 use column::BuiltColumn;
 use index::Index;
 use mrql_compiler::Error;
-use mrql_compiler::plan::Lookup;
+use mrql_compiler::plan::HashJoin;
 use mrql_compiler::syntax::JoinKind;
 use mrql_values::columnar::{self, Encoded};
 use mrql_values::{Arena, Batch, Constant, Kind, Value};
@@ -31,13 +31,14 @@ pub struct JoinTable {
     /// The columns that the join brings.
     columns: Vec<BuiltColumn>,
     key_kinds: Vec<Kind>,
+    rows: usize,
 }
 
 impl JoinTable {
     /// Builds the table of the rows in `chunks` on the threads of the current pool. If it would pass `limit` bytes, the
     /// query must be planned again.
     pub fn build<B: AsRef<[u8]>>(
-        join: &Lookup,
+        join: &HashJoin,
         chunks: impl Iterator<Item = Result<B, Error>>,
         limit: u64,
     ) -> Result<Self, Error> {
@@ -50,7 +51,7 @@ impl JoinTable {
             if (bytes + rows * (INDEX_BYTES_PER_ROW + views * VIEW_BYTES)) as u64 > limit
                 || rows >= u32::MAX as usize / 2
             {
-                return Err(Error::Replan(join.shape.clone()));
+                return Err(Error::Replan(join.side.0));
             }
         }
         let batches: Vec<Encoded<'_>> = loaded.iter().flat_map(|chunk| columnar::batches(chunk.as_ref())).collect();
@@ -76,7 +77,11 @@ impl JoinTable {
         let kinds: Vec<Kind> = join.brought.iter().map(|column| column.ty.kind()).collect();
         let (index, columns) =
             rayon::join(build_index, || kinds.into_par_iter().enumerate().map(build_column).collect());
-        Ok(Self { index, columns, key_kinds })
+        Ok(Self { index, columns, key_kinds, rows })
+    }
+
+    pub(crate) fn rows(&self) -> usize {
+        self.rows
     }
 
     fn flatten<'a>(&self, keys: Batch<'a>, arena: &'a Arena) -> Batch<'a> {

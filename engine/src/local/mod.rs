@@ -118,11 +118,11 @@ impl<'a> Run<'a> {
         let (started, attempt) = (Instant::now(), self.attempt);
         let (job, tuning, mut join_tables) = (&attempt.plan.jobs[number], &attempt.request.tuning, JoinTables::new());
         let table_keys = self.table_keys(job)?;
-        for lookup in job.lookups() {
+        for lookup in job.hash_joins() {
             // After a union, several branches look into one table.
             if let Some(rows) = self.outputs.remove(&lookup.job) {
                 let chunks = rows.into_iter().map(|chunk| Ok(chunk.into_bytes()?));
-                join_tables.insert(lookup.job, JoinTable::build(lookup, chunks, rules::lookup_limit(tuning))?);
+                join_tables.insert(lookup.job, JoinTable::build(lookup, chunks, rules::join_table_limit(tuning))?);
             }
         }
         let (code, encode, collector) = (
@@ -229,6 +229,7 @@ impl<'a> Run<'a> {
         let mut outcome = self.attempt.outcome();
         outcome.compile_seconds += job.code.maker.compile_seconds();
         outcome.jobs.push(job.times);
+        outcome.step_counts.extend(job.code.step_counts(&job.join_tables));
         if self.attempt.request.tuning.analyzes {
             outcome.analysis.jobs.insert(job.number, (job.times, received));
             outcome.analysis.flows.extend((0..).map(|flow| (job.number, flow)).zip(job.code.take_measures()));

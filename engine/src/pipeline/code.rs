@@ -1,24 +1,45 @@
 //! Cuts the steps of a flow into operators.
 
+use super::counts::CountedSteps;
 use super::derive::{DeriveCode, is_column_call};
 use super::explode::Explode;
 use super::filter::FilterCode;
 use super::per_dictionary_value;
-use crate::hash_join::Probe;
-use crate::places;
+use crate::hash_join::{JoinTables, Probe};
 use crate::routine::CodeMaker;
+use crate::{lock, places};
 use mrql_compiler::Library;
 use mrql_compiler::expr::{Column, Columns, Expr};
 use mrql_compiler::logical::Step;
 use mrql_compiler::plan::{FlowStep, Measure};
+use mrql_runtime::statistics::StepCounts;
 use std::sync::Mutex;
 
 /// The operators of some steps. All threads share it.
 pub struct PipelineCode {
     pub(super) operators: Vec<OperatorCode>,
     pub(super) outputs: Vec<usize>,
-    /// Empty unless steps are measured, and then each is an operator.
+    /// For each operator, and for the end.
     pub measures: Mutex<Vec<Measure>>,
+    /// Whether times are measured as well as rows. Then each step is an operator.
+    pub(super) is_timed: bool,
+    steps: Vec<CountedSteps>,
+}
+
+impl PipelineCode {
+    /// Adds the rows of its steps so far to `all`. `seen_share` gives the share of a hash join's input that has reached it.
+    pub fn count_steps(&self, tables: &JoinTables, seen_share: impl Fn(usize) -> f64, all: &mut StepCounts) {
+        for (steps, [input, output]) in self.steps.iter().zip(lock(&self.measures).array_windows()) {
+            let input = input.rows as f64 / steps.table.map_or(1.0, &seen_share);
+            steps.add([input as u64, output.rows], tables, all);
+        }
+    }
+
+    /// How many rows have entered it, and how many have left it.
+    pub fn rows(&self) -> [u64; 2] {
+        let measures = lock(&self.measures);
+        [measures[0].rows, measures[self.operators.len()].rows]
+    }
 }
 
 /// A filter or a derive comes with the places of the inputs that are needed after it.
@@ -53,6 +74,8 @@ impl Lowering<'_> {
             |(_, value): (_, _)| dictionary_column(value).is_none() && !is_column_call(value, self.maker.evaluation());
         match condition(left).zip(condition(right)) {
             _ if self.is_measured => false,
+            // A call is an operator of its own, so that the next plan knows how many rows it drops.
+            Some((left, right)) if left.has_call() || right.has_call() => false,
             Some((left, right)) => dictionary_column(left) == dictionary_column(right),
             None => [left, right].into_iter().all(|step| derived(step).is_some_and(is_compiled)),
         }
@@ -66,11 +89,11 @@ impl Lowering<'_> {
             needs.push(needed.clone());
             run.iter().rev().for_each(|step| step.trace_back(&mut needed));
         }
-        let mut columns = inputs.to_vec();
+        let (mut columns, steps) = (inputs.to_vec(), runs.iter().map(|run| CountedSteps::new(run)).collect());
         let operator = |(run, needed): (_, Columns)| self.operator(run, &mut columns, &needed);
         let operators: Vec<_> = runs.into_iter().zip(needs.into_iter().rev()).map(operator).collect();
-        let measures = vec![Measure::default(); if self.is_measured { operators.len() + 1 } else { 0 }];
-        PipelineCode { outputs: places(outputs, &columns), operators, measures: Mutex::new(measures) }
+        let measures = Mutex::new(vec![Measure::default(); operators.len() + 1]);
+        PipelineCode { outputs: places(outputs, &columns), operators, measures, is_timed: self.is_measured, steps }
     }
 
     /// The operator for `steps`. It turns `columns` from its inputs into its outputs, which are at least those `needed`.
@@ -94,7 +117,7 @@ impl Lowering<'_> {
                 let (list, element) = (places([list], &inputs)[0], element.ty.kind());
                 OperatorCode::Explode(Explode { list, element, kept, has_index: needed.contains(index) })
             }
-            FlowStep::Lookup(join) => {
+            FlowStep::HashJoin(join) => {
                 columns.extend(join.brought.iter().cloned());
                 OperatorCode::HashJoin(Probe {
                     job: join.job,

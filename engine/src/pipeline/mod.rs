@@ -1,6 +1,7 @@
 //! The operators that need no shuffle, and the way of a batch through them.
 
 mod code;
+mod counts;
 mod derive;
 mod explode;
 mod filter;
@@ -52,9 +53,14 @@ impl<'c> Pipeline<'c> {
     /// Gives `receiver` the flow's outputs for `batch`, in batches that are never empty.
     pub fn push<'a>(&mut self, batch: Batch<'a>, arena: &'a Arena, receiver: &mut Receiver<'_>) -> Result<(), Error> {
         let outputs = &self.code.outputs;
-        push(&mut self.operators, &mut self.measures, batch, arena, &mut |batch, arena| {
-            receiver(batch.project(outputs, arena), arena)
-        })
+        push(
+            &mut self.operators,
+            &mut self.measures,
+            self.code.is_timed.then(Instant::now),
+            batch,
+            arena,
+            &mut |batch, arena| receiver(batch.project(outputs, arena), arena),
+        )
     }
 }
 
@@ -66,9 +72,11 @@ impl Drop for Pipeline<'_> {
     }
 }
 
+/// `started` is the time of the call, if times are measured.
 fn push<'a>(
     operators: &mut [Operator<'_>],
-    mut measures: &mut [Measure],
+    measures: &mut [Measure],
+    started: Option<Instant>,
     batch: Batch<'a>,
     arena: &'a Arena,
     end: &mut Receiver<'_>,
@@ -76,27 +84,26 @@ fn push<'a>(
     if batch.rows() == 0 {
         return Ok(());
     }
-    let measure = measures.split_off_first_mut().map(|measure| (measure, Instant::now()));
+    let (measure, measures) = measures.split_first_mut().expect("there is one for the end");
+    let now = || started.map(|_| Instant::now());
     match operators.split_first_mut() {
         None => end(batch, arena)?,
         Some((Operator::Filter(filter, kept), rest)) => {
             let selection = filter.select(batch, arena)?;
-            push(rest, measures, batch.project(kept, arena).select(selection, arena), arena, end)?;
+            push(rest, measures, now(), batch.project(kept, arena).select(selection, arena), arena, end)?;
         }
         Some((Operator::Derive(derive, kept), rest)) => {
             let made = derive.run(batch, arena)?;
-            push(rest, measures, batch.project(kept, arena).with_columns(made, arena), arena, end)?;
+            push(rest, measures, now(), batch.project(kept, arena).with_columns(made, arena), arena, end)?;
         }
         Some((Operator::Explode(explode, own), rest)) => {
-            explode.run(batch, arena, own, &mut |batch, arena| push(rest, measures, batch, arena, end))?;
+            explode.run(batch, arena, own, &mut |batch, arena| push(rest, measures, now(), batch, arena, end))?;
         }
         Some((Operator::HashJoin(probe, table, own), rest)) => {
-            probe.run(table, batch, arena, own, &mut |batch, arena| push(rest, measures, batch, arena, end))?;
+            probe.run(table, batch, arena, own, &mut |batch, arena| push(rest, measures, now(), batch, arena, end))?;
         }
     }
-    if let Some((measure, started)) = measure {
-        let (rows, seconds) = (batch.rows() as u64, started.elapsed().as_secs_f64());
-        *measure = Measure { rows: measure.rows + rows, seconds: measure.seconds + seconds };
-    }
+    measure.rows += batch.rows() as u64;
+    measure.seconds += started.map_or(0.0, |started| started.elapsed().as_secs_f64());
     Ok(())
 }

@@ -9,7 +9,7 @@ use mrql_values::{Arena, Array, Batch, Type};
 /// result must show that.
 pub fn column<'e>(expr: &'e Expr, library: &Library) -> Option<&'e Column> {
     let first = expr.columns().next().filter(|first| first.ty == Type::Text)?;
-    (expr.columns().all(|other| other == first) && !library.can_fail(expr) && !library.can_warn(expr)).then_some(first)
+    (expr.columns().all(|other| other == first) && library.is_quiet(expr)).then_some(first)
 }
 
 /// The place among `inputs` of the [`column()`] that all `expressions` have.

@@ -1,14 +1,17 @@
 //! What a reader can test before it makes its other columns: a flow's first conditions, and the keys of its hash joins.
 
 use super::code::{Lowering, condition};
+use super::counts::CountedSteps;
 use super::filter::{Filter, FilterCode};
 use crate::context::TaskContext;
-use crate::hash_join::JoinTable;
-use crate::places;
+use crate::hash_join::{JoinTable, JoinTables};
+use crate::{lock, places};
 use mrql_compiler::Error;
 use mrql_compiler::expr::Columns;
+use mrql_runtime::statistics::StepCounts;
+use std::sync::Mutex;
 
-use mrql_compiler::plan::{Flow, FlowStep, Lookup, SourceScan};
+use mrql_compiler::plan::{Flow, FlowStep, HashJoin, SourceScan};
 
 use mrql_formats::RowFilter;
 use mrql_values::{Arena, Batch};
@@ -26,6 +29,9 @@ pub struct ScanFilterCode {
     joins: Vec<(usize, Vec<usize>)>,
     /// How many of the flow's steps it has done.
     pub steps: usize,
+    counted: Vec<CountedSteps>,
+    /// The rows that have entered and passed each filter, and then each join.
+    pub rows: Mutex<Vec<[u64; 2]>>,
 }
 
 impl ScanFilterCode {
@@ -34,18 +40,14 @@ impl ScanFilterCode {
         // A reader may test rows that a limit never needs.
         let is_quiet = |step: &&FlowStep| {
             let is_scanned = |column: &_| *column != source.scan.position;
-            condition(step).is_some_and(|it| {
-                !library.can_fail(it)
-                    && !library.can_warn(it)
-                    && it.columns().next().is_some()
-                    && it.columns().all(is_scanned)
-            })
+            condition(step)
+                .is_some_and(|it| library.is_quiet(it) && it.columns().next().is_some() && it.columns().all(is_scanned))
         };
         let steps =
             if lowering.is_measured { &[] } else { &flow.steps[..flow.steps.iter().take_while(is_quiet).count()] };
         // Positions count the rows that pass, and must be the same in each attempt at a task.
         let filters_joins = !lowering.is_measured && scanned.len() == flow.inputs.len();
-        let is_on_fields = |join: &&Lookup| filters_joins && join.keys.iter().all(|key| scanned.contains(key));
+        let is_on_fields = |join: &&HashJoin| filters_joins && join.keys.iter().all(|key| scanned.contains(key));
         let joins: Vec<_> = flow.dropping_joins(library).filter(is_on_fields).collect();
 
         let read = steps
@@ -60,16 +62,30 @@ impl ScanFilterCode {
         };
         Self {
             fields: places(&read, scanned),
+            counted: runs.iter().map(|run| CountedSteps::new(run)).collect(),
+            rows: Mutex::new(vec![[0; 2]; runs.len() + joins.len()]),
             filters: runs.into_iter().map(filter).collect(),
             joins: joins.iter().map(|join| (join.job, places(&join.keys, &read))).collect(),
             steps: steps.len(),
         }
     }
+
+    /// Adds the rows of its filters so far to `all`.
+    pub fn count_steps(&self, tables: &JoinTables, all: &mut StepCounts) {
+        self.counted.iter().zip(&*lock(&self.rows)).for_each(|(steps, rows)| steps.add(*rows, tables, all));
+    }
+
+    /// The share of rows that it has let on to the hash join with the table of `job`.
+    pub fn passed_share(&self, job: usize) -> f64 {
+        let rows = self.joins.iter().position(|join| join.0 == job).map(|at| lock(&self.rows)[self.filters.len() + at]);
+        rows.map_or(1.0, |[entered, passed]| passed.max(1) as f64 / entered.max(1) as f64)
+    }
 }
 
 /// One thread's [`ScanFilterCode`].
 pub struct ScanFilter<'c> {
-    fields: &'c [usize],
+    code: &'c ScanFilterCode,
+    rows: Vec<[u64; 2]>,
     filters: Vec<Filter<'c>>,
     joins: Vec<JoinFilter<'c>>,
     /// A reader cannot pass an error on, so it waits here, and no more rows pass.
@@ -114,7 +130,8 @@ impl<'c> ScanFilter<'c> {
         };
         let filters = code.filters.iter().map(|filter| Filter::new(filter, context.library)).collect();
         let joins = code.joins.iter().map(join).collect();
-        (!code.fields.is_empty()).then_some(Self { fields: &code.fields, filters, joins, error: None })
+        let rows = vec![[0; 2]; code.filters.len() + code.joins.len()];
+        (!code.fields.is_empty()).then(|| Self { code, rows, filters, joins, error: None })
     }
 
     fn try_select<'a>(&mut self, whole: Batch<'a>, arena: &'a Arena) -> Result<&'a [u32], Error> {
@@ -126,6 +143,8 @@ impl<'c> ScanFilter<'c> {
                 None => Some(self.filters[test].select(batch, arena)?),
                 Some(join) => self.joins[join].select(batch, arena),
             };
+            self.rows[test][0] += batch.rows() as u64;
+            self.rows[test][1] += selection.map_or(batch.rows(), <[u32]>::len) as u64;
             kept = match (kept, selection) {
                 (Some(kept), Some(rows)) => {
                     Some(arena.alloc_slice_fill_iter(rows.iter().map(|row| kept[*row as usize])))
@@ -137,9 +156,16 @@ impl<'c> ScanFilter<'c> {
     }
 }
 
+impl Drop for ScanFilter<'_> {
+    fn drop(&mut self) {
+        let mut totals = lock(&self.code.rows);
+        totals.as_flattened_mut().iter_mut().zip(self.rows.as_flattened()).for_each(|(total, own)| *total += own);
+    }
+}
+
 impl RowFilter for ScanFilter<'_> {
     fn fields(&self) -> &[usize] {
-        self.fields
+        &self.code.fields
     }
 
     fn select<'a>(&mut self, batch: Batch<'a>, arena: &'a Arena) -> &'a [u32] {

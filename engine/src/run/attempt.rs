@@ -129,7 +129,13 @@ impl<'a> Attempt<'a> {
         let outcome = std::mem::take(&mut *self.outcome());
         let (history, history_trouble) = (self.history(), lock(&self.history_trouble).take());
         let sinks = self.sinks.into_iter().filter_map(|sink| sink.into_inner().ok()).collect();
-        Uncommitted { outcome, sinks, history: history.filter(|_| self.request.tuning.records), history_trouble }
+        Uncommitted {
+            outcome,
+            sinks,
+            query: self.plan.query,
+            history: history.filter(|_| self.request.tuning.records),
+            history_trouble,
+        }
     }
 }
 
@@ -139,6 +145,7 @@ pub struct Uncommitted {
     /// What it did.
     pub outcome: Outcome,
     sinks: Vec<Box<dyn Sink>>,
+    query: u64,
     history: Option<History>,
     history_trouble: Option<HistoryError>,
 }
@@ -146,7 +153,7 @@ pub struct Uncommitted {
 impl Uncommitted {
     /// Completes the results, and only then records the run.
     pub fn commit(self) -> Result<Outcome, Error> {
-        let Self { mut outcome, sinks, history, mut history_trouble } = self;
+        let Self { mut outcome, sinks, query, history, mut history_trouble } = self;
         sinks.into_iter().try_for_each(Sink::finish)?;
         let mut recorded = Vec::new();
         for (job, run) in std::mem::take(&mut outcome.unrecorded_runs) {
@@ -155,6 +162,10 @@ impl Uncommitted {
                 history_trouble = history_trouble.or(history.record(&job, run).err());
             }
             recorded.push(job.id);
+        }
+        if let Some(history) = history {
+            let counts = std::mem::take(&mut outcome.step_counts);
+            history_trouble = history_trouble.or(history.record_steps(query, recorded, counts).err());
         }
         outcome.warnings.extend(history_trouble.map(|trouble| trouble.to_string()));
         Ok(outcome)

@@ -4,6 +4,7 @@ mod assertion;
 mod attempt;
 mod outcome;
 mod query;
+mod sampler;
 
 pub use assertion::{CheckedAssertion, serves_assertion};
 pub use attempt::{Attempt, Engine, Uncommitted};

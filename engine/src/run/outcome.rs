@@ -5,7 +5,7 @@ use mrql_compiler::Diagnostic;
 use mrql_compiler::plan::{Analysis, JobTimes};
 use mrql_formats::{BadRow, Summary};
 use mrql_runtime::ShuffleProfile;
-use mrql_runtime::statistics::{JobId, Run};
+use mrql_runtime::statistics::{JobId, Run, StepCounts};
 use mrql_values::warnings::Warnings;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -48,6 +48,9 @@ pub struct Outcome {
     /// What finished shuffles will add to the history.
     #[serde(skip)]
     pub unrecorded_runs: Vec<(JobId, Run)>,
+    /// And the rows of the steps of finished jobs.
+    #[serde(skip)]
+    pub(crate) step_counts: StepCounts,
     #[serde(skip)]
     value_warnings: Warnings,
     /// Those of the jobs for `assert`s.

@@ -6,11 +6,13 @@ use super::outcome::Outcome;
 use crate::progress::Progress;
 use crate::sink::Sink;
 use mrql_compiler::check::{self, Slips};
+use mrql_compiler::estimate::{self, Estimator, StepId};
 use mrql_compiler::logical::Scan;
 use mrql_compiler::plan::{Feed, Job};
 use mrql_compiler::rules::{self, RuleContext};
 use mrql_compiler::{Catalog, Diagnostic, Error, Library, Plan, Request, Target, Tuning, plan, syntax};
 use mrql_formats::Widening;
+use mrql_runtime::History;
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
@@ -30,8 +32,8 @@ pub struct Query {
     tree: syntax::Program,
     library: Library,
     catalog: Catalog,
-    /// The shapes of the joins whose other side has proved too large to look up.
-    large_joins: Vec<String>,
+    /// The sides of joins that have proved too large for a join table.
+    overflows: Vec<StepId>,
     plan: Plan,
     slips: Slips,
     compile_seconds: f64,
@@ -49,7 +51,7 @@ impl Query {
             tree,
             library,
             catalog: Catalog::default(),
-            large_joins: Vec::new(),
+            overflows: Vec::new(),
             plan: Plan::default(),
             slips: Slips::default(),
             compile_seconds: started.elapsed().as_secs_f64(),
@@ -67,10 +69,12 @@ impl Query {
             }
         };
         let (mut program, tuning) = (checked.program, &self.request.tuning);
-        let context =
-            RuleContext { library: &self.library, catalog: &self.catalog, tuning, large_joins: &self.large_joins };
+        let (query, library, catalog) = (estimate::query_id(&mut program), &self.library, &self.catalog);
+        let history = tuning.history.as_ref().map(|folder| History::new(folder).steps(query));
+        let estimator = Estimator::new(catalog, library, history.unwrap_or_default(), super::sampler::sample);
+        let context = RuleContext { library, catalog, tuning, estimator: &estimator, overflows: &self.overflows };
         rules::RULES.iter().for_each(|(_, rule)| rule(&mut program, &context));
-        self.plan = plan::cut(program, &self.catalog, tuning);
+        self.plan = Plan { query, ..plan::cut(program, catalog, tuning, &estimator) };
         self.slips = checked.slips;
         self.compile_seconds += started.elapsed().as_secs_f64();
         Ok(())
@@ -154,9 +158,9 @@ impl Query {
                     drop(attempt);
                     self.widen(source, &widening)?;
                 }
-                (Err(Error::Replan(shape)), false) => {
+                (Err(Error::Replan(side)), false) => {
                     drop(attempt);
-                    self.large_joins.push(shape);
+                    self.overflows.push(StepId(side));
                     self.compile()?;
                 }
                 (Err(error), _) => return Err(error),

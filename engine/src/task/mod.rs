@@ -10,6 +10,7 @@ pub use map_task::MapTask;
 use crate::aggregate::AggregatorCode;
 use crate::context::TaskContext;
 use crate::groups::KeyCode;
+use crate::hash_join::JoinTables;
 use crate::lock;
 use crate::map::{Deliver, HashAggregate, Mapper, RowWriter, ShuffleWriter, TopN};
 use crate::pipeline::{Lowering, Pipeline, PipelineCode, ScanFilter, ScanFilterCode};
@@ -22,6 +23,7 @@ use mrql_compiler::logical::Body;
 use mrql_compiler::plan::{Branch, Feed, Job, Measure, Plan, Work, WorkKind};
 use mrql_compiler::{Error, Library, Tuning};
 use mrql_runtime::partition::SegmentId;
+use mrql_runtime::statistics::{RowCounts, StepCounts};
 use mrql_runtime::{Emitter, PartitionTable, Piece, Reducer, SegmentWriter, Sorted};
 use mrql_values::Arena;
 use mrql_values::warnings::WarningLog;
@@ -172,8 +174,26 @@ impl<'p> JobCode<'p> {
         if values.is_empty() { "(all rows)".to_owned() } else { values.join(", ") }
     }
 
+    /// The rows into and out of each step, since measures were last taken.
+    pub(crate) fn step_counts(&self, tables: &JoinTables) -> StepCounts {
+        let mut all = StepCounts::new();
+        for (at, pipeline) in self.pipelines.iter().enumerate() {
+            let filter = self.scan_filters.get(at);
+            filter.iter().for_each(|filter| filter.count_steps(tables, &mut all));
+            pipeline.count_steps(tables, |job| filter.map_or(1.0, |filter| filter.passed_share(job)), &mut all);
+        }
+        if let Some(step) = self.job.shuffle.as_ref().and_then(|shuffle| shuffle.step) {
+            let mut sides = [0; 2];
+            self.job.branches.iter().zip(&self.pipelines).for_each(|(branch, it)| sides[branch.side] += it.rows()[1]);
+            let output = self.pipelines[self.job.branches.len()].rows()[0];
+            all.insert(step.0, RowCounts { input: sides[0], other: sides[1], output });
+        }
+        all
+    }
+
     /// What has been measured of each flow since this was last asked.
     pub fn take_measures(&self) -> Vec<Vec<Measure>> {
+        self.scan_filters.iter().for_each(|filter| lock(&filter.rows).fill([0; 2]));
         self.pipelines.iter().map(|flow| lock(&flow.measures).iter_mut().map(std::mem::take).collect()).collect()
     }
 }

@@ -8,7 +8,7 @@ use mrql_runtime::{Basis, Partitioner};
 fn skewed() -> Folder {
     let mut rng = fastrand::Rng::with_seed(1);
     let mut row = |t| format!("{},{t},{}\n", if rng.u8(..5) < 2 { 0 } else { rng.u32(1..400) }, rng.u32(..3000));
-    let keys: String = (0..400).map(|k| format!("{k},{}\n", "w".repeat(800))).collect();
+    let keys: String = (0..400).map(|k| format!("{k},{}\n", "w".repeat(1600))).collect();
     Folder::with(&[
         ("t.csv", &format!("k,t,v\n{}", (0..16_000).map(&mut row).collect::<String>())),
         ("keys.csv", &format!("k,w\n{keys}")),
@@ -27,7 +27,7 @@ fn a_hot_key_is_split_for_every_operator_that_allows_it() {
         "group by k order by v",
         "group by k order by v take 3",
         "group by k order by t window a = lag(v), b = running_sum(v), c = count()",
-        "left join keys on k aggregate count()",
+        "left join keys on k aggregate max(w)",
     ] {
         let [stats, hash] = [Partitioner::Stats, Partitioner::Hash].map(|partitioner| {
             let mut request = folder.request(&format!("source keys = csv('keys.csv') from 't.csv' {body}"));

@@ -36,11 +36,11 @@ fn run_job(
     attempt: &Attempt<'_>,
     store: &Arc<Store>,
 ) -> Result<Vec<Stored>, Error> {
-    let load = |lookup: &mrql_compiler::plan::Lookup| {
+    let load = |lookup: &mrql_compiler::plan::HashJoin| {
         let chunks = outputs[lookup.job].iter().map(|chunk| Ok(chunk.load()?.to_vec()));
         (lookup.job, JoinTable::build(lookup, chunks, u64::MAX).unwrap())
     };
-    let lookups: JoinTables = code.job.lookups().map(load).collect();
+    let lookups: JoinTables = code.job.hash_joins().map(load).collect();
     let (context, encode) =
         (TaskContext { library: attempt.library, store, join_tables: &lookups, sharers: 1 }, attempt.encoder(code.job));
     let segments: Mutex<BTreeMap<(usize, u64), Segment>> = Mutex::default();

@@ -2,7 +2,7 @@
 
 use crate::random::expressions::{Floats, TYPES, random};
 use fastrand::Rng;
-use mrql_compiler::expr::{Action, ColumnMaker, Routine};
+use mrql_compiler::expr::{Action, Column, ColumnMaker, Comparison, Expr, Op, Routine};
 use mrql_compiler::{Evaluation, Library};
 use mrql_engine::{CodeMaker, Runner};
 use mrql_values::{Arena, Batch, Constant, Type, Value};
@@ -53,4 +53,44 @@ fn compiled_expressions_equal_interpreted_ones() {
         }
     }
     assert!(failures > 100, "overflow is hardly tried");
+}
+
+fn made(inputs: &[Column], value: Expr, ty: Type) -> Routine {
+    let output = Column { id: u32::MAX, name: "out".into(), ty };
+    Routine {
+        inputs: inputs.to_vec(),
+        states: Vec::new(),
+        actions: vec![Action::Let(output.clone(), value)],
+        outputs: vec![output],
+    }
+}
+
+#[test]
+fn a_routine_with_wrong_types_is_refused_before_it_runs() {
+    let (mut maker, library, arena) = (ColumnMaker::default(), Library::default(), Arena::new());
+    let (number, unknown) = (maker.make("n", Type::Int), maker.make("u", Type::Text));
+    let is_empty = |text: Expr| text.test(Op::Compare(Comparison::Equal), Expr::text(""));
+    let wrong = [
+        (is_empty(number.expr()), Type::Bool),
+        (is_empty(number.expr().retype(Type::Text)), Type::Bool),
+        (is_empty(Expr { ty: Type::Text, ..number.expr() }), Type::Bool),
+        (is_empty(Expr::constant(Constant::Int(8), Type::Text)), Type::Bool),
+        (is_empty(unknown.expr()), Type::Bool),
+        (number.expr(), Type::Text),
+        (Expr::apply(Op::Call("abs".into()), [number.expr()], Type::Text), Type::Text),
+    ];
+    for (value, ty) in wrong {
+        let code = CodeMaker::new(Evaluation::Compiled).code(made(std::slice::from_ref(&number), value.clone(), ty));
+        let ran = Runner::new(&code, &library).run(Batch::from_rows(&arena, 1, 1, &[Value::int(8)]), &arena).map(drop);
+        assert!(ran.is_err(), "{value:?}");
+    }
+}
+
+#[test]
+#[should_panic = "a column of Int stands where one of Text belongs"]
+fn a_column_of_another_kind_never_reaches_machine_code() {
+    let (text, library, arena) = (ColumnMaker::default().make("s", Type::Text), Library::default(), Arena::new());
+    let is_a = text.expr().test(Op::Compare(Comparison::Equal), Expr::text("a"));
+    let code = CodeMaker::new(Evaluation::Compiled).code(made(&[text], is_a, Type::Bool));
+    Runner::new(&code, &library).run(Batch::from_rows(&arena, 1, 1, &[Value::int(0)]), &arena).unwrap();
 }

@@ -1,6 +1,7 @@
 //! Each rule, as the plan before and after it.
 
 use crate::harness::Folder;
+use mrql_compiler::estimate::Estimator;
 use mrql_compiler::rules::{RULES, RuleContext};
 use mrql_compiler::{Catalog, Library, check, plan, syntax};
 
@@ -19,9 +20,11 @@ fn before_and_after(rule: &str, query: &str) -> String {
         let mut catalog = Catalog::default();
         let mut program =
             check::check(&syntax::parse(&request.text).unwrap(), &request, &library, &mut catalog).unwrap().program;
-        let facts = RuleContext { library: &library, catalog: &catalog, tuning: &request.tuning, large_joins: &[] };
+        let (tuning, estimator) =
+            (&request.tuning, Estimator::new(&catalog, &library, Default::default(), |_, _, _, _| Default::default()));
+        let facts = RuleContext { library: &library, catalog: &catalog, tuning, estimator: &estimator, overflows: &[] };
         RULES.iter().filter(|(name, _)| *name != left_out).for_each(|(_, rule)| rule(&mut program, &facts));
-        plan::cut(program, &catalog, &request.tuning).to_string()
+        plan::cut(program, &catalog, tuning, &estimator).to_string()
     });
     assert_ne!(before, after);
     format!("{query}\n\nwithout {rule}:\n{before}\nwith it:\n{after}")
@@ -49,6 +52,10 @@ snapshots! {
         "let all = from sales derive tax = price / 4 join shops on shop\nfrom all distinct city"
     a_small_side_is_looked_up: "choose_joins"
         "from sales left join shops on shop select item, city"
+    an_or_over_both_sides_filters_each: "imply_filters"
+        "from sales join shops on shop where (item == 'tea' and size > 9) or (item == 'jam' and size > 5) count"
+    cheap_conditions_come_first: "order_filters"
+        "from sales where matches(item, 't.a') and contains(item, 'e') and price > 1 count"
     a_limit_stops_reading: "drop_sorts"
         "from sales where price > 1 limit 10"
     a_sorted_limit_is_a_heap_in_the_map: "drop_sorts"

@@ -132,7 +132,7 @@ impl History {
         self.folder.join(format!("{id}.json"))
     }
 
-    fn unusable(&self, cause: io::Error) -> HistoryError {
+    pub(super) fn unusable(&self, cause: io::Error) -> HistoryError {
         HistoryError::Unusable { path: self.folder.clone(), cause }
     }
 

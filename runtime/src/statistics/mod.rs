@@ -5,9 +5,11 @@ mod counts;
 mod forecast;
 mod history;
 pub(crate) mod sample;
+mod steps;
 
 pub(crate) use census::Census;
 pub use counts::{HeavyKey, Load, Statistics};
 pub(crate) use forecast::Forecast;
 pub use history::{History, HistoryError, JobHistory, JobId, Run};
 pub use sample::Sample;
+pub use steps::{RowCounts, StepCounts};

@@ -1,0 +1,38 @@
+//! What rules may know besides the program.
+
+use crate::estimate::{Estimator, StepId};
+use crate::{Catalog, Library, Tuning};
+
+/// On a cluster every task fetches and builds a join table, so a larger side is faster to shuffle.
+const BROADCAST_BYTES: f64 = (16 << 20) as f64;
+/// After so many join tables have overflowed, estimates are not to be trusted, and every join is shuffled.
+const MOST_OVERFLOWS: usize = 4;
+
+/// What rules may know besides the program.
+pub struct RuleContext<'a> {
+    /// Its functions.
+    pub library: &'a Library,
+    /// Its sources.
+    pub catalog: &'a Catalog,
+    /// How it is to run.
+    pub tuning: &'a Tuning,
+    /// How many rows its steps give.
+    pub estimator: &'a Estimator<'a>,
+    /// The sides of joins that have proved too large for a join table.
+    pub overflows: &'a [StepId],
+}
+
+/// The most bytes that a join table may take. Past them the query is planned again.
+pub fn join_table_limit(tuning: &Tuning) -> u64 {
+    tuning.memory as u64 / 8
+}
+
+impl RuleContext<'_> {
+    /// Whether a side that is expected to take `bytes` can be a join table.
+    pub(super) fn fits(&self, side: StepId, bytes: f64) -> bool {
+        bytes <= join_table_limit(self.tuning) as f64
+            && (bytes <= BROADCAST_BYTES || !self.tuning.is_distributed)
+            && !self.overflows.contains(&side)
+            && self.overflows.len() < MOST_OVERFLOWS
+    }
+}
