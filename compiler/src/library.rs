@@ -2,7 +2,7 @@
 
 use crate::Error;
 use crate::expr::{Expr, ExprKind, Op};
-use mrql_stdlib::{Argument, Category, Environment, EnvironmentSpec, Function, Kernel};
+use mrql_stdlib::{AggregateState, Argument, Category, Environment, EnvironmentSpec, Function, Kernel, TextCuts};
 
 /// The standard library, an embedding program's own functions, and what they know of the run.
 #[derive(Debug, Default)]
@@ -44,6 +44,22 @@ impl Library {
         let named = function.can_warn(&arguments).then(|| self.environment.for_call(&expr.to_string()));
         let environment = named.as_ref().unwrap_or(&self.environment);
         function.kernel(&arguments, environment).map_err(|fault| Error::fault(expr, &fault))
+    }
+
+    /// The empty state of a call of an aggregate, if the library implements it.
+    pub fn try_aggregate_state(&self, call: &Expr) -> Option<Box<dyn AggregateState>> {
+        self.call(call).and_then(|(function, arguments)| function.aggregate_state(&arguments))
+    }
+
+    /// The same for the call of an [`AggregateFunction::Library`](crate::logical::AggregateFunction::Library).
+    pub fn aggregate_state(&self, call: &Expr) -> Box<dyn AggregateState> {
+        self.try_aggregate_state(call).expect("the checker has found it")
+    }
+
+    /// If `call` makes a list from a text, where that may be cut.
+    pub fn text_cuts(&self, call: &Expr) -> Option<TextCuts> {
+        let (function, arguments) = self.call(call).filter(|(function, _)| function.kind() != Category::Custom)?;
+        TextCuts::of(function.name(), &arguments)
     }
 
     /// Whether some row could make `expr` give a warning, which counts the rows that it is evaluated for.

@@ -22,13 +22,7 @@ pub mod tag {
 /// The order key of a join's records: a key's right rows come before its left rows.
 pub const SIDE_ORDER: [u8; 2] = [1, 0];
 
-/// Appends the key of one row of `columns`, which are those of `layout`.
-#[inline(always)]
-pub fn write_key(layout: &RecordLayout, columns: &[Array<'_>], at: usize, out: &mut Vec<u8>) {
-    columns[..layout.keys.len()].iter().for_each(|column| key::write(column.get(at), Direction::Ascending, out));
-}
-
-/// The same for its order key.
+/// Appends the order key of one row of `columns`, which are those of `layout`.
 #[inline(always)]
 pub fn write_order(layout: &RecordLayout, columns: &[Array<'_>], at: usize, out: &mut Vec<u8>) {
     let by_column = layout.order.iter().zip(&columns[layout.keys.len()..]);
@@ -48,22 +42,40 @@ pub fn read_columns<'a>(
     arena: &'a Arena,
 ) -> Batch<'a> {
     let count = rows.len();
-    Batch::new(arena, count, kinds.map(|kind| Array::from_fn(kind, count, arena, |at| row::read(&mut rows[at], arena))))
+    Batch::new(
+        arena,
+        count,
+        kinds.map(|kind| {
+            Array::from_fn(
+                kind,
+                count,
+                arena,
+                #[inline(always)]
+                |at| row::read(&mut rows[at], arena),
+            )
+        }),
+    )
 }
 
 /// Takes the values of `column` off the front of `keys`.
 fn read_key_column<'a>(keys: &mut [&[u8]], column: &Column, direction: Direction, arena: &'a Arena) -> Array<'a> {
-    Array::from_fn(column.ty.kind(), keys.len(), arena, |at| key::read(&mut keys[at], &column.ty, direction, arena))
+    Array::from_fn(
+        column.ty.kind(),
+        keys.len(),
+        arena,
+        #[inline(always)]
+        |at| key::read(&mut keys[at], &column.ty, direction, arena),
+    )
 }
 
-/// The columns in `keys`, which are those of `layout`.
-pub fn read_keys<'a>(layout: &RecordLayout, keys: &mut [&[u8]], arena: &'a Arena) -> Batch<'a> {
+/// The columns in `keys`, which are those of `layout`. Those after the first `wanted` are left null.
+pub fn read_keys<'a>(layout: &RecordLayout, wanted: usize, keys: &mut [&[u8]], arena: &'a Arena) -> Batch<'a> {
     let count = keys.len();
-    Batch::new(
-        arena,
-        count,
-        layout.keys.iter().map(|column| read_key_column(keys, column, Direction::Ascending, arena)),
-    )
+    let column = |(at, column): (usize, &Column)| match at < wanted {
+        true => read_key_column(keys, column, Direction::Ascending, arena),
+        false => Array::repeat(Value::NULL, count, arena),
+    };
+    Batch::new(arena, count, layout.keys.iter().enumerate().map(column))
 }
 
 /// Reads some columns of records.
@@ -97,8 +109,9 @@ impl<'c> Decoder<'c> {
                 }
                 distinct.len() as u32 - 1
             }));
-            columns[..keys.len()]
-                .copy_from_slice(read_keys(self.layout, &mut distinct, arena).take(groups, arena).columns());
+            columns[..keys.len()].copy_from_slice(
+                read_keys(self.layout, keys.len(), &mut distinct, arena).take(groups, arena).columns(),
+            );
         }
         let rest = arena.alloc_slice_fill_iter(records.iter().map(Record::order));
         for (column, by) in columns[keys.len()..].iter_mut().zip(&order[..self.orders]) {

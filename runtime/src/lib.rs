@@ -27,7 +27,7 @@ pub use job::{Group, Job, Outcome};
 pub use partition::{Balancer, Basis, Effort, Layout, PartitionTable, Partitioner, Partitioning, SplitPolicy};
 pub use profile::{KeyProfile, ReducerProfile, ShuffleProfile};
 pub use segment::{InOrder, Segment, SegmentWriter};
-pub use shuffle::{Block, Cursor, Emitter, Piece, Record, Reducer, Sorted, Sorter};
+pub use shuffle::{Block, Cursor, Emitter, GroupOrder, Piece, Record, Reducer, Sorted, Sorter};
 pub use statistics::{History, Statistics};
 pub use store::{Origin, Store, Stored};
 

@@ -2,7 +2,7 @@
 
 use crate::kernel::Outcome;
 use crate::signature::{Call, Resolution};
-use crate::{Argument, Environment, Fault, Kernel, Mismatch, Signature};
+use crate::{AggregateState, Argument, Environment, Fault, Kernel, Mismatch, Signature};
 use mrql_values::{Arena, Constant, Type, Value};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
@@ -33,16 +33,18 @@ pub enum Aggregate {
     Avg,
     Stddev,
     CountDistinct,
-    ApproxDistinct,
+
     Median,
     Quantile,
-    ApproxQuantile,
+
     ArgMin,
     ArgMax,
     Sessions,
     First,
     Last,
     Collect,
+    /// None of these: only its [`Function::aggregate_state`] knows how.
+    Other,
 }
 
 /// The window functions that the engine implements.
@@ -98,6 +100,8 @@ pub type CustomBody = Arc<dyn Fn(&[Constant]) -> Result<Constant, String> + Send
 type Checker = Arc<dyn Fn(&Call<'_>) -> Resolution + Send + Sync>;
 type Maker = Arc<dyn Fn(&[Argument], &Environment) -> Result<Kernel, Fault> + Send + Sync>;
 
+type StateMaker = fn(&[Argument]) -> Box<dyn AggregateState>;
+
 /// A function: its documentation, its types and its implementation.
 #[derive(Clone)]
 pub struct Function {
@@ -108,6 +112,7 @@ pub struct Function {
     form: Form,
     checker: Checker,
     maker: Option<Maker>,
+    state: Option<StateMaker>,
     can_fail: fn(&[Argument]) -> bool,
     can_warn: fn(&[Argument]) -> bool,
     is_foldable: bool,
@@ -216,6 +221,13 @@ impl Function {
         }
     }
 
+    /// The empty state of a call, if this is an aggregate that the library implements.
+    ///
+    /// If its [`form`](Self::form) names one of the engine's too, that takes its place where rows leave a frame.
+    pub fn aggregate_state(&self, arguments: &[Argument]) -> Option<Box<dyn AggregateState>> {
+        self.state.map(|state| state(arguments))
+    }
+
     /// The least and the most arguments, read from the signature so that the manual cannot disagree.
     fn arity(&self) -> (usize, usize) {
         let list = &self.signature[self.name().len()..];
@@ -246,6 +258,7 @@ impl Function {
             form: Form::Scalar,
             checker: Arc::new(checker),
             maker: None,
+            state: None,
             can_fail: |_| false,
             can_warn: |_| false,
             is_foldable: true,
@@ -266,6 +279,11 @@ impl Function {
         maker: impl Fn(&[Argument], &Environment) -> Result<Kernel, Fault> + Send + Sync + 'static,
     ) -> Self {
         Self { maker: Some(Arc::new(maker)), ..self }
+    }
+
+    /// Implements an aggregate.
+    pub(crate) fn state_from(self, state: StateMaker) -> Self {
+        Self { state: Some(state), ..self }
     }
 
     pub(crate) fn implemented_as(self, form: Form) -> Self {

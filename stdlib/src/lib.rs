@@ -9,10 +9,12 @@
 //!                                          └──call──▶ Value     once per row
 //! ```
 //!
-//! Aggregates and windows are declared and type-checked here, and run by the engine.
+//! Aggregates and windows are declared and type-checked here, and run by the engine. An aggregate that the engine
+//! does not know brings an [`AggregateState`].
 
 mod address;
 mod clock;
+mod cut;
 mod environment;
 mod error;
 mod function;
@@ -22,16 +24,19 @@ mod memo;
 mod reference;
 mod signature;
 pub mod sketch;
+mod state;
 mod table;
 mod template;
 mod url;
 
+pub use cut::TextCuts;
 pub use environment::{Environment, EnvironmentSpec};
 pub use error::EnvironmentError;
 pub use function::{Aggregate, Category, CustomBody, Example, Form, Function, Window};
 pub use kernel::{Entry, Fault, Kernel};
 pub use reference::reference;
 pub use signature::{Argument, Mismatch, Signature};
+pub use state::AggregateState;
 pub use table::{functions, lookup};
 
 /// The definitions, in mrql, of the functions whose form is [`Form::Prelude`].

@@ -15,7 +15,7 @@ pub enum Direction {
 }
 
 /// No other key starts with this byte.
-const NULL: u8 = 0xFF;
+pub(crate) const NULL: u8 = 0xFF;
 /// A number starts with this plus its size in bytes, or with less than this if it is negative.
 const ZERO: u8 = 0x80;
 const ELEMENT: u8 = 0x01;
@@ -23,7 +23,7 @@ const ELEMENT: u8 = 0x01;
 impl Direction {
     /// The byte that ends text or a list: below every other when ascending, above when descending.
     #[inline(always)]
-    fn end(self) -> u8 {
+    pub(crate) fn end(self) -> u8 {
         match self {
             Self::Ascending => 0x00,
             Self::Descending => 0xFE,
@@ -31,7 +31,7 @@ impl Direction {
     }
 
     #[inline(always)]
-    fn turn(self, number: i64) -> i64 {
+    pub(crate) fn turn(self, number: i64) -> i64 {
         match self {
             Self::Ascending => number,
             Self::Descending => !number,
@@ -85,10 +85,14 @@ fn write_list(items: &[Value<'_>], direction: Direction, out: &mut Vec<u8>) {
 
 #[inline(always)]
 fn write_number(number: i64, out: &mut Vec<u8>) {
+    row::append_head(number_head(number), out);
+}
+
+#[inline(always)]
+pub(crate) fn number_head(number: i64) -> row::Head {
     let sign = number >> 63;
     let size = row::byte_count((number ^ sign) as u64);
-    let digits = number.wrapping_shl(64 - 8 * size as u32).to_be_bytes();
-    row::append_head((ZERO + size as u8) ^ sign as u8, digits, size, out);
+    ((ZERO + size as u8) ^ sign as u8, number.wrapping_shl(64 - 8 * size as u32).to_be_bytes(), size)
 }
 
 /// Takes one key of type `ty` off the front of `bytes`.
@@ -114,6 +118,12 @@ pub fn read<'a>(bytes: &mut &[u8], ty: &Type, direction: Direction, arena: &'a A
 fn read_number(bytes: &mut &[u8]) -> i64 {
     let sign = -i64::from(bytes[0] < ZERO);
     let size = usize::from((bytes[0] ^ sign as u8) - ZERO);
+    if let Some(word) = bytes[1..].first_chunk() {
+        // With the sign taken out, the bytes past the number shift away, and zeroes come in.
+        let number = (u128::from(u64::from_be_bytes(*word) ^ sign as u64) << (8 * size) >> 64) as i64 ^ sign;
+        *bytes = &bytes[1 + size..];
+        return number;
+    }
     let digits = &bytes[1..=size];
     let number = match digits.first_chunk().zip(digits.last_chunk()) {
         Some((high, low)) => {

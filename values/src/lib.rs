@@ -3,6 +3,7 @@
 pub mod columnar;
 mod columns;
 mod constant;
+mod encoder;
 pub mod exact;
 pub mod json;
 pub mod key;
@@ -14,6 +15,7 @@ mod value;
 
 pub use columns::{Array, Batch, DictionaryId, ListView, OwnedArray, Slots, TextView, bitmap};
 pub use constant::Constant;
+pub use encoder::RowEncoder;
 pub use simd::Level;
 pub use text::warnings;
 pub use types::Type;

@@ -10,18 +10,23 @@ const KINDS: [Kind; 7] = [Kind::Null, Kind::Bool, Kind::Int, Kind::Float, Kind::
 /// Appends `value`.
 #[inline(always)]
 pub fn write(value: Value<'_>, out: &mut Vec<u8>) {
-    let head = |number: u64, out: &mut Vec<u8>| {
-        let size = byte_count(number);
-        append_head((value.kind() as u8) << 4 | size as u8, number.to_le_bytes(), size, out);
-    };
     if !value.borrows() {
-        return head(value.word(), out);
+        return append_head(head(value.kind(), value.word()), out);
     }
-    head(value.meta() >> Value::LENGTH_SHIFT, out);
+    append_head(head(value.kind(), value.meta() >> Value::LENGTH_SHIFT), out);
     match value.kind() {
         Kind::List => write_list(value.as_list(), out),
         _ => out.extend_from_slice(value.as_str().as_bytes()),
     }
+}
+
+/// The start of an encoded value: a byte, eight more, and how many of those count.
+pub(crate) type Head = (u8, [u8; 8], usize);
+
+#[inline(always)]
+pub(crate) fn head(kind: Kind, number: u64) -> Head {
+    let size = byte_count(number);
+    ((kind as u8) << 4 | size as u8, number.to_le_bytes(), size)
 }
 
 fn write_list(items: &[Value<'_>], out: &mut Vec<u8>) {
@@ -36,7 +41,7 @@ pub(super) fn byte_count(number: u64) -> usize {
 
 /// Appends `first`, and the first `size` bytes of `rest`. A copy of fixed size is cheaper than one of varying size.
 #[inline(always)]
-pub(super) fn append_head(first: u8, rest: [u8; 8], size: usize, out: &mut Vec<u8>) {
+pub(super) fn append_head((first, rest, size): Head, out: &mut Vec<u8>) {
     out.reserve(9);
     let length = out.len();
     // SAFETY: there is room for nine bytes, and the new length takes in only some of those.

@@ -55,8 +55,17 @@ impl Checker<'_> {
                     self.order_by_meaning(by, *span)?;
                 }
                 let (arguments, ty) = self.resolve(call.name, arguments, call.span)?;
-                let (function, arguments) = self.builtin(builtin, &arguments, &text, table, order);
-                (function, arguments, ty)
+                let library_call = Expr::apply(Op::Call(call.name.to_string()), arguments.clone(), ty.clone());
+                if self.library.try_aggregate_state(&library_call).is_some() {
+                    let exact = (builtin != Builtin::Other)
+                        .then(|| self.builtin(builtin, &arguments, &text, table, order).0.into());
+                    let columns =
+                        arguments.into_iter().map(|it| table.materialize(it, None, &mut self.maker)).collect();
+                    (AggregateFunction::Library { call: library_call, exact }, columns, ty)
+                } else {
+                    let (function, arguments) = self.builtin(builtin, &arguments, &text, table, order);
+                    (function, arguments, ty)
+                }
             }
             Callee::Defined(Callable::Reducer(reducer)) | Callee::Prelude(Callable::Reducer(reducer)) => self
                 .with_arguments(call, &reducer.parameters, arguments, |this, arguments| {
@@ -88,19 +97,18 @@ impl Checker<'_> {
         table: &mut Table,
         order: &[SortKey],
     ) -> (AggregateFunction, Vec<Column>) {
-        let is_setting =
-            |at: usize| at == 1 && matches!(builtin, Builtin::Quantile | Builtin::ApproxQuantile | Builtin::Sessions);
+        let is_setting = |at: usize| at == 1 && matches!(builtin, Builtin::Quantile | Builtin::Sessions);
         let read = values.iter().enumerate().filter(|(at, _)| !is_setting(*at));
         let mut columns: Vec<Column> =
             read.map(|(_, value)| table.materialize(value.clone(), None, &mut self.maker)).collect();
         let maker = &mut self.maker;
         let compiled = match builtin {
             Builtin::CountDistinct => return (AggregateFunction::CountDistinct, as_set(columns)),
-            Builtin::ApproxDistinct => return (AggregateFunction::ApproxDistinct, columns),
+            Builtin::Other => unreachable!("the library has its state"),
             Builtin::Median | Builtin::Quantile => {
                 return (AggregateFunction::Quantile(fraction(values.get(1))), columns);
             }
-            Builtin::ApproxQuantile => return (AggregateFunction::ApproxQuantile(fraction(values.get(1))), columns),
+
             Builtin::Collect => return (AggregateFunction::Collect, columns),
             Builtin::Sessions => {
                 let visitor = as_set(columns.split_off(1));

@@ -173,6 +173,11 @@ impl Checker<'_> {
             ));
         };
         let name = self.item_name(item, &table.scope, std::iter::empty())?;
+        let mut value = value;
+        if self.library.text_cuts(&value).is_some() {
+            // As a column, a long text can be exploded stretch by stretch.
+            value.operands_mut()[0] = table.materialize(value.operands()[0].clone(), None, &mut self.maker).expr();
+        }
         let list = table.materialize(value, None, &mut self.maker);
         let (element, index) = (self.maker.make(&name, *ty), self.maker.make("element", Type::Int));
         table.scope.bind(&name, element.clone());

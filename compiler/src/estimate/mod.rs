@@ -10,6 +10,7 @@ use crate::expr::{Column, Comparison, Expr, ExprKind, Op};
 use crate::logical::{Body, Operator, Ordered, Pipeline, Scan, Step};
 use crate::syntax::JoinKind;
 use crate::{Catalog, Library};
+use mrql_formats::Extent;
 use mrql_runtime::statistics::{RowCounts, StepCounts};
 use std::cell::RefCell;
 
@@ -24,13 +25,14 @@ const MATCHING_SHARE: f64 = 0.5;
 const ELEMENTS_PER_LIST: f64 = 5.0;
 const ROWS_PER_GROUP: f64 = 16.0;
 
-/// Where an estimate comes from. One that rests on several has the least certain.
+/// What the estimate of a step rests on, besides that of its input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[allow(missing_docs)]
 pub enum Basis {
     Guess,
     Sample,
     History,
+    Metadata,
 }
 
 /// What is expected of the rows at some point of a plan.
@@ -71,7 +73,7 @@ impl Estimate {
     }
 
     fn with_rows(self, rows: f64, basis: Basis) -> Self {
-        Self { rows, basis: self.basis.min(basis), ..self }
+        Self { rows, basis, ..self }
     }
 }
 
@@ -111,7 +113,7 @@ impl<'a> Estimator<'a> {
         if conditions.iter().all(|condition| self.counts(StepId::of_filter(condition)).is_some()) {
             conditions.clear();
         }
-        if !conditions.is_empty() || self.counts(StepId::of_scan(&pipeline.scan)).is_none() {
+        if !conditions.is_empty() || self.scan(&pipeline.scan).basis == Basis::Guess {
             let counts = (self.sampler)(&pipeline.scan, &conditions, self.catalog, self.library);
             self.sampled.borrow_mut().extend(counts);
         }
@@ -130,7 +132,10 @@ impl<'a> Estimator<'a> {
     pub fn scan(&self, scan: &Scan) -> Estimate {
         let source = self.catalog.source(scan.source);
         let guess = (FIELD_BYTES * source.schema().columns.len() as f64).max(LEAST_ROW_BYTES);
-        let (per_byte, basis) = self.share(Some(StepId::of_scan(scan)), 1.0 / guess);
+        let (per_byte, basis) = match source.scan(Vec::new(), Extent::Named).stored_rows().zip(source.bytes()) {
+            Some((rows, bytes)) => (share(RowCounts { input: bytes, other: 0, output: rows }), Basis::Metadata),
+            None => self.share(Some(StepId::of_scan(scan)), 1.0 / guess),
+        };
         let (rows, basis) = source.bytes().map_or((PIPE_ROWS, Basis::Guess), |bytes| (bytes as f64 * per_byte, basis));
         Estimate { rows, basis, unfiltered: rows, stored_bytes: 1.0 / per_byte }
     }

@@ -291,6 +291,20 @@ impl Expr {
         self.nodes().any(|node| matches!(node.kind, ExprKind::Apply(Op::Call(_), _)))
     }
 
+    /// Its arguments, if it is a call of the function `name`.
+    pub fn arguments_of(&self, name: &str) -> Option<&[Expr]> {
+        matches!(&self.kind, ExprKind::Apply(Op::Call(called), _) if called == name).then(|| self.operands())
+    }
+
+    /// Calls `change` on each column that it reads.
+    pub fn each_column(&mut self, change: &mut impl FnMut(&mut Column)) {
+        self.rewrite(&mut |node| {
+            if let ExprKind::Column(column) = &mut node.kind {
+                change(column);
+            }
+        });
+    }
+
     /// The conditions that `and` joins in it.
     pub fn conjuncts(&self) -> Vec<&Expr> {
         match &self.kind {

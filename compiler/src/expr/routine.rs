@@ -73,6 +73,19 @@ impl Action {
         expr
     }
 
+    /// Calls `change` on each column that it reads or writes.
+    pub fn each_column(&mut self, change: &mut impl FnMut(&mut Column)) {
+        match self {
+            Self::Let(column, _) | Self::Set(column, _) => change(column),
+            Self::Add(SumStates { high, low, rest }, _) => [high, low, rest].into_iter().for_each(&mut *change),
+            Self::When(_, actions) => actions.iter_mut().for_each(|action| action.each_column(change)),
+            Self::Keep(_) => {}
+        }
+        let (Self::Let(_, expr) | Self::Keep(expr) | Self::Set(_, expr) | Self::Add(_, expr) | Self::When(expr, _)) =
+            self;
+        expr.each_column(change);
+    }
+
     /// This action and all inside it.
     pub fn nested(&self) -> Vec<&Action> {
         let inner = if let Self::When(_, actions) = self { actions.as_slice() } else { &[] };

@@ -18,6 +18,30 @@ pub struct CompiledAggregate {
     pub result: Expr,
 }
 
+impl CompiledAggregate {
+    /// Its result from the states of `other`, if those always hold what its own do, as with `sum(x)` and `avg(x)`.
+    pub fn result_from(&self, other: &Self) -> Option<Expr> {
+        let mut renamed = self.clone();
+        let others = self.merge.iter().zip(&other.merge).flat_map(|(own, other)| own.other.iter().zip(&other.other));
+        let states = self.states.iter().zip(&other.states).map(|(own, other)| (&own.column, &other.column));
+        let names: Vec<_> = states.chain(others).filter(|(own, other)| own.ty == other.ty).collect();
+        let mut rename = |column: &mut Column| {
+            if let Some((_, other)) = names.iter().find(|(own, _)| *own == column) {
+                *column = (*other).clone();
+            }
+        };
+        renamed.states.iter_mut().for_each(|state| rename(&mut state.column));
+        renamed.step.iter_mut().for_each(|action| action.each_column(&mut rename));
+        if let Some(merge) = &mut renamed.merge {
+            merge.other.iter_mut().for_each(&mut rename);
+            merge.actions.iter_mut().for_each(|action| action.each_column(&mut rename));
+        }
+        renamed.result.each_column(&mut rename);
+        (renamed.states == other.states && renamed.step == other.step && renamed.merge == other.merge)
+            .then_some(renamed.result)
+    }
+}
+
 /// How two groups' states become one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Merge {
@@ -65,9 +89,13 @@ pub enum AggregateFunction {
         gap: Gap,
     },
     Quantile(f64),
-    ApproxDistinct,
-    ApproxQuantile(f64),
     Collect,
+    /// The library has its state. Its columns are all the arguments of `call`.
+    Library {
+        call: Expr,
+        /// The exact aggregate that it approximates, which takes its place in `running` and `trailing`.
+        exact: Option<Box<AggregateFunction>>,
+    },
 }
 
 /// One aggregate of a group.
@@ -96,9 +124,7 @@ impl Aggregate {
     pub fn merges_cheaply(&self) -> bool {
         matches!(
             &self.function,
-            AggregateFunction::ApproxDistinct
-                | AggregateFunction::ApproxQuantile(_)
-                | AggregateFunction::Compiled(CompiledAggregate { merge: Some(_), .. })
+            AggregateFunction::Library { .. } | AggregateFunction::Compiled(CompiledAggregate { merge: Some(_), .. })
         )
     }
 

@@ -2,7 +2,7 @@
 
 use super::{CompiledAggregate, Merge, SortKey};
 use crate::expr::Arithmetic::{Add, Divide, Multiply, Subtract};
-use crate::expr::{Action, Column, ColumnMaker, Comparison, Expr, Op, State, SumStates};
+use crate::expr::{Action, Column, ColumnMaker, Comparison, Expr, Op, Routine, State, SumStates};
 use mrql_values::key::Direction;
 use mrql_values::{Constant, Type};
 
@@ -91,6 +91,31 @@ impl<'a> States<'a> {
         let column = self.maker.make("temporary", value.ty.clone());
         actions.push(Action::Let(column.clone(), value));
         column.expr()
+    }
+
+    /// Moves `place` to `offered` and does `takes`, if no row has been `found` or that place is nearer to `end`.
+    fn offer(
+        &mut self,
+        found: &Slot,
+        order: &[SortKey],
+        end: End,
+        place: &[Slot],
+        offered: Vec<Expr>,
+        takes: Vec<Action>,
+    ) -> Vec<Action> {
+        let mut actions = Vec::new();
+        let mut side = Expr::int(0);
+        for ((key, slot), offered) in order.iter().zip(place).zip(&offered) {
+            let by_key = Expr::apply(Op::Order(key.direction), [offered.clone(), slot.get()], Type::Int);
+            let is_tied = side.clone().test(Op::Compare(Comparison::Equal), Expr::int(0));
+            side = self.temporary(is_tied.choose(by_key, side), &mut actions);
+        }
+        let nearer = if end == End::First { Comparison::Less } else { Comparison::Greater };
+        let wins = side.test(Op::Compare(nearer), Expr::int(0));
+        let moves = place.iter().zip(offered).map(|(slot, offered)| slot.set(offered));
+        let takes = [found.set(Expr::int(1))].into_iter().chain(takes).chain(moves).collect();
+        actions.push(Action::When(found.is(Comparison::Equal, 0).test(Op::Or, wins), takes));
+        actions
     }
 
     fn finish(self, step: Vec<Action>, merge: Vec<Action>, result: Expr) -> CompiledAggregate {
@@ -234,23 +259,25 @@ pub fn pick(
     let mut states = States::new(maker);
     let (found, picked) = (states.counter("found"), states.slot("picked", &value.ty, Constant::Null));
     let place: Vec<Slot> = order.iter().map(|key| states.slot("place", &key.column.ty, Constant::Null)).collect();
-    let mut offer = |value: Expr, offered: Vec<Expr>| {
-        let mut actions = Vec::new();
-        let mut side = Expr::int(0);
-        for ((key, slot), offered) in order.iter().zip(&place).zip(&offered) {
-            let by_key = Expr::apply(Op::Order(key.direction), [offered.clone(), slot.get()], Type::Int);
-            let is_tied = side.clone().test(Op::Compare(Comparison::Equal), Expr::int(0));
-            side = states.temporary(is_tied.choose(by_key, side), &mut actions);
-        }
-        let wins = side
-            .test(Op::Compare(if end == End::First { Comparison::Less } else { Comparison::Greater }), Expr::int(0));
-        let moves = place.iter().zip(offered).map(|(slot, offered)| slot.set(offered));
-        let takes = [found.set(Expr::int(1)), picked.set(value)].into_iter().chain(moves).collect();
-        actions.push(Action::When(found.is(Comparison::Equal, 0).test(Op::Or, wins), takes));
-        actions
-    };
+    let mut offer =
+        |value: Expr, offered: Vec<Expr>| states.offer(&found, order, end, &place, offered, vec![picked.set(value)]);
     let step = offer(value.expr(), order.iter().map(|key| key.column.expr()).collect());
     let merge = offer(picked.other.clone(), place.iter().map(|slot| slot.other.clone()).collect());
     let has_row = found.other.clone().test(Op::Compare(Comparison::Equal), Expr::int(1));
     states.finish(if_present(&required.expr(), step), vec![Action::When(has_row, merge)], picked.get())
+}
+
+/// The step that keeps the first row in `order`. Its inputs are the columns of `order` and then `values`, and so are
+/// its states, after one that says whether there is a row.
+pub fn first_row(order: &[SortKey], values: &[Column]) -> Routine {
+    let mut maker = ColumnMaker::default();
+    let columns = order.iter().map(|key| &key.column).chain(values);
+    let inputs: Vec<Column> = columns.map(|column| maker.make(&column.name, column.ty.clone())).collect();
+    let mut states = States::new(&mut maker);
+    let found = states.counter("found");
+    let slots: Vec<Slot> = inputs.iter().map(|input| states.slot(&input.name, &input.ty, Constant::Null)).collect();
+    let offered = inputs[..order.len()].iter().map(Column::expr).collect();
+    let takes = slots.iter().zip(&inputs).skip(order.len()).map(|(slot, input)| slot.set(input.expr())).collect();
+    let actions = states.offer(&found, order, End::First, &slots[..order.len()], offered, takes);
+    Routine { inputs, states: states.states, actions, outputs: Vec::new() }
 }

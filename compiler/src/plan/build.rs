@@ -93,7 +93,8 @@ impl Branch {
 /// The comparisons of a field with a constant that every row must pass before anything else is done with it.
 fn bounds(scan: &Scan, steps: &[FlowStep]) -> Vec<Bound> {
     let conditions = steps.iter().map_while(|step| match step {
-        FlowStep::Row(Step::Filter(condition)) => Some(condition),
+        // A call may count, in a warning, the rows that a later bound would skip.
+        FlowStep::Row(Step::Filter(condition)) if !condition.has_call() => Some(condition),
         _ => None,
     });
     let bound = |condition: &crate::expr::Expr| {

@@ -65,6 +65,7 @@ fn expectation(Estimate { rows, basis, .. }: Estimate) -> Option<String> {
         Basis::Guess => "a guess",
         Basis::Sample => "from a sample",
         Basis::History => "from history",
+        Basis::Metadata => "from the footer",
     };
     (rows < 1e11).then(|| format!("about {} expected, {basis}", (rows / unit).round() * unit))
 }

@@ -10,7 +10,7 @@ pub use explain::{Analysis, JobTimes, Measure};
 pub use work::{RecordLayout, Splitting, Work, WorkKind};
 
 use crate::Library;
-use crate::estimate::{Estimate, StepId};
+use crate::estimate::{Basis, Estimate, StepId};
 use crate::expr::{Column, Columns};
 use crate::logical::{Scan, Step};
 use crate::syntax::JoinKind;
@@ -179,6 +179,13 @@ impl Flow {
 }
 
 impl Job {
+    /// How many rows go into its shuffle and how many come out, if an earlier run has counted them.
+    pub fn known_reduction(&self) -> Option<[f64; 2]> {
+        let output = self.shuffle.as_ref()?.after.estimates.first().filter(|it| it.basis == Basis::History)?;
+        let inputs = self.branches.iter().filter_map(|branch| branch.flow.estimates.last());
+        Some([inputs.map(|input| input.rows).sum(), output.rows])
+    }
+
     /// The flows of its branches, and then that after its shuffle.
     pub fn flows(&self) -> impl Iterator<Item = &Flow> {
         self.branches.iter().map(|branch| &branch.flow).chain(self.shuffle.iter().map(|shuffle| &shuffle.after))

@@ -6,6 +6,7 @@ mod delay_derives;
 mod drop_secondary_order;
 mod drop_sorts;
 pub(crate) mod fold_constants;
+mod fuse_calls;
 mod imply_filters;
 mod order_filters;
 mod order_joins;
@@ -24,6 +25,7 @@ pub type Rule = fn(&mut Program, &RuleContext<'_>);
 /// The rules, in the order that they run.
 pub const RULES: &[(&str, Rule)] = &[
     ("fold_constants", fold_constants::apply),
+    ("fuse_calls", fuse_calls::apply),
     ("read_fields", read_fields::apply),
     ("imply_filters", imply_filters::apply),
     ("push_filters", push_filters::apply),

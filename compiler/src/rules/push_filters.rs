@@ -26,7 +26,7 @@ fn filter(condition: Expr) -> Operator {
 /// Adds `condition` after `operators`, or before as many of them as will have it.
 fn place(condition: Expr, operators: &mut Vec<Operator>, facts: &RuleContext<'_>) {
     // Before an operator that drops rows, a condition sees rows that it would not have seen.
-    let is_harmless = !facts.library.can_fail(&condition);
+    let is_harmless = facts.library.is_quiet(&condition);
     let reads_only = |keys: &[Column]| !keys.is_empty() && condition.columns().all(|column| keys.contains(column));
     let mut at = operators.len();
     for (before, operator) in operators.iter_mut().enumerate().rev() {

@@ -9,27 +9,27 @@ use std::sync::Arc;
 /// Receives a group, a piece of its state, and the hash that the piece must be split by, if there is one.
 pub type Pieces<'p> = dyn FnMut(u32, &[u8], Option<u64>) -> Result<(), Error> + 'p;
 
-/// The state of one aggregate, for many groups.
+/// The state of one aggregate, or of several that share it, for many groups.
 pub trait Accumulator {
     /// Makes sure that so many groups exist.
     fn grow(&mut self, groups: usize);
 
     /// Adds each row of `arguments` to its group.
-    fn add(&mut self, groups: &[u32], arguments: Batch<'_>);
+    fn add<'a>(&mut self, groups: &[u32], arguments: Batch<'a>, arena: &'a Arena);
 
     /// Adds a piece that [`drain`](Self::drain) gave.
     fn merge(&mut self, group: u32, piece: &[u8]);
 
-    /// Gives up the pieces of `groups` that keeping would not make smaller.
-    fn release(&mut self, _groups: &[u32], _pieces: &mut Pieces<'_>) -> Result<(), Error> {
+    /// Gives up the pieces that keeping would not make smaller.
+    fn release(&mut self, _pieces: &mut Pieces<'_>) -> Result<(), Error> {
         Ok(())
     }
 
     /// Gives up all states, in pieces, and forgets all groups.
     fn drain(&mut self, pieces: &mut Pieces<'_>) -> Result<(), Error>;
 
-    /// The result of each group, and then forgets them all.
-    fn results<'a>(&mut self, arena: &'a Arena) -> Result<Array<'a>, Error>;
+    /// A column for each of its aggregates, with the result of each group, and then forgets them all.
+    fn results<'a>(&mut self, arena: &'a Arena) -> Result<Vec<Array<'a>>, Error>;
 
     /// Its size in memory.
     fn bytes(&self) -> usize;

@@ -2,11 +2,11 @@
 
 use super::accumulator::{Accumulator, Pieces};
 use super::compiled::{CompiledAggregates, CompiledAggregatesCode};
-use super::registry::accumulator;
+use super::registry::{accumulator, share_accumulator};
 use crate::context::TaskContext;
 use crate::places;
 use crate::record::{bundle, read_columns, tag};
-use crate::routine::CodeMaker;
+use crate::routine::{CodeMaker, States};
 use mrql_compiler::Error;
 use mrql_compiler::expr::{Column, Columns};
 use mrql_compiler::logical::{Aggregate, AggregateFunction};
@@ -38,13 +38,15 @@ impl AggregatorCode {
 struct Member {
     accumulator: Box<dyn Accumulator>,
     arguments: Vec<usize>,
+    /// The aggregates whose results it gives.
+    aggregates: Vec<usize>,
 }
 
 /// The states of some groups, numbered from 0.
 pub struct Aggregator<'c> {
     code: &'c AggregatorCode,
     compiled: CompiledAggregates<'c>,
-    /// By aggregate; absent for a compiled aggregate.
+    /// By aggregate; absent for one that is compiled, or shares the accumulator of an earlier one.
     members: Vec<Option<Member>>,
     groups: usize,
     store: &'c Arc<Store>,
@@ -58,11 +60,15 @@ fn address(aggregate: usize) -> [u8; 5] {
 
 impl<'c> Aggregator<'c> {
     pub fn new(code: &'c AggregatorCode, context: TaskContext<'c>) -> Self {
-        let member = |aggregate| {
-            Some(Member { accumulator: accumulator(aggregate)?, arguments: places(&aggregate.arguments, &code.inputs) })
+        let all = &code.aggregates;
+        let member = |at: usize| {
+            let sharers = (0..all.len()).filter(|other| *other == at || share_accumulator(&all[at], &all[*other]));
+            let aggregates = Some(Vec::from_iter(sharers)).filter(|sharers| sharers[0] == at)?;
+            let accumulator = accumulator(&Vec::from_iter(aggregates.iter().map(|at| &all[*at])), context.library)?;
+            Some(Member { accumulator, arguments: places(&all[at].arguments, &code.inputs), aggregates })
         };
-        let (compiled, members) =
-            (CompiledAggregates::new(&code.compiled, context.library), code.aggregates.iter().map(member).collect());
+        let compiled = CompiledAggregates::new(&code.compiled, context.library);
+        let members = (0..all.len()).map(member).collect();
         Self { code, compiled, members, groups: 0, store: context.store }
     }
 
@@ -87,11 +93,12 @@ impl<'c> Aggregator<'c> {
 
     /// Adds each row, which has the code's inputs, to its group.
     pub fn add<'a>(&mut self, groups: &[u32], rows: Batch<'a>, arena: &'a Arena) -> Result<(), Error> {
-        self.accumulators().for_each(|member| member.accumulator.add(groups, rows.project(&member.arguments, arena)));
+        self.accumulators()
+            .for_each(|member| member.accumulator.add(groups, rows.project(&member.arguments, arena), arena));
         self.compiled.step(groups, rows, arena)
     }
 
-    /// Merges into their groups the values that [`drain`](Self::drain) gave. It passes over all others.
+    /// Merges into their groups the values of records that another has given. It passes over all others.
     pub fn merge<'a>(&mut self, values: impl Iterator<Item = (u32, &'a [u8])>, arena: &'a Arena) -> Result<(), Error> {
         let (mut groups, mut states) = (Vec::new(), Vec::new());
         for (group, value) in values {
@@ -114,23 +121,21 @@ impl<'c> Aggregator<'c> {
         }
     }
 
-    /// Gives up all groups, as the values of records.
-    pub fn drain(&mut self, records: &mut Pieces<'_>) -> Result<(), Error> {
-        let mut value = Vec::new();
-        for group in 0..self.groups as u32 {
-            value.clear();
-            value.push(tag::STATES);
-            row::write_all(self.compiled.states.of(group), &mut value);
-            records(group, &value, None)?;
-        }
+    /// The states of the compiled aggregates.
+    pub fn states(&self) -> &States {
+        &self.compiled.states
+    }
+
+    /// Gives up the states of the other aggregates as the values of records, and forgets all groups.
+    pub fn drain_pieces(&mut self, records: &mut Pieces<'_>) -> Result<(), Error> {
         self.addressed(records, |accumulator, pieces| accumulator.drain(pieces))?;
         self.forget();
         Ok(())
     }
 
-    /// Gives up what `groups` gain nothing by keeping, as the values of records.
-    pub fn release(&mut self, groups: &[u32], records: &mut Pieces<'_>) -> Result<(), Error> {
-        self.addressed(records, |accumulator, pieces| accumulator.release(groups, pieces))
+    /// Gives up what it gains nothing by keeping, as the values of records.
+    pub fn release(&mut self, records: &mut Pieces<'_>) -> Result<(), Error> {
+        self.addressed(records, |accumulator, pieces| accumulator.release(pieces))
     }
 
     /// Turns the pieces that each accumulator `gives` into the values of records.
@@ -153,7 +158,12 @@ impl<'c> Aggregator<'c> {
 
     /// Gives up the only group, as a bundle of the values of records.
     pub fn summarise(&mut self, summary: &mut Vec<u8>) -> Result<(), Error> {
-        self.drain(&mut |_, value, _| {
+        if self.groups > 0 {
+            let mut states = vec![tag::STATES];
+            row::write_all(self.compiled.states.of(0), &mut states);
+            bundle(&states, summary);
+        }
+        self.drain_pieces(&mut |_, value, _| {
             bundle(value, summary);
             Ok(())
         })
@@ -169,11 +179,12 @@ impl<'c> Aggregator<'c> {
         let groups: Vec<u32> = (0..self.groups as u32).collect();
         let mut of_compiled = self.compiled.results(&groups, arena)?.columns().iter();
         self.forget();
-        let column = |member: &mut Option<Member>| match member {
-            Some(member) => member.accumulator.results(arena),
-            None => Ok(*of_compiled.next().expect("each compiled aggregate has a result")),
-        };
-        self.members.iter_mut().map(column).collect()
+        let mut columns = vec![None; self.members.len()];
+        for Member { accumulator, aggregates, .. } in self.accumulators() {
+            aggregates.iter().zip(accumulator.results(arena)?).for_each(|(at, column)| columns[*at] = Some(column));
+        }
+        let column = |own: Option<Array<'a>>| own.or_else(|| of_compiled.next().copied()).expect("it is compiled");
+        Ok(columns.into_iter().map(column).collect())
     }
 
     /// Keeps the only group within its share of memory.
@@ -194,7 +205,7 @@ impl<'c> Aggregator<'c> {
     /// Takes the accumulator of an aggregate away from the only group, and gives its result.
     pub fn take_count(&mut self, aggregate: usize) -> Result<i64, Error> {
         let (arena, Some(member)) = (Arena::new(), &mut self.members[aggregate]) else { return Ok(0) };
-        Ok(member.accumulator.results(&arena)?.get(0).as_int())
+        Ok(member.accumulator.results(&arena)?[0].get(0).as_int())
     }
 
     /// Empties the accumulator of an aggregate.

@@ -28,7 +28,7 @@ impl Accumulator for Collect {
         self.groups.resize_with(groups, Vec::new);
     }
 
-    fn add(&mut self, groups: &[u32], arguments: Batch<'_>) {
+    fn add<'a>(&mut self, groups: &[u32], arguments: Batch<'a>, _: &'a Arena) {
         for (group, value) in groups.iter().zip(arguments.columns()[0].iter()).filter(|(_, value)| !value.is_null()) {
             let (list, before) = (*group as usize, self.groups[*group as usize].len());
             row::write(value, &mut self.groups[list]);
@@ -45,14 +45,14 @@ impl Accumulator for Collect {
         (0..).zip(self.take()).try_for_each(|(group, list)| pieces(group, &list, None))
     }
 
-    fn results<'a>(&mut self, arena: &'a Arena) -> Result<Array<'a>, Error> {
+    fn results<'a>(&mut self, arena: &'a Arena) -> Result<Vec<Array<'a>>, Error> {
         let list = |bytes: Vec<u8>| {
             let mut bytes = &*arena.alloc_slice_copy(&bytes);
             let items: Vec<_> =
                 std::iter::from_fn(|| (!bytes.is_empty()).then(|| row::read(&mut bytes, arena))).collect();
             if items.is_empty() { Value::NULL } else { Value::list(arena.alloc_slice_copy(&items)) }
         };
-        Ok(Array::from_values(Kind::List, &Vec::from_iter(self.take().into_iter().map(list)), arena))
+        Ok(vec![Array::from_values(Kind::List, &Vec::from_iter(self.take().into_iter().map(list)), arena)])
     }
 
     fn bytes(&self) -> usize {

@@ -2,10 +2,14 @@
 
 use crate::routine::{Code, CodeMaker, Runner, States};
 use mrql_compiler::expr::{Action, Column, Routine, State};
-use mrql_compiler::logical::{Aggregate, AggregateFunction};
+use mrql_compiler::logical::{Aggregate, AggregateFunction, CompiledAggregate};
 use mrql_compiler::{Error, Library};
 use mrql_values::{Arena, Batch, Kind};
+use std::collections::BTreeMap;
 use std::sync::Arc;
+
+/// An aggregate shares the states of one of so many earlier ones of its arguments, if those hold the same.
+const MOST_COMPARED: usize = 8;
 
 /// The code of those aggregates that are compiled.
 pub struct CompiledAggregatesCode {
@@ -22,14 +26,22 @@ impl CompiledAggregatesCode {
     pub fn new(aggregates: &[Aggregate], inputs: &[Column], maker: &mut CodeMaker) -> Self {
         let (mut states, mut step, mut result) = (Vec::new(), Vec::new(), Vec::new());
         let (mut others, mut merge, mut outputs) = (Vec::new(), Vec::new(), Vec::new());
+        let mut owners: BTreeMap<&[Column], Vec<&CompiledAggregate>> = BTreeMap::new();
         for aggregate in aggregates {
             let AggregateFunction::Compiled(compiled) = &aggregate.function else { continue };
+            let alike = owners.entry(&aggregate.arguments).or_default();
+            let shared = alike.iter().take(MOST_COMPARED).find_map(|owner| compiled.result_from(owner));
+            result
+                .push(Action::Let(aggregate.output.clone(), shared.clone().unwrap_or_else(|| compiled.result.clone())));
+            outputs.push(aggregate.output.clone());
+            if shared.is_some() {
+                continue;
+            }
+            alike.push(compiled);
             states.extend(compiled.states.iter().cloned());
             step.extend(compiled.step.iter().cloned());
             others.extend(compiled.merge.iter().flat_map(|merge| merge.other.clone()));
             merge.extend(compiled.merge.iter().flat_map(|merge| merge.actions.clone()));
-            result.push(Action::Let(aggregate.output.clone(), compiled.result.clone()));
-            outputs.push(aggregate.output.clone());
         }
         let mut code = |inputs: &[Column], actions: &[Action], outputs: &[Column]| {
             maker.code(Routine {

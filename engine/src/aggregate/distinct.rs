@@ -1,241 +1,182 @@
-//! `sessions` and `count_distinct`: the visitors of each group, and the stretches of time that each was there.
-//!
-//! A stretch is rows that follow each other by less than the gap. Stretches that come within the gap of each
-//! other are one session, so rows may arrive in any order. A distinct value is a visitor with no times.
+//! `count_distinct` of one column of numbers: a hash set of words for each group.
 
 use super::accumulator::{Accumulator, Pieces};
-use crate::groups::{KeyBuffer, KeyTable};
-use crate::growth;
+use super::sessions::class;
 use mrql_compiler::Error;
-use mrql_compiler::logical::Gap;
 use mrql_runtime::partition::hash;
-use mrql_runtime::{Record, Sorter, Store};
+use mrql_runtime::{Record, Sorter, Store, prefetch};
+use mrql_values::key::mix;
 use mrql_values::{Arena, Array, Batch, Kind, Value, row};
+use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
-/// A piece is sent just past this size, and a few thousand are open at once.
-const PIECE_BYTES: usize = 400;
-const OPEN_PIECES: usize = 4096;
-const CLASSES: usize = 64;
-const CLASS_SHIFT: u32 = u64::BITS - CLASSES.ilog2();
-const GROUP_BYTES: usize = size_of::<u32>();
+/// Small, since a reducer holds a batch of records at a time.
+const WORDS_PER_PIECE: usize = 128;
+/// A set that is smaller than this is in the cache, or too small to be worth a prefetch.
+const LEAST_PREFETCHED_SLOTS: usize = 64;
 
-type Stretch = [i64; 2];
-
-pub struct Visits {
-    /// Absent for distinct values.
-    gap: Option<Gap>,
-    groups: usize,
-    /// Each key is a group's number and a visitor.
-    visitors: KeyTable,
-    /// By visitor, the stretch that its last row joined.
-    open: Vec<Stretch>,
-    closed: Vec<(u32, Stretch)>,
-    keys: KeyBuffer,
-    numbers: Vec<u32>,
-    /// The visitors of group 0 that have left memory.
-    spilled: Option<Sorter>,
+/// Open addressing, at most half full. A free slot is 0.
+#[derive(Default)]
+struct WordSet {
+    slots: Box<[u64]>,
+    count: usize,
+    has_zero: bool,
 }
 
-/// Counts sessions in stretches that come visitor by visitor, in the order of their starts.
-struct Sessions {
-    gap: Option<Gap>,
-    end: i64,
-}
-
-impl Sessions {
-    fn starts_one(&mut self, is_new_visitor: bool, [start, end]: Stretch) -> bool {
-        let starts = is_new_visitor || self.gap.is_some_and(|gap| gap.separates(self.end, start));
-        self.end = if starts { end } else { self.end.max(end) };
-        starts
-    }
-}
-
-/// What a visitor with this hash is split by where there is a combiner: one of few values, so that many share a record.
-pub fn class(hash: u64) -> u64 {
-    hash >> CLASS_SHIFT << CLASS_SHIFT | 1 << (CLASS_SHIFT - 1)
-}
-
-fn split(key: &[u8]) -> (u32, &[u8]) {
-    let (group, visitor) = key.split_first_chunk::<GROUP_BYTES>().expect("a key starts with its group");
-    (u32::from_le_bytes(*group), visitor)
-}
-
-impl Visits {
-    pub fn new(gap: Option<Gap>) -> Self {
-        let (open, closed, keys, numbers) = Default::default();
-        Self { gap, groups: 0, visitors: KeyTable::new(), open, closed, keys, numbers, spilled: None }
+impl WordSet {
+    #[inline(always)]
+    fn home(&self, word: u64, seed: u64) -> usize {
+        (mix(mix(seed, word), 0) >> 8) as usize & self.slots.len().wrapping_sub(1)
     }
 
     #[inline(always)]
-    fn visit(&mut self, gap: Gap, visitor: u32, stretch: Stretch) {
-        let Some(open) = self.open.get_mut(visitor as usize) else { return self.open.push(stretch) };
-        if gap.separates(open[1], stretch[0]) || gap.separates(stretch[1], open[0]) {
-            self.closed.push((visitor, std::mem::replace(open, stretch)));
-        } else {
-            *open = [open[0].min(stretch[0]), open[1].max(stretch[1])];
+    fn place(&mut self, word: u64, seed: u64) {
+        let mut at = self.home(word, seed);
+        while self.slots[at] != 0 && self.slots[at] != word {
+            at = (at + 1) & (self.slots.len() - 1);
+        }
+        self.count += usize::from(self.slots[at] != word);
+        self.slots[at] = word;
+    }
+
+    /// Adds `word`, and says by how many slots the set has grown.
+    #[inline(always)]
+    fn insert(&mut self, word: u64, seed: u64) -> usize {
+        let grown = if 2 * self.count >= self.slots.len() { self.grow(seed) } else { 0 };
+        self.has_zero |= word == 0;
+        self.place(word, seed);
+        grown
+    }
+
+    #[inline(never)]
+    fn grow(&mut self, seed: u64) -> usize {
+        // Fourfold while it fits the cache, since moving its words costs more than the room.
+        let size = (self.slots.len() * if self.slots.len() < 1 << 16 { 4 } else { 2 }).max(4);
+        let old = std::mem::replace(&mut self.slots, vec![0; size].into());
+        self.count = 0;
+        nonzero(&old).into_iter().for_each(|word| self.place(word, seed));
+        size - old.len()
+    }
+
+    fn words(&self) -> Vec<u64> {
+        let mut words = nonzero(&self.slots);
+        words.extend(self.has_zero.then_some(0));
+        words
+    }
+}
+
+/// It takes no branch on a slot.
+fn nonzero(slots: &[u64]) -> Vec<u64> {
+    let (mut words, mut count) = (vec![0; slots.len() / 2 + 2], 0);
+    for slot in slots {
+        words[count] = *slot;
+        count += usize::from(*slot != 0);
+    }
+    words.truncate(count);
+    words
+}
+
+pub struct DistinctNumbers {
+    kind: Kind,
+    sets: Vec<WordSet>,
+    slots: usize,
+    /// Random, so that no input is slow on every run, and no set is filled in the order of its own slots.
+    seed: u64,
+    /// The words of group 0 that have left memory.
+    spilled: Option<Sorter>,
+}
+
+impl DistinctNumbers {
+    pub fn new(kind: Kind) -> Self {
+        Self { kind, sets: Vec::new(), slots: 0, seed: RandomState::new().hash_one(0), spilled: None }
+    }
+
+    #[inline(always)]
+    fn insert(&mut self, pairs: impl Iterator<Item = (u32, u64)> + Clone) {
+        for (group, word) in pairs.clone() {
+            let set = &self.sets[group as usize];
+            if set.slots.len() >= LEAST_PREFETCHED_SLOTS {
+                prefetch(set.slots.as_ptr().wrapping_add(set.home(word, self.seed)));
+            }
+        }
+        pairs.for_each(|(group, word)| self.slots += self.sets[group as usize].insert(word, self.seed));
+    }
+
+    fn move_out(&mut self) -> Result<(), Error> {
+        let Some(sorter) = &mut self.spilled else { return Ok(()) };
+        let set = std::mem::take(&mut self.sets[0]);
+        self.slots -= set.slots.len();
+        Ok(set.words().into_iter().try_for_each(|word| sorter.add(Record::new(&word.to_le_bytes(), 8, 8)))?)
+    }
+}
+
+impl Accumulator for DistinctNumbers {
+    fn grow(&mut self, groups: usize) {
+        self.sets.resize_with(groups, WordSet::default);
+    }
+
+    fn add<'a>(&mut self, groups: &[u32], arguments: Batch<'a>, arena: &'a Arena) {
+        let column = arguments.columns()[0].flatten_as(self.kind, arena);
+        let pairs = groups.iter().copied().zip(column.words().iter().copied());
+        match column.validity() {
+            None => self.insert(pairs),
+            Some(_) => self.insert(pairs.enumerate().filter(|(row, _)| !column.is_null(*row)).map(|(_, pair)| pair)),
         }
     }
 
-    /// Gives each visitor's group, bytes and stretches, in the order of their starts, and then forgets them.
-    fn empty(&mut self, mut receive: impl FnMut(u32, &[u8], &[Stretch]) -> Result<(), Error>) -> Result<(), Error> {
-        let (mut closed, open) = (std::mem::take(&mut self.closed), std::mem::take(&mut self.open));
-        closed.sort_unstable_by_key(|(visitor, _)| *visitor);
-        let (mut closed, mut stretches) = (closed.into_iter().peekable(), Vec::new());
-        for number in 0..self.visitors.len() as u32 {
-            stretches.clear();
-            stretches.extend(
-                std::iter::from_fn(|| closed.next_if(|(visitor, _)| *visitor == number)).map(|(_, stretch)| stretch),
-            );
-            stretches.push(open.get(number as usize).copied().unwrap_or_default());
-            stretches.sort_unstable();
-            let (group, visitor) = split(self.visitors.key(number));
-            receive(group, visitor, &stretches)?;
+    fn merge(&mut self, group: u32, piece: &[u8]) {
+        self.insert(piece.as_chunks().0.iter().map(|word| (group, u64::from_le_bytes(*word))));
+    }
+
+    /// A piece is words of one class: that which a row with such a value is split by.
+    fn drain(&mut self, pieces: &mut Pieces<'_>) -> Result<(), Error> {
+        let mut open: Vec<(u64, Vec<[u8; 8]>)> = vec![Default::default(); 256];
+        let (mut used, mut encoded) = (Vec::new(), Vec::new());
+        self.slots = 0;
+        for (group, set) in (0..).zip(std::mem::take(&mut self.sets)) {
+            for word in set.words() {
+                encoded.clear();
+                row::write(Value::from_word(self.kind, word), &mut encoded);
+                let class = class(hash(&encoded));
+                let (own_class, piece) = &mut open[(class >> 56) as usize];
+                if piece.len() == WORDS_PER_PIECE {
+                    pieces(group, piece.as_flattened(), Some(class))?;
+                    piece.clear();
+                } else if piece.is_empty() {
+                    *own_class = class;
+                    used.push((class >> 56) as usize);
+                }
+                piece.push(word.to_le_bytes());
+            }
+            for at in used.drain(..) {
+                pieces(group, open[at].1.as_flattened(), Some(open[at].0))?;
+                open[at].1.clear();
+            }
         }
-        self.visitors.clear();
         Ok(())
     }
 
-    fn count_visitors<'a>(&mut self, arena: &'a Arena) -> Array<'a> {
-        let mut counts = vec![0; self.groups];
-        (0..self.visitors.len() as u32).for_each(|number| counts[split(self.visitors.key(number)).0 as usize] += 1);
-        self.visitors.clear();
-        Array::from_fn(Kind::Int, counts.len(), arena, |group| Value::int(counts[group]))
-    }
-
-    fn count_spilled(&self, sorter: Sorter) -> Result<i64, Error> {
-        let (sorted, mut sessions, mut count) = (sorter.finish()?, Sessions { gap: self.gap, end: 0 }, 0);
-        let mut cursor = sorted.cursor();
-        while let Some(records) = cursor.next_batch()? {
-            for record in records {
-                let point = |bytes: &[u8]| bytes.first_chunk().map_or(0, |word| i64::from_be_bytes(*word) ^ i64::MIN);
-                count +=
-                    i64::from(sessions.starts_one(record.starts_group, [record.order(), record.value()].map(point)));
+    fn results<'a>(&mut self, arena: &'a Arena) -> Result<Vec<Array<'a>>, Error> {
+        self.move_out()?;
+        let mut counts: Vec<usize> = self.sets.drain(..).map(|set| set.count + usize::from(set.has_zero)).collect();
+        self.slots = 0;
+        if let Some(sorter) = self.spilled.take() {
+            let sorted = sorter.finish()?;
+            let mut cursor = sorted.cursor();
+            while let Some(records) = cursor.next_batch()? {
+                counts[0] += records.iter().filter(|record| record.starts_group).count();
             }
         }
-        Ok(count)
-    }
-}
-
-fn move_out(
-    gap: Option<Gap>,
-    visitor: &[u8],
-    stretches: &[Stretch],
-    sorter: &mut Sorter,
-    scratch: &mut Vec<u8>,
-) -> Result<(), Error> {
-    stretches.iter().try_for_each(|stretch| {
-        let ([start, end], size) =
-            (stretch.map(|point| (point ^ i64::MIN).to_be_bytes()), if gap.is_some() { 8 } else { 0 });
-        Ok(sorter.add(Record::join(visitor, &start[..size], &end[..size], scratch))?)
-    })
-}
-
-impl Accumulator for Visits {
-    fn grow(&mut self, groups: usize) {
-        self.groups = groups;
+        Ok(vec![Array::from_fn(Kind::Int, counts.len(), arena, |group| Value::int(counts[group] as i64))])
     }
 
-    fn add(&mut self, groups: &[u32], arguments: Batch<'_>) {
-        let (first, visitor) = (arguments.columns()[0], &arguments.columns()[usize::from(self.gap.is_some())..]);
-        let skips_null = self.gap.is_some() || visitor.len() == 1;
-        let rows = || (0..groups.len()).filter(|at| !(skips_null && first.is_null(*at)));
-        self.keys.fill(rows(), |at, out| {
-            out.extend_from_slice(&groups[at].to_le_bytes());
-            visitor.iter().for_each(|column| row::write(column.get(at), out));
-        });
-        self.visitors.intern(self.keys.len(), |at| self.keys.get(at), &mut self.numbers);
-        if let Some(gap) = self.gap {
-            growth::reserve(&mut self.open, groups.len());
-            growth::reserve(&mut self.closed, groups.len());
-            rows()
-                .enumerate()
-                .for_each(|(kept, at)| self.visit(gap, self.numbers[kept], [gap.point(first.get(at)); 2]));
-        }
-    }
-
-    /// A piece is visitors, each with the count of its stretches, those, its length and its bytes.
-    fn merge(&mut self, group: u32, mut piece: &[u8]) {
-        let mut all = Vec::new();
-        while let [count, rest @ ..] = piece {
-            let (stretches, rest) = rest.split_at(usize::from(*count) * size_of::<Stretch>());
-            let (length, rest) = rest.split_first_chunk().expect("a visitor has a length");
-            let visitor;
-            (visitor, piece) = rest.split_at(u32::from_le_bytes(*length) as usize);
-            all.push((visitor, stretches));
-        }
-        self.keys.fill(0..all.len(), |at, out| {
-            out.extend_from_slice(&group.to_le_bytes());
-            out.extend_from_slice(all[at].0);
-        });
-        self.visitors.intern(all.len(), |at| self.keys.get(at), &mut self.numbers);
-        let Some(gap) = self.gap else { return };
-        for (at, (_, stretches)) in all.into_iter().enumerate() {
-            for stretch in stretches.as_chunks().0.as_chunks::<2>().0 {
-                self.visit(gap, self.numbers[at], stretch.map(i64::from_le_bytes));
-            }
-        }
-    }
-
-    fn drain(&mut self, pieces: &mut Pieces<'_>) -> Result<(), Error> {
-        let has_times = self.gap.is_some();
-        // Visitors of one group and class travel together, unless two of their pieces share a slot.
-        let mut open: Vec<((u32, u64), Vec<u8>)> =
-            vec![Default::default(); OPEN_PIECES.min(self.visitors.len().next_power_of_two())];
-        let mut send = |((group, class), piece): &mut ((u32, u64), Vec<u8>)| {
-            let sent = if piece.is_empty() { Ok(()) } else { pieces(*group, piece, Some(*class)) };
-            piece.clear();
-            sent
-        };
-        self.empty(|group, visitor, stretches| {
-            let (class, places) = (class(hash(visitor)), open.len());
-            let slot = &mut open[(group as usize * CLASSES + (class >> CLASS_SHIFT) as usize) % places];
-            for stretches in stretches.chunks(u8::MAX.into()).map(|stretches| if has_times { stretches } else { &[] }) {
-                if slot.0 != (group, class) || slot.1.len() > PIECE_BYTES {
-                    send(slot)?;
-                }
-                let piece = &mut slot.1;
-                slot.0 = (group, class);
-                piece.push(stretches.len() as u8);
-                stretches.as_flattened().iter().for_each(|point| piece.extend_from_slice(&point.to_le_bytes()));
-                piece.extend_from_slice(&(visitor.len() as u32).to_le_bytes());
-                piece.extend_from_slice(visitor);
-            }
-            Ok(())
-        })?;
-        open.iter_mut().try_for_each(send)
-    }
-
-    fn results<'a>(&mut self, arena: &'a Arena) -> Result<Array<'a>, Error> {
-        if self.gap.is_none() && self.spilled.is_none() {
-            return Ok(self.count_visitors(arena));
-        }
-        let (gap, mut counts, mut spilled, mut scratch) =
-            (self.gap, vec![0; self.groups], self.spilled.take(), Vec::new());
-        self.empty(|group, visitor, stretches| {
-            if let Some(sorter) = spilled.as_mut().filter(|_| group == 0) {
-                return move_out(gap, visitor, stretches, sorter, &mut scratch);
-            }
-            let mut sessions = Sessions { gap, end: 0 };
-            counts[group as usize] +=
-                (0..).zip(stretches).filter(|(at, it)| sessions.starts_one(*at == 0, **it)).count() as i64;
-            Ok(())
-        })?;
-        if let Some(sorter) = spilled {
-            counts[0] = self.count_spilled(sorter)?;
-        }
-        Ok(Array::from_fn(Kind::Int, counts.len(), arena, |group| Value::int(counts[group])))
-    }
-
+    /// With the room that growing would take.
     fn bytes(&self) -> usize {
-        self.visitors.bytes() + 2 * (size_of_val(self.open.as_slice()) + size_of_val(self.closed.as_slice()))
+        2 * (self.slots * size_of::<u64>() + size_of_val(self.sets.as_slice()))
     }
 
     fn spill(&mut self, store: &Arc<Store>, limit: usize) -> Result<(), Error> {
-        let (gap, mut sorter, mut scratch) =
-            (self.gap, self.spilled.take().unwrap_or_else(|| Sorter::new(store, limit)), Vec::new());
-        self.empty(|_, visitor, stretches| move_out(gap, visitor, stretches, &mut sorter, &mut scratch))?;
-        self.spilled = Some(sorter);
-        Ok(())
+        self.spilled.get_or_insert_with(|| Sorter::new(store, limit));
+        self.move_out()
     }
 }

@@ -5,11 +5,12 @@ mod aggregator;
 mod collect;
 mod compiled;
 mod distinct;
+mod library;
 mod quantile;
 mod registry;
-mod sketches;
+mod sessions;
 
 pub use aggregator::{Aggregator, AggregatorCode};
 pub use compiled::CompiledAggregates;
-pub use distinct::class;
 pub use quantile::{interpolate, ordered, ranks};
+pub use sessions::class;

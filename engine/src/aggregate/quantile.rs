@@ -1,8 +1,8 @@
-//! Exact quantiles: every value of each group.
+//! Exact quantiles: every value of each group, kept once for all quantiles of one column.
 
 use super::accumulator::{Accumulator, Pieces};
 use mrql_compiler::Error;
-use mrql_runtime::{Record, Sorter, Store};
+use mrql_runtime::{Record, Sorted, Sorter, Store};
 use mrql_values::key::float_order;
 use mrql_values::{Arena, Array, Batch, Kind, Value};
 use std::sync::Arc;
@@ -10,12 +10,19 @@ use std::sync::Arc;
 /// Small, since a reducer holds a batch of records at a time.
 const VALUES_PER_PIECE: usize = 128;
 
+/// A combiner hands its values on once it has so many for each group, and at least enough to fill the cache.
+const RELEASED_PER_GROUP: usize = 32;
+const LEAST_RELEASED: usize = 64 << 10;
+
 pub struct ExactQuantile {
-    q: f64,
+    fractions: Vec<f64>,
     kind: Kind,
-    groups: Vec<Vec<i64>>,
-    /// How many values the groups have room for.
-    capacity: usize,
+    groups: usize,
+    /// The values in the order of their coming, and the group of each. Appending to one log misses no cache.
+    values: Vec<i64>,
+    owners: Vec<u32>,
+    /// Kept for its memory.
+    grouped: Vec<i64>,
     /// The values of group 0 that have left memory, and how many they are.
     spilled: Option<(Sorter, u64)>,
 }
@@ -55,104 +62,128 @@ fn hand_on(group: u32, values: &[i64], pieces: &mut Pieces<'_>) -> Result<(), Er
     })
 }
 
+/// The quantile `q`, by selection. `settled` values are known to be no greater than any after them.
+fn select(values: &mut [i64], settled: &mut usize, q: f64, kind: Kind) -> Value<'static> {
+    let Some(([low, high], fraction)) = ranks(q, values.len() as u64) else { return Value::NULL };
+    let start = if low as usize >= *settled { *settled } else { 0 };
+    let (_, below, above) = values[start..].select_nth_unstable(low as usize - start);
+    let next = if high > low { above.iter().min().copied() } else { None };
+    *settled = low as usize;
+    interpolate(kind, [*below, next.unwrap_or(*below)], fraction)
+}
+
+fn select_spilled(sorted: &Sorted, count: u64, q: f64, kind: Kind) -> Result<Value<'static>, Error> {
+    let Some((wanted, fraction)) = ranks(q, count) else { return Ok(Value::NULL) };
+    let (mut cursor, mut found, mut rank) = (sorted.cursor(), [0; 2], 0);
+    while let Some(records) = cursor.next_batch()?.filter(|_| rank <= wanted[1]) {
+        for record in records {
+            let value = i64::from_be_bytes(record.key().as_chunks().0[0]) ^ i64::MIN;
+            found.iter_mut().zip(wanted).filter(|(_, wanted)| *wanted == rank).for_each(|(found, _)| *found = value);
+            rank += 1;
+        }
+    }
+    Ok(interpolate(kind, found, fraction))
+}
+
 impl ExactQuantile {
-    pub fn new(q: f64, kind: Kind) -> Self {
-        Self { q, kind, groups: Vec::new(), capacity: 0, spilled: None }
+    pub fn new(fractions: Vec<f64>, kind: Kind) -> Self {
+        Self { fractions, kind, groups: 0, values: Vec::new(), owners: Vec::new(), grouped: Vec::new(), spilled: None }
     }
 
-    #[inline(always)]
-    fn change(&mut self, group: u32, change: impl FnOnce(&mut Vec<i64>)) {
-        let values = &mut self.groups[group as usize];
-        let before = values.capacity();
-        change(values);
-        self.capacity += values.capacity() - before;
+    /// Gives `receive` the values of each group, and empties the log. It is a counting sort, if it has to be any.
+    fn each_group(&mut self, mut receive: impl FnMut(u32, &mut [i64]) -> Result<(), Error>) -> Result<(), Error> {
+        let mut ends = vec![0; self.groups];
+        if self.owners.is_sorted() {
+            (0..).zip(&mut ends).for_each(|(group, end)| *end = self.owners.partition_point(|owner| *owner <= group));
+            std::mem::swap(&mut self.values, &mut self.grouped);
+        } else {
+            self.owners.iter().for_each(|owner| ends[*owner as usize] += 1);
+            ends.iter_mut().fold(0, |start, end| start + std::mem::replace(end, start));
+            self.grouped.resize(self.values.len(), 0);
+            for (owner, value) in self.owners.iter().zip(&self.values) {
+                let end = &mut ends[*owner as usize];
+                self.grouped[*end] = *value;
+                *end += 1;
+            }
+        }
+        self.values.clear();
+        self.owners.clear();
+        let received = (0..)
+            .zip(ends)
+            .try_fold(0, |start, (group, end)| receive(group, &mut self.grouped[start..end]).map(|()| end));
+        received.map(drop)
     }
 
-    fn select(&self, values: &mut [i64]) -> Value<'static> {
-        let Some(([low, high], fraction)) = ranks(self.q, values.len() as u64) else { return Value::NULL };
-        let (_, below, above) = values.select_nth_unstable(low as usize);
-        let next = if high > low { above.iter().min().copied() } else { None };
-        interpolate(self.kind, [*below, next.unwrap_or(*below)], fraction)
-    }
-
+    /// Moves the values of group 0 to the sorter, if there is one.
     fn move_out(&mut self) -> Result<(), Error> {
         let Some((sorter, count)) = &mut self.spilled else { return Ok(()) };
-        for value in std::mem::take(&mut self.groups[0]) {
+        let mut owners = self.owners.iter();
+        for value in self.values.extract_if(.., |_| owners.next() == Some(&0)) {
             sorter.add(Record::new(&(value ^ i64::MIN).to_be_bytes(), 8, 8))?;
             *count += 1;
         }
-        self.capacity = 0;
+        self.owners.retain(|owner| *owner != 0);
         Ok(())
-    }
-
-    fn select_spilled(&self, sorter: Sorter, count: u64) -> Result<Value<'static>, Error> {
-        let Some((wanted, fraction)) = ranks(self.q, count) else { return Ok(Value::NULL) };
-        let (sorted, mut found, mut rank) = (sorter.finish()?, [0; 2], 0);
-        let mut cursor = sorted.cursor();
-        while let Some(records) = cursor.next_batch()?.filter(|_| rank <= wanted[1]) {
-            for record in records {
-                let value = i64::from_be_bytes(record.key().as_chunks().0[0]) ^ i64::MIN;
-                found
-                    .iter_mut()
-                    .zip(wanted)
-                    .filter(|(_, wanted)| *wanted == rank)
-                    .for_each(|(found, _)| *found = value);
-                rank += 1;
-            }
-        }
-        Ok(interpolate(self.kind, found, fraction))
     }
 }
 
 impl Accumulator for ExactQuantile {
     fn grow(&mut self, groups: usize) {
-        self.groups.resize_with(groups, Vec::new);
+        self.groups = groups;
     }
 
-    fn add(&mut self, groups: &[u32], arguments: Batch<'_>) {
-        for group in groups {
-            mrql_runtime::prefetch(self.groups[*group as usize].as_ptr_range().end);
-        }
-        for (group, value) in groups.iter().zip(arguments.columns()[0].iter()).filter(|(_, value)| !value.is_null()) {
-            self.change(*group, |values| values.push(ordered(value)));
-        }
+    fn add<'a>(&mut self, groups: &[u32], arguments: Batch<'a>, arena: &'a Arena) {
+        let column = arguments.columns()[0];
+        let present = crate::selection(column.len(), arena, |row| !column.is_null(row));
+        self.values.extend(present.iter().map(|row| ordered(column.get(*row as usize))));
+        self.owners.extend(present.iter().map(|row| groups[*row as usize]));
     }
 
     fn merge(&mut self, group: u32, piece: &[u8]) {
-        self.change(group, |values| values.extend(piece.as_chunks().0.iter().map(|word| i64::from_le_bytes(*word))));
+        self.values.extend(piece.as_chunks().0.iter().map(|word| i64::from_le_bytes(*word)));
+        self.owners.resize(self.values.len(), group);
+    }
+
+    fn release(&mut self, pieces: &mut Pieces<'_>) -> Result<(), Error> {
+        if self.values.len() < (self.groups * RELEASED_PER_GROUP).max(LEAST_RELEASED) {
+            return Ok(());
+        }
+        self.each_group(|group, values| hand_on(group, values, pieces))
     }
 
     fn drain(&mut self, pieces: &mut Pieces<'_>) -> Result<(), Error> {
-        self.capacity = 0;
-        (0..).zip(std::mem::take(&mut self.groups)).try_for_each(|(group, values)| hand_on(group, &values, pieces))
-    }
-
-    fn release(&mut self, groups: &[u32], pieces: &mut Pieces<'_>) -> Result<(), Error> {
-        for group in groups {
-            let values = &mut self.groups[*group as usize];
-            // Just short of a piece, so that its vector need not grow past one.
-            if values.len() >= VALUES_PER_PIECE - 4 {
-                hand_on(*group, values, pieces)?;
-                values.clear();
-            }
-        }
+        self.each_group(|group, values| hand_on(group, values, pieces))?;
+        self.groups = 0;
         Ok(())
     }
 
-    fn results<'a>(&mut self, arena: &'a Arena) -> Result<Array<'a>, Error> {
+    fn results<'a>(&mut self, arena: &'a Arena) -> Result<Vec<Array<'a>>, Error> {
         self.move_out()?;
-        let results = arena.alloc_slice_fill_iter(
-            std::mem::take(&mut self.groups).into_iter().map(|mut values| self.select(&mut values)),
-        );
+        let (fractions, kind) = (self.fractions.clone(), self.kind);
+        let mut columns = vec![Vec::with_capacity(self.groups); fractions.len()];
+        self.each_group(|_, values| {
+            let mut settled = 0;
+            columns
+                .iter_mut()
+                .zip(&fractions)
+                .for_each(|(column, q)| column.push(select(values, &mut settled, *q, kind)));
+            Ok(())
+        })?;
         if let Some((sorter, count)) = self.spilled.take() {
-            results[0] = self.select_spilled(sorter, count)?;
+            let sorted = sorter.finish()?;
+            for (column, q) in columns.iter_mut().zip(fractions) {
+                column[0] = select_spilled(&sorted, count, q, kind)?;
+            }
         }
-        self.capacity = 0;
-        Ok(Array::from_values(self.kind, results, arena))
+        self.groups = 0;
+        Ok(columns.iter().map(|column| Array::from_values(kind, column, arena)).collect())
     }
 
+    /// With the room that growing and grouping would take.
     fn bytes(&self) -> usize {
-        self.capacity * size_of::<i64>() + self.groups.capacity() * size_of::<Vec<i64>>()
+        3 * size_of_val(self.values.as_slice())
+            + 2 * size_of_val(self.owners.as_slice())
+            + self.groups * size_of::<usize>()
     }
 
     fn spill(&mut self, store: &Arc<Store>, limit: usize) -> Result<(), Error> {

@@ -2,23 +2,39 @@
 
 use super::accumulator::Accumulator;
 use super::collect::Collect;
-use super::distinct::Visits;
+use super::distinct::DistinctNumbers;
+use super::library::LibraryAggregate;
 use super::quantile::ExactQuantile;
-use super::sketches::{Distinct, Quantile, Sketches};
+use super::sessions::SessionCount;
+use mrql_compiler::Library;
 use mrql_compiler::logical::{Aggregate, AggregateFunction};
+use mrql_values::Kind;
 
-/// The accumulator of `aggregate`, unless it is compiled.
-pub fn accumulator(aggregate: &Aggregate) -> Option<Box<dyn Accumulator>> {
-    let kind = aggregate.output.ty.kind();
-    Some(match aggregate.function {
-        AggregateFunction::Compiled(_) => return None,
-        AggregateFunction::CountDistinct => Box::new(Visits::new(None)),
-        AggregateFunction::Sessions { gap } => Box::new(Visits::new(Some(gap))),
-        AggregateFunction::Quantile(q) => Box::new(ExactQuantile::new(q, kind)),
-        AggregateFunction::ApproxDistinct => Box::new(Sketches::new(Distinct::default(), kind)),
-        AggregateFunction::ApproxQuantile(q) => {
-            Box::new(Sketches::new(Quantile { sketch: Default::default(), q, kind }, kind))
+fn fraction(aggregate: &Aggregate) -> Option<f64> {
+    if let AggregateFunction::Quantile(q) = aggregate.function { Some(q) } else { None }
+}
+
+/// Whether one accumulator gives the results of both.
+pub fn share_accumulator(one: &Aggregate, other: &Aggregate) -> bool {
+    fraction(one).and(fraction(other)).is_some() && one.arguments == other.arguments
+}
+
+/// The accumulator of some aggregates that share one, unless they are compiled.
+pub fn accumulator(aggregates: &[&Aggregate], library: &Library) -> Option<Box<dyn Accumulator>> {
+    let Aggregate { output, text, function, arguments } = aggregates[0];
+    Some(match (function, &arguments[..]) {
+        (AggregateFunction::Compiled(_), _) => return None,
+        (AggregateFunction::CountDistinct, [only]) if !only.ty.kind().borrows() && only.ty.kind() != Kind::Null => {
+            Box::new(DistinctNumbers::new(only.ty.kind()))
         }
-        AggregateFunction::Collect => Box::new(Collect::new(&aggregate.text)),
+        (AggregateFunction::CountDistinct, _) => Box::new(SessionCount::new(None)),
+        (AggregateFunction::Sessions { gap }, _) => Box::new(SessionCount::new(Some(*gap))),
+        (AggregateFunction::Quantile(_), _) => {
+            Box::new(ExactQuantile::new(aggregates.iter().filter_map(|it| fraction(it)).collect(), output.ty.kind()))
+        }
+        (AggregateFunction::Collect, _) => Box::new(Collect::new(text)),
+        (AggregateFunction::Library { call, .. }, _) => {
+            Box::new(LibraryAggregate::new(library.aggregate_state(call), output.ty.kind()))
+        }
     })
 }

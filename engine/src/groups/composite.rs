@@ -9,6 +9,7 @@ use crate::routine::{Code, CodeMaker, Runner};
 use mrql_compiler::expr::{Action, Column, ColumnMaker, Expr, Op, Routine};
 use mrql_compiler::{Error, Library};
 use mrql_values::{Arena, Array, Batch, Kind, Slots, Type, Value};
+use std::ops::Range;
 use std::sync::Arc;
 
 /// Some bits of a packed key: which word, and how far up in it.
@@ -98,6 +99,10 @@ impl<'c> CompositeTable<'c> {
         Self { code, packer: Runner::new(&code.packer, library), interners, table: WordTable::new(code.width) }
     }
 
+    pub fn expect(&mut self, keys: usize) {
+        self.table.reserve(keys);
+    }
+
     pub fn len(&self) -> usize {
         self.table.len()
     }
@@ -127,17 +132,30 @@ impl<'c> CompositeTable<'c> {
         Ok(())
     }
 
-    /// The values in the key of `group`.
-    #[inline]
-    pub fn key<'a>(&'a self, group: u32, arena: &'a Arena) -> impl Iterator<Item = Value<'a>> {
+    /// One value in the key of `group`.
+    #[inline(always)]
+    fn value<'a>(&'a self, group: u32, at: usize, arena: &'a Arena) -> Value<'a> {
         let words = self.table.key(group);
         let bits = |Bits { word, shift }| words[word] >> shift;
-        (0..self.code.fields.len()).map(move |at| match (self.code.fields[at], &self.interners[at]) {
+        match (self.code.fields[at], &self.interners[at]) {
             (Field::Interned(number), Some(interner)) => interner.key(bits(number) as u32, arena),
             (Field::Number { word, is_null }, _) if bits(is_null) & 1 == 0 => {
                 Value::from_word(self.code.kinds[at], words[word])
             }
             _ => Value::NULL,
-        })
+        }
+    }
+
+    /// The values in the key of `group`.
+    #[inline]
+    pub fn key<'a>(&'a self, group: u32, arena: &'a Arena) -> impl Iterator<Item = Value<'a>> {
+        (0..self.code.fields.len()).map(move |at| self.value(group, at, arena))
+    }
+
+    pub fn keys<'a>(&'a self, groups: Range<u32>, arena: &'a Arena) -> Batch<'a> {
+        let column = |(at, kind): (usize, &Kind)| {
+            Array::from_fn(*kind, groups.len(), arena, |row| self.value(groups.start + row as u32, at, arena))
+        };
+        Batch::new(arena, groups.len(), self.code.kinds.iter().enumerate().map(column))
     }
 }

@@ -2,6 +2,7 @@
 
 use super::key_table::KeyTable;
 use mrql_values::{Arena, Array, DictionaryId, Kind, Value, bitmap, row};
+use std::ops::Range;
 
 /// Stands for null among texts, since it is not UTF-8.
 const NULL_TEXT: &[u8] = &[0xFF];
@@ -50,6 +51,10 @@ pub struct Interner {
 impl Interner {
     pub fn new(kind: Kind) -> Self {
         Self { kind, table: KeyTable::new(), buffer: KeyBuffer::default(), dictionary: (None, Vec::new()) }
+    }
+
+    pub fn expect(&mut self, values: usize) {
+        self.table.reserve(values);
     }
 
     pub fn len(&self) -> usize {
@@ -103,6 +108,10 @@ impl Interner {
                 numbers,
             ),
         }
+    }
+
+    pub fn keys<'a>(&'a self, numbers: Range<u32>, arena: &'a Arena) -> Array<'a> {
+        Array::from_fn(self.kind, numbers.len(), arena, |row| self.key(numbers.start + row as u32, arena))
     }
 
     /// The value with this number.

@@ -74,13 +74,14 @@ fn load_short(key: &[u8]) -> Option<Packed> {
 
 #[inline(always)]
 fn pack(key: &[u8]) -> Packed {
-    load_short(key).unwrap_or_else(|| {
-        if key.len() > INLINE_BYTES {
-            return [hash(key), LONG];
-        }
-        let word = key.iter().rev().fold(0, |word, byte| word << 8 | u128::from(*byte));
-        [word as u64, (word >> 64) as u64 | (key.len() as u64) << 56]
-    })
+    if let Some(packed) = load_short(key) {
+        return packed;
+    }
+    if key.len() > INLINE_BYTES {
+        return [hash(key), LONG];
+    }
+    let word = key.iter().rev().fold(0, |word, byte| word << 8 | u128::from(*byte));
+    [word as u64, (word >> 64) as u64 | (key.len() as u64) << 56]
 }
 
 /// The slot where a search starts, among a power of two of them.
@@ -156,7 +157,7 @@ impl KeyTable {
         self.slots[at] - 1
     }
 
-    fn reserve(&mut self, more: usize) {
+    pub fn reserve(&mut self, more: usize) {
         growth::reserve(&mut self.keys, more);
         let wanted = ((self.len() + more) * 3).max(self.len().min(CACHED_KEYS) * 32).max(LEAST_SLOTS);
         if wanted <= self.slots.len() {

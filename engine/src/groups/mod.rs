@@ -15,6 +15,12 @@ use mrql_compiler::{Error, Library};
 use mrql_values::key::{self, Direction};
 use mrql_values::{Arena, Batch, Kind};
 use number_table::NumberTable;
+use std::ops::Range;
+
+/// So many groups, a batch at a time.
+pub fn batches_of(groups: usize) -> impl Iterator<Item = Range<u32>> {
+    (0..groups).step_by(Batch::ROWS).map(move |start| start as u32..groups.min(start + Batch::ROWS) as u32)
+}
 
 /// The keys that have been seen, in the table that suits their types.
 pub enum GroupTable<'c> {
@@ -26,12 +32,23 @@ pub enum GroupTable<'c> {
 }
 
 impl<'c> GroupTable<'c> {
-    pub fn new(code: &'c KeyCode, library: &'c Library) -> Self {
+    /// A table that should stay under `limit` bytes.
+    pub fn new(code: &'c KeyCode, library: &'c Library, limit: usize) -> Self {
         match code.kinds[..] {
             [] => Self::Whole(false),
             [kind] if kind.borrows() || kind == Kind::Null => Self::Bytes(Interner::new(kind)),
-            [kind] => Self::Number(NumberTable::new(kind)),
+            [kind] => Self::Number(NumberTable::new(kind, limit)),
             _ => Self::Composite(Box::new(CompositeTable::new(code, library))),
+        }
+    }
+
+    /// Makes room for so many groups at once, which spares it growing step by step.
+    pub fn expect(&mut self, groups: usize) {
+        match self {
+            Self::Whole(_) => {}
+            Self::Number(table) => table.expect(groups),
+            Self::Bytes(table) => table.expect(groups),
+            Self::Composite(table) => table.expect(groups),
         }
     }
 
@@ -73,6 +90,17 @@ impl<'c> GroupTable<'c> {
             Self::Composite(table) => table.assign(keys, arena, groups)?,
         }
         Ok(())
+    }
+
+    /// The keys of some groups.
+    pub fn keys<'a>(&'a self, groups: Range<u32>, arena: &'a Arena) -> Batch<'a> {
+        let rows = groups.len();
+        match self {
+            Self::Whole(_) => Batch::new(arena, rows, []),
+            Self::Number(table) => Batch::new(arena, rows, [table.keys(groups, arena)]),
+            Self::Bytes(table) => Batch::new(arena, rows, [table.keys(groups, arena)]),
+            Self::Composite(table) => table.keys(groups, arena),
+        }
     }
 
     /// Appends the key of a group as the shuffle sorts it.
@@ -119,7 +147,8 @@ mod tests {
             keys.into_iter().flat_map(|it| [(it, Evaluation::Compiled), (it, Evaluation::Interpreted)])
         {
             let code = KeyCode::new(types.iter().copied(), &mut CodeMaker::new(evaluation));
-            let (mut table, mut plain, mut groups) = (GroupTable::new(&code, &library), HashMap::new(), Vec::new());
+            let (mut table, mut plain, mut groups) =
+                (GroupTable::new(&code, &library, usize::MAX), HashMap::new(), Vec::new());
             for number in 0..40 {
                 let arena = Arena::new();
                 let batch = Batch::new(&arena, 300, types.iter().map(|ty| column(ty, number, &mut rng, &arena)));

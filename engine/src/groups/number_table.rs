@@ -6,6 +6,7 @@ use super::word_table::{WordTable, hash};
 use crate::growth;
 use mrql_runtime::prefetch;
 use mrql_values::{Arena, Array, Kind, Value};
+use std::ops::Range;
 
 /// An array may have so many places, and [`PLACES_PER_KEY`] more for each key. Those never used take no memory.
 const FREE_PLACES: u64 = 1 << 18;
@@ -17,6 +18,8 @@ pub struct NumberTable {
     /// The least and the greatest key so far.
     range: [i64; 2],
     form: Form,
+    /// How many places an array may have before it has a key.
+    free_places: u64,
     /// The group of null, once a row has had that. The other keys' numbers from this one on are one less than their groups.
     null_group: Option<u32>,
 }
@@ -32,9 +35,18 @@ enum Form {
 }
 
 impl NumberTable {
-    pub fn new(kind: Kind) -> Self {
+    /// A table that should stay under `limit` bytes.
+    pub fn new(kind: Kind, limit: usize) -> Self {
+        Self::empty(kind, FREE_PLACES.min(limit as u64 / 32))
+    }
+
+    fn empty(kind: Kind, free_places: u64) -> Self {
         let form = Form::Direct { first: 0, places: Vec::new(), keys: Vec::new() };
-        Self { kind, range: [i64::MAX, i64::MIN], form, null_group: None }
+        Self { kind, range: [i64::MAX, i64::MIN], form, free_places, null_group: None }
+    }
+
+    pub fn expect(&mut self, keys: usize) {
+        self.free_places = self.free_places.max(PLACES_PER_KEY / 2 * keys as u64);
     }
 
     fn numbered(&self) -> usize {
@@ -56,7 +68,7 @@ impl NumberTable {
     }
 
     pub fn clear(&mut self) {
-        *self = Self::new(self.kind);
+        *self = Self::empty(self.kind, self.free_places);
     }
 
     #[inline(always)]
@@ -73,6 +85,10 @@ impl NumberTable {
             Some(null) if group == null => Value::NULL,
             null => Value::from_word(self.kind, self.word(group - u32::from(null.is_some_and(|null| group > null)))),
         }
+    }
+
+    pub fn keys<'a>(&self, groups: Range<u32>, arena: &'a Arena) -> Array<'a> {
+        Array::from_fn(self.kind, groups.len(), arena, |row| self.key(groups.start + row as u32))
     }
 
     /// Puts in `groups` that of each row of `column`.
@@ -133,7 +149,7 @@ impl NumberTable {
         }
         self.range = words.iter().fold(self.range, widen);
         let ([least, most], count) = (self.range, self.numbered());
-        let (span, allowed) = (most.abs_diff(least), FREE_PLACES + PLACES_PER_KEY * count as u64);
+        let (span, allowed) = (most.abs_diff(least), self.free_places + PLACES_PER_KEY * count as u64);
         let is_direct = matches!(self.form, Form::Direct { .. });
         // A hashed table changes back only when that leaves room to grow.
         let wants_direct = span < if is_direct { allowed } else { allowed / 2 };

@@ -59,7 +59,7 @@ impl WordTable {
         (hash.wrapping_mul(mrql_values::key::HASH_FACTOR) >> 32) as usize & (slots - 1)
     }
 
-    fn reserve(&mut self, more: usize) {
+    pub fn reserve(&mut self, more: usize) {
         growth::reserve(&mut self.words, more * self.width);
         let wanted = ((self.len() + more) * 3).max(self.len().min(CACHED_KEYS) * 16).max(LEAST_SLOTS);
         if wanted <= self.slots.len() {

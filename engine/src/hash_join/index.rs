@@ -147,7 +147,7 @@ impl Index {
                     .par_chunks_mut(ROWS_PER_PART)
                     .enumerate()
                     .for_each(|(at, hashes)| hash_rows(&arrays, at * ROWS_PER_PART, seed, hashes));
-                let (filter, slots) = rayon::join(
+                let (filter, (slots, parts)) = rayon::join(
                     || exact.unwrap_or_else(|| Filter::bloom(&hashes)),
                     || hashed(&arrays, &hashes, parts, &next),
                 );
@@ -288,10 +288,15 @@ fn probe(part: &[u64], hash: u64, parts: usize, is_key: impl Fn(usize) -> bool) 
     at
 }
 
-fn hashed(keys: &[Array<'_>], hashes: &[u64], parts: usize, next: &[AtomicU32]) -> Vec<u64> {
+/// The slots, and into how many parts they are divided.
+fn hashed(keys: &[Array<'_>], hashes: &[u64], parts: usize, next: &[AtomicU32]) -> (Vec<u64>, usize) {
     let mut counts = [0; MOST_PARTS];
     hashes.iter().for_each(|hash| counts[scale(*hash, parts)] += 1);
     let size = 2 * counts.into_iter().max().unwrap_or(0) + 1;
+    if parts > 1 && size * parts > 3 * hashes.len() {
+        // All parts would be as large as that of a hot key.
+        return hashed(keys, hashes, 1, next);
+    }
     let mut slots = vec![0; size * parts];
     slots.par_chunks_mut(size).enumerate().for_each(|(number, part)| {
         let (mut rows, mut count) = (vec![0; counts[number] + 1], 0);
@@ -308,5 +313,5 @@ fn hashed(keys: &[Array<'_>], hashes: &[u64], parts: usize, next: &[AtomicU32]) 
             link(next, row, std::mem::replace(&mut part[slot], hashes[row] << 32 | row as u64) as u32);
         }
     });
-    slots
+    (slots, parts)
 }

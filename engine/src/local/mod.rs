@@ -27,6 +27,10 @@ use std::time::Instant;
 /// Compiling and interpreting recurse once for each level of an expression, and a flow once for each stage.
 const STACK_BYTES: usize = 16 << 20;
 
+/// A thread has buffers that no share of the budget counts, so each needs this much budget. Any budget allows a few.
+const THREAD_BYTES: usize = 8 << 20;
+const LEAST_THREADS: usize = 4;
+
 /// Runs jobs on this machine.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Local;
@@ -40,9 +44,10 @@ impl Engine for Local {
 impl Local {
     fn run_with(attempt: &Attempt<'_>, cache: Option<&Cache>) -> Result<(), Error> {
         let tuning = &attempt.request.tuning;
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(tuning.threads.max(1)).stack_size(STACK_BYTES).build();
+        let threads = tuning.threads.clamp(1, (tuning.memory / THREAD_BYTES).max(LEAST_THREADS));
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
         let pool = pool.map_err(|error| Error::Engine(format!("cannot start {} threads: {error}", tuning.threads)))?;
-        let store = Store::new(tuning.memory, tuning.threads, tuning.temp_dir.clone());
+        let store = Store::new(tuning.memory, threads, tuning.temp_dir.clone());
         let mut run = Run { attempt, cache, store: &store, outputs: BTreeMap::new(), mapped: BTreeMap::new() };
         pool.install(|| (0..attempt.plan.jobs.len()).try_for_each(|job| run.job(job)))?;
         attempt.outcome().spilled_bytes = store.spilled_bytes();

@@ -4,6 +4,7 @@ use super::{Run, Started};
 use crate::progress::Progress;
 use crate::task::MapOutput;
 use mrql_compiler::Error;
+use mrql_compiler::plan::Splitting;
 use mrql_runtime::{Balancer, Block, Effort, Partitioner, Partitioning};
 
 /// What a pipe is taken to hold.
@@ -23,13 +24,16 @@ impl Run<'_> {
         let (work, tuning) = (job.code.work(), &self.attempt.request.tuning);
         let sizes: Vec<u64> =
             job.code.job.branches.iter().map(|branch| self.size(branch).unwrap_or(PIPE_BYTES)).collect();
-        let (total, least) = (sizes.iter().sum(), REDUCERS_PER_THREAD * tuning.threads.max(1));
+        let (total, least) = (sizes.iter().sum(), REDUCERS_PER_THREAD * rayon::current_num_threads());
         let effort = if tuning.reducers.is_some() { Effort::Thorough } else { Effort::Quick };
         let reducers = tuning.reducers.unwrap_or(least).max(1);
         let mut balancer =
             Balancer { reducers, partitioner: work.partitioner, layout: work.layout, split: work.split(), effort };
 
-        let is_sampled = tuning.samples && work.partitioner == Partitioner::Stats;
+        // Each thread sends one small state, whatever the input.
+        let is_tiny =
+            effort == Effort::Quick && work.combines && work.keys().is_empty() && work.splitting == Splitting::Anywhere;
+        let is_sampled = tuning.samples && work.partitioner == Partitioner::Stats && !is_tiny;
         let (sample, history) = rayon::join(
             || is_sampled.then(|| balancer.sample(total, self.store, |bytes| self.map_sample(job, &sizes, bytes))),
             || self.attempt.past_runs(work),
@@ -42,7 +46,7 @@ impl Run<'_> {
             let bytes = sample.as_ref().map(|sample| sample.projected_bytes()).or(last_time).unwrap_or(total);
             let most = if work.combines { MOST_COMBINED_REDUCERS } else { MOST_REDUCERS };
             let by_size = bytes as usize / REDUCER_BYTES.min(self.store.worker_share() / 4).max(1);
-            balancer.reducers = if bytes < ONE_REDUCER_BYTES { 1 } else { by_size.min(most).max(least) };
+            balancer.reducers = if is_tiny || bytes < ONE_REDUCER_BYTES { 1 } else { by_size.min(most).max(least) };
         }
         Ok(balancer.plan(&history, sample.as_ref())?)
     }

@@ -1,10 +1,12 @@
 //! The ends of map tasks: what becomes of the rows that leave a branch.
 
+mod first_row;
 mod hash_aggregate;
 mod row_writer;
 mod shuffle_writer;
 mod top_n;
 
+pub use first_row::{FirstRow, FirstRowCode};
 pub use hash_aggregate::HashAggregate;
 pub use row_writer::{Deliver, RowWriter};
 pub use shuffle_writer::ShuffleWriter;

@@ -3,13 +3,17 @@
 use super::Mapper;
 use crate::aggregate::class;
 use crate::places;
-use crate::record::{self, SIDE_ORDER, tag};
+use crate::record::{SIDE_ORDER, tag};
 use mrql_compiler::Error;
 use mrql_compiler::plan::{RecordLayout, Splitting, Work, WorkKind};
 use mrql_compiler::syntax::JoinKind;
 use mrql_runtime::partition::hash;
 use mrql_runtime::{Block, Emitter, Record};
-use mrql_values::{Arena, Batch, row};
+use mrql_values::key::Direction;
+use mrql_values::{Arena, Batch, RowEncoder, row};
+
+/// What a record may have besides its columns: a position, a side and a tag.
+const EXTRA_BYTES: usize = 10;
 
 /// One thread's way into a shuffle.
 pub struct ShuffleWriter<'c> {
@@ -22,29 +26,19 @@ pub struct ShuffleWriter<'c> {
     /// The part, and how many records it has given: a position that depends on nothing but the input.
     position: u64,
     has_emitted: bool,
-    record: Vec<u8>,
+    encoder: RowEncoder,
     scratch: Vec<u8>,
 }
 
 impl<'c> ShuffleWriter<'c> {
     pub fn new(work: &'c Work, side: usize, emitter: Emitter<'c>) -> Self {
         let layout = &work.shapes[side];
-        let spread_by = if let Splitting::ByValues(columns) = &work.splitting {
-            places(columns, &layout.columns())
-        } else {
-            Vec::new()
+        let spread_by = match &work.splitting {
+            Splitting::ByValues(columns) => places(columns, &layout.columns()),
+            _ => Vec::new(),
         };
-        Self {
-            work,
-            side,
-            layout,
-            emitter,
-            spread_by,
-            position: 0,
-            has_emitted: false,
-            record: Vec::new(),
-            scratch: Vec::new(),
-        }
+        let (encoder, scratch) = (RowEncoder::default(), Vec::new());
+        Self { work, side, layout, emitter, spread_by, position: 0, has_emitted: false, encoder, scratch }
     }
 
     /// Emits the record whose key `write_key` appends, with the rest of its bytes.
@@ -55,13 +49,29 @@ impl<'c> ShuffleWriter<'c> {
         order_bytes: usize,
         spread: Option<u64>,
     ) -> Result<(), Error> {
-        self.record.clear();
-        write_key(&mut self.record);
-        let (key_end, position) = (self.record.len(), self.position);
-        self.record.extend_from_slice(rest);
+        self.scratch.clear();
+        write_key(&mut self.scratch);
+        let (key_end, position) = (self.scratch.len(), self.position);
+        self.scratch.extend_from_slice(rest);
         (self.position, self.has_emitted) = (position + 1, true);
-        let record = Record::new(&self.record, key_end, key_end + order_bytes);
+        let record = Record::new(&self.scratch, key_end, key_end + order_bytes);
         Ok(self.emitter.emit(record, || spread.unwrap_or_else(|| hash(&position.to_le_bytes())))?)
+    }
+
+    /// Emits a record for each of some groups, whose columns are their keys and then their compiled states.
+    pub fn emit_states<'a>(&mut self, groups: Batch<'a>, arena: &'a Arena) -> Result<(), Error> {
+        let (keys, states) = self.encoder.begin(groups, EXTRA_BYTES, arena).columns().split_at(self.layout.keys.len());
+        keys.iter().for_each(|key| self.encoder.add_key(key, Direction::Ascending));
+        let key_ends = self.encoder.lengths(arena);
+        self.encoder.add_bytes(|_| [tag::STATES]);
+        states.iter().for_each(|state| self.encoder.add_value(state));
+        for (at, key_end) in key_ends.iter().enumerate() {
+            let record = Record::new(self.encoder.row(at), *key_end, *key_end);
+            self.emitter.emit(record, || hash(&self.position.to_le_bytes()))?;
+            self.position += 1;
+        }
+        self.has_emitted = true;
+        Ok(())
     }
 
     pub fn blocks(mut self) -> Result<Vec<Block>, Error> {
@@ -70,6 +80,41 @@ impl<'c> ShuffleWriter<'c> {
         }
         Ok(self.emitter.finish()?)
     }
+
+    /// The rows that can be in the result. In a join, a null key matches nothing.
+    fn useful<'a>(&self, rows: Batch<'a>, arena: &'a Arena) -> Batch<'a> {
+        let keys = &rows.columns()[..self.layout.keys.len()];
+        match self.work.kind {
+            WorkKind::Join { kind: JoinKind::Left | JoinKind::Anti, .. } if self.side == 0 => rows,
+            WorkKind::Join { .. } if keys.iter().any(|key| key.validity().is_some()) => {
+                rows.select(crate::selection(rows.rows(), arena, |at| keys.iter().all(|key| !key.is_null(at))), arena)
+            }
+            _ => rows,
+        }
+    }
+
+    /// Encodes the records of `rows`, and gives where their keys and their order keys end.
+    fn encode<'a>(&mut self, rows: Batch<'a>, arena: &'a Arena) -> [&'a [usize]; 2] {
+        let encoder = &mut self.encoder;
+        let (keys, rest) = encoder.begin(rows, EXTRA_BYTES, arena).columns().split_at(self.layout.keys.len());
+        let (order, values) = rest.split_at(self.layout.order.len());
+        keys.iter().for_each(|key| encoder.add_key(key, Direction::Ascending));
+        let key_ends = encoder.lengths(arena);
+        order.iter().zip(&self.layout.order).for_each(|(column, by)| encoder.add_key(column, by.direction));
+        if self.work.splitting == Splitting::ByRank {
+            // So that a run of equal values can be cut.
+            encoder.add_bytes(|at| (self.position + at as u64).to_be_bytes());
+        }
+        if matches!(self.work.kind, WorkKind::Join { .. }) {
+            encoder.add_bytes(|_| [SIDE_ORDER[self.side]]);
+        }
+        let order_ends = encoder.lengths(arena);
+        if matches!(self.work.kind, WorkKind::Aggregate(_)) {
+            encoder.add_bytes(|_| [tag::ROW]);
+        }
+        values.iter().for_each(|value| encoder.add_value(value));
+        [key_ends, order_ends]
+    }
 }
 
 impl Mapper for ShuffleWriter<'_> {
@@ -77,39 +122,23 @@ impl Mapper for ShuffleWriter<'_> {
         self.position = part << 32;
     }
 
-    fn push<'a>(&mut self, rows: Batch<'a>, _: &'a Arena) -> Result<(), Error> {
-        let (columns, layout, bytes) = (rows.columns(), self.layout, &mut self.record);
-        let join = if let WorkKind::Join { kind, .. } = self.work.kind { Some(kind) } else { None };
-        let keeps_null_keys = join.is_none_or(|kind| self.side == 0 && matches!(kind, JoinKind::Left | JoinKind::Anti));
-        let (is_tagged, is_ranked) =
-            (matches!(self.work.kind, WorkKind::Aggregate(_)), self.work.splitting == Splitting::ByRank);
-        for at in (0..rows.rows())
-            .filter(|at| keeps_null_keys || columns[..layout.keys.len()].iter().all(|key| !key.is_null(*at)))
-        {
-            bytes.clear();
-            record::write_key(layout, columns, at, bytes);
-            let key_end = bytes.len();
-            record::write_order(layout, columns, at, bytes);
-            if is_ranked {
-                // So that a run of equal values can be cut.
-                bytes.extend_from_slice(&self.position.to_be_bytes());
-            }
-            bytes.extend(join.map(|_| SIDE_ORDER[self.side]));
-            let order_end = bytes.len();
-            bytes.extend(is_tagged.then_some(tag::ROW));
-            record::write_values(layout, columns, at, bytes);
+    fn push<'a>(&mut self, rows: Batch<'a>, arena: &'a Arena) -> Result<(), Error> {
+        let rows = self.useful(rows, arena);
+        let [key_ends, order_ends] = self.encode(rows, arena);
+        for (at, (key_end, order_end)) in key_ends.iter().zip(order_ends).enumerate() {
             let spread = || {
                 self.scratch.clear();
-                self.spread_by.iter().for_each(|column| row::write(columns[*column].get(at), &mut self.scratch));
+                self.spread_by.iter().for_each(|column| row::write(rows.columns()[*column].get(at), &mut self.scratch));
                 match self.spread_by.is_empty() {
                     true => hash(&self.position.to_le_bytes()),
                     false if self.work.combines => class(hash(&self.scratch)),
                     false => hash(&self.scratch),
                 }
             };
+            let record = Record::new(self.encoder.row(at), *key_end, *order_end);
             match self.side {
-                0 => self.emitter.emit(Record::new(bytes, key_end, order_end), spread)?,
-                _ => self.emitter.emit_to_every_piece(Record::new(bytes, key_end, order_end))?,
+                0 => self.emitter.emit(record, spread)?,
+                _ => self.emitter.emit_to_every_piece(record)?,
             }
             self.position += 1;
         }

@@ -6,7 +6,7 @@
 use super::{Mapper, ShuffleWriter};
 use crate::aggregate::ordered;
 use crate::context::TaskContext;
-use crate::groups::{GroupTable, KeyCode};
+use crate::groups::GroupTable;
 use crate::{growth, record};
 use mrql_compiler::Error;
 use mrql_runtime::{Block, prefetch};
@@ -31,7 +31,7 @@ pub struct TopN<'c> {
     writer: ShuffleWriter<'c>,
     wanted: usize,
     groups: GroupTable<'c>,
-    /// For each group, `stride` prefixs in order, of which the last is its threshold.
+    /// For each group, `stride` prefixes in order, of which the last is its threshold.
     best: Vec<u64>,
     stride: usize,
     rows: Vec<Row>,
@@ -56,8 +56,8 @@ fn prefix(value: Value<'_>, direction: Direction) -> u64 {
 }
 
 impl<'c> TopN<'c> {
-    pub fn new(wanted: u64, keys: &'c KeyCode, writer: ShuffleWriter<'c>, context: TaskContext<'c>) -> Self {
-        let (groups, wanted, limit) = (GroupTable::new(keys, context.library), wanted as usize, context.table_bytes());
+    pub fn new(wanted: u64, groups: GroupTable<'c>, writer: ShuffleWriter<'c>, context: TaskContext<'c>) -> Self {
+        let (wanted, limit) = (wanted as usize, context.table_bytes());
         let stride = if (1..=FEW_ROWS).contains(&wanted) { wanted } else { 1 };
         let (best, rows, bytes, numbers, candidates) = Default::default();
         Self { writer, wanted, groups, best, stride, rows, bytes, kept: 0, limit, numbers, candidates }
@@ -140,20 +140,20 @@ impl Mapper for TopN<'_> {
         self.groups.assign(rows.column_range(0..layout.keys.len()), arena, &mut self.numbers)?;
         self.best.resize(self.groups.len() * self.stride, u64::MAX);
         let first = layout.order.first().map(|key| (columns[layout.keys.len()], key.direction));
-        let prefixs = arena.alloc_slice_fill_with(rows.rows(), |at| {
+        let prefixes = arena.alloc_slice_fill_with(rows.rows(), |at| {
             prefetch(self.best.as_ptr().wrapping_add(self.threshold(self.numbers[at])));
             first.map_or(0, |(column, direction)| prefix(column.get(at), direction))
         });
         let (mut candidates, mut count) = (std::mem::take(&mut self.candidates), 0);
         candidates.resize(rows.rows() + 1, 0);
-        for (at, (group, prefix)) in (0..).zip(self.numbers.iter().zip(&*prefixs)) {
+        for (at, (group, prefix)) in (0..).zip(self.numbers.iter().zip(&*prefixes)) {
             candidates[count] = at;
             count += usize::from(*prefix <= self.best[self.threshold(*group)]);
         }
         candidates[..count]
             .iter()
             .map(|at| *at as usize)
-            .for_each(|at| self.admit(self.numbers[at], prefixs[at], columns, at));
+            .for_each(|at| self.admit(self.numbers[at], prefixes[at], columns, at));
         self.candidates = candidates;
         if self.rows.len() > (2 * self.kept).max(LEAST_THINNED_ROWS) || self.size() > self.limit {
             self.thin_out();

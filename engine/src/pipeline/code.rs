@@ -3,6 +3,7 @@
 use super::counts::CountedSteps;
 use super::derive::{DeriveCode, is_column_call};
 use super::explode::Explode;
+use super::explode_text::ExplodeTextCode;
 use super::filter::FilterCode;
 use super::per_dictionary_value;
 use crate::hash_join::{JoinTables, Probe};
@@ -13,12 +14,15 @@ use mrql_compiler::expr::{Column, Columns, Expr};
 use mrql_compiler::logical::Step;
 use mrql_compiler::plan::{FlowStep, Measure};
 use mrql_runtime::statistics::StepCounts;
+use mrql_stdlib::TextCuts;
 use std::sync::Mutex;
 
 /// The operators of some steps. All threads share it.
 pub struct PipelineCode {
     pub(super) operators: Vec<OperatorCode>,
     pub(super) outputs: Vec<usize>,
+    /// The inputs that it reads or hands on.
+    pub(super) used: Columns,
     /// For each operator, and for the end.
     pub measures: Mutex<Vec<Measure>>,
     /// Whether times are measured as well as rows. Then each step is an operator.
@@ -47,6 +51,8 @@ pub(super) enum OperatorCode {
     Filter(FilterCode, Vec<usize>),
     Derive(DeriveCode, Vec<usize>),
     Explode(Explode),
+    /// The same for a list that is made of a text just for that.
+    ExplodeText(Box<ExplodeTextCode>),
     HashJoin(Probe),
 }
 
@@ -81,9 +87,22 @@ impl Lowering<'_> {
         }
     }
 
+    /// If `second` explodes the list that `first` makes of a text column, where that may be cut.
+    fn explodes_text(&self, first: &FlowStep, second: &FlowStep) -> Option<TextCuts> {
+        let (FlowStep::Row(Step::Explode { list, .. }), Some((made, call))) = (second, derived(first)) else {
+            return None;
+        };
+        let is_plain = is_column_call(call, self.maker.evaluation())
+            && call.columns().count() == 1
+            && call.operands()[0].as_column().is_some();
+        if made == list && is_plain && !self.is_measured { self.library.text_cuts(call) } else { None }
+    }
+
     /// The operators that take the columns `inputs` through `steps` to `outputs`.
     pub fn pipeline(&mut self, inputs: &[Column], steps: &[FlowStep], outputs: &[Column]) -> PipelineCode {
-        let runs: Vec<&[FlowStep]> = steps.chunk_by(|left, right| self.fuses(left, right)).collect();
+        let runs: Vec<&[FlowStep]> = steps
+            .chunk_by(|left, right| self.fuses(left, right) || self.explodes_text(left, right).is_some())
+            .collect();
         let (mut needed, mut needs): (Columns, _) = (outputs.iter().cloned().collect(), Vec::new());
         for run in runs.iter().rev() {
             needs.push(needed.clone());
@@ -93,11 +112,30 @@ impl Lowering<'_> {
         let operator = |(run, needed): (_, Columns)| self.operator(run, &mut columns, &needed);
         let operators: Vec<_> = runs.into_iter().zip(needs.into_iter().rev()).map(operator).collect();
         let measures = Mutex::new(vec![Measure::default(); operators.len() + 1]);
-        PipelineCode { outputs: places(outputs, &columns), operators, measures, is_timed: self.is_measured, steps }
+        PipelineCode {
+            outputs: places(outputs, &columns),
+            used: needed,
+            operators,
+            measures,
+            is_timed: self.is_measured,
+            steps,
+        }
     }
 
     /// The operator for `steps`. It turns `columns` from its inputs into its outputs, which are at least those `needed`.
     fn operator(&mut self, steps: &[FlowStep], columns: &mut Vec<Column>, needed: &Columns) -> OperatorCode {
+        if let [first, second] = steps
+            && let Some(cuts) = self.explodes_text(first, second)
+        {
+            let (mut between, text) = (needed.clone(), derived(first).and_then(|(_, call)| call.columns().next()));
+            second.trace_back(&mut between);
+            let (text, is_list_kept) =
+                (places(text, columns)[0], derived(first).is_some_and(|it| needed.contains(it.0)));
+            let halves = (self.operator(&steps[..1], columns, &between), self.operator(&steps[1..], columns, needed));
+            let (OperatorCode::Derive(derive, kept), OperatorCode::Explode(explode)) = halves else { unreachable!() };
+            let cuts = (!is_list_kept).then_some(cuts);
+            return OperatorCode::ExplodeText(Box::new(ExplodeTextCode { derive, kept, explode, text, cuts }));
+        }
         let inputs = std::mem::take(columns);
         columns.extend(needed.intersection(&inputs.iter().cloned().collect()).cloned());
         let kept = places(&*columns, &inputs);

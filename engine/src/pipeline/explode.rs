@@ -21,10 +21,11 @@ struct Pending<'a> {
 }
 
 impl Explode {
-    /// Hands the rows to `next` a batch at a time, each in the arena `own`.
+    /// Hands the rows to `next` a batch at a time, each in the arena `own`. Each list is numbered from `first_index`.
     pub fn run<'a>(
         &self,
         batch: Batch<'a>,
+        first_index: u64,
         arena: &'a Arena,
         own: &mut Arena,
         next: &mut Receiver<'_>,
@@ -49,7 +50,7 @@ impl Explode {
                 list = both;
                 lists.next();
             }
-            let (mut rest, mut index) = (list.as_list(), 0);
+            let (mut rest, mut index) = (list.as_list(), first_index);
             while needs_only_elements && let Some(whole) = rest.split_off(..Batch::ROWS) {
                 // So many need no copy, once those before them have gone.
                 flush(&pending.elements, &[], &[])?;

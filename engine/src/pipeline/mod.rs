@@ -4,6 +4,7 @@ mod code;
 mod counts;
 mod derive;
 mod explode;
+mod explode_text;
 mod filter;
 mod per_dictionary_value;
 mod scan_filter;
@@ -17,8 +18,10 @@ use crate::{Receiver, lock};
 use code::OperatorCode;
 use derive::Derive;
 use explode::Explode;
+use explode_text::ExplodeTextCode;
 use filter::Filter;
 use mrql_compiler::Error;
+use mrql_compiler::expr::Column;
 use mrql_compiler::plan::Measure;
 use mrql_values::{Arena, Batch};
 use std::time::Instant;
@@ -35,6 +38,7 @@ enum Operator<'c> {
     Filter(Filter<'c>, &'c [usize]),
     Derive(Derive<'c>, &'c [usize]),
     Explode(&'c Explode, Arena),
+    ExplodeText(&'c ExplodeTextCode, Derive<'c>, Arena),
     HashJoin(&'c Probe, &'c JoinTable, Arena),
 }
 
@@ -44,10 +48,18 @@ impl<'c> Pipeline<'c> {
             OperatorCode::Filter(code, kept) => Operator::Filter(Filter::new(code, context.library), kept),
             OperatorCode::Derive(code, kept) => Operator::Derive(Derive::new(code, context.library), kept),
             OperatorCode::Explode(explode) => Operator::Explode(explode, Arena::new()),
+            OperatorCode::ExplodeText(code) => {
+                Operator::ExplodeText(code, Derive::new(&code.derive, context.library), Arena::new())
+            }
             OperatorCode::HashJoin(probe) => Operator::HashJoin(probe, &context.join_tables[&probe.job], Arena::new()),
         };
         let measures = vec![Measure::default(); lock(&code.measures).len()];
         Self { code, operators: code.operators.iter().map(operator).collect(), measures }
+    }
+
+    /// Whether it uses this one of its inputs.
+    pub fn reads(&self, input: &Column) -> bool {
+        self.code.used.contains(input)
     }
 
     /// Gives `receiver` the flow's outputs for `batch`, in batches that are never empty.
@@ -97,7 +109,10 @@ fn push<'a>(
             push(rest, measures, now(), batch.project(kept, arena).with_columns(made, arena), arena, end)?;
         }
         Some((Operator::Explode(explode, own), rest)) => {
-            explode.run(batch, arena, own, &mut |batch, arena| push(rest, measures, now(), batch, arena, end))?;
+            explode.run(batch, 0, arena, own, &mut |batch, arena| push(rest, measures, now(), batch, arena, end))?;
+        }
+        Some((Operator::ExplodeText(code, derive, own), rest)) => {
+            code.run(derive, batch, arena, own, &mut |batch, arena| push(rest, measures, now(), batch, arena, end))?;
         }
         Some((Operator::HashJoin(probe, table, own), rest)) => {
             probe.run(table, batch, arena, own, &mut |batch, arena| push(rest, measures, now(), batch, arena, end))?;

@@ -17,14 +17,17 @@ pub struct AggregateReducer<'c> {
     aggregator: Aggregator<'c>,
     decoder: Decoder<'c>,
     output: ReduceOutput<'c>,
-    /// The key of each group in the aggregator, bundled.
+    /// The key of each group in the aggregator, bundled, unless no column of it is wanted.
     keys: Vec<u8>,
+    /// How many columns of a key must be read to get at those that are used.
+    wanted_keys: usize,
 }
 
 impl<'c> AggregateReducer<'c> {
     pub fn new(work: &'c Work, code: &'c AggregatorCode, output: ReduceOutput<'c>, context: TaskContext<'c>) -> Self {
         let (aggregator, decoder) = (Aggregator::new(code, context), Decoder::new(&work.shapes[0], &code.inputs, 1));
-        Self { work, aggregates: &code.aggregates, aggregator, decoder, output, keys: Vec::new() }
+        let wanted_keys = work.keys().iter().rposition(|key| output.pipeline.reads(key)).map_or(0, |last| last + 1);
+        Self { work, aggregates: &code.aggregates, aggregator, decoder, output, keys: Vec::new(), wanted_keys }
     }
 
     fn layout(&self) -> &'c RecordLayout {
@@ -34,14 +37,17 @@ impl<'c> AggregateReducer<'c> {
     fn absorb<'a>(&mut self, records: &[Record<'a>], arena: &'a Arena) -> Result<(), Error> {
         let (mut count, mut groups) = (self.aggregator.groups(), Vec::with_capacity(records.len()));
         for record in records {
-            if record.starts_group {
+            if record.starts_group && self.wanted_keys > 0 {
                 bundle(record.key(), &mut self.keys);
-                count += 1;
             }
+            count += usize::from(record.starts_group);
             groups.push(count as u32 - 1);
         }
         self.aggregator.grow(count);
         let is_row = |record: &Record<'_>| record.value()[0] == tag::ROW;
+        if !records.is_empty() && records.iter().all(is_row) {
+            return self.aggregator.add(&groups, self.decoder.read(records, arena), arena);
+        }
         let (row_groups, rows): (Vec<u32>, Vec<Record<'_>>) =
             groups.iter().zip(records).filter(|(_, record)| is_row(record)).unzip();
         if !rows.is_empty() {
@@ -61,7 +67,10 @@ impl<'c> AggregateReducer<'c> {
         if rows == 0 {
             return Ok(());
         }
-        let keys = read_keys(layout, &mut Vec::from_iter(unbundle(&self.keys)), arena);
+        let mut keys = Vec::with_capacity(rows);
+        keys.extend(unbundle(&self.keys));
+        keys.resize(rows, &[]);
+        let keys = read_keys(layout, self.wanted_keys, &mut keys, arena);
         let mut results = self.aggregator.results(arena)?;
         known.iter().for_each(|(aggregate, value)| results[*aggregate] = Array::repeat(*value, 1, arena));
         self.keys.clear();

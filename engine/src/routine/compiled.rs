@@ -27,8 +27,9 @@ fn room<T>(count: usize, arena: &Arena) -> *mut u8 {
 }
 
 impl Caller {
-    /// `code` is the same in every call, and `states` has been checked against `groups` and the routine.
-    pub fn run<'a>(
+    /// # Safety
+    /// `code` is the same in every call. If its routine has states, `states` [has](States::has) them for each row's group.
+    pub unsafe fn run<'a>(
         &mut self,
         (code, library): (&'a Code, &Library),
         batch: Batch<'a>,

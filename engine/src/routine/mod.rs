@@ -94,7 +94,8 @@ impl<'c> Runner<'c> {
         }
         assert!(routine.states.is_empty() || states.has(&groups[..batch.rows()], &routine.states));
         match code.evaluation {
-            Evaluation::Compiled => self.caller.run((code, self.library), batch, (groups, states), arena),
+            // SAFETY: a runner keeps one code, and the states have just been checked.
+            Evaluation::Compiled => unsafe { self.caller.run((code, self.library), batch, (groups, states), arena) },
             Evaluation::Interpreted => interpreted::run((code, &mut self.interpreter), batch, (groups, states), arena),
         }
     }

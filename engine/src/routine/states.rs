@@ -3,7 +3,8 @@
 use crate::growth;
 use mrql_compiler::expr::State;
 use mrql_runtime::prefetch;
-use mrql_values::{Arena, Constant, Kind, Value};
+use mrql_values::{Arena, Array, Constant, Kind, Value};
+use std::ops::Range;
 
 const CACHED_BYTES: usize = 128 << 10;
 /// An arena below this size is not worth compacting.
@@ -60,12 +61,12 @@ impl States {
     /// No groups.
     pub fn new(states: &[State]) -> Self {
         let initial = states.iter().map(|state| state.initial.clone()).collect();
-        let slot = |(at, state): (usize, &State)| Slot {
-            at: State::words(&states[..at]),
-            kind: state.column.ty.kind(),
-            is_bare: state.bare_kind().is_some(),
+        let slot = |at: &mut usize, state: &State| {
+            let slot = Slot { at: *at, kind: state.column.ty.kind(), is_bare: state.bare_kind().is_some() };
+            *at += State::words(std::slice::from_ref(state));
+            Some(slot)
         };
-        let slots = states.iter().enumerate().map(slot).collect();
+        let slots = states.iter().scan(0, slot).collect();
         let (width, words, arena) = (State::words(states), Vec::new(), Arena::new());
         let mut states = Self { initial, slots, width, words, arena, compacted_bytes: 0 };
         states.clear();
@@ -124,6 +125,14 @@ impl States {
     pub fn of(&self, group: u32) -> impl ExactSizeIterator<Item = Value<'_>> {
         let row = &self.words[self.start(group)..];
         self.slots.iter().map(move |slot| slot.read(row))
+    }
+
+    /// A column for each state, with a row for each of `groups`.
+    pub fn columns<'a>(&'a self, groups: Range<u32>, arena: &'a Arena) -> &'a [Array<'a>] {
+        let rows = &self.words[self.start(groups.start)..self.start(groups.end)];
+        let column =
+            |slot: &Slot| Array::from_fn(slot.kind, groups.len(), arena, |row| slot.read(&rows[row * self.width..]));
+        arena.alloc_slice_fill_iter(self.slots.iter().map(column))
     }
 
     pub fn set<'v>(&mut self, group: u32, values: impl Iterator<Item = Value<'v>>) {

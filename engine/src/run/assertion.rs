@@ -90,7 +90,7 @@ fn as_json(value: Value<'_>) -> String {
 pub fn serves_assertion(plan: &Plan, job: usize) -> bool {
     let reads_it = |reader: &Job| {
         reader.branches.iter().any(|branch| matches!(branch.feed, Feed::Job(fed) if fed == job))
-            || reader.lookups().any(|lookup| lookup.job == job)
+            || reader.hash_joins().any(|lookup| lookup.job == job)
     };
     match plan.jobs[job].result {
         Some(result) => plan.results[result].assertion.is_some(),

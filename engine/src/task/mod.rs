@@ -9,10 +9,10 @@ pub use map_task::MapTask;
 
 use crate::aggregate::AggregatorCode;
 use crate::context::TaskContext;
-use crate::groups::KeyCode;
+use crate::groups::{GroupTable, KeyCode};
 use crate::hash_join::JoinTables;
 use crate::lock;
-use crate::map::{Deliver, HashAggregate, Mapper, RowWriter, ShuffleWriter, TopN};
+use crate::map::{Deliver, FirstRow, FirstRowCode, HashAggregate, Mapper, RowWriter, ShuffleWriter, TopN};
 use crate::pipeline::{Lowering, Pipeline, PipelineCode, ScanFilter, ScanFilterCode};
 use crate::record::read_keys;
 use crate::reduce::{AggregateReducer, MergeJoinReducer, OrderedReducer, ReduceOutput};
@@ -24,9 +24,13 @@ use mrql_compiler::plan::{Branch, Feed, Job, Measure, Plan, Work, WorkKind};
 use mrql_compiler::{Error, Library, Tuning};
 use mrql_runtime::partition::SegmentId;
 use mrql_runtime::statistics::{RowCounts, StepCounts};
-use mrql_runtime::{Emitter, PartitionTable, Piece, Reducer, SegmentWriter, Sorted};
+use mrql_runtime::{Emitter, GroupOrder, PartitionTable, Piece, Reducer, SegmentWriter, Sorted};
 use mrql_values::Arena;
 use mrql_values::warnings::WarningLog;
+
+/// A table gets its size from history if groups had so many rows, and if it stays within its limit at this size each.
+const LEAST_ROWS_PER_GROUP: f64 = 4.0;
+const MOST_GROUP_BYTES: usize = 512;
 
 /// Where the rows of a map task go.
 #[derive(Clone, Copy)]
@@ -56,6 +60,7 @@ pub struct JobCode<'p> {
     keys: KeyCode,
     aggregates: Option<AggregatorCode>,
     windows: Vec<WindowCode>,
+    first_row: Option<FirstRowCode>,
 }
 
 /// Cranelift's text of all code that `plan` may run.
@@ -92,7 +97,28 @@ impl<'p> JobCode<'p> {
             }
             _ => (None, Vec::new()),
         };
-        Self { job, maker, warnings: WarningLog::default(), scan_filters, pipelines, keys, aggregates, windows }
+        let takes_one = |work: &&Work| {
+            work.combines
+                && !work.keys().is_empty()
+                && matches!(work.kind, WorkKind::Ordered { body: Body::Take(1), .. })
+        };
+        let first_row = job
+            .shuffle
+            .as_ref()
+            .map(|it| &it.work)
+            .filter(takes_one)
+            .map(|it| FirstRowCode::new(&it.shapes[0], &mut maker));
+        Self {
+            job,
+            maker,
+            warnings: WarningLog::default(),
+            scan_filters,
+            pipelines,
+            keys,
+            aggregates,
+            windows,
+            first_row,
+        }
     }
 
     /// The work of its shuffle.
@@ -108,9 +134,11 @@ impl<'p> JobCode<'p> {
         let Branch { feed, flow, side } = &self.job.branches[branch];
         let has_position = matches!(feed, Feed::Source(source) if flow.inputs.last() == Some(&source.scan.position));
         let mapper = match output {
-            MapOutput::Shuffle(table) => self.shuffle_mapper(*side, Emitter::new(table, context.store), context),
-            MapOutput::Sample => self.shuffle_mapper(*side, Emitter::sampling(context.store), context),
-            MapOutput::Unrouted => self.shuffle_mapper(*side, Emitter::unrouted(context.store), context),
+            MapOutput::Shuffle(table) => {
+                self.shuffle_mapper(*side, Emitter::new(table, context.store), self.job.known_reduction(), context)
+            }
+            MapOutput::Sample => self.shuffle_mapper(*side, Emitter::sampling(context.store), None, context),
+            MapOutput::Unrouted => self.shuffle_mapper(*side, Emitter::unrouted(context.store), None, context),
             MapOutput::Rows(encode, deliver) => {
                 Box::new(RowWriter::new(encode, deliver, self.job.limit, context.store))
             }
@@ -129,18 +157,32 @@ impl<'p> JobCode<'p> {
         }
     }
 
-    /// What turns the rows of one side into records for `emitter`.
+    /// What turns the rows of one side into records for `emitter`, knowing how many rows the shuffle takes and gives.
     fn shuffle_mapper<'c>(
         &'c self,
         side: usize,
         emitter: Emitter<'c>,
+        reduction: Option<[f64; 2]>,
         context: TaskContext<'c>,
     ) -> Box<dyn Mapper + 'c> {
         let (work, writer) = (self.work(), ShuffleWriter::new(self.work(), side, emitter));
-        match (&work.kind, &self.aggregates) {
-            (_, Some(code)) if work.combines => Box::new(HashAggregate::new(code, &self.keys, writer, context)),
-            (WorkKind::Ordered { body: Body::Take(rows), .. }, _) if work.combines => {
-                Box::new(TopN::new(*rows, &self.keys, writer, context))
+        let table = |expected: Option<[f64; 2]>| {
+            let mut table = GroupTable::new(&self.keys, context.library, context.table_bytes());
+            // A thread sees all groups only if each has many rows.
+            let groups = expected
+                .filter(|[rows, groups]| *rows >= LEAST_ROWS_PER_GROUP * groups)
+                .map_or(0, |[_, it]| it as usize);
+            table.expect(groups.min(context.table_bytes() / MOST_GROUP_BYTES));
+            table
+        };
+        match (&work.kind, &self.aggregates, &self.first_row) {
+            (_, Some(code), _) if work.combines => {
+                let groups_per_row = reduction.map(|[rows, groups]| groups / rows);
+                Box::new(HashAggregate::new(code, table(reduction), groups_per_row, writer, context))
+            }
+            (_, _, Some(code)) => Box::new(FirstRow::new(code, table(reduction), writer, context)),
+            (WorkKind::Ordered { body: Body::Take(rows), .. }, ..) if work.combines => {
+                Box::new(TopN::new(*rows, table(None), writer, context))
             }
             _ => Box::new(writer),
         }
@@ -169,8 +211,10 @@ impl<'p> JobCode<'p> {
     /// A key of its shuffle, as users would write it.
     pub fn label(&self, key: &[u8]) -> String {
         let arena = Arena::new();
-        let values: Vec<String> =
-            read_keys(&self.work().shapes[0], &mut [key], &arena).row(0).map(mrql_compiler::expr::spell).collect();
+        let values: Vec<String> = read_keys(&self.work().shapes[0], usize::MAX, &mut [key], &arena)
+            .row(0)
+            .map(mrql_compiler::expr::spell)
+            .collect();
         if values.is_empty() { "(all rows)".to_owned() } else { values.join(", ") }
     }
 
@@ -205,6 +249,10 @@ impl Reducer for AnyReducer<'_> {
 
     fn reduce(&mut self, records: &Sorted, out: &mut SegmentWriter) -> Result<(), Error> {
         self.0.record(number(records.segment), || self.1.reduce(records, out))
+    }
+
+    fn group_order(&self) -> GroupOrder {
+        GroupOrder::Any
     }
 
     fn survey(&mut self, piece: &Sorted) -> Result<Vec<u8>, Error> {

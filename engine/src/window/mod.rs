@@ -1,5 +1,7 @@
 //! Window functions, over a stream of sorted rows. None holds a whole group in memory unless its aggregate has to.
 
+mod frame;
+mod library;
 mod numbering;
 
 mod rolling;

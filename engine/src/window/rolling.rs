@@ -2,6 +2,8 @@
 //!
 //! The `approx_` functions are exact here, since a sketch cannot forget.
 
+use super::frame::{Frame, Rolling};
+use super::library::Recomputed;
 use super::sliding::Sliding;
 use super::spill_queue::values;
 use crate::aggregate::{AggregatorCode, interpolate, ordered, ranks};
@@ -12,43 +14,31 @@ use mrql_compiler::logical::{AggregateFunction, Gap};
 use mrql_values::{Arena, Constant, Kind, Value, row};
 use std::collections::{BTreeMap, VecDeque};
 
-/// The rows of a frame, oldest first: each one's time, and its values.
-pub type Frame = VecDeque<(i64, Vec<u8>)>;
-
 /// About what an entry of a map takes besides its bytes.
 const ENTRY_BYTES: usize = 64;
 
-/// One aggregate over a frame.
-pub trait Rolling {
-    fn clear(&mut self);
-    fn add<'a>(&mut self, row: &[Value<'a>], arena: &'a Arena) -> Result<(), Error>;
-    /// Takes back the first row of `frame`.
-    fn remove(&mut self, frame: &Frame, arena: &Arena) -> Result<(), Error>;
-    fn result<'a>(&mut self, frame: &Frame, arena: &'a Arena) -> Result<Value<'a>, Error>;
-    fn bytes(&self) -> usize;
-}
-
 pub fn rolling<'c>(code: &'c AggregatorCode, context: TaskContext<'c>) -> Box<dyn Rolling + 'c> {
     let aggregate = &code.aggregates[0];
-    let contents = match aggregate.function {
-        AggregateFunction::Compiled(_) => return Box::new(Sliding::new(code, context)),
-        AggregateFunction::CountDistinct | AggregateFunction::ApproxDistinct => {
-            Contents::Visits { gap: None, visits: Multiset::default(), count: 0 }
+    let arguments = places(&aggregate.arguments, &code.inputs);
+    let function = match &aggregate.function {
+        AggregateFunction::Library { exact: Some(exact), .. } => exact,
+        other => other,
+    };
+    let contents = match *function {
+        AggregateFunction::Library { ref call, .. } => {
+            return Box::new(Recomputed::new(context.library.aggregate_state(call), arguments));
         }
+        AggregateFunction::Compiled(_) => return Box::new(Sliding::new(code, context)),
+        AggregateFunction::CountDistinct => Contents::Visits { gap: None, visits: Multiset::default(), count: 0 },
         AggregateFunction::Sessions { gap } => {
             Contents::Visits { gap: Some(gap), visits: Multiset::default(), count: 0 }
         }
-        AggregateFunction::Quantile(q) | AggregateFunction::ApproxQuantile(q) => {
+        AggregateFunction::Quantile(q) => {
             Contents::Halves { q, kind: aggregate.output.ty.kind(), halves: Default::default() }
         }
         AggregateFunction::Collect => Contents::List(VecDeque::new()),
     };
-    Box::new(Exact {
-        arguments: places(&aggregate.arguments, &code.inputs),
-        empty: contents.clone(),
-        contents,
-        bytes: 0,
-    })
+    Box::new(Exact { arguments, empty: contents.clone(), contents, bytes: 0 })
 }
 
 #[derive(Clone, Default)]

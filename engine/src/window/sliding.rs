@@ -3,7 +3,7 @@
 //! With a `merge`, the frame is two stacks: one state for its newer rows, and for each older row the state of it
 //! and the older rows after it. Each row is then stepped twice. Without one, the frame is stepped anew for each row.
 
-use super::rolling::{Frame, Rolling};
+use super::frame::{Frame, Rolling};
 use super::spill_queue::values;
 use crate::aggregate::{AggregatorCode, CompiledAggregates};
 use crate::context::TaskContext;

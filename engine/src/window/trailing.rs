@@ -1,7 +1,8 @@
 //! `trailing`, and `running` of the aggregates that are not compiled: rows enter a frame one by one, and may leave it.
 
 use super::WindowEvaluator;
-use super::rolling::{Frame, Rolling, rolling};
+use super::frame::{Frame, Rolling};
+use super::rolling::rolling;
 use super::spill_queue::values;
 use crate::aggregate::AggregatorCode;
 use crate::context::TaskContext;

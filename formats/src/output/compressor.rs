@@ -1,12 +1,13 @@
 //! Compression on the way to a destination.
 
 use super::destination::Destination;
+use super::gzip::GzipEncoder;
 use std::io::{self, Write};
 
 /// Each compresses into memory, so that one dropped half-way cannot give its destination a valid end.
 pub(super) enum Compressor {
     None,
-    Gzip(Box<flate2::write::GzEncoder<Vec<u8>>>),
+    Gzip(GzipEncoder),
     Zstd(zstd::Encoder<'static, Vec<u8>>),
     Bzip2(bzip2::write::BzEncoder<Vec<u8>>),
 }
@@ -14,7 +15,7 @@ pub(super) enum Compressor {
 impl Compressor {
     pub fn of_extension(extension: &str) -> io::Result<Self> {
         Ok(match extension {
-            "gz" => Self::Gzip(Box::new(flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default()))),
+            "gz" => Self::Gzip(GzipEncoder::new()),
             "zst" => {
                 let mut encoder = zstd::Encoder::new(Vec::new(), zstd::DEFAULT_COMPRESSION_LEVEL)?;
                 encoder.include_checksum(true)?;
@@ -28,7 +29,7 @@ impl Compressor {
     pub fn write(&mut self, bytes: &[u8], destination: &mut Destination) -> io::Result<()> {
         let ready = match self {
             Self::None => return destination.write(bytes),
-            Self::Gzip(encoder) => encoder.write_all(bytes).map(|()| encoder.get_mut())?,
+            Self::Gzip(encoder) => encoder.write(bytes)?,
             Self::Zstd(encoder) => encoder.write_all(bytes).map(|()| encoder.get_mut())?,
             Self::Bzip2(encoder) => encoder.write_all(bytes).map(|()| encoder.get_mut())?,
         };

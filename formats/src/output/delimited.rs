@@ -40,7 +40,22 @@ impl Delimited {
         let quote = if self.delimiter == b'\t' { b'\t' } else { b'"' };
         let is_plain = bytes.first().is_some_and(|&first| first != b'"')
             && !mrql_values::simd::has_any(bytes, [self.delimiter, quote, b'\n', b'\r']);
-        if is_plain { out.extend_from_slice(bytes) } else { write_quoted(bytes, out) }
+        if is_plain { append(bytes, out) } else { write_quoted(bytes, out) }
+    }
+}
+
+/// Most texts are short, and for those two copies of fixed size cost less than a call.
+#[inline(always)]
+fn append(text: &[u8], out: &mut Vec<u8>) {
+    fn overlapping<const N: usize>(text: &[u8], out: &mut Vec<u8>) {
+        out.extend_from_slice(&text[..N]);
+        out.truncate(out.len() + text.len() - 2 * N);
+        out.extend_from_slice(&text[text.len() - N..]);
+    }
+    match text.len() {
+        4..8 => overlapping::<4>(text, out),
+        8..=16 => overlapping::<8>(text, out),
+        _ => out.extend_from_slice(text),
     }
 }
 

@@ -3,7 +3,7 @@
 use super::delimited::Delimited;
 use super::{OutputFormat, OutputOptions, markdown};
 use mrql_values::text::Times;
-use mrql_values::{Batch, Type, Value, json, row};
+use mrql_values::{Arena, Batch, Type, Value, json, row};
 use std::sync::Arc;
 
 /// Turns rows into the pieces that [`Output::write`](super::Output::write) takes. Pieces may be concatenated.
@@ -59,7 +59,12 @@ impl Encoder {
         match &self.form {
             Form::Delimited(delimited) => {
                 let mut times = Times::default();
-                rows.for_each(|values| delimited.write_row(values, &mut times, out));
+                // Flat columns are gathered in loops of their own, whose reads overlap.
+                let arena = Arena::new();
+                let batch = batch.flatten(&arena);
+                for row in 0..batch.rows() {
+                    delimited.write_row(batch.row(row), &mut times, out);
+                }
             }
             Form::Objects { keys, before, after } => rows.for_each(|values| {
                 out.extend_from_slice(before);

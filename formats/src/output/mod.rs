@@ -9,6 +9,7 @@ mod delimited;
 mod destination;
 mod encoder;
 mod format;
+mod gzip;
 mod markdown;
 mod table;
 mod xlsx;

@@ -8,6 +8,8 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 const PREVIEW_ROWS: usize = 100;
 /// Columns are as wide as this many rows need, so that a long table takes no more memory than a short one.
 const MEASURED_ROWS: usize = 10_000;
+/// Or as fewer need, if those have so many bytes.
+const MEASURED_BYTES: usize = 8 << 20;
 /// Text is not cut shorter than this; columns are left out instead.
 const NARROWEST: usize = 12;
 const GAP: &str = "  ";
@@ -28,6 +30,7 @@ pub(super) struct Table {
     /// Of the columns that are shown, once that is settled.
     widths: Option<Vec<usize>>,
     rows: usize,
+    bytes: usize,
 }
 
 pub(super) fn is_number(ty: &Type) -> bool {
@@ -37,7 +40,7 @@ pub(super) fn is_number(ty: &Type) -> bool {
 impl Table {
     pub fn new(columns: &[(String, Type)], terminal_width: Option<usize>, length: Length) -> Self {
         let (names, types) = columns.iter().map(|(name, ty)| (visible(name), ty.clone())).unzip();
-        Self { types, terminal_width, length, held: vec![names], widths: None, rows: 0 }
+        Self { types, terminal_width, length, held: vec![names], widths: None, rows: 0, bytes: 0 }
     }
 
     /// Takes encoded rows, and gives the text that is ready.
@@ -53,7 +56,9 @@ impl Table {
             }
             self.rows += 1;
         }
-        if self.length == Length::Whole && self.rows >= MEASURED_ROWS { self.release() } else { String::new() }
+        self.bytes += piece.len();
+        let is_measured = self.rows >= MEASURED_ROWS || self.bytes >= MEASURED_BYTES;
+        if self.length == Length::Whole && is_measured { self.release() } else { String::new() }
     }
 
     /// The rest of the text.

@@ -126,3 +126,12 @@ fn a_full_disk_is_an_error_that_names_the_file() {
     let error = start("/dev/full".as_ref(), &[("n", Type::Int)], &[], &OutputOptions::default()).finish().unwrap_err();
     assert!(error.to_string().starts_with("cannot write /dev/full: No space left"), "{error}");
 }
+
+#[test]
+fn gzip_output_of_many_blocks_is_one_member() {
+    let (folder, text) = (TempDir::new().unwrap(), "0123456789".repeat(70_001));
+    let (path, row) = (folder.path().join("a.csv.gz"), [Value::text(&text)]);
+    start(&path, &[("s", Type::Text)], &[&row[..]; 5], &OutputOptions::default()).finish().unwrap();
+    let read = std::io::read_to_string(flate2::read::GzDecoder::new(fs::File::open(path).unwrap())).unwrap();
+    assert!(read == format!("s\n{}", format!("{text}\n").repeat(5)));
+}

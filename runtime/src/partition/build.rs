@@ -161,7 +161,7 @@ fn assemble(
         });
         segments.extend(reducers.into_iter().map(|reducer| Destination { reducer, split: Some(split) }));
         split_keys.push(SplitKey { key: key.to_vec(), segments: start..segments.len() as u32, pieces });
-        routes.push(Route::SplitPolicy(split));
+        routes.push(Route::Split(split));
     }
     let second_step = match balancer.split {
         SplitPolicy::Never => SecondStep::None,

@@ -68,7 +68,7 @@ pub(super) enum AnyBuckets {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) enum Route {
     Whole(SegmentId),
-    SplitPolicy(u32),
+    Split(u32),
 }
 
 /// A split key. Its segments are consecutive.
@@ -170,7 +170,7 @@ impl PartitionTable {
     pub fn route(&self, record: Record<'_>, spread: impl FnOnce() -> u64) -> SegmentId {
         let split = match self.route_of(record.key()) {
             Route::Whole(segment) => return segment,
-            Route::SplitPolicy(split) => &self.split_keys[split as usize],
+            Route::Split(split) => &self.split_keys[split as usize],
         };
         match &split.pieces {
             KeySplit::ByHash(segments) => segments[piece_of(spread(), segments.len())],
@@ -182,7 +182,7 @@ impl PartitionTable {
     pub fn every_piece(&self, key: &[u8]) -> impl Iterator<Item = SegmentId> + use<> {
         let segments = match self.route_of(key) {
             Route::Whole(segment) => segment.0..segment.0 + 1,
-            Route::SplitPolicy(split) => self.split_keys[split as usize].segments.clone(),
+            Route::Split(split) => self.split_keys[split as usize].segments.clone(),
         };
         segments.map(SegmentId)
     }

@@ -1,6 +1,7 @@
 //! Reads sorted records a batch at a time, from memory or by merging spills.
 
 use super::Record;
+use super::record::are_same;
 use super::sort::Entry;
 use crate::statistics::Census;
 use crate::{Error, Segment, Stored};
@@ -92,11 +93,13 @@ impl<'a> Cursor<'a> {
         let (now, later) = self.entries.split_at(self.entries.len().min(BATCH_RECORDS));
         self.entries = later;
         now.iter().for_each(|entry| entry.prefetch(self.blocks));
-        records.extend(now.iter().map(|entry| entry.record(self.blocks)));
+        for entry in now {
+            records.push(entry.record(self.blocks));
+        }
 
         let mut previous = self.last_key.as_deref();
         for record in &mut records {
-            record.starts_group = previous != Some(record.key());
+            record.starts_group = !previous.is_some_and(|previous| are_same(previous, record.key()));
             previous = Some(record.key());
         }
         if let Some(Some(census)) = self.census.as_deref_mut() {

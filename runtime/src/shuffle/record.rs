@@ -61,7 +61,12 @@ impl<'a> Record<'a> {
             out.extend_from_slice([LONG; 3].map(u16::to_le_bytes).as_flattened());
             out.extend_from_slice(ends.map(|end| (end as u64).to_le_bytes()).as_flattened());
         }
-        out.extend_from_slice(self.bytes);
+        match self.bytes.len() {
+            8..16 => append_overlapping::<8>(self.bytes, out),
+            16..=32 => append_overlapping::<16>(self.bytes, out),
+            33..=64 => append_overlapping::<32>(self.bytes, out),
+            _ => out.extend_from_slice(self.bytes),
+        }
     }
 
     /// Takes one record off the front of a block.
@@ -83,4 +88,27 @@ impl<'a> Record<'a> {
         *block = rest;
         Self::new(bytes, ends[1], ends[2])
     }
+}
+
+/// Appends `N` to twice `N` bytes. Two copies of fixed size cost less than a call.
+#[inline(always)]
+fn append_overlapping<const N: usize>(bytes: &[u8], out: &mut Vec<u8>) {
+    out.extend_from_slice(&bytes[..N]);
+    out.truncate(out.len() + bytes.len() - 2 * N);
+    out.extend_from_slice(&bytes[bytes.len() - N..]);
+}
+
+/// `one == other`, with no call for most keys: they are short, or differ at one of their ends.
+#[inline(always)]
+pub(super) fn are_same(one: &[u8], other: &[u8]) -> bool {
+    fn ends<const N: usize>(bytes: &[u8]) -> (Option<&[u8; N]>, Option<&[u8; N]>) {
+        (bytes.first_chunk(), bytes.last_chunk())
+    }
+    one.len() == other.len()
+        && match one.len() {
+            0 => true,
+            length @ 1..4 => [0, length / 2, length - 1].iter().all(|at| one[*at] == other[*at]),
+            4..8 => ends::<4>(one) == ends(other),
+            length => ends::<8>(one) == ends(other) && (length <= 16 || one == other),
+        }
 }

@@ -1,9 +1,9 @@
 //! Reduce tasks, and the second step that joins the pieces of split keys.
 
-use super::{Block, Sorted, Sorter};
+use super::{Block, GroupOrder, Sorted, Sorter};
 use crate::partition::{ReducerId, SecondStep, SegmentId};
 use crate::statistics::{Census, Load};
-use crate::{Error, PartitionTable, ReducerProfile, Segment, SegmentWriter, Statistics, Store, thread_seconds};
+use crate::{Error, Layout, PartitionTable, ReducerProfile, Segment, SegmentWriter, Statistics, Store, thread_seconds};
 use rayon::prelude::*;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -15,6 +15,11 @@ pub trait Reducer {
 
     /// Reduces whole groups. It must read the first cursor that it opens to the end.
     fn reduce(&mut self, records: &Sorted, out: &mut SegmentWriter) -> Result<(), Self::Error>;
+
+    /// The order in which it wants groups. It gets them sorted in any case if the result is to be in key order.
+    fn group_order(&self) -> GroupOrder {
+        GroupOrder::Sorted
+    }
 
     /// Sums up one piece of a split key. Only jobs with a [`SecondStep`] need it.
     fn survey(&mut self, _piece: &Sorted) -> Result<Vec<u8>, Self::Error> {
@@ -126,7 +131,8 @@ pub fn reduce_task<R: Reducer>(
         }
         let started = thread_seconds();
         let split_key = table.split_key(segment);
-        let mut sorter = Sorter::new(store, store.worker_share() / 2);
+        let order = if table.layout() == Layout::Hashes { reducer.group_order() } else { GroupOrder::Sorted };
+        let mut sorter = Sorter::new(store, store.worker_share() / 2).with_group_order(order);
         if split_key.is_some() {
             sorter = sorter.of_one_key();
         }

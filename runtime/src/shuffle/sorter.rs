@@ -1,5 +1,6 @@
 //! Sorts any number of records within a limit on memory.
 
+use super::group::{GroupOrder, group};
 use super::sort::{self, Entry};
 use super::{Cursor, Record};
 use crate::partition::SegmentId;
@@ -24,9 +25,10 @@ pub struct Sorter {
     spills: Vec<Vec<Segment>>,
     has_order: bool,
     has_several_keys: bool,
+    group_order: GroupOrder,
 }
 
-/// Records in order of key and order key, to be read any number of times.
+/// Records, group after group and within each by order key, to be read any number of times.
 #[derive(Default)]
 pub struct Sorted {
     /// Which segment of a shuffle they are, if they are one.
@@ -45,12 +47,28 @@ impl Sorter {
     pub fn new(store: &Arc<Store>, limit: usize) -> Self {
         let (blocks, entries, open, spills) = Default::default();
         let store = store.clone();
-        Self { store, limit, bytes: 0, blocks, entries, open, spills, has_order: false, has_several_keys: true }
+        Self {
+            store,
+            limit,
+            bytes: 0,
+            blocks,
+            entries,
+            open,
+            spills,
+            has_order: false,
+            has_several_keys: true,
+            group_order: GroupOrder::Sorted,
+        }
     }
 
     /// Promises that all records have one key, which spares sorting those that have no order key.
     pub(super) fn of_one_key(self) -> Self {
         Self { has_several_keys: false, ..self }
+    }
+
+    /// Lets groups come in this order, if it need not spill.
+    pub fn with_group_order(self, group_order: GroupOrder) -> Self {
+        Self { group_order, ..self }
     }
 
     /// Adds one record.
@@ -84,8 +102,12 @@ impl Sorter {
         Ok(added)
     }
 
-    fn sort_in_memory(&mut self) -> Sorted {
-        if self.has_order || self.has_several_keys {
+    fn sort_in_memory(&mut self, order: GroupOrder) -> Sorted {
+        // A hash table needs memory of its own. It pays unless the keys must be sorted, and may well all differ.
+        let has_room = self.bytes <= self.limit / 2 && self.entries.len() < u32::MAX as usize / 2;
+        if self.has_several_keys && has_room && (order == GroupOrder::Any || self.has_order) {
+            group(&mut self.entries, &self.blocks, order, self.has_order);
+        } else if self.has_order || self.has_several_keys {
             sort::sort(&mut self.entries, &self.blocks);
         }
         self.bytes = 0;
@@ -94,7 +116,7 @@ impl Sorter {
     }
 
     fn spill(&mut self) -> Result<(), Error> {
-        let mut spill = self.sort_in_memory().to_segment(&self.store)?;
+        let mut spill = self.sort_in_memory(GroupOrder::Sorted).to_segment(&self.store)?;
         for level in &mut self.spills {
             level.push(spill);
             if level.len() < FAN_IN {
@@ -113,7 +135,7 @@ impl Sorter {
             self.add_block(block)?;
         }
         if self.spills.is_empty() {
-            return Ok(self.sort_in_memory());
+            return Ok(self.sort_in_memory(self.group_order));
         }
         self.spill()?;
         Ok(Sorted::from_segments(self.spills.into_iter().flatten().collect()))

@@ -35,13 +35,18 @@ impl Census {
             self.group.seconds += thread_seconds() - started;
             self.group.timed_rows += rows;
         }
-        let mut groups = 0;
+        let (mut groups, mut counted) = (0, 0);
         for group in records.chunk_by(|_, next| !next.starts_group) {
-            self.count(
-                group[0],
-                Load { rows: group.len() as u64, bytes: group.iter().map(|it| it.size() as u64).sum() },
-            );
-            groups += 1;
+            let load = Load { rows: group.len() as u64, bytes: group.iter().map(|it| it.size() as u64).sum() };
+            (groups, counted) = (groups + 1, counted + group.len());
+            let is_whole = group[0].starts_group && counted < records.len();
+            if is_whole && load.rows <= self.floor && self.layout == Layout::Hashes {
+                // Most groups are light, and their keys need no copy.
+                self.add_totals(load);
+                self.statistics.add_to_bucket(group[0].key(), load);
+            } else {
+                self.count(group[0], load);
+            }
         }
         self.timing = (groups == 1).then(|| (thread_seconds(), records.len() as u64));
     }
@@ -77,9 +82,7 @@ impl Census {
         if load.rows == 0 {
             return;
         }
-        self.statistics.rows += load.rows;
-        self.statistics.bytes += load.bytes;
-        self.statistics.lone_keys += u64::from(load.rows == 1);
+        self.add_totals(load);
         if load.rows > self.floor && self.group.key.len() <= LONGEST_NAMED_KEY {
             self.name_group();
         } else if self.layout == Layout::Hashes {
@@ -88,6 +91,13 @@ impl Census {
             self.mark_group();
         }
         (self.group.rows, self.group.bytes, self.group.seconds, self.group.timed_rows) = (0, 0, 0.0, 0);
+    }
+
+    #[inline(always)]
+    fn add_totals(&mut self, group: Load) {
+        self.statistics.rows += group.rows;
+        self.statistics.bytes += group.bytes;
+        self.statistics.lone_keys += u64::from(group.rows == 1);
     }
 
     fn name_group(&mut self) {

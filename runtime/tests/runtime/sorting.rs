@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use mrql_runtime::partition::{Buckets, Ranges};
-use mrql_runtime::{Error, InOrder, Record, Segment, SegmentWriter, Sorted, Sorter, Store};
+use mrql_runtime::{Error, GroupOrder, InOrder, Record, Segment, SegmentWriter, Sorted, Sorter, Store};
 use std::sync::Arc;
 
 type Parts = [Vec<u8>; 3];
@@ -122,4 +122,23 @@ fn segments_from_many_threads_are_handed_on_in_order() {
     std::thread::scope(|scope| numbers.chunks(64).for_each(|some| drop(scope.spawn(|| some.iter().for_each(add)))));
     drop(in_order);
     assert_eq!(seen, (0..=255).collect::<Vec<u8>>());
+}
+
+#[test]
+fn groups_in_any_order_are_whole_and_sorted_inside() {
+    let mut rng = Rng::with_seed(2);
+    for (count, limit) in [(0, usize::MAX), (1, usize::MAX), (3000, usize::MAX), (3000, 30_000)] {
+        let (mut records, mut scratch) = (random_records(&mut rng, count), Vec::new());
+        let mut sorter = Sorter::new(&Store::unlimited(), limit).with_group_order(GroupOrder::Any);
+        records
+            .iter()
+            .for_each(|[key, order, value]| sorter.add(Record::join(key, order, value, &mut scratch)).unwrap());
+        let mut found = read(&sorter.finish().unwrap());
+        let groups = |records: &[Parts]| records.chunk_by(|one, next| one[0] == next[0]).count();
+        assert!(found.is_sorted_by(|one, next| one[0] != next[0] || one[1] <= next[1]));
+        records.sort();
+        assert_eq!(groups(&found), groups(&records));
+        found.sort();
+        assert!(found == records);
+    }
 }

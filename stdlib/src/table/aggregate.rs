@@ -1,5 +1,6 @@
 //! The types and documentation of aggregates. The engine runs them.
 
+use super::approximate;
 use crate::signature::{Call, Resolution};
 use crate::{Aggregate, Form, Function, Mismatch};
 use mrql_values::Type::{self, Bool, Date, Duration, Float, Int, Time};
@@ -32,7 +33,8 @@ pub fn functions() -> Vec<Function> {
         aggregate("count_distinct(x, ...)", Aggregate::CountDistinct, check_distinct)
             .about("How many different values there are. With several arguments it counts combinations, in which null is a value.")
             .example("explode x = [1, 2, 1, null] aggregate y = count_distinct(x)", "[2]"),
-        aggregate("approx_distinct(x, ...)", Aggregate::ApproxDistinct, check_distinct)
+        aggregate("approx_distinct(x, ...)", Aggregate::CountDistinct, check_distinct)
+            .state_from(approximate::distinct)
             .about("`count_distinct` in at most 16 KiB a group (HyperLogLog): exact up to 1,024 values, then with a standard error of 0.81%.")
             .example("explode x = [1, 2, 1] aggregate y = approx_distinct(x)", "[2]"),
         aggregate("median(x)", Aggregate::Median, check_statistic)
@@ -41,7 +43,8 @@ pub fn functions() -> Vec<Function> {
         aggregate("quantile(x, q)", Aggregate::Quantile, check_quantile)
             .about("The exact quantile `q`, a constant from 0 to 1, interpolated between the two nearest values.")
             .example("explode x = [10, 20, 30] aggregate y = quantile(x, 0.75)", "[25.0]"),
-        aggregate("approx_quantile(x, q)", Aggregate::ApproxQuantile, check_quantile)
+        aggregate("approx_quantile(x, q)", Aggregate::Quantile, check_quantile)
+            .state_from(approximate::quantile)
             .about("`quantile` in little memory (DDSketch), within 1% of the values at that rank.")
             .example("explode x = [10, 20, 30] aggregate y = round(approx_quantile(x, 0.5))", "[20.0]"),
         aggregate("arg_min(x, by)", Aggregate::ArgMin, check_arg)

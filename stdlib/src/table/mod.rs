@@ -1,6 +1,7 @@
 //! The table of functions, a file for each kind.
 
 mod aggregate;
+mod approximate;
 mod convert;
 mod exact;
 mod number;
@@ -38,7 +39,7 @@ static LISTED: LazyLock<Vec<Function>> = LazyLock::new(|| {
 });
 
 static HIDDEN: LazyLock<Vec<Function>> =
-    LazyLock::new(|| [operator::functions(), exact::functions(), crate::template::functions()].concat());
+    LazyLock::new(|| [operator::functions(), exact::functions(), text::fused(), crate::template::functions()].concat());
 
 /// Every function that a query can name, in the manual's order.
 pub fn functions() -> &'static [Function] {

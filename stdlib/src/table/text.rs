@@ -6,7 +6,7 @@ use crate::signature::{Call, Resolution};
 use crate::{Argument, Fault, Function, Kernel};
 use memchr::memmem::Finder;
 use mrql_values::Type::{self, Bool, Int, Text};
-use mrql_values::text::tokens;
+use mrql_values::text::{contains_in_any_case, tokens};
 use mrql_values::{Arena, Array, Batch, Kind, Level, Value, View, json};
 use regex::Regex;
 use std::sync::LazyLock;
@@ -98,6 +98,15 @@ pub fn functions() -> Vec<Function> {
     ]
 }
 
+/// The hidden functions that stand for several calls.
+pub fn fused() -> Vec<Function> {
+    vec![
+        Function::new("contains_in_any_case(s, part)", [Text, Text], Bool)
+            .strict(|[s, part], _| Ok(Value::bool(contains_in_any_case(s.as_str(), part.as_str(), Level::Best))))
+            .about("`contains(lower(s), part)`, for a `part` that is ASCII in lower case and not empty."),
+    ]
+}
+
 fn check_length(call: &Call<'_>) -> Resolution {
     match call.ty(0) {
         Type::List(_) | Type::Json => call.returning(Int),
@@ -125,15 +134,16 @@ fn length(value: Value<'_>) -> Option<usize> {
 #[inline(always)]
 fn recase<'a>(
     text: &'a str,
-    changes: fn(&u8) -> bool,
-    ascii: fn(&mut str),
+    changes: impl Fn(&u8) -> bool,
+    ascii: impl Fn(&mut str),
     unicode: fn(&str) -> String,
     arena: &'a Arena,
 ) -> Value<'a> {
     if !text.is_ascii() {
         return Value::text(arena.alloc_str(&unicode(text)));
     }
-    if !text.as_bytes().iter().any(changes) {
+    // With no early exit, the compiler tests many bytes at once.
+    if !text.as_bytes().iter().fold(false, |any, byte| any | changes(byte)) {
         return Value::text(text);
     }
     let copy = arena.alloc_str(text);

@@ -194,14 +194,20 @@ pub fn find_json_special(bytes: &[u8], mut at: usize) -> usize {
 /// Whether a short text has any of these bytes. The compiler makes each group of lanes one comparison.
 #[inline(always)]
 pub fn has_any(bytes: &[u8], wanted: [u8; 4]) -> bool {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
     let is_wanted = |byte: u8| (byte == wanted[0]) | (byte == wanted[1]) | (byte == wanted[2]) | (byte == wanted[3]);
     let in_lanes = |lanes: &[u8; 16]| lanes.iter().fold(false, |found, &byte| found | is_wanted(byte));
+    // Subtracting 1 from each byte sets a top bit that was clear only if some byte is 0.
+    let zeroes = |word: u64| word.wrapping_sub(ONES) & !word & ONES << 7;
+    let in_word = |word: u64| wanted.iter().fold(0, |found, byte| found | zeroes(word ^ (ONES * u64::from(*byte))));
     if let Some(last) = bytes.last_chunk() {
-        return bytes.as_chunks().0.iter().fold(in_lanes(last), |found, lanes| found || in_lanes(lanes));
-    }
-    match bytes.first_chunk::<8>().zip(bytes.last_chunk::<8>()) {
-        Some((first, last)) => in_lanes(&std::array::from_fn(|at| if at < 8 { first[at] } else { last[at - 8] })),
-        None => bytes.iter().any(|&byte| is_wanted(byte)),
+        bytes.as_chunks().0.iter().fold(in_lanes(last), |found, lanes| found || in_lanes(lanes))
+    } else if let Some((first, last)) = bytes.first_chunk().zip(bytes.last_chunk()) {
+        in_word(u64::from_le_bytes(*first)) | in_word(u64::from_le_bytes(*last)) != 0
+    } else if let Some((first, last)) = bytes.first_chunk().zip(bytes.last_chunk()) {
+        in_word(u64::from(u32::from_le_bytes(*first)) | u64::from(u32::from_le_bytes(*last)) << 32) != 0
+    } else {
+        bytes.iter().any(|&byte| is_wanted(byte))
     }
 }
 

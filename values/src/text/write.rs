@@ -4,13 +4,14 @@ use super::calendar::{self, DAY, SECOND};
 use crate::{Value, View, json};
 
 /// Appends `value` as output shows it: null as nothing, text as it is, a list as JSON.
-#[inline]
+#[inline(always)]
 pub fn write_value(value: Value<'_>, out: &mut Vec<u8>) {
     match value.view() {
         View::Null => {}
         View::Bool(truth) => out.extend_from_slice(if truth { b"true" } else { b"false" }),
+        View::Int(number @ 0..100_000_000) => write_digits(number as u32, out),
         View::Int(number) => out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes()),
-        View::Float(number) => out.extend_from_slice(ryu::Buffer::new().format_finite(number).as_bytes()),
+        View::Float(number) => write_float(number, out),
         View::Date(days) => write_date(days, out),
         View::Time(micros) => write_time(micros, out),
         View::Duration(micros) => write_duration(micros, out),
@@ -24,6 +25,49 @@ pub fn to_string(value: Value<'_>) -> String {
     let mut bytes = Vec::new();
     write_value(value, &mut bytes);
     String::from_utf8(bytes).expect("values are spelled in UTF-8")
+}
+
+/// The eight digits of a number below 10^8, the first in the low byte, each as its value.
+#[inline(always)]
+fn eight_digits(number: u32) -> u64 {
+    let fours = u64::from(number / 10_000) | u64::from(number % 10_000) << 32;
+    let hundreds = (fours * 10_486) >> 20 & 0x7F_0000_007F;
+    let twos = hundreds | (fours - 100 * hundreds) << 16;
+    let tens = (twos * 103) >> 10 & 0x000F_000F_000F_000F;
+    tens | (twos - 10 * tens) << 8
+}
+
+/// Appends the first `count` of `digits`. A copy of fixed size is cheaper than one of varying size.
+#[inline(always)]
+fn append_digits(digits: u64, count: u32, out: &mut Vec<u8>) {
+    out.extend_from_slice(&(digits | u64::from_le_bytes(*b"00000000")).to_le_bytes());
+    out.truncate(out.len() - (8 - count) as usize);
+}
+
+/// A number below 10^8.
+#[inline(always)]
+fn write_digits(number: u32, out: &mut Vec<u8>) {
+    let digits = eight_digits(number);
+    let zeroes = (digits | 1 << 56).trailing_zeros() / 8;
+    append_digits(digits >> (8 * zeroes), 8 - zeroes, out);
+}
+
+/// The shortest digits that read as `number`. Most floats in data have a few decimals, and need no search for them: no
+/// two decimals of up to 15 digits are the same float.
+#[inline(always)]
+fn write_float(number: f64, out: &mut Vec<u8>) {
+    let size = number.abs();
+    let millionths = (size * 1e6 + 0.5) as i64;
+    if !(1e-4..1e8).contains(&size) || millionths as f64 / 1e6 != size {
+        return out.extend_from_slice(ryu::Buffer::new().format_finite(number).as_bytes());
+    }
+    if number < 0.0 {
+        out.push(b'-');
+    }
+    write_digits((millionths / 1_000_000) as u32, out);
+    out.push(b'.');
+    let decimals = eight_digits((millionths % 1_000_000) as u32) >> 16;
+    append_digits(decimals, 8 - (decimals | 1).leading_zeros() / 8, out);
 }
 
 /// Two digits, the first in the low byte. They are put together in registers, since bytes that are
@@ -96,8 +140,23 @@ fn write_fraction(micros: u32, out: &mut Vec<u8>) {
     if micros != 0 {
         let digits = pair(micros / 10_000) << 8 | pair(micros / 100 % 100) << 24 | pair(micros % 100) << 40;
         out.extend_from_slice(&(digits | u64::from_le_bytes(*b".0000000")).to_le_bytes());
-        while out.last() == Some(&b'0') {
-            out.pop();
+        out.truncate(out.len() - digits.leading_zeros() as usize / 8);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(5000))]
+
+        #[test]
+        fn numbers_are_spelled_as_their_libraries_do(int: i64, shift in 10..64, decimals in 0..9) {
+            let (int, float) = (int >> shift, (int >> shift) as f64 / 10_f64.powi(decimals));
+            prop_assert_eq!(to_string(Value::int(int)), int.to_string());
+            prop_assert_eq!(to_string(Value::float(float)), ryu::Buffer::new().format(float).to_owned());
         }
     }
 }

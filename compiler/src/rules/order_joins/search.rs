@@ -10,7 +10,7 @@ const BUILT_BYTE: f64 = 0.15;
 const MATCH: f64 = 2.0;
 const SHUFFLED_ROW: f64 = 25.0;
 /// The order written stays unless another saves this share of its cost and this much, so that plans are stable.
-const LEAST_SHARE_SAVED: f64 = 0.2;
+const LEAST_SHARE_SAVED: f64 = 0.1;
 const LEAST_COST_SAVED: f64 = 20_000.0;
 
 /// One way to join a set of relations.

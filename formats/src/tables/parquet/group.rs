@@ -93,7 +93,9 @@ impl GroupDecoder {
 
     /// The next rows, after [`advance`](Self::advance) has found some.
     pub fn batch<'a>(&'a mut self, scan: &Scan, arena: &'a Arena) -> Result<Batch<'a>, Error> {
-        let (start, count) = (self.given, self.rows_waiting().min(Batch::ROWS));
+        // With no column there is nothing to keep in the cache.
+        let most = if scan.fields.is_empty() { WINDOW_ROWS } else { Batch::ROWS };
+        let (start, count) = (self.given, self.rows_waiting().min(most));
         self.given += count;
         let rows = match &self.passing {
             Some(passing) => Rows::Picked(&passing[start..start + count]),

@@ -30,10 +30,10 @@ pub(crate) use groups::Groups;
 pub(crate) use writer::GroupWriter;
 
 use super::names::ColumnNames;
-use crate::Error;
 use crate::definition::{Definition, Layout, Nature, Setup};
-use crate::files::Header;
+use crate::files::{Header, InputFile};
 use crate::typing::{Keys, Known, Typing};
+use crate::{Error, Scan};
 use file::Footer;
 use mrql_values::{Type, json};
 use std::collections::HashMap;
@@ -52,6 +52,16 @@ pub(crate) const PARQUET: Definition = Definition {
 
 /// Footers are kept for the readers up to this much memory. Later files have theirs parsed again.
 const KEPT_FOOTER_BYTES: usize = 32 << 20;
+
+impl Scan {
+    /// How many rows its files have, if their footers say so and are at hand.
+    pub fn stored_rows(&self) -> Option<u64> {
+        let rows = |file: &InputFile| {
+            Some(file.parsed.as_ref()?.downcast_ref::<Footer>()?.metadata.file_metadata().num_rows() as u64)
+        };
+        self.files.iter().try_fold(0, |sum: u64, file| sum.checked_add(rows(file)?))
+    }
+}
 
 /// The columns of all files, matched by name.
 fn columns(setup: &mut Setup) -> Result<Vec<Known>, Error> {
