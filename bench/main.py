@@ -10,6 +10,7 @@ import engine
 import large
 import logs
 import peers
+import recurring
 import unix
 from generate import generate
 from measure import Bench
@@ -17,6 +18,7 @@ from workloads import WORKLOADS
 
 BENCHMARKS = {"peers": peers.main, "unix": unix.main, "engine": engine.main, "balance": balance.main}
 BENCHMARKS |= {"memory": large.memory, "scaling": large.scaling, "logs": logs.main}
+BENCHMARKS |= {"incremental": recurring.incremental, "follow": recurring.follow}
 
 
 def main() -> None:

@@ -43,7 +43,8 @@ impl Catalog {
         &self.entries[index].source
     }
 
-    pub(crate) fn source_mut(&mut self, index: usize) -> &mut Source {
+    /// The same, to change it.
+    pub fn source_mut(&mut self, index: usize) -> &mut Source {
         &mut self.entries[index].source
     }
 

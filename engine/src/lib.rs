@@ -44,7 +44,7 @@ pub use map::Deliver;
 pub use mrql_compiler::plan::JobTimes;
 pub use progress::{Phase, Progress};
 pub use routine::{Code, CodeMaker, Runner};
-pub use run::{Attempt, CheckedAssertion, Engine, Open, Outcome, Query, Uncommitted};
+pub use run::{Attempt, Bookmarks, CheckedAssertion, Engine, Open, Outcome, Query, Uncommitted};
 pub use sink::{Encode, Sink};
 pub use task::{JobCode, MapInput, MapOutput, MapTask, listing};
 

@@ -24,6 +24,11 @@ pub trait Sink: Send {
     /// Takes the bytes of the next whole rows.
     fn write(&mut self, bytes: &[u8]) -> Result<(), Error>;
 
+    /// Shows the rows that it holds back, because no more may come for a while.
+    fn flush(&mut self) -> Result<(), Error> {
+        Ok(())
+    }
+
     /// Completes the result, once every result of the query has been written.
     fn finish(self: Box<Self>) -> Result<(), Error>;
 }

@@ -9,9 +9,11 @@
 //! ```
 //!
 //! Each module imports only those before it: `format`, `diagnostic`, `schema`, `remote`, `typing`, `error`, `options`,
-//! `record_layout`, `files`, `scan`, `parse`, `definition`, the families (`logs`, `objects`, `tables`), `registry`,
-//! `detect`, `read`, `split`, `stretch`, `source`, `output`.
+//! `record_layout`, `files`, `settings`, `scan`, `parse`, `definition`, the families (`logs`, `objects`, `tables`),
+//! `registry`, `detect`, `read`, `split`, `stretch`, `arrivals`, `bookmark`, `source`, `output`.
 
+mod arrivals;
+mod bookmark;
 mod definition;
 mod detect;
 mod diagnostic;
@@ -30,6 +32,7 @@ mod registry;
 mod remote;
 mod scan;
 mod schema;
+mod settings;
 mod source;
 mod split;
 mod stretch;
@@ -38,17 +41,19 @@ mod tables;
 mod typing;
 mod workers;
 
+pub use bookmark::Bookmark;
 pub use diagnostic::{BadRow, Place};
 pub use error::Error;
-pub use files::{Change, FileVersion};
+pub use files::{Change, FileVersion, Watch};
 pub use filter::RowFilter;
 pub use format::Format;
-pub use options::{BadRows, Declaration, Settings};
+pub use options::{BadRows, Declaration};
 pub use output::{Encoder, Output, OutputFormat, OutputOptions, Target};
 pub use read::{Pass, Reader, Summary, TimeRange};
 pub use remote::{Remote, RemoteFile, as_url};
 pub use scan::{Bound, Chunk, Comparison, Extent, Field, Scan};
 pub use schema::{Caveat, Column, Schema};
+pub use settings::Settings;
 pub use source::Source;
 pub use split::{Cuts, InputSplit, SplitStats};
 pub use stretch::{ScanFile, Stretch, StretchStats};

@@ -1,13 +1,11 @@
 //! What a query and the command line say about a source, checked and put together.
 
+use crate::Format;
 use crate::format::Envelope;
 use crate::typing::Spelling;
-use crate::{Error, Format, Remote};
-use jiff::tz::TimeZone;
 use mrql_values::Constant;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
-use std::sync::Arc;
 
 /// A source as a query declares it.
 #[derive(Clone, Debug, Default)]
@@ -18,40 +16,6 @@ pub struct Declaration {
     pub format: Option<Format>,
     /// The options, by name.
     pub options: Vec<(String, Constant)>,
-}
-
-/// What the command line says of a source. The source's own declaration goes first.
-#[derive(Clone, Debug)]
-pub struct Settings {
-    /// For times with no offset.
-    pub timezone: TimeZone,
-    /// `--input-format`.
-    pub format: Option<Format>,
-    /// `--types`. Names that the source lacks are ignored only if it has an open schema.
-    pub types: Option<String>,
-    /// `--encoding`.
-    pub encoding: Option<String>,
-    /// By default logs skip, and tables fail.
-    pub bad_rows: Option<BadRows>,
-    /// A longer record is an error, so that one stray quote cannot swallow a file. At most 1 GiB.
-    pub max_record_bytes: usize,
-    /// What reads the paths that are URLs.
-    pub remote: Option<Arc<dyn Remote>>,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        let timezone = TimeZone::UTC;
-        Self {
-            timezone,
-            format: None,
-            types: None,
-            encoding: None,
-            bad_rows: None,
-            max_record_bytes: 64 << 20,
-            remote: None,
-        }
-    }
 }
 
 /// What to do with a record that is not of its file's format.
@@ -97,37 +61,11 @@ pub(crate) struct Options {
 }
 
 impl Options {
-    /// Checks each option's value. It does not check that the format takes the option.
-    pub fn new(declaration: &Declaration, settings: &Settings) -> Result<Self, Error> {
-        let mut options = Self {
-            encoding: settings.encoding.clone(),
-            // Offsets in a chunk are 32 bits, and replacing invalid bytes can treble its size.
-            max_record_bytes: settings.max_record_bytes.clamp(1, 1 << 30),
-            ..Self::default()
-        };
-        options.spelling.zone = settings.timezone.clone();
-        for (index, (name, value)) in declaration.options.iter().enumerate() {
-            if declaration.options[..index].iter().any(|(other, _)| other == name) {
-                return Err(Error::in_option(name, "is given twice"));
-            }
-            options.set(name, value).map_err(|expected| Error::in_option(name, format!("must be {expected}")))?;
-        }
-        if let Some(label) = options.encoding.as_ref().filter(|_| options.decoder().is_none()) {
-            let message = format!("`{label}` is not known; try utf-8, utf-16, latin1, windows-1251 or shift_jis");
-            return Err(Error::in_option("encoding", message));
-        }
-        if declaration.format.or(settings.format) == Some(Format::Applog) {
-            options.stamp_format = options.spelling.date_format.take();
-        }
-        options.spelling.settle()?;
-        Ok(options)
-    }
-
     pub fn decoder(&self) -> Option<&'static encoding_rs::Encoding> {
         encoding_rs::Encoding::for_label_no_replacement(self.encoding.as_ref()?.as_bytes())
     }
 
-    fn set(&mut self, name: &str, value: &Constant) -> Result<(), String> {
+    pub fn set(&mut self, name: &str, value: &Constant) -> Result<(), String> {
         match name {
             "encoding" => self.encoding = Some(text(value)?),
             "types" => self.types = Some(text(value)?),

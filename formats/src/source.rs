@@ -9,7 +9,7 @@ use crate::options::Options;
 use crate::scan::Coverage;
 use crate::typing::{self, Keys, Known, Typing};
 use crate::{BadRows, Declaration, Error, Extent, Field, Format, Pass, Scan, Schema, Settings, Widening};
-use crate::{registry, tables};
+use crate::{Bookmark, arrivals, registry, tables};
 use mrql_values::Arena;
 use std::ops::RangeInclusive;
 use std::panic::resume_unwind;
@@ -47,7 +47,7 @@ impl Source {
         let named = declaration.format.or(settings.format);
         named.map_or(Ok(()), |format| registry::check_names(declaration, format))?;
         let mut options = Options::new(declaration, settings)?;
-        let files = files::resolve(&declaration.paths, settings.remote.as_ref())?;
+        let files = arrivals::resolve(declaration, settings, &options)?;
         options.drops_nuls = true;
         let ways = detect::ways(&files, &options, named)?;
         registry::check_names(declaration, ways[0].format)?;
@@ -159,6 +159,31 @@ impl Source {
     /// Of a pipe or an archive it reads the start. The same files give the same sample.
     pub fn sample(&self, scan: &Scan, bytes: u64) -> Result<Pass, Error> {
         Ok(Pass::new(scan.clone(), Coverage::Sample { bytes }, Vec::new()))
+    }
+
+    /// Narrows it to the rows after `bookmark`, which it gives back moved to their end. Types stay as wide as they were.
+    pub fn skip_to(&mut self, mut bookmark: Bookmark) -> Result<Bookmark, Error> {
+        if let Some((_, known)) = bookmark.types.as_ref().filter(|(format, _)| *format == self.format()) {
+            let guessed = std::mem::take(&mut self.base.known);
+            // Keys that came late keep their places. The columns of a table are those of its header.
+            let is_kept = |old: &&Known| self.schema.open || guessed.iter().any(|known| known.name == old.name);
+            self.base.known = known.iter().filter(is_kept).cloned().collect();
+            self.learn(&guessed);
+        }
+        self.base.skip_to(&mut bookmark.marks)?;
+        Ok(bookmark)
+    }
+
+    /// Notes in `bookmark` the types that it has now.
+    pub fn note_types(&self, bookmark: &mut Bookmark) {
+        if !self.base.known.is_empty() {
+            bookmark.types = Some((self.format(), self.base.known.clone()));
+        }
+    }
+
+    /// Whether it is a pipe whose rows come slowly.
+    pub fn has_paused(&self) -> bool {
+        self.base.files.iter().any(InputFile::has_paused)
     }
 
     /// Takes in what a pass has found. It fails if a pipe has been read too far to start again.

@@ -17,13 +17,22 @@ pub fn sink(
     options: &OutputOptions,
     tuning: &Tuning,
 ) -> Result<Box<dyn Sink>, Error> {
+    let format = options.format.or(matches!(place, mrql_formats::Target::Stdout).then_some(OutputFormat::Table));
+    before(result, tuning, |columns| sink::formatted(place, columns, &OutputOptions { format, ..options.clone() }))
+}
+
+/// The same in front of the sink that `open` makes for the columns with the bars.
+pub fn before(
+    result: &Target,
+    tuning: &Tuning,
+    open: impl FnOnce(&[(String, Type)]) -> Result<Box<dyn Sink>, Error>,
+) -> Result<Box<dyn Sink>, Error> {
     let is_numeric = |(_, ty): &(String, Type)| matches!(ty, Type::Int | Type::Float | Type::Duration);
     let Some(column) = result.columns.iter().rposition(is_numeric) else {
         return Err(Error::Usage("--chart needs a column of numbers or durations, and the result has none".to_owned()));
     };
     let columns = [&result.columns[..], &[("chart".to_owned(), Type::Text)]].concat();
-    let format = options.format.or(matches!(place, mrql_formats::Target::Stdout).then_some(OutputFormat::Table));
-    let output = sink::formatted(place, &columns, &OutputOptions { format, ..options.clone() })?;
+    let output = open(&columns)?;
     Ok(Spool::sink(tuning, move |rows| {
         let mut scale = Scale { least: 0.0, most: 0.0, width: (console::drawing_width() / 3).min(WIDEST) };
         for row in rows.clone() {

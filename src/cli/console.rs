@@ -55,14 +55,18 @@ pub fn against(diagnostic: &Diagnostic, name: &str, text: &str) -> String {
 /// Reports the skipped rows, if there are any. No option silences this.
 pub fn skipped_rows(outcome: &Outcome) {
     if outcome.bad_rows > 0 {
-        let count = figures::counted(outcome.bad_rows, "bad row");
-        let more = match outcome.bad_rows.saturating_sub(outcome.first_bad.len() as u64) {
-            0 => String::new(),
-            more => format!("\nand {} more; --rejects FILE keeps them all", figures::grouped(more)),
-        };
-        let first: String = outcome.first_bad.iter().map(|row| format!("\n{row}")).collect();
-        warning(&format!("skipped {count}{first}{more}"));
+        warning(&of_skipped_rows(outcome.bad_rows, &outcome.first_bad));
     }
+}
+
+/// The warning for so many skipped rows, of which these are the `first`.
+pub fn of_skipped_rows(count: u64, first: &[mrql_formats::BadRow]) -> String {
+    let more = match count.saturating_sub(first.len() as u64) {
+        0 => String::new(),
+        more => format!("\nand {} more; --rejects FILE keeps them all", figures::grouped(more)),
+    };
+    let first: String = first.iter().map(|row| format!("\n{row}")).collect();
+    format!("skipped {}{first}{more}", figures::counted(count, "bad row"))
 }
 
 /// Says why a command has ended early, and gives its exit status.

@@ -103,6 +103,10 @@ impl Sink for Onscreen {
         self.sink.write(bytes)
     }
 
+    fn flush(&mut self) -> Result<(), Error> {
+        self.sink.flush()
+    }
+
     fn finish(self: Box<Self>) -> Result<(), Error> {
         clear(&self.bar);
         self.sink.finish()

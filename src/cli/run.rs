@@ -1,14 +1,16 @@
 //! `mrql run`.
 
-use super::incremental::IncrementalOptions;
+use super::follow::FollowOptions;
+use super::incremental::{self, IncrementalOptions};
+use super::invocation::Invocation;
 use super::options::{ExecutionOptions, InputOptions, PartitionOptions, QueryOptions, StyleOptions};
 use super::records::RecordOptions;
 use super::script::Script;
-use super::trial::Trial;
-use super::{Failure, chart, console, progress, report};
+use super::{Failure, console, follow, progress};
 use crate::sink;
-use mrql_compiler::{LocalTimes, Target};
-use mrql_formats::{OutputFormat, OutputOptions};
+use mrql_compiler::LocalTimes;
+use mrql_engine::Incremental;
+use mrql_formats::OutputFormat;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -18,7 +20,8 @@ Examples:
   zcat app.jsonl.gz | mrql run -e 'group by user.id aggregate p99 = quantile(ms, 0.99)'
   mrql run -e 'group by hour(time) count' access.log --chart
   mrql run -e 'from csv(header: false, delimiter: \";\") count by c2' export.txt
-  mrql run daily.mr --set day=2024-03-02 -o daily.parquet --memory 2G";
+  mrql run daily.mr --set day=2024-03-02 -o daily.parquet --memory 2G
+  mrql run -e 'where time > now() - 5m count by status' access.log --follow";
 
 /// Run a query
 #[derive(clap::Args)]
@@ -38,6 +41,8 @@ pub struct RunCommand {
     #[command(flatten)]
     incremental: IncrementalOptions,
     #[command(flatten)]
+    follow: FollowOptions,
+    #[command(flatten)]
     execution: ExecutionOptions,
     #[command(flatten)]
     partition: PartitionOptions,
@@ -48,43 +53,19 @@ impl RunCommand {
         let started = Instant::now();
         let tuning = self.partition.apply(self.execution.tuning()?);
         let incremental = self.incremental.engine(&self.execution)?;
+        if self.follow.follow {
+            incremental::refuse_cluster("--follow", &self.execution)?;
+        }
         let local_times = self.local_times();
-        let mut script = Script::new(self.query, &self.input, &self.execution, tuning)?;
+        let Self { query, input, output, style, records, execution, .. } = self;
+        let mut script = Script::new(query, &input, &execution, tuning)?;
         script.request.local_times = local_times;
-        script.request.keeps_rejects = self.records.keeps_rejects();
-        let mut query = script.compile()?;
-        super::schema::note_richer_ways(query.sources().filter(|_| !self.execution.quiet));
-
-        let results = query.results();
-        if self.output.is_some() && results.clone().all(|result| result.path.is_some()) {
-            return Err(Failure::usage("every result of the query has an `into`, so nothing would go to --output"));
+        script.request.keeps_rejects = records.keeps_rejects();
+        let invocation = Invocation { script, output, style, records, execution };
+        match self.follow.follow {
+            true => follow::follow(invocation, self.follow.every, incremental, self.incremental.incremental_size),
+            false => run_once(invocation, incremental, started),
         }
-        let place = |result: &Target| sink::place(result.path.as_ref().or(self.output.as_ref()));
-        sink::refuse_clashes(results.map(place).chain(self.records.places()), script.inputs(&query))?;
-        let records = self.records.open()?;
-
-        let for_files = OutputOptions { spreadsheet_safe: self.style.spreadsheet_safe, ..OutputOptions::default() };
-        let for_result =
-            OutputOptions { format: self.style.format, terminal_width: console::terminal_width(), ..for_files.clone() };
-        let open = |result: &Target| match result.path {
-            Some(_) => self.execution.engine.sink(place(result), &result.columns, &for_files),
-            None if self.style.chart => chart::sink(place(result), result, &for_result, &script.request.tuning),
-            None => self.execution.engine.sink(place(result), &result.columns, &for_result),
-        };
-        let engine = incremental.as_ref().map_or_else(|| self.execution.engine.engine(), |engine| engine);
-        let run = progress::run_uncommitted(&script, &mut query, &self.execution, engine, open)?;
-
-        // The records are written first and published last, so that a failure of either side changes no file.
-        let trial = Trial { title: "This run", outcome: &run.outcome, seconds: started.elapsed().as_secs_f64() };
-        let records = records.write(&run.outcome, &run.outcome, || report::page(&script, query.plan(), &[trial]))?;
-        let mut outcome = run.commit()?;
-        outcome.warnings.extend(incremental.and_then(|engine| engine.0.take_trouble()));
-        if !self.execution.quiet {
-            script.warn_of(&outcome);
-        }
-        console::skipped_rows(&outcome);
-        records.publish()?;
-        Failure::check_assertions(&outcome)
     }
 
     fn local_times(&self) -> LocalTimes {
@@ -95,4 +76,24 @@ impl RunCommand {
             _ => LocalTimes::Everywhere,
         }
     }
+}
+
+fn run_once(mut invocation: Invocation, incremental: Option<Incremental>, started: Instant) -> Result<(), Failure> {
+    invocation.script.request.settings.heeds_pauses =
+        sink::place(invocation.output.as_ref()) == mrql_formats::Target::Stdout;
+    let mut query = invocation.script.compile()?;
+    super::schema::note_richer_ways(query.sources().filter(|_| !invocation.execution.quiet));
+    invocation.check_outputs(&query)?;
+    let records = invocation.records.open()?;
+    let engine = incremental.as_ref().map_or_else(|| invocation.execution.engine.engine(), |engine| engine);
+    let run = progress::run_uncommitted(&invocation.script, &mut query, &invocation.execution, engine, |it| {
+        invocation.sink(it)
+    })?;
+    let mut outcome = invocation.commit(run, &query, records, started)?;
+    outcome.warnings.extend(incremental.and_then(|engine| engine.0.take_trouble()));
+    if !invocation.execution.quiet {
+        invocation.script.warn_of(&outcome);
+    }
+    console::skipped_rows(&outcome);
+    Failure::check_assertions(&outcome)
 }

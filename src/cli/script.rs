@@ -106,7 +106,7 @@ impl Script {
         self.file.as_ref().map_or_else(|| "query".to_owned(), |file| file.display().to_string())
     }
 
-    fn show(&self, diagnostic: &Diagnostic) -> String {
+    pub fn show(&self, diagnostic: &Diagnostic) -> String {
         console::against(diagnostic, &self.name(), &self.request.text)
     }
 }

@@ -21,10 +21,11 @@ pub fn formatted(place: Target, columns: &[(String, Type)], options: &OutputOpti
     Ok(Box::new(Formatted { output: Output::create(place, columns, options)?, is_stream }))
 }
 
-struct Formatted {
-    output: Output,
+/// The sink of an [`Output`].
+pub struct Formatted {
+    pub output: Output,
     /// Whether that is known before anything is written.
-    is_stream: bool,
+    pub is_stream: bool,
 }
 
 impl Sink for Formatted {
@@ -39,6 +40,10 @@ impl Sink for Formatted {
 
     fn write(&mut self, bytes: &[u8]) -> Result<(), Error> {
         Ok(self.output.write(bytes)?)
+    }
+
+    fn flush(&mut self) -> Result<(), Error> {
+        Ok(self.output.flush()?)
     }
 
     fn finish(self: Box<Self>) -> Result<(), Error> {

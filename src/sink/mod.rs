@@ -1,7 +1,7 @@
 //! Where results go. The library and the command both have this module.
 
 mod clash;
-mod formatted;
+pub mod formatted;
 mod spool;
 
 pub use clash::refuse_clashes;

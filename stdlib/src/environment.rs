@@ -6,6 +6,7 @@ use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 /// An [`Environment`] as plain data, for plans and task messages.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,6 +24,7 @@ pub struct EnvironmentSpec {
 pub struct Environment {
     timezone: TimeZone,
     now: i64,
+    has_read_clock: Arc<AtomicBool>,
     pub(crate) database: Option<Arc<Database>>,
     /// How warnings name the call that a kernel is made for.
     pub(crate) call: Arc<str>,
@@ -33,7 +35,7 @@ impl Environment {
     pub fn new(spec: &EnvironmentSpec) -> Result<Self, EnvironmentError> {
         let timezone = spec.timezone.as_deref().map_or(Ok(TimeZone::UTC), find_timezone)?;
         let database = spec.geoip.as_deref().map(Database::open).transpose()?.map(Arc::new);
-        Ok(Self { timezone, now: spec.now, database, call: Arc::default() })
+        Ok(Self { timezone, now: spec.now, database, ..Self::default() })
     }
 
     /// The same, for a kernel whose warnings quote `call`.
@@ -49,14 +51,20 @@ impl Environment {
 
     /// The value of `now()`, in microseconds since 1970.
     pub fn now(&self) -> i64 {
+        self.has_read_clock.store(true, Ordering::Relaxed);
         self.now
+    }
+
+    /// Whether [`now`](Self::now) has been asked of it, or of a clone.
+    pub fn has_read_clock(&self) -> bool {
+        self.has_read_clock.load(Ordering::Relaxed)
     }
 }
 
 impl Default for Environment {
     /// UTC, the first moment of 1970, and the embedded country table.
     fn default() -> Self {
-        Self { timezone: TimeZone::UTC, now: 0, database: None, call: Arc::default() }
+        Self { timezone: TimeZone::UTC, now: 0, has_read_clock: Arc::default(), database: None, call: Arc::default() }
     }
 }
 

@@ -6,10 +6,13 @@ mod commands;
 mod faults;
 #[path = "../folder/mod.rs"]
 mod folder;
+mod follow;
+mod incremental;
 mod logs;
 mod outputs;
 mod released;
 mod report;
+mod running;
 mod scratch;
 mod templates;
 mod terminal;

@@ -38,10 +38,15 @@ impl Scratch {
         self.write(name, format!("key,n\n{}", (0..5000).map(row).collect::<String>()));
     }
 
+    pub fn append(&self, name: &str, text: &str) {
+        let mut file = std::fs::File::options().create(true).append(true).open(self.path(name)).unwrap();
+        std::io::Write::write_all(&mut file, text.as_bytes()).unwrap();
+    }
+
     pub fn program(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.root()).env("HOME", self.home.path()).env("TERM", "xterm").stdin(Stdio::null());
-        for name in ["XDG_CACHE_HOME", "MRQL_STATS_DIR", "MRQL_GEOIP", "NO_COLOR"] {
+        for name in ["XDG_CACHE_HOME", "MRQL_STATS_DIR", "MRQL_GEOIP", "MRQL_INCREMENTAL", "NO_COLOR"] {
             command.env_remove(name);
         }
         command

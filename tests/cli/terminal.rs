@@ -119,3 +119,20 @@ fn a_note_says_what_more_a_log_offers() {
     let screen = Screen::start(scratch.command("run -e count a.log"), |_| Stdio::null());
     screen.await_words(&["a.log is read as lines", "`level`", "applog", "count"]);
 }
+
+#[test]
+fn a_followed_result_is_redrawn_in_place_and_the_terminal_is_put_back() {
+    let scratch = Scratch::new();
+    let mut command = scratch.command("run sales.csv --follow --every 10ms --chart -e");
+    command.arg("count by city");
+    let screen = Screen::start(command, Stdio::from);
+    screen.await_words(&["\x1b[?1049h", "Rome", "█", "\x1b[J"]);
+    scratch.append("sales.csv", "Bern,1\nBern\nPisa,1\nRiga,1\n");
+    let shown = screen.await_words(&["\x1b[H", "Riga", "skipped 1 bad row", "\x1b[J"]);
+    assert!(!shown.contains("\x1b[2J"), "{shown:?}");
+    tcsetwinsize(&screen.keys, Winsize { ws_row: 5, ws_col: 40, ws_xpixel: 0, ws_ypixel: 0 }).unwrap();
+    screen.await_words(&["\x1b[H", "Bern", "more rows than fit"]);
+    rustix::process::kill_process(rustix::process::Pid::from_child(&screen.child), rustix::process::Signal::INT)
+        .unwrap();
+    screen.await_words(&["\x1b[?7h\x1b[?25h\x1b[?1049l", "Riga", "skipped 1 bad row"]);
+}

@@ -66,6 +66,8 @@ impl Checker<'_> {
         if self.definitions.first_source != Some(span.start) {
             (settings.format, settings.types) = (None, None);
         }
+        // A table that is joined is often saved with no last line feed.
+        settings.awaits_line_end &= self.joins == 0;
         let is_piped = |paths: &[PathBuf]| paths.iter().any(|path| path.as_os_str() == STANDARD_INPUT);
         if is_piped(&declaration.paths) && self.catalog.others(span.start).any(|other| is_piped(other.files())) {
             let mistake = self.mistake("two sources read standard input", span, "the other one would get all of it");

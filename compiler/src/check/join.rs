@@ -80,7 +80,9 @@ impl Checker<'_> {
         input: &Name,
         on: &syntax::Expr,
     ) -> Result<Table, Error> {
+        self.joins += 1;
         let mut right = self.relation(input)?;
+        self.joins -= 1;
         // In a join of a source with itself, its name means the side that is joined.
         left.scope
             .bindings

@@ -97,6 +97,8 @@ struct Checker<'a> {
     depth: usize,
     expansion: usize,
     scans: usize,
+    /// How many joins have the current pipeline on their right.
+    joins: usize,
     shuffles: usize,
     literals: BTreeSet<(usize, usize)>,
     /// By column, those columns of sources that its values come from and whose types may surprise.
@@ -138,6 +140,7 @@ pub fn check(
             depth: 0,
             expansion: 0,
             scans: 0,
+            joins: 0,
             shuffles: 0,
             literals: BTreeSet::new(),
             origins: BTreeMap::new(),

@@ -1,8 +1,9 @@
 //! Takes a job's segments in order, and writes them or keeps them.
 
-use crate::run::Attempt;
+use crate::run::{Attempt, serves_assertion};
 use mrql_compiler::Error;
-use mrql_compiler::plan::{Feed, Job};
+use mrql_compiler::plan::{Branch, Feed, Job};
+use mrql_formats::Source;
 use mrql_runtime::{Segment, Store, Stored};
 use mrql_values::columnar;
 use std::sync::Arc;
@@ -23,14 +24,21 @@ pub struct Collector<'a> {
 
 /// Whether reading this may end with a wider type, and can then start again.
 fn may_restart(feed: &Feed, attempt: &Attempt<'_>) -> bool {
-    let Feed::Source(reading) = feed else { return false };
-    let source = attempt.catalog.source(reading.scan.source);
-    source.may_widen() && source.bytes().is_some()
+    source(feed, attempt).is_some_and(|source| source.may_widen() && source.bytes().is_some())
+}
+
+fn source<'a>(feed: &Feed, attempt: &Attempt<'a>) -> Option<&'a Source> {
+    if let Feed::Source(reading) = feed { Some(attempt.catalog.source(reading.scan.source)) } else { None }
 }
 
 impl<'a> Collector<'a> {
     pub fn new(attempt: &'a Attempt<'a>, job: &'a Job, store: &'a Arc<Store>) -> Self {
-        let is_early = job.scans_with.is_some() || job.branches.iter().any(|branch| may_restart(&branch.feed, attempt));
+        // The rows of a pipe do not wait for an `assert`.
+        let is_piped =
+            job.branches.iter().any(|branch| source(&branch.feed, attempt).is_some_and(|it| it.bytes().is_none()));
+        let waits_for = |leader: usize| !(is_piped && serves_assertion(attempt.plan, leader));
+        let is_early = job.scans_with.is_some_and(waits_for)
+            || job.branches.iter().any(|branch| may_restart(&branch.feed, attempt));
         let holds = job.shuffle.is_none() && is_early && job.result.is_some_and(|result| attempt.is_stream(result));
         Self { attempt, job, store, holds, kept: Vec::new(), wanted: job.limit, parts: 0, bytes: 0 }
     }
@@ -62,6 +70,12 @@ impl<'a> Collector<'a> {
                 Some(result) => self.attempt.write(result, &chunk.load()?)?,
                 None => self.kept.push(chunk),
             }
+        }
+        let has_paused = |branch: &Branch| source(&branch.feed, self.attempt).is_some_and(Source::has_paused);
+        if let Some(result) = self.job.result.filter(|_| !self.holds && self.job.shuffle.is_none())
+            && self.job.branches.iter().any(has_paused)
+        {
+            self.attempt.flush(result)?;
         }
         Ok(self.has_enough())
     }

@@ -87,6 +87,10 @@ impl<'a> Attempt<'a> {
         lock(&self.sinks[result]).write(bytes)
     }
 
+    pub(crate) fn flush(&self, result: usize) -> Result<(), Error> {
+        lock(&self.sinks[result]).flush()
+    }
+
     pub(crate) fn has_streamed(&self) -> bool {
         self.has_streamed.load(Relaxed)
     }

@@ -4,9 +4,10 @@ mod assertion;
 mod attempt;
 mod outcome;
 mod query;
+mod row_by_row;
 mod sampler;
 
 pub use assertion::{CheckedAssertion, serves_assertion};
 pub use attempt::{Attempt, Engine, Uncommitted};
 pub use outcome::Outcome;
-pub use query::{Open, Query};
+pub use query::{Bookmarks, Open, Query};

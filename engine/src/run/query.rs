@@ -3,6 +3,7 @@
 use super::assertion::CheckedAssertion;
 use super::attempt::{Attempt, Engine, Uncommitted};
 use super::outcome::Outcome;
+use super::row_by_row::{looks_row_by_row, streamed_sources};
 use crate::progress::Progress;
 use crate::sink::Sink;
 use mrql_compiler::check::{self, Slips};
@@ -11,9 +12,9 @@ use mrql_compiler::logical::Scan;
 use mrql_compiler::plan::{Feed, Job};
 use mrql_compiler::rules::{self, RuleContext};
 use mrql_compiler::{Catalog, Diagnostic, Error, Library, Plan, Request, Target, Tuning, plan, syntax};
-use mrql_formats::Widening;
+use mrql_formats::{Bookmark, Widening};
 use mrql_runtime::History;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Instant;
@@ -25,6 +26,9 @@ const MOST_LOOKING_THREADS: usize = 8;
 
 /// Makes the sink of a result.
 pub type Open<'o> = dyn Fn(&Target) -> Result<Box<dyn Sink>, Error> + 'o;
+
+/// Where the reading of each source has got to, by its number, for a query that gives each row as it arrives.
+pub type Bookmarks = BTreeMap<usize, Bookmark>;
 
 /// A query that has been checked against its inputs, and planned.
 pub struct Query {
@@ -46,6 +50,7 @@ impl Query {
         let tree = syntax::parse(&request.text)?;
         let library = Library::new(&request.environment, request.functions.clone())?;
         request.settings.timezone = library.environment().timezone().clone();
+        request.settings.heeds_pauses &= looks_row_by_row(&tree);
         let mut query = Self {
             request,
             tree,
@@ -113,6 +118,28 @@ impl Query {
     /// The sources that it reads.
     pub fn sources(&self) -> impl Iterator<Item = &mrql_formats::Source> {
         self.catalog.sources()
+    }
+
+    /// Bookmarks at the start of its sources, if every result is made row by row.
+    pub fn first_bookmarks(&self) -> Option<Bookmarks> {
+        Some(streamed_sources(&self.plan)?.into_iter().map(|source| (source, Bookmark::default())).collect())
+    }
+
+    /// Narrows it to the rows after `bookmarks`, and gives those that stand after these rows.
+    pub fn skip_to(&mut self, bookmarks: Bookmarks) -> Result<Bookmarks, Error> {
+        let skip = |(source, bookmark)| Ok((source, self.catalog.source_mut(source).skip_to(bookmark)?));
+        let moved = bookmarks.into_iter().map(skip).collect::<Result<_, Error>>()?;
+        self.compile().map(|()| moved)
+    }
+
+    /// Notes in `bookmarks` the types that a run has found, so that later rows have the same.
+    pub fn note_types(&self, bookmarks: &mut Bookmarks) {
+        bookmarks.iter_mut().for_each(|(source, bookmark)| self.catalog.source(*source).note_types(bookmark));
+    }
+
+    /// Whether a run of it has used `now()`, so that a later one may give another result from the same rows.
+    pub fn has_read_clock(&self) -> bool {
+        self.library.environment().has_read_clock()
     }
 
     /// Plans it again, to run in another way.

@@ -50,8 +50,11 @@ pub(super) fn decompressed(stored: Stream, name: &str) -> io::Result<Stream> {
 
 pub(super) fn split_signature(mut stream: Stream) -> io::Result<(Vec<u8>, Stream)> {
     let mut signature = Vec::new();
-    stream.by_ref().take(SIGNATURE_BYTES as u64).read_to_end(&mut signature)?;
-    Ok((signature, stream))
+    match stream.by_ref().take(SIGNATURE_BYTES as u64).read_to_end(&mut signature) {
+        // A pipe may pause after a short first line.
+        Err(error) if error.kind() != io::ErrorKind::WouldBlock => Err(error),
+        _ => Ok((signature, stream)),
+    }
 }
 
 impl Compression {

@@ -25,6 +25,19 @@ impl DirectText {
         self.reader(bytes).read_exact(&mut text).map(|()| text)
     }
 
+    /// Where its last line feed ends, or 0.
+    pub fn end_of_lines(&self) -> io::Result<u64> {
+        let mut end = self.length();
+        while end > 0 {
+            let start = end.saturating_sub(4 << 10);
+            if let Some(at) = memchr::memrchr(b'\n', &self.read(start..end)?) {
+                return Ok(start + at as u64 + 1);
+            }
+            end = start;
+        }
+        Ok(0)
+    }
+
     pub fn count_lines(&self, bytes: Range<u64>) -> io::Result<u64> {
         Ok(measure(self.reader(bytes))?.1)
     }

@@ -6,7 +6,7 @@ use super::nuls::skip_to_last_nul;
 use super::pipe::Pipe;
 use super::spool::Spooled;
 use super::transcode::{LineFeeds, Transcoder};
-use super::{Handle, Header, RangeReader, Stream};
+use super::{DirectText, Handle, Header, RangeReader, Stream};
 use crate::options::Options;
 use crate::{Error, Remote, RemoteFile, as_url};
 use encoding_rs::{Encoding, UTF_8};
@@ -49,6 +49,15 @@ pub(crate) struct InputFile {
     /// The content of a member of an archive, or of a sheet of a workbook.
     #[serde(skip)]
     spooled: Option<Spooled>,
+    /// Whether more rows are expected, so that having no good one yet is no error.
+    #[serde(skip)]
+    pub is_followed: bool,
+    /// Whether it is the copy of a pipe that has been closed.
+    #[serde(skip)]
+    pub has_ended: bool,
+    /// Where it is read, if not under its path.
+    #[serde(skip)]
+    held: Option<Arc<Handle>>,
     #[serde(skip)]
     pipe: Option<Arc<Pipe>>,
     #[serde(skip)]
@@ -60,6 +69,8 @@ pub(crate) struct InputFile {
 pub(crate) struct Excerpt {
     pub bytes: Range<u64>,
     pub lines_before: u64,
+    /// A line from further up without which they cannot be read, if there is one.
+    pub directive: Vec<u8>,
 }
 
 /// A file's text, from its first row.
@@ -70,11 +81,24 @@ pub(crate) enum Access {
     Decoded(Stream, Arc<AtomicU64>),
 }
 
+impl Access {
+    fn into_stream(self) -> Stream {
+        match self {
+            Self::Direct(file, range) => Box::new(RangeReader(file, range)),
+            Self::Decoded(text, _) => text,
+        }
+    }
+}
+
 impl InputFile {
-    pub fn find(path: &Path) -> Result<Self, Error> {
+    fn unopened(path: &Path) -> Self {
         let name = if path == "-" { "<stdin>".to_owned() } else { path.to_string_lossy().into_owned() };
         let modified = jiff::Timestamp::now().as_second();
-        let mut file = Self { name, path: path.to_owned(), modified, ..Self::default() };
+        Self { name, path: path.to_owned(), modified, ..Self::default() }
+    }
+
+    pub fn find(path: &Path) -> Result<Self, Error> {
+        let mut file = Self::unopened(path);
         if path == "-" {
             file.pipe = Some(Pipe::new(Box::new(io::stdin())));
             return Ok(file);
@@ -95,6 +119,56 @@ impl InputFile {
             file.pipe = Some(Pipe::new(Box::new(opened)));
         }
         Ok(file)
+    }
+
+    /// What has come so far of the pipe at `path`.
+    pub(super) fn copied(path: &Path, handle: Handle, identity: Identity, has_ended: bool) -> Self {
+        let (size, held) = (identity.size, Some(Arc::new(handle)));
+        Self { size, identity, held, has_ended, ..Self::unopened(path) }
+    }
+
+    /// The same file as it is now, under whatever name or none. `handle` has it open.
+    pub fn reopened(&self, handle: &Handle) -> Option<Self> {
+        let Handle::Local(file, _) = handle else { return None };
+        let identity = Identity::of(file, &file.metadata().ok()?).ok()?;
+        let held = Some(Arc::new(Handle::Local(file.try_clone().ok()?, identity)));
+        Some(Self { size: identity.size, modified: identity.modified.0, identity, held, excerpt: None, ..self.clone() })
+    }
+
+    /// What is known of it, without keeping it open.
+    pub(super) fn closed(self) -> Self {
+        Self { held: None, parsed: None, ..self }
+    }
+
+    /// Whether it is stored as it is, and ends in the middle of a line.
+    pub fn lacks_line_end(&self) -> Result<bool, Error> {
+        if !self.is_local() || self.size == 0 {
+            return Ok(false);
+        }
+        let (handle, mut start, mut last) = (self.open()?, [0; SIGNATURE_BYTES], [0]);
+        let length = handle.read_at(&mut start, 0).map_err(Error::reading(&self.name))?;
+        handle.read_at(&mut last, self.size - 1).map_err(Error::reading(&self.name))?;
+        Ok(last != *b"\n" && Compression::of(&start[..length], &self.name).is_none())
+    }
+
+    /// The same, up to the end of its last whole line. A file that has to be decoded stays as it is.
+    pub fn without_unfinished_line(&self, options: &Options) -> Result<Self, Error> {
+        let may_go_on = self.is_local() && !self.is_unpacked() && !self.has_ended;
+        let Some(Access::Direct(handle, range)) = may_go_on.then(|| self.access(options)).transpose()? else {
+            return Ok(self.clone());
+        };
+        let text = DirectText { handle, range };
+        Ok(Self { size: text.range.start + text.end_of_lines().map_err(Error::reading(&self.name))?, ..self.clone() })
+    }
+
+    /// Makes a pipe give what it has when it pauses, with [`io::ErrorKind::WouldBlock`].
+    pub fn heed_pauses(&self) -> Result<(), Error> {
+        self.pipe.as_ref().map_or(Ok(()), |pipe| pipe.heed_pauses()).map_err(Error::reading(&self.name))
+    }
+
+    /// Whether it is a pipe that has paused, and has not ended.
+    pub fn has_paused(&self) -> bool {
+        self.pipe.as_ref().is_some_and(|pipe| pipe.has_paused())
     }
 
     pub fn listed(RemoteFile { url, size, modified }: RemoteFile, remote: &Arc<dyn Remote>) -> Self {
@@ -179,6 +253,9 @@ impl InputFile {
 
     /// The stored bytes, provided that they are still those of the file that was found.
     pub fn open(&self) -> Result<Arc<Handle>, Error> {
+        if let Some(handle) = self.held.clone().filter(|_| self.spooled.is_none()) {
+            return Ok(handle);
+        }
         if let Some(content) = self.spooled.clone() {
             return Ok(Arc::new(Handle::Spooled(content)));
         }
@@ -204,6 +281,12 @@ impl InputFile {
                 Access::Decoded(Box::new(text.take(bytes.end - bytes.start)), taken)
             }
         })
+    }
+
+    /// These `bytes` of its text, as far as it has them.
+    pub fn text(&self, bytes: Range<u64>, options: &Options) -> Result<Stream, Error> {
+        let excerpt = Some(Excerpt { bytes, lines_before: 0, directive: Vec::new() });
+        Ok(Self { excerpt, ..self.clone() }.access(options)?.into_stream())
     }
 
     fn access_all(&self, options: &Options) -> Result<Access, Error> {
@@ -255,20 +338,24 @@ impl InputFile {
 
     /// The start of the text: whole lines, and at least `lines` of them unless they are too long to be records.
     pub fn head(&self, options: &Options, lines: usize) -> Result<Vec<u8>, Error> {
-        let mut text: Stream = match self.access(options)? {
-            Access::Direct(file, range) => Box::new(RangeReader(file, range)),
-            Access::Decoded(text, _) => text,
-        };
+        let mut text = self.access(options)?.into_stream();
         let mut head = Vec::with_capacity(HEAD_BYTES);
         loop {
             let wanted = head.len().min(options.max_record_bytes.saturating_sub(head.len())).max(HEAD_BYTES);
             head.reserve_exact(wanted);
-            if text.by_ref().take(wanted as u64).read_to_end(&mut head).map_err(Error::reading(&self.name))? < wanted {
-                return Ok(head);
-            }
+            let has_paused = match text.by_ref().take(wanted as u64).read_to_end(&mut head) {
+                Ok(length) if length < wanted => return Ok(head),
+                Ok(_) => false,
+                Err(cause) if cause.kind() == io::ErrorKind::WouldBlock => true,
+                Err(cause) => return Err(Error::reading(&self.name)(cause)),
+            };
             let has_lines = [b'\n', b'\r'].iter().any(|&end| memchr::memchr_iter(end, &head).nth(lines).is_some());
             // A JSON array may be one endless line, and its first bytes say all that is needed.
-            if has_lines || head.len() > options.max_record_bytes || (head.len() > 1 << 20 && head[0] == b'[') {
+            if has_lines
+                || has_paused
+                || head.len() > options.max_record_bytes
+                || (head.len() > 1 << 20 && head[0] == b'[')
+            {
                 let end = memchr::memrchr(b'\n', &head).or_else(|| memchr::memrchr(b'\r', &head));
                 head.truncate(end.map_or(head.len(), |end| end + 1));
                 return Ok(head);

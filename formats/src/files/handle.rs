@@ -1,6 +1,7 @@
 //! The stored bytes of an open file, wherever it is.
 
 use super::identity::Identity;
+use super::pipe_copy::PipeCopy;
 use super::spool::Spooled;
 use crate::Remote;
 use crate::sync::lock;
@@ -14,9 +15,11 @@ use std::sync::{Arc, Mutex};
 const LEAST_REMOTE_BYTES: usize = 16 << 10;
 
 /// An open file, which many threads may read at once.
+#[derive(Debug)]
 pub(crate) enum Handle {
     Local(File, Identity),
     Spooled(Spooled),
+    Copied(Arc<PipeCopy>),
     /// `recent` is the last small read, and where it started.
     Remote {
         remote: Arc<dyn Remote>,
@@ -30,7 +33,7 @@ impl Handle {
     pub fn is_intact(&self) -> bool {
         match self {
             Self::Local(file, identity) => identity.matches(file),
-            Self::Spooled(_) | Self::Remote { .. } => true,
+            Self::Spooled(_) | Self::Copied(_) | Self::Remote { .. } => true,
         }
     }
 
@@ -44,6 +47,7 @@ impl Handle {
         };
         match self {
             Self::Local(file, _) => read_locally(file, buffer, offset),
+            Self::Copied(copy) => read_locally(copy.file_with(offset, wanted)?, buffer, offset),
             Self::Spooled(Spooled { file, range }) => {
                 let length = (range.end - range.start).saturating_sub(offset).min(wanted as u64);
                 read_locally(file, &mut buffer[..length as usize], range.start.saturating_add(offset))

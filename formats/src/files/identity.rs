@@ -23,6 +23,10 @@ impl FileId {
         let created = metadata.created().ok().filter(|created| *created >= SystemTime::UNIX_EPOCH);
         Self { device: metadata.dev(), inode: metadata.ino(), created }
     }
+
+    pub fn created_now(self) -> Self {
+        Self { created: Some(SystemTime::now()), ..self }
+    }
 }
 
 /// What a local file was when it was found.

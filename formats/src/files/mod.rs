@@ -9,14 +9,18 @@ mod hadoop;
 mod handle;
 mod header;
 mod identity;
+mod marks;
 mod nuls;
 mod order;
+mod pauses;
 mod pipe;
+mod pipe_copy;
 mod resolve;
 mod spool;
 mod transcode;
 mod version;
 mod walk;
+mod watch;
 
 pub(crate) use archive::is_workbook;
 pub(crate) use array::{ELEMENT_END, Elements};
@@ -25,10 +29,14 @@ pub(crate) use direct::DirectText;
 pub(crate) use file::{Access, Excerpt, InputFile, counted, not_text};
 pub(crate) use handle::{Handle, RangeReader};
 pub(crate) use header::Header;
+pub(crate) use marks::{LastRecordEnd, Marks};
 pub(crate) use nuls::drop_leading_nuls;
+pub(crate) use pauses::PAUSE;
 pub(crate) use resolve::{lake_table_warning, resolve};
 pub(crate) use spool::Spool;
 pub use version::{Change, FileVersion};
+pub(crate) use watch::Growth;
+pub use watch::Watch;
 
 /// Bytes that can only be read in order.
 pub(crate) type Stream = Box<dyn std::io::Read + Send>;

@@ -7,6 +7,14 @@ pub(super) fn sort_key(path: &Path) -> impl Ord + use<> {
     (order(path), path.to_owned())
 }
 
+/// Whether `path` is a name that rotation could give a copy of the file at `earlier`.
+pub(super) fn is_rotation_of(path: &Path, earlier: &Path) -> bool {
+    let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let (name, earlier_name) = (name(path), name(earlier));
+    let is_alike = name.starts_with(&earlier_name) || order(Path::new(&name)).0 == order(Path::new(&earlier_name)).0;
+    is_alike && name != earlier_name
+}
+
 /// A part of a name. Digits compare as the number that they spell: by length, then by text.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum NamePart {

@@ -27,7 +27,7 @@ pub(crate) fn resolve(paths: &[PathBuf], remote: Option<&Arc<dyn Remote>>) -> Re
     Ok(files)
 }
 
-fn find(path: &Path, spool: &mut Spool) -> Result<Vec<InputFile>, Error> {
+pub(super) fn find(path: &Path, spool: &mut Spool) -> Result<Vec<InputFile>, Error> {
     let (mut paths, mut files) = (walk::find(path)?, Vec::new());
     paths.sort_by_cached_key(|path| sort_key(path));
     for path in paths {

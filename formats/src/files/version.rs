@@ -1,7 +1,7 @@
 //! Tells what has become of a file since an earlier run.
 
-use super::InputFile;
 use super::identity::Identity;
+use super::{Handle, InputFile};
 use crate::Error;
 use serde::{Deserialize, Serialize};
 use std::os::unix::ffi::OsStringExt;
@@ -75,6 +75,9 @@ impl InputFile {
     /// A checksum of evenly spread pieces of the first `size` bytes. A small file is covered whole.
     fn samples(&self, size: u64) -> Result<u64, Error> {
         let (handle, mut checksum, mut buffer) = (self.open()?, Xxh3::new(), [0; SAMPLE_BYTES as usize]);
+        if let Handle::Copied(_) = *handle {
+            return Ok(0);
+        }
         let (buffer, last) = (&mut buffer[..size.min(SAMPLE_BYTES) as usize], size.saturating_sub(SAMPLE_BYTES));
         let steps = last.div_ceil(SAMPLE_BYTES).clamp(1, SAMPLES - 1);
         for step in 0..=steps {

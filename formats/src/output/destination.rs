@@ -19,6 +19,8 @@ pub(super) enum Destination {
     Stream { path: Option<PathBuf>, file: Option<File> },
     /// A file that has no name, or a hidden one, until it takes the place of `path`.
     Draft { file: File, hidden: Option<TempPath>, path: PathBuf },
+    /// Whatever the caller does with the bytes.
+    Writer(Box<dyn Write + Send>),
 }
 
 impl Destination {
@@ -75,8 +77,9 @@ impl Destination {
         if bytes.is_empty() { Ok(()) } else { self.file()?.write_all(bytes) }
     }
 
-    fn file(&mut self) -> io::Result<&mut File> {
+    fn file(&mut self) -> io::Result<&mut dyn Write> {
         Ok(match self {
+            Self::Writer(writer) => writer,
             Self::Draft { file, .. } | Self::Stream { file: Some(file), .. } => file,
             Self::Stream { path: Some(path), file } => file.insert(fs::OpenOptions::new().append(true).open(path)?),
             // `Stdout` itself would search every piece for line ends.

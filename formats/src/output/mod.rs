@@ -79,8 +79,29 @@ impl Output {
         let failed = |cause| Error::Write { file: name.clone(), cause };
         let destination =
             if target == Target::Stdout { Destination::stdout() } else { Destination::at(path).map_err(failed)? };
-        let terminal_width =
-            options.terminal_width.filter(|_| matches!(destination, Destination::Stream { path: None, .. }));
+        Self::at(destination, name.clone(), path, columns, options)
+    }
+
+    /// The same for `writer`, which messages call `name`. The extension of that picks the format.
+    pub fn to_writer(
+        writer: Box<dyn io::Write + Send>,
+        name: &str,
+        columns: &[(String, Type)],
+        options: &OutputOptions,
+    ) -> Result<Self, Error> {
+        Self::at(Destination::Writer(writer), name.to_owned(), Path::new(name), columns, options)
+    }
+
+    fn at(
+        destination: Destination,
+        name: String,
+        path: &Path,
+        columns: &[(String, Type)],
+        options: &OutputOptions,
+    ) -> Result<Self, Error> {
+        let failed = |cause| Error::Write { file: name.clone(), cause };
+        let may_be_terminal = matches!(destination, Destination::Stream { path: None, .. } | Destination::Writer(_));
+        let terminal_width = options.terminal_width.filter(|_| may_be_terminal);
 
         let last = extension(path);
         if ["xz", "lz4", "zip", "tar", "snappy", "deflate", "xls"].contains(&last.as_str()) {
@@ -142,6 +163,13 @@ impl Output {
             Layout::Parquet(writer) => writer.write(piece).and_then(|ready| put(&ready)),
         };
         outcome.map_err(|cause| Error::Write { file: self.name.clone(), cause })
+    }
+
+    /// Writes the rows that a table holds back to measure its columns. From then on it shows all rows.
+    pub fn flush(&mut self) -> Result<(), Error> {
+        let Layout::Table(table) = &mut self.layout else { return Ok(()) };
+        let written = self.compressor.write(table.flush().as_bytes(), &mut self.destination);
+        written.map_err(|cause| Error::Write { file: self.name.clone(), cause })
     }
 
     /// Ends the result, and puts a file in its place.

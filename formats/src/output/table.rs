@@ -31,6 +31,8 @@ pub(super) struct Table {
     widths: Option<Vec<usize>>,
     rows: usize,
     bytes: usize,
+    /// Once it has been flushed: the names, and the widest cell so far of each column.
+    flushed: Option<[Vec<String>; 2]>,
 }
 
 pub(super) fn is_number(ty: &Type) -> bool {
@@ -40,7 +42,7 @@ pub(super) fn is_number(ty: &Type) -> bool {
 impl Table {
     pub fn new(columns: &[(String, Type)], terminal_width: Option<usize>, length: Length) -> Self {
         let (names, types) = columns.iter().map(|(name, ty)| (visible(name), ty.clone())).unzip();
-        Self { types, terminal_width, length, held: vec![names], widths: None, rows: 0, bytes: 0 }
+        Self { types, terminal_width, length, held: vec![names], widths: None, rows: 0, bytes: 0, flushed: None }
     }
 
     /// Takes encoded rows, and gives the text that is ready.
@@ -58,7 +60,32 @@ impl Table {
         }
         self.bytes += piece.len();
         let is_measured = self.rows >= MEASURED_ROWS || self.bytes >= MEASURED_BYTES;
-        if self.length == Length::Whole && is_measured { self.release() } else { String::new() }
+        match self.length == Length::Whole && is_measured {
+            true if self.flushed.is_some() => self.flush(),
+            true => self.release(),
+            false => String::new(),
+        }
+    }
+
+    /// The text of the rows so far. If they need wider columns, the names stand above them again.
+    pub fn flush(&mut self) -> String {
+        if self.held.len() <= usize::from(self.widths.is_none()) || (self.widths.is_some() && self.flushed.is_none()) {
+            return if self.widths.is_some() { self.release() } else { String::new() };
+        }
+        let left_out = if self.length == Length::Preview { self.rows.saturating_sub(PREVIEW_ROWS) } else { 0 };
+        let [names, widest] = self.flushed.take().unwrap_or_else(|| [self.held[0].clone(), self.held.remove(0)]);
+        self.held.push(widest);
+        let widths = self.measure();
+        let widest =
+            |column: usize| self.held.iter().map(|cells| &cells[column]).max_by_key(|cell| cell.width()).cloned();
+        let widest: Vec<_> = (0..names.len()).filter_map(widest).collect();
+        self.held.pop();
+        if self.widths.as_ref() != Some(&widths) {
+            self.held.splice(..0, [names.clone(), widths.iter().map(|&width| "─".repeat(width)).collect()]);
+        }
+        (self.widths, self.flushed, self.length) = (Some(widths), Some([names, widest]), Length::Whole);
+        let note = (left_out > 0).then(|| format!("… {left_out} more rows; `-f table` shows all\n"));
+        self.release() + &note.unwrap_or_default()
     }
 
     /// The rest of the text.

@@ -101,7 +101,8 @@ impl TextChunk {
         let mut offset = raw.offset;
         if framing.spans_lines() {
             let is_cut = raw.last && file.goes_on() && shared.coverage == Coverage::Whole;
-            let ending = if raw.last && !is_cut && flaw.is_none() { Ending::Final } else { Ending::Open };
+            let is_complete = raw.last || (raw.is_before_silence && framing.quote().is_none());
+            let ending = if is_complete && !is_cut && flaw.is_none() { Ending::Final } else { Ending::Open };
             let joiner = RecordJoiner { framing, file, shared, quotes: survey.has_quote, ending };
             let joined = joiner.join(&mut bytes, &mut turn);
             (lines, is_ascii) = (lines + joined.carried_lines, is_ascii && joined.carried_bytes == 0);
@@ -231,7 +232,8 @@ impl RecordJoiner<'_> {
         let may_resume = self.shared.handoff.has_carried() && !matches!(framing, Framing::Records(_));
         let resumed = may_resume.then(|| resume(bytes));
         let directive = framing.directive(bytes).map(<[u8]>::to_vec);
-        let Carry { bytes: mut front, lines: carried_lines, repeated } = turn.take_carry();
+        let Carry { bytes: mut front, lines: carried_lines, repeated } =
+            turn.take_carry(self.file.excerpt.as_ref().map_or(&[], |excerpt| &excerpt.directive));
         let carried_bytes = front.len();
         let cut = match resumed {
             _ if self.ending == Ending::Final => Some(bytes.len()),

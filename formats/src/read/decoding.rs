@@ -1,6 +1,6 @@
 //! A thread that decodes one stream ahead of its readers, and cuts it into blocks of whole lines.
 
-use crate::files::Stream;
+use crate::files::{PAUSE, Stream};
 use crate::scan::Coverage;
 use std::io;
 use std::sync::Arc;
@@ -13,12 +13,18 @@ const QUEUE: usize = 8;
 /// How soon a reader that waits for a pipe notices that the pass has stopped.
 const PATIENCE: Duration = Duration::from_millis(50);
 
+/// After so long with no byte, a record that the next line might continue is taken to be complete.
+const SILENCE: Duration = Duration::from_millis(250);
+
+#[derive(Default)]
 pub(super) struct Block {
     pub text: Vec<u8>,
     /// How many stored bytes it took.
     pub stored: u64,
     pub error: Option<io::Error>,
     pub last: bool,
+    /// Whether a pipe has fallen silent after it.
+    pub is_before_silence: bool,
 }
 
 /// Where to cut.
@@ -28,6 +34,17 @@ pub(super) struct LineCutter {
     pub bytes: usize,
     /// A line that has grown longer than this ends the stream; its reader reports it.
     pub limit: usize,
+}
+
+/// What is done when a pipe pauses.
+#[derive(Clone, Copy, PartialEq)]
+enum OnPause {
+    /// Its whole lines so far are the last block.
+    End,
+    /// They are a block, if there are any.
+    GiveLines,
+    /// If there are none for long, an empty block says so.
+    GiveLinesOrSilence,
 }
 
 /// Dropping it ends the thread at its next block.
@@ -41,9 +58,15 @@ impl DecoderThread {
         let (sender, blocks) = mpsc::sync_channel(if coverage == Coverage::Whole { QUEUE } else { 0 });
         let (spares, returned) = mpsc::channel();
         std::thread::Builder::new().name("decode".to_owned()).spawn(move || {
-            let mut rest = Vec::new();
+            let (mut rest, mut was_silent) = (Vec::new(), true);
             loop {
-                let mut block = cutter.fill(&mut text, returned.try_recv().unwrap_or_default(), &mut rest);
+                let on_pause = match coverage {
+                    Coverage::Whole if was_silent => OnPause::GiveLines,
+                    Coverage::Whole => OnPause::GiveLinesOrSilence,
+                    _ => OnPause::End,
+                };
+                let mut block = cutter.fill(&mut text, returned.try_recv().unwrap_or_default(), &mut rest, on_pause);
+                was_silent = block.is_before_silence;
                 block.stored = stored.swap(0, Ordering::Relaxed);
                 let last = block.last;
                 if sender.send(block).is_err() || last {
@@ -65,7 +88,7 @@ impl DecoderThread {
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => {
                     let error = Some(io::Error::other("its decoder stopped unexpectedly"));
-                    return Some(Block { text: Vec::new(), stored: 0, error, last: true });
+                    return Some(Block { error, last: true, ..Block::default() });
                 }
             }
         }
@@ -74,17 +97,32 @@ impl DecoderThread {
 
 impl LineCutter {
     /// A block that starts with `rest`, where it leaves what follows its last whole line.
-    fn fill(&self, stream: &mut Stream, mut text: Vec<u8>, rest: &mut Vec<u8>) -> Block {
+    fn fill(&self, stream: &mut Stream, mut text: Vec<u8>, rest: &mut Vec<u8>, on_pause: OnPause) -> Block {
         let mut filled = rest.len();
         text.resize(filled + self.bytes, 0);
         text[..filled].copy_from_slice(rest);
         rest.clear();
-        let mut searched = filled;
+        let (mut searched, mut silence) = (filled, Duration::ZERO);
         let (error, last) = loop {
             match stream.read(&mut text[filled..]) {
                 Ok(0) => break (None, true),
                 Ok(length) => filled += length,
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                    let end = memchr::memrchr(self.end, &text[searched..filled]).map(|end| searched + end + 1);
+                    silence += PAUSE;
+                    let is_silent = on_pause == OnPause::GiveLinesOrSilence && filled == 0 && silence >= SILENCE;
+                    if end.is_some() || is_silent || on_pause == OnPause::End {
+                        rest.extend_from_slice(&text[end.unwrap_or(0)..filled]);
+                        text.truncate(end.unwrap_or(0));
+                        return Block {
+                            text,
+                            last: on_pause == OnPause::End,
+                            is_before_silence: is_silent,
+                            ..Block::default()
+                        };
+                    }
+                }
                 Err(error) => {
                     filled = memchr::memrchr(self.end, &text[..filled]).map_or(0, |end| end + 1);
                     break (Some(error), true);
@@ -105,6 +143,6 @@ impl LineCutter {
             text.resize(filled + self.bytes, 0);
         };
         text.truncate(filled);
-        Block { text, stored: 0, error, last }
+        Block { text, error, last, ..Block::default() }
     }
 }

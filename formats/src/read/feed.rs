@@ -29,6 +29,8 @@ pub(super) struct RawChunk {
     pub first: bool,
     /// Whether the next chunk does not continue it.
     pub last: bool,
+    /// Whether a pipe has fallen silent after it.
+    pub is_before_silence: bool,
     pub content: Content,
 }
 
@@ -97,7 +99,7 @@ impl Feed {
         let mut offset = current.taken * self.chunk_bytes as u64;
         current.taken += 1;
         let is_excerpt = scan.files[current.file].excerpt.as_ref().is_some_and(|excerpt| excerpt.bytes.start > 0);
-        let mut apart = false;
+        let (mut apart, mut is_before_silence) = (false, false);
         let (content, bytes, ends) = match &mut current.opened {
             Opened::Direct(file, range) => match cut(file, range, self.chunk_bytes, self.stride, limit) {
                 Ok(raw) => {
@@ -111,6 +113,7 @@ impl Feed {
             },
             Opened::Decoding(decoding) => {
                 let block = decoding.next(std::mem::take(spare), stopped)?;
+                is_before_silence = block.is_before_silence;
                 (Content::Decoded(block.text, block.error.map(Error::reading(name))), block.stored, block.last)
             }
             Opened::Failed(error) => failed(std::mem::replace(error, Error::Changed(name.clone()))),
@@ -132,7 +135,16 @@ impl Feed {
                 current.decoded - text.len() as u64
             }
         };
-        let raw = RawChunk { turn: self.turn, chunk, file: current.file, offset, first, last: ends || apart, content };
+        let raw = RawChunk {
+            turn: self.turn,
+            chunk,
+            file: current.file,
+            offset,
+            first,
+            last: ends || apart,
+            is_before_silence,
+            content,
+        };
         self.turn += 1;
         if !ends {
             self.open.push_front(current);

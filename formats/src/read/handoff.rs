@@ -104,10 +104,12 @@ impl Turn<'_> {
         self.handoff.announce(guard);
     }
 
-    /// Waits for what the chunk before has left unfinished.
-    pub fn take_carry(&self) -> Carry {
+    /// Waits for what the chunk before has left unfinished. The first of a file gets its `directive`, if it has one.
+    pub fn take_carry(&self, directive: &[u8]) -> Carry {
         match self.first_line {
-            Some(_) => Carry::default(),
+            Some(_) => {
+                Carry { bytes: directive.to_vec(), lines: u64::from(!directive.is_empty()), repeated: directive.len() }
+            }
             None => self.handoff.wait(|state| state.carried.remove(&self.turn)),
         }
     }

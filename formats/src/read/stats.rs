@@ -178,7 +178,7 @@ impl ReadStats {
             rejects: state.rejects.clone().map(|file| (file, counted.iter().map(|(_, range)| range.clone()).collect())),
         };
         match summary.first_bad.first() {
-            Some(first) if summary.rows_read == 0 => {
+            Some(first) if summary.rows_read == 0 && !scan.files.iter().any(|file| file.is_followed) => {
                 Err(Error::NoGoodRows { format: scan.format, count: summary.bad_rows, first: first.clone() })
             }
             _ => Ok(summary),

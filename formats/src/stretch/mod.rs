@@ -149,7 +149,7 @@ impl<'s> ScanFile<'s> {
     pub fn start(&self, scan: &Scan, stretch: &Stretch) -> Pass {
         let mut file = self.file().clone();
         let Stretch { bytes, ending, lines_before } = stretch.clone();
-        file.excerpt = (ending != Ending::WholeFile).then_some(Excerpt { bytes, lines_before });
+        file.excerpt = (ending != Ending::WholeFile).then_some(Excerpt { bytes, lines_before, directive: Vec::new() });
         Pass::new(Scan { files: [file].into(), ..scan.clone() }, Coverage::Whole, Vec::new())
     }
 

@@ -1,0 +1,60 @@
+//! Where the reading of a source has got to, for a query that gives each row as it arrives.
+
+use crate::files::{DirectText, InputFile, LastRecordEnd, Marks};
+use crate::options::Options;
+use crate::parse::{Framing, Lookback};
+use crate::typing::Known;
+use crate::{Error, Format, Scan};
+use std::io::{BufRead, BufReader, Read};
+use std::ops::Range;
+
+/// The ends of quoted records, and directives, are looked for in steps of this size.
+const STEP_BYTES: u64 = 8 << 20;
+
+/// How far each file of a source has been read, and the types that were found there. The default is the start.
+#[derive(Clone, Debug, Default)]
+pub struct Bookmark {
+    pub(crate) marks: Marks,
+    pub(crate) types: Option<(Format, Vec<Known>)>,
+}
+
+impl Scan {
+    /// Narrows it to the rows after `marks`, and moves those to its end.
+    pub(crate) fn skip_to(&mut self, marks: &mut Marks) -> Result<(), Error> {
+        let framing = self.framing().filter(|framing| !matches!(framing, Framing::Elements));
+        let quoted = framing.as_ref().filter(|framing| framing.quote().is_some());
+        // Only an open quote shows that a record is unfinished. Waiting for the next record would hold a row back.
+        let record_end = |file: &InputFile, text: &DirectText, bytes: Range<u64>| {
+            let Some(framing) = quoted.filter(|_| !file.has_ended) else { return Ok(bytes.end) };
+            let (mut end, mut target) = (bytes.start, bytes.start);
+            while target < bytes.end {
+                target = bytes.end.min(target + STEP_BYTES);
+                end = framing.last_boundary(text, end..target, file)?.unwrap_or(end);
+                if target - end > self.options.max_record_bytes as u64 {
+                    return Ok(bytes.end);
+                }
+            }
+            Ok(end)
+        };
+        let record_end = framing.as_ref().map(|_| &record_end as &LastRecordEnd<'_>);
+        let mut files = marks.advance(&self.files, &self.options, record_end)?;
+        if let Some(framing) = framing.as_ref().filter(|framing| framing.lookback() == Lookback::WholeFile) {
+            files.iter_mut().try_for_each(|file| find_directive(file, framing, &self.options))?;
+        }
+        self.files = files.into();
+        Ok(())
+    }
+}
+
+/// Gives the excerpt of `file` the last directive before it.
+fn find_directive(file: &mut InputFile, framing: &Framing, options: &Options) -> Result<(), Error> {
+    let Some(mut excerpt) = file.excerpt.take() else { return Ok(()) };
+    let (mut text, mut lines) = (BufReader::new(file.text(0..excerpt.bytes.start, options)?), Vec::new());
+    while text.by_ref().take(STEP_BYTES).read_to_end(&mut lines).map_err(Error::reading(&file.name))? > 0 {
+        text.read_until(b'\n', &mut lines).map_err(Error::reading(&file.name))?;
+        excerpt.directive = framing.directive(&lines).map_or(excerpt.directive, <[u8]>::to_vec);
+        lines.clear();
+    }
+    file.excerpt = Some(excerpt);
+    Ok(())
+}

@@ -1,0 +1,77 @@
+//! What the command line says about a source.
+
+use crate::options::Options;
+use crate::{BadRows, Declaration, Error, Format, Remote, Watch};
+use jiff::tz::TimeZone;
+use std::sync::Arc;
+
+/// What the command line says of a source. The source's own declaration goes first.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// For times with no offset.
+    pub timezone: TimeZone,
+    /// `--input-format`.
+    pub format: Option<Format>,
+    /// `--types`. Names that the source lacks are ignored only if it has an open schema.
+    pub types: Option<String>,
+    /// `--encoding`.
+    pub encoding: Option<String>,
+    /// By default logs skip, and tables fail.
+    pub bad_rows: Option<BadRows>,
+    /// A longer record is an error, so that one stray quote cannot swallow a file. At most 1 GiB.
+    pub max_record_bytes: usize,
+    /// What reads the paths that are URLs.
+    pub remote: Option<Arc<dyn Remote>>,
+    /// Under `--follow`, what finds the files.
+    pub watch: Option<Arc<Watch>>,
+    /// Whether a last line with no end is left for later.
+    pub awaits_line_end: bool,
+    /// Whether the rows of a pipe are read as soon as it pauses, even if its format and types are then guessed from few.
+    pub heeds_pauses: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let timezone = TimeZone::UTC;
+        Self {
+            timezone,
+            format: None,
+            types: None,
+            encoding: None,
+            bad_rows: None,
+            max_record_bytes: 64 << 20,
+            remote: None,
+            watch: None,
+            awaits_line_end: false,
+            heeds_pauses: false,
+        }
+    }
+}
+
+impl Options {
+    /// Checks each option's value. It does not check that the format takes the option.
+    pub fn new(declaration: &Declaration, settings: &Settings) -> Result<Self, Error> {
+        let mut options = Self {
+            encoding: settings.encoding.clone(),
+            // Offsets in a chunk are 32 bits, and replacing invalid bytes can treble its size.
+            max_record_bytes: settings.max_record_bytes.clamp(1, 1 << 30),
+            ..Self::default()
+        };
+        options.spelling.zone = settings.timezone.clone();
+        for (index, (name, value)) in declaration.options.iter().enumerate() {
+            if declaration.options[..index].iter().any(|(other, _)| other == name) {
+                return Err(Error::in_option(name, "is given twice"));
+            }
+            options.set(name, value).map_err(|expected| Error::in_option(name, format!("must be {expected}")))?;
+        }
+        if let Some(label) = options.encoding.as_ref().filter(|_| options.decoder().is_none()) {
+            let message = format!("`{label}` is not known; try utf-8, utf-16, latin1, windows-1251 or shift_jis");
+            return Err(Error::in_option("encoding", message));
+        }
+        if declaration.format.or(settings.format) == Some(Format::Applog) {
+            options.stamp_format = options.spelling.date_format.take();
+        }
+        options.spelling.settle()?;
+        Ok(options)
+    }
+}

@@ -1,0 +1,253 @@
+//! `--follow`: runs the query again whenever its result may have changed.
+//!
+//! Each refresh opens the sources afresh. A query that works row by row then skips to its bookmarks, and its rows are
+//! appended. Any other is an incremental run, whose result replaces the last.
+
+mod appended;
+mod messages;
+mod replaced;
+mod screen;
+
+use super::Failure;
+use super::invocation::Invocation;
+use appended::AppendedResults;
+use messages::Messages;
+use mrql_compiler::{Error, syntax};
+use mrql_engine::{Bookmarks, Cache, Incremental, Local, Outcome, Progress, Query};
+use mrql_formats::{BadRows, Watch};
+use replaced::ReplacedResults;
+use signal_hook::consts::{SIGINT, SIGTERM};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+/// How soon a signal or a resized window is noticed.
+const TICK: Duration = Duration::from_millis(50);
+/// Looking for changes takes at most one part in so many of the time, as long as it is done once for each `--every`.
+const LOOKING_SHARE: u32 = 300;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Recurring runs")]
+pub struct FollowOptions {
+    /// Keep the result current as files grow, rotate and appear, until Ctrl-C
+    #[arg(long)]
+    pub follow: bool,
+    /// The least time between two refreshes of --follow: 200ms, 5s, 1m
+    #[arg(long, value_name = "DURATION", default_value = "1s", value_parser = interval, requires = "follow")]
+    pub every: Duration,
+}
+
+fn interval(text: &str) -> Result<Duration, &'static str> {
+    let parsed = text.parse::<jiff::SignedDuration>().ok().and_then(|it| Duration::try_from(it).ok());
+    let allowed = Duration::from_millis(1)..=Duration::from_secs(24 * 3600);
+    parsed.filter(|it| allowed.contains(it)).ok_or("expected a duration from 1ms to 24h, such as 200ms or 5s")
+}
+
+struct Follower {
+    invocation: Invocation,
+    watch: Arc<Watch>,
+    engine: Incremental,
+    /// The first refresh that gets as far as a plan decides.
+    mode: Option<Mode>,
+    replaced: ReplacedResults,
+    messages: Messages,
+    has_succeeded: bool,
+    depends_on_clock: bool,
+}
+
+enum Mode {
+    RowByRow(Bookmarks, AppendedResults),
+    Whole,
+}
+
+/// Why a refresh gave no result.
+enum Setback {
+    /// The files may yet change so that it does.
+    Passing(String),
+    Final(Failure),
+}
+
+impl From<Failure> for Setback {
+    fn from(failure: Failure) -> Self {
+        Self::Final(failure)
+    }
+}
+
+/// Follows until a signal comes or the pipes end. Without `incremental`, up to `size` bytes are kept in a temporary folder.
+pub fn follow(
+    mut invocation: Invocation,
+    every: Duration,
+    incremental: Option<Incremental>,
+    size: u64,
+) -> Result<(), Failure> {
+    let request = &mut invocation.script.request;
+    let temp_dir = request.tuning.temp_dir.clone();
+    let watch = Arc::new(Watch::new(temp_dir.clone()));
+    (request.settings.watch, request.settings.awaits_line_end) = (Some(watch.clone()), true);
+    request.settings.bad_rows.get_or_insert(BadRows::Skip);
+    syntax::parse(&request.text).map_err(|mistake| invocation.script.failure(&mistake.into()))?;
+    let folder = tempfile::Builder::new().prefix("mrql-").tempdir_in(&temp_dir).map_err(|cause| {
+        Failure::Run(format!("cannot make a folder in {}: {cause}; --temp-dir names another", temp_dir.display()))
+    })?;
+    let engine =
+        incremental.unwrap_or_else(|| Incremental(Cache::new(folder.path().join("kept"), size).for_one_query()));
+    let stops = stop_flag().map_err(|cause| Failure::Run(format!("cannot handle signals: {cause}")))?;
+    let replaced = ReplacedResults::default();
+    let messages = Messages::new(replaced.screen(), invocation.execution.quiet);
+    let mut follower = Follower {
+        invocation,
+        watch,
+        engine,
+        mode: None,
+        replaced,
+        messages,
+        has_succeeded: false,
+        depends_on_clock: false,
+    };
+    let followed = follower.run(every, &stops);
+    follower.replaced.leave_screen();
+    follower.messages.release();
+    followed
+}
+
+/// A flag that Ctrl-C and SIGTERM set. A second Ctrl-C ends the process at once.
+fn stop_flag() -> std::io::Result<Arc<AtomicBool>> {
+    let (stops, was_interrupted) = (Arc::new(AtomicBool::new(false)), Arc::new(AtomicBool::new(false)));
+    signal_hook::flag::register_conditional_default(SIGINT, was_interrupted.clone())?;
+    signal_hook::flag::register(SIGINT, was_interrupted)?;
+    [SIGINT, SIGTERM]
+        .into_iter()
+        .try_for_each(|signal| signal_hook::flag::register(signal, stops.clone()).map(drop))?;
+    Ok(stops)
+}
+
+impl Follower {
+    fn run(&mut self, every: Duration, stops: &AtomicBool) -> Result<(), Failure> {
+        loop {
+            let started = Instant::now();
+            let is_current = self.refresh_or_report()?;
+            if self.watch.has_ended() && is_current {
+                return self.end(false).and_then(|()| self.messages.check_assertions());
+            }
+            if !self.await_change(started + every, every, stops) {
+                return self.end(self.watch.has_changed() || self.depends_on_clock);
+            }
+        }
+    }
+
+    /// Waits until a refresh is due, not before `earliest`, and says whether one is. Otherwise a signal has come.
+    fn await_change(&mut self, earliest: Instant, every: Duration, stops: &AtomicBool) -> bool {
+        let mut next_look = earliest;
+        while !stops.load(Ordering::Relaxed) {
+            let now = Instant::now();
+            if self.replaced.needs_redraw() {
+                return true;
+            }
+            if now >= next_look {
+                if self.depends_on_clock || self.watch.has_changed() {
+                    return true;
+                }
+                next_look = now + (now.elapsed() * LOOKING_SHARE).max(TICK).min(every);
+            }
+            std::thread::sleep(next_look.saturating_duration_since(Instant::now()).min(TICK));
+        }
+        false
+    }
+
+    fn end(&mut self, is_outdated: bool) -> Result<(), Failure> {
+        // What was on the screen is gone with it, so it is printed once more.
+        if self.replaced.leave_screen() || is_outdated {
+            self.refresh_or_report()?;
+        }
+        match self.mode.take() {
+            Some(Mode::RowByRow(_, results)) => Ok(results.finish()?),
+            _ => Ok(()),
+        }
+    }
+
+    /// Refreshes the results, and says whether that has worked.
+    fn refresh_or_report(&mut self) -> Result<bool, Failure> {
+        let refreshed = self.refresh();
+        self.watch.check()?;
+        self.watch.take_warnings().into_iter().for_each(|warning| self.messages.warn(warning));
+        self.engine.0.take_trouble().into_iter().for_each(|trouble| self.messages.warn_once(trouble));
+        let is_current = refreshed.is_ok();
+        match refreshed {
+            Ok(outcome) => {
+                self.watch.release();
+                // One run is enough for the history, which later ones would push everything else out of.
+                (self.has_succeeded, self.invocation.script.request.tuning.records) = (true, false);
+                self.messages.report(&outcome, &self.invocation.script, matches!(self.mode, Some(Mode::RowByRow(..))));
+            }
+            Err(Setback::Passing(message)) if message.is_empty() => {}
+            Err(Setback::Passing(message)) => {
+                self.messages.warn_once(format!("the result waits for a change: {message}"))
+            }
+            Err(Setback::Final(failure)) => return Err(failure),
+        }
+        self.replaced.draw()?;
+        Ok(is_current)
+    }
+
+    fn refresh(&mut self) -> Result<Outcome, Setback> {
+        let started = Instant::now();
+        self.invocation.script.request.environment.now = jiff::Timestamp::now().as_microsecond();
+        let mut query = Query::new(self.invocation.script.request.clone()).map_err(|error| self.setback(&error))?;
+        self.invocation.check_outputs(&query)?;
+        if self.mode.is_none() {
+            self.mode = Some(self.choose_mode(&query)?);
+        }
+        let (invocation, progress) = (&self.invocation, Progress::default());
+        let records = invocation.records.open().map_err(Failure::from)?;
+        let (run, moved) = match &self.mode {
+            Some(Mode::RowByRow(bookmarks, results)) => {
+                let moved = query.skip_to(bookmarks.clone()).map_err(|error| self.setback(&error))?;
+                (query.run_uncommitted(&Local, &|result| results.sink(result, invocation), &progress), moved)
+            }
+            _ => {
+                let run =
+                    query.run_uncommitted(&self.engine, &|result| self.replaced.sink(result, invocation), &progress);
+                self.depends_on_clock = query.has_read_clock();
+                (run, Bookmarks::new())
+            }
+        };
+        let outcome = invocation.commit(run.map_err(|error| self.setback(&error))?, &query, records, started)?;
+        if let Some(Mode::RowByRow(bookmarks, _)) = &mut self.mode {
+            *bookmarks = moved;
+            query.note_types(bookmarks);
+        }
+        Ok(outcome)
+    }
+
+    fn choose_mode(&self, query: &Query) -> Result<Mode, Failure> {
+        let can_append = query.results().all(|result| appended::can_append(result, &self.invocation));
+        match query.first_bookmarks().filter(|_| can_append) {
+            Some(_) if self.invocation.records.keeps_rejects() => {
+                Err(Failure::usage("--rejects cannot be kept under --follow for a result that is made row by row"))
+            }
+            Some(bookmarks) => Ok(Mode::RowByRow(bookmarks, AppendedResults::default())),
+            None => Ok(Mode::Whole),
+        }
+    }
+
+    fn setback(&self, error: &Error) -> Setback {
+        use mrql_formats::Error::{Changed, File, NoFiles, Read};
+        let may_pass = self.has_succeeded && !self.watch.has_ended();
+        let is_of_schema = matches!(error, Error::Query(_) | Error::Mistyped(_) | Error::Usage(_));
+        match (error, self.invocation.script.failure(error)) {
+            // The watch has said so, or the next refresh follows at once.
+            (Error::Format(error), _) if matches!(**error, NoFiles(_) | Changed(_)) => Setback::Passing(String::new()),
+            (Error::Format(error), Failure::Run(message))
+                if may_pass && matches!(**error, Read { .. } | File { .. }) =>
+            {
+                Setback::Passing(message)
+            }
+            _ if is_of_schema && self.watch.awaits_lines() => Setback::Passing(String::new()),
+            // A file that has just been rotated may have too few lines to show its format. A pipe has shown it by now.
+            (_, Failure::Usage(message)) if is_of_schema && may_pass && !self.watch.has_pipes() => {
+                Setback::Passing(message)
+            }
+            (_, failure) => Setback::Final(failure),
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! `--incremental`, as far as the command adds to the engine.
+
+use crate::scratch::{BAD_LINE, COUNTS, GOOD_LINE, Scratch, assert_has};
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+
+const RUN: &str = "run --incremental --stats-dir history --profile p.json";
+
+fn bytes(scratch: &Scratch) -> [u64; 2] {
+    ["bytes_read", "bytes_reused"].map(|field| scratch.json("p.json")[field].as_u64().unwrap())
+}
+
+#[test]
+fn skipped_rows_are_reported_under_their_present_names_and_lines() {
+    let scratch = Scratch::new();
+    scratch.write("logs/a.log", [GOOD_LINE, GOOD_LINE, BAD_LINE].concat());
+    scratch.query(&format!("{RUN} logs"), "count").said(0, &["logs/a.log:3"]);
+    scratch.append("logs/a.log", &[GOOD_LINE, BAD_LINE].concat());
+    fs::rename(scratch.path("logs/a.log"), scratch.path("logs/a.log.1")).unwrap();
+    let (ended, plain) = (scratch.query(&format!("{RUN} logs"), "count"), scratch.query("run logs", "count"));
+    assert_eq!((&ended.out, &ended.err), (&plain.out, &plain.err));
+    ended.said(0, &["logs/a.log.1:3", "logs/a.log.1:5"]);
+    let [good, bad] = [GOOD_LINE, BAD_LINE].map(|line| line.len() as u64);
+    assert_eq!(bytes(&scratch), [good + bad, 2 * good + bad]);
+}
+
+#[test]
+fn files_that_cannot_be_cut_are_kept_whole() {
+    let scratch = Scratch::new();
+    for name in ["a.csv.gz", "a.parquet", "a.json", "a.xlsx"] {
+        scratch.query(&format!("run sales.csv -o {name}"), "select city, amount").silent();
+        let size = scratch.path(name).metadata().unwrap().len();
+        for reads in [true, false] {
+            let out = scratch.query(&format!("{RUN} {name}"), "group by city aggregate last(amount)").silent();
+            assert_eq!(out, "city,last_amount\nOslo,30\nRome,20\n");
+            assert_eq!(bytes(&scratch)[0] > 0, reads, "{name} of {size} bytes");
+        }
+        scratch.query(&format!("run sales.csv -o {name}"), "where amount < 30").silent();
+        assert_has(
+            &scratch.query(&format!("{RUN} {name}"), "group by city aggregate last(amount)").silent(),
+            &["Oslo,5"],
+        );
+    }
+}
+
+#[test]
+fn the_zone_is_part_of_what_is_kept() {
+    let scratch = Scratch::new();
+    scratch.write("a.log", GOOD_LINE);
+    for (zone, hour) in [("UTC", 10), ("Asia/Tokyo", 19)] {
+        let out = scratch.query(&format!("{RUN} a.log --timezone {zone}"), "count by h = hour(time)").silent();
+        assert_eq!(out, format!("h,count\n{hour},1\n"));
+    }
+}
+
+#[test]
+fn the_cache_is_private_and_stats_shows_and_deletes_it() {
+    let scratch = Scratch::new();
+    scratch
+        .command("run sales.csv --stats-dir history -e")
+        .arg("count by city")
+        .env("MRQL_INCREMENTAL", "1")
+        .output()
+        .unwrap();
+    let names = scratch.list("history/incremental");
+    let mode = |name: &str| scratch.path(&format!("history/incremental/{name}")).metadata().unwrap().mode() & 0o777;
+    assert_eq!([mode(""), mode(&names[0])], [0o700, 0o600]);
+    assert_has(
+        &scratch.mrql("stats list --stats-dir history").silent(),
+        &["--incremental keeps", " B in history/incremental"],
+    );
+    scratch.write("history/incremental/notes.txt", "mine");
+    scratch.mrql("stats forget --stats-dir history").said(0, &["deleted the"]);
+    assert_eq!(scratch.list("history/incremental"), ["notes.txt"]);
+    assert!(!scratch.mrql("stats list --stats-dir history").silent().contains("--incremental"));
+}
+
+#[test]
+fn a_cache_that_cannot_be_used_gives_one_warning_even_under_strict() {
+    let one_warning = |scratch: &Scratch, line: &str, cause: &str| {
+        let ended = scratch.shell(&format!(
+            "{line} $mrql run --incremental --stats-dir history --no-history --strict sales.csv -e 'count by city'"
+        ));
+        let ended = ended.said(0, &["warning: cannot keep the incremental cache", cause]);
+        assert_eq!((&*ended.out, ended.err.lines().count()), (COUNTS, 1));
+    };
+    let scratch = Scratch::new();
+    one_warning(&scratch, "trap '' XFSZ; ulimit -f 0;", "too large");
+    assert_eq!(scratch.list("history/incremental"), [""; 0]);
+    fs::set_permissions(scratch.path("history/incremental"), Permissions::from_mode(0o777)).unwrap();
+    one_warning(&scratch, "", "other users can write");
+    let scratch = Scratch::new();
+    scratch.write("history/incremental", "a file");
+    one_warning(&scratch, "", "history/incremental");
+}
+
+#[test]
+fn runs_that_overlap_each_give_the_right_result() {
+    let scratch = Scratch::new();
+    let query = "group by key order by n take 400 aggregate sum(n)";
+    for rows in [1, 2] {
+        scratch.write_skewed(&format!("in/{rows}.csv"), "hot");
+        let expected = scratch.query("run in", query).silent();
+        std::thread::scope(|scope| {
+            for _ in 0..4 {
+                scope.spawn(|| assert_eq!(scratch.query("run in --incremental", query).silent(), expected));
+            }
+        });
+    }
+}
+
+#[test]
+fn explain_says_what_is_kept_or_why_nothing_is() {
+    let scratch = Scratch::new();
+    scratch.write("a.log", GOOD_LINE);
+    for (query, said) in [
+        (
+            "where time > now() - 1h count by path",
+            "keeps the combined states of each stretch of input; passes over stretches by time",
+        ),
+        ("sort by bytes", "keeps the mapped rows"),
+        ("select age = now() - time", "its map calls `now()`"),
+        ("limit 1", "keeps nothing of input: the `limit`"),
+    ] {
+        assert_has(&scratch.query("explain a.log --incremental", query).silent(), &[said]);
+    }
+    assert_has(
+        &scratch.shell("cat a.log | $mrql explain --incremental -e count").silent(),
+        &["keeps nothing of input: a pipe"],
+    );
+}
+
+#[test]
+fn clusters_refuse_both_flags() {
+    for flag in ["--incremental", "--follow"] {
+        Scratch::new().query(&format!("run sales.csv --engine spark {flag}"), "count").said(2, &[flag, "local engine"]);
+    }
+}
