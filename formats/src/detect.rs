@@ -4,7 +4,7 @@
 //! `syslog` or `jsonl` starts out so, and is read in a later way only once the query names a column that needs it.
 
 use crate::definition::{Layout, Nature};
-use crate::files::{self, InputFile};
+use crate::files::{self, Header, InputFile};
 use crate::format::{Envelope, Wrapping};
 use crate::logs::{applog, envelope, syslog};
 use crate::options::Options;
@@ -12,6 +12,7 @@ use crate::parse::Rows;
 use crate::record_layout::{RecordLayouts, Stamp, without_colour};
 use crate::{BadRows, Error, Format, Scan};
 use mrql_values::Arena;
+use std::sync::Arc;
 
 /// Formats are detected from no more than this, however long the first lines are.
 const DETECTION_BYTES: usize = 16 << 20;
@@ -37,13 +38,15 @@ pub(crate) struct Way {
     pub envelope: Option<Envelope>,
     /// See [`Wrapping::dates_lines`].
     pub dates_lines: bool,
+    /// Whether a carriage return alone may end its lines.
+    has_bare_returns: bool,
     /// Hidden columns that it leaves to a later way.
     pub withheld: &'static [&'static str],
 }
 
 impl Way {
     fn bare(format: Format) -> Self {
-        Self { format, envelope: None, dates_lines: false, withheld: &[] }
+        Self { format, envelope: None, dates_lines: false, has_bare_returns: false, withheld: &[] }
     }
 
     fn inside(envelope: Envelope, format: Format) -> Self {
@@ -66,6 +69,9 @@ impl Way {
     pub fn set_wrappings(self, files: &mut [InputFile], options: &mut Options) {
         let may_differ = self.format == Format::Applog && files.len() > 1;
         for file in files.iter_mut() {
+            if self.has_bare_returns && head_of(file, options, 3).is_ok_and(|head| has_bare_returns(&head)) {
+                file.header = Some(Arc::new(Header { ends_lines_with_cr: true, ..Header::default() }));
+            }
             let head = may_differ.then(|| head_of(file, options, 3).ok()).flatten();
             file.wrapping = head.map_or(self, |head| of_declared(self.format, &head, options)[0]).wrapping();
         }
@@ -134,6 +140,10 @@ fn is_table(format: Format) -> bool {
     format.definition().nature == Nature::Table
 }
 
+fn has_bare_returns(head: &str) -> bool {
+    head.contains('\r') && !head.contains('\n')
+}
+
 fn recognises(format: Format, head: &str) -> bool {
     (format.definition().recognises)(head)
 }
@@ -167,6 +177,12 @@ fn first_head<'f>(files: &'f [InputFile], options: &Options) -> Result<Option<(&
 
 /// The ways to read a file that is at first taken for `format`.
 fn of_detected(format: Format, head: &str) -> Vec<Way> {
+    if has_bare_returns(head) {
+        // A table finds its own line ends, and the first way has none.
+        let is_later = |way: Way| (way.format, way.envelope) != (format, None) && !is_table(way.format);
+        let ways = of_detected(format, &head.replace('\r', "\n")).into_iter();
+        return ways.map(|way| Way { has_bare_returns: is_later(way), ..way }).collect();
+    }
     let (first, later) = (Way::bare(format), of_log(head));
     let Some(&best) = later.first().filter(|best| **best != first) else { return vec![first] };
     let corrected = || [&[Way { withheld: &["line"], ..best }, Way::bare(Format::Lines)], &later[..]].concat();
@@ -289,6 +305,12 @@ fn is_unmistakable(format: Format, contents: &str) -> bool {
 
 /// The ways to read a file whose format is given, which leaves only its envelope open.
 fn of_declared(format: Format, head: &str, options: &Options) -> Vec<Way> {
+    if has_bare_returns(head)
+        && matches!(format, Format::Applog | Format::W3c | Format::Alb | Format::S3 | Format::Haproxy)
+    {
+        let ways = of_declared(format, &head.replace('\r', "\n"), options).into_iter();
+        return ways.map(|way| Way { has_bare_returns: true, ..way }).collect();
+    }
     let bare = Way::bare(format);
     let holds_format = |envelope: &Envelope| {
         let contents = Way::inside(*envelope, format).contents(head);

@@ -125,7 +125,9 @@ fn a_line_with_no_time_joins_the_record_before_it() {
     let first = json!([trace, format!("2026-03-02 10:00:00 ERROR {trace}"), 1]).to_string();
     let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
     let utf16: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for bytes in [text.clone().into_bytes(), windows.into_bytes(), utf16, gzip(&text)] {
+    for bytes in
+        [text.clone().into_bytes(), text.replace('\n', "\r").into_bytes(), windows.into_bytes(), utf16, gzip(&text)]
+    {
         let rows = applog(bytes).select("message line _line").rows();
         assert_eq!(rows, [&first, r#"["up","2026-03-02 10:00:01 INFO up",6]"#]);
     }
