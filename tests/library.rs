@@ -69,5 +69,5 @@ fn into_writes_a_file_but_never_over_an_input() {
     assert!(query.explain().unwrap().contains("job 1"));
     assert!(all(query.run().unwrap()).is_empty());
     assert_eq!(fs::read_to_string(folder.path().join("out.csv")).unwrap(), "a,count\n1,2\n");
-    assert_eq!(folder.path().join("past").read_dir().unwrap().count(), 1);
+    assert!(folder.path().join("past").read_dir().unwrap().next().is_some());
 }

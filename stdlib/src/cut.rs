@@ -41,3 +41,24 @@ impl TextCuts {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::TextCuts;
+
+    #[test]
+    fn stretches_split_into_the_elements_of_the_whole_text() {
+        let text = "aaa b,,ü aaaa,c  ,";
+        for bytes in 1..text.len() {
+            for separator in [",", "aa", " "] {
+                let cuts = TextCuts::Separator(separator.to_owned());
+                let elements = cuts.stretches(text, bytes).flat_map(|stretch| stretch.split(separator));
+                assert_eq!(Vec::from_iter(elements), Vec::from_iter(text.split(separator)), "{separator:?} {bytes}");
+            }
+            let cuts = TextCuts::Gap(|byte| *byte == b' ');
+            let words = cuts.stretches(text, bytes).flat_map(str::split_whitespace);
+            assert_eq!(Vec::from_iter(words), Vec::from_iter(text.split_whitespace()));
+            assert_eq!(String::from_iter(TextCuts::Separator(String::new()).stretches(text, bytes)), text);
+        }
+    }
+}

@@ -76,9 +76,10 @@ fn history_is_in_the_cache_folder_unless_another_or_none_is_asked_for() {
     let scratch = Scratch::new();
     scratch.query("run sales.csv --no-history", "count by city").silent();
     scratch.shell("MRQL_STATS_DIR=elsewhere $mrql run sales.csv -e 'count by city'").silent();
-    assert_eq!((scratch.home.path().read_dir().unwrap().count(), scratch.list("elsewhere").len()), (0, 1));
+    // One file is the job's, and one has the rows of the query's steps.
+    assert_eq!((scratch.home.path().read_dir().unwrap().count(), scratch.list("elsewhere").len()), (0, 2));
     scratch.query("run sales.csv", "count by city").silent();
-    assert_eq!(scratch.home.path().join(".cache/mrql/history").read_dir().unwrap().count(), 1);
+    assert_eq!(scratch.home.path().join(".cache/mrql/history").read_dir().unwrap().count(), 2);
 }
 
 #[test]

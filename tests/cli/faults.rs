@@ -42,7 +42,7 @@ fn a_failed_run_keeps_the_old_files_and_the_history() {
     let run = "run sales.csv -o out.csv --profile p.json --report r.html --rejects bad --stats-dir history";
     let query = "group by city aggregate sum(amount)";
     scratch.query(run, query).silent();
-    let history = format!("history/{}", scratch.list("history")[0]);
+    let history = format!("history/{}", scratch.list("history").iter().find(|it| it.ends_with(".json")).unwrap());
     let state = || (["out.csv", "p.json", "r.html", "bad", &history].map(|name| scratch.read(name)), scratch.list("."));
     let before = state();
     for (rows, words) in [("Oslo,1\nRome\n", "sales.csv:3"), ("Oslo,9223372036854775807\nOslo,1\n", "overflow")] {
@@ -179,7 +179,7 @@ fn history_that_cannot_be_used_gives_one_warning_and_the_right_result() {
         assert_eq!((ended.out.as_str(), ended.err.lines().count()), (COUNTS, 1), "{ended:?}");
     };
     run("history").silent();
-    let file = format!("history/{}", scratch.list("history")[0]);
+    let file = format!("history/{}", scratch.list("history").iter().find(|it| it.ends_with(".json")).unwrap());
 
     scratch.write(&file, "{\"version\": 1, \"ru");
     warns_once("history", "damaged");

@@ -53,7 +53,7 @@ impl Checker<'_> {
             right_keys: vec![right_key],
             right_order: Vec::new(),
             // However large a log is, its shapes are mostly few.
-            strategy: Strategy::Lookup,
+            strategy: Strategy::Hash,
             identity: table.identity.clone(),
         })));
         Ok(table)

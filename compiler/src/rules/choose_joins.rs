@@ -13,8 +13,14 @@ pub fn apply(program: &mut Program, context: &RuleContext<'_>) {
         let mut room = room_of_a_map;
         for (operator, needed) in pipeline.operators.iter_mut().zip(needs) {
             let Operator::Join(join) = operator else { continue };
-            join.right.each(&mut |pipeline| context.estimator.sample(pipeline));
-            let bytes = context.estimator.pipeline(&join.right).table_bytes(&join.needs_of_right(&needed));
+            let bytes = match join.strategy {
+                // The stage that made the join knows its other side to be small.
+                Strategy::Hash => 0.0,
+                Strategy::Shuffle => {
+                    join.right.each(&mut |pipeline| context.estimator.sample(pipeline));
+                    context.estimator.pipeline(&join.right).table_bytes(&join.needs_of_right(&needed))
+                }
+            };
             (join.strategy, room) = match bytes <= room && context.fits(StepId::of_side(&join.right), bytes) {
                 true => (Strategy::Hash, room - bytes),
                 false => (Strategy::Shuffle, room),

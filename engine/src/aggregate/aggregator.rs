@@ -156,14 +156,21 @@ impl<'c> Aggregator<'c> {
         Ok(())
     }
 
+    /// Gives up all states as the values of records, and forgets all groups.
+    pub fn drain(&mut self, records: &mut Pieces<'_>) -> Result<(), Error> {
+        let mut value = Vec::new();
+        for group in 0..self.groups as u32 {
+            value.clear();
+            value.push(tag::STATES);
+            row::write_all(self.compiled.states.of(group), &mut value);
+            records(group, &value, None)?;
+        }
+        self.drain_pieces(records)
+    }
+
     /// Gives up the only group, as a bundle of the values of records.
     pub fn summarise(&mut self, summary: &mut Vec<u8>) -> Result<(), Error> {
-        if self.groups > 0 {
-            let mut states = vec![tag::STATES];
-            row::write_all(self.compiled.states.of(0), &mut states);
-            bundle(&states, summary);
-        }
-        self.drain_pieces(&mut |_, value, _| {
+        self.drain(&mut |_, value, _| {
             bundle(value, summary);
             Ok(())
         })

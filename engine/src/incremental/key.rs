@@ -60,7 +60,7 @@ impl Key {
     pub fn of_branch(job: &Job, branch: &Branch, filter: &TimeFilter) -> Self {
         let step = |step: &FlowStep| match step {
             FlowStep::Row(step) => Self::of(step),
-            FlowStep::Lookup(join) => Self::of((join.kind, &join.keys, &join.brought)),
+            FlowStep::HashJoin(join) => Self::of((join.kind, &join.keys, &join.brought)),
         };
         let steps: Vec<_> = filter.other_steps(&branch.flow).map(step).collect();
         let work = job.shuffle.as_ref().map(|shuffle| Work { identity: Identity::default(), ..shuffle.work.clone() });

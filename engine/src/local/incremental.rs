@@ -32,8 +32,8 @@ impl<'a> Run<'a> {
     /// The keys of the rows that the maps of `job` look up, if there is a cache.
     pub(super) fn table_keys(&self, job: &Job) -> Result<Vec<Key>, Error> {
         let steps = job.branches.iter().flat_map(|branch| &branch.flow.steps).filter(|_| self.cache.is_some());
-        let tables = steps.filter_map(|step| if let FlowStep::Lookup(lookup) = step { Some(lookup) } else { None });
-        tables.map(|lookup| Key::of_rows(&self.attempt.plan.jobs[lookup.job], &self.outputs[&lookup.job])).collect()
+        let tables = steps.filter_map(|step| if let FlowStep::HashJoin(join) = step { Some(join) } else { None });
+        tables.map(|join| Key::of_rows(&self.attempt.plan.jobs[join.job], &self.outputs[&join.job])).collect()
     }
 
     /// Maps one branch of `jobs` through the cache, if it can be. Otherwise it is left to be mapped as usual.

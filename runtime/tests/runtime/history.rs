@@ -1,7 +1,7 @@
 //! The files of the history.
 
 use crate::counting::{count, even, job, repeated};
-use mrql_runtime::statistics::{HistoryError, JobHistory, JobId};
+use mrql_runtime::statistics::{HistoryError, JobHistory, JobId, RowCounts};
 use mrql_runtime::{Basis, History};
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
@@ -139,4 +139,25 @@ fn a_file_that_a_release_wrote_opens_whole() {
     let history = History::new(folder.path()).load("417077bf53563306").unwrap().unwrap();
     assert_eq!(history.runs.len(), 2);
     assert_eq!(serde_json::to_value(history).unwrap(), serde_json::from_str::<serde_json::Value>(written).unwrap());
+}
+
+#[test]
+fn step_counts_of_version_1_open_and_are_forgotten_with_their_job() {
+    let folder = tempdir().unwrap();
+    fs::write(folder.path().join("00000000000000ff.steps"), include_str!("../fixtures/version-1.steps")).unwrap();
+    let history = History::new(folder.path());
+    assert_eq!(history.steps(0xff), [(7, RowCounts { input: 1000, other: 20, output: 50 })].into());
+    history.forget_steps(Some(&["another".to_owned()])).unwrap();
+    assert_eq!(history.steps(0xff).len(), 1);
+    history.forget_steps(Some(&[ID.to_owned()])).unwrap();
+    assert!(history.steps(0xff).is_empty());
+}
+
+#[test]
+fn step_counts_of_a_newer_release_are_left_as_they_are() {
+    let folder = tempdir().unwrap();
+    let (path, newer) = (folder.path().join("00000000000000ff.steps"), r#"{"version": 2}"#);
+    fs::write(&path, newer).unwrap();
+    History::new(folder.path()).record_steps(0xff, Vec::new(), [(1, RowCounts::default())].into()).unwrap();
+    assert_eq!(fs::read_to_string(path).unwrap(), newer);
 }
