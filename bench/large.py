@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import polars as pl
-from measure import Bench, header, medians, row, run, warm
+from measure import Bench, Cost, header, medians, row, run, warm
 from workloads import SOURCES, WORKLOADS
 
 LOG_COPIES = 11
@@ -74,3 +74,40 @@ def scaling(bench: Bench) -> None:
         once, ten = medians(ways, bench.rounds, bench.scratch).values()
         row(name, once, ten, f"{ten / once:.1f}")
         large.unlink()
+
+
+def operators(bench: Bench) -> None:
+    """A join, a window and a sort: on a tenth of their rows and on all, and then in little memory."""
+    queries = {
+        "join": "from clicks join accounts on visitor == accounts.id select ts, segment, amount * w",
+        "window": "from clicks group by visitor order by ts window spent = running_sum(amount) select ts, spent",
+        "sort": "from clicks sort by amount, ts select amount, ts, visitor",
+    }
+    inputs: dict[str, list[str]] = {"tenth": [], "all": []}
+    for table in ["clicks", "accounts"]:
+        rows, tenth = pl.read_csv(f"{table}.csv", infer_schema=False), bench.scratch / f"tenth-{table}.csv"
+        part = rows.filter(pl.col("id").cast(int) < len(rows) // 10) if "id" in rows else rows.head(len(rows) // 10)
+        part.write_csv(tenth)
+        inputs["tenth"].append(f"--input={table}={tenth}")
+        inputs["all"].append(f"--input={table}={table}.csv")
+
+    def once(query: str, size: str, name: str, *options: str) -> Cost:
+        named = [option for option in inputs[size] if option.split("=")[1] in query]
+        output = ["-o", str(bench.scratch / f"{name}.csv"), "--no-history"]
+        return run([bench.mrql, "run", "-e", query, *named, *output, *options])
+
+    header("Operator", ["A tenth", "All", "Ratio", "`--memory 256M`", "Peak"])
+    for name, query in queries.items():
+        ways: dict[str, Callable[[], object]] = {size: partial(once, query, size, size) for size in inputs}
+        tenth_seconds, seconds = medians(ways, bench.rounds, bench.scratch).values()
+        limited = once(query, "all", "limited", "--memory", "256M")
+        if not filecmp.cmp(bench.scratch / "all.csv", bench.scratch / "limited.csv", shallow=False):
+            sys.exit(f"the limit has changed the result of the {name}")
+        row(
+            name,
+            tenth_seconds,
+            seconds,
+            f"{seconds / tenth_seconds:.1f}",
+            limited.seconds,
+            f"{limited.megabytes:.0f} MB",
+        )

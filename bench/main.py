@@ -3,6 +3,7 @@
 import argparse
 import os
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import balance
@@ -11,20 +12,29 @@ import large
 import logs
 import peers
 import recurring
+import suites
 import unix
 from generate import generate
 from measure import Bench
+from suite_tables import generate_tables
 from workloads import WORKLOADS
 
 BENCHMARKS = {"peers": peers.main, "unix": unix.main, "engine": engine.main, "balance": balance.main}
 BENCHMARKS |= {"memory": large.memory, "scaling": large.scaling, "logs": logs.main}
 BENCHMARKS |= {"incremental": recurring.incremental, "follow": recurring.follow}
+# These need the tables of the suites.
+ON_TABLES = {
+    f"{suite}-{extension}": partial(suites.main, suite, extension)
+    for suite in ["everyday", "warehouse"]
+    for extension in ["csv", "parquet"]
+} | {"operators": large.operators}
+BENCHMARKS |= ON_TABLES
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("benchmark", nargs="?", default="peers", choices=BENCHMARKS)
-    parser.add_argument("workloads", nargs="*", help=f"default: all of {', '.join(WORKLOADS)}")
+    parser.add_argument("workloads", nargs="*", help=f"default: all of a suite, or of {', '.join(WORKLOADS)}")
     parser.add_argument("--mrql", type=Path, default=Path(__file__).parent.parent / "target/release/mrql")
     parser.add_argument("--data", type=Path, help="default: a temporary folder named after scale and seed")
     parser.add_argument("--scale", type=float, default=1.0)
@@ -34,9 +44,11 @@ def main() -> None:
 
     mrql, data = args.mrql.resolve(), args.data or Path(tempfile.gettempdir(), f"mrql-data-{args.scale}-{args.seed}")
     generate(data, args.scale, args.seed)
+    if args.benchmark in ON_TABLES:
+        generate_tables(data, args.scale, args.seed)
     os.chdir(data)
     with tempfile.TemporaryDirectory() as scratch:
-        BENCHMARKS[args.benchmark](Bench(mrql, Path(scratch), args.rounds, args.workloads or list(WORKLOADS)))
+        BENCHMARKS[args.benchmark](Bench(mrql, Path(scratch), args.rounds, args.workloads))
 
 
 if __name__ == "__main__":

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from workloads import WORKLOADS
+
 
 @dataclass(frozen=True)
 class Cost:
@@ -61,7 +63,12 @@ class Bench:
     mrql: Path
     scratch: Path
     rounds: int
-    workloads: list[str]
+    # The jobs that were asked for by name. With none, all run.
+    chosen: list[str]
+
+    @property
+    def workloads(self) -> list[str]:
+        return self.chosen or list(WORKLOADS)
 
     def query(self, text: str, file: str | Path, *options: str | Path, name: str = "mrql") -> Cost:
         """Writes the result to NAME.csv in the scratch folder."""

@@ -108,7 +108,19 @@ def incremental(bench: Bench) -> None:
 
 @contextmanager
 def following(bench: Bench, query: str, file: Path, every: str) -> Iterator[subprocess.Popen[bytes]]:
-    command = [str(bench.mrql), "run", "--follow", "--no-history", "--every", every, "-f", "json", "-e", query, str(file)]
+    command = [
+        str(bench.mrql),
+        "run",
+        "--follow",
+        "--no-history",
+        "--every",
+        every,
+        "-f",
+        "json",
+        "-e",
+        query,
+        str(file),
+    ]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         try:
             yield process
@@ -142,6 +154,6 @@ def follow(bench: Bench) -> None:
     header("Lines through a pipe", ["Peak, MB", "Seconds"])
     for millions in [10, 100]:
         rows = f"yes \"$(seq -f 'key%.0f,1' 1000)\" | head -n {millions}000000"
-        query = 'from csv(header: false) group by c1 aggregate sum(c2)'
+        query = "from csv(header: false) group by c1 aggregate sum(c2)"
         cost = run(["sh", "-c", f"{rows} | {bench.mrql} run --follow --no-history -e '{query}'"])
         row(f"{millions} million", round(cost.megabytes), cost.seconds)
