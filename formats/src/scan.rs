@@ -76,7 +76,7 @@ pub(crate) enum Coverage {
 /// Consecutive whole records, claimed by one reader.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Chunk {
-    /// Its place in the input: 0, 1, 2, … over all files. In a sample, an estimate of that.
+    /// Its place in the input: 0, 1, 2, … over all files of a [lane](Scan::with_lanes). In a sample, an estimate of that.
     pub part: u64,
     /// How many stored bytes it stands for.
     pub bytes: u64,
@@ -99,6 +99,8 @@ pub struct Scan {
     /// The fields whose range of times is noted, for all rows that are read.
     pub(crate) timed: Vec<usize>,
     pub(crate) chunk_bytes: usize,
+    /// How many runs of its files may be read side by side.
+    pub(crate) lanes: usize,
     /// Without one, every record goes to its format's plain parser.
     pub(crate) level: Option<Level>,
 }
@@ -119,6 +121,7 @@ impl Scan {
             bounds,
             timed,
             chunk_bytes,
+            lanes: 1,
             level,
         }
     }
@@ -147,6 +150,12 @@ impl Scan {
     /// Cuts the input into chunks of about this size. The rows stay the same.
     pub fn with_chunk_bytes(self, bytes: usize) -> Self {
         Self { chunk_bytes: bytes.clamp(1, 64 << 20), ..self }
+    }
+
+    /// Lets so many readers each start at a file of its own. Parts are then still in input order, but have gaps, and
+    /// are not handed out in order.
+    pub fn with_lanes(self, lanes: usize) -> Self {
+        Self { lanes, ..self }
     }
 
     /// Uses these vector instructions, or with `None` only the plain parsers. The rows stay the same.

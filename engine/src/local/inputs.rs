@@ -33,12 +33,20 @@ impl Run<'_> {
         bytes.map_or(usize::MAX, |bytes| (bytes / BYTES_PER_WORKER) as usize + 1).min(rayon::current_num_threads())
     }
 
+    /// In how many lanes the job with this number reads a source. Rows that no shuffle takes have to come in order.
+    pub(super) fn lanes(&self, job: usize, bytes: Option<u64>) -> usize {
+        let jobs = &self.attempt.plan.jobs;
+        let reader = jobs[job].scans_with.unwrap_or(job);
+        let mut sharers = jobs.iter().filter(|other| other.scans_with == Some(reader)).chain([&jobs[reader]]);
+        if sharers.all(|job| job.shuffle.is_some()) { self.workers(bytes) } else { 1 }
+    }
+
     /// All rows for `branches`, which have one input.
-    pub(super) fn input(&self, branches: &[&Branch], tables: &JoinTables) -> Result<MapInput<'_>, Error> {
+    pub(super) fn input(&self, branches: &[&Branch], tables: &JoinTables, lanes: usize) -> Result<MapInput<'_>, Error> {
         Ok(match &branches[0].feed {
             Feed::Job(job) => MapInput::rows(&self.outputs[job]),
             Feed::Source(reading) => {
-                let mut scan = self.attempt.scan(&readings(branches));
+                let mut scan = self.attempt.scan(&readings(branches)).with_lanes(lanes);
                 if let [only] = branches {
                     scan = scan
                         .with_bounds([reading.bounds.clone(), self.join_bounds(reading, &only.flow, tables)].concat());
@@ -67,12 +75,12 @@ impl Run<'_> {
     }
 
     /// About `bytes` from all over the input of `branch`.
-    pub(super) fn sample_input(&self, branch: &Branch, bytes: u64) -> Result<MapInput<'_>, Error> {
+    pub(super) fn sample_input(&self, job: usize, branch: &Branch, bytes: u64) -> Result<MapInput<'_>, Error> {
         Ok(match &branch.feed {
             Feed::Job(job) => MapInput::sample_of_rows(&self.outputs[job], bytes),
             Feed::Source(reading) => {
                 let source = self.attempt.catalog.source(reading.scan.source);
-                let scan = self.attempt.scan(&[reading]);
+                let scan = self.attempt.scan(&[reading]).with_lanes(self.lanes(job, source.bytes()));
                 // Read whole, a small input gives its rows their true positions, by which a hot key may be cut.
                 let is_small = source.bytes().is_some_and(|all| all <= bytes);
                 MapInput::Source(

@@ -168,7 +168,8 @@ impl<'a> Run<'a> {
             return Ok(());
         }
         let branches: Vec<_> = jobs.iter().map(|job| &job.code.job.branches[branch]).collect();
-        let (input, bytes) = (self.input(&branches, &jobs[0].join_tables)?, self.size(branches[0]));
+        let bytes = self.size(branches[0]);
+        let input = self.input(&branches, &jobs[0].join_tables, self.lanes(jobs[0].number, bytes))?;
         self.announce(jobs[0].number, "map", bytes);
         let orders: Vec<_> = jobs
             .iter()
@@ -194,7 +195,7 @@ impl<'a> Run<'a> {
         let blocks = match mapped {
             Err((part, _)) if last_part.is_some_and(|last| last <= part) => Vec::new(),
             Err((part, Error::Widen(source, mut widening))) => {
-                widening.part = Some(part);
+                widening.part = Some(input.parts_before(part));
                 return Err(Error::Widen(source, widening));
             }
             mapped => mapped.map_err(|(_, error)| error)?,

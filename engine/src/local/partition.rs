@@ -62,7 +62,7 @@ impl Run<'_> {
             }
             let tasks = || vec![job.code.map_task(number, MapOutput::Sample, context)];
             // A row that fails is for the real pass to report, in its turn.
-            let mapped = self.sample_input(branch, bytes)?.map(
+            let mapped = self.sample_input(job.number, branch, bytes)?.map(
                 self.workers(Some(bytes.min(*size))),
                 tasks,
                 &Progress::default(),

@@ -46,11 +46,25 @@ impl<'s> MapInput<'s> {
         }
     }
 
+    /// About how many parts had been handed out when `part` was.
+    pub(crate) fn parts_before(&self, part: u64) -> u64 {
+        if let Self::Source(_, pass) = self { pass.chunks_before(part) } else { part }
+    }
+
     /// Hands out no more parts.
     pub fn stop(&self) {
         match self {
             Self::Source(_, pass) => pass.stop(),
             Self::Rows { chunks, next, .. } => drop(next.fetch_max(chunks.len(), Relaxed)),
+        }
+    }
+
+    /// Hands out no part that could not have an error before `failure`.
+    fn stop_after(&self, (part, error): &Failure) {
+        match self {
+            // Whichever value widens a type first, all are read again.
+            Self::Source(_, pass) if *part != u64::MAX && !matches!(error, Error::Widen(..)) => pass.stop_after(*part),
+            _ => self.stop(),
         }
     }
 
@@ -66,7 +80,7 @@ impl<'s> MapInput<'s> {
         let all: Mutex<Vec<Vec<Block>>> = Mutex::default();
         let work = |_| -> Result<(), Failure> {
             let mut tasks = tasks();
-            self.work(&mut tasks, progress).inspect_err(|_| self.stop())?;
+            self.work(&mut tasks, progress).inspect_err(|failure| self.stop_after(failure))?;
             for (at, task) in tasks.into_iter().enumerate() {
                 let (blocks, mut all) = (task.finish().map_err(|error| (u64::MAX, error))?, lock(&all));
                 if all.len() == at {
@@ -76,11 +90,8 @@ impl<'s> MapInput<'s> {
             }
             Ok(())
         };
-        let failure = (0..workers)
-            .into_par_iter()
-            .with_max_len(1)
-            .filter_map(|worker| work(worker).err())
-            .min_by_key(|(part, _)| *part);
+        let failures = (0..workers).into_par_iter().with_max_len(1).filter_map(|worker| work(worker).err());
+        let failure = failures.min_by_key(|(part, _)| *part);
         failure.map_or_else(|| Ok(std::mem::take(&mut *lock(&all))), Err)
     }
 

@@ -6,6 +6,8 @@ use flate2::bufread::{GzDecoder, ZlibDecoder};
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 
 const BUFFER_BYTES: usize = 128 << 10;
+/// The memory for a dictionary of 1 GiB. `xz -9` needs 65 MiB.
+const MOST_XZ_BYTES: u64 = 1025 << 20;
 /// Enough for the longest signature of a compression or an encoding.
 pub(super) const SIGNATURE_BYTES: usize = 10;
 const SUFFIXES: [&str; 7] = [".gz", ".zst", ".bz2", ".xz", ".lz4", ".snappy", ".deflate"];
@@ -100,7 +102,10 @@ impl Compression {
                 ("zstd", Box::new(decoder))
             }
             Self::Bzip2 => ("bzip2", Box::new(bzip2::bufread::MultiBzDecoder::new(stored))),
-            Self::Xz => ("xz", Box::new(liblzma::bufread::XzDecoder::new_multi_decoder(stored))),
+            Self::Xz => {
+                let stream = liblzma::stream::Stream::new_stream_decoder(MOST_XZ_BYTES, liblzma::stream::CONCATENATED)?;
+                ("xz", Box::new(liblzma::bufread::XzDecoder::new_stream(stored, stream)))
+            }
             Self::FramedSnappy => ("snappy", Box::new(snap::read::FrameDecoder::new(stored))),
             Self::Hadoop(codec @ BlockCodec::Snappy) => ("snappy", Box::new(BlockDecoder::new(stored, codec))),
             Self::Hadoop(codec @ BlockCodec::Lz4) => ("lz4", Box::new(BlockDecoder::new(stored, codec))),

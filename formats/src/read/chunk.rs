@@ -25,6 +25,7 @@ pub(super) struct TextChunk {
     pub file: usize,
     /// Where it starts in its file.
     pub offset: u64,
+    lane: usize,
     turn: usize,
     /// The line feeds from the chunk's start to the end of its raw chunk.
     lines: u64,
@@ -77,15 +78,15 @@ impl TextChunk {
 
     /// The number of its first line. This may wait for other readers to finish loading.
     pub fn first_line(&self, shared: &Shared) -> u64 {
-        shared.handoff.line_after(self.turn).saturating_sub(self.lines)
+        shared.lanes[self.lane].handoff.line_after(self.turn).saturating_sub(self.lines)
     }
 
     /// Loads `raw`, and gives the error that follows its records, if one does.
-    pub fn load(raw: RawChunk, mut bytes: Vec<u8>, framing: &Framing, shared: &Shared) -> (Self, Option<Error>) {
+    pub fn load(raw: RawChunk, lane: usize, mut bytes: Vec<u8>, framing: &Framing, shared: &Shared) -> (Self, Option<Error>) {
         let (scan, limit) = (&shared.scan, shared.scan.options.max_record_bytes);
         let file = &scan.files[raw.file];
         let first_line = raw.first.then(|| if file.continues() { 1 } else { file.first_line() });
-        let mut turn = shared.handoff.begin(raw.turn, first_line);
+        let mut turn = shared.lanes[lane].handoff.begin(raw.turn, first_line);
         if framing.spans_lines() {
             turn.promise_carry();
         }
@@ -136,7 +137,7 @@ impl TextChunk {
         }
         // SAFETY: the bytes are ASCII, or were checked or replaced above, and have since been cut only at line ends.
         let text = unsafe { String::from_utf8_unchecked(bytes) };
-        let loaded = Self { text, contents: None, original, had_nuls, file: raw.file, offset, turn: raw.turn, lines };
+        let loaded = Self { text, contents: None, original, had_nuls, file: raw.file, offset, lane, turn: raw.turn, lines };
         let place = || Place { file: file.name.clone(), line: loaded.first_line(shared) + flawed_line };
         let error = flaw.map(|flaw| match flaw {
             Flaw::Unreadable(error) => error,
@@ -229,9 +230,12 @@ impl RecordJoiner<'_> {
         let is_plain = framing.quote().is_some() && !self.quotes;
         let fresh = if is_plain { Some(bytes.len()) } else { framing.cut(bytes, self.file, scan.level) };
         let resume = |bytes: &[u8]| framing.resume(bytes, self.file, scan.level);
-        let may_resume = self.shared.handoff.has_carried() && !matches!(framing, Framing::Records(_));
+        let may_resume = turn.may_get_carry() && !matches!(framing, Framing::Records(_));
         let resumed = may_resume.then(|| resume(bytes));
         let directive = framing.directive(bytes).map(<[u8]>::to_vec);
+        if directive.is_none() && (self.ending == Ending::Final || fresh == Some(bytes.len())) {
+            turn.pass_on_if_empty();
+        }
         let Carry { bytes: mut front, lines: carried_lines, repeated } =
             turn.take_carry(self.file.excerpt.as_ref().map_or(&[], |excerpt| &excerpt.directive));
         let carried_bytes = front.len();

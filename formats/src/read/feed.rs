@@ -1,4 +1,4 @@
-//! Cuts the files into chunks that end at line ends. This is the only serial step, so it reads
+//! Cuts the files into chunks that end at line ends. This is the only serial step of a lane, so it reads
 //! just enough of a plain file to find a line end, and leaves the chunk itself to its reader.
 
 use super::decoding::DecoderThread;
@@ -15,8 +15,10 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 const SAMPLE_CHUNK_BYTES: u64 = 8 << 10;
 /// A sample of a pipe must stay well inside what is kept of it.
 const SAMPLE_STREAM_BYTES: u64 = 8 << 20;
-/// How many files may be decoded at once. Each holds a descriptor, a thread and its queue.
+/// How many files may be decoded at once, unless there are many lanes. Each holds a descriptor, a thread and its queue.
 const MOST_OPEN: usize = 8;
+/// The parts of a lane count up from its number shifted by this. That allows terabytes in each.
+pub(super) const LANE_SHIFT: u32 = 25;
 
 pub(super) struct RawChunk {
     /// Chunks are numbered as they are handed out.
@@ -65,16 +67,21 @@ pub(super) struct Feed {
     stride: Option<u64>,
     chunk_bytes: usize,
     open: VecDeque<Current>,
-    next_file: usize,
+    most_open: usize,
+    /// The files that have yet to be opened.
+    files: Range<usize>,
+    /// The first file of each lane of the source.
+    lane_starts: Vec<usize>,
     /// The stored bytes, and about the parts, of the files before the next.
     passed: (u64, u64),
     turn: usize,
+    first_part: u64,
     sampled: u64,
 }
 
 impl Feed {
-    pub fn new(scan: &Scan, coverage: Coverage) -> Self {
-        let total: u64 = scan.files.iter().filter_map(InputFile::share).sum();
+    pub fn new(scan: &Scan, coverage: Coverage, files: Range<usize>, lane_starts: &[usize]) -> Self {
+        let total: u64 = scan.files[files.clone()].iter().filter_map(InputFile::share).sum();
         let (stride, chunk_bytes) = match coverage {
             Coverage::Sample { bytes } => {
                 let stride = (total > bytes).then(|| total / bytes.div_ceil(SAMPLE_CHUNK_BYTES).max(1));
@@ -82,7 +89,19 @@ impl Feed {
             }
             _ => (None, scan.chunk_bytes),
         };
-        Self { coverage, stride, chunk_bytes, open: VecDeque::new(), next_file: 0, passed: (0, 0), turn: 0, sampled: 0 }
+        Self {
+            coverage,
+            stride,
+            chunk_bytes,
+            open: VecDeque::new(),
+            most_open: (MOST_OPEN / lane_starts.len()).max(2),
+            first_part: first_part_of_lane(files.start, lane_starts).unwrap_or(0),
+            files,
+            lane_starts: lane_starts.to_vec(),
+            passed: (0, 0),
+            turn: 0,
+            sampled: 0,
+        }
     }
 
     /// The next chunk. A decoded one takes over `spare`, to be filled again.
@@ -124,7 +143,7 @@ impl Feed {
         };
         let part = match self.coverage {
             Coverage::Sample { .. } => current.first_part + offset / scan.chunk_bytes as u64,
-            _ => self.turn as u64,
+            _ => self.first_part + self.turn as u64,
         };
         let (ends, first) = (ends || current.taken == current.quota, current.taken == 1);
         let chunk = Chunk { part, bytes };
@@ -154,12 +173,14 @@ impl Feed {
 
     /// Opens the next file when it is due, and several while they have to be decoded.
     fn open_files(&mut self, scan: &Scan) {
-        while let Some(file) = scan.files.get(self.next_file) {
-            let reads_ahead = self.coverage == Coverage::Whole && self.open.len() < MOST_OPEN;
+        for number in self.files.clone() {
+            let file = &scan.files[number];
+            let reads_ahead = self.coverage == Coverage::Whole && self.open.len() < self.most_open;
             if self.open.back().is_some_and(|last| !reads_ahead || !matches!(last.opened, Opened::Decoding(_))) {
                 return;
             }
-            let (before, first_part) = self.passed;
+            let (before, parts_before) = self.passed;
+            let first_part = first_part_of_lane(number, &self.lane_starts).unwrap_or(parts_before);
             let size = file.share().unwrap_or(0);
             self.passed = (before + size, first_part + size.div_ceil(scan.chunk_bytes as u64).max(1));
             let quota = match (self.coverage, self.stride, file.size()) {
@@ -169,9 +190,9 @@ impl Feed {
             };
             if quota > 0 {
                 let opened = self.open_file(file, scan).unwrap_or_else(Opened::Failed);
-                self.open.push_back(Current { file: self.next_file, opened, taken: 0, decoded: 0, quota, first_part });
+                self.open.push_back(Current { file: number, opened, taken: 0, decoded: 0, quota, first_part });
             }
-            self.next_file += 1;
+            self.files.start += 1;
         }
     }
 
@@ -195,6 +216,11 @@ impl Feed {
         let cutter = super::decoding::LineCutter { end, bytes: self.chunk_bytes, limit: scan.options.max_record_bytes };
         DecoderThread::start(text, stored, cutter, self.coverage).map(Opened::Decoding).map_err(failed)
     }
+}
+
+/// The first part of the lane that starts with `file`, if one does.
+fn first_part_of_lane(file: usize, lane_starts: &[usize]) -> Option<u64> {
+    lane_starts.binary_search(&file).ok().map(|lane| (lane as u64) << LANE_SHIFT)
 }
 
 /// The lines of `text` that start in the window of `file`.

@@ -2,18 +2,50 @@
 //! record that they left unfinished.
 //!
 //! A reader does its part while it claims a chunk, before its caller has control again. So whoever
-//! waits here waits for a thread that is busy reading, and never for one that has stopped.
+//! waits here waits for a thread that is busy reading, and never for one that has stopped. Nor does it mostly wait for
+//! one that is waiting itself: a chunk of whole records says so beforehand, and is passed over.
 
 use crate::sync::lock;
-use std::collections::HashMap;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::collections::{HashMap, HashSet};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+
+/// Turns share so many condition variables, so that a carry wakes hardly any reader but its own.
+const SIGNALS: usize = 32;
 
 #[derive(Default)]
 pub(super) struct ChunkHandoff {
     state: Mutex<State>,
-    changed: Condvar,
+    counted: Signal,
+    carried: [Signal; SIGNALS],
     has_carried: AtomicBool,
+}
+
+#[derive(Default)]
+struct Signal {
+    changed: Condvar,
+    /// It changes only under the lock of the state.
+    waiting: AtomicUsize,
+}
+
+impl Signal {
+    fn wait<T>(&self, mut state: MutexGuard<'_, State>, ready: impl Fn(&mut State) -> Option<T>) -> T {
+        loop {
+            if let Some(found) = ready(&mut state) {
+                return found;
+            }
+            self.waiting.fetch_add(1, Ordering::Relaxed);
+            state = self.changed.wait(state).unwrap_or_else(PoisonError::into_inner);
+            self.waiting.fetch_sub(1, Ordering::Relaxed);
+        }
+    }
+
+    /// Call it after the state has been changed and unlocked.
+    fn announce(&self) {
+        if self.waiting.load(Ordering::Relaxed) > 0 {
+            self.changed.notify_all();
+        }
+    }
 }
 
 /// The first lines of a record whose end is in a later chunk.
@@ -33,48 +65,24 @@ struct State {
     counts: HashMap<usize, (Option<u64>, u64)>,
     /// By the turn that is to take them.
     carried: HashMap<usize, Carry>,
-    waiting: usize,
+    /// The turns that leave nothing unfinished if they are given nothing, and have not been given their carry yet.
+    whole: HashSet<usize>,
 }
 
 impl ChunkHandoff {
     /// Starts the turn of one chunk. `first_line` is given if it starts a file.
     pub fn begin(&self, turn: usize, first_line: Option<u64>) -> Turn<'_> {
-        Turn { handoff: self, turn, first_line, counted: false, owes_carry: false }
+        Turn { handoff: self, turn, first_line, counted: false, owes_carry: false, is_whole: false }
     }
 
     /// The number of the line that follows the chunk of `turn`.
     pub fn line_after(&self, turn: usize) -> u64 {
-        self.wait(|state| state.next_lines.get(turn).copied())
+        self.counted.wait(lock(&self.state), |state| state.next_lines.get(turn).copied())
     }
 
     /// The number of the last line that has been loaded.
     pub fn last_line(&self) -> u64 {
         lock(&self.state).next_lines.last().map_or(0, |next| next - 1)
-    }
-
-    /// Whether a record has crossed from one chunk to the next, so that more are likely to.
-    pub fn has_carried(&self) -> bool {
-        self.has_carried.load(Ordering::Relaxed)
-    }
-
-    fn wait<T>(&self, ready: impl Fn(&mut State) -> Option<T>) -> T {
-        let mut state = lock(&self.state);
-        loop {
-            if let Some(found) = ready(&mut state) {
-                return found;
-            }
-            state.waiting += 1;
-            state = self.changed.wait(state).unwrap_or_else(PoisonError::into_inner);
-            state.waiting -= 1;
-        }
-    }
-
-    fn announce(&self, state: MutexGuard<'_, State>) {
-        let is_awaited = state.waiting > 0;
-        drop(state);
-        if is_awaited {
-            self.changed.notify_all();
-        }
     }
 }
 
@@ -85,6 +93,8 @@ pub(super) struct Turn<'a> {
     first_line: Option<u64>,
     counted: bool,
     owes_carry: bool,
+    /// Whether it is among [`State::whole`], or has been.
+    is_whole: bool,
 }
 
 impl Turn<'_> {
@@ -101,27 +111,52 @@ impl Turn<'_> {
         while let Some((first, lines)) = state.counts.remove(&state.next_lines.len()) {
             state.next_lines.push(first.or(state.next_lines.last().copied()).unwrap_or(1) + lines);
         }
-        self.handoff.announce(guard);
+        drop(guard);
+        self.handoff.counted.announce();
+    }
+
+    /// Whether a record has crossed from one chunk to the next, so that more are likely to.
+    pub fn may_get_carry(&self) -> bool {
+        self.handoff.has_carried.load(Ordering::Relaxed)
+    }
+
+    /// Promises to leave nothing unfinished if it is given nothing, so that the next chunk need not wait for it then.
+    pub fn pass_on_if_empty(&mut self) {
+        let mut state = lock(&self.handoff.state);
+        self.is_whole = self.first_line.is_none() && !state.carried.contains_key(&self.turn);
+        if self.is_whole {
+            state.whole.insert(self.turn);
+        }
     }
 
     /// Waits for what the chunk before has left unfinished. The first of a file gets its `directive`, if it has one.
-    pub fn take_carry(&self, directive: &[u8]) -> Carry {
-        match self.first_line {
-            Some(_) => {
-                Carry { bytes: directive.to_vec(), lines: u64::from(!directive.is_empty()), repeated: directive.len() }
-            }
-            None => self.handoff.wait(|state| state.carried.remove(&self.turn)),
+    pub fn take_carry(&mut self, directive: &[u8]) -> Carry {
+        if self.first_line.is_some() {
+            let lines = u64::from(!directive.is_empty());
+            return Carry { bytes: directive.to_vec(), lines, repeated: directive.len() };
         }
+        let signal = &self.handoff.carried[self.turn % SIGNALS];
+        let carry = signal.wait(lock(&self.handoff.state), |state| state.carried.remove(&self.turn));
+        self.owes_carry &= !(self.is_whole && carry.bytes.is_empty());
+        carry
     }
 
     pub fn hand_on(&mut self, unfinished: Carry) {
-        self.owes_carry = false;
-        if !unfinished.bytes.is_empty() {
+        if !std::mem::take(&mut self.owes_carry) {
+            return;
+        }
+        let is_empty = unfinished.bytes.is_empty();
+        if !is_empty {
             self.handoff.has_carried.store(true, Ordering::Relaxed);
         }
-        let mut state = lock(&self.handoff.state);
-        state.carried.insert(self.turn + 1, unfinished);
-        self.handoff.announce(state);
+        let (mut state, mut last) = (lock(&self.handoff.state), self.turn + 1);
+        state.carried.insert(last, unfinished);
+        while state.whole.remove(&last) && is_empty {
+            last += 1;
+            state.carried.insert(last, Carry::default());
+        }
+        drop(state);
+        (self.turn + 1..=last).for_each(|turn| self.handoff.carried[turn % SIGNALS].announce());
     }
 }
 
@@ -130,8 +165,6 @@ impl Drop for Turn<'_> {
         if !self.counted {
             self.count_lines(0);
         }
-        if self.owes_carry {
-            self.hand_on(Carry::default());
-        }
+        self.hand_on(Carry::default());
     }
 }

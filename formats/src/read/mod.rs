@@ -13,6 +13,7 @@ mod decoding;
 mod evidence;
 mod feed;
 mod handoff;
+mod lane;
 mod row_groups;
 mod stats;
 mod text;
@@ -29,7 +30,7 @@ use crate::typing::Known;
 use crate::{Chunk, Error, RowFilter, Scan};
 use mrql_values::{Arena, Batch};
 use row_groups::GroupReader;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 /// What all readers of a pass have in common.
@@ -38,9 +39,9 @@ pub(crate) struct Shared {
     pub coverage: Coverage,
     pub stats: ReadStats,
     pub groups: Mutex<Groups>,
-    pub stopped: AtomicBool,
-    feed: Mutex<feed::Feed>,
-    handoff: handoff::ChunkHandoff,
+    lanes: Vec<lane::Lane>,
+    /// How many readers there have been.
+    readers: AtomicUsize,
 }
 
 /// One reading of a source. Its readers share the work, a chunk at a time.
@@ -52,9 +53,10 @@ pub struct Pass {
 impl Pass {
     pub(crate) fn new(scan: Scan, coverage: Coverage, warnings: Vec<String>) -> Self {
         let scan = scan.indexed();
-        let feed = Mutex::new(feed::Feed::new(&scan, coverage));
-        let (stats, groups, stopped, handoff) = Default::default();
-        Self { shared: Arc::new(Shared { scan, coverage, stats, groups, stopped, feed, handoff }), warnings }
+        let lanes = lane::lanes(&scan, coverage);
+        let shared =
+            Shared { scan, coverage, stats: ReadStats::default(), groups: Mutex::default(), lanes, readers: 0.into() };
+        Self { shared: Arc::new(shared), warnings }
     }
 
     /// A reader for one thread.
@@ -75,7 +77,21 @@ impl Pass {
 
     /// Hands out no more chunks, and wakes any reader that is waiting for a slow pipe.
     pub fn stop(&self) {
-        self.shared.stopped.store(true, Ordering::Relaxed);
+        self.stop_after(0);
+    }
+
+    /// The same, but the chunks before `part` are all handed out.
+    pub fn stop_after(&self, part: u64) {
+        let lanes = self.shared.lanes.iter().skip((part >> feed::LANE_SHIFT) as usize);
+        lanes.for_each(|lane| lane.stopped.store(true, Ordering::Relaxed));
+    }
+
+    /// About how many chunks had been handed out when `part` was.
+    pub fn chunks_before(&self, part: u64) -> u64 {
+        match self.shared.lanes.len() as u64 {
+            1 => part,
+            lanes => part % (1 << feed::LANE_SHIFT) * lanes,
+        }
     }
 
     /// What was read, in all parts up to and including `last_part`, or in all.
@@ -94,9 +110,9 @@ impl Pass {
         &self.shared.stats
     }
 
-    /// The number of the last line that has been loaded.
+    /// The number of the last line that has been loaded, in a pass with one lane.
     pub(crate) fn last_line(&self) -> u64 {
-        self.shared.handoff.last_line()
+        self.shared.lanes[0].handoff.last_line()
     }
 }
 

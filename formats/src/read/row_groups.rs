@@ -27,7 +27,7 @@ impl GroupReader {
 
     pub fn next_chunk(&mut self) -> Option<Chunk> {
         self.leave();
-        if self.shared.stopped.load(Ordering::Relaxed) {
+        if self.shared.lanes[0].stopped.load(Ordering::Relaxed) {
             return None;
         }
         let claim = lock(&self.shared.groups).next(&self.shared.scan, self.shared.coverage)?;

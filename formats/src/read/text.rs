@@ -11,13 +11,17 @@ use crate::sync::lock;
 use crate::typing::{self, Known};
 use crate::{BadRow, BadRows, Chunk, Error, Place, RowFilter, Scan, Widening};
 use mrql_values::{Arena, Array, Batch, Kind, Value};
+use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 pub(super) struct TextReader {
     chunk: TextChunk,
     framing: Framing,
     /// What batches may borrow of the pass.
     shared: Arc<Shared>,
+    /// The lanes that may have chunks left: its own first, and then those after it, in a circle.
+    lanes: Range<usize>,
     work: Work,
 }
 
@@ -131,7 +135,8 @@ impl TextReader {
             stats: None,
             error: None,
         };
-        Self { chunk: TextChunk::default(), framing, shared, work }
+        let own = shared.readers.fetch_add(1, Ordering::Relaxed);
+        Self { chunk: TextChunk::default(), framing, lanes: own..own + shared.lanes.len(), shared, work }
     }
 
     pub fn next_chunk(&mut self) -> Option<Chunk> {
@@ -139,10 +144,17 @@ impl TextReader {
         work.record();
         let (shared, mut buffer) = (&*work.shared, self.chunk.take_buffer());
         (work.at, work.lines, work.error) = (0, Lines::default(), None);
-        let raw = lock(&shared.feed).next(&shared.scan, &shared.stopped, &mut buffer)?;
+        let (lane, raw) = loop {
+            let number = self.lanes.clone().next()? % shared.lanes.len();
+            let lane = &shared.lanes[number];
+            match lock(&lane.feed).next(&shared.scan, &lane.stopped, &mut buffer) {
+                Some(raw) => break (number, raw),
+                None => self.lanes.start += 1,
+            }
+        };
         let (chunk, file, is_last) = (raw.chunk, raw.file, raw.last && !shared.scan.files[raw.file].goes_on());
         let earlier = std::mem::take(&mut self.chunk);
-        (self.chunk, work.error) = TextChunk::load(raw, buffer, &self.framing, shared);
+        (self.chunk, work.error) = TextChunk::load(raw, lane, buffer, &self.framing, shared);
         self.chunk.unwrap(earlier, &shared.scan);
         work.parser.enter(&shared.scan.files[file]);
         work.stats = Some(ChunkStats {

@@ -187,3 +187,30 @@ fn more_files_are_read_than_may_be_open() {
     set.threads = 4;
     assert_eq!(set.rows().len(), 600);
 }
+
+#[test]
+fn files_that_are_read_side_by_side_keep_their_order_and_line_numbers() {
+    let mut rng = fastrand::Rng::with_seed(14);
+    let mut content = |file: usize| {
+        let row = |row| match rng.u8(..40) {
+            0 => "short\n".to_owned(),
+            1..4 => format!("{file},\"two\nlines {row}\"\n"),
+            _ => format!("{file},plain {row}\n"),
+        };
+        format!("a,b\n{}", (0..file * 37 % 200).map(row).collect::<String>())
+    };
+    let mut table = input("0.csv", "a,b\n0,first\n").skipping().select("a b _line");
+    for file in 1..12 {
+        table = match file % 3 {
+            0 => table.and(&format!("{file}.csv"), content(file)),
+            _ => table.and(&format!("{file}.csv.gz"), gzip(content(file))),
+        };
+    }
+    let expected = table.read();
+    assert!(expected.rows.len() > 500 && expected.summary.bad_rows > 5);
+    for (lanes, threads, chunk_bytes) in [(2, 2, 16), (3, 1, 64), (5, 8, 7), (64, 3, 100), (1, 8, 1)] {
+        (table.lanes, table.threads, table.chunk_bytes) = (lanes, threads, chunk_bytes);
+        let read = table.read();
+        assert_eq!((read.bad_lines(), read.rows), (expected.bad_lines(), expected.rows.clone()));
+    }
+}

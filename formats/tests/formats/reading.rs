@@ -15,6 +15,7 @@ pub struct Input {
     pub chunk_bytes: usize,
     pub level: Option<Level>,
     pub threads: usize,
+    pub lanes: usize,
 }
 
 #[derive(Debug)]
@@ -39,7 +40,7 @@ impl Read {
 pub fn input(name: &str, content: impl AsRef<[u8]>) -> Input {
     let (declaration, settings, columns) = Default::default();
     let (folder, level) = (TempDir::new().unwrap(), Some(Level::Best));
-    Input { folder, declaration, settings, columns, chunk_bytes: 1 << 16, level, threads: 1 }.and(name, content)
+    Input { folder, declaration, settings, columns, chunk_bytes: 1 << 16, level, threads: 1, lanes: 1 }.and(name, content)
 }
 
 pub fn gzip(content: impl AsRef<[u8]>) -> Vec<u8> {
@@ -91,7 +92,7 @@ impl Input {
             false => (self.columns.clone(), Extent::Named),
         };
         let fields = names.iter().map(|name| field(source.schema(), name)).collect();
-        source.scan(fields, extent).with_chunk_bytes(self.chunk_bytes).with_level(self.level)
+        source.scan(fields, extent).with_chunk_bytes(self.chunk_bytes).with_level(self.level).with_lanes(self.lanes)
     }
 
     pub fn try_read(&self) -> Result<Read, Error> {

@@ -1,0 +1,54 @@
+//! Runs of consecutive files that are read side by side. Readers in different lanes share no lock, and never wait for
+//! each other, so that several files are opened and decompressed at once.
+
+use super::feed::Feed;
+use super::handoff::ChunkHandoff;
+use crate::scan::Coverage;
+use crate::{Format, Scan};
+use std::ops::Range;
+use std::sync::Mutex;
+use std::sync::atomic::AtomicBool;
+
+/// So that a part still fits in 31 bits.
+const MOST_LANES: usize = 64;
+
+/// Some consecutive files, whose chunks are handed out in order.
+pub(super) struct Lane {
+    pub feed: Mutex<Feed>,
+    pub handoff: ChunkHandoff,
+    pub stopped: AtomicBool,
+}
+
+/// The lanes of a pass, in input order. There is at least one.
+pub(super) fn lanes(scan: &Scan, coverage: Coverage) -> Vec<Lane> {
+    let starts = first_files(scan);
+    let lane = |files: Range<usize>| Lane {
+        feed: Mutex::new(Feed::new(scan, coverage, files, &starts)),
+        handoff: ChunkHandoff::default(),
+        stopped: AtomicBool::new(false),
+    };
+    if coverage != Coverage::Whole {
+        return vec![lane(0..scan.files.len())];
+    }
+    let ends = starts[1..].iter().copied().chain([scan.files.len()]);
+    starts.iter().zip(ends).map(|(start, end)| lane(*start..end)).collect()
+}
+
+/// The first file of each lane, such that lanes have about the same size.
+fn first_files(scan: &Scan) -> Vec<usize> {
+    let sizes = scan.files.iter().map(|file| file.share().map(|bytes| u128::from(bytes) + 1));
+    // Threads share the row groups of Parquet as they are, and a pipe has to be read in its turn.
+    let Some(sizes) = sizes.collect::<Option<Vec<_>>>().filter(|_| scan.format != Format::Parquet) else {
+        return vec![0];
+    };
+    let (total, count) = (sizes.iter().sum::<u128>(), scan.lanes.min(MOST_LANES) as u128);
+    let (mut starts, mut before, mut current) = (vec![0], 0, 0);
+    for (file, size) in sizes.into_iter().enumerate() {
+        let lane_of_middle = (before + size / 2) * count / total;
+        if lane_of_middle > current && file > 0 {
+            starts.push(file);
+        }
+        (before, current) = (before + size, lane_of_middle);
+    }
+    starts
+}
