@@ -1,9 +1,9 @@
 //! Why a query gave no result.
 
 use crate::Diagnostic;
-use crate::expr::Expr;
 use mrql_formats::Widening;
 use mrql_stdlib::{EnvironmentError, Fault};
+use std::fmt::Display;
 
 /// Why a query gave no result.
 #[derive(Debug, thiserror::Error)]
@@ -79,12 +79,12 @@ impl Error {
     }
 
     /// An integer overflow in `expr`.
-    pub fn overflow(expr: &Expr) -> Self {
+    pub fn overflow(expr: &impl Display) -> Self {
         Self::fault(expr, &Fault::overflow())
     }
 
     /// The failure of the call `expr`.
-    pub fn fault(expr: &Expr, fault: &Fault) -> Self {
+    pub fn fault(expr: &impl Display, fault: &Fault) -> Self {
         Self::Evaluation(format!("{fault} in `{expr}`"))
     }
 }

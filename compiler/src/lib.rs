@@ -13,6 +13,7 @@ pub mod diagnostic;
 mod error;
 pub mod estimate;
 pub mod expr;
+pub mod interpreter;
 mod library;
 pub mod logical;
 pub mod plan;

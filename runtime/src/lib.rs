@@ -11,23 +11,27 @@
 //! Tasks share only the [`PartitionTable`] and exchange only bytes. [`Job`] ties the parts together
 //! for a mapper and a reducer written in Rust; `examples/word_count.rs` shows it.
 
+pub mod balance;
 mod clock;
 mod error;
 mod job;
 pub mod partition;
 mod profile;
+mod record;
 mod segment;
 pub mod shuffle;
 pub mod statistics;
 mod store;
 
+pub use balance::{Balancer, Partitioning};
 pub use clock::thread_seconds;
 pub use error::Error;
 pub use job::{Group, Job, Outcome};
-pub use partition::{Balancer, Basis, Effort, Layout, PartitionTable, Partitioner, Partitioning, SplitPolicy};
+pub use partition::{Basis, Effort, Layout, PartitionTable, Partitioner, SplitPolicy};
 pub use profile::{KeyProfile, ReducerProfile, ShuffleProfile};
+pub use record::Record;
 pub use segment::{InOrder, Segment, SegmentWriter};
-pub use shuffle::{Block, Cursor, Emitter, GroupOrder, Piece, Record, Reducer, Sorted, Sorter};
+pub use shuffle::{Block, Cursor, Emitter, GroupOrder, Piece, Reducer, Sorted, Sorter};
 pub use statistics::{History, Statistics};
 pub use store::{Origin, Store, Stored};
 

@@ -68,7 +68,7 @@ impl Context<'_> {
         }
     }
 
-    /// The blocks that a [`Sample`](mrql_runtime::statistics::Sample) takes, of about `bytes` of a share.
+    /// The blocks that a [`Sample`](mrql_runtime::balance::Sample) takes, of about `bytes` of a share.
     pub fn sample(&self, share: &Share, bytes: u64, lookups: &JoinTables, remote: Arc<dyn Remote>) -> Vec<Block> {
         let (chunks, context) = (self.chunks(share), self.context(lookups));
         let tasks =

@@ -1,7 +1,8 @@
 //! What a program declares: sources, pipelines, functions, reducers and parameters.
 
 use super::Checker;
-use crate::expr::{Expr, Op, evaluate_constant};
+use crate::expr::{Expr, Op};
+use crate::interpreter::evaluate_constant;
 use crate::syntax::{self, Input, Name, Pipeline, Reader, Span, StageKind, StatementKind};
 use crate::{Diagnostic, Error, Request};
 use mrql_values::text::nearest;

@@ -1,13 +1,11 @@
 //! Typed expressions, and the routines over batches that are made of them.
 
 mod display;
-mod interpret;
 pub mod numeric;
 mod routine;
 mod verify;
 
 pub use display::spell;
-pub use interpret::{Interpreter, evaluate_constant};
 pub use routine::{Action, Routine, State, SumStates};
 
 use mrql_stdlib::Argument;

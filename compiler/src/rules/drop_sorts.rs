@@ -7,8 +7,8 @@ use mrql_runtime::Partitioner;
 /// The keys that rows come sorted by, if they come in any known order.
 type Arrival = Option<Vec<SortKey>>;
 
-pub fn apply(program: &mut Program, facts: &RuleContext<'_>) {
-    program.results.iter_mut().for_each(|result| drop(follow(&mut result.pipeline, facts)));
+pub fn apply(program: &mut Program, context: &RuleContext<'_>) {
+    program.results.iter_mut().for_each(|result| drop(follow(&mut result.pipeline, context)));
 }
 
 fn satisfies(arrival: &Arrival, order: &[SortKey]) -> bool {
@@ -25,7 +25,7 @@ fn sort(order: Vec<SortKey>) -> Operator {
     })
 }
 
-fn follow(pipeline: &mut Pipeline, facts: &RuleContext<'_>) -> Arrival {
+fn follow(pipeline: &mut Pipeline, context: &RuleContext<'_>) -> Arrival {
     let mut arrival = Some(vec![SortKey::ascending(&pipeline.scan.position)]);
     let then = |arrival: Arrival, more: &[SortKey]| arrival.map(|keys| SortKey::chain(&[&keys, more]));
     for mut operator in std::mem::take(&mut pipeline.operators) {
@@ -37,7 +37,7 @@ fn follow(pipeline: &mut Pipeline, facts: &RuleContext<'_>) -> Arrival {
                 let order = ordered.total_order();
                 let (is_sorted, is_keyed) = (satisfies(&arrival, &order), !ordered.keys.is_empty());
                 // Hashed groups come out in no order.
-                let is_hashed = is_keyed && facts.tuning.partitioner == Partitioner::Hash;
+                let is_hashed = is_keyed && context.tuning.partitioner == Partitioner::Hash;
                 match ordered.body {
                     Body::Rows if is_sorted => continue,
                     Body::Rows if is_hashed => {
@@ -49,7 +49,7 @@ fn follow(pipeline: &mut Pipeline, facts: &RuleContext<'_>) -> Arrival {
                 matches!(&operator, Operator::Ordered(last) if !is_hashed || last.keys.is_empty()).then_some(order)
             }
             Operator::Join(join) => {
-                let (right, order) = (follow(&mut join.right, facts), std::mem::take(&mut join.right_order));
+                let (right, order) = (follow(&mut join.right, context), std::mem::take(&mut join.right_order));
                 let arrival = arrival.filter(|_| join.strategy == Strategy::Hash);
                 if arrival.is_some() && !satisfies(&right, &order) {
                     join.right.operators.push(sort(order.clone()));
@@ -57,7 +57,7 @@ fn follow(pipeline: &mut Pipeline, facts: &RuleContext<'_>) -> Arrival {
                 then(arrival, &order)
             }
             Operator::Union(union) => {
-                let sides = [arrival, follow(&mut union.other, facts)];
+                let sides = [arrival, follow(&mut union.other, context)];
                 sides
                     .iter()
                     .zip(&union.side_orders)

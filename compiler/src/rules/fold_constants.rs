@@ -2,13 +2,14 @@
 
 use super::RuleContext;
 use crate::Library;
-use crate::expr::{Expr, ExprKind, Op, evaluate_constant};
+use crate::expr::{Expr, ExprKind, Op};
+use crate::interpreter::evaluate_constant;
 use crate::logical::{Operator, Program, Step};
 use mrql_values::Constant;
 
-pub fn apply(program: &mut Program, facts: &RuleContext<'_>) {
+pub fn apply(program: &mut Program, context: &RuleContext<'_>) {
     program.each_pipeline(|pipeline| {
-        pipeline.operators.iter_mut().filter_map(Operator::expression_mut).for_each(|value| fold(value, facts.library));
+        pipeline.operators.iter_mut().filter_map(Operator::expression_mut).for_each(|value| fold(value, context.library));
         pipeline.operators.retain(|operator| {
             !matches!(operator, Operator::Step(Step::Filter(condition)) if condition.as_constant() == Some(&Constant::Bool(true)))
         });

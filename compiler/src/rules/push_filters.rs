@@ -5,13 +5,16 @@ use crate::expr::{Column, Expr};
 use crate::logical::{Body, Operator, Program, Step};
 use crate::syntax::JoinKind;
 
-pub fn apply(program: &mut Program, facts: &RuleContext<'_>) {
+pub fn apply(program: &mut Program, context: &RuleContext<'_>) {
     // A pipeline is visited before those that it joins, so what it hands them moves on from there.
     program.each_pipeline(|pipeline| {
         for operator in std::mem::take(&mut pipeline.operators) {
             match operator {
                 Operator::Step(Step::Filter(condition)) => {
-                    condition.conjuncts().into_iter().for_each(|it| place(it.clone(), &mut pipeline.operators, facts));
+                    condition
+                        .conjuncts()
+                        .into_iter()
+                        .for_each(|it| place(it.clone(), &mut pipeline.operators, context));
                 }
                 other => pipeline.operators.push(other),
             }
@@ -24,9 +27,9 @@ fn filter(condition: Expr) -> Operator {
 }
 
 /// Adds `condition` after `operators`, or before as many of them as will have it.
-fn place(condition: Expr, operators: &mut Vec<Operator>, facts: &RuleContext<'_>) {
+fn place(condition: Expr, operators: &mut Vec<Operator>, context: &RuleContext<'_>) {
     // Before an operator that drops rows, a condition sees rows that it would not have seen.
-    let is_harmless = facts.library.is_quiet(&condition);
+    let is_harmless = context.library.is_quiet(&condition);
     let reads_only = |keys: &[Column]| !keys.is_empty() && condition.columns().all(|column| keys.contains(column));
     let mut at = operators.len();
     for (before, operator) in operators.iter_mut().enumerate().rev() {

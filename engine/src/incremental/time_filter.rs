@@ -5,7 +5,8 @@
 
 use super::key::Key;
 use mrql_compiler::Library;
-use mrql_compiler::expr::{Comparison, Expr, ExprKind, Op, evaluate_constant};
+use mrql_compiler::expr::{Comparison, Expr, ExprKind, Op};
+use mrql_compiler::interpreter::evaluate_constant;
 use mrql_compiler::logical::Step;
 use mrql_compiler::plan::{Flow, FlowStep, SourceScan};
 use mrql_formats::{Bound, TimeRange};

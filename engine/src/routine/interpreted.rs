@@ -4,7 +4,8 @@ use super::Evaluated;
 use super::code::Code;
 use super::states::States;
 use mrql_compiler::Error;
-use mrql_compiler::expr::{Action, Column, Interpreter, SumStates};
+use mrql_compiler::expr::{Action, Column, SumStates};
+use mrql_compiler::interpreter::Interpreter;
 use mrql_values::exact::ExactSum;
 use mrql_values::{Arena, Array, Batch, Kind, Value};
 

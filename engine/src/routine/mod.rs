@@ -9,7 +9,7 @@ pub use code::{Code, CodeMaker};
 pub use states::States;
 
 use code::Origin;
-use mrql_compiler::expr::Interpreter;
+use mrql_compiler::interpreter::Interpreter;
 use mrql_compiler::{Error, Evaluation, Library};
 use mrql_values::{Arena, Array, Batch};
 

@@ -1,7 +1,8 @@
 //! Counts rows in a sample of a source, for the plan of a query that has no history yet.
 
 use mrql_compiler::estimate::StepId;
-use mrql_compiler::expr::{Column, Expr, Interpreter};
+use mrql_compiler::expr::{Column, Expr};
+use mrql_compiler::interpreter::Interpreter;
 use mrql_compiler::logical::Scan;
 use mrql_compiler::{Catalog, Error, Library};
 use mrql_runtime::statistics::{RowCounts, StepCounts};

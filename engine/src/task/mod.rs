@@ -37,7 +37,7 @@ const MOST_GROUP_BYTES: usize = 512;
 pub enum MapOutput<'c> {
     /// Into the job's shuffle, by this table.
     Shuffle(&'c PartitionTable),
-    /// Into blocks for a [`Sample`](mrql_runtime::statistics::Sample) of that shuffle.
+    /// Into blocks for a [`Sample`](mrql_runtime::balance::Sample) of that shuffle.
     Sample,
     /// Into blocks that a later run can route by its own table.
     Unrouted,

@@ -22,8 +22,9 @@ fn before_and_after(rule: &str, query: &str) -> String {
             check::check(&syntax::parse(&request.text).unwrap(), &request, &library, &mut catalog).unwrap().program;
         let (tuning, estimator) =
             (&request.tuning, Estimator::new(&catalog, &library, Default::default(), |_, _, _, _| Default::default()));
-        let facts = RuleContext { library: &library, catalog: &catalog, tuning, estimator: &estimator, overflows: &[] };
-        RULES.iter().filter(|(name, _)| *name != left_out).for_each(|(_, rule)| rule(&mut program, &facts));
+        let context =
+            RuleContext { library: &library, catalog: &catalog, tuning, estimator: &estimator, overflows: &[] };
+        RULES.iter().filter(|(name, _)| *name != left_out).for_each(|(_, rule)| rule(&mut program, &context));
         plan::cut(program, &catalog, tuning, &estimator).to_string()
     });
     assert_ne!(before, after);

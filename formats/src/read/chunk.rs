@@ -82,7 +82,13 @@ impl TextChunk {
     }
 
     /// Loads `raw`, and gives the error that follows its records, if one does.
-    pub fn load(raw: RawChunk, lane: usize, mut bytes: Vec<u8>, framing: &Framing, shared: &Shared) -> (Self, Option<Error>) {
+    pub fn load(
+        raw: RawChunk,
+        lane: usize,
+        mut bytes: Vec<u8>,
+        framing: &Framing,
+        shared: &Shared,
+    ) -> (Self, Option<Error>) {
         let (scan, limit) = (&shared.scan, shared.scan.options.max_record_bytes);
         let file = &scan.files[raw.file];
         let first_line = raw.first.then(|| if file.continues() { 1 } else { file.first_line() });
@@ -137,7 +143,8 @@ impl TextChunk {
         }
         // SAFETY: the bytes are ASCII, or were checked or replaced above, and have since been cut only at line ends.
         let text = unsafe { String::from_utf8_unchecked(bytes) };
-        let loaded = Self { text, contents: None, original, had_nuls, file: raw.file, offset, lane, turn: raw.turn, lines };
+        let loaded =
+            Self { text, contents: None, original, had_nuls, file: raw.file, offset, lane, turn: raw.turn, lines };
         let place = || Place { file: file.name.clone(), line: loaded.first_line(shared) + flawed_line };
         let error = flaw.map(|flaw| match flaw {
             Flaw::Unreadable(error) => error,

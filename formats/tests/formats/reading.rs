@@ -40,7 +40,8 @@ impl Read {
 pub fn input(name: &str, content: impl AsRef<[u8]>) -> Input {
     let (declaration, settings, columns) = Default::default();
     let (folder, level) = (TempDir::new().unwrap(), Some(Level::Best));
-    Input { folder, declaration, settings, columns, chunk_bytes: 1 << 16, level, threads: 1, lanes: 1 }.and(name, content)
+    Input { folder, declaration, settings, columns, chunk_bytes: 1 << 16, level, threads: 1, lanes: 1 }
+        .and(name, content)
 }
 
 pub fn gzip(content: impl AsRef<[u8]>) -> Vec<u8> {

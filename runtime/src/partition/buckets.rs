@@ -1,6 +1,6 @@
 //! How keys map to buckets.
 
-use crate::shuffle::sort::{digit, is_whole};
+use crate::record::digit::{digit, is_whole};
 use serde::{Deserialize, Serialize};
 
 /// Fixed, so that one history serves any number of reducers.

@@ -1,6 +1,5 @@
 //! What decides how a shuffle is partitioned.
 
-use super::{Layout, SplitPolicy};
 use serde::{Deserialize, Serialize};
 
 /// How keys are handed to reducers.
@@ -35,24 +34,9 @@ pub enum Effort {
     Thorough,
 }
 
-/// Plans the partitioning of one shuffle.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Balancer {
-    /// How many reduce tasks there are; at least 1.
-    pub reducers: usize,
-    /// [`Partitioner::Hash`] always has [`Layout::Hashes`].
-    pub partitioner: Partitioner,
-    /// Whether the result's segments must be in key order.
-    pub layout: Layout,
-    /// How a hot key may be split.
-    pub split: SplitPolicy,
-    /// How much balance is worth.
-    pub effort: Effort,
-}
-
 impl Effort {
     /// How many pieces or ranges make up a reducer's fair share. More of them pack more evenly.
-    pub(super) fn grain(self) -> f64 {
+    pub(crate) fn grain(self) -> f64 {
         match self {
             Self::Quick => 1.0,
             Self::Thorough => 24.0,
@@ -61,7 +45,7 @@ impl Effort {
 
     /// The part of a fair share above which a key is split. A key that is spread over many reducers
     /// spreads the error of its prediction too, so it pays to split well below a full share.
-    pub(super) fn hot(self) -> f64 {
+    pub(crate) fn hot(self) -> f64 {
         match self {
             Self::Quick => 1.0,
             Self::Thorough => 0.25,

@@ -60,20 +60,20 @@ pub struct Destination {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) enum AnyBuckets {
+pub(crate) enum AnyBuckets {
     Hashes(Hashes),
     Ranges(Ranges),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) enum Route {
+pub(crate) enum Route {
     Whole(SegmentId),
     Split(u32),
 }
 
 /// A split key. Its segments are consecutive.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct SplitKey {
+pub(crate) struct SplitKey {
     pub key: Vec<u8>,
     pub segments: std::ops::Range<u32>,
     pub pieces: KeySplit,
@@ -81,7 +81,7 @@ pub(super) struct SplitKey {
 
 /// Which piece of a split key a record goes to.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) enum KeySplit {
+pub(crate) enum KeySplit {
     /// The segment for each equal part of the hash's range.
     ByHash(Vec<SegmentId>),
     ByOrder(Ranges),
@@ -90,13 +90,13 @@ pub(super) enum KeySplit {
 /// Sends each record to a segment, and each segment to a reducer. Any table gives the right result.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PartitionTable {
-    pub(super) reducers: usize,
-    pub(super) buckets: AnyBuckets,
+    pub(crate) reducers: usize,
+    pub(crate) buckets: AnyBuckets,
     /// By bucket.
-    pub(super) routes: Vec<Route>,
-    pub(super) split_keys: Vec<SplitKey>,
-    pub(super) segments: Vec<Destination>,
-    pub(super) second_step: SecondStep,
+    pub(crate) routes: Vec<Route>,
+    pub(crate) split_keys: Vec<SplitKey>,
+    pub(crate) segments: Vec<Destination>,
+    pub(crate) second_step: SecondStep,
 }
 
 /// Which of `pieces` equal parts of its range a hash lies in.

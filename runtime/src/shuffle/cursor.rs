@@ -1,8 +1,7 @@
 //! Reads sorted records a batch at a time, from memory or by merging spills.
 
-use super::Record;
-use super::record::are_same;
 use super::sort::Entry;
+use crate::record::{Record, are_same};
 use crate::statistics::Census;
 use crate::{Error, Segment, Stored};
 use std::borrow::Cow;

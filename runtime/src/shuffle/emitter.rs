@@ -1,8 +1,8 @@
 //! The output side of a map task.
 
-use super::Record;
-use super::observation::observation;
 use crate::partition::SegmentId;
+use crate::record::Record;
+use crate::record::observation::observation;
 use crate::{Error, PartitionTable, Store, Stored};
 use std::sync::Arc;
 

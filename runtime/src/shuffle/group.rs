@@ -1,8 +1,9 @@
 //! Brings the records of each key together with a hash table, which costs less than sorting them by it.
 
-use super::record::are_same;
-use super::sort::{self, Entry, digit, is_whole};
+use super::sort::{self, Entry};
 use crate::partition::hash;
+use crate::record::are_same;
+use crate::record::digit::{digit, is_whole};
 use std::hash::{BuildHasher, RandomState};
 
 /// How many entries ahead a slot is prefetched.

@@ -3,15 +3,12 @@
 mod cursor;
 mod emitter;
 mod group;
-pub(crate) mod observation;
-mod record;
 mod reduce;
-pub(crate) mod sort;
+mod sort;
 mod sorter;
 
 pub use cursor::Cursor;
 pub use emitter::{Block, Emitter, unrouted_records};
 pub use group::GroupOrder;
-pub use record::Record;
 pub use reduce::{Piece, Reduced, Reducer, Report, reduce, reduce_task, stitch};
 pub use sorter::{Sorted, Sorter};

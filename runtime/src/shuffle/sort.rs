@@ -1,6 +1,7 @@
 //! Sorts records in memory, seven bytes of their keys at a time.
 
-use super::Record;
+use crate::Record;
+use crate::record::digit::{DIGIT_BYTES, digit, is_whole};
 use std::ops::Range;
 
 /// Where a record lies, and the digit of it that is being sorted on.
@@ -16,7 +17,8 @@ const SHORT_RUN: usize = 6;
 /// Runs shorter than this are sorted by comparing digits, and longer ones by a radix of at most so many bits.
 const LEAST_RADIX_RUN: usize = 128;
 const MOST_RADIX_BITS: u32 = 11;
-const DIGIT_BYTES: usize = 7;
+/// Fewer entries are sorted sooner than another thread wakes.
+const LEAST_PARALLEL_RUN: usize = 8 << 10;
 /// How many entries ahead a record is prefetched.
 const LOOKAHEAD: usize = 12;
 
@@ -41,35 +43,6 @@ impl Entry {
     }
 }
 
-/// Seven bytes from `depth` on, then how many remain, up to 8: so a prefix sorts before its extensions.
-#[inline(always)]
-pub(crate) fn digit(bytes: &[u8], depth: usize) -> u64 {
-    let rest = &bytes[depth..];
-    match rest.first_chunk() {
-        Some(word) => u64::from_be_bytes(*word) & !0xFF | 8,
-        None => short_word(rest) | rest.len() as u64,
-    }
-}
-
-/// Fewer than eight bytes, as the high bytes of a word.
-#[inline(always)]
-fn short_word(bytes: &[u8]) -> u64 {
-    let length = bytes.len();
-    match bytes.first_chunk().zip(bytes.last_chunk()) {
-        Some((first, last)) => {
-            u64::from(u32::from_be_bytes(*first)) << 32 | u64::from(u32::from_be_bytes(*last)) << (64 - 8 * length)
-        }
-        None if length == 0 => 0,
-        None => [0, length / 2, length - 1].iter().fold(0, |word, at| word | u64::from(bytes[*at]) << (56 - 8 * at)),
-    }
-}
-
-/// Whether no byte follows those of `digit`.
-#[inline(always)]
-pub(crate) fn is_whole(digit: u64) -> bool {
-    usize::from(digit as u8) <= DIGIT_BYTES
-}
-
 #[derive(Clone, Copy)]
 enum Level {
     Key(usize),
@@ -81,6 +54,20 @@ pub(super) fn sort(entries: &mut [Entry], blocks: &[Vec<u8>]) {
     let mut sorting = Sorting { blocks, tied: Vec::new(), scratch: Vec::new() };
     sorting.split(entries, 0, Level::Key(0));
     sorting.break_ties(entries);
+}
+
+/// The same in `parts` ranges at once, on the threads of the current pool.
+pub(super) fn sort_in_parallel(entries: &mut [Entry], blocks: &[Vec<u8>], parts: usize) {
+    if parts < 2 || entries.len() < LEAST_PARALLEL_RUN {
+        return sort(entries, blocks);
+    }
+    let middle = entries.len() / 2;
+    entries.select_nth_unstable_by(middle, |left, right| {
+        let keys = |entry: &Entry| (entry.record(blocks).key(), entry.record(blocks).order());
+        left.digit.cmp(&right.digit).then_with(|| keys(left).cmp(&keys(right)))
+    });
+    let (lower, upper) = entries.split_at_mut(middle);
+    rayon::join(|| sort_in_parallel(lower, blocks, parts / 2), || sort_in_parallel(upper, blocks, parts.div_ceil(2)));
 }
 
 /// Sorts each of `groups`, whose entries have one key and the first digits of their order keys.

@@ -1,11 +1,11 @@
 //! Sorts any number of records within a limit on memory.
 
+use super::Cursor;
 use super::group::{GroupOrder, group};
 use super::sort::{self, Entry};
-use super::{Cursor, Record};
 use crate::partition::SegmentId;
 use crate::statistics::Census;
-use crate::{Error, Segment, SegmentWriter, Store};
+use crate::{Error, Record, Segment, SegmentWriter, Store};
 use std::cell::RefCell;
 use std::sync::Arc;
 
@@ -26,6 +26,7 @@ pub struct Sorter {
     has_order: bool,
     has_several_keys: bool,
     group_order: GroupOrder,
+    threads: usize,
 }
 
 /// Records, group after group and within each by order key, to be read any number of times.
@@ -58,12 +59,18 @@ impl Sorter {
             has_order: false,
             has_several_keys: true,
             group_order: GroupOrder::Sorted,
+            threads: 1,
         }
     }
 
     /// Promises that all records have one key, which spares sorting those that have no order key.
     pub(super) fn of_one_key(self) -> Self {
         Self { has_several_keys: false, ..self }
+    }
+
+    /// Sorts on all threads of the current pool, for when they have nothing else to do.
+    pub(crate) fn on_all_threads(self) -> Self {
+        Self { threads: rayon::current_num_threads(), ..self }
     }
 
     /// Lets groups come in this order, if it need not spill.
@@ -105,7 +112,9 @@ impl Sorter {
     fn sort_in_memory(&mut self, order: GroupOrder) -> Sorted {
         // A hash table needs memory of its own. It pays unless the keys must be sorted, and may well all differ.
         let has_room = self.bytes <= self.limit / 2 && self.entries.len() < u32::MAX as usize / 2;
-        if self.has_several_keys && has_room && (order == GroupOrder::Any || self.has_order) {
+        if self.threads > 1 {
+            sort::sort_in_parallel(&mut self.entries, &self.blocks, self.threads);
+        } else if self.has_several_keys && has_room && (order == GroupOrder::Any || self.has_order) {
             group(&mut self.entries, &self.blocks, order, self.has_order);
         } else if self.has_order || self.has_several_keys {
             sort::sort(&mut self.entries, &self.blocks);

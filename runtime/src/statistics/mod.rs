@@ -1,15 +1,13 @@
-//! What is known about a job's keys: counted in a run, sampled today, or predicted from history.
+//! What is known about a job's keys: counted in a run, or predicted from history.
 
 mod census;
 mod counts;
 mod forecast;
 mod history;
-pub(crate) mod sample;
 mod steps;
 
 pub(crate) use census::Census;
 pub use counts::{HeavyKey, Load, Statistics};
 pub(crate) use forecast::Forecast;
 pub use history::{History, HistoryError, JobHistory, JobId, Run};
-pub use sample::Sample;
 pub use steps::{RowCounts, StepCounts};

@@ -2,9 +2,9 @@
 
 use crate::sorting::awkward_bytes;
 use fastrand::Rng;
+use mrql_runtime::balance::Sample;
 use mrql_runtime::partition::{ReducerId, SecondStep, SegmentId, hash};
 use mrql_runtime::shuffle::{reduce_task, stitch};
-use mrql_runtime::statistics::Sample;
 use mrql_runtime::{
     Balancer, Block, Cursor, Effort, Emitter, Error, History, Job, Layout, PartitionTable, Partitioner,
 };

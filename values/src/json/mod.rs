@@ -4,10 +4,9 @@ mod convert;
 pub mod scan;
 pub mod shape;
 mod walk;
-mod write;
 
+pub use crate::text::write_json::{write, write_string};
 pub use convert::{convert, unescape};
 pub use convert::{fit, string_content};
 pub use scan::{MAX_DEPTH, validate};
 pub use walk::{element, elements, field, members};
-pub use write::{write, write_string};

@@ -12,6 +12,7 @@ mod tokens;
 mod visible;
 pub mod warnings;
 mod write;
+pub(crate) mod write_json;
 pub mod zone;
 
 pub use moment::{parse_date, parse_time};

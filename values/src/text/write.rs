@@ -1,7 +1,7 @@
 //! The one spelling in which each value is output.
 
 use super::calendar::{self, DAY, SECOND};
-use crate::{Value, View, json};
+use crate::{Value, View};
 
 /// Appends `value` as output shows it: null as nothing, text as it is, a list as JSON.
 #[inline(always)]
@@ -16,7 +16,7 @@ pub fn write_value(value: Value<'_>, out: &mut Vec<u8>) {
         View::Time(micros) => write_time(micros, out),
         View::Duration(micros) => write_duration(micros, out),
         View::Text(text) => out.extend_from_slice(text.as_bytes()),
-        View::Json(_) | View::List(_) => json::write(value, out),
+        View::Json(_) | View::List(_) => super::write_json::write(value, out),
     }
 }
 

@@ -3,7 +3,8 @@
 use crate::harness::Row;
 use fastrand::Rng;
 use mrql_compiler::Library;
-use mrql_compiler::expr::{Column, Expr, Interpreter, spell};
+use mrql_compiler::expr::{Column, Expr, spell};
+use mrql_compiler::interpreter::Interpreter;
 use mrql_values::{Arena, Constant, Type};
 use std::cmp::Ordering;
 

@@ -1,5 +1,8 @@
 //! A record and its bytes.
 
+pub(crate) mod digit;
+pub(crate) mod observation;
+
 /// A key, an order key and a value, one after the other. Records sort by key, then by order key.
 #[derive(Clone, Copy, Debug)]
 pub struct Record<'a> {
@@ -100,7 +103,7 @@ fn append_overlapping<const N: usize>(bytes: &[u8], out: &mut Vec<u8>) {
 
 /// `one == other`, with no call for most keys: they are short, or differ at one of their ends.
 #[inline(always)]
-pub(super) fn are_same(one: &[u8], other: &[u8]) -> bool {
+pub(crate) fn are_same(one: &[u8], other: &[u8]) -> bool {
     fn ends<const N: usize>(bytes: &[u8]) -> (Option<&[u8; N]>, Option<&[u8; N]>) {
         (bytes.first_chunk(), bytes.last_chunk())
     }

@@ -1,7 +1,7 @@
 //! The plain meaning of expressions. It folds constants, and is the oracle that compiled code is held to.
 
-use super::numeric::{float_floor_divide, float_modulo};
-use super::{Arithmetic, Column, Expr, ExprKind, Op};
+use crate::expr::numeric::{float_floor_divide, float_modulo};
+use crate::expr::{Arithmetic, Column, Expr, ExprKind, Op};
 use crate::{Error, Library};
 use mrql_stdlib::Kernel;
 use mrql_values::key::{self, Direction};

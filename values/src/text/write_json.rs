@@ -1,7 +1,7 @@
 //! Values as JSON.
 
-use super::scan::string_end;
-use crate::{Value, View, simd, text};
+use super::write_value;
+use crate::{Value, View, simd};
 
 /// Appends `value` as JSON on one line. Dates and times are strings, and a duration is its seconds.
 #[inline]
@@ -13,10 +13,10 @@ pub fn write(value: Value<'_>, out: &mut Vec<u8>) {
         View::List(items) => write_list(items, out),
         View::Date(_) | View::Time(_) => {
             out.push(b'"');
-            text::write_value(value, out);
+            write_value(value, out);
             out.push(b'"');
         }
-        View::Bool(_) | View::Int(_) | View::Float(_) | View::Duration(_) => text::write_value(value, out),
+        View::Bool(_) | View::Int(_) | View::Float(_) | View::Duration(_) => write_value(value, out),
     }
 }
 
@@ -52,12 +52,13 @@ fn write_list(items: &[Value<'_>], out: &mut Vec<u8>) {
 
 /// Drops the white space between tokens, where a line break would end a record of JSON Lines.
 fn write_compact(raw: &[u8], out: &mut Vec<u8>) {
-    let mut at = 0;
-    while let Some(&byte) = raw.get(at) {
-        let end = if byte == b'"' { string_end(raw, at).unwrap_or(raw.len()) } else { at + 1 };
-        if !byte.is_ascii_whitespace() {
-            out.extend_from_slice(&raw[at..end]);
-        }
-        at = end;
+    if !raw.iter().fold(false, |found, byte| found | (*byte <= b' ')) {
+        return out.extend_from_slice(raw);
     }
+    let (mut is_in_string, mut is_escaped) = (false, false);
+    out.extend(raw.iter().filter(|&&byte| {
+        is_in_string ^= byte == b'"' && !is_escaped;
+        is_escaped = byte == b'\\' && !is_escaped;
+        is_in_string || !byte.is_ascii_whitespace()
+    }));
 }

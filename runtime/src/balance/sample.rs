@@ -1,9 +1,9 @@
 //! What the mapper makes of a small part of today's input.
 
-use super::{Census, Forecast, Load, Statistics};
 use crate::partition::table::piece_of;
 use crate::partition::{Buckets, Ranges};
-use crate::shuffle::observation::spread_and_size;
+use crate::record::observation::spread_and_size;
+use crate::statistics::{Census, Forecast, Load, Statistics};
 use crate::{Block, Effort, Error, Layout, Record, Sorted, Sorter, Store};
 use std::sync::Arc;
 
@@ -27,7 +27,7 @@ pub struct Sample {
 impl Sample {
     /// The sample in the blocks of sampling emitters, which saw one record in `scale`.
     pub fn new(blocks: Vec<Block>, layout: Layout, scale: f64, store: &Arc<Store>) -> Result<Self, Error> {
-        let mut sorter = Sorter::new(store, store.worker_share());
+        let mut sorter = Sorter::new(store, store.worker_share()).on_all_threads();
         blocks.into_iter().try_for_each(|block| sorter.add_block(block.bytes.into_bytes()?).map(drop))?;
         let records = sorter.finish()?;
         let mut census = Census::new(layout, 1);

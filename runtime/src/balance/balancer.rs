@@ -1,8 +1,9 @@
 //! Chooses between history and today's sample, and plans a shuffle from the choice.
 
-use super::{Balancer, Basis, Effort, Layout, PartitionTable, Partitioner, build};
+use super::{Balancer, Sample, build};
+use crate::partition::{Basis, Effort, Layout, PartitionTable, Partitioner};
 use crate::shuffle::Report;
-use crate::statistics::{Forecast, Run, Sample};
+use crate::statistics::{Forecast, Run};
 use crate::{Block, Error, KeyProfile, ShuffleProfile, Store};
 use std::sync::Arc;
 

@@ -1,11 +1,12 @@
 //! Turns a forecast into a partition table.
 
-use super::table::{AnyBuckets, KeySplit, Route, SplitKey};
-use super::{BUCKETS, Balancer, Buckets, Destination, Effort, Hashes, Layout, PartitionTable, Ranges, ReducerId};
-use super::{SecondStep, SegmentId, SplitPolicy, pack};
+use super::sample::Division;
+use super::{Balancer, Sample};
 use crate::Error;
-use crate::statistics::sample::Division;
-use crate::statistics::{Forecast, Sample};
+use crate::partition::table::{AnyBuckets, KeySplit, Route, SplitKey};
+use crate::partition::{BUCKETS, Buckets, Destination, Effort, Hashes, Layout, PartitionTable, Ranges, ReducerId};
+use crate::partition::{SecondStep, SegmentId, SplitPolicy, pack};
+use crate::statistics::Forecast;
 use std::collections::BTreeMap;
 
 /// Splitting fewer records than this costs more than it saves.
