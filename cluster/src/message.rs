@@ -98,7 +98,7 @@ pub struct PartFile {
 /// What a task did. Of all attempts at a task, the driver reads the report of one, and only the files that it names.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Report {
-    pub failure: Option<Failure>,
+    pub failure: Option<FatalError>,
     pub account: Option<SplitStats>,
     /// Its output. That of a map task is one segment, whose id means nothing.
     pub segments: Vec<(SegmentId, Extent)>,
@@ -118,7 +118,7 @@ pub struct Report {
 
 /// An error that another attempt would meet as well.
 #[derive(Serialize, Deserialize)]
-pub enum Failure {
+pub enum FatalError {
     Widen(usize, Widening),
     Replan(u64),
     Straddles,
@@ -126,7 +126,7 @@ pub enum Failure {
     Other(Option<Place>, String),
 }
 
-impl Failure {
+impl FatalError {
     /// Gives back an error that may be the machine's fault, for the engine to try again.
     pub fn of(error: Error) -> Result<Self, Error> {
         use mrql_formats::Error::{Changed, Read, Straddles, Write};

@@ -2,7 +2,7 @@
 
 use crate::places;
 use mrql_compiler::expr::Column;
-use mrql_compiler::plan::RecordLayout;
+use mrql_compiler::plan::RecordColumns;
 use mrql_runtime::Record;
 use mrql_values::key::{self, Direction};
 use mrql_values::{Arena, Array, Batch, Kind, Value, row};
@@ -24,14 +24,14 @@ pub const SIDE_ORDER: [u8; 2] = [1, 0];
 
 /// Appends the order key of one row of `columns`, which are those of `layout`.
 #[inline(always)]
-pub fn write_order(layout: &RecordLayout, columns: &[Array<'_>], at: usize, out: &mut Vec<u8>) {
+pub fn write_order(layout: &RecordColumns, columns: &[Array<'_>], at: usize, out: &mut Vec<u8>) {
     let by_column = layout.order.iter().zip(&columns[layout.keys.len()..]);
     by_column.for_each(|(by, column)| key::write(column.get(at), by.direction, out));
 }
 
 /// The same for its other values.
 #[inline(always)]
-pub fn write_values(layout: &RecordLayout, columns: &[Array<'_>], at: usize, out: &mut Vec<u8>) {
+pub fn write_values(layout: &RecordColumns, columns: &[Array<'_>], at: usize, out: &mut Vec<u8>) {
     columns[layout.keys.len() + layout.order.len()..].iter().for_each(|column| row::write(column.get(at), out));
 }
 
@@ -69,7 +69,7 @@ fn read_key_column<'a>(keys: &mut [&[u8]], column: &Column, direction: Direction
 }
 
 /// The columns in `keys`, which are those of `layout`. Those after the first `wanted` are left null.
-pub fn read_keys<'a>(layout: &RecordLayout, wanted: usize, keys: &mut [&[u8]], arena: &'a Arena) -> Batch<'a> {
+pub fn read_keys<'a>(layout: &RecordColumns, wanted: usize, keys: &mut [&[u8]], arena: &'a Arena) -> Batch<'a> {
     let count = keys.len();
     let column = |(at, column): (usize, &Column)| match at < wanted {
         true => read_key_column(keys, column, Direction::Ascending, arena),
@@ -80,7 +80,7 @@ pub fn read_keys<'a>(layout: &RecordLayout, wanted: usize, keys: &mut [&[u8]], a
 
 /// Reads some columns of records.
 pub struct Decoder<'c> {
-    layout: &'c RecordLayout,
+    layout: &'c RecordColumns,
     wanted: Vec<usize>,
     reads_keys: bool,
     /// How many order keys have to be read.
@@ -90,7 +90,7 @@ pub struct Decoder<'c> {
 }
 
 impl<'c> Decoder<'c> {
-    pub fn new(layout: &'c RecordLayout, wanted: &[Column], skip: usize) -> Self {
+    pub fn new(layout: &'c RecordColumns, wanted: &[Column], skip: usize) -> Self {
         let (wanted, keys) = (places(wanted, &layout.columns()), layout.keys.len());
         let orders =
             wanted.iter().filter(|at| (keys..keys + layout.order.len()).contains(at)).map(|at| at - keys + 1).max();
@@ -98,7 +98,7 @@ impl<'c> Decoder<'c> {
     }
 
     pub fn read<'a>(&self, records: &[Record<'a>], arena: &'a Arena) -> Batch<'a> {
-        let (RecordLayout { keys, order, values }, rows) = (self.layout, records.len());
+        let (RecordColumns { keys, order, values }, rows) = (self.layout, records.len());
         let mut columns = vec![Array::repeat(Value::NULL, rows, arena); keys.len() + order.len()];
         if self.reads_keys {
             // Each group's key is read once.

@@ -122,7 +122,7 @@ impl Pass {
     }
 }
 
-/// What a pass over a [`InputSplit`] has read.
+/// What a pass over an [`InputSplit`] has read.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct SplitStats {
     chunks: Vec<ChunkStats>,

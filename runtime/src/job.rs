@@ -21,7 +21,7 @@ pub struct Job {
 }
 
 /// What a [`Job`] made and did.
-pub struct Outcome {
+pub struct JobOutcome {
     /// The reducers' output; sorted by key if the layout is [`Layout::Ranges`].
     pub segments: Vec<Segment>,
     /// How the work was shared.
@@ -46,7 +46,7 @@ impl Job {
         inputs: &[I],
         map: impl Fn(&I, &mut Emitter<'_>) -> Result<(), R::Error> + Sync,
         reducer: impl Fn() -> R + Sync,
-    ) -> Result<Outcome, R::Error> {
+    ) -> Result<JobOutcome, R::Error> {
         let map_every = |stride: usize, table| -> Result<Vec<Block>, R::Error> {
             let tasks = inputs.par_chunks(inputs.len().div_ceil(rayon::current_num_threads()).max(1)).map(|inputs| {
                 let mut emitter = Option::map_or_else(
@@ -82,7 +82,7 @@ impl Job {
         let (profile, run) = partitioning.conclude(report, |key| String::from_utf8_lossy(key).into_owned());
         let unsaved = history.and_then(|(history, job)| history.record(&job, run).err());
         let segments = segments.into_inner().expect("no code panics under this lock").into_values().collect();
-        Ok(Outcome { segments, profile, reduce_seconds, warning: warning.or(unsaved) })
+        Ok(JobOutcome { segments, profile, reduce_seconds, warning: warning.or(unsaved) })
     }
 }
 

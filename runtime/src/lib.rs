@@ -26,7 +26,7 @@ mod store;
 pub use balance::{Balancer, Partitioning};
 pub use clock::thread_seconds;
 pub use error::Error;
-pub use job::{Group, Job, Outcome};
+pub use job::{Group, Job, JobOutcome};
 pub use partition::{Basis, Effort, Layout, PartitionTable, Partitioner, SplitPolicy};
 pub use profile::{KeyProfile, ReducerProfile, ShuffleProfile};
 pub use record::Record;

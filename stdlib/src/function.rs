@@ -1,6 +1,6 @@
 //! One entry of the table of functions.
 
-use crate::kernel::Outcome;
+use crate::kernel::CallResult;
 use crate::signature::{Call, Resolution};
 use crate::{AggregateState, Argument, Environment, Fault, Kernel, Mismatch, Signature};
 use mrql_values::{Arena, Constant, Type, Value};
@@ -268,7 +268,7 @@ impl Function {
     /// Implements it with no state; it gives null if any argument is.
     pub(crate) fn strict<const N: usize>(
         self,
-        body: impl for<'a> Fn([Value<'a>; N], &'a Arena) -> Outcome<'a> + Copy + Send + Sync + 'static,
+        body: impl for<'a> Fn([Value<'a>; N], &'a Arena) -> CallResult<'a> + Copy + Send + Sync + 'static,
     ) -> Self {
         self.kernel_from(move |_, _| Ok(Kernel::strict(body)))
     }

@@ -36,7 +36,7 @@ impl Fault {
     }
 }
 
-pub(crate) type Outcome<'a> = Result<Value<'a>, Fault>;
+pub(crate) type CallResult<'a> = Result<Value<'a>, Fault>;
 
 /// How compiled code calls a [`Kernel`]. It returns 0 and writes `result`, or returns 1 and leaves
 /// the reason for [`Kernel::take_fault`].
@@ -45,7 +45,7 @@ pub(crate) type Outcome<'a> = Result<Value<'a>, Fault>;
 /// `state` is the [`Kernel::state`] of the same, live kernel, which nothing else is using. `arena` is
 /// valid, `arguments` points to `count` valid values (to anything if `count` is 0), and `result` is
 /// writable. The result may borrow from the arena and from what the arguments borrow.
-pub type Entry = for<'a> unsafe extern "C" fn(
+pub type EntryPoint = for<'a> unsafe extern "C" fn(
     state: *mut u8,
     arena: *const Arena,
     arguments: *const Value<'a>,
@@ -54,8 +54,8 @@ pub type Entry = for<'a> unsafe extern "C" fn(
 ) -> u32;
 
 /// What a kernel does. Arguments have the types that it was made for, or are null.
-pub(crate) trait Body: Send + 'static {
-    fn call<'a>(&mut self, arguments: &[Value<'a>], arena: &'a Arena) -> Outcome<'a>;
+pub(crate) trait KernelBody: Send + 'static {
+    fn call<'a>(&mut self, arguments: &[Value<'a>], arena: &'a Arena) -> CallResult<'a>;
 
     /// The same as a call for each row, whose arguments are its columns. The results are of `kind`.
     fn call_each<'a>(&mut self, rows: Batch<'a>, kind: Kind, arena: &'a Arena) -> Result<Array<'a>, Fault> {
@@ -70,12 +70,12 @@ pub(crate) trait Body: Send + 'static {
 /// A body that sees every argument, nulls too.
 struct Lenient<F>(F);
 
-impl<F> Body for Lenient<F>
+impl<F> KernelBody for Lenient<F>
 where
-    F: for<'a> FnMut(&[Value<'a>], &'a Arena) -> Outcome<'a> + Send + 'static,
+    F: for<'a> FnMut(&[Value<'a>], &'a Arena) -> CallResult<'a> + Send + 'static,
 {
     #[inline]
-    fn call<'a>(&mut self, arguments: &[Value<'a>], arena: &'a Arena) -> Outcome<'a> {
+    fn call<'a>(&mut self, arguments: &[Value<'a>], arena: &'a Arena) -> CallResult<'a> {
         self.0(arguments, arena)
     }
 }
@@ -83,12 +83,12 @@ where
 /// A body of `N` arguments that gives null if any of them is.
 struct Strict<F, const N: usize>(F);
 
-impl<F, const N: usize> Body for Strict<F, N>
+impl<F, const N: usize> KernelBody for Strict<F, N>
 where
-    F: for<'a> FnMut([Value<'a>; N], &'a Arena) -> Outcome<'a> + Send + 'static,
+    F: for<'a> FnMut([Value<'a>; N], &'a Arena) -> CallResult<'a> + Send + 'static,
 {
     #[inline(always)]
-    fn call<'a>(&mut self, arguments: &[Value<'a>], arena: &'a Arena) -> Outcome<'a> {
+    fn call<'a>(&mut self, arguments: &[Value<'a>], arena: &'a Arena) -> CallResult<'a> {
         match <[Value<'_>; N]>::try_from(arguments) {
             Ok(arguments) if arguments.iter().any(|argument| argument.is_null()) => Ok(Value::NULL),
             Ok(arguments) => self.0(arguments, arena),
@@ -104,7 +104,7 @@ where
     }
 }
 
-/// [`Body::call_each`] on a `State<F>`.
+/// [`KernelBody::call_each`] on a `State<F>`.
 type EachEntry = for<'a> unsafe fn(NonNull<u8>, Batch<'a>, Kind, &'a Arena) -> Result<Array<'a>, Fault>;
 
 /// `fault` comes first, so that it can be reached without knowing `F`.
@@ -118,28 +118,28 @@ struct State<F> {
 pub struct Kernel {
     /// An owned `State<F>`. A `Box` would forbid the copies of this pointer that compiled code keeps.
     state: NonNull<u8>,
-    entry: Entry,
+    entry: EntryPoint,
     each: EachEntry,
     release: unsafe fn(NonNull<u8>),
 }
 
-// SAFETY: a kernel owns its state, and every `Body` is `Send`.
+// SAFETY: a kernel owns its state, and every `KernelBody` is `Send`.
 unsafe impl Send for Kernel {}
 
 impl Kernel {
-    pub(crate) fn of<F: Body>(body: F) -> Self {
+    pub(crate) fn of<F: KernelBody>(body: F) -> Self {
         let state = NonNull::from(Box::leak(Box::new(State { fault: None, body }))).cast();
         Self { state, entry: enter::<F>, each: enter_each::<F>, release: release::<F> }
     }
 
     /// A kernel whose body sees every argument, nulls too.
-    pub(crate) fn new(body: impl for<'a> FnMut(&[Value<'a>], &'a Arena) -> Outcome<'a> + Send + 'static) -> Self {
+    pub(crate) fn new(body: impl for<'a> FnMut(&[Value<'a>], &'a Arena) -> CallResult<'a> + Send + 'static) -> Self {
         Self::of(Lenient(body))
     }
 
     /// A kernel of `N` arguments that gives null if any of them is.
     pub(crate) fn strict<const N: usize>(
-        body: impl for<'a> FnMut([Value<'a>; N], &'a Arena) -> Outcome<'a> + Send + 'static,
+        body: impl for<'a> FnMut([Value<'a>; N], &'a Arena) -> CallResult<'a> + Send + 'static,
     ) -> Self {
         Self::of(Strict(body))
     }
@@ -160,7 +160,7 @@ impl Kernel {
     }
 
     /// The code to call. It is the same for all kernels made from one function, arguments and environment.
-    pub fn entry(&self) -> Entry {
+    pub fn entry(&self) -> EntryPoint {
         self.entry
     }
 
@@ -193,7 +193,7 @@ unsafe fn release<F>(state: NonNull<u8>) {
 
 /// # Safety
 /// `state` is a `State<F>` that nothing else is using.
-unsafe fn enter_each<'a, F: Body>(
+unsafe fn enter_each<'a, F: KernelBody>(
     state: NonNull<u8>,
     rows: Batch<'a>,
     kind: Kind,
@@ -204,8 +204,8 @@ unsafe fn enter_each<'a, F: Body>(
 }
 
 /// # Safety
-/// As for [`Entry`], where `state` is a `State<F>`.
-unsafe extern "C" fn enter<'a, F: Body>(
+/// As for [`EntryPoint`], where `state` is a `State<F>`.
+unsafe extern "C" fn enter<'a, F: KernelBody>(
     state: *mut u8,
     arena: *const Arena,
     arguments: *const Value<'a>,

@@ -33,7 +33,7 @@ pub use cut::TextCuts;
 pub use environment::{Environment, EnvironmentSpec};
 pub use error::EnvironmentError;
 pub use function::{Aggregate, Category, CustomBody, Example, Form, Function, Window};
-pub use kernel::{Entry, Fault, Kernel};
+pub use kernel::{EntryPoint, Fault, Kernel};
 pub use reference::reference;
 pub use signature::{Argument, Mismatch, Signature};
 pub use state::AggregateState;

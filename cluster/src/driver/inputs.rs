@@ -5,7 +5,7 @@ use crate::failed;
 use crate::files::{self, Extent, NewFile, unique};
 use crate::message::{Input, Report, Share};
 use mrql_compiler::Error;
-use mrql_compiler::plan::{Feed, Job};
+use mrql_compiler::plan::{BranchInput, Job};
 use mrql_formats::Cuts;
 use mrql_runtime::Store;
 use mrql_values::columnar;
@@ -30,8 +30,10 @@ impl Driver<'_> {
         let (mut shares, bytes) = (Vec::new(), self.options.split_bytes);
         for (number, branch) in job.branches.iter().enumerate() {
             let inputs: Vec<_> = match &branch.feed {
-                Feed::Job(job) => files::shares(&self.outputs[job], bytes).into_iter().map(Input::Rows).collect(),
-                Feed::Source(reading) => {
+                BranchInput::Job(job) => {
+                    files::shares(&self.outputs[job], bytes).into_iter().map(Input::Rows).collect()
+                }
+                BranchInput::Source(reading) => {
                     let splits = self.attempt.scan(&[reading]).splits(bytes, cuts)?;
                     splits.into_iter().map(|split| Input::Split(reading.scan.source, Box::new(split))).collect()
                 }
@@ -50,7 +52,7 @@ impl Driver<'_> {
         for shares in shares.chunk_by(|left, right| left.branch == right.branch) {
             let branch = &job.branches[shares[0].branch];
             let mut pass = None;
-            if let Feed::Source(reading) = &branch.feed {
+            if let BranchInput::Source(reading) = &branch.feed {
                 let source = reading.scan.source;
                 pass = Some((source, self.attempt.catalog.source(source).start(&self.attempt.scan(&[reading]))?));
             }

@@ -3,7 +3,7 @@
 use super::Driver;
 use super::read_ahead::ReadAhead;
 use crate::message::{Share, Stage};
-use crate::task::Context;
+use crate::task::StageContext;
 use mrql_compiler::Error;
 use mrql_runtime::{Balancer, Effort, Partitioner, Partitioning};
 use std::sync::Arc;
@@ -21,7 +21,7 @@ const PRESUMED_REDUCERS: usize = 4;
 
 impl Driver<'_> {
     pub(super) fn partition(&self, stage: &Stage, shares: &[Share]) -> Result<Partitioning, Error> {
-        let context = Context::new(stage, self.attempt.library, &self.shim.link, "");
+        let context = StageContext::new(stage, self.attempt.library, &self.shim.link, "");
         let (work, total) = (context.code.work(), shares.iter().map(Share::bytes).sum::<u64>());
         let mut balancer = Balancer {
             reducers: self.tuning.reducers.unwrap_or(PRESUMED_REDUCERS.max(shares.len() / 4)).max(1),

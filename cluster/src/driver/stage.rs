@@ -2,10 +2,10 @@
 
 use super::Driver;
 use crate::message::{self, Duty, Input, Report, Stage};
-use crate::task::{Context, InMemory, Role};
+use crate::task::{InMemory, Role, StageContext};
 use crate::{failed, files, link};
 use mrql_compiler::Error;
-use mrql_compiler::plan::{Feed, Job, Plan};
+use mrql_compiler::plan::{BranchInput, Job, Plan};
 use mrql_engine::Phase;
 use mrql_runtime::partition::ReducerId;
 
@@ -45,7 +45,8 @@ impl Duty {
 
 /// Whether the rows of `job` end in the look-up table of a join, at once or through other jobs.
 fn is_looked_up(plan: &Plan, job: usize) -> bool {
-    let is_fed = |other: &Job| other.branches.iter().any(|branch| matches!(branch.feed, Feed::Job(it) if it == job));
+    let is_fed =
+        |other: &Job| other.branches.iter().any(|branch| matches!(branch.feed, BranchInput::Job(it) if it == job));
     plan.jobs.iter().enumerate().any(|(number, other)| {
         other.hash_joins().any(|lookup| lookup.job == job) || is_fed(other) && is_looked_up(plan, number)
     })
@@ -77,7 +78,7 @@ impl Driver<'_> {
 
     fn here(&self, stage: &Stage, folder: &str, duties: Vec<Duty>, reducers: usize) -> Result<Vec<Report>, Error> {
         let (context, exchange) =
-            (Context::new(stage, self.attempt.library, &self.shim.link, folder), InMemory::default());
+            (StageContext::new(stage, self.attempt.library, &self.shim.link, folder), InMemory::default());
         let reducers = (0..reducers as u32).map(|id| Role::Reducer(ReducerId(id)));
         let roles = duties.into_iter().map(|duty| Role::Duty(Box::new(duty))).chain(reducers);
         roles.map(|role| context.run(role, &exchange)).collect()

@@ -99,13 +99,13 @@ pub(super) fn receive_all(by: ReducerId, exchange: &dyn Exchange, store: &Arc<St
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::message::Failure;
+    use crate::message::FatalError;
 
     #[test]
     fn a_reducer_that_is_called_off_does_not_pass_for_an_empty_one() {
         let exchange = InMemory::default();
         call_off(&PartitionTable::hashed(2), &exchange).unwrap();
         let error = receive_all(ReducerId(1), &exchange, &Store::unlimited()).err().unwrap();
-        assert!(matches!(Failure::of(error), Ok(Failure::Other(..))));
+        assert!(matches!(FatalError::of(error), Ok(FatalError::Other(..))));
     }
 }

@@ -1,6 +1,6 @@
 //! A map task: from a share of the input to blocks or, in a job with no shuffle, to rows.
 
-use super::{Context, Exchange, OutputFile, exchange, lock};
+use super::{Exchange, OutputFile, StageContext, exchange, lock};
 use crate::message::{Input, Report, Share};
 
 use crate::{failed, files};
@@ -13,7 +13,7 @@ use mrql_runtime::{Block, Segment, Stored};
 use mrql_values::columnar;
 use std::sync::{Arc, Mutex};
 
-impl Context<'_> {
+impl StageContext<'_> {
     pub(super) fn map(
         &self,
         share: &Share,

@@ -9,7 +9,7 @@ pub(crate) use exchange::{Exchange, InMemory};
 
 use crate::files::{Extent, NewFile, unique};
 use crate::link::Link;
-use crate::message::{self, Duty, Failure, Report, Stage};
+use crate::message::{self, Duty, FatalError, Report, Stage};
 use crate::{failed, on_one_thread};
 use mrql_compiler::{Error, Library, rules};
 use mrql_engine::{JobCode, JoinTable, JoinTables, TaskContext};
@@ -46,12 +46,12 @@ pub fn run_task(folder: &str, name: &str, plan: &Path, geoip: Option<PathBuf>) -
         None => Role::Duty(message::decode(&link.ask("duty", &[]).map_err(failed)?.concat())?),
     };
     let library = Library::new(&stage.environment, Vec::new())?;
-    let report = on_one_thread(|| Context::new(&stage, &library, &link, folder).run(role, &*link))?;
+    let report = on_one_thread(|| StageContext::new(&stage, &library, &link, folder).run(role, &*link))?;
     link.write_all(&format!("{folder}/{name}"), &message::encode(&report)?).map_err(failed)
 }
 
 /// What the tasks of a stage work with in one process.
-pub(crate) struct Context<'a> {
+pub(crate) struct StageContext<'a> {
     stage: &'a Stage,
     library: &'a Library,
     link: &'a Arc<Link>,
@@ -60,7 +60,7 @@ pub(crate) struct Context<'a> {
     pub code: JobCode<'a>,
 }
 
-impl<'a> Context<'a> {
+impl<'a> StageContext<'a> {
     pub fn new(stage: &'a Stage, library: &'a Library, link: &'a Arc<Link>, folder: &'a str) -> Self {
         let store = Store::new(stage.tuning.memory, 1, stage.tuning.temp_dir.clone());
         Self { stage, library, link, folder, store, code: JobCode::new(&stage.job, library, &stage.tuning) }
@@ -94,7 +94,7 @@ impl<'a> Context<'a> {
                 Duty::Write(file) => self.write(file),
             },
         };
-        report.failure = done.err().map(Failure::of).transpose()?;
+        report.failure = done.err().map(FatalError::of).transpose()?;
         if let (Some(_), Some(table), Role::Duty(duty)) = (&report.failure, &self.stage.table, &role)
             && matches!(**duty, Duty::Map(_))
         {

@@ -1,6 +1,6 @@
 //! A task that writes a stretch of a result as one file.
 
-use super::Context;
+use super::StageContext;
 use crate::failed;
 use crate::files::{self, NewFile, unique};
 use crate::message::PartFile;
@@ -10,7 +10,7 @@ use mrql_formats::{Output, Target};
 use std::fs::File;
 use std::io;
 
-impl Context<'_> {
+impl StageContext<'_> {
     pub(super) fn write(&self, part: &PartFile) -> Result<(), Error> {
         let scratch = tempfile::tempdir_in(&self.stage.tuning.temp_dir).map_err(failed)?;
         let path = scratch.path().join(&part.name);

@@ -1,6 +1,6 @@
 //! A reduce task, and a task of the second step that joins the pieces of split keys.
 
-use super::{Context, Exchange, OutputFile, exchange, lock};
+use super::{Exchange, OutputFile, StageContext, exchange, lock};
 use crate::message::{Report, StoredPiece};
 use crate::{failed, files};
 use mrql_compiler::Error;
@@ -12,7 +12,7 @@ use mrql_values::columnar;
 use std::slice;
 use std::sync::{Arc, Mutex};
 
-impl Context<'_> {
+impl StageContext<'_> {
     fn table(&self) -> Result<&PartitionTable, Error> {
         self.stage.table.as_ref().ok_or_else(|| failed("a job with no shuffle has no reducers"))
     }

@@ -4,7 +4,7 @@ use super::Checker;
 use super::call::{Call, Callee};
 use super::context::Operand;
 use super::definitions::Callable;
-use super::scope::Table;
+use super::scope::CheckedPipeline;
 use crate::Error;
 use crate::expr::{Column, Expr, Op};
 use crate::logical::builtin_aggregates::{self, End, Total};
@@ -38,7 +38,7 @@ impl Checker<'_> {
         &mut self,
         call: Call<'_>,
         arguments: Vec<Operand>,
-        table: &mut Table,
+        table: &mut CheckedPipeline,
         order: &[SortKey],
     ) -> Result<Aggregate, Error> {
         let text = self.written(call.span).text;
@@ -94,7 +94,7 @@ impl Checker<'_> {
         builtin: Builtin,
         values: &[Expr],
         text: &str,
-        table: &mut Table,
+        table: &mut CheckedPipeline,
         order: &[SortKey],
     ) -> (AggregateFunction, Vec<Column>) {
         let is_setting = |at: usize| at == 1 && matches!(builtin, Builtin::Quantile | Builtin::Sessions);

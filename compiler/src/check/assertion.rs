@@ -1,24 +1,24 @@
 //! `assert`: the rows go on as they are, and a result of its own takes the first that break the condition.
 
 use super::Checker;
-use super::context::Context;
-use super::scope::Table;
+use super::context::NameContext;
+use super::scope::CheckedPipeline;
 use crate::Error;
 use crate::expr::{Expr, Op};
-use crate::logical::{Assertion, Body, Identity, Operator, Ordered, Output, SortKey, Step};
+use crate::logical::{Assertion, Body, JobIdentity, Operator, Ordered, Output, SortKey, Step};
 use crate::syntax;
 use mrql_values::{Constant, Type};
 
 impl Checker<'_> {
     pub(super) fn assertion(
         &mut self,
-        table: &Table,
+        table: &CheckedPipeline,
         condition: &syntax::Expr,
         message: Option<&syntax::Expr>,
     ) -> Result<(), Error> {
         let span = condition.span;
         self.expand(table.pipeline.operators.len(), span)?;
-        let holds = self.condition(condition, &mut Context::Row(&table.scope))?;
+        let holds = self.condition(condition, &mut NameContext::Row(&table.scope))?;
         let message = match message {
             Some(message) => self.text_constant(message, "the message of an `assert`")?,
             None => format!("`{}` does not hold", self.written(span).text),
@@ -35,7 +35,7 @@ impl Checker<'_> {
             order: failing.order.keys.clone(),
             body: Body::Take(Assertion::SHOWN_ROWS as u64 + 1),
             presorted: false,
-            identity: Identity::default(),
+            identity: JobIdentity::default(),
         }));
         let output = Output { assertion: Some(Assertion { message }), ..self.output(failing, None, span)? };
         // A `let` has the same rows wherever it is used.

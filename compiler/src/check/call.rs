@@ -1,7 +1,7 @@
 //! Calls: of the library, of functions written in mrql, and of aggregates and windows where those may stand.
 
 use super::Checker;
-use super::context::{Context, Operand};
+use super::context::{NameContext, Operand};
 use super::definitions::{Callable, prelude};
 use super::expression::widen;
 use super::interpretation::Purpose;
@@ -91,7 +91,7 @@ impl<'a> Checker<'a> {
         name: &Name,
         arguments: &[syntax::Expr],
         span: Span,
-        context: &mut Context<'_>,
+        context: &mut NameContext<'_>,
     ) -> Result<Expr, Error> {
         let call = Call { name: &name.text, callee: self.callee(name)?, span };
         match (call.callee, context) {
@@ -107,8 +107,8 @@ impl<'a> Checker<'a> {
                 let arguments = self.operands(arguments, context)?;
                 self.inlined_call(call, parameters, body, arguments)
             }
-            (_, Context::Window(window)) => self.window_call(call, arguments, window),
-            (callee, Context::Group(group)) if callee.is_aggregate() => self.aggregate_call(call, arguments, group),
+            (_, NameContext::Window(window)) => self.window_call(call, arguments, window),
+            (callee, NameContext::Group(group)) if callee.is_aggregate() => self.aggregate_call(call, arguments, group),
             (callee, _) => {
                 let (kind, help) = match callee.is_aggregate() {
                     true => (
@@ -215,7 +215,10 @@ impl<'a> Checker<'a> {
             let locals: Vec<_> = parameters.iter().map(|name| name.text.clone()).zip(arguments).collect();
             this.expression(
                 body,
-                &mut Context::Locals(&locals, "a function sees only its parameters; pass the column as an argument"),
+                &mut NameContext::Locals(
+                    &locals,
+                    "a function sees only its parameters; pass the column as an argument",
+                ),
             )
         })?;
         self.limit_depth(height(&value), call.span)?;

@@ -1,6 +1,6 @@
 //! Where an expression stands, which decides what its names and calls mean.
 
-use super::scope::{Binding, Scope, Table};
+use super::scope::{Binding, CheckedPipeline, Scope};
 use crate::expr::{Column, Expr};
 use crate::logical::{Aggregate, SortKey, Window};
 use crate::syntax::Span;
@@ -9,7 +9,7 @@ use crate::syntax::Span;
 pub type Operand = (Expr, Span);
 
 /// What names and calls mean in an expression.
-pub enum Context<'a> {
+pub enum NameContext<'a> {
     /// Names are the columns of a row.
     Row(&'a Scope),
     /// Names are just these; the text says which they are.
@@ -20,7 +20,7 @@ pub enum Context<'a> {
     Window(&'a mut WindowContext),
 }
 
-impl Context<'_> {
+impl NameContext<'_> {
     pub fn scope(&self) -> Option<&Scope> {
         match self {
             Self::Row(scope) => Some(scope),
@@ -44,7 +44,7 @@ pub struct Grouping {
 /// An `aggregate` body that is being checked.
 pub struct GroupContext {
     /// The rows that are grouped.
-    pub table: Table,
+    pub table: CheckedPipeline,
     /// The keys, and the items so far.
     pub outputs: Scope,
     pub grouping: Grouping,
@@ -53,7 +53,7 @@ pub struct GroupContext {
 
 /// A `window` body that is being checked.
 pub struct WindowContext {
-    pub table: Table,
+    pub table: CheckedPipeline,
     pub grouping: Grouping,
     /// The windows of the pass that is being put together.
     pub windows: Vec<Window>,

@@ -1,7 +1,7 @@
 //! Gives expressions their types.
 
 use super::Checker;
-use super::context::{Context, Operand};
+use super::context::{NameContext, Operand};
 use super::interpretation::Purpose;
 use super::mixed_numbers::{self, may_round};
 use super::names::chain;
@@ -50,7 +50,7 @@ pub fn widen(value: Expr, to: &Type) -> Expr {
 }
 
 impl Checker<'_> {
-    pub(super) fn expression(&mut self, tree: &syntax::Expr, context: &mut Context<'_>) -> Result<Expr, Error> {
+    pub(super) fn expression(&mut self, tree: &syntax::Expr, context: &mut NameContext<'_>) -> Result<Expr, Error> {
         self.expand(1, tree.span)?;
         self.limit_depth(self.depth, tree.span)?;
         self.depth += 1;
@@ -67,19 +67,19 @@ impl Checker<'_> {
         Ok(())
     }
 
-    pub(super) fn operand(&mut self, tree: &syntax::Expr, context: &mut Context<'_>) -> Result<Operand, Error> {
+    pub(super) fn operand(&mut self, tree: &syntax::Expr, context: &mut NameContext<'_>) -> Result<Operand, Error> {
         Ok((self.expression(tree, context)?, tree.span))
     }
 
     pub(super) fn operands(
         &mut self,
         trees: &[syntax::Expr],
-        context: &mut Context<'_>,
+        context: &mut NameContext<'_>,
     ) -> Result<Vec<Operand>, Error> {
         trees.iter().map(|tree| self.operand(tree, context)).collect()
     }
 
-    fn node(&mut self, tree: &syntax::Expr, context: &mut Context<'_>) -> Result<Expr, Error> {
+    fn node(&mut self, tree: &syntax::Expr, context: &mut NameContext<'_>) -> Result<Expr, Error> {
         let span = tree.span;
         if let Some(names) = chain(tree) {
             return self.named(&names, context);
@@ -120,7 +120,12 @@ impl Checker<'_> {
         })
     }
 
-    fn index(&mut self, base: &syntax::Expr, index: &syntax::Expr, context: &mut Context<'_>) -> Result<Expr, Error> {
+    fn index(
+        &mut self,
+        base: &syntax::Expr,
+        index: &syntax::Expr,
+        context: &mut NameContext<'_>,
+    ) -> Result<Expr, Error> {
         let (base, index) = (self.operand(base, context)?, self.operand(index, context)?);
         match (&base.0.ty, index.0.as_constant()) {
             (Type::Object(_), Some(Constant::Text(key))) => self.field(base.0, key, index.1),
@@ -131,7 +136,7 @@ impl Checker<'_> {
     fn choice(
         &mut self,
         [condition, then, otherwise]: [&syntax::Expr; 3],
-        context: &mut Context<'_>,
+        context: &mut NameContext<'_>,
     ) -> Result<Expr, Error> {
         let condition = self.condition(condition, context)?;
         let branches = vec![self.operand(then, context)?, self.operand(otherwise, context)?];
@@ -159,7 +164,7 @@ impl Checker<'_> {
         &mut self,
         value: &syntax::Expr,
         list: &syntax::Expr,
-        context: &mut Context<'_>,
+        context: &mut NameContext<'_>,
     ) -> Result<Expr, Error> {
         let value = self.operand(value, context)?;
         let span = value.1;
@@ -205,7 +210,7 @@ impl Checker<'_> {
     }
 
     /// An expression that must be a bool.
-    pub(super) fn condition(&mut self, tree: &syntax::Expr, context: &mut Context<'_>) -> Result<Expr, Error> {
+    pub(super) fn condition(&mut self, tree: &syntax::Expr, context: &mut NameContext<'_>) -> Result<Expr, Error> {
         self.operand(tree, context).and_then(|operand| self.truth(operand))
     }
 
@@ -220,7 +225,7 @@ impl Checker<'_> {
     /// The value and type of an expression that may read no column.
     pub(super) fn constant(&mut self, tree: &syntax::Expr) -> Result<(Constant, Type), Error> {
         let help = "a constant is needed here; text goes in quotes, and a parameter starts with `$`";
-        let value = self.expression(tree, &mut Context::Locals(&[], help))?;
+        let value = self.expression(tree, &mut NameContext::Locals(&[], help))?;
         let constant =
             evaluate_constant(&value, self.library).map_err(|error| self.mistake(error.to_string(), tree.span, ""))?;
         Ok((constant, value.ty))

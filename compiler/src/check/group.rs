@@ -2,8 +2,8 @@
 
 use super::Checker;
 use super::call::Call;
-use super::context::{Context, GroupContext, Grouping};
-use super::scope::{Binding, Order, Scope, Table};
+use super::context::{GroupContext, Grouping, NameContext};
+use super::scope::{Binding, CheckedPipeline, Order, Scope};
 use crate::expr::{Column, Expr};
 use crate::logical::{
     Aggregate, AggregateFunction, Aggregation, Body, Operator, Ordered, SortKey, Step, builtin_aggregates,
@@ -14,18 +14,18 @@ use mrql_values::key::Direction;
 use mrql_values::{Constant, Type};
 
 impl GroupContext {
-    fn new(table: Table, grouping: Grouping) -> Self {
+    fn new(table: CheckedPipeline, grouping: Grouping) -> Self {
         let outputs = Scope { bindings: grouping.named.clone(), ..Scope::default() };
         Self { table, outputs, grouping, aggregates: Vec::new() }
     }
 
     /// One row for each group, on which `derived` are computed.
-    fn finish(self, derived: Vec<Step>) -> Table {
+    fn finish(self, derived: Vec<Step>) -> CheckedPipeline {
         let Self { mut table, outputs, grouping: Grouping { keys, order, .. }, aggregates } = self;
         let by_keys = keys.iter().map(SortKey::ascending).collect();
         table.push(Operator::Aggregation(Aggregation { keys, order, aggregates, identity: table.identity.clone() }));
         table.pipeline.operators.extend(derived.into_iter().map(Operator::Step));
-        Table {
+        CheckedPipeline {
             scope: outputs,
             order: Order { keys: by_keys, is_of_groups: true, ..Order::default() },
             bare_group: None,
@@ -35,7 +35,12 @@ impl GroupContext {
 }
 
 impl Checker<'_> {
-    pub(super) fn group(&mut self, mut table: Table, group: &syntax::Group, span: Span) -> Result<Table, Error> {
+    pub(super) fn group(
+        &mut self,
+        mut table: CheckedPipeline,
+        group: &syntax::Group,
+        span: Span,
+    ) -> Result<CheckedPipeline, Error> {
         if let (Some(bare), Some(body), true) = (table.bare_group, &group.body, group.keys.is_empty()) {
             return Err(Diagnostic::new("this is not the body of the group before it")
                 .at(bare, "this group ends at the next stage")
@@ -45,7 +50,7 @@ impl Checker<'_> {
         }
         let grouping = self.grouping(&mut table, &group.keys, &group.order)?;
         let mut table = match group.body.as_ref().map(|body| (&body.kind, body.span)) {
-            None => Table { bare_group: Some(span), ..table },
+            None => CheckedPipeline { bare_group: Some(span), ..table },
             Some((BodyKind::Aggregate(items), _)) => self.aggregate_body(table, grouping, items)?,
             Some((BodyKind::Count, span)) => self.count(table, grouping, span)?,
             Some((BodyKind::Window(items), _)) => self.window_body(table, grouping, items)?,
@@ -62,7 +67,7 @@ impl Checker<'_> {
     /// Derives the keys and order keys, and puts `table` in their order.
     pub(super) fn grouping(
         &mut self,
-        table: &mut Table,
+        table: &mut CheckedPipeline,
         keys: &[Item],
         order: &[syntax::OrderKey],
     ) -> Result<Grouping, Error> {
@@ -92,11 +97,16 @@ impl Checker<'_> {
         Ok(Grouping { named, keys: by_keys.into_iter().map(|key| key.column).collect(), order })
     }
 
-    fn aggregate_body(&mut self, table: Table, grouping: Grouping, items: &[Item]) -> Result<Table, Error> {
+    fn aggregate_body(
+        &mut self,
+        table: CheckedPipeline,
+        grouping: Grouping,
+        items: &[Item],
+    ) -> Result<CheckedPipeline, Error> {
         let (mut group, mut derived) = (GroupContext::new(table, grouping), Vec::new());
         for item in items {
             let earlier = group.aggregates.len();
-            let value = self.expression(&item.value, &mut Context::Group(&mut group))?;
+            let value = self.expression(&item.value, &mut NameContext::Group(&mut group))?;
             let name = self.item_name(item, &group.table.scope, group.outputs.names())?;
             let own = group.aggregates[earlier..].iter_mut().find(|it| Some(&it.output) == value.as_column());
             let column = match (own, value.as_column()) {
@@ -125,7 +135,7 @@ impl Checker<'_> {
         if let [only] = arguments {
             self.warn_of_quoted_column(only, Some(&group.table.scope));
         }
-        let arguments = self.operands(arguments, &mut Context::Row(&group.table.scope))?;
+        let arguments = self.operands(arguments, &mut NameContext::Row(&group.table.scope))?;
         let aggregate = self.aggregate(call, arguments, &mut group.table, &group.grouping.order)?;
         let is_same = |other: &&Aggregate| other.text == aggregate.text && other.arguments == aggregate.arguments;
         if let Some(same) = group.aggregates.iter().find(is_same) {
@@ -136,7 +146,7 @@ impl Checker<'_> {
         Ok(output)
     }
 
-    fn count(&mut self, table: Table, grouping: Grouping, span: Span) -> Result<Table, Error> {
+    fn count(&mut self, table: CheckedPipeline, grouping: Grouping, span: Span) -> Result<CheckedPipeline, Error> {
         let mut group = GroupContext::new(table, grouping);
         if group.outputs.names().any(|name| name == "count") {
             return Err(self
@@ -153,7 +163,12 @@ impl Checker<'_> {
         Ok(group.finish(Vec::new()))
     }
 
-    pub(super) fn count_by(&mut self, mut table: Table, keys: &[Item], span: Span) -> Result<Table, Error> {
+    pub(super) fn count_by(
+        &mut self,
+        mut table: CheckedPipeline,
+        keys: &[Item],
+        span: Span,
+    ) -> Result<CheckedPipeline, Error> {
         let grouping = self.grouping(&mut table, keys, &[])?;
         let mut table = self.count(table, grouping, span)?;
         let count = table
@@ -165,7 +180,12 @@ impl Checker<'_> {
         Ok(table)
     }
 
-    pub(super) fn distinct(&mut self, mut table: Table, items: Option<&[Item]>, span: Span) -> Result<Table, Error> {
+    pub(super) fn distinct(
+        &mut self,
+        mut table: CheckedPipeline,
+        items: Option<&[Item]>,
+        span: Span,
+    ) -> Result<CheckedPipeline, Error> {
         let grouping = match items {
             Some(items) => self.grouping(&mut table, items, &[])?,
             None => {
@@ -188,7 +208,7 @@ impl Checker<'_> {
 
 impl Grouping {
     /// The operator that does `body` along each group of `table`.
-    pub fn ordered(&self, body: Body, table: &Table) -> Operator {
+    pub fn ordered(&self, body: Body, table: &CheckedPipeline) -> Operator {
         let (keys, order, identity) = (self.keys.clone(), self.order.clone(), table.identity.clone());
         Operator::Ordered(Ordered { keys, order, body, presorted: false, identity })
     }

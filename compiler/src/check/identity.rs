@@ -1,7 +1,7 @@
 //! What makes tomorrow's query the same job as today's.
 
 use super::Checker;
-use crate::logical::Identity;
+use crate::logical::JobIdentity;
 use crate::syntax::{self, BodyKind, ExprKind, Item, OrderKey, Span, StageKind};
 
 /// `text`, which holds no string, without comments and with single spaces.
@@ -49,12 +49,12 @@ impl Checker<'_> {
     }
 
     /// The text at `span`, whose literals have been noted, on one line.
-    pub(super) fn written(&self, span: Span) -> Identity {
+    pub(super) fn written(&self, span: Span) -> JobIdentity {
         if let Some(text) = self.built_in_text {
-            return Identity { text: span.text(text).to_owned(), ..Identity::default() };
+            return JobIdentity { text: span.text(text).to_owned(), ..JobIdentity::default() };
         }
         let text = &self.request.text;
-        let (mut identity, mut at) = (Identity::default(), span.start);
+        let (mut identity, mut at) = (JobIdentity::default(), span.start);
         let literals = self.literals.range((span.start, 0)..(span.end, 0)).copied();
         for (start, end) in literals.chain([(span.end, span.end)]) {
             let between = tidy(Span::new(at, start).text(text));
@@ -67,7 +67,7 @@ impl Checker<'_> {
     }
 
     /// Adds the stage at `span` to `identity`.
-    pub(super) fn extend_identity(&self, identity: &mut Identity, span: Span) {
+    pub(super) fn extend_identity(&self, identity: &mut JobIdentity, span: Span) {
         let stage = self.written(span);
         identity.shape = format!("{}{};", identity.shape, stage.shape);
         identity.text = format!("{} {}", identity.text, stage.text).trim_start().to_owned();

@@ -1,12 +1,12 @@
 //! Where a pipeline's rows come from.
 
-use super::context::Context;
+use super::context::NameContext;
 use super::definitions::Relation;
-use super::interpretation::Origin;
-use super::scope::{Binding, Open, Order, Scanned, Scope, Table, Visibility};
+use super::interpretation::DoubtfulColumn;
+use super::scope::{Binding, CheckedPipeline, Open, Order, Scanned, Scope, Visibility};
 use super::{Checker, MAX_SCANS};
 use crate::Error;
-use crate::logical::{Identity, Pipeline, Scan, SortKey};
+use crate::logical::{JobIdentity, Pipeline, Scan, SortKey};
 use crate::syntax::{self, Input, Name, Reader, Span};
 use mrql_formats::{Declaration, Field, Format, Source, as_url};
 use mrql_values::Type;
@@ -17,7 +17,7 @@ const STANDARD_INPUT: &str = "-";
 
 impl Checker<'_> {
     /// The rows that `pipeline` starts with.
-    pub(super) fn input(&mut self, pipeline: &syntax::Pipeline) -> Result<Table, Error> {
+    pub(super) fn input(&mut self, pipeline: &syntax::Pipeline) -> Result<CheckedPipeline, Error> {
         match &pipeline.input {
             Some(Input::Named(name)) => self.relation(name),
             Some(Input::Reader(reader)) => self.source(None, Some(reader), reader.span),
@@ -26,7 +26,7 @@ impl Checker<'_> {
     }
 
     /// The rows of a source or a `let`.
-    pub(super) fn relation(&mut self, name: &Name) -> Result<Table, Error> {
+    pub(super) fn relation(&mut self, name: &Name) -> Result<CheckedPipeline, Error> {
         let relations = &self.definitions.relations;
         let mut table = match relations.get(name.text.as_str()) {
             Some(Relation::Source(reader)) => self.source(Some(&name.text), Some(reader), reader.span)?,
@@ -56,7 +56,7 @@ impl Checker<'_> {
         }
     }
 
-    fn source(&mut self, name: Option<&str>, reader: Option<&Reader>, span: Span) -> Result<Table, Error> {
+    fn source(&mut self, name: Option<&str>, reader: Option<&Reader>, span: Span) -> Result<CheckedPipeline, Error> {
         self.scans += 1;
         if self.scans > MAX_SCANS {
             let message = format!("the query reads its sources over {MAX_SCANS} times");
@@ -110,7 +110,7 @@ impl Checker<'_> {
     }
 
     /// A new reading of a source, with columns of its own.
-    fn scan(&mut self, source: usize, span: Span) -> Result<Table, Error> {
+    fn scan(&mut self, source: usize, span: Span) -> Result<CheckedPipeline, Error> {
         let schema = self.catalog.source(source).schema().clone();
         let position = self.maker.make("position", Type::Int);
         let (mut scope, mut fields) = (Scope::default(), Vec::new());
@@ -123,7 +123,7 @@ impl Checker<'_> {
             read.chain(assumed.map(|it| (&it.name, &Type::Null, Visibility::Assumed, None)))
         {
             let column = self.maker.make(name, ty.clone());
-            let origin = caveat.map(|caveat| Origin { column: (source, name.clone()), caveat: caveat.clone() });
+            let origin = caveat.map(|caveat| DoubtfulColumn { column: (source, name.clone()), caveat: caveat.clone() });
             self.origins.extend(origin.map(|origin| (column.id, vec![origin])));
             fields.push((column.clone(), Field::new(name, ty.clone())));
             scope.bindings.push(Binding { visibility, ..Binding::visible(name, column) });
@@ -132,11 +132,12 @@ impl Checker<'_> {
         scope.open.extend(schema.open.then(|| Open { source, position: position.clone(), input: None }));
         let order = Order { keys: vec![SortKey::ascending(&position)], ..Order::default() };
         let pipeline = Pipeline { scan: Scan { source, fields, position, whole_row: false }, operators: Vec::new() };
-        let mut table = Table { pipeline, scope, order, identity: Identity::default(), bare_group: None };
+        let mut table = CheckedPipeline { pipeline, scope, order, identity: JobIdentity::default(), bare_group: None };
         for column in &schema.columns {
             let Some(computed) = &column.computed else { continue };
             let tree = syntax::parse_expression(computed)?;
-            let value = self.in_foreign_text(span, |this| this.expression(&tree, &mut Context::Row(&table.scope)))?;
+            let value =
+                self.in_foreign_text(span, |this| this.expression(&tree, &mut NameContext::Row(&table.scope)))?;
             let made = table.materialize(value, Some(&column.name), &mut self.maker);
             table
                 .scope

@@ -15,7 +15,7 @@ type SourceColumn = (usize, String);
 
 /// A column of a source whose type may surprise.
 #[derive(Clone)]
-pub struct Origin {
+pub struct DoubtfulColumn {
     pub column: SourceColumn,
     pub caveat: Caveat,
 }
@@ -62,7 +62,7 @@ impl Interpretations {
 
 impl Checker<'_> {
     /// The columns of sources whose values `value` passes on unchanged.
-    fn origins_of(&self, value: &Expr) -> Vec<Origin> {
+    fn origins_of(&self, value: &Expr) -> Vec<DoubtfulColumn> {
         let passed = match &value.kind {
             ExprKind::Column(column) => return self.origins.get(&column.id).cloned().unwrap_or_default(),
             ExprKind::Apply(Op::If, operands) => &operands[1..],
@@ -88,7 +88,7 @@ impl Checker<'_> {
 
     /// Asks for `value` as numbers or dates, if it is text that spells them. It fails if they read in several ways.
     pub(super) fn want_meaning(&mut self, (value, span): &Operand, purpose: Purpose) -> Result<(), Error> {
-        for Origin { column, caveat } in self.origins_of(value) {
+        for DoubtfulColumn { column, caveat } in self.origins_of(value) {
             let is_withdrawn = purpose == Purpose::Order && self.interpretations.withdrawn.contains(&column);
             match caveat {
                 Caveat::Interpretable { .. } if !is_withdrawn => self.interpretations.wanted.push((column, purpose)),

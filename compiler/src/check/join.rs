@@ -1,11 +1,11 @@
 //! `join` and `union`: the stages that bring in a second pipeline.
 
 use super::Checker;
-use super::context::Context;
+use super::context::NameContext;
 use super::expression::widen;
 use super::mixed_numbers::as_int;
 use super::names::{chain, resolve};
-use super::scope::{Binding, Order, Scope, Table, Visibility};
+use super::scope::{Binding, CheckedPipeline, Order, Scope, Visibility};
 use crate::Error;
 use crate::expr::{Column, Expr};
 use crate::logical::{Join, Operator, Pipeline, SortKey, Step, Strategy, Union};
@@ -75,11 +75,11 @@ fn united(first: &Type, second: &Type) -> Option<Type> {
 impl Checker<'_> {
     pub(super) fn join(
         &mut self,
-        mut left: Table,
+        mut left: CheckedPipeline,
         kind: JoinKind,
         input: &Name,
         on: &syntax::Expr,
-    ) -> Result<Table, Error> {
+    ) -> Result<CheckedPipeline, Error> {
         self.joins += 1;
         let mut right = self.relation(input)?;
         self.joins -= 1;
@@ -95,7 +95,7 @@ impl Checker<'_> {
             let sides = match (&condition.kind, chain(condition)) {
                 (_, Some(names)) => {
                     let sides =
-                        [&left.scope, &right.scope].map(|scope| self.operand(condition, &mut Context::Row(scope)));
+                        [&left.scope, &right.scope].map(|scope| self.operand(condition, &mut NameContext::Row(scope)));
                     if let Some((shared, [])) = resolve(&right.scope, &names) {
                         let is_shared =
                             |binding: &&mut Binding| binding.origin == shared.origin && binding.name != shared.name;
@@ -108,8 +108,8 @@ impl Checker<'_> {
                 }
                 (ExprKind::Binary { op: BinaryOp::Equal, left, right }, _) => {
                     let mut sides = vec![
-                        self.operand(left, &mut Context::Row(&both))?,
-                        self.operand(right, &mut Context::Row(&both))?,
+                        self.operand(left, &mut NameContext::Row(&both))?,
+                        self.operand(right, &mut NameContext::Row(&both))?,
                     ];
                     let reads =
                         |value: &Expr, side: bool| value.columns().any(|column| of_right.contains(column) == side);
@@ -155,8 +155,8 @@ impl Checker<'_> {
     }
 
     /// A key that the left rows show late takes its name from a column of `right`, so their readers must look out for it.
-    fn watch_for_rivals(&mut self, left: &mut Table, right: &Scope) {
-        let Table { pipeline, scope, .. } = left;
+    fn watch_for_rivals(&mut self, left: &mut CheckedPipeline, right: &Scope) {
+        let CheckedPipeline { pipeline, scope, .. } = left;
         let is_free = |name: &&String| scope.names().all(|taken| taken != *name);
         let names: Vec<_> = right.visible().map(|binding| &binding.name).filter(is_free).collect();
         pipeline.each(&mut |Pipeline { scan, .. }| {
@@ -173,7 +173,7 @@ impl Checker<'_> {
         });
     }
 
-    pub(super) fn union(&mut self, first: Table, input: &Name) -> Result<Table, Error> {
+    pub(super) fn union(&mut self, first: CheckedPipeline, input: &Name) -> Result<CheckedPipeline, Error> {
         let mut sides = [first, self.relation(input)?];
         let mut scope =
             Scope { open: sides.iter().flat_map(|side| side.scope.open.clone()).collect(), ..Scope::default() };
@@ -221,11 +221,11 @@ impl Checker<'_> {
         let [mut table, other] = sides;
         table.identity.shape.push_str(&format!("({})", other.identity.shape));
         table.push(Operator::Union(Box::new(Union { other: other.pipeline, side_orders, order: order.clone() })));
-        Ok(Table { scope, order: Order { keys: order, ..Order::default() }, ..table })
+        Ok(CheckedPipeline { scope, order: Order { keys: order, ..Order::default() }, ..table })
     }
 
     /// A column that both sides of a union make, each from its own value.
-    fn unite(&mut self, sides: &mut [Table; 2], name: &str, ty: Type, values: [Expr; 2]) -> Column {
+    fn unite(&mut self, sides: &mut [CheckedPipeline; 2], name: &str, ty: Type, values: [Expr; 2]) -> Column {
         let column = self.maker.make(name, ty);
         for (side, value) in sides.iter_mut().zip(values) {
             self.inherit_origins(&column, &value);

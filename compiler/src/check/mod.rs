@@ -25,10 +25,10 @@ use crate::logical::{Body, Operator, Ordered, Output, Program};
 use crate::syntax::{self, Span, StatementKind};
 use crate::{Catalog, Diagnostic, Error, Library, LocalTimes, Request};
 use definitions::Definitions;
-use interpretation::{Interpretations, Origin};
+use interpretation::{DoubtfulColumn, Interpretations};
 use mrql_values::Constant;
 use mrql_values::text::nearest;
-use scope::Table;
+use scope::CheckedPipeline;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
@@ -102,7 +102,7 @@ struct Checker<'a> {
     shuffles: usize,
     literals: BTreeSet<(usize, usize)>,
     /// By column, those columns of sources that its values come from and whose types may surprise.
-    origins: BTreeMap<u32, Vec<Origin>>,
+    origins: BTreeMap<u32, Vec<DoubtfulColumn>>,
     interpretations: &'a mut Interpretations,
     /// The positions of the scans whose every column would be seen.
     whole_rows: Columns,
@@ -185,7 +185,7 @@ impl Checker<'_> {
         Ok(program)
     }
 
-    fn output(&mut self, mut table: Table, path: Option<PathBuf>, span: Span) -> Result<Output, Error> {
+    fn output(&mut self, mut table: CheckedPipeline, path: Option<PathBuf>, span: Span) -> Result<Output, Error> {
         self.see_whole_rows(&table);
         let order = table.order.clone();
         if !(self.request.unordered && order.is_of_groups) {
@@ -215,7 +215,7 @@ impl Checker<'_> {
         }
     }
 
-    fn see_whole_rows(&mut self, table: &Table) {
+    fn see_whole_rows(&mut self, table: &CheckedPipeline) {
         self.whole_rows.extend(table.scope.open.iter().map(|open| open.position.clone()));
     }
 

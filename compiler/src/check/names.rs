@@ -1,6 +1,6 @@
 //! What a name, or a chain of names, stands for.
 
-use super::context::Context;
+use super::context::NameContext;
 use super::scope::{Binding, Scope, Visibility};
 use super::{Assumption, Checker};
 use crate::expr::{Expr, Op};
@@ -47,7 +47,7 @@ pub fn column_name(scope: &Scope, tree: &syntax::Expr) -> Option<String> {
 
 impl Checker<'_> {
     /// The value of `a`, or of `a.b.c`.
-    pub(super) fn named(&mut self, names: &[(&str, Span)], context: &Context<'_>) -> Result<Expr, Error> {
+    pub(super) fn named(&mut self, names: &[(&str, Span)], context: &NameContext<'_>) -> Result<Expr, Error> {
         let (mut value, fields) = match (context, context.scope()) {
             (_, Some(scope)) => {
                 let Some((binding, fields)) = resolve(scope, names) else {
@@ -60,7 +60,7 @@ impl Checker<'_> {
                 }
                 (binding.column.expr(), fields)
             }
-            (Context::Locals(locals, owner), _) => {
+            (NameContext::Locals(locals, owner), _) => {
                 let starts = (1..=names.len().min(2)).rev();
                 let found = starts.into_iter().find_map(|length| {
                     locals
@@ -109,8 +109,8 @@ impl Checker<'_> {
 
     /// The error for names that are no column. If later rows, or another way to read them, may have them, it only
     /// asks for another pass.
-    fn unknown_column(&mut self, names: &[(&str, Span)], context: &Context<'_>, scope: &Scope) -> Error {
-        if let Context::Group(group) = context
+    fn unknown_column(&mut self, names: &[(&str, Span)], context: &NameContext<'_>, scope: &Scope) -> Error {
+        if let NameContext::Group(group) = context
             && resolve(&group.table.scope, names).is_some()
         {
             let name = dotted(names);

@@ -1,7 +1,7 @@
 //! A `reducer`, typed for the arguments of one call.
 
 use super::Checker;
-use super::context::Context;
+use super::context::NameContext;
 use super::expression::widen;
 use crate::Error;
 use crate::expr::{Action, Column, Expr, State};
@@ -39,11 +39,11 @@ impl Checker<'_> {
             let states = locals(names(), "", own.iter().map(Column::expr));
 
             let visible = [parameters.as_slice(), &states].concat();
-            let mut context = Context::Locals(&visible, "`step` sees the reducer's parameters and its state");
+            let mut context = NameContext::Locals(&visible, "`step` sees the reducer's parameters and its state");
             let step = self.assignments(&reducer.step, &own, &mut types, &mut context)?;
 
             let visible = [states.clone(), locals(names(), "other.", other.iter().map(Column::expr))].concat();
-            let mut context = Context::Locals(&visible, "`merge` sees the state, and that of the `other` group");
+            let mut context = NameContext::Locals(&visible, "`merge` sees the state, and that of the `other` group");
             let merge = reducer
                 .merge
                 .as_ref()
@@ -54,7 +54,7 @@ impl Checker<'_> {
             }
 
             let result =
-                self.expression(&reducer.result, &mut Context::Locals(&states, "`result` sees only the state"))?;
+                self.expression(&reducer.result, &mut NameContext::Locals(&states, "`result` sees only the state"))?;
             self.check_merge(reducer, &result)?;
             let states = own.into_iter().zip(initial).map(|(column, (value, ty))| {
                 let initial = evaluate_constant(&widen(Expr::constant(value, ty), &column.ty), self.library)?;
@@ -78,7 +78,7 @@ impl Checker<'_> {
         assignments: &[Assignment],
         states: &[Column],
         types: &mut [Type],
-        context: &mut Context<'_>,
+        context: &mut NameContext<'_>,
     ) -> Result<Vec<Action>, Error> {
         let action = |Assignment { name, value: tree, .. }: &Assignment| {
             let Some(at) = states.iter().position(|state| *state.name == name.text) else {

@@ -1,17 +1,17 @@
 //! What the checker knows of the rows between two stages.
 
 use crate::expr::{Column, ColumnMaker, Expr};
-use crate::logical::{Identity, Operator, Pipeline, SortKey, Step};
+use crate::logical::{JobIdentity, Operator, Pipeline, SortKey, Step};
 use crate::syntax::Span;
 
 /// A pipeline so far.
 #[derive(Clone)]
-pub struct Table {
+pub struct CheckedPipeline {
     pub pipeline: Pipeline,
     pub scope: Scope,
     pub order: Order,
     /// The stages so far.
-    pub identity: Identity,
+    pub identity: JobIdentity,
     /// The last `group`, if it had no body.
     pub bare_group: Option<Span>,
 }
@@ -28,7 +28,7 @@ pub struct Order {
     /// Whether it is only the order of one-row groups, which `--unordered` frees.
     pub is_of_groups: bool,
     /// The stages up to the one that set it.
-    pub identity: Identity,
+    pub identity: JobIdentity,
 }
 
 /// The names that a stage can use.
@@ -134,7 +134,7 @@ impl Scope {
     }
 }
 
-impl Table {
+impl CheckedPipeline {
     pub fn push(&mut self, operator: Operator) {
         self.pipeline.operators.push(operator);
     }

@@ -1,17 +1,17 @@
 //! Pipelines, and the stages that work row by row.
 
 use super::Checker;
-use super::context::Context;
+use super::context::NameContext;
 use super::expression::widen;
 use super::names::{chain, column_name, resolve};
-use super::scope::{Order, Scope, Table, Visibility};
+use super::scope::{CheckedPipeline, Order, Scope, Visibility};
 use crate::Error;
 use crate::expr::Column;
-use crate::logical::{Body, Identity, Operator, Ordered, SortKey, Step};
+use crate::logical::{Body, JobIdentity, Operator, Ordered, SortKey, Step};
 use crate::syntax::{self, ExprKind, Item, Span, StageKind};
 use mrql_values::{Constant, Type};
 
-impl Table {
+impl CheckedPipeline {
     /// Sorts by `keys`, and keeps the order of rows that tie.
     pub fn sort_by(&mut self, keys: Vec<SortKey>) {
         self.order = Order { keys: SortKey::chain(&[&keys, &self.order.keys]), ranked: keys, ..Order::default() };
@@ -19,12 +19,12 @@ impl Table {
 }
 
 impl Checker<'_> {
-    pub(super) fn pipeline(&mut self, pipeline: &syntax::Pipeline) -> Result<Table, Error> {
+    pub(super) fn pipeline(&mut self, pipeline: &syntax::Pipeline) -> Result<CheckedPipeline, Error> {
         self.first_stages(pipeline, pipeline.stages.len())
     }
 
     /// The rows after the first `count` stages of `pipeline`.
-    fn first_stages(&mut self, pipeline: &syntax::Pipeline, count: usize) -> Result<Table, Error> {
+    fn first_stages(&mut self, pipeline: &syntax::Pipeline, count: usize) -> Result<CheckedPipeline, Error> {
         let mut table = self.input(pipeline)?;
         for (before, stage) in pipeline.stages[..count].iter().enumerate() {
             self.expand(table.scope.bindings.len().min(10), stage.span)?;
@@ -48,10 +48,15 @@ impl Checker<'_> {
         Ok(table)
     }
 
-    pub(super) fn stage(&mut self, mut table: Table, stage: &StageKind, span: Span) -> Result<Table, Error> {
+    pub(super) fn stage(
+        &mut self,
+        mut table: CheckedPipeline,
+        stage: &StageKind,
+        span: Span,
+    ) -> Result<CheckedPipeline, Error> {
         match stage {
             StageKind::Where(condition) => {
-                let condition = self.condition(condition, &mut Context::Row(&table.scope))?;
+                let condition = self.condition(condition, &mut NameContext::Row(&table.scope))?;
                 table.push(Operator::Step(Step::Filter(condition)));
             }
             StageKind::Derive(items) => drop(self.derive_all(&mut table, items)?),
@@ -72,7 +77,7 @@ impl Checker<'_> {
             }
             StageKind::Limit(count) => {
                 let (body, order, identity) =
-                    (Body::Take(self.row_count(count)?), table.order.keys.clone(), Identity::default());
+                    (Body::Take(self.row_count(count)?), table.order.keys.clone(), JobIdentity::default());
                 table.push(Operator::Ordered(Ordered { keys: Vec::new(), order, body, presorted: false, identity }));
             }
             StageKind::Assert { condition, message } => self.assertion(&table, condition, message.as_ref())?,
@@ -115,11 +120,11 @@ impl Checker<'_> {
     /// The name of `item`, and a column that holds it.
     pub(super) fn derive<'n>(
         &mut self,
-        table: &mut Table,
+        table: &mut CheckedPipeline,
         item: &Item,
         taken: impl Iterator<Item = &'n str>,
     ) -> Result<(String, Column), Error> {
-        let value = self.expression(&item.value, &mut Context::Row(&table.scope))?;
+        let value = self.expression(&item.value, &mut NameContext::Row(&table.scope))?;
         if item.name.is_none() {
             self.warn_of_quoted_column(&item.value, Some(&table.scope));
         }
@@ -129,7 +134,7 @@ impl Checker<'_> {
         Ok((name, column))
     }
 
-    fn derive_all(&mut self, table: &mut Table, items: &[Item]) -> Result<Vec<String>, Error> {
+    fn derive_all(&mut self, table: &mut CheckedPipeline, items: &[Item]) -> Result<Vec<String>, Error> {
         let mut names: Vec<String> = Vec::new();
         for item in items {
             let (name, column) = self.derive(table, item, names.iter().map(String::as_str))?;
@@ -142,7 +147,7 @@ impl Checker<'_> {
     fn drop_columns(&mut self, scope: &mut Scope, trees: &[syntax::Expr], span: Span) -> Result<(), Error> {
         let mut dropped = Vec::new();
         for tree in trees {
-            self.expression(tree, &mut Context::Row(scope))?;
+            self.expression(tree, &mut NameContext::Row(scope))?;
             match resolve(scope, &chain(tree).unwrap_or_default()) {
                 Some((binding, [])) => dropped.push(binding.name.clone()),
                 _ => {
@@ -159,8 +164,8 @@ impl Checker<'_> {
         Ok(())
     }
 
-    fn explode(&mut self, table: &mut Table, item: &Item) -> Result<(), Error> {
-        let (value, span) = self.operand(&item.value, &mut Context::Row(&table.scope))?;
+    fn explode(&mut self, table: &mut CheckedPipeline, item: &Item) -> Result<(), Error> {
+        let (value, span) = self.operand(&item.value, &mut NameContext::Row(&table.scope))?;
         let value = match &value.ty {
             Type::Null => widen(value, &Type::list(Type::Null)),
             Type::Json => self.library_call("[*]", vec![(value, span)], span)?,
@@ -187,9 +192,13 @@ impl Checker<'_> {
         Ok(())
     }
 
-    pub(super) fn sort_keys(&mut self, table: &mut Table, keys: &[syntax::OrderKey]) -> Result<Vec<SortKey>, Error> {
+    pub(super) fn sort_keys(
+        &mut self,
+        table: &mut CheckedPipeline,
+        keys: &[syntax::OrderKey],
+    ) -> Result<Vec<SortKey>, Error> {
         let sort_key = |key: &syntax::OrderKey| {
-            let (value, span) = self.operand(&key.value, &mut Context::Row(&table.scope))?;
+            let (value, span) = self.operand(&key.value, &mut NameContext::Row(&table.scope))?;
             self.require_order(&(value.clone(), span))?;
             self.order_by_meaning(&value, span)?;
             if let ExprKind::Literal(Constant::Int(_) | Constant::Text(_)) = key.value.kind {

@@ -1,8 +1,8 @@
 //! `template`: the rows are joined with a table of templates, which a second reading of them learns.
 
 use super::Checker;
-use super::context::Context;
-use super::scope::{Binding, Scope, Table};
+use super::context::NameContext;
+use super::scope::{Binding, CheckedPipeline, Scope};
 use crate::Error;
 use crate::expr::Column;
 use crate::logical::{Join, Operator, Strategy};
@@ -31,7 +31,12 @@ static LEARNING_STAGES: LazyLock<Vec<syntax::Stage>> =
 
 impl Checker<'_> {
     /// Adds the template of `item` to `table`. `again` gives the same rows, in columns of their own.
-    pub(super) fn template(&mut self, mut table: Table, mut again: Table, item: &Item) -> Result<Table, Error> {
+    pub(super) fn template(
+        &mut self,
+        mut table: CheckedPipeline,
+        mut again: CheckedPipeline,
+        item: &Item,
+    ) -> Result<CheckedPipeline, Error> {
         let (left_key, shape) = (self.shape(&mut table, item)?, self.shape(&mut again, item)?);
         again.scope = Scope { bindings: vec![Binding::visible("shape", shape)], ..Scope::default() };
         (again.identity, again.bare_group) = (table.identity.clone(), None);
@@ -59,8 +64,8 @@ impl Checker<'_> {
         Ok(table)
     }
 
-    fn shape(&mut self, table: &mut Table, item: &Item) -> Result<Column, Error> {
-        let (text, span) = self.operand(&item.value, &mut Context::Row(&table.scope))?;
+    fn shape(&mut self, table: &mut CheckedPipeline, item: &Item) -> Result<Column, Error> {
+        let (text, span) = self.operand(&item.value, &mut NameContext::Row(&table.scope))?;
         if !matches!(text.ty, Type::Text | Type::Null) {
             let mistake = self.mistake("`template` needs text", span, format!("this is {}", text.ty));
             return Err(Error::mistyped(mistake.help("`text(x)` converts any value")));

@@ -3,8 +3,8 @@
 use super::Checker;
 use super::aggregate::gap;
 use super::call::{Call, Callee};
-use super::context::{Context, Grouping, Operand, WindowContext};
-use super::scope::Table;
+use super::context::{Grouping, NameContext, Operand, WindowContext};
+use super::scope::CheckedPipeline;
 use crate::Error;
 use crate::expr::{Column, Expr, Op};
 use crate::logical::{Aggregate, Body, Operator, SortKey, Step, Window, WindowFunction};
@@ -32,11 +32,16 @@ impl WindowContext {
 }
 
 impl Checker<'_> {
-    pub(super) fn window_body(&mut self, table: Table, grouping: Grouping, items: &[Item]) -> Result<Table, Error> {
+    pub(super) fn window_body(
+        &mut self,
+        table: CheckedPipeline,
+        grouping: Grouping,
+        items: &[Item],
+    ) -> Result<CheckedPipeline, Error> {
         let mut context = WindowContext { table, grouping, windows: Vec::new(), derived: Vec::new() };
         let mut names: Vec<String> = Vec::new();
         for item in items {
-            let value = self.expression(&item.value, &mut Context::Window(&mut context))?;
+            let value = self.expression(&item.value, &mut NameContext::Window(&mut context))?;
             let name = self.item_name(item, &context.table.scope, names.iter().map(String::as_str))?;
             let awaits = context.awaits(&value);
             let column = match context.windows.last_mut().filter(|last| Some(&last.output) == value.as_column()) {
@@ -64,7 +69,7 @@ impl Checker<'_> {
         arguments: &[syntax::Expr],
         context: &mut WindowContext,
     ) -> Result<Vec<Operand>, Error> {
-        let arguments = self.operands(arguments, &mut Context::Window(context))?;
+        let arguments = self.operands(arguments, &mut NameContext::Window(context))?;
         if arguments.iter().any(|(value, _)| context.awaits(value)) {
             context.end_pass();
         }

@@ -1,6 +1,6 @@
 //! Arithmetic that neither traps nor wraps unnoticed.
 
-use super::Failure;
+use super::Trap;
 use super::builder::{Builder, Operand};
 use crate::Error;
 use crate::expr::{Arithmetic, Expr, ExprKind, Op, numeric};
@@ -130,7 +130,7 @@ impl Builder<'_> {
             }
         };
         let overflows = is_known.map_or(overflows, |is_known| self.b.ins().band(overflows, is_known));
-        self.fail_if(overflows, Failure::Message(Error::overflow(expr).to_string()));
+        self.fail_if(overflows, Trap::Message(Error::overflow(expr).to_string()));
         let value = self.present(word, &expr.ty);
         self.unless_null(value, is_known)
     }

@@ -1,6 +1,6 @@
 //! The function that is being built, and its smallest parts: values, memory and calls.
 
-use super::{Constants, Failure};
+use super::{Constants, Trap};
 use crate::expr::{Expr, Routine};
 use cranelift_codegen::ir::types::{F64, I64};
 use cranelift_codegen::ir::{
@@ -25,7 +25,7 @@ pub(super) struct Operand {
 /// An array that the routine reads.
 #[derive(Clone, Copy)]
 pub(super) struct Input {
-    /// Its place in [`Frame::inputs`](super::Frame::inputs).
+    /// Its place in [`CallFrame::inputs`](super::CallFrame::inputs).
     pub place: usize,
     pub is_nullable: bool,
     /// The addresses of its slots and its bitmap, unless there are too many inputs to hold them.
@@ -38,7 +38,7 @@ pub(super) struct Builder<'a> {
     pub convention: CallConv,
     pub constants: &'a mut Constants,
     pub calls: Vec<Expr>,
-    pub failures: Vec<Failure>,
+    pub failures: Vec<Trap>,
     pub frame: ir::Value,
     /// By the id of their column.
     pub inputs: HashMap<u32, Input>,
@@ -153,7 +153,7 @@ impl Builder<'_> {
     }
 
     /// Stops the routine if `condition` is not zero.
-    pub fn fail_if(&mut self, condition: ir::Value, failure: Failure) {
+    pub fn fail_if(&mut self, condition: ir::Value, failure: Trap) {
         let (fails, goes_on) = (self.b.create_block(), self.b.create_block());
         self.b.set_cold_block(fails);
         self.b.ins().brif(condition, fails, &[], goes_on, &[]);

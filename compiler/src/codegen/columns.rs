@@ -1,7 +1,7 @@
 //! Reads and writes the slots of arrays, and the states of groups.
 
 use super::builder::{Builder, Input, Operand, trusted};
-use super::{Frame, imports};
+use super::{CallFrame, imports};
 use crate::expr::{Column, Expr, SumStates};
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F64, I64};
@@ -33,7 +33,8 @@ impl Builder<'_> {
     }
 
     fn input(&mut self, input: Input, ty: &Type) -> Operand {
-        let [slots, bitmap] = input.addresses.unwrap_or_else(|| self.addresses(offset_of!(Frame, inputs), input.place));
+        let [slots, bitmap] =
+            input.addresses.unwrap_or_else(|| self.addresses(offset_of!(CallFrame, inputs), input.place));
         let value = if ty.kind().borrows() {
             let (view, kind) = (self.element(slots, self.row, VIEW_BYTES), self.int(ty.kind() as i64));
             let (word, length, shift) = (self.load(view, 0), self.load(view, 8), self.int(Value::LENGTH_SHIFT.into()));
@@ -97,7 +98,7 @@ impl Builder<'_> {
             let is_same = self.b.ins().band(is_same, is_as_long);
             self.b.ins().brif(is_same, done, &[old.word.into()], copy, &[]);
             self.b.switch_to_block(copy);
-            let (address, arena) = (self.on_stack(&[value]), self.field(offset_of!(Frame, state_arena)));
+            let (address, arena) = (self.on_stack(&[value]), self.field(offset_of!(CallFrame, state_arena)));
             let copied = self.call_rust(imports::keep as *const (), &[address, arena], I64);
             self.b.ins().jump(done, &[copied.into()]);
             self.b.switch_to_block(done);
@@ -128,7 +129,7 @@ impl Builder<'_> {
         self.b.set_cold_block(rare);
         self.b.switch_to_block(rare);
         let (offset, term) = (self.int(at.into()), self.on_stack(&[term]));
-        let (address, arena) = (self.b.ins().iadd(self.states, offset), self.field(offset_of!(Frame, state_arena)));
+        let (address, arena) = (self.b.ins().iadd(self.states, offset), self.field(offset_of!(CallFrame, state_arena)));
         self.call_rust(imports::add_exactly as *const (), &[address, term, arena], I64);
         self.b.ins().jump(done, &[]);
         self.b.switch_to_block(done);

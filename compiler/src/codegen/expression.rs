@@ -4,7 +4,7 @@ use super::arithmetic::is_float_polynomial;
 use super::builder::{Builder, Operand, VALUE_BYTES};
 use super::condition::short_text;
 use super::constant_set::ConstantSet;
-use super::{Failure, Frame, imports};
+use super::{CallFrame, Trap, imports};
 use crate::expr::{Comparison, Expr, ExprKind, Op};
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{I8, I32, I64};
@@ -34,7 +34,7 @@ impl Builder<'_> {
             (Op::Null, _) => self.null(),
             (Op::Fail(message), _) => {
                 let always = self.int(1);
-                self.fail_if(always, Failure::Message(message.clone()));
+                self.fail_if(always, Trap::Message(message.clone()));
                 self.null()
             }
             (Op::If, [condition, then, otherwise]) => {
@@ -232,18 +232,18 @@ impl Builder<'_> {
     fn library_call(&mut self, expr: &Expr, values: &[Operand]) -> Operand {
         let number = self.calls.len();
         self.calls.push(expr.clone());
-        let (kernels, arena) = (self.field(offset_of!(Frame, kernels)), self.field(offset_of!(Frame, arena)));
+        let (kernels, arena) = (self.field(offset_of!(CallFrame, kernels)), self.field(offset_of!(CallFrame, arena)));
         let (entry, state) = (self.load(kernels, 16 * number as i32), self.load(kernels, 16 * number as i32 + 8));
         let (arguments, count) = (self.on_stack(values), self.int(values.len() as i64));
         let after_arguments = self.int(values.len() as i64 * i64::from(VALUE_BYTES));
         let result = self.b.ins().iadd(arguments, after_arguments);
         let status = self.call(entry, &[state, arena, arguments, count, result], I32);
-        self.fail_if(status, Failure::Call(number));
+        self.fail_if(status, Trap::Call(number));
         let (value, low_byte, kind) = (self.load_value(result, 0), self.int(0xFF), self.int(expr.ty.kind() as i64));
         let found = self.b.ins().band(value.meta, low_byte);
         let is_other = self.b.ins().icmp(IntCC::NotEqual, found, kind);
         let is_other = self.if_present(is_other, &[value]);
-        self.fail_if(is_other, Failure::Message(format!("`{expr}` gave a value that is not {}", expr.ty)));
+        self.fail_if(is_other, Trap::Message(format!("`{expr}` gave a value that is not {}", expr.ty)));
         value
     }
 }

@@ -24,7 +24,7 @@ use std::sync::LazyLock;
 
 /// What compiled code works on. It reads the fields by their offsets.
 #[repr(C)]
-pub struct Frame {
+pub struct CallFrame {
     /// For each of [`Routine::read_inputs`], its slots and its validity bitmap.
     pub inputs: *const [*const u8; 2],
     /// For each of [`Routine::made_outputs`], room for its slots, and for a byte that says whether each is valid.
@@ -44,7 +44,7 @@ pub struct Frame {
 }
 
 /// Why compiled code stopped.
-pub enum Failure {
+pub enum Trap {
     /// The kernel of the call with this number has a fault.
     Call(usize),
     /// This message says.
@@ -53,13 +53,13 @@ pub enum Failure {
 
 /// What the caller of compiled code has to know of it.
 pub struct Interface {
-    /// For each of [`Frame::inputs`], whether its bitmap is read. If not, it must have no null.
+    /// For each of [`CallFrame::inputs`], whether its bitmap is read. If not, it must have no null.
     pub nullable_inputs: Vec<bool>,
-    /// For each of [`Frame::outputs`], whether its flags are written. If not, it has no null.
+    /// For each of [`CallFrame::outputs`], whether its flags are written. If not, it has no null.
     pub nullable_outputs: Vec<bool>,
-    /// The calls of the library, in the order of [`Frame::kernels`].
+    /// The calls of the library, in the order of [`CallFrame::kernels`].
     pub calls: Vec<Expr>,
-    failures: Vec<Failure>,
+    failures: Vec<Trap>,
 }
 
 /// What compiled code points to.
@@ -72,7 +72,7 @@ struct Constants {
 
 /// A compiled routine.
 pub struct MachineCode {
-    entry: unsafe extern "C" fn(*const Frame, usize) -> isize,
+    entry: unsafe extern "C" fn(*const CallFrame, usize) -> isize,
     interface: Interface,
     /// Cranelift's text of it, if that was asked for.
     pub listing: String,
@@ -118,7 +118,7 @@ impl MachineCode {
         module.finalize_definitions().map_err(|error| failed(&error))?;
         // SAFETY: `translate` gave the function this signature, in the host's C convention.
         let entry = unsafe {
-            std::mem::transmute::<*const u8, unsafe extern "C" fn(*const Frame, usize) -> isize>(
+            std::mem::transmute::<*const u8, unsafe extern "C" fn(*const CallFrame, usize) -> isize>(
                 module.get_finalized_function(id),
             )
         };
@@ -137,7 +137,7 @@ impl MachineCode {
     /// its layout and a valid group for each row; a live kernel for each call. Outputs may point into this code's
     /// constants, so they must not outlive it.
     #[inline]
-    pub unsafe fn run(&self, frame: &Frame, rows: usize) -> Result<usize, &Failure> {
+    pub unsafe fn run(&self, frame: &CallFrame, rows: usize) -> Result<usize, &Trap> {
         // SAFETY: the caller's promise.
         let status = unsafe { (self.entry)(frame, rows) };
         usize::try_from(status).map_err(|_| &self.interface.failures[!status as usize])

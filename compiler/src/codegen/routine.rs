@@ -2,7 +2,7 @@
 
 use super::builder::{Builder, Input, Operand, signature, trusted};
 use super::condition::is_cheap;
-use super::{Constants, Frame, Interface};
+use super::{CallFrame, Constants, Interface};
 use crate::expr::{Action, Column, Expr, ExprKind, Op, Routine, State};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I64;
@@ -16,7 +16,7 @@ use std::mem::offset_of;
 /// that register allocation takes grow with the square of the values that are held.
 const HELD_COLUMNS: usize = 128;
 
-/// A column to write, its place in [`Frame::outputs`], and its addresses if they are held.
+/// A column to write, its place in [`CallFrame::outputs`], and its addresses if they are held.
 type Output<'a> = (&'a Column, usize, Option<[ir::Value; 2]>);
 
 /// Builds `fn(frame, rows) -> kept`, where a negative result is the complement of a failure's number.
@@ -61,14 +61,14 @@ impl Builder<'_> {
         let (read, made) = (routine.read_inputs(), routine.made_outputs());
         let is_narrow = read.len() + made.len() <= HELD_COLUMNS;
         for (place, (input, is_nullable)) in read.into_iter().zip(nullable_inputs.iter().copied()).enumerate() {
-            let addresses = is_narrow.then(|| self.addresses(offset_of!(Frame, inputs), place));
+            let addresses = is_narrow.then(|| self.addresses(offset_of!(CallFrame, inputs), place));
             self.inputs.insert(routine.inputs[input].id, Input { place, is_nullable, addresses });
         }
         let held =
-            |(place, column)| (column, place, is_narrow.then(|| self.addresses(offset_of!(Frame, outputs), place)));
+            |(place, column)| (column, place, is_narrow.then(|| self.addresses(offset_of!(CallFrame, outputs), place)));
         let outputs: Vec<Output<'_>> = made.into_iter().enumerate().map(held).collect();
         let [groups, states, selection] =
-            [offset_of!(Frame, groups), offset_of!(Frame, states), offset_of!(Frame, selection)]
+            [offset_of!(CallFrame, groups), offset_of!(CallFrame, states), offset_of!(CallFrame, selection)]
                 .map(|at| self.field(at));
 
         let [row, kept] = [(); 2].map(|()| self.b.declare_var(I64));
@@ -122,7 +122,7 @@ impl Builder<'_> {
     ) -> (Option<ir::Value>, Vec<bool>) {
         let (mut is_kept, mut nullable) = (None, vec![false; outputs.len()]);
         let mut write = |this: &mut Self, (column, place, addresses): Output<'_>| {
-            let addresses = addresses.unwrap_or_else(|| this.addresses(offset_of!(Frame, outputs), place));
+            let addresses = addresses.unwrap_or_else(|| this.addresses(offset_of!(CallFrame, outputs), place));
             nullable[place] = this.output(column, addresses, slot);
         };
         for action in &self.routine.actions {

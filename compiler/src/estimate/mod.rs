@@ -28,7 +28,7 @@ const ROWS_PER_GROUP: f64 = 16.0;
 /// What the estimate of a step rests on, besides that of its input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[allow(missing_docs)]
-pub enum Basis {
+pub enum EstimateBasis {
     Guess,
     Sample,
     History,
@@ -41,7 +41,7 @@ pub struct Estimate {
     /// How many there are.
     pub rows: f64,
     /// Where that comes from.
-    pub basis: Basis,
+    pub basis: EstimateBasis,
     /// How many there would be with no filter. A join key is taken to have as many values as its smaller side has rows.
     unfiltered: f64,
     /// The stored size of a row, which bounds that of its text.
@@ -72,7 +72,7 @@ impl Estimate {
         self.rows * (INDEX_BYTES + 8.0 * words + text)
     }
 
-    fn with_rows(self, rows: f64, basis: Basis) -> Self {
+    fn with_rows(self, rows: f64, basis: EstimateBasis) -> Self {
         Self { rows, basis, ..self }
     }
 }
@@ -113,19 +113,20 @@ impl<'a> Estimator<'a> {
         if conditions.iter().all(|condition| self.counts(StepId::of_filter(condition)).is_some()) {
             conditions.clear();
         }
-        if !conditions.is_empty() || self.scan(&pipeline.scan).basis == Basis::Guess {
+        if !conditions.is_empty() || self.scan(&pipeline.scan).basis == EstimateBasis::Guess {
             let counts = (self.sampler)(&pipeline.scan, &conditions, self.catalog, self.library);
             self.sampled.borrow_mut().extend(counts);
         }
     }
 
-    fn counts(&self, step: StepId) -> Option<(RowCounts, Basis)> {
+    fn counts(&self, step: StepId) -> Option<(RowCounts, EstimateBasis)> {
         let find = |all: &StepCounts, basis| Some((*all.get(&step.0).filter(|it| it.input > 0)?, basis));
-        find(&self.history, Basis::History).or_else(|| find(&self.sampled.borrow(), Basis::Sample))
+        find(&self.history, EstimateBasis::History).or_else(|| find(&self.sampled.borrow(), EstimateBasis::Sample))
     }
 
-    fn share(&self, step: Option<StepId>, guess: f64) -> (f64, Basis) {
-        step.and_then(|step| self.counts(step)).map_or((guess, Basis::Guess), |(counts, basis)| (share(counts), basis))
+    fn share(&self, step: Option<StepId>, guess: f64) -> (f64, EstimateBasis) {
+        step.and_then(|step| self.counts(step))
+            .map_or((guess, EstimateBasis::Guess), |(counts, basis)| (share(counts), basis))
     }
 
     /// The rows of a source.
@@ -133,15 +134,16 @@ impl<'a> Estimator<'a> {
         let source = self.catalog.source(scan.source);
         let guess = (FIELD_BYTES * source.schema().columns.len() as f64).max(LEAST_ROW_BYTES);
         let (per_byte, basis) = match source.scan(Vec::new(), Extent::Named).stored_rows().zip(source.bytes()) {
-            Some((rows, bytes)) => (share(RowCounts { input: bytes, other: 0, output: rows }), Basis::Metadata),
+            Some((rows, bytes)) => (share(RowCounts { input: bytes, other: 0, output: rows }), EstimateBasis::Metadata),
             None => self.share(Some(StepId::of_scan(scan)), 1.0 / guess),
         };
-        let (rows, basis) = source.bytes().map_or((PIPE_ROWS, Basis::Guess), |bytes| (bytes as f64 * per_byte, basis));
+        let (rows, basis) =
+            source.bytes().map_or((PIPE_ROWS, EstimateBasis::Guess), |bytes| (bytes as f64 * per_byte, basis));
         Estimate { rows, basis, unfiltered: rows, stored_bytes: 1.0 / per_byte }
     }
 
     /// The share of rows that pass `condition`.
-    pub fn selectivity(&self, condition: &Expr) -> (f64, Basis) {
+    pub fn selectivity(&self, condition: &Expr) -> (f64, EstimateBasis) {
         let is_equality = matches!(condition.kind, ExprKind::Apply(Op::Compare(Comparison::Equal), _));
         self.share(Some(StepId::of_filter(condition)), if is_equality { EQUAL_SHARE } else { PASSING_SHARE })
     }
@@ -169,7 +171,7 @@ impl<'a> Estimator<'a> {
         }
         let (selectivity, basis) = match self.counts(step).filter(|(counts, _)| counts.other > 0) {
             Some((counts, basis)) => (share(counts) / counts.other as f64, basis),
-            None => (1.0 / left.unfiltered.min(right.unfiltered).max(1.0), Basis::Guess),
+            None => (1.0 / left.unfiltered.min(right.unfiltered).max(1.0), EstimateBasis::Guess),
         };
         let both = Estimate {
             unfiltered: left.unfiltered.max(right.unfiltered),
@@ -185,7 +187,7 @@ impl<'a> Estimator<'a> {
             let (rows, basis) = match StepId::of_operator(operator).and_then(|step| self.counts(step)) {
                 // A few groups stay a few, however the input grows. Those of single rows grow with it.
                 Some((then, basis)) => (then.output as f64 * (input.rows / then.input as f64).powf(share(then)), basis),
-                None => (input.rows / ROWS_PER_GROUP * rows_each, Basis::Guess),
+                None => (input.rows / ROWS_PER_GROUP * rows_each, EstimateBasis::Guess),
             };
             let rows = rows.min(input.rows);
             Estimate { unfiltered: rows, ..input.with_rows(rows, basis) }

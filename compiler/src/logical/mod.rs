@@ -97,7 +97,7 @@ impl SortKey {
 
 /// Which recurring job an operator belongs to.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Identity {
+pub struct JobIdentity {
     /// The stages up to it, without their literals.
     pub shape: String,
     /// The same as they were written, for people.

@@ -1,6 +1,6 @@
 //! The operators of a pipeline, and the columns that each reads and makes.
 
-use super::{Aggregate, Identity, Pipeline, SortKey, Window};
+use super::{Aggregate, JobIdentity, Pipeline, SortKey, Window};
 use crate::expr::{Column, Columns, Expr};
 use crate::syntax::JoinKind;
 use serde::{Deserialize, Serialize};
@@ -35,7 +35,7 @@ pub struct Aggregation {
     /// What is computed.
     pub aggregates: Vec<Aggregate>,
     /// Which recurring job it is.
-    pub identity: Identity,
+    pub identity: JobIdentity,
 }
 
 /// Puts the rows in order, group after group.
@@ -50,7 +50,7 @@ pub struct Ordered {
     /// Whether the rows already come in this order, so that a `limit` can stop reading.
     pub presorted: bool,
     /// Which recurring job it is.
-    pub identity: Identity,
+    pub identity: JobIdentity,
 }
 
 /// What is done along each group.
@@ -80,7 +80,7 @@ pub struct Join {
     /// Where it happens.
     pub strategy: Strategy,
     /// Which recurring job it is.
-    pub identity: Identity,
+    pub identity: JobIdentity,
 }
 
 /// Where a join happens.

@@ -1,6 +1,8 @@
 //! Cuts pipelines into jobs: each shuffle ends a map, and takes the steps after it into its reduce.
 
-use super::{Branch, Feed, Flow, FlowStep, HashJoin, Job, Plan, Shuffle, SourceScan, Target, Work, share_scans};
+use super::{
+    Branch, BranchInput, Flow, FlowStep, HashJoin, Job, Plan, Shuffle, ShuffleWork, SourceScan, Target, share_scans,
+};
 use crate::estimate::{Estimate, Estimator, StepId};
 use crate::expr::{Column, Columns, Comparison, ExprKind, Op};
 use crate::logical::{Body, Operator, Ordered, Pipeline, Program, Scan, Step, Strategy};
@@ -46,7 +48,11 @@ pub fn cut(mut program: Program, catalog: &Catalog, tuning: &Tuning, estimator: 
 
 impl Stream {
     fn of_job(job: usize, columns: Vec<Column>, estimate: Estimate) -> Self {
-        Self::Mapping(vec![Branch { feed: Feed::Job(job), flow: Flow::starting_with(columns, estimate), side: 0 }])
+        Self::Mapping(vec![Branch {
+            feed: BranchInput::Job(job),
+            flow: Flow::starting_with(columns, estimate),
+            side: 0,
+        }])
     }
 
     fn estimate(&self) -> Estimate {
@@ -83,7 +89,7 @@ impl Branch {
         let mut needed: Columns = outputs.iter().cloned().collect();
         self.flow.steps.iter().rev().for_each(|step| step.trace_back(&mut needed));
         self.flow.outputs = outputs;
-        if let Feed::Source(reading) = &mut self.feed {
+        if let BranchInput::Source(reading) = &mut self.feed {
             self.flow.inputs.extend(needed.take(&reading.scan.position));
             reading.bounds = bounds(&reading.scan, &self.flow.steps);
         }
@@ -128,7 +134,7 @@ impl Builder<'_> {
         let (name, format) = (self.catalog.name(scan.source).to_owned(), self.catalog.source(scan.source).format());
         let inputs = scan.fields.iter().map(|(column, _)| column.clone()).collect();
         let flow = Flow::starting_with(inputs, self.estimator.scan(&scan));
-        let feed = Feed::Source(Box::new(SourceScan { scan, name, format, bounds: Vec::new() }));
+        let feed = BranchInput::Source(Box::new(SourceScan { scan, name, format, bounds: Vec::new() }));
         let start = Stream::Mapping(vec![Branch { feed, flow, side: 0 }]);
         let steps = operators.into_iter().zip(needs.into_iter().rev());
         steps.fold(start, |stream, (operator, (before, after))| self.extend(stream, operator, &before, &after))
@@ -145,7 +151,7 @@ impl Builder<'_> {
         match operator {
             Operator::Step(_) => {}
             Operator::Aggregation(aggregation) => {
-                return self.shuffle([stream], Work::aggregate(aggregation, self.tuning), step, estimate);
+                return self.shuffle([stream], ShuffleWork::aggregate(aggregation, self.tuning), step, estimate);
             }
             Operator::Ordered(Ordered { presorted: true, body: Body::Take(rows), .. }) => {
                 let columns = Vec::from_iter(after.iter().cloned());
@@ -155,14 +161,15 @@ impl Builder<'_> {
                 return Stream::of_job(job, columns, estimate);
             }
             Operator::Ordered(ordered) => {
-                return self.shuffle([stream], Work::ordered(ordered, after, self.tuning), step, estimate);
+                return self.shuffle([stream], ShuffleWork::ordered(ordered, after, self.tuning), step, estimate);
             }
             Operator::Union(union) => {
                 let (first, other) = (self.branches(stream, before), self.stream(union.other, after.clone()));
                 return Stream::Mapping([first, self.branches(other, after)].concat());
             }
             Operator::Join(join) => {
-                let (work, brought) = (Work::join(&join, after, self.tuning), Vec::from_iter(join.brought(after)));
+                let (work, brought) =
+                    (ShuffleWork::join(&join, after, self.tuning), Vec::from_iter(join.brought(after)));
                 let (needs, side, id) =
                     (join.needs_of_right(after), StepId::of_side(&join.right), StepId::of_keys(&join));
                 let right = self.stream(join.right, needs);
@@ -182,12 +189,12 @@ impl Builder<'_> {
     fn shuffle<const N: usize>(
         &mut self,
         sides: [Stream; N],
-        work: Work,
+        work: ShuffleWork,
         step: Option<StepId>,
         estimate: Estimate,
     ) -> Stream {
         let mut all = Vec::new();
-        for (side, (mut stream, shape)) in sides.into_iter().zip(&work.shapes).enumerate() {
+        for (side, (mut stream, shape)) in sides.into_iter().zip(&work.records).enumerate() {
             stream.drop_order();
             for mut branch in self.branches(stream, &shape.columns().into_iter().collect()) {
                 branch.side = side;

@@ -1,7 +1,7 @@
 //! A plan as `mrql explain` shows it: in the order that data flows, in the user's words.
 
-use super::{Branch, Feed, Flow, FlowStep, Job, Plan, Splitting, Work, WorkKind};
-use crate::estimate::{Basis, Estimate};
+use super::{Branch, BranchInput, Flow, FlowStep, Job, Plan, ShuffleWork, Splitting, WorkKind};
+use crate::estimate::{Estimate, EstimateBasis};
 use crate::expr::Column;
 use crate::logical::{Body, SortKey, Step};
 use crate::syntax::JoinKind;
@@ -62,10 +62,10 @@ fn figures(rows: u64, seconds: Option<f64>) -> String {
 fn expectation(Estimate { rows, basis, .. }: Estimate) -> Option<String> {
     let unit = 10_f64.powf((rows.max(1.0).log10().floor() - 1.0).max(0.0));
     let basis = match basis {
-        Basis::Guess => "a guess",
-        Basis::Sample => "from a sample",
-        Basis::History => "from history",
-        Basis::Metadata => "from the footer",
+        EstimateBasis::Guess => "a guess",
+        EstimateBasis::Sample => "from a sample",
+        EstimateBasis::History => "from history",
+        EstimateBasis::Metadata => "from the footer",
     };
     (rows < 1e11).then(|| format!("about {} expected, {basis}", (rows / unit).round() * unit))
 }
@@ -119,15 +119,15 @@ impl Branch {
         let columns = if self.flow.inputs.is_empty() { "no column".to_owned() } else { list(&self.flow.inputs) };
         let shared = job.scans_with.map(|other| format!(", in one scan with job {}", other + 1)).unwrap_or_default();
         match &self.feed {
-            Feed::Source(reading) => format!("{} ({}){shared}: {columns}", reading.name, reading.format),
-            Feed::Job(job) => format!("job {}: {columns}", job + 1),
+            BranchInput::Source(reading) => format!("{} ({}){shared}: {columns}", reading.name, reading.format),
+            BranchInput::Job(job) => format!("job {}: {columns}", job + 1),
         }
     }
 }
 
-impl Work {
+impl ShuffleWork {
     fn describe_shuffle(&self) -> String {
-        let (keys, order) = (self.keys(), &self.shapes[0].order);
+        let (keys, order) = (self.keys(), &self.records[0].order);
         let how = match (&self.splitting, &self.kind) {
             (Splitting::Never(why), _) => format!("stays whole: {why}"),
             (_, WorkKind::Join { name, .. }) => format!("splits by position, and each piece gets its rows of {name}"),
@@ -177,7 +177,7 @@ impl Plan {
             let measured =
                 analysis.jobs.get(&number).map(|(_, rows)| figures(*rows, Some(ends.map(|end| end.seconds).sum())));
             lines.push(("shuffle", work.describe_shuffle(), measured.unwrap_or_default(), None));
-            lines.extend((!work.shapes[0].order.is_empty()).then(|| plain("order", list(&work.shapes[0].order))));
+            lines.extend((!work.records[0].order.is_empty()).then(|| plain("order", list(&work.records[0].order))));
             lines.push(("reduce", work.describe_reduce(), entering(after), shuffle.after.estimates.first().copied()));
             shuffle.after.describe("", measures(after), &mut lines);
         }

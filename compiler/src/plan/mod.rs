@@ -7,10 +7,10 @@ mod work;
 
 pub use build::cut;
 pub use explain::{Analysis, JobTimes, Measure};
-pub use work::{RecordLayout, Splitting, Work, WorkKind};
+pub use work::{RecordColumns, ShuffleWork, Splitting, WorkKind};
 
 use crate::Library;
-use crate::estimate::{Basis, Estimate, StepId};
+use crate::estimate::{Estimate, EstimateBasis, StepId};
 use crate::expr::{Column, Columns};
 use crate::logical::{Scan, Step};
 use crate::syntax::JoinKind;
@@ -60,16 +60,16 @@ pub struct Job {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Branch {
     /// Where its rows come from.
-    pub feed: Feed,
+    pub feed: BranchInput,
     /// What is done to them.
     pub flow: Flow,
-    /// Which of the shuffle's [`Work::shapes`] its records have.
+    /// Which of the shuffle's [`ShuffleWork::shapes`] its records have.
     pub side: usize,
 }
 
 /// Where the rows of a branch come from.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Feed {
+pub enum BranchInput {
     /// A source.
     Source(Box<SourceScan>),
     /// The output of an earlier job.
@@ -130,7 +130,7 @@ pub struct HashJoin {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Shuffle {
     /// What is done with each group.
-    pub work: Work,
+    pub work: ShuffleWork,
     /// What is done to the rows that come of that.
     pub after: Flow,
     /// Which step it is, if it can change the number of rows.
@@ -181,7 +181,7 @@ impl Flow {
 impl Job {
     /// How many rows go into its shuffle and how many come out, if an earlier run has counted them.
     pub fn known_reduction(&self) -> Option<[f64; 2]> {
-        let output = self.shuffle.as_ref()?.after.estimates.first().filter(|it| it.basis == Basis::History)?;
+        let output = self.shuffle.as_ref()?.after.estimates.first().filter(|it| it.basis == EstimateBasis::History)?;
         let inputs = self.branches.iter().filter_map(|branch| branch.flow.estimates.last());
         Some([inputs.map(|input| input.rows).sum(), output.rows])
     }

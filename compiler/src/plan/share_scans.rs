@@ -1,13 +1,13 @@
 //! Has one reading of a source feed all the jobs that are ready for it.
 
-use super::{Feed, Job};
+use super::{BranchInput, Job};
 
 /// The source that is the only input of `job`, if it reads all of that.
 fn whole_source(job: &Job) -> Option<usize> {
     match job.branches.as_slice() {
         [only] if job.limit.is_none() => match &only.feed {
-            Feed::Source(reading) => Some(reading.scan.source),
-            Feed::Job(_) => None,
+            BranchInput::Source(reading) => Some(reading.scan.source),
+            BranchInput::Job(_) => None,
         },
         _ => None,
     }

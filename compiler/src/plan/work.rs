@@ -3,7 +3,7 @@
 use crate::Tuning;
 use crate::expr::{Column, Columns};
 use crate::logical::{
-    Aggregate, AggregateFunction, Aggregation, Body, Identity, Join, Ordered, SortKey, Window, WindowFunction,
+    Aggregate, AggregateFunction, Aggregation, Body, JobIdentity, Join, Ordered, SortKey, Window, WindowFunction,
 };
 use crate::syntax::JoinKind;
 use mrql_runtime::partition::SecondStep;
@@ -13,11 +13,11 @@ use serde::{Deserialize, Serialize};
 
 /// The operator that a shuffle serves.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Work {
+pub struct ShuffleWork {
     /// What reducers do.
     pub kind: WorkKind,
     /// Its records: of one kind, or for a join the left side's and the right side's.
-    pub shapes: Vec<RecordLayout>,
+    pub records: Vec<RecordColumns>,
     /// Whether maps aggregate, or keep only their best rows.
     pub combines: bool,
     /// How keys are handed to reducers.
@@ -27,7 +27,7 @@ pub struct Work {
     /// How a hot key may be split.
     pub splitting: Splitting,
     /// Which recurring job it is.
-    pub identity: Identity,
+    pub identity: JobIdentity,
 }
 
 /// What reducers do.
@@ -49,7 +49,7 @@ pub enum WorkKind {
 /// The columns of a record.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[allow(missing_docs)]
-pub struct RecordLayout {
+pub struct RecordColumns {
     pub keys: Vec<Column>,
     pub order: Vec<SortKey>,
     pub values: Vec<Column>,
@@ -70,7 +70,7 @@ pub enum Splitting {
     ByRank,
 }
 
-impl RecordLayout {
+impl RecordColumns {
     /// A shape that has each of `needed` once.
     fn holding(keys: Vec<Column>, order: Vec<SortKey>, needed: impl IntoIterator<Item = Column>) -> Self {
         let mut shape = Self { keys, order, values: Vec::new() };
@@ -85,12 +85,12 @@ impl RecordLayout {
     }
 }
 
-impl Work {
+impl ShuffleWork {
     fn new(
         kind: WorkKind,
-        shapes: Vec<RecordLayout>,
+        records: Vec<RecordColumns>,
         splitting: Splitting,
-        identity: Identity,
+        identity: JobIdentity,
         tuning: &Tuning,
     ) -> Self {
         let splitting = match tuning.partitioner {
@@ -100,7 +100,7 @@ impl Work {
         };
         Self {
             kind,
-            shapes,
+            records,
             combines: false,
             partitioner: tuning.partitioner,
             layout: Layout::Hashes,
@@ -117,7 +117,7 @@ impl Work {
             ranked.filter(|_| tuning.splits && tuning.partitioner == Partitioner::Stats).map(SortKey::ascending),
         );
         let shape =
-            RecordLayout::holding(keys, order, aggregates.iter().flat_map(|aggregate| aggregate.arguments.clone()));
+            RecordColumns::holding(keys, order, aggregates.iter().flat_map(|aggregate| aggregate.arguments.clone()));
         Self { combines, ..Self::new(WorkKind::Aggregate(aggregates), vec![shape], splitting, identity, tuning) }
     }
 
@@ -131,7 +131,7 @@ impl Work {
         let splitting = split_windows(windows);
         let Ordered { keys, order, body, identity, .. } = ordered;
         let (combines, shape) =
-            (tuning.combines && matches!(body, Body::Take(_)), RecordLayout::holding(keys, order, read));
+            (tuning.combines && matches!(body, Body::Take(_)), RecordColumns::holding(keys, order, read));
         let layout = if tuning.partitioner == Partitioner::Hash { Layout::Hashes } else { Layout::Ranges };
         Self {
             combines,
@@ -147,14 +147,14 @@ impl Work {
             (&join.left_keys, needed.difference(&brought).cloned().collect()),
             (&join.right_keys, Vec::from_iter(brought)),
         ];
-        let shapes = sides.map(|(keys, values)| RecordLayout { keys: keys.clone(), order: Vec::new(), values });
+        let records = sides.map(|(keys, values)| RecordColumns { keys: keys.clone(), order: Vec::new(), values });
         let kind = WorkKind::Join { kind: join.kind, name: join.name.clone() };
-        Self::new(kind, shapes.into(), Splitting::Anywhere, join.identity.clone(), tuning)
+        Self::new(kind, records.into(), Splitting::Anywhere, join.identity.clone(), tuning)
     }
 
     /// What it is partitioned by.
     pub fn keys(&self) -> &[Column] {
-        &self.shapes[0].keys
+        &self.records[0].keys
     }
 
     /// The columns of the rows that reducers make.
@@ -167,7 +167,7 @@ impl Work {
                 carried.iter().chain(windows.iter().map(|window| &window.output)).cloned().collect()
             }
             WorkKind::Ordered { carried, .. } => carried.clone(),
-            WorkKind::Join { .. } => self.shapes.iter().flat_map(|shape| shape.values.clone()).collect(),
+            WorkKind::Join { .. } => self.records.iter().flat_map(|shape| shape.values.clone()).collect(),
         }
     }
 

@@ -1,7 +1,7 @@
 //! Follows the order that rows really come in, drops the sorts that it satisfies, and lets `limit` stop reading.
 
 use super::RuleContext;
-use crate::logical::{Body, Identity, Operator, Ordered, Pipeline, Program, SortKey, Step, Strategy};
+use crate::logical::{Body, JobIdentity, Operator, Ordered, Pipeline, Program, SortKey, Step, Strategy};
 use mrql_runtime::Partitioner;
 
 /// The keys that rows come sorted by, if they come in any known order.
@@ -21,7 +21,7 @@ fn sort(order: Vec<SortKey>) -> Operator {
         order,
         body: Body::Rows,
         presorted: false,
-        identity: Identity::default(),
+        identity: JobIdentity::default(),
     })
 }
 

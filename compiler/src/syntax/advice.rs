@@ -1,8 +1,8 @@
 //! Recognises habits from SQL and other languages, and common slips, and gives the mrql spelling.
 
 use super::Span;
-use super::gap::{Gap, first_token, has_list, shown};
 use super::node::Rule;
+use super::standstill::{Standstill, first_token, has_list, shown};
 use crate::diagnostic::Diagnostic;
 use mrql_values::text::nearest;
 
@@ -89,7 +89,7 @@ const FOREIGN_NAMES: [(&str, &str); 5] = [
 ];
 
 /// A report that is better than "expected ...", if the mistake is a known one.
-pub fn recognise(gap: &Gap<'_>) -> Option<Diagnostic> {
+pub fn recognise(gap: &Standstill<'_>) -> Option<Diagnostic> {
     let recognisers =
         [star, foreign_token, single_equals, keyword_as_name, upper_case, unquoted, unit, comma, stage_word];
     recognisers.iter().find_map(|recogniser| recogniser(gap))
@@ -99,7 +99,7 @@ fn not_mrql(token: &str, span: Span, help: &str) -> Diagnostic {
     Diagnostic::new(format!("mrql has no `{token}`")).at(span, "").help(help)
 }
 
-fn star(gap: &Gap<'_>) -> Option<Diagnostic> {
+fn star(gap: &Standstill<'_>) -> Option<Diagnostic> {
     if gap.found != "*" || gap.rule != Rule::no_value {
         return None;
     }
@@ -116,7 +116,7 @@ fn star(gap: &Gap<'_>) -> Option<Diagnostic> {
     })
 }
 
-fn foreign_token(gap: &Gap<'_>) -> Option<Diagnostic> {
+fn foreign_token(gap: &Standstill<'_>) -> Option<Diagnostic> {
     let found = gap.found.to_lowercase();
     let before = gap.before.to_lowercase();
     let (token, help) = match found.as_str() {
@@ -134,7 +134,7 @@ fn foreign(token: &str) -> Option<&'static str> {
         .map(|(_, help)| *help)
 }
 
-fn single_equals(gap: &Gap<'_>) -> Option<Diagnostic> {
+fn single_equals(gap: &Standstill<'_>) -> Option<Diagnostic> {
     if gap.found != "="
         || gap.before.is_empty()
         || matches!(gap.rule, Rule::no_name | Rule::no_parameters | Rule::no_value)
@@ -150,7 +150,7 @@ fn single_equals(gap: &Gap<'_>) -> Option<Diagnostic> {
 }
 
 /// Keywords are contextual, so one in the place of an expression is read as a column.
-fn keyword_as_name(gap: &Gap<'_>) -> Option<Diagnostic> {
+fn keyword_as_name(gap: &Standstill<'_>) -> Option<Diagnostic> {
     let (name, span) = gap.name.filter(|_| !matches!(gap.found, "" | "," | ")" | "]" | "."))?;
     let word = name.to_lowercase();
     let before = gap.before[..span.start].trim_end();
@@ -176,7 +176,7 @@ fn keyword_as_name(gap: &Gap<'_>) -> Option<Diagnostic> {
         .then(|| Diagnostic::new(format!("expected an expression before `{name}`")).at(span, "this is read as a name"))
 }
 
-fn upper_case(gap: &Gap<'_>) -> Option<Diagnostic> {
+fn upper_case(gap: &Standstill<'_>) -> Option<Diagnostic> {
     let word = gap.found.to_lowercase();
     let is_keyword = STARTERS.contains(&word.as_str()) || OTHER_KEYWORDS.contains(&word.as_str());
     let diagnostic = (is_keyword && word != gap.found).then(|| lower_case(gap.found, gap.span))?;
@@ -188,7 +188,7 @@ fn lower_case(word: &str, span: Span) -> Diagnostic {
 }
 
 /// A path or an address without its quotes.
-fn unquoted(gap: &Gap<'_>) -> Option<Diagnostic> {
+fn unquoted(gap: &Standstill<'_>) -> Option<Diagnostic> {
     let is_path =
         gap.within == Some(Rule::input) && gap.name.is_some() || matches!(gap.rule, Rule::no_input | Rule::no_by);
     let help = match gap.found {
@@ -203,7 +203,7 @@ fn unquoted(gap: &Gap<'_>) -> Option<Diagnostic> {
 }
 
 /// A duration whose unit is a word of its own.
-fn unit(gap: &Gap<'_>) -> Option<Diagnostic> {
+fn unit(gap: &Standstill<'_>) -> Option<Diagnostic> {
     let number = &gap.before[gap.before.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.').len()..];
     let is_number = !number.is_empty() && !gap.before[..gap.before.len() - number.len()].ends_with(char::is_alphabetic);
     let word = gap.found.strip_suffix('s').unwrap_or(gap.found);
@@ -212,7 +212,7 @@ fn unit(gap: &Gap<'_>) -> Option<Diagnostic> {
     )
 }
 
-fn comma(gap: &Gap<'_>) -> Option<Diagnostic> {
+fn comma(gap: &Standstill<'_>) -> Option<Diagnostic> {
     let is_trailing = gap.before.ends_with(',') && matches!(gap.found, "" | ")" | "]" | "}" | "|" | ";");
     if is_trailing {
         return Some(trailing_comma(Span::new(gap.before.len() - 1, gap.before.len())));
@@ -227,7 +227,7 @@ fn trailing_comma(comma: Span) -> Diagnostic {
 }
 
 /// Something in the place of a stage: a misspelt one, an aggregate, or an item that lacks its comma.
-fn stage_word(gap: &Gap<'_>) -> Option<Diagnostic> {
+fn stage_word(gap: &Standstill<'_>) -> Option<Diagnostic> {
     if !matches!(gap.rule, Rule::no_statement | Rule::no_pipeline) {
         return None;
     }

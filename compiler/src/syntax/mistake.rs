@@ -1,7 +1,7 @@
 //! Says what was expected where the grammar found a gap.
 
-use super::gap::{Gap, first_token, has_list, shown};
 use super::node::{Node, Rule};
+use super::standstill::{Standstill, first_token, has_list, shown};
 use super::{MAX_NESTING, Span, advice};
 use crate::diagnostic::Diagnostic;
 
@@ -59,7 +59,7 @@ pub fn explain(text: &str, rule: Rule, position: usize, earlier: &[Node<'_>]) ->
     });
     let before = text[..position].trim_end();
     let name = earlier.last().filter(|node| node.rule() == Rule::name && node.span().end == before.len());
-    let gap = Gap {
+    let gap = Standstill {
         rule,
         found,
         span,

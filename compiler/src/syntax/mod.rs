@@ -7,10 +7,10 @@
 
 mod advice;
 mod expression;
-mod gap;
 mod literal;
 mod mistake;
 mod node;
+mod standstill;
 mod statement;
 mod tree;
 

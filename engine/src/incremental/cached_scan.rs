@@ -6,7 +6,7 @@ use super::manifest::Entry;
 use super::time_filter::{Passing, TimeFilter};
 use crate::context::TaskContext;
 use crate::task::JobCode;
-use mrql_compiler::plan::{Branch, Feed, Job};
+use mrql_compiler::plan::{Branch, BranchInput, Job};
 use mrql_compiler::{Library, Request};
 use mrql_formats::{Scan, ScanFile, StretchStats};
 use std::collections::HashSet;
@@ -50,13 +50,13 @@ pub struct CachedScan<'s> {
 
 pub(super) fn time_filter(branch: &Branch, library: &Library) -> TimeFilter {
     match &branch.feed {
-        Feed::Source(source) => TimeFilter::new(source, &branch.flow, library),
-        Feed::Job(_) => TimeFilter::default(),
+        BranchInput::Source(source) => TimeFilter::new(source, &branch.flow, library),
+        BranchInput::Job(_) => TimeFilter::default(),
     }
 }
 
 fn field_count(branch: &Branch) -> usize {
-    if let Feed::Source(source) = &branch.feed { source.scan.fields.len() } else { 0 }
+    if let BranchInput::Source(source) = &branch.feed { source.scan.fields.len() } else { 0 }
 }
 
 /// Why nothing of a job's reading of `scan` can be kept, if that is so.

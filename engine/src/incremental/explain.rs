@@ -2,7 +2,7 @@
 
 use super::cached_scan::{obstacle, time_filter};
 use super::key::depends_on_now;
-use mrql_compiler::plan::{Branch, Feed, Job, WorkKind};
+use mrql_compiler::plan::{Branch, BranchInput, Job, WorkKind};
 use mrql_compiler::{Catalog, Library, Plan};
 use std::collections::BTreeSet;
 
@@ -11,7 +11,7 @@ pub fn explain(plan: &Plan, catalog: &Catalog, library: &Library) -> String {
     let mut text = "incremental\n".to_owned();
     for (number, job) in (1..).zip(&plan.jobs) {
         for branch in &job.branches {
-            let Feed::Source(source) = &branch.feed else { continue };
+            let BranchInput::Source(source) = &branch.feed else { continue };
             let said = match obstacle(job, &catalog.scan(&[&source.scan])) {
                 Some(why) => format!("keeps nothing of {}: {why}", source.name),
                 None => describe(job, branch, &source.name, library),

@@ -2,8 +2,8 @@
 
 use super::time_filter::TimeFilter;
 use mrql_compiler::expr::{Action, Expr, ExprKind, Op};
-use mrql_compiler::logical::{AggregateFunction, Identity, Step};
-use mrql_compiler::plan::{Branch, FlowStep, Job, Work, WorkKind};
+use mrql_compiler::logical::{AggregateFunction, JobIdentity, Step};
+use mrql_compiler::plan::{Branch, FlowStep, Job, ShuffleWork, WorkKind};
 use mrql_compiler::{Error, Request};
 use mrql_runtime::{Layout, Stored};
 use mrql_values::{Arena, columnar, row};
@@ -63,7 +63,10 @@ impl Key {
             FlowStep::HashJoin(join) => Self::of((join.kind, &join.keys, &join.brought)),
         };
         let steps: Vec<_> = filter.other_steps(&branch.flow).map(step).collect();
-        let work = job.shuffle.as_ref().map(|shuffle| Work { identity: Identity::default(), ..shuffle.work.clone() });
+        let work = job
+            .shuffle
+            .as_ref()
+            .map(|shuffle| ShuffleWork { identity: JobIdentity::default(), ..shuffle.work.clone() });
         Self::of((&branch.flow.inputs, steps, &branch.flow.outputs, branch.side, work))
     }
 }
@@ -88,7 +91,7 @@ pub fn depends_on_now(job: &Job, branch: &Branch, filter: &TimeFilter) -> bool {
     let in_step =
         |step: &FlowStep| matches!(step, FlowStep::Row(Step::Filter(it) | Step::Derive(_, it)) if calls_now(it));
     let combined = match job.shuffle.as_ref().map(|shuffle| &shuffle.work) {
-        Some(Work { kind: WorkKind::Aggregate(aggregates), combines: true, .. }) => aggregates.as_slice(),
+        Some(ShuffleWork { kind: WorkKind::Aggregate(aggregates), combines: true, .. }) => aggregates.as_slice(),
         _ => &[],
     };
     let in_aggregate = |function: &AggregateFunction| {

@@ -2,7 +2,7 @@
 
 use crate::run::{Attempt, serves_assertion};
 use mrql_compiler::Error;
-use mrql_compiler::plan::{Branch, Feed, Job};
+use mrql_compiler::plan::{Branch, BranchInput, Job};
 use mrql_formats::Source;
 use mrql_runtime::{Segment, Store, Stored};
 use mrql_values::columnar;
@@ -23,12 +23,12 @@ pub struct Collector<'a> {
 }
 
 /// Whether reading this may end with a wider type, and can then start again.
-fn may_restart(feed: &Feed, attempt: &Attempt<'_>) -> bool {
+fn may_restart(feed: &BranchInput, attempt: &Attempt<'_>) -> bool {
     source(feed, attempt).is_some_and(|source| source.may_widen() && source.bytes().is_some())
 }
 
-fn source<'a>(feed: &Feed, attempt: &Attempt<'a>) -> Option<&'a Source> {
-    if let Feed::Source(reading) = feed { Some(attempt.catalog.source(reading.scan.source)) } else { None }
+fn source<'a>(feed: &BranchInput, attempt: &Attempt<'a>) -> Option<&'a Source> {
+    if let BranchInput::Source(reading) = feed { Some(attempt.catalog.source(reading.scan.source)) } else { None }
 }
 
 impl<'a> Collector<'a> {

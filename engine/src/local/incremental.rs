@@ -1,11 +1,11 @@
 //! The local engine with a cache: sources are mapped through it, and the outputs then go their usual way.
 
-use super::{Local, Run, Started};
+use super::{Local, Scheduler, Started};
 use crate::incremental::{Cache, CachedScan, Key, Sharer, obstacle};
 use crate::lock;
 use crate::run::{Attempt, Engine};
 use mrql_compiler::Error;
-use mrql_compiler::plan::{Feed, FlowStep, Job};
+use mrql_compiler::plan::{BranchInput, FlowStep, Job};
 use mrql_runtime::{InOrder, SegmentWriter, Stored};
 use mrql_values::{Arena, columnar};
 use rayon::prelude::*;
@@ -28,7 +28,7 @@ impl Engine for Incremental {
     }
 }
 
-impl<'a> Run<'a> {
+impl<'a> Scheduler<'a> {
     /// The keys of the rows that the maps of `job` look up, if there is a cache.
     pub(super) fn table_keys(&self, job: &Job) -> Result<Vec<Key>, Error> {
         let steps = job.branches.iter().flat_map(|branch| &branch.flow.steps).filter(|_| self.cache.is_some());
@@ -39,8 +39,8 @@ impl<'a> Run<'a> {
     /// Maps one branch of `jobs` through the cache, if it can be. Otherwise it is left to be mapped as usual.
     pub(super) fn gather(&self, jobs: &mut [Started<'a>], branch: usize) -> Result<(), Error> {
         let sources = jobs.iter().map(|job| match &job.code.job.branches[branch].feed {
-            Feed::Source(source) => Some(&**source),
-            Feed::Job(_) => None,
+            BranchInput::Source(source) => Some(&**source),
+            BranchInput::Job(_) => None,
         });
         let Some((cache, sources)) = self.cache.zip(sources.collect::<Option<Vec<_>>>()) else { return Ok(()) };
         let (attempt, scan, number) = (self.attempt, self.attempt.scan(&sources), sources[0].scan.source);

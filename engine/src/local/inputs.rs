@@ -1,17 +1,18 @@
 //! The input of a branch: a pass over its source, or the rows that an earlier job has left.
 
-use super::Run;
+use super::Scheduler;
 use crate::hash_join::JoinTables;
 use crate::task::MapInput;
 use mrql_compiler::Error;
-use mrql_compiler::plan::{Branch, Feed, Flow, SourceScan};
+use mrql_compiler::plan::{Branch, BranchInput, Flow, SourceScan};
 use mrql_formats::{Bound, Comparison};
 
 /// An input gets another worker for each so many bytes. Fewer would cost more to start than they save.
 const BYTES_PER_WORKER: u64 = 64 << 10;
 
 fn readings<'b>(branches: &[&'b Branch]) -> Vec<&'b SourceScan> {
-    let reading = |branch: &&'b Branch| if let Feed::Source(reading) = &branch.feed { Some(&**reading) } else { None };
+    let reading =
+        |branch: &&'b Branch| if let BranchInput::Source(reading) = &branch.feed { Some(&**reading) } else { None };
     branches.iter().filter_map(reading).collect()
 }
 
@@ -20,12 +21,12 @@ pub fn columns_before(branches: &[&Branch]) -> usize {
     readings(branches).iter().map(|reading| reading.scan.fields.len()).sum()
 }
 
-impl Run<'_> {
+impl Scheduler<'_> {
     /// The size of the input of `branch`, unless it is a pipe.
     pub(super) fn size(&self, branch: &Branch) -> Option<u64> {
         match &branch.feed {
-            Feed::Source(reading) => self.attempt.catalog.source(reading.scan.source).bytes(),
-            Feed::Job(job) => Some(self.outputs[job].iter().map(|chunk| chunk.size() as u64).sum()),
+            BranchInput::Source(reading) => self.attempt.catalog.source(reading.scan.source).bytes(),
+            BranchInput::Job(job) => Some(self.outputs[job].iter().map(|chunk| chunk.size() as u64).sum()),
         }
     }
 
@@ -44,8 +45,8 @@ impl Run<'_> {
     /// All rows for `branches`, which have one input.
     pub(super) fn input(&self, branches: &[&Branch], tables: &JoinTables, lanes: usize) -> Result<MapInput<'_>, Error> {
         Ok(match &branches[0].feed {
-            Feed::Job(job) => MapInput::rows(&self.outputs[job]),
-            Feed::Source(reading) => {
+            BranchInput::Job(job) => MapInput::rows(&self.outputs[job]),
+            BranchInput::Source(reading) => {
                 let mut scan = self.attempt.scan(&readings(branches)).with_lanes(lanes);
                 if let [only] = branches {
                     scan = scan
@@ -77,8 +78,8 @@ impl Run<'_> {
     /// About `bytes` from all over the input of `branch`.
     pub(super) fn sample_input(&self, job: usize, branch: &Branch, bytes: u64) -> Result<MapInput<'_>, Error> {
         Ok(match &branch.feed {
-            Feed::Job(job) => MapInput::sample_of_rows(&self.outputs[job], bytes),
-            Feed::Source(reading) => {
+            BranchInput::Job(job) => MapInput::sample_of_rows(&self.outputs[job], bytes),
+            BranchInput::Source(reading) => {
                 let source = self.attempt.catalog.source(reading.scan.source);
                 let scan = self.attempt.scan(&[reading]).with_lanes(self.lanes(job, source.bytes()));
                 // Read whole, a small input gives its rows their true positions, by which a hot key may be cut.

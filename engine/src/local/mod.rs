@@ -16,7 +16,7 @@ use crate::run::{Attempt, Engine, serves_assertion};
 use crate::sink::Encode;
 use crate::task::{JobCode, MapInput, MapOutput, MapTask};
 use collector::Collector;
-use mrql_compiler::plan::{Feed, JobTimes};
+use mrql_compiler::plan::{BranchInput, JobTimes};
 use mrql_compiler::{Error, rules};
 use mrql_runtime::{Block, InOrder, Partitioning, Store, Stored, shuffle};
 use mrql_values::warnings::Warnings;
@@ -48,7 +48,7 @@ impl Local {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
         let pool = pool.map_err(|error| Error::Engine(format!("cannot start {} threads: {error}", tuning.threads)))?;
         let store = Store::new(tuning.memory, threads, tuning.temp_dir.clone());
-        let mut run = Run { attempt, cache, store: &store, outputs: BTreeMap::new(), mapped: BTreeMap::new() };
+        let mut run = Scheduler { attempt, cache, store: &store, outputs: BTreeMap::new(), mapped: BTreeMap::new() };
         pool.install(|| (0..attempt.plan.jobs.len()).try_for_each(|job| run.job(job)))?;
         attempt.outcome().spilled_bytes = store.spilled_bytes();
         Ok(())
@@ -56,7 +56,7 @@ impl Local {
 }
 
 /// An attempt between two jobs.
-struct Run<'a> {
+struct Scheduler<'a> {
     attempt: &'a Attempt<'a>,
     cache: Option<&'a Cache>,
     store: &'a Arc<Store>,
@@ -82,7 +82,7 @@ struct Started<'a> {
     times: JobTimes,
 }
 
-impl<'a> Run<'a> {
+impl<'a> Scheduler<'a> {
     fn job(&mut self, number: usize) -> Result<(), Error> {
         if !self.mapped.contains_key(&number) {
             let jobs = &self.attempt.plan.jobs;
@@ -123,11 +123,11 @@ impl<'a> Run<'a> {
         let (started, attempt) = (Instant::now(), self.attempt);
         let (job, tuning, mut join_tables) = (&attempt.plan.jobs[number], &attempt.request.tuning, JoinTables::new());
         let table_keys = self.table_keys(job)?;
-        for lookup in job.hash_joins() {
+        for join in job.hash_joins() {
             // After a union, several branches look into one table.
-            if let Some(rows) = self.outputs.remove(&lookup.job) {
+            if let Some(rows) = self.outputs.remove(&join.job) {
                 let chunks = rows.into_iter().map(|chunk| Ok(chunk.into_bytes()?));
-                join_tables.insert(lookup.job, JoinTable::build(lookup, chunks, rules::join_table_limit(tuning))?);
+                join_tables.insert(join.job, JoinTable::build(join, chunks, rules::join_table_limit(tuning))?);
             }
         }
         let (code, encode, collector) = (
@@ -206,7 +206,7 @@ impl<'a> Run<'a> {
         }
         drop(orders);
         drop(input);
-        if let Feed::Job(job) = branches[0].feed {
+        if let BranchInput::Job(job) = branches[0].feed {
             self.outputs.remove(&job);
         }
         jobs.iter_mut().zip(blocks).for_each(|(job, blocks)| job.blocks.extend(blocks));

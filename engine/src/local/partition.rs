@@ -1,6 +1,6 @@
 //! Fixes a shuffle's partition table, from its history and a sample of today's input.
 
-use super::{Run, Started};
+use super::{Scheduler, Started};
 use crate::progress::Progress;
 use crate::task::MapOutput;
 use mrql_compiler::Error;
@@ -19,7 +19,7 @@ const MOST_REDUCERS: usize = 512;
 /// With a combiner, a sample overstates the shuffle, perhaps by far.
 const MOST_COMBINED_REDUCERS: usize = 64;
 
-impl Run<'_> {
+impl Scheduler<'_> {
     pub(super) fn partition(&self, job: &Started<'_>) -> Result<Partitioning, Error> {
         let (work, tuning) = (job.code.work(), &self.attempt.request.tuning);
         let sizes: Vec<u64> =

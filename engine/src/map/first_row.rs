@@ -7,7 +7,7 @@ use crate::routine::{Code, CodeMaker, Runner, States};
 use mrql_compiler::Error;
 use mrql_compiler::expr::State;
 use mrql_compiler::logical::builtin_aggregates;
-use mrql_compiler::plan::RecordLayout;
+use mrql_compiler::plan::RecordColumns;
 use mrql_runtime::Block;
 use mrql_values::{Arena, Batch};
 use std::sync::Arc;
@@ -18,7 +18,7 @@ pub struct FirstRowCode {
 }
 
 impl FirstRowCode {
-    pub fn new(layout: &RecordLayout, maker: &mut CodeMaker) -> Self {
+    pub fn new(layout: &RecordColumns, maker: &mut CodeMaker) -> Self {
         let step = builtin_aggregates::first_row(&layout.order, &layout.values);
         Self { states: step.states.clone(), step: maker.code(step) }
     }

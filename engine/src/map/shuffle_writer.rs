@@ -5,7 +5,7 @@ use crate::aggregate::class;
 use crate::places;
 use crate::record::{SIDE_ORDER, tag};
 use mrql_compiler::Error;
-use mrql_compiler::plan::{RecordLayout, Splitting, Work, WorkKind};
+use mrql_compiler::plan::{RecordColumns, ShuffleWork, Splitting, WorkKind};
 use mrql_compiler::syntax::JoinKind;
 use mrql_runtime::partition::hash;
 use mrql_runtime::{Block, Emitter, Record};
@@ -17,9 +17,9 @@ const EXTRA_BYTES: usize = 10;
 
 /// One thread's way into a shuffle.
 pub struct ShuffleWriter<'c> {
-    work: &'c Work,
+    work: &'c ShuffleWork,
     side: usize,
-    pub layout: &'c RecordLayout,
+    pub layout: &'c RecordColumns,
     emitter: Emitter<'c>,
     /// The columns whose hash splits a hot key.
     spread_by: Vec<usize>,
@@ -31,8 +31,8 @@ pub struct ShuffleWriter<'c> {
 }
 
 impl<'c> ShuffleWriter<'c> {
-    pub fn new(work: &'c Work, side: usize, emitter: Emitter<'c>) -> Self {
-        let layout = &work.shapes[side];
+    pub fn new(work: &'c ShuffleWork, side: usize, emitter: Emitter<'c>) -> Self {
+        let layout = &work.records[side];
         let spread_by = match &work.splitting {
             Splitting::ByValues(columns) => places(columns, &layout.columns()),
             _ => Vec::new(),

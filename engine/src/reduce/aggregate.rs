@@ -6,13 +6,13 @@ use crate::context::TaskContext;
 use crate::record::{Decoder, bundle, read_keys, tag, unbundle};
 use mrql_compiler::Error;
 use mrql_compiler::logical::{Aggregate, AggregateFunction};
-use mrql_compiler::plan::{RecordLayout, Splitting, Work};
+use mrql_compiler::plan::{RecordColumns, ShuffleWork, Splitting};
 use mrql_runtime::{Cursor, Piece, Record, Reducer, SegmentWriter, Sorted};
 use mrql_values::key::{self, Direction};
 use mrql_values::{Arena, Array, Value};
 
 pub struct AggregateReducer<'c> {
-    work: &'c Work,
+    work: &'c ShuffleWork,
     aggregates: &'c [Aggregate],
     aggregator: Aggregator<'c>,
     decoder: Decoder<'c>,
@@ -24,14 +24,19 @@ pub struct AggregateReducer<'c> {
 }
 
 impl<'c> AggregateReducer<'c> {
-    pub fn new(work: &'c Work, code: &'c AggregatorCode, output: ReduceOutput<'c>, context: TaskContext<'c>) -> Self {
-        let (aggregator, decoder) = (Aggregator::new(code, context), Decoder::new(&work.shapes[0], &code.inputs, 1));
+    pub fn new(
+        work: &'c ShuffleWork,
+        code: &'c AggregatorCode,
+        output: ReduceOutput<'c>,
+        context: TaskContext<'c>,
+    ) -> Self {
+        let (aggregator, decoder) = (Aggregator::new(code, context), Decoder::new(&work.records[0], &code.inputs, 1));
         let wanted_keys = work.keys().iter().rposition(|key| output.pipeline.reads(key)).map_or(0, |last| last + 1);
         Self { work, aggregates: &code.aggregates, aggregator, decoder, output, keys: Vec::new(), wanted_keys }
     }
 
-    fn layout(&self) -> &'c RecordLayout {
-        &self.work.shapes[0]
+    fn layout(&self) -> &'c RecordColumns {
+        &self.work.records[0]
     }
 
     fn absorb<'a>(&mut self, records: &[Record<'a>], arena: &'a Arena) -> Result<(), Error> {

@@ -4,7 +4,7 @@ use super::ReduceOutput;
 use crate::context::TaskContext;
 use crate::record::{SIDE_ORDER, bundle, read_columns, unbundle};
 use mrql_compiler::Error;
-use mrql_compiler::plan::Work;
+use mrql_compiler::plan::ShuffleWork;
 use mrql_compiler::syntax::JoinKind;
 use mrql_runtime::{Reducer, SegmentWriter, Sorted, Store, Stored};
 use mrql_values::{Arena, Batch, Kind, Value, row};
@@ -48,9 +48,9 @@ impl Pairs<'_> {
 }
 
 impl<'c> MergeJoinReducer<'c> {
-    pub fn new(work: &Work, kind: JoinKind, output: ReduceOutput<'c>, context: TaskContext<'c>) -> Self {
+    pub fn new(work: &ShuffleWork, kind: JoinKind, output: ReduceOutput<'c>, context: TaskContext<'c>) -> Self {
         let mut nulls = Vec::new();
-        work.shapes[1].values.iter().for_each(|_| row::write(Value::NULL, &mut nulls));
+        work.records[1].values.iter().for_each(|_| row::write(Value::NULL, &mut nulls));
         let kinds = work.outputs().iter().map(|column| column.ty.kind()).collect();
         let pairs = Pairs { kinds, pending: Vec::new(), starts: Vec::new(), arena: Arena::new(), output };
         Self { kind, store: context.store, nulls, pairs }

@@ -8,7 +8,7 @@ use crate::window::{WindowCode, WindowEvaluator};
 use mrql_compiler::Error;
 use mrql_compiler::expr::Column;
 use mrql_compiler::logical::Body;
-use mrql_compiler::plan::RecordLayout;
+use mrql_compiler::plan::RecordColumns;
 use mrql_runtime::{Cursor, Piece, Reducer, SegmentWriter, Sorted};
 use mrql_values::Arena;
 
@@ -38,7 +38,7 @@ fn parts(pieces: &[Piece], at: usize) -> Vec<&[u8]> {
 
 impl<'c> OrderedReducer<'c> {
     pub fn new(
-        layout: &'c RecordLayout,
+        layout: &'c RecordColumns,
         body: &Body,
         carried: &[Column],
         windows: &'c [WindowCode],

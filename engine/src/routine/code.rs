@@ -12,7 +12,7 @@ pub(super) const VARIANTS: usize = 3;
 
 /// Where an output of a routine comes from.
 #[derive(Clone, Copy)]
-pub(super) enum Origin {
+pub(super) enum OutputPlace {
     /// It is the input at this place.
     Input(usize),
     /// It is at this place among [`Routine::made_outputs`].
@@ -27,7 +27,7 @@ pub struct Code {
     pub(super) read: Vec<(usize, Kind)>,
     /// The kind of each of [`Routine::made_outputs`].
     pub(super) made: Vec<Kind>,
-    pub(super) outputs: Vec<Origin>,
+    pub(super) outputs: Vec<OutputPlace>,
     pub(super) filters: bool,
     /// Each with the seconds that it took.
     variants: [OnceLock<(Result<MachineCode, String>, f64)>; VARIANTS],
@@ -56,9 +56,9 @@ impl CodeMaker {
         let origin = |output| match made.get(count) {
             Some(next) if *next == output => {
                 count += 1;
-                Origin::Made(count - 1)
+                OutputPlace::Made(count - 1)
             }
-            _ => Origin::Input(routine.inputs.iter().position(|input| input == output).expect("it is not made")),
+            _ => OutputPlace::Input(routine.inputs.iter().position(|input| input == output).expect("it is not made")),
         };
         let code = Code {
             evaluation: self.evaluation,

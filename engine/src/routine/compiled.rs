@@ -3,7 +3,7 @@
 use super::Evaluated;
 use super::code::{Code, VARIANTS};
 use super::states::States;
-use mrql_compiler::codegen::{Failure, Frame};
+use mrql_compiler::codegen::{CallFrame, Trap};
 use mrql_compiler::{Error, Library};
 use mrql_stdlib::Kernel;
 use mrql_values::{Arena, Array, Batch, Kind, Slots, TextView, bitmap};
@@ -65,7 +65,7 @@ impl Caller {
             ]
         }));
         let (words, state_arena) = states.raw();
-        let frame = Frame {
+        let frame = CallFrame {
             inputs: arena.alloc_slice_fill_iter(inputs.iter().zip(&interface.nullable_inputs).map(addresses)).as_ptr(),
             outputs: outputs.as_ptr(),
             selection: room::<u32>(if code.filters { rows } else { 0 }, arena).cast(),
@@ -79,8 +79,8 @@ impl Caller {
         // the bitmap of each that has nulls. Outputs and selection have room for every row. The caller has checked the
         // groups and states, and the kernels are those of this variant's calls. The code outlives `'a`.
         let kept = unsafe { machine.run(&frame, rows) }.map_err(|failure| match failure {
-            Failure::Call(call) => Error::fault(&interface.calls[*call], &kernels[*call].take_fault()),
-            Failure::Message(message) => Error::Evaluation(message.clone()),
+            Trap::Call(call) => Error::fault(&interface.calls[*call], &kernels[*call].take_fault()),
+            Trap::Message(message) => Error::Evaluation(message.clone()),
         })?;
 
         let output = |at: usize| {

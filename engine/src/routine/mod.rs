@@ -8,7 +8,7 @@ mod states;
 pub use code::{Code, CodeMaker};
 pub use states::States;
 
-use code::Origin;
+use code::OutputPlace;
 use mrql_compiler::interpreter::Interpreter;
 use mrql_compiler::{Error, Evaluation, Library};
 use mrql_values::{Arena, Array, Batch};
@@ -102,10 +102,10 @@ impl<'c> Runner<'c> {
 
     fn outputs<'a>(&self, inputs: Batch<'a>, evaluated: &Evaluated<'a>, arena: &'a Arena) -> Batch<'a> {
         let inputs = evaluated.selection.map_or(inputs, |selection| inputs.select(selection, arena));
-        let column = |origin: &Origin| -> Array<'a> {
+        let column = |origin: &OutputPlace| -> Array<'a> {
             match origin {
-                Origin::Input(at) => inputs.columns()[*at],
-                Origin::Made(at) => evaluated.made.columns()[*at],
+                OutputPlace::Input(at) => inputs.columns()[*at],
+                OutputPlace::Made(at) => evaluated.made.columns()[*at],
             }
         };
         Batch::new(arena, inputs.rows(), self.code.outputs.iter().map(column))

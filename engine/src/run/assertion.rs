@@ -3,7 +3,7 @@
 use crate::lock;
 use crate::sink::{Encode, Sink};
 use mrql_compiler::logical::Assertion;
-use mrql_compiler::plan::{Feed, Job, Plan};
+use mrql_compiler::plan::{BranchInput, Job, Plan};
 use mrql_compiler::{Error, Target};
 use mrql_values::text::{shortened, visible};
 use mrql_values::{Value, json};
@@ -89,7 +89,7 @@ fn as_json(value: Value<'_>) -> String {
 /// Whether the rows of this job go to nothing but an `assert`. Such a job repeats steps of another.
 pub fn serves_assertion(plan: &Plan, job: usize) -> bool {
     let reads_it = |reader: &Job| {
-        reader.branches.iter().any(|branch| matches!(branch.feed, Feed::Job(fed) if fed == job))
+        reader.branches.iter().any(|branch| matches!(branch.feed, BranchInput::Job(fed) if fed == job))
             || reader.hash_joins().any(|lookup| lookup.job == job)
     };
     match plan.jobs[job].result {

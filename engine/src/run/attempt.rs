@@ -6,7 +6,7 @@ use crate::progress::Progress;
 use crate::sink::{Encode, Sink};
 use crate::task::JobCode;
 use mrql_compiler::check::Slips;
-use mrql_compiler::plan::{Job, Plan, SourceScan, Work};
+use mrql_compiler::plan::{Job, Plan, ShuffleWork, SourceScan};
 use mrql_compiler::{Catalog, Diagnostic, Error, Library, Request};
 use mrql_formats::{OutputOptions, Scan};
 use mrql_runtime::shuffle::Report;
@@ -100,7 +100,7 @@ impl<'a> Attempt<'a> {
     }
 
     /// The earlier runs of a shuffle, oldest first.
-    pub fn past_runs(&self, work: &Work) -> Vec<Run> {
+    pub fn past_runs(&self, work: &ShuffleWork) -> Vec<Run> {
         let Some((history, job)) = self.history().zip(work.job(&self.request.tuning)) else { return Vec::new() };
         history.load(&job.id).map(|past| past.map(|past| past.runs).unwrap_or_default()).unwrap_or_else(|trouble| {
             lock(&self.history_trouble).get_or_insert(trouble);

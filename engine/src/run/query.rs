@@ -9,7 +9,7 @@ use crate::sink::Sink;
 use mrql_compiler::check::{self, Slips};
 use mrql_compiler::estimate::{self, Estimator, StepId};
 use mrql_compiler::logical::Scan;
-use mrql_compiler::plan::{Feed, Job};
+use mrql_compiler::plan::{BranchInput, Job};
 use mrql_compiler::rules::{self, RuleContext};
 use mrql_compiler::{Catalog, Diagnostic, Error, Library, Plan, Request, Target, Tuning, plan, syntax};
 use mrql_formats::{Bookmark, Widening};
@@ -242,5 +242,5 @@ impl Query {
 fn scans(job: &Job) -> impl Iterator<Item = &Scan> {
     job.branches
         .iter()
-        .filter_map(|branch| if let Feed::Source(reading) = &branch.feed { Some(&reading.scan) } else { None })
+        .filter_map(|branch| if let BranchInput::Source(reading) = &branch.feed { Some(&reading.scan) } else { None })
 }

@@ -2,7 +2,7 @@
 
 use super::assertion::serves_assertion;
 use mrql_compiler::Plan;
-use mrql_compiler::plan::{Feed, Job};
+use mrql_compiler::plan::{BranchInput, Job};
 use mrql_compiler::syntax::{Program, StageKind, StatementKind};
 use std::collections::BTreeSet;
 
@@ -31,7 +31,7 @@ pub fn looks_row_by_row(tree: &Program) -> bool {
 fn sources(job: &Job) -> impl Iterator<Item = Option<usize>> {
     job.branches
         .iter()
-        .map(|branch| if let Feed::Source(reading) = &branch.feed { Some(reading.scan.source) } else { None })
+        .map(|branch| if let BranchInput::Source(reading) = &branch.feed { Some(reading.scan.source) } else { None })
 }
 
 /// The sources whose rows go one by one to the results of `plan`, if all its results are made in that way.

@@ -24,7 +24,7 @@ pub enum MapInput<'s> {
 }
 
 /// An error, and the part that it came from.
-pub type Failure = (u64, Error);
+pub type PartError = (u64, Error);
 
 impl<'s> MapInput<'s> {
     /// All of `chunks`.
@@ -60,7 +60,7 @@ impl<'s> MapInput<'s> {
     }
 
     /// Hands out no part that could not have an error before `failure`.
-    fn stop_after(&self, (part, error): &Failure) {
+    fn stop_after(&self, (part, error): &PartError) {
         match self {
             // Whichever value widens a type first, all are read again.
             Self::Source(_, pass) if *part != u64::MAX && !matches!(error, Error::Widen(..)) => pass.stop_after(*part),
@@ -76,9 +76,9 @@ impl<'s> MapInput<'s> {
         workers: usize,
         tasks: impl Fn() -> Vec<MapTask<'c>> + Sync,
         progress: &Progress,
-    ) -> Result<Vec<Vec<Block>>, Failure> {
+    ) -> Result<Vec<Vec<Block>>, PartError> {
         let all: Mutex<Vec<Vec<Block>>> = Mutex::default();
-        let work = |_| -> Result<(), Failure> {
+        let work = |_| -> Result<(), PartError> {
             let mut tasks = tasks();
             self.work(&mut tasks, progress).inspect_err(|failure| self.stop_after(failure))?;
             for (at, task) in tasks.into_iter().enumerate() {
@@ -95,7 +95,7 @@ impl<'s> MapInput<'s> {
         failure.map_or_else(|| Ok(std::mem::take(&mut *lock(&all))), Err)
     }
 
-    fn work(&self, tasks: &mut [MapTask<'_>], progress: &Progress) -> Result<(), Failure> {
+    fn work(&self, tasks: &mut [MapTask<'_>], progress: &Progress) -> Result<(), PartError> {
         let mut arena = Arena::new();
         match self {
             Self::Source(source, pass) => {
@@ -155,7 +155,7 @@ fn map_part<'c>(
     tasks: &mut [MapTask<'c>],
     arena: &mut Arena,
     mut next: impl FnMut(&mut [MapTask<'c>], &Arena) -> Result<bool, Error>,
-) -> Result<(), Failure> {
+) -> Result<(), PartError> {
     tasks.iter_mut().for_each(|task| task.begin(part, offset));
     let mut goes_on = Ok(true);
     let warnings = tasks[0].warnings;

@@ -20,7 +20,7 @@ use crate::routine::CodeMaker;
 use crate::sink::Encode;
 use crate::window::WindowCode;
 use mrql_compiler::logical::Body;
-use mrql_compiler::plan::{Branch, Feed, Job, Measure, Plan, Work, WorkKind};
+use mrql_compiler::plan::{Branch, BranchInput, Job, Measure, Plan, ShuffleWork, WorkKind};
 use mrql_compiler::{Error, Library, Tuning};
 use mrql_runtime::partition::SegmentId;
 use mrql_runtime::statistics::{RowCounts, StepCounts};
@@ -77,8 +77,8 @@ impl<'p> JobCode<'p> {
         let mut maker = CodeMaker::new(tuning.evaluation);
         let mut lowering = Lowering { library, maker: &mut maker, is_measured: tuning.analyzes };
         let scan_filter = |branch: &Branch| match &branch.feed {
-            Feed::Source(source) => ScanFilterCode::new(source, &branch.flow, &mut lowering),
-            Feed::Job(_) => ScanFilterCode::default(),
+            BranchInput::Source(source) => ScanFilterCode::new(source, &branch.flow, &mut lowering),
+            BranchInput::Job(_) => ScanFilterCode::default(),
         };
         let scan_filters: Vec<_> = job.branches.iter().map(scan_filter).collect();
         let done = scan_filters.iter().map(|filter| filter.steps).chain([0]);
@@ -97,7 +97,7 @@ impl<'p> JobCode<'p> {
             }
             _ => (None, Vec::new()),
         };
-        let takes_one = |work: &&Work| {
+        let takes_one = |work: &&ShuffleWork| {
             work.combines
                 && !work.keys().is_empty()
                 && matches!(work.kind, WorkKind::Ordered { body: Body::Take(1), .. })
@@ -107,7 +107,7 @@ impl<'p> JobCode<'p> {
             .as_ref()
             .map(|it| &it.work)
             .filter(takes_one)
-            .map(|it| FirstRowCode::new(&it.shapes[0], &mut maker));
+            .map(|it| FirstRowCode::new(&it.records[0], &mut maker));
         Self {
             job,
             maker,
@@ -125,14 +125,15 @@ impl<'p> JobCode<'p> {
     ///
     /// # Panics
     /// If it has none.
-    pub fn work(&self) -> &'p Work {
+    pub fn work(&self) -> &'p ShuffleWork {
         &self.job.shuffle.as_ref().expect("the job has a shuffle").work
     }
 
     /// The map task of one thread for one branch.
     pub fn map_task<'c>(&'c self, branch: usize, output: MapOutput<'c>, context: TaskContext<'c>) -> MapTask<'c> {
         let Branch { feed, flow, side } = &self.job.branches[branch];
-        let has_position = matches!(feed, Feed::Source(source) if flow.inputs.last() == Some(&source.scan.position));
+        let has_position =
+            matches!(feed, BranchInput::Source(source) if flow.inputs.last() == Some(&source.scan.position));
         let mapper = match output {
             MapOutput::Shuffle(table) => {
                 self.shuffle_mapper(*side, Emitter::new(table, context.store), self.job.known_reduction(), context)
@@ -199,7 +200,7 @@ impl<'p> JobCode<'p> {
             match (&work.kind, &self.aggregates) {
                 (WorkKind::Join { kind, .. }, _) => Box::new(MergeJoinReducer::new(work, *kind, output, context)),
                 (WorkKind::Ordered { body, carried }, _) => {
-                    Box::new(OrderedReducer::new(&work.shapes[0], body, carried, &self.windows, output, context))
+                    Box::new(OrderedReducer::new(&work.records[0], body, carried, &self.windows, output, context))
                 }
                 (WorkKind::Aggregate(_), code) => {
                     Box::new(AggregateReducer::new(work, code.as_ref().expect("aggregates have code"), output, context))
@@ -211,7 +212,7 @@ impl<'p> JobCode<'p> {
     /// A key of its shuffle, as users would write it.
     pub fn label(&self, key: &[u8]) -> String {
         let arena = Arena::new();
-        let values: Vec<String> = read_keys(&self.work().shapes[0], usize::MAX, &mut [key], &arena)
+        let values: Vec<String> = read_keys(&self.work().records[0], usize::MAX, &mut [key], &arena)
             .row(0)
             .map(mrql_compiler::expr::spell)
             .collect();

@@ -3,7 +3,7 @@
 use crate::harness::run_on;
 use crate::random::case;
 use fastrand::Rng;
-use mrql_compiler::plan::{Branch, Feed};
+use mrql_compiler::plan::{Branch, BranchInput};
 use mrql_compiler::{Error, Plan};
 
 use mrql_engine::{Attempt, Engine, JobCode, JoinTable, JoinTables, MapInput, MapOutput, TaskContext};
@@ -22,8 +22,8 @@ struct Detached;
 
 fn input<'s>(branch: &Branch, outputs: &'s [Vec<Stored>], attempt: &Attempt<'_>) -> MapInput<'s> {
     match &branch.feed {
-        Feed::Job(job) => MapInput::rows(&outputs[*job]),
-        Feed::Source(reading) => {
+        BranchInput::Job(job) => MapInput::rows(&outputs[*job]),
+        BranchInput::Source(reading) => {
             let scan = attempt.scan(&[reading]).with_chunk_bytes(2000);
             MapInput::Source(0, attempt.catalog.source(reading.scan.source).start(&scan).unwrap())
         }

@@ -4,7 +4,7 @@ use crate::definition::{Definition, Layout, Nature};
 use crate::options;
 use crate::parse::{Framing, Parser, Rows};
 use crate::typing::{Keys, Known};
-use mrql_values::simd::{Block, Kernel};
+use mrql_values::simd::{Vector, VectorLoop};
 use mrql_values::{Batch, Level, Type, Value};
 
 pub(crate) const LINES: Definition = Definition {
@@ -47,11 +47,11 @@ struct FindLines<'r, 'a> {
     slot: Option<usize>,
 }
 
-impl Kernel for FindLines<'_, '_> {
+impl VectorLoop for FindLines<'_, '_> {
     type Output = ();
 
     #[inline(always)]
-    fn run<B: Block>(self) {
+    fn run<B: Vector>(self) {
         let (rows, mut starts) = (self.rows, [0; Batch::ROWS + 65]);
         let (text, bytes, room) = (rows.text, rows.text.as_bytes(), rows.room());
         let (mut at, mut count, mut returns) = (rows.at, 0, 0);

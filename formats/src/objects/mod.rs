@@ -10,7 +10,7 @@ use crate::typing::Keys;
 use crate::{Scan, options};
 use keys::Node;
 use mrql_values::json::scan::skip_space;
-use mrql_values::simd::{Block, Kernel};
+use mrql_values::simd::{Vector, VectorLoop};
 use mrql_values::{Level, json};
 use stencil::{GROUP, Stencil};
 
@@ -94,11 +94,11 @@ struct Fill<'r, 'a> {
     room: usize,
 }
 
-impl Kernel for Fill<'_, '_> {
+impl VectorLoop for Fill<'_, '_> {
     type Output = ();
 
     #[inline(always)]
-    fn run<B: Block>(self) {
+    fn run<B: Vector>(self) {
         let Self { objects, rows, mut room } = self;
         let bytes = rows.text.as_bytes();
         let (mut starts, mut ends) = ([0; GROUP], [0; GROUP]);

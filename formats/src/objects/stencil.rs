@@ -8,7 +8,7 @@
 
 use crate::parse::Rows;
 use mrql_values::json::scan::{key_end, skip_space, value_end};
-use mrql_values::simd::Block;
+use mrql_values::simd::Vector;
 use mrql_values::{Kind, Value};
 
 /// A step's text leaves room in its block for a short value.
@@ -121,7 +121,7 @@ impl Stencil {
 
     /// Which of the `candidates` fit, among the records from `starts` to `ends`.
     #[inline(always)]
-    pub fn fit<B: Block>(
+    pub fn fit<B: Vector>(
         &mut self,
         bytes: &[u8],
         starts: &[u32; GROUP],
@@ -189,7 +189,7 @@ impl Stencil {
 impl Step {
     /// Goes on from `from` to `to` in each candidate, and gives those in which it could.
     #[inline(always)]
-    fn take<B: Block>(
+    fn take<B: Vector>(
         &self,
         bytes: &[u8],
         from: &[u32; GROUP],
@@ -223,7 +223,7 @@ fn any_end(bytes: &[u8], at: usize, depth: usize) -> Option<usize> {
 
 /// The length of the string `skip` bytes into `block`, if it ends there and has no escape.
 #[inline(always)]
-fn string_length<B: Block>(block: B, skip: usize) -> Option<usize> {
+fn string_length<B: Vector>(block: B, skip: usize) -> Option<usize> {
     let quotes = block.equal(b'"') >> skip;
     let specials = (quotes | (block.equal(b'\\') | block.between(0, 0x1f)) >> skip) & !1;
     let first = specials & specials.wrapping_neg();
@@ -232,7 +232,7 @@ fn string_length<B: Block>(block: B, skip: usize) -> Option<usize> {
 
 /// The length of the number `skip` bytes into `block`, if it ends there and has no exponent.
 #[inline(always)]
-fn number_length<B: Block>(block: B, skip: usize) -> Option<usize> {
+fn number_length<B: Vector>(block: B, skip: usize) -> Option<usize> {
     let sign = (block.equal(b'-') >> skip & 1) as usize;
     let (digits, points) = (block.between(b'0', b'9') >> (skip + sign), block.equal(b'.') >> (skip + sign));
     let after = (digits | points).wrapping_add(1) & !(digits | points);

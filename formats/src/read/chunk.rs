@@ -9,7 +9,7 @@ use crate::logs::envelope::{ChunkEnvelopes, Contents};
 use crate::parse::Framing;
 use crate::scan::Coverage;
 use crate::{Error, Place, Scan};
-use mrql_values::simd::{Block, Kernel};
+use mrql_values::simd::{Vector, VectorLoop};
 
 /// The chunk that a reader holds.
 #[derive(Default)]
@@ -293,11 +293,11 @@ struct Findings {
     has_nul: bool,
 }
 
-impl Kernel for Survey<'_> {
+impl VectorLoop for Survey<'_> {
     type Output = Findings;
 
     #[inline(always)]
-    fn run<B: Block>(self) -> Findings {
+    fn run<B: Vector>(self) -> Findings {
         let (blocks, tail) = self.bytes.as_chunks();
         let (mut lines, mut high, mut quotes, mut nuls) = (0, 0, 0, 0);
         for at in 0..=blocks.len() {

@@ -3,7 +3,7 @@
 use crate::parse::{Rows, Spans};
 use crate::typing::{Reading, Spelling, Typing, read_json};
 use crate::{Field, Scan};
-use mrql_values::simd::{self, Block, Kernel};
+use mrql_values::simd::{self, Vector, VectorLoop};
 use mrql_values::text::{decimal, moment};
 use mrql_values::{Arena, Array, Kind, Slots, TextView, Type, Value, bitmap, json};
 
@@ -49,7 +49,7 @@ impl Converter {
         slot: usize,
         scan: &Scan,
     ) -> Result<Array<'a>, usize> {
-        let job = Job {
+        let job = Conversion {
             converter: self,
             raw,
             rows: rows.count,
@@ -150,7 +150,7 @@ pub(super) fn text_column<'a>(texts: impl ExactSizeIterator<Item = &'a str>, are
     Array::new(Kind::Text, Slots::Texts(views), validity.flatten())
 }
 
-struct Job<'a, 'j, R> {
+struct Conversion<'a, 'j, R> {
     converter: &'j Converter,
     raw: R,
     rows: usize,
@@ -160,7 +160,7 @@ struct Job<'a, 'j, R> {
     arena: &'a Arena,
 }
 
-impl<'a, R: Raw<'a>> Job<'a, '_, R> {
+impl<'a, R: Raw<'a>> Conversion<'a, '_, R> {
     fn plain(&self, row: usize) -> Result<Value<'a>, usize> {
         self.converter.plain(self.raw.value(row), self.spelling, self.arena).ok_or(row)
     }
@@ -202,7 +202,7 @@ impl<'a, R: Raw<'a>> Job<'a, '_, R> {
     }
 
     #[inline(always)]
-    fn ints<B: Block>(self) -> Result<Array<'a>, usize> {
+    fn ints<B: Vector>(self) -> Result<Array<'a>, usize> {
         let chunk = self.chunk;
         self.words(
             #[inline(always)]
@@ -211,7 +211,7 @@ impl<'a, R: Raw<'a>> Job<'a, '_, R> {
     }
 
     #[inline(always)]
-    fn floats<B: Block>(self, point: u8) -> Result<Array<'a>, usize> {
+    fn floats<B: Vector>(self, point: u8) -> Result<Array<'a>, usize> {
         let chunk = self.chunk;
         self.words(
             #[inline(always)]
@@ -230,11 +230,11 @@ impl<'a, R: Raw<'a>> Job<'a, '_, R> {
     }
 }
 
-impl<'a, R: Raw<'a>> Kernel for Job<'a, '_, R> {
+impl<'a, R: Raw<'a>> VectorLoop for Conversion<'a, '_, R> {
     type Output = Result<Array<'a>, usize>;
 
     #[inline(always)]
-    fn run<B: Block>(self) -> Self::Output {
+    fn run<B: Vector>(self) -> Self::Output {
         use Converter::{Declared, Json, Text};
         let (chunk, spelling, raw, rows) = (self.chunk, self.spelling, self.raw, 0..self.rows);
         let is_json = || rows.clone().any(|row| raw.value(row).kind() == Kind::Json);

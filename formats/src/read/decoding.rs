@@ -17,7 +17,7 @@ const PATIENCE: Duration = Duration::from_millis(50);
 const SILENCE: Duration = Duration::from_millis(250);
 
 #[derive(Default)]
-pub(super) struct Block {
+pub(super) struct DecodedText {
     pub text: Vec<u8>,
     /// How many stored bytes it took.
     pub stored: u64,
@@ -49,7 +49,7 @@ enum OnPause {
 
 /// Dropping it ends the thread at its next block.
 pub(super) struct DecoderThread {
-    blocks: Receiver<Block>,
+    blocks: Receiver<DecodedText>,
     spares: Sender<Vec<u8>>,
 }
 
@@ -78,7 +78,7 @@ impl DecoderThread {
     }
 
     /// The next block, unless the pass stops first.
-    pub fn next(&self, spare: Vec<u8>, stopped: &AtomicBool) -> Option<Block> {
+    pub fn next(&self, spare: Vec<u8>, stopped: &AtomicBool) -> Option<DecodedText> {
         // After its last block the thread has no use for it.
         _ = self.spares.send(spare);
         loop {
@@ -88,7 +88,7 @@ impl DecoderThread {
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => {
                     let error = Some(io::Error::other("its decoder stopped unexpectedly"));
-                    return Some(Block { error, last: true, ..Block::default() });
+                    return Some(DecodedText { error, last: true, ..DecodedText::default() });
                 }
             }
         }
@@ -97,7 +97,7 @@ impl DecoderThread {
 
 impl LineCutter {
     /// A block that starts with `rest`, where it leaves what follows its last whole line.
-    fn fill(&self, stream: &mut Stream, mut text: Vec<u8>, rest: &mut Vec<u8>, on_pause: OnPause) -> Block {
+    fn fill(&self, stream: &mut Stream, mut text: Vec<u8>, rest: &mut Vec<u8>, on_pause: OnPause) -> DecodedText {
         let mut filled = rest.len();
         text.resize(filled + self.bytes, 0);
         text[..filled].copy_from_slice(rest);
@@ -115,11 +115,11 @@ impl LineCutter {
                     if end.is_some() || is_silent || on_pause == OnPause::End {
                         rest.extend_from_slice(&text[end.unwrap_or(0)..filled]);
                         text.truncate(end.unwrap_or(0));
-                        return Block {
+                        return DecodedText {
                             text,
                             last: on_pause == OnPause::End,
                             is_before_silence: is_silent,
-                            ..Block::default()
+                            ..DecodedText::default()
                         };
                     }
                 }
@@ -143,6 +143,6 @@ impl LineCutter {
             text.resize(filled + self.bytes, 0);
         };
         text.truncate(filled);
-        Block { text, error, last, ..Block::default() }
+        DecodedText { text, error, last, ..DecodedText::default() }
     }
 }

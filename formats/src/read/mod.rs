@@ -64,9 +64,9 @@ impl Pass {
         let scan = &self.shared.scan;
         Reader(match (&scan.format.definition().layout, scan.framing()) {
             (Layout::Text { parser, .. }, Some(framing)) => {
-                Work::Text(Box::new(text::TextReader::new(self.shared.clone(), parser(scan), framing)))
+                FormatReader::Text(Box::new(text::TextReader::new(self.shared.clone(), parser(scan), framing)))
             }
-            _ => Work::Parquet(Box::new(GroupReader::new(self.shared.clone()))),
+            _ => FormatReader::Parquet(Box::new(GroupReader::new(self.shared.clone()))),
         })
     }
 
@@ -117,9 +117,9 @@ impl Pass {
 }
 
 /// One thread's share of a [`Pass`]. It may be dropped at any time: no other reader depends on it.
-pub struct Reader(Work);
+pub struct Reader(FormatReader);
 
-enum Work {
+enum FormatReader {
     Text(Box<text::TextReader>),
     Parquet(Box<GroupReader>),
 }
@@ -129,8 +129,8 @@ impl Reader {
     /// so that every error has a place in input order.
     pub fn next_chunk(&mut self) -> Result<Option<Chunk>, Error> {
         Ok(match &mut self.0 {
-            Work::Text(reader) => reader.next_chunk(),
-            Work::Parquet(reader) => reader.next_chunk(),
+            FormatReader::Text(reader) => reader.next_chunk(),
+            FormatReader::Parquet(reader) => reader.next_chunk(),
         })
     }
 
@@ -139,8 +139,8 @@ impl Reader {
     /// It is where the chunk starts in its file, so it does not depend on how much of that file is read.
     pub fn offset(&self) -> u64 {
         match &self.0 {
-            Work::Text(reader) => reader.offset(),
-            Work::Parquet(reader) => reader.first_row,
+            FormatReader::Text(reader) => reader.offset(),
+            FormatReader::Parquet(reader) => reader.first_row,
         }
     }
 
@@ -156,16 +156,16 @@ impl Reader {
         filter: Option<&mut (dyn RowFilter + '_)>,
     ) -> Result<Option<Batch<'a>>, Error> {
         match &mut self.0 {
-            Work::Text(reader) => reader.next_batch(arena, filter),
-            Work::Parquet(reader) => reader.next_batch(arena, filter),
+            FormatReader::Text(reader) => reader.next_batch(arena, filter),
+            FormatReader::Parquet(reader) => reader.next_batch(arena, filter),
         }
     }
 
     /// The evidence for types in the next `bytes` or so of text.
     pub(crate) fn observe(&mut self, bytes: usize) -> Vec<Known> {
         match &mut self.0 {
-            Work::Text(reader) => reader.observe(bytes),
-            Work::Parquet(_) => Vec::new(),
+            FormatReader::Text(reader) => reader.observe(bytes),
+            FormatReader::Parquet(_) => Vec::new(),
         }
     }
 }

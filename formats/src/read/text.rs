@@ -22,11 +22,11 @@ pub(super) struct TextReader {
     shared: Arc<Shared>,
     /// The lanes that may have chunks left: its own first, and then those after it, in a circle.
     lanes: Range<usize>,
-    work: Work,
+    work: ChunkParser,
 }
 
 /// Where a field's values come from.
-enum Origin {
+enum FieldSource {
     Parser(Converter),
     /// An earlier field is the same.
     Repeat(usize),
@@ -36,10 +36,10 @@ enum Origin {
 }
 
 /// All that changes while a chunk is parsed. Batches borrow the chunk, and nothing of this.
-struct Work {
+struct ChunkParser {
     shared: Arc<Shared>,
     parser: Box<dyn Parser>,
-    origins: Vec<Origin>,
+    origins: Vec<FieldSource>,
     /// The fields that the schema lacks.
     unknown: Vec<usize>,
     at: usize,
@@ -112,19 +112,19 @@ impl TextReader {
     pub fn new(shared: Arc<Shared>, parser: Box<dyn Parser>, framing: Framing) -> Self {
         let scan = &shared.scan;
         let origin = |(slot, first): (usize, usize)| match scan.fields[slot].column.as_str() {
-            _ if first != slot => Origin::Repeat(first),
-            "_file" if scan.typing("_file").is_none() => Origin::File,
-            "_line" if scan.typing("_line").is_none() => Origin::Line,
+            _ if first != slot => FieldSource::Repeat(first),
+            "_file" if scan.typing("_file").is_none() => FieldSource::File,
+            "_line" if scan.typing("_line").is_none() => FieldSource::Line,
             name if let Some(column) = scan.options.envelope.and(EnvelopeColumn::named(name))
                 && scan.typing(name).is_none() =>
             {
-                Origin::Envelope(column)
+                FieldSource::Envelope(column)
             }
-            _ => Origin::Parser(Converter::new(scan, &scan.fields[slot])),
+            _ => FieldSource::Parser(Converter::new(scan, &scan.fields[slot])),
         };
         let origins: Vec<_> = scan.first_slots().into_iter().enumerate().map(origin).collect();
         let unknown = (0..origins.len()).filter(|&slot| scan.typing(&scan.fields[slot].column).is_none()).collect();
-        let work = Work {
+        let work = ChunkParser {
             shared: shared.clone(),
             parser,
             origins,
@@ -201,7 +201,7 @@ impl TextReader {
     }
 }
 
-impl Work {
+impl ChunkParser {
     fn batch<'a>(
         &mut self,
         chunk: &'a TextChunk,
@@ -263,17 +263,17 @@ impl Work {
         }
         // Columns that need no check are made only for the rows that are wanted.
         let mut column = |slot: usize, selection: Option<&'a [u32]>| {
-            let slot = if let Origin::Repeat(first) = origins[slot] { first } else { slot };
+            let slot = if let FieldSource::Repeat(first) = origins[slot] { first } else { slot };
             let all = match (&origins[slot], rows.spans(slot), checked[slot]) {
                 (_, _, Some(column)) => column,
                 (_, Some(spans), _) => match selection {
                     Some(wanted) => return text_column(wanted.iter().map(|row| spans.text(*row as usize)), arena),
                     None => text_column((0..rows.count).map(|row| spans.text(row)), arena),
                 },
-                (Origin::File, ..) => {
+                (FieldSource::File, ..) => {
                     Array::repeat(Value::text(arena.alloc_str(&scan.files[chunk.file].name)), rows.count, arena)
                 }
-                (Origin::Envelope(column), ..) => {
+                (FieldSource::Envelope(column), ..) => {
                     Array::from_fn(scan.fields[slot].ty.kind(), rows.count, arena, |row| {
                         envelopes.map_or(Value::NULL, |envelopes| envelopes.value(*column, rows.start(row), arena))
                     })
@@ -307,9 +307,9 @@ impl Work {
 }
 
 /// Converts the columns in which a value might not fit, or else gives the first that does not in one of them.
-fn check<'a>(origins: &[Origin], rows: &Rows<'a>, scan: &Scan) -> Result<&'a [Option<Array<'a>>], Misfit<'a>> {
+fn check<'a>(origins: &[FieldSource], rows: &Rows<'a>, scan: &Scan) -> Result<&'a [Option<Array<'a>>], Misfit<'a>> {
     let columns = rows.arena.alloc_slice_try_fill_with(origins.len(), |slot| match &origins[slot] {
-        Origin::Parser(converter) if rows.spans(slot).is_none() || !converter.keeps_text(scan) => {
+        FieldSource::Parser(converter) if rows.spans(slot).is_none() || !converter.keeps_text(scan) => {
             converter.convert(rows, slot, scan).map(Some).map_err(|row| Misfit {
                 row,
                 column: rows.arena.alloc_str(&scan.fields[slot].column),
@@ -322,7 +322,7 @@ fn check<'a>(origins: &[Origin], rows: &Rows<'a>, scan: &Scan) -> Result<&'a [Op
     Ok(columns?)
 }
 
-impl Drop for Work {
+impl Drop for ChunkParser {
     fn drop(&mut self) {
         self.record();
     }

@@ -78,6 +78,7 @@ impl Scan {
             bounds: _,
             timed: _,
             chunk_bytes: _,
+            lanes: _,
             level: _,
         } = self;
         let transitions = options.spelling.zone.following(Timestamp::UNIX_EPOCH).take(COMPARED_TRANSITIONS);

@@ -190,9 +190,8 @@ fn more_files_are_read_than_may_be_open() {
 
 #[test]
 fn files_that_are_read_side_by_side_keep_their_order_and_line_numbers() {
-    let mut rng = fastrand::Rng::with_seed(14);
-    let mut content = |file: usize| {
-        let row = |row| match rng.u8(..40) {
+    let content = |file: usize| {
+        let row = |row: usize| match (row * row + file * 7) % 41 {
             0 => "short\n".to_owned(),
             1..4 => format!("{file},\"two\nlines {row}\"\n"),
             _ => format!("{file},plain {row}\n"),

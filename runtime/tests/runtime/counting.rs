@@ -1,6 +1,6 @@
 //! The simplest job: it counts keys.
 
-use mrql_runtime::{Emitter, Error, Group, History, Job, Outcome, Record};
+use mrql_runtime::{Emitter, Error, Group, History, Job, JobOutcome, Record};
 use std::path::Path;
 
 #[derive(Default)]
@@ -22,7 +22,7 @@ pub fn job(reducers: usize, folder: &Path) -> Job {
 }
 
 /// Runs `job` with one record for each of `keys`. A record's order key and spread are unique to it.
-pub fn count(job: &Job, keys: &[String]) -> Outcome {
+pub fn count(job: &Job, keys: &[String]) -> JobOutcome {
     let inputs: Vec<Vec<u8>> =
         (0_u32..).zip(keys).map(|(at, key)| [key.as_bytes(), &at.to_be_bytes()].concat()).collect();
     let map = |input: &Vec<u8>, emitter: &mut Emitter<'_>| -> Result<(), Error> {

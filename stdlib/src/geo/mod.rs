@@ -2,7 +2,7 @@
 
 mod tree;
 
-use crate::kernel::{Body, Outcome};
+use crate::kernel::{CallResult, KernelBody};
 use crate::{EnvironmentError, Fault, address};
 use maxminddb::{LookupResult, PathElement, Reader};
 use memmap2::Mmap;
@@ -11,7 +11,7 @@ use std::fs::File;
 use std::net::{IpAddr, Ipv4Addr};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use tree::{Record, Tree};
+use tree::{Pointer, Tree};
 
 /// Enough for the visitors who are active at one time, and small enough for the L2 cache.
 const RECENT_BITS: u32 = 12;
@@ -41,7 +41,7 @@ pub struct Database {
     path: PathBuf,
     bytes: Mapped,
     reader: Reader<Mapped>,
-    ipv4_root: Record,
+    ipv4_root: Pointer,
 }
 
 #[derive(Clone, Debug)]
@@ -118,7 +118,7 @@ pub struct Locator {
     /// Keyed by offset: many networks share a record, which is then decoded once.
     by_offset: Vec<(usize, Country)>,
     /// The same, keyed by where a walk of the tree ends.
-    by_record: Vec<(Option<Record>, Country)>,
+    by_record: Vec<(Option<Pointer>, Country)>,
     /// Countries that a database gives as something other than a code.
     names: Vec<Box<str>>,
 }
@@ -164,7 +164,7 @@ impl Locator {
         };
         let mut records = vec![database.ipv4_root; addresses.len()];
         Tree::new(database.bytes.as_ref(), database.reader.metadata()).walk(addresses, &mut records);
-        let country = |(record, address): (Record, &u32)| {
+        let country = |(record, address): (Pointer, &u32)| {
             let slot = record as usize % RECORD_SLOTS;
             if self.by_record[slot].0 != Some(record) {
                 self.by_record[slot] = (Some(record), self.search(Some(Ipv4Addr::from(*address).into()))?);
@@ -200,9 +200,9 @@ impl Locator {
 }
 
 /// The country of the address in a text; null if it has none or is no address.
-impl Body for Locator {
+impl KernelBody for Locator {
     #[inline]
-    fn call<'a>(&mut self, arguments: &[Value<'a>], arena: &'a Arena) -> Outcome<'a> {
+    fn call<'a>(&mut self, arguments: &[Value<'a>], arena: &'a Arena) -> CallResult<'a> {
         let text = arguments[0].as_str();
         let country = match spell(text.as_bytes()) {
             Some((spelling, slot)) => {

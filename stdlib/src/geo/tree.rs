@@ -6,12 +6,12 @@ use maxminddb::Metadata;
 use std::hint::select_unpredictable;
 
 /// Where a walk has got to: a node's number or, from the count of nodes on, what it has found.
-pub type Record = u32;
+pub type Pointer = u32;
 
 /// The nodes at the start of a database.
 pub struct Tree<'d> {
     bytes: &'d [u8],
-    nodes: Record,
+    nodes: Pointer,
     record_bits: u16,
     /// The levels above the IPv4 addresses, which are those of `::/96` in an IPv6 tree.
     upper_levels: usize,
@@ -25,14 +25,14 @@ impl<'d> Tree<'d> {
     }
 
     /// Where walks for IPv4 addresses start.
-    pub fn root(&self) -> Record {
+    pub fn root(&self) -> Pointer {
         let mut root = [0];
         (0..self.upper_levels / 32).for_each(|_| self.walk(&[0], &mut root));
         root[0]
     }
 
     /// Takes each of `records` down by the bits of its address. Addresses that end at one record have the same data.
-    pub fn walk(&self, addresses: &[u32], records: &mut [Record]) {
+    pub fn walk(&self, addresses: &[u32], records: &mut [Pointer]) {
         // A node is its two records, big-endian. Those of 28 bits keep their top four in the node's middle byte.
         match self.record_bits {
             24 => self.descend::<6>(addresses, records, |node| [node >> 40, node >> 16 & 0xFF_FFFF]),
@@ -47,7 +47,7 @@ impl<'d> Tree<'d> {
     fn descend<const BYTES: usize>(
         &self,
         addresses: &[u32],
-        records: &mut [Record],
+        records: &mut [Pointer],
         children: impl Fn(u64) -> [u64; 2],
     ) {
         for level in (0..32).rev() {
@@ -58,7 +58,7 @@ impl<'d> Tree<'d> {
                 let node = self.bytes[start..].first_chunk().expect("16 bytes follow the last node");
                 let [left, right] = children(u64::from_be_bytes(*node));
                 let child = select_unpredictable(address >> level & 1 == 0, left, right);
-                *record = select_unpredictable(is_node, child as Record, *record);
+                *record = select_unpredictable(is_node, child as Pointer, *record);
                 goes_on |= is_node;
             }
             if !goes_on {

@@ -1,7 +1,7 @@
 //! From one type to another.
 
 use crate::clock::Clock;
-use crate::kernel::Outcome;
+use crate::kernel::CallResult;
 use crate::signature::{Call, Resolution};
 use crate::{Argument, Environment, Fault, Form, Function, Kernel};
 use jiff::fmt::strtime::BrokenDownTime;
@@ -115,7 +115,7 @@ fn is_parsed(arguments: &[Argument]) -> bool {
 /// The kernel of `convert`, with a warning wherever that turns its first argument into null.
 fn conversion<const N: usize>(
     environment: &Environment,
-    mut convert: impl for<'a> FnMut([Value<'a>; N], &'a Arena) -> Outcome<'a> + Send + 'static,
+    mut convert: impl for<'a> FnMut([Value<'a>; N], &'a Arena) -> CallResult<'a> + Send + 'static,
 ) -> Kernel {
     let subject = Subject::Conversion(environment.call.clone());
     Kernel::strict(move |arguments: [Value<'_>; N], arena| {
@@ -170,7 +170,7 @@ pub fn whole(number: f64) -> Option<i64> {
 }
 
 #[inline]
-fn to_int(value: Value<'_>) -> Outcome<'static> {
+fn to_int(value: Value<'_>) -> CallResult<'static> {
     Ok(match value.view() {
         View::Bool(_) | View::Int(_) => Value::int(value.as_int()),
         View::Float(number) => Value::int(whole(number).ok_or_else(Fault::overflow)?),

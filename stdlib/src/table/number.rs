@@ -1,7 +1,7 @@
 //! Arithmetic beyond the operators.
 
 use super::convert::whole;
-use crate::kernel::Outcome;
+use crate::kernel::CallResult;
 use crate::signature::{Call, Resolution};
 use crate::{Fault, Function, Kernel};
 use mrql_values::Type::{Duration, Float, Int};
@@ -86,7 +86,7 @@ fn check_extreme(call: &Call<'_>) -> Resolution {
 }
 
 #[inline]
-fn abs(x: Value<'_>) -> Outcome<'static> {
+fn abs(x: Value<'_>) -> CallResult<'static> {
     match x.view() {
         View::Float(number) => Ok(Value::float(number.abs())),
         _ => Ok(Value::from_word(x.kind(), x.as_int().checked_abs().ok_or_else(Fault::overflow)? as u64)),
@@ -94,7 +94,7 @@ fn abs(x: Value<'_>) -> Outcome<'static> {
 }
 
 #[inline]
-fn round(x: Value<'_>, digits: i64) -> Outcome<'_> {
+fn round(x: Value<'_>, digits: i64) -> CallResult<'_> {
     match x.view() {
         View::Float(number) => Ok(Value::float(round_float(number, digits))),
         View::Int(number) if digits < 0 => {
@@ -120,7 +120,7 @@ fn round_float(number: f64, digits: i64) -> f64 {
 }
 
 #[inline(always)]
-fn to_int(x: Value<'_>, toward: fn(f64) -> f64) -> Outcome<'_> {
+fn to_int(x: Value<'_>, toward: fn(f64) -> f64) -> CallResult<'_> {
     match x.view() {
         View::Float(number) => whole(toward(number)).map(Value::int).ok_or_else(Fault::overflow),
         _ => Ok(x),

@@ -1,7 +1,7 @@
 //! Text, counted in characters.
 
 use super::convert::{append_text, finish_text};
-use crate::kernel::{Body, Outcome};
+use crate::kernel::{CallResult, KernelBody};
 use crate::signature::{Call, Resolution};
 use crate::{Argument, Fault, Function, Kernel};
 use memchr::memmem::Finder;
@@ -247,8 +247,8 @@ fn split<'a>(text: &'a str, separator: &str, arena: &'a Arena) -> Value<'a> {
 
 struct Tokens;
 
-impl Body for Tokens {
-    fn call<'a>(&mut self, arguments: &[Value<'a>], arena: &'a Arena) -> Outcome<'a> {
+impl KernelBody for Tokens {
+    fn call<'a>(&mut self, arguments: &[Value<'a>], arena: &'a Arena) -> CallResult<'a> {
         Ok(tokens(&Array::from_values(Kind::Text, arguments, arena), Level::Best, arena).get(0))
     }
 

@@ -26,7 +26,7 @@ pub struct Digits {
 }
 
 impl Digits {
-    /// [`Block::digits`](super::Block::digits), without vectors.
+    /// [`Vector::digits`](super::Vector::digits), without vectors.
     #[inline(always)]
     pub fn read(window: &[u8; 16], length: usize, point: Option<u8>) -> Option<Self> {
         let both = |low: u64, high: u64| u128::from(high) << 64 | u128::from(low);

@@ -1,6 +1,6 @@
 //! Comparing 64 bytes at once, with the best instructions that the processor has.
 //!
-//! Code that does so is a [`Kernel`], written once over any [`Block`] and compiled for each [`Level`].
+//! Code that does so is a [`VectorLoop`], written once over any [`Vector`] and compiled for each [`Level`].
 
 pub(crate) mod digits;
 #[cfg(target_arch = "aarch64")]
@@ -19,7 +19,7 @@ use x86::{Baseline, json_specials};
 use {Portable as Baseline, portable_json_specials as json_specials};
 
 /// 64 bytes in registers.
-pub trait Block: Copy {
+pub trait Vector: Copy {
     /// These bytes.
     fn load(bytes: &[u8; 64]) -> Self;
 
@@ -109,12 +109,12 @@ fn padded(tail: &[u8]) -> [u8; 64] {
 }
 
 /// Work on blocks. Mark `run` `#[inline(always)]`, or it is compiled without the level's instructions.
-pub trait Kernel {
+pub trait VectorLoop {
     /// What the work gives.
     type Output;
 
     /// Does the work with the instructions of `B`.
-    fn run<B: Block>(self) -> Self::Output;
+    fn run<B: Vector>(self) -> Self::Output;
 }
 
 /// Which instructions to use. Every level gives the same results.
@@ -134,7 +134,7 @@ pub enum Level {
 impl Level {
     /// Runs `kernel` with this level's instructions.
     #[inline]
-    pub fn run<K: Kernel>(self, kernel: K) -> K::Output {
+    pub fn run<K: VectorLoop>(self, kernel: K) -> K::Output {
         match self {
             #[cfg(target_arch = "x86_64")]
             Self::Best => x86::run_best(kernel),
@@ -149,7 +149,7 @@ impl Level {
 #[derive(Clone, Copy)]
 struct Portable([u8; 64]);
 
-impl Block for Portable {
+impl Vector for Portable {
     fn load(bytes: &[u8; 64]) -> Self {
         Self(*bytes)
     }
@@ -218,10 +218,10 @@ mod tests {
 
     struct Equal([u8; 64], u8);
 
-    impl Kernel for Equal {
+    impl VectorLoop for Equal {
         type Output = (u64, u64, u64, Vec<u32>);
 
-        fn run<B: Block>(self) -> Self::Output {
+        fn run<B: Vector>(self) -> Self::Output {
             let (block, mut places) = (B::load(&self.0), [0; 64]);
             let count = B::flatten::<8>(block.high() | block.equal(self.1), 1000, &mut places);
             (block.equal(self.1), block.high(), block.between(self.1 / 2, self.1), places[..count].to_vec())
@@ -230,10 +230,10 @@ mod tests {
 
     struct Places<const USUAL: usize>(u64);
 
-    impl<const USUAL: usize> Kernel for Places<USUAL> {
+    impl<const USUAL: usize> VectorLoop for Places<USUAL> {
         type Output = Vec<u32>;
 
-        fn run<B: Block>(self) -> Vec<u32> {
+        fn run<B: Vector>(self) -> Vec<u32> {
             let mut places = [u32::MAX; 64];
             let count = B::flatten::<USUAL>(self.0, 0, &mut places);
             places[..count].to_vec()

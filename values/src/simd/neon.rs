@@ -1,12 +1,12 @@
 //! Blocks in NEON registers.
 
-use super::Block;
+use super::Vector;
 use std::arch::aarch64::*;
 
 #[derive(Clone, Copy)]
 pub(super) struct Baseline([uint8x16_t; 4]);
 
-impl Block for Baseline {
+impl Vector for Baseline {
     #[inline(always)]
     fn load(bytes: &[u8; 64]) -> Self {
         // SAFETY: both types are 64 bytes, of which any bits are valid.

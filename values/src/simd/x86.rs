@@ -1,13 +1,13 @@
 //! Blocks in SSE2, AVX2 and AVX-512 registers.
 
 use super::Digits;
-use super::{Block, Kernel, existing};
+use super::{Vector, VectorLoop, existing};
 use std::arch::x86_64::*;
 
 #[derive(Clone, Copy)]
 pub(super) struct Baseline([__m128i; 4]);
 
-impl Block for Baseline {
+impl Vector for Baseline {
     #[inline(always)]
     fn load(bytes: &[u8; 64]) -> Self {
         // SAFETY: both types are 64 bytes, of which any bits are valid.
@@ -41,7 +41,7 @@ impl Block for Baseline {
 #[derive(Clone, Copy)]
 struct Avx2([__m256i; 2]);
 
-impl Block for Avx2 {
+impl Vector for Avx2 {
     #[inline(always)]
     fn load(bytes: &[u8; 64]) -> Self {
         // SAFETY: both types are 64 bytes, of which any bits are valid.
@@ -115,12 +115,12 @@ fn has_avx2() -> bool {
 }
 
 #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
-fn run_avx2<K: Kernel>(kernel: K) -> K::Output {
+fn run_avx2<K: VectorLoop>(kernel: K) -> K::Output {
     kernel.run::<Avx2>()
 }
 
 #[inline]
-pub(super) fn run_middle<K: Kernel>(kernel: K) -> K::Output {
+pub(super) fn run_middle<K: VectorLoop>(kernel: K) -> K::Output {
     if has_avx2() {
         // SAFETY: the processor has every feature that the function enables.
         unsafe { run_avx2(kernel) }
@@ -133,7 +133,7 @@ pub(super) fn run_middle<K: Kernel>(kernel: K) -> K::Output {
 #[derive(Clone, Copy)]
 struct Avx512(__m512i);
 
-impl Block for Avx512 {
+impl Vector for Avx512 {
     #[inline(always)]
     fn load(bytes: &[u8; 64]) -> Self {
         // SAFETY: both types are 64 bytes, of which any bits are valid.
@@ -204,13 +204,13 @@ impl Block for Avx512 {
 }
 
 #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,avx512vbmi2,bmi1,bmi2,lzcnt,popcnt")]
-fn run_avx512<K: Kernel>(kernel: K) -> K::Output {
+fn run_avx512<K: VectorLoop>(kernel: K) -> K::Output {
     kernel.run::<Avx512>()
 }
 
 /// The processors that have VBMI2 are also those that do not slow down for wide vectors.
 #[inline]
-pub(super) fn run_best<K: Kernel>(kernel: K) -> K::Output {
+pub(super) fn run_best<K: VectorLoop>(kernel: K) -> K::Output {
     if has_avx2()
         && is_x86_feature_detected!("avx512f")
         && is_x86_feature_detected!("avx512bw")

@@ -18,7 +18,7 @@ static WITHOUT_POINT: [[u8; 16]; 17] = {
     shuffles
 };
 
-/// [`Block::digits`](super::Block::digits).
+/// [`Vector::digits`](super::Vector::digits).
 ///
 /// # Safety
 /// The processor has SSE4.1.

@@ -2,11 +2,11 @@
 //!
 //! What these functions do not read, the plain parsers may still accept.
 
-use crate::simd::{Block, Digits};
+use crate::simd::{Digits, Vector};
 
 /// The digits of the `length` bytes from `start`, and whether a minus stands before them.
 #[inline(always)]
-fn signed<B: Block>(bytes: &[u8], start: usize, length: usize, point: Option<u8>) -> Option<(Digits, bool)> {
+fn signed<B: Vector>(bytes: &[u8], start: usize, length: usize, point: Option<u8>) -> Option<(Digits, bool)> {
     let (first, last_first) = (start.wrapping_add(length).wrapping_sub(16), bytes.len().checked_sub(19)?);
     if length.wrapping_sub(1) >= 16 || first > last_first {
         return None;
@@ -24,7 +24,7 @@ fn signed<B: Block>(bytes: &[u8], start: usize, length: usize, point: Option<u8>
 
 /// [`strict_int`](super::number::strict_int) of the `length` bytes from `start`, if they lie well inside `bytes`.
 #[inline(always)]
-pub fn int<B: Block>(bytes: &[u8], start: usize, length: usize) -> Option<i64> {
+pub fn int<B: Vector>(bytes: &[u8], start: usize, length: usize) -> Option<i64> {
     let (digits, is_negative) = signed::<B>(bytes, start, length, None)?;
     let sign = -i64::from(is_negative);
     Some((digits.whole as i64 ^ sign) - sign)
@@ -35,7 +35,7 @@ pub fn int<B: Block>(bytes: &[u8], start: usize, length: usize) -> Option<i64> {
 /// Up to 15 digits and a power of ten are both exact as floats, so their quotient is correctly rounded. 16 digits
 /// leave no room for a point, and are rounded once too.
 #[inline(always)]
-pub fn float<B: Block>(bytes: &[u8], start: usize, length: usize, point: u8) -> Option<f64> {
+pub fn float<B: Vector>(bytes: &[u8], start: usize, length: usize, point: u8) -> Option<f64> {
     static SCALES: [f64; 17] =
         [1e15, 1e14, 1e13, 1e12, 1e11, 1e10, 1e9, 1e8, 1e7, 1e6, 1e5, 1e4, 1e3, 1e2, 1e1, 1.0, 1.0];
     let (digits, is_negative) = signed::<B>(bytes, start, length, Some(point))?;
@@ -47,7 +47,7 @@ pub fn float<B: Block>(bytes: &[u8], start: usize, length: usize, point: u8) -> 
 mod tests {
     use super::*;
     use crate::Level;
-    use crate::simd::Kernel;
+    use crate::simd::VectorLoop;
     use crate::text::number::{strict_float, strict_int};
     use proptest::prelude::*;
 
@@ -56,10 +56,10 @@ mod tests {
     /// A text, and what stands on each side of it.
     struct Read<'t>(&'t str, &'t str);
 
-    impl Kernel for Read<'_> {
+    impl VectorLoop for Read<'_> {
         type Output = (Option<i64>, Option<u64>);
 
-        fn run<B: Block>(self) -> Self::Output {
+        fn run<B: Vector>(self) -> Self::Output {
             let (Self(text, around), start) = (&self, self.1.len());
             let bytes = format!("{around}{text}{around}").into_bytes();
             (int::<B>(&bytes, start, text.len()), float::<B>(&bytes, start, text.len(), b'.').map(f64::to_bits))

@@ -1,7 +1,7 @@
 //! Finds a text in another whatever the letter case, without making a copy in lower case.
 
 use crate::Level;
-use crate::simd::{Block, Kernel};
+use crate::simd::{Vector, VectorLoop};
 
 /// What `text.to_lowercase().contains(part)` gives, for a `part` that is ASCII in lower case and not empty.
 #[inline]
@@ -17,12 +17,12 @@ struct Search<'a> {
     part: &'a [u8],
 }
 
-impl Kernel for Search<'_> {
+impl VectorLoop for Search<'_> {
     type Output = bool;
 
     /// Tests the first and the last byte of the part at 64 places at once, and the rest only where both fit.
     #[inline(always)]
-    fn run<B: Block>(self) -> bool {
+    fn run<B: Vector>(self) -> bool {
         let Self { text, part } = self;
         let last = part.len() - 1;
         let places = |at: usize, byte: u8| {

@@ -1,6 +1,6 @@
 //! Splits text at ASCII white space, 64 bytes at a time.
 
-use crate::simd::{Block, Kernel};
+use crate::simd::{Vector, VectorLoop};
 use crate::{Arena, Array, Kind, Level, ListView, Slots, TextView, Value};
 use std::mem::MaybeUninit;
 
@@ -27,7 +27,7 @@ struct Tokenizer<'t, 'a> {
 /// A bit for each of the first 64 bytes that exists and is not a space, tab, line feed, vertical tab, form feed or
 /// carriage return.
 #[inline(always)]
-fn token_bits<B: Block>(bytes: &[u8]) -> u64 {
+fn token_bits<B: Vector>(bytes: &[u8]) -> u64 {
     let (block, existing) = B::start_of(bytes);
     !(block.equal(b' ') | block.between(b'\t', b'\r')) & existing
 }
@@ -41,7 +41,7 @@ fn take_lowest(bits: &mut u64) -> usize {
 
 /// How many tokens can start in `text`. For a long one that is counted, so that it takes no more room than it needs.
 #[inline(always)]
-fn most_tokens<B: Block>(text: &[u8]) -> usize {
+fn most_tokens<B: Vector>(text: &[u8]) -> usize {
     let mut most = MOST;
     for block in text.get(64..).unwrap_or_default().chunks(64) {
         let inside = token_bits::<B>(block);
@@ -52,7 +52,7 @@ fn most_tokens<B: Block>(text: &[u8]) -> usize {
 
 /// Writes the tokens of a text of under 64 bytes to the start of `out`, and counts them.
 #[inline(always)]
-fn split_short<'a, B: Block>(text: &'a str, out: &mut [MaybeUninit<Value<'a>>]) -> usize {
+fn split_short<'a, B: Vector>(text: &'a str, out: &mut [MaybeUninit<Value<'a>>]) -> usize {
     let inside = token_bits::<B>(text.as_bytes());
     let (mut starts, mut ends) = (inside & !(inside << 1), !inside & inside << 1);
     let count = starts.count_ones() as usize;
@@ -74,7 +74,7 @@ fn split_short<'a, B: Block>(text: &'a str, out: &mut [MaybeUninit<Value<'a>>]) 
 }
 
 #[inline(always)]
-fn split_long<'a, B: Block>(text: &'a str, out: &mut [MaybeUninit<Value<'a>>]) -> usize {
+fn split_long<'a, B: Vector>(text: &'a str, out: &mut [MaybeUninit<Value<'a>>]) -> usize {
     let (mut count, mut open) = (0, None);
     for at in (0..=text.len()).step_by(64) {
         let inside = token_bits::<B>(&text.as_bytes()[at..]);
@@ -93,11 +93,11 @@ fn split_long<'a, B: Block>(text: &'a str, out: &mut [MaybeUninit<Value<'a>>]) -
     count
 }
 
-impl<'a> Kernel for Tokenizer<'_, 'a> {
+impl<'a> VectorLoop for Tokenizer<'_, 'a> {
     type Output = &'a [ListView<'a>];
 
     #[inline(always)]
-    fn run<B: Block>(self) -> Self::Output {
+    fn run<B: Vector>(self) -> Self::Output {
         let lists = self.arena.alloc_slice_fill_default(self.texts.len());
         let mut room: &mut [MaybeUninit<Value<'a>>] = &mut [];
         for (at, (text, list)) in self.texts.iter().zip(lists.iter_mut()).enumerate() {

@@ -2,7 +2,7 @@
 
 use crate::estimate::{Estimate, StepId};
 use crate::expr::{Column, Columns, Expr};
-use crate::logical::{Identity, Join, Operator, Pipeline, Step, Strategy};
+use crate::logical::{JobIdentity, Join, Operator, Pipeline, Step, Strategy};
 use crate::rules::RuleContext;
 use crate::syntax::JoinKind;
 use std::collections::BTreeMap;
@@ -24,7 +24,7 @@ pub struct Relation {
 /// Two columns that must be equal, each with the relations that it is made from.
 struct Equality {
     sides: [(Column, Set); 2],
-    identity: Identity,
+    identity: JobIdentity,
 }
 
 #[derive(Default)]

@@ -6,7 +6,7 @@ use crate::files::InputFile;
 use crate::parse::rows::line_at;
 use crate::parse::{Parser, RecordFraming, Rows, keep};
 use crate::record_layout::{ESCAPE, Head, RecordLayouts, without_colour};
-use mrql_values::simd::{Block, Kernel};
+use mrql_values::simd::{Vector, VectorLoop};
 use mrql_values::{Level, Value};
 use std::sync::Arc;
 
@@ -146,11 +146,11 @@ struct Fill<'r, 'a> {
     rows: &'r mut Rows<'a>,
 }
 
-impl Kernel for Fill<'_, '_> {
+impl VectorLoop for Fill<'_, '_> {
     type Output = ();
 
     #[inline(always)]
-    fn run<B: Block>(self) {
+    fn run<B: Vector>(self) {
         let text = self.rows.text;
         self.parser.take_records(
             self.rows,

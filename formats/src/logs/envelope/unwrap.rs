@@ -3,7 +3,7 @@
 use super::line::Wrapped;
 use crate::format::{Envelope, Wrapping};
 use crate::parse::rows::line_at;
-use mrql_values::simd::{Block, Kernel};
+use mrql_values::simd::{Vector, VectorLoop};
 use mrql_values::{Level, json};
 
 /// The next part of a line comes within so many lines of the other stream, or else the line has ended. Without
@@ -46,11 +46,11 @@ struct Filling<'a> {
     joined: [usize; 2],
 }
 
-impl Kernel for Filling<'_> {
+impl VectorLoop for Filling<'_> {
     type Output = ();
 
     #[inline(always)]
-    fn run<B: Block>(self) {
+    fn run<B: Vector>(self) {
         let text = self.wrapped;
         self.each_line(
             #[inline(always)]

@@ -8,7 +8,7 @@ use super::trailing::is_like_referrer;
 use crate::parse::rows::line_at;
 use crate::parse::{Reason, Rows};
 use mrql_values::Value;
-use mrql_values::simd::{Block, Kernel};
+use mrql_values::simd::{Vector, VectorLoop};
 use mrql_values::text::number;
 use std::ops::Range;
 
@@ -23,11 +23,11 @@ pub(super) struct Fill<'r, 'a> {
     pub clock: &'r mut Clock,
 }
 
-impl Kernel for Fill<'_, '_> {
+impl VectorLoop for Fill<'_, '_> {
     type Output = ();
 
     #[inline(always)]
-    fn run<B: Block>(mut self) {
+    fn run<B: Vector>(mut self) {
         let bytes = self.rows.text.as_bytes();
         let mut marks = [0; MARKS + 64];
         while self.rows.wants_more() {
@@ -61,7 +61,7 @@ impl Kernel for Fill<'_, '_> {
 impl<'a> Fill<'_, 'a> {
     /// Takes a line that has all the combined format's fields, with no escapes in them.
     #[inline(always)]
-    fn combined_line<B: Block>(&mut self, marks: [usize; USUAL_MARKS]) -> Option<()> {
+    fn combined_line<B: Vector>(&mut self, marks: [usize; USUAL_MARKS]) -> Option<()> {
         let (bytes, slots) = (self.rows.text.as_bytes(), self.slots);
         let [open, close, referrer, referrer_end, agent, agent_end, last] = marks;
         let ending = &bytes[agent_end..=last];
@@ -94,7 +94,7 @@ impl<'a> Fill<'_, 'a> {
     }
 
     #[inline(always)]
-    fn other_line<B: Block>(&mut self, marks: &[u32]) {
+    fn other_line<B: Vector>(&mut self, marks: &[u32]) {
         let (text, slots) = (self.rows.text, self.slots);
         if let [open, close, ..] = *marks
             && let (open, close) = (open as usize, close as usize)
@@ -112,7 +112,7 @@ impl<'a> Fill<'_, 'a> {
 
     /// Reads up to the end of the request, whose quotes are the line's first marks. `None` sets nothing.
     #[inline(always)]
-    fn head<B: Block>(&mut self, open: usize, close: usize) -> Option<Result<(), Reason>> {
+    fn head<B: Vector>(&mut self, open: usize, close: usize) -> Option<Result<(), Reason>> {
         let (rows, slots) = (&mut *self.rows, self.slots);
         let (text, bytes, start) = (rows.text, rows.text.as_bytes(), rows.at);
         let time = combined::time_before(&bytes[start..], open - start, self.clock)?;
@@ -134,7 +134,7 @@ impl<'a> Fill<'_, 'a> {
 
     /// Takes a request for a path with one of the commonest methods.
     #[inline(always)]
-    fn request<B: Block>(&mut self, start: usize, end: usize) -> Option<()> {
+    fn request<B: Vector>(&mut self, start: usize, end: usize) -> Option<()> {
         let (rows, slots) = (&mut *self.rows, self.slots);
         let bytes = rows.text.as_bytes();
         let (head, protocol) = bytes[start..end].split_last_chunk::<9>()?;
@@ -167,7 +167,7 @@ impl<'a> Fill<'_, 'a> {
 
 /// The length of the four groups of one to three digits that `block` starts with, if it does.
 #[inline(always)]
-fn ipv4_length<B: Block>(block: B) -> Option<usize> {
+fn ipv4_length<B: Vector>(block: B) -> Option<usize> {
     let (digits, dots) = (block.between(b'0', b'9'), block.equal(b'.'));
     let after = !(digits | dots) & (digits | dots).wrapping_add(1);
     let (digits, dots) = (digits & after.wrapping_sub(1), dots & after.wrapping_sub(1));

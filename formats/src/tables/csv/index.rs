@@ -2,7 +2,7 @@
 
 use super::Dialect;
 use crate::parse::Rows;
-use mrql_values::simd::{Block, Kernel};
+use mrql_values::simd::{Vector, VectorLoop};
 use mrql_values::{Batch, Value};
 
 /// Follows the quotes from block to block. Each field but `doubled` holds what the last block leaves for the next.
@@ -29,7 +29,7 @@ struct Marks<B> {
     allows_quotes: bool,
 }
 
-impl<B: Block> Marks<B> {
+impl<B: Vector> Marks<B> {
     #[inline(always)]
     fn new(dialect: &Dialect) -> Self {
         Self {
@@ -44,7 +44,7 @@ impl<B: Block> Marks<B> {
 impl Quotes {
     /// The block's field ends, and those that end records. `None` leaves the text to the plain parser.
     #[inline(always)]
-    fn ends<B: Block>(&mut self, block: B, marks: Marks<B>) -> Option<(u64, u64)> {
+    fn ends<B: Vector>(&mut self, block: B, marks: Marks<B>) -> Option<(u64, u64)> {
         let feeds = block.equal(b'\n');
         let ends = feeds | block.same(marks.delimiter);
         let quotes = block.same(marks.quote) & marks.has_quote;
@@ -72,11 +72,11 @@ pub(super) struct LastBreak<'a> {
     pub lines: &'a [u8],
 }
 
-impl Kernel for LastBreak<'_> {
+impl VectorLoop for LastBreak<'_> {
     type Output = Option<Option<usize>>;
 
     #[inline(always)]
-    fn run<B: Block>(self) -> Self::Output {
+    fn run<B: Vector>(self) -> Self::Output {
         let (mut quotes, marks, mut last) = (Quotes::default(), Marks::<B>::new(&self.dialect), None);
         for at in (0..self.lines.len()).step_by(64) {
             let (_, feeds) = quotes.ends(B::at(self.lines, at), marks)?;
@@ -95,11 +95,11 @@ pub(super) struct Fill<'r, 'a> {
     pub slots: &'r [Option<usize>],
 }
 
-impl Kernel for Fill<'_, '_> {
+impl VectorLoop for Fill<'_, '_> {
     type Output = Option<()>;
 
     #[inline(always)]
-    fn run<B: Block>(self) -> Option<()> {
+    fn run<B: Vector>(self) -> Option<()> {
         let Self { rows, dialect, width, slots } = self;
         let (bytes, room) = (rows.text.as_bytes(), rows.room());
         let most = bytes.len().min(room * width);

@@ -23,7 +23,7 @@ pub(crate) const CSV: Definition = Definition {
     recognises: |head| sniff::delimiter_of_table(head).is_some_and(|delimiter| delimiter != b'\t'),
     columns: read_columns,
     layout: Layout::Text {
-        parser: |scan| Box::new(Table::new(scan, Quoting::Strict)),
+        parser: |scan| Box::new(CsvParser::new(scan, Quoting::Strict)),
         framing: |options| Framing::Quoted(Box::new(Dialect::new(options, Quoting::Strict))),
     },
 };
@@ -33,7 +33,7 @@ pub(crate) const TSV: Definition = Definition {
     recognises: |head| sniff::delimiter_of_table(head) == Some(b'\t'),
     columns: |setup| columns::read(setup, Quoting::Loose),
     layout: Layout::Text {
-        parser: |scan| Box::new(Table::new(scan, Quoting::Loose)),
+        parser: |scan| Box::new(CsvParser::new(scan, Quoting::Loose)),
         framing: |options| Framing::Quoted(Box::new(Dialect::new(options, Quoting::Loose))),
     },
     ..CSV
@@ -51,7 +51,7 @@ fn is_blank(line: &[u8], delimiter: u8) -> bool {
         || line.iter().all(|&byte| byte.is_ascii_whitespace() && byte != delimiter)
 }
 
-struct Table {
+struct CsvParser {
     dialect: Dialect,
     level: Option<Level>,
     pads: bool,
@@ -62,7 +62,7 @@ struct Table {
     open_width: Option<usize>,
 }
 
-impl Table {
+impl CsvParser {
     fn new(scan: &Scan, quoting: Quoting) -> Self {
         let by_name = scan.fields.iter().zip(scan.first_slots()).map(|(field, slot)| (field.column.clone(), slot));
         Self {
@@ -108,7 +108,7 @@ impl Table {
     }
 }
 
-impl Parser for Table {
+impl Parser for CsvParser {
     fn enter(&mut self, file: &InputFile) {
         let Some(header) = &file.header else { return };
         (self.dialect, self.open_width) = (self.dialect.of(file), header.open_width);

@@ -13,7 +13,7 @@ const DELIMITERS: [u8; 4] = [b'\t', b';', b',', b'|'];
 pub(super) const RECORDS: usize = 40;
 
 /// A record that is not blank.
-pub(super) struct Record {
+pub(super) struct SniffedRecord {
     pub start: usize,
     pub next: usize,
     /// Without the spaces around them.
@@ -22,7 +22,7 @@ pub(super) struct Record {
     follows_blank: bool,
 }
 
-impl Record {
+impl SniffedRecord {
     fn filled(&self) -> usize {
         self.fields.iter().filter(|field| !field.is_empty()).count()
     }
@@ -40,7 +40,7 @@ fn is_number(field: &str) -> bool {
 pub(super) struct Outline {
     pub delimiter: u8,
     /// From the header on.
-    pub records: Vec<Record>,
+    pub records: Vec<SniffedRecord>,
     /// Whether lines above the header were taken for a title.
     pub has_title: bool,
 }
@@ -64,7 +64,7 @@ impl Outline {
     }
 
     /// The row under the header, if it has only words above the next rows' numbers, as units and more names have.
-    pub fn second_header(&self, spelling: &Spelling) -> Option<&Record> {
+    pub fn second_header(&self, spelling: &Spelling) -> Option<&SniffedRecord> {
         let [_, second, third, fourth, ..] = self.records.as_slice() else { return None };
         let columns = second.fields.iter().zip(&third.fields).zip(&fourth.fields);
         let mut above_numbers = columns.filter(|((_, third), fourth)| is_number(third) && is_number(fourth)).peekable();
@@ -78,7 +78,7 @@ impl Outline {
     /// Whether the header and the first row have a space after each delimiter but before quotes, and some of that row is text.
     pub fn pads_text(&self, text: &str) -> bool {
         let [header, first, ..] = self.records.as_slice() else { return false };
-        let is_padded = |record: &Record, starts: &[char]| {
+        let is_padded = |record: &SniffedRecord, starts: &[char]| {
             let mut later_fields = text[record.start..record.next].split(char::from(self.delimiter)).skip(1);
             later_fields.all(|field| field.starts_with(starts))
         };
@@ -92,14 +92,14 @@ impl Outline {
     }
 }
 
-fn records(text: &str, mut at: usize, dialect: Dialect) -> Vec<Record> {
+fn records(text: &str, mut at: usize, dialect: Dialect) -> Vec<SniffedRecord> {
     let (mut records, mut follows_blank) = (Vec::new(), false);
     while at < text.len() && records.len() < RECORDS {
         let mut fields = Vec::new();
         let split = dialect.split(text, at, |_, field| fields.push(field.trim().to_owned()));
         let is_blank = super::is_blank(&text.as_bytes()[at..split.next], dialect.delimiter);
         if !is_blank {
-            records.push(Record { start: at, next: split.next, fields, flaw: split.flaw, follows_blank });
+            records.push(SniffedRecord { start: at, next: split.next, fields, flaw: split.flaw, follows_blank });
         }
         (at, follows_blank) = (split.next, is_blank);
     }
@@ -107,7 +107,7 @@ fn records(text: &str, mut at: usize, dialect: Dialect) -> Vec<Record> {
 }
 
 /// How many records stand above the header: single cells, comments, or a block that a blank line sets apart.
-fn title_length(records: &[Record]) -> usize {
+fn title_length(records: &[SniffedRecord]) -> usize {
     let as_wide = |width: usize| records.iter().filter(|record| record.fields.len() == width).count();
     let width =
         records.iter().map(|record| record.fields.len()).max_by_key(|&width| (as_wide(width), width)).unwrap_or(0);
@@ -117,7 +117,7 @@ fn title_length(records: &[Record]) -> usize {
         records[at].fields.len() == width && filled >= 2 && (2 * filled > width || !is_set_apart(at))
     };
     let Some(header) = (0..records.len().saturating_sub(1)).find(is_full) else { return 0 };
-    let is_caption = |record: &Record| {
+    let is_caption = |record: &SniffedRecord| {
         record.fields.first().is_some_and(|first| first.starts_with('#') || (record.filled() == 1 && !first.is_empty()))
     };
     let block = (0..header).rfind(|&at| is_set_apart(at)).map_or(0, |at| at + 1);

@@ -1,7 +1,7 @@
 //! Decodes a column of any type and encoding with the Arrow reader.
 
-use super::convert::{AsciiCheck, Convert, Rows};
-use super::meaning::Context;
+use super::convert::{AsciiCheck, Convert, RowIndices};
+use super::leaf_type::ValueContext;
 use super::selection::Selection;
 use super::shape::{Shape, StoredColumn};
 use super::values::field_value;
@@ -58,7 +58,13 @@ impl ArrowDecoder {
     }
 
     /// Some rows of the latest window.
-    pub fn column<'a>(&'a self, rows: Rows<'_>, field: &Field, scan: &Scan, arena: &'a Arena) -> Result<Array<'a>> {
+    pub fn column<'a>(
+        &'a self,
+        rows: RowIndices<'_>,
+        field: &Field,
+        scan: &Scan,
+        arena: &'a Arena,
+    ) -> Result<Array<'a>> {
         let Self { array, shape, is_ascii, .. } = self;
         let (kind, zone) = (field.ty.kind(), &scan.options.spelling.zone);
         if let (Some(level), Some(meaning), []) = (scan.level, shape.meaning(), &field.path[..])
@@ -66,7 +72,7 @@ impl ArrowDecoder {
         {
             return Ok(column);
         }
-        let context = Context { arena, zone, wanted: if shape.may_overflow() { &field.ty } else { &Type::Int } };
+        let context = ValueContext { arena, zone, wanted: if shape.may_overflow() { &field.ty } else { &Type::Int } };
         let value = |at| field_value(array, rows.get(at), shape, field, context);
         Array::try_from_fn(kind, rows.count(), arena, value).map_err(|meaning| {
             let advice = if shape.may_overflow() { "; `types:` can make it text or float" } else { "" };

@@ -1,7 +1,7 @@
 //! One field of a scan, decoded from a row group a window of rows at a time.
 
 use super::arrow::ArrowDecoder;
-use super::convert::Rows;
+use super::convert::RowIndices;
 use super::dictionary::{Dictionary, DictionaryPage};
 use super::keys::{Found, KeyReader, NULL_KEY, holds_keys};
 use super::selection::Selection;
@@ -56,7 +56,7 @@ impl ColumnReader {
     /// Some rows of the latest window; `None` if the file lacks the column.
     pub fn column<'a>(
         &'a self,
-        rows: Rows<'_>,
+        rows: RowIndices<'_>,
         field: &Field,
         scan: &Scan,
         arena: &'a Arena,

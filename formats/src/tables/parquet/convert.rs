@@ -2,25 +2,25 @@
 //!
 //! Where a type or a value needs more care, the answer is `None`, and `values` takes the rows one by one.
 
-use super::meaning::{Meaning, as_text};
+use super::leaf_type::{LeafType, as_text};
 use arrow_array::Array as ArrowArray;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float32Type, Float64Type, Int32Type, Int64Type, TimestampMicrosecondType};
 use arrow_buffer::{Buffer, NullBuffer};
 use arrow_schema::DataType;
 use jiff::tz::{Offset, TimeZone};
-use mrql_values::simd::{Block, Kernel};
+use mrql_values::simd::{Vector, VectorLoop};
 use mrql_values::{Arena, Kind};
 use mrql_values::{Array, Slots, TextView, bitmap};
 
 /// Some rows of an array, in ascending order.
 #[derive(Clone, Copy)]
-pub(super) enum Rows<'r> {
+pub(super) enum RowIndices<'r> {
     Range { start: usize, count: usize },
     Picked(&'r [u32]),
 }
 
-impl Rows<'_> {
+impl RowIndices<'_> {
     pub fn count(self) -> usize {
         match self {
             Self::Range { count, .. } => count,
@@ -95,8 +95,8 @@ impl AsciiCheck {
 /// The conversion of some rows of a column that has no parts.
 pub(super) struct Convert<'a, 'c> {
     pub array: &'a dyn ArrowArray,
-    pub rows: Rows<'c>,
-    pub meaning: Meaning,
+    pub rows: RowIndices<'c>,
+    pub meaning: LeafType,
     /// The kind of the column in the source, which may be wider than in this file.
     pub kind: Kind,
     /// Whether the buffers that its views point into are known to be all ASCII. Only [`AsciiCheck`] may say so.
@@ -105,36 +105,40 @@ pub(super) struct Convert<'a, 'c> {
     pub arena: &'a Arena,
 }
 
-impl<'a> Kernel for Convert<'a, '_> {
+impl<'a> VectorLoop for Convert<'a, '_> {
     type Output = Option<Array<'a>>;
 
     #[inline(always)]
-    fn run<B: Block>(self) -> Option<Array<'a>> {
+    fn run<B: Vector>(self) -> Option<Array<'a>> {
         let Self { array, rows, arena, kind, .. } = self;
         let mut validity = rows.validity(array.nulls(), arena);
         let words = match (self.meaning, kind, array.data_type()) {
-            (Meaning::Text, Kind::Text, DataType::BinaryView) => return Some(Array::new(kind, self.texts(), validity)),
-            (Meaning::Bool, Kind::Bool, DataType::Boolean) => {
+            (LeafType::Text, Kind::Text, DataType::BinaryView) => {
+                return Some(Array::new(kind, self.texts(), validity));
+            }
+            (LeafType::Bool, Kind::Bool, DataType::Boolean) => {
                 let bits = array.as_boolean().values();
                 arena.alloc_slice_fill_with(rows.count(), |at| u64::from(bits.value(rows.get(at))))
             }
-            (Meaning::Float, Kind::Float, DataType::Float64) => {
+            (LeafType::Float, Kind::Float, DataType::Float64) => {
                 let words = rows.of(array.as_primitive::<Float64Type>().values().inner().typed_data(), arena);
                 finite(words, &mut validity, arena)
             }
-            (Meaning::Float, Kind::Float, DataType::Float32) => {
+            (LeafType::Float, Kind::Float, DataType::Float32) => {
                 let words = rows.map(array.as_primitive::<Float32Type>().values(), arena, |x| f64::from(x).to_bits());
                 finite(words, &mut validity, arena)
             }
-            (Meaning::Int | Meaning::Decimal { scale: 0, .. }, Kind::Int, _) | (Meaning::Date, Kind::Date, _) => {
+            (LeafType::Int | LeafType::Decimal { scale: 0, .. }, Kind::Int, _) | (LeafType::Date, Kind::Date, _) => {
                 self.integers()?
             }
-            (Meaning::Unsigned(32), Kind::Int, _) => map(self.integers()?, arena, |word| u64::from(word as u32)),
-            (Meaning::Unsigned(64), Kind::Int, _) => Some(self.integers()?).filter(|words| or(words, 0) >> 63 == 0)?,
-            (Meaning::Int, Kind::Float, _) => map(self.integers()?, arena, |word| (word as i64 as f64).to_bits()),
-            (Meaning::Decimal { scale: scale @ 0..=15, .. }, Kind::Float, _) => scaled(self.integers()?, scale, arena)?,
-            (Meaning::Instant(nanos), Kind::Time, _) => micros(self.integers()?, nanos, arena)?,
-            (Meaning::LocalTime(nanos), Kind::Time, _) if self.zone.to_fixed_offset().is_ok_and(Offset::is_zero) => {
+            (LeafType::Unsigned(32), Kind::Int, _) => map(self.integers()?, arena, |word| u64::from(word as u32)),
+            (LeafType::Unsigned(64), Kind::Int, _) => Some(self.integers()?).filter(|words| or(words, 0) >> 63 == 0)?,
+            (LeafType::Int, Kind::Float, _) => map(self.integers()?, arena, |word| (word as i64 as f64).to_bits()),
+            (LeafType::Decimal { scale: scale @ 0..=15, .. }, Kind::Float, _) => {
+                scaled(self.integers()?, scale, arena)?
+            }
+            (LeafType::Instant(nanos), Kind::Time, _) => micros(self.integers()?, nanos, arena)?,
+            (LeafType::LocalTime(nanos), Kind::Time, _) if self.zone.to_fixed_offset().is_ok_and(Offset::is_zero) => {
                 micros(self.integers()?, nanos, arena)?
             }
             _ => return None,
@@ -186,7 +190,7 @@ impl<'a> Convert<'a, '_> {
 }
 
 /// Numbers in two's complement, of `WIDTH` bytes each, if all fit a word.
-fn big_endian<'a, const WIDTH: usize>(bytes: &[u8], rows: Rows<'_>, arena: &'a Arena) -> Option<&'a [u64]> {
+fn big_endian<'a, const WIDTH: usize>(bytes: &[u8], rows: RowIndices<'_>, arena: &'a Arena) -> Option<&'a [u64]> {
     let fits = std::cell::Cell::new(true);
     let words = rows.map(bytes.as_chunks::<WIDTH>().0, arena, |stored| {
         let mut padded = [0; 16];

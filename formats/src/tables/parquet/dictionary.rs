@@ -1,7 +1,7 @@
 //! The values of a dictionary page, converted once for all the batches that use them.
 
-use super::convert::{Convert, Rows};
-use super::meaning::{Meaning, as_text};
+use super::convert::{Convert, RowIndices};
+use super::leaf_type::{LeafType, as_text};
 use arrow_array::{ArrayRef, FixedSizeBinaryArray, Float32Array, Float64Array, Int32Array, Int64Array};
 use arrow_buffer::Buffer;
 use bytes::Bytes;
@@ -20,7 +20,7 @@ pub(super) struct Dictionary {
     /// The stored values, and from the first null row on a null after them. They borrow from the last three fields.
     values: Array<'static>,
     length: usize,
-    meaning: Meaning,
+    meaning: LeafType,
     physical: Physical,
     page: Bytes,
     _numbers: Option<ArrayRef>,
@@ -32,7 +32,7 @@ pub(super) struct DictionaryPage<'c> {
     pub bytes: Bytes,
     pub length: usize,
     pub column: &'c ColumnDescriptor,
-    pub meaning: Meaning,
+    pub meaning: LeafType,
     pub kind: Kind,
     pub zone: &'c TimeZone,
     pub level: Level,
@@ -58,10 +58,10 @@ impl Dictionary {
         let numbers = fixed_width(&bytes, length, column);
         let values = match (&numbers, meaning, kind, physical) {
             (Some(array), ..) => {
-                let rows = Rows::Range { start: 0, count: length };
+                let rows = RowIndices::Range { start: 0, count: length };
                 level.run(Convert { array, rows, meaning, kind, zone, is_ascii: false, arena: &arena })?
             }
-            (None, Meaning::Text, Kind::Text, Physical::BYTE_ARRAY) => texts(&bytes, length, &arena)?,
+            (None, LeafType::Text, Kind::Text, Physical::BYTE_ARRAY) => texts(&bytes, length, &arena)?,
             _ => return None,
         };
         // SAFETY: the page, the numbers and the arena keep their bytes on the heap, unchanged until they are dropped with

@@ -4,7 +4,7 @@
 //! decoded only from the first window with a passing row to the last, and converted only for the rows that pass.
 
 use super::column::ColumnReader;
-use super::convert::Rows;
+use super::convert::RowIndices;
 use super::groups::Claim;
 use super::guard::{guarded, in_column};
 use super::prune::candidate_rows;
@@ -98,8 +98,8 @@ impl GroupDecoder {
         let (start, count) = (self.given, self.rows_waiting().min(most));
         self.given += count;
         let rows = match &self.passing {
-            Some(passing) => Rows::Picked(&passing[start..start + count]),
-            None => Rows::Range { start, count },
+            Some(passing) => RowIndices::Picked(&passing[start..start + count]),
+            None => RowIndices::Range { start, count },
         };
         self.convert(0..scan.fields.len(), rows, scan, arena)
     }
@@ -126,7 +126,7 @@ impl GroupDecoder {
         let mut passing = Vec::with_capacity(self.window.len());
         for start in (0..self.window.len()).step_by(Batch::ROWS) {
             self.scratch.reset();
-            let rows = Rows::Range { start, count: Batch::ROWS.min(self.window.len() - start) };
+            let rows = RowIndices::Range { start, count: Batch::ROWS.min(self.window.len() - start) };
             let batch = self.convert(filter.fields().iter().copied(), rows, scan, &self.scratch)?;
             passing.extend(filter.select(batch, &self.scratch).iter().map(|row| start as u32 + row));
         }
@@ -136,7 +136,7 @@ impl GroupDecoder {
     fn convert<'a>(
         &'a self,
         fields: impl ExactSizeIterator<Item = usize>,
-        rows: Rows<'_>,
+        rows: RowIndices<'_>,
         scan: &Scan,
         arena: &'a Arena,
     ) -> Result<Batch<'a>, Error> {

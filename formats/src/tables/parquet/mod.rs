@@ -18,7 +18,7 @@ mod groups;
 mod guard;
 mod hybrid;
 mod keys;
-mod meaning;
+mod leaf_type;
 mod prune;
 mod selection;
 mod shape;

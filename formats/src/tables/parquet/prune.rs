@@ -1,7 +1,7 @@
 //! Finds the rows of a row group that its statistics and page indexes do not rule out.
 
 use super::file::ParquetFile;
-use super::meaning::{Context, Meaning};
+use super::leaf_type::{LeafType, ValueContext};
 use crate::{Bound, Comparison, Scan};
 use mrql_values::{Arena, Value};
 use parquet::basic::{ColumnOrder, ConvertedType};
@@ -25,8 +25,8 @@ enum Extreme<'s> {
 struct Test<'a> {
     bound: &'a Bound,
     chunk: &'a ColumnChunkMetaData,
-    meaning: Meaning,
-    context: Context<'a, 'a>,
+    meaning: LeafType,
+    context: ValueContext<'a, 'a>,
 }
 
 /// Those of the first `rows` rows of `group` that may meet the bounds of `scan`, as ascending ranges.
@@ -58,10 +58,10 @@ impl<'a> Test<'a> {
         let meaning = column.stored.as_ref().ok()?.shape.meaning().filter(|meaning| meaning.ty() == field.ty)?;
         let chunk = metadata.row_group(group).column(column.first_leaf);
         let keeps_order = match meaning {
-            Meaning::Int | Meaning::Date | Meaning::Instant(_) | Meaning::Float | Meaning::Decimal { .. } => true,
-            Meaning::LocalTime(_) => zone.to_fixed_offset().is_ok(),
+            LeafType::Int | LeafType::Date | LeafType::Instant(_) | LeafType::Float | LeafType::Decimal { .. } => true,
+            LeafType::LocalTime(_) => zone.to_fixed_offset().is_ok(),
             // Binary values may be read with escapes, which are not in the order of their bytes.
-            Meaning::Text => chunk.column_descr().converted_type() == ConvertedType::UTF8,
+            LeafType::Text => chunk.column_descr().converted_type() == ConvertedType::UTF8,
             _ => false,
         };
         let is_known = metadata.file_metadata().column_order(column.first_leaf) != ColumnOrder::UNKNOWN;
@@ -69,7 +69,7 @@ impl<'a> Test<'a> {
             bound,
             chunk,
             meaning,
-            context: Context { arena, zone, wanted: &field.ty },
+            context: ValueContext { arena, zone, wanted: &field.ty },
         })
     }
 
@@ -136,7 +136,7 @@ impl<'a> Test<'a> {
                 Extreme::Number(number) => self.meaning.number(number, self.context)?,
                 Extreme::Float(number) => Value::float(number),
                 // A text that was shortened for the index may end inside a character.
-                Extreme::Bytes(bytes) if self.meaning == Meaning::Text => Value::text(str::from_utf8(bytes).ok()?),
+                Extreme::Bytes(bytes) if self.meaning == LeafType::Text => Value::text(str::from_utf8(bytes).ok()?),
                 Extreme::Bytes(bytes) => self.meaning.bytes(bytes, self.context)?,
             };
             (value.kind() == constant.kind()).then(|| value.order(constant))

@@ -1,10 +1,10 @@
 //! A column of a file: what it holds, and how the Arrow reader is asked for it.
 //!
 //! The reader gets a schema whose leaves have no annotations. So it puts lists, maps and structs together, and gives
-//! each leaf as it is stored; [`Meaning`] then makes values of it in one step. Its own conversions would widen every
+//! each leaf as it is stored; [`LeafType`] then makes values of it in one step. Its own conversions would widen every
 //! decimal to 128 bits, drop the months of an interval, and refuse a whole file for one type that it does not know.
 
-use super::meaning::Meaning;
+use super::leaf_type::LeafType;
 use arrow_schema::{DataType, Field, FieldRef, Fields, TimeUnit};
 use mrql_values::{Type, json};
 use parquet::arrow::{FieldLevels, ProjectionMask, parquet_to_arrow_field_levels, parquet_to_arrow_schema};
@@ -16,7 +16,7 @@ use std::sync::Arc;
 /// The structure of a column's values.
 #[derive(Clone)]
 pub(super) enum Shape {
-    Leaf(Meaning),
+    Leaf(LeafType),
     Struct(Vec<(String, Shape)>),
     List(Box<Shape>),
     /// Its keys and its values.
@@ -50,12 +50,12 @@ impl StoredColumn {
 }
 
 /// `stored` with no annotations on its leaves, whose meanings are added to `meanings`.
-fn bare(stored: &Stored, depth: usize, meanings: &mut Vec<Meaning>) -> Result<TypePtr> {
+fn bare(stored: &Stored, depth: usize, meanings: &mut Vec<LeafType>) -> Result<TypePtr> {
     let (name, info) = (stored.name(), stored.get_basic_info());
     let refuse = |what: &str| Err(ParquetError::General(what.to_owned()));
     let repetition = if info.has_repetition() { info.repetition() } else { Repetition::REQUIRED };
     if let Stored::PrimitiveType { physical_type, type_length, .. } = stored {
-        meanings.push(Meaning::of(stored));
+        meanings.push(LeafType::of(stored));
         let leaf = Stored::primitive_type_builder(name, *physical_type).with_length(*type_length);
         return leaf.with_repetition(repetition).build().map(Arc::new);
     }
@@ -99,7 +99,7 @@ fn as_read(ty: &DataType) -> DataType {
 }
 
 impl Shape {
-    fn of(ty: &DataType, meanings: &mut impl Iterator<Item = Meaning>) -> Self {
+    fn of(ty: &DataType, meanings: &mut impl Iterator<Item = LeafType>) -> Self {
         match ty {
             DataType::List(element) => Self::List(Box::new(Self::of(element.data_type(), meanings))),
             DataType::Struct(fields) => Self::Struct(
@@ -147,18 +147,18 @@ impl Shape {
     /// A struct is kept as JSON, in which a duration is a number of seconds.
     fn type_in_json(&self) -> Type {
         match self {
-            Self::Leaf(Meaning::Interval) => Type::Float,
+            Self::Leaf(LeafType::Interval) => Type::Float,
             Self::List(element) => Type::list(element.type_in_json()),
             _ => self.ty(),
         }
     }
 
     /// What its values mean, if it has no parts.
-    pub fn meaning(&self) -> Option<Meaning> {
+    pub fn meaning(&self) -> Option<LeafType> {
         if let Self::Leaf(meaning) = self { Some(*meaning) } else { None }
     }
 
     pub fn may_overflow(&self) -> bool {
-        self.meaning().is_some_and(Meaning::may_overflow)
+        self.meaning().is_some_and(LeafType::may_overflow)
     }
 }

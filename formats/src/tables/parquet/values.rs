@@ -1,6 +1,6 @@
 //! Makes single values from Arrow arrays. This handles every column, and the loops of `convert` must agree with it.
 
-use super::meaning::{Context, Meaning};
+use super::leaf_type::{LeafType, ValueContext};
 use super::shape::Shape;
 use crate::Field;
 use arrow_array::Array as ArrowArray;
@@ -16,11 +16,11 @@ pub(super) fn field_value<'a>(
     row: usize,
     shape: &Shape,
     field: &Field,
-    context: Context<'a, '_>,
-) -> Result<Value<'a>, Meaning> {
+    context: ValueContext<'a, '_>,
+) -> Result<Value<'a>, LeafType> {
     let value = value(array, row, shape, context)?;
     if field.path.is_empty() {
-        return widen(value, &field.ty, context).ok_or(shape.meaning().unwrap_or(Meaning::Json));
+        return widen(value, &field.ty, context).ok_or(shape.meaning().unwrap_or(LeafType::Json));
     }
     let inside = field.path.iter().try_fold(value.as_str(), |object, key| json::field(object, key));
     Ok(inside.map_or(Value::NULL, |raw| json::convert(raw, &field.ty, context.arena)))
@@ -30,8 +30,8 @@ fn value<'a>(
     array: &'a dyn ArrowArray,
     row: usize,
     shape: &Shape,
-    context: Context<'a, '_>,
-) -> Result<Value<'a>, Meaning> {
+    context: ValueContext<'a, '_>,
+) -> Result<Value<'a>, LeafType> {
     if array.is_null(row) {
         return Ok(Value::NULL);
     }
@@ -68,9 +68,14 @@ fn add_member(key: &str, value: Value<'_>, out: &mut Vec<u8>) {
     json::write(value, out);
 }
 
-fn leaf<'a>(array: &'a dyn ArrowArray, row: usize, meaning: Meaning, context: Context<'a, '_>) -> Option<Value<'a>> {
+fn leaf<'a>(
+    array: &'a dyn ArrowArray,
+    row: usize,
+    meaning: LeafType,
+    context: ValueContext<'a, '_>,
+) -> Option<Value<'a>> {
     match array.data_type() {
-        _ if meaning == Meaning::Null => Some(Value::NULL),
+        _ if meaning == LeafType::Null => Some(Value::NULL),
         DataType::Boolean => Some(Value::bool(array.as_boolean().value(row))),
         DataType::Int32 => meaning.number(array.as_primitive::<Int32Type>().value(row).into(), context),
         DataType::Int64 => meaning.number(array.as_primitive::<Int64Type>().value(row), context),
@@ -84,7 +89,7 @@ fn leaf<'a>(array: &'a dyn ArrowArray, row: usize, meaning: Meaning, context: Co
 }
 
 /// `value` as the wider type that another file, or the user, has given its column.
-fn widen<'a>(value: Value<'a>, ty: &Type, context: Context<'a, '_>) -> Option<Value<'a>> {
+fn widen<'a>(value: Value<'a>, ty: &Type, context: ValueContext<'a, '_>) -> Option<Value<'a>> {
     match (value.view(), ty) {
         (View::Int(number), Type::Float) => Some(Value::float(number as f64)),
         (View::Int(_), Type::Text) => Some(Value::text(context.arena.alloc_str(&text::to_string(value)))),

@@ -8,7 +8,7 @@ const SIGNS: [&str; 16] =
     ["===", "!==", "==", "!=", "<>", "<=", ">=", "=>", "=<", "=~", "&&", "||", "::", "**", "--", "/*"];
 
 /// A place where the text cannot go on, and what is around it.
-pub struct Gap<'t> {
+pub struct Standstill<'t> {
     pub rule: Rule,
     /// The token that cannot come here; empty at the end.
     pub found: &'t str,

@@ -8,7 +8,7 @@ use parquet::basic::{ConvertedType as Converted, LogicalType as Logical, TimeUni
 use parquet::schema::types::Type as Stored;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Meaning {
+pub(super) enum LeafType {
     Null,
     Bool,
     Int,
@@ -32,14 +32,14 @@ pub(super) enum Meaning {
 
 /// What is needed to make a value, besides its bytes.
 #[derive(Clone, Copy)]
-pub(super) struct Context<'a, 'c> {
+pub(super) struct ValueContext<'a, 'c> {
     pub arena: &'a Arena,
     pub zone: &'c TimeZone,
     /// The column's type, which may be text or float where its numbers may not fit an int.
     pub wanted: &'c Type,
 }
 
-impl Meaning {
+impl LeafType {
     pub fn of(leaf: &Stored) -> Self {
         let (info, physical) = (leaf.get_basic_info(), leaf.get_physical_type());
         let nanos = |unit: &TimeUnit| match unit {
@@ -91,7 +91,7 @@ impl Meaning {
 
     /// `None` if the value is out of its type's range.
     #[inline(always)]
-    pub fn number<'a>(self, number: i64, context: Context<'a, '_>) -> Option<Value<'a>> {
+    pub fn number<'a>(self, number: i64, context: ValueContext<'a, '_>) -> Option<Value<'a>> {
         let micros =
             |nanos: i64| if nanos == 1 { Some(number.div_euclid(1000)) } else { number.checked_mul(nanos / 1000) };
         match self {
@@ -113,7 +113,7 @@ impl Meaning {
 
     /// `None` if the bytes are no value of its type.
     #[inline]
-    pub fn bytes<'a>(self, bytes: &'a [u8], context: Context<'a, '_>) -> Option<Value<'a>> {
+    pub fn bytes<'a>(self, bytes: &'a [u8], context: ValueContext<'a, '_>) -> Option<Value<'a>> {
         let arena = context.arena;
         match self {
             Self::Text => Some(Value::text(as_text(bytes, arena))),
@@ -156,7 +156,7 @@ pub(super) fn as_text<'a>(bytes: &'a [u8], arena: &'a Arena) -> &'a str {
     simdutf8::basic::from_utf8(bytes).unwrap_or_else(|_| arena.alloc_str(&bytes.escape_ascii().to_string()))
 }
 
-fn whole<'a>(number: i128, context: Context<'a, '_>) -> Option<Value<'a>> {
+fn whole<'a>(number: i128, context: ValueContext<'a, '_>) -> Option<Value<'a>> {
     match context.wanted {
         Type::Text => Some(Value::text(context.arena.alloc_str(itoa::Buffer::new().format(number)))),
         Type::Float => Some(Value::float(number as f64)),
@@ -164,7 +164,7 @@ fn whole<'a>(number: i128, context: Context<'a, '_>) -> Option<Value<'a>> {
     }
 }
 
-fn decimal<'a>(digits: i128, scale: i32, context: Context<'a, '_>) -> Option<Value<'a>> {
+fn decimal<'a>(digits: i128, scale: i32, context: ValueContext<'a, '_>) -> Option<Value<'a>> {
     match scale {
         0 => whole(digits, context),
         // Both are exact as floats, so the quotient is correctly rounded.
