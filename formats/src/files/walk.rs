@@ -101,7 +101,7 @@ impl Walk {
         match self.steps.get(step) {
             None => {
                 let listed = children()?.filter(|(child, name)| is_listed(child, name));
-                next.extend(listed.filter(|(child, _)| !(child.is_symlink() && child.is_dir())).map(|c| (c.0, step)));
+                next.extend(listed.filter(|(child, _)| !links_upwards(child, place)).map(|c| (c.0, step)));
             }
             Some(Step::Literal(name)) => {
                 next.extend(Some((path.join(name), step + 1)).filter(|(child, _)| child.symlink_metadata().is_ok()));

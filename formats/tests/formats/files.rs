@@ -64,7 +64,10 @@ fn a_file_is_read_once_however_it_is_linked() {
         assert_eq!(tree.open().files(), [tree.path("l/b/1.txt")]);
     }
     symlink("../other", tree.path("l/more")).unwrap();
-    assert_eq!(found(&mut tree, "l/**/*.txt"), "l/b/1.txt other/2.txt");
+    symlink("../l", tree.path("other/back")).unwrap();
+    for pattern in ["l", "l/**/*.txt"] {
+        assert_eq!(found(&mut tree, pattern), "l/b/1.txt other/2.txt", "{pattern}");
+    }
 }
 
 #[test]
