@@ -54,6 +54,9 @@ pub(crate) struct Options {
     /// Whether NUL bytes at the start of a line are dropped, as they are in logs.
     pub drops_nuls: bool,
     pub max_record_bytes: usize,
+    /// It does not change what is read, and a task on a cluster has its own.
+    #[serde(skip, default = "std::env::temp_dir")]
+    pub temp_dir: PathBuf,
     /// That of the first file that has one. Only in `applog` may the others differ.
     pub envelope: Option<Envelope>,
     /// The `date_format:` of `applog`, which need not have a year.

@@ -3,6 +3,7 @@
 use crate::options::Options;
 use crate::{BadRows, Declaration, Error, Format, Remote, Watch};
 use jiff::tz::TimeZone;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 /// What the command line says of a source. The source's own declaration goes first.
@@ -20,6 +21,8 @@ pub struct Settings {
     pub bad_rows: Option<BadRows>,
     /// A longer record is an error, so that one stray quote cannot swallow a file. At most 1 GiB.
     pub max_record_bytes: usize,
+    /// Where archives and workbooks are unpacked, and skipped lines are kept.
+    pub temp_dir: PathBuf,
     /// What reads the paths that are URLs.
     pub remote: Option<Arc<dyn Remote>>,
     /// Under `--follow`, what finds the files.
@@ -40,6 +43,7 @@ impl Default for Settings {
             encoding: None,
             bad_rows: None,
             max_record_bytes: 64 << 20,
+            temp_dir: std::env::temp_dir(),
             remote: None,
             watch: None,
             awaits_line_end: false,
@@ -55,6 +59,7 @@ impl Options {
             encoding: settings.encoding.clone(),
             // Offsets in a chunk are 32 bits, and replacing invalid bytes can treble its size.
             max_record_bytes: settings.max_record_bytes.clamp(1, 1 << 30),
+            temp_dir: settings.temp_dir.clone(),
             ..Self::default()
         };
         options.spelling.zone = settings.timezone.clone();

@@ -112,11 +112,8 @@ impl Pass {
     /// Counts what another process has read of `split` as read by this pass. Splits must come in order;
     /// `lines_before` are the lines of its file that earlier ones had.
     pub fn absorb(&self, split: &InputSplit, split_stats: SplitStats, lines_before: u64) {
-        let mut chunks = split_stats.chunks;
-        chunks.sort_by_key(|stats| stats.part);
-        for mut stats in chunks {
+        for mut stats in split_stats.chunks {
             stats.first_bad.iter_mut().for_each(|row| row.place.line += lines_before);
-            // Chunks with the same part stay in the order in which they are recorded.
             self.stats().record(ChunkStats { part: 0, file: split.first_file + stats.file, ..stats });
         }
     }

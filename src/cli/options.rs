@@ -109,7 +109,7 @@ pub struct ExecutionOptions {
     /// its cgroup allows, and at least 16M]
     #[arg(long, value_name = "SIZE", value_parser = memory::budget)]
     memory: Option<usize>,
-    /// Where the job spills [default: $TMPDIR, else /tmp]
+    /// Where the job spills, and archives are unpacked [default: $TMPDIR, else /tmp]
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     temp_dir: Option<PathBuf>,
     /// Evaluate expressions without machine code

@@ -37,6 +37,18 @@ fn feed_until_it_spills(scratch: &Scratch, child: &mut Child) -> usize {
 }
 
 #[test]
+fn archives_workbooks_and_skipped_lines_go_to_the_temp_dir() {
+    let scratch = Scratch::new();
+    scratch.write("bad.csv", "a,b\n1,2\n3\n");
+    scratch.shell("tar cf in.tar sales.csv; $mrql run sales.csv -o in.xlsx -e 'select city'").silent();
+    for input in ["in.tar", "in.xlsx", "bad.csv --bad-rows skip --rejects rejects.txt"] {
+        let line = format!("TMPDIR=missing $mrql run -e count {input}");
+        scratch.shell(&line).said(1, &["missing", "--temp-dir"]);
+        scratch.shell(&format!("{line} --temp-dir .")).said(0, &[]);
+    }
+}
+
+#[test]
 fn a_failed_run_keeps_the_old_files_and_the_history() {
     let scratch = Scratch::new();
     let run = "run sales.csv -o out.csv --profile p.json --report r.html --rejects bad --stats-dir history";

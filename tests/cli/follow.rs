@@ -21,7 +21,7 @@ fn a_pipe_gets_each_result_whole_and_a_signal_gives_a_last_one() {
     let running = Running::start(&scratch, "run --follow --every 1h sales.csv", "count by city");
     running.prints(COUNTS);
     scratch.append("sales.csv", "Bern,1\nRome,");
-    assert_eq!(running.stop(Signal::TERM).silent(), format!("{COUNTS}\ncity,count\nBern,1\nOslo,2\nRome,1\n"));
+    assert_eq!(running.stop(Signal::TERM).silent(), format!("{COUNTS}\ncity,count\nOslo,2\nBern,1\nRome,1\n"));
 }
 
 #[test]
@@ -70,6 +70,18 @@ fn each_row_comes_once_through_every_kind_of_rotation() {
 }
 
 #[test]
+fn a_copy_that_is_being_compressed_repeats_no_row() {
+    let scratch = Scratch::new();
+    scratch.write("logs/a.log", lines(0..2));
+    let running = Running::start(&scratch, "run --follow --every 1h logs", "select path");
+    running.prints(&paths(0..2));
+    scratch.append("logs/a.log", &lines(2..3));
+    scratch.shell("cd logs; cp a.log a.log.1; : > a.log; gzip -k a.log.1").silent();
+    scratch.append("logs/a.log", &lines(3..4));
+    assert_eq!(running.stop(Signal::INT).silent(), paths(0..4));
+}
+
+#[test]
 fn new_rows_are_read_by_the_last_directive_before_them() {
     let scratch = Scratch::new();
     let head = "#Fields: date time c-ip cs-uri-stem sc-status\n2024-03-02 09:00:00 192.0.2.1 /a 200\n";
@@ -111,6 +123,30 @@ fn bad_rows_and_vanished_files_are_reported_once_and_the_run_goes_on() {
         running.prints(&ending);
         assert_eq!(running.stop(Signal::INT).said(0, &[]).err.matches("warning").count(), 2);
     }
+}
+
+#[test]
+fn a_file_that_vanishes_from_a_folder_is_reported_unless_it_is_rotated() {
+    let scratch = Scratch::new();
+    ["a", "b", "c"].into_iter().for_each(|name| scratch.write(&format!("logs/{name}.log"), lines(0..1)));
+    let running = Running::start(&scratch, "run --follow --every 1h logs", "count");
+    running.prints("3\n");
+    scratch.shell("cd logs; mv a.log a.log.1; gzip b.log; rm c.log").silent();
+    let ended = running.stop(Signal::INT).said(0, &[]);
+    assert_eq!((&*ended.out, &*ended.err), ("count\n3\n\ncount\n2\n", "warning: logs/c.log has vanished\n"));
+}
+
+#[test]
+fn a_short_log_gives_its_rows_one_by_one_through_a_long_table() {
+    let scratch = Scratch::new();
+    scratch.write("a.log", lines(0..1));
+    scratch.write("pages.csv", format!("path,n\n{}", String::from_iter((0..50_000).map(|n| format!("/{n},{n}\n")))));
+    let words = format!("{FOLLOW} a.log --input pages=pages.csv");
+    let running = Running::start(&scratch, &words, "join pages on path select n");
+    running.prints("n\n0\n");
+    scratch.append("a.log", &lines(1..2));
+    running.prints("1\n");
+    assert_eq!(running.stop(Signal::INT).silent(), "n\n0\n1\n");
 }
 
 #[test]

@@ -131,8 +131,21 @@ fn a_followed_result_is_redrawn_in_place_and_the_terminal_is_put_back() {
     let shown = screen.await_words(&["\x1b[H", "Riga", "skipped 1 bad row", "\x1b[J"]);
     assert!(!shown.contains("\x1b[2J"), "{shown:?}");
     tcsetwinsize(&screen.keys, Winsize { ws_row: 5, ws_col: 40, ws_xpixel: 0, ws_ypixel: 0 }).unwrap();
-    screen.await_words(&["\x1b[H", "Bern", "more rows than fit"]);
+    screen.await_words(&["\x1b[H", "Oslo", "more rows than fit"]);
     rustix::process::kill_process(rustix::process::Pid::from_child(&screen.child), rustix::process::Signal::INT)
         .unwrap();
     screen.await_words(&["\x1b[?7h\x1b[?25h\x1b[?1049l", "Riga", "skipped 1 bad row"]);
+}
+
+#[test]
+fn a_hang_up_leaves_nothing_of_a_followed_file_behind() {
+    let scratch = Scratch::new();
+    std::fs::create_dir(scratch.path("temp")).unwrap();
+    let mut screen = Screen::start(scratch.command("run sales.csv --follow --temp-dir temp -e count"), Stdio::from);
+    screen.await_words(&["count"]);
+    assert_eq!(scratch.list("temp").len(), 1);
+    rustix::process::kill_process(rustix::process::Pid::from_child(&screen.child), rustix::process::Signal::HUP)
+        .unwrap();
+    assert!(screen.child.wait().unwrap().success());
+    assert_eq!(scratch.list("temp"), [""; 0]);
 }

@@ -115,7 +115,8 @@ impl Marks {
             found.push((file, own.map(|at| gone.remove(at))));
         }
 
-        let (mut unread, continued) = (Vec::new(), Vec::from_iter(found.iter().filter_map(|(_, mark)| mark.clone())));
+        let mut continued = Vec::from_iter(found.iter().filter_map(|(_, mark)| mark.clone()));
+        let mut unread = Vec::new();
         for (number, (file, own)) in found.into_iter().enumerate() {
             let is_current = own.as_ref().is_some_and(|mark| mark.is_current(file));
             let mut mark = match own {
@@ -124,7 +125,10 @@ impl Marks {
                 // Its rows are read from the original for as long as that lasts.
                 None if copied(&continued, file, options)?.is_some() => continue,
                 None => match copied(&gone, file, options)? {
-                    Some(at) if gone[at].is_continued_by(file, options)? => Mark { handle: None, ..gone.remove(at) },
+                    // It may itself have a copy by now, as while it is being compressed.
+                    Some(at) if gone[at].is_continued_by(file, options)? => {
+                        continued.push_mut(Mark { handle: None, ..gone.remove(at) }).clone()
+                    }
                     Some(_) => continue,
                     None => Mark::at_start(file),
                 },

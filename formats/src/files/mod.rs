@@ -9,6 +9,7 @@ mod hadoop;
 mod handle;
 mod header;
 mod identity;
+mod listing;
 mod marks;
 mod nuls;
 mod order;

@@ -3,11 +3,14 @@
 use std::fs::File;
 use std::io::{self, BufWriter, Seek, Write};
 use std::ops::Range;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// One file holds any number of contents, so that they share a descriptor. The first of them creates it.
-#[derive(Default)]
-pub(crate) struct Spool(Option<Arc<File>>);
+pub(crate) struct Spool {
+    folder: PathBuf,
+    file: Option<Arc<File>>,
+}
 
 /// One content of a [`Spool`].
 #[derive(Clone, Debug)]
@@ -17,14 +20,22 @@ pub(crate) struct Spooled {
 }
 
 impl Spool {
+    pub fn new(folder: &Path) -> Self {
+        Self { folder: folder.to_owned(), file: None }
+    }
+
     /// Keeps what `write` writes.
     pub fn add(&mut self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<Spooled> {
-        let file = match &self.0 {
+        let folder = &self.folder;
+        let file = match &self.file {
             Some(file) => file.clone(),
-            None => self.0.insert(Arc::new(tempfile::tempfile().map_err(explained)?)).clone(),
+            None => {
+                let file = tempfile::tempfile_in(folder).map_err(|error| explained(&error, folder))?;
+                self.file.insert(Arc::new(file)).clone()
+            }
         };
         let start = (&*file).stream_position()?;
-        let mut out = BufWriter::with_capacity(256 << 10, Appender(&file));
+        let mut out = BufWriter::with_capacity(256 << 10, Appender { file: &file, folder });
         write(&mut out)?;
         out.flush()?;
         drop(out);
@@ -32,11 +43,14 @@ impl Spool {
     }
 }
 
-struct Appender<'a>(&'a File);
+struct Appender<'a> {
+    file: &'a File,
+    folder: &'a Path,
+}
 
 impl Write for Appender<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.write(bytes).map_err(explained)
+        self.file.write(bytes).map_err(|error| explained(&error, self.folder))
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -44,10 +58,9 @@ impl Write for Appender<'_> {
     }
 }
 
-fn explained(error: io::Error) -> io::Error {
-    let folder = std::env::temp_dir();
+fn explained(error: &io::Error, folder: &Path) -> io::Error {
     io::Error::new(
         error.kind(),
-        format!("it cannot be unpacked in {}: {error}; TMPDIR names another folder", folder.display()),
+        format!("it cannot be unpacked in {}: {error}; --temp-dir names another folder", folder.display()),
     )
 }

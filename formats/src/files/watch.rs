@@ -1,15 +1,13 @@
 //! The paths that `--follow` reads, and whether anything under them has changed.
 
-use super::identity::FileId;
+use super::listing::Listing;
 use super::pipe_copy::{PipeCopy, State};
 use super::{Handle, InputFile, Spool, Stream, resolve, walk};
 use crate::sync::lock;
 use crate::{Error, as_url};
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
@@ -36,20 +34,8 @@ pub(crate) enum Growth {
 /// A path, and what it was when a source was last opened.
 #[derive(Debug)]
 enum Watched {
-    Files { listing: u64, is_missing: bool },
+    Files { listing: Listing, is_missing: bool },
     Pipe(Arc<PipeCopy>, State),
-}
-
-/// A hash of the names, sizes and dates of the files under `path`.
-fn listing(path: &Path) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    for path in walk::find(path).unwrap_or_default() {
-        let file = path.metadata().ok();
-        let stamp =
-            file.map(|it| (FileId::of(&it), it.len(), it.mtime(), it.mtime_nsec(), it.ctime(), it.ctime_nsec()));
-        (path, stamp).hash(&mut hasher);
-    }
-    hasher.finish()
 }
 
 impl Watch {
@@ -66,7 +52,7 @@ impl Watch {
     /// Whether opening the sources now might find anything else than the last time.
     pub fn has_changed(&self) -> bool {
         lock(&self.paths).iter().any(|(path, watched)| match watched {
-            Watched::Files { listing: earlier, .. } => listing(path) != *earlier,
+            Watched::Files { listing: earlier, .. } => Listing::of(path) != *earlier,
             Watched::Pipe(copy, earlier) => {
                 let now = copy.state();
                 (now.size, now.has_ended) != (earlier.size, earlier.has_ended)
@@ -117,7 +103,7 @@ impl Watch {
 
     /// The files that `paths` name now. A path that has had files and has none is passed over, with a warning.
     pub(crate) fn resolve(&self, paths: &[PathBuf], growth: Growth) -> Result<Vec<InputFile>, Error> {
-        let (mut files, mut spool) = (Vec::new(), Spool::default());
+        let (mut files, mut spool) = (Vec::new(), Spool::new(&self.temp_dir));
         for path in paths {
             let is_pipe = path == "-" || path.metadata().is_ok_and(|it| !it.is_file() && !it.is_dir());
             match as_url(path) {
@@ -136,8 +122,9 @@ impl Watch {
 
     fn files(&self, path: &Path, spool: &mut Spool) -> Result<Vec<InputFile>, Error> {
         // Taken first, so that a change while the files are being opened counts as a later one.
-        let listing = listing(path);
-        let earlier = lock(&self.paths).insert(path.to_owned(), Watched::Files { listing, is_missing: false });
+        let listing = Listing::of(path);
+        let watched = Watched::Files { listing: listing.clone(), is_missing: false };
+        let earlier = lock(&self.paths).insert(path.to_owned(), watched);
         let files = match resolve::find(path, spool) {
             Err(Error::Read { cause, .. }) if cause.kind() == io::ErrorKind::NotFound && earlier.is_some() => {
                 if path.exists() || walk::find(path).is_ok_and(|found| found != [path]) {
@@ -152,6 +139,11 @@ impl Watch {
             if !matches!(earlier, Some(Watched::Files { is_missing: true, .. })) {
                 lock(&self.warnings).push(format!("no file matches {}; waiting for one", path.display()));
             }
+        } else if let Some(Watched::Files { listing: earlier, .. }) = &earlier
+            && let [first, others @ ..] = &listing.vanished_since(earlier)[..]
+        {
+            let more = if others.is_empty() { String::new() } else { format!(", and {} more", others.len()) };
+            lock(&self.warnings).push(format!("{} has vanished{more}", first.display()));
         }
         Ok(files)
     }

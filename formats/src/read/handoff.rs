@@ -6,7 +6,7 @@
 //! one that is waiting itself: a chunk of whole records says so beforehand, and is passed over.
 
 use crate::sync::lock;
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
@@ -59,8 +59,9 @@ pub(super) struct Carry {
 
 #[derive(Default)]
 struct State {
-    /// For each turn from 0, as far as all are known, the number of the line after it.
-    next_lines: Vec<u64>,
+    /// For each turn from `first_turn`, as far as all are known, the number of the line after it.
+    next_lines: VecDeque<u64>,
+    first_turn: usize,
     /// For later turns: the first line's number if the turn starts a file, and the count of lines.
     counts: HashMap<usize, (Option<u64>, u64)>,
     /// By the turn that is to take them.
@@ -77,12 +78,21 @@ impl ChunkHandoff {
 
     /// The number of the line that follows the chunk of `turn`.
     pub fn line_after(&self, turn: usize) -> u64 {
-        self.counted.wait(lock(&self.state), |state| state.next_lines.get(turn).copied())
+        self.counted.wait(lock(&self.state), |state| state.next_lines.get(turn - state.first_turn).copied())
+    }
+
+    /// Says that no reader has a chunk before that of `turn` any longer.
+    pub fn forget_before(&self, turn: usize) {
+        let mut state = lock(&self.state);
+        while state.first_turn + 1 < turn {
+            state.next_lines.pop_front();
+            state.first_turn += 1;
+        }
     }
 
     /// The number of the last line that has been loaded.
     pub fn last_line(&self) -> u64 {
-        lock(&self.state).next_lines.last().map_or(0, |next| next - 1)
+        lock(&self.state).next_lines.back().map_or(0, |next| next - 1)
     }
 }
 
@@ -108,8 +118,8 @@ impl Turn<'_> {
         let mut guard = lock(&self.handoff.state);
         let state = &mut *guard;
         state.counts.insert(self.turn, (self.first_line, lines));
-        while let Some((first, lines)) = state.counts.remove(&state.next_lines.len()) {
-            state.next_lines.push(first.or(state.next_lines.last().copied()).unwrap_or(1) + lines);
+        while let Some((first, lines)) = state.counts.remove(&(state.first_turn + state.next_lines.len())) {
+            state.next_lines.push_back(first.or(state.next_lines.back().copied()).unwrap_or(1) + lines);
         }
         drop(guard);
         self.handoff.counted.announce();

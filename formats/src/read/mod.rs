@@ -72,7 +72,7 @@ impl Pass {
 
     /// Keeps skipped lines, in a temporary file, for [`Summary::write_rejects`]. Call it before reading.
     pub fn keep_rejects(&self) {
-        self.shared.stats.keep_rejects();
+        self.shared.stats.keep_rejects(&self.shared.scan.options.temp_dir);
     }
 
     /// Hands out no more chunks, and wakes any reader that is waiting for a slow pipe.

@@ -1,16 +1,19 @@
 //! Counts of rows and bad rows. They are kept for each chunk, so that totals do not depend on how far other threads got.
+//!
+//! Once a chunk and all before it are done with, no limit can end the reading before it, and it is *folded* into those.
 
 use super::TimeRange;
 use crate::sync::lock;
 use crate::{BadRow, Error, Scan};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{self, Write};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 /// How many bad rows are reported by name.
 const NAMED: usize = 5;
@@ -64,7 +67,7 @@ impl ChunkStats {
         self.empty_rows += empty_rows;
         self.replaced_bytes |= replaced_bytes;
         self.dropped_nuls |= dropped_nuls;
-        if rows + bad_rows > 0 {
+        if rows + bad_rows > 0 || doubt.is_some() {
             self.doubt = doubt;
         }
         self.seen = BTreeSet::from_iter(self.seen.drain(..).chain(seen)).into_iter().collect();
@@ -88,69 +91,108 @@ impl ChunkStats {
 #[derive(Default)]
 pub(crate) struct ReadStats {
     state: Mutex<State>,
-    keeps_rejects: AtomicBool,
+    /// Where skipped lines are kept, if they are.
+    rejects_folder: OnceLock<PathBuf>,
 }
 
 #[derive(Default)]
 struct State {
-    /// Each with the place of its rejects in the file.
-    chunks: Vec<(ChunkStats, Range<u64>)>,
+    /// The parts below `unfolded`: one entry for each file.
+    folded: Vec<Counted>,
+    unfolded: u64,
+    /// The later ones, by part, and which of them their readers are done with.
+    recent: BTreeMap<u64, Vec<Counted>>,
+    done: BTreeSet<u64>,
     rejects: Option<Arc<File>>,
     rejected_bytes: u64,
-    failure: Option<io::Error>,
+    failure: Option<Error>,
+}
+
+/// The statistics of consecutive chunks, and the places of their skipped lines in the temporary file.
+struct Counted {
+    stats: ChunkStats,
+    rejects: Vec<Range<u64>>,
 }
 
 impl State {
-    fn store(&mut self, lines: &[u8]) -> io::Result<()> {
+    fn store(&mut self, lines: &[u8], folder: &Path) -> io::Result<Range<u64>> {
         let file = match &self.rejects {
             Some(file) => file,
-            None => self.rejects.insert(Arc::new(tempfile::tempfile()?)),
+            None => self.rejects.insert(Arc::new(tempfile::tempfile_in(folder)?)),
         };
-        file.write_all_at(lines, self.rejected_bytes)?;
+        let start = self.rejected_bytes;
+        file.write_all_at(lines, start)?;
         self.rejected_bytes += lines.len() as u64;
-        Ok(())
+        Ok(start..self.rejected_bytes)
+    }
+
+    fn fold(&mut self, next: Counted) {
+        let Some(last) = self.folded.last_mut().filter(|last| last.stats.file == next.stats.file) else {
+            return self.folded.push(next);
+        };
+        last.stats.append(next.stats);
+        last.rejects.extend(next.rejects);
+    }
+
+    /// What is known of the chunks up to `last_part`, in input order.
+    fn up_to(&self, last_part: Option<u64>) -> impl Iterator<Item = &Counted> {
+        self.folded.iter().chain(self.recent.range(..=last_part.unwrap_or(u64::MAX)).flat_map(|(_, all)| all))
     }
 }
 
 impl ReadStats {
-    pub fn keep_rejects(&self) {
-        self.keeps_rejects.store(true, Ordering::Relaxed);
+    pub fn keep_rejects(&self, folder: &Path) {
+        self.rejects_folder.get_or_init(|| folder.to_owned());
     }
 
     pub fn keeps_rejects(&self) -> bool {
-        self.keeps_rejects.load(Ordering::Relaxed)
+        self.rejects_folder.get().is_some()
     }
 
+    /// Chunks with the same part stay in the order in which they are recorded.
     pub fn record(&self, mut stats: ChunkStats) {
-        let (mut state, lines) = (lock(&self.state), std::mem::take(&mut stats.rejects));
-        let start = state.rejected_bytes;
-        if !lines.is_empty()
-            && let Err(error) = state.store(&lines)
-        {
-            state.failure = Some(error);
+        let (mut state, lines, mut rejects) = (lock(&self.state), std::mem::take(&mut stats.rejects), Vec::new());
+        if let Some(folder) = self.rejects_folder.get().filter(|_| !lines.is_empty()) {
+            match state.store(&lines, folder) {
+                Ok(range) => rejects.push(range),
+                Err(error) => state.failure = Some(unkept(folder, error)),
+            }
         }
-        let range = start..state.rejected_bytes;
-        state.chunks.push((stats, range));
+        state.recent.entry(stats.part).or_default().push(Counted { stats, rejects });
     }
 
-    /// The statistics of the chunks up to `last_part`, each with its rejected lines.
+    /// Notes that the rows of `part` have been handed on, and gives the first part of which that is not yet known.
+    ///
+    /// Whoever finds that a limit has been reached sets `stopped` before it says that its own part is done.
+    pub fn finish_part(&self, part: u64, stopped: &AtomicBool) -> u64 {
+        let state = &mut *lock(&self.state);
+        state.done.insert(part);
+        while !stopped.load(Ordering::Relaxed) && state.done.remove(&state.unfolded) {
+            state.recent.remove(&state.unfolded).into_iter().flatten().for_each(|next| state.fold(next));
+            state.unfolded += 1;
+        }
+        state.unfolded
+    }
+
+    /// The statistics of the chunks up to `last_part`, in input order and with their rejected lines.
     pub fn chunks(&self, last_part: Option<u64>) -> Result<Vec<ChunkStats>, Error> {
         let mut state = lock(&self.state);
-        state.failure.take().map_or(Ok(()), |cause| Err(unkept(cause)))?;
-        let whole = |(stats, range): &(ChunkStats, Range<u64>)| {
-            let mut rejects = vec![0; (range.end - range.start) as usize];
-            state.rejects.iter().try_for_each(|file| file.read_exact_at(&mut rejects, range.start)).map_err(unkept)?;
-            Ok(ChunkStats { rejects, ..stats.clone() })
+        state.failure.take().map_or(Ok(()), Err)?;
+        let whole = |counted: &Counted| {
+            let mut rejects = Vec::new();
+            if let Some((file, folder)) = state.rejects.as_ref().zip(self.rejects_folder.get()) {
+                copy(file, &counted.rejects, &mut rejects).map_err(|cause| unkept(folder, cause))?;
+            }
+            Ok(ChunkStats { rejects, ..counted.stats.clone() })
         };
-        state.chunks.iter().filter(|(stats, _)| stats.part <= last_part.unwrap_or(u64::MAX)).map(whole).collect()
+        state.up_to(last_part).map(whole).collect()
     }
 
     pub fn summary(&self, scan: &Scan, last_part: Option<u64>, mut warnings: Vec<String>) -> Result<Summary, Error> {
         let mut state = lock(&self.state);
-        state.failure.take().map_or(Ok(()), |cause| Err(unkept(cause)))?;
-        state.chunks.sort_by_key(|(stats, _)| stats.part);
-        let counted = &state.chunks[..state.chunks.partition_point(|(t, _)| t.part <= last_part.unwrap_or(u64::MAX))];
-        let chunks = || counted.iter().map(|(stats, _)| stats);
+        state.failure.take().map_or(Ok(()), Err)?;
+        let chunks = || state.up_to(last_part).map(|counted| &counted.stats);
+        let rejects = state.up_to(last_part).flat_map(|counted| counted.rejects.iter().cloned());
         if let Some(stats) = chunks().find(|stats| stats.replaced_bytes) {
             let name = &scan.files[stats.file].name;
             warnings.push(format!("{name} has invalid bytes, read as U+FFFD; `--encoding` names another encoding"));
@@ -175,7 +217,7 @@ impl ReadStats {
             first_bad: chunks().flat_map(|stats| &stats.first_bad).take(NAMED).cloned().collect(),
             warnings,
             seen_keys: seen.into_iter().cloned().collect(),
-            rejects: state.rejects.clone().map(|file| (file, counted.iter().map(|(_, range)| range.clone()).collect())),
+            rejects: state.rejects.clone().map(|file| (file, rejects.collect())),
         };
         match summary.first_bad.first() {
             Some(first) if summary.rows_read == 0 && !scan.files.iter().any(|file| file.is_followed) => {
@@ -186,8 +228,16 @@ impl ReadStats {
     }
 }
 
-fn unkept(cause: io::Error) -> Error {
-    Error::Write { file: "the temporary file of skipped lines".to_owned(), cause }
+fn copy(file: &File, ranges: &[Range<u64>], out: &mut impl Write) -> io::Result<()> {
+    ranges.iter().try_for_each(|range| {
+        let mut lines = vec![0; (range.end - range.start) as usize];
+        file.read_exact_at(&mut lines, range.start)?;
+        out.write_all(&lines)
+    })
+}
+
+fn unkept(folder: &Path, cause: io::Error) -> Error {
+    Error::Write { file: format!("the skipped lines to {} (--temp-dir names another folder)", folder.display()), cause }
 }
 
 /// What a pass has read.
@@ -211,11 +261,35 @@ pub struct Summary {
 impl Summary {
     /// Writes the skipped lines in input order, if [`Pass::keep_rejects`](crate::Pass::keep_rejects) was called.
     pub fn write_rejects(&self, out: &mut impl Write) -> io::Result<()> {
-        let Some((file, ranges)) = &self.rejects else { return Ok(()) };
-        ranges.iter().try_for_each(|range| {
-            let mut lines = vec![0; (range.end - range.start) as usize];
-            file.read_exact_at(&mut lines, range.start)?;
-            out.write_all(&lines)
-        })
+        self.rejects.iter().try_for_each(|(file, ranges)| copy(file, ranges, out))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn finish(stats: &ReadStats, part: u64, stopped: &AtomicBool) {
+        stats.record(ChunkStats { part, rows: 1, rejects: format!("{part} ").into(), ..ChunkStats::default() });
+        stats.finish_part(part, stopped);
+    }
+
+    #[test]
+    fn any_number_of_chunks_take_one_entry_in_input_order() {
+        let (stats, stopped) = (ReadStats::default(), AtomicBool::new(false));
+        stats.keep_rejects(&std::env::temp_dir());
+        (0..1000).for_each(|turn| finish(&stats, turn ^ 3, &stopped));
+        let [all] = &stats.chunks(None).unwrap()[..] else { panic!("they have not been folded") };
+        assert_eq!(all.rows, 1000);
+        assert_eq!(all.rejects, (0..1000).map(|part| format!("{part} ")).collect::<String>().as_bytes());
+    }
+
+    #[test]
+    fn chunks_that_were_read_past_a_limit_do_not_count() {
+        let (stats, stopped) = (ReadStats::default(), AtomicBool::new(false));
+        [0, 2, 3].into_iter().for_each(|part| finish(&stats, part, &stopped));
+        stopped.store(true, Ordering::Relaxed);
+        finish(&stats, 1, &stopped);
+        assert_eq!(stats.chunks(Some(1)).unwrap().iter().map(|chunk| chunk.rows).sum::<u64>(), 2);
     }
 }

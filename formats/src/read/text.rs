@@ -17,6 +17,7 @@ use std::sync::atomic::Ordering;
 
 pub(super) struct TextReader {
     chunk: TextChunk,
+    part: Option<u64>,
     framing: Framing,
     /// What batches may borrow of the pass.
     shared: Arc<Shared>,
@@ -136,13 +137,17 @@ impl TextReader {
             error: None,
         };
         let own = shared.readers.fetch_add(1, Ordering::Relaxed);
-        Self { chunk: TextChunk::default(), framing, lanes: own..own + shared.lanes.len(), shared, work }
+        Self { chunk: TextChunk::default(), part: None, framing, lanes: own..own + shared.lanes.len(), shared, work }
     }
 
     pub fn next_chunk(&mut self) -> Option<Chunk> {
         let work = &mut self.work;
         work.record();
         let (shared, mut buffer) = (&*work.shared, self.chunk.take_buffer());
+        // A pipe may never end. It is read in one lane, in which parts are turns.
+        if let (Some(part), [lane], Coverage::Whole) = (self.part.take(), &shared.lanes[..], shared.coverage) {
+            lane.handoff.forget_before(shared.stats.finish_part(part, &lane.stopped) as usize);
+        }
         (work.at, work.lines, work.error) = (0, Lines::default(), None);
         let (lane, raw) = loop {
             let number = self.lanes.clone().next()? % shared.lanes.len();
@@ -166,6 +171,7 @@ impl TextReader {
             doubt: is_last.then(|| work.parser.doubt_about_end(self.chunk.text())).flatten().map(str::to_owned),
             ..ChunkStats::default()
         });
+        self.part = Some(chunk.part);
         Some(chunk)
     }
 

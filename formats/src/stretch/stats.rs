@@ -78,8 +78,7 @@ impl Scan {
 impl ScanFile<'_> {
     /// What `pass`, which has read all of `stretch`, found there.
     pub fn stats(&self, stretch: &Stretch, pass: &Pass) -> Result<StretchStats, Error> {
-        let (mut chunks, mut rows, scan) = (pass.stats().chunks(None)?, ChunkStats::default(), pass.scan());
-        chunks.sort_by_key(|chunk| chunk.part);
+        let (chunks, mut rows, scan) = (pass.stats().chunks(None)?, ChunkStats::default(), pass.scan());
         chunks.into_iter().for_each(|chunk| rows.append(chunk));
         rows.first_bad.iter_mut().for_each(|row| row.place.line -= stretch.lines_before);
         let noted = std::mem::take(&mut rows.times).into_iter().chain(std::iter::repeat(TimeRange::default()));

@@ -25,7 +25,7 @@ const MOST_COLUMNS: u32 = 1 << 14;
 type Workbook = Xlsx<BufReader<RangeReader>>;
 
 fn columns(setup: &mut Setup) -> Result<Vec<Known>, Error> {
-    let (mut spool, mut warnings) = (Spool::default(), Vec::new());
+    let (mut spool, mut warnings) = (Spool::new(&setup.options.temp_dir), Vec::new());
     for file in &mut setup.files {
         *file = unpack(file, setup.options.sheet.as_deref(), &mut spool, &mut warnings)?;
     }

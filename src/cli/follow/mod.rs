@@ -16,7 +16,8 @@ use mrql_compiler::{Error, syntax};
 use mrql_engine::{Bookmarks, Cache, Incremental, Local, Outcome, Progress, Query};
 use mrql_formats::{BadRows, Watch};
 use replaced::ReplacedResults;
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use std::io::IsTerminal;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -110,13 +111,15 @@ pub fn follow(
     followed
 }
 
-/// A flag that Ctrl-C and SIGTERM set. A second Ctrl-C ends the process at once.
+/// A flag that Ctrl-C, SIGTERM and the closing of the terminal set. A second Ctrl-C ends the process at once.
 fn stop_flag() -> std::io::Result<Arc<AtomicBool>> {
     let (stops, was_interrupted) = (Arc::new(AtomicBool::new(false)), Arc::new(AtomicBool::new(false)));
     signal_hook::flag::register_conditional_default(SIGINT, was_interrupted.clone())?;
     signal_hook::flag::register(SIGINT, was_interrupted)?;
+    // Under `nohup` there is no terminal, and a hang-up has to stay ignored.
     [SIGINT, SIGTERM]
         .into_iter()
+        .chain(std::io::stderr().is_terminal().then_some(SIGHUP))
         .try_for_each(|signal| signal_hook::flag::register(signal, stops.clone()).map(drop))?;
     Ok(stops)
 }
