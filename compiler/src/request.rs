@@ -82,6 +82,9 @@ pub struct Tuning {
     pub explains: bool,
     /// Whether its tasks run on several machines.
     pub is_distributed: bool,
+    /// Whether later runs build on this one's output, and so need the same plan. Joins then keep their written order,
+    /// and rows are estimated from neither samples nor the counts of runs, which read only a part of the input.
+    pub keeps_plan: bool,
 }
 
 /// What evaluates expressions.
@@ -111,6 +114,7 @@ impl Default for Tuning {
             analyzes: false,
             explains: false,
             is_distributed: false,
+            keeps_plan: false,
         }
     }
 }

@@ -46,8 +46,9 @@ impl Explain {
     pub fn execute(self) -> Result<(), Failure> {
         let Check { query, input, execution, incremental, partition } = self.check;
         let is_incremental = incremental.engine(&execution)?.is_some();
+        let usual = partition.apply(execution.tuning()?);
         let tuning =
-            Tuning { analyzes: self.analyze, explains: true, records: false, ..partition.apply(execution.tuning()?) };
+            Tuning { analyzes: self.analyze, explains: true, records: false, keeps_plan: is_incremental, ..usual };
         let script = Script::new(query, &input, &execution, tuning)?;
         let mut query = script.compile()?;
         let mut text = if self.analyze {

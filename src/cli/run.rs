@@ -51,8 +51,9 @@ pub struct RunCommand {
 impl RunCommand {
     pub fn execute(self) -> Result<(), Failure> {
         let started = Instant::now();
-        let tuning = self.partition.apply(self.execution.tuning()?);
+        let mut tuning = self.partition.apply(self.execution.tuning()?);
         let incremental = self.incremental.engine(&self.execution)?;
+        tuning.keeps_plan = incremental.is_some() || self.follow.follow;
         if self.follow.follow {
             incremental::refuse_cluster("--follow", &self.execution)?;
         }

@@ -44,6 +44,40 @@ fn files_that_cannot_be_cut_are_kept_whole() {
 }
 
 #[test]
+fn the_plan_stays_whatever_other_runs_have_counted_and_the_new_rows_are_like() {
+    let rows = |count: usize, text: &str| String::from_iter((0..count).map(|n| format!("{n},{text}\n")));
+    for query in [
+        r#"where contains(a, "x") and contains(b, "x") count"#,
+        r#"join known on n where contains(b, "x") count by kind"#,
+    ] {
+        let scratch = Scratch::new();
+        scratch.write("in.csv", format!("n,a,b\n{}", rows(100, "x,y")));
+        scratch.write("known.csv", format!("n,kind\n{}", rows(30_000, "k")));
+        let files = "in.csv --input known=known.csv";
+        let files = if query.contains("join") { files } else { "in.csv" };
+        scratch.query(&format!("{RUN} {files}"), query).silent();
+        for new in [rows(40_000, "y,x"), rows(10, "x,y"), rows(10, "x,x")] {
+            scratch.append("in.csv", &new);
+            let plain = scratch.query(&format!("run --stats-dir history {files}"), query).silent();
+            assert_eq!(scratch.query(&format!("{RUN} {files}"), query).silent(), plain);
+            assert_eq!(bytes(&scratch)[0], new.len() as u64, "{query}");
+        }
+    }
+}
+
+#[test]
+fn the_counts_of_a_run_that_has_read_only_new_rows_are_not_planned_from() {
+    let (scratch, query) = (Scratch::new(), "where amount > 10 count by city");
+    let plan = || scratch.query("explain sales.csv --stats-dir history", query).silent();
+    scratch.query("run sales.csv --stats-dir history", query).silent();
+    scratch.query(&format!("{RUN} sales.csv"), query).silent();
+    scratch.append("sales.csv", "Bern,1\n");
+    let before = plan();
+    scratch.query(&format!("{RUN} sales.csv"), query).silent();
+    assert_eq!(plan(), before);
+}
+
+#[test]
 fn the_zone_is_part_of_what_is_kept() {
     let scratch = Scratch::new();
     scratch.write("a.log", GOOD_LINE);

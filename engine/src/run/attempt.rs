@@ -136,7 +136,7 @@ impl<'a> Attempt<'a> {
         Uncommitted {
             outcome,
             sinks,
-            query: self.plan.query,
+            query: (!self.request.tuning.keeps_plan).then_some(self.plan.query),
             history: history.filter(|_| self.request.tuning.records),
             history_trouble,
         }
@@ -149,7 +149,8 @@ pub struct Uncommitted {
     /// What it did.
     pub outcome: Outcome,
     sinks: Vec<Box<dyn Sink>>,
-    query: u64,
+    /// What its step counts are kept under, unless they may be of only a part of the input.
+    query: Option<u64>,
     history: Option<History>,
     history_trouble: Option<HistoryError>,
 }
@@ -167,7 +168,7 @@ impl Uncommitted {
             }
             recorded.push(job.id);
         }
-        if let Some(history) = history {
+        if let Some((history, query)) = history.zip(query) {
             let counts = std::mem::take(&mut outcome.step_counts);
             history_trouble = history_trouble.or(history.record_steps(query, recorded, counts).err());
         }

@@ -4,6 +4,7 @@ use super::assertion::CheckedAssertion;
 use super::attempt::{Attempt, Engine, Uncommitted};
 use super::outcome::Outcome;
 use super::row_by_row::{looks_row_by_row, streamed_sources};
+use super::sampler;
 use crate::progress::Progress;
 use crate::sink::Sink;
 use mrql_compiler::check::{self, Slips};
@@ -14,6 +15,7 @@ use mrql_compiler::rules::{self, RuleContext};
 use mrql_compiler::{Catalog, Diagnostic, Error, Library, Plan, Request, Target, Tuning, plan, syntax};
 use mrql_formats::{Bookmark, Widening};
 use mrql_runtime::History;
+use mrql_runtime::statistics::StepCounts;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
@@ -50,6 +52,7 @@ impl Query {
         let tree = syntax::parse(&request.text)?;
         let library = Library::new(&request.environment, request.functions.clone())?;
         request.settings.timezone = library.environment().timezone().clone();
+        request.settings.temp_dir.clone_from(&request.tuning.temp_dir);
         request.settings.heeds_pauses &= looks_row_by_row(&tree);
         let mut query = Self {
             request,
@@ -75,8 +78,12 @@ impl Query {
         };
         let (mut program, tuning) = (checked.program, &self.request.tuning);
         let (query, library, catalog) = (estimate::query_id(&mut program), &self.library, &self.catalog);
-        let history = tuning.history.as_ref().map(|folder| History::new(folder).steps(query));
-        let estimator = Estimator::new(catalog, library, history.unwrap_or_default(), super::sampler::sample);
+        let estimator = if tuning.keeps_plan {
+            Estimator::new(catalog, library, StepCounts::new(), sampler::no_sample)
+        } else {
+            let history = tuning.history.as_ref().map(|folder| History::new(folder).steps(query));
+            Estimator::new(catalog, library, history.unwrap_or_default(), sampler::sample)
+        };
         let context = RuleContext { library, catalog, tuning, estimator: &estimator, overflows: &self.overflows };
         rules::RULES.iter().for_each(|(_, rule)| rule(&mut program, &context));
         self.plan = Plan { query, ..plan::cut(program, catalog, tuning, &estimator) };

@@ -20,6 +20,11 @@ pub fn sample(scan: &Scan, conditions: &[&Expr], catalog: &Catalog, library: &Li
     steps.map(|step| step.0).zip(counts).collect()
 }
 
+/// A [`Sampler`](mrql_compiler::estimate::Sampler) that reads nothing, and so leaves all to the rules of thumb.
+pub fn no_sample(_: &Scan, _: &[&Expr], _: &Catalog, _: &Library) -> StepCounts {
+    StepCounts::new()
+}
+
 /// The bytes and rows that were read, and then the rows of each condition.
 fn count(scan: &Scan, conditions: &[&Expr], catalog: &Catalog, library: &Library) -> Result<Vec<RowCounts>, Error> {
     let mut reader = catalog.source(scan.source).sample(&catalog.scan(&[scan]), SAMPLE_BYTES)?.reader();

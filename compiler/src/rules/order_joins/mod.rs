@@ -13,6 +13,9 @@ use graph::JoinGraph;
 const MOST_RELATIONS: usize = 8;
 
 pub fn apply(program: &mut Program, context: &RuleContext<'_>) {
+    if context.tuning.keeps_plan {
+        return;
+    }
     program.each_pipeline_with_needs(|pipeline, needs| {
         let mut rest: Vec<(Operator, Columns)> =
             std::mem::take(&mut pipeline.operators).into_iter().zip(needs).collect();

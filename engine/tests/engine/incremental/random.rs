@@ -8,7 +8,7 @@ use mrql_engine::{Cache, Incremental};
 use mrql_formats::BadRows;
 use std::fs;
 
-const FIRST_STAGES: [&str; 12] = [
+const FIRST_STAGES: [&str; 14] = [
     "",
     "",
     "where time > now() - 1h",
@@ -21,9 +21,11 @@ const FIRST_STAGES: [&str; 12] = [
     "join owners on path",
     "left join owners on path where time > now() - 2h",
     "union logs",
+    r#"where contains(path, "1") and not ends_with(ip, "2")"#,
+    "join visits on ip where count > 2 drop count",
 ];
 
-const LAST_STAGES: [&str; 18] = [
+const LAST_STAGES: [&str; 22] = [
     "",
     "select path, bytes, _file, _line",
     "count",
@@ -38,6 +40,10 @@ const LAST_STAGES: [&str; 18] = [
     "sort by status desc",
     "sort by status limit 7",
     "group by path take 2",
+    "group by path take 1",
+    "group by ip order by bytes desc take 1",
+    "template shape = path count by shape",
+    "group by ip aggregate quantile(bytes, 0.9), stddev(bytes)",
     "distinct ip, status",
     "count by ip, path count by n = count",
     "limit 5",
@@ -48,6 +54,7 @@ fn query(reader: &str, rng: &mut Rng) -> String {
     format!(
         "source logs = {reader} source owners = csv(\"owners.csv\") param status = 200
          reducer streak(x) {{ state n = 0 step n = if x == 200 then n + 1 else 0 result n }}
+         let visits = from logs count by ip
          from logs {} {}",
         rng.choice(FIRST_STAGES).unwrap(),
         rng.choice(LAST_STAGES).unwrap()
@@ -98,6 +105,8 @@ fn check(seed: u64) -> u64 {
         let mut request: Request = folder.request(&query(log.reader(), &mut rng));
         request.settings.bad_rows = (rng.u8(..8) > 0).then_some(BadRows::Skip);
         (request.keeps_rejects, request.tuning.combines) = (rng.u8(..4) == 0, rng.u8(..6) > 0);
+        // A plan that changes costs reading, and must not change a result.
+        request.tuning.keeps_plan = rng.u8(..4) > 0;
         request.tuning.evaluation = mrql_compiler::Evaluation::Interpreted;
         request
     };
