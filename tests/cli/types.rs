@@ -113,6 +113,35 @@ fn one_stray_value_among_amounts_or_dates_is_named_when_they_are_ordered() {
 }
 
 #[test]
+fn a_number_or_a_date_of_another_kind_than_its_column_is_named() {
+    for values in [["1,200.50", "1e3"], ["1e3", "$5"]] {
+        on_column(&values, "aggregate sum(x)").said(2, &["text because of \"1e3\""]);
+        on_column(&values, "sort by x").said(0, &["ordered as text", "\"1e3\""]);
+    }
+    assert_eq!(rows(on_column(&["1,200.50", "1e3"], "from csv(thousands: \",\") aggregate sum(x)")), "2200.5");
+    on_column(&["1", "2", "2024-03-02"], "aggregate sum(x)").said(2, &["\"2024-03-02\""]);
+    on_column(&["2024-03-02", "2024-03-03", "45353"], "sort by x").said(0, &["mostly dates", "\"45353\""]);
+}
+
+#[test]
+fn a_long_whole_number_among_floats_is_rounded_only_with_a_warning() {
+    for long in ["9007199254740993", "-1234567890123456789", "9,007,199,254,740,993"] {
+        let values = [vec![long], vec!["1"; 50_000], vec!["0.5"]].concat();
+        on_column(&values, "aggregate sum(x)").said(0, &["rounded", long]);
+    }
+    let lines = "{\"x\":N,\"o\":{\"x\":N},\"l\":[N],\"m\":[{\"x\":N}]}\n";
+    let lines = lines.replace('N', "9007199254740993") + &lines.replace('N', "0.5");
+    for query in ["select x", "select o.x", "select l", "explode m select m.x"] {
+        on_json(&lines, query).said(0, &["rounded", "9007199254740993"]);
+    }
+    on_json(&lines, "select o").silent();
+    on_column(&["9007199254740994", "1.2345678901234567e18", "9007199254740993.5"], "select x").silent();
+    let values = ["9007199254740993", "0.5"];
+    assert_eq!(rows(on_column(&values, "from csv(types: \"x text\")")), values.join(" "));
+    on_column(&values, "from csv(types: \"x float\")").silent();
+}
+
+#[test]
 fn telephone_numbers_are_text_and_signed_numbers_are_not() {
     assert_eq!(rows(on_column(&["4155550100", "+14155550100"], "sort by x")), "+14155550100 4155550100");
     assert_eq!(rows(on_column(&["+123456789", "-2"], "sort by x")), "-2 123456789");

@@ -4,7 +4,7 @@ use crate::parse::{Rows, Spans};
 use crate::typing::{Reading, Spelling, Typing, read_json};
 use crate::{Field, Scan};
 use mrql_values::simd::{self, Vector, VectorLoop};
-use mrql_values::text::{decimal, moment};
+use mrql_values::text::{decimal, moment, number};
 use mrql_values::{Arena, Array, Kind, Slots, TextView, Type, Value, bitmap, json};
 
 /// How one field of a scan gets its values.
@@ -162,7 +162,12 @@ struct Conversion<'a, 'j, R> {
 
 impl<'a, R: Raw<'a>> Conversion<'a, '_, R> {
     fn plain(&self, row: usize) -> Result<Value<'a>, usize> {
-        self.converter.plain(self.raw.value(row), self.spelling, self.arena).ok_or(row)
+        let raw = self.raw.value(row);
+        let value = self.converter.plain(raw, self.spelling, self.arena).ok_or(row)?;
+        if self.kind == Kind::Float && !matches!(self.converter, Converter::None | Converter::Declared(_)) {
+            number::warn_if_rounded(raw.as_str(), value);
+        }
+        Ok(value)
     }
 
     /// Tries `quick` on each row, and else the plain conversion.

@@ -176,7 +176,8 @@ impl AmountStyle {
 /// What the values of a column say about its being a column of amounts. The texts are examples for messages.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct AmountEvidence {
-    is_ruled_out: bool,
+    /// A value that is no amount.
+    pub stray: Option<String>,
     is_formatted: bool,
     /// The first two different units.
     units: Vec<(Unit, String)>,
@@ -192,11 +193,13 @@ pub(crate) struct AmountEvidence {
 
 impl AmountEvidence {
     pub fn observe(&mut self, text: &str, allowed: &[u8]) {
-        let amount = if self.is_ruled_out { None } else { Amount::parse(text) };
-        let Some(amount) = amount else { return self.is_ruled_out = true };
+        if self.stray.is_some() {
+            return;
+        }
+        let Some(amount) = Amount::parse(text) else { return self.stray = Some(excerpt(text)) };
         let values = amount.values(allowed);
         let example = match values {
-            [None, None] => return self.is_ruled_out = true,
+            [None, None] => return self.stray = Some(excerpt(text)),
             [Some(_), None] => Some(&mut self.needs_point[0]),
             [None, Some(_)] => Some(&mut self.needs_point[1]),
             [one, other] => (one != other).then_some(&mut self.ambiguous),
@@ -220,7 +223,7 @@ impl AmountEvidence {
     }
 
     pub fn absorb(&mut self, other: &Self) {
-        self.is_ruled_out |= other.is_ruled_out;
+        self.stray = self.stray.take().or_else(|| other.stray.clone());
         self.is_formatted |= other.is_formatted;
         other.units.iter().for_each(|(unit, example)| self.add_unit(*unit, example));
         self.bare = self.bare.take().or_else(|| other.bare.clone());
@@ -232,7 +235,7 @@ impl AmountEvidence {
     }
 
     fn is_possible(&self) -> bool {
-        self.is_formatted && !self.is_ruled_out
+        self.is_formatted && self.stray.is_none()
     }
 
     /// Two values that cannot be amounts of one column, and why.

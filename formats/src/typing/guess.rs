@@ -45,6 +45,7 @@ pub(crate) struct Guess {
     numbers: u64,
     dates: u64,
     others: u64,
+    first_number: Option<String>,
     first_other: Option<String>,
     first_ambiguous: Option<String>,
     /// Where either mark may be the decimal point: a value such as `1.200`, and whether any is such as `1.25`.
@@ -129,6 +130,7 @@ impl Guess {
     fn count(&mut self, text: &str, is_number: bool) {
         if is_number || is_formatted_amount(text) {
             self.numbers += 1;
+            self.first_number.get_or_insert_with(|| excerpt(text));
         } else if [DayFirst, MonthFirst].into_iter().any(|order| Moment::parse(text, order).is_some()) {
             self.dates += 1;
         } else {
@@ -142,6 +144,7 @@ impl Guess {
         self.numbers += other.numbers;
         self.dates += other.dates;
         self.others += other.others;
+        self.first_number = self.first_number.take().or_else(|| other.first_number.clone());
         self.first_other = self.first_other.take().or_else(|| other.first_other.clone());
         self.first_ambiguous = self.first_ambiguous.take().or_else(|| other.first_ambiguous.clone());
         self.first_grouped = self.first_grouped.take().or_else(|| other.first_grouped.clone());
@@ -187,10 +190,11 @@ impl Guess {
             (None, Some(reading)) if reading.ty() == Type::Text => Some(Caveat::Interpretable { ty: Type::Float }),
             (None, Some(reading)) => Some(Caveat::Interpretable { ty: reading.ty() }),
             (None, None) => self.amounts.conflict().map(|reason| Caveat::MixedAmounts { reason }).or_else(|| {
-                let example = self.first_other.clone()?;
                 if self.dates > self.others + self.numbers {
-                    return Some(Caveat::MostlyDates { example });
+                    return Some(Caveat::MostlyDates { example: self.first_other.clone().or(self.first_number.clone())? });
                 }
+                // All may be numbers, and yet not of one kind, as `1,200.50` and `1e3` are.
+                let example = self.first_other.clone().or_else(|| self.amounts.stray.clone())?;
                 (self.numbers > self.others + self.dates).then_some(Caveat::MostlyNumbers { example })
             }),
         }

@@ -16,7 +16,7 @@ pub fn convert<'a>(raw: &'a str, ty: &Type, arena: &'a Arena) -> Value<'a> {
             let items = elements(raw).map(|item| convert(item, element, arena));
             Value::list(bumpalo::collections::Vec::from_iter_in(items, arena).into_bump_slice())
         }
-        _ => fit(raw, ty, arena).unwrap_or(Value::NULL),
+        _ => fit(raw, ty, arena).inspect(|value| number::warn_if_rounded(raw, *value)).unwrap_or(Value::NULL),
     }
 }
 
@@ -31,7 +31,7 @@ pub fn fit<'a>(raw: &'a str, ty: &Type, arena: &'a Arena) -> Option<Value<'a>> {
         (b'[', Type::List(element)) => {
             let mut items = bumpalo::collections::Vec::new_in(arena);
             for item in elements(raw) {
-                items.push(fit(item, element, arena)?);
+                items.push(fit(item, element, arena).inspect(|value| number::warn_if_rounded(item, *value))?);
             }
             Some(Value::list(items.into_bump_slice()))
         }

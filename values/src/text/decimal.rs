@@ -2,6 +2,7 @@
 //!
 //! What these functions do not read, the plain parsers may still accept.
 
+use super::number::LAST_EXACT_INT;
 use crate::simd::{Digits, Vector};
 
 /// The digits of the `length` bytes from `start`, and whether a minus stands before them.
@@ -33,14 +34,15 @@ pub fn int<B: Vector>(bytes: &[u8], start: usize, length: usize) -> Option<i64> 
 /// The same for [`strict_float`](super::number::strict_float). The result is finite, and not `-0.0`.
 ///
 /// Up to 15 digits and a power of ten are both exact as floats, so their quotient is correctly rounded. 16 digits
-/// leave no room for a point, and are rounded once too.
+/// leave no room for a point, and are left to the plain parser if they may need rounding.
 #[inline(always)]
 pub fn float<B: Vector>(bytes: &[u8], start: usize, length: usize, point: u8) -> Option<f64> {
     static SCALES: [f64; 17] =
         [1e15, 1e14, 1e13, 1e12, 1e11, 1e10, 1e9, 1e8, 1e7, 1e6, 1e5, 1e4, 1e3, 1e2, 1e1, 1.0, 1.0];
     let (digits, is_negative) = signed::<B>(bytes, start, length, Some(point))?;
     let sign = -i64::from(is_negative);
-    Some(((digits.whole as i64 ^ sign) - sign) as f64 / SCALES[digits.point])
+    let is_exact = digits.whole as i64 <= LAST_EXACT_INT;
+    is_exact.then(|| ((digits.whole as i64 ^ sign) - sign) as f64 / SCALES[digits.point])
 }
 
 #[cfg(test)]
@@ -83,7 +85,7 @@ mod tests {
 
     #[test]
     fn everyday_numbers_are_read() {
-        for text in ["0", "-12.5", "1234567", "0.25", "99.123456", "-0.12345678901", "9007199254740993"] {
+        for text in ["0", "-12.5", "1234567", "0.25", "99.123456", "-0.12345678901", "9007199254740992"] {
             let expected = (text.parse().ok(), text.parse().ok().map(f64::to_bits));
             assert_eq!(LEVELS.map(|level| level.run(Read(text, &",".repeat(16)))), [expected; 4]);
         }

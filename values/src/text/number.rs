@@ -1,6 +1,11 @@
 //! Numbers in text. Conversions that a query asks for are lenient; a reader's are strict, since they decide types.
 
+use super::warnings::{self, Example, Subject};
 use crate::simd::digits::{ZEROES, eight_digits, non_digits};
+use crate::{Kind, Value};
+
+/// Every whole number up to this one is exact as a float.
+pub(super) const LAST_EXACT_INT: i64 = 1 << f64::MANTISSA_DIGITS;
 
 /// An optional sign and decimal digits, if they fit 64 bits.
 #[inline]
@@ -34,6 +39,30 @@ pub fn strict_float(text: &str) -> Option<f64> {
         [b'0', b'0'..=b'9', ..] => None,
         digits if digits.iter().all(u8::is_ascii_digit) => parse_int(text).map(|number| number as f64),
         _ => parse_float(text),
+    }
+}
+
+/// A whole number for a column of floats, with a warning if that rounds it.
+#[inline]
+pub fn widen(number: i128) -> f64 {
+    let float = number as f64;
+    if float as i128 != number {
+        warnings::warn(&Subject::RoundedInt, || Example::new(&number.to_string()));
+    }
+    float
+}
+
+/// Warns if `text` spells a whole number, and `value` is a float that is only near it.
+#[inline]
+pub fn warn_if_rounded(text: &str, value: Value<'_>) {
+    if value.kind() == Kind::Float && value.as_float().abs() >= LAST_EXACT_INT as f64 {
+        let (size, digits) = (value.as_float().abs(), text.replace(|c: char| !c.is_ascii_digit(), ""));
+        let has_exponent = text.as_bytes().windows(2).any(|pair| matches!(pair, [b'0'..=b'9', b'e' | b'E']));
+        // With a fraction, the digits spell a far larger number.
+        let is_rounded = |number: i128| number as f64 == size && number != size as i128;
+        if !has_exponent && digits.parse().is_ok_and(is_rounded) {
+            warnings::warn(&Subject::RoundedInt, || Example::new(text));
+        }
     }
 }
 

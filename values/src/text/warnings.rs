@@ -34,6 +34,8 @@ pub enum Subject {
     UnknownZone,
     /// What an access log has in the place of the client's address.
     NotAnAddress,
+    /// A whole number that a column of floats cannot hold exactly.
+    RoundedInt,
 }
 
 /// The first value that a warning is about.
@@ -99,6 +101,11 @@ impl fmt::Display for Warning {
                 f,
                 "`ip` is null where a line has neither an address nor a host name, such as {value}; \
                  `pattern:` describes another layout"
+            ),
+            (Subject::RoundedInt, _) => write!(
+                f,
+                "whole numbers as long as {value} are rounded, because other values make their column a float; \
+                 declare it as `text` in `types:` to keep every digit, or as `float` to accept this"
             ),
         }?;
         advice.iter().try_for_each(|advice| write!(f, "; {advice}"))

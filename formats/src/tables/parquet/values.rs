@@ -91,7 +91,7 @@ fn leaf<'a>(
 /// `value` as the wider type that another file, or the user, has given its column.
 fn widen<'a>(value: Value<'a>, ty: &Type, context: ValueContext<'a, '_>) -> Option<Value<'a>> {
     match (value.view(), ty) {
-        (View::Int(number), Type::Float) => Some(Value::float(number as f64)),
+        (View::Int(number), Type::Float) => Some(Value::float(text::number::widen(number.into()))),
         (View::Int(_), Type::Text) => Some(Value::text(context.arena.alloc_str(&text::to_string(value)))),
         (View::Date(days), Type::Time) => {
             Moment { days, clock: None, zone: Zone::Local }.instant(context.zone).map(Value::time)
