@@ -187,6 +187,9 @@ fn of_detected(format: Format, head: &str) -> Vec<Way> {
     let Some(&best) = later.first().filter(|best| **best != first) else { return vec![first] };
     let corrected = || [&[Way { withheld: &["line"], ..best }, Way::bare(Format::Lines)], &later[..]].concat();
     match format {
+        Format::Csv | Format::Tsv if has_header(head, best) && is_log_under_banner(head, best) => {
+            [&[first], &later[..]].concat()
+        }
         Format::Csv | Format::Tsv if has_header(head, best) => vec![first],
         Format::Csv | Format::Tsv if best == Way::bare(Format::Applog) && is_rather_table(head) => vec![first, best],
         Format::Csv | Format::Tsv => [corrected(), vec![first]].concat(),
@@ -225,6 +228,20 @@ fn has_header(head: &str, log: Way) -> bool {
             .any(|line| DELIMITERS.iter().any(|delimiter| fits(line, *delimiter)))
 }
 
+/// Whether what looks like a header is a banner with a comma in it. In a table, each time would be a field of its own.
+fn is_log_under_banner(head: &str, log: Way) -> bool {
+    if log != Way::bare(Format::Applog) {
+        return log.envelope.is_none();
+    }
+    let (head, layouts) = (without_colour(head), RecordLayouts::learn(head, None));
+    let first = head.lines().find_map(|line| layouts.head(line));
+    first.is_some_and(|first| first.layout.has_level() && !ends_field(first.after_time()))
+}
+
+fn ends_field(rest: &str) -> bool {
+    rest.trim_start_matches(['"', ' ']).starts_with(DELIMITERS)
+}
+
 /// Whether `head`, read in this way, is an application's log with levels.
 fn has_levels(head: &str, way: Way) -> bool {
     RecordLayouts::learn(&way.contents(head), None).0.iter().any(|layout| layout.has_level())
@@ -234,8 +251,7 @@ fn has_levels(head: &str, way: Way) -> bool {
 fn is_rather_table(head: &str) -> bool {
     let has_message = |line: &str| {
         let line = line.trim_start_matches(['[', '"']);
-        Stamp::parse(line)
-            .is_some_and(|stamp| !line[stamp.length..].trim_start_matches(['"', ' ']).starts_with(DELIMITERS))
+        Stamp::parse(line).is_some_and(|stamp| !ends_field(&line[stamp.length..]))
     };
     !has_levels(head, Way::bare(Format::Applog)) && !head.lines().take(1).any(has_message)
 }
@@ -248,6 +264,10 @@ fn of_log(head: &str) -> Vec<Way> {
     match ways.first().and_then(|way| way.envelope) {
         None => ways.extend(bare.into_iter().chain(requests_among_other_lines(head).map(Way::bare))),
         Some(Envelope::Timestamps) => ways.push(Way::bare(Format::Applog)),
+        // After a priority and a time, HAProxy's client passes for syslog's host.
+        Some(Envelope::Syslog) if ways.iter().all(|way| way.format != Format::Haproxy) => {
+            ways.extend(has_line_of(Format::Haproxy, head).then_some(Way::bare(Format::Haproxy)));
+        }
         Some(_) => {}
     }
     ways

@@ -61,6 +61,40 @@ fn a_title_that_begins_with_a_time_makes_no_log_of_a_table() {
 }
 
 #[test]
+fn a_banner_with_a_comma_hides_no_log() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "a.log",
+        "Started by ann, at last\n2026-03-02 10:00:00,120 INFO up\n2026-03-02 10:00:01,120 WARN slow\n",
+    );
+    assert_eq!(scratch.query("run a.log", "select level").said(0, &["a.log:1"]).out, "level\ninfo\nwarn\n");
+    let web = "web | 2026-03-02 10:00:01,120 INFO up\n".repeat(2);
+    scratch.write("b.log", format!("Attaching to db, web\ndb  | 2026-03-02 10:00:00,120 WARN slow\n{web}"));
+    let ended = scratch.query("run b.log", "where level == \"warn\" select _container");
+    assert_eq!(ended.said(0, &["b.log:1"]).out, "_container\ndb\n");
+    scratch.write("table", "at,kind\n2026-03-02 10:00:00,INFO\n2026-03-02 10:01:00,WARN\n");
+    scratch.query("run table", "select level").said(2, &["no column `level`"]);
+}
+
+#[test]
+fn haproxy_is_read_in_each_of_its_header_formats() {
+    let request =
+        r#"192.0.2.1:5000 [02/Mar/2026:10:00:00.000] f b/s 0/0/0/0/1 200 9 - - ---- 1/1/0/0/0 0/0 "GET / HTTP/1.1""#;
+    let time = "2026-03-02T10:00:00.000001+00:00";
+    let headers = [
+        String::new(),
+        "<6>".to_owned(),
+        format!("{time} "),
+        format!("<6>{time} "),
+        "<134>Mar  2 10:00:00 h haproxy[1]: ".to_owned(),
+        format!("<134>1 {time} - haproxy 1 - - "),
+    ];
+    for header in headers {
+        assert_eq!(run(&format!("{header}{request}\n"), "select ip, bytes"), "ip,bytes\n192.0.2.1,9\n", "{header}");
+    }
+}
+
+#[test]
 fn an_incremental_run_sees_a_record_go_on() {
     let cri = |tag: char, text: &str| format!("2026-03-02T10:00:09Z stdout {tag} {text}\n");
     let steps = [

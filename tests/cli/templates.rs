@@ -19,6 +19,8 @@ fn values_are_known_by_their_looks() {
         ("dropping blk_1 blk_2 blk_3, sorry", "dropping <*>, sorry"),
         ("get https://example.org/?a=b by ann@example.org", "get <*> by <*>"),
         ("link aa:0b:cc:dd:ee:ff up since Mon Mar 2 10:00:00 2026", "link <*> up since <*>"),
+        ("[client 192.0.2.1:80] E0128: sent \"GET /a HTTP/1.1\", done", "[client <*>]: sent \"GET <*>\", done"),
+        ("read 12 (1.5 KB) in 3 (4 tries)", "read <*> in (<*> tries)"),
         ("log4j threw java.io.IOException", "log4j threw java.io.IOException"),
     ];
     assert_eq!(templates(&pairs.map(|(message, _)| message)), pairs.map(|(_, template)| template));

@@ -43,6 +43,11 @@ impl<'a> Field<'a> {
         !self.is_group && self.text().bytes().all(|byte| b"-:=>~".contains(&byte))
     }
 
+    /// As in `pid=12`.
+    pub fn is_pair(&self) -> bool {
+        !self.is_group && self.text().contains('=') && !self.has_colon()
+    }
+
     pub fn has_colon(&self) -> bool {
         self.text().ends_with(':') || self.after().starts_with(':')
     }

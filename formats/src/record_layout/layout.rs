@@ -4,7 +4,7 @@ use super::context::Context;
 use super::field::{Field, Fields};
 use super::level::{self, Found, LevelField, LevelPlace, Part};
 use super::prefix::Piece;
-use super::stamp::{Date, DateStyle, FieldOrder, Stamp};
+use super::stamp::{Date, DateStyle, FieldOrder, Stamp, StampSyntax};
 use super::{Notation, Severity};
 use serde::{Deserialize, Serialize};
 
@@ -16,8 +16,7 @@ pub(crate) struct RecordLayout {
     /// What the first word is followed by, if that is fixed.
     pub(super) separator: Option<String>,
     pub style: DateStyle,
-    /// For [`DateStyle::Declared`].
-    pub(super) format: Option<String>,
+    pub(super) syntax: StampSyntax,
     /// The orders that its dates may still have. Only with one are they known.
     pub orders: Vec<FieldOrder>,
     pub(super) levels: Vec<LevelPlace>,
@@ -54,7 +53,7 @@ impl RecordLayout {
             prefix,
             separator: None,
             style,
-            format: None,
+            syntax: StampSyntax::Usual,
             orders: style.orders().to_vec(),
             levels: Vec::new(),
             has_level_below: false,
@@ -104,10 +103,7 @@ impl RecordLayout {
                 (place.level(&field).is_some() || place.has_unknown_level(&field)).then_some(())?;
             }
         }
-        let stamp = match &self.format {
-            Some(format) => Stamp::parse_as(format, fields.rest())?,
-            None => Stamp::parse(fields.rest()).filter(|stamp| stamp.style == self.style)?,
-        };
+        let stamp = self.syntax.parse(fields.rest()).filter(|stamp| stamp.style == self.style)?;
         let date = self.orders.iter().find_map(|order| stamp.date(*order))?;
         Some(Head { layout: self, stamp, date, line, stamp_start: fields.at })
     }
@@ -117,6 +113,11 @@ impl<'a> Head<'_, 'a> {
     /// The time as it is written.
     pub fn written(&self) -> &'a str {
         &self.line[self.stamp_start..][..self.stamp.length]
+    }
+
+    /// The rest of the line.
+    pub fn after_time(&self) -> &'a str {
+        &self.line[self.stamp_start + self.stamp.length..]
     }
 
     /// The fields from `at` on, or from the end of the time if that is later.
@@ -147,7 +148,7 @@ impl<'a> Head<'_, 'a> {
         }
         // Some fields are only in some records, as the user and the database are in PostgreSQL's.
         let reach = self.layout.levels.first().map_or(self.layout.prefix.len() + 2, |place| place.field + 5);
-        level::marked(self.fields().take(reach))
+        level::marked(self.fields().take(level::MOST_FIELDS).filter(|field| !field.is_pair()).take(reach))
     }
 
     /// The level of `record`, whose first line this is.
@@ -164,9 +165,14 @@ impl<'a> Head<'_, 'a> {
 
     /// Where in `record`, whose first line this is, the message starts.
     pub fn message_start(&self, record: &str) -> usize {
-        if let Some((_, start)) = self.level_below(record) {
-            return start;
+        match self.level_below(record).map_or_else(|| self.end_of_header(), |(_, start)| start) {
+            // The first line has only the header.
+            start if start == self.line.len() => record.len() - record[start..].trim_start_matches('\n').len(),
+            start => start,
         }
+    }
+
+    fn end_of_header(&self) -> usize {
         let mut fields = match self.level_field() {
             LevelField::Learnt(found) => self.fields_from(found.end),
             LevelField::Missing if self.layout.levels.is_empty() => self.fields_from(0),

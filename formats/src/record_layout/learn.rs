@@ -4,7 +4,7 @@ use super::field::Field;
 use super::layout::{Example, Head, RecordLayout, leading_level};
 use super::level::{self, LevelField, LevelPlace, Notation, Part};
 use super::prefix::{self, Piece};
-use super::stamp::{DateStyle, FieldOrder, Stamp};
+use super::stamp::{DateStyle, FieldOrder, Stamp, StampSyntax};
 use super::{RecordLayouts, context, without_colour};
 use mrql_values::text::shortened;
 
@@ -18,11 +18,18 @@ impl RecordLayouts {
     pub fn learn(sample: &str, date_format: Option<&str>) -> Self {
         let sample = without_colour(sample);
         let lines: Vec<&str> = sample.lines().filter(|line| !line.trim_ascii().is_empty()).take(MOST_LINES).collect();
-        let mut layouts = choose(candidates(&lines, None), &lines);
-        if layouts.is_empty() && date_format.is_some() {
-            layouts = choose(candidates(&lines, date_format), &lines);
-        }
-        Self(layouts)
+        let in_syntax = |syntax| Self(choose(candidates(&lines, &syntax), &lines));
+        let usual = in_syntax(StampSyntax::Usual);
+        // These styles may be a misreading, or a part, of a time in another syntax.
+        let others = match usual.0.first().map(|layout| layout.style) {
+            Some(DateStyle::Missing) => vec![StampSyntax::ClockFirst],
+            Some(DateStyle::Epoch | DateStyle::Compact | DateStyle::CompactWithoutYear) | None => Vec::new(),
+            Some(_) => return usual,
+        };
+        let records = |layouts: &Self| lines.iter().filter(|line| layouts.head(line).is_some()).count();
+        let declared = date_format.map(|format| StampSyntax::Format(format.to_owned()));
+        let mut others = others.into_iter().chain(declared).map(in_syntax);
+        others.find(|other| 10 * records(other) > 9 * records(&usual)).unwrap_or(usual)
     }
 
     /// Adds the layouts that need no evidence, for the records of a program that the sample did not show.
@@ -46,10 +53,10 @@ impl RecordLayouts {
 }
 
 /// The ways in which `lines` have a time near their start, the most common first.
-fn candidates(lines: &[&str], format: Option<&str>) -> Vec<RecordLayout> {
+fn candidates(lines: &[&str], syntax: &StampSyntax) -> Vec<RecordLayout> {
     let mut counted: Vec<(RecordLayout, usize)> = Vec::new();
     for line in lines {
-        let parse = |text| format.map_or_else(|| Stamp::parse(text), |format| Stamp::parse_as(format, text));
+        let parse = |text| syntax.parse(text);
         let first = prefix::discover(line, &parse);
         // A number that could count seconds may only be an id, with the time after it.
         let is_number = |stamp: &Stamp<'_>| stamp.style == DateStyle::Epoch;
@@ -60,7 +67,7 @@ fn candidates(lines: &[&str], format: Option<&str>) -> Vec<RecordLayout> {
                 Some((_, count)) => *count += 1,
                 None => {
                     let layout = RecordLayout::new(prefix, stamp.style);
-                    counted.push((RecordLayout { format: format.map(str::to_owned), ..layout }, 1));
+                    counted.push((RecordLayout { syntax: syntax.clone(), ..layout }, 1));
                 }
             }
         }
@@ -80,6 +87,8 @@ fn choose(candidates: Vec<RecordLayout>, lines: &[&str]) -> Vec<RecordLayout> {
         let head = layout.head(lines[first]).expect("it is a record");
         let prose = head.fields().take(layout.prefix.len()).filter(Field::is_prose).count();
         let starts_with_time = layout.prefix.iter().all(|piece| *piece == Piece::Open);
+        // As in `Start-Date: 2026-03-02 10:00:07`, which heads a record of several lines.
+        let is_labelled = head.fields().take(layout.prefix.len()).last().is_some_and(|field| field.has_colon());
         let is_convincing = match (layout.style, starts_with_time) {
             _ if layout.has_level() && prose <= 2 => {
                 first == 0 || records.len() > 1 || !layouts.is_empty() || unindented < 50
@@ -87,6 +96,9 @@ fn choose(candidates: Vec<RecordLayout>, lines: &[&str]) -> Vec<RecordLayout> {
             (DateStyle::Epoch, _) => 10 * records.len() >= 9 * unindented,
             (DateStyle::Missing, true) if !layouts.is_empty() => false,
             (_, true) => first == 0 || records.len() >= 3 || 4 * records.len() >= unindented,
+            (DateStyle::Plain, false) if is_labelled && prose == 0 && layouts.is_empty() && first <= 3 => {
+                records.len() >= 3 || 2 * records.len() > unindented
+            }
             (_, false) => prose <= 1 && 2 * records.len() > unindented,
         };
         if is_convincing {
@@ -108,9 +120,11 @@ fn find_levels(layout: &mut RecordLayout, lines: &[&str], left: &[usize]) {
     layout.may_be_indented = true;
     let heads: Vec<_> = left.iter().filter_map(|&at| Some((at, layout.head(lines[at])?))).collect();
     let is_all_indented = lines.iter().all(|line| is_indented(line));
-    // A level may be padded on its left; any other indented line belongs to the record above it.
+    let starts_with_id = layout.prefix.first() == Some(&Piece::Id);
+    // A level or an id may be padded on its left; any other indented line belongs to the record above it.
     let has_padding = |head: &Head<'_, '_>| {
-        !layout.prefix.is_empty() && head.fields().next().is_some_and(|field| Part::Whole.level(&field).is_some())
+        let is_level = |field| !layout.prefix.is_empty() && Part::Whole.level(&field).is_some();
+        starts_with_id || head.fields().next().is_some_and(is_level)
     };
     let heads: Vec<_> =
         heads.into_iter().filter(|(_, head)| !is_indented(head.line) || is_all_indented || has_padding(head)).collect();
@@ -118,7 +132,7 @@ fn find_levels(layout: &mut RecordLayout, lines: &[&str], left: &[usize]) {
     let below = heads.iter().filter(|(at, _)| lines.get(at + 1).copied().and_then(leading_level).is_some()).count();
     let (levels, is_below) = (level::learn(&fields), 5 * below > 4 * heads.len());
     let starts_with_level = levels.first().is_some_and(|place| place.field == 0 && !layout.prefix.is_empty());
-    layout.may_be_indented = is_all_indented || starts_with_level;
+    layout.may_be_indented = is_all_indented || starts_with_level || starts_with_id;
     layout.has_level_below = levels.is_empty() && is_below;
     layout.levels = levels;
 }

@@ -227,6 +227,7 @@ fn is_convincing(candidate: &Candidate, total: usize, earlier: &[LevelPlace]) ->
         && match place.notation {
             Notation::Capitals => is_usual || is_routine && (is_frequent || 2 * alike == total),
             Notation::Word if is_routine && is_set_off => is_usual || is_frequent,
+            Notation::Word if candidate.routine > 1 && 2 * candidate.sure > total => true,
             Notation::Word => is_nearly_all && (is_routine || is_set_off),
             Notation::Letter | Notation::Symbol => is_nearly_all && 2 * records > total && prose == 0,
         }

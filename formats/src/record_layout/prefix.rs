@@ -15,6 +15,8 @@ pub(super) enum Piece {
     Letter,
     /// A name and its `=` or `:`, with no space after that.
     Key,
+    /// The number of a process or a thread and its `:`, with no space after that.
+    Id,
     Word,
     Group,
 }
@@ -33,6 +35,10 @@ impl Piece {
             (Self::Key, [first, ..]) if first.is_ascii_alphabetic() => {
                 let length = bytes.iter().take_while(|it| it.is_ascii_alphanumeric() || b"_./-".contains(it)).count();
                 matches!(bytes[length..], [b'=' | b':', next, ..] if next != b' ').then_some((length, 1))?
+            }
+            (Self::Id, [b'0'..=b'9', ..]) => {
+                let length = bytes.iter().take_while(|byte| byte.is_ascii_digit()).count();
+                matches!(bytes[length..], [b':', b'0'..=b'9', ..]).then_some((length, 1))?
             }
             (Self::Word | Self::Group, _) => {
                 let field = fields.next().filter(|field| field.is_group == (self == Self::Group))?;
@@ -56,7 +62,7 @@ pub(super) fn discover<'a>(
     fields.skip_separators();
     while prefix.len() <= LONGEST_PREFIX {
         // The ways into the next field, which may hold the stamp.
-        let ways_in: [&[Piece]; 9] = [
+        let ways_in: [&[Piece]; 11] = [
             &[],
             &[Piece::Letter],
             &[Piece::Key],
@@ -66,6 +72,8 @@ pub(super) fn discover<'a>(
             &[Piece::Open, Piece::Letter],
             &[Piece::Open, Piece::Word],
             &[Piece::Open, Piece::Key],
+            &[Piece::Id],
+            &[Piece::Open, Piece::Id, Piece::Id],
         ];
         for pieces in ways_in {
             let mut inside = fields;

@@ -28,7 +28,7 @@ impl Severity {
         Some(match &*lower {
             b"trace" | b"trce" | b"trac" | b"trc" | b"finest" | b"finer" | b"verbose" | b"vrb" | b"silly" => Trace,
             [b't', b'r', b'a', b'c', b'e', b'1'..=b'8'] => Trace,
-            b"debug" | b"dbug" | b"debu" | b"dbg" | [b'd', b'e', b'b', b'u', b'g', b'1'..=b'5'] => Debug,
+            b"debug" | b"dbug" | b"debu" | b"debg" | b"dbg" | [b'd', b'e', b'b', b'u', b'g', b'1'..=b'5'] => Debug,
             b"info" | b"inf" | b"information" | b"informational" => Info,
             b"notice" | b"noti" | b"ntc" => Notice,
             b"warn" | b"warning" | b"warni" | b"wrn" => Warn,
@@ -44,7 +44,8 @@ impl Severity {
         match word {
             "FINE" | "CONFIG" => Some(Debug),
             "LOG" | "SUCCESS" | "Note" | "System" => Some(Info),
-            "fail" => Some(Error),
+            "Default" => Some(Notice),
+            "fail" | "Fault" => Some(Error),
             _ => None,
         }
     }

@@ -44,6 +44,29 @@ impl DateStyle {
     }
 }
 
+/// How the stamps of a layout are found.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) enum StampSyntax {
+    /// A date, if there is one, and then the time of day.
+    Usual,
+    /// `10:00:07 02/03/2026`.
+    ClockFirst,
+    /// In this strftime format.
+    Format(String),
+}
+
+impl StampSyntax {
+    /// The stamp at the start of `text`.
+    #[inline]
+    pub fn parse<'a>(&self, text: &'a str) -> Option<Stamp<'a>> {
+        match self {
+            Self::Usual => Stamp::parse(text),
+            Self::ClockFirst => Cursor { text, at: 0 }.clock_and_date(),
+            Self::Format(format) => Stamp::parse_as(format, text),
+        }
+    }
+}
+
 /// The order of the numbers in a date.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum FieldOrder {
@@ -107,7 +130,7 @@ impl<'a> Stamp<'a> {
     }
 
     /// The stamp at the start of `text` in a strftime format.
-    pub fn parse_as(format: &str, text: &'a str) -> Option<Self> {
+    fn parse_as(format: &str, text: &'a str) -> Option<Self> {
         let (parts, length) = BrokenDownTime::parse_prefix(format, text).ok()?;
         let numbers = [parts.year().unwrap_or(0) as u32, parts.month()? as u32, parts.day()? as u32];
         let clock = parts.to_time().ok()?.duration_since(jiff::civil::Time::midnight()).as_micros() as i64;
@@ -209,10 +232,13 @@ impl<'a> Cursor<'a> {
         let has_weekday = self.attempt(Self::weekday).is_some();
         let (mut style, mut numbers) = self.date()?;
         let joints =
-            ["T", ", ", " - ", " at ", "][", "] [", "  ", " | ", " ", "\t", "_", "-", "::", ":", "|", ",", ";"];
+            ["T", ", ", " - ", " at ", "][", "] [", "  ", " | ", " ", "\t", "_", "-", "::", ":", "|", ",", ";", "/"];
         let joint = joints.into_iter().find(|joint| self.eat(joint))?;
         let clock = self.attempt(|cursor| cursor.clock(style)).or_else(|| {
-            let may_be_compact = style == DateStyle::Compact || style == DateStyle::Plain && matches!(joint, "T" | "_");
+            let may_be_compact = matches!(
+                (style, joint),
+                (DateStyle::Compact, _) | (DateStyle::Plain, "T" | "_" | "-") | (DateStyle::CompactWithoutYear, "/")
+            );
             may_be_compact.then(|| self.compact_clock())?
         })?;
         let mut stamp = self.finish(style, numbers, clock);
@@ -343,8 +369,29 @@ impl<'a> Cursor<'a> {
     fn time_of_day(mut self) -> Option<Stamp<'a>> {
         // One digit for the minute or the second is a ratio or a version.
         let is_padded = [1, 2].into_iter().any(|colon| self.ahead(colon) == b':' && self.ahead(colon + 3) == b':');
-        let clock = self.clock(DateStyle::Missing).filter(|_| is_padded)?;
+        let clock = if is_padded { self.clock(DateStyle::Missing) } else { self.kitchen_clock() }?;
         Some(self.finish(DateStyle::Missing, [0; 3], clock))
+    }
+
+    /// `3:04PM`, which Go calls the kitchen format.
+    fn kitchen_clock(&mut self) -> Option<i64> {
+        let (hour, _, minute) = (self.number(1..=2)?, self.one_of(b":")?, self.number(2..=2)?);
+        matches!([self.peek(), self.ahead(1)], [b'A' | b'P', b'M']).then_some(())?;
+        self.after_seconds(seconds_of_day(hour, minute, 0)?)
+    }
+
+    fn clock_and_date(mut self) -> Option<Stamp<'a>> {
+        let stamp = self.time_of_day()?;
+        self.at = stamp.length;
+        [", ", " - ", " "].into_iter().find(|joint| self.eat(joint))?;
+        self.attempt(Self::weekday);
+        // A bare number after a time of day is rather that of a process.
+        let has_year = |style| matches!(style, DateStyle::Plain | DateStyle::YearLast | DateStyle::ShortYear);
+        let (style, numbers) = self.date().filter(|(style, _)| has_year(*style))?;
+        Some(match stamp.zone {
+            StampZone::Local => self.finish(style, numbers, stamp.clock),
+            _ => Stamp { style, numbers, length: self.at, ..stamp },
+        })
     }
 
     /// From 2001 to 2065, which keeps most other numbers out.
@@ -360,6 +407,7 @@ impl<'a> Cursor<'a> {
             }
             ([b'1' | b'2', ..], 10) if self.peek() == b'.' => value_of(digits) * SECOND + self.fraction(),
             ([b'1' | b'2', ..], length @ (10 | 13 | 16)) => value_of(digits) * 10_i64.pow(16 - length as u32),
+            ([b'1' | b'2', ..], 19) => value_of(&digits[..16]),
             _ => return None,
         };
         let (year, month, day) = calendar::civil(micros / DAY);

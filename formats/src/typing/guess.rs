@@ -191,7 +191,9 @@ impl Guess {
             (None, Some(reading)) => Some(Caveat::Interpretable { ty: reading.ty() }),
             (None, None) => self.amounts.conflict().map(|reason| Caveat::MixedAmounts { reason }).or_else(|| {
                 if self.dates > self.others + self.numbers {
-                    return Some(Caveat::MostlyDates { example: self.first_other.clone().or(self.first_number.clone())? });
+                    return Some(Caveat::MostlyDates {
+                        example: self.first_other.clone().or(self.first_number.clone())?,
+                    });
                 }
                 // All may be numbers, and yet not of one kind, as `1,200.50` and `1e3` are.
                 let example = self.first_other.clone().or_else(|| self.amounts.stray.clone())?;

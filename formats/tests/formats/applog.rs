@@ -60,6 +60,13 @@ Mon Mar  2 10:00:07 UTC 2026 WARN it is slow
 26/03/02 10:00:07 WARN executor.Executor: it is slow
 03-02 10:00:07.000  1702  2395 W demo.Tag: it is slow
 1772445607.000 WARN it is slow
+1772445607000000000 WARN it is slow
+20260302-100007 WARN it is slow
+10:00:07 02.03.2026 WARN it is slow
+[11:00:07 CET Mon Mar 2 2026] WARN it is slow
+[12:34:0302/100007.000000:WARNING:main.cc(40)] it is slow
+  1234:20260302:100007.000 WARN it is slow
+2026-03-02 10:00:07 WARN⏎it is slow
 1772445607000 WARN it is slow
 1.772445607e+09\twarn\tit is slow
 2026-03-02 10:00:07 worker [3] WARN: it is slow
@@ -161,6 +168,9 @@ fn a_word_in_the_message_is_never_the_level() {
         ("[1] LOG:  up|[2] ann@db ERROR:  a|[2] ann@db STATEMENT:  ERROR: b", "info error null"),
         ("billing worker INFO up|auth mailer ERROR down", "info error"),
         ("I  NET up|W  NET slow|D1 NET deep", "info warn null"),
+        ("a=1 b=2 c=3 INFO: up|a=1 b=2 c=3 d=4 INFO: up|a=1 WARN: slow", "info info warn"),
+        ("http GET /a|error down|info up|info up", "null error info info"),
+        ("Default route a|Default route b|Info sent|done", "null null null null"),
         ("up|[ERROR] down|up again", "null error null"),
     ] {
         let text: String = messages.split('|').map(|message| format!("2026-03-02 10:00:00 {message}\n")).collect();
@@ -213,6 +223,37 @@ fn a_date_format_describes_a_time_in_no_known_spelling() {
     let log = || applog("2026年03月02日 10时00分 WARN a\n");
     log().fails_with(&["do not begin with a time", "regex"]);
     assert_eq!(log().with("date_format", "%Y年%m月%d日 %H时%M分").rows(), [r#"["2026-03-02T10:00:00Z","warn","a"]"#]);
+}
+
+#[test]
+fn a_date_format_overrules_a_reading_of_bare_digits_or_of_half_a_time() {
+    for (time, format) in
+        [("020326 100000", "%d%m%y %H%M%S"), ("2603021000", "%y%m%d%H%M"), ("10:00:00 02~03~26", "%T %d~%m~%y")]
+    {
+        let log = applog(format!("{time} WARN a\n")).with("date_format", format);
+        assert_eq!(log.rows(), [r#"["2026-03-02T10:00:00Z","warn","a"]"#], "{time}");
+    }
+}
+
+#[test]
+fn a_date_follows_the_time_of_day_only_if_it_does_in_nearly_all_records() {
+    applog("10:00:00 02/03/2026 INFO a\n").fails_with(&["day or the month"]);
+    let rows = applog("10:00:00 2026-03-01 is saved\n10:00:01 done\n").select("message").rows();
+    assert_eq!(rows, [r#"["2026-03-01 is saved"]"#, r#"["done"]"#]);
+}
+
+#[test]
+fn a_label_may_stand_before_the_time_of_a_long_record() {
+    let record = "# Time: 2026-03-02T10:00:00Z\n# User: ann\nSELECT 1;";
+    let rows = applog(format!("{record}\n").repeat(3)).rows();
+    assert_eq!(rows, [r##"["2026-03-02T10:00:00Z",null,"# User: ann\nSELECT 1;"]"##; 3]);
+}
+
+#[test]
+fn a_padded_id_and_a_kitchen_clock_start_records() {
+    assert_eq!(applog("123456:20260302:100007.000 a\n     7:20260302:100008.000 b\n").rows().len(), 2);
+    let rows = applog("9:05AM INF a\n12:30PM ERR b\n").select("time level").rows();
+    assert!(rows[0].ends_with(r#"T09:05:00Z","info"]"#) && rows[1].ends_with(r#"T12:30:00Z","error"]"#), "{rows:?}");
 }
 
 #[test]

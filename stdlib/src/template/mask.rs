@@ -28,8 +28,7 @@ pub(super) fn write_shape(message: &str, shape: &mut String) {
         let kind = write_word(if is_too_long { WILDCARD } else { word }, shape);
         match (run, kind) {
             (Some(first), _) if kind == Word::Values || continues_value(word) => {
-                shape.truncate(first);
-                shape.push_str(WILDCARD);
+                collapse_run(shape, first);
                 shape.extend(word.chars().next_back().filter(|last| matches!(last, ',' | ':' | ';')));
             }
             (None, Word::Values) => run = Some(start),
@@ -39,6 +38,21 @@ pub(super) fn write_shape(message: &str, shape: &mut String) {
             break;
         }
     }
+}
+
+/// Makes one value of `shape` from `start` on. A bracket or a quote stays if its other half stands outside.
+fn collapse_run(shape: &mut String, start: usize) {
+    let count = |text: &str, mark: char| text.bytes().filter(|byte| char::from(*byte) == mark).count();
+    let (before, run) = shape.split_at(start);
+    let surplus = |one, other| (count(run, one) > count(run, other)).then_some(one);
+    let quote = (count(run, '"') % 2 == 1).then_some('"');
+    let is_quoted = quote.is_some() && count(before, '"') % 2 == 1;
+    let opening = [surplus('(', ')'), surplus('[', ']'), quote.filter(|_| !is_quoted)];
+    let closing = [quote.filter(|_| is_quoted), surplus(']', '['), surplus(')', '(')];
+    shape.truncate(start);
+    shape.extend(opening.into_iter().flatten());
+    shape.push_str(WILDCARD);
+    shape.extend(closing.into_iter().flatten());
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -54,7 +54,8 @@ impl Envelope {
     /// Whether `head` is rather a table with bars between its fields, whose first name is no container's.
     pub(crate) fn starts_with_header(self, head: &str) -> bool {
         let mut names = head.lines().filter_map(|line| Some(self.open(line)?.container));
-        let first = names.next().filter(|_| matches!(self, Self::Compose { .. }));
+        let has_first_line = head.trim_ascii_start().lines().next().is_some_and(|line| self.open(line).is_some());
+        let first = names.next().filter(|_| has_first_line && matches!(self, Self::Compose { .. }));
         first.is_some_and(|first| {
             !is_numbered(first) && names.clone().next().is_some() && names.all(|name| name != first)
         })

@@ -96,7 +96,8 @@ impl<'a> Entry<'a> {
             process, of_frontend, of_backend, of_server, retries, at_server, at_backend, sent_headers, set_headers,
         ];
         let time = Moment { days, clock: Some(stamp.clock), zone: Zone::Local };
-        Some(Self { client: before.rsplit(' ').next()?, time, status, bytes, total_time, own, request, rest })
+        // With `format short`, only a priority such as `<6>` stands before the client.
+        Some(Self { client: before.rsplit([' ', '>']).next()?, time, status, bytes, total_time, own, request, rest })
     }
 }
 
