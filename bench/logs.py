@@ -112,7 +112,7 @@ def unwrap(bench: Bench) -> None:
         for file in files.values():
             warm(file)
         times = medians(ways, bench.rounds, bench.scratch)
-        if counts(bench.scratch / "bare.csv") != counts(bench.scratch / "wrapped.csv"):
+        if (bench.scratch / "bare.csv").read_bytes() != (bench.scratch / "wrapped.csv").read_bytes():
             sys.exit("the envelope changes the result")
         row(f"`{query}`", *times.values(), f"{times['wrapped'] / times['bare']:.2f}×")
 

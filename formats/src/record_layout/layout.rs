@@ -154,6 +154,27 @@ impl<'a> Head<'_, 'a> {
     /// The level of `record`, whose first line this is.
     #[inline]
     pub fn level(&self, record: &str) -> Option<Severity> {
+        let quick = self.level_after_time();
+        debug_assert!(quick.is_none() || quick == self.level_in_any_place(record));
+        quick.or_else(|| self.level_in_any_place(record))
+    }
+
+    /// The quick way for the most common place and spellings: in capitals, between spaces, directly after the time.
+    #[inline]
+    fn level_after_time(&self) -> Option<Severity> {
+        let (field, part, notation) = (self.layout.prefix.len(), Part::Whole, Notation::Capitals);
+        (*self.layout.levels.first()? == LevelPlace { field, is_group: false, part, notation }).then_some(())?;
+        let rest = self.after_time().as_bytes().strip_prefix(b" ")?;
+        match rest.strip_prefix(b" ").unwrap_or(rest) {
+            [b'I', b'N', b'F', b'O', b' ', ..] => Some(Severity::Info),
+            [b'D', b'E', b'B', b'U', b'G', b' ', ..] => Some(Severity::Debug),
+            [b'W', b'A', b'R', b'N', b' ', ..] => Some(Severity::Warn),
+            [b'E', b'R', b'R', b'O', b'R', b' ', ..] => Some(Severity::Error),
+            _ => None,
+        }
+    }
+
+    fn level_in_any_place(&self, record: &str) -> Option<Severity> {
         if let Some((severity, _)) = self.level_below(record) {
             return Some(severity);
         }

@@ -116,7 +116,16 @@ impl<'a> Stamp<'a> {
         let numbers = [year, moment::two_digits(m0, m1)?, moment::two_digits(d0, d1)?];
         let seconds = moment::clock_seconds(*head.last_chunk()?)?;
         let mut cursor = Cursor { text, at: head.len() };
-        let clock = cursor.after_seconds(seconds)?;
+        let clock = match text.as_bytes()[head.len()..] {
+            // Milliseconds, and then no `AM` or `PM`.
+            [b'.' | b',', first @ b'0'..=b'9', second @ b'0'..=b'9', third @ b'0'..=b'9', b' ', next, ..]
+                if !matches!(next | 0x20, b'a' | b'p') =>
+            {
+                cursor.at += ".000".len();
+                seconds * SECOND + value_of(&[first, second, third]) * 1000
+            }
+            _ => cursor.after_seconds(seconds)?,
+        };
         is_year(year).then(|| cursor.finish(DateStyle::Plain, numbers, clock))
     }
 
@@ -448,7 +457,7 @@ mod tests {
         #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
         #[test]
         fn the_quick_way_reads_what_the_general_one_does(
-            text in "20[0-9]{2}-[01][0-9]-[0-3][0-9][ T][01][0-9]:[0-5][0-9]:[0-5][0-9]([.,:][0-9]{0,10})?( PM|Z| ?[+-]0[0-9]:?00| CET)?[ a\\]é]{0,2}",
+            text in "20[0-9]{2}-[01][0-9]-[0-3][0-9][ T][01][0-9]:[0-5][0-9]:[0-5][0-9]([.,:][0-9]{0,10}|[.,][0-9]{3})?( PM|Z| ?[+-]0[0-9]:?00| CET)?[ a\\]é]{0,2}",
         ) {
             prop_assert!(Stamp::iso(&text).is_some());
             prop_assert_eq!(Stamp::iso(&text), Stamp::in_any_spelling(&text));

@@ -25,7 +25,14 @@ pub(super) fn write_shape(message: &str, shape: &mut String) {
         }
         let start = shape.len();
         let is_too_long = start + word.len() > LONGEST_SHAPE;
-        let kind = write_word(if is_too_long { WILDCARD } else { word }, shape);
+        let kind = match word {
+            _ if is_too_long => write_word(WILDCARD, shape),
+            _ if is_plain(word) => {
+                shape.push_str(word);
+                Word::Other
+            }
+            _ => write_word(word, shape),
+        };
         match (run, kind) {
             (Some(first), _) if kind == Word::Values || continues_value(word) => {
                 collapse_run(shape, first);
@@ -60,6 +67,12 @@ enum Word {
     /// It has values, and nothing else but punctuation.
     Values,
     Other,
+}
+
+/// Whether `word` is small letters, and no hexadecimal number. Most words are, and need no closer look.
+#[inline]
+fn is_plain(word: &str) -> bool {
+    word.bytes().all(|byte| byte.is_ascii_lowercase()) && word.bytes().any(|byte| byte > b'f')
 }
 
 fn write_word(mut word: &str, shape: &mut String) -> Word {
@@ -108,9 +121,12 @@ pub(super) fn term_length(word: &str) -> usize {
 #[inline]
 fn is_value(term: &str) -> bool {
     let bytes = term.trim_end_matches('.').as_bytes();
-    let (mut digits, mut dots, mut slashes, mut capitals) = (0, 0, 0, 0);
+    let digits = bytes.iter().filter(|byte| byte.is_ascii_digit()).take(2).count();
+    if digits > 1 {
+        return true;
+    }
+    let (mut dots, mut slashes, mut capitals) = (0, 0, 0);
     for &byte in bytes {
-        digits += usize::from(byte.is_ascii_digit());
         dots += usize::from(byte == b'.');
         slashes += usize::from(matches!(byte, b'/' | b'\\'));
         capitals += usize::from(byte.is_ascii_uppercase());
@@ -124,8 +140,7 @@ fn is_value(term: &str) -> bool {
         let is_inside = |byte: Option<&u8>| byte.is_some_and(u8::is_ascii_alphabetic);
         bytes.len() > 4 && is_inside(bytes.first()) && is_inside(bytes.last()) && !term.contains('-')
     };
-    digits > 1
-        || digits == 1 && !is_name()
+    digits == 1 && !is_name()
         || is_path
         || is_address
         || is_hex
