@@ -16,6 +16,7 @@ mod figures;
 mod follow;
 mod functions;
 mod histogram;
+mod huge_pages;
 mod incremental;
 mod invocation;
 mod listing;
@@ -69,6 +70,7 @@ enum Command {
 
 /// Does what the process's arguments say.
 pub fn main() -> ExitCode {
+    huge_pages::forbid();
     let done = match Command::try_parse().unwrap_or_else(|error| tips::add_to(error).exit()) {
         Command::Run(command) => command.execute(),
         Command::Explain(command) => command.execute(),

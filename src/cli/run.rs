@@ -56,6 +56,8 @@ impl RunCommand {
         tuning.keeps_plan = incremental.is_some() || self.follow.follow;
         if self.follow.follow {
             incremental::refuse_cluster("--follow", &self.execution)?;
+        } else if !tuning.is_distributed {
+            super::huge_pages::allow_later(tuning.memory);
         }
         let local_times = self.local_times();
         let Self { query, input, output, style, records, execution, .. } = self;

@@ -98,9 +98,19 @@ where
 
     fn call_each<'a>(&mut self, rows: Batch<'a>, kind: Kind, arena: &'a Arena) -> Result<Array<'a>, Fault> {
         let columns = <[Array<'_>; N]>::try_from(rows.columns()).map_err(|_| Fault::arity())?;
-        Array::try_from_fn(kind, rows.rows(), arena, |at| {
-            self.call(&std::array::from_fn::<_, N, _>(|column| columns[column].get(at)), arena)
-        })
+        Array::try_from_fn(
+            kind,
+            rows.rows(),
+            arena,
+            #[inline(always)]
+            |at| {
+                let mut arguments = [Value::NULL; N];
+                for (argument, column) in arguments.iter_mut().zip(columns.iter()) {
+                    *argument = column.get(at);
+                }
+                self.call(&arguments, arena)
+            },
+        )
     }
 }
 

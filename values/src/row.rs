@@ -76,9 +76,20 @@ pub fn read<'a>(bytes: &mut &'a [u8], arena: &'a Arena) -> Value<'a> {
     if kind == Kind::List as u8 {
         return read_list(bytes, number as usize, arena);
     }
-    let (text, rest) = bytes.split_at(number as usize);
-    *bytes = rest;
-    if kind == Kind::Text as u8 { Value::text(as_text(text)) } else { Value::json(as_text(text)) }
+    let text = take_text(bytes, number as usize);
+    if kind == Kind::Text as u8 { Value::text(text) } else { Value::json(text) }
+}
+
+/// Takes a text of `length` off the front of `bytes`. One that is short and ASCII takes no branch on its length.
+#[inline(always)]
+fn take_text<'a>(bytes: &mut &'a [u8], length: usize) -> &'a str {
+    let text = bytes.split_off(..length).expect("the text is whole");
+    let quarter = |start: usize| u32::from_ne_bytes(text[start.min(length - 4)..].as_chunks().0[0]);
+    if (4..=16).contains(&length) && (quarter(0) | quarter(4) | quarter(8) | quarter(12)) & 0x8080_8080 == 0 {
+        // SAFETY: ASCII is UTF-8.
+        return unsafe { std::str::from_utf8_unchecked(text) };
+    }
+    as_text(text)
 }
 
 fn read_list<'a>(bytes: &mut &'a [u8], length: usize, arena: &'a Arena) -> Value<'a> {

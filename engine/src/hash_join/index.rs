@@ -24,6 +24,10 @@ const BLOOM_BITS_PER_ROW: usize = 16;
 /// How many rows ahead a slot is prefetched.
 const LOOKAHEAD: usize = 16;
 
+/// The chains of a smaller table are in the cache anyway, and more links of a batch would not stay there.
+const LEAST_PRELOADED_ROWS: usize = 128 << 10;
+const MOST_PRELOADED_LINKS: usize = 24;
+
 /// Which of a key's rows a join needs.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Matches {
@@ -169,6 +173,24 @@ impl Index {
         self.next.get(row as usize).copied().unwrap_or(0)
     }
 
+    /// Brings the chains that start at `firsts` into the cache. Followed side by side, their misses overlap.
+    pub fn preload(&self, firsts: &[u32], arena: &Arena) {
+        if self.next.len() < LEAST_PRELOADED_ROWS {
+            return;
+        }
+        let mut rows = arena.alloc_slice_copy(firsts);
+        for _ in 0..MOST_PRELOADED_LINKS {
+            let mut count = 0;
+            for at in 0..rows.len() {
+                let next = self.next[rows[at] as usize];
+                rows[count] = next;
+                count += usize::from(next != 0);
+            }
+            rows = &mut rows[..count];
+        }
+        std::hint::black_box(rows);
+    }
+
     fn hashes<'a>(&self, keys: Batch<'a>, arena: &'a Arena) -> &'a [u64] {
         let hashes = arena.alloc_slice_fill_copy(keys.rows(), 0);
         hash_rows(keys.columns(), 0, self.seed, hashes);
@@ -205,8 +227,11 @@ impl Index {
         let keys = keys.select(rows, arena).flatten(arena);
         match (&self.table, &self.filter) {
             (Some(Table::Direct(firsts)), Filter::Exact(first, _)) => {
-                let first_row = |word: &u64| firsts[word.wrapping_sub(*first as u64) as usize];
-                (rows, arena.alloc_slice_fill_iter(keys.columns()[0].words().iter().map(first_row)))
+                let places = keys.columns()[0].words().iter().map(|word| word.wrapping_sub(*first as u64) as usize);
+                if firsts.len() >= LEAST_PRELOADED_ROWS {
+                    places.clone().for_each(|place| prefetch(firsts.as_ptr().wrapping_add(place)));
+                }
+                (rows, arena.alloc_slice_fill_iter(places.map(|place| firsts[place])))
             }
             (Some(Table::Hashed { keys: stored, slots, parts }), _) => {
                 let (stored, hashes) =

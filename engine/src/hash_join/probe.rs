@@ -43,6 +43,7 @@ impl Probe {
         if index.is_unique() {
             return next(with_matches(kept.select(rows, arena), table, firsts, arena), arena);
         }
+        index.preload(firsts, arena);
         let (mut lefts, mut rights) = (Vec::with_capacity(Batch::ROWS), Vec::with_capacity(Batch::ROWS));
         let mut flush = |lefts: &mut Vec<u32>, rights: &mut Vec<u32>| {
             next(with_matches(kept.take(lefts, own), table, rights, own), own)?;

@@ -12,6 +12,9 @@ use std::collections::HashMap;
 /// Beyond this many keys, an object's are data, and remembering them would only use memory.
 const MOST_LEARNED: usize = 1024;
 
+/// Up to so many keys, comparing with each costs less than a hash.
+const MOST_COMPARED: usize = 32;
+
 /// The keys met in the objects at one path.
 pub(super) struct Node {
     /// The first stands for the start of the object, and the second for every key that is not remembered.
@@ -102,6 +105,14 @@ impl Node {
     /// The key at `at`, which was not expected after `previous`, and where its colon ends.
     #[inline(never)]
     fn learn(&mut self, text: &str, at: usize, previous: usize) -> Option<(usize, usize)> {
+        let rest = &text.as_bytes()[at..];
+        if let Some(window) = rest.first_chunk().filter(|_| self.keys.len() <= MOST_COMPARED)
+            && let Some(index) = self.keys.iter().position(|key| key.is_at(u128::from_le_bytes(*window), rest))
+        {
+            let next = &mut self.keys[previous].next;
+            *next = [index, next[0]];
+            return Some((index, at + self.keys[index].spelling.len()));
+        }
         let end = key_end(text.as_bytes(), at)?.0;
         let (name, after) = (json::unescape(&text[at + 1..end - 1]), skip_space(text.as_bytes(), end) + 1);
         let index = match self.by_name.get(&*name) {

@@ -61,7 +61,7 @@ impl<'a> Rows<'a> {
     pub fn new(text: &'a str, at: usize, columns: usize, arena: &'a Arena) -> Self {
         let room = (MOST_VALUES / columns.max(1)).clamp(64, Batch::ROWS);
         let (starts, values) =
-            (arena.alloc_slice_fill_copy(room, 0), arena.alloc_slice_fill_default(columns * (room + GAP)));
+            (arena.alloc_slice_fill_copy(room, 0), arena.alloc_slice_fill_copy(columns * (room + GAP), Value::NULL));
         Self {
             text,
             at,

@@ -253,7 +253,10 @@ impl<'a, R: Raw<'a>> VectorLoop for Conversion<'a, '_, R> {
             Text(Reading::Text) | Declared(Type::Text) if matches!(self.converter, Text(_)) || !is_json() => {
                 Ok(text_column(rows.map(|row| raw.value(row).as_str()), self.arena))
             }
-            Text(Reading::Date(_)) if spelling.date_format.is_none() => self.moments(moment::iso_date),
+            Text(Reading::Date(_)) if spelling.date_format.is_none() => self.moments(
+                #[inline(always)]
+                |text| moment::iso_date(text),
+            ),
             Text(Reading::Time(_)) if spelling.date_format.is_none() => {
                 self.moments(|text| moment::rfc3339(text).or_else(|| moment::iso_local(text)?.instant(&spelling.zone)))
             }

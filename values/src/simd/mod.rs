@@ -9,6 +9,8 @@ mod neon;
 mod x86;
 #[cfg(target_arch = "x86_64")]
 mod x86_digits;
+#[cfg(target_arch = "x86_64")]
+mod x86_places;
 
 pub use digits::Digits;
 #[cfg(target_arch = "aarch64")]
@@ -54,23 +56,8 @@ pub trait Vector: Copy {
     ///
     /// It writes `USUAL` entries whatever the count, since a few wasted stores cost less than a missed branch.
     #[inline(always)]
-    fn flatten<const USUAL: usize>(mut bits: u64, base: usize, out: &mut [u32]) -> usize {
-        let (count, out) = (bits.count_ones() as usize, &mut out[..64]);
-        let mut write = |places: &mut [u32]| {
-            for place in places {
-                *place = base as u32 + bits.trailing_zeros();
-                bits &= bits.wrapping_sub(1);
-                // Left to itself, the compiler gathers these stores into a vector, which is slower.
-                std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
-            }
-        };
-        write(&mut out[..USUAL]);
-        if count > USUAL {
-            // The steps must end at the 64th entry.
-            let step = const { 1 << (USUAL | 4).trailing_zeros() };
-            out[USUAL..].chunks_exact_mut(step).take((count - USUAL).div_ceil(step)).for_each(write);
-        }
-        count
+    fn flatten<const USUAL: usize>(bits: u64, base: usize, out: &mut [u32]) -> usize {
+        flatten_bit_by_bit::<USUAL>(bits, base, out)
     }
 
     /// Reads the last `length` bytes, 1 to 16, if they are digits, and at most one `point`.
@@ -93,6 +80,26 @@ pub trait Vector: Copy {
             None => Self::load(&padded(&bytes[at..])),
         }
     }
+}
+
+#[inline(always)]
+fn flatten_bit_by_bit<const USUAL: usize>(mut bits: u64, base: usize, out: &mut [u32]) -> usize {
+    let (count, out) = (bits.count_ones() as usize, &mut out[..64]);
+    let mut write = |places: &mut [u32]| {
+        for place in places {
+            *place = base as u32 + bits.trailing_zeros();
+            bits &= bits.wrapping_sub(1);
+            // Left to itself, the compiler gathers these stores into a vector, which is slower.
+            std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
+        }
+    };
+    write(&mut out[..USUAL]);
+    if count > USUAL {
+        // The steps must end at the 64th entry.
+        let step = const { 1 << (USUAL | 4).trailing_zeros() };
+        out[USUAL..].chunks_exact_mut(step).take((count - USUAL).div_ceil(step)).for_each(write);
+    }
+    count
 }
 
 /// A bit for each of the first 64 of `bytes` that exists.

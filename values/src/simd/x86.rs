@@ -82,6 +82,16 @@ impl Vector for Avx2 {
     }
 
     #[inline(always)]
+    fn flatten<const USUAL: usize>(bits: u64, base: usize, out: &mut [u32]) -> usize {
+        if USUAL <= 8 {
+            super::flatten_bit_by_bit::<USUAL>(bits, base, out)
+        } else {
+            // SAFETY: this type is used only under `run_avx2`.
+            unsafe { super::x86_places::flatten(bits, base, out) }
+        }
+    }
+
+    #[inline(always)]
     fn start_of(bytes: &[u8]) -> (Self, u64) {
         let is_in_one_page = !bytes.is_empty() && bytes.as_ptr().addr() % 4096 <= 4096 - 64;
         // SAFETY: this type is used only under `run_avx2`, and the first byte's page holds all 64.

@@ -43,6 +43,34 @@ pub fn days(year: i64, month: u32, day: u32) -> Option<i64> {
     Some(year.div_euclid(400) * ERA + of_era * 365 + of_era / 4 - of_era / 100 + of_year - EPOCH)
 }
 
+/// The same for a year from 0 to 9999. It takes no branch on the month, which unsorted dates would mispredict.
+#[inline(always)]
+pub fn days_in_short_year(year: u32, month: u32, day: u32) -> Option<i64> {
+    /// For each month in a common year: its length, and the days from the last first of March to its start.
+    const MONTHS: [(u8, u16); 12] = [
+        (31, 306),
+        (28, 337),
+        (31, 0),
+        (30, 31),
+        (31, 61),
+        (30, 92),
+        (31, 122),
+        (31, 153),
+        (30, 184),
+        (31, 214),
+        (30, 245),
+        (31, 275),
+    ];
+    let (length, start) = *MONTHS.get(month.wrapping_sub(1) as usize)?;
+    if day.wrapping_sub(1) >= u32::from(length) {
+        return days(year.into(), month, day);
+    }
+    // An era later, so that it is not negative.
+    let year = year + 400 - u32::from(month <= 2);
+    let centuries = year / 100;
+    Some(i64::from(year * 365 + year / 4 - centuries + centuries / 4 + u32::from(start) + day - 1) - ERA - EPOCH)
+}
+
 /// The year, month and day that lie `days` after 1970-01-01.
 #[inline]
 pub fn civil(days: i64) -> (i64, u32, u32) {
@@ -63,4 +91,16 @@ pub fn month_named(name: &[u8]) -> Option<u32> {
         whole && month.as_bytes()[..name.len()].eq_ignore_ascii_case(name)
     };
     MONTHS.into_iter().position(fits).map(|index| index as u32 + 1)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn short_years_have_the_same_days() {
+        for year in (0..=9999).step_by(25).chain(1960..2040) {
+            for (month, day) in (0..14).flat_map(|month| (0..33).map(move |day| (month, day))) {
+                assert_eq!(super::days_in_short_year(year, month, day), super::days(year.into(), month, day));
+            }
+        }
+    }
 }

@@ -110,7 +110,7 @@ pub fn clock_seconds(text: [u8; 8]) -> Option<i64> {
 pub fn iso_date(text: &[u8]) -> Option<i64> {
     let &[y0, y1, y2, y3, b'-', m0, m1, b'-', d0, d1] = text else { return None };
     let year = two_digits(y0, y1)? * 100 + two_digits(y2, y3)?;
-    calendar::days(year.into(), two_digits(m0, m1)?, two_digits(d0, d1)?)
+    calendar::days_in_short_year(year, two_digits(m0, m1)?, two_digits(d0, d1)?)
 }
 
 /// The microseconds of an RFC 3339 time: a date, `T` or a space, a clock with seconds, and an offset.
@@ -121,6 +121,15 @@ pub fn rfc3339(text: &[u8]) -> Option<i64> {
     let local = iso_date(&head[..10])? * DAY + clock_seconds(*head.last_chunk()?)? * SECOND;
     if rest == b"Z" {
         return Some(local);
+    }
+    // Nearly all programs write milliseconds or microseconds.
+    let digits = |[a, b, c]: [u8; 3]| Some(i64::from(two_digits(a, b)? * 10 + two_digits(b'0', c)?));
+    match *rest {
+        [b'.', a, b, c, b'Z'] if let Some(millis) = digits([a, b, c]) => return Some(local + millis * 1000),
+        [b'.', a, b, c, d, e, f, b'Z'] if let Some((millis, micros)) = digits([a, b, c]).zip(digits([d, e, f])) => {
+            return Some(local + millis * 1000 + micros);
+        }
+        _ => {}
     }
     let mut cursor = Cursor(rest);
     let (fraction, offset) = (cursor.fraction()?, cursor.offset()?);

@@ -25,13 +25,9 @@ impl VectorLoop for Search<'_> {
     fn run<B: Vector>(self) -> bool {
         let Self { text, part } = self;
         let last = part.len() - 1;
-        let places = |at: usize, byte: u8| {
-            let (block, existing) = B::start_of(&text[at..]);
-            (block.equal(byte) | block.equal(byte.to_ascii_uppercase())) & existing
-        };
         let mut at = 0;
         while at + last < text.len() {
-            let mut candidates = places(at, part[0]) & places(at + last, part[last]);
+            let mut candidates = places::<B>(&text[at..], part[0]) & places::<B>(&text[at + last..], part[last]);
             while candidates != 0 {
                 if text[at + candidates.trailing_zeros() as usize..][..part.len()].eq_ignore_ascii_case(part) {
                     return true;
@@ -42,6 +38,13 @@ impl VectorLoop for Search<'_> {
         }
         false
     }
+}
+
+/// A bit for each of the first 64 bytes of `text` that is `letter` in either case.
+#[inline(always)]
+fn places<B: Vector>(text: &[u8], letter: u8) -> u64 {
+    let (block, existing) = B::start_of(text);
+    (block.equal(letter) | block.equal(letter.to_ascii_uppercase())) & existing
 }
 
 #[cfg(test)]

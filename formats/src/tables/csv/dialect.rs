@@ -78,14 +78,19 @@ impl Dialect {
 
     /// What stands between a field's quotes, with doubled quotes and escapes undone.
     pub(super) fn unquote<'a>(&self, inside: &'a str) -> Cow<'a, str> {
-        let is_mark = |byte: u8| Some(byte) == self.quote || Some(byte) == self.escape;
-        if !inside.bytes().any(is_mark) {
+        let Some(quote) = self.quote else { return inside.into() };
+        let find_mark = |text: &str| memchr::memchr2(quote, self.escape.unwrap_or(quote), text.as_bytes());
+        if find_mark(inside).is_none() {
             return inside.into();
         }
-        let (mut plain, mut characters) = (String::with_capacity(inside.len()), inside.chars());
-        while let Some(character) = characters.next() {
-            plain.extend(if u8::try_from(character).is_ok_and(is_mark) { characters.next() } else { Some(character) });
+        let (mut plain, mut rest) = (String::with_capacity(inside.len()), inside);
+        while let Some(mark) = find_mark(rest) {
+            let mut after = rest[mark + 1..].chars();
+            plain.push_str(&rest[..mark]);
+            plain.extend(after.next());
+            rest = after.as_str();
         }
+        plain.push_str(rest);
         plain.into()
     }
 

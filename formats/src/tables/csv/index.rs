@@ -3,7 +3,7 @@
 use super::Dialect;
 use crate::parse::Rows;
 use mrql_values::simd::{Vector, VectorLoop};
-use mrql_values::{Batch, Value};
+use mrql_values::{Arena, Value};
 
 /// Follows the quotes from block to block. Each field but `doubled` holds what the last block leaves for the next.
 #[derive(Default)]
@@ -86,6 +86,48 @@ impl VectorLoop for LastBreak<'_> {
     }
 }
 
+/// Above this mean length, a block mostly has so few field ends that they are best taken one by one.
+const LONG_FIELD_BYTES: usize = 24;
+
+/// What [`find_fields`] has seen.
+struct FieldCount {
+    fields: usize,
+    line_ends: usize,
+    /// Where the last block starts, and the line ends in it.
+    last_block: usize,
+    last_line_ends: u64,
+    quotes: Quotes,
+}
+
+impl FieldCount {
+    /// How many lines end before `end`, if that lies in the last block.
+    fn line_ends_before(&self, end: usize) -> Option<usize> {
+        let later = self.last_line_ends.unbounded_shr(end.checked_sub(self.last_block)? as u32);
+        Some(self.line_ends - later.count_ones() as usize)
+    }
+}
+
+/// Writes where the fields from `at` on start, from `starts[1]` on, until it has `most`. A block has about `USUAL`.
+#[inline(always)]
+fn find_fields<B: Vector, const USUAL: usize>(
+    bytes: &[u8],
+    mut at: usize,
+    marks: Marks<B>,
+    most: usize,
+    starts: &mut [u32],
+) -> Option<FieldCount> {
+    let (mut quotes, mut fields, mut line_ends, mut last_line_ends) = (Quotes::default(), 0, 0, 0);
+    while at < bytes.len() && fields < most {
+        let (ends, feeds) = quotes.ends(B::at(bytes, at), marks)?;
+        // Otherwise the compiler adds the 1 to each place on its own.
+        let after = std::hint::black_box(at + 1);
+        fields += B::flatten::<USUAL>(ends, after, &mut starts[fields + 1..]);
+        (line_ends, last_line_ends) = (line_ends + feeds.count_ones() as usize, feeds);
+        at += 64;
+    }
+    Some(FieldCount { fields, line_ends, last_block: at.saturating_sub(64), last_line_ends, quotes })
+}
+
 /// Fills a batch, if its rows all have `width` fields and regular quotes, and none is blank.
 pub(super) struct Fill<'r, 'a> {
     pub rows: &'r mut Rows<'a>,
@@ -93,6 +135,8 @@ pub(super) struct Fill<'r, 'a> {
     pub width: usize,
     /// The slot of each field that is asked for.
     pub slots: &'r [Option<usize>],
+    /// What the last batch was like, which only decides the speed.
+    pub has_long_fields: &'r mut bool,
 }
 
 impl VectorLoop for Fill<'_, '_> {
@@ -100,42 +144,37 @@ impl VectorLoop for Fill<'_, '_> {
 
     #[inline(always)]
     fn run<B: Vector>(self) -> Option<()> {
-        let Self { rows, dialect, width, slots } = self;
+        let Self { rows, dialect, width, slots, has_long_fields } = self;
         let (bytes, room) = (rows.text.as_bytes(), rows.room());
         let most = bytes.len().min(room * width);
         rows.field_starts.resize(rows.field_starts.len().max(most + 65), 0);
-        let starts = &mut rows.field_starts[..];
+        let (starts, marks) = (&mut rows.field_starts[..], Marks::<B>::new(&dialect));
         starts[0] = rows.at as u32;
-        let (mut quotes, mut at, mut fields, mut returns) = (Quotes::default(), rows.at, 0, 0);
-        let (mut lines, mut records) = ([0; Batch::ROWS + 65], 0);
-        lines[0] = starts[0];
-        let marks = Marks::<B>::new(&dialect);
-        while at < bytes.len() && fields < most && records < room {
-            let block = B::at(bytes, at);
-            let (ends, feeds) = quotes.ends(block, marks)?;
-            // Otherwise the compiler adds the 1 to each place on its own.
-            let after = std::hint::black_box(at + 1);
-            fields += B::flatten::<12>(ends, after, &mut starts[fields + 1..]);
-            records += B::flatten::<4>(feeds, after, &mut lines[records + 1..]);
-            returns |= block.equal(b'\r');
-            at += 64;
-        }
-        let records = records.min(room);
-        if records == 0 || records * width > fields {
+        let found = match *has_long_fields {
+            true => find_fields::<B, 4>(bytes, rows.at, marks, most, starts),
+            false => find_fields::<B, 12>(bytes, rows.at, marks, most, starts),
+        }?;
+        let records = (found.fields / width).min(room);
+        let (starts, quotes) = (&starts[..=records * width], &found.quotes);
+        let end = starts[records * width] as usize;
+        if records == 0 || found.line_ends_before(end) != Some(records) {
             return None;
         }
-        let (starts, lines) = (&starts[..=records * width], &lines[..=records]);
-        let firsts = lines[1..].iter().enumerate();
-        // SAFETY: `row` is below `records`.
-        let uneven =
-            firsts.fold(0, |uneven, (row, line)| uneven | line ^ unsafe { starts.get_unchecked((row + 1) * width) });
-        let shortest = lines.iter().zip(&lines[1..]).fold(u32::MAX, |least, (start, next)| least.min(next - start));
-        let is_blank = |line: &[u32]| super::is_blank(&bytes[line[0] as usize..line[1] as usize], dialect.delimiter);
-        if uneven != 0 || ((shortest as usize <= width + 1 || width == 1) && lines.windows(2).any(is_blank)) {
+        // There are as many line ends as rows, so all rows are even if each ends in one.
+        let (mut start, mut shortest, mut are_even, mut any_return) = (rows.at, usize::MAX, true, false);
+        for (row, next) in rows.starts[..records].iter_mut().zip(starts[width..].iter().step_by(width)) {
+            let next = *next as usize;
+            are_even &= bytes[next - 1] == b'\n';
+            any_return |= bytes[next.saturating_sub(2)] == b'\r';
+            (*row, shortest, start) = (start as u32, shortest.min(next - start), next);
+        }
+        let line = |row: usize| &bytes[starts[row * width] as usize..starts[(row + 1) * width] as usize];
+        let has_blank = || (0..records).any(|row| super::is_blank(line(row), dialect.delimiter));
+        if !are_even || ((shortest <= width + 1 || width == 1) && has_blank()) {
             return None;
         }
-        rows.starts[..records].copy_from_slice(&lines[..records]);
-        (rows.count, rows.at) = (records, lines[records] as usize);
+        *has_long_fields = end - rows.at > LONG_FIELD_BYTES * records * width;
+        (rows.count, rows.at) = (records, end);
 
         let arena = rows.arena;
         for (place, slot) in slots.iter().enumerate().take(width) {
@@ -143,7 +182,7 @@ impl VectorLoop for Fill<'_, '_> {
             // SAFETY: there are `records` rows of `width` fields, and each start but the first follows a field end of
             // the chunk, which is ASCII. The batch is full, so nothing changes them.
             unsafe { rows.set_spans(slot, place, width) };
-            let has_returns = returns != 0 && place + 1 == width;
+            let has_returns = any_return && place + 1 == width;
             let has_quotes =
                 quotes.seen && rows.spans(slot).zip(dialect.quote).is_some_and(|(it, quote)| it.any_starts_with(quote));
             if !has_returns && !has_quotes {
@@ -158,11 +197,42 @@ impl VectorLoop for Fill<'_, '_> {
                 let field = value.as_str();
                 if field.as_bytes().first() == dialect.quote.as_ref() {
                     let inside = &field[1..field.len() - 1];
-                    let content = if quotes.doubled { dialect.unquote(inside) } else { inside.into() };
-                    *value = Value::text(crate::parse::keep(content, arena));
+                    *value = Value::text(if quotes.doubled {
+                        undoubled::<B>(inside, field.as_bytes()[0], arena)
+                    } else {
+                        inside
+                    });
                 }
             }
         }
         Some(())
     }
+}
+
+/// `inside`, in which quotes come only in pairs, with one of each pair.
+#[inline(always)]
+fn undoubled<'a, B: Vector>(inside: &'a str, quote: u8, arena: &'a Arena) -> &'a str {
+    let bytes = inside.as_bytes();
+    let Some(mut found) = find_quote::<B>(bytes, 0, quote) else { return inside };
+    let plain = arena.alloc_slice_copy(bytes);
+    let mut length = found;
+    while found < bytes.len() {
+        let next = find_quote::<B>(bytes, found + 2, quote).unwrap_or(bytes.len());
+        plain[length..][..next - found - 1].copy_from_slice(&bytes[found + 1..next]);
+        (length, found) = (length + next - found - 1, next);
+    }
+    // SAFETY: only quotes, which are ASCII, have been taken out of a text.
+    unsafe { str::from_utf8_unchecked(&plain[..length]) }
+}
+
+#[inline(always)]
+fn find_quote<B: Vector>(bytes: &[u8], mut at: usize, quote: u8) -> Option<usize> {
+    while at < bytes.len() {
+        let (block, existing) = B::start_of(&bytes[at..]);
+        match block.equal(quote) & existing {
+            0 => at += 64,
+            quotes => return Some(at + quotes.trailing_zeros() as usize),
+        }
+    }
+    None
 }

@@ -60,6 +60,7 @@ struct CsvParser {
     slots: Vec<Option<usize>>,
     /// How many fields its rows mostly have, where that may be more than it has columns.
     open_width: Option<usize>,
+    has_long_fields: bool,
 }
 
 impl CsvParser {
@@ -72,6 +73,7 @@ impl CsvParser {
             by_name: by_name.collect(),
             slots: Vec::new(),
             open_width: None,
+            has_long_fields: false,
         }
     }
 
@@ -130,7 +132,7 @@ impl Parser for CsvParser {
 
     fn parse(&mut self, rows: &mut Rows<'_>) {
         let (dialect, width) = (self.dialect, self.open_width.unwrap_or(self.slots.len()).max(1));
-        let fill = index::Fill { rows, dialect, width, slots: &self.slots };
+        let fill = index::Fill { rows, dialect, width, slots: &self.slots, has_long_fields: &mut self.has_long_fields };
         if self.level.and_then(|level| level.run(fill)).is_none() {
             while rows.wants_more() {
                 self.take_record(rows);
