@@ -153,3 +153,15 @@ fn a_limit_does_not_hide_a_late_type() {
     assert_eq!(rows(on_column(&with_last("0.5"), "limit 1")), "1.0");
     assert_eq!(rows(on_column(&with_last("a"), "limit 1 select upper(x)")), "1");
 }
+
+#[test]
+fn late_keys_of_several_files_come_in_input_order_on_any_threads() {
+    let scratch = Scratch::new();
+    let rows = |count: usize| "{\"id\":1}\n".repeat(count);
+    scratch.write("a.jsonl", format!("{}{{\"id\":2,\"alpha\":1}}\n", rows(200_000)));
+    scratch.write("b.jsonl", format!("{}{{\"id\":3,\"beta\":1}}\n{}", rows(1000), rows(200_000)));
+    for threads in [1, 2] {
+        let printed = scratch.query(&format!("run a.jsonl b.jsonl -j {threads}"), "sort by id desc limit 1").silent();
+        assert_eq!(printed, "id,alpha,beta\n3,,1\n");
+    }
+}

@@ -168,10 +168,10 @@ impl Flow {
         self.estimates[self.steps.len()]
     }
 
-    /// Its hash joins that drop a row with no match, up to the first step that may count such a row in a warning.
+    /// Its hash joins that drop a row with no match, up to the first step that may fail or warn for such a row.
     pub fn dropping_joins(&self, library: &Library) -> impl Iterator<Item = &HashJoin> {
-        let warns = |step: &FlowStep| matches!(step, FlowStep::Row(Step::Filter(expr) | Step::Derive(_, expr)) if library.can_warn(expr));
-        self.steps.iter().take_while(move |step| !warns(step)).filter_map(|step| match step {
+        let minds = |step: &FlowStep| matches!(step, FlowStep::Row(Step::Filter(expr) | Step::Derive(_, expr)) if !library.is_quiet(expr));
+        self.steps.iter().take_while(move |step| !minds(step)).filter_map(|step| match step {
             FlowStep::HashJoin(join) if matches!(join.kind, JoinKind::Inner | JoinKind::Semi) => Some(join),
             _ => None,
         })

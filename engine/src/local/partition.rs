@@ -4,13 +4,16 @@ use super::{Scheduler, Started};
 use crate::progress::Progress;
 use crate::task::MapOutput;
 use mrql_compiler::Error;
-use mrql_compiler::plan::Splitting;
+use mrql_compiler::plan::{BranchInput, Job, Splitting};
+use mrql_formats::Format;
 use mrql_runtime::{Balancer, Block, Effort, Partitioner, Partitioning};
 
 /// What a pipe is taken to hold.
 const PIPE_BYTES: u64 = 256 << 20;
 /// A shuffle below this size is not worth sharing out.
 const ONE_REDUCER_BYTES: u64 = 128 << 10;
+/// One below this size takes a few milliseconds, however it is shared out.
+const SMALL_SHUFFLE_BYTES: u64 = 4 << 20;
 /// A reducer of this size sorts within the cache.
 const REDUCER_BYTES: usize = 3 << 20;
 /// With several for each thread, a thread that finishes early finds more to do.
@@ -18,6 +21,12 @@ const REDUCERS_PER_THREAD: usize = 4;
 const MOST_REDUCERS: usize = 512;
 /// With a combiner, a sample overstates the shuffle, perhaps by far.
 const MOST_COMBINED_REDUCERS: usize = 64;
+
+fn reads_parquet(job: &Job) -> bool {
+    job.branches
+        .iter()
+        .all(|branch| matches!(&branch.feed, BranchInput::Source(scan) if scan.format == Format::Parquet))
+}
 
 impl Scheduler<'_> {
     pub(super) fn partition(&self, job: &Started<'_>) -> Result<Partitioning, Error> {
@@ -34,10 +43,15 @@ impl Scheduler<'_> {
         let is_tiny =
             effort == Effort::Quick && work.combines && work.keys().is_empty() && work.splitting == Splitting::Anywhere;
         let is_sampled = tuning.samples && work.partitioner == Partitioner::Stats && !is_tiny;
-        let (sample, history) = rayon::join(
-            || is_sampled.then(|| balancer.sample(total, self.store, |bytes| self.map_sample(job, &sizes, bytes))),
-            || self.attempt.past_runs(work),
-        );
+        let take_sample = || balancer.sample(total, self.store, |bytes| self.map_sample(job, &sizes, bytes));
+        let (sample, history) = if effort == Effort::Quick && work.combines && reads_parquet(job.code.job) {
+            // A sample of Parquet decodes whole pages, which costs more than balancing a small shuffle can gain.
+            let history = self.attempt.past_runs(work);
+            let was_small = history.last().is_some_and(|run| run.statistics.bytes < SMALL_SHUFFLE_BYTES);
+            ((is_sampled && !was_small).then(take_sample), history)
+        } else {
+            rayon::join(|| is_sampled.then(take_sample), || self.attempt.past_runs(work))
+        };
         let sample = sample.transpose()?;
         job.code.take_measures();
         job.code.warnings.take(None);

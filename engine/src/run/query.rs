@@ -81,7 +81,9 @@ impl Query {
         let estimator = if tuning.keeps_plan {
             Estimator::new(catalog, library, StepCounts::new(), sampler::no_sample)
         } else {
-            let history = tuning.history.as_ref().map(|folder| History::new(folder).steps(query));
+            // A wrong estimate may make the run start again, which a pipe does not allow.
+            let has_pipe = catalog.sources().any(|source| source.bytes().is_none());
+            let history = tuning.history.as_ref().filter(|_| !has_pipe).map(|it| History::new(it).steps(query));
             Estimator::new(catalog, library, history.unwrap_or_default(), sampler::sample)
         };
         let context = RuleContext { library, catalog, tuning, estimator: &estimator, overflows: &self.overflows };

@@ -46,7 +46,7 @@ impl<'s> MapInput<'s> {
         }
     }
 
-    /// About how many parts had been handed out when `part` was.
+    /// How many parts come before `part`, which has been handed out like all of those.
     pub(crate) fn parts_before(&self, part: u64) -> u64 {
         if let Self::Source(_, pass) = self { pass.chunks_before(part) } else { part }
     }
@@ -60,10 +60,9 @@ impl<'s> MapInput<'s> {
     }
 
     /// Hands out no part that could not have an error before `failure`.
-    fn stop_after(&self, (part, error): &PartError) {
+    fn stop_after(&self, (part, _): &PartError) {
         match self {
-            // Whichever value widens a type first, all are read again.
-            Self::Source(_, pass) if *part != u64::MAX && !matches!(error, Error::Widen(..)) => pass.stop_after(*part),
+            Self::Source(_, pass) if *part != u64::MAX => pass.stop_after(*part),
             _ => self.stop(),
         }
     }

@@ -114,3 +114,17 @@ fn a_side_that_outgrows_its_estimate_is_shuffled_after_all() {
     let ran = run(request).unwrap();
     assert_eq!((ran.text().as_str(), ran.outcome.shuffles.len()), ("[2002]", 2));
 }
+
+#[test]
+fn joins_before_a_limit_still_stream() {
+    let query = "from sales join shops on shop join towns on town where name == 't7' select sale limit 3";
+    let plan = plan(request(&star(), query));
+    assert!(!plan.contains("shuffle"), "{plan}");
+}
+
+#[test]
+fn a_join_hides_no_error_of_the_steps_before_it() {
+    let folder = Folder::with(&[("l.csv", "k,x\n1,1\n2,9223372036854775807\n"), ("r.csv", "k\n1\n")]);
+    let ran = run(folder.request("source r = 'r.csv' from 'l.csv' where x + 1 > 0 semi join r on k count"));
+    assert!(ran.err().unwrap().to_string().contains("overflow"));
+}

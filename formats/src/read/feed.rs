@@ -104,6 +104,11 @@ impl Feed {
         }
     }
 
+    /// How many chunks it has given.
+    pub fn handed_out(&self) -> u64 {
+        self.turn as u64
+    }
+
     /// The next chunk. A decoded one takes over `spare`, to be filled again.
     pub fn next(&mut self, scan: &Scan, stopped: &AtomicBool, spare: &mut Vec<u8>) -> Option<RawChunk> {
         let is_full =

@@ -25,6 +25,7 @@ pub use time_range::TimeRange;
 
 use crate::definition::Layout;
 use crate::scan::Coverage;
+use crate::sync::lock;
 use crate::tables::parquet::Groups;
 use crate::typing::Known;
 use crate::{Chunk, Error, RowFilter, Scan};
@@ -86,12 +87,13 @@ impl Pass {
         lanes.for_each(|lane| lane.stopped.store(true, Ordering::Relaxed));
     }
 
-    /// About how many chunks had been handed out when `part` was.
+    /// How many chunks come before that of `part`, once they have all been handed out.
     pub fn chunks_before(&self, part: u64) -> u64 {
-        match self.shared.lanes.len() as u64 {
-            1 => part,
-            lanes => part % (1 << feed::LANE_SHIFT) * lanes,
+        if self.shared.lanes.len() == 1 {
+            return part;
         }
+        let earlier = self.shared.lanes.iter().take((part >> feed::LANE_SHIFT) as usize);
+        earlier.map(|lane| lock(&lane.feed).handed_out()).sum::<u64>() + part % (1 << feed::LANE_SHIFT)
     }
 
     /// What was read, in all parts up to and including `last_part`, or in all.

@@ -40,6 +40,8 @@ pub struct JoinGraph {
     used: Vec<(Column, Set)>,
     /// Whether the result has to be sorted if the joins do not give their rows in the order written.
     pub is_order_seen: bool,
+    /// Whether its first input may never be read to the end: it is a pipe, or a `limit` follows.
+    pub may_not_end: bool,
 }
 
 fn holds(set: Set, part: Set) -> bool {

@@ -5,7 +5,7 @@ mod search;
 
 use super::RuleContext;
 use crate::expr::Columns;
-use crate::logical::{Operator, Pipeline, Program, Step};
+use crate::logical::{Body, Operator, Ordered, Pipeline, Program, Step};
 use crate::syntax::JoinKind;
 use graph::JoinGraph;
 
@@ -23,7 +23,12 @@ pub fn apply(program: &mut Program, context: &RuleContext<'_>) {
             pipeline.operators.extend(rest.drain(..first).map(|(operator, _)| operator));
             let length = run_length(&rest, context);
             let (run, needs): (Vec<_>, Vec<_>) = rest.drain(..length).unzip();
-            reorder(pipeline, run, &needs[length - 1], context);
+            let mut graph = JoinGraph::new(pipeline, &run, &needs[length - 1], context);
+            graph.may_not_end = is_piped(pipeline, context) || is_limited(&rest);
+            match search::better_order(&graph, context) {
+                Some(trees) => *pipeline = graph.pipeline(&trees),
+                None => pipeline.operators.extend(run),
+            }
         }
         pipeline.operators.extend(rest.into_iter().map(|(operator, _)| operator));
     });
@@ -44,11 +49,12 @@ fn run_length(operators: &[(Operator, Columns)], context: &RuleContext<'_>) -> u
     joins.take(MOST_RELATIONS - 1).last().map_or(0, |(length, _)| length)
 }
 
-/// Extends `pipeline` by `run`, or by something cheaper that gives the same rows with the columns `needed`.
-fn reorder(pipeline: &mut Pipeline, run: Vec<Operator>, needed: &Columns, context: &RuleContext<'_>) {
-    let graph = JoinGraph::new(pipeline, &run, needed, context);
-    match search::better_order(&graph, context) {
-        Some(trees) => *pipeline = graph.pipeline(&trees),
-        None => pipeline.operators.extend(run),
-    }
+fn is_piped(pipeline: &Pipeline, context: &RuleContext<'_>) -> bool {
+    context.catalog.source(pipeline.scan.source).bytes().is_none()
+}
+
+/// Whether `operators` stop taking rows when they have enough.
+fn is_limited(operators: &[(Operator, Columns)]) -> bool {
+    let first = operators.iter().map(|(it, _)| it).find(|it| !matches!(it, Operator::Step(_) | Operator::Join(_)));
+    matches!(first, Some(Operator::Ordered(Ordered { keys, body: Body::Take(_), .. })) if keys.is_empty())
 }

@@ -35,6 +35,10 @@ pub fn better_order(graph: &JoinGraph, context: &RuleContext<'_>) -> Option<Left
     }
     let written =
         (1..graph.relations.len()).try_fold(best[1]?, |left, at| join(left, best[1 << at]?, graph, context))?;
+    if graph.is_order_seen && graph.may_not_end && !written.shuffles {
+        // Any other order needs a sort, which gives no row before it has all.
+        return None;
+    }
     for set in (1..=graph.all()).filter(|set| !set.is_power_of_two()) {
         let lefts = (1..set).filter(|left| left & !set == 0);
         let trees = lefts.filter_map(|left| join(best[left]?, best[set ^ left]?, graph, context));
