@@ -12,7 +12,7 @@ pub(crate) fn resolve(
 ) -> Result<Vec<InputFile>, Error> {
     let named = declaration.format.or(settings.format);
     let Some(watch) = &settings.watch else {
-        let files = files::resolve(&declaration.paths, settings)?;
+        let files = files::resolve(&declaration.paths, settings.remote.as_ref(), &settings.temp_dir)?;
         for file in files.iter().filter(|file| settings.heeds_pauses && file.size().is_none()) {
             file.heed_pauses()?;
             while named.is_none() && may_be_lone_header(&file.head(options, 1)?) && file.has_paused() {}

@@ -2,20 +2,24 @@
 
 use super::order::sort_key;
 use super::{InputFile, Spool, archive, walk};
-use crate::{Error, Remote, Settings, as_url};
+use crate::{Error, Remote, as_url};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// The files that `paths` name: as given, with each folder, glob and archive sorted in itself.
-pub(crate) fn resolve(paths: &[PathBuf], settings: &Settings) -> Result<Vec<InputFile>, Error> {
+pub(crate) fn resolve(
+    paths: &[PathBuf],
+    remote: Option<&Arc<dyn Remote>>,
+    temp_dir: &Path,
+) -> Result<Vec<InputFile>, Error> {
     if paths.is_empty() {
         return Ok(vec![InputFile::find(Path::new("-"))?]);
     }
-    let (mut files, mut spool) = (Vec::new(), Spool::new(&settings.temp_dir));
+    let (mut files, mut spool) = (Vec::new(), Spool::new(temp_dir));
     for path in paths {
         let found = match as_url(path) {
-            Some(url) => list(url, settings.remote.as_ref())?,
+            Some(url) => list(url, remote)?,
             None if path == "-" => vec![InputFile::find(path)?],
             None => find(path, &mut spool)?,
         };
