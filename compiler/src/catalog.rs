@@ -2,7 +2,8 @@
 
 use crate::{Error, logical};
 use mrql_formats::{Extent, Field, Scan, Source, Widening};
-use mrql_values::Arena;
+use mrql_values::{Arena, Constant};
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 /// Above this size a source is not read through just to be sure of a type error.
@@ -13,6 +14,8 @@ const SETTLED_BYTES: u64 = 256 << 20;
 pub struct Catalog {
     entries: Vec<Entry>,
     switches: usize,
+    /// The values that a survey has found for each `pivot`, by its place in the query.
+    pub(crate) pivot_values: BTreeMap<usize, Vec<Constant>>,
 }
 
 #[derive(Debug)]
@@ -58,6 +61,11 @@ impl Catalog {
     /// How often a source has changed its way of reading.
     pub(crate) fn switches(&self) -> usize {
         self.switches
+    }
+
+    /// Forgets the values of all `pivot`s, because the rows or their types may have changed.
+    pub fn forget_pivots(&mut self) {
+        self.pivot_values.clear();
     }
 
     /// What the query calls it.

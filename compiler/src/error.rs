@@ -85,7 +85,7 @@ impl Error {
 
     /// The failure of the call `expr`.
     pub fn fault(expr: &impl Display, fault: &Fault) -> Self {
-        Self::Evaluation(format!("{fault} in `{expr}`"))
+        Self::Evaluation(if fault.is_complete { fault.to_string() } else { format!("{fault} in `{expr}`") })
     }
 }
 

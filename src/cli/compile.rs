@@ -29,9 +29,9 @@ pub struct Compile {
     /// The folder to make
     #[arg(short, long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     output: PathBuf,
-    /// A country database to take along
+    /// A database of addresses to take along; may be repeated
     #[arg(long, value_name = "FILE.mmdb", env = "MRQL_GEOIP")]
-    geoip: Option<PathBuf>,
+    geoip: Vec<PathBuf>,
     #[command(flatten)]
     engine: EngineOptions,
     /// More options of `mrql run`, for every run
@@ -64,13 +64,18 @@ impl Compile {
         draft.prefix(".mrql-").permissions(Permissions::from_mode(0o777));
         let draft = draft.tempdir_in(output.parent().unwrap_or(&output))?;
         let mut script = b"#!/bin/sh\njob=$(dirname \"$(readlink -f \"$0\")\")\nexec".to_vec();
-        for (before, file, name) in [
+        let database_names: Vec<_> = (1..=self.geoip.len())
+            .map(|number| if number == 1 { "geoip.mmdb".to_owned() } else { format!("geoip-{number}.mmdb") })
+            .collect();
+        let databases =
+            self.geoip.iter().zip(&database_names).map(|(file, name)| (" \\\n  --geoip ", Some(&**file), &**name));
+        let others = [
             (" ", Some(&*own), "mrql"),
             (" run ", Some(&self.query), "query.mr"),
             (" \\\n  --shim ", Some(jar), "mrql.jar"),
-            (" \\\n  --geoip ", self.geoip.as_deref(), "geoip.mmdb"),
             (" \\\n  --worker-binary ", self.engine.worker_binary.as_deref(), "mrql-worker"),
-        ] {
+        ];
+        for (before, file, name) in others.into_iter().chain(databases) {
             let Some(file) = file else { continue };
             let named = |cause| io::Error::other(format!("{}: {cause}", file.display()));
             fs::copy(file, draft.path().join(name)).map_err(named)?;

@@ -58,9 +58,9 @@ pub struct InputOptions {
     /// The zone of times with no offset, and of `hour`, `bin` and the like: Europe/Berlin, +02:00 [default: UTC]
     #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
     timezone: Option<String>,
-    /// A country database, in place of the embedded table
+    /// A database for `country`, `city`, `asn` and `network`; of several, the last that has the field answers
     #[arg(long, value_name = "FILE.mmdb", env = "MRQL_GEOIP")]
-    geoip: Option<PathBuf>,
+    geoip: Vec<PathBuf>,
 }
 
 impl InputOptions {

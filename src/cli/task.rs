@@ -10,7 +10,7 @@ pub struct Task {
     folder: String,
     name: String,
     plan: PathBuf,
-    geoip: Option<PathBuf>,
+    geoip: Vec<PathBuf>,
 }
 
 impl Task {

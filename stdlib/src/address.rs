@@ -1,11 +1,21 @@
 //! Internet addresses in text.
 
+use crate::Fault;
+use ipnet::IpNet;
 use std::net::{IpAddr, Ipv4Addr};
 
 /// An address, with an IPv4-mapped one as IPv4.
 #[inline]
 pub fn parse(text: &str) -> Option<IpAddr> {
     dotted(text.as_bytes()).map(IpAddr::V4).or_else(|| text.parse().ok().map(|address: IpAddr| address.to_canonical()))
+}
+
+/// A network in CIDR notation, or one address.
+pub fn network(text: &str) -> Result<IpNet, Fault> {
+    let network = text.parse().ok().or_else(|| parse(text).map(IpNet::from));
+    network.ok_or_else(|| {
+        Fault::new(format!("invalid network {text:?}; write one as \"10.0.0.0/8\" or \"2001:db8::/32\""))
+    })
 }
 
 /// What the standard library reads as IPv4, with no branch that depends on where the dots are.

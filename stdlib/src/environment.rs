@@ -1,4 +1,4 @@
-//! What functions know of the run: its time zone, its moment, and its country database.
+//! What functions know of the run: its time zone, its moment, and its databases of addresses.
 
 use crate::EnvironmentError;
 use crate::geo::Database;
@@ -15,8 +15,8 @@ pub struct EnvironmentSpec {
     pub timezone: Option<String>,
     /// The value of `now()`, in microseconds since 1970.
     pub now: i64,
-    /// An `.mmdb` file to use instead of the embedded country table.
-    pub geoip: Option<PathBuf>,
+    /// `.mmdb` files, which take the place of the embedded country table. The last that has a field answers.
+    pub geoip: Vec<PathBuf>,
 }
 
 /// The settings that functions read. Cloning is cheap.
@@ -25,17 +25,17 @@ pub struct Environment {
     timezone: TimeZone,
     now: i64,
     has_read_clock: Arc<AtomicBool>,
-    pub(crate) database: Option<Arc<Database>>,
+    pub(crate) databases: Vec<Arc<Database>>,
     /// How warnings name the call that a kernel is made for.
     pub(crate) call: Arc<str>,
 }
 
 impl Environment {
-    /// Finds the zone and opens the database.
+    /// Finds the zone and opens the databases.
     pub fn new(spec: &EnvironmentSpec) -> Result<Self, EnvironmentError> {
         let timezone = spec.timezone.as_deref().map_or(Ok(TimeZone::UTC), find_timezone)?;
-        let database = spec.geoip.as_deref().map(Database::open).transpose()?.map(Arc::new);
-        Ok(Self { timezone, now: spec.now, database, ..Self::default() })
+        let databases = spec.geoip.iter().map(|path| Database::open(path).map(Arc::new)).collect::<Result<_, _>>()?;
+        Ok(Self { timezone, now: spec.now, databases, ..Self::default() })
     }
 
     /// The same, for a kernel whose warnings quote `call`.
@@ -64,7 +64,13 @@ impl Environment {
 impl Default for Environment {
     /// UTC, the first moment of 1970, and the embedded country table.
     fn default() -> Self {
-        Self { timezone: TimeZone::UTC, now: 0, has_read_clock: Arc::default(), database: None, call: Arc::default() }
+        Self {
+            timezone: TimeZone::UTC,
+            now: 0,
+            has_read_clock: Arc::default(),
+            databases: Vec::new(),
+            call: Arc::default(),
+        }
     }
 }
 

@@ -32,6 +32,9 @@ pub enum Aggregate {
     Max,
     Avg,
     Stddev,
+    Variance,
+    Corr,
+    Mode,
     CountDistinct,
 
     Median,

@@ -10,13 +10,21 @@ use std::ptr::NonNull;
 pub struct Fault {
     /// What went wrong.
     pub message: String,
+    /// Whether the message says all, so that the expression would only distract.
+    pub is_complete: bool,
 }
 
 impl Fault {
     /// A fault with this message.
     #[cold]
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into() }
+        Self { message: message.into(), is_complete: false }
+    }
+
+    /// A fault whose message needs no expression after it.
+    #[cold]
+    pub(crate) fn complete(message: impl Into<String>) -> Self {
+        Self { message: message.into(), is_complete: true }
     }
 
     /// A result that does not fit in 64 bits.

@@ -22,6 +22,7 @@ mod geo;
 mod kernel;
 mod memo;
 mod reference;
+mod shapes;
 mod signature;
 pub mod sketch;
 mod state;

@@ -27,6 +27,15 @@ const COUNTRIES: &str = "
 From a database, mrql reads the record's `country.iso_code`, else `country_code`, else a text `country`.
 With either source, an IPv4-mapped address (`::ffff:192.0.2.1`) counts as IPv4.
 
+`city`, `asn` and `network` need a database. `--geoip` may be repeated, and the last database that has the field for an
+address answers, for `country` too.
+
+| Function | Reads the first of |
+|---|---|
+| `city` | `city.names.en`, a text `city` |
+| `asn` | `autonomous_system_number`, the same under `traits`, `asn` |
+| `network` | `autonomous_system_organization`, the same under `traits`, `as_name` |
+
 A database is mapped into memory. While a job runs, replace it by renaming a new file over it, never by
 writing into it.
 ";

@@ -55,7 +55,7 @@ fn database(nodes: &[[Link; 2]], record_bits: u8, ip_version: u8, padding: usize
 fn open(name: &str, bytes: &[u8]) -> Result<Kernel, EnvironmentError> {
     let path = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
     std::fs::write(&path, bytes).unwrap();
-    let environment = Environment::new(&EnvironmentSpec { geoip: Some(path.clone()), ..Default::default() });
+    let environment = Environment::new(&EnvironmentSpec { geoip: vec![path.clone()], ..Default::default() });
     std::fs::remove_file(path).unwrap();
     Ok(lookup("country").unwrap().kernel(&[Argument::varying(Type::Text)], &environment?).unwrap())
 }

@@ -104,7 +104,9 @@ abstract class Engine {
         String stage = Wire.text(request[2]);
         shipOnce(Wire.text(request[4]), Task.BINARY);
         shipOnce(Wire.text(request[5]), Task.plan(stage));
-        shipOnce(Wire.text(request[6]), Task.GEOIP);
+        for (int at = 6; at < request.length; at++) {
+          shipOnce(Wire.text(request[at]), Task.database(at - 6));
+        }
         run(Wire.text(request[1]), stage, (int) Wire.number(request[3]));
         wire.reply();
         break;

@@ -90,7 +90,10 @@ public final class HadoopEngine extends Engine {
     Job job = Job.getInstance(configuration, title);
     job.getConfiguration().set(Duties.FOLDER, stage);
     job.setJarByClass(HadoopEngine.class);
-    Stream.of(Task.BINARY, Task.plan(stage), Task.GEOIP).map(shipped::get).filter(Objects::nonNull).forEach(job::addCacheFile);
+    Stream.of(Task.BINARY, Task.plan(stage)).map(shipped::get).filter(Objects::nonNull).forEach(job::addCacheFile);
+    for (int number = 0; shipped.containsKey(Task.database(number)); number++) {
+      job.addCacheFile(shipped.get(Task.database(number)));
+    }
     job.setInputFormatClass(Duties.class);
     job.setMapperClass(MapSide.class);
     job.setMapOutputKeyClass(IntWritable.class);

@@ -19,9 +19,8 @@ import org.apache.hadoop.net.NetUtils;
 
 /** One attempt at a task: an {@code mrql task} process, and the answers to its requests. */
 final class Task implements Closeable {
-  /** The names under which the engine ships the binary and the country database. */
+  /** The name under which the engine ships the binary. */
   static final String BINARY = "mrql-task";
-  static final String GEOIP = "mrql-geoip.mmdb";
   /** Engines bury an exception's message in their own text; this finds it again. */
   private static final Pattern MESSAGE = Pattern.compile("mrql (task [mr]-\\d+ .*)");
 
@@ -37,6 +36,11 @@ final class Task implements Closeable {
   private Iterator<byte[]> parcels = Collections.emptyIterator();
   private LongSupplier shuffledBytes;
 
+  /** The name under which the engine ships a database of addresses. They are numbered from 0. */
+  static String database(int number) {
+    return "mrql-geoip-" + number + ".mmdb";
+  }
+
   /** Starts the process. {@code shipped} says where the engine has put the file of a name, if there is one. */
   Task(Configuration configuration, String folder, String name, Function<String, File> shipped) throws IOException {
     this.name = name;
@@ -45,8 +49,8 @@ final class Task implements Closeable {
     complaints = new File(scratch, "complaints");
     ProcessBuilder builder = new ProcessBuilder(
         shipped.apply(BINARY).getAbsolutePath(), "task", folder, name, shipped.apply(plan(folder)).getAbsolutePath());
-    if (shipped.apply(GEOIP).exists()) {
-      builder.command().add(shipped.apply(GEOIP).getAbsolutePath());
+    for (int number = 0; shipped.apply(database(number)).exists(); number++) {
+      builder.command().add(shipped.apply(database(number)).getAbsolutePath());
     }
     builder.environment().put("TMPDIR", scratch.getPath());
     try {

@@ -86,16 +86,16 @@ impl Shim {
         self.link.ask("temporary", &[url.as_bytes()]).map(drop).map_err(failed)
     }
 
-    /// Runs the stage in `folder` as a job of the engine, which brings the binary, `plan` and the country database to
+    /// Runs the stage in `folder` as a job of the engine, which brings the binary, `plan` and the databases to
     /// its tasks.
     pub fn run(&self, name: &str, folder: &str, reducers: usize, plan: &Stage) -> Result<(), Error> {
         let mut file = NamedTempFile::new().map_err(failed)?;
         file.write_all(&message::encode(plan)?).map_err(failed)?;
         let (name, reducers) = (format!("mrql: {name}"), reducers.to_string());
-        let geoip = plan.environment.geoip.as_deref().unwrap_or(Path::new(""));
-        let files = [&self.binary, file.path(), geoip].map(|path| path.as_os_str().as_bytes());
-        let arguments = [[name.as_bytes(), folder.as_bytes(), reducers.as_bytes()], files];
-        self.link.ask("run", arguments.as_flattened()).map(drop).map_err(failed)
+        let files = [&self.binary, file.path()].into_iter().chain(plan.environment.geoip.iter().map(|it| it.as_path()));
+        let mut arguments = vec![name.as_bytes(), folder.as_bytes(), reducers.as_bytes()];
+        arguments.extend(files.map(|path| path.as_os_str().as_bytes()));
+        self.link.ask("run", &arguments).map(drop).map_err(failed)
     }
 
     pub fn close(&self) {

@@ -28,8 +28,8 @@ pub(crate) enum Role {
 }
 
 /// Runs the task that a shim has started on this process's standard streams. `name` is `m-` or `r-` and
-/// a number; `plan` and `geoip` are where the engine has put the stage and the country database.
-pub fn run_task(folder: &str, name: &str, plan: &Path, geoip: Option<PathBuf>) -> Result<(), Error> {
+/// a number; `plan` and `geoip` are where the engine has put the stage and the databases of addresses.
+pub fn run_task(folder: &str, name: &str, plan: &Path, geoip: Vec<PathBuf>) -> Result<(), Error> {
     // `Stdout` itself would search every block for line ends.
     let requests = File::from(io::stdout().as_fd().try_clone_to_owned().map_err(failed)?);
     let link = Arc::new(Link::new(io::stdin(), requests));

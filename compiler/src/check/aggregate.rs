@@ -44,7 +44,7 @@ impl Checker<'_> {
         let text = self.written(call.span).text;
         let picks_a_value = matches!(
             call.callee,
-            Callee::Aggregate(Builtin::First | Builtin::Last | Builtin::ArgMin | Builtin::ArgMax)
+            Callee::Aggregate(Builtin::First | Builtin::Last | Builtin::ArgMin | Builtin::ArgMax | Builtin::Mode)
         );
         let picked = arguments.first().filter(|_| picks_a_value).map(|(value, _)| value.clone());
         let (mut function, arguments, ty) = match call.callee {
@@ -109,6 +109,7 @@ impl Checker<'_> {
                 return (AggregateFunction::Quantile(fraction(values.get(1))), columns);
             }
 
+            Builtin::Mode => return (AggregateFunction::Mode, columns),
             Builtin::Collect => return (AggregateFunction::Collect, columns),
             Builtin::Sessions => {
                 let visitor = as_set(columns.split_off(1));
@@ -118,6 +119,8 @@ impl Checker<'_> {
             Builtin::Sum => builtin_aggregates::total(maker, &columns[0], Total::Sum, text),
             Builtin::Avg => builtin_aggregates::total(maker, &columns[0], Total::Average, text),
             Builtin::Stddev => builtin_aggregates::deviation(maker, &columns[0]),
+            Builtin::Variance => builtin_aggregates::variance(maker, &columns[0]),
+            Builtin::Corr => builtin_aggregates::correlation(maker, &columns),
             Builtin::Min => builtin_aggregates::extreme(maker, &columns[0], Ascending),
             Builtin::Max => builtin_aggregates::extreme(maker, &columns[0], Descending),
             Builtin::First | Builtin::Last | Builtin::ArgMin | Builtin::ArgMax => {

@@ -10,7 +10,7 @@ use crate::interpreter::evaluate_constant;
 use crate::rules::fold_constants::fold;
 use crate::syntax::{self, Name, Span};
 use crate::{Diagnostic, Error};
-use mrql_stdlib::{self as stdlib, Form, Mismatch};
+use mrql_stdlib::{self as stdlib, Category, Form, Mismatch};
 use mrql_values::text::nearest;
 use mrql_values::{Type, warnings};
 
@@ -29,6 +29,11 @@ const FOREIGN_NAMES: &[(&[&str], &str)] = &[
     (&["regexp_extract"], "extract(s, regex)"),
     (&["string_agg", "group_concat"], "join_text(collect(x), sep)"),
     (&["array_agg", "list"], "collect(x)"),
+    (&["var", "var_samp"], "variance(x)"),
+    (&["generate_series", "generate_date_array", "sequence"], "fill t every 1h over [first, last]"),
+    (&["rollup", "cube", "grouping"], "group by rollup(a, b) aggregate ..."),
+    (&["json_each", "json_keys", "map_entries"], "explode e = entries(object)"),
+    (&["rand", "random"], "sample 100"),
     (&["iff", "iif"], "if c then a else b"),
     (&["str", "string", "to_string", "tostring"], "text(x)"),
 ];
@@ -162,6 +167,11 @@ impl<'a> Checker<'a> {
     pub(super) fn library_call(&mut self, name: &str, arguments: Vec<Operand>, span: Span) -> Result<Expr, Error> {
         if matches!(name, "date" | "time") {
             arguments.iter().try_for_each(|argument| self.refuse_ambiguous_date(argument))?;
+        }
+        let is_built_in = self.library.function(name).is_some_and(|function| function.kind() != Category::Custom);
+        if matches!(name, "city" | "asn" | "network") && is_built_in && self.request.environment.geoip.is_empty() {
+            let mistake = self.mistake(format!("`{name}` has no database"), span, "this is null in every row");
+            self.warn(mistake.help("give one with `--geoip FILE.mmdb`"));
         }
         let (arguments, returns) = self.resolve(name, arguments, span)?;
         let call = Expr::apply(Op::Call(name.to_owned()), arguments, returns);

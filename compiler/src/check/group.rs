@@ -48,6 +48,12 @@ impl Checker<'_> {
                 .help("put the body directly after its group, and other stages before: `where c group by k aggregate ...`")
                 .into());
         }
+        if let Some(rollup) = group.rollup {
+            return match self.with_own_rollup(group, rollup) {
+                Some(plain) => self.group(table, &plain, span),
+                None => self.rollup(table, group, rollup),
+            };
+        }
         let grouping = self.grouping(&mut table, &group.keys, &group.order)?;
         let mut table = match group.body.as_ref().map(|body| (&body.kind, body.span)) {
             None => CheckedPipeline { bare_group: Some(span), ..table },
@@ -97,7 +103,7 @@ impl Checker<'_> {
         Ok(Grouping { named, keys: by_keys.into_iter().map(|key| key.column).collect(), order })
     }
 
-    fn aggregate_body(
+    pub(super) fn aggregate_body(
         &mut self,
         table: CheckedPipeline,
         grouping: Grouping,
@@ -146,7 +152,12 @@ impl Checker<'_> {
         Ok(output)
     }
 
-    fn count(&mut self, table: CheckedPipeline, grouping: Grouping, span: Span) -> Result<CheckedPipeline, Error> {
+    pub(super) fn count(
+        &mut self,
+        table: CheckedPipeline,
+        grouping: Grouping,
+        span: Span,
+    ) -> Result<CheckedPipeline, Error> {
         let mut group = GroupContext::new(table, grouping);
         if group.outputs.names().any(|name| name == "count") {
             return Err(self

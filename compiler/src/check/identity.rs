@@ -20,15 +20,26 @@ fn expressions(stage: &StageKind) -> Vec<&syntax::Expr> {
         items.iter().map(|item| &item.value).chain(order.iter().map(|key| &key.value)).collect()
     }
     match stage {
-        StageKind::Where(only) | StageKind::Limit(only) | StageKind::Join { on: only, .. } => vec![only],
+        StageKind::Where(only)
+        | StageKind::Limit(only)
+        | StageKind::Sample(only)
+        | StageKind::Join { on: only, .. } => vec![only],
         StageKind::Derive(items)
-        | StageKind::Select(items)
+        | StageKind::Select { items, .. }
         | StageKind::CountBy(items)
         | StageKind::Distinct(Some(items)) => of(items, &[]),
         StageKind::Assert { condition, message } => [condition].into_iter().chain(message).collect(),
         StageKind::Explode(item) | StageKind::Template(item) => vec![&item.value],
+        StageKind::Pivot(pivot) => pivot.listed.iter().chain(&pivot.otherwise).collect(),
+        StageKind::Fill(fill) => {
+            [&fill.step].into_iter().chain(&fill.over).chain(fill.with.iter().map(|it| &it.value)).collect()
+        }
         StageKind::Sort(order) => of(&[], order),
-        StageKind::Drop(_) | StageKind::Union(_) | StageKind::Distinct(None) => Vec::new(),
+        StageKind::Drop(_)
+        | StageKind::Rename(_)
+        | StageKind::Unpivot(_)
+        | StageKind::Union(_)
+        | StageKind::Distinct(None) => Vec::new(),
         StageKind::Group(group) => {
             let body = match group.body.as_ref().map(|body| &body.kind) {
                 Some(BodyKind::Aggregate(items) | BodyKind::Window(items)) => of(items, &[]),

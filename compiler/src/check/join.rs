@@ -1,17 +1,28 @@
-//! `join` and `union`: the stages that bring in a second pipeline.
+//! `join`: the names of both sides, and what `on` says of them.
 
 use super::Checker;
-use super::context::NameContext;
-use super::expression::widen;
+use super::context::{NameContext, Operand};
+use super::matching::{Conditions, sides_read};
 use super::mixed_numbers::as_int;
 use super::names::{chain, resolve};
-use super::scope::{Binding, CheckedPipeline, Order, Scope, Visibility};
+use super::scope::{Binding, CheckedPipeline, Scope, Visibility};
 use crate::Error;
-use crate::expr::{Column, Expr};
-use crate::logical::{Join, Operator, Pipeline, SortKey, Step, Strategy, Union};
-use crate::syntax::{self, BinaryOp, ExprKind, JoinKind, Name};
+use crate::expr::{Columns, Expr};
+use crate::logical::Pipeline;
+use crate::syntax::{self, BinaryOp, ExprKind, JoinForm, JoinKind, Name, Span};
 use mrql_formats::Field;
 use mrql_values::Type;
+
+/// What each pipeline that a full join copies counts toward the size of a query, besides its operators.
+const FULL_JOIN_PARTS: usize = 100;
+
+/// Whether `names` are a condition of just one side, and so no key of both.
+fn is_flag(sides: [&Scope; 2], names: &[(&str, Span)]) -> bool {
+    match sides.map(|scope| resolve(scope, names).filter(|(binding, _)| binding.visibility != Visibility::Assumed)) {
+        [Some((only, [])), None] | [None, Some((only, []))] => only.column.ty == Type::Bool,
+        _ => false,
+    }
+}
 
 fn conjuncts(tree: &syntax::Expr) -> Vec<&syntax::Expr> {
     match &tree.kind {
@@ -54,34 +65,16 @@ fn with_keys_shown(left: &Scope, right: &Scope, input: &str, on: &syntax::Expr) 
     scope
 }
 
-/// The type of a column of a union. The keys of objects keep their types, as they do over several files.
-fn united(first: &Type, second: &Type) -> Option<Type> {
-    match (first, second) {
-        (Type::List(first), Type::List(second)) => united(first, second).map(Type::list),
-        (Type::Object(first), Type::Object(second)) => {
-            let mut fields = first.clone();
-            for (key, ty) in second {
-                match fields.iter_mut().find(|(known, _)| known == key) {
-                    Some((_, known)) => *known = united(known, ty).unwrap_or(Type::Json),
-                    None => fields.push((key.clone(), ty.clone())),
-                }
-            }
-            Some(Type::Object(fields))
-        }
-        _ => first.common(second),
-    }
-}
-
 impl Checker<'_> {
     pub(super) fn join(
         &mut self,
         mut left: CheckedPipeline,
-        kind: JoinKind,
+        form: JoinForm,
         input: &Name,
         on: &syntax::Expr,
     ) -> Result<CheckedPipeline, Error> {
         self.joins += 1;
-        let mut right = self.relation(input)?;
+        let right = self.relation(input)?;
         self.joins -= 1;
         // In a join of a source with itself, its name means the side that is joined.
         left.scope
@@ -90,68 +83,116 @@ impl Checker<'_> {
             .for_each(|binding| drop(binding.origin.take_if(|(from, _)| *from == input.text)));
         let mut both =
             side_by_side(&with_keys_shown(&left.scope, &right.scope, &input.text, on), &right.scope, &input.text);
-        let (of_right, mut left_keys, mut right_keys) = (right.pipeline.made(), Vec::new(), Vec::new());
+        let (of_right, mut conditions, mut shared) = (right.pipeline.made(), Conditions::default(), Vec::new());
         for condition in conjuncts(on) {
             let sides = match (&condition.kind, chain(condition)) {
-                (_, Some(names)) => {
+                (_, Some(names)) if !is_flag([&left.scope, &right.scope], &names) => {
                     let sides =
                         [&left.scope, &right.scope].map(|scope| self.operand(condition, &mut NameContext::Row(scope)));
-                    if let Some((shared, [])) = resolve(&right.scope, &names) {
+                    if let Some((twin, [])) = resolve(&right.scope, &names) {
                         let is_shared =
-                            |binding: &&mut Binding| binding.origin == shared.origin && binding.name != shared.name;
+                            |binding: &&mut Binding| binding.origin == twin.origin && binding.name != twin.name;
                         both.bindings
                             .iter_mut()
                             .filter(is_shared)
                             .for_each(|binding| binding.visibility = Visibility::Hidden);
+                        if let Some((own, [])) = resolve(&left.scope, &names) {
+                            shared.push([own.clone(), twin.clone()]);
+                        }
                     }
-                    sides.into_iter().collect::<Result<Vec<_>, _>>()?
+                    Some(sides.into_iter().collect::<Result<Vec<_>, _>>()?)
                 }
                 (ExprKind::Binary { op: BinaryOp::Equal, left, right }, _) => {
-                    let mut sides = vec![
-                        self.operand(left, &mut NameContext::Row(&both))?,
-                        self.operand(right, &mut NameContext::Row(&both))?,
-                    ];
-                    let reads =
-                        |value: &Expr, side: bool| value.columns().any(|column| of_right.contains(column) == side);
-                    if reads(&sides[0].0, true) || reads(&sides[1].0, false) {
-                        sides.reverse();
-                    }
-                    if reads(&sides[0].0, true) || reads(&sides[1].0, false) {
-                        let mistake =
-                            self.mistake("each side of `==` must read one side of the join", condition.span, "");
-                        return Err(mistake
-                            .help(format!("write `a == {}.b`, or just `a` if both sides call it so", input.text))
-                            .into());
-                    }
-                    sides
+                    self.key_sides([left, right], &both, &of_right)?
                 }
-                _ => {
-                    let mistake =
-                        self.mistake("a join needs equalities, joined by `and`", condition.span, "this is not one");
-                    return Err(mistake.help("put other conditions in a `where` after the join").into());
-                }
+                _ => None,
             };
-            let keys = match [&sides[0].0.ty, &sides[1].0.ty] {
-                [Type::Int, Type::Float] | [Type::Float, Type::Int] => {
-                    sides.into_iter().map(|(key, _)| as_int(key)).collect()
+            match sides {
+                Some(sides) => conditions.keys.push(self.keys(sides)?),
+                None => {
+                    conditions.others.push((self.condition(condition, &mut NameContext::Row(&both))?, condition.span))
                 }
-                _ => self.comparable(sides)?,
-            };
-            left_keys.push(left.materialize(keys[0].clone(), None, &mut self.maker));
-            right_keys.push(right.materialize(keys[1].clone(), None, &mut self.maker));
+            }
         }
-        let mut right_order = Vec::new();
-        if matches!(kind, JoinKind::Inner | JoinKind::Left) {
+        if !matches!(form, JoinForm::Plain(JoinKind::Semi | JoinKind::Anti)) {
             self.watch_for_rivals(&mut left, &right.scope);
-            (left.scope, right_order) = (both, right.order.keys);
-            left.order.keys = SortKey::chain(&[&left.order.keys, &right_order]);
-            left.order.is_of_groups = false;
+            left.scope = both;
         }
-        left.identity.shape.push_str(&format!("({})", right.identity.shape));
-        let (name, identity, strategy) = (input.text.clone(), left.identity.clone(), Strategy::Shuffle);
-        let join = Join { kind, name, right: right.pipeline, left_keys, right_keys, right_order, strategy, identity };
-        left.push(Operator::Join(Box::new(join)));
+        match form {
+            JoinForm::Plain(kind) => self.attach(&mut left, right, kind, &input.text, conditions),
+            JoinForm::AsOf(kind) => self.attach_nearest(&mut left, right, (kind, &input.text), conditions, on.span)?,
+            JoinForm::Full => return self.full_join([left, right], input, conditions, &shared),
+        }
         Ok(left)
+    }
+
+    /// The operands of an `==`, that of the left side first, unless one reads both sides or both read one.
+    fn key_sides(
+        &mut self,
+        trees: [&syntax::Expr; 2],
+        both: &Scope,
+        of_right: &Columns,
+    ) -> Result<Option<Vec<Operand>>, Error> {
+        let [one, other] = trees.map(|tree| self.operand(tree, &mut NameContext::Row(both)));
+        let (one, other) = (one?, other?);
+        Ok(match [&one.0, &other.0].map(|value| sides_read(value, of_right)) {
+            [[true, false], [false, true]] => Some(vec![one, other]),
+            [[false, true], [true, false]] => Some(vec![other, one]),
+            _ => None,
+        })
+    }
+
+    /// Both `sides` of an equality, in one type.
+    fn keys(&mut self, sides: Vec<Operand>) -> Result<[Expr; 2], Error> {
+        let keys = match [&sides[0].0.ty, &sides[1].0.ty] {
+            [Type::Int, Type::Float] | [Type::Float, Type::Int] => {
+                sides.into_iter().map(|(key, _)| as_int(key)).collect()
+            }
+            _ => self.comparable(sides)?,
+        };
+        Ok(keys.try_into().expect("there are two"))
+    }
+
+    /// The left join, and then the anti join the other way round. `left` has the names of both sides already, and
+    /// `shared` are the left and the right column of each key that `on` names for both.
+    fn full_join(
+        &mut self,
+        [mut left, right]: [CheckedPipeline; 2],
+        input: &Name,
+        conditions: Conditions,
+        shared: &[[Binding; 2]],
+    ) -> Result<CheckedPipeline, Error> {
+        let mut size = 0;
+        for side in [&left, &right] {
+            side.pipeline.clone().each(&mut |pipeline| size += FULL_JOIN_PARTS + pipeline.operators.len());
+        }
+        self.expand(size, input.span)?;
+        let (of_right, mut unmatched) = (right.pipeline.made(), right.clone());
+        unmatched.scope.bindings =
+            left.scope.bindings.iter().filter(|it| of_right.contains(&it.column)).cloned().collect();
+        for [own, twin] in shared {
+            let Some(key) = left.scope.bindings.iter_mut().find(|it| it.name == own.name) else { continue };
+            unmatched.scope.bindings.push(Binding { column: twin.column.clone(), ..key.clone() });
+            // Under the name of its input it stays the left side's own.
+            let Some((from, name)) = key.origin.take() else { continue };
+            left.scope.bindings.push(Binding {
+                name: format!("{from}.{name}"),
+                visibility: Visibility::Hidden,
+                ..own.clone()
+            });
+        }
+        let keys = conditions.keys.iter().map(|[left, right]| [right.clone(), left.clone()]).collect();
+        let turned = Conditions { keys, others: conditions.others.clone() };
+        unmatched.identity = self.next_shuffle(&mut left.clone());
+        self.attach(&mut unmatched, left.clone(), JoinKind::Anti, "the left side", turned);
+        self.attach(&mut left, right, JoinKind::Left, &input.text, conditions);
+        let Scope { bindings, open, sources, .. } = left.scope.clone();
+        let mut table = self.concatenate([left, unmatched], input)?;
+        for binding in &mut table.scope.bindings {
+            binding.origin = bindings.iter().find(|it| it.name == binding.name).and_then(|it| it.origin.clone());
+        }
+        (table.scope.open, table.scope.sources) = (open, sources);
+        Ok(table)
     }
 
     /// A key that the left rows show late takes its name from a column of `right`, so their readers must look out for it.
@@ -171,66 +212,5 @@ impl Checker<'_> {
                 self.watched.extend(fields.map(|(column, _)| column.clone()));
             }
         });
-    }
-
-    pub(super) fn union(&mut self, first: CheckedPipeline, input: &Name) -> Result<CheckedPipeline, Error> {
-        let mut sides = [first, self.relation(input)?];
-        let mut scope =
-            Scope { open: sides.iter().flat_map(|side| side.scope.open.clone()).collect(), ..Scope::default() };
-        scope.sources = sides.iter().flat_map(|side| side.scope.sources.clone()).collect();
-        // A key that one side's rows show late would belong to the other side's column of that name.
-        sides.iter().for_each(|side| self.see_whole_rows(side));
-        let all: Vec<Binding> = sides.iter().flat_map(|side| side.scope.bindings.clone()).collect();
-        let (visible, hidden) = all.iter().partition::<Vec<_>, _>(|binding| binding.visibility == Visibility::Visible);
-        for Binding { name, visibility, .. } in visible.into_iter().chain(hidden) {
-            if scope.bindings.iter().any(|binding| binding.name == *name) {
-                continue;
-            }
-            let values = sides.each_ref().map(|side| {
-                let binding = side.scope.bindings.iter().find(|binding| binding.name == *name);
-                binding.map_or(Expr::null(Type::Null), |binding| binding.column.expr())
-            });
-            match united(&values[0].ty, &values[1].ty) {
-                Some(ty) => {
-                    let column = self.unite(&mut sides, name, ty, values);
-                    scope.bindings.push(Binding { visibility: *visibility, ..Binding::visible(name, column) });
-                }
-                None if *visibility != Visibility::Visible => {}
-                None => {
-                    let message = format!(
-                        "the column `{name}` is {} here, but {} in `{}`",
-                        values[0].ty, values[1].ty, input.text
-                    );
-                    let help = format!("convert one side first, as in `derive {name} = text({name})`");
-                    return Err(Error::mistyped(self.mistake(message, input.span, "").help(help)));
-                }
-            }
-        }
-        let side_orders = sides.each_ref().map(|side| side.order.keys.clone());
-        let mut order =
-            vec![SortKey::ascending(&self.unite(&mut sides, "side", Type::Int, [Expr::int(0), Expr::int(1)]))];
-        for (side, keys) in side_orders.iter().enumerate() {
-            for SortKey { column, direction } in keys {
-                let values = [0, 1].map(|it| if it == side { column.expr() } else { Expr::null(Type::Null) });
-                order.push(SortKey {
-                    column: self.unite(&mut sides, &column.name, column.ty.clone(), values),
-                    direction: *direction,
-                });
-            }
-        }
-        let [mut table, other] = sides;
-        table.identity.shape.push_str(&format!("({})", other.identity.shape));
-        table.push(Operator::Union(Box::new(Union { other: other.pipeline, side_orders, order: order.clone() })));
-        Ok(CheckedPipeline { scope, order: Order { keys: order, ..Order::default() }, ..table })
-    }
-
-    /// A column that both sides of a union make, each from its own value.
-    fn unite(&mut self, sides: &mut [CheckedPipeline; 2], name: &str, ty: Type, values: [Expr; 2]) -> Column {
-        let column = self.maker.make(name, ty);
-        for (side, value) in sides.iter_mut().zip(values) {
-            self.inherit_origins(&column, &value);
-            side.push(Operator::Step(Step::Derive(column.clone(), widen(value, &column.ty))));
-        }
-        column
     }
 }

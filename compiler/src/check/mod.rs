@@ -3,22 +3,32 @@
 mod aggregate;
 mod assertion;
 mod call;
+mod constants;
 mod context;
 mod definitions;
 mod expression;
+mod fill;
 mod group;
 mod identity;
 mod input;
 mod interpretation;
 mod join;
+mod lowering;
+mod matching;
 mod mixed_numbers;
 mod names;
 mod operator;
+mod pivot;
 mod reducer;
+mod reshape;
+mod rollup;
 mod scope;
 mod stage;
 mod template;
+mod union;
 mod window;
+
+pub use pivot::Survey;
 
 use crate::expr::{ColumnMaker, Columns};
 use crate::logical::{Body, Operator, Ordered, Output, Program};
@@ -43,6 +53,8 @@ pub struct Checked {
     pub program: Program,
     /// What may be wrong with it.
     pub slips: Slips,
+    /// The first `pivot` whose columns are yet to be found, and the program that finds them.
+    pub survey: Option<(Survey, Program)>,
 }
 
 /// What looks like a slip in a query, and does not keep it from running.
@@ -54,6 +66,11 @@ pub struct Slips {
 }
 
 impl Slips {
+    /// Adds one that only the plan shows.
+    pub fn add(&mut self, warning: Diagnostic) {
+        self.warnings.push(warning);
+    }
+
     /// The warnings, given which keys `rows` have turned out to have.
     pub fn warnings(&self, rows: &str, has_key: impl Fn(&str) -> bool) -> Vec<Diagnostic> {
         let absent = self.assumptions.iter().filter(|it| !has_key(&it.name));
@@ -110,6 +127,8 @@ struct Checker<'a> {
     watched: Columns,
     /// The result of each `assert`, by its place in the query.
     assertions: BTreeMap<usize, Output>,
+    /// See [`Checked::survey`].
+    survey: Option<(Survey, Output)>,
     warnings: Vec<Diagnostic>,
 }
 
@@ -147,9 +166,10 @@ pub fn check(
             whole_rows: Columns::new(),
             watched: Columns::new(),
             assertions: BTreeMap::new(),
+            survey: None,
             warnings: Vec::new(),
         };
-        let (program, warnings) = (checker.program(tree), checker.warnings);
+        let (program, warnings, survey) = (checker.program(tree), checker.warnings, checker.survey);
         // The next pass finds an assumed name in its source, and an interpreted column with its new type.
         let needs_another_pass = interpretations.apply(catalog)
             || assumptions.len() > assumed
@@ -157,7 +177,14 @@ pub fn check(
             || matches!(program, Err(Error::Mistyped(_))) && interpretations.withdraw(catalog);
         if !needs_another_pass {
             assumptions.retain(|assumption| assumption.span.is_some());
-            return Ok(Checked { program: program?, slips: Slips { warnings, assumptions } });
+            let program = program?;
+            let alone = |result| Program {
+                results: vec![result],
+                maker: program.maker.clone(),
+                watched: program.watched.clone(),
+            };
+            let survey = survey.map(|(survey, result)| (survey, alone(result)));
+            return Ok(Checked { program, slips: Slips { warnings, assumptions }, survey });
         }
     }
 }

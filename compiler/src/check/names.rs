@@ -169,6 +169,13 @@ impl Checker<'_> {
         if self.parameters.contains_key(name) {
             return self.mistake(message, span, format!("did you mean `${name}`?"));
         }
+        if self.survey.is_some() {
+            let help = format!(
+                "the columns here are {}; those of a `pivot` can be named only if `in [...]` lists them",
+                known.join(", ")
+            );
+            return self.mistake(message, span, "").help(help);
+        }
         if let Some(near) = nearest(name, known.iter().map(String::as_str)) {
             return self.mistake(message, span, format!("did you mean `{}`?", near.escape_debug()));
         }

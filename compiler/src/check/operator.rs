@@ -95,7 +95,7 @@ impl Checker<'_> {
     }
 
     /// Beside a date or a time, reads constant text as one.
-    fn read_moments(&self, operands: &mut [Operand]) -> Result<(), Error> {
+    pub(super) fn read_moments(&self, operands: &mut [Operand]) -> Result<(), Error> {
         if !operands.iter().any(|(value, _)| matches!(value.ty, Date | Time)) {
             return Ok(());
         }

@@ -4,10 +4,10 @@ use super::Checker;
 use super::context::NameContext;
 use super::expression::widen;
 use super::names::{chain, column_name, resolve};
-use super::scope::{CheckedPipeline, Order, Scope, Visibility};
+use super::scope::{CheckedPipeline, Order, Scope};
 use crate::Error;
 use crate::expr::Column;
-use crate::logical::{Body, JobIdentity, Operator, Ordered, SortKey, Step};
+use crate::logical::{Operator, SortKey, Step};
 use crate::syntax::{self, ExprKind, Item, Span, StageKind};
 use mrql_values::{Constant, Type};
 
@@ -60,28 +60,24 @@ impl Checker<'_> {
                 table.push(Operator::Step(Step::Filter(condition)));
             }
             StageKind::Derive(items) => drop(self.derive_all(&mut table, items)?),
-            StageKind::Select(items) => {
+            StageKind::Select { items, rest } => {
                 let names = self.derive_all(&mut table, items)?;
-                let (scope, rank) = (&mut table.scope, |name: &String| names.iter().position(|it| it == name));
-                scope
-                    .bindings
-                    .retain(|binding| binding.visibility != Visibility::Visible || rank(&binding.name).is_some());
-                scope.bindings.sort_by_key(|binding| rank(&binding.name));
-                (scope.input, scope.open) = (None, Vec::new());
+                table.scope.select(names, *rest);
             }
+            StageKind::Rename(changes) => self.rename(&mut table.scope, changes)?,
+            StageKind::Unpivot(columns) => self.unpivot(&mut table, columns, span)?,
+            StageKind::Sample(count) => self.sample(&mut table, count)?,
             StageKind::Drop(names) => self.drop_columns(&mut table.scope, names, span)?,
             StageKind::Explode(item) => self.explode(&mut table, item)?,
             StageKind::Sort(keys) => {
                 let keys = self.sort_keys(&mut table, keys)?;
                 table.sort_by(keys);
             }
-            StageKind::Limit(count) => {
-                let (body, order, identity) =
-                    (Body::Take(self.row_count(count)?), table.order.keys.clone(), JobIdentity::default());
-                table.push(Operator::Ordered(Ordered { keys: Vec::new(), order, body, presorted: false, identity }));
-            }
+            StageKind::Limit(count) => table.limit(self.row_count(count)?),
             StageKind::Assert { condition, message } => self.assertion(&table, condition, message.as_ref())?,
-            StageKind::Join { kind, input, on } => return self.join(table, *kind, input, on),
+            StageKind::Join { form, input, on } => return self.join(table, *form, input, on),
+            StageKind::Pivot(pivot) => return self.pivot(table, pivot, span),
+            StageKind::Fill(fill) => return self.fill(table, fill, span),
             StageKind::Template(_) => unreachable!("it needs the stages before it"),
             StageKind::Union(input) => return self.union(table, input),
             StageKind::Group(group) => return self.group(table, group, span),
@@ -158,7 +154,7 @@ impl Checker<'_> {
             }
         }
         scope.bindings.retain(|binding| !dropped.contains(&binding.name));
-        if scope.visible().next().is_none() && scope.open.is_empty() {
+        if scope.visible().next().is_none() && scope.open.is_empty() && self.survey.is_none() {
             return Err(self.mistake("no column is left", span, "this drops them all").into());
         }
         Ok(())

@@ -56,6 +56,7 @@ impl Checker<'_> {
             right: again.pipeline,
             left_keys: vec![left_key],
             right_keys: vec![right_key],
+            matching: None,
             right_order: Vec::new(),
             // However large a log is, its shapes are mostly few.
             strategy: Strategy::Hash,

@@ -156,7 +156,7 @@ impl<'a> Estimator<'a> {
                 input.with_rows(input.rows * share, basis)
             }
             Step::Derive(..) => input,
-            Step::Explode { .. } => {
+            Step::Explode { .. } | Step::Repeat { .. } => {
                 let (elements, basis) = self.share(StepId::of_step(step), ELEMENTS_PER_LIST);
                 Estimate { unfiltered: input.unfiltered * elements, ..input.with_rows(input.rows * elements, basis) }
             }

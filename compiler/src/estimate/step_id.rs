@@ -31,7 +31,9 @@ impl StepId {
         match step {
             Step::Filter(condition) => Some(Self::of_filter(condition)),
             Step::Derive(..) => None,
-            Step::Explode { element, .. } => Some(Self::new("explode", [element])),
+            Step::Explode { element, .. } | Step::Repeat { index: element, .. } => {
+                Some(Self::new("explode", [element]))
+            }
         }
     }
 
@@ -79,7 +81,7 @@ pub fn query_id(program: &mut Program) -> u64 {
                 Operator::Aggregation(aggregation) => aggregation.identity.shape.clone(),
                 Operator::Ordered(ordered) => ordered.identity.shape.clone(),
                 Operator::Join(join) => join.identity.shape.clone(),
-                Operator::Step(Step::Explode { .. }) | Operator::Union(_) => ";".to_owned(),
+                Operator::Step(Step::Explode { .. } | Step::Repeat { .. }) | Operator::Union(_) => ";".to_owned(),
             };
         }
     });

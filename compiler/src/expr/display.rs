@@ -110,6 +110,7 @@ impl Expr {
             (Op::Call(name), [base, Expr { kind: ExprKind::Constant(Constant::Text(field)), .. }]) if name == "." => {
                 (format!("{}.{field}", base.spelled(binding::ATOM)), binding::ATOM)
             }
+            (Op::Call(name), _) if name == "refuse" => ("an error".to_owned(), binding::ATOM),
             (Op::Call(name), items) if name == "[,]" => (format!("[{}]", list(items)), binding::ATOM),
             (Op::Call(name), arguments) => (format!("{name}({})", list(arguments)), binding::ATOM),
             (op, operands) => (format!("{}({})", format!("{op:?}").to_lowercase(), list(operands)), binding::ATOM),

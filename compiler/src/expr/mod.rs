@@ -58,7 +58,7 @@ impl Column {
 }
 
 /// Makes columns.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct ColumnMaker {
     made: u32,
 }

@@ -1,6 +1,6 @@
 //! Aggregates and window functions.
 
-use crate::expr::{Action, Column, Expr, State};
+use crate::expr::{Action, Column, ColumnMaker, Expr, State};
 use mrql_values::key::float_order;
 use mrql_values::{Type, Value};
 use serde::{Deserialize, Serialize};
@@ -21,10 +21,37 @@ pub struct CompiledAggregate {
 impl CompiledAggregate {
     /// Its result from the states of `other`, if those always hold what its own do, as with `sum(x)` and `avg(x)`.
     pub fn result_from(&self, other: &Self) -> Option<Expr> {
-        let mut renamed = self.clone();
         let others = self.merge.iter().zip(&other.merge).flat_map(|(own, other)| own.other.iter().zip(&other.other));
         let states = self.states.iter().zip(&other.states).map(|(own, other)| (&own.column, &other.column));
         let names: Vec<_> = states.chain(others).filter(|(own, other)| own.ty == other.ty).collect();
+        let renamed = self.renamed(&names);
+        (renamed.states == other.states && renamed.step == other.step && renamed.merge == other.merge)
+            .then_some(renamed.result)
+    }
+
+    /// If it can merge: for each of its states a column and the aggregate that gives it, and the aggregate that makes
+    /// its result from rows of those columns.
+    pub fn in_two_steps(&self, maker: &mut ColumnMaker) -> Option<(Vec<(Column, Self)>, Self)> {
+        let mut fresh = |aggregate: &Self| {
+            let own = aggregate.states.iter().map(|state| &state.column);
+            let all = own.chain(aggregate.merge.iter().flat_map(|merge| &merge.other));
+            let names: Vec<_> = all.map(|it| (it.clone(), maker.make(&it.name, it.ty.clone()))).collect();
+            aggregate.renamed(&names.iter().map(|(old, new)| (old, new)).collect::<Vec<_>>())
+        };
+        // Here the states of the other group are the columns of a row, so `merge` needs others.
+        let Merge { other: columns, actions } = self.merge.clone()?;
+        let own = |at: usize| {
+            let copy = fresh(self);
+            (columns[at].clone(), Self { result: copy.states[at].column.expr(), ..copy })
+        };
+        let states = (0..self.states.len()).map(own).collect();
+        let others: Vec<_> = columns.iter().map(|it| maker.make(&it.name, it.ty.clone())).collect();
+        Some((states, Self { step: actions, ..self.renamed(&columns.iter().zip(&others).collect::<Vec<_>>()) }))
+    }
+
+    /// The same with the second of each pair of columns in place of the first.
+    fn renamed(&self, names: &[(&Column, &Column)]) -> Self {
+        let mut renamed = self.clone();
         let mut rename = |column: &mut Column| {
             if let Some((_, other)) = names.iter().find(|(own, _)| *own == column) {
                 *column = (*other).clone();
@@ -37,8 +64,7 @@ impl CompiledAggregate {
             merge.actions.iter_mut().for_each(|action| action.each_column(&mut rename));
         }
         renamed.result.each_column(&mut rename);
-        (renamed.states == other.states && renamed.step == other.step && renamed.merge == other.merge)
-            .then_some(renamed.result)
+        renamed
     }
 }
 
@@ -89,6 +115,7 @@ pub enum AggregateFunction {
         gap: Gap,
     },
     Quantile(f64),
+    Mode,
     Collect,
     /// The library has its state. Its columns are all the arguments of `call`.
     Library {

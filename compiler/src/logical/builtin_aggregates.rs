@@ -183,48 +183,100 @@ fn in_unit_of(value: &Column, float: Expr) -> Expr {
     if value.ty == Type::Duration { float.to_duration() } else { float }
 }
 
-/// The exact square of a float is the sum of two floats if its rounded square lies between these.
+/// The exact product of two floats is the sum of two floats if their rounded squares lie between these.
 const PLAIN_SQUARES: [f64; 2] = [1e-270, 1e300];
 
-/// `stddev`, from the exact sums of the values and of their squares. So a large common part costs no digits.
-pub fn deviation(maker: &mut ColumnMaker, value: &Column) -> CompiledAggregate {
+/// The states of an exact sum of products: that of the rounded products, and that of their errors.
+struct Products([Sum; 2]);
+
+fn times(left: &Expr, right: &Expr) -> Expr {
+    left.clone().unchecked(Multiply, right.clone())
+}
+
+impl States<'_> {
+    /// Adds the products of these `pairs` of `factors` to `sums`.
+    fn add_products(&mut self, factors: &[Expr], pairs: &[[usize; 2]], sums: &[Products], step: &mut Vec<Action>) {
+        let compare = |left: &Expr, comparison, right| left.clone().test(Op::Compare(comparison), Expr::float(right));
+        let (mut plain, mut extreme, mut halves, mut tests) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        for x in factors {
+            let square = self.temporary(times(x, x), step);
+            let is_large_enough = compare(&square, Comparison::Greater, PLAIN_SQUARES[0])
+                .test(Op::Or, compare(x, Comparison::Equal, 0.0));
+            tests.push(is_large_enough.test(Op::And, compare(&square, Comparison::Less, PLAIN_SQUARES[1])));
+
+            // Dekker's product: with each factor cut into halves of 26 bits, no step rounds.
+            let scaled = self.temporary(times(x, &Expr::float(f64::from((1 << 27) + 1))), &mut plain);
+            let top = scaled.clone().unchecked(Subtract, scaled.unchecked(Subtract, x.clone()));
+            let top = self.temporary(top, &mut plain);
+            halves.push([top.clone(), self.temporary(x.clone().unchecked(Subtract, top), &mut plain)]);
+        }
+        for (&[left, right], Products([rounded, errors])) in pairs.iter().zip(sums) {
+            let product = self.temporary(times(&factors[left], &factors[right]), &mut plain);
+            let [first, terms @ ..] =
+                [[0, 0], [0, 1], [1, 0], [1, 1]].map(|[a, b]| times(&halves[left][a], &halves[right][b]));
+            let error =
+                terms.into_iter().fold(first.unchecked(Subtract, product.clone()), |sum, it| sum.unchecked(Add, it));
+            plain.extend([rounded.add(product), errors.add(error)]);
+            let operands = [factors[left].clone(), factors[right].clone()];
+            extreme.push(rounded.add(call("exact_product", operands, Type::list(Type::Int))));
+        }
+        let is_plain = tests.into_iter().reduce(|all, test| all.test(Op::And, test)).expect("there is a factor");
+        let is_plain = self.temporary(is_plain, step);
+        step.extend([
+            Action::When(is_plain.clone(), plain),
+            Action::When(Expr::apply(Op::Not, [is_plain], Type::Bool), extreme),
+        ]);
+    }
+}
+
+/// The hidden `function` of the count of rows that have all `values`, the exact sums of those, and the exact sums of
+/// the products of `pairs` of them. So a large common part costs no digits. It is null for fewer than two rows.
+fn of_moments(maker: &mut ColumnMaker, values: &[Column], pairs: &[[usize; 2]], function: &str) -> CompiledAggregate {
     let mut states = States::new(maker);
     let count = states.counter("count");
-    let [sum, squares, square_errors] = [(); 3].map(|()| states.sum());
+    let sums: Vec<Sum> = values.iter().map(|_| states.sum()).collect();
+    let products: Vec<Products> = pairs.iter().map(|_| Products([states.sum(), states.sum()])).collect();
     let mut step = vec![count.count(Expr::int(1))];
-    let x = states.temporary(value.expr().to_float(), &mut step);
-    let times = |left: &Expr, right: &Expr| left.clone().unchecked(Multiply, right.clone());
-    let square = states.temporary(times(&x, &x), &mut step);
-    step.push(sum.add(x.clone()));
+    let factors: Vec<Expr> = values.iter().map(|value| states.temporary(value.expr().to_float(), &mut step)).collect();
+    step.extend(sums.iter().zip(&factors).map(|(sum, x)| sum.add(x.clone())));
+    states.add_products(&factors, pairs, &products, &mut step);
 
-    // Dekker's product: with `x` cut into halves of 26 bits, no step rounds.
-    let mut plain = Vec::new();
-    let scaled = states.temporary(times(&x, &Expr::float(f64::from((1 << 27) + 1))), &mut plain);
-    let top = states.temporary(scaled.clone().unchecked(Subtract, scaled.unchecked(Subtract, x.clone())), &mut plain);
-    let bottom = states.temporary(x.clone().unchecked(Subtract, top.clone()), &mut plain);
-    let terms = [times(&top, &bottom), times(&top, &bottom), times(&bottom, &bottom)];
-    let error =
-        terms.into_iter().fold(times(&top, &top).unchecked(Subtract, square.clone()), |sum, it| sum.unchecked(Add, it));
-    plain.extend([squares.add(square.clone()), square_errors.add(error)]);
+    let all = || sums.iter().chain(products.iter().flat_map(|it| &it.0));
+    let merge = [count.count(count.other.clone())].into_iter().chain(all().flat_map(Sum::merge)).collect();
+    let arguments: Vec<Expr> = [count.get()].into_iter().chain(all().flat_map(Sum::parts)).collect();
+    let result = in_unit_of(&values[0], call(function, arguments, Type::Float));
+    let nothing = Expr::null(result.ty.clone());
+    let step = values.iter().fold(step, |step, value| if_present(&value.expr(), step));
+    states.finish(step, merge, count.is(Comparison::Greater, 1).choose(result, nothing))
+}
 
-    let compare = |left: &Expr, comparison, right| left.clone().test(Op::Compare(comparison), Expr::float(right));
-    let is_large_enough =
-        compare(&square, Comparison::Greater, PLAIN_SQUARES[0]).test(Op::Or, compare(&x, Comparison::Equal, 0.0));
-    let is_plain = is_large_enough.test(Op::And, compare(&square, Comparison::Less, PLAIN_SQUARES[1]));
-    let is_plain = states.temporary(is_plain, &mut step);
-    let extreme = vec![squares.add(call("exact_square", [x], Type::list(Type::Int)))];
-    step.extend([
-        Action::When(is_plain.clone(), plain),
-        Action::When(Expr::apply(Op::Not, [is_plain], Type::Bool), extreme),
-    ]);
+/// `stddev`.
+pub fn deviation(maker: &mut ColumnMaker, value: &Column) -> CompiledAggregate {
+    of_moments(maker, std::slice::from_ref(value), &[[0, 0]], "exact_deviation")
+}
 
-    let sums = [&sum, &squares, &square_errors];
-    let merge = [count.count(count.other.clone())].into_iter().chain(sums.into_iter().flat_map(Sum::merge)).collect();
-    let arguments: Vec<Expr> = [count.get()].into_iter().chain(sums.into_iter().flat_map(Sum::parts)).collect();
-    let root = in_unit_of(value, call("exact_deviation", arguments, Type::Float));
-    let nothing = Expr::null(root.ty.clone());
-    let result = count.is(Comparison::Greater, 1).choose(root, nothing);
-    states.finish(if_present(&value.expr(), step), merge, result)
+/// `variance`.
+pub fn variance(maker: &mut ColumnMaker, value: &Column) -> CompiledAggregate {
+    of_moments(maker, std::slice::from_ref(value), &[[0, 0]], "exact_variance")
+}
+
+/// `corr` of two `values`.
+pub fn correlation(maker: &mut ColumnMaker, values: &[Column]) -> CompiledAggregate {
+    of_moments(maker, values, &[[0, 0], [1, 1], [0, 1]], "exact_correlation")
+}
+
+/// The `value` of the last row that `offers` one, which may be null. A row with no `time` forgets it. Its `merge`
+/// takes the other group's rows for the later ones, as only the pieces of a running window are.
+pub fn latest(maker: &mut ColumnMaker, value: &Column, offers: &Column, time: &Column) -> CompiledAggregate {
+    let mut states = States::new(maker);
+    let (found, latest) = (states.counter("found"), states.slot("latest", &value.ty, Constant::Null));
+    let take = |value: Expr| vec![found.set(Expr::int(1)), latest.set(value)];
+    let step = vec![
+        Action::When(offers.expr(), take(value.expr())),
+        Action::When(time.expr().null_test(), take(Expr::null(value.ty.clone()))),
+    ];
+    let has_row = found.other.clone().test(Op::Compare(Comparison::Equal), Expr::int(1));
+    states.finish(step, vec![Action::When(has_row, take(latest.other.clone()))], latest.get())
 }
 
 /// `min` or `max`: the value that sorts first in `direction`.

@@ -6,9 +6,11 @@
 
 mod aggregate;
 pub mod builtin_aggregates;
+mod matching;
 mod operator;
 
 pub use aggregate::{Aggregate, AggregateFunction, CompiledAggregate, Gap, Merge, Window, WindowFunction};
+pub use matching::{Inequality, Matching};
 pub use operator::{Aggregation, Body, Join, Operator, Ordered, Step, Strategy, Union};
 
 use crate::expr::{Column, ColumnMaker, Columns};

@@ -1,6 +1,6 @@
 //! The operators of a pipeline, and the columns that each reads and makes.
 
-use super::{Aggregate, JobIdentity, Pipeline, SortKey, Window};
+use super::{Aggregate, JobIdentity, Matching, Pipeline, SortKey, Window};
 use crate::expr::{Column, Columns, Expr};
 use crate::syntax::JoinKind;
 use serde::{Deserialize, Serialize};
@@ -22,7 +22,16 @@ pub enum Operator {
 pub enum Step {
     Filter(Expr),
     Derive(Column, Expr),
-    Explode { list: Column, element: Column, index: Column },
+    Explode {
+        list: Column,
+        element: Column,
+        index: Column,
+    },
+    /// Gives a row `count` times, which `index` numbers from 0.
+    Repeat {
+        count: Column,
+        index: Column,
+    },
 }
 
 /// One row for each group: its keys and aggregates.
@@ -62,7 +71,7 @@ pub enum Body {
     Window(Vec<Window>),
 }
 
-/// An equi-join with another pipeline.
+/// A join with another pipeline.
 #[derive(Clone, Debug)]
 pub struct Join {
     /// Which rows are kept.
@@ -75,6 +84,8 @@ pub struct Join {
     pub left_keys: Vec<Column>,
     /// The keys of the other side, of the same types.
     pub right_keys: Vec<Column>,
+    /// What it asks of a pair of rows besides equal keys.
+    pub matching: Option<Matching>,
     /// The order of a row's matches; empty if nothing sees it.
     pub right_order: Vec<SortKey>,
     /// Where it happens.
@@ -108,7 +119,7 @@ impl Step {
     pub fn expression_mut(&mut self) -> Option<&mut Expr> {
         match self {
             Self::Filter(value) | Self::Derive(_, value) => Some(value),
-            Self::Explode { .. } => None,
+            Self::Explode { .. } | Self::Repeat { .. } => None,
         }
     }
 
@@ -124,6 +135,10 @@ impl Step {
                 needed.remove(element);
                 needed.remove(index);
                 needed.insert(list.clone());
+            }
+            Self::Repeat { count, index } => {
+                needed.remove(index);
+                needed.insert(count.clone());
             }
         }
     }
@@ -142,9 +157,19 @@ impl Ordered {
 }
 
 impl Join {
-    /// Of the columns `needed` after this join, those that its other side brings.
+    /// Whether it is an as-of join.
+    pub fn is_nearest(&self) -> bool {
+        self.matching.as_ref().is_some_and(|matching| matching.is_nearest)
+    }
+
+    /// The columns `needed` after this join, and those that its [`Matching`] reads.
+    pub fn used(&self, needed: &Columns) -> Columns {
+        needed.iter().chain(self.matching.iter().flat_map(Matching::columns)).cloned().collect()
+    }
+
+    /// Of the columns that are [used](Self::used), those that its other side brings.
     pub fn brought(&self, needed: &Columns) -> Columns {
-        needed.intersection(&self.right.made()).cloned().collect()
+        self.used(needed).intersection(&self.right.made()).cloned().collect()
     }
 
     /// All that its other side must provide, when `needed` are needed after it.
@@ -192,7 +217,7 @@ impl Operator {
     pub fn made(&self) -> Columns {
         match self {
             Self::Step(Step::Filter(_)) => Columns::new(),
-            Self::Step(Step::Derive(column, _)) => [column.clone()].into(),
+            Self::Step(Step::Derive(column, _) | Step::Repeat { index: column, .. }) => [column.clone()].into(),
             Self::Step(Step::Explode { element, index, .. }) => [element.clone(), index.clone()].into(),
             Self::Aggregation(aggregation) => aggregation.aggregates.iter().map(|it| it.output.clone()).collect(),
             Self::Ordered(ordered) => ordered.windows().iter().map(|window| window.output.clone()).collect(),
@@ -216,7 +241,7 @@ impl Operator {
                 needed.extend(columns(&ordered.total_order()));
             }
             Self::Join(join) => {
-                *needed = needed.difference(&join.right.made()).chain(&join.left_keys).cloned().collect();
+                *needed = join.used(needed).difference(&join.right.made()).chain(&join.left_keys).cloned().collect();
             }
             Self::Union(_) => {}
         }

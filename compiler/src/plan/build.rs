@@ -5,10 +5,13 @@ use super::{
 };
 use crate::estimate::{Estimate, Estimator, StepId};
 use crate::expr::{Column, Columns, Comparison, ExprKind, Op};
-use crate::logical::{Body, Operator, Ordered, Pipeline, Program, Scan, Step, Strategy};
+use crate::logical::{Body, Matching, Operator, Ordered, Pipeline, Program, Scan, Step, Strategy};
 use crate::{Catalog, Tuning};
 use mrql_formats::Bound;
 use mrql_runtime::Layout;
+
+/// With so many rows on each side, trying all pairs takes more than a moment.
+const MANY_ROWS: f64 = 10_000.0;
 
 /// Rows whose job is not complete yet.
 enum Stream {
@@ -18,6 +21,7 @@ enum Stream {
 
 struct Builder<'a> {
     jobs: Vec<Job>,
+    slow_joins: Vec<String>,
     catalog: &'a Catalog,
     tuning: &'a Tuning,
     estimator: &'a Estimator<'a>,
@@ -30,7 +34,8 @@ pub fn cut(mut program: Program, catalog: &Catalog, tuning: &Tuning, estimator: 
     }
     // Output to a terminal cannot be taken back, so it waits until nothing else can make the run start again.
     program.results.sort_by_key(|result| result.path.is_none() && result.assertion.is_none());
-    let (mut builder, mut results) = (Builder { jobs: Vec::new(), catalog, tuning, estimator }, Vec::new());
+    let (mut builder, mut results) =
+        (Builder { jobs: Vec::new(), slow_joins: Vec::new(), catalog, tuning, estimator }, Vec::new());
     for result in program.results {
         let outputs: Vec<Column> = result.columns.iter().map(|(_, column)| column.clone()).collect();
         let stream = builder.stream(result.pipeline, outputs.iter().cloned().collect());
@@ -43,7 +48,7 @@ pub fn cut(mut program: Program, catalog: &Catalog, tuning: &Tuning, estimator: 
         });
     }
     share_scans::apply(&mut builder.jobs);
-    Plan { jobs: builder.jobs, results, query: 0 }
+    Plan { jobs: builder.jobs, results, query: 0, survey: None, slow_joins: builder.slow_joins }
 }
 
 impl Stream {
@@ -173,13 +178,17 @@ impl Builder<'_> {
                 let (needs, side, id) =
                     (join.needs_of_right(after), StepId::of_side(&join.right), StepId::of_keys(&join));
                 let right = self.stream(join.right, needs);
+                let are_large = [&stream, &right].iter().all(|side| side.estimate().rows >= MANY_ROWS);
+                if are_large && join.matching.as_ref().is_some_and(Matching::tries_all_pairs) {
+                    self.slow_joins.push(join.name.clone());
+                }
                 if join.strategy == Strategy::Shuffle {
                     return self.shuffle([stream, right], work, step, estimate);
                 }
                 let built = right.estimate();
                 let job = self.complete(right, [join.right_keys, brought.clone()].concat());
                 let (kind, name, keys) = (join.kind, join.name, join.left_keys);
-                let join = HashJoin { job, kind, name, keys, brought, step: id, side };
+                let join = HashJoin { job, kind, name, keys, matching: join.matching, brought, step: id, side };
                 stream.push(FlowStep::HashJoin(join), |input| estimator.join(kind, id, input, built));
             }
         }

@@ -3,7 +3,7 @@
 use super::{Branch, BranchInput, Flow, FlowStep, Job, Plan, ShuffleWork, Splitting, WorkKind};
 use crate::estimate::{Estimate, EstimateBasis};
 use crate::expr::Column;
-use crate::logical::{Body, SortKey, Step};
+use crate::logical::{Body, Matching, SortKey, Step};
 use crate::syntax::JoinKind;
 use mrql_runtime::Partitioner;
 use mrql_values::key::Direction;
@@ -82,6 +82,7 @@ impl Display for Step {
             Self::Filter(condition) => write!(f, "where {condition}"),
             Self::Derive(column, value) => write!(f, "derive {}", named(column, &value.to_string())),
             Self::Explode { list, element, .. } => write!(f, "explode {element} = {list}"),
+            Self::Repeat { count, index } => write!(f, "repeat each row for each {index} below {count}"),
         }
     }
 }
@@ -97,13 +98,32 @@ impl Display for JoinKind {
     }
 }
 
+fn join(kind: JoinKind, name: &str, keys: &[Column], matching: Option<&Matching>) -> String {
+    let Some(matching) = matching else { return format!("{kind} {name} on {}", tuple(keys)) };
+    let bounds = Vec::from_iter(matching.bounds.iter().map(|bound| bound.expr().to_string())).join(" and ");
+    let pairs =
+        if matching.tries_all_pairs() { "all pairs, with no index and no equality" } else { "each pair of those" };
+    let parts = [
+        matching.has_keys.then(|| tuple(keys)),
+        (!bounds.is_empty())
+            .then(|| format!("{}{bounds} by an index", if matching.is_nearest { "the nearest " } else { "" })),
+        matching.rest.as_ref().map(|rest| format!("{rest}, tried on {pairs}")),
+        (matching.tries_all_pairs() && matching.rest.is_none()).then(|| pairs.to_owned()),
+    ];
+    format!("{kind} {name} on {}", Vec::from_iter(parts.into_iter().flatten()).join(", then "))
+}
+
 impl Flow {
     fn describe(&self, mut label: &'static str, measures: Option<&Vec<Measure>>, lines: &mut Vec<Line>) {
         for (at, step) in self.steps.iter().enumerate() {
             let text = match step {
                 FlowStep::Row(step) => step.to_string(),
                 FlowStep::HashJoin(it) => {
-                    format!("{} {} on {}, looked up in job {}", it.kind, it.name, tuple(&it.keys), it.job + 1)
+                    format!(
+                        "{}, looked up in job {}",
+                        join(it.kind, &it.name, &it.keys, it.matching.as_ref()),
+                        it.job + 1
+                    )
                 }
             };
             let measured =
@@ -152,7 +172,7 @@ impl ShuffleWork {
             WorkKind::Ordered { body: Body::Window(all), .. } => {
                 format!("window {}", list(all.iter().map(|it| named(&it.output, &it.text))))
             }
-            WorkKind::Join { kind, name } => format!("{kind} {name} on {}", tuple(self.keys())),
+            WorkKind::Join { kind, name, matching } => join(*kind, name, self.keys(), matching.as_ref()),
         }
     }
 }
@@ -197,7 +217,10 @@ impl Plan {
     }
 
     fn text(&self, analysis: &Analysis, describe: fn(Estimate) -> Option<String>) -> String {
-        let mut text = String::new();
+        let mut text = self.survey.as_ref().map_or_else(String::new, |survey| {
+            let survey = survey.text(&Analysis::default(), describe);
+            format!("first, to find the columns of a pivot\n{survey}then, with a column for each of those\n")
+        });
         for number in 0..self.jobs.len() {
             let times =
                 analysis.jobs.get(&number).map(|(JobTimes { plan_seconds, map_seconds, reduce_seconds }, _)| {

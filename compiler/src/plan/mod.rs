@@ -11,8 +11,8 @@ pub use work::{RecordColumns, ShuffleWork, Splitting, WorkKind};
 
 use crate::Library;
 use crate::estimate::{Estimate, EstimateBasis, StepId};
-use crate::expr::{Column, Columns};
-use crate::logical::{Scan, Step};
+use crate::expr::{Column, Columns, Expr};
+use crate::logical::{Matching, Scan, Step};
 use crate::syntax::JoinKind;
 use mrql_formats::{Bound, Format};
 use mrql_values::Type;
@@ -28,6 +28,10 @@ pub struct Plan {
     pub results: Vec<Target>,
     /// What the rows of its steps are kept under in the history.
     pub query: u64,
+    /// What runs first, if the columns of a `pivot` are yet to be found. The plan is then made again, with them.
+    pub survey: Option<Box<Plan>>,
+    /// The other side of each join that tries all pairs of many rows.
+    pub slow_joins: Vec<String>,
 }
 
 /// One result of a query.
@@ -118,7 +122,9 @@ pub struct HashJoin {
     pub name: String,
     /// The keys of this side.
     pub keys: Vec<Column>,
-    /// The columns of the other side that are used later.
+    /// What it asks of a pair of rows besides equal keys.
+    pub matching: Option<Matching>,
+    /// The columns of the other side that it reads, or that are used later.
     pub brought: Vec<Column>,
     /// Which step it is, from one plan to the next.
     pub step: StepId,
@@ -138,6 +144,15 @@ pub struct Shuffle {
 }
 
 impl FlowStep {
+    /// The expression that it evaluates.
+    pub fn expression(&self) -> Option<&Expr> {
+        match self {
+            Self::Row(Step::Filter(expr) | Step::Derive(_, expr)) => Some(expr),
+            Self::Row(_) => None,
+            Self::HashJoin(join) => join.matching.as_ref()?.rest.as_ref(),
+        }
+    }
+
     /// Which step it is, if it can change the number of rows.
     pub fn id(&self) -> Option<StepId> {
         match self {
@@ -151,6 +166,7 @@ impl FlowStep {
         match self {
             Self::Row(step) => step.trace_back(needed),
             Self::HashJoin(join) => {
+                needed.extend(join.matching.iter().flat_map(Matching::columns).cloned());
                 needed.retain(|column| !join.brought.contains(column));
                 needed.extend(join.keys.iter().cloned());
             }
@@ -170,7 +186,7 @@ impl Flow {
 
     /// Its hash joins that drop a row with no match, up to the first step that may fail or warn for such a row.
     pub fn dropping_joins(&self, library: &Library) -> impl Iterator<Item = &HashJoin> {
-        let minds = |step: &FlowStep| matches!(step, FlowStep::Row(Step::Filter(expr) | Step::Derive(_, expr)) if !library.is_quiet(expr));
+        let minds = |step: &FlowStep| step.expression().is_some_and(|expr| !library.is_quiet(expr));
         self.steps.iter().take_while(move |step| !minds(step)).filter_map(|step| match step {
             FlowStep::HashJoin(join) if matches!(join.kind, JoinKind::Inner | JoinKind::Semi) => Some(join),
             _ => None,

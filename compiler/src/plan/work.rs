@@ -3,7 +3,8 @@
 use crate::Tuning;
 use crate::expr::{Column, Columns};
 use crate::logical::{
-    Aggregate, AggregateFunction, Aggregation, Body, JobIdentity, Join, Ordered, SortKey, Window, WindowFunction,
+    Aggregate, AggregateFunction, Aggregation, Body, JobIdentity, Join, Matching, Ordered, SortKey, Window,
+    WindowFunction,
 };
 use crate::syntax::JoinKind;
 use mrql_runtime::partition::SecondStep;
@@ -43,6 +44,7 @@ pub enum WorkKind {
     Join {
         kind: JoinKind,
         name: String,
+        matching: Option<Matching>,
     },
 }
 
@@ -144,11 +146,11 @@ impl ShuffleWork {
     pub fn join(join: &Join, needed: &Columns, tuning: &Tuning) -> Self {
         let brought = join.brought(needed);
         let sides = [
-            (&join.left_keys, needed.difference(&brought).cloned().collect()),
+            (&join.left_keys, join.used(needed).difference(&brought).cloned().collect()),
             (&join.right_keys, Vec::from_iter(brought)),
         ];
         let records = sides.map(|(keys, values)| RecordColumns { keys: keys.clone(), order: Vec::new(), values });
-        let kind = WorkKind::Join { kind: join.kind, name: join.name.clone() };
+        let kind = WorkKind::Join { kind: join.kind, name: join.name.clone(), matching: join.matching.clone() };
         Self::new(kind, records.into(), Splitting::Anywhere, join.identity.clone(), tuning)
     }
 
@@ -211,6 +213,7 @@ fn split_aggregates(aggregates: &[Aggregate], combines: bool) -> (Splitting, Opt
             (AggregateFunction::Collect, _) => (Splitting::ByOrder, None),
             (AggregateFunction::Quantile(_), _) if combines => never("gets its values in bulk from the combiner"),
             (AggregateFunction::Quantile(_), _) => (Splitting::ByRank, aggregate.arguments.first()),
+            (AggregateFunction::Mode, _) => never("has no small summary of a piece"),
             _ => never("has no `merge`"),
         }
     }

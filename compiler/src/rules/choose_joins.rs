@@ -13,6 +13,10 @@ pub fn apply(program: &mut Program, context: &RuleContext<'_>) {
         let mut room = room_of_a_map;
         for (operator, needed) in pipeline.operators.iter_mut().zip(needs) {
             let Operator::Join(join) = operator else { continue };
+            if join.is_nearest() && context.tuning.reducers.is_some() {
+                // Whoever counts reducers wants the work spread over them, and only the sort has any.
+                continue;
+            }
             let bytes = match join.strategy {
                 // The stage that made the join knows its other side to be small.
                 Strategy::Hash => 0.0,

@@ -30,7 +30,9 @@ fn follow(pipeline: &mut Pipeline, context: &RuleContext<'_>) -> Arrival {
     let then = |arrival: Arrival, more: &[SortKey]| arrival.map(|keys| SortKey::chain(&[&keys, more]));
     for mut operator in std::mem::take(&mut pipeline.operators) {
         arrival = match &mut operator {
-            Operator::Step(Step::Explode { index, .. }) => then(arrival, &[SortKey::ascending(index)]),
+            Operator::Step(Step::Explode { index, .. } | Step::Repeat { index, .. }) => {
+                then(arrival, &[SortKey::ascending(index)])
+            }
             Operator::Step(_) => arrival,
             Operator::Aggregation(aggregation) => aggregation.keys.is_empty().then(Vec::new),
             Operator::Ordered(ordered) => {
@@ -51,10 +53,10 @@ fn follow(pipeline: &mut Pipeline, context: &RuleContext<'_>) -> Arrival {
             Operator::Join(join) => {
                 let (right, order) = (follow(&mut join.right, context), std::mem::take(&mut join.right_order));
                 let arrival = arrival.filter(|_| join.strategy == Strategy::Hash);
-                if arrival.is_some() && !satisfies(&right, &order) {
+                if (arrival.is_some() || join.is_nearest()) && !satisfies(&right, &order) {
                     join.right.operators.push(sort(order.clone()));
                 }
-                then(arrival, &order)
+                if join.is_nearest() { arrival } else { then(arrival, &order) }
             }
             Operator::Union(union) => {
                 let sides = [arrival, follow(&mut union.other, context)];

@@ -14,6 +14,7 @@ mod prune_columns;
 mod push_filters;
 mod read_fields;
 mod share_subexpressions;
+mod sort_asof_joins;
 
 pub use context::{RuleContext, join_table_limit};
 
@@ -34,6 +35,7 @@ pub const RULES: &[(&str, Rule)] = &[
     ("order_filters", order_filters::apply),
     ("order_joins", order_joins::apply),
     ("choose_joins", choose_joins::apply),
+    ("sort_asof_joins", sort_asof_joins::apply),
     ("drop_sorts", drop_sorts::apply),
     // A sort that has gone may have been the last reader of its keys.
     ("prune_columns", prune_columns::apply),

@@ -30,7 +30,7 @@ fn prune(pipeline: &mut Pipeline, mut needed: Columns, watched: &Columns) {
                 }
             }
             Operator::Join(join) => {
-                if !join.right_order.iter().all(|key| needed.contains(&key.column)) {
+                if !join.is_nearest() && !join.right_order.iter().all(|key| needed.contains(&key.column)) {
                     join.right_order.clear();
                 }
                 let needs = join.needs_of_right(&needed);

@@ -43,7 +43,7 @@ fn place(condition: Expr, operators: &mut Vec<Operator>, context: &RuleContext<'
             Operator::Ordered(ordered) => ordered.body == Body::Rows || reads_only(&ordered.keys),
             Operator::Join(join) => {
                 let is_of_right = !is_independent && condition.columns().all(|column| made.contains(column));
-                if join.kind == JoinKind::Inner && is_harmless && is_of_right {
+                if join.kind == JoinKind::Inner && !join.is_nearest() && is_harmless && is_of_right {
                     return join.right.operators.push(filter(condition));
                 }
                 is_independent && is_harmless

@@ -7,9 +7,15 @@ use crate::diagnostic::Diagnostic;
 use mrql_values::text::nearest;
 
 pub const STAGES: &str = "the stages are where, derive, select, drop, explode, join, union, group by, aggregate, \
-                          count, take, window, count by, distinct, sort by, limit, template and assert";
+                          count, take, window, count by, distinct, sort by, limit, rename, sample, fill, pivot, \
+                          unpivot, template and assert";
+pub const PIVOT: &str =
+    "aggregate first, and then name two columns: `count by day, status pivot count by status else 0`";
+pub const FILL: &str = "write `fill hour every 1h with count = 0`; `over [first, last]` gives the ends";
+const UNPIVOT: &str = "write `unpivot a, b`, which makes the columns `name` and `value`";
+const ROLLUP: &str = "write `group by rollup(a, b) aggregate total = sum(x)`";
 
-const STARTERS: [&str; 25] = [
+const STARTERS: [&str; 30] = [
     "where",
     "derive",
     "select",
@@ -28,6 +34,11 @@ const STARTERS: [&str; 25] = [
     "order",
     "limit",
     "assert",
+    "rename",
+    "sample",
+    "fill",
+    "pivot",
+    "unpivot",
     "from",
     "into",
     "source",
@@ -36,16 +47,16 @@ const STARTERS: [&str; 25] = [
     "reducer",
     "let",
 ];
-const OTHER_KEYWORDS: [&str; 20] = [
+const OTHER_KEYWORDS: [&str; 24] = [
     "by", "on", "asc", "desc", "left", "semi", "anti", "and", "or", "not", "in", "is", "null", "if", "then", "else",
-    "state", "step", "merge", "result",
+    "state", "step", "merge", "result", "full", "asof", "every", "per",
 ];
 
 const ORDER_OF_STAGES: &str =
     "stages come in the order that they run: `from logs where status == 404 group by path aggregate n = count()`";
 
 /// Tokens that mrql does not have, in lower case, and what it has instead.
-const FOREIGN: [(&[&str], &str); 31] = [
+const FOREIGN: [(&[&str], &str); 36] = [
     (&["having"], "filter groups with a `where` after `aggregate`: `group by ip aggregate n = count() where n > 10`"),
     (&["like", "ilike", "glob"], r#"use `contains(s, "a")`, `starts_with`, `ends_with`, or `matches(s, r"a.*b")`"#),
     (&["rlike", "regexp", "similar", "=~", "~"], r#"use `matches(s, r"pattern")`"#),
@@ -67,7 +78,12 @@ const FOREIGN: [(&[&str], &str); 31] = [
     (&["elif", "elsif", "elseif"], "write `else if`"),
     (&["over", "partition"], "write `group by key order by time window previous = lag(x)`"),
     (&["inner"], "a plain `join` is an inner join"),
-    (&["outer", "right", "full", "cross"], "the joins are `join`, `left join`, `semi join` and `anti join`"),
+    (&["outer"], "leave it out: `left join`, `full join`"),
+    (&["right"], "start from the other side, and write `left join`"),
+    (&["cross"], "write `join other on true`"),
+    (&["rollup", "cube", "grouping"], ROLLUP),
+    (&["tablesample"], "write `sample 100`"),
+    (&["except", "exclude"], "write `drop a, b`; for the rows that another input lacks, `anti join`"),
     (&["using"], "write `join users on id`"),
     (&["with"], "name a pipeline with `let errors = from logs where status >= 500`"),
     (&["offset"], "write `window n = row_number() where n > 10`"),
@@ -76,7 +92,7 @@ const FOREIGN: [(&[&str], &str); 31] = [
     (&["filter"], "write `where condition`; inside an aggregate, `count_if(c)` or `sum(if c then x else null)`"),
     (&["summarize", "summarise", "stats", "agg", "groupby"], "write `group by key aggregate total = sum(x)`"),
     (&["extend", "mutate", "eval"], "write `derive name = value`"),
-    (&["project", "rename"], "write `select a, new_name = b`"),
+    (&["project"], "write `select a, new_name = b`"),
 ];
 
 /// Words that parse as a name, so that the error shows only at the token after them.
@@ -91,7 +107,7 @@ const FOREIGN_NAMES: [(&str, &str); 5] = [
 /// A report that is better than "expected ...", if the mistake is a known one.
 pub fn recognise(gap: &Standstill<'_>) -> Option<Diagnostic> {
     let recognisers =
-        [star, foreign_token, single_equals, keyword_as_name, upper_case, unquoted, unit, comma, stage_word];
+        [star, reshaping, foreign_token, single_equals, keyword_as_name, upper_case, unquoted, unit, comma, stage_word];
     recognisers.iter().find_map(|recogniser| recogniser(gap))
 }
 
@@ -107,13 +123,29 @@ fn star(gap: &Standstill<'_>) -> Option<Diagnostic> {
         let help = "write `count()`. SQL's `select x, count(*) from logs group by x` is \
                     `from logs group by x aggregate count()`, or just `count by x`";
         Diagnostic::new("`count` takes no `*`").at(gap.span, "").help(help)
-    } else if gap.within == Some(Rule::select) {
-        let help =
-            "all columns are kept unless a stage says otherwise: start with `from logs`, and add columns with `derive`";
-        not_mrql("select *", gap.span, help)
     } else {
         return None;
     })
+}
+
+/// SQL's ways to write `pivot`, `unpivot`, `rename`, `rollup`, `fill` and `asof join`.
+fn reshaping(gap: &Standstill<'_>) -> Option<Diagnostic> {
+    let (found, next) = (gap.found.to_lowercase(), first_token(gap.after).to_lowercase());
+    let is_capitalised = found != gap.found;
+    let help = match found.as_str() {
+        "pivot" if is_capitalised => PIVOT,
+        "unpivot" if is_capitalised => UNPIVOT,
+        "asof" if next == "left" => "write `left asof join`",
+        "with" if next == "fill" => FILL,
+        "on" if gap.rule == Rule::no_pivot_by => PIVOT,
+        "for" if gap.before.to_lowercase().contains("unpivot") => UNPIVOT,
+        "for" if gap.before.to_lowercase().contains("pivot") => PIVOT,
+        "on" if gap.within == Some(Rule::unpivot) => UNPIVOT,
+        "as" | "to" if gap.within == Some(Rule::rename) => "the new name comes first: `rename new = old`",
+        "(" if gap.before.to_lowercase().ends_with("generate_series") => FILL,
+        _ => return None,
+    };
+    Some(Diagnostic::new("this is SQL's spelling").at(gap.span, "").help(help))
 }
 
 fn foreign_token(gap: &Standstill<'_>) -> Option<Diagnostic> {
@@ -121,7 +153,9 @@ fn foreign_token(gap: &Standstill<'_>) -> Option<Diagnostic> {
     let before = gap.before.to_lowercase();
     let (token, help) = match found.as_str() {
         "as" if before.rsplit_once('(').is_some_and(|(call, _)| call.ends_with("cast")) => ("cast", foreign("::")?),
-        "not" | "left" => (first_token(gap.after), foreign(first_token(gap.after))?),
+        "not" | "left" | "full" | "with" if foreign(first_token(gap.after)).is_some() => {
+            (first_token(gap.after), foreign(first_token(gap.after))?)
+        }
         _ => (gap.found, foreign(&found)?),
     };
     Some(not_mrql(token, gap.span, help))
@@ -172,7 +206,7 @@ fn keyword_as_name(gap: &Standstill<'_>) -> Option<Diagnostic> {
         return Some(trailing_comma(comma).at(span, "so this is read as a name"));
     }
     // These are common names of columns, so what follows them is more likely the mistake.
-    (!matches!(name, "count" | "source" | "order" | "result" | "step") || gap.found == "by")
+    (!matches!(name, "count" | "source" | "order" | "result" | "step" | "sample" | "fill") || gap.found == "by")
         .then(|| Diagnostic::new(format!("expected an expression before `{name}`")).at(span, "this is read as a name"))
 }
 

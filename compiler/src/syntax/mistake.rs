@@ -25,6 +25,8 @@ fn expectation(rule: Rule) -> Option<(&'static str, &'static str)> {
         Rule::no_close_brace => ("`}`", REDUCER),
         Rule::no_parameters => ("parameters in parentheses", "write `fn double(x) = 2 * x`"),
         Rule::no_by => ("`by`", "write `group by key`, `sort by key` or `order by key`"),
+        Rule::no_pivot_by => ("`by`", advice::PIVOT),
+        Rule::no_every => ("`every`", advice::FILL),
         Rule::no_on => ("`on`", "write `join users on id`, or `join users on user_id == users.id`"),
         Rule::no_then => ("`then`", CONDITION),
         Rule::no_else => ("`else`", CONDITION),
@@ -55,7 +57,10 @@ pub fn explain(text: &str, rule: Rule, position: usize, earlier: &[Node<'_>]) ->
         earlier.iter().rfind(|node| is_bracketed(node.rule()) && node.span().end == text.len() && !is_closed(node));
     let stage = earlier.iter().rfind(|node| {
         has_list(node.rule())
-            || matches!(node.rule(), Rule::filter | Rule::assertion | Rule::input | Rule::limit | Rule::join)
+            || matches!(
+                node.rule(),
+                Rule::filter | Rule::assertion | Rule::input | Rule::limit | Rule::join | Rule::pivot
+            )
     });
     let before = text[..position].trim_end();
     let name = earlier.last().filter(|node| node.rule() == Rule::name && node.span().end == before.len());

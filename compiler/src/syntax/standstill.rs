@@ -38,8 +38,8 @@ pub fn first_token(text: &str) -> &str {
 
 /// Whether a rule ends in a list whose items are separated by commas.
 pub fn has_list(rule: Rule) -> bool {
-    use Rule::{body, count_by, derive, distinct, drop, group, group_from, select, sort};
-    [body, count_by, derive, distinct, drop, group, group_from, select, sort].contains(&rule)
+    use Rule::{body, count_by, derive, distinct, drop, group, group_from, rename, select, sort, unpivot};
+    [body, count_by, derive, distinct, drop, group, group_from, rename, select, sort, unpivot].contains(&rule)
 }
 
 /// A token, cut short and with no control characters, for a message.

@@ -2,8 +2,9 @@
 
 use super::node::{Node, Parsed, Rule};
 use super::{
-    Assignment, Body, BodyKind, Expr, ExprKind, Group, Input, Item, JoinKind, MAX_STAGES, MAX_STATEMENTS, Name,
-    OrderKey, Pipeline, Program, Reader, Reducer, Span, Stage, StageKind, Statement, StatementKind, expression,
+    Assignment, Body, BodyKind, Expr, ExprKind, Fill, Group, Input, Item, JoinForm, JoinKind, MAX_STAGES,
+    MAX_STATEMENTS, Name, OrderKey, Pipeline, Pivot, Program, Reader, Reducer, Span, Stage, StageKind, Statement,
+    StatementKind, advice, expression,
 };
 use crate::diagnostic::Diagnostic;
 use mrql_values::key::Direction;
@@ -69,6 +70,9 @@ fn reader(parent: &Node<'_>) -> Parsed<Reader> {
         Some(_) if name.text == "concat" && options.is_empty() => {
             Ok(bare(Expr { kind: ExprKind::Call { name, arguments }, span }))
         }
+        Some(_) if name.text.eq_ignore_ascii_case("generate_series") => {
+            Err(Diagnostic::new("mrql has no `generate_series`").at(name.span, "").help(advice::FILL))
+        }
         Some(second) => Err(Diagnostic::new(format!("`{}` takes one path, and then options", name.text))
             .at(second.span, "a second path")
             .help("write an option as `name: value`; read several files with a glob or with `union`")),
@@ -99,38 +103,80 @@ fn stage(node: &Node<'_>) -> Parsed<StageKind> {
     Ok(match node.rule() {
         Rule::filter => StageKind::Where(node.expression()?),
         Rule::derive => StageKind::Derive(items(node)?),
-        Rule::select => StageKind::Select(items(node)?),
+        Rule::select => select(node)?,
+        Rule::rename => StageKind::Rename(node.each(Rule::assignment, assignment)?),
+        Rule::unpivot => StageKind::Unpivot(expressions(node)?),
+        Rule::pivot => StageKind::Pivot(pivot(node)?.into()),
+        Rule::fill => StageKind::Fill(fill(node)?.into()),
+        Rule::sample => StageKind::Sample(node.expression()?),
         Rule::drop => StageKind::Drop(node.each(Rule::expression, column)?),
         Rule::explode => StageKind::Explode(item(&node.get(Rule::item)?)?),
         Rule::template => StageKind::Template(item(&node.get(Rule::item)?)?),
-        Rule::join => StageKind::Join { kind: join_kind(node), input: node.name()?, on: node.expression()? },
+        Rule::join => StageKind::Join { form: join_form(node), input: node.name()?, on: node.expression()? },
         Rule::union => StageKind::Union(node.name()?),
         Rule::group | Rule::group_from => StageKind::Group(Group {
-            keys: items(node)?,
+            keys: items(node.find(Rule::rollup).as_ref().unwrap_or(node))?,
+            rollup: node.find(Rule::rollup).map(|rollup| rollup.span()),
             order: node.each(Rule::order_key, order_key)?,
             body: node.find(Rule::body).as_ref().map(body).transpose()?,
         }),
-        Rule::body => StageKind::Group(Group { keys: Vec::new(), order: Vec::new(), body: Some(body(node)?) }),
+        Rule::body => {
+            StageKind::Group(Group { keys: Vec::new(), rollup: None, order: Vec::new(), body: Some(body(node)?) })
+        }
         Rule::count_by => StageKind::CountBy(items(node)?),
         Rule::distinct if node.has(Rule::star) => StageKind::Distinct(None),
         Rule::distinct => StageKind::Distinct(Some(items(node)?)),
         Rule::sort => StageKind::Sort(node.each(Rule::order_key, order_key)?),
-        Rule::assertion => StageKind::Assert {
-            condition: node.expression()?,
-            message: node.each(Rule::expression, expression::build)?.into_iter().nth(1),
-        },
+        Rule::assertion => {
+            StageKind::Assert { condition: node.expression()?, message: expressions(node)?.into_iter().nth(1) }
+        }
         Rule::limit => StageKind::Limit(node.expression()?),
         _ => return Err(node.unexpected()),
     })
 }
 
-fn join_kind(node: &Node<'_>) -> JoinKind {
-    match node.children().next().map(|first| first.rule()) {
+fn expressions(node: &Node<'_>) -> Parsed<Vec<Expr>> {
+    node.each(Rule::expression, expression::build)
+}
+
+fn select(node: &Node<'_>) -> Parsed<StageKind> {
+    let listed = || node.children().filter(|child| child.rule() != Rule::SELECT);
+    if let Some(second) = listed().filter(|child| child.rule() == Rule::star).nth(1) {
+        return Err(Diagnostic::new("`select` takes one `*`").at(second.span(), "this is the second"));
+    }
+    Ok(StageKind::Select { items: items(node)?, rest: listed().position(|child| child.rule() == Rule::star) })
+}
+
+fn pivot(node: &Node<'_>) -> Parsed<Pivot> {
+    let mut parts = expressions(node)?.into_iter();
+    let (value, by) = parts.next().zip(parts.next()).ok_or_else(|| node.unexpected())?;
+    let (by, listed) = match by.kind {
+        ExprKind::In { value, list } => (*value, Some(*list)),
+        _ => (by, None),
+    };
+    Ok(Pivot { value, by, listed, otherwise: parts.next() })
+}
+
+fn fill(node: &Node<'_>) -> Parsed<Fill> {
+    let [column, step] = expressions(node)?.try_into().map_err(|_| node.unexpected())?;
+    Ok(Fill {
+        column,
+        step,
+        over: node.find(Rule::over).map(|over| over.expression()).transpose()?,
+        per: node.find(Rule::per).as_ref().map_or(Ok(Vec::new()), expressions)?,
+        with: node.each(Rule::assignment, assignment)?,
+    })
+}
+
+fn join_form(node: &Node<'_>) -> JoinForm {
+    let kind = match node.children().next().map(|first| first.rule()) {
+        Some(Rule::FULL) => return JoinForm::Full,
         Some(Rule::LEFT) => JoinKind::Left,
         Some(Rule::SEMI) => JoinKind::Semi,
         Some(Rule::ANTI) => JoinKind::Anti,
         _ => JoinKind::Inner,
-    }
+    };
+    if node.has(Rule::ASOF) { JoinForm::AsOf(kind) } else { JoinForm::Plain(kind) }
 }
 
 fn body(node: &Node<'_>) -> Parsed<Body> {

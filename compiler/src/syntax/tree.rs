@@ -114,14 +114,24 @@ pub struct Stage {
 pub enum StageKind {
     Where(Expr),
     Derive(Vec<Item>),
-    Select(Vec<Item>),
+    /// `rest` is how many of the items come before a `*`.
+    Select {
+        items: Vec<Item>,
+        rest: Option<usize>,
+    },
+    /// Each new name, and the column that gets it.
+    Rename(Vec<Assignment>),
+    Unpivot(Vec<Expr>),
+    Pivot(Box<Pivot>),
+    Fill(Box<Fill>),
+    Sample(Expr),
     /// Each is a name, or fields of a name (`airports.state`).
     Drop(Vec<Expr>),
     Explode(Item),
     Template(Item),
-    /// `on` is as written: a name, an equality, or several joined by `and`.
+    /// `on` is as written: names and conditions, joined by `and`.
     Join {
-        kind: JoinKind,
+        form: JoinForm,
         input: Name,
         on: Expr,
     },
@@ -139,6 +149,37 @@ pub enum StageKind {
     },
 }
 
+/// `fill column every step [over list] [per k, ...] [with a = constant, ...]`.
+#[derive(Clone, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub struct Fill {
+    pub column: Expr,
+    pub step: Expr,
+    pub over: Option<Expr>,
+    pub per: Vec<Expr>,
+    pub with: Vec<Assignment>,
+}
+
+/// `pivot value by column [in listed] [else otherwise]`.
+#[derive(Clone, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub struct Pivot {
+    pub value: Expr,
+    pub by: Expr,
+    pub listed: Option<Expr>,
+    pub otherwise: Option<Expr>,
+}
+
+/// The words before `join`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub enum JoinForm {
+    Plain(JoinKind),
+    /// It is inner or left.
+    AsOf(JoinKind),
+    Full,
+}
+
 /// Which rows a join keeps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[allow(missing_docs)]
@@ -154,6 +195,8 @@ pub enum JoinKind {
 #[allow(missing_docs)]
 pub struct Group {
     pub keys: Vec<Item>,
+    /// Where `rollup(...)` stands, if the keys are inside that.
+    pub rollup: Option<Span>,
     pub order: Vec<OrderKey>,
     pub body: Option<Body>,
 }
@@ -299,6 +342,11 @@ impl fmt::Display for BinaryOp {
 }
 
 impl Expr {
+    /// The expression that is just `name`.
+    pub fn of_name(name: &Name) -> Self {
+        Self { kind: ExprKind::Name(name.text.clone()), span: name.span }
+    }
+
     /// This expression and all within it.
     pub fn nodes(&self) -> impl Iterator<Item = &Expr> {
         let mut trees = vec![self];

@@ -6,6 +6,7 @@ mod collect;
 mod compiled;
 mod distinct;
 mod library;
+mod mode;
 mod quantile;
 mod registry;
 mod sessions;

@@ -4,6 +4,7 @@ use super::accumulator::Accumulator;
 use super::collect::Collect;
 use super::distinct::DistinctNumbers;
 use super::library::LibraryAggregate;
+use super::mode::Mode;
 use super::quantile::ExactQuantile;
 use super::sessions::SessionCount;
 use mrql_compiler::Library;
@@ -32,6 +33,7 @@ pub fn accumulator(aggregates: &[&Aggregate], library: &Library) -> Option<Box<d
         (AggregateFunction::Quantile(_), _) => {
             Box::new(ExactQuantile::new(aggregates.iter().filter_map(|it| fraction(it)).collect(), output.ty.kind()))
         }
+        (AggregateFunction::Mode, _) => Box::new(Mode::new(output.ty.clone())),
         (AggregateFunction::Collect, _) => Box::new(Collect::new(text)),
         (AggregateFunction::Library { call, .. }, _) => {
             Box::new(LibraryAggregate::new(library.aggregate_state(call), output.ty.kind()))

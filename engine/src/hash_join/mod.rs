@@ -4,13 +4,21 @@
 
 mod column;
 mod index;
+mod matcher;
+mod matching_probe;
 mod probe;
+mod range_index;
 
+pub use column::BuiltColumn;
+pub use matcher::{Matcher, MatcherCode, Sides};
+pub use matching_probe::MatchingProbe;
 pub use probe::Probe;
+pub use range_index::RangeIndex;
 
-use column::BuiltColumn;
+use crate::places;
 use index::Index;
 use mrql_compiler::Error;
+use mrql_compiler::logical::Matching;
 use mrql_compiler::plan::HashJoin;
 use mrql_compiler::syntax::JoinKind;
 use mrql_values::columnar::{self, Encoded};
@@ -21,6 +29,8 @@ use std::collections::BTreeMap;
 /// About what a row takes in a table's index, and in the view of a text.
 const INDEX_BYTES_PER_ROW: usize = 24;
 const VIEW_BYTES: usize = 12;
+/// And in a [`RangeIndex`].
+const RANGE_BYTES_PER_ROW: usize = 32;
 
 /// The join tables of a job, by the job that made their rows.
 pub type JoinTables = BTreeMap<usize, JoinTable>;
@@ -28,6 +38,8 @@ pub type JoinTables = BTreeMap<usize, JoinTable>;
 /// The rows of one side of a join, by key.
 pub struct JoinTable {
     index: Index,
+    /// For a join that asks for more than equal keys. A key's group there is its first row.
+    ranges: Option<RangeIndex>,
     /// The columns that the join brings.
     columns: Vec<BuiltColumn>,
     key_kinds: Vec<Kind>,
@@ -43,14 +55,13 @@ impl JoinTable {
         limit: u64,
     ) -> Result<Self, Error> {
         let views = join.keys.iter().chain(&join.brought).filter(|column| column.ty.kind().borrows()).count();
+        let index_bytes = INDEX_BYTES_PER_ROW + join.matching.as_ref().map_or(0, |_| RANGE_BYTES_PER_ROW);
         let (mut loaded, mut rows, mut bytes) = (Vec::new(), 0, 0);
         for chunk in chunks {
             let chunk = loaded.push_mut(chunk?);
             rows += columnar::batches(B::as_ref(chunk)).map(|batch| batch.rows).sum::<usize>();
             bytes += B::as_ref(chunk).len();
-            if (bytes + rows * (INDEX_BYTES_PER_ROW + views * VIEW_BYTES)) as u64 > limit
-                || rows >= u32::MAX as usize / 2
-            {
+            if (bytes + rows * (index_bytes + views * VIEW_BYTES)) as u64 > limit || rows >= u32::MAX as usize / 2 {
                 return Err(Error::Replan(join.side.0));
             }
         }
@@ -63,7 +74,7 @@ impl JoinTable {
                 .map(|(at, kind)| column::gather(&batches, at, *kind, column::filler(*kind)));
             Index::build(
                 keys.collect(),
-                if matches!(join.kind, JoinKind::Semi | JoinKind::Anti) {
+                if matches!(join.kind, JoinKind::Semi | JoinKind::Anti) && join.matching.is_none() {
                     index::Matches::Any
                 } else {
                     index::Matches::All
@@ -77,7 +88,17 @@ impl JoinTable {
         let kinds: Vec<Kind> = join.brought.iter().map(|column| column.ty.kind()).collect();
         let (index, columns) =
             rayon::join(build_index, || kinds.into_par_iter().enumerate().map(build_column).collect());
-        Ok(Self { index, columns, key_kinds, rows })
+        let ranges = join.matching.as_ref().map(|Matching { bounds, .. }| {
+            let mut groups: Vec<u32> = [range_index::NO_GROUP].into_iter().chain(1..=rows as u32).collect();
+            for row in (1..=rows).filter(|row| index.next(*row as u32) != 0) {
+                groups[index.next(row as u32) as usize] = groups[row];
+            }
+            let compared = places(bounds.iter().map(|bound| &bound.right), &join.brought).into_iter();
+            let values = compared
+                .map(|at| column::gather(&batches, key_kinds.len() + at, join.brought[at].ty.kind(), Value::NULL));
+            RangeIndex::build(groups, bounds, values.collect())
+        });
+        Ok(Self { index, ranges, columns, key_kinds, rows })
     }
 
     pub(crate) fn rows(&self) -> usize {

@@ -2,7 +2,7 @@
 
 use super::time_filter::TimeFilter;
 use mrql_compiler::expr::{Action, Expr, ExprKind, Op};
-use mrql_compiler::logical::{AggregateFunction, JobIdentity, Step};
+use mrql_compiler::logical::{AggregateFunction, JobIdentity};
 use mrql_compiler::plan::{Branch, FlowStep, Job, ShuffleWork, WorkKind};
 use mrql_compiler::{Error, Request};
 use mrql_runtime::{Layout, Stored};
@@ -53,14 +53,14 @@ impl Key {
 
     /// The key of what `request` says about a map's output, beyond its plan.
     pub fn of_request(request: &Request) -> Self {
-        Self::of((request.environment.geoip.as_deref().and_then(stamp), request.keeps_rejects))
+        Self::of((Vec::from_iter(request.environment.geoip.iter().map(|path| stamp(path))), request.keeps_rejects))
     }
 
     /// The key of what one branch of `job` does to rows that pass its `filter`.
     pub fn of_branch(job: &Job, branch: &Branch, filter: &TimeFilter) -> Self {
         let step = |step: &FlowStep| match step {
             FlowStep::Row(step) => Self::of(step),
-            FlowStep::HashJoin(join) => Self::of((join.kind, &join.keys, &join.brought)),
+            FlowStep::HashJoin(join) => Self::of((join.kind, &join.keys, &join.matching, &join.brought)),
         };
         let steps: Vec<_> = filter.other_steps(&branch.flow).map(step).collect();
         let work = job
@@ -88,8 +88,7 @@ pub fn calls_now(expr: &Expr) -> bool {
 
 /// Whether what one branch of `job` does to rows that pass its `filter` changes with `now()`.
 pub fn depends_on_now(job: &Job, branch: &Branch, filter: &TimeFilter) -> bool {
-    let in_step =
-        |step: &FlowStep| matches!(step, FlowStep::Row(Step::Filter(it) | Step::Derive(_, it)) if calls_now(it));
+    let in_step = |step: &FlowStep| step.expression().is_some_and(calls_now);
     let combined = match job.shuffle.as_ref().map(|shuffle| &shuffle.work) {
         Some(ShuffleWork { kind: WorkKind::Aggregate(aggregates), combines: true, .. }) => aggregates.as_slice(),
         _ => &[],

@@ -6,13 +6,15 @@ use super::explode::Explode;
 use super::explode_text::ExplodeTextCode;
 use super::filter::FilterCode;
 use super::per_dictionary_value;
-use crate::hash_join::{JoinTables, Probe};
+use super::repeat::Repeat;
+use crate::hash_join::{JoinTables, MatcherCode, Probe};
 use crate::routine::CodeMaker;
 use crate::{lock, places};
 use mrql_compiler::Library;
 use mrql_compiler::expr::{Column, Columns, Expr};
 use mrql_compiler::logical::Step;
 use mrql_compiler::plan::{FlowStep, Measure};
+use mrql_compiler::syntax::JoinKind;
 use mrql_runtime::statistics::StepCounts;
 use mrql_stdlib::TextCuts;
 use std::sync::Mutex;
@@ -54,6 +56,9 @@ pub(super) enum OperatorCode {
     /// The same for a list that is made of a text just for that.
     ExplodeText(Box<ExplodeTextCode>),
     HashJoin(Probe),
+    /// The same for a join that asks for more than equal keys.
+    MatchingJoin(Probe, MatcherCode),
+    Repeat(Repeat),
 }
 
 /// What operators are made with.
@@ -155,14 +160,19 @@ impl Lowering<'_> {
                 let (list, element) = (places([list], &inputs)[0], element.ty.kind());
                 OperatorCode::Explode(Explode { list, element, kept, has_index: needed.contains(index) })
             }
+            FlowStep::Row(Step::Repeat { count, index }) => {
+                columns.push(index.clone());
+                OperatorCode::Repeat(Repeat { count: places([count], &inputs)[0], kept })
+            }
             FlowStep::HashJoin(join) => {
-                columns.extend(join.brought.iter().cloned());
-                OperatorCode::HashJoin(Probe {
-                    job: join.job,
-                    kind: join.kind,
-                    keys: places(&join.keys, &inputs),
-                    kept,
-                })
+                let brings = matches!(join.kind, JoinKind::Inner | JoinKind::Left);
+                columns.extend(join.brought.iter().filter(|_| brings).cloned());
+                let probe = Probe { job: join.job, kind: join.kind, keys: places(&join.keys, &inputs), kept };
+                let Some(matching) = &join.matching else { return OperatorCode::HashJoin(probe) };
+                OperatorCode::MatchingJoin(
+                    probe,
+                    MatcherCode::new(matching, join.kind, [&inputs, &join.brought], self.maker),
+                )
             }
         }
     }

@@ -7,13 +7,14 @@ mod explode;
 mod explode_text;
 mod filter;
 mod per_dictionary_value;
+mod repeat;
 mod scan_filter;
 
 pub use code::{Lowering, PipelineCode};
 pub use scan_filter::{ScanFilter, ScanFilterCode};
 
 use crate::context::TaskContext;
-use crate::hash_join::{JoinTable, Probe};
+use crate::hash_join::{JoinTable, Matcher, MatchingProbe, Probe};
 use crate::{Receiver, lock};
 use code::OperatorCode;
 use derive::Derive;
@@ -24,6 +25,7 @@ use mrql_compiler::Error;
 use mrql_compiler::expr::Column;
 use mrql_compiler::plan::Measure;
 use mrql_values::{Arena, Batch};
+use repeat::Repeat;
 use std::time::Instant;
 
 /// One thread's operators for one flow.
@@ -40,6 +42,8 @@ enum Operator<'c> {
     Explode(&'c Explode, Arena),
     ExplodeText(&'c ExplodeTextCode, Derive<'c>, Arena),
     HashJoin(&'c Probe, &'c JoinTable, Arena),
+    MatchingJoin(Box<MatchingProbe<'c>>),
+    Repeat(&'c Repeat, Arena),
 }
 
 impl<'c> Pipeline<'c> {
@@ -52,6 +56,11 @@ impl<'c> Pipeline<'c> {
                 Operator::ExplodeText(code, Derive::new(&code.derive, context.library), Arena::new())
             }
             OperatorCode::HashJoin(probe) => Operator::HashJoin(probe, &context.join_tables[&probe.job], Arena::new()),
+            OperatorCode::MatchingJoin(probe, code) => {
+                let (table, matcher) = (&context.join_tables[&probe.job], Matcher::new(code, context.library));
+                Operator::MatchingJoin(Box::new(MatchingProbe { probe, table, matcher, own: Arena::new() }))
+            }
+            OperatorCode::Repeat(repeat) => Operator::Repeat(repeat, Arena::new()),
         };
         let measures = vec![Measure::default(); lock(&code.measures).len()];
         Self { code, operators: code.operators.iter().map(operator).collect(), measures }
@@ -113,6 +122,12 @@ fn push<'a>(
         }
         Some((Operator::ExplodeText(code, derive, own), rest)) => {
             code.run(derive, batch, arena, own, &mut |batch, arena| push(rest, measures, now(), batch, arena, end))?;
+        }
+        Some((Operator::Repeat(repeat, own), rest)) => {
+            repeat.run(batch, arena, own, &mut |batch, arena| push(rest, measures, now(), batch, arena, end))?;
+        }
+        Some((Operator::MatchingJoin(probe), rest)) => {
+            probe.run(batch, arena, &mut |batch, arena| push(rest, measures, now(), batch, arena, end))?;
         }
         Some((Operator::HashJoin(probe, table, own), rest)) => {
             probe.run(table, batch, arena, own, &mut |batch, arena| push(rest, measures, now(), batch, arena, end))?;

@@ -1,10 +1,12 @@
 //! The reducers of the three kinds of shuffle.
 
 mod aggregate;
+mod block_join;
 mod merge_join;
 mod ordered;
 
 pub use aggregate::AggregateReducer;
+pub use block_join::BlockJoinReducer;
 pub use merge_join::MergeJoinReducer;
 pub use ordered::OrderedReducer;
 

@@ -6,6 +6,7 @@ mod outcome;
 mod query;
 mod row_by_row;
 mod sampler;
+mod survey;
 
 pub use assertion::{CheckedAssertion, serves_assertion};
 pub use attempt::{Attempt, Engine, Uncommitted};

@@ -5,11 +5,12 @@ use super::attempt::{Attempt, Engine, Uncommitted};
 use super::outcome::Outcome;
 use super::row_by_row::{looks_row_by_row, streamed_sources};
 use super::sampler;
+use super::survey::FoundValues;
 use crate::progress::Progress;
 use crate::sink::Sink;
-use mrql_compiler::check::{self, Slips};
+use mrql_compiler::check::{self, Slips, Survey};
 use mrql_compiler::estimate::{self, Estimator, StepId};
-use mrql_compiler::logical::Scan;
+use mrql_compiler::logical::{Program, Scan};
 use mrql_compiler::plan::{BranchInput, Job};
 use mrql_compiler::rules::{self, RuleContext};
 use mrql_compiler::{Catalog, Diagnostic, Error, Library, Plan, Request, Target, Tuning, plan, syntax};
@@ -41,6 +42,8 @@ pub struct Query {
     /// The sides of joins that have proved too large for a join table.
     overflows: Vec<StepId>,
     plan: Plan,
+    /// The `pivot` whose columns [`Plan::survey`] finds.
+    survey: Option<Survey>,
     slips: Slips,
     compile_seconds: f64,
 }
@@ -61,6 +64,7 @@ impl Query {
             catalog: Catalog::default(),
             overflows: Vec::new(),
             plan: Plan::default(),
+            survey: None,
             slips: Slips::default(),
             compile_seconds: started.elapsed().as_secs_f64(),
         };
@@ -76,7 +80,23 @@ impl Query {
                 checked => break checked?,
             }
         };
-        let (mut program, tuning) = (checked.program, &self.request.tuning);
+        let (survey, surveying) = checked.survey.unzip();
+        self.plan = Plan { survey: surveying.map(|it| self.make_plan(it).into()), ..self.make_plan(checked.program) };
+        (self.slips, self.survey) = (checked.slips, survey);
+        for name in &self.plan.slow_joins {
+            let warning =
+                Diagnostic::new(format!("the join with `{name}` tries all pairs of rows, and both sides are large"));
+            self.slips.add(
+                warning
+                    .help("an equality, an inequality or `in_cidr` between the sides, joined by `and`, is looked up"),
+            );
+        }
+        self.compile_seconds += started.elapsed().as_secs_f64();
+        Ok(())
+    }
+
+    fn make_plan(&self, mut program: Program) -> Plan {
+        let tuning = &self.request.tuning;
         let (query, library, catalog) = (estimate::query_id(&mut program), &self.library, &self.catalog);
         let estimator = if tuning.keeps_plan {
             Estimator::new(catalog, library, StepCounts::new(), sampler::no_sample)
@@ -88,10 +108,7 @@ impl Query {
         };
         let context = RuleContext { library, catalog, tuning, estimator: &estimator, overflows: &self.overflows };
         rules::RULES.iter().for_each(|(_, rule)| rule(&mut program, &context));
-        self.plan = Plan { query, ..plan::cut(program, catalog, tuning, &estimator) };
-        self.slips = checked.slips;
-        self.compile_seconds += started.elapsed().as_secs_f64();
-        Ok(())
+        Plan { query, ..plan::cut(program, catalog, tuning, &estimator) }
     }
 
     /// The plan, which prints as `mrql explain` shows it. After a run it is the one that gave the result.
@@ -171,7 +188,9 @@ impl Query {
         progress: &Progress,
     ) -> Result<Uncommitted, Error> {
         self.look_past_limits()?;
+        let mut surveyed_bytes = 0;
         loop {
+            surveyed_bytes += self.find_pivot_columns(engine, progress)?;
             let mut assertions = Vec::new();
             let sink = |result: &Target| match &result.assertion {
                 Some(assertion) => Ok(assertions.push_mut(CheckedAssertion::new(assertion)).sink(result)),
@@ -184,6 +203,7 @@ impl Query {
             match (ran, attempt.has_streamed()) {
                 (Ok(()), _) => {
                     attempt.outcome().compile_seconds += self.compile_seconds;
+                    attempt.outcome().bytes_read += surveyed_bytes;
                     attempt.outcome().assertions = assertions;
                     return Ok(attempt.into_uncommitted());
                 }
@@ -196,15 +216,40 @@ impl Query {
                 }
                 (Err(Error::Replan(side)), false) => {
                     drop(attempt);
-                    self.overflows.push(StepId(side));
-                    self.compile()?;
+                    self.replan(side)?;
                 }
                 (Err(error), _) => return Err(error),
             }
         }
     }
 
+    /// Runs the surveys of all `pivot`s whose columns are not known yet, and says how many bytes they have read.
+    fn find_pivot_columns(&mut self, engine: &dyn Engine, progress: &Progress) -> Result<u64, Error> {
+        let mut bytes = 0;
+        while let (Some(survey), Some(plan)) = (&self.survey, &self.plan.survey) {
+            let found = FoundValues::default();
+            let sinks: Vec<Box<dyn Sink>> = vec![Box::new(found.clone())];
+            let attempt = Attempt::new(plan, &self.request, &self.catalog, &self.library, progress, &self.slips, sinks);
+            let ran = engine.run(&attempt);
+            bytes += attempt.outcome().bytes_read;
+            drop(attempt);
+            match ran {
+                Ok(()) => survey.conclude(found.take(), &mut self.catalog).and_then(|()| self.compile())?,
+                Err(Error::Widen(source, widening)) => self.widen(source, &widening)?,
+                Err(Error::Replan(side)) => self.replan(side)?,
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(bytes)
+    }
+
+    fn replan(&mut self, side: u64) -> Result<(), Error> {
+        self.overflows.push(StepId(side));
+        self.compile()
+    }
+
     fn widen(&mut self, source: usize, widening: &Widening) -> Result<(), Error> {
+        self.catalog.forget_pivots();
         self.catalog.widen(source, widening)?;
         self.recompile(widening)?;
         // Looking as far ahead as the attempt had got costs no more than it did, and at least doubles the next one.
@@ -223,6 +268,7 @@ impl Query {
         sources.retain(|source| self.catalog.source(*source).bytes().is_some_and(|bytes| bytes <= READ_THROUGH_BYTES));
         for source in sources {
             while self.look_ahead(source, 0..=u64::MAX) {
+                self.catalog.forget_pivots();
                 self.compile()?;
             }
         }

@@ -3,7 +3,7 @@
 use super::assertion::serves_assertion;
 use mrql_compiler::Plan;
 use mrql_compiler::plan::{BranchInput, Job};
-use mrql_compiler::syntax::{Program, StageKind, StatementKind};
+use mrql_compiler::syntax::{JoinForm, Program, StageKind, StatementKind};
 use std::collections::BTreeSet;
 
 /// Whether the text of a query shows that its result for standard output needs no later row for an earlier one.
@@ -18,6 +18,10 @@ pub fn looks_row_by_row(tree: &Program) -> bool {
                 | StageKind::Distinct(_)
                 | StageKind::Sort(_)
                 | StageKind::Template(..)
+                | StageKind::Fill(_)
+                | StageKind::Pivot(_)
+                | StageKind::Sample(_)
+                | StageKind::Join { form: JoinForm::Full, .. }
         )
     };
     tree.statements.iter().any(|statement| match &statement.kind {

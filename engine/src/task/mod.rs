@@ -10,12 +10,12 @@ pub use map_task::MapTask;
 use crate::aggregate::AggregatorCode;
 use crate::context::TaskContext;
 use crate::groups::{GroupTable, KeyCode};
-use crate::hash_join::JoinTables;
+use crate::hash_join::{JoinTables, MatcherCode};
 use crate::lock;
 use crate::map::{Deliver, FirstRow, FirstRowCode, HashAggregate, Mapper, RowWriter, ShuffleWriter, TopN};
 use crate::pipeline::{Lowering, Pipeline, PipelineCode, ScanFilter, ScanFilterCode};
 use crate::record::read_keys;
-use crate::reduce::{AggregateReducer, MergeJoinReducer, OrderedReducer, ReduceOutput};
+use crate::reduce::{AggregateReducer, BlockJoinReducer, MergeJoinReducer, OrderedReducer, ReduceOutput};
 use crate::routine::CodeMaker;
 use crate::sink::Encode;
 use crate::window::WindowCode;
@@ -61,6 +61,7 @@ pub struct JobCode<'p> {
     aggregates: Option<AggregatorCode>,
     windows: Vec<WindowCode>,
     first_row: Option<FirstRowCode>,
+    matcher: Option<MatcherCode>,
 }
 
 /// Cranelift's text of all code that `plan` may run.
@@ -108,6 +109,10 @@ impl<'p> JobCode<'p> {
             .map(|it| &it.work)
             .filter(takes_one)
             .map(|it| FirstRowCode::new(&it.records[0], &mut maker));
+        let matcher = job.shuffle.as_ref().and_then(|shuffle| {
+            let WorkKind::Join { kind, matching: Some(matching), .. } = &shuffle.work.kind else { return None };
+            Some(MatcherCode::new(matching, *kind, [0, 1].map(|side| &*shuffle.work.records[side].values), &mut maker))
+        });
         Self {
             job,
             maker,
@@ -118,6 +123,7 @@ impl<'p> JobCode<'p> {
             aggregates,
             windows,
             first_row,
+            matcher,
         }
     }
 
@@ -198,6 +204,10 @@ impl<'p> JobCode<'p> {
         AnyReducer(
             &self.warnings,
             match (&work.kind, &self.aggregates) {
+                (WorkKind::Join { kind, matching: Some(matching), .. }, _) => {
+                    let code = self.matcher.as_ref().expect("a matching has code");
+                    Box::new(BlockJoinReducer::new(work, (*kind, matching), code, output, context))
+                }
                 (WorkKind::Join { kind, .. }, _) => Box::new(MergeJoinReducer::new(work, *kind, output, context)),
                 (WorkKind::Ordered { body, carried }, _) => {
                     Box::new(OrderedReducer::new(&work.records[0], body, carried, &self.windows, output, context))

@@ -11,8 +11,10 @@ use crate::context::TaskContext;
 use crate::places;
 use mrql_compiler::Error;
 use mrql_compiler::logical::{AggregateFunction, Gap};
-use mrql_values::{Arena, Constant, Kind, Value, row};
-use std::collections::{BTreeMap, VecDeque};
+use mrql_values::key::{self, Direction::Ascending};
+use mrql_values::{Arena, Constant, Kind, Type, Value, row};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 /// About what an entry of a map takes besides its bytes.
 const ENTRY_BYTES: usize = 64;
@@ -35,6 +37,9 @@ pub fn rolling<'c>(code: &'c AggregatorCode, context: TaskContext<'c>) -> Box<dy
         }
         AggregateFunction::Quantile(q) => {
             Contents::Halves { q, kind: aggregate.output.ty.kind(), halves: Default::default() }
+        }
+        AggregateFunction::Mode => {
+            Contents::Counts { ty: aggregate.output.ty.clone(), values: Multiset::default(), ranking: BTreeSet::new() }
         }
         AggregateFunction::Collect => Contents::List(VecDeque::new()),
     };
@@ -79,6 +84,12 @@ enum Contents {
         q: f64,
         kind: Kind,
         halves: [Multiset<i64>; 2],
+    },
+    /// Each value as a key, and the same with the most frequent first.
+    Counts {
+        ty: Type,
+        values: Multiset<Vec<u8>>,
+        ranking: BTreeSet<(Reverse<u64>, Vec<u8>)>,
     },
     List(VecDeque<Constant>),
 }
@@ -140,6 +151,16 @@ impl Exact {
                 self.bytes = (halves[0].counts.len() + halves[1].counts.len()) * ENTRY_BYTES / 2;
                 return;
             }
+            Contents::Counts { values, ranking, .. } => {
+                let mut entry = (Reverse(0), Vec::new());
+                key::write(first, Ascending, &mut entry.1);
+                entry.0 = Reverse(values.counts.get(&entry.1).copied().unwrap_or(0));
+                ranking.remove(&entry);
+                let is_new_or_gone = values.change(&entry.1, change);
+                let size = if is_new_or_gone { 2 * (ENTRY_BYTES + entry.1.len()) } else { 0 };
+                ranking.extend(values.counts.get(&entry.1).map(|count| (Reverse(*count), entry.1)));
+                size
+            }
             Contents::List(list) => {
                 if change == Change::Add {
                     list.push_back(first.into())
@@ -178,6 +199,9 @@ impl Rolling for Exact {
                     }
                     _ => Value::NULL,
                 }
+            }
+            Contents::Counts { ty, ranking, .. } => {
+                ranking.first().map_or(Value::NULL, |(_, value)| key::read(&mut &value[..], ty, Ascending, arena))
             }
             Contents::List(list) if list.is_empty() => Value::NULL,
             Contents::List(list) => Value::list(arena.alloc_slice_fill_iter(list.iter().map(|item| item.value(arena)))),

@@ -1,6 +1,9 @@
 //! From an address to its country, by the embedded table or an `.mmdb` file.
 
+mod fields;
 mod tree;
+
+pub use fields::{Field, country_kernel};
 
 use crate::kernel::{CallResult, KernelBody};
 use crate::{EnvironmentError, Fault, address};

@@ -30,6 +30,15 @@ pub fn functions() -> Vec<Function> {
         aggregate("stddev(x)", Aggregate::Stddev, check_statistic)
             .about("The standard deviation of a sample; null for fewer than two values.")
             .example("explode x = [1, 3, 5] aggregate y = stddev(x)", "[2.0]"),
+        aggregate("variance(x)", Aggregate::Variance, |call| call.following(&[Float], Float))
+            .about("The variance of a sample; null for fewer than two values.")
+            .example("explode x = [1, 3, 5] aggregate y = variance(x)", "[4.0]"),
+        aggregate("corr(x, y)", Aggregate::Corr, |call| call.taking(&[Float, Float], Float))
+            .about("Pearson's correlation, over the rows that have both values; null if either never varies.")
+            .example("explode x = [1, 2, 4] aggregate y = corr(x, 10 - 2 * x)", "[-1.0]"),
+        aggregate("mode(x)", Aggregate::Mode, |call| call.returning(call.ordered(0)?))
+            .about("The most frequent value; the least on a tie.")
+            .example("explode x = [4, 2, 4, 2, 1] aggregate y = mode(x)", "[2]"),
         aggregate("count_distinct(x, ...)", Aggregate::CountDistinct, check_distinct)
             .about("How many different values there are. With several arguments it counts combinations, in which null is a value.")
             .example("explode x = [1, 2, 1, null] aggregate y = count_distinct(x)", "[2]"),

@@ -10,9 +10,15 @@ pub fn functions() -> Vec<Function> {
         Function::checked("exact_total(parts, ...)", |call| call.returning(Float))
             .kernel_from(|_, _| Ok(Kernel::new(|parts, _| Ok(Value::float(total(parts).round())))))
             .about("The float that is nearest to a sum."),
-        Function::new("exact_square(x)", [Float], Type::list(Int))
-            .strict(|[x], arena| Ok((&Exact::of(x) * &Exact::of(x)).to_value(arena)))
-            .about("The square of a float, with all its digits."),
+        Function::new("exact_product(x, y)", [Float, Float], Type::list(Int))
+            .strict(|[x, y], arena| Ok((&Exact::of(x) * &Exact::of(y)).to_value(arena)))
+            .about("The product of two floats, with all its digits."),
+        Function::checked("exact_variance(count, parts, ...)", |call| call.returning(Float))
+            .kernel_from(|_, _| Ok(Kernel::new(|arguments, _| Ok(variance(arguments)))))
+            .about("The variance of a sample, from the arguments of `exact_deviation`."),
+        Function::checked("exact_correlation(count, parts, ...)", |call| call.returning(Float))
+            .kernel_from(|_, _| Ok(Kernel::new(|arguments, _| Ok(correlation(arguments)))))
+            .about("The correlation of a sample: from its size, the parts of the sums of x and y, and of xx, yy and xy."),
         Function::checked("exact_deviation(count, parts, ...)", |call| call.returning(Float))
             .kernel_from(|_, _| Ok(Kernel::new(|arguments, _| Ok(deviation(arguments)))))
             .about("The standard deviation of a sample: from its size, the three parts of its sum, and those of its squares."),
@@ -31,8 +37,33 @@ fn order(int: Value<'_>, float: Value<'_>) -> i64 {
     (int as f64).total_cmp(&float).then_with(|| i128::from(int).cmp(&(float as i128))) as i64
 }
 
+/// `count` times the sum of the products of two variables' distances from their means.
+fn spread(count: Value<'_>, [x, y, products]: [&[Value<'_>]; 3]) -> Exact {
+    &Exact::of(count) * &total(products) + -(&total(x) * &total(y))
+}
+
+/// The variance, as a number and its divisor.
+fn variance_ratio(arguments: &[Value<'_>]) -> (Exact, f64) {
+    let (count, sum, squares) = (arguments[0], &arguments[1..4], &arguments[4..]);
+    (spread(count, [sum, sum, squares]), count.as_int() as f64 * (count.as_int() as f64 - 1.0))
+}
+
 fn deviation(arguments: &[Value<'_>]) -> Value<'static> {
-    let (count, sum, squares) = (arguments[0], total(&arguments[1..4]), total(&arguments[4..]));
-    let (spread, n) = (&Exact::of(count) * &squares + -(&sum * &sum), count.as_int() as f64);
-    Value::float(spread.root_of_ratio(n * (n - 1.0)))
+    let (spread, divisor) = variance_ratio(arguments);
+    Value::float(spread.root_of_ratio(divisor))
+}
+
+fn variance(arguments: &[Value<'_>]) -> Value<'static> {
+    let (spread, divisor) = variance_ratio(arguments);
+    let rounded = spread.round();
+    Value::float(if rounded.is_finite() { rounded / divisor } else { spread.root_of_ratio(divisor).powi(2) })
+}
+
+/// Both sides of the ratio are rounded in one way, so that points on a line give just 1 or -1.
+fn correlation(arguments: &[Value<'_>]) -> Value<'static> {
+    let (count, x, y) = (arguments[0], &arguments[1..4], &arguments[4..7]);
+    let [xx, yy, xy] = [7, 13, 19].map(|start| &arguments[start..start + 6]);
+    let (common, both) = (spread(count, [x, y, xy]), &spread(count, [x, x, xx]) * &spread(count, [y, y, yy]));
+    let size = (&common * &common).root_of_ratio(1.0) / both.root_of_ratio(1.0);
+    Value::float(size.clamp(0.0, 1.0).copysign(common.round()))
 }

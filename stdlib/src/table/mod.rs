@@ -5,6 +5,7 @@ mod approximate;
 mod convert;
 mod exact;
 mod number;
+mod object;
 mod operator;
 mod pattern;
 mod text;
@@ -18,7 +19,7 @@ use std::sync::LazyLock;
 type Section = (Category, fn() -> Vec<Function>);
 
 const SECTIONS: [Section; 8] = [
-    (Category::Convert, convert::functions),
+    (Category::Convert, || [convert::functions(), object::functions()].concat()),
     (Category::Number, number::functions),
     (Category::Text, text::functions),
     (Category::Regex, pattern::functions),
@@ -38,8 +39,10 @@ static LISTED: LazyLock<Vec<Function>> = LazyLock::new(|| {
     listed
 });
 
-static HIDDEN: LazyLock<Vec<Function>> =
-    LazyLock::new(|| [operator::functions(), exact::functions(), text::fused(), crate::template::functions()].concat());
+static HIDDEN: LazyLock<Vec<Function>> = LazyLock::new(|| {
+    [operator::functions(), exact::functions(), text::fused(), crate::template::functions(), crate::shapes::functions()]
+        .concat()
+});
 
 /// Every function that a query can name, in the manual's order.
 pub fn functions() -> &'static [Function] {

@@ -1,12 +1,11 @@
 //! Addresses, URLs and user agents.
 
-use crate::geo::Locator;
+use crate::geo::{Field, country_kernel};
 use crate::memo::Memo;
 use crate::signature::{Call, Resolution};
 use crate::url::{self, Decoder};
-use crate::{Environment, Fault, Function, Kernel, address};
-use ipnet::IpNet;
-use mrql_values::Type::{self, Bool, Text};
+use crate::{Function, Kernel, address};
+use mrql_values::Type::{self, Bool, Int, Text};
 use mrql_values::{Constant, Value};
 use woothee::parser::{Parser, WootheeResult};
 use woothee::woothee::VALUE_UNKNOWN;
@@ -19,16 +18,25 @@ const BOT_MARKS: [&str; 8] = ["bot/", "bot;", "bot)", "crawl", "spider", "slurp"
 pub fn functions() -> Vec<Function> {
     vec![
         Function::new("country(ip)", [Text], Text)
-            .kernel_from(|_, environment| Ok(country_kernel(environment)))
+            .kernel_from(|_, environment| Ok(country_kernel(&environment.databases)))
             .unfoldable()
             .about("The ISO code of the address's country; null if it has none or is no address. See [Countries](#countries).")
             .example(r#"country("8.8.8.8")"#, r#""US""#)
             .example(r#"country("10.0.0.1")"#, "null"),
+        of_database("city(ip)", Text, Field::City)
+            .about("The English name of the address's city, from a [database](#countries) such as GeoLite2 City.")
+            .example(r#"city("10.0.0.1")"#, "null"),
+        of_database("asn(ip)", Int, Field::Asn)
+            .about("The number of the address's autonomous system, from a [database](#countries) such as GeoLite2 ASN.")
+            .example(r#"asn("10.0.0.1")"#, "null"),
+        of_database("network(ip)", Text, Field::Network)
+            .about("Who holds that autonomous system.")
+            .example(r#"network("10.0.0.1")"#, "null"),
         Function::checked("in_cidr(ip, network)", check_in_cidr)
             .kernel_from(|_, _| {
                 let mut networks = Memo::new(REMEMBERED);
                 Ok(Kernel::strict(move |[ip, network], _| {
-                    let network = networks.get(network.as_str(), parse_network)?;
+                    let network = networks.get(network.as_str(), address::network)?;
                     Ok(address::parse(ip.as_str()).map_or(Value::NULL, |ip| Value::bool(network.contains(&ip))))
                 }))
             })
@@ -79,21 +87,15 @@ pub fn functions() -> Vec<Function> {
     ]
 }
 
-fn country_kernel(environment: &Environment) -> Kernel {
-    Kernel::of(Locator::new(environment.database.clone()))
+fn of_database(signature: &'static str, returns: Type, field: Field) -> Function {
+    Function::new(signature, [Text], returns)
+        .kernel_from(move |_, environment| Ok(field.kernel(&environment.databases)))
+        .unfoldable()
 }
 
 fn check_in_cidr(call: &Call<'_>) -> Resolution {
-    call.validate(1, parse_network)?;
+    call.validate(1, address::network)?;
     call.taking(&[Text, Text], Bool)
-}
-
-/// A network in CIDR notation, or one address.
-fn parse_network(text: &str) -> Result<IpNet, Fault> {
-    let network = text.parse().ok().or_else(|| address::parse(text).map(IpNet::from));
-    network.ok_or_else(|| {
-        Fault::new(format!("invalid network {text:?}; write one as \"10.0.0.0/8\" or \"2001:db8::/32\""))
-    })
 }
 
 /// A function of a user agent. Parsing one takes microseconds, so each is parsed once.

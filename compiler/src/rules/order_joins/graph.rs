@@ -158,6 +158,7 @@ impl JoinGraph {
             right,
             left_keys: keys.iter().map(|[left, _]| (*left).clone()).collect(),
             right_keys: keys.iter().map(|[_, right]| (*right).clone()).collect(),
+            matching: None,
             right_order: Vec::new(),
             strategy: Strategy::Shuffle,
             identity: self.equalities(sides).last().expect("there are keys").identity.clone(),

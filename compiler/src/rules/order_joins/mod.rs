@@ -35,7 +35,7 @@ pub fn apply(program: &mut Program, context: &RuleContext<'_>) {
 }
 
 fn is_inner_join(operator: &Operator) -> bool {
-    matches!(operator, Operator::Join(join) if join.kind == JoinKind::Inner)
+    matches!(operator, Operator::Join(join) if join.kind == JoinKind::Inner && join.matching.is_none())
 }
 
 /// How many of `operators` are inner joins, or steps between them that may just as well see other rows.
