@@ -12,6 +12,7 @@ import large
 import logs
 import peers
 import recurring
+import shapes
 import suites
 import unix
 from generate import generate
@@ -21,7 +22,7 @@ from workloads import WORKLOADS
 
 BENCHMARKS = {"peers": peers.main, "unix": unix.main, "engine": engine.main, "balance": balance.main}
 BENCHMARKS |= {"memory": large.memory, "scaling": large.scaling, "logs": logs.main}
-BENCHMARKS |= {"incremental": recurring.incremental, "follow": recurring.follow}
+BENCHMARKS |= {"incremental": recurring.incremental, "follow": recurring.follow, "shapes": shapes.main}
 # These need the tables of the suites.
 ON_TABLES = {
     f"{suite}-{extension}": partial(suites.main, suite, extension)

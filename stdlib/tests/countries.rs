@@ -1,4 +1,4 @@
-//! `country` on MaxMind DB files that the tests write.
+//! `country` and its kin on MaxMind DB files that the tests write.
 
 use mrql_stdlib::{Argument, Environment, EnvironmentError, EnvironmentSpec, Kernel, lookup};
 use mrql_values::{Arena, Batch, Kind, Type, Value};
@@ -15,12 +15,23 @@ enum Link {
 
 const COUNTRIES: [&str; 3] = ["GB", "SE", "Peru"];
 
-/// A database whose data start with `padding` unused bytes.
+fn string(text: &str) -> Vec<u8> {
+    let head = if text.len() < 29 { vec![0x40 | text.len() as u8] } else { vec![0x40 | 29, text.len() as u8 - 29] };
+    [&head, text.as_bytes()].concat()
+}
+
+fn map(key: &str, value: Vec<u8>) -> Vec<u8> {
+    [vec![0xE1], string(key), value].concat()
+}
+
+/// A database of [`COUNTRIES`] whose data start with `padding` unused bytes.
 fn database(nodes: &[[Link; 2]], record_bits: u8, ip_version: u8, padding: usize) -> Vec<u8> {
-    let string = |text: &str| [&[0x40 | text.len() as u8], text.as_bytes()].concat();
-    let map = |key: &str, value: Vec<u8>| [vec![0xE1], string(key), value].concat();
     let [first, second, third] = COUNTRIES.map(string);
     let data = [map("country", map("iso_code", first)), map("country_code", second), map("country", third)];
+    database_of(&data, nodes, record_bits, ip_version, padding)
+}
+
+fn database_of(data: &[Vec<u8>], nodes: &[[Link; 2]], record_bits: u8, ip_version: u8, padding: usize) -> Vec<u8> {
     let record = |link| match link {
         Link::Node(number) => number,
         Link::Nothing => nodes.len(),
@@ -77,6 +88,33 @@ fn a_database_is_read_in_each_layout() {
     }
     let others = ["::ffff:64.0.0.1", "2001:db8::1", "no address"].map(country);
     assert_eq!(others, [Value::text("SE"), Value::NULL, Value::NULL]);
+}
+
+#[test]
+fn the_last_database_that_has_a_field_answers() {
+    let (city, number) = (map("city", map("names", map("en", string("Lund")))), vec![0xC2, 1, 0]);
+    let halves = [
+        [city, map("country_code", string("SE"))],
+        [map("autonomous_system_number", number), map("autonomous_system_organization", string("Example"))],
+        [map("city", string("Bath")), map("asn", string("AS7"))],
+        [map("country_code", string("GB")), map("other", string("none"))],
+    ];
+    let write = |(number, data): (usize, &[Vec<u8>; 2])| {
+        let path = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("fields{number}.mmdb"));
+        std::fs::write(&path, database_of(data, &[[Link::Country(0), Link::Country(1)]], 24, 4, 0)).unwrap();
+        path
+    };
+    let (geoip, arena) = (Vec::from_iter(halves.iter().enumerate().map(write)), Arena::new());
+    let answers = |count: usize, name: &str| {
+        let environment = Environment::new(&EnvironmentSpec { geoip: geoip[..count].into(), ..Default::default() });
+        let mut kernel = lookup(name).unwrap().kernel(&[Argument::varying(Type::Text)], &environment.unwrap()).unwrap();
+        ["1.0.0.1", "200.0.0.1"].map(|ip| kernel.call(&[Value::text(ip)], &arena).unwrap())
+    };
+    assert_eq!(answers(2, "city"), [Value::text("Lund"), Value::NULL]);
+    assert_eq!(answers(4, "city"), [Value::text("Bath"), Value::NULL]);
+    assert_eq!(answers(4, "asn"), [Value::int(256), Value::int(7)]);
+    assert_eq!(answers(4, "network"), [Value::NULL, Value::text("Example")]);
+    assert_eq!(answers(4, "country"), [Value::text("GB"), Value::text("SE")]);
 }
 
 /// Grows a tree of up to `levels` along the bits of `path`, with leaves beside it.

@@ -12,6 +12,7 @@ mod logs;
 mod outputs;
 mod released;
 mod report;
+mod reports;
 mod running;
 mod scratch;
 mod templates;

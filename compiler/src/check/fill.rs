@@ -21,6 +21,7 @@ use mrql_values::{Arena, Constant, Type};
 
 /// The most rows that a `fill` may add.
 const MOST_ADDED: i64 = 10_000_000;
+const OVER_HELP: &str = "write `over [first, last]`, with two values that the column could hold";
 
 /// The steps of a `fill`.
 struct Steps {
@@ -70,6 +71,9 @@ impl Checker<'_> {
         let (mut value, per) =
             (column_of(&named[0]).expr(), Vec::from_iter(named[1..=fill.per.len()].iter().map(column_of)));
         per.iter().zip(&fill.per).try_for_each(|(key, tree)| self.require_order(&(key.expr(), tree.span)))?;
+        if let (Type::Null, Some(list)) = (&value.ty, &fill.over) {
+            value = widen(value, &self.type_of_ends(list)?);
+        }
         let step = self.step(&mut value, fill)?;
         let range = fill.over.as_ref().map(|list| self.range(&value, list)).transpose()?;
         let value = table.materialize(value, Some(&named[0].name), &mut self.maker);
@@ -152,10 +156,19 @@ impl Checker<'_> {
         })
     }
 
+    /// The type that the ends in `list` have of themselves, which a column with no value takes.
+    fn type_of_ends(&mut self, list: &syntax::Expr) -> Result<Type, Error> {
+        let mut ends = self.constant_items(list, OVER_HELP)?;
+        if ends.iter().any(|(end, _)| end.ty == Type::Text) {
+            ends.push((Expr::null(Type::Date), list.span));
+        }
+        self.read_moments(&mut ends)?;
+        Ok(self.unify(ends, "`over` cannot mix")?.pop().map_or(Type::Null, |end| end.ty))
+    }
+
     /// The two ends in `list`, in the type of `value`.
     fn range(&mut self, value: &Expr, list: &syntax::Expr) -> Result<[Expr; 2], Error> {
-        const HELP: &str = "write `over [first, last]`, with two values that the column could hold";
-        let mut ends = [vec![(value.clone(), list.span)], self.constant_items(list, HELP)?].concat();
+        let mut ends = [vec![(value.clone(), list.span)], self.constant_items(list, OVER_HELP)?].concat();
         self.read_moments(&mut ends)?;
         let mut constants = Vec::new();
         for (end, span) in ends.into_iter().skip(1) {
@@ -164,7 +177,7 @@ impl Checker<'_> {
                 (ty, own) if own.common(ty).as_ref() == Some(ty) => widen(end, ty),
                 (ty, own) => {
                     let mistake = self.mistake(format!("the steps are {ty}"), span, format!("but this is {own}"));
-                    return Err(Error::mistyped(mistake.help(HELP)));
+                    return Err(Error::mistyped(mistake.help(OVER_HELP)));
                 }
             };
             constants.push(evaluate_constant(&end, self.library)?);
@@ -174,7 +187,7 @@ impl Checker<'_> {
             Ok([first, last]) if last != Constant::Null && first.value(&arena).order(last.value(&arena)).is_le() => {
                 Ok([first, last].map(|end| Expr::constant(end, value.ty.clone())))
             }
-            _ => Err(self.mistake("`over` needs a first value, and then a last", list.span, "").help(HELP).into()),
+            _ => Err(self.mistake("`over` needs a first value, and then a last", list.span, "").help(OVER_HELP).into()),
         }
     }
 

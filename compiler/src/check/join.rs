@@ -135,6 +135,11 @@ impl Checker<'_> {
     ) -> Result<Option<Vec<Operand>>, Error> {
         let [one, other] = trees.map(|tree| self.operand(tree, &mut NameContext::Row(both)));
         let (one, other) = (one?, other?);
+        if one.0 == other.0 && one.0.as_column().is_some() {
+            let mistake =
+                self.mistake("both sides of `==` are the same column", Span::new(one.1.start, other.1.end), "");
+            return Err(mistake.help("write `a == NAME.b`, or just `a` if both sides of the join call it so").into());
+        }
         Ok(match [&one.0, &other.0].map(|value| sides_read(value, of_right)) {
             [[true, false], [false, true]] => Some(vec![one, other]),
             [[false, true], [true, false]] => Some(vec![other, one]),

@@ -162,6 +162,11 @@ impl Join {
         self.matching.as_ref().is_some_and(|matching| matching.is_nearest)
     }
 
+    /// Whether it can use neither an equality nor an index.
+    pub fn tries_all_pairs(&self) -> bool {
+        self.matching.as_ref().is_some_and(Matching::tries_all_pairs)
+    }
+
     /// The columns `needed` after this join, and those that its [`Matching`] reads.
     pub fn used(&self, needed: &Columns) -> Columns {
         needed.iter().chain(self.matching.iter().flat_map(Matching::columns)).cloned().collect()

@@ -5,7 +5,7 @@ use super::{
 };
 use crate::estimate::{Estimate, Estimator, StepId};
 use crate::expr::{Column, Columns, Comparison, ExprKind, Op};
-use crate::logical::{Body, Matching, Operator, Ordered, Pipeline, Program, Scan, Step, Strategy};
+use crate::logical::{Body, Operator, Ordered, Pipeline, Program, Scan, Step, Strategy};
 use crate::{Catalog, Tuning};
 use mrql_formats::Bound;
 use mrql_runtime::Layout;
@@ -29,9 +29,12 @@ struct Builder<'a> {
 
 /// The plan for a program that the rules have been applied to.
 pub fn cut(mut program: Program, catalog: &Catalog, tuning: &Tuning, estimator: &Estimator<'_>) -> Plan {
-    if tuning.explains {
-        program.each_pipeline(|pipeline| estimator.sample(pipeline));
-    }
+    program.each_pipeline(|pipeline| {
+        let may_be_slow = |it: &Operator| matches!(it, Operator::Join(join) if join.tries_all_pairs());
+        if tuning.explains || pipeline.operators.iter().any(may_be_slow) {
+            estimator.sample(pipeline);
+        }
+    });
     // Output to a terminal cannot be taken back, so it waits until nothing else can make the run start again.
     program.results.sort_by_key(|result| result.path.is_none() && result.assertion.is_none());
     let (mut builder, mut results) =
@@ -175,11 +178,11 @@ impl Builder<'_> {
             Operator::Join(join) => {
                 let (work, brought) =
                     (ShuffleWork::join(&join, after, self.tuning), Vec::from_iter(join.brought(after)));
-                let (needs, side, id) =
-                    (join.needs_of_right(after), StepId::of_side(&join.right), StepId::of_keys(&join));
+                let (tries_all_pairs, needs) = (join.tries_all_pairs(), join.needs_of_right(after));
+                let (side, id) = (StepId::of_side(&join.right), StepId::of_keys(&join));
                 let right = self.stream(join.right, needs);
                 let are_large = [&stream, &right].iter().all(|side| side.estimate().rows >= MANY_ROWS);
-                if are_large && join.matching.as_ref().is_some_and(Matching::tries_all_pairs) {
+                if are_large && tries_all_pairs {
                     self.slow_joins.push(join.name.clone());
                 }
                 if join.strategy == Strategy::Shuffle {

@@ -110,6 +110,7 @@ fn join(kind: JoinKind, name: &str, keys: &[Column], matching: Option<&Matching>
         matching.rest.as_ref().map(|rest| format!("{rest}, tried on {pairs}")),
         (matching.tries_all_pairs() && matching.rest.is_none()).then(|| pairs.to_owned()),
     ];
+    let kind = kind.to_string().replace("join", if matching.is_nearest { "asof join" } else { "join" });
     format!("{kind} {name} on {}", Vec::from_iter(parts.into_iter().flatten()).join(", then "))
 }
 

@@ -68,7 +68,7 @@ fn sorted(join: Join, needed: &Columns, maker: &mut ColumnMaker) -> Vec<Operator
     carried.extend(found.clone().map(|found| (found, is_right.clone())));
     let window = |(output, value): (Column, Column)| {
         let function = AggregateFunction::Compiled(builtin_aggregates::latest(sides.maker, &value, &is_right, &time));
-        let text = format!("the nearest {value} of {}", join.name);
+        let text = format!("the nearest {value} for the asof join with {}", join.name);
         let arguments = vec![value, is_right.clone(), time.clone()];
         let aggregate = Aggregate { output: output.clone(), text: text.clone(), function, arguments };
         Window { output, text, function: WindowFunction::Running(aggregate) }

@@ -81,7 +81,7 @@ const FOREIGN: [(&[&str], &str); 36] = [
     (&["outer"], "leave it out: `left join`, `full join`"),
     (&["right"], "start from the other side, and write `left join`"),
     (&["cross"], "write `join other on true`"),
-    (&["rollup", "cube", "grouping"], ROLLUP),
+    (&["cube", "grouping"], ROLLUP),
     (&["tablesample"], "write `sample 100`"),
     (&["except", "exclude"], "write `drop a, b`; for the rows that another input lacks, `anti join`"),
     (&["using"], "write `join users on id`"),
@@ -137,6 +137,8 @@ fn reshaping(gap: &Standstill<'_>) -> Option<Diagnostic> {
         "unpivot" if is_capitalised => UNPIVOT,
         "asof" if next == "left" => "write `left asof join`",
         "with" if next == "fill" => FILL,
+        "with" if matches!(&*next, "rollup" | "cube") => ROLLUP,
+        "rollup" => ROLLUP,
         "on" if gap.rule == Rule::no_pivot_by => PIVOT,
         "for" if gap.before.to_lowercase().contains("unpivot") => UNPIVOT,
         "for" if gap.before.to_lowercase().contains("pivot") => PIVOT,
@@ -153,7 +155,7 @@ fn foreign_token(gap: &Standstill<'_>) -> Option<Diagnostic> {
     let before = gap.before.to_lowercase();
     let (token, help) = match found.as_str() {
         "as" if before.rsplit_once('(').is_some_and(|(call, _)| call.ends_with("cast")) => ("cast", foreign("::")?),
-        "not" | "left" | "full" | "with" if foreign(first_token(gap.after)).is_some() => {
+        "not" | "left" | "full" if foreign(first_token(gap.after)).is_some() => {
             (first_token(gap.after), foreign(first_token(gap.after))?)
         }
         _ => (gap.found, foreign(&found)?),

@@ -28,6 +28,8 @@ fn a_hot_key_is_split_for_every_operator_that_allows_it() {
         "group by k order by v take 3",
         "group by k order by t window a = lag(v), b = running_sum(v), c = count()",
         "left join keys on k aggregate max(w)",
+        "left join keys on k and v > keys.k aggregate max(w)",
+        "left asof join keys on k and t >= keys.k select length(w)",
     ] {
         let [stats, hash] = [Partitioner::Stats, Partitioner::Hash].map(|partitioner| {
             let mut request = folder.request(&format!("source keys = csv('keys.csv') from 't.csv' {body}"));

@@ -12,4 +12,5 @@ mod mistakes;
 mod numbers;
 mod random;
 mod rules;
+mod shapes;
 mod syntax;

@@ -5,7 +5,8 @@ use mrql_formats::Schema;
 use rustyline::completion::Completer;
 use rustyline::{Context, Helper, highlight::Highlighter, hint::Hinter, validate::Validator};
 
-const KEYWORDS: &str = "aggregate assert count derive desc distinct drop explode group limit order select sort take template where window \
+const KEYWORDS: &str = "aggregate assert count derive desc distinct drop explode fill group limit order \
+                        pivot rename rollup sample select sort take template unpivot where window \
                         .explain .functions .quit .schema";
 
 /// The words that may be completed, as a query spells them.

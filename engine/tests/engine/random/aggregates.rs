@@ -43,6 +43,10 @@ fn quantile(values: &[Constant], q: f64) -> Constant {
     Float(low + (high - low) * place.fract())
 }
 
+fn mode(sorted: &[Constant]) -> Constant {
+    sorted.chunk_by(|one, next| one == next).rev().max_by_key(|run| run.len()).map_or(Null, |run| run[0].clone())
+}
+
 fn sessions(rows: &[Row], time: usize, visitor: usize) -> Constant {
     let mut rows: Vec<&Row> = rows.iter().filter(|row| row[time] != Null).collect();
     rows.sort_by(|left, right| compare(&[(visitor, false), (time, false)], left, right));
@@ -76,7 +80,7 @@ pub fn random(table: &Table, rng: &mut Rng) -> Aggregate {
                 .map_or(Null, |row| row[x].clone())
         }
     };
-    match (rng.u8(..17), n, i) {
+    match (rng.u8(..18), n, i) {
         (0, ..) => (call("count", x), Type::Int, Box::new(move |rows| Int(present(rows, x).len() as i64))),
         (1, ..) => (call("min", x), ty(x), Box::new(move |rows| sorted(rows, x).first().cloned().unwrap_or(Null))),
         (2, ..) => (call("max", x), ty(x), Box::new(move |rows| sorted(rows, x).pop().unwrap_or(Null))),
@@ -109,6 +113,7 @@ pub fn random(table: &Table, rng: &mut Rng) -> Aggregate {
         (15, ..) if !matches!(ty(x), Type::List(_)) => {
             (call("top", x), ty(x), Box::new(move |rows| sorted(rows, x).pop().unwrap_or(Null)))
         }
+        (16, ..) => (call("mode", x), ty(x), Box::new(move |rows| mode(&sorted(rows, x)))),
         _ => ("count()".into(), Type::Int, Box::new(|rows| Int(rows.len() as i64))),
     }
 }

@@ -5,6 +5,8 @@
 
 mod aggregates;
 pub mod expressions;
+mod joins;
+mod shapes;
 mod stages;
 mod table;
 mod windows;
