@@ -162,7 +162,12 @@ def balance(bench: Bench) -> None:
         shuffles = bench.profile(way)["shuffles"]
         loads: list[int] = [reducer["rows"] for shuffle in shuffles[:1] for reducer in shuffle["reducers"]]
         imbalance = max(loads) * len(loads) / sum(loads) if loads else ""
-        row(f"`{' '.join(options)}`" if options else "Default", costs[way].seconds, round(costs[way].megabytes), imbalance)
+        row(
+            f"`{' '.join(options)}`" if options else "Default",
+            costs[way].seconds,
+            round(costs[way].megabytes),
+            imbalance,
+        )
 
 
 def main(bench: Bench) -> None:
