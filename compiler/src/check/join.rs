@@ -141,8 +141,8 @@ impl Checker<'_> {
             return Err(mistake.help("write `a == NAME.b`, or just `a` if both sides of the join call it so").into());
         }
         Ok(match [&one.0, &other.0].map(|value| sides_read(value, of_right)) {
-            [[true, false], [false, true]] => Some(vec![one, other]),
-            [[false, true], [true, false]] => Some(vec![other, one]),
+            [[_, false], [false, _]] => Some(vec![one, other]),
+            [[false, _], [_, false]] => Some(vec![other, one]),
             _ => None,
         })
     }

@@ -30,7 +30,7 @@ use std::collections::BTreeMap;
 const INDEX_BYTES_PER_ROW: usize = 24;
 const VIEW_BYTES: usize = 12;
 /// And in a [`RangeIndex`].
-const RANGE_BYTES_PER_ROW: usize = 32;
+const RANGE_BYTES_PER_ROW: usize = 40;
 
 /// The join tables of a job, by the job that made their rows.
 pub type JoinTables = BTreeMap<usize, JoinTable>;

@@ -18,11 +18,42 @@ pub struct RangeIndex {
     axes: Vec<Axis>,
     /// Where each group starts among the entries, and where the last ends.
     starts: Vec<u32>,
-    /// For each entry: its row, and its first point. There is one point to spare.
+    /// For each entry, and one to spare: its row, and its first point.
     rows: Vec<u32>,
     firsts: Vec<i64>,
-    /// With two inequalities: its second point, and the end of the nearest earlier entry with a lesser one.
-    seconds: Vec<(i64, u32)>,
+    /// With two inequalities: its second point, and the least of those before it in its group.
+    seconds: Vec<[i64; 2]>,
+    /// And the end of the nearest earlier entry with a lesser second point.
+    lessers: Vec<u32>,
+    directory: Option<Directory>,
+}
+
+/// For an index of one group: where each of some equal spans of first points starts among the entries.
+struct Directory {
+    least: i64,
+    /// A span is two to this power wide.
+    shift: u32,
+    starts: Vec<u32>,
+}
+
+impl Directory {
+    /// About a span for each of `points`, which are in ascending order.
+    fn new(points: &[i64]) -> Option<Self> {
+        let (least, width) = (*points.first()?, points.last()?.abs_diff(points[0]));
+        let shift = (width / points.len() as u64).checked_ilog2().map_or(0, |bits| bits + 1).min(63);
+        let mut starts = vec![0; (width >> shift) as usize + 2];
+        points.iter().for_each(|point| starts[(point.abs_diff(least) >> shift) as usize + 1] += 1);
+        (1..starts.len()).for_each(|span| starts[span] += starts[span - 1]);
+        Some(Self { least, shift, starts })
+    }
+
+    /// The start and the size of a stretch of entries: all before it are less than `point`, and all after it greater.
+    #[inline(always)]
+    fn around(&self, point: i64) -> (u32, u32) {
+        let span =
+            (point.max(self.least).abs_diff(self.least) >> self.shift).min(self.starts.len() as u64 - 2) as usize;
+        (self.starts[span], self.starts[span + 1] - self.starts[span])
+    }
 }
 
 /// Turns the values of one inequality into points.
@@ -41,6 +72,14 @@ pub struct Stretch {
     second: i64,
 }
 
+impl Stretch {
+    /// Whether it has no entry, or one that is known to match.
+    #[inline(always)]
+    pub fn is_settled(&self) -> bool {
+        self.end - self.start <= 1
+    }
+}
+
 impl Axis {
     /// The axis of a right column, and the point of each of its rows that can match.
     fn new(bound: &Inequality, values: OwnedArray) -> (Self, Vec<Option<i64>>) {
@@ -55,6 +94,11 @@ impl Axis {
         axis.ranked = Some((values, rows));
         let points = axis.ranked.iter().flat_map(|(values, _)| axis.right_points(values.as_array())).collect();
         (axis, points)
+    }
+
+    /// The points of some left `rows`.
+    fn left_points(&self, values: Array<'_>, rows: &[u32]) -> Vec<Option<i64>> {
+        rows.iter().map(|row| self.point(values.get(*row as usize))).collect()
     }
 
     fn right_points(&self, values: Array<'_>) -> Vec<Option<i64>> {
@@ -103,34 +147,47 @@ impl RangeIndex {
         }
         starts.array_windows().for_each(|[start, end]| entries[*start as usize..*end as usize].sort_unstable());
 
-        let mut seconds: Vec<(i64, u32)> = Vec::new();
-        for (_, row) in entries.iter().filter(|_| axes.len() == 2) {
-            let (second, mut end) = (point(1, *row), seconds.len() as u32);
-            while end > 0 && seconds[end as usize - 1].0 >= second {
-                end = seconds[end as usize - 1].1;
+        let (mut seconds, mut lessers): (Vec<[i64; 2]>, Vec<u32>) = Default::default();
+        for [start, end] in starts.array_windows().filter(|_| axes.len() == 2) {
+            let mut least = i64::MAX;
+            for (_, row) in &entries[*start as usize..*end as usize] {
+                let (second, mut end) = (point(1, *row), seconds.len() as u32);
+                while end > *start && seconds[end as usize - 1][0] >= second {
+                    end = lessers[end as usize - 1];
+                }
+                seconds.push([second, least]);
+                lessers.push(end);
+                least = least.min(second);
             }
-            seconds.push((second, end));
         }
-        let (mut firsts, rows): (Vec<_>, _) = entries.into_iter().unzip();
+        let (mut firsts, mut rows): (Vec<_>, Vec<_>) = entries.into_iter().unzip();
+        let has_one_group = starts.iter().all(|start| *start == 0 || *start as usize == rows.len());
+        let directory = has_one_group.then(|| Directory::new(&firsts)).flatten();
         firsts.push(0);
-        Self { axes, starts, rows, firsts, seconds }
+        rows.push(0);
+        Self { axes, starts, rows, firsts, seconds, lessers, directory }
     }
 
     /// The stretch for each of some left `rows`, which are in these `groups`. `values` has a column for each inequality.
     ///
     /// Each step of one search waits for memory. Searches that advance together wait together.
     pub fn search(&self, values: &[Array<'_>], rows: &[u32], groups: &[u32]) -> Vec<Stretch> {
-        let point =
-            |axis: usize, row: u32| self.axes.get(axis).map_or(Some(0), |it| it.point(values[axis].get(row as usize)));
+        let [firsts, seconds] = [0, 1].map(|axis| match self.axes.get(axis) {
+            Some(it) => it.left_points(values[axis], rows),
+            None => vec![Some(0); rows.len()],
+        });
         let (mut stretches, mut searches) = (Vec::with_capacity(rows.len()), Vec::with_capacity(rows.len()));
-        for (row, group) in rows.iter().zip(groups) {
-            let (start, end, first, second) = match (self.starts.get(*group as usize..), point(0, *row), point(1, *row))
-            {
+        for ((group, first), second) in groups.iter().zip(firsts).zip(seconds) {
+            let (start, end, first, second) = match (self.starts.get(*group as usize..), first, second) {
                 (Some([start, end, ..]), Some(first), Some(second)) => (*start, *end, first, second),
                 _ => (0, 0, 0, 0),
             };
+            let (base, size) = match &self.directory {
+                Some(directory) if start < end => directory.around(first),
+                _ => (start, end - start),
+            };
             stretches.push(Stretch { start, end, second });
-            searches.push((start, end - start, first));
+            searches.push((base, size, first));
         }
         let longest = searches.iter().map(|(_, size, _)| *size).max().unwrap_or(0);
         for _ in 0..longest.next_power_of_two().ilog2() {
@@ -143,7 +200,21 @@ impl RangeIndex {
         for (stretch, (base, size, point)) in stretches.iter_mut().zip(searches) {
             stretch.end = base + size * u32::from(self.firsts[base as usize] <= point);
         }
+        // Mostly no entry but the last can match, and that is settled here with no branch.
+        for Stretch { start, end, second } in stretches.iter_mut().filter(|_| !self.seconds.is_empty()) {
+            let last = end.saturating_sub(1).max(*start);
+            let [own, least_before] = self.seconds[(last as usize).min(self.seconds.len() - 1)];
+            let is_alone = least_before > *second;
+            *start = select_unpredictable(is_alone, last, *start);
+            *end = select_unpredictable(is_alone & (own > *second), last, *end);
+        }
         stretches
+    }
+
+    /// The row of the last entry of `stretch`, and whether there is such an entry.
+    #[inline(always)]
+    pub fn last_row(&self, stretch: Stretch) -> (u32, bool) {
+        (self.rows[stretch.end.saturating_sub(1) as usize], stretch.start < stretch.end)
     }
 
     /// The rows of `stretch` that meet all inequalities: the nearest by the first one first, and of those the last row.
@@ -152,7 +223,7 @@ impl RangeIndex {
         std::iter::from_fn(move || {
             while end > start {
                 match self.seconds.get(end as usize - 1) {
-                    Some((own, lesser)) if *own > second => end = *lesser,
+                    Some([own, _]) if *own > second => end = self.lessers[end as usize - 1],
                     _ => {
                         end -= 1;
                         return Some(self.rows[end as usize]);

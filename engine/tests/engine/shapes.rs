@@ -130,6 +130,20 @@ fn networks_are_found_from_either_side() {
 }
 
 #[test]
+fn ranges_that_are_apart_or_nested_give_what_all_pairs_do() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    for (scale, longest) in [(1, 9), (1, 400), (1 << 52, 9)] {
+        let mut range =
+            |n: i64| format!("{},{}\n", n * 10 * scale, (n * 10 + rng.i64(0..longest)).saturating_mul(scale));
+        let ranges: String = (-200..200).filter(|n| n % 50 < 30).map(&mut range).collect();
+        let points: String = (0..1500).map(|_| format!("{}\n", rng.i64(-2040..2040) * scale)).collect();
+        let folder = Folder::with(&[("t.csv", &format!("x\n{points}")), ("u.csv", &format!("low,high\n{ranges}"))]);
+        let joined = |on: &str| folder.rows(&format!("{SOURCES} from t left join u on {on}"));
+        assert_eq!(joined("x >= low and x < high"), joined("not (x < low or x >= high)"));
+    }
+}
+
+#[test]
 fn ints_and_floats_bound_each_other_exactly() {
     let sides = "let f = from t limit 1 select y = 9007199254740992.0 from t limit 1 explode i = [0, 1] select j = 9007199254740992 + i";
     assert_eq!(rows(&format!("{sides} join f on j > f.y select j")), "[9007199254740993]");
