@@ -78,7 +78,7 @@ impl InputOptions {
 
     pub fn environment(&self) -> EnvironmentSpec {
         let now = jiff::Timestamp::now().as_microsecond();
-        EnvironmentSpec { timezone: self.timezone.clone(), now, geoip: self.geoip.clone() }
+        EnvironmentSpec { timezone: self.timezone.clone(), now, geoip: self.geoip.clone(), longest_text: None }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use crate::EnvironmentError;
 use crate::geo::Database;
+use crate::text_limit::TextLimit;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
@@ -17,6 +18,8 @@ pub struct EnvironmentSpec {
     pub now: i64,
     /// `.mmdb` files, which take the place of the embedded country table. The last that has a field answers.
     pub geoip: Vec<PathBuf>,
+    /// The most bytes of a text that a function makes; any number if absent.
+    pub longest_text: Option<usize>,
 }
 
 /// The settings that functions read. Cloning is cheap.
@@ -28,6 +31,7 @@ pub struct Environment {
     pub(crate) databases: Vec<Arc<Database>>,
     /// How warnings name the call that a kernel is made for.
     pub(crate) call: Arc<str>,
+    pub(crate) text_limit: TextLimit,
 }
 
 impl Environment {
@@ -35,7 +39,13 @@ impl Environment {
     pub fn new(spec: &EnvironmentSpec) -> Result<Self, EnvironmentError> {
         let timezone = spec.timezone.as_deref().map_or(Ok(TimeZone::UTC), find_timezone)?;
         let databases = spec.geoip.iter().map(|path| Database::open(path).map(Arc::new)).collect::<Result<_, _>>()?;
-        Ok(Self { timezone, now: spec.now, databases, ..Self::default() })
+        Ok(Self {
+            timezone,
+            now: spec.now,
+            text_limit: TextLimit(spec.longest_text.unwrap_or(usize::MAX)),
+            databases,
+            ..Self::default()
+        })
     }
 
     /// The same, for a kernel whose warnings quote `call`.
@@ -70,6 +80,7 @@ impl Default for Environment {
             has_read_clock: Arc::default(),
             databases: Vec::new(),
             call: Arc::default(),
+            text_limit: TextLimit(usize::MAX),
         }
     }
 }

@@ -28,6 +28,7 @@ pub mod sketch;
 mod state;
 mod table;
 mod template;
+mod text_limit;
 mod url;
 
 pub use cut::TextCuts;

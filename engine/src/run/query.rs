@@ -53,6 +53,7 @@ impl Query {
     pub fn new(mut request: Request) -> Result<Self, Error> {
         let started = Instant::now();
         let tree = syntax::parse(&request.text)?;
+        request.environment.longest_text = Some((request.tuning.memory / 8).max(2 * request.settings.max_record_bytes));
         let library = Library::new(&request.environment, request.functions.clone())?;
         request.settings.timezone = library.environment().timezone().clone();
         request.settings.temp_dir.clone_from(&request.tuning.temp_dir);

@@ -58,19 +58,63 @@ impl<'c> Trailing<'c> {
             self.frame.push_back((point, bytes));
         }
         self.aggregate.add(&row[..self.inputs], arena)?;
+        self.check_size().map(|()| true)
+    }
+
+    fn check_size(&self) -> Result<(), Error> {
         if self.bytes.max(self.aggregate.bytes()) > self.limit {
             return Err(Error::TooLarge(format!("what `{}` has to remember", self.text)));
         }
-        Ok(true)
+        Ok(())
+    }
+}
+
+impl WindowEvaluator for Trailing<'_> {
+    /// Keeps only the frame, with no aggregate.
+    fn observe<'a>(&mut self, _: &[bool], rows: Batch<'a>, _: &'a Arena) -> Result<(), Error> {
+        let width = self.width.expect("only a window with a width is split");
+        let times = rows.columns()[self.inputs];
+        let Some(last) = times.iter().rfind(|time| !time.is_null()).map(|time| width.point(time)) else {
+            return Ok(());
+        };
+        while let Some((_, bytes)) = self.frame.pop_front_if(|(oldest, _)| width.separates(*oldest, last)) {
+            self.bytes -= bytes.len() + ROW_OVERHEAD;
+        }
+        let points = (0..rows.rows()).filter(|at| !times.is_null(*at)).map(|at| (at, width.point(times.get(at))));
+        for (at, point) in points.filter(|(_, point)| !width.separates(*point, last)) {
+            let mut bytes = Vec::new();
+            row::write_all(rows.row(at), &mut bytes);
+            self.bytes += bytes.len() + ROW_OVERHEAD;
+            self.frame.push_back((point, bytes));
+        }
+        self.check_size()
     }
 
-    fn each<'a>(
-        &mut self,
-        starts: &[bool],
-        rows: Batch<'a>,
-        mut after: impl FnMut(&mut Self, bool, &Arena) -> Result<(), Error>,
-    ) -> Result<(), Error> {
-        let (mut row, mut arena) = (Vec::new(), Arena::new());
+    /// The point of the last row, and the rows of its frame. It is empty if no row has a time.
+    fn summary(&mut self) -> Result<Vec<u8>, Error> {
+        let last = self.frame.back().map(|(point, _)| point.to_le_bytes());
+        Ok(last.iter().flatten().chain(self.frame.iter().flat_map(|(_, bytes)| bytes)).copied().collect())
+    }
+
+    /// Enters the rows that are in the frame of the last row before its piece.
+    fn prepare(&mut self, before: &[&[u8]], _: &[&[u8]]) -> Result<(), Error> {
+        let latest_first = before.iter().rev().filter_map(|summary| summary.split_first_chunk());
+        let mut summaries = latest_first.map(|(point, rows)| (i64::from_le_bytes(*point), rows)).peekable();
+        let Some((width, &(last, _))) = self.width.zip(summaries.peek()) else { return Ok(()) };
+        let near: Vec<_> = summaries.take_while(|(point, _)| !width.separates(*point, last)).collect();
+        let (time, mut arena) = (self.inputs, Arena::new());
+        for (_, rows) in near.into_iter().rev() {
+            arena.reset();
+            let cells: Vec<_> = values(rows, &arena).collect();
+            for row in cells.chunks(time + 1).filter(|row| !width.separates(width.point(row[time]), last)) {
+                self.enter(row, &arena)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn compute<'a>(&mut self, starts: &[bool], rows: Batch<'a>, arena: &'a Arena) -> Result<Array<'a>, Error> {
+        let (mut results, mut row, mut scratch) = (Vec::with_capacity(starts.len()), Vec::new(), Arena::new());
         for (at, starts) in starts.iter().enumerate() {
             if *starts {
                 self.aggregate.clear();
@@ -79,41 +123,12 @@ impl<'c> Trailing<'c> {
             }
             row.clear();
             row.extend(rows.row(at));
-            let has_entered = self.enter(&row, &arena)?;
-            after(self, has_entered, &arena)?;
-            arena.reset();
-        }
-        Ok(())
-    }
-}
-
-impl WindowEvaluator for Trailing<'_> {
-    fn observe<'a>(&mut self, starts: &[bool], rows: Batch<'a>, _: &'a Arena) -> Result<(), Error> {
-        self.each(starts, rows, |_, _, _| Ok(()))
-    }
-
-    fn summary(&mut self) -> Result<Vec<u8>, Error> {
-        Ok(self.frame.iter().flat_map(|(_, bytes)| bytes).copied().collect())
-    }
-
-    fn prepare(&mut self, before: &[&[u8]], _: &[&[u8]]) -> Result<(), Error> {
-        before.iter().try_for_each(|summary| {
-            let arena = Arena::new();
-            let cells: Vec<_> = values(summary, &arena).collect();
-            cells.chunks(self.inputs + 1).try_for_each(|row| self.enter(row, &arena).map(drop))
-        })
-    }
-
-    fn compute<'a>(&mut self, starts: &[bool], rows: Batch<'a>, arena: &'a Arena) -> Result<Array<'a>, Error> {
-        let mut results = Vec::with_capacity(starts.len());
-        self.each(starts, rows, |this, has_entered, scratch| {
-            results.push(if has_entered {
-                this.aggregate.result(&this.frame, scratch)?.copy_into(arena)
-            } else {
-                Value::NULL
+            results.push(match self.enter(&row, &scratch)? {
+                true => self.aggregate.result(&self.frame, &scratch)?.copy_into(arena),
+                false => Value::NULL,
             });
-            Ok(())
-        })?;
+            scratch.reset();
+        }
         Ok(Array::from_values(self.kind, &results, arena))
     }
 }

@@ -46,3 +46,12 @@ fn an_int_equals_only_the_float_that_is_just_it() {
     }
     assert_eq!(kept("f in [9007199254740993]"), "");
 }
+
+#[test]
+fn a_long_list_finds_what_a_short_one_does() {
+    let folder = Folder::with(&[("t.csv", "n,x,s\n7,7.0,a\n8,0.5,a\n-14,-14.0,b\n,,c\n")]);
+    let list = Vec::from_iter((-100..100).map(|n| (7 * n).to_string())).join(", ");
+    let query = format!("from 't.csv' select a = n in [{list}], b = x in [{list}], c = n in [{list}, null]");
+    let rows = ["[true,true,true]", "[false,false,null]", "[true,true,true]", "[null,null,null]"];
+    assert_eq!(Vec::from_iter(folder.rows(&query).split_whitespace()), rows);
+}

@@ -6,7 +6,8 @@ use crate::signature::{Call, Resolution};
 use crate::{Argument, Function, Kernel};
 use mrql_values::Type::{self, Bool, Date, Float, Int, Json, List, Null, Object, Text, Time};
 use mrql_values::text::calendar::SECOND;
-use mrql_values::{Arena, Value, View, json, text};
+use mrql_values::{Arena, Constant, Value, View, json, row, text};
+use std::collections::HashSet;
 
 pub fn functions() -> Vec<Function> {
     vec![
@@ -22,7 +23,7 @@ pub fn functions() -> Vec<Function> {
             })
             .about("The elements of a JSON array as a list; empty for any other JSON value."),
         Function::checked("[?](value, list)", check_membership)
-            .kernel_from(|_, _| Ok(Kernel::strict(|[value, list], _| Ok(membership(value, list.as_list())))))
+            .kernel_from(|arguments, _| Ok(membership_kernel(&arguments[1])))
             .about("Whether the value is in the list, with nulls as in SQL."),
         Function::checked(".(object, key)", check_field)
             .kernel_from(|arguments, _| {
@@ -119,6 +120,28 @@ fn check_membership(call: &Call<'_>) -> Resolution {
         Some(List(element)) if element.is_ordered() => call.taking(&[(*element).clone(), List(element)], Bool),
         _ => refusal(1, format!("`in` cannot look for {} in {}", call.ty(0), call.ty(1))),
     }
+}
+
+/// A constant list of scalars becomes a hash set of their encodings.
+fn membership_kernel(list: &Argument) -> Kernel {
+    let is_scalar = |item: &Constant| !matches!(item, Constant::List(_) | Constant::Json(_));
+    let items = match &list.constant {
+        Some(Constant::List(items)) if items.iter().all(is_scalar) => items,
+        _ => return Kernel::strict(|[value, list], _| Ok(membership(value, list.as_list()))),
+    };
+    let (arena, mut encoded) = (Arena::new(), Vec::new());
+    let encode = |item: &Constant| {
+        let mut bytes = Vec::new();
+        row::write(item.value(&arena), &mut bytes);
+        bytes
+    };
+    let (set, has_null) = (HashSet::<_>::from_iter(items.iter().map(encode)), items.contains(&Constant::Null));
+    Kernel::strict(move |[value, _], _| {
+        encoded.clear();
+        row::write(value, &mut encoded);
+        let is_listed = set.contains(&encoded);
+        Ok(if has_null && !is_listed { Value::NULL } else { Value::bool(is_listed) })
+    })
 }
 
 fn membership(value: Value<'_>, items: &[Value<'_>]) -> Value<'static> {

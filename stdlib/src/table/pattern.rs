@@ -1,8 +1,10 @@
 //! Regular expressions.
 
 use super::text::list_of;
+use crate::kernel::CallResult;
 use crate::memo::Memo;
 use crate::signature::Call;
+use crate::text_limit::TextLimit;
 use crate::{Fault, Function, Kernel};
 use mrql_values::Type::{self, Bool, Text};
 use mrql_values::{Arena, Value};
@@ -26,8 +28,8 @@ pub fn functions() -> Vec<Function> {
         .about("Every match, or each one's group 1 if the pattern has groups.")
         .example(r#"extract_all("a1 b22", r"\d+")"#, r#"["1", "22"]"#)
         .example(r#"extract_all("a=1 b=2", r"(\w)=")"#, r#"["a", "b"]"#),
-        with_pattern("replace_regex(s, pattern, new)", Text, |pattern, [s, _, new], arena| {
-            pattern.replace(s.as_str(), new.as_str(), arena)
+        with_fallible_pattern("replace_regex(s, pattern, new)", Text, |pattern, [s, _, new], limit, arena| {
+            pattern.replace(s.as_str(), new.as_str(), limit, arena)
         })
         .about(
             "`s` with every match replaced by `new`, in which `$1` or `${name}` is a group and `$$` is a dollar sign.",
@@ -43,19 +45,33 @@ fn with_pattern<const N: usize>(
     returns: Type,
     body: impl for<'a> Fn(&mut Pattern, [Value<'a>; N], &'a Arena) -> Value<'a> + Copy + Send + Sync + 'static,
 ) -> Function {
+    with_fallible_pattern(signature, returns, move |pattern, values, _, arena| Ok(body(pattern, values, arena)))
+}
+
+/// The same for one that makes text, and so may pass the limit on that.
+fn with_fallible_pattern<const N: usize>(
+    signature: &'static str,
+    returns: Type,
+    body: impl for<'a> Fn(&mut Pattern, [Value<'a>; N], TextLimit, &'a Arena) -> CallResult<'a>
+    + Copy
+    + Send
+    + Sync
+    + 'static,
+) -> Function {
     let check = move |call: &Call<'_>| {
         call.validate(1, Pattern::new)?;
         call.taking(&[const { Text }; N], returns.clone())
     };
     Function::checked(signature, check).fails_if(|arguments| arguments[1].constant.is_none()).kernel_from(
-        move |arguments, _| {
+        move |arguments, environment| {
+            let limit = environment.text_limit;
             if let Some(source) = arguments[1].constant_text() {
                 let mut pattern = Pattern::new(source)?;
-                return Ok(Kernel::strict(move |values, arena| Ok(body(&mut pattern, values, arena))));
+                return Ok(Kernel::strict(move |values, arena| body(&mut pattern, values, limit, arena)));
             }
             let mut patterns = Memo::new(PATTERNS);
             Ok(Kernel::strict(move |values: [_; N], arena| {
-                Ok(body(patterns.get(values[1].as_str(), Pattern::new)?, values, arena))
+                body(patterns.get(values[1].as_str(), Pattern::new)?, values, limit, arena)
             }))
         },
     )
@@ -110,17 +126,24 @@ impl Pattern {
         list_of(matches.map(|found| Value::text(found.as_str())), arena)
     }
 
-    fn replace<'a>(&mut self, text: &'a str, new: &str, arena: &'a Arena) -> Value<'a> {
-        if new.contains('$') {
-            return Value::text(arena.alloc_str(&self.regex.replace_all(text, new)));
-        }
+    fn replace<'a>(&mut self, text: &'a str, new: &str, limit: TextLimit, arena: &'a Arena) -> CallResult<'a> {
         self.written.clear();
         let mut copied = 0;
-        for found in self.regex.find_iter(text) {
-            self.written.extend([&text[copied..found.start()], new]);
-            copied = found.end();
+        if new.contains('$') {
+            for groups in self.regex.captures_iter(text) {
+                self.written.push_str(&text[copied..groups.get_match().start()]);
+                groups.expand(new, &mut self.written);
+                copied = groups.get_match().end();
+                limit.allow(self.written.len(), arena)?;
+            }
+        } else {
+            for found in self.regex.find_iter(text) {
+                self.written.extend([&text[copied..found.start()], new]);
+                copied = found.end();
+                limit.allow(self.written.len(), arena)?;
+            }
         }
         self.written.push_str(&text[copied..]);
-        Value::text(arena.alloc_str(&self.written))
+        Ok(Value::text(arena.alloc_str(&self.written)))
     }
 }

@@ -3,6 +3,7 @@
 use super::convert::{append_text, finish_text};
 use crate::kernel::{CallResult, KernelBody};
 use crate::signature::{Call, Resolution};
+use crate::text_limit::TextLimit;
 use crate::{Argument, Fault, Function, Kernel};
 use memchr::memmem::Finder;
 use mrql_values::Type::{self, Bool, Int, Text};
@@ -63,13 +64,13 @@ pub fn functions() -> Vec<Function> {
             .about("Whether `s` ends with `suffix`.")
             .example(r#"ends_with("a.png", ".jpg")"#, "false"),
         Function::new("replace(s, old, new)", [Text, Text, Text], Text)
-            .kernel_from(|_, _| Ok(replace_kernel()))
+            .kernel_from(|_, environment| Ok(replace_kernel(environment.text_limit)))
             .about("`s` with every `old` replaced by `new`. An empty `old` changes nothing.")
             .example(r#"replace("1,234,567", ",", "")"#, r#""1234567""#),
         Function::checked("concat(x, ...)", |call| call.returning(Text))
-            .kernel_from(|_, _| {
-                let mut written = Vec::new();
-                Ok(Kernel::new(move |values, arena| Ok(join(values, "", &mut written, arena))))
+            .kernel_from(|_, environment| {
+                let (mut written, limit) = (Vec::new(), environment.text_limit);
+                Ok(Kernel::new(move |values, arena| join(values, "", &mut written, limit, arena)))
             })
             .about("The text of its arguments, of any types, one after another. Nulls are skipped.")
             .example(r#"concat(404 // 100, null, "xx")"#, r#""4xx""#),
@@ -87,10 +88,10 @@ pub fn functions() -> Vec<Function> {
             .example(r#"words("it's 2 o'clock")"#, r#"["it", "s", "2", "o", "clock"]"#)
             .example(r#"words("naïve—café")"#, r#"["naïve", "café"]"#),
         Function::checked("join_text(list, separator)", check_join_text)
-            .kernel_from(|_, _| {
-                let mut written = Vec::new();
+            .kernel_from(|_, environment| {
+                let (mut written, limit) = (Vec::new(), environment.text_limit);
                 Ok(Kernel::strict(move |[list, separator], arena| {
-                    Ok(join(list.as_list(), separator.as_str(), &mut written, arena))
+                    join(list.as_list(), separator.as_str(), &mut written, limit, arena)
                 }))
             })
             .about("The text of a list's elements with `separator` between them. Nulls are skipped.")
@@ -206,7 +207,7 @@ fn contains_kernel(part: &Argument) -> Kernel {
     }
 }
 
-fn replace_kernel() -> Kernel {
+fn replace_kernel(limit: TextLimit) -> Kernel {
     let mut written = String::new();
     Kernel::strict(move |[s, old, new], arena| {
         if old.as_str().is_empty() || !s.as_str().contains(old.as_str()) {
@@ -215,20 +216,28 @@ fn replace_kernel() -> Kernel {
         written.clear();
         for (index, part) in s.as_str().split(old.as_str()).enumerate() {
             written.extend([if index == 0 { "" } else { new.as_str() }, part]);
+            limit.allow(written.len(), arena)?;
         }
         Ok(Value::text(arena.alloc_str(&written)))
     })
 }
 
-fn join<'a>(values: &[Value<'a>], separator: &str, written: &mut Vec<u8>, arena: &'a Arena) -> Value<'a> {
+fn join<'a>(
+    values: &[Value<'a>],
+    separator: &str,
+    written: &mut Vec<u8>,
+    limit: TextLimit,
+    arena: &'a Arena,
+) -> CallResult<'a> {
     written.clear();
     for (index, value) in values.iter().filter(|value| !value.is_null()).enumerate() {
         if index > 0 {
             written.extend_from_slice(separator.as_bytes());
         }
+        limit.allow(written.len() + value.as_str().len(), arena)?;
         append_text(*value, arena, written);
     }
-    finish_text(written, arena)
+    Ok(finish_text(written, arena))
 }
 
 /// The values as a list, built in the arena alone.
