@@ -7,7 +7,7 @@ use super::mixed_numbers::as_int;
 use super::names::{chain, resolve};
 use super::scope::{Binding, CheckedPipeline, Scope, Visibility};
 use crate::Error;
-use crate::expr::{Columns, Expr};
+use crate::expr::{Columns, Expr, Op};
 use crate::logical::Pipeline;
 use crate::syntax::{self, BinaryOp, ExprKind, JoinForm, JoinKind, Name, Span};
 use mrql_formats::Field;
@@ -29,6 +29,13 @@ fn conjuncts(tree: &syntax::Expr) -> Vec<&syntax::Expr> {
         ExprKind::Binary { op: BinaryOp::And, left, right } => [conjuncts(left), conjuncts(right)].concat(),
         _ => vec![tree],
     }
+}
+
+fn compares_column_with_itself(condition: &Expr) -> bool {
+    condition.nodes().any(|node| match &node.kind {
+        crate::expr::ExprKind::Apply(Op::Compare(_), sides) => sides[0] == sides[1] && sides[0].as_column().is_some(),
+        _ => false,
+    })
 }
 
 /// The columns of `left`, then those of `right`. Of two with one name, a visible one keeps it, or else the left one.
@@ -110,7 +117,14 @@ impl Checker<'_> {
             match sides {
                 Some(sides) => conditions.keys.push(self.keys(sides)?),
                 None => {
-                    conditions.others.push((self.condition(condition, &mut NameContext::Row(&both))?, condition.span))
+                    let test = self.condition(condition, &mut NameContext::Row(&both))?;
+                    if compares_column_with_itself(&test) {
+                        let mistake = self.mistake("both sides of this are the same column", condition.span, "");
+                        return Err(mistake
+                            .help(format!("write `{}.` before that of the other side", input.text))
+                            .into());
+                    }
+                    conditions.others.push((test, condition.span));
                 }
             }
         }

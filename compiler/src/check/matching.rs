@@ -89,6 +89,18 @@ fn choose(candidates: &[Candidate]) -> Vec<usize> {
     pairs().find(is_range).or_else(|| pairs().next()).unwrap_or_else(|| (0..candidates.len().min(2)).collect())
 }
 
+/// Stops the run at a `number` that is so large that an int and a float cannot be compared as floats.
+fn insist_on_exact_size(rows: &mut CheckedPipeline, number: &Expr) {
+    let size = call("abs", [number.clone()], Type::Float);
+    let is_small = size.test(Op::Compare(Comparison::Less), Expr::float((1_u64 << f64::MANTISSA_DIGITS) as f64));
+    let message = vec![("`asof join` cannot compare ints with floats as large as ".to_owned(), number.clone())];
+    rows.insist(
+        number.clone().null_test().test(Op::Or, is_small),
+        message,
+        "; convert one side, with `int` or `float`",
+    );
+}
+
 impl Checker<'_> {
     /// Joins `left` with `right`, which the query calls `name`. The scope stays that of `left`.
     pub(super) fn attach(
@@ -153,6 +165,10 @@ impl Checker<'_> {
                 .help(format!("write `on id and t >= {name}.t`, and put other conditions in a `where`"))
                 .into());
         };
+        if !only.is_exact {
+            insist_on_exact_size(left, &only.left);
+            insist_on_exact_size(&mut right, &only.right);
+        }
         let bounds = vec![self.inequality([left, &mut right], &only)];
         let matching = Matching { has_keys: !keys.is_empty(), bounds, rest: None, is_nearest: true };
         self.push_join(left, right, (kind, name), keys, Some(matching));

@@ -129,6 +129,8 @@ struct Checker<'a> {
     assertions: BTreeMap<usize, Output>,
     /// See [`Checked::survey`].
     survey: Option<(Survey, Output)>,
+    /// The columns that a `pivot` has named after values in the data.
+    found_columns: Columns,
     warnings: Vec<Diagnostic>,
 }
 
@@ -167,6 +169,7 @@ pub fn check(
             watched: Columns::new(),
             assertions: BTreeMap::new(),
             survey: None,
+            found_columns: Columns::new(),
             warnings: Vec::new(),
         };
         let (program, warnings, survey) = (checker.program(tree), checker.warnings, checker.survey);

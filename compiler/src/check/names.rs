@@ -58,6 +58,7 @@ impl Checker<'_> {
                     let whole = scope.find(&dotted(names)).unwrap_or(binding);
                     return Ok(Expr::apply(Op::Null, [binding.column.expr(), whole.column.expr()], Type::Null));
                 }
+                self.refuse_found(binding)?;
                 (binding.column.expr(), fields)
             }
             (NameContext::Locals(locals, owner), _) => {

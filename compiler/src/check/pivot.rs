@@ -118,10 +118,23 @@ impl Checker<'_> {
             let column = self.maker.make(&name, value.ty.clone());
             table.push(Operator::Step(Step::Derive(column.clone(), Expr::apply(Op::Retype, [cell], value.ty.clone()))));
             self.inherit_origins(&column, &value.expr());
+            self.found_columns.extend(pivot.listed.is_none().then(|| column.clone()));
             table.scope.bindings.push(Binding::visible(&name, column));
         }
         let order = Order { keys: order, is_of_groups: true, ..Order::default() };
         Ok(CheckedPipeline { order, bare_group: None, ..table })
+    }
+
+    /// Refuses to let a name of the query mean `binding`, if that has only got its name from the data.
+    pub(super) fn refuse_found(&self, binding: &Binding) -> Result<(), Error> {
+        if !self.found_columns.contains(&binding.column) {
+            return Ok(());
+        }
+        Err(Error::Evaluation(format!(
+            "`pivot` has made a column `{}` of a value, and a later stage has that name too; \
+             use another name there, or list the values with `in [...]`",
+            visible(&binding.name)
+        )))
     }
 
     /// The aggregate for a `call` whose arguments are columns, and then constants.

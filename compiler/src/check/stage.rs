@@ -18,6 +18,16 @@ impl CheckedPipeline {
     }
 }
 
+/// Whether `stage` keeps every column but those that it replaces.
+fn adds_columns(stage: &StageKind) -> bool {
+    match stage {
+        StageKind::Group(group) => {
+            group.body.as_ref().is_some_and(|body| matches!(body.kind, syntax::BodyKind::Window(_)))
+        }
+        other => matches!(other, StageKind::Derive(_) | StageKind::Explode(_) | StageKind::Template(_)),
+    }
+}
+
 impl Checker<'_> {
     pub(super) fn pipeline(&mut self, pipeline: &syntax::Pipeline) -> Result<CheckedPipeline, Error> {
         self.first_stages(pipeline, pipeline.stages.len())
@@ -37,6 +47,8 @@ impl Checker<'_> {
                 table.identity.shuffles = self.shuffles;
                 self.shuffles += 1;
             }
+            let found = table.scope.visible().filter(|it| self.found_columns.contains(&it.column));
+            let found = Vec::from_iter(found.filter(|_| adds_columns(&stage.kind)).cloned());
             table = match &stage.kind {
                 StageKind::Template(item) => {
                     let again = self.first_stages(pipeline, before)?;
@@ -44,6 +56,8 @@ impl Checker<'_> {
                 }
                 kind => self.stage(table, kind, stage.span)?,
             };
+            let mut replaced = found.iter().filter(|it| table.scope.visible().all(|kept| kept.column != it.column));
+            replaced.try_for_each(|it| self.refuse_found(it))?;
         }
         Ok(table)
     }

@@ -190,3 +190,25 @@ fn a_join_of_all_pairs_warns_only_if_both_sides_are_large() {
     };
     assert_eq!([warnings("big", "n != o.n"), warnings("small", "n != o.n"), warnings("big", "n < o.n")], [1, 0, 0]);
 }
+
+#[test]
+fn a_value_that_names_a_column_of_a_pivot_takes_no_name_of_the_query() {
+    let pivot = "from t where k is not null select n, k, x pivot x by k";
+    let joined = format!("let r = from u select n = low, b = high {pivot} join r on n where b > 0");
+    for query in [format!("{pivot} derive a = n"), joined] {
+        assert!(error(&query).contains("a later stage has that name too"), "{query}");
+    }
+    assert_eq!(rows(&format!("{pivot} derive c = n + 1 limit 1")), "[1,0.5,null,2]");
+}
+
+#[test]
+fn a_join_refuses_to_compare_a_column_with_itself() {
+    assert!(error("from t join u on k and n >= n").contains("the same column"));
+}
+
+#[test]
+fn an_asof_join_of_ints_and_floats_is_exact_or_refused() {
+    let join = |offset: &str| format!("from t asof join u on x >= u.low + {offset} count");
+    assert_eq!(rows(&join("0")), "[3]");
+    assert!(error(&join("9007199254740993")).contains("convert one side"));
+}
