@@ -88,7 +88,10 @@ fn run_once(mut invocation: Invocation, incremental: Option<Incremental>, starte
     super::schema::note_richer_ways(query.sources().filter(|_| !invocation.execution.quiet));
     invocation.check_outputs(&query)?;
     let records = invocation.records.open()?;
-    let engine = incremental.as_ref().map_or_else(|| invocation.execution.engine.engine(), |engine| engine);
+    let engine: &dyn mrql_engine::Engine = match &incremental {
+        Some(incremental) => incremental,
+        None => invocation.execution.engine.engine(),
+    };
     let run = progress::run_uncommitted(&invocation.script, &mut query, &invocation.execution, engine, |it| {
         invocation.sink(it)
     })?;

@@ -208,15 +208,16 @@ fn history_that_cannot_be_used_gives_one_warning_and_the_right_result() {
 fn of_errors_in_several_files_the_first_is_reported_whichever_thread_is_faster() {
     let scratch = Scratch::new();
     let rows = "1,2\n".repeat(200_000);
-    scratch.write("a.csv", &format!("k,v\n{rows}1,2,3\n"));
-    scratch.write("b.csv", &format!("k,v\n1,2,3\n{rows}"));
+    scratch.write("a.csv", format!("k,v\n{rows}1,2,3\n"));
+    scratch.write("b.csv", format!("k,v\n1,2,3\n{rows}"));
     scratch.query("run a.csv b.csv -j 2", "count by k").said(1, &["a.csv:200002"]);
 }
 
 #[test]
 fn text_that_grows_without_end_is_refused() {
     let scratch = Scratch::new();
-    for step in ["concat(s, s)", "join_text([s, s], s)", "replace(s, 'O', s)", "replace_regex(s, 'O', concat('$0', s))"]
+    for step in
+        ["concat(s, s)", "join_text([s, s], s)", "replace(s, 'O', s)", "replace_regex(s, 'O', concat('${0}', s))"]
     {
         let query =
             format!("derive s = 'OOOO' {} select length(s)", format!("derive s = concat(city, {step}) ").repeat(30));

@@ -133,10 +133,8 @@ impl<'s> CachedScan<'s> {
     /// Whether a stretch has no row for any job, and reading it would change no type, message or status.
     pub(super) fn may_pass_over(&self, stats: &StretchStats) -> bool {
         // Reading a value can raise a warning.
-        !self.request.is_strict
-            && !(self.request.keeps_rejects && stats.has_bad_rows())
-            && self.passes(stats, Passing::None)
-            && (self.fits_types)(stats)
+        let must_read = self.request.is_strict || (self.request.keeps_rejects && stats.has_bad_rows());
+        !must_read && self.passes(stats, Passing::None) && (self.fits_types)(stats)
     }
 
     /// Whether reading the stretch of `entry` now would give its output.

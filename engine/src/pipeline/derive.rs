@@ -66,7 +66,7 @@ pub struct Derive<'c> {
 }
 
 enum Evaluator<'c> {
-    Routine(Runner<'c>),
+    Routine(Box<Runner<'c>>),
     /// The kernel is made on first use.
     ColumnCall {
         call: &'c Expr,
@@ -79,7 +79,7 @@ enum Evaluator<'c> {
 impl<'c> Derive<'c> {
     pub fn new(code: &'c DeriveCode, library: &'c Library) -> Self {
         let evaluator = match &code.method {
-            Method::Routine(routine) => Evaluator::Routine(Runner::new(routine, library)),
+            Method::Routine(routine) => Evaluator::Routine(Box::new(Runner::new(routine, library))),
             Method::ColumnCall(call, inputs) => Evaluator::ColumnCall { call, inputs, library, kernel: None },
         };
         Self { code, evaluator, results: None }

@@ -253,6 +253,7 @@ impl<'a, R: Raw<'a>> VectorLoop for Conversion<'a, '_, R> {
             Text(Reading::Text) | Declared(Type::Text) if matches!(self.converter, Text(_)) || !is_json() => {
                 Ok(text_column(rows.map(|row| raw.value(row).as_str()), self.arena))
             }
+            #[expect(clippy::redundant_closure, reason = "only a closure can be made to inline")]
             Text(Reading::Date(_)) if spelling.date_format.is_none() => self.moments(
                 #[inline(always)]
                 |text| moment::iso_date(text),

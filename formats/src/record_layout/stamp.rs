@@ -69,6 +69,7 @@ impl StampSyntax {
 
 /// The order of the numbers in a date.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[expect(clippy::enum_variant_names, reason = "these are the usual names")]
 pub(crate) enum FieldOrder {
     YearFirst,
     DayFirst,

@@ -16,8 +16,10 @@ fn docker(stream: &str, text: &str) -> String {
     format!("{}\n", json!({"log": text, "stream": stream, "time": TIME}))
 }
 
+type Wrap = fn(&str) -> String;
+
 /// Each way to wrap a line, and the envelope's columns.
-fn wrappers() -> [(fn(&str) -> String, &'static str); 9] {
+fn wrappers() -> [(Wrap, &'static str); 9] {
     [
         (|line| cri("stderr", 'F', line), r#""stderr",null,null,"2026-03-02T10:00:09.123456Z""#),
         (|line| docker("stdout", &format!("{line}\n")), r#""stdout",null,null,"2026-03-02T10:00:09.123456Z""#),

@@ -15,7 +15,11 @@ fn file(columns: Vec<(&str, ArrayRef)>, group_rows: usize, dictionary_bytes: usi
     let batch = RecordBatch::try_from_iter(columns).unwrap();
     let properties = WriterProperties::builder()
         .set_max_row_group_row_count(Some(group_rows))
-        .set_writer_version(if group_rows % 2 == 0 { WriterVersion::PARQUET_1_0 } else { WriterVersion::PARQUET_2_0 })
+        .set_writer_version(if group_rows.is_multiple_of(2) {
+            WriterVersion::PARQUET_1_0
+        } else {
+            WriterVersion::PARQUET_2_0
+        })
         .set_dictionary_page_size_limit(dictionary_bytes)
         .set_data_page_row_count_limit(100)
         .set_write_batch_size(100);

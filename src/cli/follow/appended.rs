@@ -38,7 +38,8 @@ pub fn can_append(result: &Target, invocation: &Invocation) -> bool {
         Some(OutputFormat::Json) => place != Place::Stdout,
         _ => ["gz", "zst", "bz2"].contains(&extension.as_str()),
     };
-    !is_whole && !(invocation.style.chart && result.path.is_none())
+    let is_chart = invocation.style.chart && result.path.is_none();
+    !is_whole && !is_chart
 }
 
 impl AppendedResults {

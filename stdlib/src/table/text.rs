@@ -229,13 +229,20 @@ fn join<'a>(
     limit: TextLimit,
     arena: &'a Arena,
 ) -> CallResult<'a> {
+    let bytes = values.iter().map(|value| value.as_str().len() + separator.len()).sum();
+    limit.allow(bytes, arena)?;
+    if separator.is_empty() && values.iter().all(|value| value.kind() == Kind::Text) {
+        let mut text = bumpalo::collections::String::with_capacity_in(bytes, arena);
+        values.iter().for_each(|value| text.push_str(value.as_str()));
+        return Ok(Value::text(text.into_bump_str()));
+    }
     written.clear();
     for (index, value) in values.iter().filter(|value| !value.is_null()).enumerate() {
         if index > 0 {
             written.extend_from_slice(separator.as_bytes());
         }
-        limit.allow(written.len() + value.as_str().len(), arena)?;
         append_text(*value, arena, written);
+        limit.allow(written.len(), arena)?;
     }
     Ok(finish_text(written, arena))
 }

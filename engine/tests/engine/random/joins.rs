@@ -27,7 +27,7 @@ fn condition(table: &Table, other: &Table, signs: &[&'static str], rng: &mut Rng
 }
 
 /// The match that is nearest by `condition`, the last on a tie.
-fn nearest<'r>(matches: Vec<&'r Row>, (_, sign, right): Condition) -> Vec<&'r Row> {
+fn nearest(matches: Vec<&Row>, (_, sign, right): Condition) -> Vec<&Row> {
     let nearer = |one: &&Row, other: &&Row| match sign.starts_with('>') {
         true => order(&one[right], &other[right]),
         false => order(&other[right], &one[right]),
