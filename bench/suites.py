@@ -54,9 +54,15 @@ def scan_csv(file: str) -> pl.LazyFrame:
     return pl.scan_csv(file).with_columns(times, pl.col("^.*date$").str.to_date("%Y-%m-%d", cache=False))
 
 
+SCANS: dict[str, Callable[[str], pl.LazyFrame]] = {
+    ".csv": scan_csv,
+    ".parquet": pl.scan_parquet,
+    ".jsonl": pl.scan_ndjson,
+}
+
+
 def run_polars(job: Job, out: Path) -> None:
-    scans = {".csv": scan_csv, ".parquet": pl.scan_parquet, ".jsonl": pl.scan_ndjson}
-    frames = {name: scans[Path(file).suffix](file) for name, file in job.inputs("polars").items()}
+    frames = {name: SCANS[Path(file).suffix](file) for name, file in job.inputs("polars").items()}
     pl.SQLContext(frames).execute(job.query("polars")).sink_csv(out)
 
 
