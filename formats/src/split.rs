@@ -106,12 +106,17 @@ impl InputSplit {
 impl Pass {
     /// What this pass over a split has read, up to `last_part`, for [`absorb`](Self::absorb).
     pub fn split_stats(&self, last_part: Option<u64>) -> Result<SplitStats, Error> {
-        Ok(SplitStats { chunks: self.stats().chunks(last_part)?, lines: self.last_line() })
+        let chunks = self.stats().chunks(last_part)?;
+        // The statistics of finished chunks of text have been added up, so they may be fewer.
+        let text_parts = self.text_chunks().min(last_part.map_or(u64::MAX, |last| last + 1));
+        Ok(SplitStats { parts: text_parts.max(chunks.len() as u64), chunks, lines: self.last_line() })
     }
 
     /// Counts what another process has read of `split` as read by this pass. Splits must come in order;
     /// `lines_before` are the lines of its file that earlier ones had.
     pub fn absorb(&self, split: &InputSplit, split_stats: SplitStats, lines_before: u64) {
+        // A split has skipped lines only if they were asked for.
+        self.keep_rejects();
         for mut stats in split_stats.chunks {
             stats.first_bad.iter_mut().for_each(|row| row.place.line += lines_before);
             self.stats().record(ChunkStats { part: 0, file: split.first_file + stats.file, ..stats });
@@ -123,6 +128,7 @@ impl Pass {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct SplitStats {
     chunks: Vec<ChunkStats>,
+    parts: u64,
     /// How many lines it has read of its last file.
     pub lines: u64,
 }
@@ -130,6 +136,6 @@ pub struct SplitStats {
 impl SplitStats {
     /// How many parts it has read.
     pub fn parts(&self) -> u64 {
-        self.chunks.len() as u64
+        self.parts
     }
 }

@@ -112,6 +112,11 @@ impl Pass {
         &self.shared.stats
     }
 
+    /// How many chunks of text have been handed out.
+    pub(crate) fn text_chunks(&self) -> u64 {
+        self.shared.lanes.iter().map(|lane| lock(&lane.feed).handed_out()).sum()
+    }
+
     /// The number of the last line that has been loaded, in a pass with one lane.
     pub(crate) fn last_line(&self) -> u64 {
         self.shared.lanes[0].handoff.last_line()
