@@ -106,3 +106,9 @@ impl From<mrql_formats::Error> for Error {
         Self::Format(Box::new(error))
     }
 }
+
+impl From<mrql_schema::Cancelled> for Error {
+    fn from(cancelled: mrql_schema::Cancelled) -> Self {
+        mrql_formats::Error::from(cancelled).into()
+    }
+}

@@ -1,6 +1,7 @@
 //! The parts that messages are made of.
 
-use mrql_values::text::{nearest, shortened};
+pub(crate) use mrql_values::text::excerpt;
+use mrql_values::text::nearest;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -95,12 +96,6 @@ impl OptionError {
             message: format!("`{option}:` {message}"),
         }
     }
-}
-
-/// The start of `text`, safe to show in a message.
-pub(crate) fn excerpt(text: &str) -> String {
-    const LENGTH: usize = 60;
-    shortened(text, LENGTH)
 }
 
 /// "did you mean …?" if one of `names` is near `name`, and else a list of them.

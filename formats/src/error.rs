@@ -143,3 +143,9 @@ impl From<OptionError> for Error {
         Self::Option { option, message }
     }
 }
+
+impl From<mrql_schema::Cancelled> for Error {
+    fn from(_: mrql_schema::Cancelled) -> Self {
+        Self::Cancelled
+    }
+}

@@ -17,7 +17,6 @@
 mod arrivals;
 mod bookmark;
 mod c_stream;
-mod cancellation;
 mod cloud;
 mod definition;
 mod delta;
@@ -42,7 +41,6 @@ mod record_layout;
 mod registry;
 mod remote;
 mod scan;
-mod schema;
 mod settings;
 mod signals;
 mod source;
@@ -57,8 +55,7 @@ mod workers;
 
 pub use bookmark::Bookmark;
 pub use c_stream::CStream;
-pub use cancellation::Cancellation;
-pub use cloud::{RangeCache, ReadAhead, is_s3, mask_secrets, without_secrets};
+pub use cloud::{RangeCache, ReadAhead, is_s3};
 pub use diagnostic::{BadRow, Place};
 pub use error::Error;
 pub use files::{Change, ContentCheck, FileVersion, Unpacking, Watch};
@@ -66,17 +63,19 @@ pub use filter::RowFilter;
 pub use format::Format;
 pub use formula::{FormulaGuard, GuardFlag};
 pub use frame::Frame;
+pub use mrql_schema::{
+    Bound, Cancellation, Caveat, Column, Comparison, Extent, Field, FolderFilter, PartitionBy,
+    PartitionKey, PartitionValue, Schema, Severity, WriteMode, as_url, mask_secrets,
+    without_secrets,
+};
 pub use options::{BadRows, Declaration};
 pub use output::{
     Encoder, FolderWrite, Output, OutputFolder, OutputFormat, OutputOptions, PartFormat,
-    PartitionBy, PartitionEncoder, PartitionFiles, PartitionedOutput, Target, WriteMode,
+    PartitionEncoder, PartitionFiles, PartitionedOutput, Target,
 };
-pub use partition::{FolderFilter, PartitionKey, PartitionValue};
 pub use read::{Pass, Reader, Summary, TimeRange};
-pub use record_layout::Severity;
-pub use remote::{Remote, as_url};
-pub use scan::{Bound, Chunk, Comparison, Extent, Field, Scan};
-pub use schema::{Caveat, Column, Schema};
+pub use remote::Remote;
+pub use scan::{Chunk, Scan};
 pub use settings::Settings;
 pub use signals::DeferredSignals;
 pub use source::Source;

@@ -2,6 +2,7 @@
 
 use crate::files::Unpacking;
 use crate::options::Options;
+use crate::typing::{Spelling, formatted};
 use crate::{
     BadRows, Cancellation, Declaration, Error, Format, FormulaGuard, Frame, RangeCache,
     RemoteFileSystem, Watch,
@@ -125,7 +126,38 @@ impl Options {
         if declaration.format.or(settings.format) == Some(Format::Applog) {
             options.stamp_format = options.spelling.date_format.take();
         }
-        options.spelling.settle()?;
+        settle(&mut options.spelling)?;
         Ok(options)
+    }
+}
+
+/// Checks the options of `spelling` against each other, and draws what follows from them.
+fn settle(spelling: &mut Spelling) -> Result<(), Error> {
+    match (spelling.thousands, spelling.points.as_slice()) {
+        (Some('.'), []) => spelling.points = vec![b','],
+        (Some(','), []) => spelling.points = vec![b'.'],
+        (Some(mark), points)
+            if mark.is_alphanumeric() || points.iter().any(|&point| char::from(point) == mark) =>
+        {
+            return Err(Error::in_option(
+                "thousands",
+                "cannot be a letter, a digit or the decimal point",
+            ));
+        }
+        _ => {}
+    }
+    let Some(format) = &spelling.date_format else {
+        return Ok(());
+    };
+    let example = jiff::Timestamp::UNIX_EPOCH.to_zoned_datetime(TimeZone::UTC);
+    match jiff::fmt::strtime::format(format, &example)
+        .ok()
+        .and_then(|text| formatted(format, &text))
+    {
+        Some(_) => Ok(()),
+        None => Err(Error::in_option(
+            "date_format",
+            "must give a whole date in strftime's terms, like \"%d/%m/%Y\"",
+        )),
     }
 }

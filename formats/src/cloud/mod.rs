@@ -18,7 +18,6 @@ mod object;
 mod origin;
 mod ranges;
 mod read_ahead;
-mod secrets;
 mod upload;
 mod version;
 mod web;
@@ -26,12 +25,12 @@ mod web;
 pub(crate) use bucket::Bucket;
 pub(crate) use download::Download;
 pub(crate) use failure::is_of_request;
+pub(crate) use mrql_schema::{is_web, mask_secrets, without_secrets};
 pub(crate) use object::{Object, ObjectReader};
 pub(crate) use origin::ObjectId;
 pub(crate) use ranges::RANGE_BYTES;
 pub use ranges::RangeCache;
 pub use read_ahead::ReadAhead;
-pub use secrets::{mask_secrets, without_secrets};
 pub(crate) use upload::Upload;
 pub(crate) use web::Found;
 
@@ -48,10 +47,6 @@ use web::Web;
 /// Whether `url` names something in a bucket of S3.
 pub fn is_s3(url: &str) -> bool {
     url.starts_with("s3://")
-}
-
-pub(crate) fn is_web(url: &str) -> bool {
-    url.starts_with("https://") || url.starts_with("http://")
 }
 
 /// The connections of one source or one result. No thread is started before the first URL is used.

@@ -21,8 +21,7 @@ mod xlsx;
 pub use encoder::Encoder;
 pub use format::OutputFormat;
 pub use partitioned::{
-    FolderWrite, OutputFolder, PartFormat, PartitionBy, PartitionEncoder, PartitionFiles,
-    PartitionedOutput, WriteMode,
+    FolderWrite, OutputFolder, PartFormat, PartitionEncoder, PartitionFiles, PartitionedOutput,
 };
 
 use crate::files::is_compression_suffix;

@@ -2,36 +2,10 @@
 
 use super::FolderName;
 use super::typing::Inferred;
-use crate::Error;
 use crate::typing::Spelling;
+use crate::{Error, FolderFilter, PartitionKey, PartitionValue};
 use mrql_values::{Arena, Constant, Type};
-use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-
-/// Says whether rows may be wanted that have these values. Folders further down may add others.
-pub type FolderFilter<'f> = dyn FnMut(&[PartitionValue]) -> bool + 'f;
-
-/// What one folder says of the rows below it.
-#[derive(Clone, Debug)]
-#[allow(missing_docs)]
-pub struct PartitionValue {
-    pub key: String,
-    pub ty: Type,
-    pub value: Constant,
-}
-
-/// A column that comes from the names of folders.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[allow(missing_docs)]
-pub struct PartitionKey {
-    pub name: String,
-    pub ty: Type,
-    /// Whether it is only in the paths that were given, and not below them. `select *` then leaves it out.
-    pub is_hidden: bool,
-    /// How many of its folders have been seen, and how many of those passed over.
-    pub folders: usize,
-    pub pruned: usize,
-}
 
 struct Key {
     name: String,

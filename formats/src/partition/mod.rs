@@ -6,7 +6,6 @@ mod part_name;
 mod typing;
 
 pub(crate) use discovery::{Discovery, value_in};
-pub use discovery::{FolderFilter, PartitionKey, PartitionValue};
 pub(crate) use name::{FolderName, write_name};
 pub(crate) use part_name::PartName;
 pub(crate) use typing::Inferred;

@@ -13,13 +13,12 @@ mod layout;
 mod learn;
 mod level;
 mod prefix;
-mod severity;
 
 pub(crate) use colour::{ESCAPE, after_colour, without_colour};
 pub(crate) use layout::{Head, RecordLayout};
 use level::Notation;
+pub(crate) use mrql_schema::Severity;
 pub(crate) use mrql_values::text::stamp::{Date, DateOrder, DateStyle, Stamp};
-pub use severity::Severity;
 
 use serde::{Deserialize, Serialize};
 

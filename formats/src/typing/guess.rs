@@ -1,10 +1,12 @@
 //! What the values of a column of text say about its type.
 
-use super::amount::{AmountEvidence, is_formatted_amount, is_grouped_by_point, total_of_tries};
 use super::{Reading, Spelling};
 use crate::Caveat;
 use crate::diagnostic::excerpt;
 use mrql_values::Type;
+use mrql_values::text::amount::{
+    AmountEvidence, is_formatted_amount, is_grouped_by_point, total_of_tries,
+};
 use mrql_values::text::moment::DateOrder::{DayFirst, MonthFirst};
 use mrql_values::text::moment::Moment;
 use serde::{Deserialize, Serialize};

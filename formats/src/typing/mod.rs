@@ -3,16 +3,14 @@
 //! Evidence only ever narrows the set of types that a column could have, and in any order to the
 //! same set. So a type never depends on where a value stands, and restarts come to an end.
 
-mod amount;
 mod declared;
 mod guess;
-mod spelling;
 mod widening;
 
-pub(crate) use amount::amounts;
 pub(crate) use declared::{declare, split_list, split_type};
 pub(crate) use guess::{Guess, Interpretation};
-pub(crate) use spelling::{FieldKind, Reading, Spelling, formatted};
+pub(crate) use mrql_values::text::amount::amounts;
+pub(crate) use mrql_values::text::spelling::{FieldKind, Reading, Spelling, formatted};
 pub use widening::Widening;
 
 use crate::Caveat;

@@ -1,5 +1,6 @@
 //! Values as text: the one spelling that is written, and the many that are read.
 
+pub mod amount;
 pub mod calendar;
 pub mod decimal;
 pub mod moment;
@@ -7,6 +8,7 @@ mod names;
 mod nearest;
 pub mod number;
 mod search;
+pub mod spelling;
 pub mod stamp;
 pub mod strftime;
 mod tokens;
@@ -22,6 +24,6 @@ pub use nearest::nearest;
 pub use number::{parse_float, parse_int};
 pub use search::contains_in_any_case;
 pub use tokens::tokens;
-pub use visible::{shortened, visible};
+pub use visible::{excerpt, shortened, visible};
 pub use write::Times;
 pub use write::{to_string, write_value};

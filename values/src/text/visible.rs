@@ -22,3 +22,9 @@ pub fn shortened(text: &str, length: usize) -> String {
         None => visible(text),
     }
 }
+
+/// The start of `text`, safe to show in a message.
+pub fn excerpt(text: &str) -> String {
+    const LENGTH: usize = 60;
+    shortened(text, LENGTH)
+}

@@ -26,9 +26,8 @@ use crate::cloud::Cloud;
 use crate::publish::check_wanted;
 use crate::storage::{LocalFileSystem, WritableFileSystem};
 use crate::workers::side_by_side;
-use crate::{Cancellation, Error, as_url};
+use crate::{Cancellation, Error, PartitionBy, WriteMode, as_url};
 use mrql_values::Type;
-use serde::{Deserialize, Serialize};
 use std::fs::{self, File};
 use std::io;
 use std::path::Path;
@@ -40,29 +39,6 @@ const SMALL_BYTES: u64 = 2 << 20;
 const MOST_LOCAL_WRITERS: usize = 8;
 /// They mostly wait for the store.
 const UPLOADS: usize = 16;
-
-/// The `partition by` of a result.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct PartitionBy {
-    /// How many of its first columns are keys.
-    pub keys: usize,
-    /// Whether times end with `Z`, because the run would take them for local ones otherwise.
-    pub marks_utc: bool,
-    /// What happens to a partition that has files already.
-    pub mode: WriteMode,
-}
-
-/// What a write does to a partition that has files already.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum WriteMode {
-    /// It fails, and changes nothing.
-    #[default]
-    Refuse,
-    /// It adds its files to them.
-    Append,
-    /// It puts its files in their place.
-    Replace,
-}
 
 /// A partitioned result that this process writes, to a local folder or to S3. Dropped before it is
 /// [committed](Self::commit), it leaves the folder as it was.

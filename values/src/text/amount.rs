@@ -1,8 +1,10 @@
 //! Numbers as people write them: `$1,200.50`, `1 200,50 €`, `($12.00)`, `9%`.
 
-use crate::diagnostic::excerpt;
-use mrql_values::text::number;
-use mrql_values::{Type, Value, View};
+#![allow(missing_docs)]
+
+use super::excerpt;
+use crate::text::number;
+use crate::{Type, Value, View};
 use serde::{Deserialize, Serialize};
 
 const POINTS: [u8; 2] = [b'.', b','];
@@ -128,13 +130,13 @@ impl<'a> Amount<'a> {
 }
 
 /// Whether `text` is an amount that is not written as a plain number.
-pub(super) fn is_formatted_amount(text: &str) -> bool {
+pub fn is_formatted_amount(text: &str) -> bool {
     Amount::parse(text)
         .is_some_and(|amount| amount.is_formatted && amount.values(&[]) != [None, None])
 }
 
 /// The number that `text` spells with each of [`POINTS`] as its decimal point, if it spells one.
-pub(crate) fn amounts(text: &str) -> [Option<f64>; 2] {
+pub fn amounts(text: &str) -> [Option<f64>; 2] {
     let text = text.trim();
     match number::parse_float(text) {
         Some(number) if !text.contains('.') => [Some(number); 2],
@@ -150,7 +152,7 @@ pub(crate) fn amounts(text: &str) -> [Option<f64>; 2] {
 }
 
 /// Whether `text` is a number such as `1.200`, whose one point could as well stand between thousands.
-pub(super) fn is_grouped_by_point(text: &str) -> bool {
+pub fn is_grouped_by_point(text: &str) -> bool {
     let digits = text.strip_prefix(['-', '−', '+']).unwrap_or(text);
     digits.split_once('.').is_some_and(|(whole, rest)| {
         (1..=3).contains(&whole.len())
@@ -187,7 +189,7 @@ fn ungrouped(whole: &str) -> Option<String> {
 
 /// How all amounts of a column are written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct AmountStyle {
+pub struct AmountStyle {
     unit: Unit,
     /// The place of the decimal point in [`POINTS`]. Without one, every value reads with both.
     point: Option<usize>,
@@ -223,7 +225,7 @@ impl AmountStyle {
             }
             (None, [one, other]) => one.filter(|_| one == other)?,
         };
-        match (self.kind, value.kind() == mrql_values::Kind::Int) {
+        match (self.kind, value.kind() == crate::Kind::Int) {
             (AmountKind::Whole, is_whole) => is_whole.then_some(value),
             (_, true) => Some(Value::float(value.as_int() as f64)),
             (_, false) => Some(value),
@@ -233,7 +235,7 @@ impl AmountStyle {
 
 /// What the values of a column say about its being a column of amounts. The texts are examples for messages.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct AmountEvidence {
+pub struct AmountEvidence {
     /// A value that is no amount.
     pub stray: Option<String>,
     is_formatted: bool,
@@ -266,7 +268,7 @@ impl AmountEvidence {
         };
         example.map(|example| example.get_or_insert_with(|| excerpt(text)));
         for (has_fraction, value) in self.has_fraction.iter_mut().zip(values) {
-            *has_fraction |= value.is_some_and(|value| value.kind() == mrql_values::Kind::Float);
+            *has_fraction |= value.is_some_and(|value| value.kind() == crate::Kind::Float);
         }
         self.is_formatted |= amount.is_formatted;
         match amount.unit {
@@ -325,7 +327,7 @@ impl AmountEvidence {
             .filter(|_| self.style().is_some_and(|style| style.ty() == Type::Text))?;
         let [one, other] = Amount::parse(example)?
             .values(&[])
-            .map(|value| value.map(mrql_values::text::to_string));
+            .map(|value| value.map(crate::text::to_string));
         Some(format!("\"{example}\" may be {} or {}", one?, other?))
     }
 
@@ -347,7 +349,7 @@ impl AmountEvidence {
 }
 
 /// The total of the times that nginx logs for a request's tries, as in `0.25, 0.5 : -`; null if it has none.
-pub(crate) fn total_of_tries(text: &str) -> Option<Value<'static>> {
+pub fn total_of_tries(text: &str) -> Option<Value<'static>> {
     let mut total = None;
     for time in text
         .split(", ")

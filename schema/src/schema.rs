@@ -52,7 +52,7 @@ pub enum Caveat {
         /// One that is not.
         example: String,
     },
-    /// Its values spell amounts or dates, and [`Source::interpret`](crate::Source::interpret) reads them as such.
+    /// Its values spell amounts or dates, and its source reads them as such.
     Interpretable {
         /// The type that it would get.
         ty: Type,

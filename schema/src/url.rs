@@ -1,13 +1,33 @@
-//! The parts of a URL that may be secret: the user and password before its host, and its query string.
+//! URLs, and their parts that may be secret: the user and password before the host, and the query string.
 
 use std::ops::Range;
+use std::path::Path;
 
 /// In an `s3://` URL, `?` is a wildcard unless so long a word and `=` follow it.
 const SHORTEST_OPTION: usize = 6;
 
+/// `path` as text, if it starts with a scheme, as `hdfs:///logs` does.
+pub fn as_url(path: &Path) -> Option<&str> {
+    let is_scheme = |scheme: &str| {
+        scheme.starts_with(|c: char| c.is_ascii_alphabetic())
+            && scheme
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c))
+    };
+    path.to_str().filter(|url| {
+        url.split_once("://")
+            .is_some_and(|(scheme, _)| is_scheme(scheme))
+    })
+}
+
+/// Whether `url` is one of the web.
+pub fn is_web(url: &str) -> bool {
+    url.starts_with("https://") || url.starts_with("http://")
+}
+
 /// `path` without its secrets, if it is a URL.
 pub fn without_secrets(path: &str) -> String {
-    let Some((user, query)) = crate::as_url(path.as_ref()).and_then(secret_parts) else {
+    let Some((user, query)) = as_url(path.as_ref()).and_then(secret_parts) else {
         return path.to_owned();
     };
     [&path[..user.start], &path[user.end..query.start]].concat()
@@ -70,7 +90,7 @@ fn secret_parts(url: &str) -> Option<(Range<usize>, Range<usize>)> {
             && name
                 .chars()
                 .all(|c| c.is_alphanumeric() || "-_".contains(c));
-        super::is_web(&url.to_ascii_lowercase()) || (is_option && url[*at..].starts_with('?'))
+        is_web(&url.to_ascii_lowercase()) || (is_option && url[*at..].starts_with('?'))
     };
     let query = url[host..]
         .match_indices(['?', '#'])

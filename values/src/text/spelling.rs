@@ -1,14 +1,15 @@
 //! What text means as a value of each type.
 
+#![allow(missing_docs)]
+
 use super::amount::{AmountStyle, amounts, is_grouped_by_point, total_of_tries};
-use crate::diagnostic::OptionError;
+use crate::text::calendar::SECOND;
+use crate::text::moment::{DateOrder, Moment, Zone};
+use crate::text::number;
+use crate::text::strftime::Fields;
+use crate::warnings::{self, Example, Subject};
+use crate::{Type, Value};
 use jiff::tz::TimeZone;
-use mrql_values::text::calendar::SECOND;
-use mrql_values::text::moment::{DateOrder, Moment, Zone};
-use mrql_values::text::number;
-use mrql_values::text::strftime::Fields;
-use mrql_values::warnings::{self, Example, Subject};
-use mrql_values::{Type, Value};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 
@@ -17,7 +18,7 @@ const NOT_A_NUMBER: [&str; 8] = ["NA", "N/A", "NaN", "NULL", "\\N", "nan", "null
 
 /// One way to read all values of a column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Reading {
+pub enum Reading {
     /// No values at all.
     Empty,
     /// Only `NA` and its kin, kept as text.
@@ -71,7 +72,7 @@ impl Reading {
 
 /// What a field holds, as far as that tells a row from a header or a footer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum FieldKind {
+pub enum FieldKind {
     Null,
     Number,
     Date,
@@ -87,7 +88,7 @@ impl FieldKind {
 
 /// How a source spells its values.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Spelling {
+pub struct Spelling {
     /// What means null in any column, besides nothing.
     pub nulls: Vec<String>,
     /// The decimal points that a column may use. Empty means just `.`, unless the format knows better.
@@ -111,42 +112,12 @@ impl Default for Spelling {
 }
 
 impl Spelling {
-    /// Checks the options against each other, and draws what follows from them.
-    pub fn settle(&mut self) -> Result<(), OptionError> {
-        match (self.thousands, self.points.as_slice()) {
-            (Some('.'), []) => self.points = vec![b','],
-            (Some(','), []) => self.points = vec![b'.'],
-            (Some(mark), points)
-                if mark.is_alphanumeric()
-                    || points.iter().any(|&point| char::from(point) == mark) =>
-            {
-                return Err(OptionError::new(
-                    "thousands",
-                    "cannot be a letter, a digit or the decimal point",
-                ));
-            }
-            _ => {}
-        }
-        let Some(format) = &self.date_format else {
-            return Ok(());
-        };
-        let example = jiff::Timestamp::UNIX_EPOCH.to_zoned_datetime(TimeZone::UTC);
-        match jiff::fmt::strtime::format(format, &example)
-            .ok()
-            .and_then(|text| formatted(format, &text))
-        {
-            Some(_) => Ok(()),
-            None => Err(OptionError::new(
-                "date_format",
-                "must give a whole date in strftime's terms, like \"%d/%m/%Y\"",
-            )),
-        }
-    }
-
+    #[inline]
     pub fn allows_point(&self, point: u8) -> bool {
         self.points.contains(&point) || (self.points.is_empty() && point == b'.')
     }
 
+    #[inline]
     pub fn is_null(&self, text: &str) -> bool {
         text.is_empty() || self.nulls.iter().any(|null| null == text)
     }
@@ -333,6 +304,6 @@ fn order_of(format: &str) -> Option<DateOrder> {
 }
 
 /// `text` read in a strftime format.
-pub(crate) fn formatted(format: &str, text: &str) -> Option<Moment> {
+pub fn formatted(format: &str, text: &str) -> Option<Moment> {
     Fields::parse(format, text)?.moment()
 }

@@ -1,8 +1,12 @@
 //! Stopping a run from another thread.
 
-use crate::Error;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+/// The error of a run that is no longer wanted.
+#[derive(Debug, thiserror::Error)]
+#[error("the run was cancelled")]
+pub struct Cancelled;
 
 /// Says whether a run is no longer wanted. Clones share their state.
 #[derive(Clone, Debug, Default)]
@@ -16,9 +20,9 @@ impl Cancellation {
 
     /// Fails if the run has been cancelled.
     #[inline]
-    pub fn check(&self) -> Result<(), Error> {
+    pub fn check(&self) -> Result<(), Cancelled> {
         if self.0.load(Relaxed) {
-            Err(Error::Cancelled)
+            Err(Cancelled)
         } else {
             Ok(())
         }
