@@ -6,6 +6,7 @@ use crate::files::{
 };
 use crate::options::Options;
 use crate::partition::Discovery;
+use crate::registry::Registered;
 use crate::table_schema::TableSchema;
 use crate::{Declaration, Error, FolderFilter, Format, PartitionKey, Settings, delta, typing};
 use std::path::Path;
@@ -88,13 +89,16 @@ pub(crate) fn resolve(
             });
         }
     };
-    let mut files = without_copies(files, options);
+    let mut files = without_copies(files, &options.decoding);
     for file in files
         .iter()
         .filter(|file| settings.heeds_pauses && settings.watch.is_none() && file.size().is_none())
     {
         file.heed_pauses()?;
-        while named.is_none() && may_be_lone_header(&file.head(options, 1)?) && file.has_paused() {}
+        while named.is_none()
+            && may_be_lone_header(&file.head(&options.decoding, 1)?)
+            && file.has_paused()
+        {}
     }
     for file in &mut files {
         file.partition = partitions
@@ -120,7 +124,7 @@ fn watched(
 ) -> Result<Vec<InputFile>, Error> {
     let named = declaration.format.or(settings.format);
     let whole_lines = |file: InputFile| {
-        let head = file.head(options, 0)?;
+        let head = file.head(&options.decoding, 0)?;
         let has_lines = match named {
             Some(format) => !matches!(
                 format,
@@ -131,7 +135,7 @@ fn watched(
                 .any(|it| (it.definition().recognises)(&String::from_utf8_lossy(&head))),
         };
         if has_lines {
-            file.without_unfinished_line(options)
+            file.without_unfinished_line(&options.decoding)
         } else {
             Ok(file)
         }

@@ -3,6 +3,7 @@
 use crate::files::{DirectText, InputFile, LastRecordEnd, Marks};
 use crate::options::Options;
 use crate::parse::{Framing, Lookback};
+use crate::registry::framing;
 use crate::typing::Known;
 use crate::{Error, Format, Scan};
 use std::io::{BufRead, BufReader, Read};
@@ -18,46 +19,43 @@ pub struct Bookmark {
     pub(crate) types: Option<(Format, Vec<Known>)>,
 }
 
-impl Scan {
-    /// Narrows it to the rows after `marks`, and moves those to its end.
-    pub(crate) fn skip_to(&mut self, marks: &mut Marks) -> Result<(), Error> {
-        // Only the framings of tables matter here, and a table's files all have the same.
-        let framing = self
-            .framing(&InputFile::default())
-            .filter(|framing| !matches!(framing, Framing::Elements));
-        let quoted = framing
-            .as_ref()
-            .filter(|framing| matches!(framing, Framing::Quoted(_)));
-        // Only an open quote shows that a record is unfinished. Waiting for the next record would hold a row back.
-        let record_end = |file: &InputFile, text: &DirectText, bytes: Range<u64>| {
-            let Some(framing) = quoted.filter(|_| !file.has_ended) else {
-                return Ok(bytes.end);
-            };
-            let (mut end, mut target) = (bytes.start, bytes.start);
-            while target < bytes.end {
-                target = bytes.end.min(target + STEP_BYTES);
-                end = framing
-                    .last_boundary(text, end..target, file)?
-                    .unwrap_or(end);
-                if target - end > self.options.max_record_bytes as u64 {
-                    return Ok(bytes.end);
-                }
-            }
-            Ok(end)
+/// Narrows `scan` to the rows after `marks`, and moves those to its end.
+pub(crate) fn skip_to(scan: &mut Scan, marks: &mut Marks) -> Result<(), Error> {
+    // Only the framings of tables matter here, and a table's files all have the same.
+    let framing = framing(scan, &InputFile::default())
+        .filter(|framing| !matches!(framing, Framing::Elements));
+    let quoted = framing
+        .as_ref()
+        .filter(|framing| matches!(framing, Framing::Quoted(_)));
+    // Only an open quote shows that a record is unfinished. Waiting for the next record would hold a row back.
+    let record_end = |file: &InputFile, text: &DirectText, bytes: Range<u64>| {
+        let Some(framing) = quoted.filter(|_| !file.has_ended) else {
+            return Ok(bytes.end);
         };
-        let record_end = framing.as_ref().map(|_| &record_end as &LastRecordEnd<'_>);
-        let mut files = marks.advance(&self.files, &self.options, record_end)?;
-        if let Some(framing) = framing
-            .as_ref()
-            .filter(|framing| framing.lookback() == Lookback::WholeFile)
-        {
-            files
-                .iter_mut()
-                .try_for_each(|file| find_directive(file, framing, &self.options))?;
+        let (mut end, mut target) = (bytes.start, bytes.start);
+        while target < bytes.end {
+            target = bytes.end.min(target + STEP_BYTES);
+            end = framing
+                .last_boundary(text, end..target, file)?
+                .unwrap_or(end);
+            if target - end > scan.options.decoding.max_record_bytes as u64 {
+                return Ok(bytes.end);
+            }
         }
-        self.files = files.into();
-        Ok(())
+        Ok(end)
+    };
+    let record_end = framing.as_ref().map(|_| &record_end as &LastRecordEnd<'_>);
+    let mut files = marks.advance(&scan.files, &scan.options.decoding, record_end)?;
+    if let Some(framing) = framing
+        .as_ref()
+        .filter(|framing| framing.lookback() == Lookback::WholeFile)
+    {
+        files
+            .iter_mut()
+            .try_for_each(|file| find_directive(file, framing, &scan.options))?;
     }
+    scan.files = files.into();
+    Ok(())
 }
 
 /// Gives the excerpt of `file` the last directive before it.
@@ -66,7 +64,7 @@ fn find_directive(file: &mut InputFile, framing: &Framing, options: &Options) ->
         return Ok(());
     };
     let (mut text, mut lines) = (
-        BufReader::new(file.text(0..excerpt.bytes.start, options)?),
+        BufReader::new(file.text(0..excerpt.bytes.start, &options.decoding)?),
         Vec::new(),
     );
     while text

@@ -1,7 +1,9 @@
 //! The kinds of envelope around a log's lines. `logs/envelope` recognises and opens them.
 
+use crate::files::Notes;
 use serde::{Deserialize, Serialize};
 use std::fmt;
+use std::sync::Arc;
 
 /// What a container runtime or a collector puts around each line of a program's output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -50,5 +52,26 @@ impl fmt::Display for Envelope {
             Self::Timestamps => "a prefix of timestamps",
             Self::Syslog => "syslog",
         })
+    }
+}
+
+/// The notes of a file, or those of a source, which has the envelope of its first file that has one.
+pub(crate) trait WrappingNote {
+    fn wrapping(&self) -> Option<Wrapping>;
+
+    fn set_wrapping(&mut self, wrapping: Option<impl Into<Wrapping>>);
+
+    fn envelope(&self) -> Option<Envelope> {
+        self.wrapping().map(|wrapping| wrapping.envelope)
+    }
+}
+
+impl WrappingNote for Notes {
+    fn wrapping(&self) -> Option<Wrapping> {
+        self.get().copied()
+    }
+
+    fn set_wrapping(&mut self, wrapping: Option<impl Into<Wrapping>>) {
+        self.set::<Wrapping>(wrapping.map(|wrapping| Arc::new(wrapping.into())));
     }
 }

@@ -76,3 +76,17 @@ impl fmt::Display for Format {
         f.pad(Self::names()[*self as usize])
     }
 }
+
+impl Format {
+    /// Whether it is the access log of a web server or a proxy.
+    pub(crate) fn has_requests(self) -> bool {
+        matches!(
+            self,
+            Self::Weblog | Self::W3c | Self::Alb | Self::S3 | Self::Haproxy
+        )
+    }
+
+    pub(crate) fn has_usual_keys(self) -> bool {
+        matches!(self, Self::Jsonl | Self::Logfmt)
+    }
+}

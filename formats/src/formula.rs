@@ -4,6 +4,7 @@
 //! gets one more. So a field starts with `'`s and a formula exactly if a writer has added one, and all text reads back
 //! as it was.
 
+use crate::files::extension_of;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -20,6 +21,19 @@ pub enum FormulaGuard {
     Everywhere,
     /// Nowhere: `--verbatim`.
     Nowhere,
+}
+
+impl FormulaGuard {
+    /// Whether CSV or TSV has the guard in the file of this name. A pipe or a device is given as `None`.
+    pub(crate) fn covers(self, file: Option<&str>) -> bool {
+        match self {
+            Self::InNamedFiles => {
+                matches!(file.and_then(extension_of).as_deref(), Some("csv" | "tsv"))
+            }
+            Self::Everywhere => true,
+            Self::Nowhere => false,
+        }
+    }
 }
 
 /// Says whether an output has had to guard some text. Clones share their state.

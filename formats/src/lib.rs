@@ -42,11 +42,12 @@ mod registry;
 mod remote;
 mod scan;
 mod settings;
+mod several;
 mod signals;
 mod source;
 mod split;
 mod storage;
-mod stretch;
+pub mod stretch;
 mod sync;
 mod table_schema;
 mod tables;
@@ -74,16 +75,18 @@ pub use output::{
     PartitionEncoder, PartitionFiles, PartitionedOutput, Target,
 };
 pub use read::{Pass, Reader, Summary, TimeRange};
+pub use registry::options_of;
 pub use remote::Remote;
 pub use scan::{Chunk, Scan};
 pub use settings::Settings;
 pub use signals::DeferredSignals;
 pub use source::Source;
-pub use split::{Cuts, InputSplit, SplitStats};
+pub use split::{Cuts, InputSplit, SplitStats, splits};
 pub use storage::{
     FileSystem, HEARTBEAT, Listing, Liveness, RemoteFileSystem, StoredFile, WritableFileSystem,
 };
 pub use stretch::{ScanFile, Stretch, StretchStats};
 pub use tables::arrow::{FrameBuilder, FrameEncoder};
 pub use tables::panics::silence_caught_panics;
+pub use tables::parquet::stored_rows;
 pub use typing::Widening;

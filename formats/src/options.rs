@@ -1,6 +1,6 @@
 //! What a query and the command line say about a source, checked and put together.
 
-use crate::envelope::Envelope;
+use crate::files::{Decoding, Notes};
 use crate::table_schema::TableSchema;
 use crate::typing::Spelling;
 use crate::{Format, FormulaGuard};
@@ -39,8 +39,7 @@ pub(crate) const SPELLED: &[&str] = &["types", "null", "decimal", "thousands", "
 /// Every option's value. Each format reads those that it takes.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Options {
-    /// A label that `encoding_rs` knows.
-    pub encoding: Option<String>,
+    pub decoding: Decoding,
     pub types: Option<String>,
     pub spelling: Spelling,
     pub pattern: Option<String>,
@@ -60,9 +59,7 @@ pub(crate) struct Options {
     pub version: Option<u64>,
     /// The columns of a Delta table, as its log has them.
     pub table: Option<Arc<TableSchema>>,
-    /// Whether NUL bytes at the start of a line are dropped, as they are in logs.
-    pub drops_nuls: bool,
-    pub max_record_bytes: usize,
+
     /// It does not change what is read, and a task on a cluster has its own.
     #[serde(skip, default = "std::env::temp_dir")]
     pub temp_dir: PathBuf,
@@ -71,20 +68,16 @@ pub(crate) struct Options {
     /// It changes no row, so it is no part of what a cache compares.
     #[serde(skip)]
     pub threads: usize,
-    /// That of the first file that has one.
-    pub envelope: Option<Envelope>,
+    /// What its format has found out about all its files.
+    pub notes: Notes,
     /// The `date_format:` of `applog`, which need not have a year.
     pub stamp_format: Option<String>,
 }
 
 impl Options {
-    pub fn decoder(&self) -> Option<&'static encoding_rs::Encoding> {
-        encoding_rs::Encoding::for_label_no_replacement(self.encoding.as_ref()?.as_bytes())
-    }
-
     pub fn set(&mut self, name: &str, value: &Constant) -> Result<(), String> {
         match name {
-            "encoding" => self.encoding = Some(text(value)?),
+            "encoding" => self.decoding.encoding = Some(text(value)?),
             "types" => self.types = Some(text(value)?),
             "pattern" => self.pattern = Some(text(value)?),
             "start" => self.start = Some(regular_expression(value)?),

@@ -2,7 +2,7 @@
 
 use crate::files::InputFile;
 use crate::options::Options;
-use crate::typing::{Known, Typing};
+use crate::typing::{Keys, Known, Typing};
 use crate::{BadRows, Bound, Extent, Field, Format};
 use mrql_values::{Arena, Array, Level, Value};
 use serde::{Deserialize, Serialize};
@@ -40,6 +40,8 @@ pub struct Scan {
     pub(crate) format: Format,
     /// Empty unless its files are logs of several formats.
     pub(crate) formats: Vec<(Format, Vec<Known>)>,
+    /// Where the names of its columns come from.
+    pub(crate) keys: Keys,
     pub(crate) options: Options,
     pub(crate) bad_rows: BadRows,
     pub(crate) files: Arc<[InputFile]>,
@@ -72,6 +74,7 @@ impl Scan {
         Self {
             format,
             formats: Vec::new(),
+            keys: Keys::Closed,
             options,
             bad_rows,
             files,
@@ -138,6 +141,14 @@ impl Scan {
         self.fields
             .iter()
             .position(|field| field.column == column && field.path.is_empty())
+    }
+
+    pub(crate) fn has_open_keys(&self) -> bool {
+        self.keys != Keys::Closed
+    }
+
+    pub(crate) fn reads(&self, column: &str) -> bool {
+        self.fields.iter().any(|field| field.column == column)
     }
 
     /// Whether the values of this column come from the names of folders.

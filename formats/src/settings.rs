@@ -1,5 +1,6 @@
 //! What the command line says about a source.
 
+use crate::files::Decoding;
 use crate::files::Unpacking;
 use crate::options::Options;
 use crate::typing::{Spelling, formatted};
@@ -86,22 +87,23 @@ impl Settings {
         self.frames.insert(path.clone(), frame);
         path
     }
-}
 
-impl Options {
     /// Checks each option's value. It does not check that the format takes the option.
-    pub fn new(declaration: &Declaration, settings: &Settings) -> Result<Self, Error> {
-        let mut options = Self {
-            encoding: settings.encoding.clone(),
-            formula_guard: settings.formula_guard,
-            // Offsets in a chunk are 32 bits.
-            max_record_bytes: settings.max_record_bytes.clamp(1, 1 << 30),
-            temp_dir: settings.temp_dir.clone(),
-            cancellation: settings.cancellation.clone(),
-            threads: settings.threads,
-            ..Self::default()
+    pub(crate) fn options(&self, declaration: &Declaration) -> Result<Options, Error> {
+        let mut options = Options {
+            decoding: Decoding {
+                encoding: self.encoding.clone(),
+                drops_nuls: false,
+                // Offsets in a chunk are 32 bits.
+                max_record_bytes: self.max_record_bytes.clamp(1, 1 << 30),
+            },
+            formula_guard: self.formula_guard,
+            temp_dir: self.temp_dir.clone(),
+            cancellation: self.cancellation.clone(),
+            threads: self.threads,
+            ..Options::default()
         };
-        options.spelling.zone = settings.timezone.clone();
+        options.spelling.zone = self.timezone.clone();
         for (index, (name, value)) in declaration.options.iter().enumerate() {
             if declaration.options[..index]
                 .iter()
@@ -114,16 +116,17 @@ impl Options {
                 .map_err(|expected| Error::in_option(name, format!("must be {expected}")))?;
         }
         if let Some(label) = options
+            .decoding
             .encoding
             .as_ref()
-            .filter(|_| options.decoder().is_none())
+            .filter(|_| options.decoding.decoder().is_none())
         {
             let message = format!(
                 "`{label}` is not known; try utf-8, utf-16, latin1, windows-1251 or shift_jis"
             );
             return Err(Error::in_option("encoding", message));
         }
-        if declaration.format.or(settings.format) == Some(Format::Applog) {
+        if declaration.format.or(self.format) == Some(Format::Applog) {
             options.stamp_format = options.spelling.date_format.take();
         }
         settle(&mut options.spelling)?;

@@ -1,16 +1,22 @@
 //! An input that has been found, recognised and sampled.
 
 use crate::arrivals::{self, Arrived};
+use crate::bookmark;
 use crate::cloud::Cloud;
 use crate::definition::{Nature, Setup};
 use crate::detect::{self, Formats};
 use crate::envelope::Envelope;
+use crate::envelope::WrappingNote;
 use crate::files::{self, InputFile};
+use crate::logs::applog;
 use crate::logs::common::Common;
 use crate::logs::envelope::EnvelopeColumn;
-use crate::logs::{applog, several};
 use crate::options::Options;
+use crate::record_layout::{RecordLayout, RecordLayouts};
+use crate::registry::Registered;
+use crate::registry::{derives, is_text};
 use crate::scan::Coverage;
+use crate::several;
 use crate::typing::{self, Keys, Known, Typing};
 use crate::{
     BadRows, Declaration, Error, Extent, Field, Format, Pass, Scan, Schema, Settings, Widening,
@@ -101,7 +107,7 @@ impl Source {
         named.map_or(Ok(()), |format| {
             registry::check_names(declaration, &[format])
         })?;
-        let mut options = Options::new(declaration, settings)?;
+        let mut options = settings.options(declaration)?;
         let cloud = Arc::new(Cloud::for_reading(settings.range_cache.clone()));
         let mut by_other_keys = |values: &[PartitionValue]| {
             filter(&Vec::from_iter(
@@ -113,7 +119,7 @@ impl Source {
         };
         let arrived =
             arrivals::resolve(declaration, settings, &options, &cloud, &mut by_other_keys)?;
-        options.drops_nuls = true;
+        options.decoding.drops_nuls = true;
         options.table.clone_from(&arrived.table);
         let named = if arrived.table.is_some() {
             Some(Format::Delta)
@@ -143,8 +149,9 @@ impl Source {
         let (format, settings) = (formats.all()[0], &found.settings);
         let is_log = format.definition().nature == Nature::Log;
         let paths = files.iter().map(|file| file.path().to_owned()).collect();
-        options.drops_nuls = is_log;
-        options.envelope = files.iter().find_map(InputFile::envelope);
+        options.decoding.drops_nuls = is_log;
+        let envelope = files.iter().find_map(|file| file.notes.envelope());
+        options.notes.set_wrapping(envelope);
         let mut setup = Setup {
             options,
             files,
@@ -166,9 +173,10 @@ impl Source {
             setup.files.into(),
         );
         base.formats = own_columns;
+        base.keys = registry::keys(&base);
         let partition_keys =
             Vec::from_iter(found.arrived.keys_of_folders().map(|key| key.name.clone()));
-        let open = base.keys() != Keys::Closed || known.is_empty();
+        let open = base.keys != Keys::Closed || known.is_empty();
         for types in [&settings.types, &base.options.types].into_iter().flatten() {
             let is_of_folders = |name: &str| {
                 let is_named = |other: &String| other.eq_ignore_ascii_case(name);
@@ -179,7 +187,7 @@ impl Source {
             let of_files =
                 typing::split_list(types).filter(|item| !is_of_folders(typing::split_type(item).0));
             let of_files = Vec::from_iter(of_files).join(",");
-            typing::declare(&mut known, &of_files, base.keys())?;
+            typing::declare(&mut known, &of_files, base.keys)?;
         }
         (base.known, base.partition_keys) = (known, partition_keys);
         let mut source = Self {
@@ -210,9 +218,12 @@ impl Source {
         let mut kinds = Vec::new();
         for file in self.base.files.iter().filter(|file| file.format.is_some()) {
             let format = self.base.format_of(file);
-            let kind = file.envelope().map_or(format.to_string(), |envelope| {
-                format!("{format} in {envelope}")
-            });
+            let kind = file
+                .notes
+                .envelope()
+                .map_or(format.to_string(), |envelope| {
+                    format!("{format} in {envelope}")
+                });
             kinds.extend(Some(kind).filter(|kind| !kinds.contains(kind)));
         }
         if kinds.is_empty() {
@@ -224,7 +235,7 @@ impl Source {
 
     /// The declaration, such as `syslog()`, under which its files have `column`, which their present reading lacks.
     pub fn declaration_with(&self, column: &str) -> Option<String> {
-        let envelope = self.base.options.envelope;
+        let envelope = self.base.options.notes.envelope();
         let format = match (column, self.format(), envelope) {
             ("log" | "stream" | "time" | "attrs", _, Some(Envelope::Docker)) => Format::Jsonl,
             (
@@ -233,7 +244,7 @@ impl Source {
                 Some(Envelope::Syslog),
             ) => Format::Syslog,
             ("time" | "level" | "message", format, _)
-                if format != Format::Applog && self.base.is_text() =>
+                if format != Format::Applog && is_text(&self.base) =>
             {
                 Format::Applog
             }
@@ -271,9 +282,9 @@ impl Source {
             .base
             .files
             .iter()
-            .filter_map(|file| file.layouts.as_ref())
+            .filter_map(|file| file.notes.get::<RecordLayouts>())
             .flat_map(|layouts| &layouts.0);
-        let mut distinct: Vec<&crate::record_layout::RecordLayout> = Vec::new();
+        let mut distinct: Vec<&RecordLayout> = Vec::new();
         for layout in layouts.filter(|layout| layout.example.is_some()) {
             distinct.extend(
                 Some(layout).filter(|layout| !distinct.iter().any(|other| other.is_like(layout))),
@@ -383,7 +394,7 @@ impl Source {
             self.base.known = known.iter().filter(is_kept).cloned().collect();
             self.learn(&guessed);
         }
-        self.base.skip_to(&mut bookmark.marks)?;
+        bookmark::skip_to(&mut self.base, &mut bookmark.marks)?;
         Ok(bookmark)
     }
 
@@ -457,15 +468,18 @@ impl Source {
     fn learn(&mut self, seen: &[Known]) -> bool {
         let changed = typing::merge(&mut self.base.known, seen);
         let mut columns: Vec<_> = self.base.known.iter().map(Known::column).collect();
-        let derived = Common::ALL.into_iter().filter(|it| self.base.derives(*it));
+        let derived = Common::ALL
+            .into_iter()
+            .filter(|it| derives(&self.base, *it));
         columns.extend(derived.map(|common| common.known().hide().column()));
         let origins = Known::origins()
             .into_iter()
-            .take(1 + usize::from(self.base.is_text()));
+            .take(1 + usize::from(is_text(&self.base)));
         let origins = origins.chain(
             self.base
                 .options
-                .envelope
+                .notes
+                .envelope()
                 .into_iter()
                 .flat_map(|_| EnvelopeColumn::all()),
         );
@@ -523,7 +537,7 @@ impl Source {
             .map(|known| Field::new(&known.name, known.typing.ty()))
             .collect();
         let mut seen = Vec::new();
-        if self.base.keys() != Keys::Closed {
+        if self.base.keys != Keys::Closed {
             // With nothing known, every key is reported, in the order of its first appearance.
             seen = self.observe(Scan {
                 known: Vec::new(),

@@ -3,6 +3,8 @@
 use crate::files::{Access, InputFile};
 use crate::parse::Framing;
 use crate::read::ChunkStats;
+use crate::read::may_repeat_hours;
+use crate::registry::framing;
 use crate::scan::Coverage;
 use crate::{Error, Pass, Remote, Scan, as_url};
 use serde::{Deserialize, Serialize};
@@ -30,60 +32,57 @@ pub struct InputSplit {
     pub(crate) first_file: usize,
 }
 
-impl Scan {
-    /// Splits of about `bytes` each, in input order. There is at least one.
-    pub fn splits(&self, bytes: u64, cuts: Cuts) -> Result<Vec<InputSplit>, Error> {
-        let (mut groups, mut room) = (Vec::<(usize, Vec<InputFile>)>::new(), 0);
-        for (at, file) in self.files.iter().enumerate() {
-            let pipe = || {
-                Error::Usage(format!(
-                    "a cluster cannot read {}, a pipe; save it to a file first",
-                    file.name
-                ))
-            };
-            let (size, file) = (file.size().ok_or_else(pipe)?, file.anchored()?);
-            if size > bytes && cuts == Cuts::WithinFiles && self.can_cut(&file)? {
-                let step = size.div_ceil(size.div_ceil(bytes));
-                let windows = (0..size)
-                    .step_by(step as usize)
-                    .map(|start| start..(start + step).min(size));
-                groups.extend(windows.map(|window| (at, vec![file.within(window)])));
-                room = 0;
-            } else if let Some((_, files)) = groups.last_mut().filter(|_| size + FILE_COST <= room)
-            {
-                files.push(file);
-                room -= size + FILE_COST;
-            } else {
-                groups.push((at, vec![file]));
-                room = bytes.saturating_sub(size + FILE_COST);
-            }
-        }
-        if groups.is_empty() {
-            groups.push((0, Vec::new()));
-        }
-        let split = |(first_file, files): (_, Vec<_>)| InputSplit {
-            scan: Scan {
-                files: files.into(),
-                ..self.clone()
-            },
-            first_file,
+/// Cuts `scan` into splits of about `bytes` each, in input order. There is at least one.
+pub fn splits(scan: &Scan, bytes: u64, cuts: Cuts) -> Result<Vec<InputSplit>, Error> {
+    let (mut groups, mut room) = (Vec::<(usize, Vec<InputFile>)>::new(), 0);
+    for (at, file) in scan.files.iter().enumerate() {
+        let pipe = || {
+            Error::Usage(format!(
+                "a cluster cannot read {}, a pipe; save it to a file first",
+                file.name
+            ))
         };
-        Ok(groups.into_iter().map(split).collect())
+        let (size, file) = (file.size().ok_or_else(pipe)?, file.anchored()?);
+        if size > bytes && cuts == Cuts::WithinFiles && can_cut(scan, &file)? {
+            let step = size.div_ceil(size.div_ceil(bytes));
+            let windows = (0..size)
+                .step_by(step as usize)
+                .map(|start| start..(start + step).min(size));
+            groups.extend(windows.map(|window| (at, vec![file.within(window)])));
+            room = 0;
+        } else if let Some((_, files)) = groups.last_mut().filter(|_| size + FILE_COST <= room) {
+            files.push(file);
+            room -= size + FILE_COST;
+        } else {
+            groups.push((at, vec![file]));
+            room = bytes.saturating_sub(size + FILE_COST);
+        }
     }
+    if groups.is_empty() {
+        groups.push((0, Vec::new()));
+    }
+    let split = |(first_file, files): (_, Vec<_>)| InputSplit {
+        scan: Scan {
+            files: files.into(),
+            ..scan.clone()
+        },
+        first_file,
+    };
+    Ok(groups.into_iter().map(split).collect())
+}
 
-    fn can_cut(&self, file: &InputFile) -> Result<bool, Error> {
-        let Some(framing) = self.framing(file) else {
-            return Ok(true);
-        };
-        Ok(matches!(framing, Framing::Lines | Framing::Quoted(_))
-            && self.fields.iter().all(|field| field.column != "_line")
-            && !(self.may_repeat_hours()
-                && matches!(
-                    self.format_of(file),
-                    crate::Format::Syslog | crate::Format::Haproxy
-                ))
-            && matches!(file.access(&self.options)?, Access::Direct(..)))
-    }
+fn can_cut(scan: &Scan, file: &InputFile) -> Result<bool, Error> {
+    let Some(framing) = framing(scan, file) else {
+        return Ok(true);
+    };
+    Ok(matches!(framing, Framing::Lines | Framing::Quoted(_))
+        && !scan.reads("_line")
+        && !(may_repeat_hours(scan)
+            && matches!(
+                scan.format_of(file),
+                crate::Format::Syslog | crate::Format::Haproxy
+            ))
+        && matches!(file.access(&scan.options.decoding)?, Access::Direct(..)))
 }
 
 impl InputSplit {

@@ -53,6 +53,6 @@ fn source_option(flag: &str) -> Option<&'static str> {
         .iter()
         .filter_map(|format| Format::named(format));
     formats
-        .flat_map(Format::options)
+        .flat_map(mrql_formats::options_of)
         .find(|option| *option == name)
 }

@@ -42,11 +42,8 @@ impl Driver<'_> {
                     .map(Input::Rows)
                     .collect(),
                 BranchInput::Source(reading) => {
-                    let splits = self
-                        .attempt
-                        .scan(&readings(jobs, number))
-                        .splits(bytes, cuts)?;
-                    splits
+                    let scan = self.attempt.scan(&readings(jobs, number));
+                    mrql_formats::splits(&scan, bytes, cuts)?
                         .into_iter()
                         .map(|split| Input::Split(reading.scan.source, Box::new(split)))
                         .collect()

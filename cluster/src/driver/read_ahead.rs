@@ -196,7 +196,7 @@ mod tests {
         let scan = source
             .unwrap()
             .scan(vec![Field::new("n", Type::Int)], Extent::Named);
-        let splits = scan.splits(u64::MAX, Cuts::WithinFiles).unwrap();
+        let splits = mrql_formats::splits(&scan, u64::MAX, Cuts::WithinFiles).unwrap();
         let sample = |remote: Arc<dyn Remote>| {
             let (mut reader, arena) = (
                 splits[0].sample(&remote, PIECES as u64 * 8192).reader(),

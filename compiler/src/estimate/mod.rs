@@ -162,11 +162,8 @@ impl<'a> Estimator<'a> {
     pub fn scan(&self, scan: &Scan) -> Estimate {
         let source = self.catalog.source(scan.source);
         let guess = (FIELD_BYTES * source.schema().columns.len() as f64).max(LEAST_ROW_BYTES);
-        let (per_byte, basis) = match source
-            .scan(Vec::new(), Extent::Named)
-            .stored_rows()
-            .zip(source.bytes())
-        {
+        let stored_rows = mrql_formats::stored_rows(&source.scan(Vec::new(), Extent::Named));
+        let (per_byte, basis) = match stored_rows.zip(source.bytes()) {
             Some((rows, bytes)) => (
                 share(RowCounts {
                     input: bytes,

@@ -8,6 +8,7 @@ use crate::context::TaskContext;
 use crate::task::JobCode;
 use mrql_compiler::plan::{Branch, BranchInput, Job};
 use mrql_compiler::{Library, Request};
+use mrql_formats::stretch::{field_name, fields_key, records_key, type_test, versioned_files};
 use mrql_formats::{Scan, ScanFile, StretchStats};
 use std::collections::HashSet;
 use std::sync::Mutex;
@@ -64,7 +65,7 @@ fn field_count(branch: &Branch) -> usize {
 
 /// Why nothing of a job's reading of `scan` can be kept, if that is so.
 pub fn obstacle(job: &Job, scan: &Scan) -> Option<&'static str> {
-    match scan.versioned_files() {
+    match versioned_files(scan) {
         None => Some("a pipe has other rows each time"),
         Some(_) => job.limit.map(|_| "the `limit` stops the reading early"),
     }
@@ -98,11 +99,11 @@ impl<'s> CachedScan<'s> {
         if let [only] = &consumers[..] {
             scan = scan.with_more_bounds(only.filter.bounds());
         }
-        let records_key = Key::of((*RELEASE, scan.records_key()));
+        let records_key = Key::of((*RELEASE, records_key(&scan)));
         Self {
             outputs_key: Key::of((
                 records_key,
-                scan.fields_key(),
+                fields_key(&scan),
                 Key::of_request(request),
                 keys,
             )),
@@ -112,9 +113,9 @@ impl<'s> CachedScan<'s> {
                     .map(|consumer| consumer.filter.conditions()),
             )),
             field_names: (0..scan.fields().len())
-                .map(|field| scan.field_name(field))
+                .map(|field| field_name(&scan, field))
                 .collect(),
-            fits_types: Box::new(scan.type_test()),
+            fits_types: Box::new(type_test(&scan)),
             unsurveyed: Mutex::default(),
             cache,
             scan,

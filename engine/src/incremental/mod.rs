@@ -36,6 +36,7 @@ use crate::progress::Progress;
 use file_plan::FilePlan;
 use manifest::{Misfit, Outputs};
 use mrql_compiler::Error;
+use mrql_formats::stretch::versioned_files;
 use mrql_formats::{Pass, ReadAhead, Widening};
 use mrql_values::warnings::Warnings;
 use rayon::prelude::*;
@@ -122,7 +123,7 @@ impl CachedScan<'_> {
 
     /// The pieces of each file, with all kept outputs loaded.
     fn plan(&self) -> Result<Vec<FilePlan<'_>>, Error> {
-        let files = self.scan.versioned_files().unwrap_or_default();
+        let files = versioned_files(&self.scan).unwrap_or_default();
         let mut plans: Vec<_> = files
             .into_par_iter()
             .map(|file| FilePlan::open(file, self))

@@ -9,6 +9,7 @@ use crate::progress::Progress;
 use crate::sink::Encode;
 use crate::task::{MapInput, MapOutput};
 use mrql_compiler::Error;
+use mrql_formats::stretch::{for_survey, of_whole_rows};
 use mrql_formats::{Scan, ScanFile, Stretch, StretchStats};
 use mrql_runtime::Segment;
 use mrql_values::columnar;
@@ -38,11 +39,11 @@ impl CachedScan<'_> {
         let mut findings = StretchStats::default();
         for _ in 0..MOST_RETRIES {
             let unsurveyed = lock(&self.unsurveyed).clone();
-            let survey = self.scan.for_survey(|column| !unsurveyed.contains(column));
+            let survey = for_survey(&self.scan, |column| !unsurveyed.contains(column));
             let survey = if unsurveyed.contains(OTHER_KEYS) {
                 survey
             } else {
-                survey.of_whole_rows()
+                of_whole_rows(survey)
             };
             let has_more_fields = survey.fields().len() > self.scan.fields().len();
             let column = match self.map(&survey, reading) {
@@ -72,7 +73,7 @@ impl CachedScan<'_> {
                 (false, false) => lock(&self.unsurveyed).insert(OTHER_KEYS.to_owned()),
             };
         }
-        let (mut entry, outputs) = self.map(&self.scan.for_survey(|_| false), reading)?;
+        let (mut entry, outputs) = self.map(&for_survey(&self.scan, |_| false), reading)?;
         entry.stats.add_findings(&findings);
         Ok((entry, outputs))
     }

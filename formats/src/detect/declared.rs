@@ -7,6 +7,7 @@ use crate::envelope::Envelope;
 use crate::files::{InputFile, Portion, fetching_ahead};
 use crate::options::Options;
 use crate::parse::Rows;
+use crate::registry::Registered;
 use crate::{BadRows, Format, Scan};
 use mrql_values::Arena;
 

@@ -4,11 +4,14 @@ mod declared;
 mod text;
 
 use crate::definition::Nature;
+use crate::envelope::WrappingNote;
 use crate::envelope::{Envelope, Wrapping};
 use crate::files::{self, Header, InputFile, Portion};
 use crate::logs::common::UsualKeys;
 use crate::logs::{applog, envelope};
 use crate::options::Options;
+use crate::registry::Registered;
+use crate::registry::format_of_name;
 use crate::{Error, Format};
 use std::sync::Arc;
 
@@ -61,7 +64,8 @@ impl Detected {
     }
 
     fn note_in(self, file: &mut InputFile) {
-        (file.format, file.wrapping) = (Some(self.format), self.wrapping);
+        file.format = Some(self.format);
+        file.notes.set_wrapping(self.wrapping);
         if self.has_bare_returns {
             file.header = Some(Arc::new(Header {
                 ends_lines_with_cr: true,
@@ -117,7 +121,7 @@ fn first_table<'f>(
     let named = || {
         files
             .iter()
-            .filter_map(|file| Some((file, Format::of_name(&file.name)?)))
+            .filter_map(|file| Some((file, format_of_name(&file.name)?)))
     };
     // The two kinds of JSON often have each other's extension.
     if let Some(table) = named().find(|(_, format)| is_table(*format) && *format != Format::Json) {
@@ -149,8 +153,10 @@ fn of_logs(files: &mut [InputFile], options: &Options) -> Result<Formats, Error>
     for file in files::fetching_ahead(files, Portion::Start) {
         let read = of_file(file, options, last)?;
         if let Some((detected, head)) = &read {
-            let start = detected.contents(first_lines(head, KEYED_LINES));
-            keys_differ |= !usual_keys.agree_with(detected.format, &start);
+            if detected.format.has_usual_keys() {
+                let start = detected.contents(first_lines(head, KEYED_LINES));
+                keys_differ |= !usual_keys.agree_with(detected.format.definition().keys, &start);
+            }
             last = Some(*detected);
         }
         found.push(read.map(|(detected, _)| detected));
@@ -161,7 +167,7 @@ fn of_logs(files: &mut [InputFile], options: &Options) -> Result<Formats, Error>
     }
     let Some(log) = distinct.iter().copied().find(|it| !is_table(it.format)) else {
         // With nothing but blanks the schema is open, so any query runs, on no rows.
-        let by_name = files.iter().find_map(|file| Format::of_name(&file.name));
+        let by_name = files.iter().find_map(|file| format_of_name(&file.name));
         let blank = by_name
             .filter(|it| *it == Format::Lines)
             .unwrap_or(Format::Jsonl);
@@ -214,7 +220,7 @@ fn like_another(
         !is_table(it.format) && !matches!(it.format, Format::Lines | Format::Applog)
     };
     let mut others = others.iter().filter(is_strict).peekable();
-    if others.peek().is_none() || Format::of_name(&file.name).is_some() {
+    if others.peek().is_none() || format_of_name(&file.name).is_some() {
         return Ok(None);
     }
     let head = head_of(file, options, FIRST_LINES)?;
@@ -229,7 +235,7 @@ fn of_file(
     options: &Options,
     last: Option<Detected>,
 ) -> Result<Option<(Detected, String)>, Error> {
-    let by_name = Format::of_name(&file.name);
+    let by_name = format_of_name(&file.name);
     if by_name == Some(Format::Lines) {
         return Ok(Some((Detected::bare(Format::Lines), String::new())));
     }
@@ -281,7 +287,7 @@ fn is_named_as_log(file: &InputFile) -> bool {
     name.split(['.', '-'])
         .skip(1)
         .any(|part| part.eq_ignore_ascii_case("log"))
-        && Format::of_name(name).is_none()
+        && format_of_name(name).is_none()
 }
 
 /// Its lines may have as many commas each as a table's, and it is still no table among logs.
@@ -304,7 +310,7 @@ fn mismatch((file, format): (&InputFile, Format), (first, other): (&InputFile, F
 }
 
 fn head_of(file: &InputFile, options: &Options, lines: usize) -> Result<String, Error> {
-    let mut head = file.head(options, lines)?;
+    let mut head = file.head(&options.decoding, lines)?;
     head.truncate(DETECTION_BYTES);
     files::drop_leading_nuls(&mut head);
     Ok(String::from_utf8(head)

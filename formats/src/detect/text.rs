@@ -6,6 +6,7 @@ use crate::definition::most_lines;
 use crate::envelope::Envelope;
 use crate::logs::{syslog, weblog};
 use crate::record_layout::{RecordLayouts, Stamp, without_colour};
+use crate::registry::Registered;
 
 const DELIMITERS: [char; 4] = ['\t', ';', ',', '|'];
 

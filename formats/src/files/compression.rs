@@ -37,6 +37,18 @@ pub(crate) fn without_suffix(name: &str) -> &str {
         .unwrap_or(name)
 }
 
+/// The extension of a file's name in lower case, behind any suffixes of compression and rotation.
+pub(crate) fn extension_of(name: &str) -> Option<String> {
+    let name = name.rsplit(std::path::is_separator).next()?;
+    name.to_ascii_lowercase()
+        .split('.')
+        .skip(1)
+        .map(|part| part.trim_end_matches(|c: char| !c.is_ascii_alphabetic()))
+        .filter(|part| !part.is_empty() && !is_compression_suffix(part))
+        .last()
+        .map(str::to_owned)
+}
+
 /// Whether these are the letters of a compression's suffix, as `bz` is of `.bz2`.
 pub(crate) fn is_compression_suffix(letters: &str) -> bool {
     SUFFIXES

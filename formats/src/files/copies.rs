@@ -1,15 +1,15 @@
 //! Leaves out the files that would make the rows of another count twice.
 
+use super::Decoding;
 use super::compression::without_suffix;
 use super::{InputFile, Stream};
-use crate::options::Options;
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
 
 /// `files`, of which one that is named twice is kept once, and so is one that lies beside its compressed copy.
-pub(crate) fn without_copies(files: Vec<InputFile>, options: &Options) -> Vec<InputFile> {
-    let is_copy = find_copies(&files, options);
+pub(crate) fn without_copies(files: Vec<InputFile>, decoding: &Decoding) -> Vec<InputFile> {
+    let is_copy = find_copies(&files, decoding);
     files
         .into_iter()
         .zip(is_copy)
@@ -18,7 +18,7 @@ pub(crate) fn without_copies(files: Vec<InputFile>, options: &Options) -> Vec<In
         .collect()
 }
 
-fn find_copies(files: &[InputFile], options: &Options) -> Vec<bool> {
+fn find_copies(files: &[InputFile], decoding: &Decoding) -> Vec<bool> {
     let mut is_copy = vec![false; files.len()];
     let mut by_identity = HashMap::<_, Vec<usize>>::new();
     let mut by_plain_name = HashMap::<_, Vec<usize>>::new();
@@ -49,7 +49,7 @@ fn find_copies(files: &[InputFile], options: &Options) -> Vec<bool> {
                 [other, at]
             };
             if !is_copy[other]
-                && let Some(copy) = copy_among(pair.map(|at| &files[at]), options)
+                && let Some(copy) = copy_among(pair.map(|at| &files[at]), decoding)
             {
                 is_copy[pair[copy]] = true;
             }
@@ -79,12 +79,12 @@ fn real_path(file: &InputFile) -> PathBuf {
 
 /// Which of two files has no text but the start of the other's, as it has while it is being compressed or unpacked.
 /// If they are the same, it is the second.
-fn copy_among(pair: [&InputFile; 2], options: &Options) -> Option<usize> {
+fn copy_among(pair: [&InputFile; 2], decoding: &Decoding) -> Option<usize> {
     let open = |file: &InputFile| {
         let text = if file.size() == Some(0) {
             Box::new(std::io::empty())
         } else {
-            file.text(0..u64::MAX / 2, options).ok()?
+            file.text(0..u64::MAX / 2, decoding).ok()?
         };
         Some(BufReader::<Stream>::with_capacity(1 << 16, text))
     };

@@ -1,5 +1,7 @@
 //! One input file: what it was when the source was opened, and how to get at its text.
 
+use super::Decoding;
+use super::Notes;
 use super::compression::{Compression, SIGNATURE_BYTES, decompressed, split_signature};
 use super::identity::Identity;
 use super::nuls::skip_to_last_nul;
@@ -8,7 +10,6 @@ use super::spool::Spooled;
 use super::transcode::{LineFeeds, Transcoder};
 use super::{DirectText, Handle, Header, RangeReader, Stream, TableFile};
 use crate::cloud::{Download, Object, ObjectId};
-use crate::options::Options;
 use crate::{Error, Remote, StoredFile, as_url};
 use encoding_rs::{Encoding, UTF_8};
 use mrql_values::{Arena, Array, Constant, Kind};
@@ -58,9 +59,8 @@ pub(crate) struct InputFile {
     pub first_time: Option<i64>,
     /// In a log: its own format, which the other files of its source need not have.
     pub format: Option<crate::Format>,
-    pub wrapping: Option<crate::envelope::Wrapping>,
-    /// In an application's log: how its records begin.
-    pub layouts: Option<Arc<crate::record_layout::RecordLayouts>>,
+    /// What its format has found out when the source was opened.
+    pub notes: Notes,
     /// In a split: only the records that start in these bytes are read.
     pub window: Option<Range<u64>>,
     /// If only some of its records are read: which.
@@ -224,10 +224,10 @@ impl InputFile {
     }
 
     /// The same, up to the end of its last whole line. A file that has to be decoded stays as it is.
-    pub fn without_unfinished_line(&self, options: &Options) -> Result<Self, Error> {
+    pub fn without_unfinished_line(&self, decoding: &Decoding) -> Result<Self, Error> {
         let may_go_on = self.is_versioned() && !self.is_unpacked() && !self.has_ended;
         let Some(Access::Direct(handle, range)) =
-            may_go_on.then(|| self.access(options)).transpose()?
+            may_go_on.then(|| self.access(decoding)).transpose()?
         else {
             return Ok(self.clone());
         };
@@ -477,11 +477,11 @@ impl InputFile {
         }
     }
 
-    pub fn access(&self, options: &Options) -> Result<Access, Error> {
+    pub fn access(&self, decoding: &Decoding) -> Result<Access, Error> {
         let Some(Excerpt { bytes, .. }) = &self.excerpt else {
-            return self.access_all(options);
+            return self.access_all(decoding);
         };
-        Ok(match self.access_all(options)? {
+        Ok(match self.access_all(decoding)? {
             Access::Direct(handle, all) => {
                 let [start, end] =
                     [bytes.start, bytes.end].map(|offset| all.end.min(all.start + offset));
@@ -496,7 +496,7 @@ impl InputFile {
     }
 
     /// These `bytes` of its text, as far as it has them.
-    pub fn text(&self, bytes: Range<u64>, options: &Options) -> Result<Stream, Error> {
+    pub fn text(&self, bytes: Range<u64>, decoding: &Decoding) -> Result<Stream, Error> {
         let excerpt = Some(Excerpt {
             bytes,
             lines_before: 0,
@@ -506,11 +506,11 @@ impl InputFile {
             excerpt,
             ..self.clone()
         }
-        .access(options)?
+        .access(decoding)?
         .into_stream())
     }
 
-    fn access_all(&self, options: &Options) -> Result<Access, Error> {
+    fn access_all(&self, decoding: &Decoding) -> Result<Access, Error> {
         let body = self.header.as_ref().map_or(0, |header| header.bytes as u64);
         let stored: Stream = match &self.pipe {
             Some(pipe) => Box::new(
@@ -522,13 +522,13 @@ impl InputFile {
                 let length = file
                     .read_at(&mut signature, 0)
                     .map_err(Error::reading(&self.name))?;
-                let (encoding, mark) = encoding_of(&signature[..length], options);
+                let (encoding, mark) = encoding_of(&signature[..length], decoding);
                 if Compression::of(&signature[..length], &self.name).is_none()
                     && encoding == UTF_8
                     && !self.ends_lines_with_cr()
                 {
                     let mut start = mark as u64 + body;
-                    if options.drops_nuls && signature[0] == 0 {
+                    if decoding.drops_nuls && signature[0] == 0 {
                         let text = Box::new(RangeReader(file.clone(), 0..self.size));
                         start += skip_to_last_nul(text)
                             .map_err(Error::reading(&self.name))?
@@ -541,7 +541,7 @@ impl InputFile {
         };
         let taken = Arc::new(AtomicU64::new(0));
         let decoded = self
-            .decode(counted(stored, &taken), options)
+            .decode(counted(stored, &taken), decoding)
             .and_then(|mut text| {
                 io::copy(&mut text.by_ref().take(body), &mut io::sink())?;
                 Ok(text)
@@ -558,14 +558,14 @@ impl InputFile {
             .is_some_and(|header| header.ends_lines_with_cr)
     }
 
-    fn decode(&self, stored: Stream, options: &Options) -> io::Result<Stream> {
+    fn decode(&self, stored: Stream, decoding: &Decoding) -> io::Result<Stream> {
         let (mut signature, rest) = split_signature(decompressed(stored, &self.name)?)?;
-        let (encoding, mark) = encoding_of(&signature, options);
+        let (encoding, mark) = encoding_of(&signature, decoding);
         let starts_with_nul = signature.starts_with(&[0]);
         let mut text: Stream = Box::new(Cursor::new(signature.split_off(mark)).chain(rest));
         if encoding != UTF_8 {
             text = Box::new(Transcoder::new(text, encoding));
-        } else if options.drops_nuls && starts_with_nul {
+        } else if decoding.drops_nuls && starts_with_nul {
             text = skip_to_last_nul(text)?.1;
         }
         Ok(if self.ends_lines_with_cr() {
@@ -575,18 +575,14 @@ impl InputFile {
         })
     }
 
-    pub fn envelope(&self) -> Option<crate::envelope::Envelope> {
-        self.wrapping.map(|wrapping| wrapping.envelope)
-    }
-
     /// The start of the text: whole lines, and at least `lines` of them unless they are too long to be records.
-    pub fn head(&self, options: &Options, lines: usize) -> Result<Vec<u8>, Error> {
-        let mut text = self.access(options)?.into_stream();
+    pub fn head(&self, decoding: &Decoding, lines: usize) -> Result<Vec<u8>, Error> {
+        let mut text = self.access(decoding)?.into_stream();
         let mut head = Vec::with_capacity(HEAD_BYTES);
         loop {
             let wanted = head
                 .len()
-                .min(options.max_record_bytes.saturating_sub(head.len()))
+                .min(decoding.max_record_bytes.saturating_sub(head.len()))
                 .max(HEAD_BYTES);
             head.reserve_exact(wanted);
             let has_paused = match text.by_ref().take(wanted as u64).read_to_end(&mut head) {
@@ -601,7 +597,7 @@ impl InputFile {
             // A JSON array or Arrow may be one endless line, and its first bytes say all that is needed.
             if has_lines
                 || has_paused
-                || head.len() > options.max_record_bytes
+                || head.len() > decoding.max_record_bytes
                 || (head.len() > 1 << 20
                     && matches!(
                         head[..],
@@ -626,8 +622,8 @@ pub(crate) fn not_text(file: &str) -> Error {
 }
 
 /// The encoding, and the length of the byte-order mark, which overrules the option.
-fn encoding_of(signature: &[u8], options: &Options) -> (&'static Encoding, usize) {
-    Encoding::for_bom(signature).unwrap_or((options.decoder().unwrap_or(UTF_8), 0))
+fn encoding_of(signature: &[u8], decoding: &Decoding) -> (&'static Encoding, usize) {
+    Encoding::for_bom(signature).unwrap_or((decoding.decoder().unwrap_or(UTF_8), 0))
 }
 
 /// `stream`, adding the bytes that it gives to `count`.

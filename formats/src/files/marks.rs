@@ -1,10 +1,10 @@
 //! How far each file of a source has been read, so that every row is read once however the files are rotated.
 
+use super::Decoding;
 use super::direct::measure;
 use super::order::is_rotation_of;
 use super::{Access, DirectText, Excerpt, Handle, InputFile};
 use crate::Error;
-use crate::options::Options;
 use std::io::{self, Read};
 use std::ops::Range;
 use std::sync::Arc;
@@ -37,9 +37,9 @@ struct Mark {
     handle: Option<(Arc<Handle>, Instant)>,
 }
 
-fn read(file: &InputFile, bytes: Range<u64>, options: &Options) -> Result<Vec<u8>, Error> {
+fn read(file: &InputFile, bytes: Range<u64>, decoding: &Decoding) -> Result<Vec<u8>, Error> {
     let mut read = Vec::new();
-    file.text(bytes, options)?
+    file.text(bytes, decoding)?
         .read_to_end(&mut read)
         .map_err(Error::reading(&file.name))?;
     Ok(read)
@@ -75,22 +75,24 @@ impl Mark {
     }
 
     /// Whether `file` has all that has been read.
-    fn is_continued_by(&self, file: &InputFile, options: &Options) -> Result<bool, Error> {
-        Ok(read(file, 0..self.head.len() as u64, options)? == self.head
-            && read(file, self.end - self.tail.len() as u64..self.end, options)? == self.tail)
+    fn is_continued_by(&self, file: &InputFile, decoding: &Decoding) -> Result<bool, Error> {
+        Ok(
+            read(file, 0..self.head.len() as u64, decoding)? == self.head
+                && read(file, self.end - self.tail.len() as u64..self.end, decoding)? == self.tail,
+        )
     }
 
     /// Whether `file` is a copy of its file, though perhaps not yet a whole one.
-    fn is_copied_by(&self, file: &InputFile, options: &Options) -> Result<bool, Error> {
+    fn is_copied_by(&self, file: &InputFile, decoding: &Decoding) -> Result<bool, Error> {
         Ok(self.end > 0
             && is_rotation_of(file.path(), self.file.path())
             && self
                 .head
-                .starts_with(&read(file, 0..self.head.len() as u64, options)?)
+                .starts_with(&read(file, 0..self.head.len() as u64, decoding)?)
             && self.tail.starts_with(&read(
                 file,
                 self.end - self.tail.len() as u64..self.end,
-                options,
+                decoding,
             )?))
     }
 
@@ -98,20 +100,24 @@ impl Mark {
     fn advance(
         &mut self,
         file: &InputFile,
-        options: &Options,
+        decoding: &Decoding,
         record_end: &LastRecordEnd<'_>,
     ) -> Result<Excerpt, Error> {
         let (start, lines_before, failed) = (self.end, self.lines, Error::reading(&file.name));
         let mut end = u64::MAX / 2;
-        if let Access::Direct(handle, range) = file.access(options)? {
+        if let Access::Direct(handle, range) = file.access(decoding)? {
             let text = DirectText { handle, range };
             end = record_end(file, &text, start..text.length()).map_err(&failed)?;
             self.handle = Some((text.handle, Instant::now()));
         }
-        let (bytes, lines) = measure(file.text(start..end, options)?).map_err(&failed)?;
+        let (bytes, lines) = measure(file.text(start..end, decoding)?).map_err(&failed)?;
         (self.end, self.lines) = (start + bytes, lines_before + lines);
-        self.head = read(file, 0..self.end.min(EDGE_BYTES), options)?;
-        self.tail = read(file, self.end.saturating_sub(EDGE_BYTES)..self.end, options)?;
+        self.head = read(file, 0..self.end.min(EDGE_BYTES), decoding)?;
+        self.tail = read(
+            file,
+            self.end.saturating_sub(EDGE_BYTES)..self.end,
+            decoding,
+        )?;
         Ok(Excerpt {
             bytes: start..self.end,
             lines_before,
@@ -127,18 +133,18 @@ impl Marks {
     pub fn advance(
         &mut self,
         files: &[InputFile],
-        options: &Options,
+        decoding: &Decoding,
         record_end: Option<&LastRecordEnd<'_>>,
     ) -> Result<Vec<InputFile>, Error> {
         let mut gone = std::mem::take(&mut self.0);
-        let lingering = lingering(&gone, files, options)?;
+        let lingering = lingering(&gone, files, decoding)?;
         let mut found = Vec::new();
         for file in lingering.iter().chain(files) {
             let mut own = gone.iter().position(|mark| mark.is_of(file));
             if let Some(mark) = own
                 .map(|at| &gone[at])
                 .filter(|mark| !mark.is_current(file))
-                && (record_end.is_none() || !mark.is_continued_by(file, options)?)
+                && (record_end.is_none() || !mark.is_continued_by(file, decoding)?)
             {
                 own = None;
             }
@@ -153,10 +159,10 @@ impl Marks {
                 Some(mark) => mark,
                 None if record_end.is_none() => Mark::at_start(file),
                 // Its rows are read from the original for as long as that lasts.
-                None if copied(&continued, file, options)?.is_some() => continue,
-                None => match copied(&gone, file, options)? {
+                None if copied(&continued, file, decoding)?.is_some() => continue,
+                None => match copied(&gone, file, decoding)? {
                     // It may itself have a copy by now, as while it is being compressed.
-                    Some(at) if gone[at].is_continued_by(file, options)? => continued
+                    Some(at) if gone[at].is_continued_by(file, decoding)? => continued
                         .push_mut(Mark {
                             handle: None,
                             ..gone.remove(at)
@@ -169,7 +175,7 @@ impl Marks {
             if !is_current {
                 let mut new = file.clone();
                 new.excerpt = record_end
-                    .map(|record_end| mark.advance(file, options, record_end))
+                    .map(|record_end| mark.advance(file, decoding, record_end))
                     .transpose()?;
                 unread.extend(
                     new.excerpt
@@ -209,7 +215,7 @@ impl Marks {
 fn lingering(
     marks: &[Mark],
     files: &[InputFile],
-    options: &Options,
+    decoding: &Decoding,
 ) -> Result<Vec<InputFile>, Error> {
     let reopened = |mark: &Mark| {
         let (handle, _) = mark
@@ -224,14 +230,14 @@ fn lingering(
     marks
         .iter()
         .filter_map(reopened)
-        .map(|file| file.without_unfinished_line(options))
+        .map(|file| file.without_unfinished_line(decoding))
         .collect()
 }
 
 /// Which of `marks` is of a file that `file` is a copy of.
-fn copied(marks: &[Mark], file: &InputFile, options: &Options) -> Result<Option<usize>, Error> {
+fn copied(marks: &[Mark], file: &InputFile, decoding: &Decoding) -> Result<Option<usize>, Error> {
     for (at, mark) in marks.iter().enumerate() {
-        if mark.is_copied_by(file, options)? {
+        if mark.is_copied_by(file, decoding)? {
             return Ok(Some(at));
         }
     }

@@ -92,20 +92,6 @@ impl Common {
     }
 }
 
-impl Format {
-    /// Whether it is the access log of a web server or a proxy.
-    pub(crate) fn has_requests(self) -> bool {
-        matches!(
-            self,
-            Self::Weblog | Self::W3c | Self::Alb | Self::S3 | Self::Haproxy
-        )
-    }
-
-    pub(crate) fn has_usual_keys(self) -> bool {
-        matches!(self, Self::Jsonl | Self::Logfmt)
-    }
-}
-
 /// What a parser has given for a key, as text: the content of a JSON string, and any other JSON as it is written.
 #[inline]
 pub(crate) fn text_of<'a>(raw: Value<'a>, arena: &'a Arena) -> Option<&'a str> {
@@ -228,10 +214,8 @@ impl Habit {
 
 impl UsualKeys {
     /// Takes in what most of the records in `start` do, and says whether the earlier files did the same.
-    pub fn agree_with(&mut self, format: Format, start: &str) -> bool {
-        let lines = start.lines().filter(|_| format.has_usual_keys());
-        let records =
-            Vec::from_iter(lines.filter_map(|line| Pairs::of(line, format.definition().keys)));
+    pub fn agree_with(&mut self, keys: Keys, start: &str) -> bool {
+        let records = Vec::from_iter(start.lines().filter_map(|line| Pairs::of(line, keys)));
         let habits = [Common::Time, Common::Level, Common::Message].map(|column| {
             let all = Vec::from_iter(
                 records

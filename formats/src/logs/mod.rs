@@ -6,7 +6,7 @@ pub(crate) mod envelope;
 pub(crate) mod lines;
 pub(crate) mod logfmt;
 pub(crate) mod regex;
-pub(crate) mod several;
+
 pub(crate) mod syslog;
 pub(crate) mod weblog;
 mod year;

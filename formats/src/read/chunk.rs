@@ -5,9 +5,11 @@ use super::feed::{Content, RawChunk};
 use super::handoff::{Carry, Turn};
 use crate::definition::Nature;
 use crate::envelope::Envelope;
+use crate::envelope::WrappingNote;
 use crate::files::{Handle, InputFile, drop_leading_nuls};
 use crate::logs::envelope::{ChunkEnvelopes, Contents};
 use crate::parse::Framing;
+use crate::registry::Registered;
 use crate::scan::Coverage;
 use crate::{Error, Format, Place, Scan};
 use mrql_values::simd::{Vector, VectorLoop};
@@ -63,7 +65,8 @@ impl TextChunk {
 
     pub fn envelopes<'a>(&'a self, scan: &'a Scan) -> Option<ChunkEnvelopes<'a>> {
         let (envelope, contents) = scan.files[self.file]
-            .wrapping
+            .notes
+            .wrapping()
             .map(|it| it.envelope)
             .zip(self.contents.as_ref())?;
         Some(ChunkEnvelopes {
@@ -77,7 +80,7 @@ impl TextChunk {
 
     /// Takes its envelopes off, into the memory that the chunk before it has used for that.
     pub fn unwrap(&mut self, earlier: Self, scan: &Scan) {
-        if let Some(wrapping) = scan.files[self.file].wrapping {
+        if let Some(wrapping) = scan.files[self.file].notes.wrapping() {
             let contents = self.contents.insert(earlier.contents.unwrap_or_default());
             contents.fill(&self.text, wrapping, scan.level);
         }
@@ -107,7 +110,7 @@ impl TextChunk {
         framing: &Framing,
         shared: &Shared,
     ) -> (Self, Option<Error>) {
-        let (scan, limit) = (&shared.scan, shared.scan.options.max_record_bytes);
+        let (scan, limit) = (&shared.scan, shared.scan.options.decoding.max_record_bytes);
         let file = &scan.files[raw.file];
         let first_line = raw.first.then(|| {
             if file.continues() {
@@ -137,7 +140,8 @@ impl TextChunk {
             bytes.truncate(start);
             flaw = Some(Flaw::TooLong);
         }
-        let had_nuls = survey.has_nul && scan.options.drops_nuls && drop_leading_nuls(&mut bytes);
+        let had_nuls =
+            survey.has_nul && scan.options.decoding.drops_nuls && drop_leading_nuls(&mut bytes);
         let (mut lines, mut is_ascii) = (survey.lines, survey.is_ascii);
         let mut offset = raw.offset;
         if framing.spans_lines() {
@@ -178,7 +182,7 @@ impl TextChunk {
             let has_room = bytes.len() < u32::MAX as usize / 5;
             if scan.format.definition().nature == Nature::Log && has_room {
                 let is_json = scan.format_of(file) == Format::Jsonl
-                    || file.envelope() == Some(Envelope::Docker);
+                    || file.notes.envelope() == Some(Envelope::Docker);
                 let replaced = with_invalid_bytes_escaped(&bytes, is_json);
                 original = Some(std::mem::replace(&mut bytes, replaced));
             } else {
@@ -224,7 +228,11 @@ impl TextChunk {
             },
             Flaw::Encoding => Error::Encoding {
                 place: place(),
-                encoding: scan.options.decoder().map_or("UTF-8", |e| e.name()),
+                encoding: scan
+                    .options
+                    .decoding
+                    .decoder()
+                    .map_or("UTF-8", |e| e.name()),
             },
         });
         (loaded, error)
@@ -406,7 +414,7 @@ impl RecordJoiner<'_> {
             unfinished.lines += count_lines(&tail);
             unfinished.bytes.splice(..0, tail);
         }
-        let too_long = unfinished.bytes.len() > scan.options.max_record_bytes;
+        let too_long = unfinished.bytes.len() > scan.options.decoding.max_record_bytes;
         let is_unfinished = !unfinished.bytes.is_empty();
         // The next chunk cannot be read without it, and takes it for the line before its own.
         let directive = directive.or_else(|| framing.directive(&front).map(<[u8]>::to_vec));

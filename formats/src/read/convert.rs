@@ -2,6 +2,7 @@
 
 use crate::definition::Nature;
 use crate::parse::{Rows, Spans};
+use crate::registry::Registered;
 use crate::typing::{Reading, Spelling, Typing, read_json};
 use crate::{Field, Scan};
 use mrql_values::simd::{self, Vector, VectorLoop};
@@ -23,7 +24,7 @@ impl Converter {
     pub fn new(scan: &Scan, field: &Field) -> Self {
         match scan
             .typing(&field.column)
-            .unwrap_or(&Typing::unseen(scan.keys()))
+            .unwrap_or(&Typing::unseen(scan.keys))
         {
             Typing::Fixed(_) | Typing::Computed(..) => Self::None,
             Typing::Text(guess) => Self::Text(guess.reading()),

@@ -13,7 +13,7 @@ pub(super) fn gather(
     mut at: usize,
     scan: &Scan,
 ) -> Vec<Known> {
-    let (unseen, spelling) = (Typing::unseen(scan.keys()), &scan.options.spelling);
+    let (unseen, spelling) = (Typing::unseen(scan.keys), &scan.options.spelling);
     let (mut seen, mut places, mut arena) = (
         Vec::<Known>::new(),
         HashMap::<String, usize>::new(),

@@ -151,7 +151,7 @@ impl Feed {
         let mut current = self.open.pop_front()?;
         let (name, limit) = (
             &scan.files[current.file].name,
-            scan.options.max_record_bytes,
+            scan.options.decoding.max_record_bytes,
         );
         let failed = |error| (Content::Decoded(Vec::new(), Some(error)), 0, true);
         let mut offset = current.taken * self.chunk_bytes as u64;
@@ -275,9 +275,9 @@ impl Feed {
 
     fn open_file(&self, file: &InputFile, scan: &Scan) -> Result<Opened, Error> {
         let failed = Error::reading(&file.name);
-        let (mut text, stored) = match file.access(&scan.options)? {
+        let (mut text, stored) = match file.access(&scan.options.decoding)? {
             Access::Direct(handle, range) if scan.format != Format::Json => {
-                let range = narrowed(&handle, range, file, scan.options.max_record_bytes)
+                let range = narrowed(&handle, range, file, scan.options.decoding.max_record_bytes)
                     .map_err(failed)?;
                 return Ok(Opened::Direct(handle, range));
             }
@@ -297,7 +297,7 @@ impl Feed {
         let cutter = super::decoding::LineCutter {
             end,
             bytes: self.chunk_bytes,
-            limit: scan.options.max_record_bytes,
+            limit: scan.options.decoding.max_record_bytes,
         };
         DecoderThread::start(text, stored, cutter, self.coverage)
             .map(Opened::Decoding)

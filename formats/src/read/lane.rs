@@ -4,6 +4,7 @@
 use super::feed::Feed;
 use super::handoff::ChunkHandoff;
 use crate::Scan;
+use crate::registry::is_text;
 use crate::scan::Coverage;
 use std::ops::Range;
 use std::sync::Mutex;
@@ -45,7 +46,7 @@ fn first_files(scan: &Scan) -> Vec<usize> {
         .iter()
         .map(|file| file.share().map(|bytes| u128::from(bytes) + 1));
     // Threads share row groups and record batches as they are, and a pipe has to be read in its turn.
-    let Some(sizes) = sizes.collect::<Option<Vec<_>>>().filter(|_| scan.is_text()) else {
+    let Some(sizes) = sizes.collect::<Option<Vec<_>>>().filter(|_| is_text(scan)) else {
         return vec![0];
     };
     let (total, count) = (

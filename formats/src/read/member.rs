@@ -3,10 +3,13 @@
 use super::convert::Converter;
 use crate::definition::Layout;
 use crate::envelope::Envelope;
+use crate::envelope::WrappingNote;
 use crate::files::InputFile;
 use crate::logs::common::{self, Common};
 use crate::logs::envelope::EnvelopeColumn;
 use crate::parse::{Framing, Parser, Rows};
+use crate::registry::Registered;
+use crate::registry::{derives, is_text};
 use crate::typing::{Keys, Typing};
 use crate::{Caveat, Extent, Field, Format, Scan};
 use mrql_values::{Arena, Array, Kind, Type, Value, json};
@@ -48,16 +51,17 @@ impl Member {
     /// One for each format and envelope of the files of `scan`, if they are text.
     pub fn all(scan: &Scan) -> Vec<Self> {
         let mut members: Vec<Self> = Vec::new();
-        for file in scan.files.iter().filter(|_| scan.is_text()) {
+        for file in scan.files.iter().filter(|_| is_text(scan)) {
             if !members.iter().any(|member| member.reads(file, scan)) {
-                members.push(Self::new(scan, scan.format_of(file), file.envelope()));
+                members.push(Self::new(scan, scan.format_of(file), file.notes.envelope()));
             }
         }
         members
     }
 
     pub fn reads(&self, file: &InputFile, pass: &Scan) -> bool {
-        (self.scan.format, self.scan.options.envelope) == (pass.format_of(file), file.envelope())
+        (self.scan.format, self.scan.options.notes.envelope())
+            == (pass.format_of(file), file.notes.envelope())
     }
 
     fn new(pass: &Scan, format: Format, envelope: Option<Envelope>) -> Self {
@@ -65,7 +69,7 @@ impl Member {
             format,
             ..pass.clone()
         };
-        scan.options.envelope = envelope;
+        scan.options.notes.set_wrapping(envelope);
         let own_columns = pass
             .formats
             .iter()
@@ -88,7 +92,7 @@ impl Member {
                 Some(_) => own_type(name).is_none(),
                 // A usual key may come late. Until it has, the field is one that the schema lacks.
                 None => {
-                    pass.derives(*common)
+                    derives(pass, *common)
                         || (format.has_usual_keys() && typing.is_none() && field.path.is_empty())
                 }
             });
@@ -96,7 +100,11 @@ impl Member {
                 _ if first != slot => FieldSource::Repeat(first),
                 "_file" if typing.is_none() => FieldSource::File,
                 "_line" if typing.is_none() => FieldSource::Line,
-                _ if let Some(column) = pass.options.envelope.and(EnvelopeColumn::named(name))
+                _ if let Some(column) = pass
+                    .options
+                    .notes
+                    .envelope()
+                    .and(EnvelopeColumn::named(name))
                     && typing.is_none() =>
                 {
                     FieldSource::Envelope(column)

@@ -21,11 +21,13 @@ mod stats;
 mod text;
 mod time_range;
 
+pub(crate) use repeated_hour::may_repeat_hours;
 pub use stats::Summary;
 pub(crate) use stats::{ChunkStats, ReadStats};
 pub use time_range::TimeRange;
 
 use crate::definition::Layout;
+use crate::registry::Registered;
 use crate::scan::Coverage;
 use crate::sync::lock;
 use crate::tables::Claim;

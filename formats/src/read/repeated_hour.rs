@@ -6,6 +6,7 @@
 use super::Pass;
 use crate::definition::Nature;
 use crate::files::{ClockJumps, InputFile};
+use crate::registry::Registered;
 use crate::scan::Coverage;
 use crate::sync::lock;
 use crate::{BadRows, Error, Extent, Field, Scan};
@@ -18,14 +19,12 @@ use std::collections::BTreeMap;
 /// The threads of a program may write their records so far out of order.
 const MOST_DISORDER: i64 = 60 * SECOND;
 
-impl Scan {
-    /// Whether it reads times from logs, in a zone whose clocks may go back.
-    pub(crate) fn may_repeat_hours(&self) -> bool {
-        self.orders_hours
-            && self.format.definition().nature == Nature::Log
-            && self.options.spelling.zone.to_fixed_offset().is_err()
-            && self.fields.iter().any(|field| field.ty == Type::Time)
-    }
+/// Whether `scan` reads times from logs, in a zone whose clocks may go back.
+pub(crate) fn may_repeat_hours(scan: &Scan) -> bool {
+    scan.orders_hours
+        && scan.format.definition().nature == Nature::Log
+        && scan.options.spelling.zone.to_fixed_offset().is_err()
+        && scan.fields.iter().any(|field| field.ty == Type::Time)
 }
 
 /// `times` with those of the later hour put right, and whether the order of the records has settled them all.

@@ -3,10 +3,12 @@
 use super::chunk::{TextChunk, count_lines};
 use super::convert::{Converter, text_column};
 use super::member::{FieldSource, Member};
+use super::repeated_hour::may_repeat_hours;
 use super::{ChunkStats, Shared, TimeRange, evidence, repeated_hour};
 use crate::diagnostic::excerpt;
 use crate::logs::envelope::ChunkEnvelopes;
 use crate::parse::{Framing, Parser, Reject, Rows};
+use crate::registry::framing;
 use crate::scan::Coverage;
 use crate::sync::lock;
 use crate::typing::{self, Known};
@@ -173,7 +175,7 @@ impl TextReader {
             .position(|member| member.reads(input, &shared.scan));
         work.member = member.expect("every file has a member");
         let framing = self.framings[work.member]
-            .get_or_insert_with(|| shared.scan.framing(input).expect("it is text"));
+            .get_or_insert_with(|| framing(&shared.scan, input).expect("it is text"));
         let parser =
             work.parsers[work.member].get_or_insert_with(|| shared.members[work.member].parser());
         let earlier = std::mem::take(&mut self.chunk);
@@ -325,7 +327,7 @@ impl ChunkParser {
             }
         }
         let repeated = raised.take(Subject::RepeatedHour);
-        let mut is_settled = !repeated.is_empty() && is_whole && shared.scan.may_repeat_hours();
+        let mut is_settled = !repeated.is_empty() && is_whole && may_repeat_hours(&shared.scan);
         if is_settled {
             for (column, field) in checked.iter_mut().zip(&scan.fields) {
                 let Some(times) = column.as_mut().filter(|_| field.ty == Type::Time) else {

@@ -4,6 +4,8 @@ use super::{Ending, ScanFile, Stretch};
 use crate::Error;
 use crate::files::{Access, DirectText};
 use crate::parse::{Framing, Lookback};
+use crate::read::may_repeat_hours;
+use crate::registry::framing;
 
 impl ScanFile<'_> {
     /// The stretches from the record at `start` to the one at `end`, or else to the end of the file.
@@ -31,7 +33,9 @@ impl ScanFile<'_> {
             .take_while(|target| *target < length);
         for target in targets.chain(end.is_none().then_some(length)) {
             // The reader refuses a record that is so long.
-            if target.saturating_sub(from) > step + self.scan.options.max_record_bytes as u64 {
+            if target.saturating_sub(from)
+                > step + self.scan.options.decoding.max_record_bytes as u64
+            {
                 break;
             }
             if let Some(found) = framing
@@ -54,7 +58,7 @@ impl ScanFile<'_> {
         let mut from = start;
         let stretch = |(end, ending)| {
             let (bytes, mut lines_before) = (std::mem::replace(&mut from, end)..end, 0);
-            if self.scan.reads("_line") || self.scan.may_repeat_hours() {
+            if self.scan.reads("_line") || may_repeat_hours(self.scan) {
                 lines_before = *lines;
                 *lines += text.count_lines(bytes.clone()).map_err(&failed)?;
             }
@@ -69,7 +73,7 @@ impl ScanFile<'_> {
 
     /// Its text and how that is framed, unless it can only be read as a whole.
     pub(super) fn direct_text(&self) -> Result<Option<(DirectText, Framing)>, Error> {
-        let Some(framing) = self.scan.framing(self.file()) else {
+        let Some(framing) = framing(self.scan, self.file()) else {
             return Ok(None);
         };
         if matches!(framing, Framing::Elements)
@@ -79,7 +83,7 @@ impl ScanFile<'_> {
         {
             return Ok(None);
         }
-        Ok(match self.file().access(&self.scan.options)? {
+        Ok(match self.file().access(&self.scan.options.decoding)? {
             Access::Direct(handle, range) => Some((DirectText { handle, range }, framing)),
             Access::Decoded(..) => None,
         })

@@ -4,11 +4,15 @@ mod checks;
 mod cut;
 mod stats;
 
-pub use stats::StretchStats;
+pub use checks::{fields_key, for_survey, of_whole_rows};
+pub use stats::{StretchStats, field_name, type_test};
 
 use crate::definition::Nature;
 use crate::envelope::Envelope;
 use crate::files::{Change, ContentCheck, Excerpt, FileVersion, InputFile, Portion};
+use crate::record_layout::RecordLayouts;
+use crate::registry::Registered;
+use crate::registry::{is_text, options_of};
 use crate::scan::Coverage;
 use crate::{Error, Pass, Scan};
 use jiff::Timestamp;
@@ -62,50 +66,44 @@ pub struct ScanFile<'s> {
     index: usize,
 }
 
-impl Scan {
-    /// Its files, unless one is a pipe or is on a cluster.
-    pub fn versioned_files(&self) -> Option<Vec<ScanFile<'_>>> {
-        let file = |(index, file): (usize, &InputFile)| {
-            file.is_versioned()
-                .then_some(ScanFile { scan: self, index })
-        };
-        self.files.iter().enumerate().map(file).collect()
-    }
+/// The files of `scan`, unless one is a pipe or is on a cluster.
+pub fn versioned_files(scan: &Scan) -> Option<Vec<ScanFile<'_>>> {
+    let file = |(index, file): (usize, &InputFile)| {
+        file.is_versioned().then_some(ScanFile { scan, index })
+    };
+    scan.files.iter().enumerate().map(file).collect()
+}
 
-    /// All that decides what the records of its files are, and which are bad.
-    pub fn records_key(&self) -> impl Serialize {
-        let Self {
-            format,
-            formats,
-            options,
-            bad_rows,
-            files: _,
-            known: _,
-            partition_keys: _,
-            places: _,
-            fields: _,
-            extent: _,
-            bounds: _,
-            timed: _,
-            chunk_bytes: _,
-            lanes: _,
-            level: _,
-            orders_hours: _,
-        } = self;
-        let transitions = options
-            .spelling
-            .zone
-            .following(Timestamp::UNIX_EPOCH)
-            .take(COMPARED_TRANSITIONS);
-        let transitions: Vec<_> = transitions
-            .map(|it| (it.timestamp().as_second(), it.offset().seconds()))
-            .collect();
-        (format, formats, options, bad_rows, transitions)
-    }
-
-    fn reads(&self, column: &str) -> bool {
-        self.fields.iter().any(|field| field.column == column)
-    }
+/// All that decides what the records of the files of `scan` are, and which are bad.
+pub fn records_key(scan: &Scan) -> impl Serialize {
+    let Scan {
+        format,
+        formats,
+        options,
+        bad_rows,
+        keys: _,
+        files: _,
+        known: _,
+        partition_keys: _,
+        places: _,
+        fields: _,
+        extent: _,
+        bounds: _,
+        timed: _,
+        chunk_bytes: _,
+        lanes: _,
+        level: _,
+        orders_hours: _,
+    } = scan;
+    let transitions = options
+        .spelling
+        .zone
+        .following(Timestamp::UNIX_EPOCH)
+        .take(COMPARED_TRANSITIONS);
+    let transitions: Vec<_> = transitions
+        .map(|it| (it.timestamp().as_second(), it.offset().seconds()))
+        .collect();
+    (format, formats, options, bad_rows, transitions)
 }
 
 impl<'s> ScanFile<'s> {
@@ -126,15 +124,11 @@ impl<'s> ScanFile<'s> {
     /// Which file it is under any name, and what its own start and date say of how it is read.
     pub fn key(&self) -> impl Serialize + use<> {
         let (file, options) = (self.file(), &self.scan.options);
-        let has_years = self
-            .scan
-            .format_of(file)
-            .options()
-            .any(|name| name == "year")
-            || file.wrapping == Some(Envelope::Syslog.into());
+        let has_years = options_of(self.scan.format_of(file)).any(|name| name == "year")
+            || file.notes.wrapping() == Some(Envelope::Syslog.into());
         let infers_day = file
-            .layouts
-            .as_ref()
+            .notes
+            .get::<RecordLayouts>()
             .is_some_and(|layouts| layouts.lack_dates());
         let day =
             (has_years && options.year.is_none()).then(|| file.modified.div_euclid(DAY / SECOND));
@@ -203,14 +197,14 @@ impl<'s> ScanFile<'s> {
     /// Starts to fetch it if it is an object, and says how many bytes that takes.
     pub fn fetch_ahead(&self) -> u64 {
         // The footer of Parquet says which bytes are needed.
-        if self.scan.is_text() {
+        if is_text(self.scan) {
             self.file().fetch(Portion::Piece)
         } else {
             0
         }
     }
 
-    /// Starts to read a stretch with `scan`, which is this file's own or one [`for_survey`](Scan::for_survey).
+    /// Starts to read a stretch with `scan`, which is this file's own or one [`for_survey`].
     pub fn start(&self, scan: &Scan, stretch: &Stretch) -> Pass {
         let mut file = self.file().clone();
         let Stretch {

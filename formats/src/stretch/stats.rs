@@ -1,6 +1,6 @@
 //! What a stretch held, besides its rows.
 
-use super::checks::Check;
+use super::checks::{Check, check_of, checks, needed_checks};
 use super::{ScanFile, Stretch};
 use crate::read::ChunkStats;
 use crate::{Error, Pass, Scan, TimeRange};
@@ -34,7 +34,7 @@ impl StretchStats {
         !self.times.is_empty()
     }
 
-    /// The times in a field, by the name that [`Scan::field_name`] gives it, if they have been noted.
+    /// The times in a field, by the name that [`field_name`] gives it, if they have been noted.
     pub fn times(&self, field: u64) -> Option<TimeRange> {
         self.times.get(&field).copied()
     }
@@ -69,20 +69,18 @@ impl StretchStats {
     }
 }
 
-impl Scan {
-    /// A name for a field and the way in which it is read, which is the same in every scan.
-    pub fn field_name(&self, field: usize) -> u64 {
-        self.check_of(&self.fields[field])
-    }
+/// A name for a field and the way in which it is read, which is the same in every scan.
+pub fn field_name(scan: &Scan, field: usize) -> u64 {
+    check_of(scan, &scan.fields[field])
+}
 
-    /// Tells of a stretch whether its values are known to fit the types of this scan.
-    pub fn type_test(&self) -> impl Fn(&StretchStats) -> bool + Sync + use<> {
-        let needed = self.clone().indexed().needed_checks();
-        move |stats| {
-            needed
-                .iter()
-                .all(|any| any.iter().any(|check| stats.checks.contains(check)))
-        }
+/// Tells of a stretch whether its values are known to fit the types of `scan`.
+pub fn type_test(scan: &Scan) -> impl Fn(&StretchStats) -> bool + Sync + use<> {
+    let needed = needed_checks(&scan.clone().indexed());
+    move |stats| {
+        needed
+            .iter()
+            .all(|any| any.iter().any(|check| stats.checks.contains(check)))
     }
 }
 
@@ -104,14 +102,14 @@ impl ScanFile<'_> {
         let times = scan
             .timed
             .iter()
-            .map(|field| scan.field_name(*field))
+            .map(|field| field_name(scan, *field))
             .zip(noted)
             .collect();
         let lines = (pass.last_line() + 1).saturating_sub(scan.files[0].first_line());
         Ok(StretchStats {
             rows,
             lines,
-            checks: scan.checks(),
+            checks: checks(scan),
             times,
         })
     }

@@ -1,6 +1,7 @@
 //! Splits, read apart, give the rows and the line numbers of one pass.
 
 use crate::reading::{Input, gzip, input};
+use mrql_formats::splits;
 use mrql_formats::*;
 use mrql_values::*;
 use std::io;
@@ -67,7 +68,7 @@ pub fn read(input: &Input, bytes: u64, cuts: Cuts) -> Result<(usize, Vec<i64>, V
         .with_chunk_bytes(9);
     let (whole, splits, mut values, mut lines) = (
         source.start(&scan)?,
-        scan.splits(bytes, cuts)?,
+        splits(&scan, bytes, cuts)?,
         Vec::new(),
         0,
     );

@@ -64,7 +64,7 @@ fn columns(Setup { options, files, .. }: &mut Setup) -> Result<Vec<Known>, Error
         if options.year.is_some() {
             file.first_time_of_year = first_time_of_year(&learn(file, options)?.1, &layouts);
         }
-        file.layouts = Some(Arc::new(layouts.with_fallbacks()));
+        file.notes.set(Arc::new(layouts.with_fallbacks()));
     }
     let text = |name| Known::fixed(name, Type::Text);
     Ok(vec![

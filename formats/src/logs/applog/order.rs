@@ -2,6 +2,7 @@
 //!
 //! Only six digits, as in `260302`, have a usual order: the year first.
 
+use crate::envelope::WrappingNote;
 use crate::files::{Access, InputFile, RangeReader, Stream};
 use crate::logs::envelope;
 use crate::options::Options;
@@ -131,7 +132,7 @@ fn share(all: &mut [RecordLayouts]) {
 
 /// Reads until a date decides. If all dates mean the same in each order, as `03/03/2026` does, any will do.
 fn read_on(layouts: &mut RecordLayouts, file: &InputFile, options: &Options) -> Result<(), Error> {
-    let text: Stream = match file.access(options)? {
+    let text: Stream = match file.access(&options.decoding)? {
         Access::Direct(handle, range) => Box::new(RangeReader(handle, range)),
         Access::Decoded(text, _) => text,
     };
@@ -153,7 +154,10 @@ fn read_on(layouts: &mut RecordLayouts, file: &InputFile, options: &Options) -> 
                 .for_each(|layout| layout.orders.truncate(1));
             break;
         }
-        let block = envelope::contents(String::from_utf8_lossy(&block).into_owned(), file.wrapping);
+        let block = envelope::contents(
+            String::from_utf8_lossy(&block).into_owned(),
+            file.notes.wrapping(),
+        );
         // Six digits only wait for the next day, which the end of a block shows as well.
         let needs_all = layouts
             .0
@@ -189,8 +193,9 @@ fn read_on(layouts: &mut RecordLayouts, file: &InputFile, options: &Options) -> 
 pub(crate) fn refuse_open_order(scan: &Scan) -> Result<(), Error> {
     let files = scan.files.iter().filter(|_| scan.slot("time").is_some());
     let mut layouts = files.flat_map(|file| {
-        file.layouts
-            .iter()
+        file.notes
+            .get::<RecordLayouts>()
+            .into_iter()
             .flat_map(|it| &it.0)
             .map(move |layout| (file, layout))
     });

@@ -2,6 +2,7 @@
 
 use super::time::TimeReader;
 use crate::Scan;
+use crate::envelope::WrappingNote;
 use crate::files::InputFile;
 use crate::logs::common::{Common, Pairs};
 use crate::parse::rows::line_at;
@@ -22,9 +23,8 @@ impl RecordFraming for LayoutFraming {
 
     fn starts_record(&self, line: &[u8], file: &InputFile) -> bool {
         let line = String::from_utf8_lossy(line);
-        let has_head =
-            |layouts: &Arc<RecordLayouts>| layouts.head(&without_colour(&line)).is_some();
-        file.layouts.as_ref().is_some_and(has_head) || structured(line.trim_ascii_end()).is_some()
+        let has_head = |layouts: &RecordLayouts| layouts.head(&without_colour(&line)).is_some();
+        file.notes.get().is_some_and(has_head) || structured(line.trim_ascii_end()).is_some()
     }
 }
 
@@ -238,9 +238,9 @@ impl Columns {
 
 impl Parser for Applog {
     fn enter(&mut self, file: &InputFile) {
-        self.layouts = file.layouts.clone().unwrap_or_default();
+        self.layouts = file.notes.share().unwrap_or_default();
         self.columns.times.years.enter(file);
-        self.columns.is_dated = file.wrapping.is_some_and(|it| it.dates_lines);
+        self.columns.is_dated = file.notes.wrapping().is_some_and(|it| it.dates_lines);
     }
 
     /// It refuses only the lines before a file's first record, which are a banner or the end of a stack trace.

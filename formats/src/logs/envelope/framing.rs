@@ -2,16 +2,15 @@
 
 use super::unwrap::{MOST_LINES_BETWEEN_PARTS, stream_number, write_content};
 use crate::envelope::Envelope;
+use crate::envelope::WrappingNote;
 use crate::files::InputFile;
 use crate::parse::{Framing, Lookback, RecordFraming, lines_from_end};
 
-impl Framing {
-    /// This framing for contents that are still in an `envelope`.
-    pub(crate) fn within(self, envelope: Envelope) -> Self {
-        match self {
-            Self::Lines if !envelope.has_parts() => Self::Lines,
-            contents => Self::Records(Box::new(WrappedFraming { contents })),
-        }
+/// The framing of `contents` that are still in an `envelope`.
+pub(crate) fn framing_within(envelope: Envelope, contents: Framing) -> Framing {
+    match contents {
+        Framing::Lines if !envelope.has_parts() => Framing::Lines,
+        contents => Framing::Records(Box::new(WrappedFraming { contents })),
     }
 }
 
@@ -27,7 +26,8 @@ impl RecordFraming for WrappedFraming {
     fn starts_record(&self, line: &[u8], file: &InputFile) -> bool {
         let text = String::from_utf8_lossy(line);
         let opened = file
-            .wrapping
+            .notes
+            .wrapping()
             .and_then(|wrapping| Some((wrapping, wrapping.envelope.open(&text)?)));
         let Some((wrapping, wrapped)) = opened else {
             return self.contents.starts_record(line, file);
@@ -48,11 +48,7 @@ impl RecordFraming for WrappedFraming {
     }
 
     fn may_cut_after(&self, before: &[u8], lines: &[u8], file: &InputFile) -> bool {
-        let Some(envelope) = file
-            .wrapping
-            .map(|it| it.envelope)
-            .filter(|it| it.has_parts())
-        else {
+        let Some(envelope) = file.notes.envelope().filter(|it| it.has_parts()) else {
             return true;
         };
         // For each stream, whether its last line is a part.

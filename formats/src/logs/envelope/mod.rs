@@ -8,11 +8,13 @@ mod line;
 mod unwrap;
 
 pub(crate) use columns::{ChunkEnvelopes, EnvelopeColumn};
+pub(crate) use framing::framing_within;
 pub(crate) use unwrap::Contents;
 
 use super::syslog;
 use crate::Error;
 use crate::definition::most_lines;
+use crate::envelope::WrappingNote;
 use crate::envelope::{Envelope, Wrapping};
 use crate::files::InputFile;
 use crate::options::Options;
@@ -105,10 +107,10 @@ pub(crate) fn contents(text: String, wrapping: Option<Wrapping>) -> String {
 
 /// At least `lines` lines from the start of `file`, as its format's parser gets them.
 pub(crate) fn head(file: &InputFile, options: &Options, lines: usize) -> Result<String, Error> {
-    let mut head = file.head(options, lines)?;
+    let mut head = file.head(&options.decoding, lines)?;
     crate::files::drop_leading_nuls(&mut head);
     Ok(contents(
         String::from_utf8_lossy(&head).into_owned(),
-        file.wrapping,
+        file.notes.wrapping(),
     ))
 }

@@ -66,7 +66,7 @@ fn columns(setup: &mut Setup) -> Result<Vec<Known>, Error> {
         &mut []
     };
     for file in fetching_ahead(dated, Portion::Start) {
-        let head = file.head(&setup.options, 1)?;
+        let head = file.head(&setup.options.decoding, 1)?;
         file.first_time_of_year = String::from_utf8_lossy(&head).lines().find_map(|line| {
             let line = line.trim_start_matches('\0');
             time::time_of_year(after_priority(line).unwrap_or(line))

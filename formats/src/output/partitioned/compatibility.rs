@@ -5,7 +5,9 @@ use crate::definition::Setup;
 use crate::files::{InputFile, Location, Portion, fetching_ahead};
 use crate::options::Options;
 use crate::storage::{StoredFile, join};
-use crate::{Declaration, Error, Format, OutputFormat, Settings};
+use crate::tables::arrow::ARROW;
+use crate::tables::parquet::PARQUET;
+use crate::{Error, Format, OutputFormat};
 use mrql_values::Type;
 use std::io;
 use std::path::Path;
@@ -103,9 +105,16 @@ fn columns_as_read(format: &PartFormat, typed: Format) -> Result<Vec<(String, Ty
 }
 
 fn columns(file: InputFile, format: Format) -> Result<Vec<(String, Type)>, Error> {
-    let options = Options::new(&Declaration::default(), &Settings::default())?;
-    let known = (format.definition().columns)(&mut Setup {
-        options,
+    let definition = if format == Format::Parquet {
+        &PARQUET
+    } else {
+        &ARROW
+    };
+    let known = (definition.columns)(&mut Setup {
+        options: Options {
+            temp_dir: std::env::temp_dir(),
+            ..Options::default()
+        },
         files: vec![file],
         warnings: Vec::new(),
     })?;

@@ -5,8 +5,8 @@
 
 use super::{guarded, refusal};
 use crate::Error;
+use crate::files::Decoding;
 use crate::files::{Access, Handle, InputFile, RangeReader, Spool};
-use crate::options::Options;
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_buffer::Buffer;
 use arrow_ipc::convert::{MessageBuffer, try_fb_to_schema};
@@ -76,7 +76,7 @@ impl Patience<'_> {
 
 /// `file`, or a copy of its content if it has the file form and can only be read in order.
 pub(super) fn made_seekable(file: &InputFile, spool: &mut Spool) -> Result<InputFile, Error> {
-    let Access::Decoded(stream, _) = file.access(&Options::default())? else {
+    let Access::Decoded(stream, _) = file.access(&Decoding::default())? else {
         return Ok(file.clone());
     };
     let (mut stream, mut start) = (Waiting(stream, Patience::ENDLESS), Vec::new());
@@ -96,7 +96,7 @@ impl Messages {
     /// Reads the schema.
     pub fn open(file: &InputFile) -> Result<Self, Error> {
         let mut input = Input {
-            access: file.access(&Options::default())?,
+            access: file.access(&Decoding::default())?,
             position: 0,
         };
         guarded(file, || {

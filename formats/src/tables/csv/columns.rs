@@ -135,15 +135,19 @@ struct Start<'f> {
 
 impl<'f> Start<'f> {
     fn read(file: &'f InputFile, mut dialect: Dialect, options: &Options) -> Result<Self, Error> {
-        let mut bytes = file.head(options, options.skip.unwrap_or(0) + sniff::RECORDS)?;
-        if bytes.len() > options.max_record_bytes && memchr::memchr2(b'\n', b'\r', &bytes).is_none()
+        let mut bytes = file.head(
+            &options.decoding,
+            options.skip.unwrap_or(0) + sniff::RECORDS,
+        )?;
+        if bytes.len() > options.decoding.max_record_bytes
+            && memchr::memchr2(b'\n', b'\r', &bytes).is_none()
         {
             return Err(Error::TooLong {
                 place: Place {
                     file: file.name.clone(),
                     line: 1,
                 },
-                limit: options.max_record_bytes,
+                limit: options.decoding.max_record_bytes,
             });
         }
         let ends_lines_with_cr = sniff::ends_lines_with_cr(&bytes);
@@ -304,6 +308,7 @@ impl<'f> Start<'f> {
             return Err(Error::Encoding {
                 place: self.place(first.start + invalid.valid_up_to()),
                 encoding: options
+                    .decoding
                     .decoder()
                     .map_or("UTF-8", |encoding| encoding.name()),
             });

@@ -85,7 +85,7 @@ impl<'a> Sums<'a> {
 
     /// Adds the rows of `file`, but for those in its last `unwanted` bytes.
     fn add_file(&mut self, file: &InputFile, unwanted: usize) -> Result<(), Error> {
-        let mut text = file.text(0..u64::MAX / 2, self.tail.options)?;
+        let mut text = file.text(0..u64::MAX / 2, &self.tail.options.decoding)?;
         let mut buffer = Vec::new();
         while !self.lacks_label {
             let length = text.by_ref().take(STEP_BYTES).read_to_end(&mut buffer);

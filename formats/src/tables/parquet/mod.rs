@@ -54,24 +54,22 @@ pub(crate) const PARQUET: Definition = Definition {
 /// Footers are kept for the readers up to this much memory. Later files have theirs parsed again.
 const KEPT_FOOTER_BYTES: usize = 32 << 20;
 
-impl Scan {
-    /// How many rows its files have, if their table's log says so, or their footers do and are at hand.
-    pub fn stored_rows(&self) -> Option<u64> {
-        let rows = |file: &InputFile| match &file.in_table {
-            Some(logged) => logged.rows,
-            None => Some(
-                file.parsed
-                    .as_ref()?
-                    .downcast_ref::<Footer>()?
-                    .metadata
-                    .file_metadata()
-                    .num_rows() as u64,
-            ),
-        };
-        self.files
-            .iter()
-            .try_fold(0, |sum: u64, file| sum.checked_add(rows(file)?))
-    }
+/// How many rows the files of `scan` have, if their table's log says so, or their footers do and are at hand.
+pub fn stored_rows(scan: &Scan) -> Option<u64> {
+    let rows = |file: &InputFile| match &file.in_table {
+        Some(logged) => logged.rows,
+        None => Some(
+            file.parsed
+                .as_ref()?
+                .downcast_ref::<Footer>()?
+                .metadata
+                .file_metadata()
+                .num_rows() as u64,
+        ),
+    };
+    scan.files
+        .iter()
+        .try_fold(0, |sum: u64, file| sum.checked_add(rows(file)?))
 }
 
 /// The columns of all files, matched by name.

@@ -38,7 +38,7 @@ const ALL_SHEETS: &str = "*";
 fn columns(setup: &mut Setup) -> Result<Vec<Known>, Error> {
     let options = &mut setup.options;
     options.delimiter = Some(b',');
-    options.encoding = None;
+    options.decoding.encoding = None;
     options.formula_guard = FormulaGuard::Nowhere;
     let mut spool = Spool::new(&options.temp_dir);
     let mut extents = Vec::new();

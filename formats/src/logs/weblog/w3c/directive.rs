@@ -48,7 +48,7 @@ pub(super) fn only_date(
     };
     // A pipe cannot be read twice.
     if file.size().is_some() {
-        for line in BufReader::new(file.access(options)?.into_stream()).split(b'\n') {
+        for line in BufReader::new(file.access(&options.decoding)?.into_stream()).split(b'\n') {
             let line = line.map_err(Error::reading(&file.name))?;
             if date(&String::from_utf8_lossy(&line)).is_some_and(|it| it / DAY != first / DAY) {
                 let message = "its rows have no date, and its `#Date:` lines name several days; split it at those lines";

@@ -6,6 +6,7 @@ use super::client;
 use super::fields::{self, Standard};
 use super::proxy::{self, FieldKind, ProxySlots};
 use crate::definition::{Definition, Layout, Nature, Setup};
+use crate::envelope::WrappingNote;
 use crate::files::{InputFile, Portion, fetching_ahead};
 use crate::logs::envelope;
 use crate::parse::rows::line_at;
@@ -38,7 +39,9 @@ pub(crate) const W3C: Definition = Definition {
     layout: Layout::Text {
         parser: |scan| Box::new(W3c::new(scan)),
         framing: |options| {
-            Framing::Records(Box::new(DirectiveFraming(options.envelope.map(Into::into))))
+            Framing::Records(Box::new(DirectiveFraming(
+                options.notes.envelope().map(Into::into),
+            )))
         },
     },
 };

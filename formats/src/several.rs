@@ -2,8 +2,9 @@
 //!
 //! A column that every format gives in one type has that type. Any other is typed as the keys of JSON are.
 
-use super::common::Common;
 use crate::definition::Setup;
+use crate::logs::common::Common;
+use crate::registry::Registered;
 use crate::typing::{Guess, Keys, Known, Typing};
 use crate::{Caveat, Error, Format};
 use mrql_values::{Type, json};
