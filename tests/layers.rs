@@ -4,10 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const SOURCES: [&str; 9] = [
+const SOURCES: [&str; 14] = [
     "values/src",
     "runtime/src",
+    "storage/src",
+    "formats/input/src",
+    "formats/text/src",
+    "formats/columnar/src",
     "formats/src",
+    "output/src",
     "stdlib/src",
     "compiler/src",
     "engine/src",

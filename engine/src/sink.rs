@@ -1,7 +1,8 @@
 //! Where the rows of a result go.
 
 use mrql_compiler::Error;
-use mrql_formats::{Cancellation, OutputOptions};
+use mrql_formats::Cancellation;
+use mrql_output::OutputOptions;
 use mrql_values::Batch;
 use std::sync::Arc;
 

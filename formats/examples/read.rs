@@ -2,11 +2,9 @@
 //!
 //! `--below` keeps the rows whose first column, an int or a date, is less than `N`.
 
-use mrql_formats::{
-    Declaration, Error, Extent, Field, Output, OutputOptions, RowFilter, Settings, Source, Target,
-};
-use mrql_values::Batch;
-use mrql_values::{Arena, Type};
+use mrql_formats::{Declaration, Error, Extent, Field, RowFilter, Settings, Source};
+use mrql_output::{Output, OutputOptions, Target};
+use mrql_values::{Arena, Batch, Type};
 use std::time::Instant;
 
 /// The same as the command's.

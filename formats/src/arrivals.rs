@@ -1,14 +1,15 @@
 //! The files of a source whose rows may still be arriving.
 
-use crate::cloud::Cloud;
-use crate::files::{
-    Growth, InputFile, Lister, Resolved, Resolver, Watch, folder_of, without_copies,
-};
-use crate::options::Options;
-use crate::partition::Discovery;
 use crate::registry::Registered;
-use crate::table_schema::TableSchema;
-use crate::{Declaration, Error, FolderFilter, Format, PartitionKey, Settings, delta, typing};
+use crate::{Declaration, Error, FolderFilter, Format, PartitionKey, Settings};
+use mrql_columnar::delta;
+use mrql_input::TableSchema;
+use mrql_input::options::Options;
+use mrql_schema::typing;
+use mrql_storage::{
+    Cloud, Discovery, Growth, InputFile, Lister, Resolved, Resolver, Watch, folder_of,
+    without_copies,
+};
 use std::path::Path;
 use std::sync::Arc;
 

@@ -1,11 +1,11 @@
 //! Where the reading of a source has got to, for a query that gives each row as it arrives.
 
-use crate::files::{DirectText, InputFile, LastRecordEnd, Marks};
-use crate::options::Options;
-use crate::parse::{Framing, Lookback};
 use crate::registry::framing;
-use crate::typing::Known;
 use crate::{Error, Format, Scan};
+use mrql_input::options::Options;
+use mrql_input::{Framing, Lookback};
+use mrql_schema::typing::Known;
+use mrql_storage::{DirectText, InputFile, LastRecordEnd, Marks};
 use std::io::{BufRead, BufReader, Read};
 use std::ops::Range;
 

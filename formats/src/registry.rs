@@ -1,14 +1,13 @@
 //! Finds a format's definition, and the format that a file's name stands for.
 
-use crate::definition::{Definition, Layout, Nature};
-use crate::diagnostic::suggest;
-use crate::envelope::WrappingNote;
-use crate::files::{InputFile, extension_of};
-use crate::logs::common::Common;
-use crate::logs::envelope::framing_within;
-use crate::parse::Framing;
-use crate::typing::Keys;
-use crate::{Declaration, Error, Format, Scan, logs, objects, tables};
+use crate::{Declaration, Error, Format, Scan};
+use mrql_input::{Definition, Framing, Layout, Nature};
+use mrql_schema::suggest;
+use mrql_schema::typing::Keys;
+use mrql_storage::{InputFile, extension_of};
+use mrql_text::WrappingNote;
+use mrql_text::logs::common::Common;
+use mrql_text::logs::envelope::framing_within;
 
 /// Gives the name of a format its meaning.
 pub(crate) trait Registered {
@@ -18,24 +17,24 @@ pub(crate) trait Registered {
 impl Registered for Format {
     fn definition(self) -> &'static Definition {
         match self {
-            Self::Parquet => &tables::parquet::PARQUET,
-            Self::Jsonl => &objects::JSONL,
-            Self::Json => &objects::JSON,
-            Self::Weblog => &logs::weblog::WEBLOG,
-            Self::Syslog => &logs::syslog::SYSLOG,
-            Self::Logfmt => &logs::logfmt::LOGFMT,
-            Self::Csv => &tables::csv::CSV,
-            Self::Tsv => &tables::csv::TSV,
-            Self::Xlsx => &tables::xlsx::XLSX,
-            Self::Regex => &logs::regex::REGEX,
-            Self::Lines => &logs::lines::LINES,
-            Self::Applog => &logs::applog::APPLOG,
-            Self::W3c => &logs::weblog::W3C,
-            Self::Alb => &logs::weblog::ALB,
-            Self::S3 => &logs::weblog::S3,
-            Self::Haproxy => &logs::weblog::HAPROXY,
-            Self::Arrow => &tables::arrow::ARROW,
-            Self::Delta => &tables::parquet::DELTA,
+            Self::Parquet => &mrql_columnar::PARQUET,
+            Self::Jsonl => &mrql_text::objects::JSONL,
+            Self::Json => &mrql_text::objects::JSON,
+            Self::Weblog => &mrql_text::logs::weblog::WEBLOG,
+            Self::Syslog => &mrql_text::logs::syslog::SYSLOG,
+            Self::Logfmt => &mrql_text::logs::logfmt::LOGFMT,
+            Self::Csv => &mrql_text::CSV,
+            Self::Tsv => &mrql_text::TSV,
+            Self::Xlsx => &mrql_text::XLSX,
+            Self::Regex => &mrql_text::logs::regex::REGEX,
+            Self::Lines => &mrql_text::logs::lines::LINES,
+            Self::Applog => &mrql_text::logs::applog::APPLOG,
+            Self::W3c => &mrql_text::logs::weblog::W3C,
+            Self::Alb => &mrql_text::logs::weblog::ALB,
+            Self::S3 => &mrql_text::logs::weblog::S3,
+            Self::Haproxy => &mrql_text::logs::weblog::HAPROXY,
+            Self::Arrow => &mrql_columnar::ARROW,
+            Self::Delta => &mrql_columnar::DELTA,
         }
     }
 }

@@ -1,14 +1,13 @@
 //! What the command line says about a source.
 
-use crate::files::Decoding;
-use crate::files::Unpacking;
-use crate::options::Options;
-use crate::typing::{Spelling, formatted};
 use crate::{
     BadRows, Cancellation, Declaration, Error, Format, FormulaGuard, Frame, RangeCache,
     RemoteFileSystem, Watch,
 };
 use jiff::tz::TimeZone;
+use mrql_input::options::Options;
+use mrql_schema::typing::{Spelling, formatted};
+use mrql_storage::{Decoding, Unpacking};
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;

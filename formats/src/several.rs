@@ -2,11 +2,11 @@
 //!
 //! A column that every format gives in one type has that type. Any other is typed as the keys of JSON are.
 
-use crate::definition::Setup;
-use crate::logs::common::Common;
 use crate::registry::Registered;
-use crate::typing::{Guess, Keys, Known, Typing};
 use crate::{Caveat, Error, Format};
+use mrql_input::Setup;
+use mrql_schema::typing::{Guess, Keys, Known, Typing};
+use mrql_text::logs::common::Common;
 use mrql_values::{Type, json};
 
 /// Each of `formats`, with the columns that its parser gives finished values for.

@@ -1,27 +1,20 @@
 //! An input that has been found, recognised and sampled.
 
 use crate::arrivals::{self, Arrived};
-use crate::bookmark;
-use crate::cloud::Cloud;
-use crate::definition::{Nature, Setup};
 use crate::detect::{self, Formats};
-use crate::envelope::Envelope;
-use crate::envelope::WrappingNote;
-use crate::files::{self, InputFile};
-use crate::logs::applog;
-use crate::logs::common::Common;
-use crate::logs::envelope::EnvelopeColumn;
-use crate::options::Options;
-use crate::record_layout::{RecordLayout, RecordLayouts};
-use crate::registry::Registered;
-use crate::registry::{derives, is_text};
-use crate::scan::Coverage;
-use crate::several;
-use crate::typing::{self, Keys, Known, Typing};
+use crate::registry::{self, Registered, derives, is_text};
 use crate::{
-    BadRows, Declaration, Error, Extent, Field, Format, Pass, Scan, Schema, Settings, Widening,
+    BadRows, Bookmark, Declaration, Error, Extent, Field, FolderFilter, Format, PartitionKey,
+    PartitionValue, Pass, Scan, Schema, Settings, Widening, bookmark, several,
 };
-use crate::{Bookmark, FolderFilter, PartitionKey, PartitionValue, registry, tables};
+use mrql_input::options::Options;
+use mrql_input::{Coverage, Nature, Setup, refuse_renamed_columns};
+use mrql_schema::typing::{self, Keys, Known, Typing};
+use mrql_storage::{Cloud, InputFile, without_suffix};
+use mrql_text::logs::applog;
+use mrql_text::logs::common::Common;
+use mrql_text::logs::envelope::EnvelopeColumn;
+use mrql_text::{Envelope, RecordLayout, RecordLayouts, WrappingNote, refuse_unsaved_formulas};
 use mrql_values::Arena;
 use std::ops::RangeInclusive;
 use std::panic::resume_unwind;
@@ -328,7 +321,7 @@ impl Source {
         self.base
             .files
             .iter()
-            .any(|file| files::without_suffix(&file.name) != &*file.name)
+            .any(|file| without_suffix(&file.name) != &*file.name)
     }
 
     /// The columns, as far as they are known.
@@ -358,8 +351,8 @@ impl Source {
     /// Starts to read all rows. Passes over one source must not overlap.
     pub fn start(&self, scan: &Scan) -> Result<Pass, Error> {
         applog::refuse_open_order(scan)?;
-        tables::xlsx::refuse_unsaved_formulas(scan)?;
-        tables::refuse_renamed_columns(scan, self.found.settings.types.as_deref())?;
+        refuse_unsaved_formulas(scan)?;
+        refuse_renamed_columns(scan, self.found.settings.types.as_deref())?;
         self.base.files.iter().try_for_each(InputFile::rewind)?;
         Ok(Pass::new(
             scan.clone(),

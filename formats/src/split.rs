@@ -1,12 +1,10 @@
 //! A scan cut into splits that separate processes can read.
 
-use crate::files::{Access, InputFile};
-use crate::parse::Framing;
-use crate::read::ChunkStats;
-use crate::read::may_repeat_hours;
+use crate::read::{ChunkStats, may_repeat_hours};
 use crate::registry::framing;
-use crate::scan::Coverage;
 use crate::{Error, Pass, Remote, Scan, as_url};
+use mrql_input::{Coverage, Framing};
+use mrql_storage::{Access, InputFile};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 use std::sync::Arc;

@@ -7,7 +7,7 @@ use super::{Failure, chart, console, report};
 use crate::session::Session;
 use mrql_compiler::{Error, Target};
 use mrql_engine::{Outcome, Query, Sink, Uncommitted};
-use mrql_formats::{OutputFormat, OutputOptions};
+use mrql_output::{OutputFormat, OutputOptions};
 use std::time::Instant;
 
 /// All that the command line says of a run, once its query has been read.

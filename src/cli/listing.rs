@@ -2,7 +2,7 @@
 
 use super::{Failure, console};
 use crate::sink;
-use mrql_formats::{OutputFormat, OutputOptions, Target};
+use mrql_output::{OutputFormat, OutputOptions, Target};
 use mrql_values::{Constant, Type};
 
 /// Prints a table of text.

@@ -3,7 +3,8 @@
 use super::Failure;
 use crate::sink::{self, SideFile};
 use mrql_engine::Outcome;
-use mrql_formats::{Error, Target};
+use mrql_formats::Error;
+use mrql_output::Target;
 use serde::Serialize;
 use std::io::Write;
 use std::path::PathBuf;

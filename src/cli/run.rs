@@ -11,7 +11,8 @@ use super::{Failure, follow, progress, script};
 use crate::sink;
 use mrql_compiler::{LocalTimes, is_page};
 use mrql_engine::Cache;
-use mrql_formats::{FormulaGuard, OutputFormat};
+use mrql_formats::FormulaGuard;
+use mrql_output::OutputFormat;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
@@ -92,7 +93,7 @@ impl RunCommand {
             invocation.session.use_cache(cache);
         }
         invocation.session.request.settings.heeds_pauses =
-            sink::place(self.output.as_ref()) == mrql_formats::Target::Stdout;
+            sink::place(self.output.as_ref()) == mrql_output::Target::Stdout;
         run_once(invocation, started)
     }
 

@@ -6,9 +6,9 @@ use crate::sink;
 use mrql_cluster::PartFiles;
 use mrql_compiler::{Error, Target, is_page};
 use mrql_engine::{Query, Sink};
-use mrql_formats::{
-    OutputFormat, OutputOptions, Target as Place, WriteMode, as_url, is_s3, without_secrets,
-};
+use mrql_formats::{WriteMode, as_url, is_s3, without_secrets};
+use mrql_output::Target as Place;
+use mrql_output::{OutputFormat, OutputOptions};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;

@@ -2,7 +2,8 @@
 
 use mrql_compiler::Error;
 use mrql_engine::Query;
-use mrql_formats::{Target, as_url, without_secrets};
+use mrql_formats::{as_url, without_secrets};
+use mrql_output::Target;
 use std::fs::{self, File, Metadata};
 use std::io;
 use std::os::fd::AsFd;

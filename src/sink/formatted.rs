@@ -2,7 +2,8 @@
 
 use mrql_compiler::Error;
 use mrql_engine::{Encode, Sink};
-use mrql_formats::{Cancellation, Output, OutputOptions, Target};
+use mrql_formats::Cancellation;
+use mrql_output::{Output, OutputOptions, Target};
 use mrql_values::Type;
 use std::path::PathBuf;
 use std::sync::Arc;

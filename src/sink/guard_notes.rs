@@ -1,6 +1,7 @@
 //! Tells the user which files have had a `'` put before some text.
 
-use mrql_formats::{FormulaGuard, GuardFlag, OutputOptions, Target, without_secrets};
+use mrql_formats::{FormulaGuard, GuardFlag, without_secrets};
+use mrql_output::{OutputOptions, Target};
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

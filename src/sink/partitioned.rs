@@ -2,7 +2,8 @@
 
 use mrql_compiler::{Error, Target, Tuning};
 use mrql_engine::{Encode, Sink};
-use mrql_formats::{Cancellation, OutputOptions, PartitionedOutput};
+use mrql_formats::Cancellation;
+use mrql_output::{OutputOptions, PartitionedOutput};
 use std::sync::Arc;
 
 /// The job has the memory budget, so the rows that wait get only this fraction of it on top, and then spill.

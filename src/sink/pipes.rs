@@ -2,7 +2,8 @@
 
 use mrql_compiler::Error;
 use mrql_engine::{Encode, Sink};
-use mrql_formats::{Cancellation, Target};
+use mrql_formats::Cancellation;
+use mrql_output::Target;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 

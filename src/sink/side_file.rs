@@ -2,7 +2,8 @@
 
 use super::formatted::place;
 use super::pipes::unless_closed;
-use mrql_formats::{Error, Output, OutputFormat, OutputOptions};
+use mrql_formats::Error;
+use mrql_output::{Output, OutputFormat, OutputOptions};
 use std::io::{self, Write};
 use std::path::Path;
 

@@ -6,10 +6,8 @@ use crate::files::Extent;
 use crate::message::PartFile;
 use mrql_compiler::{Error, Target};
 use mrql_engine::Attempt;
-use mrql_formats::{
-    Cancellation, FileSystem, FolderWrite, OutputFolder, OutputOptions, PartFormat,
-    WritableFileSystem,
-};
+use mrql_formats::{Cancellation, FileSystem, WritableFileSystem};
+use mrql_output::{FolderWrite, OutputFolder, OutputOptions, PartFormat};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

@@ -9,7 +9,8 @@ use crate::message::Duty;
 use crate::rows::respell;
 use mrql_compiler::Error;
 use mrql_engine::{Encode, Sink};
-use mrql_formats::{Cancellation, OutputOptions};
+use mrql_formats::Cancellation;
+use mrql_output::OutputOptions;
 use mrql_runtime::Store;
 use std::sync::Arc;
 

@@ -6,7 +6,7 @@ use crate::files::{self, NewFile, unique};
 use crate::message::{PartFile, Report};
 use crate::rows::respell;
 use mrql_compiler::Error;
-use mrql_formats::PartitionFiles;
+use mrql_output::PartitionFiles;
 use std::fs::File;
 use std::io::{self, Seek};
 

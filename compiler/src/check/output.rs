@@ -6,7 +6,8 @@ use crate::expr::Column;
 use crate::logical::{Body, Operator, Ordered, Output};
 use crate::syntax::{Item, Span};
 use crate::{Error, LocalTimes, is_page};
-use mrql_formats::{OutputFormat, PartitionBy, Target, WriteMode};
+use mrql_formats::{PartitionBy, WriteMode};
+use mrql_output::{OutputFormat, Target};
 use mrql_values::Type;
 use std::path::{Path, PathBuf};
 

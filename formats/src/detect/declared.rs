@@ -2,13 +2,12 @@
 
 use super::text::{has_bare_returns, has_line_of, is_unmistakable, recognises};
 use super::{Detected, FIRST_LINES, head_of, is_table};
-use crate::definition::{Layout, Setup};
-use crate::envelope::Envelope;
-use crate::files::{InputFile, Portion, fetching_ahead};
-use crate::options::Options;
-use crate::parse::Rows;
 use crate::registry::Registered;
 use crate::{BadRows, Format, Scan};
+use mrql_input::options::Options;
+use mrql_input::{Layout, Rows, Setup};
+use mrql_storage::{InputFile, Portion, fetching_ahead};
+use mrql_text::Envelope;
 use mrql_values::Arena;
 
 /// Notes how each of `files` is wrapped. What cannot be read is for the pass that needs it to report.

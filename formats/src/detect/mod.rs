@@ -3,16 +3,16 @@
 mod declared;
 mod text;
 
-use crate::definition::Nature;
-use crate::envelope::WrappingNote;
-use crate::envelope::{Envelope, Wrapping};
-use crate::files::{self, Header, InputFile, Portion};
-use crate::logs::common::UsualKeys;
-use crate::logs::{applog, envelope};
-use crate::options::Options;
-use crate::registry::Registered;
-use crate::registry::format_of_name;
+use crate::registry::{Registered, format_of_name};
 use crate::{Error, Format};
+use mrql_input::Nature;
+use mrql_input::options::Options;
+use mrql_storage::{
+    Header, InputFile, Portion, drop_leading_nuls, fetching_ahead, is_workbook, not_text,
+};
+use mrql_text::logs::common::UsualKeys;
+use mrql_text::logs::{applog, envelope};
+use mrql_text::{Envelope, Wrapping, WrappingNote};
 use std::sync::Arc;
 
 /// Formats are detected from no more than this, however long the first lines are.
@@ -133,7 +133,7 @@ fn first_table<'f>(
     if let Some((file, size)) = files
         .iter()
         .find_map(|file| Some((file, file.size().filter(|size| *size > 0)?)))
-        && files::is_workbook(&file.open()?, size)
+        && is_workbook(&file.open()?, size)
     {
         return Ok(Some((file, Format::Xlsx)));
     }
@@ -150,7 +150,7 @@ fn first_table<'f>(
 fn of_logs(files: &mut [InputFile], options: &Options) -> Result<Formats, Error> {
     let mut found: Vec<Option<Detected>> = Vec::new();
     let (mut last, mut usual_keys, mut keys_differ) = (None, UsualKeys::default(), false);
-    for file in files::fetching_ahead(files, Portion::Start) {
+    for file in fetching_ahead(files, Portion::Start) {
         let read = of_file(file, options, last)?;
         if let Some((detected, head)) = &read {
             if detected.format.has_usual_keys() {
@@ -256,7 +256,7 @@ fn of_file(
         (_, Some(named)) if !is_wrapped_json => detected = declared::detect(named, &head, options),
         // A crash may leave a NUL in a log. Only a file that is not text has them in its first line.
         (Format::Lines | Format::Csv, _) if head.contains('\0') && !has_stray_nul(&head) => {
-            return Err(files::not_text(&file.name));
+            return Err(not_text(&file.name));
         }
         // A banner or a stack trace may fill the first lines.
         (Format::Lines, _) if file.size().is_some() && detected.wrapping.is_none() => {
@@ -312,7 +312,7 @@ fn mismatch((file, format): (&InputFile, Format), (first, other): (&InputFile, F
 fn head_of(file: &InputFile, options: &Options, lines: usize) -> Result<String, Error> {
     let mut head = file.head(&options.decoding, lines)?;
     head.truncate(DETECTION_BYTES);
-    files::drop_leading_nuls(&mut head);
+    drop_leading_nuls(&mut head);
     Ok(String::from_utf8(head)
         .unwrap_or_else(|invalid| String::from_utf8_lossy(invalid.as_bytes()).into_owned()))
 }

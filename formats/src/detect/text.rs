@@ -2,11 +2,10 @@
 
 use super::Detected;
 use crate::Format;
-use crate::definition::most_lines;
-use crate::envelope::Envelope;
-use crate::logs::{syslog, weblog};
-use crate::record_layout::{RecordLayouts, Stamp, without_colour};
 use crate::registry::Registered;
+use mrql_input::most_lines;
+use mrql_text::logs::{syslog, weblog};
+use mrql_text::{Envelope, RecordLayouts, Stamp, without_colour};
 
 const DELIMITERS: [char; 4] = ['\t', ';', ',', '|'];
 

@@ -3,15 +3,12 @@
 use super::Shared;
 use super::feed::{Content, RawChunk};
 use super::handoff::{Carry, Turn};
-use crate::definition::Nature;
-use crate::envelope::Envelope;
-use crate::envelope::WrappingNote;
-use crate::files::{Handle, InputFile, drop_leading_nuls};
-use crate::logs::envelope::{ChunkEnvelopes, Contents};
-use crate::parse::Framing;
 use crate::registry::Registered;
-use crate::scan::Coverage;
 use crate::{Error, Format, Place, Scan};
+use mrql_input::{Coverage, Framing, Nature};
+use mrql_storage::{Handle, InputFile, drop_leading_nuls};
+use mrql_text::logs::envelope::{ChunkEnvelopes, Contents};
+use mrql_text::{Envelope, WrappingNote};
 use mrql_values::simd::{Vector, VectorLoop};
 
 /// The chunk that a reader holds.

@@ -1,9 +1,8 @@
 //! Reads Parquet a row group at a time, and Arrow a slice of a record batch at a time.
 
 use super::{ChunkStats, Shared};
-use crate::scan::Coverage;
-use crate::tables::{ChunkDecoder, Claim};
 use crate::{Chunk, Error, RowFilter};
+use mrql_input::{ChunkDecoder, Claim, Coverage};
 use mrql_values::{Arena, Batch};
 use std::sync::Arc;
 

@@ -1,10 +1,9 @@
 //! Turns what a parser gives into values of the column's type, a column of a batch at a time.
 
-use crate::definition::Nature;
-use crate::parse::{Rows, Spans};
 use crate::registry::Registered;
-use crate::typing::{Reading, Spelling, Typing, read_json};
 use crate::{Field, Scan};
+use mrql_input::{Nature, Rows, Spans};
+use mrql_schema::typing::{Reading, Spelling, Typing, read_json};
 use mrql_values::simd::{self, Vector, VectorLoop};
 use mrql_values::text::{decimal, moment, number};
 use mrql_values::{Arena, Array, Kind, Slots, TextView, Type, Value, bitmap, json};

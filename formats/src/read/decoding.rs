@@ -1,7 +1,7 @@
 //! A thread that decodes one stream ahead of its readers, and cuts it into blocks of whole lines.
 
-use crate::files::{PAUSE, Stream};
-use crate::scan::Coverage;
+use mrql_input::Coverage;
+use mrql_storage::{PAUSE, Stream};
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};

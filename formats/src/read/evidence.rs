@@ -1,8 +1,8 @@
 //! Gathers what a stretch of text says about types, both for the first guess and after a misfit.
 
 use crate::Scan;
-use crate::parse::{Parser, Rows};
-use crate::typing::{Known, Typing};
+use mrql_input::{Parser, Rows};
+use mrql_schema::typing::{Known, Typing};
 use mrql_values::Arena;
 use std::collections::HashMap;
 

@@ -2,9 +2,11 @@
 //! just enough of a plain file to find a line end, and leaves the chunk itself to its reader.
 
 use super::decoding::DecoderThread;
-use crate::files::{self, Access, ELEMENT_END, Elements, Handle, InputFile, Portion, RangeReader};
-use crate::scan::Coverage;
 use crate::{Chunk, Error, Format, ReadAhead, Scan};
+use mrql_input::Coverage;
+use mrql_storage::{
+    Access, ELEMENT_END, Elements, Handle, InputFile, Portion, RangeReader, counted,
+};
 use std::collections::VecDeque;
 use std::io;
 use std::ops::Range;
@@ -284,7 +286,7 @@ impl Feed {
             Access::Direct(handle, range) => {
                 let stored = Arc::new(AtomicU64::new(range.start));
                 (
-                    files::counted(Box::new(RangeReader(handle, range)), &stored),
+                    counted(Box::new(RangeReader(handle, range)), &stored),
                     stored,
                 )
             }

@@ -5,7 +5,7 @@
 //! waits here waits for a thread that is busy reading, and never for one that has stopped. Nor does it mostly wait for
 //! one that is waiting itself: a chunk of whole records says so beforehand, and is passed over.
 
-use crate::sync::lock;
+use mrql_storage::lock;
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};

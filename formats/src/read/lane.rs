@@ -5,7 +5,7 @@ use super::feed::Feed;
 use super::handoff::ChunkHandoff;
 use crate::Scan;
 use crate::registry::is_text;
-use crate::scan::Coverage;
+use mrql_input::Coverage;
 use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;

@@ -1,17 +1,14 @@
 //! How one pass reads those of its files that have one format and one envelope.
 
 use super::convert::Converter;
-use crate::definition::Layout;
-use crate::envelope::Envelope;
-use crate::envelope::WrappingNote;
-use crate::files::InputFile;
-use crate::logs::common::{self, Common};
-use crate::logs::envelope::EnvelopeColumn;
-use crate::parse::{Framing, Parser, Rows};
-use crate::registry::Registered;
-use crate::registry::{derives, is_text};
-use crate::typing::{Keys, Typing};
+use crate::registry::{Registered, derives, is_text};
 use crate::{Caveat, Extent, Field, Format, Scan};
+use mrql_input::{Framing, Layout, Parser, Rows};
+use mrql_schema::typing::{Keys, Typing};
+use mrql_storage::InputFile;
+use mrql_text::logs::common::{self, Common};
+use mrql_text::logs::envelope::EnvelopeColumn;
+use mrql_text::{Envelope, WrappingNote};
 use mrql_values::{Arena, Array, Kind, Type, Value, json};
 
 pub(super) struct Member {

@@ -4,13 +4,11 @@
 //! sees only its own chunk, so the first to meet such a time reads the file through to find that line.
 
 use super::Pass;
-use crate::definition::Nature;
-use crate::files::{ClockJumps, InputFile};
 use crate::registry::Registered;
-use crate::scan::Coverage;
-use crate::sync::lock;
 use crate::{BadRows, Error, Extent, Field, Scan};
 use jiff::tz::TimeZone;
+use mrql_input::{Coverage, Nature};
+use mrql_storage::{ClockJumps, InputFile, lock};
 use mrql_values::text::calendar::SECOND;
 use mrql_values::text::zone::nearest_timestamp;
 use mrql_values::{Arena, Array, Kind, Type, Value, warnings};

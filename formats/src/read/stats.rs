@@ -3,10 +3,9 @@
 //! Once a chunk and all before it are done with, no limit can end the reading before it, and it is *folded* into those.
 
 use super::TimeRange;
-use crate::diagnostic::LeftOutLines;
-use crate::files::InputFile;
-use crate::sync::lock;
 use crate::{BadRow, BadRows, Error, Scan};
+use mrql_schema::LeftOutLines;
+use mrql_storage::{InputFile, lock};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;

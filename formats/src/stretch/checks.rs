@@ -4,8 +4,8 @@
 //! fit each of its fields. Every such fact is a *check*, named by a hash.
 
 use crate::registry::is_text;
-use crate::typing::{Reading, Typing};
 use crate::{Extent, Field, Scan};
+use mrql_schema::typing::{Reading, Typing};
 use mrql_values::Type;
 use serde::Serialize;
 use std::collections::BTreeSet;

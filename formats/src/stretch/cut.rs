@@ -2,10 +2,10 @@
 
 use super::{Ending, ScanFile, Stretch};
 use crate::Error;
-use crate::files::{Access, DirectText};
-use crate::parse::{Framing, Lookback};
 use crate::read::may_repeat_hours;
 use crate::registry::framing;
+use mrql_input::{Framing, Lookback};
+use mrql_storage::{Access, DirectText};
 
 impl ScanFile<'_> {
     /// The stretches from the record at `start` to the one at `end`, or else to the end of the file.

@@ -2,7 +2,7 @@
 
 use crate::agreement::{config, read_every_way};
 use crate::reading::input;
-use mrql_formats::*;
+use mrql_output::{Output, OutputOptions, Target};
 use mrql_values::*;
 use proptest::prelude::{prop, prop_assert_eq, proptest};
 use std::fs;

@@ -6,6 +6,7 @@ use ::parquet::basic::{LogicalType, Repetition};
 use ::parquet::data_type::{ByteArrayType, DataType, Int64Type};
 use ::parquet::schema::{parser::parse_message_type, types::Type as Stored};
 use mrql_formats::*;
+use mrql_output::OutputOptions;
 use mrql_values::*;
 
 fn stored(columns: &[(&str, Type)], rows: &[&[Value<'_>]]) -> Vec<u8> {

@@ -3,7 +3,7 @@
 use crate::output::start;
 use crate::reading::{Input, input};
 use calamine::{Data, Reader, Xlsx};
-use mrql_formats::OutputOptions;
+use mrql_output::OutputOptions;
 use mrql_values::{Type, Value, text};
 use rust_xlsxwriter::{ExcelDateTime, Format, Formula, Workbook, Worksheet};
 use std::fs::File;

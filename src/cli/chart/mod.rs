@@ -8,7 +8,8 @@ use crate::session::Session;
 use crate::sink::{self, Spool};
 use mrql_compiler::{Error, Target};
 use mrql_engine::Sink;
-use mrql_formats::{OutputFormat, OutputOptions, Target as Place};
+use mrql_output::Target as Place;
+use mrql_output::{OutputFormat, OutputOptions};
 use mrql_values::{Constant, Type};
 use std::io::{self, Write};
 

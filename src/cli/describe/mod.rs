@@ -6,7 +6,8 @@ mod suggestions;
 use super::options::{self, ExecutionOptions, InputOptions};
 use super::{Failure, console, progress, script};
 use crate::{describe, sink};
-use mrql_formats::{OutputFormat, OutputOptions, mask_secrets};
+use mrql_formats::mask_secrets;
+use mrql_output::{OutputFormat, OutputOptions};
 use std::path::PathBuf;
 
 /// Summarise each column of some files, and suggest queries to try

@@ -4,9 +4,9 @@ use crate::cli::invocation::Invocation;
 use crate::sink;
 use mrql_compiler::{Error, Target};
 use mrql_engine::{Encode, Sink};
-use mrql_formats::{
-    Cancellation, FormulaGuard, Output, OutputFormat, OutputOptions, Target as Place, as_url,
-};
+use mrql_formats::{Cancellation, FormulaGuard, as_url};
+use mrql_output::Target as Place;
+use mrql_output::{Output, OutputFormat, OutputOptions};
 use mrql_runtime::{Store, Stored};
 use mrql_values::Type;
 use std::collections::BTreeMap;

@@ -4,7 +4,7 @@
 //! reads would never return to look at that flag. So a thread watches the pipes from then on, and if they keep the
 //! run waiting, it lets the signal end the process as it would have without a handler.
 
-use mrql_formats::Target;
+use mrql_output::Target;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use std::collections::BTreeMap;
 use std::fs::File;

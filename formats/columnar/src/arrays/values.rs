@@ -1,0 +1,231 @@
+//! Makes single values from Arrow arrays. This handles every column, and the loops of `convert` must agree with it.
+
+use super::integers::Integers;
+use super::leaf_type::{LeafType, ValueContext, decimal, interval};
+use super::shape::Shape;
+use arrow_array::cast::AsArray;
+use arrow_array::types::{
+    Decimal256Type, Float16Type, Float32Type, Float64Type, Int16Type, Int32Type, Int64Type,
+    IntervalDayTimeType, IntervalMonthDayNanoType, IntervalYearMonthType,
+};
+use arrow_array::{Array as ArrowArray, GenericStringArray, OffsetSizeTrait};
+use arrow_schema::{DataType, IntervalUnit};
+use mrql_schema::Field;
+use mrql_values::text::moment::{Moment, Zone};
+use mrql_values::{Type, Value, View, json, text};
+use std::ops::Range;
+
+/// The value of `field` in one row of its column, or the leaf whose value does not fit its type.
+pub(crate) fn field_value<'a>(
+    array: &'a dyn ArrowArray,
+    row: usize,
+    shape: &Shape,
+    field: &Field,
+    context: ValueContext<'a, '_>,
+) -> Result<Value<'a>, LeafType> {
+    let value = value(array, row, shape, context)?;
+    if field.path.is_empty() {
+        return widen(value, &field.ty, context).ok_or(shape.meaning().unwrap_or(LeafType::Json));
+    }
+    let inside = field
+        .path
+        .iter()
+        .try_fold(value.as_str(), |object, key| json::field(object, key));
+    Ok(inside.map_or(Value::NULL, |raw| {
+        json::convert(raw, &field.ty, context.arena)
+    }))
+}
+
+fn value<'a>(
+    array: &'a dyn ArrowArray,
+    row: usize,
+    shape: &Shape,
+    context: ValueContext<'a, '_>,
+) -> Result<Value<'a>, LeafType> {
+    if array.is_null(row) {
+        return Ok(Value::NULL);
+    }
+    if let Some((values, at)) = decoded(array, row) {
+        return value(values, at, shape, context);
+    }
+    let mut members = Vec::new();
+    match shape {
+        Shape::Leaf(meaning) => return leaf(array, row, *meaning, context).ok_or(*meaning),
+        Shape::List(element) => {
+            let (items, range) = items(array, row);
+            let item = |at| value(items, range.start + at, element, context);
+            return Ok(Value::list(
+                context.arena.alloc_slice_try_fill_with(range.len(), item)?,
+            ));
+        }
+        Shape::Struct(fields) => {
+            for ((name, shape), column) in fields.iter().zip(array.as_struct().columns()) {
+                add_member(name, value(column, row, shape, context)?, &mut members);
+            }
+        }
+        Shape::Map(pair) => {
+            let map = array.as_map();
+            for entry in map.value_offsets()[row] as usize..map.value_offsets()[row + 1] as usize {
+                let key = text::to_string(value(map.keys(), entry, &pair[0], context)?);
+                add_member(
+                    &key,
+                    value(map.values(), entry, &pair[1], context)?,
+                    &mut members,
+                );
+            }
+        }
+    }
+    let members = String::from_utf8_lossy(members.get(1..).unwrap_or_default());
+    Ok(Value::json(
+        bumpalo::format!(in context.arena, "{{{}}}", members).into_bump_str(),
+    ))
+}
+
+/// Where the value of a row is, if the array is a dictionary or made of runs.
+fn decoded(array: &dyn ArrowArray, row: usize) -> Option<(&dyn ArrowArray, usize)> {
+    match array.data_type() {
+        DataType::Dictionary(..) => {
+            let dictionary = array.as_any_dictionary();
+            Some((
+                dictionary.values(),
+                Integers::of(dictionary.keys())?.get(row) as usize,
+            ))
+        }
+        DataType::RunEndEncoded(..) => {
+            macro_rules! in_runs {
+                ($end:ty) => {
+                    array
+                        .as_run_opt::<$end>()
+                        .map(|runs| (&**runs.values(), runs.get_physical_index(row)))
+                };
+            }
+            in_runs!(Int16Type)
+                .or_else(|| in_runs!(Int32Type))
+                .or_else(|| in_runs!(Int64Type))
+        }
+        _ => None,
+    }
+}
+
+/// Where the items of the list in a row are.
+fn items(array: &dyn ArrowArray, row: usize) -> (&dyn ArrowArray, Range<usize>) {
+    macro_rules! of {
+        ($list:expr, $start:expr, $length:expr) => {
+            (
+                &**$list.values(),
+                $start as usize..$start as usize + $length as usize,
+            )
+        };
+    }
+    if let Some(list) = array.as_list_opt::<i32>() {
+        of!(list, list.value_offsets()[row], list.value_length(row))
+    } else if let Some(list) = array.as_list_opt::<i64>() {
+        of!(list, list.value_offsets()[row], list.value_length(row))
+    } else if let Some(list) = array.as_list_view_opt::<i32>() {
+        of!(list, list.value_offset(row), list.value_size(row))
+    } else if let Some(list) = array.as_list_view_opt::<i64>() {
+        of!(list, list.value_offset(row), list.value_size(row))
+    } else {
+        let list = array.as_fixed_size_list();
+        of!(
+            list,
+            row * list.value_length() as usize,
+            list.value_length()
+        )
+    }
+}
+
+fn add_member(key: &str, value: Value<'_>, out: &mut Vec<u8>) {
+    out.push(b',');
+    json::write_string(key, out);
+    out.push(b':');
+    json::write(value, out);
+}
+
+fn leaf<'a>(
+    array: &'a dyn ArrowArray,
+    row: usize,
+    meaning: LeafType,
+    context: ValueContext<'a, '_>,
+) -> Option<Value<'a>> {
+    match array.data_type() {
+        _ if meaning == LeafType::Null => Some(Value::NULL),
+        DataType::Boolean => Some(Value::bool(array.as_boolean().value(row))),
+        DataType::Float16 => Some(Value::float(
+            array.as_primitive::<Float16Type>().value(row).to_f64(),
+        )),
+        DataType::Float32 => Some(Value::float(
+            array.as_primitive::<Float32Type>().value(row).into(),
+        )),
+        DataType::Float64 => Some(Value::float(array.as_primitive::<Float64Type>().value(row))),
+        DataType::Utf8 => meaning.bytes(text_bytes(array.as_string::<i32>(), row), context),
+        DataType::LargeUtf8 => meaning.bytes(text_bytes(array.as_string::<i64>(), row), context),
+        DataType::Utf8View => meaning.bytes(array.as_string_view().value(row).as_bytes(), context),
+        DataType::Binary => meaning.bytes(array.as_binary::<i32>().value(row), context),
+        DataType::LargeBinary => meaning.bytes(array.as_binary::<i64>().value(row), context),
+        DataType::BinaryView => meaning.bytes(array.as_binary_view().value(row), context),
+        DataType::FixedSizeBinary(_) => {
+            meaning.bytes(array.as_fixed_size_binary().value(row), context)
+        }
+        DataType::Decimal256(..) => {
+            let digits = array.as_primitive::<Decimal256Type>().value(row);
+            meaning.bytes(context.arena.alloc(digits.to_be_bytes()), context)
+        }
+        DataType::Interval(IntervalUnit::YearMonth) => interval(
+            array
+                .as_primitive::<IntervalYearMonthType>()
+                .value(row)
+                .into(),
+            0,
+            0,
+        ),
+        DataType::Interval(IntervalUnit::DayTime) => {
+            let length = array.as_primitive::<IntervalDayTimeType>().value(row);
+            interval(0, length.days.into(), i64::from(length.milliseconds) * 1000)
+        }
+        DataType::Interval(IntervalUnit::MonthDayNano) => {
+            let length = array.as_primitive::<IntervalMonthDayNanoType>().value(row);
+            interval(
+                length.months.into(),
+                length.days.into(),
+                length.nanoseconds.div_euclid(1000),
+            )
+        }
+        _ => match (meaning, Integers::of(array)?.get(row)) {
+            (LeafType::Decimal { scale, .. }, digits) => decimal(digits, scale, context),
+            (_, number) => meaning.number(number as i64, context),
+        },
+    }
+}
+
+fn text_bytes<O: OffsetSizeTrait>(array: &GenericStringArray<O>, row: usize) -> &[u8] {
+    &array.value_data()
+        [array.value_offsets()[row].as_usize()..array.value_offsets()[row + 1].as_usize()]
+}
+
+/// `value` as the wider type that another file, or the user, has given its column.
+fn widen<'a>(value: Value<'a>, ty: &Type, context: ValueContext<'a, '_>) -> Option<Value<'a>> {
+    match (value.view(), ty) {
+        (View::Int(number), Type::Float) => Some(Value::float(text::number::widen(number.into()))),
+        (View::Int(_), Type::Text) => Some(Value::text(
+            context.arena.alloc_str(&text::to_string(value)),
+        )),
+        (View::Date(days), Type::Time) => Moment {
+            days,
+            clock: None,
+            zone: Zone::Local,
+        }
+        .instant(context.zone)
+        .map(Value::time),
+        (View::List(items), Type::List(element)) => {
+            let widened = |at: usize| widen(items[at], element, context).ok_or(());
+            Some(Value::list(
+                context
+                    .arena
+                    .alloc_slice_try_fill_with(items.len(), widened)
+                    .ok()?,
+            ))
+        }
+        _ => (value.is_null() || value.kind() == ty.kind()).then_some(value),
+    }
+}

@@ -1,0 +1,21 @@
+//! The formats that store columns: Parquet, Arrow and Delta tables, and frames in memory.
+//!
+//! `arrays` converts between Arrow's arrays and mrql's, for the readers and the writers of all of them.
+
+#![allow(missing_docs)]
+
+mod arrays;
+mod arrow;
+mod c_stream;
+pub mod delta;
+mod frame;
+mod panics;
+mod parquet;
+
+pub use arrow::{
+    ARROW, FrameBuilder, FrameEncoder, IpcForm, IpcWriter, Slice, SliceDecoder, Slices,
+};
+pub use c_stream::CStream;
+pub use frame::Frame;
+pub use panics::silence_caught_panics;
+pub use parquet::{DELTA, Group, GroupDecoder, GroupWriter, Groups, PARQUET, stored_rows};

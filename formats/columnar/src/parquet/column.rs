@@ -1,0 +1,165 @@
+//! One field of a scan, decoded from a row group a window of rows at a time.
+
+use super::arrow::ArrowDecoder;
+use super::dictionary::{Dictionary, DictionaryPage};
+use super::keys::{Found, KeyReader, NULL_KEY, holds_keys};
+use super::selection::Selection;
+use super::shape::StoredColumn;
+use crate::arrays::RowIndices;
+use mrql_input::Scan;
+use mrql_schema::Field;
+use mrql_values::{Arena, Array};
+use parquet::basic::Encoding;
+use parquet::column::page::Page;
+use parquet::errors::{ParquetError, Result};
+use std::ops::Range;
+
+#[derive(Default)]
+pub(super) struct ColumnReader {
+    /// It is opened at the first window that is wanted.
+    decoder: Option<Decoder>,
+    /// It outlives the row group, since the next often has the same.
+    dictionary: Option<Dictionary>,
+    /// The keys of the latest window.
+    keys: Vec<u32>,
+}
+
+enum Decoder {
+    Keys(KeyReader),
+    Arrow(ArrowDecoder),
+}
+
+impl ColumnReader {
+    /// Lets go of the row group.
+    pub fn close(&mut self) {
+        self.decoder = None;
+    }
+
+    /// Decodes `window` of the selected rows, unless the file lacks the column.
+    pub fn decode(
+        &mut self,
+        window: Range<usize>,
+        selection: &Selection,
+        field: &Field,
+        scan: &Scan,
+    ) -> Result<()> {
+        let Some(column) = selection.file.column(&field.column) else {
+            return Ok(());
+        };
+        let stored = column
+            .stored
+            .as_ref()
+            .map_err(|cause| ParquetError::General(cause.clone()))?;
+        if self.decoder.is_none() {
+            self.decoder = self
+                .open_keys(stored, column.first_leaf, selection, field, scan)?
+                .map(Decoder::Keys);
+        }
+        if let Some(Decoder::Arrow(decoder)) = &mut self.decoder {
+            return decoder.decode(window.end);
+        }
+        if self.read_keys(window.clone(), selection)? == Found::OtherEncoding {
+            let mut decoder =
+                ArrowDecoder::open(stored, column.first_leaf, field, selection, window.start)?;
+            decoder.decode(window.end)?;
+            self.decoder = Some(Decoder::Arrow(decoder));
+        }
+        Ok(())
+    }
+
+    /// Some rows of the latest window; `None` if the file lacks the column.
+    pub fn column<'a>(
+        &'a self,
+        rows: RowIndices<'_>,
+        field: &Field,
+        scan: &Scan,
+        arena: &'a Arena,
+    ) -> Result<Option<Array<'a>>> {
+        match (&self.decoder, &self.dictionary) {
+            (Some(Decoder::Arrow(decoder)), _) => {
+                decoder.column(rows, field, scan, arena).map(Some)
+            }
+            (Some(Decoder::Keys(_)), Some(dictionary)) => {
+                Ok(Some(dictionary.column(rows.of(&self.keys, arena), arena)))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// Takes in the column's dictionary and gives a reader of its keys, if it has a dictionary that is worth that.
+    fn open_keys(
+        &mut self,
+        stored: &StoredColumn,
+        leaf: usize,
+        selection: &Selection,
+        field: &Field,
+        scan: &Scan,
+    ) -> Result<Option<KeyReader>> {
+        let (Some(level), Some(meaning), []) =
+            (scan.level, stored.shape.meaning(), &field.path[..])
+        else {
+            return Ok(None);
+        };
+        let chunk = selection.group().column(leaf);
+        // A writer gives a dictionary up when the values hardly repeat. Not all writers say whether they did.
+        let was_given_up = chunk
+            .page_encoding_stats_mask()
+            .is_some_and(|pages| !pages.encodings().all(holds_keys));
+        if was_given_up || !chunk.encodings().any(holds_keys) {
+            return Ok(None);
+        }
+        let mut pages = selection.pages(leaf)?;
+        let Some(Page::DictionaryPage {
+            buf: bytes,
+            num_values,
+            encoding: Encoding::PLAIN | Encoding::PLAIN_DICTIONARY,
+            ..
+        }) = pages.get_next_page()?
+        else {
+            return Ok(None);
+        };
+        let (length, column, zone) = (
+            num_values as usize,
+            chunk.column_descr(),
+            &scan.options.spelling.zone,
+        );
+        let page = DictionaryPage {
+            bytes,
+            length,
+            column,
+            meaning,
+            kind: field.ty.kind(),
+            zone,
+            level,
+        };
+        self.dictionary = Dictionary::of(page, self.dictionary.take());
+        Ok(self
+            .dictionary
+            .is_some()
+            .then(|| KeyReader::new(pages, column.max_def_level() > 0, length)))
+    }
+
+    fn read_keys(&mut self, window: Range<usize>, selection: &Selection) -> Result<Found> {
+        let (Some(Decoder::Keys(reader)), Some(dictionary)) =
+            (&mut self.decoder, &mut self.dictionary)
+        else {
+            return Ok(Found::OtherEncoding);
+        };
+        self.keys.resize(window.len(), 0);
+        let (mut found, mut filled) = (Found::Keys, 0);
+        for range in selection.locate(window) {
+            found = found.max(reader.read(range.start, &mut self.keys[filled..][..range.len()])?);
+            filled += range.len();
+            if found == Found::OtherEncoding {
+                break;
+            }
+        }
+        if found == Found::KeysAndNulls {
+            let null = dictionary.null_key();
+            self.keys
+                .iter_mut()
+                .for_each(|key| *key = if *key == NULL_KEY { null } else { *key });
+        }
+        Ok(found)
+    }
+}

@@ -1,0 +1,103 @@
+//! Passes over the files of a Delta table whose statistics in the log rule out every row.
+
+use jiff::tz::TimeZone;
+use mrql_input::{Scan, TableType};
+use mrql_schema::Bound;
+use mrql_storage::InputFile;
+use mrql_values::text::moment;
+use mrql_values::{Constant, Type};
+use serde::Deserialize;
+use serde_json::{Map, Value as Json};
+use std::cmp::Ordering;
+
+/// Writers cut times to milliseconds.
+const TIME_SLACK_MICROS: i64 = 1000;
+/// A float of 32 bits and a decimal are written with other digits than those of the float that they are read as.
+const FLOAT_SLACK: f64 = 1e-6;
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct Statistics {
+    min_values: Map<String, Json>,
+    max_values: Map<String, Json>,
+}
+
+/// Whether no row of `file` can meet the bounds of `scan`.
+pub(super) fn rule_out(file: &InputFile, scan: &Scan) -> bool {
+    let logged = file
+        .in_table
+        .as_ref()
+        .and_then(|logged| logged.statistics.as_ref())
+        .filter(|_| !scan.bounds.is_empty());
+    let Some(statistics) = logged.and_then(|text| serde_json::from_str::<Statistics>(text).ok())
+    else {
+        return false;
+    };
+    scan.bounds
+        .iter()
+        .any(|bound| may_pass(bound, &statistics, scan) == Some(false))
+}
+
+/// `None` if the statistics do not tell.
+fn may_pass(bound: &Bound, statistics: &Statistics, scan: &Scan) -> Option<bool> {
+    let field = Some(&scan.fields[bound.field]).filter(|field| field.path.is_empty())?;
+    let column = scan
+        .options
+        .table
+        .as_ref()?
+        .columns
+        .iter()
+        .find(|column| column.name == field.column)?;
+    let least = statistics.min_values.get(&column.physical_name)?;
+    let most = statistics.max_values.get(&column.physical_name)?;
+    let (least, most) = match (&column.ty, &bound.value) {
+        (TableType::Plain(Type::Int), Constant::Int(number)) => {
+            (least.as_i64()?.cmp(number), most.as_i64()?.cmp(number))
+        }
+        (
+            TableType::Plain(Type::Float) | TableType::Decimal { scale: 1.., .. },
+            Constant::Float(number),
+        ) => {
+            let slack = |end: f64| end.abs() * FLOAT_SLACK + f64::from(f32::MIN_POSITIVE);
+            let (least, most) = (least.as_f64()?, most.as_f64()?);
+            (
+                (least - slack(least)).partial_cmp(number)?,
+                (most + slack(most)).partial_cmp(number)?,
+            )
+        }
+        (TableType::Plain(Type::Date), Constant::Date(day)) => {
+            let days = |end: &Json| moment::iso_date(end.as_str()?.as_bytes());
+            (days(least)?.cmp(day), days(most)?.cmp(day))
+        }
+        (TableType::Instant, Constant::Time(time)) => {
+            let micros = |end: &Json| moment::parse_time(end.as_str()?, &TimeZone::UTC);
+            (
+                (micros(least)? - TIME_SLACK_MICROS).cmp(time),
+                (micros(most)? + TIME_SLACK_MICROS).cmp(time),
+            )
+        }
+        (TableType::Plain(Type::Text), Constant::Text(text)) => {
+            text_ends(least.as_str()?, most.as_str()?, text)?
+        }
+        _ => return None,
+    };
+    Some(bound.comparison.may_hold(least, most))
+}
+
+/// How the least and the greatest text compare with `text`. Writers cut both short, and differ in how they order
+/// what is not ASCII.
+fn text_ends(least: &str, most: &str, text: &str) -> Option<(Ordering, Ordering)> {
+    if !(least.is_ascii() && most.is_ascii()) {
+        return None;
+    }
+    // Spark marks a greatest value that it has cut with the last character of ASCII.
+    let most = most.trim_end_matches('\x7F');
+    Some((
+        least.cmp(text),
+        if text.starts_with(most) {
+            Ordering::Greater
+        } else {
+            most.cmp(text)
+        },
+    ))
+}

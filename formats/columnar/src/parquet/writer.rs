@@ -1,0 +1,232 @@
+//! Gathers rows into row groups, has them encoded on other threads, and gives the file's bytes as each is done.
+//!
+//! Where a row group ends depends only on the rows, so the same rows always give the same file.
+
+use crate::arrays::{ColumnBuilder, Durations, arrow_field, weight};
+use arrow_schema::{Schema, SchemaRef};
+use mrql_storage::OrderedWorkers;
+use mrql_values::{Arena, Batch, Type, columnar};
+use parquet::arrow::arrow_writer::{
+    ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves,
+};
+use parquet::basic::{Compression, LogicalType, Repetition, TimeUnit, Type as Physical};
+use parquet::errors::Result;
+use parquet::file::properties::WriterProperties;
+use parquet::file::writer::SerializedFileWriter;
+use parquet::schema::types::Type as Stored;
+use std::io;
+use std::sync::Arc;
+
+/// A row group ends at whichever comes first. The second bounds the writer's memory.
+const GROUP_ROWS: usize = 1 << 17;
+const GROUP_BYTES: usize = 16 << 20;
+/// The row groups that are being encoded hold at most this much between them.
+const ENCODING_BYTES: usize = 48 << 20;
+
+pub struct GroupWriter {
+    file: SerializedFileWriter<Vec<u8>>,
+    factory: ArrowRowGroupWriterFactory,
+    schema: SchemaRef,
+    /// The row group that is being gathered, and its rows and bytes.
+    columns: Vec<ColumnBuilder>,
+    rows: usize,
+    bytes: usize,
+    groups: usize,
+    workers: OrderedWorkers<Result<Vec<ArrowColumnChunk>>>,
+}
+
+impl GroupWriter {
+    pub fn new(columns: &[(String, Type)], threads: usize) -> io::Result<Self> {
+        let fields = columns
+            .iter()
+            .map(|(name, ty)| stored_type(name, ty).map(Arc::new))
+            .collect::<Result<_>>()?;
+        let stored = Stored::group_type_builder("schema")
+            .with_fields(fields)
+            .build()?;
+        let properties = WriterProperties::builder()
+            .set_compression(Compression::SNAPPY)
+            .build();
+        let file = SerializedFileWriter::new(Vec::new(), Arc::new(stored), Arc::new(properties))?;
+        let schema = Arc::new(Schema::new(
+            columns
+                .iter()
+                .map(|(name, ty)| arrow_field(name, ty, Durations::Seconds))
+                .collect::<Vec<_>>(),
+        ));
+        let factory = ArrowRowGroupWriterFactory::try_new(&file, schema.clone())?;
+        let columns = columns
+            .iter()
+            .map(|(_, ty)| ColumnBuilder::new(ty))
+            .collect();
+        Ok(Self {
+            file,
+            factory,
+            schema,
+            columns,
+            rows: 0,
+            bytes: 0,
+            groups: 0,
+            workers: OrderedWorkers::new(threads, ENCODING_BYTES),
+        })
+    }
+
+    /// Takes encoded batches, and gives the bytes that are ready.
+    pub fn write(&mut self, batches: &[u8]) -> io::Result<Vec<u8>> {
+        let mut arena = Arena::new();
+        for encoded in columnar::batches(batches) {
+            let mut batch = encoded.decode(&arena);
+            while batch.rows() > 0 {
+                let (rows, bytes) = self.fitting(&batch, &arena);
+                for (builder, column) in self
+                    .columns
+                    .iter_mut()
+                    .zip(batch.slice(0..rows, &arena).columns())
+                {
+                    builder.append(column, &arena);
+                }
+                (self.rows, self.bytes, batch) = (
+                    self.rows + rows,
+                    self.bytes + bytes,
+                    batch.slice(rows..batch.rows(), &arena),
+                );
+                if self.rows == GROUP_ROWS || self.bytes >= GROUP_BYTES {
+                    self.end_group()?;
+                }
+            }
+            arena.reset();
+        }
+        Ok(std::mem::take(self.file.inner_mut()))
+    }
+
+    /// The rest of the file.
+    pub fn finish(mut self) -> io::Result<Vec<u8>> {
+        if self.rows > 0 {
+            self.end_group()?;
+        }
+        while let Some(chunks) = self.workers.next() {
+            self.append(chunks?)?;
+        }
+        let leaves = self.file.schema_descr().num_columns();
+        let mut rest = self.file.into_inner()?;
+        declare_type_orders(&mut rest, leaves)?;
+        Ok(rest)
+    }
+
+    /// How many rows of `batch` belong to the current row group, and their bytes.
+    fn fitting<'a>(&self, batch: &Batch<'a>, arena: &'a Arena) -> (usize, usize) {
+        let bytes_of = |rows| {
+            batch
+                .slice(rows, arena)
+                .columns()
+                .iter()
+                .map(weight)
+                .sum::<usize>()
+        };
+        let most = batch.rows().min(GROUP_ROWS - self.rows);
+        let all = bytes_of(0..most);
+        if self.bytes + all < GROUP_BYTES {
+            return (most, all);
+        }
+        let (mut rows, mut bytes) = (0, 0);
+        while self.bytes + bytes < GROUP_BYTES {
+            (rows, bytes) = (rows + 1, bytes + bytes_of(rows..rows + 1));
+        }
+        (rows, bytes)
+    }
+
+    fn end_group(&mut self) -> io::Result<()> {
+        while let Some(chunks) = self.workers.make_room(self.bytes) {
+            self.append(chunks?)?;
+        }
+        let (writers, schema) = (
+            self.factory.create_column_writers(self.groups)?,
+            self.schema.clone(),
+        );
+        let columns: Vec<_> = self.columns.iter_mut().map(ColumnBuilder::take).collect();
+        self.workers.start(self.bytes, move || {
+            // Each of our types has one leaf.
+            let encode =
+                |((mut writer, field), column): ((ArrowColumnWriter, _), ColumnBuilder)| {
+                    compute_leaves(field, &column.finish(Durations::Seconds)?)?
+                        .iter()
+                        .try_for_each(|leaf| writer.write(leaf))?;
+                    writer.close()
+                };
+            writers
+                .into_iter()
+                .zip(schema.fields().iter().map(Arc::as_ref))
+                .zip(columns)
+                .map(encode)
+                .collect()
+        })?;
+        (self.rows, self.bytes, self.groups) = (0, 0, self.groups + 1);
+        Ok(())
+    }
+
+    fn append(&mut self, chunks: Vec<ArrowColumnChunk>) -> Result<()> {
+        let mut group = self.file.next_row_group()?;
+        chunks
+            .into_iter()
+            .try_for_each(|chunk| chunk.append_to_row_group(&mut group))?;
+        group.close().map(drop)
+    }
+}
+
+/// Makes the footer at the end of `file` say that each of its `leaves` has the order of its type.
+///
+/// For floats the library always declares `IEEE_754_TOTAL_ORDER`, and a reader that is older than that, such as Polars
+/// 1.41, cannot open the file. The two orders differ only for NaN, which mrql has not, and for the sign of zero, which
+/// readers of the older order must ignore.
+fn declare_type_orders(file: &mut [u8], leaves: usize) -> io::Result<()> {
+    // In Thrift's compact form, an order is a union's field with an empty struct: its number and type, and two ends.
+    const TYPE_ORDER: [u8; 3] = [0x1C, 0, 0];
+    const TOTAL_ORDER: [u8; 3] = [0x2C, 0, 0];
+    // The orders are the footer's last field. After them come its end, its length and `PAR1`.
+    const TRAILER_BYTES: usize = 1 + 4 + 4;
+    let unexpected =
+        || io::Error::other("the footer of the Parquet file does not end with its columns' orders");
+    let start = file
+        .len()
+        .checked_sub(leaves * TYPE_ORDER.len() + TRAILER_BYTES)
+        .ok_or_else(unexpected)?;
+    for order in &mut file[start..].as_chunks_mut().0[..leaves] {
+        match *order {
+            TYPE_ORDER | TOTAL_ORDER => *order = TYPE_ORDER,
+            _ => return Err(unexpected()),
+        }
+    }
+    Ok(())
+}
+
+fn stored_type(name: &str, ty: &Type) -> Result<Stored> {
+    let (physical, logical) = match ty {
+        Type::List(element) => {
+            let element = vec![Arc::new(stored_type("element", element)?)];
+            let list = Stored::group_type_builder("list")
+                .with_repetition(Repetition::REPEATED)
+                .with_fields(element);
+            let outer = Stored::group_type_builder(name).with_repetition(Repetition::OPTIONAL);
+            return outer
+                .with_logical_type(Some(LogicalType::List))
+                .with_fields(vec![Arc::new(list.build()?)])
+                .build();
+        }
+        Type::Null => (Physical::INT32, Some(LogicalType::Unknown)),
+        Type::Bool => (Physical::BOOLEAN, None),
+        Type::Int => (Physical::INT64, None),
+        // Parquet's own interval has neither a sign nor microseconds.
+        Type::Float | Type::Duration => (Physical::DOUBLE, None),
+        Type::Date => (Physical::INT32, Some(LogicalType::Date)),
+        Type::Time => (
+            Physical::INT64,
+            Some(LogicalType::timestamp(true, TimeUnit::MICROS)),
+        ),
+        Type::Text => (Physical::BYTE_ARRAY, Some(LogicalType::String)),
+        Type::Json | Type::Object(_) => (Physical::BYTE_ARRAY, Some(LogicalType::Json)),
+    };
+    Stored::primitive_type_builder(name, physical)
+        .with_repetition(Repetition::OPTIONAL)
+        .with_logical_type(logical)
+        .build()
+}

@@ -1,0 +1,72 @@
+//! The text formats. Each finds the records of a chunk, and in them the fields that a scan asks for.
+
+mod boundary;
+mod framing;
+pub(crate) mod rows;
+mod spans;
+
+pub use framing::{Framing, Lookback, QuotedFraming, RecordFraming, lines_from_end};
+pub use rows::{Envelopes, Reason, Reject, Rows};
+pub use spans::Spans;
+
+use mrql_storage::InputFile;
+use mrql_values::{Arena, Value};
+use std::borrow::Cow;
+
+/// One thread's parser for one scan.
+pub trait Parser: Send {
+    /// Gets ready for a chunk of `file`.
+    fn enter(&mut self, _file: &InputFile) {}
+
+    /// Whether a `record` that it has refused is another kind of message, which a sound log may have any number of.
+    fn is_notice(&self, _record: &str) -> bool {
+        false
+    }
+
+    /// What the user should know of the last line of a file, which ends `text`.
+    fn doubt_about_end(&self, _text: &str) -> Option<&'static str> {
+        None
+    }
+
+    /// Says that the chunk `text` ends `file`, so that its last records may be no rows.
+    fn expect_end(&mut self, _text: &str, _file: &InputFile) {}
+
+    /// Takes at least one record from `rows.at` on, and at most as many as `rows` has room for.
+    ///
+    /// A column whose type the format fixes gets finished values; any other gets its text or JSON.
+    /// Which records are bad must not depend on the fields that are asked for.
+    fn parse(&mut self, rows: &mut Rows<'_>);
+}
+
+/// Takes the carriage return of a CRLF off each text that ends its line.
+#[inline(always)]
+pub fn drop_returns(column: &mut [Value<'_>]) {
+    column.iter_mut().for_each(|value| {
+        *value = value
+            .as_str()
+            .strip_suffix('\r')
+            .map_or(*value, Value::text)
+    });
+}
+
+/// `text`, moved to the arena if it is not a slice of the chunk.
+#[inline(always)]
+pub fn keep<'a>(text: Cow<'a, str>, arena: &'a Arena) -> &'a str {
+    match text {
+        Cow::Borrowed(text) => text,
+        Cow::Owned(text) => arena.alloc_str(&text),
+    }
+}
+
+/// The first quote that no backslash escapes.
+#[inline]
+pub fn closing_quote(text: &str) -> Option<usize> {
+    let (bytes, mut at) = (text.as_bytes(), 0);
+    loop {
+        at += memchr::memchr2(b'"', b'\\', bytes.get(at..)?)?;
+        if bytes[at] == b'"' {
+            return Some(at);
+        }
+        at += 2;
+    }
+}

@@ -1,0 +1,267 @@
+//! The fields of some records as a parser has found them, before they are converted to typed columns.
+
+use super::Spans;
+use mrql_values::{Arena, Batch, Value};
+use std::borrow::Cow;
+use std::ops::Range;
+
+/// Why a row is bad.
+pub type Reason = Cow<'static, str>;
+
+/// A batch of a very wide table has fewer rows, so that it stays near this many values.
+const MOST_VALUES: usize = 1 << 16;
+/// Keeps columns from lying a multiple of the page size apart, where they would evict each other.
+const GAP: usize = 4;
+
+pub struct Reject {
+    /// How many good rows of the batch stand before it.
+    pub row: usize,
+    pub range: Range<usize>,
+    pub reason: Reason,
+}
+
+/// A key that the schema lacks, where the whole row is wanted.
+pub struct Stray<'a> {
+    pub row: usize,
+    pub key: &'a str,
+    pub value: Value<'a>,
+}
+
+/// What the envelopes say of the lines of a chunk, each given by an offset in it.
+pub trait Envelopes {
+    /// Whether two lines may come from one program.
+    fn have_one_sender(&self, first: usize, second: usize) -> bool;
+
+    fn logged_at(&self, line: usize) -> Option<i64>;
+}
+
+pub struct Rows<'a> {
+    /// The chunk. Its last record is ended like any other.
+    pub text: &'a str,
+    /// Where the next record starts.
+    pub at: usize,
+    pub arena: &'a Arena,
+    pub envelopes: Option<&'a dyn Envelopes>,
+    pub count: usize,
+    pub rejects: Vec<Reject>,
+    pub strays: Vec<Stray<'a>>,
+    /// Where each record starts that is neither a row nor bad, and what it is.
+    pub left_out: Vec<(usize, &'static str)>,
+    /// By slot, whether the file has no such column. It may be empty if there is none that it lacks.
+    pub absent: &'a [bool],
+    /// Where each row starts in the chunk. There is room for at least 64.
+    pub starts: &'a mut [u32],
+    /// Column after column, null until set.
+    values: &'a mut [Value<'a>],
+    /// Where each field of a table starts, row after row. It is handed from batch to batch to be used again.
+    pub field_starts: Vec<u32>,
+    /// By slot, the place in a row and the width of a row, if the slot's fields are only in `field_starts`.
+    spanned: &'a mut [Option<(usize, usize)>],
+}
+
+impl<'a> Rows<'a> {
+    pub fn new(text: &'a str, at: usize, columns: usize, arena: &'a Arena) -> Self {
+        let room = (MOST_VALUES / columns.max(1)).clamp(64, Batch::ROWS);
+        let (starts, values) = (
+            arena.alloc_slice_fill_copy(room, 0),
+            arena.alloc_slice_fill_copy(columns * (room + GAP), Value::NULL),
+        );
+        Self {
+            text,
+            at,
+            arena,
+            envelopes: None,
+            count: 0,
+            rejects: Vec::new(),
+            strays: Vec::new(),
+            left_out: Vec::new(),
+            absent: &[],
+            starts,
+            values,
+            field_starts: Vec::new(),
+            spanned: arena.alloc_slice_fill_default(columns),
+        }
+    }
+
+    #[inline(always)]
+    pub fn room(&self) -> usize {
+        self.starts.len()
+    }
+
+    /// Whether there is another record, and room for it.
+    #[inline(always)]
+    pub fn wants_more(&self) -> bool {
+        self.count < self.room() && self.at < self.text.len()
+    }
+
+    /// Sets a value of the row that is being parsed.
+    #[inline(always)]
+    pub fn set(&mut self, slot: usize, value: Value<'a>) {
+        self.values[slot * (self.starts.len() + GAP) + self.count] = value;
+    }
+
+    /// A value of the row that is being parsed.
+    #[inline]
+    pub fn get(&self, slot: usize) -> Value<'a> {
+        self.values[slot * (self.room() + GAP) + self.count]
+    }
+
+    #[inline]
+    pub fn is_absent(&self, slot: usize) -> bool {
+        self.absent.get(slot) == Some(&true)
+    }
+
+    #[inline]
+    pub fn columns(&self) -> usize {
+        self.values.len() / (self.room() + GAP)
+    }
+
+    /// Sets a value if its column is asked for.
+    #[inline(always)]
+    pub fn offer(&mut self, slot: Option<usize>, value: impl FnOnce() -> Value<'a>) {
+        if let Some(slot) = slot {
+            self.set(slot, value());
+        }
+    }
+
+    #[inline]
+    pub fn add_stray(&mut self, key: &'a str, value: Value<'a>) {
+        self.strays.push(Stray {
+            row: self.count,
+            key,
+            value,
+        });
+    }
+
+    /// Ends the record at `self.at`, as a row or as a bad one. The next starts at `next`.
+    #[inline(always)]
+    pub fn close(&mut self, next: usize, outcome: Result<(), Reason>) {
+        match outcome {
+            Ok(()) => {
+                self.starts[self.count] = self.at as u32;
+                self.count += 1;
+            }
+            Err(reason) => self.reject(next, reason),
+        }
+        self.at = next;
+    }
+
+    /// Passes over the record at `self.at`, which is `what`. The next starts at `next`.
+    #[cold]
+    pub fn leave_out(&mut self, next: usize, what: &'static str) {
+        self.clear_row();
+        self.left_out.push((self.at, what));
+        self.at = next;
+    }
+
+    fn clear_row(&mut self) {
+        let stride = self.starts.len() + GAP;
+        for value in self.values.iter_mut().skip(self.count).step_by(stride) {
+            *value = Value::NULL;
+        }
+    }
+
+    #[cold]
+    fn reject(&mut self, next: usize, reason: Reason) {
+        self.clear_row();
+        self.strays
+            .truncate(self.strays.partition_point(|stray| stray.row < self.count));
+        // The marks between the elements of a JSON array are not the file's own.
+        let end = next - usize::from(self.text.as_bytes()[next - 1] == mrql_storage::ELEMENT_END);
+        let record = self.text[self.at..end].trim_ascii_end();
+        let has_bare_returns = record.contains('\r') && !record.contains('\n');
+        let reason = if has_bare_returns {
+            format!("{reason} (a carriage return alone ends no line)").into()
+        } else {
+            reason
+        };
+        self.rejects.push(Reject {
+            row: self.count,
+            range: self.at..end,
+            reason,
+        });
+    }
+
+    /// Takes the next line: passes over it if it is blank, and else hands it to `parse`.
+    #[inline]
+    pub fn take_line(&mut self, parse: impl FnOnce(&mut Self, &'a str) -> Result<(), Reason>) {
+        let (line, next) = line_at(self.text, self.at);
+        if line.trim_ascii_start().is_empty() {
+            self.at = next;
+        } else {
+            let outcome = parse(self, line);
+            self.close(next, outcome);
+        }
+    }
+
+    #[inline]
+    pub fn start(&self, row: usize) -> usize {
+        self.starts[row] as usize
+    }
+
+    /// Says that the values of `slot` are the fields at `place` in rows of `width`, as they stand in the chunk.
+    ///
+    /// # Safety
+    /// [`Spans::new`] may be given the chunk, `field_starts` from `place` on, `width` and `count`, for as long as
+    /// these rows are read.
+    #[inline]
+    pub unsafe fn set_spans(&mut self, slot: usize, place: usize, width: usize) {
+        self.spanned[slot] = Some((place, width));
+    }
+
+    /// The fields of `slot`, if they have not been cut out of the chunk.
+    #[inline(always)]
+    pub fn spans(&self, slot: usize) -> Option<Spans<'_, 'a>> {
+        let (place, width) = self.spanned[slot]?;
+        // SAFETY: the promise made to `set_spans`.
+        Some(unsafe { Spans::new(self.text, &self.field_starts[place..], width, self.count) })
+    }
+
+    /// Turns the [`spans`](Self::spans) of `slot` into values, so that they can be changed.
+    #[inline(never)]
+    pub fn cut_out(&mut self, slot: usize) {
+        let Some((place, width)) = self.spanned[slot].take() else {
+            return;
+        };
+        // SAFETY: the promise made to `set_spans`.
+        let spans =
+            unsafe { Spans::new(self.text, &self.field_starts[place..], width, self.count) };
+        let column = &mut self.values[slot * (self.starts.len() + GAP)..][..self.count];
+        column
+            .iter_mut()
+            .enumerate()
+            .for_each(|(row, value)| *value = Value::text(spans.text(row)));
+    }
+
+    /// The value of one field.
+    #[inline]
+    pub fn value(&self, slot: usize, row: usize) -> Value<'a> {
+        self.spans(slot).map_or_else(
+            || self.column(slot)[row],
+            |spans| Value::text(spans.text(row)),
+        )
+    }
+
+    /// The values of a slot that has no [`spans`](Self::spans).
+    #[inline]
+    pub fn column(&self, slot: usize) -> &[Value<'a>] {
+        &self.values[slot * (self.room() + GAP)..][..self.count]
+    }
+
+    #[inline(always)]
+    pub fn column_mut(&mut self, slot: usize) -> &mut [Value<'a>] {
+        &mut self.values[slot * (self.starts.len() + GAP)..][..self.count]
+    }
+}
+
+/// The line at `at` without its LF or CRLF, and where the next starts.
+#[inline]
+pub fn line_at(text: &str, at: usize) -> (&str, usize) {
+    let end =
+        memchr::memchr(b'\n', &text.as_bytes()[at..]).map_or(text.len(), |length| at + length);
+    let line = &text[at..end];
+    (
+        line.strip_suffix('\r').unwrap_or(line),
+        (end + 1).min(text.len()),
+    )
+}

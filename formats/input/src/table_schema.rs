@@ -1,0 +1,59 @@
+//! The columns of a Delta table, as its log has them. Its files may be older, and have other names and narrower types.
+
+use mrql_values::Type;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct TableSchema {
+    pub columns: Vec<TableField>,
+    /// The columns whose values are in the log, and not in the files.
+    pub partition_keys: Vec<String>,
+}
+
+/// A column, or a field of a struct.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct TableField {
+    pub name: String,
+    /// What the files and their statistics call it.
+    pub physical_name: String,
+    /// What it is found by in the files, if the table maps its columns by id.
+    pub id: Option<i64>,
+    pub ty: TableType,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum TableType {
+    /// One that the files state in a way that needs no more said.
+    Plain(Type),
+    /// A time that is in UTC, whatever its file says.
+    Instant,
+    Decimal {
+        scale: u8,
+        precision: u8,
+    },
+    Struct(Vec<TableField>),
+    List(Box<TableType>),
+    /// Its keys and its values.
+    Map(Box<[TableType; 2]>),
+    /// One that cannot be read, by its name in the log.
+    Unsupported(String),
+}
+
+impl TableType {
+    pub fn ty(&self) -> Type {
+        match self {
+            Self::Plain(ty) => ty.clone(),
+            Self::Instant => Type::Time,
+            Self::Decimal { scale: 0, .. } => Type::Int,
+            Self::Decimal { .. } => Type::Float,
+            Self::Struct(fields) => Type::Object(
+                fields
+                    .iter()
+                    .map(|it| (it.name.clone(), it.ty.ty()))
+                    .collect(),
+            ),
+            Self::List(element) => Type::list(element.ty()),
+            Self::Map(_) | Self::Unsupported(_) => Type::Json,
+        }
+    }
+}

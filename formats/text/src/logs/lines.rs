@@ -1,0 +1,83 @@
+//! `lines`: each line, or each group of lines, as it is.
+
+use mrql_input::{Definition, Framing, Layout, Nature, Parser, Rows, options};
+use mrql_schema::typing::{Keys, Known};
+use mrql_values::simd::{Vector, VectorLoop};
+use mrql_values::{Batch, Level, Type, Value};
+
+pub const LINES: Definition = Definition {
+    extensions: &["txt"],
+    options: &[options::TEXT, &["start"]],
+    nature: Nature::Log,
+    keys: Keys::Closed,
+    recognises: |_| true,
+    columns: |_| Ok(vec![Known::fixed("line", Type::Text)]),
+    layout: Layout::Text {
+        parser: |scan| {
+            let level = scan.level.filter(|_| scan.options.start.is_none());
+            Box::new(Lines {
+                slot: scan.slot("line"),
+                framing: Framing::by_start(&scan.options),
+                level,
+            })
+        },
+        framing: Framing::by_start,
+    },
+};
+
+struct Lines {
+    slot: Option<usize>,
+    framing: Framing,
+    level: Option<Level>,
+}
+
+impl Parser for Lines {
+    fn parse(&mut self, rows: &mut Rows<'_>) {
+        if let Some(level) = self.level {
+            return level.run(FindLines {
+                rows,
+                slot: self.slot,
+            });
+        }
+        while rows.wants_more() {
+            let (record, next) = self.framing.record_at(rows.text, rows.at, rows.arena);
+            rows.offer(self.slot, || Value::text(record));
+            rows.close(next, Ok(()));
+        }
+    }
+}
+
+struct FindLines<'r, 'a> {
+    rows: &'r mut Rows<'a>,
+    slot: Option<usize>,
+}
+
+impl VectorLoop for FindLines<'_, '_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<B: Vector>(self) {
+        let (rows, mut starts) = (self.rows, [0; Batch::ROWS + 65]);
+        let (text, bytes, room) = (rows.text, rows.text.as_bytes(), rows.room());
+        let (mut at, mut count, mut returns) = (rows.at, 0, 0);
+        starts[0] = at as u32;
+        while at < bytes.len() && count < room {
+            let block = B::at(bytes, at);
+            returns |= block.equal(b'\r');
+            count += B::flatten::<4>(block.equal(b'\n'), at + 1, &mut starts[count + 1..]);
+            at += 64;
+        }
+        rows.count = count.min(room);
+        rows.at = starts[rows.count] as usize;
+        rows.starts.copy_from_slice(&starts[..room]);
+        let Some(slot) = self.slot else { return };
+        let column = rows.column_mut(slot);
+        for (value, (&start, &next)) in column.iter_mut().zip(starts.iter().zip(&starts[1..])) {
+            // SAFETY: the range lies between two line ends of the chunk, which are ASCII.
+            *value = Value::text(unsafe { text.get_unchecked(start as usize..next as usize - 1) });
+        }
+        if returns != 0 {
+            mrql_input::drop_returns(column);
+        }
+    }
+}

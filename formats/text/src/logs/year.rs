@@ -1,0 +1,92 @@
+//! The year of a time that is written without one.
+
+use mrql_storage::InputFile;
+use mrql_values::text::calendar::{self, DAY, SECOND};
+use mrql_values::warnings::{self, Example, Subject};
+
+const HOUR: i64 = 3600 * SECOND;
+const LEAP_YEAR: i64 = 2000;
+/// A time that lies further before the first of its file is of the next year. This allows for a few rotated logs
+/// that were joined newest first.
+const MOST_DISORDER: i64 = 45 * DAY;
+
+/// A time such as `Mar  2 10:00:00`.
+#[derive(Clone, Copy)]
+pub(super) struct TimeOfYear {
+    pub month: u32,
+    pub day: u32,
+    /// Microseconds since midnight.
+    pub clock: i64,
+}
+
+impl TimeOfYear {
+    /// Microseconds since the start of a leap year, in which every such time has a place.
+    pub fn since_new_year(self) -> Option<i64> {
+        Some(
+            (calendar::days(LEAP_YEAR, self.month, self.day)? - calendar::days(LEAP_YEAR, 1, 1)?)
+                * DAY
+                + self.clock,
+        )
+    }
+}
+
+/// Supplies the year, from `year:` or else from the time at which a file was last written.
+#[derive(Clone, Copy)]
+pub(super) struct Years {
+    /// The year of each file's first record.
+    first_year: Option<i64>,
+    first_time_of_year: Option<i64>,
+    /// No record is later than this instant.
+    pub written: i64,
+}
+
+impl Years {
+    pub fn new(first_year: Option<i64>) -> Self {
+        Self {
+            first_year,
+            first_time_of_year: None,
+            written: 0,
+        }
+    }
+
+    pub fn enter(&mut self, file: &InputFile) {
+        (self.first_time_of_year, self.written) = (
+            file.first_time_of_year,
+            file.modified.saturating_mul(SECOND),
+        );
+    }
+
+    /// The days since 1970 of `time`, which is spelled as `text`.
+    pub fn days(&self, time: TimeOfYear, text: &str) -> Option<i64> {
+        match self.first_year {
+            Some(first) => calendar::days(
+                first + self.years_after_first(time, text)?,
+                time.month,
+                time.day,
+            ),
+            None => self.latest_day(time),
+        }
+    }
+
+    /// 1 if New Year lies between the file's first record and `time`, else 0.
+    fn years_after_first(&self, time: TimeOfYear, text: &str) -> Option<i64> {
+        let Some(first) = self.first_time_of_year else {
+            return Some(0);
+        };
+        let since_first = time.since_new_year()? - first;
+        if (-MOST_DISORDER..-DAY).contains(&since_first) || since_first > 366 * DAY - HOUR {
+            warnings::warn(&Subject::UncertainYear, || Example::new(text));
+        }
+        Some(i64::from(since_first < -MOST_DISORDER))
+    }
+
+    /// The latest day of this name that is not after the file was written, allowing for time zones.
+    fn latest_day(&self, time: TimeOfYear) -> Option<i64> {
+        let latest = self.written.div_euclid(DAY) + 1;
+        let year = calendar::civil(latest).0;
+        let mut days = (year - 8..=year)
+            .rev()
+            .filter_map(|year| calendar::days(year, time.month, time.day));
+        days.find(|&days| days <= latest)
+    }
+}

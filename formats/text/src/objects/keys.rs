@@ -1,0 +1,218 @@
+//! Reads any object, key by key.
+//!
+//! Rows tend to have the same keys in the same order, so each key remembers which came after it,
+//! and most are recognised by one comparison.
+
+use mrql_input::{Rows, Scan};
+use mrql_schema::Extent;
+use mrql_values::json::scan::{key_end, peek, skip_space, value_end};
+use mrql_values::{Value, json};
+use std::collections::HashMap;
+
+/// Beyond this many keys, an object's are data, and remembering them would only use memory.
+const MOST_LEARNED: usize = 1024;
+
+/// Up to so many keys, comparing with each costs less than a hash.
+const MOST_COMPARED: usize = 32;
+
+/// The keys met in the objects at one path.
+pub(super) struct Node {
+    /// The first stands for the start of the object, and the second for every key that is not remembered.
+    keys: Vec<Key>,
+    by_name: HashMap<String, usize>,
+    /// What a key is that is not in the schema.
+    unknown: Role,
+    /// Every slot that is filled from inside these objects.
+    slots: Vec<usize>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Role {
+    #[default]
+    Ignored,
+    Wanted(usize),
+    Stray,
+}
+
+#[derive(Default)]
+struct Key {
+    /// How it was last written, from its opening quote to its colon.
+    spelling: Vec<u8>,
+    /// The first 16 bytes of that, and a mask of as many as there are.
+    prefix: (u128, u128),
+    /// The keys that have lately followed it.
+    next: [usize; 2],
+    role: Role,
+    inside: Option<Box<Node>>,
+}
+
+impl Key {
+    fn new(role: Role) -> Self {
+        // No bytes match a prefix that has bits outside its mask.
+        Self {
+            role,
+            prefix: (1, 0),
+            ..Self::default()
+        }
+    }
+
+    fn spell(&mut self, spelling: &[u8]) {
+        let (mut prefix, length) = ([0; 16], spelling.len().min(16));
+        prefix[..length].copy_from_slice(&spelling[..length]);
+        self.prefix = (u128::from_le_bytes(prefix), u128::MAX >> (128 - 8 * length));
+        spelling.clone_into(&mut self.spelling);
+    }
+
+    #[inline(always)]
+    fn is_at(&self, window: u128, rest: &[u8]) -> bool {
+        window & self.prefix.1 == self.prefix.0
+            && (self.spelling.len() <= 16 || rest.starts_with(&self.spelling))
+    }
+}
+
+impl Node {
+    /// The top-level objects of a scan.
+    pub fn root(scan: &Scan) -> Self {
+        let mut root = Self::new(if scan.extent == Extent::WholeRow {
+            Role::Stray
+        } else {
+            Role::Ignored
+        });
+        scan.known
+            .iter()
+            .for_each(|known| _ = root.key(&known.name));
+        for (slot, field) in scan.fields.iter().enumerate().rev() {
+            let mut key = root.key(&field.column);
+            for name in &field.path {
+                let node = key
+                    .inside
+                    .get_or_insert_with(|| Box::new(Self::new(Role::Ignored)));
+                node.slots.push(slot);
+                key = node.key(name);
+            }
+            key.role = Role::Wanted(slot);
+        }
+        root
+    }
+
+    fn new(unknown: Role) -> Self {
+        Self {
+            keys: vec![Key::new(Role::Ignored), Key::new(unknown)],
+            by_name: HashMap::new(),
+            unknown,
+            slots: Vec::new(),
+        }
+    }
+
+    fn key(&mut self, name: &str) -> &mut Key {
+        let index = self
+            .by_name
+            .get(name)
+            .copied()
+            .unwrap_or_else(|| self.add(name, Role::Ignored));
+        &mut self.keys[index]
+    }
+
+    fn add(&mut self, name: &str, role: Role) -> usize {
+        self.by_name.insert(name.to_owned(), self.keys.len());
+        self.keys.push(Key::new(role));
+        self.keys.len() - 1
+    }
+
+    /// The key at `at`, which was not expected after `previous`, and where its colon ends.
+    #[inline(never)]
+    fn learn(&mut self, text: &str, at: usize, previous: usize) -> Option<(usize, usize)> {
+        let rest = &text.as_bytes()[at..];
+        if let Some(window) = rest
+            .first_chunk()
+            .filter(|_| self.keys.len() <= MOST_COMPARED)
+            && let Some(index) = self
+                .keys
+                .iter()
+                .position(|key| key.is_at(u128::from_le_bytes(*window), rest))
+        {
+            let next = &mut self.keys[previous].next;
+            *next = [index, next[0]];
+            return Some((index, at + self.keys[index].spelling.len()));
+        }
+        let end = key_end(text.as_bytes(), at)?.0;
+        let (name, after) = (
+            json::unescape(&text[at + 1..end - 1]),
+            skip_space(text.as_bytes(), end) + 1,
+        );
+        let index = match self.by_name.get(&*name) {
+            Some(&index) => index,
+            None if self.keys.len() < MOST_LEARNED => self.add(&name, self.unknown),
+            None => return Some((1, after)),
+        };
+        self.keys[index].spell(&text.as_bytes()[at..after]);
+        let next = &mut self.keys[previous].next;
+        *next = [index, next[0]];
+        Some((index, after))
+    }
+
+    /// Reads the object whose brace is at `at`, inside `depth` others, and gives its end.
+    pub fn read<'a>(&mut self, rows: &mut Rows<'a>, at: usize, depth: usize) -> Option<usize> {
+        let (text, bytes) = (rows.text, rows.text.as_bytes());
+        let (mut at, mut previous) = (skip_space(bytes, at + 1), 0);
+        if peek(bytes, at) == b'}' {
+            return Some(at + 1);
+        }
+        loop {
+            let (rest, [likely, other]) = (&bytes[at..], self.keys[previous].next);
+            let (index, after) = match rest
+                .first_chunk()
+                .map(|window| u128::from_le_bytes(*window))
+            {
+                Some(window) if self.keys[likely].is_at(window, rest) => {
+                    (likely, at + self.keys[likely].spelling.len())
+                }
+                Some(window) if self.keys[other].is_at(window, rest) => {
+                    (other, at + self.keys[other].spelling.len())
+                }
+                _ => self.learn(text, at, previous)?,
+            };
+            let (key, start) = (&mut self.keys[index], skip_space(bytes, after));
+            let end = match &mut key.inside {
+                None => value_end(bytes, start, depth + 1)?,
+                Some(inside) => inside.read_any(rows, start, depth + 1)?,
+            };
+            match key.role {
+                Role::Ignored => {}
+                Role::Wanted(slot) => rows.set(slot, Value::json(&text[start..end])),
+                Role::Stray => {
+                    let name = json::string_content(&text[at..key_end(bytes, at)?.0], rows.arena);
+                    rows.add_stray(name, Value::json(&text[start..end]));
+                }
+            }
+            at = if peek(bytes, end) == b',' {
+                end
+            } else {
+                skip_space(bytes, end)
+            };
+            match peek(bytes, at) {
+                b',' => (at, previous) = (skip_space(bytes, at + 1), index),
+                byte => return (byte == b'}').then_some(at + 1),
+            }
+        }
+    }
+
+    /// Reads what should be an object. If it is neither that nor null, its slots get the int
+    /// `depth - 1`: how many keys of their paths led to it.
+    #[inline(always)]
+    fn read_any(&mut self, rows: &mut Rows<'_>, at: usize, depth: usize) -> Option<usize> {
+        let first = peek(rows.text.as_bytes(), at);
+        let absent = if matches!(first, b'{' | b'n') {
+            Value::NULL
+        } else {
+            Value::int(depth as i64 - 1)
+        };
+        // Of a repeated key the last counts, so nothing of an earlier one may stay.
+        self.slots.iter().for_each(|&slot| rows.set(slot, absent));
+        if first == b'{' && depth < json::MAX_DEPTH {
+            self.read(rows, at, depth)
+        } else {
+            value_end(rows.text.as_bytes(), at, depth)
+        }
+    }
+}

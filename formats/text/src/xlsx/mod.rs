@@ -1,0 +1,241 @@
+//! `xlsx`: sheets of a workbook. Each is unpacked as CSV, so that both find their header and types in one way.
+
+mod cell;
+mod sheet;
+
+use super::csv::{self, CSV};
+use calamine::{Reader, SheetType, SheetVisible, XlsxError};
+use mrql_input::options::Options;
+use mrql_input::{Definition, FormulaGuard, Scan, Setup};
+use mrql_schema::typing::Known;
+use mrql_schema::{Error, suggest};
+use mrql_storage::{InputFile, RangeReader, Spool};
+use sheet::{Depth, SheetExtent, Workbook};
+use std::collections::BTreeSet;
+use std::io::BufReader;
+use std::sync::Arc;
+
+pub const XLSX: Definition = Definition {
+    extensions: &["xlsx", "xlsm"],
+    options: &[&[
+        "sheet",
+        "types",
+        "null",
+        "date_format",
+        "header",
+        "columns",
+        "skip",
+    ]],
+    recognises: |_| false,
+    columns,
+    ..CSV
+};
+
+/// The value of `sheet:` that reads all. Excel allows no `*` in a name.
+const ALL_SHEETS: &str = "*";
+
+fn columns(setup: &mut Setup) -> Result<Vec<Known>, Error> {
+    let options = &mut setup.options;
+    options.delimiter = Some(b',');
+    options.decoding.encoding = None;
+    options.formula_guard = FormulaGuard::Nowhere;
+    let mut spool = Spool::new(&options.temp_dir);
+    let mut extents = Vec::new();
+    let mut notes = Vec::new();
+    for file in std::mem::take(&mut setup.files) {
+        let mut book = Book::open(&file, &setup.options, &mut spool)?;
+        for sheet in book.choose_sheets(&mut notes)? {
+            let (mut unpacked, extent) = book.unpack(&sheet, Depth::Whole)?;
+            if setup.options.sheet.as_deref() == Some(ALL_SHEETS) {
+                unpacked.name = format!("{}[{sheet}]", file.name);
+            }
+            setup.files.push(unpacked);
+            extents.push(extent);
+        }
+        // It may have been replaced in the meantime.
+        file.open()?;
+    }
+    let known = csv::read_columns(setup)?;
+    for (file, extent) in setup.files.iter_mut().zip(extents) {
+        let Some(header) = &mut file.header else {
+            continue;
+        };
+        let cells = extent.unsaved_formulas(header.lines as u32);
+        let named =
+            cells.filter_map(|(place, cell)| Some((header.names.get(place)?.clone(), cell)));
+        let named = Vec::from_iter(named);
+        if !named.is_empty() {
+            Arc::make_mut(header).unsaved_formulas = named;
+        }
+    }
+    setup.warnings.extend(notes);
+    Ok(known)
+}
+
+/// Fails if `scan` reads a column in which a formula has no saved result.
+pub fn refuse_unsaved_formulas(scan: &Scan) -> Result<(), Error> {
+    for file in scan.files.iter() {
+        let mut formulas = file.header.iter().flat_map(|it| &it.unsaved_formulas);
+        if let Some((column, cell)) = formulas.find(|(column, _)| scan.slot(column).is_some()) {
+            let message = format!(
+                "the formula in cell {cell}, of column `{column}`, has no saved result; \
+                 open the workbook in a spreadsheet program, and save it again"
+            );
+            return Err(Error::in_file(&file.name, message));
+        }
+    }
+    Ok(())
+}
+
+/// An open workbook.
+struct Book<'a> {
+    file: &'a InputFile,
+    options: &'a Options,
+    spool: &'a mut Spool,
+    workbook: Workbook,
+}
+
+/// A sheet, and the names of its columns in lower case.
+struct SheetColumns {
+    sheet: String,
+    columns: BTreeSet<String>,
+}
+
+impl<'a> Book<'a> {
+    fn open(
+        file: &'a InputFile,
+        options: &'a Options,
+        spool: &'a mut Spool,
+    ) -> Result<Self, Error> {
+        let size = match file.size() {
+            None => Err("a workbook cannot be read from a pipe"),
+            Some(0) => Err("the file is empty, and so is no workbook"),
+            Some(size) => Ok(size),
+        };
+        let size = size.map_err(|message| Error::in_file(&file.name, message))?;
+        let workbook = Workbook::new(BufReader::new(RangeReader(file.open()?, 0..size)));
+        Ok(Self {
+            file,
+            options,
+            spool,
+            workbook: workbook.map_err(|error| damaged(file, &error))?,
+        })
+    }
+
+    /// The sheets that `sheet:` names, in any letter case as in Excel, or else the first that is visible.
+    fn choose_sheets(&mut self, notes: &mut Vec<String>) -> Result<Vec<String>, Error> {
+        let sheets = self.workbook.sheets_metadata().iter();
+        let sheets = sheets.filter(|sheet| sheet.typ == SheetType::WorkSheet);
+        let wanted = self.options.sheet.as_deref();
+        if let Some(wanted) = wanted.filter(|wanted| *wanted != ALL_SHEETS) {
+            let names = sheets.map(|sheet| sheet.name.as_str());
+            let found = names
+                .clone()
+                .find(|name| name.to_lowercase() == wanted.to_lowercase());
+            return found.map(|name| vec![name.to_owned()]).ok_or_else(|| {
+                let hint = suggest(wanted, names);
+                let file = &self.file.name;
+                Error::in_option(
+                    "sheet",
+                    format!("names `{wanted}`, which {file} does not have; {hint}"),
+                )
+            });
+        }
+        let visible = sheets.filter(|sheet| sheet.visible == SheetVisible::Visible);
+        let visible = Vec::from_iter(visible.map(|sheet| sheet.name.clone()));
+        if visible.is_empty() {
+            return Err(self.error("it has no visible worksheet; name one with `sheet:`"));
+        } else if visible.len() == 1 {
+            return Ok(visible);
+        }
+        let sheets = Vec::from_iter(visible.into_iter().map(|sheet| self.columns_of(sheet)));
+        match wanted {
+            Some(_) => Ok(self.related_sheets(&sheets, notes)),
+            None => Ok(vec![self.first_sheet(&sheets, notes)?]),
+        }
+    }
+
+    /// The first of `sheets`, unless the table may as well be in the others.
+    fn first_sheet(
+        &self,
+        sheets: &[SheetColumns],
+        notes: &mut Vec<String>,
+    ) -> Result<String, Error> {
+        let SheetColumns { sheet, columns } = &sheets[0];
+        let others = || sheets[1..].iter().filter(|other| !other.columns.is_empty());
+        if let Some(alike) = listed(others().filter(|other| other.columns == *columns)) {
+            return Err(self.error(&format!(
+                "the columns of its first sheet, `{sheet}`, are those of {alike} too; \
+                 read them all with `from xlsx(sheet: \"*\")`, or one with `from xlsx(sheet: {sheet:?})`"
+            )));
+        }
+        match (columns.len(), listed(others())) {
+            (0, Some(others)) => {
+                let advice = format!("name another with `sheet:`: {others}");
+                return Err(self.error(&format!("its first sheet, `{sheet}`, is empty; {advice}")));
+            }
+            (1, Some(others)) if notes.is_empty() => notes.push(format!(
+                "{}: only its first sheet, `{sheet}`, is read; `sheet:` names another: {others}",
+                self.file.name
+            )),
+            _ => {}
+        }
+        Ok(sheet.clone())
+    }
+
+    /// All of `sheets`, but for a cover or notes: one that shares no column with another, where others do.
+    fn related_sheets(&self, sheets: &[SheetColumns], notes: &mut Vec<String>) -> Vec<String> {
+        let is_related = |one: &SheetColumns| {
+            let mut others = sheets.iter().filter(|other| other.sheet != one.sheet);
+            others.any(|other| !other.columns.is_disjoint(&one.columns))
+        };
+        let has_related = sheets.iter().any(is_related);
+        let mut related = Vec::new();
+        for sheet in sheets {
+            if !has_related || sheet.columns.is_empty() || is_related(sheet) {
+                related.push(sheet.sheet.clone());
+            } else {
+                notes.push(format!(
+                    "{}[{}] is left out: it has none of the other sheets' columns",
+                    self.file.name, sheet.sheet
+                ));
+            }
+        }
+        related
+    }
+
+    /// A sheet that cannot be read has no columns here. Its error comes if it is chosen.
+    fn columns_of(&mut self, sheet: String) -> SheetColumns {
+        let start = self.unpack(&sheet, Depth::Start).ok();
+        let names = start.and_then(|(file, _)| csv::names_in(&file, self.options));
+        let columns = names.iter().flatten().map(|name| name.to_lowercase());
+        SheetColumns {
+            sheet,
+            columns: columns.collect(),
+        }
+    }
+
+    fn unpack(&mut self, sheet: &str, depth: Depth) -> Result<(InputFile, SheetExtent), Error> {
+        let extent = SheetExtent::measure(&mut self.workbook, sheet, depth);
+        let extent = extent.map_err(|error| damaged(self.file, &error))?;
+        let spooled = self
+            .spool
+            .add(|out| extent.write_csv(&mut self.workbook, sheet, out));
+        let spooled = spooled.map_err(Error::reading(&self.file.name))?;
+        Ok((self.file.unpacked(spooled), extent))
+    }
+
+    fn error(&self, message: &str) -> Error {
+        Error::in_file(&self.file.name, message)
+    }
+}
+
+fn damaged(file: &InputFile, error: &XlsxError) -> Error {
+    Error::in_file(&file.name, format!("cannot be read as xlsx: {error}"))
+}
+
+/// The names of `sheets` for a message, if there are any.
+fn listed<'s>(sheets: impl Iterator<Item = &'s SheetColumns>) -> Option<String> {
+    let names = Vec::from_iter(sheets.map(|it| format!("`{}`", it.sheet)));
+    (!names.is_empty()).then(|| names.join(", "))
+}

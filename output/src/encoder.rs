@@ -1,0 +1,117 @@
+//! The part of writing that any thread can do: rows to bytes.
+
+use super::delimited::Delimited;
+use super::{OutputFormat, markdown};
+use mrql_input::GuardFlag;
+use mrql_values::text::Times;
+use mrql_values::{Arena, Batch, Type, Value, json, row};
+use std::sync::Arc;
+
+/// Turns rows into the pieces that [`Output::write`](super::Output::write) takes. Pieces may be concatenated.
+#[derive(Clone)]
+pub struct Encoder {
+    form: Form,
+    columns: Arc<[(String, Type)]>,
+}
+
+#[derive(Clone)]
+enum Form {
+    Delimited(Delimited),
+    /// Objects with these keys, each spelled with its colon, and with this text before and after each.
+    Objects {
+        keys: Arc<[Vec<u8>]>,
+        before: &'static [u8],
+        after: &'static [u8],
+    },
+    Markdown,
+    /// Encoded values, for the formats that lay out many rows together.
+    Values,
+    Columns,
+}
+
+impl Encoder {
+    /// With `guarded`, CSV and TSV guard their formulas, and raise that flag when they do.
+    pub(super) fn new(
+        format: OutputFormat,
+        columns: &[(String, Type)],
+        guarded: Option<GuardFlag>,
+    ) -> Self {
+        let delimited = |delimiter| Form::Delimited(Delimited { delimiter, guarded });
+        let key = |(place, (name, _)): (usize, &(String, Type))| {
+            let mut key = if place == 0 { Vec::new() } else { vec![b','] };
+            json::write_string(name, &mut key);
+            key.push(b':');
+            key
+        };
+        let objects = |before, after| Form::Objects {
+            keys: columns.iter().enumerate().map(key).collect(),
+            before,
+            after,
+        };
+        let form = match format {
+            OutputFormat::Csv => delimited(b','),
+            OutputFormat::Tsv => delimited(b'\t'),
+            OutputFormat::Jsonl => objects(b"{", b"}\n"),
+            // The output drops the first row's comma.
+            OutputFormat::Json => objects(b",\n{", b"}"),
+            OutputFormat::Markdown => Form::Markdown,
+            OutputFormat::Table => Form::Values,
+            OutputFormat::Parquet | OutputFormat::Arrow | OutputFormat::Xlsx => Form::Columns,
+        };
+        Self {
+            form,
+            columns: columns.into(),
+        }
+    }
+
+    /// Appends the rows of `batch`.
+    pub fn encode(&self, batch: &Batch<'_>, out: &mut Vec<u8>) {
+        let rows = (0..batch.rows()).map(|row| batch.row(row));
+        match &self.form {
+            Form::Delimited(delimited) => {
+                let mut times = Times::default();
+                // Flat columns are gathered in loops of their own, whose reads overlap.
+                let arena = Arena::new();
+                let batch = batch.flatten(&arena);
+                for row in 0..batch.rows() {
+                    delimited.write_row(batch.row(row), &mut times, out);
+                }
+            }
+            Form::Objects {
+                keys,
+                before,
+                after,
+            } => rows.for_each(|values| {
+                out.extend_from_slice(before);
+                for (key, value) in keys.iter().zip(values) {
+                    out.extend_from_slice(key);
+                    json::write(value, out);
+                }
+                out.extend_from_slice(after);
+            }),
+            Form::Columns => mrql_values::columnar::write(batch, out),
+            Form::Markdown => rows.for_each(|values| markdown::write_row(values, out)),
+            Form::Values => rows.flatten().for_each(|value| row::write(value, out)),
+        }
+    }
+
+    /// The lines above the rows, in the formats that have such.
+    pub(super) fn header(&self) -> Vec<u8> {
+        let (mut out, names) = (
+            Vec::new(),
+            self.columns.iter().map(|(name, _)| Value::text(name)),
+        );
+        match &self.form {
+            _ if self.columns.is_empty() => {}
+            Form::Delimited(delimited) => {
+                delimited.write_row(names, &mut Times::default(), &mut out)
+            }
+            Form::Markdown => {
+                markdown::write_row(names, &mut out);
+                markdown::write_rule(self.columns.iter().map(|(_, ty)| ty), &mut out);
+            }
+            Form::Objects { .. } | Form::Values | Form::Columns => {}
+        }
+        out
+    }
+}

@@ -1,0 +1,269 @@
+//! Types that come from the data: the evidence for them, and reading values as them.
+//!
+//! Evidence only ever narrows the set of types that a column could have, and in any order to the
+//! same set. So a type never depends on where a value stands, and restarts come to an end.
+
+mod declared;
+mod guess;
+mod widening;
+
+pub use declared::{declare, split_list, split_type};
+pub use guess::{Guess, Interpretation};
+pub use mrql_values::text::amount::amounts;
+pub use mrql_values::text::spelling::{FieldKind, Reading, Spelling, formatted};
+pub use widening::Widening;
+
+use crate::{Caveat, Column};
+use mrql_values::{Arena, Kind, Type, Value, json};
+use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
+
+/// Where column names come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Keys {
+    /// They are known before the first row.
+    Closed,
+    /// Each row names its own, with values in plain text.
+    Text,
+    /// Each row names its own, with values in JSON.
+    Json,
+}
+
+/// A column, and how it gets its type.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Known {
+    pub name: String,
+    pub hidden: bool,
+    pub typing: Typing,
+    /// What the format has to say of it, whatever its values.
+    pub caveat: Option<Caveat>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Typing {
+    /// The format decides, and its parser gives finished values.
+    Fixed(Type),
+    /// An mrql expression gives it.
+    Computed(Type, String),
+    /// The user decides. The parser gives text or JSON.
+    Declared(Type),
+    /// The parser gives text, and this is what has been seen of it.
+    Text(Guess),
+    /// The parser gives JSON. The guess says what its strings could be read as.
+    Json(Type, Guess),
+}
+
+impl Known {
+    pub fn new(name: &str, typing: Typing) -> Self {
+        Self {
+            name: name.to_owned(),
+            hidden: false,
+            typing,
+            caveat: None,
+        }
+    }
+
+    pub fn fixed(name: &str, ty: Type) -> Self {
+        Self::new(name, Typing::Fixed(ty))
+    }
+
+    pub fn guessed(name: &str) -> Self {
+        Self::new(name, Typing::Text(Guess::default()))
+    }
+
+    pub fn hide(self) -> Self {
+        Self {
+            hidden: true,
+            ..self
+        }
+    }
+
+    pub fn with_caveat(self, caveat: Caveat) -> Self {
+        Self {
+            caveat: Some(caveat),
+            ..self
+        }
+    }
+
+    /// The columns that say where a row came from.
+    pub fn origins() -> [Self; 2] {
+        [
+            Self::fixed("_file", Type::Text).hide(),
+            Self::fixed("_line", Type::Int).hide(),
+        ]
+    }
+
+    /// How its text would be read for a query that computes with it.
+    pub fn interpretation(&self) -> Interpretation {
+        let is_tries = self.name.starts_with("upstream_") && self.name.ends_with("_time");
+        if is_tries {
+            Interpretation::Tries
+        } else {
+            Interpretation::Values
+        }
+    }
+
+    pub fn column(&self) -> Column {
+        let (computed, caveat) = match &self.typing {
+            Typing::Computed(_, expression) => (Some(expression.clone()), None),
+            Typing::Text(guess) => (None, guess.caveat_of_plain_text(self.interpretation())),
+            Typing::Json(Type::Text, guess) => (None, guess.caveat(self.interpretation())),
+            _ => (None, self.caveat.clone()),
+        };
+        Column {
+            name: self.name.clone(),
+            ty: self.typing.ty(),
+            hidden: self.hidden,
+            computed,
+            caveat,
+        }
+    }
+}
+
+impl Typing {
+    /// For a key that has not been seen.
+    pub fn unseen(keys: Keys) -> Self {
+        match keys {
+            Keys::Json => Self::Json(Type::Null, Guess::default()),
+            _ => Self::Text(Guess::default()),
+        }
+    }
+
+    /// The same way of typing, with no evidence.
+    pub fn blank(&self) -> Self {
+        match self {
+            Self::Text(_) => Self::unseen(Keys::Text),
+            Self::Json(..) => Self::unseen(Keys::Json),
+            other => other.clone(),
+        }
+    }
+
+    pub fn interpret(&mut self, interpretation: Option<Interpretation>) {
+        if let Self::Text(guess) | Self::Json(_, guess) = self {
+            guess.interpretation = interpretation;
+        }
+    }
+
+    /// How a column of JSON strings is read, if that is not as text.
+    pub fn reading_of_strings(&self) -> Option<Reading> {
+        if let Self::Json(Type::Text, guess) = self {
+            guess.interpreted()
+        } else {
+            None
+        }
+    }
+
+    /// Whether its values stay text because each can be read in two ways.
+    pub fn is_undecided(&self) -> bool {
+        match if let Self::Text(guess) = self {
+            Some(guess.reading())
+        } else {
+            self.reading_of_strings()
+        } {
+            Some(Reading::Amount(style)) => style.ty() == Type::Text,
+            reading => matches!(reading, Some(Reading::Undecided | Reading::Grouped)),
+        }
+    }
+
+    pub fn ty(&self) -> Type {
+        match self {
+            _ if let Some(reading) = self.reading_of_strings() => reading.ty(),
+            Self::Fixed(ty) | Self::Computed(ty, _) | Self::Declared(ty) | Self::Json(ty, _) => {
+                ty.clone()
+            }
+            Self::Text(guess) => guess.reading().ty(),
+        }
+    }
+
+    /// Takes in what a parser gave for the keys `path` inside this column.
+    #[inline]
+    pub fn observe(&mut self, raw: Value<'_>, path: &[String], spelling: &Spelling) {
+        match (self, raw.kind()) {
+            (Self::Text(guess), Kind::Text) => guess.observe(raw.as_str(), spelling),
+            (Self::Json(ty, guess), Kind::Json | Kind::Int) => {
+                let seen = match raw.kind() {
+                    Kind::Json => nest(path, json::shape::of(raw.as_str())),
+                    _ => nest(&path[..raw.as_int() as usize], Type::Json),
+                };
+                if !matches!(
+                    seen,
+                    Type::Null | Type::List(_) | Type::Object(_) | Type::Json
+                ) {
+                    guess.observe_json(raw.as_str(), &json_content(raw.as_str()), spelling);
+                }
+                *ty = json::shape::join(std::mem::replace(ty, Type::Null), seen);
+            }
+            _ => {}
+        }
+    }
+
+    /// Adds the evidence of `other`, and tells whether values are now read differently.
+    fn absorb(&mut self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Text(guess), Self::Text(more)) => {
+                let before = guess.reading();
+                guess.absorb(more);
+                before != guess.reading()
+            }
+            (Self::Json(ty, guess), Self::Json(other, more)) => {
+                let before = guess.interpreted();
+                guess.absorb(more);
+                let joined = json::shape::join(ty.clone(), other.clone());
+                std::mem::replace(ty, joined) != *ty || before != guess.interpreted()
+            }
+            _ => false,
+        }
+    }
+}
+
+/// What a JSON string says, or how a number or a boolean is spelled.
+fn json_content(raw: &str) -> Cow<'_, str> {
+    raw.strip_prefix('"')
+        .and_then(|rest| rest.strip_suffix('"'))
+        .map_or(raw.into(), json::unescape)
+}
+
+/// The JSON value `raw` under the [reading of its column's strings](Typing::reading_of_strings), if it fits.
+#[inline]
+pub fn read_json<'a>(
+    raw: &'a str,
+    reading: Reading,
+    spelling: &Spelling,
+    arena: &'a Arena,
+) -> Option<Value<'a>> {
+    match (raw.as_bytes().first()?, reading) {
+        (b'n', _) => Some(Value::NULL),
+        (b'"', _) => spelling.read(json::string_content(raw, arena), reading),
+        // The point of a JSON number is always the decimal one.
+        (_, Reading::Amount(style)) => style.read(raw, b"."),
+        _ => spelling.read(raw, reading),
+    }
+}
+
+/// The type of an object that has a value of type `leaf` under `path`.
+fn nest(path: &[String], leaf: Type) -> Type {
+    path.iter()
+        .rev()
+        .fold(leaf, |inner, key| Type::Object(vec![(key.clone(), inner)]))
+}
+
+/// Adds the evidence in `seen` to `known`, new columns at the end, and tells whether a column is new or wider.
+pub fn merge(known: &mut Vec<Known>, seen: &[Known]) -> bool {
+    let mut places: std::collections::HashMap<_, _> = known
+        .iter()
+        .map(|known| known.name.clone())
+        .zip(0..)
+        .collect();
+    let mut changed = false;
+    for more in seen {
+        let place = *places.entry(more.name.clone()).or_insert(known.len());
+        changed |= match known.get_mut(place) {
+            Some(column) => column.typing.absorb(&more.typing),
+            None => {
+                known.push(more.clone());
+                true
+            }
+        };
+    }
+    changed
+}

@@ -1,0 +1,178 @@
+//! Finds the local files that a folder or a glob names, each of them once.
+
+use super::glob::{Kind, Step, is_wildcard, next_step, steps};
+use crate::partition::Discovery;
+use mrql_schema::Error;
+use std::collections::{HashSet, VecDeque};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+/// A path that has matched the first `step` components.
+struct Candidate {
+    path: PathBuf,
+    step: usize,
+}
+
+struct Walk<'w, 'd> {
+    partitions: Option<&'w mut Discovery<'d>>,
+    steps: Vec<Step>,
+    /// Links wait at the back, so that a file is known by its own name where that matches too.
+    queue: VecDeque<Candidate>,
+    /// The device, inode and step of each candidate so far.
+    visited: HashSet<(u64, u64, usize)>,
+    found: Found,
+}
+
+/// What a path names, in no particular order.
+#[derive(Default)]
+pub(super) struct Found {
+    pub files: Vec<PathBuf>,
+    /// The folders of which all files are wanted.
+    pub whole_folders: Vec<PathBuf>,
+}
+
+/// The files that a file, folder or glob names, in no particular order.
+pub(super) fn find(path: &Path) -> Result<Vec<PathBuf>, Error> {
+    Ok(find_kept(path, None)?.files)
+}
+
+/// The same, without a look into the folders that `partitions` passes over.
+pub(super) fn find_kept(
+    path: &Path,
+    partitions: Option<&mut Discovery<'_>>,
+) -> Result<Found, Error> {
+    let is_glob = is_wildcard(&path.to_string_lossy()) && !path.exists();
+    let (start, steps) = if is_glob {
+        (PathBuf::new(), steps(path)?)
+    } else {
+        (path.to_owned(), Vec::new())
+    };
+    let queue = [Candidate {
+        path: start,
+        step: 0,
+    }]
+    .into();
+    let mut walk = Walk {
+        partitions,
+        steps,
+        queue,
+        visited: HashSet::new(),
+        found: Found::default(),
+    };
+    while let Some(candidate) = walk.queue.pop_front() {
+        walk.visit(candidate)?;
+    }
+    Ok(walk.found)
+}
+
+impl Walk<'_, '_> {
+    fn visit(&mut self, Candidate { path, step }: Candidate) -> Result<(), Error> {
+        let place = if path.as_os_str().is_empty() {
+            Path::new(".")
+        } else {
+            &path
+        };
+        let metadata = place.metadata().ok();
+        if let Some(partitions) = &mut self.partitions
+            && metadata.as_ref().is_some_and(|found| found.is_dir())
+            && !partitions.keeps(&path.to_string_lossy())?
+        {
+            return Ok(());
+        }
+        if metadata
+            .as_ref()
+            .is_some_and(|found| !self.visited.insert((found.dev(), found.ino(), step)))
+        {
+            return Ok(());
+        }
+        if !metadata.is_some_and(|found| found.is_dir()) {
+            // Opening a file that is missing, or a broken link, gives the error.
+            self.found
+                .files
+                .extend((step == self.steps.len()).then_some(path));
+            return Ok(());
+        }
+        match self.steps.get(step) {
+            None => self.found.whole_folders.push(place.to_owned()),
+            Some(Step::AnyFolders) => self.queue.push_front(Candidate {
+                path: path.clone(),
+                step: step + 1,
+            }),
+            Some(_) => {}
+        }
+        let children = self.matching_children(&path, place, step)?;
+        if let Some(partitions) = &mut self.partitions {
+            for Candidate { path, .. } in &children {
+                let name = path.to_string_lossy();
+                if name.contains('=') && path.is_dir() {
+                    partitions.observe(&name);
+                }
+            }
+        }
+        let (links, others): (Vec<_>, Vec<_>) = children
+            .into_iter()
+            .partition(|child| child.path.is_symlink());
+        for child in others.into_iter().rev() {
+            self.queue.push_front(child);
+        }
+        self.queue.extend(links);
+        Ok(())
+    }
+
+    /// What matches `step` in the folder at `place`, which the glob spells as `folder`.
+    fn matching_children(
+        &self,
+        folder: &Path,
+        place: &Path,
+        step: usize,
+    ) -> Result<Vec<Candidate>, Error> {
+        // A literal needs no listing, which the folder may not allow.
+        if let Some(Step::Literal(name)) = self.steps.get(step) {
+            let path = folder.join(name);
+            let exists = path.symlink_metadata().is_ok();
+            return Ok(Vec::from_iter(exists.then_some(Candidate {
+                path,
+                step: step + 1,
+            })));
+        }
+        let matching = |name: PathBuf| {
+            let path = folder.join(&name);
+            let next = next_step(
+                &self.steps,
+                step,
+                &name.to_string_lossy(),
+                kind_of(&path, &name),
+            )?;
+            (next > step || !links_upwards(&path, place)).then_some(Candidate { path, step: next })
+        };
+        Ok(list(place)?.into_iter().filter_map(matching).collect())
+    }
+}
+
+/// What `child` is. The file system is asked only if the answer decides whether its `name` is hidden.
+fn kind_of(child: &Path, name: &Path) -> Kind {
+    let name = name.to_string_lossy();
+    if Kind::File.hides(&name) != Kind::Folder.hides(&name) && child.is_dir() {
+        Kind::Folder
+    } else {
+        Kind::File
+    }
+}
+
+/// The names in a folder, sorted so that the same one of two hard links is always chosen.
+fn list(folder: &Path) -> Result<Vec<PathBuf>, Error> {
+    let names = folder
+        .read_dir()
+        .and_then(|entries| entries.map(|entry| Ok(entry?.file_name().into())).collect());
+    let mut names: Vec<PathBuf> = names.map_err(Error::reading(&folder.to_string_lossy()))?;
+    names.sort();
+    Ok(names)
+}
+
+/// Whether `child` is a link to `folder`, which holds it, or to a folder above that.
+fn links_upwards(child: &Path, folder: &Path) -> bool {
+    child.is_symlink()
+        && child
+            .canonicalize()
+            .is_ok_and(|to| folder.canonicalize().is_ok_and(|at| at.starts_with(to)))
+}
