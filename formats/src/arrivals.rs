@@ -1,13 +1,13 @@
 //! The files of a source whose rows may still be arriving.
 
-use crate::registry::Registered;
+use crate::registry::{Registered, definitions};
 use crate::{Declaration, Error, FolderFilter, Format, PartitionKey, Settings};
-use mrql_columnar::delta;
-use mrql_input::TableSchema;
-use mrql_input::options::Options;
+use mrql_columnar::{DELTA, PARQUET, TableSchema, delta};
+use mrql_input::TextFormat;
+use mrql_input::options::{Options, TYPES};
 use mrql_schema::typing;
 use mrql_storage::{
-    Cloud, Discovery, Growth, InputFile, Lister, Resolved, Resolver, Watch, folder_of,
+    Cloud, Declared, Discovery, Growth, InputFile, Lister, Resolved, Resolver, Watch, folder_of,
     without_copies,
 };
 use std::path::Path;
@@ -40,7 +40,8 @@ pub(crate) fn resolve(
     filter: &mut FolderFilter<'_>,
 ) -> Result<Arrived, Error> {
     let named = declaration.format.or(settings.format);
-    let items = [&settings.types, &options.types]
+    let types = TYPES.of(options);
+    let items = [&settings.types, &types]
         .into_iter()
         .flatten()
         .flat_map(|list| typing::split_list(list));
@@ -53,7 +54,12 @@ pub(crate) fn resolve(
     let lister = Lister {
         remote: settings.remote.as_ref(),
         cloud,
-        format: named,
+        declared: match named {
+            None => Declared::Nothing,
+            Some(DELTA) => Declared::DeltaTable,
+            Some(PARQUET) => Declared::Parquet,
+            Some(_) => Declared::OtherFiles,
+        },
     };
     let resolver = Resolver {
         lister,
@@ -126,14 +132,12 @@ fn watched(
     let named = declaration.format.or(settings.format);
     let whole_lines = |file: InputFile| {
         let head = file.head(&options.decoding, 0)?;
+        let has_lines = |format: Format| format.as_text().is_some_and(TextFormat::has_lines);
         let has_lines = match named {
-            Some(format) => !matches!(
-                format,
-                Format::Json | Format::Parquet | Format::Arrow | Format::Xlsx
-            ),
-            None => ![Format::Json, Format::Parquet, Format::Arrow]
-                .iter()
-                .any(|it| (it.definition().recognises)(&String::from_utf8_lossy(&head))),
+            Some(format) => has_lines(format),
+            None => definitions()
+                .filter(|format| !has_lines(format.name()))
+                .all(|format| !format.recognises(&String::from_utf8_lossy(&head))),
         };
         if has_lines {
             file.without_unfinished_line(&options.decoding)

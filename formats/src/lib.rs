@@ -22,7 +22,7 @@ pub mod stretch;
 
 pub use bookmark::Bookmark;
 pub use mrql_columnar::{
-    CStream, Frame, FrameBuilder, FrameEncoder, silence_caught_panics, stored_rows,
+    ARROW, CStream, DELTA, Frame, FrameBuilder, FrameEncoder, PARQUET, silence_caught_panics,
 };
 pub use mrql_input::{BadRows, Chunk, Declaration, FormulaGuard, GuardFlag, RowFilter, Scan};
 pub use mrql_schema::{
@@ -35,8 +35,9 @@ pub use mrql_storage::{
     RangeCache, ReadAhead, Remote, RemoteFileSystem, StoredFile, Unpacking, Watch,
     WritableFileSystem, is_s3,
 };
+pub use mrql_text::logs::lines::LINES;
 pub use read::{Pass, Reader, Summary, TimeRange};
-pub use registry::options_of;
+pub use registry::{format_named, format_names, option_named, stored_rows};
 pub use settings::Settings;
 pub use source::Source;
 pub use split::{Cuts, InputSplit, SplitStats, splits};

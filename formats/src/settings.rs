@@ -1,5 +1,6 @@
 //! What the command line says about a source.
 
+use crate::registry::{Registered, option_named};
 use crate::{
     BadRows, Cancellation, Declaration, Error, Format, FormulaGuard, Frame, RangeCache,
     RemoteFileSystem, Watch,
@@ -110,10 +111,11 @@ impl Settings {
             {
                 return Err(Error::in_option(name, "is given twice"));
             }
-            options
-                .set(name, value)
+            option_named(name)
+                .map_or(Ok(()), |option| option.check(value))
                 .map_err(|expected| Error::in_option(name, format!("must be {expected}")))?;
         }
+        options.declare(&declaration.options);
         if let Some(label) = options
             .decoding
             .encoding
@@ -125,8 +127,8 @@ impl Settings {
             );
             return Err(Error::in_option("encoding", message));
         }
-        if declaration.format.or(self.format) == Some(Format::Applog) {
-            options.stamp_format = options.spelling.date_format.take();
+        if let Some(format) = declaration.format.or(self.format) {
+            format.definition().prepare(&mut options);
         }
         settle(&mut options.spelling)?;
         Ok(options)

@@ -19,12 +19,12 @@ pub(crate) fn columns(
 ) -> Result<(Vec<Known>, OwnColumns), Error> {
     let is_open = formats
         .iter()
-        .any(|format| format.definition().keys != Keys::Closed);
+        .any(|format| format.definition().keys() != Keys::Closed);
     let (mut all, mut own_columns) = (Common::ALL.map(Common::known).to_vec(), OwnColumns::new());
     let mut has_levels = false;
     for &format in formats {
         let own = set_up(format, setup)?;
-        has_levels |= format.has_requests()
+        has_levels |= format.definition().has_requests()
             || own
                 .iter()
                 .any(|column| column.caveat == Some(Caveat::Level));
@@ -53,7 +53,7 @@ fn set_up(format: Format, setup: &mut Setup) -> Result<Vec<Known>, Error> {
         files: places.iter().map(|at| setup.files[*at].clone()).collect(),
         warnings: Vec::new(),
     };
-    let columns = (format.definition().columns)(&mut own)?;
+    let columns = format.definition().columns(&mut own)?;
     for (at, file) in places.into_iter().zip(own.files) {
         setup.files[at] = file;
     }

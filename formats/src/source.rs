@@ -2,19 +2,20 @@
 
 use crate::arrivals::{self, Arrived};
 use crate::detect::{self, Formats};
-use crate::registry::{self, Registered, derives, is_text};
+use crate::registry::{self, Registered, derives, formats_of, is_text};
 use crate::{
     BadRows, Bookmark, Declaration, Error, Extent, Field, FolderFilter, Format, PartitionKey,
     PartitionValue, Pass, Scan, Schema, Settings, Widening, bookmark, several,
 };
-use mrql_input::options::Options;
+use mrql_columnar::DELTA;
+use mrql_columnar::TableSchema;
+use mrql_input::options::{Options, TYPES};
 use mrql_input::{Coverage, Nature, Setup, refuse_renamed_columns};
 use mrql_schema::typing::{self, Keys, Known, Typing};
 use mrql_storage::{Cloud, InputFile, without_suffix};
-use mrql_text::logs::applog;
+use mrql_text::WrappingNote;
 use mrql_text::logs::common::Common;
 use mrql_text::logs::envelope::EnvelopeColumn;
-use mrql_text::{Envelope, RecordLayout, RecordLayouts, WrappingNote, refuse_unsaved_formulas};
 use mrql_values::Arena;
 use std::ops::RangeInclusive;
 use std::panic::resume_unwind;
@@ -113,9 +114,9 @@ impl Source {
         let arrived =
             arrivals::resolve(declaration, settings, &options, &cloud, &mut by_other_keys)?;
         options.decoding.drops_nuls = true;
-        options.table.clone_from(&arrived.table);
+        options.notes.set::<TableSchema>(arrived.table.clone());
         let named = if arrived.table.is_some() {
-            Some(Format::Delta)
+            Some(DELTA)
         } else {
             named
         };
@@ -140,7 +141,7 @@ impl Source {
         mut options: Options,
     ) -> Result<Self, Error> {
         let (format, settings) = (formats.all()[0], &found.settings);
-        let is_log = format.definition().nature == Nature::Log;
+        let is_log = format.definition().nature() == Nature::Log;
         let paths = files.iter().map(|file| file.path().to_owned()).collect();
         options.decoding.drops_nuls = is_log;
         let envelope = files.iter().find_map(|file| file.notes.envelope());
@@ -151,7 +152,7 @@ impl Source {
             warnings: Vec::new(),
         };
         let (mut known, own_columns) = match formats {
-            Formats::One(format) => ((format.definition().columns)(&mut setup)?, Vec::new()),
+            Formats::One(format) => (format.definition().columns(&mut setup)?, Vec::new()),
             Formats::Several(formats) => several::columns(formats, &mut setup)?,
         };
         let default = if is_log {
@@ -159,18 +160,26 @@ impl Source {
         } else {
             BadRows::Fail
         };
-        let mut base = Scan::new(
-            format,
+        let mut base = format.definition().scan(
             setup.options,
             settings.bad_rows.unwrap_or(default),
             setup.files.into(),
         );
         base.formats = own_columns;
-        base.keys = registry::keys(&base);
+        if base
+            .formats
+            .iter()
+            .any(|(format, _)| format.definition().keys() != Keys::Closed)
+        {
+            base.keys = Keys::Json;
+        }
         let partition_keys =
             Vec::from_iter(found.arrived.keys_of_folders().map(|key| key.name.clone()));
         let open = base.keys != Keys::Closed || known.is_empty();
-        for types in [&settings.types, &base.options.types].into_iter().flatten() {
+        for types in [&settings.types, &TYPES.of(&base.options)]
+            .into_iter()
+            .flatten()
+        {
             let is_of_folders = |name: &str| {
                 let is_named = |other: &String| other.eq_ignore_ascii_case(name);
                 !open
@@ -228,29 +237,8 @@ impl Source {
 
     /// The declaration, such as `syslog()`, under which its files have `column`, which their present reading lacks.
     pub fn declaration_with(&self, column: &str) -> Option<String> {
-        let envelope = self.base.options.notes.envelope();
-        let format = match (column, self.format(), envelope) {
-            ("log" | "stream" | "time" | "attrs", _, Some(Envelope::Docker)) => Format::Jsonl,
-            (
-                "time" | "host" | "program" | "pid" | "message" | "facility",
-                _,
-                Some(Envelope::Syslog),
-            ) => Format::Syslog,
-            ("time" | "level" | "message", format, _)
-                if format != Format::Applog && is_text(&self.base) =>
-            {
-                Format::Applog
-            }
-            (_, Format::Applog, None)
-                if column
-                    .strip_prefix('c')
-                    .is_some_and(|it| it.parse::<u16>().is_ok()) =>
-            {
-                Format::Csv
-            }
-            (_, Format::Lines | Format::Applog, _) => Format::Weblog,
-            _ => return None,
-        };
+        let format =
+            detect::alternative(self.format(), self.base.options.notes.envelope(), column)?;
         let declaration = Declaration {
             format: Some(format),
             options: Vec::new(),
@@ -271,21 +259,8 @@ impl Source {
 
     /// What has been learnt of how records begin: a line for each layout, with the names of the columns in it.
     pub fn layouts(&self) -> Vec<&str> {
-        let layouts = self
-            .base
-            .files
-            .iter()
-            .filter_map(|file| file.notes.get::<RecordLayouts>())
-            .flat_map(|layouts| &layouts.0);
-        let mut distinct: Vec<&RecordLayout> = Vec::new();
-        for layout in layouts.filter(|layout| layout.example.is_some()) {
-            distinct.extend(
-                Some(layout).filter(|layout| !distinct.iter().any(|other| other.is_like(layout))),
-            );
-        }
-        distinct
-            .iter()
-            .filter_map(|layout| Some(layout.example.as_ref()?.line.as_str()))
+        formats_of(&self.base)
+            .flat_map(|format| format.layouts(&self.base.files))
             .collect()
     }
 
@@ -350,8 +325,7 @@ impl Source {
 
     /// Starts to read all rows. Passes over one source must not overlap.
     pub fn start(&self, scan: &Scan) -> Result<Pass, Error> {
-        applog::refuse_open_order(scan)?;
-        refuse_unsaved_formulas(scan)?;
+        formats_of(scan).try_for_each(|format| format.check(scan))?;
         refuse_renamed_columns(scan, self.found.settings.types.as_deref())?;
         self.base.files.iter().try_for_each(InputFile::rewind)?;
         Ok(Pass::new(
@@ -501,7 +475,7 @@ impl Source {
         let is_computed = |known: &mut Known| matches!(known.typing, Typing::Computed(..));
         let computed = Vec::from_iter(self.base.known.extract_if(.., is_computed));
         for (format, _) in self.base.formats.clone() {
-            if format.definition().keys != Keys::Closed {
+            if format.definition().keys() != Keys::Closed {
                 let files = self
                     .base
                     .files

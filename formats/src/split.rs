@@ -1,7 +1,7 @@
 //! A scan cut into splits that separate processes can read.
 
 use crate::read::{ChunkStats, may_repeat_hours};
-use crate::registry::framing;
+use crate::registry::{Registered, framing};
 use crate::{Error, Pass, Remote, Scan, as_url};
 use mrql_input::{Coverage, Framing};
 use mrql_storage::{Access, InputFile};
@@ -75,11 +75,7 @@ fn can_cut(scan: &Scan, file: &InputFile) -> Result<bool, Error> {
     };
     Ok(matches!(framing, Framing::Lines | Framing::Quoted(_))
         && !scan.reads("_line")
-        && !(may_repeat_hours(scan)
-            && matches!(
-                scan.format_of(file),
-                crate::Format::Syslog | crate::Format::Haproxy
-            ))
+        && !(may_repeat_hours(scan) && scan.format_of(file).definition().has_local_times())
         && matches!(file.access(&scan.options.decoding)?, Access::Direct(..)))
 }
 

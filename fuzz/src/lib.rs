@@ -1,6 +1,6 @@
 //! What the targets for input formats share.
 
-use mrql_formats::{BadRows, Caveat, Declaration, Error, Extent, Field, Format, Settings, Source};
+use mrql_formats::{BadRows, Caveat, Declaration, Error, Extent, Field,  Settings, Source};
 use mrql_values::{Arena, Constant, Level};
 use std::sync::LazyLock;
 use tempfile::NamedTempFile;
@@ -17,7 +17,7 @@ pub fn readers_agree(format: &str, options: &[(&str, Constant)], input: &[u8]) {
     agree(
         &Declaration {
             paths: vec![FILE.path().to_owned()],
-            format: Format::named(format),
+            format: mrql_formats::format_named(format),
             options,
         },
         input,

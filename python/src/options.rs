@@ -82,7 +82,12 @@ fn variable(name: &str) -> Option<PathBuf> {
 }
 
 fn format(name: &str) -> Result<Format, String> {
-    Format::named(name).ok_or_else(|| format!("expected one of {}", Format::names().join(", ")))
+    mrql_formats::format_named(name).ok_or_else(|| {
+        format!(
+            "expected one of {}",
+            mrql_formats::format_names().join(", ")
+        )
+    })
 }
 
 fn bad_rows(action: &str) -> Result<BadRows, &'static str> {

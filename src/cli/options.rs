@@ -44,7 +44,7 @@ pub struct QueryOptions {
 #[command(next_help_heading = "Input")]
 pub struct InputOptions {
     /// The format of the first source [default: by its extension, else by its first lines]
-    #[arg(long, value_name = "FORMAT", value_parser = one_of(Format::names(), Format::named))]
+    #[arg(long, value_name = "FORMAT", value_parser = one_of(mrql_formats::format_names(), mrql_formats::format_named))]
     input_format: Option<Format>,
     /// Column types of the first source, in place of the guessed ones: "zip text, price float"
     #[arg(long, value_name = "LIST")]
@@ -285,10 +285,12 @@ fn count(most: u64) -> RangedU64ValueParser<usize> {
 }
 
 pub fn one_of<T: Clone + Send + Sync + 'static>(
-    names: &'static [&'static str],
+    names: impl Into<PossibleValuesParser>,
     named: fn(&str) -> Option<T>,
 ) -> impl TypedValueParser<Value = T> {
-    PossibleValuesParser::new(names).try_map(move |name| named(&name).ok_or("not one of the names"))
+    names
+        .into()
+        .try_map(move |name| named(&name).ok_or("not one of the names"))
 }
 
 fn choice<T: Copy + Send + Sync>(

@@ -1,7 +1,6 @@
 //! Tips for command lines that follow the habits of other tools.
 
 use clap::error::{ContextKind, ContextValue, Error, ErrorKind};
-use mrql_formats::Format;
 
 /// `error`, with a tip if a query came with no command, or a source's option as a flag.
 pub fn add_to(mut error: Error) -> Error {
@@ -49,10 +48,5 @@ fn source_option(flag: &str) -> Option<&'static str> {
         .trim_start_matches("--no-")
         .trim_start_matches('-')
         .replace('-', "_");
-    let formats = Format::names()
-        .iter()
-        .filter_map(|format| Format::named(format));
-    formats
-        .flat_map(mrql_formats::options_of)
-        .find(|option| *option == name)
+    Some(mrql_formats::option_named(&name)?.name())
 }

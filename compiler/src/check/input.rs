@@ -8,7 +8,7 @@ use super::{Checker, MAX_SCANS};
 use crate::Error;
 use crate::logical::{JobIdentity, Pipeline, Scan, SortKey};
 use crate::syntax::{self, Input, Name, Reader, Span};
-use mrql_formats::{Declaration, Field, Format, Source, as_url};
+use mrql_formats::{Declaration, Field, Source, as_url};
 use mrql_values::Type;
 use mrql_values::text::nearest;
 use std::path::PathBuf;
@@ -171,16 +171,20 @@ impl Checker<'_> {
             ..Declaration::default()
         };
         if let Some(format) = reader.and_then(|reader| reader.format.as_ref()) {
-            declaration.format = Some(Format::named(&format.text).ok_or_else(|| {
-                let near = nearest(&format.text, Format::names().iter().copied())
-                    .map(|near| format!("did you mean `{near}`?"));
-                self.mistake(
-                    format!("no format `{}`", format.text),
-                    format.span,
-                    near.unwrap_or_default(),
-                )
-                .help(format!("the formats are {}", Format::names().join(", ")))
-            })?);
+            declaration.format =
+                Some(mrql_formats::format_named(&format.text).ok_or_else(|| {
+                    let near = nearest(&format.text, mrql_formats::format_names().iter().copied())
+                        .map(|near| format!("did you mean `{near}`?"));
+                    self.mistake(
+                        format!("no format `{}`", format.text),
+                        format.span,
+                        near.unwrap_or_default(),
+                    )
+                    .help(format!(
+                        "the formats are {}",
+                        mrql_formats::format_names().join(", ")
+                    ))
+                })?);
         }
         for option in reader.iter().flat_map(|reader| &reader.options) {
             declaration
@@ -193,7 +197,7 @@ impl Checker<'_> {
             .iter()
             .any(|path| request.settings.frames.contains_key(path))
         {
-            declaration.format = Some(Format::Arrow);
+            declaration.format = Some(mrql_formats::ARROW);
             declaration.options.retain(|(name, _)| name == "types");
         }
         Ok(declaration)

@@ -7,7 +7,6 @@ use super::slips::{Assumption, MissingKey};
 use crate::expr::{Expr, Op};
 use crate::syntax::{self, ExprKind, Span};
 use crate::{Diagnostic, Error};
-use mrql_formats::Format;
 use mrql_values::text::nearest;
 use mrql_values::{Constant, Type};
 
@@ -233,7 +232,7 @@ impl Checker<'_> {
                 .into();
         }
         let is_of_lines =
-            sources().any(|source| self.catalog.source(source).format() == Format::Lines);
+            sources().any(|source| self.catalog.source(source).format() == mrql_formats::LINES);
         if is_of_lines
             && known.iter().any(|it| it == "line")
             && matches!(name, "time" | "level" | "message")

@@ -5,7 +5,6 @@ use crate::progress::Progress;
 use crate::task::MapOutput;
 use mrql_compiler::Error;
 use mrql_compiler::plan::{Job, Splitting};
-use mrql_formats::Format;
 use mrql_runtime::{Balancer, Block, Effort, Partitioner, Partitioning};
 
 /// What a pipe is taken to hold.
@@ -27,7 +26,7 @@ fn reads_parquet(job: &Job) -> bool {
         branch
             .feed
             .source()
-            .is_some_and(|scan| matches!(scan.format, Format::Parquet | Format::Delta))
+            .is_some_and(|scan| matches!(scan.format, mrql_formats::PARQUET | mrql_formats::DELTA))
     })
 }
 

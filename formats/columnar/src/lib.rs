@@ -11,11 +11,11 @@ pub mod delta;
 mod frame;
 mod panics;
 mod parquet;
+mod table_schema;
 
-pub use arrow::{
-    ARROW, FrameBuilder, FrameEncoder, IpcForm, IpcWriter, Slice, SliceDecoder, Slices,
-};
+pub use arrow::{ARROW, Arrow, FrameBuilder, FrameEncoder, IpcForm, IpcWriter};
 pub use c_stream::CStream;
 pub use frame::Frame;
 pub use panics::silence_caught_panics;
-pub use parquet::{DELTA, Group, GroupDecoder, GroupWriter, Groups, PARQUET, stored_rows};
+pub use parquet::{DELTA, Delta, GroupWriter, PARQUET, Parquet};
+pub use table_schema::TableSchema;

@@ -1,5 +1,6 @@
-//! What the formats that store columns, Parquet and Arrow, have in common.
+//! What the readers of the formats that store columns have in common.
 
+use crate::Coverage;
 use crate::{Chunk, RowFilter, Scan};
 use mrql_schema::Error;
 use mrql_values::{Arena, Batch};
@@ -13,13 +14,27 @@ pub struct Claim<Content> {
     pub content: Result<Content, Error>,
 }
 
-/// One thread's decoder for one scan.
-pub trait ChunkDecoder: Default {
-    /// Where the rows of a chunk are.
-    type Content;
+impl<Content> Claim<Content> {
+    /// The same claim, once `open` has been given its content and the number of its file.
+    pub fn opened(self, open: impl FnOnce(Content, usize) -> Result<(), Error>) -> Claim<()> {
+        Claim {
+            chunk: self.chunk,
+            file: self.file,
+            first_row: self.first_row,
+            content: self.content.and_then(|content| open(content, self.file)),
+        }
+    }
+}
 
-    /// Starts on a chunk.
-    fn open(&mut self, claim: Claim<Self::Content>, scan: &Scan) -> Result<(), Error>;
+/// One thread's decoder for one scan.
+pub trait ChunkDecoder: Send {
+    /// Claims the next chunk of the pass and starts on it, unless the pass has ended or `is_stopped`.
+    fn claim(
+        &mut self,
+        scan: &Scan,
+        coverage: Coverage,
+        is_stopped: &dyn Fn() -> bool,
+    ) -> Option<Claim<()>>;
 
     /// Finds the rows of the next [`batch`](Self::batch), and tells whether there are any.
     fn advance(

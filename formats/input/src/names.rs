@@ -1,6 +1,7 @@
 //! Matches the columns of several files by name.
 
 use crate::Scan;
+use crate::options::TYPES;
 use mrql_schema::typing::{split_list, split_type};
 use mrql_schema::{Error, Field, excerpt};
 use mrql_storage::InputFile;
@@ -47,11 +48,8 @@ impl ColumnNames {
 ///
 /// A column may be missing if it is in `types`, which is the value of `--types`, or in the source's own `types:`.
 pub fn refuse_renamed_columns(scan: &Scan, types: Option<&str>) -> Result<(), Error> {
-    // The log of a Delta table says what its files' columns are called.
-    if scan.options.table.is_some() {
-        return Ok(());
-    }
-    let lists = types.into_iter().chain(scan.options.types.as_deref());
+    let own = TYPES.of(&scan.options);
+    let lists = types.into_iter().chain(own.as_deref());
     let declared: HashSet<_> = lists
         .flat_map(split_list)
         .map(|item| split_type(item).0.to_lowercase())

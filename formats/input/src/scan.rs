@@ -13,6 +13,13 @@ use std::sync::Arc;
 /// With the batch that is made of it, this fits a core's second-level cache.
 const CHUNK_BYTES: usize = 256 << 10;
 
+/// Bad rows and invalid bytes are tolerated in a log, and are errors in a table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Nature {
+    Log,
+    Table,
+}
+
 /// How much of the input a pass reads.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Coverage {
@@ -43,6 +50,7 @@ pub struct Scan {
     pub formats: Vec<(Format, Vec<Known>)>,
     /// Where the names of its columns come from.
     pub keys: Keys,
+    pub nature: Nature,
     pub options: Options,
     pub bad_rows: BadRows,
     pub files: Arc<[InputFile]>,
@@ -66,7 +74,7 @@ pub struct Scan {
 }
 
 impl Scan {
-    pub fn new(
+    pub(crate) fn new(
         format: Format,
         options: Options,
         bad_rows: BadRows,
@@ -76,6 +84,7 @@ impl Scan {
             format,
             formats: Vec::new(),
             keys: Keys::Closed,
+            nature: Nature::Log,
             options,
             bad_rows,
             files,
@@ -157,7 +166,7 @@ impl Scan {
         self.partition_keys.iter().any(|key| key == column) && self.typing(column).is_none()
     }
 
-    /// So many rows of a field that a file of columns does not store.
+    /// So many rows of a field that `file` does not store: its name, a partition key, or a column of other files.
     pub fn unstored_column<'a>(
         &self,
         file: &InputFile,
@@ -165,8 +174,9 @@ impl Scan {
         rows: usize,
         arena: &'a Arena,
     ) -> Array<'a> {
+        // The keys of a Delta table come from its log, and are columns of its schema.
         let is_key_of_table = || {
-            self.options.table.is_some()
+            self.partition_keys.is_empty()
                 && file.partition.iter().any(|(key, _)| *key == field.column)
         };
         match field.column.as_str() {

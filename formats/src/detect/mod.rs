@@ -1,18 +1,25 @@
 //! Finds the format of each file of a source. The file alone decides, and never the query.
 
+mod alternative;
 mod declared;
 mod text;
 
+pub(crate) use alternative::alternative;
+
 use crate::registry::{Registered, format_of_name};
 use crate::{Error, Format};
+use mrql_columnar::ARROW;
 use mrql_input::Nature;
 use mrql_input::options::Options;
 use mrql_storage::{
     Header, InputFile, Portion, drop_leading_nuls, fetching_ahead, is_workbook, not_text,
 };
+use mrql_text::logs::applog::{self, APPLOG};
 use mrql_text::logs::common::UsualKeys;
-use mrql_text::logs::{applog, envelope};
-use mrql_text::{Envelope, Wrapping, WrappingNote};
+use mrql_text::logs::envelope;
+use mrql_text::logs::lines::LINES;
+use mrql_text::objects::{JSON, JSONL};
+use mrql_text::{CSV, Envelope, Wrapping, WrappingNote, XLSX};
 use std::sync::Arc;
 
 /// Formats are detected from no more than this, however long the first lines are.
@@ -55,7 +62,7 @@ impl Detected {
         };
         Self {
             wrapping: Some(wrapping),
-            ..Self::bare(Format::Applog)
+            ..Self::bare(APPLOG)
         }
     }
 
@@ -106,7 +113,7 @@ pub(crate) fn formats(
     };
     for file in files.iter().filter(|file| is_named_as_log(file)) {
         let log = of_file(file, options, None)?.map(|(detected, _)| detected.format);
-        if let Some(log) = log.filter(|log| !is_table(*log) && *log != Format::Lines) {
+        if let Some(log) = log.filter(|log| !is_table(*log) && *log != LINES) {
             return Err(mismatch((file, log), (first, table)));
         }
     }
@@ -124,7 +131,7 @@ fn first_table<'f>(
             .filter_map(|file| Some((file, format_of_name(&file.name)?)))
     };
     // The two kinds of JSON often have each other's extension.
-    if let Some(table) = named().find(|(_, format)| is_table(*format) && *format != Format::Json) {
+    if let Some(table) = named().find(|(_, format)| is_table(*format) && *format != JSON) {
         return match named().find(|(_, other)| *other != table.1) {
             Some(other) => Err(mismatch(other, table)),
             None => Ok(Some(table)),
@@ -135,7 +142,7 @@ fn first_table<'f>(
         .find_map(|file| Some((file, file.size().filter(|size| *size > 0)?)))
         && is_workbook(&file.open()?, size)
     {
-        return Ok(Some((file, Format::Xlsx)));
+        return Ok(Some((file, XLSX)));
     }
     for file in files {
         if let Some((Detected { format, .. }, _)) = of_file(file, options, None)? {
@@ -153,9 +160,9 @@ fn of_logs(files: &mut [InputFile], options: &Options) -> Result<Formats, Error>
     for file in fetching_ahead(files, Portion::Start) {
         let read = of_file(file, options, last)?;
         if let Some((detected, head)) = &read {
-            if detected.format.has_usual_keys() {
+            if detected.format.definition().has_usual_keys() {
                 let start = detected.contents(first_lines(head, KEYED_LINES));
-                keys_differ |= !usual_keys.agree_with(detected.format.definition().keys, &start);
+                keys_differ |= !usual_keys.agree_with(detected.format.definition().keys(), &start);
             }
             last = Some(*detected);
         }
@@ -168,15 +175,12 @@ fn of_logs(files: &mut [InputFile], options: &Options) -> Result<Formats, Error>
     let Some(log) = distinct.iter().copied().find(|it| !is_table(it.format)) else {
         // With nothing but blanks the schema is open, so any query runs, on no rows.
         let by_name = files.iter().find_map(|file| format_of_name(&file.name));
-        let blank = by_name
-            .filter(|it| *it == Format::Lines)
-            .unwrap_or(Format::Jsonl);
+        let blank = by_name.filter(|it| *it == LINES).unwrap_or(JSONL);
         return Ok(Formats::One(distinct.first().map_or(blank, |it| it.format)));
     };
-    let is_json =
-        |it: &Detected| matches!(it.format, Format::Json | Format::Jsonl) && it.wrapping.is_none();
-    if distinct.contains(&Detected::bare(Format::Json)) && distinct.iter().all(is_json) {
-        return Ok(Formats::One(Format::Json));
+    let is_json = |it: &Detected| matches!(it.format, JSON | JSONL) && it.wrapping.is_none();
+    if distinct.contains(&Detected::bare(JSON)) && distinct.iter().all(is_json) {
+        return Ok(Formats::One(JSON));
     }
     let first_log = found
         .iter()
@@ -192,9 +196,9 @@ fn of_logs(files: &mut [InputFile], options: &Options) -> Result<Formats, Error>
                     (&files[first_log], log.format),
                 ));
             }
-            Some(own) if is_table(own.format) || own == Detected::bare(Format::Lines) => {
+            Some(own) if is_table(own.format) || own == Detected::bare(LINES) => {
                 like_another(file, &distinct, options)?.unwrap_or(Detected {
-                    format: Format::Lines,
+                    format: LINES,
                     ..own
                 })
             }
@@ -216,9 +220,7 @@ fn like_another(
     others: &[Detected],
     options: &Options,
 ) -> Result<Option<Detected>, Error> {
-    let is_strict = |it: &&Detected| {
-        !is_table(it.format) && !matches!(it.format, Format::Lines | Format::Applog)
-    };
+    let is_strict = |it: &&Detected| !is_table(it.format) && !matches!(it.format, LINES | APPLOG);
     let mut others = others.iter().filter(is_strict).peekable();
     if others.peek().is_none() || format_of_name(&file.name).is_some() {
         return Ok(None);
@@ -236,8 +238,8 @@ fn of_file(
     last: Option<Detected>,
 ) -> Result<Option<(Detected, String)>, Error> {
     let by_name = format_of_name(&file.name);
-    if by_name == Some(Format::Lines) {
-        return Ok(Some((Detected::bare(Format::Lines), String::new())));
+    if by_name == Some(LINES) {
+        return Ok(Some((Detected::bare(LINES), String::new())));
     }
     let head = head_of(file, options, FIRST_LINES)?;
     if head.trim_ascii().is_empty() {
@@ -252,14 +254,14 @@ fn of_file(
         .wrapping
         .is_some_and(|it| it.envelope == Envelope::Docker);
     match (detected.format, by_name) {
-        (Format::Arrow | Format::Json | Format::Jsonl, _) => {}
+        (ARROW | JSON | JSONL, _) => {}
         (_, Some(named)) if !is_wrapped_json => detected = declared::detect(named, &head, options),
         // A crash may leave a NUL in a log. Only a file that is not text has them in its first line.
-        (Format::Lines | Format::Csv, _) if head.contains('\0') && !has_stray_nul(&head) => {
+        (LINES | CSV, _) if head.contains('\0') && !has_stray_nul(&head) => {
             return Err(not_text(&file.name));
         }
         // A banner or a stack trace may fill the first lines.
-        (Format::Lines, _) if file.size().is_some() && detected.wrapping.is_none() => {
+        (LINES, _) if file.size().is_some() && detected.wrapping.is_none() => {
             let longer = head_of(file, options, applog::SAMPLE_LINES[1]);
             detected = longer
                 .ok()
@@ -278,7 +280,7 @@ fn has_stray_nul(head: &str) -> bool {
 }
 
 fn is_table(format: Format) -> bool {
-    format.definition().nature == Nature::Table
+    format.definition().nature() == Nature::Table
 }
 
 /// As in `app.log` and `app.log.2.gz`.

@@ -2,29 +2,27 @@
 
 use super::Detected;
 use crate::Format;
-use crate::registry::Registered;
-use mrql_input::most_lines;
-use mrql_text::logs::{syslog, weblog};
+use crate::registry::{Registered, definitions};
+use mrql_input::{InputFormat, Nature, most_lines};
+use mrql_text::logs::applog::APPLOG;
+use mrql_text::logs::lines::LINES;
+use mrql_text::logs::logfmt::LOGFMT;
+use mrql_text::logs::syslog::{self, SYSLOG};
+use mrql_text::logs::weblog::{self, ALB, HAPROXY, S3, W3C, WEBLOG};
+use mrql_text::objects::{JSON, JSONL};
 use mrql_text::{Envelope, RecordLayouts, Stamp, without_colour};
 
 const DELIMITERS: [char; 4] = ['\t', ';', ',', '|'];
 
-/// The formats that no envelope and no other log can be mistaken for.
-const UNMISTAKABLE_TABLES: [Format; 2] = [Format::Parquet, Format::Arrow];
-/// What a log or the contents of an envelope may be, in the order of trial.
-const LOG_FORMATS: [Format; 9] = {
-    use Format::*;
-    [Jsonl, W3c, Haproxy, Alb, S3, Weblog, Syslog, Logfmt, Applog]
-};
-
 /// How to read a file that starts with `head`.
 pub(super) fn detect(head: &str) -> Detected {
-    let first_of = |formats: &[Format]| formats.iter().copied().find(|it| recognises(*it, head));
-    if let Some(table) = first_of(&UNMISTAKABLE_TABLES) {
-        return Detected::bare(table);
+    // No envelope and no log can be mistaken for a format of columns.
+    let mut columnar = definitions().filter(|it| it.name().as_text().is_none());
+    if let Some(table) = columnar.find(|it| it.recognises(head)) {
+        return Detected::bare(table.name());
     }
-    if recognises(Format::Json, head) && !recognises(Format::Jsonl, head) {
-        return Detected::bare(Format::Json);
+    if recognises(JSON, head) && !recognises(JSONL, head) {
+        return Detected::bare(JSON);
     }
     if has_bare_returns(head) {
         let detected = detect(&head.replace('\r', "\n"));
@@ -35,25 +33,21 @@ pub(super) fn detect(head: &str) -> Detected {
         };
     }
     // The lines of these may have as many commas each as a table's, and are still no table.
-    let is_surely_log = first_of(&[
-        Format::Jsonl,
-        Format::Weblog,
-        Format::Syslog,
-        Format::Logfmt,
-    ])
-    .is_some();
-    let table = first_of(&[Format::Csv, Format::Tsv]).filter(|_| !is_surely_log);
+    let is_surely_log = [JSONL, WEBLOG, SYSLOG, LOGFMT]
+        .into_iter()
+        .any(|it| recognises(it, head));
+    let mut tables = definitions().filter(|it| it.nature() == Nature::Table && !is_surely_log);
+    let table = tables.find(|it| it.recognises(head)).map(InputFormat::name);
     match (table, as_log(head)) {
         (Some(table), Some(log)) if is_rather_table(head, log) => Detected::bare(table),
         (_, Some(log)) => log,
-        (table, None) => Detected::bare(table.unwrap_or(Format::Lines)),
+        (table, None) => Detected::bare(table.unwrap_or(LINES)),
     }
 }
 
 /// Whether `start`, a file's first few lines, is enough to show that it is read as `other` is.
 pub(super) fn is_plainly(other: Detected, start: &str) -> bool {
-    use Format::*;
-    matches!(other.format, Jsonl | Weblog | Alb | S3) && as_log(start) == Some(other)
+    matches!(other.format, JSONL | WEBLOG | ALB | S3) && as_log(start) == Some(other)
 }
 
 pub(super) fn has_bare_returns(head: &str) -> bool {
@@ -61,7 +55,7 @@ pub(super) fn has_bare_returns(head: &str) -> bool {
 }
 
 pub(super) fn recognises(format: Format, head: &str) -> bool {
-    (format.definition().recognises)(head)
+    format.definition().recognises(head)
 }
 
 /// Whether delimited lines are a table, though they could be read as `log`.
@@ -73,9 +67,7 @@ fn is_rather_table(head: &str, log: Detected) -> bool {
         let line = line.trim_start_matches(['[', '"']);
         Stamp::parse(line).is_some_and(|stamp| !ends_field(&line[stamp.length..]))
     };
-    log == Detected::bare(Format::Applog)
-        && !has_levels(head)
-        && !head.lines().take(1).any(has_message)
+    log == Detected::bare(APPLOG) && !has_levels(head) && !head.lines().take(1).any(has_message)
 }
 
 /// Whether a line that could be a table's header stands before the first record of the `log` that the file could be.
@@ -85,8 +77,8 @@ fn has_header(head: &str, log: Detected) -> bool {
     }
     let (head, layouts) = (without_colour(head), RecordLayouts::learn(head, None));
     let is_record = |line: &&str| match log.format {
-        Format::Applog => layouts.head(line).is_some(),
-        format => format == Format::W3c || recognises(format, line),
+        APPLOG => layouts.head(line).is_some(),
+        format => format == W3C || recognises(format, line),
     };
     let lines = || head.lines().filter(|line| !line.trim_ascii().is_empty());
     let record = lines().find(is_record).unwrap_or("");
@@ -104,7 +96,7 @@ fn has_header(head: &str, log: Detected) -> bool {
 
 /// Whether what looks like a header is a banner with a comma in it. In a table, each time would be a field of its own.
 fn is_log_under_banner(head: &str, log: Detected) -> bool {
-    if log != Detected::bare(Format::Applog) {
+    if log != Detected::bare(APPLOG) {
         return log.wrapping.is_none();
     }
     let (head, layouts) = (without_colour(head), RecordLayouts::learn(head, None));
@@ -128,7 +120,7 @@ fn has_levels(text: &str) -> bool {
 pub(super) fn as_log(head: &str) -> Option<Detected> {
     let wrapped = Envelope::candidates(head).find_map(|envelope| inside(envelope, head));
     // After a priority and a time, HAProxy's client passes for syslog's host.
-    let haproxy = || is_haproxy(head).then_some(Format::Haproxy);
+    let haproxy = || is_haproxy(head).then_some(HAPROXY);
     wrapped.or_else(|| haproxy().or_else(|| log_format(head)).map(Detected::bare))
 }
 
@@ -140,20 +132,22 @@ fn log_format(head: &str) -> Option<Format> {
             .first()
             .is_some_and(|layout| layout.has_level_beside_time())
     };
-    match LOG_FORMATS
-        .into_iter()
-        .find(|format| !head.trim_ascii().is_empty() && recognises(*format, head))?
+    let logs = definitions().filter(|it| it.nature() == Nature::Log);
+    let specific = logs.clone().filter(|it| !it.is_general());
+    let mut in_order_of_trial = specific.chain(logs.filter(|it| it.is_general()));
+    match in_order_of_trial
+        .find(|it| !head.trim_ascii().is_empty() && it.recognises(head))?
+        .name()
     {
-        Format::Syslog if !syslog::has_priorities(head) && has_level() => Some(Format::Applog),
+        SYSLOG if !syslog::has_priorities(head) && has_level() => Some(APPLOG),
         format => Some(format),
     }
 }
 
 /// Whether `text` is HAProxy's requests, between however many of its notices.
 fn is_haproxy(text: &str) -> bool {
-    let is_its_own =
-        |line: &str| recognises(Format::Haproxy, line) || weblog::is_haproxy_notice(line);
-    most_lines(text, is_its_own) && has_line_of(Format::Haproxy, text)
+    let is_its_own = |line: &str| recognises(HAPROXY, line) || weblog::is_haproxy_notice(line);
+    most_lines(text, is_its_own) && has_line_of(HAPROXY, text)
 }
 
 pub(super) fn has_line_of(format: Format, text: &str) -> bool {
@@ -164,33 +158,32 @@ pub(super) fn has_line_of(format: Format, text: &str) -> bool {
 
 /// How to read the contents of `envelope`, unless `head` only looks as if it had one.
 fn inside(envelope: Envelope, head: &str) -> Option<Detected> {
-    let contents_of = |text: &str| Detected::inside(envelope, Format::Lines).contents(text);
+    let contents_of = |text: &str| Detected::inside(envelope, LINES).contents(text);
     let contents = contents_of(head);
     let format = if !envelope.is_evident(head) {
-        let fits = |format: &Format| match (envelope, format) {
+        let fits = |format: &Format| match (envelope, *format) {
             // The other lines of a syslog would be bad rows, or be glued to a record.
-            (Envelope::Syslog, Format::Applog) => has_levels(&contents),
-            (Envelope::Syslog, Format::Jsonl | Format::Logfmt) => {
+            (Envelope::Syslog, APPLOG) => has_levels(&contents),
+            (Envelope::Syslog, JSONL | LOGFMT) => {
                 contents.lines().all(|line| recognises(*format, line))
             }
             _ => true,
         };
-        let haproxy = (envelope == Envelope::Syslog
-            && is_haproxy(head)
-            && has_line_of(Format::Haproxy, &contents))
-        .then_some(Format::Haproxy);
+        let haproxy =
+            (envelope == Envelope::Syslog && is_haproxy(head) && has_line_of(HAPROXY, &contents))
+                .then_some(HAPROXY);
         haproxy.or_else(|| {
             log_format(&contents).filter(|it| is_unmistakable(*it, &contents) && fits(it))
         })?
     } else if is_haproxy(&contents) {
-        Format::Haproxy
+        HAPROXY
     } else if is_web_server(&contents_of(&envelope.without_standard_error(head))) {
-        Format::Weblog
+        WEBLOG
     } else {
         match log_format(&contents) {
             Some(format) => format,
             None if envelope.has_time() => return Some(Detected::dated(envelope)),
-            None => Format::Lines,
+            None => LINES,
         }
     };
     Some(Detected::inside(envelope, format))
@@ -199,9 +192,9 @@ fn inside(envelope: Envelope, head: &str) -> Option<Detected> {
 /// Whether a container's standard output is requests, after the few lines that its start prints.
 fn is_web_server(output: &str) -> bool {
     const MOST_OTHER_LINES: usize = 10;
-    let is_request = |line: &&str| recognises(Format::Weblog, line);
+    let is_request = |line: &&str| recognises(WEBLOG, line);
     let mut after_start = output.lines().skip_while(|line| !is_request(line));
-    has_line_of(Format::Weblog, output)
+    has_line_of(WEBLOG, output)
         && output.lines().take_while(|line| !is_request(line)).count() <= MOST_OTHER_LINES
         && after_start.all(|line| is_request(&line))
 }
@@ -220,11 +213,11 @@ pub(super) fn is_unmistakable(format: Format, contents: &str) -> bool {
     };
     let count = |test: &dyn Fn(&str) -> bool| lines().filter(|line| test(line)).count();
     match format {
-        Format::Logfmt => {
+        LOGFMT => {
             2 * count(&|line| line.split(' ').next().is_some_and(|it| it.contains('=')))
                 > lines().count()
         }
-        Format::Applog => 3 * count(&|line| layouts.head(line).is_some()) >= lines().count(),
-        format => format != Format::Syslog,
+        APPLOG => 3 * count(&|line| layouts.head(line).is_some()) >= lines().count(),
+        format => format != SYSLOG,
     }
 }

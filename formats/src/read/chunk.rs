@@ -4,8 +4,9 @@ use super::Shared;
 use super::feed::{Content, RawChunk};
 use super::handoff::{Carry, Turn};
 use crate::registry::Registered;
-use crate::{Error, Format, Place, Scan};
+use crate::{Error, Place, Scan};
 use mrql_input::{Coverage, Framing, Nature};
+use mrql_schema::typing::Keys;
 use mrql_storage::{Handle, InputFile, drop_leading_nuls};
 use mrql_text::logs::envelope::{ChunkEnvelopes, Contents};
 use mrql_text::{Envelope, WrappingNote};
@@ -125,7 +126,7 @@ impl TextChunk {
             _ => None,
         };
         let mut flaw = read(raw.content, &mut bytes, file).map(Flaw::Unreadable);
-        let had_unfinished_line = scan.format.definition().nature == Nature::Log
+        let had_unfinished_line = scan.nature == Nature::Log
             && bytes.len() <= limit
             && last.is_some_and(|(handle, size)| drop_unfinished_line(&mut bytes, &handle, size));
         let survey = scan.level.unwrap_or_default().run(Survey {
@@ -177,8 +178,8 @@ impl TextChunk {
         if !is_ascii && let Err(invalid) = simdutf8::compat::from_utf8(&bytes) {
             // Offsets are 32 bits, and an escape takes up to five bytes.
             let has_room = bytes.len() < u32::MAX as usize / 5;
-            if scan.format.definition().nature == Nature::Log && has_room {
-                let is_json = scan.format_of(file) == Format::Jsonl
+            if scan.nature == Nature::Log && has_room {
+                let is_json = scan.format_of(file).definition().keys() == Keys::Json
                     || file.notes.envelope() == Some(Envelope::Docker);
                 let replaced = with_invalid_bytes_escaped(&bytes, is_json);
                 original = Some(std::mem::replace(&mut bytes, replaced));

@@ -1,18 +1,14 @@
-//! Reads Parquet a row group at a time, and Arrow a slice of a record batch at a time.
+//! Reads a format that stores columns, chunk by chunk.
 
 use super::{ChunkStats, Shared};
 use crate::{Chunk, Error, RowFilter};
-use mrql_input::{ChunkDecoder, Claim, Coverage};
+use mrql_input::{ChunkDecoder, Coverage};
 use mrql_values::{Arena, Batch};
 use std::sync::Arc;
 
-/// Claims the next chunk of a pass, unless it has ended or been stopped.
-type NextClaim<Content> = fn(&Shared) -> Option<Claim<Content>>;
-
-pub(super) struct ColumnarReader<D: ChunkDecoder> {
+pub(super) struct ColumnarReader {
     shared: Arc<Shared>,
-    next_claim: NextClaim<D::Content>,
-    decoder: D,
+    decoder: Box<dyn ChunkDecoder>,
     /// Why the chunk could not be opened.
     error: Option<Error>,
     stats: Option<ChunkStats>,
@@ -20,12 +16,11 @@ pub(super) struct ColumnarReader<D: ChunkDecoder> {
     pub first_row: u64,
 }
 
-impl<D: ChunkDecoder> ColumnarReader<D> {
-    pub fn new(shared: Arc<Shared>, next_claim: NextClaim<D::Content>) -> Self {
+impl ColumnarReader {
+    pub fn new(shared: Arc<Shared>, decoder: Box<dyn ChunkDecoder>) -> Self {
         Self {
             shared,
-            next_claim,
-            decoder: D::default(),
+            decoder,
             error: None,
             stats: None,
             first_row: 0,
@@ -34,7 +29,10 @@ impl<D: ChunkDecoder> ColumnarReader<D> {
 
     pub fn next_chunk(&mut self) -> Option<Chunk> {
         self.leave();
-        let claim = (self.next_claim)(&self.shared)?;
+        let shared = &self.shared;
+        let claim = self
+            .decoder
+            .claim(&shared.scan, shared.coverage, &|| shared.is_stopped())?;
         let chunk = claim.chunk;
         self.stats = Some(ChunkStats {
             part: chunk.part,
@@ -43,7 +41,7 @@ impl<D: ChunkDecoder> ColumnarReader<D> {
             ..ChunkStats::default()
         });
         self.first_row = claim.first_row;
-        self.error = self.decoder.open(claim, &self.shared.scan).err();
+        self.error = claim.content.err();
         Some(chunk)
     }
 
@@ -82,7 +80,7 @@ impl<D: ChunkDecoder> ColumnarReader<D> {
     }
 }
 
-impl<D: ChunkDecoder> Drop for ColumnarReader<D> {
+impl Drop for ColumnarReader {
     fn drop(&mut self) {
         self.leave();
     }

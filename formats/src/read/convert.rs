@@ -1,6 +1,5 @@
 //! Turns what a parser gives into values of the column's type, a column of a batch at a time.
 
-use crate::registry::Registered;
 use crate::{Field, Scan};
 use mrql_input::{Nature, Rows, Spans};
 use mrql_schema::typing::{Reading, Spelling, Typing, read_json};
@@ -68,7 +67,7 @@ impl Converter {
             kind: scan.fields[slot].ty.kind(),
             chunk: rows.text.as_bytes(),
             spelling: &scan.options.spelling,
-            nature: scan.format.definition().nature,
+            nature: scan.nature,
             arena: rows.arena,
         };
         match scan.level {

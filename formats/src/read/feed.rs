@@ -2,8 +2,9 @@
 //! just enough of a plain file to find a line end, and leaves the chunk itself to its reader.
 
 use super::decoding::DecoderThread;
-use crate::{Chunk, Error, Format, ReadAhead, Scan};
-use mrql_input::Coverage;
+use crate::registry::framing;
+use crate::{Chunk, Error, ReadAhead, Scan};
+use mrql_input::{Coverage, Framing};
 use mrql_storage::{
     Access, ELEMENT_END, Elements, Handle, InputFile, Portion, RangeReader, counted,
 };
@@ -78,6 +79,8 @@ pub(super) struct Feed {
     /// In a sample of input that is larger than the sample: the stored bytes to each chunk taken.
     stride: Option<u64>,
     chunk_bytes: usize,
+    /// Whether the records are the elements of a JSON array.
+    has_elements: bool,
     open: VecDeque<Current>,
     most_open: usize,
     /// The files that have yet to be opened.
@@ -117,6 +120,10 @@ impl Feed {
             coverage,
             stride,
             chunk_bytes,
+            has_elements: matches!(
+                framing(scan, &InputFile::default()),
+                Some(Framing::Elements)
+            ),
             open: VecDeque::new(),
             most_open: (MOST_OPEN.min(scan.options.threads) / lane_starts.len()).max(2),
             first_part: first_part_of_lane(files.start, lane_starts).unwrap_or(0),
@@ -278,7 +285,7 @@ impl Feed {
     fn open_file(&self, file: &InputFile, scan: &Scan) -> Result<Opened, Error> {
         let failed = Error::reading(&file.name);
         let (mut text, stored) = match file.access(&scan.options.decoding)? {
-            Access::Direct(handle, range) if scan.format != Format::Json => {
+            Access::Direct(handle, range) if !self.has_elements => {
                 let range = narrowed(&handle, range, file, scan.options.decoding.max_record_bytes)
                     .map_err(failed)?;
                 return Ok(Opened::Direct(handle, range));
@@ -293,7 +300,7 @@ impl Feed {
             Access::Decoded(text, stored) => (text, stored),
         };
         let mut end = b'\n';
-        if scan.format == Format::Json {
+        if self.has_elements {
             (text, end) = (Box::new(Elements::new(text)), ELEMENT_END);
         }
         let cutter = super::decoding::LineCutter {

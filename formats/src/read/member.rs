@@ -3,7 +3,7 @@
 use super::convert::Converter;
 use crate::registry::{Registered, derives, is_text};
 use crate::{Caveat, Extent, Field, Format, Scan};
-use mrql_input::{Framing, Layout, Parser, Rows};
+use mrql_input::{Framing, Parser, Rows};
 use mrql_schema::typing::{Keys, Typing};
 use mrql_storage::InputFile;
 use mrql_text::logs::common::{self, Common};
@@ -90,7 +90,9 @@ impl Member {
                 // A usual key may come late. Until it has, the field is one that the schema lacks.
                 None => {
                     derives(pass, *common)
-                        || (format.has_usual_keys() && typing.is_none() && field.path.is_empty())
+                        || (format.definition().has_usual_keys()
+                            && typing.is_none()
+                            && field.path.is_empty())
                 }
             });
             origins.push(match name {
@@ -116,7 +118,10 @@ impl Member {
                 _ => {
                     let is_typed_as_json =
                         own_columns.is_some() && !matches!(typing, Some(Typing::Fixed(_)));
-                    as_json.extend((is_typed_as_json && format != Format::Jsonl).then_some(slot));
+                    as_json.extend(
+                        (is_typed_as_json && format.definition().keys() != Keys::Json)
+                            .then_some(slot),
+                    );
                     FieldSource::Parser(Converter::new(pass, field))
                 }
             });
@@ -136,12 +141,9 @@ impl Member {
 
     /// A parser for one thread.
     pub fn parser(&self) -> Box<dyn Parser> {
-        let definition = self.scan.format.definition();
-        let Layout::Text { parser, .. } = definition.layout else {
-            unreachable!("only text has members");
-        };
-        if self.scan.formats.is_empty() || definition.keys == Keys::Json {
-            return parser(&self.scan);
+        let format = self.scan.format.as_text().expect("only text has members");
+        if self.scan.formats.is_empty() || format.keys() == Keys::Json {
+            return format.parser(&self.scan);
         }
         let own = self
             .scan
@@ -154,7 +156,7 @@ impl Member {
                 .all(|own| own.name != self.scan.fields[slot].column)
         };
         Box::new(AsJson {
-            parser: parser(&self.scan),
+            parser: format.parser(&self.scan),
             slots: self
                 .as_json
                 .iter()
@@ -168,7 +170,7 @@ impl Member {
 impl Derivation {
     /// Adds the fields that it needs to `scan`.
     fn new(column: Common, scan: &mut Scan) -> Self {
-        let (format, start) = (scan.format, Framing::by_start(&scan.options));
+        let (format, start) = (scan.format.definition(), Framing::by_start(&scan.options));
         let mut slot_of = |name: &str, path: &[&str]| {
             let path = Vec::from_iter(path.iter().map(|key| key.to_string()));
             let asked = scan

@@ -26,16 +26,15 @@ pub use stats::Summary;
 pub(crate) use stats::{ChunkStats, ReadStats};
 pub use time_range::TimeRange;
 
-use crate::registry::Registered;
+use crate::registry::{Entry, Registered};
 use crate::{Cancellation, Chunk, Error, RowFilter, Scan};
 use columnar::ColumnarReader;
-use mrql_columnar::{Group, GroupDecoder, Groups, Slice, SliceDecoder, Slices};
-use mrql_input::{Claim, Coverage, Layout};
+use mrql_input::{Coverage, Decoders};
 use mrql_schema::typing::Known;
 use mrql_storage::lock;
 use mrql_values::{Arena, Batch};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex};
 
 /// What all readers of a pass have in common.
 pub(crate) struct Shared {
@@ -43,8 +42,8 @@ pub(crate) struct Shared {
     members: Vec<member::Member>,
     pub coverage: Coverage,
     pub stats: ReadStats,
-    groups: Mutex<Groups>,
-    slices: Mutex<Slices>,
+    /// Present if the format stores columns.
+    decoders: Option<Decoders>,
     lanes: Vec<lane::Lane>,
     /// How many readers there have been.
     readers: AtomicUsize,
@@ -53,23 +52,6 @@ pub(crate) struct Shared {
 impl Shared {
     fn is_stopped(&self) -> bool {
         self.lanes[0].stopped.load(Ordering::Relaxed)
-    }
-
-    fn next_group(&self) -> Option<Claim<Group>> {
-        if self.is_stopped() {
-            None
-        } else {
-            lock(&self.groups).next(&self.scan, self.coverage)
-        }
-    }
-
-    fn next_slice(&self) -> Option<Claim<Slice>> {
-        let mut slices = lock(&self.slices);
-        if self.is_stopped() {
-            None
-        } else {
-            slices.next(&self.scan, self.coverage, &|| self.is_stopped())
-        }
     }
 }
 
@@ -85,11 +67,13 @@ impl Pass {
         let lanes = lane::lanes(&scan, coverage);
         let shared = Shared {
             members: member::Member::all(&scan),
+            decoders: match scan.format.entry() {
+                Entry::Text(_) => None,
+                Entry::Columnar(format) => Some(format.start()),
+            },
             scan,
             coverage,
             stats: ReadStats::default(),
-            groups: Mutex::default(),
-            slices: Mutex::default(),
             lanes,
             readers: 0.into(),
         };
@@ -101,21 +85,14 @@ impl Pass {
 
     /// A reader for one thread.
     pub fn reader(&self) -> Reader {
-        let scan = &self.shared.scan;
-        let format = match scan.format.definition().layout {
-            Layout::Text { .. } => {
-                FormatReader::Text(Box::new(text::TextReader::new(self.shared.clone())))
+        let shared = self.shared.clone();
+        let format = match &self.shared.decoders {
+            None => FormatReader::Text(Box::new(text::TextReader::new(shared))),
+            Some(decoders) => {
+                FormatReader::Columnar(Box::new(ColumnarReader::new(shared, decoders())))
             }
-            Layout::RecordBatches => FormatReader::Arrow(Box::new(ColumnarReader::new(
-                self.shared.clone(),
-                Shared::next_slice,
-            ))),
-            Layout::RowGroups => FormatReader::Parquet(Box::new(ColumnarReader::new(
-                self.shared.clone(),
-                Shared::next_group,
-            ))),
         };
-        Reader(format, scan.options.cancellation.clone())
+        Reader(format, self.shared.scan.options.cancellation.clone())
     }
 
     /// Keeps skipped lines, in a temporary file, for [`Summary::write_rejects`]. Call it before reading.
@@ -194,8 +171,7 @@ pub struct Reader(FormatReader, Cancellation);
 
 enum FormatReader {
     Text(Box<text::TextReader>),
-    Parquet(Box<ColumnarReader<GroupDecoder>>),
-    Arrow(Box<ColumnarReader<SliceDecoder>>),
+    Columnar(Box<ColumnarReader>),
 }
 
 impl Reader {
@@ -205,8 +181,7 @@ impl Reader {
         self.1.check()?;
         Ok(match &mut self.0 {
             FormatReader::Text(reader) => reader.next_chunk(),
-            FormatReader::Parquet(reader) => reader.next_chunk(),
-            FormatReader::Arrow(reader) => reader.next_chunk(),
+            FormatReader::Columnar(reader) => reader.next_chunk(),
         })
     }
 
@@ -216,8 +191,7 @@ impl Reader {
     pub fn offset(&self) -> u64 {
         match &self.0 {
             FormatReader::Text(reader) => reader.offset(),
-            FormatReader::Parquet(reader) => reader.first_row,
-            FormatReader::Arrow(reader) => reader.first_row,
+            FormatReader::Columnar(reader) => reader.first_row,
         }
     }
 
@@ -234,8 +208,7 @@ impl Reader {
     ) -> Result<Option<Batch<'a>>, Error> {
         match &mut self.0 {
             FormatReader::Text(reader) => reader.next_batch(arena, filter),
-            FormatReader::Parquet(reader) => reader.next_batch(arena, filter),
-            FormatReader::Arrow(reader) => reader.next_batch(arena, filter),
+            FormatReader::Columnar(reader) => reader.next_batch(arena, filter),
         }
     }
 
@@ -243,7 +216,7 @@ impl Reader {
     pub(crate) fn observe(&mut self, bytes: usize) -> Vec<Known> {
         match &mut self.0 {
             FormatReader::Text(reader) => reader.observe(bytes),
-            FormatReader::Parquet(_) | FormatReader::Arrow(_) => Vec::new(),
+            FormatReader::Columnar(_) => Vec::new(),
         }
     }
 }

@@ -4,7 +4,6 @@
 //! sees only its own chunk, so the first to meet such a time reads the file through to find that line.
 
 use super::Pass;
-use crate::registry::Registered;
 use crate::{BadRows, Error, Extent, Field, Scan};
 use jiff::tz::TimeZone;
 use mrql_input::{Coverage, Nature};
@@ -20,7 +19,7 @@ const MOST_DISORDER: i64 = 60 * SECOND;
 /// Whether `scan` reads times from logs, in a zone whose clocks may go back.
 pub(crate) fn may_repeat_hours(scan: &Scan) -> bool {
     scan.orders_hours
-        && scan.format.definition().nature == Nature::Log
+        && scan.nature == Nature::Log
         && scan.options.spelling.zone.to_fixed_offset().is_err()
         && scan.fields.iter().any(|field| field.ty == Type::Time)
 }

@@ -5,8 +5,8 @@ use super::convert::{Converter, text_column};
 use super::member::{FieldSource, Member};
 use super::repeated_hour::may_repeat_hours;
 use super::{ChunkStats, Shared, TimeRange, evidence, repeated_hour};
-use crate::registry::framing;
-use crate::{BadRow, BadRows, Chunk, Error, Format, Place, RowFilter, Scan, Widening};
+use crate::registry::{Registered, framing};
+use crate::{BadRow, BadRows, Chunk, Error, Place, RowFilter, Scan, Widening};
 use mrql_input::{Coverage, Framing, Parser, Reject, Rows};
 use mrql_schema::excerpt;
 use mrql_schema::typing::{self, Known};
@@ -356,8 +356,9 @@ impl ChunkParser {
         for reject in rows.rejects.iter().filter(|_| is_whole) {
             let record = &text[reject.range.clone()];
             let is_standard_error = |envelopes: ChunkEnvelopes<'_>| {
-                (scan.format.has_requests()
-                    || scan.format == Format::Jsonl && !record.starts_with('{'))
+                scan.format
+                    .as_text()
+                    .is_some_and(|it| it.may_be_standard_error(record))
                     && envelopes.may_be_standard_error(reject.range.start, record)
             };
             stats.notices +=
@@ -391,15 +392,12 @@ impl ChunkParser {
                 (FieldSource::Parser(_), ..) if rows.is_absent(slot) => {
                     Array::nulls(scan.fields[slot].ty.kind(), rows.count, arena)
                 }
-                (FieldSource::Partition, ..) => {
-                    let field = &scan.fields[slot];
-                    scan.files[chunk.file].partition_column(
-                        &field.column,
-                        field.ty.kind(),
-                        rows.count,
-                        arena,
-                    )
-                }
+                (FieldSource::File | FieldSource::Partition, ..) => scan.unstored_column(
+                    &scan.files[chunk.file],
+                    &scan.fields[slot],
+                    rows.count,
+                    arena,
+                ),
                 (_, Some(spans), _) => match selection.filter(|_| of_folder.is_none()) {
                     Some(wanted) => {
                         return text_column(
@@ -409,11 +407,6 @@ impl ChunkParser {
                     }
                     None => text_column((0..rows.count).map(|row| spans.text(row)), arena),
                 },
-                (FieldSource::File, ..) => Array::repeat(
-                    Value::text(arena.alloc_str(&scan.files[chunk.file].name)),
-                    rows.count,
-                    arena,
-                ),
                 (FieldSource::Envelope(column), ..) => {
                     Array::from_fn(scan.fields[slot].ty.kind(), rows.count, arena, |row| {
                         envelopes.map_or(Value::NULL, |envelopes| {

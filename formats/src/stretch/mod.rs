@@ -7,14 +7,13 @@ mod stats;
 pub use checks::{fields_key, for_survey, of_whole_rows};
 pub use stats::{StretchStats, field_name, type_test};
 
-use crate::registry::{Registered, is_text, options_of};
+use crate::registry::{Registered, is_text};
 use crate::{Error, Pass, Scan};
 use jiff::Timestamp;
 use mrql_input::{Coverage, Nature};
 use mrql_storage::{Change, ContentCheck, Excerpt, FileVersion, InputFile, Portion};
-use mrql_text::WrappingNote;
-use mrql_text::{Envelope, RecordLayouts};
-use mrql_values::text::calendar::{DAY, SECOND};
+use mrql_text::logs::assumed_day;
+use mrql_text::{Envelope, WrappingNote};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
@@ -80,6 +79,7 @@ pub fn records_key(scan: &Scan) -> impl Serialize {
         options,
         bad_rows,
         keys: _,
+        nature: _,
         files: _,
         known: _,
         partition_keys: _,
@@ -122,19 +122,14 @@ impl<'s> ScanFile<'s> {
     /// Which file it is under any name, and what its own start and date say of how it is read.
     pub fn key(&self) -> impl Serialize + use<> {
         let (file, options) = (self.file(), &self.scan.options);
-        let has_years = options_of(self.scan.format_of(file)).any(|name| name == "year")
-            || file.notes.wrapping() == Some(Envelope::Syslog.into());
-        let infers_day = file
-            .notes
-            .get::<RecordLayouts>()
-            .is_some_and(|layouts| layouts.lack_dates());
-        let day =
-            (has_years && options.year.is_none()).then(|| file.modified.div_euclid(DAY / SECOND));
-        (
-            file.lasting_part(),
-            day,
-            infers_day.then_some(file.modified),
-        )
+        let of_format = self
+            .scan
+            .format_of(file)
+            .definition()
+            .assumed_date(file, options);
+        let of_envelope = assumed_day(file, options)
+            .filter(|_| file.notes.wrapping() == Some(Envelope::Syslog.into()));
+        (file.lasting_part(), of_format, of_envelope)
     }
 
     /// Its name, if that is in its rows.
@@ -168,7 +163,7 @@ impl<'s> ScanFile<'s> {
 
     /// A log grows at its end, and a table is exported again with changes anywhere.
     fn content_check(&self, of_logs: ContentCheck) -> ContentCheck {
-        match self.scan.format.definition().nature {
+        match self.scan.nature {
             Nature::Log => of_logs,
             Nature::Table => ContentCheck::Whole,
         }

@@ -142,7 +142,7 @@ fn an_error_log_is_no_table_for_its_commas() {
         input("a", "Mar 2 10:00:00 UTC 2024,a,b\n".repeat(3))
             .open()
             .format(),
-        mrql_formats::Format::Csv
+        mrql_formats::Format("csv")
     );
 }
 

@@ -78,7 +78,7 @@ impl Input {
     }
 
     pub fn format(mut self, name: &str) -> Self {
-        self.declaration.format = Format::named(name);
+        self.declaration.format = mrql_formats::format_named(name);
         self
     }
 

@@ -211,19 +211,19 @@ fn other_encodings_are_named_or_marked() {
 #[test]
 fn content_decides_the_format_where_no_extension_does() {
     for (text, format) in [
-        ("a,b\n1,2\n", Format::Csv),
-        ("a\tb\n1\t2\n", Format::Tsv),
-        ("{\"a\":1}\n", Format::Jsonl),
-        ("[{\"a\":1}]", Format::Json),
-        ("a=1 b=2\n", Format::Logfmt),
-        ("Mar  2 10:00:00 host cron[1]: a, b\n", Format::Syslog),
+        ("a,b\n1,2\n", Format("csv")),
+        ("a\tb\n1\t2\n", Format("tsv")),
+        ("{\"a\":1}\n", Format("jsonl")),
+        ("[{\"a\":1}]", Format("json")),
+        ("a=1 b=2\n", Format("logfmt")),
+        ("Mar  2 10:00:00 host cron[1]: a, b\n", Format("syslog")),
         (
             "2024-03-02 10:00:00,123 INFO up\n2024-03-02 10:00:01,123 INFO down\n",
-            Format::Applog,
+            Format("applog"),
         ),
         (
             "Some words, and more.\nOthers.\nAnd these.\n",
-            Format::Lines,
+            Format("lines"),
         ),
     ] {
         assert_eq!(input("a", text).open().format(), format, "{text}");

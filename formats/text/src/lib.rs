@@ -12,7 +12,7 @@ pub mod objects;
 mod record_layout;
 mod xlsx;
 
-pub use csv::{CSV, TSV};
+pub use csv::{CSV, Csv, Tsv};
 pub use envelope::{Envelope, Wrapping, WrappingNote};
-pub use record_layout::{RecordLayout, RecordLayouts, Stamp, without_colour};
-pub use xlsx::{XLSX, refuse_unsaved_formulas};
+pub use record_layout::{RecordLayouts, Stamp, without_colour};
+pub use xlsx::{XLSX, Xlsx};

@@ -2,10 +2,10 @@
 
 use super::PartFormat;
 use crate::OutputFormat;
-use mrql_columnar::{ARROW, PARQUET};
-use mrql_input::Setup;
+use mrql_columnar::{Arrow, Parquet};
 use mrql_input::options::Options;
-use mrql_schema::{Error, Format};
+use mrql_input::{InputFormat, Setup};
+use mrql_schema::Error;
 use mrql_storage::{InputFile, Location, Portion, StoredFile, fetching_ahead, join};
 use mrql_values::Type;
 use std::io;
@@ -30,9 +30,9 @@ pub(super) fn check(
         }
     }
     // The types of text are guessed from all files together, and widen as far as is needed.
-    let typed = match format.format {
-        OutputFormat::Parquet => Format::Parquet,
-        OutputFormat::Arrow => Format::Arrow,
+    let typed: &dyn InputFormat = match format.format {
+        OutputFormat::Parquet => &Parquet,
+        OutputFormat::Arrow => &Arrow,
         _ => return Ok(()),
     };
     check_types(location, folder, format, typed, staying).map_err(|error| match error {
@@ -45,7 +45,7 @@ fn check_types(
     location: &Location,
     folder: &str,
     format: &PartFormat,
-    typed: Format,
+    typed: &dyn InputFormat,
     staying: Vec<(String, StoredFile)>,
 ) -> Result<(), Error> {
     if staying.is_empty() {
@@ -54,7 +54,7 @@ fn check_types(
     let new_columns = columns_as_read(format, typed)?;
     let open = |(path, stored): &(String, StoredFile)| location.open(&join(folder, path), stored);
     let mut old_files = staying.iter().map(open).collect::<Result<Vec<_>, _>>()?;
-    let portion = if typed == Format::Parquet {
+    let portion = if format.format == OutputFormat::Parquet {
         Portion::End
     } else {
         Portion::Start
@@ -90,7 +90,10 @@ fn check_types(
 }
 
 /// The columns that a reader finds in a new file. A format may lack a type of the result, as Parquet lacks durations.
-fn columns_as_read(format: &PartFormat, typed: Format) -> Result<Vec<(String, Type)>, Error> {
+fn columns_as_read(
+    format: &PartFormat,
+    typed: &dyn InputFormat,
+) -> Result<Vec<(String, Type)>, Error> {
     let failed = |cause| Error::Write {
         file: format.folder.clone(),
         cause,
@@ -103,13 +106,8 @@ fn columns_as_read(format: &PartFormat, typed: Format) -> Result<Vec<(String, Ty
     columns(InputFile::find(empty.path())?, typed)
 }
 
-fn columns(file: InputFile, format: Format) -> Result<Vec<(String, Type)>, Error> {
-    let definition = if format == Format::Parquet {
-        &PARQUET
-    } else {
-        &ARROW
-    };
-    let known = (definition.columns)(&mut Setup {
+fn columns(file: InputFile, format: &dyn InputFormat) -> Result<Vec<(String, Type)>, Error> {
+    let known = format.columns(&mut Setup {
         options: Options {
             temp_dir: std::env::temp_dir(),
             ..Options::default()

@@ -25,7 +25,7 @@ fn find_copies(files: &[InputFile], decoding: &Decoding) -> Vec<bool> {
     for (at, file) in files
         .iter()
         .enumerate()
-        .filter(|(_, file)| file.size().is_some() && file.in_table.is_none())
+        .filter(|(_, file)| file.size().is_some())
     {
         let namesakes = by_identity.entry(identity(file)).or_default();
         if namesakes

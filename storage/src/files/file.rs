@@ -8,7 +8,7 @@ use super::nuls::skip_to_last_nul;
 use super::pipe::Pipe;
 use super::spool::Spooled;
 use super::transcode::{LineFeeds, Transcoder};
-use super::{DirectText, Handle, Header, RangeReader, Stream, TableFile};
+use super::{DirectText, Handle, Header, RangeReader, Stream};
 use crate::cloud::{Download, Object, ObjectId};
 use crate::{Remote, StoredFile};
 use encoding_rs::{Encoding, UTF_8};
@@ -42,22 +42,17 @@ pub struct InputFile {
     pub modified: i64,
     /// What the names of its folders say, by partition key.
     pub partition: Arc<[(String, Constant)]>,
-    /// What the log of its Delta table says of it.
-    pub in_table: Option<Arc<TableFile>>,
+
     /// What a table has above its rows.
     pub header: Option<Arc<Header>>,
     /// What its format has parsed of it when the source was opened, for the readers in this process.
     #[serde(skip)]
     pub parsed: Option<Arc<dyn Any + Send + Sync>>,
-    /// In a log that leaves out the year: its first time, counted from the start of a leap year.
-    pub first_time_of_year: Option<i64>,
+
     /// By the path of a column of local times: where they jump back.
     #[serde(skip)]
     pub clock_jumps: Arc<Mutex<HashMap<Vec<String>, ClockJumps>>>,
-    /// In a W3C log: whether its times are local, and not in UTC.
-    pub has_local_times: bool,
-    /// In a W3C log whose rows have no date: what its clock showed by its `#Date:`, counted from 1970.
-    pub first_time: Option<i64>,
+
     /// In a log: its own format, which the other files of its source need not have.
     pub format: Option<mrql_schema::Format>,
     /// What its format has found out when the source was opened.

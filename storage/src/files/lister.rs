@@ -7,7 +7,7 @@ use crate::cloud::{self, Cloud, without_secrets};
 use crate::file_system::{FileSystem, LocalFileSystem, StoredFile, Table, TableFinder};
 use crate::partition::{Discovery, PartName};
 use crate::workers::side_by_side;
-use mrql_schema::{Error, Format, as_url};
+use mrql_schema::{Error, as_url};
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -15,12 +15,21 @@ use std::sync::Arc;
 /// How many URLs that are named one by one are asked for at once.
 pub(super) const LOOK_UPS: usize = 32;
 
+/// What a source declares its paths to be.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Declared {
+    Nothing,
+    DeltaTable,
+    /// Files of the format that a Delta table's have.
+    Parquet,
+    OtherFiles,
+}
+
 pub struct Lister<'l> {
     /// A cluster's client, which then reads every URL.
     pub remote: Option<&'l Arc<dyn RemoteFileSystem>>,
     pub cloud: &'l Arc<Cloud>,
-    /// The format that the source declares.
-    pub format: Option<Format>,
+    pub declared: Declared,
 }
 
 /// What one path names.
@@ -213,7 +222,7 @@ impl Lister<'_> {
             let folders = whole_folders
                 .iter()
                 .map(String::as_str)
-                .chain(parents.filter(|_| self.format.is_none()));
+                .chain(parents.filter(|_| self.declared == Declared::Nothing));
             let written = names
                 .iter()
                 .filter(|name| PartName::of_path(name).is_some())

@@ -27,7 +27,7 @@ mod pipe_copy;
 mod remote_walk;
 mod resolve;
 mod spool;
-mod table_file;
+
 mod transcode;
 mod version;
 mod walk;
@@ -43,7 +43,7 @@ pub use direct::DirectText;
 pub use file::{Access, ClockJumps, Excerpt, InputFile, counted, not_text};
 pub use handle::{Handle, RangeReader};
 pub use header::Header;
-pub use lister::{Lister, folder_of};
+pub use lister::{Declared, Lister, folder_of};
 pub use location::Location;
 pub use marks::{LastRecordEnd, Marks};
 pub use notes::Notes;
@@ -52,7 +52,7 @@ pub use pauses::PAUSE;
 pub use resolve::{Resolved, Resolver};
 pub use spool::Spool;
 pub use spool::Unpacking;
-pub use table_file::TableFile;
+
 pub use version::{Change, ContentCheck, FileVersion};
 pub use watch::Growth;
 pub use watch::Watch;

@@ -1,6 +1,7 @@
 //! From the paths that a user gives to files, in input order.
 
 use super::consistency::{Patience, tops_of};
+use super::lister::Declared;
 use super::lister::{Entry, LOOK_UPS, Listed, Lister, folder_of, name_of};
 use super::{InputFile, Location, Spool, Unpacking, archive, glob, order, walk};
 use crate::cloud::{Found, without_secrets};
@@ -8,7 +9,7 @@ use crate::file_system::TableFormat;
 use crate::partition::{Discovery, PartName};
 use crate::workers::side_by_side;
 use mrql_schema::typing::Spelling;
-use mrql_schema::{Error, Format, as_url};
+use mrql_schema::{Error, as_url};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
@@ -35,7 +36,7 @@ impl Resolver<'_> {
         paths: &[PathBuf],
         partitions: &mut Discovery<'_>,
     ) -> Result<Resolved, Error> {
-        if self.lister.format == Some(Format::Delta) {
+        if self.lister.declared == Declared::DeltaTable {
             return self.delta_table(paths);
         }
         if paths.is_empty() {
@@ -75,7 +76,7 @@ impl Resolver<'_> {
         let (mut keeps_all, spelling) = (|_: &[_]| true, Spelling::default());
         let mut unpruned = Discovery::new(&mut keeps_all, &spelling, Vec::new());
         let files = match self.between_writes(&local, &mut unpruned, |_, _| open())? {
-            Resolved::Files(files) if self.lister.format != Some(Format::Delta) => files,
+            Resolved::Files(files) if self.lister.declared != Declared::DeltaTable => files,
             _ => {
                 return Err(Error::Usage(
                     "a Delta table cannot be followed; use `--incremental`".to_owned(),
@@ -181,7 +182,7 @@ impl Resolver<'_> {
         if is_named
             && listed.len() == 1
             && table.format == TableFormat::Delta
-            && self.lister.format.is_none_or(|it| it == Format::Parquet)
+            && matches!(self.lister.declared, Declared::Nothing | Declared::Parquet)
         {
             return self.delta_table(&[found.path.to_owned()]).map(Some);
         }

@@ -16,53 +16,76 @@ mod slices;
 mod writer;
 
 pub use builder::{FrameBuilder, FrameEncoder};
-pub use slice::SliceDecoder;
-pub use slices::{Slice, Slices};
+
 pub use writer::{IpcForm, IpcWriter};
 
 use super::arrays::ColumnUnion;
 use super::panics::without_panic;
 use crate::Frame;
 use arrow_schema::ArrowError;
-use mrql_input::{Definition, Layout, Nature, Setup};
-use mrql_schema::Error;
-use mrql_schema::typing::{Keys, Known};
+use mrql_input::options::{OptionGroups, TYPES};
+use mrql_input::{ColumnarFormat, Decoders, InputFormat, Nature, Setup};
+use mrql_schema::typing::Known;
+use mrql_schema::{Error, Format};
 use mrql_storage::{InputFile, Portion, Spool, fetching_ahead};
+use slice::SliceDecoder;
+use std::sync::Arc;
 
-pub const ARROW: Definition = Definition {
-    extensions: &["arrow", "arrows", "feather", "ipc"],
-    options: &[&["types"]],
-    nature: Nature::Table,
-    keys: Keys::Closed,
+pub const ARROW: Format = Format("arrow");
+
+pub struct Arrow;
+
+impl InputFormat for Arrow {
+    fn name(&self) -> Format {
+        ARROW
+    }
+
+    fn extensions(&self) -> &[&str] {
+        &["arrow", "arrows", "feather", "ipc"]
+    }
+
+    fn options(&self) -> OptionGroups {
+        &[&[&TYPES]]
+    }
+
+    fn nature(&self) -> Nature {
+        Nature::Table
+    }
+
     // A stream starts with four bytes of 0xFF, which are not UTF-8, and then a length that has a zero byte.
-    recognises: |head| {
+    fn recognises(&self, head: &str) -> bool {
         head.starts_with("ARROW1\0\0")
             || (head.starts_with("\u{fffd}\u{fffd}\u{fffd}\u{fffd}") && head.contains('\0'))
-    },
-    columns,
-    layout: Layout::RecordBatches,
-};
-
-/// The columns of all files, matched by name.
-fn columns(setup: &mut Setup) -> Result<Vec<Known>, Error> {
-    let (mut union, mut spool) = (ColumnUnion::default(), Spool::new(&setup.options.temp_dir));
-    for file in fetching_ahead(&mut setup.files, Portion::Start) {
-        let schema = match frame_of(file) {
-            Some(frame) => frame.schema.clone(),
-            None => {
-                *file = ipc::made_seekable(file, &mut spool)?;
-                ipc::Messages::open(file)?.schema()
-            }
-        };
-        let columns = schema::columns(&schema);
-        union.add(
-            file,
-            columns
-                .iter()
-                .map(|column| (&column.name, column.shape.as_ref().ok())),
-        )?;
     }
-    Ok(union.known)
+
+    /// The columns of all files, matched by name.
+    fn columns(&self, setup: &mut Setup) -> Result<Vec<Known>, Error> {
+        let (mut union, mut spool) = (ColumnUnion::default(), Spool::new(&setup.options.temp_dir));
+        for file in fetching_ahead(&mut setup.files, Portion::Start) {
+            let schema = match frame_of(file) {
+                Some(frame) => frame.schema.clone(),
+                None => {
+                    *file = ipc::made_seekable(file, &mut spool)?;
+                    ipc::Messages::open(file)?.schema()
+                }
+            };
+            let columns = schema::columns(&schema);
+            union.add(
+                file,
+                columns
+                    .iter()
+                    .map(|column| (&column.name, column.shape.as_ref().ok())),
+            )?;
+        }
+        Ok(union.known)
+    }
+}
+
+impl ColumnarFormat for Arrow {
+    fn start(&self) -> Decoders {
+        let slices = Arc::default();
+        Box::new(move || Box::new(SliceDecoder::new(Arc::clone(&slices))))
+    }
 }
 
 fn frame_of(file: &InputFile) -> Option<&Frame> {

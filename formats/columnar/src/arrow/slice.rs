@@ -3,16 +3,21 @@
 
 use super::column::ColumnReader;
 use super::slices::Slice;
+use super::slices::Slices;
 use super::{guarded, refusal};
 use crate::arrays::RowIndices;
 use arrow_schema::ArrowError;
-use mrql_input::{ChunkDecoder, Claim, RowFilter, Scan};
+use mrql_input::{ChunkDecoder, Claim, Coverage, RowFilter, Scan};
 use mrql_schema::{Error, Field};
+use mrql_storage::lock;
 use mrql_values::{Arena, Batch};
+use std::sync::{Arc, Mutex};
 
 /// One thread's decoder for one scan.
 #[derive(Default)]
-pub struct SliceDecoder {
+pub(super) struct SliceDecoder {
+    /// What all decoders of the pass claim from.
+    slices: Arc<Mutex<Slices>>,
     /// One for each field.
     columns: Vec<ColumnReader>,
     file: usize,
@@ -30,37 +35,19 @@ fn in_column(field: &Field, cause: &str) -> ArrowError {
 }
 
 impl ChunkDecoder for SliceDecoder {
-    type Content = Slice;
-
-    fn open(&mut self, claim: Claim<Slice>, scan: &Scan) -> Result<(), Error> {
-        self.close();
-        self.columns
-            .resize_with(scan.fields.len(), ColumnReader::default);
-        let (Slice { batch, rows }, file) = (claim.content?, &scan.files[claim.file]);
-        let decoded = batch.decoded(file)?;
-        guarded(file, || {
-            for (at, (reader, field)) in self.columns.iter_mut().zip(&scan.fields).enumerate() {
-                let Some(((column, slot), decoded)) =
-                    batch.projection.column(at).zip(decoded.as_ref())
-                else {
-                    continue;
-                };
-                let shape = column
-                    .shape
-                    .clone()
-                    .map_err(|cause| in_column(field, &cause))?;
-                reader.open(
-                    decoded.column(slot).slice(rows.start, rows.len()),
-                    batch.rows,
-                    shape,
-                    field,
-                    scan,
-                );
-            }
-            Ok(())
-        })?;
-        (self.file, self.rows) = (claim.file, rows.len());
-        Ok(())
+    fn claim(
+        &mut self,
+        scan: &Scan,
+        coverage: Coverage,
+        is_stopped: &dyn Fn() -> bool,
+    ) -> Option<Claim<()>> {
+        let mut slices = lock(&self.slices);
+        if is_stopped() {
+            return None;
+        }
+        let claim = slices.next(scan, coverage, is_stopped)?;
+        drop(slices);
+        Some(claim.opened(|slice, number| self.open(slice, number, scan)))
     }
 
     fn close(&mut self) {
@@ -109,6 +96,43 @@ impl ChunkDecoder for SliceDecoder {
 }
 
 impl SliceDecoder {
+    pub fn new(slices: Arc<Mutex<Slices>>) -> Self {
+        Self {
+            slices,
+            ..Self::default()
+        }
+    }
+
+    fn open(&mut self, slice: Slice, file_number: usize, scan: &Scan) -> Result<(), Error> {
+        self.columns
+            .resize_with(scan.fields.len(), ColumnReader::default);
+        let (Slice { batch, rows }, file) = (slice, &scan.files[file_number]);
+        let decoded = batch.decoded(file)?;
+        guarded(file, || {
+            for (at, (reader, field)) in self.columns.iter_mut().zip(&scan.fields).enumerate() {
+                let Some(((column, slot), decoded)) =
+                    batch.projection.column(at).zip(decoded.as_ref())
+                else {
+                    continue;
+                };
+                let shape = column
+                    .shape
+                    .clone()
+                    .map_err(|cause| in_column(field, &cause))?;
+                reader.open(
+                    decoded.column(slot).slice(rows.start, rows.len()),
+                    batch.rows,
+                    shape,
+                    field,
+                    scan,
+                );
+            }
+            Ok(())
+        })?;
+        (self.file, self.rows) = (file_number, rows.len());
+        Ok(())
+    }
+
     fn next_range(&mut self) -> RowIndices<'static> {
         (self.start, self.done) = (self.done, self.rows.min(self.done + Batch::ROWS));
         RowIndices::Range {

@@ -11,6 +11,8 @@ mod partitions;
 mod schema;
 
 use crate::panics::without_panic;
+use crate::parquet::VERSION;
+use crate::table_schema::{TableFile, TableSchema};
 use arrow_array::Array;
 use arrow_array::cast::AsArray;
 use delta_kernel::engine::arrow_data::ArrowEngineData;
@@ -18,10 +20,9 @@ use delta_kernel::scan::ScanMetadata;
 use delta_kernel::scan::state::ScanFile;
 use delta_kernel::{KernelError, KernelResult, SnapshotRef};
 use engine::LogReader;
-use mrql_input::TableSchema;
 use mrql_input::options::Options;
 use mrql_schema::{Error, FolderFilter, PartitionKey, without_secrets};
-use mrql_storage::{InputFile, Location, StoredFile, TableFile, TableFormat, join, side_by_side};
+use mrql_storage::{InputFile, Location, StoredFile, TableFormat, join, side_by_side};
 use names::Names;
 use partitions::Partitions;
 use std::ops::Range;
@@ -56,7 +57,7 @@ pub fn open(
         options.cancellation.clone(),
     );
     let failed = |error| explain(error, &name, location, options);
-    let (snapshot, mut live) = guarded(|| replay(&reader, options.version)).map_err(failed)?;
+    let (snapshot, mut live) = guarded(|| replay(&reader, VERSION.of(options))).map_err(failed)?;
     live.sort_by(|left, right| {
         (left.file.modification_time, &left.file.path)
             .cmp(&(right.file.modification_time, &right.file.path))
@@ -93,7 +94,7 @@ pub fn open(
             .stats
             .map(|stats| stats.num_records.saturating_sub(deleted.len() as u64));
         input.partition = partition;
-        input.in_table = Some(Arc::new(TableFile {
+        input.notes.set(Arc::new(TableFile {
             deleted: as_ranges(&deleted),
             rows,
             statistics,
@@ -211,7 +212,7 @@ fn explain(error: KernelError, table: &str, location: &Location, options: &Optio
         }
         error => {
             let cause = error.to_string().replace(names::ROOT, "").replace("Generic delta kernel error: ", "");
-            match options.version {
+            match VERSION.of(options) {
                 Some(version) => {
                     format!("version {version} of this Delta table is not in its log, or the log is damaged: {cause}")
                 }

@@ -1,10 +1,10 @@
 //! The partition values of a table's files, which are in its log, and which of them a query may want.
 
+use crate::table_schema::{TableField, TableSchema};
 use delta_kernel::expressions::Scalar;
 use delta_kernel::schema::{DataType, SchemaRef};
 use delta_kernel::{KernelError, KernelResult, Snapshot};
 use jiff::tz::TimeZone;
-use mrql_input::{TableField, TableSchema};
 use mrql_schema::{FolderFilter, PartitionKey, PartitionValue};
 use mrql_values::Constant;
 use mrql_values::text::moment::{Moment, Zone};

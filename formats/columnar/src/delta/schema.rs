@@ -1,9 +1,9 @@
 //! The kernel's schema of a table, as ours.
 
+use crate::table_schema::{TableField, TableSchema, TableType};
 use delta_kernel::Snapshot;
 use delta_kernel::schema::{DataType, PrimitiveType, StructType};
 use delta_kernel::table_features::ColumnMappingMode;
-use mrql_input::{TableField, TableSchema, TableType};
 use mrql_values::Type;
 
 pub(super) fn of(snapshot: &Snapshot) -> TableSchema {

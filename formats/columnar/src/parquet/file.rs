@@ -3,6 +3,7 @@
 use super::guard::{cause, guarded};
 use super::in_table;
 use super::shape::{RootColumn, StoredColumn, first_leaves};
+use crate::table_schema::TableFile;
 use bytes::Bytes;
 use mrql_input::Scan;
 use mrql_schema::Error;
@@ -83,7 +84,7 @@ pub(super) struct ParquetFile {
 impl ParquetFile {
     pub fn open(file: &InputFile, scan: &Scan) -> Result<Self, Error> {
         let bytes = Arc::new(FileBytes::open(file)?);
-        if let Some(schema) = &scan.options.table {
+        if let Some(schema) = scan.options.notes.get() {
             let metadata = guarded(file, || read_metadata(&bytes))?;
             let columns = in_table::columns(&metadata, schema, scan);
             let places = columns
@@ -92,8 +93,8 @@ impl ParquetFile {
                 .zip(0..)
                 .collect();
             let deleted = file
-                .in_table
-                .as_ref()
+                .notes
+                .get::<TableFile>()
                 .map(|logged| logged.deleted.clone())
                 .unwrap_or_default();
             if deleted
@@ -105,7 +106,7 @@ impl ParquetFile {
                     "its table's log deletes rows that it does not have",
                 ));
             }
-            let logged = file.in_table.as_ref().and_then(|logged| logged.rows);
+            let logged = file.notes.get::<TableFile>().and_then(|logged| logged.rows);
             let gone: u64 = deleted.iter().map(|range| range.end - range.start).sum();
             if logged.is_some_and(|rows| rows + gone != metadata.file_metadata().num_rows() as u64)
             {

@@ -5,14 +5,17 @@
 
 use super::column::ColumnReader;
 use super::groups::Group;
+use super::groups::Groups;
 use super::guard::{guarded, in_column};
 use super::prune::candidate_rows;
 use super::selection::Selection;
 use crate::arrays::RowIndices;
-use mrql_input::{ChunkDecoder, Claim, RowFilter, Scan};
+use mrql_input::{ChunkDecoder, Claim, Coverage, RowFilter, Scan};
 use mrql_schema::Error;
+use mrql_storage::lock;
 use mrql_values::{Arena, Batch};
 use std::ops::Range;
+use std::sync::{Arc, Mutex};
 
 /// Enough to spread the Arrow reader's cost for each call, and few enough to stay in the second-level cache.
 const WINDOW_ROWS: usize = 8 * Batch::ROWS;
@@ -21,7 +24,9 @@ const WINDOW_BYTES: u64 = 4 << 20;
 
 /// One thread's decoder for one scan.
 #[derive(Default)]
-pub struct GroupDecoder {
+pub(super) struct GroupDecoder {
+    /// What all decoders of the pass claim from.
+    groups: Arc<Mutex<Groups>>,
     /// One for each field.
     columns: Vec<ColumnReader>,
     file: usize,
@@ -37,40 +42,17 @@ pub struct GroupDecoder {
 }
 
 impl ChunkDecoder for GroupDecoder {
-    type Content = Group;
-
-    fn open(&mut self, claim: Claim<Group>, scan: &Scan) -> Result<(), Error> {
-        self.close();
-        self.columns
-            .resize_with(scan.fields.len(), ColumnReader::default);
-        let Group {
-            file,
-            number: group,
-            rows,
-        } = claim.content?;
-        let (ranges, window_rows) = guarded(&scan.files[claim.file], || {
-            let stored = file.footer.metadata.row_group(group);
-            let leaves = scan
-                .fields
-                .iter()
-                .filter_map(|field| stored.columns().get(file.column(&field.column)?.first_leaf));
-            let bytes = leaves
-                .map(|leaf| leaf.uncompressed_size().max(0) as u64)
-                .fold(1, u64::saturating_add);
-            let fitting = WINDOW_BYTES.saturating_mul(stored.num_rows() as u64) / bytes;
-            Ok((
-                candidate_rows(&file, group, rows, scan)?,
-                (fitting as usize).clamp(1, WINDOW_ROWS),
-            ))
-        })?;
-        (self.file, self.rows) = (claim.file, ranges.iter().map(Range::len).sum());
-        self.selection = Some(Selection {
-            file,
-            group,
-            ranges,
-            window_rows,
-        });
-        Ok(())
+    fn claim(
+        &mut self,
+        scan: &Scan,
+        coverage: Coverage,
+        is_stopped: &dyn Fn() -> bool,
+    ) -> Option<Claim<()>> {
+        if is_stopped() {
+            return None;
+        }
+        let claim = lock(&self.groups).next(scan, coverage)?;
+        Some(claim.opened(|group, number| self.open(group, number, scan)))
     }
 
     fn close(&mut self) {
@@ -138,6 +120,46 @@ impl ChunkDecoder for GroupDecoder {
 }
 
 impl GroupDecoder {
+    pub fn new(groups: Arc<Mutex<Groups>>) -> Self {
+        Self {
+            groups,
+            ..Self::default()
+        }
+    }
+
+    fn open(&mut self, group: Group, file_number: usize, scan: &Scan) -> Result<(), Error> {
+        self.columns
+            .resize_with(scan.fields.len(), ColumnReader::default);
+        let Group {
+            file,
+            number: group,
+            rows,
+        } = group;
+        let (ranges, window_rows) = guarded(&scan.files[file_number], || {
+            let stored = file.footer.metadata.row_group(group);
+            let leaves = scan
+                .fields
+                .iter()
+                .filter_map(|field| stored.columns().get(file.column(&field.column)?.first_leaf));
+            let bytes = leaves
+                .map(|leaf| leaf.uncompressed_size().max(0) as u64)
+                .fold(1, u64::saturating_add);
+            let fitting = WINDOW_BYTES.saturating_mul(stored.num_rows() as u64) / bytes;
+            Ok((
+                candidate_rows(&file, group, rows, scan)?,
+                (fitting as usize).clamp(1, WINDOW_ROWS),
+            ))
+        })?;
+        (self.file, self.rows) = (file_number, ranges.iter().map(Range::len).sum());
+        self.selection = Some(Selection {
+            file,
+            group,
+            ranges,
+            window_rows,
+        });
+        Ok(())
+    }
+
     fn rows_waiting(&self) -> usize {
         self.passing.as_ref().map_or(self.window.len(), Vec::len) - self.given
     }

@@ -3,46 +3,75 @@
 use super::guard::cause;
 use super::shape::{RootColumn, StoredColumn, first_leaves, leaves};
 use crate::arrays::{LeafType, Shape};
+use crate::table_schema::{TableField, TableFile, TableSchema, TableType};
 use arrow_schema::DataType;
-use mrql_input::{Definition, Layout, Nature, Scan, Setup, TableField, TableSchema, TableType};
-use mrql_schema::Error;
-use mrql_schema::typing::{Keys, Known, Typing};
+use mrql_input::options::{OptionGroups, SourceOption, TYPES, whole};
+use mrql_input::{ColumnarFormat, Decoders, InputFormat, Nature, Scan, Setup};
+use mrql_schema::typing::{Known, Typing};
+use mrql_schema::{Error, Format};
+use mrql_storage::InputFile;
 use parquet::arrow::PARQUET_FIELD_ID_META_KEY;
 use parquet::file::metadata::ParquetMetaData;
 
-pub const DELTA: Definition = Definition {
-    extensions: &[],
-    options: &[&["types", "version"]],
-    nature: Nature::Table,
-    keys: Keys::Closed,
-    recognises: |_| false,
-    columns: table_columns,
-    layout: Layout::RowGroups,
-};
+pub const DELTA: Format = Format("delta");
 
-/// No file is opened for them.
-fn table_columns(setup: &mut Setup) -> Result<Vec<Known>, Error> {
-    let schema = setup.options.table.as_ref().expect("the log has been read");
-    let known = |column: &TableField| {
-        let may_overflow = matches!(
-            column.ty,
-            TableType::Decimal {
-                scale: 0,
-                precision: 19..
-            }
-        );
-        // As if declared, so that `types:` may declare otherwise.
-        let is_declared = may_overflow && !schema.partition_keys.contains(&column.name);
-        Known::new(
-            &column.name,
-            if is_declared {
-                Typing::Declared(column.ty.ty())
-            } else {
-                Typing::Fixed(column.ty.ty())
-            },
-        )
-    };
-    Ok(schema.columns.iter().map(known).collect())
+pub(crate) const VERSION: SourceOption<u64> = SourceOption::new("version", |value| {
+    Ok(whole(value, i64::MAX).map_err(|_| "a whole number, from 0")? as u64)
+});
+
+pub struct Delta;
+
+impl InputFormat for Delta {
+    fn name(&self) -> Format {
+        DELTA
+    }
+
+    fn options(&self) -> OptionGroups {
+        &[&[&TYPES, &VERSION]]
+    }
+
+    fn nature(&self) -> Nature {
+        Nature::Table
+    }
+
+    /// No file is opened for them.
+    fn columns(&self, setup: &mut Setup) -> Result<Vec<Known>, Error> {
+        let schema = setup
+            .options
+            .notes
+            .get::<TableSchema>()
+            .expect("the log has been read");
+        let known = |column: &TableField| {
+            let may_overflow = matches!(
+                column.ty,
+                TableType::Decimal {
+                    scale: 0,
+                    precision: 19..
+                }
+            );
+            // As if declared, so that `types:` may declare otherwise.
+            let is_declared = may_overflow && !schema.partition_keys.contains(&column.name);
+            Known::new(
+                &column.name,
+                if is_declared {
+                    Typing::Declared(column.ty.ty())
+                } else {
+                    Typing::Fixed(column.ty.ty())
+                },
+            )
+        };
+        Ok(schema.columns.iter().map(known).collect())
+    }
+
+    fn stored_rows(&self, file: &InputFile) -> Option<u64> {
+        file.notes.get::<TableFile>()?.rows
+    }
+}
+
+impl ColumnarFormat for Delta {
+    fn start(&self) -> Decoders {
+        super::Parquet.start()
+    }
 }
 
 /// Those columns of a file that `scan` reads, under the table's names. A column that came after the file is left out.

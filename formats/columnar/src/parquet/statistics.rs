@@ -1,7 +1,8 @@
 //! Passes over the files of a Delta table whose statistics in the log rule out every row.
 
+use crate::table_schema::{TableFile, TableSchema, TableType};
 use jiff::tz::TimeZone;
-use mrql_input::{Scan, TableType};
+use mrql_input::Scan;
 use mrql_schema::Bound;
 use mrql_storage::InputFile;
 use mrql_values::text::moment;
@@ -25,8 +26,8 @@ struct Statistics {
 /// Whether no row of `file` can meet the bounds of `scan`.
 pub(super) fn rule_out(file: &InputFile, scan: &Scan) -> bool {
     let logged = file
-        .in_table
-        .as_ref()
+        .notes
+        .get::<TableFile>()
         .and_then(|logged| logged.statistics.as_ref())
         .filter(|_| !scan.bounds.is_empty());
     let Some(statistics) = logged.and_then(|text| serde_json::from_str::<Statistics>(text).ok())
@@ -43,8 +44,8 @@ fn may_pass(bound: &Bound, statistics: &Statistics, scan: &Scan) -> Option<bool>
     let field = Some(&scan.fields[bound.field]).filter(|field| field.path.is_empty())?;
     let column = scan
         .options
-        .table
-        .as_ref()?
+        .notes
+        .get::<TableSchema>()?
         .columns
         .iter()
         .find(|column| column.name == field.column)?;

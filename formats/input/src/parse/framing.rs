@@ -1,6 +1,6 @@
 //! Where a record may start, in text that has been cut at line ends.
 
-use crate::options::Options;
+use crate::options::{Options, START};
 use mrql_storage::{ELEMENT_END, InputFile};
 use mrql_values::Level;
 use regex::bytes::Regex;
@@ -88,11 +88,7 @@ pub trait QuotedFraming: Send {
 impl Framing {
     /// Lines, joined as the `start:` option says.
     pub fn by_start(options: &Options) -> Self {
-        let start = options
-            .start
-            .as_ref()
-            .map(|start| Regex::new(start).expect("the option was checked"));
-        start.map_or(Self::Lines, Self::Start)
+        START.of(options).map_or(Self::Lines, Self::Start)
     }
 
     /// The byte that ends a record.

@@ -1,6 +1,10 @@
 //! The columns of a set of tables: each file's header, and all their names together.
 
 use super::dialect::{Dialect, Quoting};
+use super::options::COLUMNS;
+use super::options::DELIMITER;
+use super::options::HEADER;
+use super::options::SKIP;
 use super::record::Record;
 use super::sniff::{self, Outline};
 use super::tail::SECOND_TABLE;
@@ -10,7 +14,7 @@ use mrql_input::{ColumnNames, Setup, line_at, unguarded};
 use mrql_schema::typing::{self, Known, Typing};
 use mrql_schema::{Error, LeftOutLines, Place, excerpt};
 use mrql_storage::{Header, InputFile, Portion, fetching_ahead, not_text};
-use mrql_values::{Type, Value};
+use mrql_values::{Constant, Type, Value};
 use std::collections::HashSet;
 use std::sync::Arc;
 
@@ -46,13 +50,19 @@ pub(super) fn read(setup: &mut Setup, quoting: Quoting) -> Result<Vec<Known>, Er
         warnings,
     } = setup;
     let dialect = Dialect::new(options, quoting);
-    if options.delimiter.is_some() && [dialect.quote, dialect.escape].contains(&options.delimiter) {
+    if DELIMITER.of(options).is_some()
+        && [dialect.quote, dialect.escape].contains(&DELIMITER.of(options))
+    {
         return Err(Error::in_option(
             "delimiter",
             "must differ from the quote and the escape",
         ));
     }
-    let listed = options.columns.as_deref().map(Listed::parse).transpose()?;
+    let listed = COLUMNS
+        .of(options)
+        .as_deref()
+        .map(Listed::parse)
+        .transpose()?;
     let (mut known, mut names, mut previous) = (Vec::new(), HashSet::new(), None);
     let mut spellings = ColumnNames::default();
     let mut notes = Vec::new();
@@ -104,8 +114,8 @@ pub(super) fn names_in(
     options: &Options,
     quoting: Quoting,
 ) -> Option<Vec<String>> {
-    let listed = options
-        .columns
+    let listed = COLUMNS
+        .of(options)
         .as_deref()
         .map(Listed::parse)
         .transpose()
@@ -133,7 +143,7 @@ impl<'f> Start<'f> {
     fn read(file: &'f InputFile, mut dialect: Dialect, options: &Options) -> Result<Self, Error> {
         let mut bytes = file.head(
             &options.decoding,
-            options.skip.unwrap_or(0) + sniff::RECORDS,
+            SKIP.of(options).unwrap_or(0) + sniff::RECORDS,
         )?;
         if bytes.len() > options.decoding.max_record_bytes
             && memchr::memchr2(b'\n', b'\r', &bytes).is_none()
@@ -157,11 +167,15 @@ impl<'f> Start<'f> {
             .utf8_chunks()
             .flat_map(|part| [part.valid(), &"???"[..part.invalid().len()]])
             .collect();
-        let mut skipped = (0..options.skip.unwrap_or(0)).fold(0, |at, _| line_at(&text, at).1);
+        let mut skipped = (0..SKIP.of(options).unwrap_or(0)).fold(0, |at, _| line_at(&text, at).1);
         let (first_line, after) = line_at(&text, skipped);
         let mut options = options.clone();
         if let Some(delimiter) = sniff::named_delimiter(first_line) {
-            dialect.delimiter = *options.delimiter.get_or_insert(delimiter);
+            dialect.delimiter = DELIMITER.of(&options).unwrap_or(delimiter);
+            DELIMITER.set(
+                &mut options,
+                Constant::Text(char::from(dialect.delimiter).into()),
+            );
             skipped = after;
         }
         Ok(Self {
@@ -274,7 +288,7 @@ impl<'f> Start<'f> {
         if stored.contains(&0) {
             return Err(not_text(&self.file.name));
         }
-        let verdict = match (options.header, listed) {
+        let verdict = match (HEADER.of(options), listed) {
             (Some(true), _) => FirstRecord::Header,
             (Some(false), _) => FirstRecord::Data,
             (None, Some(listed)) => {

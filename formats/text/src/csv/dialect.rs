@@ -1,5 +1,8 @@
 //! The grammar of delimited text, written plainly: where a field ends, and where a record does.
 
+use super::options::DELIMITER;
+use super::options::ESCAPE;
+use super::options::QUOTE;
 use mrql_input::line_at;
 use mrql_input::options::Options;
 use mrql_storage::InputFile;
@@ -59,16 +62,18 @@ impl RecordShape {
 
 impl Dialect {
     pub fn new(options: &Options, quoting: Quoting) -> Self {
-        let quote = options.quote.unwrap_or(Some(b'"'));
-        let delimiter = options.delimiter.unwrap_or(if quoting == Quoting::Loose {
-            b'\t'
-        } else {
-            b','
-        });
+        let quote = QUOTE.of(options).unwrap_or(Some(b'"'));
+        let delimiter = DELIMITER
+            .of(options)
+            .unwrap_or(if quoting == Quoting::Loose {
+                b'\t'
+            } else {
+                b','
+            });
         Self {
             delimiter,
             quote,
-            escape: options.escape.filter(|&escape| Some(escape) != quote),
+            escape: ESCAPE.of(options).filter(|&escape| Some(escape) != quote),
             is_escape_detected: false,
             quoting,
             is_spaced: false,

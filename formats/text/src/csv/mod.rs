@@ -4,6 +4,7 @@ mod columns;
 mod dialect;
 mod framing;
 mod index;
+pub(crate) mod options;
 mod parser;
 mod record;
 mod repeats;
@@ -13,51 +14,96 @@ mod top;
 mod totals;
 
 use dialect::Quoting;
-use mrql_input::options::{self, Options};
-use mrql_input::{Definition, Layout, Nature, Setup};
-use mrql_schema::Error;
-use mrql_schema::typing::{Keys, Known};
+use mrql_input::options::{OptionGroups, Options, SPELLED, TEXT};
+use mrql_input::{Framing, InputFormat, Nature, Parser, Scan, Setup, TextFormat};
+use mrql_schema::typing::Known;
+use mrql_schema::{Error, Format};
 use mrql_storage::InputFile;
+use options::{COLUMNS, DELIMITER, ESCAPE, HEADER, PAD, QUOTE, SKIP};
 use parser::CsvParser;
 
-pub const CSV: Definition = Definition {
-    extensions: &["csv"],
-    options: &[
-        options::TEXT,
-        options::SPELLED,
+pub const CSV: Format = Format("csv");
+
+pub struct Csv;
+
+impl InputFormat for Csv {
+    fn name(&self) -> Format {
+        CSV
+    }
+
+    fn extensions(&self) -> &[&str] {
+        &["csv"]
+    }
+
+    fn options(&self) -> OptionGroups {
         &[
-            "header",
-            "columns",
-            "delimiter",
-            "quote",
-            "escape",
-            "skip",
-            "pad",
-        ],
-    ],
-    nature: Nature::Table,
-    keys: Keys::Closed,
-    recognises: |head| sniff::delimiter_of_table(head).is_some_and(|delimiter| delimiter != b'\t'),
-    columns: read_columns,
-    layout: Layout::Text {
-        parser: |scan| Box::new(CsvParser::new(scan, Quoting::Strict)),
-        framing: |options| framing::framing(options, Quoting::Strict),
-    },
-};
+            TEXT,
+            SPELLED,
+            &[&HEADER, &COLUMNS, &DELIMITER, &QUOTE, &ESCAPE, &SKIP, &PAD],
+        ]
+    }
 
-pub const TSV: Definition = Definition {
-    extensions: &["tsv"],
-    recognises: |head| sniff::delimiter_of_table(head) == Some(b'\t'),
-    columns: |setup| columns::read(setup, Quoting::Loose),
-    layout: Layout::Text {
-        parser: |scan| Box::new(CsvParser::new(scan, Quoting::Loose)),
-        framing: |options| framing::framing(options, Quoting::Loose),
-    },
-    ..CSV
-};
+    fn nature(&self) -> Nature {
+        Nature::Table
+    }
 
-pub(super) fn read_columns(setup: &mut Setup) -> Result<Vec<Known>, Error> {
-    columns::read(setup, Quoting::Strict)
+    fn recognises(&self, head: &str) -> bool {
+        sniff::delimiter_of_table(head).is_some_and(|delimiter| delimiter != b'\t')
+    }
+
+    fn columns(&self, setup: &mut Setup) -> Result<Vec<Known>, Error> {
+        columns::read(setup, Quoting::Strict)
+    }
+}
+
+impl TextFormat for Csv {
+    fn parser(&self, scan: &Scan) -> Box<dyn Parser> {
+        Box::new(CsvParser::new(scan, Quoting::Strict))
+    }
+
+    fn framing(&self, options: &Options) -> Framing {
+        framing::framing(options, Quoting::Strict)
+    }
+}
+
+pub const TSV: Format = Format("tsv");
+
+pub struct Tsv;
+
+impl InputFormat for Tsv {
+    fn name(&self) -> Format {
+        TSV
+    }
+
+    fn extensions(&self) -> &[&str] {
+        &["tsv"]
+    }
+
+    fn options(&self) -> OptionGroups {
+        Csv.options()
+    }
+
+    fn nature(&self) -> Nature {
+        Nature::Table
+    }
+
+    fn recognises(&self, head: &str) -> bool {
+        sniff::delimiter_of_table(head) == Some(b'\t')
+    }
+
+    fn columns(&self, setup: &mut Setup) -> Result<Vec<Known>, Error> {
+        columns::read(setup, Quoting::Loose)
+    }
+}
+
+impl TextFormat for Tsv {
+    fn parser(&self, scan: &Scan) -> Box<dyn Parser> {
+        Box::new(CsvParser::new(scan, Quoting::Loose))
+    }
+
+    fn framing(&self, options: &Options) -> Framing {
+        framing::framing(options, Quoting::Loose)
+    }
 }
 
 /// The names in the header of `file`, if it has one.

@@ -2,6 +2,7 @@
 
 use super::dialect::{Dialect, Quoting};
 use super::index::Fill;
+use super::options::PAD;
 use super::record::{is_blank, is_empty};
 use super::repeats::HeaderRow;
 use super::tail::{SECOND_TABLE, Tail, Trailer};
@@ -14,6 +15,7 @@ use std::sync::Arc;
 
 pub(super) struct CsvParser {
     options: Options,
+    pads: bool,
     /// What the options say, and what the current file adds to that.
     declared: Dialect,
     dialect: Dialect,
@@ -40,6 +42,7 @@ impl CsvParser {
         let dialect = Dialect::new(&scan.options, quoting);
         Self {
             options: scan.options.clone(),
+            pads: PAD.of(&scan.options).unwrap_or(false),
             declared: dialect,
             dialect,
             level: scan.level,
@@ -158,7 +161,7 @@ impl CsvParser {
             None if has_surplus && self.header.open_width.is_none() => {
                 Err(self.wrong_width(shape.width, ""))
             }
-            None if !self.options.pad && text[rows.at..shape.next].trim() == "```" => Err(
+            None if !self.pads && text[rows.at..shape.next].trim() == "```" => Err(
                 "this is the fence of a Markdown block; remove the lines around the table".into(),
             ),
             None => self.check_width(shape.width),
@@ -168,7 +171,7 @@ impl CsvParser {
 
     /// Whether a record of another width than the header is a row, given that no value would be lost.
     fn check_width(&self, width: usize) -> Result<(), Reason> {
-        if self.options.pad {
+        if self.pads {
             Ok(())
         } else if width < self.slots.len() {
             Err(self.wrong_width(width, " (`pad: true` fills short rows with null)"))

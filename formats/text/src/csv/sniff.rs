@@ -1,6 +1,11 @@
 //! What the first lines of a table say of its delimiter, and of where its header is.
 
 use super::dialect::{Dialect, Quoting};
+use super::options::COLUMNS;
+use super::options::DELIMITER;
+use super::options::ESCAPE;
+use super::options::HEADER;
+use super::options::SKIP;
 use super::record::{Record, SniffedRecord, is_empty};
 use super::top;
 use jiff::tz::TimeZone;
@@ -33,7 +38,7 @@ impl Outline {
             };
             Self::with_delimiter(text, at, dialect, options)
         };
-        let choices = if options.delimiter.is_some() || dialect.is_loose() {
+        let choices = if DELIMITER.of(options).is_some() || dialect.is_loose() {
             &[][..]
         } else {
             &DELIMITERS
@@ -59,7 +64,9 @@ impl Outline {
         }
         let escaped = dialect.with_backslash_escapes();
         let regular = |dialect| count_regular(text, at, dialect, outline.width());
-        if options.escape.is_none() && text.contains("\\\"") && regular(escaped) > regular(dialect)
+        if ESCAPE.of(options).is_none()
+            && text.contains("\\\"")
+            && regular(escaped) > regular(dialect)
         {
             outline = Self::new(text, at, escaped, options);
         }
@@ -67,8 +74,9 @@ impl Outline {
     }
 
     fn new(text: &str, at: usize, dialect: Dialect, options: &Options) -> Self {
-        let may_have_title =
-            options.skip.is_none() && options.columns.is_none() && options.header != Some(false);
+        let may_have_title = SKIP.of(options).is_none()
+            && COLUMNS.of(options).is_none()
+            && HEADER.of(options) != Some(false);
         let mut title = records(text, at, dialect, options);
         let length = if may_have_title {
             title_length(&title)

@@ -5,6 +5,7 @@
 //! then has all of the *tail*, wherever the others were cut, and decides.
 
 use super::dialect::Dialect;
+use super::options::PAD;
 use super::record::{Record, is_blank, is_empty, is_text_table, says_total};
 use super::totals;
 use mrql_input::options::Options;
@@ -167,7 +168,7 @@ impl Tail<'_> {
 
     fn is_unlike_rows(&self, record: &Record) -> bool {
         let kinds = &self.header.kinds;
-        let may_differ = self.options.pad || self.header.open_width.is_some();
+        let may_differ = PAD.of(self.options).unwrap_or(false) || self.header.open_width.is_some();
         // A spreadsheet saves a line of text with delimiters for the other columns.
         let is_sentence = kinds.len() > 1
             && record.kinds.first() == Some(&FieldKind::Text)

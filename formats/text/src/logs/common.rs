@@ -3,8 +3,9 @@
 use super::logfmt;
 use crate::record_layout::Severity;
 use jiff::tz::TimeZone;
+use mrql_input::InputFormat;
+use mrql_schema::Caveat;
 use mrql_schema::typing::{Keys, Known};
-use mrql_schema::{Caveat, Format};
 use mrql_values::text::calendar::SECOND;
 use mrql_values::{Arena, Kind, Type, Value, json, text};
 use std::borrow::Cow;
@@ -58,7 +59,7 @@ impl Common {
     }
 
     /// Whether a log of `format` whose own columns are `known` has what it takes to give this one.
-    pub fn can_be_derived(self, format: Format, known: &[Known]) -> bool {
+    pub fn can_be_derived(self, format: &dyn InputFormat, known: &[Known]) -> bool {
         let has = |name: &str| known.iter().any(|known| known.name == name);
         // Of `log.level`, only `log` is a column.
         let is_nested = |key: &str| {

@@ -1,37 +1,57 @@
 //! `lines`: each line, or each group of lines, as it is.
 
-use mrql_input::{Definition, Framing, Layout, Nature, Parser, Rows, options};
-use mrql_schema::typing::{Keys, Known};
+use mrql_input::options::{self, OptionGroups, Options};
+use mrql_input::{Framing, InputFormat, Parser, Rows, Scan, Setup, TextFormat};
+use mrql_schema::typing::Known;
+use mrql_schema::{Error, Format};
 use mrql_values::simd::{Vector, VectorLoop};
 use mrql_values::{Batch, Level, Type, Value};
 
-pub const LINES: Definition = Definition {
-    extensions: &["txt"],
-    options: &[options::TEXT, &["start"]],
-    nature: Nature::Log,
-    keys: Keys::Closed,
-    recognises: |_| true,
-    columns: |_| Ok(vec![Known::fixed("line", Type::Text)]),
-    layout: Layout::Text {
-        parser: |scan| {
-            let level = scan.level.filter(|_| scan.options.start.is_none());
-            Box::new(Lines {
-                slot: scan.slot("line"),
-                framing: Framing::by_start(&scan.options),
-                level,
-            })
-        },
-        framing: Framing::by_start,
-    },
-};
+pub const LINES: Format = Format("lines");
 
-struct Lines {
+pub struct Lines;
+
+impl InputFormat for Lines {
+    fn name(&self) -> Format {
+        LINES
+    }
+
+    fn extensions(&self) -> &[&str] {
+        &["txt"]
+    }
+
+    fn options(&self) -> OptionGroups {
+        &[options::TEXT, &[&options::START]]
+    }
+
+    fn columns(&self, _: &mut Setup) -> Result<Vec<Known>, Error> {
+        Ok(vec![Known::fixed("line", Type::Text)])
+    }
+}
+
+impl TextFormat for Lines {
+    fn parser(&self, scan: &Scan) -> Box<dyn Parser> {
+        let framing = Framing::by_start(&scan.options);
+        let level = scan.level.filter(|_| matches!(framing, Framing::Lines));
+        Box::new(LineParser {
+            slot: scan.slot("line"),
+            framing,
+            level,
+        })
+    }
+
+    fn framing(&self, options: &Options) -> Framing {
+        Framing::by_start(options)
+    }
+}
+
+struct LineParser {
     slot: Option<usize>,
     framing: Framing,
     level: Option<Level>,
 }
 
-impl Parser for Lines {
+impl Parser for LineParser {
     fn parse(&mut self, rows: &mut Rows<'_>) {
         if let Some(level) = self.level {
             return level.run(FindLines {

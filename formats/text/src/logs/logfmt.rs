@@ -1,27 +1,64 @@
 //! `logfmt`: `key=value` pairs.
 
+use mrql_input::options::{self, OptionGroups};
 use mrql_input::{
-    Definition, Framing, Layout, Nature, Parser, Reason, Rows, Scan, closing_quote, most_lines,
-    options,
+    InputFormat, Parser, Reason, Rows, Scan, Setup, TextFormat, closing_quote, most_lines,
 };
-use mrql_schema::Extent;
-use mrql_schema::typing::Keys;
+use mrql_schema::typing::{Keys, Known};
+use mrql_schema::{Error, Extent, Format};
 use mrql_values::{Value, json};
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-pub const LOGFMT: Definition = Definition {
-    extensions: &[],
-    options: &[options::TEXT, options::SPELLED],
-    nature: Nature::Log,
-    keys: Keys::Text,
-    recognises: |head| most_lines(head, is_mostly_pairs),
-    columns: |_| Ok(Vec::new()),
-    layout: Layout::Text {
-        parser,
-        framing: |_| Framing::Lines,
-    },
-};
+pub const LOGFMT: Format = Format("logfmt");
+
+pub struct Logfmt;
+
+impl InputFormat for Logfmt {
+    fn name(&self) -> Format {
+        LOGFMT
+    }
+
+    fn options(&self) -> OptionGroups {
+        &[options::TEXT, options::SPELLED]
+    }
+
+    fn keys(&self) -> Keys {
+        Keys::Text
+    }
+
+    fn recognises(&self, head: &str) -> bool {
+        most_lines(head, is_mostly_pairs)
+    }
+
+    fn is_general(&self) -> bool {
+        true
+    }
+
+    fn columns(&self, _: &mut Setup) -> Result<Vec<Known>, Error> {
+        Ok(Vec::new())
+    }
+
+    fn has_usual_keys(&self) -> bool {
+        true
+    }
+}
+
+impl TextFormat for Logfmt {
+    fn parser(&self, scan: &Scan) -> Box<dyn Parser> {
+        let names = scan
+            .known
+            .iter()
+            .map(|known| &known.name)
+            .chain(scan.fields.iter().map(|field| &field.column));
+        let slots = names.map(|name| (name.clone(), scan.slot(name))).collect();
+        Box::new(LogfmtParser {
+            slots,
+            extent: scan.extent,
+            recent: Vec::new(),
+        })
+    }
+}
 
 /// Prose with one `=` in it is valid logfmt too, so detection asks for more than parsing does.
 fn is_mostly_pairs(line: &str) -> bool {
@@ -81,21 +118,7 @@ fn take_key(text: &str) -> Option<(&str, &str)> {
     (!key.is_empty() && !rest.starts_with('"')).then_some((key, rest))
 }
 
-fn parser(scan: &Scan) -> Box<dyn Parser> {
-    let names = scan
-        .known
-        .iter()
-        .map(|known| &known.name)
-        .chain(scan.fields.iter().map(|field| &field.column));
-    let slots = names.map(|name| (name.clone(), scan.slot(name))).collect();
-    Box::new(Logfmt {
-        slots,
-        extent: scan.extent,
-        recent: Vec::new(),
-    })
-}
-
-struct Logfmt {
+struct LogfmtParser {
     /// Every key that is known or asked for.
     slots: HashMap<String, Option<usize>>,
     extent: Extent,
@@ -103,7 +126,7 @@ struct Logfmt {
     recent: Vec<(String, Option<Option<usize>>)>,
 }
 
-impl Logfmt {
+impl LogfmtParser {
     fn look_up(&mut self, place: usize, key: &str) -> Option<Option<usize>> {
         if place == self.recent.len() {
             self.recent.push((String::new(), None));
@@ -117,7 +140,7 @@ impl Logfmt {
     }
 }
 
-impl Parser for Logfmt {
+impl Parser for LogfmtParser {
     fn parse(&mut self, rows: &mut Rows<'_>) {
         while rows.wants_more() {
             rows.take_line(|rows, line| {

@@ -10,3 +10,5 @@ pub mod regex;
 pub mod syslog;
 pub mod weblog;
 mod year;
+
+pub use year::assumed_day;

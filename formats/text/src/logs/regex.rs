@@ -1,33 +1,68 @@
 //! `regex`: the named groups of the user's pattern.
 
-use mrql_input::options::{self, Options};
-use mrql_input::{Definition, Framing, Layout, Nature, Parser, Rows, Scan, Setup};
-use mrql_schema::Error;
-use mrql_schema::typing::{Keys, Known};
+use mrql_input::options::{self, OptionGroups, Options, SourceOption};
+use mrql_input::{Framing, InputFormat, Parser, Rows, Scan, Setup, TextFormat};
+use mrql_schema::typing::Known;
+use mrql_schema::{Error, Format};
 use mrql_values::Value;
 use regex::{CaptureLocations, Regex, RegexBuilder};
 
-pub const REGEX: Definition = Definition {
-    extensions: &[],
-    options: &[options::TEXT, options::SPELLED, &["pattern", "start"]],
-    nature: Nature::Log,
-    keys: Keys::Closed,
-    recognises: |_| false,
-    columns,
-    layout: Layout::Text {
-        parser,
-        framing: Framing::by_start,
-    },
-};
+pub const REGEX: Format = Format("regex");
+
+const PATTERN: SourceOption<String> = SourceOption::new("pattern", options::text);
+
+pub struct RegexLog;
+
+impl InputFormat for RegexLog {
+    fn name(&self) -> Format {
+        REGEX
+    }
+
+    fn options(&self) -> OptionGroups {
+        &[
+            options::TEXT,
+            options::SPELLED,
+            &[&PATTERN, &options::START],
+        ]
+    }
+
+    fn columns(&self, setup: &mut Setup) -> Result<Vec<Known>, Error> {
+        Ok(compile(&setup.options)?
+            .capture_names()
+            .flatten()
+            .map(Known::guessed)
+            .collect())
+    }
+}
+
+impl TextFormat for RegexLog {
+    fn parser(&self, scan: &Scan) -> Box<dyn Parser> {
+        let regex = compile(&scan.options).expect("the pattern was checked");
+        let slots = regex
+            .capture_names()
+            .enumerate()
+            .filter_map(|(group, name)| Some((group, scan.slot(name?)?)))
+            .collect();
+        Box::new(Groups {
+            found: regex.capture_locations(),
+            regex,
+            slots,
+            framing: Framing::by_start(&scan.options),
+        })
+    }
+
+    fn framing(&self, options: &Options) -> Framing {
+        Framing::by_start(options)
+    }
+}
 
 /// In a record of several lines, `.` matches their line breaks too.
 fn compile(options: &Options) -> Result<Regex, Error> {
     let example = r#"as in r"(?<level>\w+) (?<message>.*)""#;
-    let pattern = options
-        .pattern
-        .as_ref()
+    let pattern = PATTERN
+        .of(options)
         .ok_or_else(|| Error::in_option("pattern", format!("is needed, {example}")))?;
-    match RegexBuilder::new(pattern)
+    match RegexBuilder::new(&pattern)
         .dot_matches_new_line(true)
         .build()
     {
@@ -41,29 +76,6 @@ fn compile(options: &Options) -> Result<Regex, Error> {
             format!("must be a regular expression: {error}"),
         )),
     }
-}
-
-fn columns(setup: &mut Setup) -> Result<Vec<Known>, Error> {
-    Ok(compile(&setup.options)?
-        .capture_names()
-        .flatten()
-        .map(Known::guessed)
-        .collect())
-}
-
-fn parser(scan: &Scan) -> Box<dyn Parser> {
-    let regex = compile(&scan.options).expect("the pattern was checked");
-    let slots = regex
-        .capture_names()
-        .enumerate()
-        .filter_map(|(group, name)| Some((group, scan.slot(name?)?)))
-        .collect();
-    Box::new(Groups {
-        found: regex.capture_locations(),
-        regex,
-        slots,
-        framing: Framing::by_start(&scan.options),
-    })
 }
 
 struct Groups {

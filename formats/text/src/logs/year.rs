@@ -1,8 +1,17 @@
 //! The year of a time that is written without one.
 
+use mrql_input::options::Options;
+use mrql_input::options::SourceOption;
+use mrql_input::options::whole;
 use mrql_storage::InputFile;
 use mrql_values::text::calendar::{self, DAY, SECOND};
 use mrql_values::warnings::{self, Example, Subject};
+use serde::Deserialize;
+use serde::Serialize;
+use std::sync::Arc;
+
+/// The year of each file's first record.
+pub(super) const YEAR: SourceOption<i64> = SourceOption::new("year", |value| whole(value, 9999));
 
 const HOUR: i64 = 3600 * SECOND;
 const LEAP_YEAR: i64 = 2000;
@@ -30,6 +39,22 @@ impl TimeOfYear {
     }
 }
 
+/// The first time of a file, counted from the start of a leap year.
+#[derive(Serialize, Deserialize)]
+struct FirstTime(i64);
+
+pub(super) fn note_first_time(file: &mut InputFile, since_new_year: Option<i64>) {
+    file.notes
+        .set::<FirstTime>(since_new_year.map(FirstTime).map(Arc::new));
+}
+
+/// The day from which the years of `file` are counted back, unless `year:` gives them.
+pub fn assumed_day(file: &InputFile, options: &Options) -> Option<i64> {
+    YEAR.of(options)
+        .is_none()
+        .then(|| file.modified.div_euclid(DAY / SECOND))
+}
+
 /// Supplies the year, from `year:` or else from the time at which a file was last written.
 #[derive(Clone, Copy)]
 pub(super) struct Years {
@@ -50,10 +75,8 @@ impl Years {
     }
 
     pub fn enter(&mut self, file: &InputFile) {
-        (self.first_time_of_year, self.written) = (
-            file.first_time_of_year,
-            file.modified.saturating_mul(SECOND),
-        );
+        self.first_time_of_year = file.notes.get().map(|FirstTime(time)| *time);
+        self.written = file.modified.saturating_mul(SECOND);
     }
 
     /// The days since 1970 of `time`, which is spelled as `text`.

@@ -5,50 +5,119 @@ mod not_finite;
 mod stencil;
 
 use keys::Node;
-use mrql_input::{Definition, Framing, Layout, Nature, Parser, Rows, Scan, most_lines, options};
-use mrql_schema::typing::Keys;
+use mrql_input::options::{self, OptionGroups, Options};
+use mrql_input::{Framing, InputFormat, Nature, Parser, Rows, Scan, Setup, TextFormat, most_lines};
+use mrql_schema::typing::{Keys, Known};
+use mrql_schema::{Error, Format};
 use mrql_storage::ELEMENT_END;
 use mrql_values::json::scan::skip_space;
 use mrql_values::simd::{Vector, VectorLoop};
 use mrql_values::{Level, json};
 use stencil::{GROUP, Stencil};
 
-pub const JSONL: Definition = Definition {
-    extensions: &["jsonl", "ndjson"],
-    options: &[options::TEXT, &["types", "decimal", "date_format"]],
-    nature: Nature::Log,
-    keys: Keys::Json,
-    recognises: |head| {
+pub const JSONL: Format = Format("jsonl");
+
+pub struct Jsonl;
+
+impl InputFormat for Jsonl {
+    fn name(&self) -> Format {
+        JSONL
+    }
+
+    fn extensions(&self) -> &[&str] {
+        &["jsonl", "ndjson"]
+    }
+
+    fn options(&self) -> OptionGroups {
+        &[
+            options::TEXT,
+            &[&options::TYPES, &options::DECIMAL, &options::DATE_FORMAT],
+        ]
+    }
+
+    fn keys(&self) -> Keys {
+        Keys::Json
+    }
+
+    fn recognises(&self, head: &str) -> bool {
         !starts_array(head)
             && most_lines(head, |line| {
                 let is_valid_with_nulls =
                     || not_finite::as_null(line).is_some_and(|it| json::validate(&it));
                 line.starts_with('{') && (json::validate(line) || is_valid_with_nulls())
             })
-    },
-    columns: |_| Ok(Vec::new()),
-    layout: Layout::Text {
-        parser: |scan| Box::new(Objects::new(scan, b'\n')),
-        framing: |_| Framing::Lines,
-    },
-};
+    }
 
-pub const JSON: Definition = Definition {
-    extensions: &["json"],
-    nature: Nature::Table,
-    recognises: |head| {
+    fn columns(&self, _: &mut Setup) -> Result<Vec<Known>, Error> {
+        Ok(Vec::new())
+    }
+
+    fn has_usual_keys(&self) -> bool {
+        true
+    }
+}
+
+impl TextFormat for Jsonl {
+    fn parser(&self, scan: &Scan) -> Box<dyn Parser> {
+        Box::new(Objects::new(scan, b'\n'))
+    }
+
+    fn may_be_standard_error(&self, record: &str) -> bool {
+        !record.starts_with('{')
+    }
+}
+
+pub const JSON: Format = Format("json");
+
+pub struct Json;
+
+impl InputFormat for Json {
+    fn name(&self) -> Format {
+        JSON
+    }
+
+    fn extensions(&self) -> &[&str] {
+        &["json"]
+    }
+
+    fn options(&self) -> OptionGroups {
+        Jsonl.options()
+    }
+
+    fn nature(&self) -> Nature {
+        Nature::Table
+    }
+
+    fn keys(&self) -> Keys {
+        Keys::Json
+    }
+
+    fn recognises(&self, head: &str) -> bool {
         starts_array(head)
             || head
                 .lines()
                 .next()
                 .is_some_and(|line| line.trim_ascii() == "{")
-    },
-    layout: Layout::Text {
-        parser: |scan| Box::new(Objects::new(scan, ELEMENT_END)),
-        framing: |_| Framing::Elements,
-    },
-    ..JSONL
-};
+    }
+
+    fn columns(&self, _: &mut Setup) -> Result<Vec<Known>, Error> {
+        Ok(Vec::new())
+    }
+}
+
+impl TextFormat for Json {
+    fn parser(&self, scan: &Scan) -> Box<dyn Parser> {
+        Box::new(Objects::new(scan, ELEMENT_END))
+    }
+
+    fn framing(&self, _: &Options) -> Framing {
+        Framing::Elements
+    }
+
+    fn has_lines(&self) -> bool {
+        false
+    }
+}
 
 fn starts_array(head: &str) -> bool {
     let inside = head

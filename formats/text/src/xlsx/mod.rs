@@ -3,89 +3,120 @@
 mod cell;
 mod sheet;
 
-use super::csv::{self, CSV};
+use super::csv::{self, Csv};
+use crate::csv::options::{COLUMNS, DELIMITER, HEADER, SKIP};
 use calamine::{Reader, SheetType, SheetVisible, XlsxError};
-use mrql_input::options::Options;
-use mrql_input::{Definition, FormulaGuard, Scan, Setup};
+use mrql_input::options::{DATE_FORMAT, NULL, OptionGroups, Options, SourceOption, TYPES, text};
+use mrql_input::{FormulaGuard, Framing, InputFormat, Nature, Parser, Scan, Setup, TextFormat};
 use mrql_schema::typing::Known;
-use mrql_schema::{Error, suggest};
+use mrql_schema::{Error, Format, suggest};
 use mrql_storage::{InputFile, RangeReader, Spool};
+use mrql_values::Constant;
 use sheet::{Depth, SheetExtent, Workbook};
 use std::collections::BTreeSet;
 use std::io::BufReader;
 use std::sync::Arc;
 
-pub const XLSX: Definition = Definition {
-    extensions: &["xlsx", "xlsm"],
-    options: &[&[
-        "sheet",
-        "types",
-        "null",
-        "date_format",
-        "header",
-        "columns",
-        "skip",
-    ]],
-    recognises: |_| false,
-    columns,
-    ..CSV
-};
+pub const XLSX: Format = Format("xlsx");
 
+pub struct Xlsx;
+
+impl InputFormat for Xlsx {
+    fn name(&self) -> Format {
+        XLSX
+    }
+
+    fn extensions(&self) -> &[&str] {
+        &["xlsx", "xlsm"]
+    }
+
+    fn options(&self) -> OptionGroups {
+        &[&[
+            &SHEET,
+            &TYPES,
+            &NULL,
+            &DATE_FORMAT,
+            &HEADER,
+            &COLUMNS,
+            &SKIP,
+        ]]
+    }
+
+    fn nature(&self) -> Nature {
+        Nature::Table
+    }
+
+    fn columns(&self, setup: &mut Setup) -> Result<Vec<Known>, Error> {
+        let options = &mut setup.options;
+        DELIMITER.set(options, Constant::Text(",".to_owned()));
+        options.decoding.encoding = None;
+        options.formula_guard = FormulaGuard::Nowhere;
+        let mut spool = Spool::new(&options.temp_dir);
+        let mut extents = Vec::new();
+        let mut notes = Vec::new();
+        for file in std::mem::take(&mut setup.files) {
+            let mut book = Book::open(&file, &setup.options, &mut spool)?;
+            for sheet in book.choose_sheets(&mut notes)? {
+                let (mut unpacked, extent) = book.unpack(&sheet, Depth::Whole)?;
+                if SHEET.of(&setup.options).as_deref() == Some(ALL_SHEETS) {
+                    unpacked.name = format!("{}[{sheet}]", file.name);
+                }
+                setup.files.push(unpacked);
+                extents.push(extent);
+            }
+            // It may have been replaced in the meantime.
+            file.open()?;
+        }
+        let known = Csv.columns(setup)?;
+        for (file, extent) in setup.files.iter_mut().zip(extents) {
+            let Some(header) = &mut file.header else {
+                continue;
+            };
+            let cells = extent.unsaved_formulas(header.lines as u32);
+            let named =
+                cells.filter_map(|(place, cell)| Some((header.names.get(place)?.clone(), cell)));
+            let named = Vec::from_iter(named);
+            if !named.is_empty() {
+                Arc::make_mut(header).unsaved_formulas = named;
+            }
+        }
+        setup.warnings.extend(notes);
+        Ok(known)
+    }
+
+    /// Fails if `scan` reads a column in which a formula has no saved result.
+    fn check(&self, scan: &Scan) -> Result<(), Error> {
+        for file in scan.files.iter() {
+            let mut formulas = file.header.iter().flat_map(|it| &it.unsaved_formulas);
+            if let Some((column, cell)) = formulas.find(|(column, _)| scan.slot(column).is_some()) {
+                let message = format!(
+                    "the formula in cell {cell}, of column `{column}`, has no saved result; \
+                 open the workbook in a spreadsheet program, and save it again"
+                );
+                return Err(Error::in_file(&file.name, message));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl TextFormat for Xlsx {
+    fn parser(&self, scan: &Scan) -> Box<dyn Parser> {
+        Csv.parser(scan)
+    }
+
+    fn framing(&self, options: &Options) -> Framing {
+        Csv.framing(options)
+    }
+
+    fn has_lines(&self) -> bool {
+        false
+    }
+}
+
+const SHEET: SourceOption<String> = SourceOption::new("sheet", text);
 /// The value of `sheet:` that reads all. Excel allows no `*` in a name.
 const ALL_SHEETS: &str = "*";
-
-fn columns(setup: &mut Setup) -> Result<Vec<Known>, Error> {
-    let options = &mut setup.options;
-    options.delimiter = Some(b',');
-    options.decoding.encoding = None;
-    options.formula_guard = FormulaGuard::Nowhere;
-    let mut spool = Spool::new(&options.temp_dir);
-    let mut extents = Vec::new();
-    let mut notes = Vec::new();
-    for file in std::mem::take(&mut setup.files) {
-        let mut book = Book::open(&file, &setup.options, &mut spool)?;
-        for sheet in book.choose_sheets(&mut notes)? {
-            let (mut unpacked, extent) = book.unpack(&sheet, Depth::Whole)?;
-            if setup.options.sheet.as_deref() == Some(ALL_SHEETS) {
-                unpacked.name = format!("{}[{sheet}]", file.name);
-            }
-            setup.files.push(unpacked);
-            extents.push(extent);
-        }
-        // It may have been replaced in the meantime.
-        file.open()?;
-    }
-    let known = csv::read_columns(setup)?;
-    for (file, extent) in setup.files.iter_mut().zip(extents) {
-        let Some(header) = &mut file.header else {
-            continue;
-        };
-        let cells = extent.unsaved_formulas(header.lines as u32);
-        let named =
-            cells.filter_map(|(place, cell)| Some((header.names.get(place)?.clone(), cell)));
-        let named = Vec::from_iter(named);
-        if !named.is_empty() {
-            Arc::make_mut(header).unsaved_formulas = named;
-        }
-    }
-    setup.warnings.extend(notes);
-    Ok(known)
-}
-
-/// Fails if `scan` reads a column in which a formula has no saved result.
-pub fn refuse_unsaved_formulas(scan: &Scan) -> Result<(), Error> {
-    for file in scan.files.iter() {
-        let mut formulas = file.header.iter().flat_map(|it| &it.unsaved_formulas);
-        if let Some((column, cell)) = formulas.find(|(column, _)| scan.slot(column).is_some()) {
-            let message = format!(
-                "the formula in cell {cell}, of column `{column}`, has no saved result; \
-                 open the workbook in a spreadsheet program, and save it again"
-            );
-            return Err(Error::in_file(&file.name, message));
-        }
-    }
-    Ok(())
-}
 
 /// An open workbook.
 struct Book<'a> {
@@ -126,7 +157,8 @@ impl<'a> Book<'a> {
     fn choose_sheets(&mut self, notes: &mut Vec<String>) -> Result<Vec<String>, Error> {
         let sheets = self.workbook.sheets_metadata().iter();
         let sheets = sheets.filter(|sheet| sheet.typ == SheetType::WorkSheet);
-        let wanted = self.options.sheet.as_deref();
+        let wanted = SHEET.of(self.options);
+        let wanted = wanted.as_deref();
         if let Some(wanted) = wanted.filter(|wanted| *wanted != ALL_SHEETS) {
             let names = sheets.map(|sheet| sheet.name.as_str());
             let found = names

@@ -191,7 +191,7 @@ fn read_on(layouts: &mut RecordLayouts, file: &InputFile, options: &Options) -> 
 }
 
 /// Refuses to read `time` from a file whose dates can be read in several ways.
-pub fn refuse_open_order(scan: &Scan) -> Result<(), Error> {
+pub(super) fn refuse_open_order(scan: &Scan) -> Result<(), Error> {
     let files = scan.files.iter().filter(|_| scan.slot("time").is_some());
     let mut layouts = files.flat_map(|file| {
         file.notes

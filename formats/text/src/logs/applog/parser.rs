@@ -3,6 +3,7 @@
 use super::time::TimeReader;
 use crate::envelope::WrappingNote;
 use crate::logs::common::{Common, Pairs};
+use crate::logs::year::YEAR;
 use crate::record_layout::{ESCAPE, Head, RecordLayouts, without_colour};
 use mrql_input::{Parser, RecordFraming, Rows, Scan, keep, line_at};
 use mrql_schema::typing::Keys;
@@ -40,7 +41,7 @@ fn structured(line: &str) -> Option<Pairs<'_>> {
     Pairs::of(line, keys).filter(|pairs| pairs.find(Common::Time).is_some())
 }
 
-pub(super) struct Applog {
+pub(super) struct ApplogParser {
     layouts: Arc<RecordLayouts>,
     columns: Columns,
     level: Option<Level>,
@@ -66,11 +67,11 @@ struct Line<'a> {
     may_have_colour: bool,
 }
 
-impl Applog {
+impl ApplogParser {
     pub fn new(scan: &Scan) -> Self {
         let [time, level, message, line] =
             ["time", "level", "message", "line"].map(|name| scan.slot(name));
-        let times = TimeReader::new(scan.options.year, scan.options.spelling.zone.clone());
+        let times = TimeReader::new(YEAR.of(&scan.options), scan.options.spelling.zone.clone());
         Self {
             layouts: Arc::default(),
             columns: Columns {
@@ -234,7 +235,7 @@ impl Columns {
     }
 }
 
-impl Parser for Applog {
+impl Parser for ApplogParser {
     fn enter(&mut self, file: &InputFile) {
         self.layouts = file.notes.share().unwrap_or_default();
         self.columns.times.years.enter(file);
@@ -270,7 +271,7 @@ impl Parser for Applog {
 }
 
 struct Fill<'r, 'a> {
-    parser: &'r mut Applog,
+    parser: &'r mut ApplogParser,
     rows: &'r mut Rows<'a>,
 }
 

@@ -4,6 +4,7 @@ use super::line::Wrapped;
 use super::unwrap::Contents;
 use crate::envelope::Envelope;
 use crate::logs::syslog::{self, TimeReader};
+use crate::logs::year::YEAR;
 use mrql_input::options::Options;
 use mrql_input::{Envelopes, line_at};
 use mrql_schema::typing::Known;
@@ -112,7 +113,7 @@ impl Envelopes for ChunkEnvelopes<'_> {
         if self.envelope != Envelope::Syslog {
             return moment::rfc3339(self.open(offset).time.as_bytes());
         }
-        let mut times = TimeReader::new(self.options.year, self.options.spelling.zone.clone());
+        let mut times = TimeReader::new(YEAR.of(self.options), self.options.spelling.zone.clone());
         times.years.enter(self.file);
         let [time, ..] = syslog::entry(self.line(offset), &times)?;
         (!time.is_null()).then(|| time.as_int())

@@ -4,12 +4,14 @@
 mod time;
 
 use super::envelope;
+use super::year::YEAR;
+use super::year::assumed_day;
+use super::year::note_first_time;
 use crate::record_layout::Severity;
-use mrql_input::{
-    Definition, Framing, Layout, Nature, Parser, Rows, Setup, closing_quote, most_lines, options,
-};
-use mrql_schema::typing::{Keys, Known};
-use mrql_schema::{Caveat, Error};
+use mrql_input::options::{self, OptionGroups, Options};
+use mrql_input::{InputFormat, Parser, Rows, Scan, Setup, TextFormat, closing_quote, most_lines};
+use mrql_schema::typing::Known;
+use mrql_schema::{Caveat, Error, Format};
 use mrql_storage::{InputFile, Portion, fetching_ahead};
 use mrql_values::text::moment;
 use mrql_values::{Type, Value};
@@ -27,28 +29,98 @@ const COLUMNS: [(&str, Type); 5] = [
 const STRUCTURED_COLUMNS: [&str; 2] = ["message_id", "data"];
 const PRIORITY_COLUMNS: [&str; 2] = ["level", "facility"];
 
-pub const SYSLOG: Definition = Definition {
-    extensions: &[],
-    options: &[options::TEXT, &["year"]],
-    nature: Nature::Log,
-    keys: Keys::Closed,
-    recognises: |head| most_lines(head, is_surely_syslog),
-    columns,
-    layout: Layout::Text {
-        parser: |scan| {
-            let times = TimeReader::new(scan.options.year, scan.options.spelling.zone.clone());
-            let [level, facility] = PRIORITY_COLUMNS.map(|name| scan.slot(name));
-            Box::new(Syslog {
-                slots: COLUMNS.map(|(name, _)| scan.slot(name)),
-                structured: STRUCTURED_COLUMNS.map(|name| scan.slot(name)),
-                level,
-                facility,
-                times,
-            })
-        },
-        framing: |_| Framing::Lines,
-    },
-};
+pub const SYSLOG: Format = Format("syslog");
+
+pub struct Syslog;
+
+impl InputFormat for Syslog {
+    fn name(&self) -> Format {
+        SYSLOG
+    }
+
+    fn options(&self) -> OptionGroups {
+        &[options::TEXT, &[&YEAR]]
+    }
+
+    fn recognises(&self, head: &str) -> bool {
+        most_lines(head, is_surely_syslog)
+    }
+
+    fn is_general(&self) -> bool {
+        true
+    }
+
+    /// `year:` is the year of each file's first record, which every reader of a later chunk has to know.
+    fn columns(&self, setup: &mut Setup) -> Result<Vec<Known>, Error> {
+        let dated = if YEAR.of(&setup.options).is_some() {
+            &mut setup.files[..]
+        } else {
+            &mut []
+        };
+        for file in fetching_ahead(dated, Portion::Start) {
+            let head = file.head(&setup.options.decoding, 1)?;
+            let first = String::from_utf8_lossy(&head).lines().find_map(|line| {
+                let line = line.trim_start_matches('\0');
+                time::time_of_year(after_priority(line).unwrap_or(line))
+            });
+            note_first_time(file, first);
+        }
+        let head = setup
+            .files
+            .first()
+            .map(|file| envelope::head(file, &setup.options, 1))
+            .transpose()?
+            .unwrap_or_default();
+        let hidden = match (
+            PRIORITY_COLUMNS.map(|name| Known::fixed(name, Type::Text).hide()),
+            head.trim().is_empty(),
+        ) {
+            ([level, facility], false) if head.lines().all(|line| priority(line).is_none()) => {
+                [level.with_caveat(Caveat::NoValue), facility]
+            }
+            ([level, facility], _) => [level.with_caveat(Caveat::Level), facility],
+        };
+        Ok(COLUMNS
+            .into_iter()
+            .map(|(name, ty)| Known::fixed(name, ty))
+            .chain(
+                STRUCTURED_COLUMNS
+                    .into_iter()
+                    .enumerate()
+                    .map(|(at, name)| Known {
+                        hidden: head
+                            .lines()
+                            .filter_map(id_and_data)
+                            .all(|values| values[at].is_null()),
+                        ..Known::fixed(name, Type::Text)
+                    }),
+            )
+            .chain(hidden)
+            .collect())
+    }
+
+    fn assumed_date(&self, file: &InputFile, options: &Options) -> Option<i64> {
+        assumed_day(file, options)
+    }
+
+    fn has_local_times(&self) -> bool {
+        true
+    }
+}
+
+impl TextFormat for Syslog {
+    fn parser(&self, scan: &Scan) -> Box<dyn Parser> {
+        let times = TimeReader::new(YEAR.of(&scan.options), scan.options.spelling.zone.clone());
+        let [level, facility] = PRIORITY_COLUMNS.map(|name| scan.slot(name));
+        Box::new(SyslogParser {
+            slots: COLUMNS.map(|(name, _)| scan.slot(name)),
+            structured: STRUCTURED_COLUMNS.map(|name| scan.slot(name)),
+            level,
+            facility,
+            times,
+        })
+    }
+}
 
 /// In the order of their numbers.
 const FACILITIES: &str = "kern user mail daemon auth syslog lpr news uucp cron authpriv ftp ntp audit alert clock \
@@ -57,54 +129,6 @@ const NUMBERED_FACILITIES: usize = 24;
 const SEVERITIES: &str = "alert crit debug emerg err error info none notice panic warn warning";
 /// The longest name of a program that has spaces in it.
 const LONGEST_PROGRAM: usize = 48;
-
-/// `year:` is the year of each file's first record, which every reader of a later chunk has to know.
-fn columns(setup: &mut Setup) -> Result<Vec<Known>, Error> {
-    let dated = if setup.options.year.is_some() {
-        &mut setup.files[..]
-    } else {
-        &mut []
-    };
-    for file in fetching_ahead(dated, Portion::Start) {
-        let head = file.head(&setup.options.decoding, 1)?;
-        file.first_time_of_year = String::from_utf8_lossy(&head).lines().find_map(|line| {
-            let line = line.trim_start_matches('\0');
-            time::time_of_year(after_priority(line).unwrap_or(line))
-        });
-    }
-    let head = setup
-        .files
-        .first()
-        .map(|file| envelope::head(file, &setup.options, 1))
-        .transpose()?
-        .unwrap_or_default();
-    let hidden = match (
-        PRIORITY_COLUMNS.map(|name| Known::fixed(name, Type::Text).hide()),
-        head.trim().is_empty(),
-    ) {
-        ([level, facility], false) if head.lines().all(|line| priority(line).is_none()) => {
-            [level.with_caveat(Caveat::NoValue), facility]
-        }
-        ([level, facility], _) => [level.with_caveat(Caveat::Level), facility],
-    };
-    Ok(COLUMNS
-        .into_iter()
-        .map(|(name, ty)| Known::fixed(name, ty))
-        .chain(
-            STRUCTURED_COLUMNS
-                .into_iter()
-                .enumerate()
-                .map(|(at, name)| Known {
-                    hidden: head
-                        .lines()
-                        .filter_map(id_and_data)
-                        .all(|values| values[at].is_null()),
-                    ..Known::fixed(name, Type::Text)
-                }),
-        )
-        .chain(hidden)
-        .collect())
-}
 
 /// Many logs start with a time and a word. Only a priority, a level or a program's tag makes them syslog.
 pub(super) fn is_surely_syslog(line: &str) -> bool {
@@ -151,7 +175,7 @@ fn priority(line: &str) -> Option<(Option<Severity>, Option<&str>)> {
     Some((Severity::of_word(severity), Some(facility)))
 }
 
-struct Syslog {
+struct SyslogParser {
     slots: [Option<usize>; 5],
     structured: [Option<usize>; 2],
     level: Option<usize>,
@@ -159,7 +183,7 @@ struct Syslog {
     times: TimeReader,
 }
 
-impl Parser for Syslog {
+impl Parser for SyslogParser {
     fn enter(&mut self, file: &InputFile) {
         self.times.years.enter(file);
     }

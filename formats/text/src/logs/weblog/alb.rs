@@ -3,27 +3,41 @@
 use super::client;
 use super::fields::Standard::*;
 use super::proxy::{self, FieldKind, OwnFields, ProxySlots};
-use mrql_input::{Definition, Framing, Layout, Nature, Parser, Reason, Rows, most_lines, options};
-use mrql_schema::typing::Keys;
+use mrql_input::{InputFormat, Parser, Reason, Rows, Scan, Setup, TextFormat, most_lines};
+use mrql_schema::typing::Known;
+use mrql_schema::{Error, Format};
 use mrql_values::text::moment;
 use mrql_values::{Arena, Value};
 
-pub const ALB: Definition = Definition {
-    extensions: &[],
-    options: &[options::TEXT],
-    nature: Nature::Log,
-    keys: Keys::Closed,
-    recognises: |head| {
+pub const ALB: Format = Format("alb");
+
+pub struct Alb;
+
+impl InputFormat for Alb {
+    fn name(&self) -> Format {
+        ALB
+    }
+
+    fn recognises(&self, head: &str) -> bool {
         most_lines(head, |line| {
             proxy::split(line, &Arena::new()).is_ok_and(|it| Entry::of(it).is_some())
         })
-    },
-    columns: |_| Ok(proxy::columns(OWN)),
-    layout: Layout::Text {
-        parser: |scan| Box::new(Alb(ProxySlots::new(scan, OWN))),
-        framing: |_| Framing::Lines,
-    },
-};
+    }
+
+    fn columns(&self, _: &mut Setup) -> Result<Vec<Known>, Error> {
+        Ok(proxy::columns(OWN))
+    }
+
+    fn has_requests(&self) -> bool {
+        true
+    }
+}
+
+impl TextFormat for Alb {
+    fn parser(&self, scan: &Scan) -> Box<dyn Parser> {
+        Box::new(AlbParser(ProxySlots::new(scan, OWN)))
+    }
+}
 
 const OWN: OwnFields = &[
     ("type", FieldKind::Text),
@@ -95,9 +109,9 @@ impl<'a> Entry<'a> {
     }
 }
 
-struct Alb(ProxySlots);
+struct AlbParser(ProxySlots);
 
-impl Alb {
+impl AlbParser {
     fn read<'a>(&self, line: &'a str, rows: &mut Rows<'a>) -> Result<(), Reason> {
         let (slots, standard) = (&self.0, &self.0.standard);
         let entry = Entry::of(proxy::split(line, rows.arena)?)
@@ -153,7 +167,7 @@ impl Alb {
     }
 }
 
-impl Parser for Alb {
+impl Parser for AlbParser {
     fn parse(&mut self, rows: &mut Rows<'_>) {
         while rows.wants_more() {
             rows.take_line(|rows, line| self.read(line, rows));

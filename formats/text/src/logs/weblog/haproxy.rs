@@ -6,28 +6,46 @@ use super::proxy::{self, FieldKind, OwnFields, ProxySlots};
 use super::trailing::{is_like_agent, is_url};
 use crate::record_layout::{Date, DateOrder, Stamp};
 use jiff::tz::TimeZone;
-use mrql_input::{Definition, Framing, Layout, Nature, Parser, Reason, Rows, most_lines, options};
-use mrql_schema::typing::Keys;
+use mrql_input::{InputFormat, Parser, Reason, Rows, Scan, Setup, TextFormat, most_lines};
+use mrql_schema::typing::Known;
+use mrql_schema::{Error, Format};
 use mrql_values::Value;
 use mrql_values::text::moment::{Moment, Zone};
 
-pub const HAPROXY: Definition = Definition {
-    extensions: &[],
-    options: &[options::TEXT],
-    nature: Nature::Log,
-    keys: Keys::Closed,
-    recognises: |head| most_lines(head, |line| Entry::of(line).is_some()),
-    columns: |_| Ok(proxy::columns(OWN)),
-    layout: Layout::Text {
-        parser: |scan| {
-            Box::new(Haproxy {
-                slots: ProxySlots::new(scan, OWN),
-                zone: scan.options.spelling.zone.clone(),
-            })
-        },
-        framing: |_| Framing::Lines,
-    },
-};
+pub const HAPROXY: Format = Format("haproxy");
+
+pub struct Haproxy;
+
+impl InputFormat for Haproxy {
+    fn name(&self) -> Format {
+        HAPROXY
+    }
+
+    fn recognises(&self, head: &str) -> bool {
+        most_lines(head, |line| Entry::of(line).is_some())
+    }
+
+    fn columns(&self, _: &mut Setup) -> Result<Vec<Known>, Error> {
+        Ok(proxy::columns(OWN))
+    }
+
+    fn has_local_times(&self) -> bool {
+        true
+    }
+
+    fn has_requests(&self) -> bool {
+        true
+    }
+}
+
+impl TextFormat for Haproxy {
+    fn parser(&self, scan: &Scan) -> Box<dyn Parser> {
+        Box::new(HaproxyParser {
+            slots: ProxySlots::new(scan, OWN),
+            zone: scan.options.spelling.zone.clone(),
+        })
+    }
+}
 
 const OWN: OwnFields = &[
     ("frontend", FieldKind::Text),
@@ -132,12 +150,12 @@ impl<'a> Entry<'a> {
     }
 }
 
-struct Haproxy {
+struct HaproxyParser {
     slots: ProxySlots,
     zone: TimeZone,
 }
 
-impl Haproxy {
+impl HaproxyParser {
     fn read<'a>(&self, line: &'a str, rows: &mut Rows<'a>) -> Result<(), Reason> {
         let (slots, standard) = (&self.slots, &self.slots.standard);
         let entry = Entry::of(line).ok_or("expected the fields of an HTTP request")?;
@@ -211,7 +229,7 @@ pub fn is_notice(line: &str) -> bool {
     }
 }
 
-impl Parser for Haproxy {
+impl Parser for HaproxyParser {
     fn is_notice(&self, record: &str) -> bool {
         is_notice(record)
     }

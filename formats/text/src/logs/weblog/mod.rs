@@ -13,38 +13,75 @@ mod s3;
 mod trailing;
 mod w3c;
 
-pub use alb::ALB;
-pub use haproxy::HAPROXY;
+pub use alb::{ALB, Alb};
 pub use haproxy::is_notice as is_haproxy_notice;
-pub use s3::S3;
-pub use w3c::W3C;
+pub use haproxy::{HAPROXY, Haproxy};
+pub use s3::{S3, S3Log};
+pub use w3c::{W3C, W3c};
 
 use super::envelope;
 use fields::{Clock, Slots};
+use mrql_input::options::{self, OptionGroups, SourceOption};
 use mrql_input::{
-    BadRows, Definition, Framing, Layout, Nature, Parser, Rows, Scan, Setup, line_at, most_lines,
-    options,
+    BadRows, InputFormat, Parser, Rows, Scan, Setup, TextFormat, line_at, most_lines,
 };
-use mrql_schema::typing::{Keys, Known};
-use mrql_schema::{Caveat, Field, Format};
+use mrql_schema::typing::Known;
+use mrql_schema::{Caveat, Error, Field, Format};
 use mrql_values::{Arena, Level, Type, Value};
 use pattern::Pattern;
 
-pub const WEBLOG: Definition = Definition {
-    extensions: &[],
-    options: &[options::TEXT, options::SPELLED, &["pattern"]],
-    nature: Nature::Log,
-    keys: Keys::Closed,
-    recognises: |head| most_lines(head, has_time_and_request),
-    columns: |setup| match &setup.options.pattern {
-        Some(pattern) => Ok(Pattern::parse(pattern)?.columns()),
-        None => Ok(combined_columns(setup)),
-    },
-    layout: Layout::Text {
-        parser,
-        framing: |_| Framing::Lines,
-    },
-};
+pub const WEBLOG: Format = Format("weblog");
+
+/// A `LogFormat` of Apache or a `log_format` of nginx.
+pub const PATTERN: SourceOption<String> = SourceOption::new("pattern", options::text);
+
+pub struct Weblog;
+
+impl InputFormat for Weblog {
+    fn name(&self) -> Format {
+        WEBLOG
+    }
+
+    fn options(&self) -> OptionGroups {
+        &[options::TEXT, options::SPELLED, &[&PATTERN]]
+    }
+
+    fn recognises(&self, head: &str) -> bool {
+        most_lines(head, has_time_and_request)
+    }
+
+    fn is_general(&self) -> bool {
+        true
+    }
+
+    fn columns(&self, setup: &mut Setup) -> Result<Vec<Known>, Error> {
+        match PATTERN.of(&setup.options) {
+            Some(pattern) => Ok(Pattern::parse(&pattern)?.columns()),
+            None => Ok(combined_columns(setup)),
+        }
+    }
+
+    fn has_requests(&self) -> bool {
+        true
+    }
+}
+
+impl TextFormat for Weblog {
+    fn parser(&self, scan: &Scan) -> Box<dyn Parser> {
+        match PATTERN.of(&scan.options) {
+            Some(pattern) => Box::new(custom::Custom::new(
+                Pattern::parse(&pattern).expect("the pattern was checked"),
+                scan,
+            )),
+            None => Box::new(Combined {
+                slots: Slots::new(scan),
+                clock: Clock::default(),
+                request_time: scan.slot("request_time"),
+                level: scan.level,
+            }),
+        }
+    }
+}
 
 /// `vhost` and `extra` are visible if the first lines have them.
 fn combined_columns(setup: &Setup) -> Vec<Known> {
@@ -54,17 +91,13 @@ fn combined_columns(setup: &Setup) -> Vec<Known> {
     let head = first
         .and_then(|file| envelope::head(file, &setup.options, 1).ok())
         .unwrap_or_default();
-    let mut scan = Scan::new(
-        Format::Weblog,
-        setup.options.clone(),
-        BadRows::Skip,
-        [].into(),
-    )
-    .with_level(None);
+    let mut scan = Weblog
+        .scan(setup.options.clone(), BadRows::Skip, [].into())
+        .with_level(None);
     scan.fields = OPTIONAL.map(|name| Field::new(name, Type::Null)).into();
     let arena = Arena::new();
     let mut rows = Rows::new(&head, 0, OPTIONAL.len(), &arena);
-    parser(&scan).parse(&mut rows);
+    Weblog.parser(&scan).parse(&mut rows);
     let has_text = |value: &Value<'_>| {
         !value.as_str().is_empty() || value.as_list().iter().any(|it| !it.is_null())
     };
@@ -106,21 +139,6 @@ fn has_time_and_request(line: &str) -> bool {
     line.find("] \"")
         .and_then(|at| combined::time_before(line.as_bytes(), at + 2, &mut Clock::default()))
         .is_some()
-}
-
-fn parser(scan: &Scan) -> Box<dyn Parser> {
-    match &scan.options.pattern {
-        Some(pattern) => Box::new(custom::Custom::new(
-            Pattern::parse(pattern).expect("the pattern was checked"),
-            scan,
-        )),
-        None => Box::new(Combined {
-            slots: Slots::new(scan),
-            clock: Clock::default(),
-            request_time: scan.slot("request_time"),
-            level: scan.level,
-        }),
-    }
 }
 
 struct Combined {

@@ -4,27 +4,41 @@ use super::client;
 use super::fields::Standard::*;
 use super::fields::{Clock, NO_TIME};
 use super::proxy::{self, FieldKind, OwnFields, ProxySlots};
-use mrql_input::{Definition, Framing, Layout, Nature, Parser, Reason, Rows, most_lines, options};
-use mrql_schema::typing::Keys;
+use mrql_input::{InputFormat, Parser, Reason, Rows, Scan, Setup, TextFormat, most_lines};
+use mrql_schema::typing::Known;
+use mrql_schema::{Error, Format};
 use mrql_values::{Arena, Value};
 
-pub const S3: Definition = Definition {
-    extensions: &[],
-    options: &[options::TEXT],
-    nature: Nature::Log,
-    keys: Keys::Closed,
-    recognises: |head| most_lines(head, has_time_and_operation),
-    columns: |_| Ok(proxy::columns(OWN)),
-    layout: Layout::Text {
-        parser: |scan| {
-            Box::new(AccessLog {
-                slots: ProxySlots::new(scan, OWN),
-                clock: Clock::default(),
-            })
-        },
-        framing: |_| Framing::Lines,
-    },
-};
+pub const S3: Format = Format("s3");
+
+pub struct S3Log;
+
+impl InputFormat for S3Log {
+    fn name(&self) -> Format {
+        S3
+    }
+
+    fn recognises(&self, head: &str) -> bool {
+        most_lines(head, has_time_and_operation)
+    }
+
+    fn columns(&self, _: &mut Setup) -> Result<Vec<Known>, Error> {
+        Ok(proxy::columns(OWN))
+    }
+
+    fn has_requests(&self) -> bool {
+        true
+    }
+}
+
+impl TextFormat for S3Log {
+    fn parser(&self, scan: &Scan) -> Box<dyn Parser> {
+        Box::new(AccessLog {
+            slots: ProxySlots::new(scan, OWN),
+            clock: Clock::default(),
+        })
+    }
+}
 
 const OWN: OwnFields = &[
     ("bucket_owner", FieldKind::Text),

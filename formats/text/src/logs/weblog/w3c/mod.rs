@@ -9,24 +9,39 @@ use crate::envelope::WrappingNote;
 use crate::logs::envelope;
 use crate::record_layout::{DateStyle, Stamp};
 use directive::{DirectiveFraming, Meaning};
+use mrql_input::options::{self, OptionGroups, Options};
 use mrql_input::{
-    Definition, Framing, Layout, Nature, Parser, Reason, Rows, Scan, Setup, keep, line_at, options,
+    Framing, InputFormat, Parser, Reason, Rows, Scan, Setup, TextFormat, keep, line_at,
 };
 use mrql_schema::typing::{Keys, Known, Typing};
-use mrql_schema::{Error, Extent};
+use mrql_schema::{Error, Extent, Format};
 use mrql_storage::{InputFile, Portion, fetching_ahead};
 use mrql_values::text::calendar::DAY;
 use mrql_values::text::moment::{self, Moment, Zone};
 use mrql_values::{Arena, Value};
 use percent_encoding::percent_decode_str;
+use serde::Deserialize;
+use serde::Serialize;
 use std::sync::Arc;
 
-pub const W3C: Definition = Definition {
-    extensions: &[],
-    options: &[options::TEXT, &["types"]],
-    nature: Nature::Log,
-    keys: Keys::Text,
-    recognises: |head| {
+pub const W3C: Format = Format("w3c");
+
+pub struct W3c;
+
+impl InputFormat for W3c {
+    fn name(&self) -> Format {
+        W3C
+    }
+
+    fn options(&self) -> OptionGroups {
+        &[options::TEXT, &[&options::TYPES]]
+    }
+
+    fn keys(&self) -> Keys {
+        Keys::Text
+    }
+
+    fn recognises(&self, head: &str) -> bool {
         let directives = head
             .lines()
             .filter(|line| !line.trim_ascii().is_empty())
@@ -34,30 +49,50 @@ pub const W3C: Definition = Definition {
         directives
             .filter_map(directive::names)
             .any(|names| names.count() > 1)
-    },
-    columns,
-    layout: Layout::Text {
-        parser: |scan| Box::new(W3c::new(scan)),
-        framing: |options| {
-            Framing::Records(Box::new(DirectiveFraming(
-                options.notes.envelope().map(Into::into),
-            )))
-        },
-    },
-};
-
-/// A sample starts in the middle of a file, and goes by its first directive.
-fn columns(setup: &mut Setup) -> Result<Vec<Known>, Error> {
-    for file in fetching_ahead(&mut setup.files, Portion::Start) {
-        let head = envelope::head(file, &setup.options, 3)?;
-        let first = head.lines().find(|line| directive::names(line).is_some());
-        file.parsed = first.map(|line| Arc::new(line.to_owned()) as _);
-        file.has_local_times = head.lines().any(directive::is_local_time);
-        if first.is_some_and(directive::lacks_date) {
-            file.first_time = directive::only_date(file, &head, &setup.options)?;
-        }
     }
-    Ok(proxy::columns(&[]))
+
+    /// A sample starts in the middle of a file, and goes by its first directive.
+    fn columns(&self, setup: &mut Setup) -> Result<Vec<Known>, Error> {
+        for file in fetching_ahead(&mut setup.files, Portion::Start) {
+            let head = envelope::head(file, &setup.options, 3)?;
+            let first = head.lines().find(|line| directive::names(line).is_some());
+            file.parsed = first.map(|line| Arc::new(line.to_owned()) as _);
+            let mut clock = FileClock {
+                is_local: head.lines().any(directive::is_local_time),
+                first_time: None,
+            };
+            if first.is_some_and(directive::lacks_date) {
+                clock.first_time = directive::only_date(file, &head, &setup.options)?;
+            }
+            file.notes.set(Arc::new(clock));
+        }
+        Ok(proxy::columns(&[]))
+    }
+
+    fn has_requests(&self) -> bool {
+        true
+    }
+}
+
+impl TextFormat for W3c {
+    fn parser(&self, scan: &Scan) -> Box<dyn Parser> {
+        Box::new(W3cParser::new(scan))
+    }
+
+    fn framing(&self, options: &Options) -> Framing {
+        Framing::Records(Box::new(DirectiveFraming(
+            options.notes.envelope().map(Into::into),
+        )))
+    }
+}
+
+/// What the first directives of a file say of its times.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+struct FileClock {
+    /// Whether they are local, and not in UTC.
+    is_local: bool,
+    /// If its rows have no date: what its clock showed by its `#Date:`, counted from 1970.
+    first_time: Option<i64>,
 }
 
 /// One of the fields that the last directive names.
@@ -70,7 +105,7 @@ struct Field {
     is_unknown: bool,
 }
 
-struct W3c {
+struct W3cParser {
     scan: Scan,
     slots: ProxySlots,
     fields: Vec<Field>,
@@ -80,7 +115,7 @@ struct W3c {
     first_time: Option<i64>,
 }
 
-impl W3c {
+impl W3cParser {
     fn new(scan: &Scan) -> Self {
         Self {
             scan: scan.clone(),
@@ -267,11 +302,12 @@ fn split<'a>(line: &'a str, count: usize, arena: &'a Arena) -> Result<&'a [&'a s
     }
 }
 
-impl Parser for W3c {
+impl Parser for W3cParser {
     fn enter(&mut self, file: &InputFile) {
         self.fields.clear();
-        self.first_time = file.first_time;
-        self.zone = if file.has_local_times {
+        let clock: FileClock = file.notes.get().copied().unwrap_or_default();
+        self.first_time = clock.first_time;
+        self.zone = if clock.is_local {
             Zone::Local
         } else {
             Zone::Offset(0)

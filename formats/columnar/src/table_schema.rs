@@ -2,6 +2,8 @@
 
 use mrql_values::Type;
 use serde::{Deserialize, Serialize};
+use std::ops::Range;
+use std::sync::Arc;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct TableSchema {
@@ -56,4 +58,15 @@ impl TableType {
             Self::Map(_) | Self::Unsupported(_) => Type::Json,
         }
     }
+}
+
+/// What the log says of one of the files.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct TableFile {
+    /// The rows that no longer count, as ascending ranges.
+    pub deleted: Arc<[Range<u64>]>,
+    /// How many rows are left, if the log says so.
+    pub rows: Option<u64>,
+    /// The least and the greatest value of its columns, as the log's JSON. Only a scan with bounds parses it.
+    pub statistics: Option<String>,
 }
