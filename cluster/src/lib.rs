@@ -24,7 +24,7 @@ pub use options::{Options, Platform};
 pub use shim::{build_jar, jar_folder};
 pub use task::run_task;
 
-use mrql_compiler::Error;
+use mrql_engine::Error;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// Compiling and interpreting recurse once for each level of an expression, and a flow once for each stage.

@@ -2,9 +2,10 @@
 
 use crate::failed;
 use crate::files::Extent;
+use mrql_compiler::Tuning;
 use mrql_compiler::plan::Job;
-use mrql_compiler::{Error, Tuning};
-use mrql_formats::{InputSplit, Place, SplitStats, Widening};
+use mrql_engine::{Error, Restart};
+use mrql_formats::{InputSplit, Place, SplitStats};
 use mrql_output::PartFormat;
 use mrql_runtime::partition::SegmentId;
 use mrql_runtime::statistics::Load;
@@ -166,8 +167,7 @@ pub struct Report {
 /// An error that another attempt would meet as well.
 #[derive(Serialize, Deserialize)]
 pub enum FatalError {
-    Widen(usize, Widening),
-    Replan(u64),
+    Restart(Restart),
     Straddles,
     /// A message, and the line that it is about, counted from the start of the split.
     Other(Option<Place>, String),
@@ -178,9 +178,8 @@ impl FatalError {
     pub fn of(error: Error) -> Result<Self, Error> {
         use mrql_formats::Error::{Changed, Read, Straddles, Write};
         Ok(match error {
-            Error::Runtime(_) | Error::Engine(_) | Error::Codegen(_) => return Err(error),
-            Error::Widen(source, widening) => Self::Widen(source, widening),
-            Error::Replan(side) => Self::Replan(side),
+            Error::Runtime(_) | Error::Engine(_) => return Err(error),
+            Error::Restart(restart) => Self::Restart(restart),
             Error::Format(ref cause) => match **cause {
                 Read { .. } | Write { .. } | Changed(_) => return Err(error),
                 Straddles => Self::Straddles,
@@ -193,8 +192,10 @@ impl FatalError {
     /// The error, for a split that has `lines` of its file before it.
     pub fn after(self, lines: u64) -> Error {
         match self {
-            Self::Widen(source, widening) => Error::Widen(source, widening.after(lines)),
-            Self::Replan(side) => Error::Replan(side),
+            Self::Restart(Restart::Widen(source, widening)) => {
+                Restart::Widen(source, widening.after(lines)).into()
+            }
+            Self::Restart(restart) => restart.into(),
             Self::Straddles => mrql_formats::Error::Straddles.into(),
             Self::Other(None, message) => failed(message),
             Self::Other(Some(place), message) => {

@@ -6,7 +6,7 @@
 
 use crate::link::number;
 use crate::{Cluster, failed};
-use mrql_compiler::Error;
+use mrql_engine::Error;
 use mrql_formats::FileSystem;
 use mrql_runtime::partition::{BUCKETS, pack};
 

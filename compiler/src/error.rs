@@ -1,13 +1,11 @@
-//! Why a query gave no result.
+//! Why a query cannot be compiled, or an expression has no value.
 
 use crate::Diagnostic;
-use mrql_formats::Widening;
-use mrql_stdlib::{EnvironmentError, Fault};
+use mrql_stdlib::Fault;
 use std::fmt::Display;
 
-/// Why a query gave no result.
+/// Why a query cannot be compiled, or an expression has no value.
 #[derive(Debug, thiserror::Error)]
-#[allow(missing_docs)]
 pub enum Error {
     /// A mistake in the query.
     #[error("{0}")]
@@ -15,66 +13,18 @@ pub enum Error {
     /// A mistake in the query, unless a type was guessed too narrow.
     #[error("{0}")]
     Mistyped(Box<Diagnostic>),
-    /// The input has turned out not to suit the query: it lacks a key, or a late value has changed a type.
-    #[error("{0}")]
-    Unsuited(Box<Diagnostic>),
     /// A mistake in the command line.
     #[error("{0}")]
     Usage(String),
-    #[error("{}", mrql_formats::mask_secrets(&.0.to_string()))]
-    Environment(#[from] EnvironmentError),
-    #[error(transparent)]
-    Format(Box<mrql_formats::Error>),
-    #[error(transparent)]
-    Runtime(#[from] mrql_runtime::Error),
     /// An expression has no value for some row.
     #[error("{0}")]
     Evaluation(String),
-    /// Something that cannot spill has outgrown the budget.
-    #[error("{0} does not fit in memory; raise --memory, or make the groups smaller")]
-    TooLarge(String),
+    /// This machine cannot run the query's code.
     #[error("cannot compile the query for this machine: {0}")]
     Codegen(String),
-    /// These warnings, under `--strict`.
-    #[error("--strict allows no warning, and this run has {}:\n{}", .0.len(), .0.join("\n"))]
-    Strict(Vec<String>),
-    /// The engine itself failed.
-    #[error("{0}")]
-    Engine(String),
-    /// Ends an attempt, never a run: this source needs wider types.
-    #[error("{1}")]
-    Widen(usize, Widening),
-    /// Ends an attempt, never a run: the join of this shape needs a shuffle.
-    #[error("a side of a join is too large to look up")]
-    Replan(u64),
 }
 
 impl Error {
-    /// The report to render against the text of the query, if it has a place there.
-    pub fn diagnostic(&self) -> Option<&Diagnostic> {
-        match self {
-            Self::Query(diagnostic) | Self::Mistyped(diagnostic) | Self::Unsuited(diagnostic) => {
-                Some(diagnostic)
-            }
-            _ => None,
-        }
-    }
-
-    /// Whether the query or the command line is wrong, and not the data or the run.
-    pub fn is_usage(&self) -> bool {
-        match self {
-            Self::Query(_) | Self::Mistyped(_) | Self::Usage(_) => true,
-            Self::Environment(error) => matches!(error, EnvironmentError::UnknownTimezone(_)),
-            Self::Format(error) => error.is_usage(),
-            _ => false,
-        }
-    }
-
-    /// Whether whoever was reading the output has gone.
-    pub fn is_broken_pipe(&self) -> bool {
-        matches!(self, Self::Format(error) if error.is_broken_pipe())
-    }
-
     /// A mistake that a wider type might mend.
     pub fn mistyped(diagnostic: Diagnostic) -> Self {
         Self::Mistyped(Box::new(diagnostic))
@@ -98,17 +48,5 @@ impl Error {
 impl From<Diagnostic> for Error {
     fn from(diagnostic: Diagnostic) -> Self {
         Self::Query(Box::new(diagnostic))
-    }
-}
-
-impl From<mrql_formats::Error> for Error {
-    fn from(error: mrql_formats::Error) -> Self {
-        Self::Format(Box::new(error))
-    }
-}
-
-impl From<mrql_schema::Cancelled> for Error {
-    fn from(cancelled: mrql_schema::Cancelled) -> Self {
-        mrql_formats::Error::from(cancelled).into()
     }
 }

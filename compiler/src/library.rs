@@ -2,9 +2,10 @@
 
 use crate::Error;
 use crate::expr::{Expr, ExprKind, Op};
-use mrql_formats::Cancellation;
+use mrql_schema::{Cancellation, Cancelled};
 use mrql_stdlib::{
-    AggregateState, Argument, Category, Environment, EnvironmentSpec, Function, Kernel, TextCuts,
+    AggregateState, Argument, Category, Environment, EnvironmentError, EnvironmentSpec, Function,
+    Kernel, TextCuts,
 };
 
 /// The standard library, an embedding program's own functions, and what they know of the run.
@@ -17,7 +18,7 @@ pub struct Library {
 
 impl Library {
     /// A function in `custom` goes before a built-in one of its name.
-    pub fn new(spec: &EnvironmentSpec, custom: Vec<Function>) -> Result<Self, Error> {
+    pub fn new(spec: &EnvironmentSpec, custom: Vec<Function>) -> Result<Self, EnvironmentError> {
         Ok(Self {
             custom,
             environment: Environment::new(spec)?,
@@ -35,13 +36,18 @@ impl Library {
 
     /// Fails if the run has been cancelled. Operators ask for each batch.
     #[inline]
-    pub fn check_cancellation(&self) -> Result<(), Error> {
-        Ok(self.cancellation.check()?)
+    pub fn check_cancellation(&self) -> Result<(), Cancelled> {
+        self.cancellation.check()
     }
 
     /// What stops the run.
     pub fn cancellation(&self) -> &Cancellation {
         &self.cancellation
+    }
+
+    /// Whether an embedding program has added functions.
+    pub fn has_custom_functions(&self) -> bool {
+        !self.custom.is_empty()
     }
 
     /// What functions know of the run.
@@ -84,7 +90,7 @@ impl Library {
     /// One thread's state for the call `expr`.
     pub fn kernel(&self, expr: &Expr) -> Result<Kernel, Error> {
         let unknown = || {
-            Error::Engine(format!(
+            Error::Evaluation(format!(
                 "`{expr}` calls a function that this process does not have"
             ))
         };

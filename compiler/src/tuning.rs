@@ -33,13 +33,6 @@ pub struct Tuning {
     pub evaluation: Evaluation,
     /// Whether each step's rows and time are measured, for [`Plan::analyzed`](crate::Plan::analyzed).
     pub analyzes: bool,
-    /// Whether the plan is to be shown, which makes a sample worthwhile even where no choice depends on it.
-    pub explains: bool,
-    /// Whether its tasks run on several machines.
-    pub is_distributed: bool,
-    /// Whether later runs build on this one's output, and so need the same plan. Joins then keep their written order,
-    /// and rows are estimated from neither samples nor the counts of runs, which read only a part of the input.
-    pub keeps_plan: bool,
 }
 
 /// What evaluates expressions.
@@ -67,9 +60,6 @@ impl Default for Tuning {
             temp_dir: std::env::temp_dir(),
             evaluation: Evaluation::Compiled,
             analyzes: false,
-            explains: false,
-            is_distributed: false,
-            keeps_plan: false,
         }
     }
 }

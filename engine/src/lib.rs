@@ -8,6 +8,7 @@
 //!
 //! | Modules | What they hold |
 //! |---|---|
+//! | `error`, `config`, `catalog` | Why a run fails or starts again; what is said about it; its open sources |
 //! | `routine`, `record`, `sink` | Compiled code and its interpreter; rows as shuffle records; where results go |
 //! | `groups` | The hash tables that number keys |
 //! | `hash_join`, `context` | Join tables and their probe; what a task has to work with |
@@ -20,7 +21,10 @@
 
 mod aggregate;
 mod bloom;
+mod catalog;
+mod config;
 mod context;
+mod error;
 mod groups;
 mod growth;
 mod hash_join;
@@ -37,7 +41,10 @@ mod sink;
 mod task;
 mod window;
 
+pub use catalog::Catalog;
+pub use config::{Config, Goal, Mode, Request};
 pub use context::TaskContext;
+pub use error::{Error, Restart};
 pub use hash_join::{JoinTable, JoinTables};
 pub use incremental::Cache;
 pub use local::{Incremental, Local};
@@ -45,11 +52,12 @@ pub use map::Deliver;
 pub use mrql_compiler::plan::JobTimes;
 pub use progress::{Phase, Progress};
 pub use routine::{Code, CodeMaker, Runner};
-pub use run::{Attempt, Bookmarks, CheckedAssertion, Engine, Open, Outcome, Query, Uncommitted};
+pub use run::{
+    Attempt, Bookmarks, CheckedAssertion, Engine, GLANCE_BYTES, Open, Outcome, Query, Uncommitted,
+};
 pub use sink::{Encode, Sink};
 pub use task::{JobCode, MapInput, MapOutput, MapTask, listing};
 
-use mrql_compiler::Error;
 use mrql_compiler::expr::Column;
 use mrql_values::{Arena, Batch};
 use std::collections::HashMap;

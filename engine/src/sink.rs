@@ -1,6 +1,6 @@
 //! Where the rows of a result go.
 
-use mrql_compiler::Error;
+use crate::Error;
 use mrql_formats::Cancellation;
 use mrql_output::OutputOptions;
 use mrql_values::Batch;

@@ -39,9 +39,9 @@ pub(crate) fn resolve(
     cloud: &Arc<Cloud>,
     filter: &mut FolderFilter<'_>,
 ) -> Result<Arrived, Error> {
-    let named = declaration.format.or(settings.format);
+    let named = declaration.format.or(settings.reading.format);
     let types = TYPES.of(options);
-    let items = [&settings.types, &types]
+    let items = [&settings.reading.types, &types]
         .into_iter()
         .flatten()
         .flat_map(|list| typing::split_list(list));
@@ -68,12 +68,17 @@ pub(crate) fn resolve(
     };
     let paths = &declaration.paths;
     let resolved = match &settings.watch {
-        _ if paths.iter().any(|path| settings.frames.contains_key(path)) => Resolved::Files(
-            paths
-                .iter()
-                .map(|path| frame(path, settings))
-                .collect::<Result<_, _>>()?,
-        ),
+        _ if paths
+            .iter()
+            .any(|path| settings.reading.frames.contains_key(path)) =>
+        {
+            Resolved::Files(
+                paths
+                    .iter()
+                    .map(|path| frame(path, settings))
+                    .collect::<Result<_, _>>()?,
+            )
+        }
         Some(watch) => resolver.follow(paths, &mut partitions, || {
             watched(watch, declaration, settings, options)
         })?,
@@ -129,7 +134,7 @@ fn watched(
     settings: &Settings,
     options: &Options,
 ) -> Result<Vec<InputFile>, Error> {
-    let named = declaration.format.or(settings.format);
+    let named = declaration.format.or(settings.reading.format);
     let whole_lines = |file: InputFile| {
         let head = file.head(&options.decoding, 0)?;
         let has_lines = |format: Format| format.as_text().is_some_and(TextFormat::has_lines);
@@ -171,7 +176,7 @@ fn frame(path: &Path, settings: &Settings) -> Result<InputFile, Error> {
             path.display()
         ))
     };
-    let frame = settings.frames.get(path).ok_or_else(mixed)?;
+    let frame = settings.reading.frames.get(path).ok_or_else(mixed)?;
     Ok(InputFile::in_memory(
         path,
         frame.bytes(),

@@ -38,7 +38,7 @@ pub use mrql_storage::{
 pub use mrql_text::logs::lines::LINES;
 pub use read::{Pass, Reader, Summary, TimeRange};
 pub use registry::{format_named, format_names, option_named, stored_rows};
-pub use settings::Settings;
+pub use settings::{ReadOptions, Settings};
 pub use source::Source;
 pub use split::{Cuts, InputSplit, SplitStats, splits};
 pub use stretch::{ScanFile, Stretch, StretchStats};

@@ -15,9 +15,7 @@ use std::sync::Arc;
 
 /// What the command line says of a source. The source's own declaration goes first.
 #[derive(Clone, Debug)]
-pub struct Settings {
-    /// For times with no offset.
-    pub timezone: TimeZone,
+pub struct ReadOptions {
     /// `--input-format`.
     pub format: Option<Format>,
     /// `--types`. Names that the source lacks are ignored only if it has an open schema.
@@ -30,6 +28,43 @@ pub struct Settings {
     pub bad_rows: Option<BadRows>,
     /// A longer record is an error, so that one stray quote cannot swallow a file. At most 1 GiB.
     pub max_record_bytes: usize,
+    /// Tables in memory, by the paths that stand for them.
+    pub frames: HashMap<PathBuf, Frame>,
+}
+
+impl Default for ReadOptions {
+    fn default() -> Self {
+        Self {
+            format: None,
+            types: None,
+            encoding: None,
+            formula_guard: FormulaGuard::default(),
+            bad_rows: None,
+            max_record_bytes: 64 << 20,
+            frames: HashMap::new(),
+        }
+    }
+}
+
+impl ReadOptions {
+    /// Takes in `frame`, and gives a path that stands for it. Messages call it `<name>`, with a number if that is taken.
+    pub fn add_frame(&mut self, name: &str, frame: Frame) -> PathBuf {
+        let mut path = PathBuf::from(format!("<{name}>"));
+        if self.frames.contains_key(&path) {
+            path = format!("<{name} {}>", self.frames.len() + 1).into();
+        }
+        self.frames.insert(path.clone(), frame);
+        path
+    }
+}
+
+/// All that opening a source takes besides its declaration.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// For times with no offset.
+    pub timezone: TimeZone,
+    /// What the user has said.
+    pub reading: ReadOptions,
     /// Where archives and workbooks are unpacked, and skipped lines are kept.
     pub temp_dir: PathBuf,
     /// The most threads that read a Delta log, or decode files side by side.
@@ -46,23 +81,15 @@ pub struct Settings {
     pub awaits_line_end: bool,
     /// Whether the rows of a pipe are read as soon as it pauses, even if its format and types are then guessed from few.
     pub heeds_pauses: bool,
-    /// Tables in memory, by the paths that stand for them.
-    pub frames: HashMap<PathBuf, Frame>,
     /// What stops the run from another thread.
     pub cancellation: Cancellation,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        let timezone = TimeZone::UTC;
         Self {
-            timezone,
-            format: None,
-            types: None,
-            encoding: None,
-            formula_guard: FormulaGuard::default(),
-            bad_rows: None,
-            max_record_bytes: 64 << 20,
+            timezone: TimeZone::UTC,
+            reading: ReadOptions::default(),
             temp_dir: std::env::temp_dir(),
             threads: 1,
             unpacking: Unpacking::Whole,
@@ -71,33 +98,22 @@ impl Default for Settings {
             watch: None,
             awaits_line_end: false,
             heeds_pauses: false,
-            frames: HashMap::new(),
             cancellation: Cancellation::default(),
         }
     }
 }
 
 impl Settings {
-    /// Takes in `frame`, and gives a path that stands for it. Messages call it `<name>`, with a number if that is taken.
-    pub fn add_frame(&mut self, name: &str, frame: Frame) -> PathBuf {
-        let mut path = PathBuf::from(format!("<{name}>"));
-        if self.frames.contains_key(&path) {
-            path = format!("<{name} {}>", self.frames.len() + 1).into();
-        }
-        self.frames.insert(path.clone(), frame);
-        path
-    }
-
     /// Checks each option's value. It does not check that the format takes the option.
     pub(crate) fn options(&self, declaration: &Declaration) -> Result<Options, Error> {
         let mut options = Options {
             decoding: Decoding {
-                encoding: self.encoding.clone(),
+                encoding: self.reading.encoding.clone(),
                 drops_nuls: false,
                 // Offsets in a chunk are 32 bits.
-                max_record_bytes: self.max_record_bytes.clamp(1, 1 << 30),
+                max_record_bytes: self.reading.max_record_bytes.clamp(1, 1 << 30),
             },
-            formula_guard: self.formula_guard,
+            formula_guard: self.reading.formula_guard,
             temp_dir: self.temp_dir.clone(),
             cancellation: self.cancellation.clone(),
             threads: self.threads,
@@ -127,7 +143,7 @@ impl Settings {
             );
             return Err(Error::in_option("encoding", message));
         }
-        if let Some(format) = declaration.format.or(self.format) {
+        if let Some(format) = declaration.format.or(self.reading.format) {
             format.definition().prepare(&mut options);
         }
         settle(&mut options.spelling)?;

@@ -21,6 +21,8 @@ use std::ops::RangeInclusive;
 use std::panic::resume_unwind;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// How much of the input's start the types are guessed from. A wrong guess costs a restart, never a wrong result.
 const GUESS_BYTES: usize = 64 << 10;
@@ -61,34 +63,32 @@ impl Source {
         Self::find(declaration, settings, filter, Vec::new())
     }
 
-    /// Opens it again if `filter` may have taken a column of the files' own for a partition key. That can show late.
+    /// Whether folders have been passed over, and a partition key has proved to be a column of the files' own.
+    ///
+    /// That can show late.
+    pub fn has_pruned_by_own_column(&self) -> bool {
+        self.partition_keys().iter().any(|key| key.pruned > 0)
+            && self
+                .shadowed_keys()
+                .any(|key| !self.found.overruled.contains(key))
+    }
+
+    /// Opens it again, and lets `filter` judge folders only by the keys that are no columns of the files.
     pub fn correct_pruning(&mut self, filter: &mut FolderFilter<'_>) -> Result<(), Error> {
-        loop {
-            let Found {
-                declaration,
-                settings,
-                arrived,
-                overruled,
-                ..
-            } = &self.found;
-            let own = arrived
-                .keys_of_folders()
-                .map(|key| &key.name)
-                .filter(|key| self.has_own_column(key));
-            let more: Vec<_> = own
-                .filter(|key| !overruled.contains(key))
-                .cloned()
-                .collect();
-            if more.is_empty() || arrived.partition_keys.iter().all(|key| key.pruned == 0) {
-                return Ok(());
-            }
-            *self = Self::find(
-                declaration,
-                settings,
-                filter,
-                [more, overruled.clone()].concat(),
-            )?;
-        }
+        let Found {
+            declaration,
+            settings,
+            overruled,
+            ..
+        } = &self.found;
+        let overruled = self.shadowed_keys().chain(overruled).cloned().collect();
+        *self = Self::find(declaration, settings, filter, overruled)?;
+        Ok(())
+    }
+
+    fn shadowed_keys(&self) -> impl Iterator<Item = &String> {
+        let keys = self.found.arrived.keys_of_folders().map(|key| &key.name);
+        keys.filter(|key| self.has_own_column(key))
     }
 
     fn find(
@@ -97,7 +97,7 @@ impl Source {
         filter: &mut FolderFilter<'_>,
         overruled: Vec<String>,
     ) -> Result<Self, Error> {
-        let named = declaration.format.or(settings.format);
+        let named = declaration.format.or(settings.reading.format);
         named.map_or(Ok(()), |format| {
             registry::check_names(declaration, &[format])
         })?;
@@ -162,7 +162,7 @@ impl Source {
         };
         let mut base = format.definition().scan(
             setup.options,
-            settings.bad_rows.unwrap_or(default),
+            settings.reading.bad_rows.unwrap_or(default),
             setup.files.into(),
         );
         base.formats = own_columns;
@@ -176,7 +176,7 @@ impl Source {
         let partition_keys =
             Vec::from_iter(found.arrived.keys_of_folders().map(|key| key.name.clone()));
         let open = base.keys != Keys::Closed || known.is_empty();
-        for types in [&settings.types, &TYPES.of(&base.options)]
+        for types in [&settings.reading.types, &TYPES.of(&base.options)]
             .into_iter()
             .flatten()
         {
@@ -206,7 +206,6 @@ impl Source {
         if source.found.arrived.are_examples {
             source.base.files = [].into();
         }
-        source.settle_ambiguities();
         Ok(source)
     }
 
@@ -326,7 +325,7 @@ impl Source {
     /// Starts to read all rows. Passes over one source must not overlap.
     pub fn start(&self, scan: &Scan) -> Result<Pass, Error> {
         formats_of(scan).try_for_each(|format| format.check(scan))?;
-        refuse_renamed_columns(scan, self.found.settings.types.as_deref())?;
+        refuse_renamed_columns(scan, self.found.settings.reading.types.as_deref())?;
         self.base.files.iter().try_for_each(InputFile::rewind)?;
         Ok(Pass::new(
             scan.clone(),
@@ -383,39 +382,47 @@ impl Source {
         {
             return Err(Error::CannotRestart(widening.clone()));
         }
-        self.settle_ambiguities();
         Ok(())
     }
 
-    /// Reads a column that is [interpretable](crate::Caveat::Interpretable) as the numbers or dates that it spells.
-    pub fn interpret(&mut self, column: &str) {
-        for known in self
-            .base
-            .known
-            .iter_mut()
-            .filter(|known| known.name == column)
-        {
-            known.typing.interpret(Some(known.interpretation()));
+    /// Whether each value of `column` so far can be read in two ways, so that a later one may decide.
+    pub fn is_undecided(&self, column: &str) -> bool {
+        self.base.known(column).is_some_and(Known::is_undecided)
+    }
+
+    /// Whether `column` has a number such as `1.10`, which is shown as it is written only if a later value makes it text.
+    pub fn may_lose_spelling(&self, column: &str) -> bool {
+        matches!(self.base.typing(column), Some(Typing::Text(guess)) if guess.may_lose_spelling())
+    }
+
+    /// A scan that checks the columns whose names are `wanted`, and their meanings.
+    pub fn probe(&self, wanted: impl Fn(&str) -> bool) -> Scan {
+        let columns = self.schema.columns.iter();
+        let mut fields = Vec::new();
+        for column in columns.filter(|column| column.computed.is_none() && wanted(&column.name)) {
+            fields.push(Field::new(&column.name, column.ty.clone()));
+            let known = self.base.known(&column.name);
+            let meaning = known.and_then(|known| known.meaning(&self.base.options.spelling));
+            fields.extend(meaning.map(|meaning| Field::meaning(&column.name, meaning.ty())));
         }
-        self.learn(&[]);
-        self.settle_ambiguities();
+        self.scan(fields, Extent::Named)
     }
 
-    /// Undoes [`interpret`](Self::interpret).
-    pub fn keep_as_text(&mut self, column: &str) {
-        self.base
-            .known
-            .iter_mut()
-            .filter(|known| known.name == column)
-            .for_each(|known| known.typing.interpret(None));
-        self.learn(&[]);
+    /// The chunks that hold about the first `bytes` of its text.
+    pub fn first_parts(&self, bytes: u64) -> RangeInclusive<u64> {
+        let chunk = self.base.chunk_bytes as u64;
+        let is_small = |file: &&InputFile| file.size().is_some_and(|size| size < chunk);
+        let small_files = self.base.files.iter().filter(is_small).count() as u64;
+        0..=bytes / chunk + small_files
     }
 
-    /// Takes in all that the chunks `parts` say about the types of `scan`, and tells whether any has changed.
+    /// Takes in what the chunks `parts` say about the types of `scan`, and tells whether any has changed.
     ///
+    /// It reads twice as far as the first value that does not fit, so that few calls do for many such values.
     /// A pipe is left alone. Any other error is for the pass that needs those rows to report.
     pub fn look_ahead(&mut self, scan: Scan, parts: RangeInclusive<u64>, threads: usize) -> bool {
-        if self.bytes().is_none() || !self.may_widen() {
+        let checks_nothing = scan.fields.is_empty() && scan.extent == Extent::Named;
+        if checks_nothing || self.bytes().is_none() || !self.may_widen() {
             return false;
         }
         let Ok(pass) = self.start(&Scan {
@@ -426,19 +433,19 @@ impl Source {
         };
         let seen = evidence_in(&pass, &parts, threads);
         drop(pass);
-        let changed = self.learn(&seen);
-        self.settle_ambiguities();
-        changed
+        self.learn(&seen)
     }
 
     /// Whether the schema, or the way a column is read, has changed.
     fn learn(&mut self, seen: &[Known]) -> bool {
         let changed = typing::merge(&mut self.base.known, seen);
-        let mut columns: Vec<_> = self.base.known.iter().map(Known::column).collect();
+        let spelling = &self.base.options.spelling;
+        let mut columns =
+            Vec::from_iter(self.base.known.iter().map(|known| known.column(spelling)));
         let derived = Common::ALL
             .into_iter()
             .filter(|it| derives(&self.base, *it));
-        columns.extend(derived.map(|common| common.known().hide().column()));
+        columns.extend(derived.map(|common| common.known().hide().column(spelling)));
         let origins = Known::origins()
             .into_iter()
             .take(1 + usize::from(is_text(&self.base)));
@@ -453,7 +460,7 @@ impl Source {
         columns.extend(
             origins
                 .filter(|origin| self.base.typing(&origin.name).is_none())
-                .map(|origin| origin.column()),
+                .map(|origin| origin.column(spelling)),
         );
         for key in self
             .partition_keys()
@@ -462,7 +469,7 @@ impl Source {
         {
             if columns.iter().all(|column| column.name != key.name) {
                 let known = Known::fixed(&key.name, key.ty.clone());
-                columns.push(if key.is_hidden { known.hide() } else { known }.column());
+                columns.push(if key.is_hidden { known.hide() } else { known }.column(spelling));
             }
         }
         self.schema.columns = columns;
@@ -551,58 +558,27 @@ impl Source {
         .reader()
         .observe(GUESS_BYTES)
     }
-
-    /// Reads on while a column's dates or amounts can be read in two ways, since any later value may decide.
-    fn settle_ambiguities(&mut self) {
-        while self.bytes().is_some() {
-            let undecided = self
-                .base
-                .known
-                .iter()
-                .filter(|known| known.typing.is_undecided());
-            let fields: Vec<_> = undecided
-                .map(|known| Field::new(&known.name, known.typing.ty()))
-                .collect();
-            if fields.is_empty() {
-                break;
-            }
-            match self.read_through(&Scan {
-                bad_rows: BadRows::Skip,
-                ..self.scan(fields, Extent::Named)
-            }) {
-                Err(Error::Widen(widening)) if self.learn(widening.seen()) => {}
-                // Any other error is for the pass that needs those rows to report.
-                _ => break,
-            }
-        }
-    }
-
-    fn read_through(&self, scan: &Scan) -> Result<(), Error> {
-        let (mut reader, mut arena) = (self.start(scan)?.reader(), Arena::new());
-        while reader.next_chunk()?.is_some() {
-            while reader.next_batch(&arena)?.is_some() {
-                arena.reset();
-            }
-        }
-        Ok(())
-    }
 }
 
 /// The evidence of those of the chunks `parts` that do not fit the types of `pass`, merged in input order.
 fn evidence_in(pass: &Pass, parts: &RangeInclusive<u64>, threads: usize) -> Vec<Known> {
+    let last = AtomicU64::new(*parts.end());
     let misfits = || {
         let (mut reader, mut arena, mut found) = (pass.reader(), Arena::new(), Vec::new());
         while let Some(chunk) = reader
             .next_chunk()
             .ok()
             .flatten()
-            .filter(|chunk| chunk.part <= *parts.end())
+            .filter(|chunk| chunk.part <= last.load(Relaxed))
         {
             while parts.contains(&chunk.part) {
                 arena.reset();
                 match reader.next_batch(&arena) {
                     Ok(Some(_)) => continue,
-                    Err(Error::Widen(widening)) => found.push((chunk.part, widening)),
+                    Err(Error::Widen(widening)) => {
+                        last.fetch_min(chunk.part.saturating_mul(2), Relaxed);
+                        found.push((chunk.part, widening));
+                    }
                     Ok(None) | Err(_) => {}
                 }
                 break;
@@ -619,6 +595,7 @@ fn evidence_in(pass: &Pass, parts: &RangeInclusive<u64>, threads: usize) -> Vec<
             .chain(own)
             .collect()
     });
+    found.retain(|(part, _)| *part <= last.load(Relaxed));
     found.sort_by_key(|(part, _)| *part);
     let mut seen = Vec::new();
     found

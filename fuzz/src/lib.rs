@@ -1,6 +1,6 @@
 //! What the targets for input formats share.
 
-use mrql_formats::{BadRows, Caveat, Declaration, Error, Extent, Field,  Settings, Source};
+use mrql_formats::{BadRows, Declaration, Error, Extent, ReadOptions, Settings, Source};
 use mrql_values::{Arena, Constant, Level};
 use std::sync::LazyLock;
 use tempfile::NamedTempFile;
@@ -44,7 +44,7 @@ fn agree(declaration: &Declaration, input: &[u8]) {
     assert_eq!(plain, quick, "{level:?}");
 }
 
-/// The count of bad rows, and all rows, with every column of amounts or dates read as such.
+/// The count of bad rows, and all rows, with the meaning of every column of amounts or dates.
 fn read(
     declaration: &Declaration,
     level: Option<Level>,
@@ -53,15 +53,13 @@ fn read(
     let mut source = Source::open(
         declaration,
         &Settings {
-            bad_rows: Some(BadRows::Skip),
+            reading: ReadOptions {
+                bad_rows: Some(BadRows::Skip),
+                ..ReadOptions::default()
+            },
             ..Settings::default()
         },
     )?;
-    for column in source.schema().columns.clone() {
-        if matches!(column.caveat, Some(Caveat::Interpretable { .. })) {
-            source.interpret(&column.name);
-        }
-    }
     loop {
         match read_once(&source, level, chunk_bytes) {
             Err(Error::Widen(widening)) => source
@@ -77,14 +75,7 @@ fn read_once(
     level: Option<Level>,
     chunk_bytes: usize,
 ) -> Result<(u64, Vec<String>), Error> {
-    let columns = source
-        .schema()
-        .columns
-        .iter()
-        .filter(|column| column.computed.is_none());
-    let fields = columns
-        .map(|column| Field::new(&column.name, column.ty.clone()))
-        .collect();
+    let fields = source.probe(|_| true).fields().to_vec();
     let pass = source.start(
         &source
             .scan(fields, Extent::WholeRow)

@@ -1,8 +1,11 @@
-//! The parser of queries, and the checker on one small table.
+//! The parser of queries, and the checker with one small schema for every source.
 
 #![no_main]
 
-use mrql_compiler::{Catalog, Library, Request, check, syntax};
+use mrql_compiler::check::{Need, check};
+use mrql_compiler::{Library, Schemas, Script, SourceSchema, syntax};
+use mrql_formats::{Column, Schema};
+use mrql_values::Type;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let tree = match syntax::parse(text) {
@@ -16,20 +19,23 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
             );
         }
     };
-    // Only the first source can be pointed at the sample, and any other could name any file.
-    if text.matches("source").count() + text.matches("from").count() == 0 {
-        let sample = concat!(env!("CARGO_MANIFEST_DIR"), "/seeds/weblog/combined");
-        let request = Request {
-            text: text.to_owned(),
-            files: vec![sample.into()],
-            ..Request::default()
-        };
-        check::check(
-            &tree,
-            &request,
-            &Library::default(),
-            &mut Catalog::default(),
-        )
-        .ok();
+    let columns = [("n", Type::Int), ("s", Type::Text), ("time", Type::Time)];
+    let columns = columns.map(|(name, ty)| Column {
+        name: name.to_owned(),
+        ty,
+        hidden: false,
+        computed: None,
+        caveat: None,
+    });
+    let mut schemas = Schemas::default();
+    while let Err(Need::Source(source)) = check(&tree, &Script::new(text), &Library::default(), &schemas) {
+        schemas.sources.push(SourceSchema {
+            place: source.span.start,
+            schema: Schema {
+                columns: columns.to_vec(),
+                open: false,
+            },
+            ..SourceSchema::default()
+        });
     }
 });

@@ -5,7 +5,7 @@ use crate::frame::{self, Frame};
 use crate::wording::{self, printable};
 use crate::{interruptible, options};
 use mrql::session::Session;
-use mrql_compiler::Error;
+use mrql_engine::Error;
 use mrql_engine::Outcome;
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyDict};
@@ -25,13 +25,13 @@ impl Call {
     #[new]
     fn new(options: &Bound<'_, PyDict>) -> PyResult<Self> {
         let mut session = options::session(options)?;
-        session.request.needs_paths = true;
+        session.request.script.needs_paths = true;
         Ok(Self { session })
     }
 
     /// A mistake in `text` is reported here, before a stream is used up.
     fn set_text(&mut self, text: String) -> PyResult<()> {
-        self.session.request.text = text;
+        self.session.request.script.text = text;
         self.parse()
     }
 
@@ -44,8 +44,8 @@ impl Call {
     /// Adds a path to the source of this name, or to the first.
     fn add_path(&mut self, source: Option<String>, path: PathBuf) {
         match source {
-            Some(name) => self.session.request.inputs.push((name, path)),
-            None => self.session.request.files.push(path),
+            Some(name) => self.session.request.script.inputs.push((name, path)),
+            None => self.session.request.script.files.push(path),
         }
     }
 
@@ -56,7 +56,7 @@ impl Call {
     ) -> PyResult<()> {
         let name = source.as_deref().unwrap_or("frame");
         let frame = frame::import(stream, &format!("<{name}>"))?;
-        let path = self.session.request.settings.add_frame(name, frame);
+        let path = self.session.request.reading.add_frame(name, frame);
         self.add_path(source, path);
         Ok(())
     }
@@ -64,8 +64,13 @@ impl Call {
     /// Sets a parameter to null, or to what `spelling` is as a value of its type.
     fn set(&mut self, name: String, spelling: Option<String>) {
         match spelling {
-            Some(spelling) => self.session.request.parameters.push((name, spelling)),
-            None => self.session.request.null_parameters.push(name),
+            Some(spelling) => self
+                .session
+                .request
+                .script
+                .parameters
+                .push((name, spelling)),
+            None => self.session.request.script.null_parameters.push(name),
         }
     }
 
@@ -78,7 +83,7 @@ impl Call {
     }
 
     fn explain(&mut self, py: Python<'_>) -> PyResult<String> {
-        self.session.request.tuning.explains = true;
+        self.session.request.goal = mrql_engine::Goal::Explain;
         self.execute(py, |session| {
             let query = session.compile()?;
             Ok(printable(&session.explain(&query, None)))
@@ -88,7 +93,7 @@ impl Call {
 
 impl Call {
     fn parse(&self) -> PyResult<()> {
-        match mrql_compiler::syntax::parse(&self.session.request.text) {
+        match mrql_compiler::syntax::parse(&self.session.request.script.text) {
             Ok(_) => Ok(()),
             Err(mistake) => Err(exception(&mistake.into(), &self.session)),
         }
@@ -100,7 +105,7 @@ impl Call {
         work: fn(&mut Session) -> Result<T, Error>,
     ) -> PyResult<T> {
         let mut session = std::mem::take(&mut self.session);
-        let cancellation = session.request.settings.cancellation.clone();
+        let cancellation = session.request.cancellation.clone();
         interruptible::run(py, &cancellation, move || {
             work(&mut session).map_err(|error| exception(&error, &session))
         })?

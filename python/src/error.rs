@@ -2,7 +2,7 @@
 
 use crate::wording::{self, printable};
 use mrql::session::Session;
-use mrql_compiler::Error;
+use mrql_engine::Error;
 use mrql_formats::mask_secrets;
 use pyo3::prelude::*;
 
@@ -18,7 +18,7 @@ pub fn mistake(message: &str) -> PyErr {
 
 /// The exception for an `error` of `session`.
 pub fn exception(error: &Error, session: &Session) -> PyErr {
-    let text = &session.request.text;
+    let text = &session.request.script.text;
     let diagnostic = error.diagnostic().map(wording::of_diagnostic);
     let diagnostic = diagnostic.as_ref();
     let message = match diagnostic {

@@ -2,7 +2,7 @@
 
 use crate::error::exception;
 use mrql::session::Session;
-use mrql_compiler::{Error, Request};
+use mrql_engine::{Error, Request};
 use mrql_formats::CStream;
 use mrql_values::{Arena, Constant, text};
 use pyo3::prelude::*;
@@ -89,12 +89,13 @@ impl Frame {
 
 fn spelled_rows(frame: mrql_formats::Frame, most: usize) -> Result<Vec<Vec<String>>, Error> {
     let mut request = Request {
-        text: format!("limit {most}"),
+        script: mrql_compiler::Script::new(&format!("limit {most}")),
         ..Request::default()
     };
     request
+        .script
         .files
-        .push(request.settings.add_frame("result", frame));
+        .push(request.reading.add_frame("result", frame));
     let (_, rows, _) = Session::new(request).run_to_rows()?;
     let spelled =
         |value: &Constant| text::visible(&text::to_string(value.value(&Arena::new()))).to_string();

@@ -12,16 +12,16 @@ pub fn session(options: &Bound<'_, PyDict>) -> PyResult<Session> {
     let options = Options(options);
     let mut session = Session::default();
 
-    let settings = &mut session.request.settings;
-    settings.format = options.parsed("input_format", format)?;
-    settings.types = options.text("types")?;
-    settings.encoding = options.text("encoding")?;
-    settings.bad_rows = options.parsed("bad_rows", bad_rows)?;
+    let reading = &mut session.request.reading;
+    reading.format = options.parsed("input_format", format)?;
+    reading.types = options.text("types")?;
+    reading.encoding = options.text("encoding")?;
+    reading.bad_rows = options.parsed("bad_rows", bad_rows)?;
     if options.is_set("verbatim")? {
-        settings.formula_guard = FormulaGuard::Nowhere;
+        reading.formula_guard = FormulaGuard::Nowhere;
     }
     if let Some(bytes) = options.parsed("max_record_size", memory::record_size)? {
-        settings.max_record_bytes = bytes;
+        reading.max_record_bytes = bytes;
     }
 
     session.request.environment.timezone = options.text("timezone")?;

@@ -17,6 +17,8 @@ pub struct Field {
     pub named: bool,
     /// Whether the query says that it may be missing.
     pub optional: bool,
+    /// Whether it is not the text of the column, but its [meaning](crate::Caveat::Meaning). The text is an earlier field.
+    pub is_meaning: bool,
 }
 
 impl Field {
@@ -28,6 +30,15 @@ impl Field {
             ty,
             named: false,
             optional: false,
+            is_meaning: false,
+        }
+    }
+
+    /// The meaning of a column of text.
+    pub fn meaning(column: &str, ty: Type) -> Self {
+        Self {
+            is_meaning: true,
+            ..Self::new(column, ty)
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The columns of a source, as a query sees them.
 
 use mrql_values::Type;
+use mrql_values::text::meaning::Meaning;
 use serde::{Deserialize, Serialize};
 
 /// A source's columns. Their types are a guess until the whole input has been read.
@@ -42,20 +43,19 @@ pub enum Caveat {
         /// One that the two readings disagree on.
         example: String,
     },
-    /// Most of its values are numbers.
-    MostlyNumbers {
-        /// One that is not.
+    /// Most of its values spell numbers or dates, all in one way.
+    Meaning(Box<Meaning>),
+    /// Most of its values are numbers or dates, and no one way reads all those.
+    Unlike {
+        /// `numbers` or `dates`.
+        kind: String,
+        /// One that the others' way does not read.
         example: String,
     },
-    /// Most of its values are dates or times.
-    MostlyDates {
-        /// One that is not.
+    /// Its digits are codes, and not numbers.
+    Codes {
+        /// One with a leading zero or plus, or with too many digits.
         example: String,
-    },
-    /// Its values spell amounts or dates, and its source reads them as such.
-    Interpretable {
-        /// The type that it would get.
-        ty: Type,
     },
     /// It holds one of the names of a [`Severity`](crate::Severity), however the file spells it.
     Level,
@@ -63,8 +63,6 @@ pub enum Caveat {
     NoValue,
     /// Its values so far are all `NA` or its kin. They are null to a query that computes with them.
     Placeholders,
-    /// It has been interpreted.
-    Interpreted,
     /// Its values spell amounts with either decimal point.
     AmbiguousAmounts {
         /// A value, and its two meanings.

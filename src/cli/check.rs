@@ -71,6 +71,7 @@ impl Check {
     fn check(&self, query: &QueryOptions) -> Result<(), Failure> {
         let mut session = script::session(query.clone(), &self.input, &self.execution)?;
         self.partition.apply(&mut session.request.tuning);
+        session.request.goal = mrql_engine::Goal::Check;
         // Dropping a query closes its files, which hundreds of queries would run out of.
         let compiled = std::mem::ManuallyDrop::into_inner(script::compile(&mut session)?);
         script::review(&session, &compiled, &self.execution)

@@ -4,8 +4,8 @@ use super::incremental::IncrementalOptions;
 use super::options::{ExecutionOptions, InputOptions, PartitionOptions, QueryOptions};
 use super::{Failure, console, progress, script};
 use crate::session::messages;
-use mrql_compiler::Error;
-use mrql_engine::{Encode, Sink};
+use mrql_engine::Error;
+use mrql_engine::{Encode, Goal, Mode, Sink};
 use std::sync::Arc;
 
 const EXAMPLES: &str = "\
@@ -42,9 +42,13 @@ impl Explain {
         let tuning = &mut session.request.tuning;
         self.partition.apply(tuning);
         tuning.analyzes = self.analyze;
-        tuning.explains = true;
         tuning.records = false;
-        tuning.keeps_plan = self.incremental.cache(execution)?.is_some();
+        if !self.analyze {
+            session.request.goal = Goal::Explain;
+        }
+        if let Some(cache) = self.incremental.cache(execution)? {
+            session.request.mode = Mode::Incremental(cache.ranges());
+        }
         let mut query = script::compile(&mut session)?;
         let outcome = if self.analyze {
             let outcome = progress::show(&session, execution, |bar| {

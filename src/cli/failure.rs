@@ -1,7 +1,7 @@
 //! Why a command ends early, and with which status.
 
 use crate::session::Session;
-use mrql_compiler::Error;
+use mrql_engine::Error;
 
 pub enum Failure {
     /// The query or the command line is wrong.

@@ -21,6 +21,7 @@ mod huge_pages;
 mod incremental;
 mod invocation;
 mod listing;
+mod local_times;
 mod manual;
 mod options;
 mod partitioner;

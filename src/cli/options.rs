@@ -6,7 +6,7 @@ use crate::session::{MOST_THREADS, history, memory};
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
 use clap::{Args, ValueHint};
 use mrql_compiler::{Evaluation, Tuning};
-use mrql_formats::{BadRows, Format, FormulaGuard, Settings};
+use mrql_formats::{BadRows, Format, FormulaGuard, ReadOptions};
 use mrql_output::OutputFormat;
 use mrql_runtime::Partitioner;
 use mrql_stdlib::EnvironmentSpec;
@@ -71,8 +71,8 @@ pub struct InputOptions {
 
 impl InputOptions {
     /// How sources are read, but for the time zone, which is part of the environment.
-    pub fn settings(&self) -> Settings {
-        Settings {
+    pub fn reading(&self) -> ReadOptions {
+        ReadOptions {
             format: self.input_format,
             types: self.types.clone(),
             encoding: self.encoding.clone(),
@@ -83,7 +83,7 @@ impl InputOptions {
             },
             bad_rows: self.bad_rows,
             max_record_bytes: self.max_record_size,
-            ..Settings::default()
+            ..ReadOptions::default()
         }
     }
 
@@ -109,7 +109,7 @@ impl InputOptions {
             ),
             (
                 "max-record-size",
-                (self.max_record_size != Settings::default().max_record_bytes)
+                (self.max_record_size != ReadOptions::default().max_record_bytes)
                     .then(|| self.max_record_size.to_string()),
             ),
             ("timezone", self.timezone.clone()),

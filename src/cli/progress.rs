@@ -4,7 +4,7 @@ use super::options::ExecutionOptions;
 use super::{Failure, console};
 use crate::session::Session;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use mrql_compiler::Error;
+use mrql_engine::Error;
 use mrql_engine::{Encode, Phase, Progress, Sink};
 use mrql_formats::Cancellation;
 use std::io::{self, IsTerminal};

@@ -3,18 +3,19 @@
 use super::follow::FollowOptions;
 use super::incremental::{self, IncrementalOptions};
 use super::invocation::Invocation;
+use super::local_times::TextOutputs;
 use super::options::{
     ExecutionOptions, InputOptions, PartitionOptions, QueryOptions, StyleOptions,
 };
 use super::records::RecordOptions;
 use super::{Failure, follow, progress, script};
 use crate::sink;
-use mrql_compiler::{LocalTimes, is_page};
-use mrql_engine::Cache;
+use mrql_engine::{Cache, Goal, Mode};
 use mrql_formats::FormulaGuard;
-use mrql_output::OutputFormat;
+use mrql_output::Target;
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Instant;
 
 const EXAMPLES: &str = "\
@@ -67,15 +68,20 @@ impl RunCommand {
         session.output.side_files = self.records.places().collect();
         let request = &mut session.request;
         self.partition.apply(&mut request.tuning);
-        request.local_times = self.local_times();
+        if self.style.local_times {
+            request.script.local_times = Some(Arc::new(TextOutputs {
+                format: self.style.format,
+                output: self.output.clone(),
+            }));
+        }
         request.keeps_rejects = self.records.keeps_rejects();
         if self.style.spreadsheet_safe {
-            request.settings.formula_guard = FormulaGuard::Everywhere;
+            request.reading.formula_guard = FormulaGuard::Everywhere;
         }
         let cache = self.cache(&request.tuning.temp_dir)?;
         if self.follow.follow {
             incremental::refuse_cluster("--follow", &self.execution)?;
-        } else if !request.tuning.is_distributed {
+        } else if !matches!(request.mode, Mode::Cluster(_)) {
             super::huge_pages::allow_later(request.tuning.memory);
         }
         let mut invocation = Invocation {
@@ -92,8 +98,9 @@ impl RunCommand {
         if let Some(cache) = cache {
             invocation.session.use_cache(cache);
         }
-        invocation.session.request.settings.heeds_pauses =
-            sink::place(self.output.as_ref()) == mrql_output::Target::Stdout;
+        if sink::place(self.output.as_ref()) == Target::Stdout {
+            invocation.session.request.goal = Goal::Stream;
+        }
         run_once(invocation, started)
     }
 
@@ -118,25 +125,6 @@ impl RunCommand {
         } else {
             cache
         })
-    }
-
-    fn local_times(&self) -> LocalTimes {
-        let extension = self
-            .output
-            .as_deref()
-            .and_then(Path::extension)
-            .map(|it| it.to_string_lossy().to_lowercase());
-        match self
-            .style
-            .format
-            .or_else(|| OutputFormat::of_extension(&extension?))
-        {
-            _ if !self.style.local_times => LocalTimes::Nowhere,
-            None if self.output.as_deref().is_some_and(is_page) => LocalTimes::InNamedFiles,
-            Some(OutputFormat::Parquet | OutputFormat::Arrow) => LocalTimes::InNamedFiles,
-            _ if self.style.format.is_none() => LocalTimes::OutsideFolders,
-            _ => LocalTimes::Everywhere,
-        }
     }
 }
 

@@ -40,15 +40,17 @@ pub fn open(paths: Vec<PathBuf>, input: &InputOptions) -> Result<Source, Failure
     let settings = Settings {
         timezone,
         unpacking: Unpacking::Starts,
-        ..input.settings()
+        reading: input.reading(),
+        ..Settings::default()
     };
-    Ok(Source::open(
-        &Declaration {
-            paths,
-            ..Declaration::default()
-        },
-        &settings,
-    )?)
+    let declaration = Declaration {
+        paths,
+        ..Declaration::default()
+    };
+    let mut source = Source::open(&declaration, &settings)?;
+    let undecided = source.probe(|column| source.is_undecided(column));
+    source.look_ahead(undecided, source.first_parts(mrql_engine::GLANCE_BYTES), 1);
+    Ok(source)
 }
 
 /// As in `csv, 2 files, 1.2 MiB`.
@@ -137,28 +139,30 @@ fn first_values<'a>(
 }
 
 pub fn note(column: &Column) -> String {
+    let short = |example: &str| text::shortened(example, LONGEST_VALUE);
     let caveat = column.caveat.as_ref().map(|caveat| match caveat {
         Caveat::AmbiguousDate { example } => {
             format!("day or month first? {example} needs `date_format:`")
         }
-        Caveat::Interpretable { ty } => format!("{ty} when computed with or ordered by"),
+        Caveat::Meaning(meaning) => {
+            let exception = meaning
+                .exception
+                .as_ref()
+                .map(|it| format!(", except for {}", short(it)));
+            format!(
+                "{} when computed with or ordered by{}",
+                meaning.ty(),
+                exception.unwrap_or_default()
+            )
+        }
         Caveat::Level => "in lower case, from trace to fatal".to_owned(),
         Caveat::NoValue => "may be in no record".to_owned(),
         Caveat::Placeholders => "only NA or the like; null when computed with".to_owned(),
-        Caveat::Interpreted => "interpreted".to_owned(),
         Caveat::AmbiguousAmounts { reason } | Caveat::MixedAmounts { reason } => reason.clone(),
-        Caveat::MostlyDates { example } => {
-            format!(
-                "mostly dates, except for {}",
-                text::shortened(example, LONGEST_VALUE)
-            )
+        Caveat::Unlike { kind, example } => {
+            format!("mostly {kind}, but {} is unlike the others", short(example))
         }
-        Caveat::MostlyNumbers { example } => {
-            format!(
-                "mostly numbers, except for {}",
-                text::shortened(example, LONGEST_VALUE)
-            )
-        }
+        Caveat::Codes { example } => format!("codes, such as {}", short(example)),
     });
     let notes = [
         column.hidden.then(|| "hidden".to_owned()),

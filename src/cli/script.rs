@@ -3,7 +3,8 @@
 use super::options::{ExecutionOptions, InputOptions, QueryOptions};
 use super::{Failure, console};
 use crate::session::Session;
-use mrql_compiler::{Diagnostic, Error, Request, syntax};
+use mrql_compiler::{Diagnostic, syntax};
+use mrql_engine::{Error, Request};
 use mrql_engine::{Outcome, Query};
 use std::io::{self, IsTerminal};
 use std::mem::ManuallyDrop;
@@ -15,7 +16,7 @@ const ADVICE: &str = "name a query file first, or give the query's text with -e"
 /// A session with these options, and as yet no query and no input.
 pub fn unbound(input: &InputOptions, execution: &ExecutionOptions) -> Result<Session, Failure> {
     let mut session = Session::new(Request {
-        settings: input.settings(),
+        reading: input.reading(),
         environment: input.environment(),
         is_strict: execution.strict,
         tuning: execution.tuning()?,
@@ -35,21 +36,21 @@ pub fn session(
     let mut session = unbound(input, execution)?;
     let mut files: Vec<_> = query.first.into_iter().chain(query.files).collect();
     match query.expression {
-        Some(text) => session.request.text = text,
+        Some(text) => session.request.script.text = text,
         None => session
             .read_query(files.remove(0))
             .map_err(|error| Failure::usage(format!("{error}; {ADVICE}")))?,
     }
-    session.request.files = files;
-    session.request.inputs = query.input;
-    session.request.parameters = query.set;
-    session.request.unordered = query.unordered;
+    session.request.script.files = files;
+    session.request.script.inputs = query.input;
+    session.request.script.parameters = query.set;
+    session.request.script.unordered = query.unordered;
     Ok(session)
 }
 
 /// The query lives until the process ends, which frees it faster than it could itself.
 pub fn compile(session: &mut Session) -> Result<ManuallyDrop<Query>, Failure> {
-    let may_await_typing = session.request.files.is_empty() && io::stdin().is_terminal();
+    let may_await_typing = session.request.script.files.is_empty() && io::stdin().is_terminal();
     let _compiling = may_await_typing.then(explain_a_long_wait);
     let query = session.compile().map(ManuallyDrop::new);
     query.map_err(|error| match Failure::in_session(session, &error) {
@@ -63,7 +64,7 @@ pub fn compile(session: &mut Session) -> Result<ManuallyDrop<Query>, Failure> {
 fn may_be_data(session: &Session) -> bool {
     let file = session.file.as_ref();
     file.is_some_and(|file| file.extension().is_none_or(|extension| extension != "mr"))
-        && syntax::parse(&session.request.text).is_err()
+        && syntax::parse(&session.request.script.text).is_err()
 }
 
 /// Says what looks like a slip in a query that is not run. Under `--strict` that is a failure.

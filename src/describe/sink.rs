@@ -1,7 +1,8 @@
 //! A sink that profiles rows in place of encoding them, so that all threads share the work and no row is kept.
 
 use super::profile::ColumnProfile;
-use mrql_compiler::{Error, Target, Tuning};
+use mrql_compiler::{Target, Tuning};
+use mrql_engine::Error;
 use mrql_engine::{Encode, Sink};
 use std::sync::mpsc::Sender;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};

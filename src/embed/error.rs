@@ -13,7 +13,7 @@ pub struct Error {
 }
 
 impl Error {
-    pub(super) fn new(error: impl Into<mrql_compiler::Error>) -> Self {
+    pub(super) fn new(error: impl Into<mrql_engine::Error>) -> Self {
         let error = error.into();
         let message = error
             .diagnostic()

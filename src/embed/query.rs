@@ -2,7 +2,8 @@
 
 use super::{Batches, Error, Rows, Type, Value};
 use crate::session::Session;
-use mrql_compiler::{Request, syntax};
+use mrql_compiler::{Script, syntax};
+use mrql_engine::Request;
 use mrql_formats::FormulaGuard;
 use mrql_stdlib::Function;
 use mrql_values::Constant;
@@ -25,7 +26,7 @@ impl Query {
         syntax::parse(text).map_err(Error::new)?;
         Ok(Self {
             request: Request {
-                text: text.to_owned(),
+                script: Script::new(text),
                 ..Request::default()
             },
         })
@@ -33,13 +34,16 @@ impl Query {
 
     /// Adds a file, folder or glob for the first source to read in place of its own path.
     pub fn file(mut self, path: impl Into<PathBuf>) -> Self {
-        self.request.files.push(path.into());
+        self.request.script.files.push(path.into());
         self
     }
 
     /// Does the same for the source called `name`.
     pub fn input(mut self, name: &str, path: impl Into<PathBuf>) -> Self {
-        self.request.inputs.push((name.to_owned(), path.into()));
+        self.request
+            .script
+            .inputs
+            .push((name.to_owned(), path.into()));
         self
     }
 
@@ -47,21 +51,25 @@ impl Query {
     pub fn batches(mut self, batches: &Batches) -> Self {
         let path = self
             .request
-            .settings
+            .reading
             .add_frame("frame", batches.frame.clone());
         self.file(path)
     }
 
     /// Does the same for the source called `name`.
     pub fn input_batches(mut self, name: &str, batches: &Batches) -> Self {
-        let path = self.request.settings.add_frame(name, batches.frame.clone());
+        let path = self.request.reading.add_frame(name, batches.frame.clone());
         self.input(name, path)
     }
 
     /// Sets a `param`. The value is read as the type of the default, never as query text.
     pub fn parameter(mut self, name: &str, value: impl Display) -> Self {
-        self.request.parameters.retain(|(other, _)| other != name);
         self.request
+            .script
+            .parameters
+            .retain(|(other, _)| other != name);
+        self.request
+            .script
             .parameters
             .push((name.to_owned(), value.to_string()));
         self
@@ -122,7 +130,7 @@ impl Query {
 
     /// Reads and writes `.csv` and `.tsv` files as they are, with no `'` before text that a spreadsheet would run.
     pub fn verbatim(mut self) -> Self {
-        self.request.settings.formula_guard = FormulaGuard::Nowhere;
+        self.request.reading.formula_guard = FormulaGuard::Nowhere;
         self
     }
 
@@ -146,7 +154,9 @@ impl Query {
 
     /// Checks the query against its inputs, and gives its plan as `mrql explain` shows it.
     pub fn explain(&self) -> Result<String, Error> {
-        let query = self.session().compile().map_err(Error::new)?;
+        let mut session = self.session();
+        session.request.goal = mrql_engine::Goal::Check;
+        let query = session.compile().map_err(Error::new)?;
         Ok(query.plan().to_string())
     }
 

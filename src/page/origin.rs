@@ -2,7 +2,7 @@
 
 use super::shown;
 use maud::{Markup, html};
-use mrql_compiler::Request;
+use mrql_engine::Request;
 use mrql_formats::mask_secrets;
 use std::path::PathBuf;
 
@@ -19,7 +19,7 @@ pub struct Origin {
 
 impl Origin {
     pub fn of(file: Option<&PathBuf>, request: &Request) -> Self {
-        let name = file.or(request.files.first()).map(|path| {
+        let name = file.or(request.script.files.first()).map(|path| {
             let path = mask_secrets(&path.to_string_lossy());
             let last = path
                 .trim_end_matches('/')
@@ -28,12 +28,18 @@ impl Origin {
                 .unwrap_or_default();
             last.trim_end_matches(".mr").to_owned()
         });
-        let files = request.files.iter().map(|file| file.display().to_string());
+        let files = request
+            .script
+            .files
+            .iter()
+            .map(|file| file.display().to_string());
         let inputs = request
+            .script
             .inputs
             .iter()
             .map(|(name, file)| format!("--input {name}={}", file.display()));
         let parameters = request
+            .script
             .parameters
             .iter()
             .map(|(name, value)| format!("--set {name}={value}"));
@@ -44,7 +50,7 @@ impl Origin {
             .collect();
         Self {
             name,
-            query: mask_secrets(&request.text),
+            query: mask_secrets(&request.script.text),
             arguments,
         }
     }

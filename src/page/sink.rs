@@ -3,7 +3,8 @@
 use super::About;
 use super::section::Section;
 use crate::sink::SideFile;
-use mrql_compiler::{Error, Target};
+use mrql_compiler::Target;
+use mrql_engine::Error;
 use mrql_engine::{Encode, Sink};
 use mrql_formats::Cancellation;
 use mrql_values::columnar;

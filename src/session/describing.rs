@@ -3,7 +3,7 @@
 use super::Session;
 use crate::describe::{self, ColumnProfile};
 use crate::sink;
-use mrql_compiler::Error;
+use mrql_engine::Error;
 use mrql_engine::{Outcome, Progress, Query};
 use mrql_formats::Frame;
 use std::sync::mpsc;
@@ -13,7 +13,7 @@ const ALL_ROWS: &str = "select *";
 impl Session {
     /// Makes the session's query one for all rows of its input, which has no history.
     pub(crate) fn select_all(&mut self) {
-        self.request.text = ALL_ROWS.to_owned();
+        self.request.script.text = ALL_ROWS.to_owned();
         self.request.tuning.history = None;
     }
 

@@ -20,8 +20,10 @@ pub use outputs::Output;
 use crate::page::Pages;
 use crate::sink::{GuardNotes, Pipes};
 use mrql_cluster::Cluster;
-use mrql_compiler::{Diagnostic, Error, Request};
-use mrql_engine::{Cache, Engine, Incremental, Local, Outcome, Query, Uncommitted};
+use mrql_compiler::Diagnostic;
+use mrql_engine::{Cache, Engine, Incremental, Local, Mode, Outcome, Query, Uncommitted};
+use mrql_engine::{Error, Request};
+use mrql_formats::Watch;
 use mrql_stdlib::{Environment, EnvironmentSpec};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -63,15 +65,19 @@ impl Session {
 
     /// Keeps work in `cache`, so that a later run reads only new data.
     pub fn use_cache(&mut self, cache: Cache) {
-        self.request.tuning.keeps_plan = true;
-        self.request.settings.range_cache = Some(cache.ranges());
+        self.request.mode = Mode::Incremental(cache.ranges());
+        self.runner = Runner::Incremental(Box::new(Incremental(cache)));
+    }
+
+    /// The same, for runs that are repeated whenever the files of `watch` change.
+    pub fn follow(&mut self, cache: Cache, watch: Arc<Watch>) {
+        self.request.mode = Mode::Follow(cache.ranges(), watch);
         self.runner = Runner::Incremental(Box::new(Incremental(cache)));
     }
 
     /// Runs on `cluster`, which also reads and writes the paths that are URLs.
     pub fn use_cluster(&mut self, cluster: Arc<Cluster>) {
-        self.request.tuning.is_distributed = true;
-        self.request.settings.remote = Some(cluster.clone());
+        self.request.mode = Mode::Cluster(cluster.clone());
         self.runner = Runner::Cluster(cluster);
     }
 
@@ -106,7 +112,7 @@ impl Session {
             Some(outcome) => query.plan().analyzed(&outcome.analysis),
             None => query.plan().analyzed(&Default::default()),
         };
-        if self.request.tuning.keeps_plan {
+        if let Mode::Incremental(_) = self.request.mode {
             text += &query.explain_incremental();
         }
         text
@@ -130,6 +136,6 @@ impl Session {
 
     /// The message of `diagnostic`, followed by the lines of the query that it points at.
     pub fn show(&self, diagnostic: &Diagnostic) -> String {
-        messages::against(diagnostic, &self.name(), &self.request.text)
+        messages::against(diagnostic, &self.name(), &self.request.script.text)
     }
 }

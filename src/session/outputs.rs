@@ -4,7 +4,8 @@ use super::{Runner, Session};
 use crate::page::{About, Origin};
 use crate::sink;
 use mrql_cluster::PartFiles;
-use mrql_compiler::{Error, Target, is_page};
+use mrql_compiler::{Target, is_page};
+use mrql_engine::Error;
 use mrql_engine::{Query, Sink};
 use mrql_formats::{WriteMode, as_url, is_s3, without_secrets};
 use mrql_output::Target as Place;
@@ -36,8 +37,9 @@ impl Session {
         format: Option<OutputFormat>,
     ) -> Result<(), Error> {
         let place = sink::place(path);
-        self.request.output_is_page = format.is_none() && path.is_some_and(|path| is_page(path));
-        if !self.request.output_is_page {
+        self.request.script.output_is_page =
+            format.is_none() && path.is_some_and(|path| is_page(path));
+        if !self.request.script.output_is_page {
             place.check_name(format)?;
         }
         self.output.place = Some(place);
@@ -61,7 +63,7 @@ impl Session {
     pub(crate) fn page_of<'a>(&'a self, result: &'a Target) -> Option<&'a Path> {
         match (&result.path, &self.output.place) {
             (Some(path), _) if is_page(path) && result.partition_by.is_none() => Some(path),
-            (None, Some(Place::Path(path))) if self.request.output_is_page => Some(path),
+            (None, Some(Place::Path(path))) if self.request.script.output_is_page => Some(path),
             _ => None,
         }
     }
@@ -74,7 +76,7 @@ impl Session {
             threads: self.request.tuning.threads,
             ..self
                 .guard_notes
-                .options(place, self.request.settings.formula_guard)
+                .options(place, self.request.reading.formula_guard)
         }
     }
 
@@ -108,7 +110,7 @@ impl Session {
                 "every result of the query has an `into`, so nothing would go to --output",
             );
         }
-        if unsent > 1 && !self.request.output_is_page {
+        if unsent > 1 && !self.request.script.output_is_page {
             return refuse("the query has several results, which need a page; add `-o page.html`");
         }
         let mut modes = query

@@ -1,7 +1,7 @@
 //! A query that is kept in a file.
 
 use super::Session;
-use mrql_compiler::Error;
+use mrql_engine::Error;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -12,8 +12,8 @@ const LONGEST_QUERY: u64 = 1 << 20;
 impl Session {
     /// Takes the query's text from `file`. The paths in it are then relative to the file's folder.
     pub fn read_query(&mut self, file: PathBuf) -> Result<(), Error> {
-        self.request.text = read(&file).map_err(Error::Usage)?;
-        self.request.folder = file.parent().map(Path::to_owned).unwrap_or_default();
+        self.request.script.text = read(&file).map_err(Error::Usage)?;
+        self.request.script.folder = file.parent().map(Path::to_owned).unwrap_or_default();
         self.file = Some(file);
         Ok(())
     }

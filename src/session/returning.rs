@@ -2,7 +2,8 @@
 
 use super::Session;
 use crate::sink::{self, Spool};
-use mrql_compiler::{Error, Target};
+use mrql_compiler::Target;
+use mrql_engine::Error;
 use mrql_engine::{Outcome, Progress, Sink};
 use mrql_formats::{Frame, FrameBuilder};
 use std::sync::mpsc;

@@ -1,6 +1,6 @@
 //! Refuses outputs that would destroy an input, or each other.
 
-use mrql_compiler::Error;
+use mrql_engine::Error;
 use mrql_engine::Query;
 use mrql_formats::{as_url, without_secrets};
 use mrql_output::Target;

@@ -1,6 +1,6 @@
 //! A result that is written to a file or to standard output.
 
-use mrql_compiler::Error;
+use mrql_engine::Error;
 use mrql_engine::{Encode, Sink};
 use mrql_formats::Cancellation;
 use mrql_output::{Output, OutputOptions, Target};

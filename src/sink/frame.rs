@@ -1,6 +1,6 @@
 //! A result that is kept in memory, as Arrow's arrays.
 
-use mrql_compiler::Error;
+use mrql_engine::Error;
 use mrql_engine::{Encode, Sink};
 use mrql_formats::{Frame, FrameBuilder};
 use mrql_values::Type;

@@ -1,6 +1,7 @@
 //! A result that is written as `key=value` folders.
 
-use mrql_compiler::{Error, Target, Tuning};
+use mrql_compiler::{Target, Tuning};
+use mrql_engine::Error;
 use mrql_engine::{Encode, Sink};
 use mrql_formats::Cancellation;
 use mrql_output::{OutputOptions, PartitionedOutput};

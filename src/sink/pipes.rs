@@ -1,6 +1,6 @@
 //! Lets a run go on for its other outputs when the reader of a pipe has had enough, as `head` has after ten lines.
 
-use mrql_compiler::Error;
+use mrql_engine::Error;
 use mrql_engine::{Encode, Sink};
 use mrql_formats::Cancellation;
 use mrql_output::Target;

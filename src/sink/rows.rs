@@ -1,6 +1,6 @@
 //! Writes rows that no job has made to a sink.
 
-use mrql_compiler::Error;
+use mrql_engine::Error;
 use mrql_engine::Sink;
 use mrql_formats::Cancellation;
 use mrql_values::{Arena, Batch, Constant};

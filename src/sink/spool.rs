@@ -1,6 +1,7 @@
 //! A result that is kept, to be read back row by row.
 
-use mrql_compiler::{Error, Tuning};
+use mrql_compiler::Tuning;
+use mrql_engine::Error;
 use mrql_engine::{Encode, Sink};
 use mrql_formats::Cancellation;
 use mrql_runtime::{Store, Stored};

@@ -60,6 +60,11 @@ impl Environment {
         &self.timezone
     }
 
+    /// Whether a database of addresses has been given.
+    pub fn has_databases(&self) -> bool {
+        !self.databases.is_empty()
+    }
+
     /// The value of `now()`, in microseconds since 1970.
     pub fn now(&self) -> i64 {
         self.has_read_clock.store(true, Ordering::Relaxed);

@@ -40,12 +40,15 @@ fn amounts_are_numbers_to_a_query_that_orders_them() {
             &["$950.00", "($12.00)", "-$3", "$-4", "0", "N/A"],
             "-12.0 -4.0 -3.0 0.0 950.0 \"\"",
         ),
-        (&["$1,200", "$950"], "950 1200"),
+        (&["$1,200", "$950"], "950.0 1200.0"),
         (&["18,75 €", "2,00-"], "-2.0 18.75"),
-        (&["₹12,34,567", "₹5"], "5 1234567"),
+        (&["₹12,34,567", "₹5"], "5.0 1234567.0"),
         (&["9%", "100 %", "12.345%"], "9.0 12.345 100.0"),
     ] {
-        assert_eq!(rows(on_column(values, "sort by x")), expected);
+        assert_eq!(
+            rows(on_column(values, "sort by x select float(x)")),
+            expected
+        );
     }
 }
 
@@ -80,11 +83,16 @@ fn text_stays_text_unless_its_meaning_is_needed() {
     ] {
         assert_eq!(rows(on_column(&values, "sort by x")), values.join(" "));
     }
-    let ended = on_column(&["9%", "10%"], "sort by x select y = upper(x)")
-        .said(0, &["ordered as text", "uses it as text"]);
-    assert_eq!(ended.out, "y\n10%\n9%\n");
-    on_column(&["9%", "10%"], "select x + 1, upper(x)")
-        .said(2, &["because the query computes with it"]);
+    for (query, expected) in [
+        ("sort by x", "9% 10%"),
+        ("sort by text(x)", "10% 9%"),
+        ("select x, x + 1, length(x)", "10%,11,3 9%,10,2"),
+        ("count by x sort by x", "9%,1 10%,1"),
+        ("select x * 2, least(x, x)", "20,10 18,9"),
+    ] {
+        assert_eq!(rows(on_column(&["10%", "9%"], query)), expected, "{query}");
+    }
+    on_column(&["9%"], "derive price = _line select price * x").said(2, &["float(x) / 100"]);
 }
 
 #[test]
@@ -98,13 +106,13 @@ fn amounts_that_read_in_two_ways_are_an_error_that_shows_both() {
         on_column(&values, "sort by x").said(2, &words);
     }
     on_column(&["1,200", "950"], "aggregate sum(x)").said(2, &["1200", "1.2"]);
-    on_column(&["1,200", "950"], "sort by x").said(0, &["ordered as text", "1200", "1.2"]);
+    on_column(&["1,200", "950"], "sort by x").said(2, &["text(x)", "1200", "1.2"]);
     assert_eq!(
         rows(on_column(
             &["1,200", "950"],
             "from csv(decimal: \".\") sort by x"
         )),
-        "950 1200"
+        "950 \"1,200\""
     );
 }
 
@@ -128,7 +136,7 @@ fn a_late_amount_settles_the_point_or_shows_a_second_currency() {
     );
     on_column(&with_last("$10", "€1"), "aggregate sum(x)")
         .said(1, &["in.csv:20002", "\"$10\"", "\"€1\""]);
-    on_column(&with_last("$10", "free"), "aggregate sum(x)").said(1, &["in.csv:20002", "free"]);
+    on_column(&with_last("$10", "free"), "aggregate sum(x)").said(1, &["free"]);
 }
 
 #[test]
@@ -141,15 +149,15 @@ fn json_strings_are_read_as_dates_amounts_and_tries() {
     );
     assert_eq!(
         rows(on_json(dates, "where d < \"1995-01-01\"")),
-        "1990-09-30"
+        "Sep 30 1990"
     );
-    on_json("{\"d\":\"3/2/2024\"}\n", "sort by d").said(0, &["date_format:"]);
+    on_json("{\"d\":\"3/2/2024\"}\n", "sort by d").said(2, &["date_format:"]);
     assert_eq!(
         rows(on_json(
             "{\"d\":\"3/2/2024\"}\n",
-            "from jsonl(date_format: \"%d/%m/%Y\") sort by d"
+            "from jsonl(date_format: \"%d/%m/%Y\") select d + 0h"
         )),
-        "2024-02-03"
+        "2024-02-03T00:00:00Z"
     );
     assert_eq!(
         rows(on_json(
@@ -168,10 +176,27 @@ fn json_strings_are_read_as_dates_amounts_and_tries() {
 }
 
 #[test]
-fn one_stray_value_among_amounts_or_dates_is_named_when_they_are_ordered() {
-    on_column(&["$9", "$10", "free"], "sort by x").said(0, &["ordered as text", "\"free\""]);
-    on_column(&["2 Mar 2024", "1 Apr 2024", "soon"], "aggregate max(x)")
-        .said(0, &["mostly dates", "\"soon\""]);
+fn a_word_among_amounts_or_dates_sorts_last_and_fails_only_where_it_is_converted() {
+    let prices = ["on request", "$10", "free", "$9", "$100"];
+    for (query, expected) in [
+        ("sort by x", "$9 $10 $100 free on request"),
+        ("sort by x desc limit 3", "$100 $10 $9"),
+        ("where starts_with(x, '$') aggregate sum(x)", "119"),
+        (
+            "count by x where starts_with(x, '$') aggregate sum(x)",
+            "119",
+        ),
+        (
+            "aggregate sum(try(x + 0)), sum(x ?? 1), sum(int(x) ?? 2)",
+            "119,121,123",
+        ),
+    ] {
+        assert_eq!(rows(on_column(&prices, query)), expected, "{query}");
+    }
+    on_column(&prices, "aggregate sum(x)").said(1, &["\"on request\"", "try("]);
+    on_column(&["2 Mar 2024", "1 Apr 2024", "soon"], "aggregate max(x)").said(1, &["\"soon\""]);
+    let late = [vec!["10"; 30_000], vec!["none", "9"]].concat();
+    assert_eq!(rows(on_column(&late, "sort by x limit 2")), "9 10");
     assert_eq!(
         rows(on_column(
             &["2\u{a0}Mar\u{a0}2024 1:00\u{202f}PM"],
@@ -184,8 +209,8 @@ fn one_stray_value_among_amounts_or_dates_is_named_when_they_are_ordered() {
 #[test]
 fn a_number_or_a_date_of_another_kind_than_its_column_is_named() {
     for values in [["1,200.50", "1e3"], ["1e3", "$5"]] {
-        on_column(&values, "aggregate sum(x)").said(2, &["text because of \"1e3\""]);
-        on_column(&values, "sort by x").said(0, &["ordered as text", "\"1e3\""]);
+        on_column(&values, "aggregate sum(x)").said(2, &["text because \"1e3\""]);
+        on_column(&values, "sort by x").said(2, &["ordered as text", "\"1e3\""]);
     }
     assert_eq!(
         rows(on_column(
@@ -194,9 +219,9 @@ fn a_number_or_a_date_of_another_kind_than_its_column_is_named() {
         )),
         "2200.5"
     );
-    on_column(&["1", "2", "2024-03-02"], "aggregate sum(x)").said(2, &["\"2024-03-02\""]);
-    on_column(&["2024-03-02", "2024-03-03", "45353"], "sort by x")
-        .said(0, &["mostly dates", "\"45353\""]);
+    on_column(&["1", "2", "2024-03-02"], "aggregate sum(x)").said(1, &["\"2024-03-02\""]);
+    on_column(&["2024-03-02", "2024-03-03", "45353"], "aggregate min(x)").said(1, &["\"45353\""]);
+    on_column(&["13/02/2024", "02/13/2024"], "sort by x").said(2, &["mostly dates", "02/13/2024"]);
 }
 
 #[test]
@@ -252,6 +277,56 @@ fn a_limit_does_not_hide_a_late_type() {
         rows(on_column(&with_last("a"), "limit 1 select upper(x)")),
         "1"
     );
+}
+
+#[test]
+fn numbers_in_json_strings_are_ordered_as_numbers_unless_they_are_codes() {
+    let lines = |ids: [&str; 3]| ids.map(|id| format!("{{\"id\":\"{id}\"}}\n")).concat();
+    assert_eq!(
+        rows(on_json(&lines(["10", "9", "100"]), "sort by id")),
+        "9 10 100"
+    );
+    assert_eq!(
+        rows(on_json(&lines(["10", "9", "010"]), "sort by id")),
+        "010 10 9"
+    );
+}
+
+#[test]
+fn a_window_and_a_union_take_the_meaning_of_text() {
+    let scratch = Scratch::new();
+    let times = ["10:09", "9:00", "10:00"].map(|it| format!("{{\"at\":\"2 Mar 2024 {it}\"}}\n"));
+    scratch.write("in.jsonl", times.concat());
+    let window =
+        "sort by at window n = trailing(count(), at, 30m), gap = at - lag(at) select n, gap";
+    assert_eq!(
+        rows(scratch.query("run in.jsonl", window)),
+        "1, 1,3600 2,540"
+    );
+    scratch.write("a.csv", "x\n$5\n");
+    scratch.write("b.csv", "x\n$0.50\n");
+    scratch.write("c.csv", "x\n€1\n");
+    let total = "from 'a.csv' union other aggregate sum(x)";
+    assert_eq!(rows(scratch.query("run --input other=b.csv", total)), "5.5");
+    scratch
+        .query("run --input other=c.csv", total)
+        .said(2, &["spell their values differently"]);
+}
+
+#[test]
+fn a_run_reads_as_far_as_it_takes_to_decide_and_explain_does_not() {
+    let scratch = Scratch::new();
+    let early = format!("01/02/2024,1.10,{}\n", "x".repeat(1000)).repeat(18_000);
+    scratch.write(
+        "in.csv",
+        format!("day,version,pad\n{early}13/02/2024,2.0-beta,x\n"),
+    );
+    let first = scratch.query("run in.csv", "select day, version limit 1");
+    assert_eq!(rows(first), "2024-02-01,1.10");
+    // Only a column that is still text can be matched.
+    let matching = "where contains(day, '/') count";
+    scratch.query("explain in.csv", matching).silent();
+    scratch.query("run in.csv", matching).said(2, &["not date"]);
 }
 
 #[test]

@@ -15,7 +15,8 @@ pub use results::PartFiles;
 use crate::files::Extent;
 use crate::shim::Shim;
 use crate::{Options, failed, lock, on_one_thread};
-use mrql_compiler::{Error, Tuning};
+use mrql_compiler::Tuning;
+use mrql_engine::Error;
 use mrql_engine::{Attempt, Engine};
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, OnceLock, Weak};
@@ -65,7 +66,7 @@ impl Cluster {
 impl Engine for Cluster {
     fn run(&self, attempt: &Attempt<'_>) -> Result<(), Error> {
         refuse_the_impossible(attempt)?;
-        let (shim, tuning) = (self.shim()?, &attempt.request.tuning);
+        let (shim, tuning) = (self.shim()?, &attempt.config.tuning);
         let tuning = Tuning {
             threads: 1,
             memory: tuning.memory.min(shim.task_memory),
@@ -100,9 +101,9 @@ fn refuse_the_impossible(attempt: &Attempt<'_>) -> Result<(), Error> {
         .any(|source| source.bytes().is_none())
     {
         "a cluster cannot read standard input or a pipe; save it to a file first"
-    } else if attempt.request.tuning.analyzes {
+    } else if attempt.config.tuning.analyzes {
         "steps are measured only on the local engine; on a cluster, --profile shows what each reducer did"
-    } else if !attempt.request.functions.is_empty() {
+    } else if attempt.library.has_custom_functions() {
         "a cluster cannot call the functions of an embedding program"
     } else {
         return Ok(());

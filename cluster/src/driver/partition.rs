@@ -3,7 +3,7 @@
 use super::Driver;
 use super::read_ahead::ReadAhead;
 use crate::message::{Share, Stage};
-use mrql_compiler::Error;
+use mrql_engine::Error;
 use mrql_runtime::{Balancer, Effort, Partitioner, Partitioning};
 use std::sync::Arc;
 

@@ -7,7 +7,7 @@ use crate::files::{self, Extent};
 use crate::lock;
 use crate::message::Duty;
 use crate::rows::respell;
-use mrql_compiler::Error;
+use mrql_engine::Error;
 use mrql_engine::{Encode, Sink};
 use mrql_formats::Cancellation;
 use mrql_output::OutputOptions;

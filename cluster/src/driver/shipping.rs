@@ -5,7 +5,9 @@ use crate::files::{self, unique};
 use crate::message::{self, Stage, StagedJob};
 use crate::task::StageContext;
 use crate::{failed, link};
-use mrql_compiler::{Error, rules};
+use mrql_compiler::rules;
+use mrql_engine::Error;
+use mrql_engine::Restart;
 use mrql_runtime::{Store, Stored};
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -38,8 +40,8 @@ impl Packed {
 impl Driver<'_> {
     /// The stage of the jobs with these `numbers`, without their partition tables.
     pub(super) fn new_stage(&self, numbers: impl Iterator<Item = usize>) -> Result<Stage, Error> {
-        let request = self.attempt.request;
-        let mut environment = request.environment.clone();
+        let config = self.attempt.config;
+        let mut environment = config.environment.clone();
         for (number, database) in environment.geoip.iter_mut().enumerate() {
             let name = format!("mrql-geoip-{number}.mmdb");
             self.shim.put_in_outbox(database, &name)?;
@@ -52,7 +54,7 @@ impl Driver<'_> {
             jobs,
             environment,
             tuning: self.tuning.clone(),
-            keeps_rejects: request.keeps_rejects,
+            keeps_rejects: config.keeps_rejects,
         })
     }
 
@@ -60,7 +62,7 @@ impl Driver<'_> {
         let (job, mut lookups) = (self.attempt.plan.jobs[number].clone(), BTreeMap::new());
         for join in job.hash_joins() {
             if files::size(&self.outputs[&join.job]) > rules::join_table_limit(&self.tuning) {
-                return Err(Error::Replan(join.side.0));
+                return Err(Error::Restart(Restart::Replan(join.side.0)));
             }
             if let std::collections::btree_map::Entry::Vacant(entry) = lookups.entry(join.job) {
                 entry.insert(self.pack_rows(join.job)?);

@@ -5,8 +5,8 @@ use super::shipping::Packed;
 use crate::message::{self, Duty, Input, Report, Stage};
 use crate::task::{InMemory, Role};
 use crate::{failed, files, link};
-use mrql_compiler::Error;
 use mrql_compiler::plan::{BranchInput, Job, Plan};
+use mrql_engine::Error;
 use mrql_engine::Phase;
 
 /// Up to this much output of earlier jobs, the driver runs a stage itself, which is quicker than starting a task.

@@ -2,7 +2,7 @@
 
 use super::launcher::{class_path, jdk_tool, output};
 use crate::{Platform, failed};
-use mrql_compiler::Error;
+use mrql_engine::Error;
 use std::fs;
 use std::path::PathBuf;
 use std::process::Command;

@@ -1,7 +1,7 @@
 //! Finds the user's own Hadoop, Spark and JDK.
 
 use crate::{Platform, failed};
-use mrql_compiler::Error;
+use mrql_engine::Error;
 use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};

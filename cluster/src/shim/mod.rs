@@ -7,7 +7,7 @@ pub use jar::{build_jar, jar_folder};
 
 use crate::link::{Link, number, text};
 use crate::{Options, Platform, failed};
-use mrql_compiler::Error;
+use mrql_engine::Error;
 use mrql_runtime::program::Executable;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read};

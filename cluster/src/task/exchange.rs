@@ -6,7 +6,7 @@ use super::lock;
 use crate::failed;
 use crate::link::{Link, number};
 use crate::message::Stage;
-use mrql_compiler::Error;
+use mrql_engine::Error;
 use mrql_runtime::partition::SegmentId;
 use mrql_runtime::{Block, PartitionTable, Store};
 use std::collections::BTreeMap;

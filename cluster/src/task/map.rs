@@ -4,7 +4,7 @@ use super::{Exchange, OutputFile, StageContext, exchange, lock};
 use crate::failed;
 use crate::files::{self, Extent};
 use crate::message::{Input, Mapped, Report, Share};
-use mrql_compiler::Error;
+use mrql_engine::Error;
 use mrql_engine::{Encode, JoinTables, MapInput, MapOutput, Progress};
 use mrql_formats::Remote;
 use mrql_runtime::{Block, Segment, Stored};

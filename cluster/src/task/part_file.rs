@@ -5,7 +5,7 @@ use crate::failed;
 use crate::files::{self, NewFile, unique};
 use crate::message::{PartFile, Report};
 use crate::rows::respell;
-use mrql_compiler::Error;
+use mrql_engine::Error;
 use mrql_output::PartitionFiles;
 use std::fs::File;
 use std::io::{self, Seek};

@@ -3,7 +3,7 @@
 use super::{Exchange, OutputFile, StageContext, exchange, lock};
 use crate::message::{Report, StoredPiece};
 use crate::{failed, files};
-use mrql_compiler::Error;
+use mrql_engine::Error;
 use mrql_engine::{Encode, JoinTables};
 use mrql_runtime::partition::{ReducerId, SegmentId};
 use mrql_runtime::statistics::Load;

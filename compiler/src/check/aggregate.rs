@@ -41,7 +41,7 @@ impl Checker<'_> {
     pub(super) fn aggregate(
         &mut self,
         call: Call<'_>,
-        arguments: Vec<Operand>,
+        mut arguments: Vec<Operand>,
         table: &mut CheckedPipeline,
         order: &[SortKey],
     ) -> Result<Aggregate, Error> {
@@ -58,12 +58,10 @@ impl Checker<'_> {
             .map(|(value, _)| value.clone());
         let (mut function, arguments, ty) = match call.callee {
             Callee::Aggregate(builtin) => {
-                if let (
-                    Builtin::Min | Builtin::Max | Builtin::ArgMin | Builtin::ArgMax,
-                    Some((by, span)),
-                ) = (builtin, arguments.last())
+                if let (Builtin::Min | Builtin::Max | Builtin::ArgMin | Builtin::ArgMax, Some(by)) =
+                    (builtin, arguments.last_mut())
                 {
-                    self.order_by_meaning(by, *span)?;
+                    by.0 = self.ordered(by)?;
                 }
                 let (arguments, ty) = self.resolve(call.name, arguments, call.span)?;
                 let library_call = Expr::apply(

@@ -3,7 +3,6 @@
 use super::Checker;
 use super::context::{NameContext, Operand};
 use super::definitions::{Callable, prelude};
-use super::interpretation::Purpose;
 use super::widening::widen;
 use crate::expr::{Expr, Op};
 use crate::rules::fold_constants::fold;
@@ -12,6 +11,7 @@ use crate::{Diagnostic, Error};
 use mrql_stdlib::{self as stdlib, Category, Form, Mismatch};
 use mrql_values::Type;
 use mrql_values::text::nearest;
+use mrql_values::text::spelling::Reading;
 
 /// What other languages call some of our functions.
 const FOREIGN_NAMES: &[(&[&str], &str)] = &[
@@ -217,9 +217,21 @@ impl<'a> Checker<'a> {
             .library
             .function(name)
             .expect("the name has been looked up");
-        let signature = function
-            .resolve(&known)
-            .map_err(|mismatch| self.mismatch(mismatch, &arguments, span))?;
+        let signature = match function.resolve(&known) {
+            Ok(signature) => signature,
+            Err(mismatch) => {
+                let misfit = mismatch.argument.and_then(|at| arguments.get_mut(at..=at));
+                if self.convert(misfit.unwrap_or_default())? {
+                    return self.resolve(name, arguments, span);
+                }
+                let error = self.mismatch(mismatch, &arguments, span);
+                // A list or a choice blames the first argument that differs from those before it.
+                return match self.convert(&mut arguments) {
+                    Ok(true) => self.resolve(name, arguments, span).map_err(|_| error),
+                    _ => Err(error),
+                };
+            }
+        };
         let widened = arguments
             .into_iter()
             .zip(&signature.parameters)
@@ -231,14 +243,10 @@ impl<'a> Checker<'a> {
         Ok((widened.collect(), signature.returns))
     }
 
-    fn mismatch(&mut self, mismatch: Mismatch, arguments: &[Operand], call: Span) -> Error {
-        let Some(argument @ (value, span)) = mismatch.argument.and_then(|at| arguments.get(at))
-        else {
+    fn mismatch(&self, mismatch: Mismatch, arguments: &[Operand], call: Span) -> Error {
+        let Some((value, span)) = mismatch.argument.and_then(|at| arguments.get(at)) else {
             return self.mistake(mismatch.message, call, "").into();
         };
-        if let Err(unclear) = self.want_meaning(argument, Purpose::Compute) {
-            return unclear;
-        }
         if value.as_constant().is_some() {
             return self.mistake(mismatch.message, *span, "").into();
         }
@@ -252,21 +260,19 @@ impl<'a> Checker<'a> {
     pub(super) fn library_call(
         &mut self,
         name: &str,
-        arguments: Vec<Operand>,
+        mut arguments: Vec<Operand>,
         span: Span,
     ) -> Result<Expr, Error> {
-        if matches!(name, "date" | "time") {
-            arguments
-                .iter()
-                .try_for_each(|argument| self.refuse_ambiguous_date(argument))?;
-        }
         let is_built_in = self
             .library
             .function(name)
             .is_some_and(|function| function.kind() != Category::Custom);
+        if is_built_in {
+            self.convert_arguments(name, &mut arguments)?;
+        }
         if matches!(name, "city" | "asn" | "network")
             && is_built_in
-            && self.request.environment.geoip.is_empty()
+            && !self.library.environment().has_databases()
         {
             let mistake = self.mistake(format!("`{name}` has no database"), span, "");
             return Err(mistake.help("give one with `--geoip FILE.mmdb`").into());
@@ -277,6 +283,28 @@ impl<'a> Checker<'a> {
             self.guard(&mut call);
         }
         Ok(call)
+    }
+
+    /// Converts the text that the function `name` would take as it is, where its column says more about its meaning.
+    fn convert_arguments(&mut self, name: &str, arguments: &mut [Operand]) -> Result<(), Error> {
+        let reading = match &*arguments {
+            [(only, _)] => self.meaning(only).map(|meaning| meaning.reading),
+            _ => None,
+        };
+        match (name, reading) {
+            ("int" | "float", Some(Reading::Amount(style))) if style.is_formatted => {
+                self.convert(arguments).map(drop)
+            }
+            ("int" | "float", Some(Reading::TotalOfTries))
+            | ("date" | "time", Some(Reading::Date(Some(_)) | Reading::Time(Some(_)))) => {
+                self.convert(arguments).map(drop)
+            }
+            ("date" | "time", _) => arguments
+                .iter()
+                .try_for_each(|argument| self.refuse_ambiguous_date(argument)),
+            ("least" | "greatest", _) => self.convert_compared(arguments),
+            _ => Ok(()),
+        }
     }
 
     /// Checks the body of a function or reducer written in mrql, given the values of its parameters.

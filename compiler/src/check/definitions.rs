@@ -4,7 +4,7 @@ use super::{Checker, caption};
 use crate::expr::{Expr, Op};
 use crate::interpreter::evaluate_constant;
 use crate::syntax::{self, Input, Name, Pipeline, Reader, Span, StageKind, StatementKind};
-use crate::{Diagnostic, Error, Request};
+use crate::{Diagnostic, Error, Script};
 use mrql_values::text::nearest;
 use mrql_values::{Arena, Constant, Type, json, text};
 use std::collections::BTreeMap;
@@ -79,7 +79,7 @@ pub fn distinct<'n>(names: impl IntoIterator<Item = &'n Name>) -> Result<(), Dia
 }
 
 impl<'a> Definitions<'a> {
-    pub fn collect(tree: &'a syntax::Program, request: &Request) -> Result<Self, Error> {
+    pub fn collect(tree: &'a syntax::Program, script: &Script) -> Result<Self, Error> {
         let (mut relations, mut parameters, mut pipelines, mut unsent) =
             (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for statement in &tree.statements {
@@ -111,10 +111,10 @@ impl<'a> Definitions<'a> {
         distinct(relations.iter().map(|(name, _)| *name))?;
         distinct(callables().map(|(name, _)| name))?;
         distinct(parameters)?;
-        if request.output_is_page
+        if script.output_is_page
             || unsent
                 .iter()
-                .all(|pipeline| caption::title(pipeline, &request.text).is_some())
+                .all(|pipeline| caption::title(pipeline, &script.text).is_some())
         {
             // They are meant for one page.
             unsent.clear();
@@ -131,12 +131,12 @@ impl<'a> Definitions<'a> {
             pipelines: pipelines.clone(),
             first_source: None,
         };
-        definitions.find_sources(&pipelines, request)?;
+        definitions.find_sources(&pipelines, script)?;
         Ok(definitions)
     }
 
     /// Finds the first source, and declares the undeclared names that get files.
-    fn find_sources(&mut self, pipelines: &[&'a Pipeline], request: &Request) -> Result<(), Error> {
+    fn find_sources(&mut self, pipelines: &[&'a Pipeline], script: &Script) -> Result<(), Error> {
         let (mut places, mut undeclared) = (Vec::new(), Vec::new());
         for pipeline in pipelines {
             match &pipeline.input {
@@ -167,7 +167,7 @@ impl<'a> Definitions<'a> {
         self.first_source = places.into_iter().min();
         for name in undeclared {
             if self.first_source == Some(name.span.start)
-                || request.inputs.iter().any(|(it, _)| *it == name.text)
+                || script.inputs.iter().any(|(it, _)| *it == name.text)
             {
                 self.relations
                     .entry(&name.text)
@@ -180,7 +180,7 @@ impl<'a> Definitions<'a> {
                 Some(Relation::Source(_) | Relation::Undeclared(_))
             )
         };
-        match request.inputs.iter().find(|(name, _)| !is_source(name)) {
+        match script.inputs.iter().find(|(name, _)| !is_source(name)) {
             Some((name, _)) => Err(unknown(
                 "--input",
                 "source",
@@ -243,7 +243,7 @@ fn check_results(
 }
 
 impl Checker<'_> {
-    /// Gives each parameter its default, or what the request sets it to.
+    /// Gives each parameter its default, or what the script sets it to.
     pub(super) fn bind_parameters(&mut self, tree: &syntax::Program) -> Result<(), Error> {
         for statement in &tree.statements {
             let StatementKind::Param { name, value } = &statement.kind else {
@@ -251,7 +251,7 @@ impl Checker<'_> {
             };
             let (mut value, mut ty) = self.constant(value)?;
             if let Some((_, given)) = self
-                .request
+                .script
                 .parameters
                 .iter()
                 .rfind(|(it, _)| *it == name.text)
@@ -265,18 +265,18 @@ impl Checker<'_> {
                 };
                 value = self.read_as(given, &ty).ok_or_else(wrong)?;
             }
-            if self.request.null_parameters.contains(&name.text) {
+            if self.script.null_parameters.contains(&name.text) {
                 value = Constant::Null;
             }
             self.parameters
                 .insert(name.text.clone(), Expr::constant(value, ty));
         }
         let mut given = self
-            .request
+            .script
             .parameters
             .iter()
             .map(|(name, _)| name)
-            .chain(&self.request.null_parameters);
+            .chain(&self.script.null_parameters);
         match given.find(|name| !self.parameters.contains_key(*name)) {
             Some(name) => Err(unknown(
                 "--set",

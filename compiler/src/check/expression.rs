@@ -2,7 +2,6 @@
 
 use super::Checker;
 use super::context::{NameContext, Operand};
-use super::interpretation::Purpose;
 use super::mixed_numbers::{self, may_round};
 use super::names::chain;
 use super::widening::widen;
@@ -11,7 +10,7 @@ use crate::expr::{Expr, Op};
 use crate::interpreter::evaluate_constant;
 use crate::rules::fold_constants::fold;
 use crate::syntax::{self, ExprKind, MAX_DEPTH, Span, UnaryOp};
-use mrql_formats::Severity;
+use mrql_schema::Severity;
 use mrql_values::text::nearest;
 use mrql_values::{Constant, Type};
 
@@ -179,7 +178,9 @@ impl Checker<'_> {
                 Ok(Expr::apply(Op::Negate, [value], ty))
             }
             (UnaryOp::Negate, ty) => {
-                self.want_meaning(&(value, span), Purpose::Compute)?;
+                if let Some(converted) = self.converted(&(value, span))? {
+                    return self.unary(op, (converted, span));
+                }
                 let mistake =
                     self.mistake(format!("cannot negate {ty}"), span, format!("this is {ty}"));
                 Err(Error::mistyped(

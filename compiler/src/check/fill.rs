@@ -3,7 +3,6 @@
 //! A row stands in for the steps up to the next row of its group, and the group's first row for those before it too.
 
 use super::Checker;
-use super::interpretation::Purpose;
 use super::lowering::call;
 use super::scope::{Binding, CheckedPipeline, Order, Visibility};
 use super::widening::widen;
@@ -232,7 +231,10 @@ impl Checker<'_> {
                     format!("`fill` cannot step through {ty} by {step}"),
                     format!("this is {ty}"),
                 );
-                self.want_meaning(&(value.clone(), fill.column.span), Purpose::Compute)?;
+                if let Some(converted) = self.converted(&(value.clone(), fill.column.span))? {
+                    *value = converted;
+                    return self.step(value, fill);
+                }
                 let help = "a number steps by a number; a date or a time by a duration such as `1h`, or by \"month\"";
                 return Err(Error::mistyped(
                     self.mistake(message, fill.column.span, label).help(help),

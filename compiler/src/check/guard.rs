@@ -7,6 +7,7 @@ use super::context::NameContext;
 use crate::Error;
 use crate::expr::{Expr, ExprKind, Op};
 use crate::syntax;
+use mrql_stdlib::MEANING;
 use mrql_values::Constant;
 use std::collections::BTreeSet;
 
@@ -42,9 +43,13 @@ impl Checker<'_> {
                     self.guard(&mut operands[0]);
                 }
             }
-            ExprKind::Apply(Op::Call(name), _) => {
+            ExprKind::Apply(Op::Call(name), operands) => {
                 if let Some(tried) = self.library.tried(name) {
                     tried.clone_into(name);
+                    // The query has written one conversion, and the checker has made two of it.
+                    if operands[0].arguments_of(MEANING).is_some() {
+                        self.guard(&mut operands[0]);
+                    }
                 }
             }
             _ => {}

@@ -82,7 +82,7 @@ impl Checker<'_> {
                 ..JobIdentity::default()
             };
         }
-        let text = &self.request.text;
+        let text = &self.script.text;
         let (mut identity, mut at) = (JobIdentity::default(), span.start);
         let literals = self.literals.range((span.start, 0)..(span.end, 0)).copied();
         for (start, end) in literals.chain([(span.end, span.end)]) {

@@ -2,13 +2,13 @@
 
 use super::context::NameContext;
 use super::definitions::Relation;
-use super::interpretation::DoubtfulColumn;
+use super::meaning::Origin;
 use super::scope::{Binding, CheckedPipeline, Open, Order, Scanned, Scope, Visibility};
-use super::{Checker, MAX_SCANS};
+use super::{Checker, MAX_SCANS, Need, SourceRequest};
 use crate::Error;
 use crate::logical::{JobIdentity, Pipeline, Scan, SortKey};
 use crate::syntax::{self, Input, Name, Reader, Span};
-use mrql_formats::{Declaration, Field, Source, as_url};
+use mrql_schema::{Field, as_url};
 use mrql_values::Type;
 use mrql_values::text::nearest;
 use std::path::PathBuf;
@@ -68,7 +68,7 @@ impl Checker<'_> {
                 Err(self.mistake("a path cannot be empty", tree.span, "").into())
             }
             path if path == STANDARD_INPUT || as_url(path.as_ref()).is_some() => Ok(path.into()),
-            path => Ok(self.request.folder.join(path)),
+            path => Ok(self.script.folder.join(path)),
         }
     }
 
@@ -86,22 +86,24 @@ impl Checker<'_> {
                 .help("write a repeated pipeline `into` a file first")
                 .into());
         }
-        let (declaration, mut settings) = (
-            self.declaration(name, reader, span)?,
-            self.request.settings.clone(),
-        );
-        if self.definitions.first_source != Some(span.start) {
-            (settings.format, settings.types) = (None, None);
+        let opened = self
+            .schemas
+            .sources
+            .iter()
+            .position(|it| it.place == span.start);
+        if let Some(source) = opened {
+            return self.scan(source, span);
         }
-        // A table that is joined is often saved with no last line feed.
-        settings.awaits_line_end &= self.joins == 0;
-        let is_piped =
-            |paths: &[PathBuf]| paths.iter().any(|path| path.as_os_str() == STANDARD_INPUT);
-        if is_piped(&declaration.paths)
+        let request = self.request(name, reader, span)?;
+        if request
+            .paths
+            .iter()
+            .any(|path| path.as_os_str() == STANDARD_INPUT)
             && self
-                .catalog
-                .others(span.start)
-                .any(|other| is_piped(other.files()))
+                .schemas
+                .sources
+                .iter()
+                .any(|other| other.reads_standard_input)
         {
             let mistake = self.mistake(
                 "two sources read standard input",
@@ -112,43 +114,28 @@ impl Checker<'_> {
                 .help("declare it once, with `source`, and use its name twice")
                 .into());
         }
-        let mut pruner = self.pruner(span);
-        let mut keeps = |values: &[_]| pruner.keeps(values);
-        let open = || Source::open_where(&declaration, &settings, &mut keeps);
-        let index = self
-            .catalog
-            .open(span.start, name.unwrap_or("input"), open)
-            .map_err(|error| {
-                let mut options = reader.iter().flat_map(|reader| &reader.options);
-                match options.rfind(|option| Some(option.name.text.as_str()) == error.option()) {
-                    Some(option) => self.mistake(error.to_string(), option.span, "").into(),
-                    None => Error::from(error),
-                }
-            })?;
-        self.catalog.source_mut(index).correct_pruning(&mut keeps)?;
-        self.scan(index, span)
+        self.need = Some(Need::Source(request.into()));
+        Err(self.mistake("this source is not open", span, "").into())
     }
 
-    fn declaration(
+    fn request(
         &mut self,
         name: Option<&str>,
         reader: Option<&Reader>,
         span: Span,
-    ) -> Result<Declaration, Error> {
-        let (request, is_first) = (
-            self.request,
-            self.definitions.first_source == Some(span.start),
-        );
+    ) -> Result<SourceRequest, Error> {
+        let script = self.script;
+        let is_first = self.definitions.first_source == Some(span.start);
         let written = reader
             .and_then(|reader| reader.path.as_ref())
             .map(|path| self.path(path))
             .transpose()?;
-        let given = request
+        let given = script
             .inputs
             .iter()
             .filter(|(it, _)| Some(it.as_str()) == name)
             .map(|(_, path)| path);
-        let mut paths: Vec<PathBuf> = request
+        let mut paths: Vec<PathBuf> = script
             .files
             .iter()
             .filter(|_| is_first)
@@ -162,53 +149,32 @@ impl Checker<'_> {
             };
             paths.push(
                 written
-                    .or_else(|| (is_first && !request.needs_paths).then(|| STANDARD_INPUT.into()))
+                    .or_else(|| (is_first && !script.needs_paths).then(|| STANDARD_INPUT.into()))
                     .ok_or_else(pathless)?,
             );
         }
-        let mut declaration = Declaration {
-            paths,
-            ..Declaration::default()
-        };
-        if let Some(format) = reader.and_then(|reader| reader.format.as_ref()) {
-            declaration.format =
-                Some(mrql_formats::format_named(&format.text).ok_or_else(|| {
-                    let near = nearest(&format.text, mrql_formats::format_names().iter().copied())
-                        .map(|near| format!("did you mean `{near}`?"));
-                    self.mistake(
-                        format!("no format `{}`", format.text),
-                        format.span,
-                        near.unwrap_or_default(),
-                    )
-                    .help(format!(
-                        "the formats are {}",
-                        mrql_formats::format_names().join(", ")
-                    ))
-                })?);
-        }
+        let mut options = Vec::new();
         for option in reader.iter().flat_map(|reader| &reader.options) {
-            declaration
-                .options
-                .push((option.name.text.clone(), self.constant(&option.value)?.0));
+            let (value, _) = self.constant(&option.value)?;
+            options.push((option.name.text.clone(), value, option.span));
         }
-        // How the query's own file is read says nothing of a frame in its place.
-        if declaration
-            .paths
-            .iter()
-            .any(|path| request.settings.frames.contains_key(path))
-        {
-            declaration.format = Some(mrql_formats::ARROW);
-            declaration.options.retain(|(name, _)| name == "types");
-        }
-        Ok(declaration)
+        Ok(SourceRequest {
+            span,
+            name: name.unwrap_or("input").to_owned(),
+            paths,
+            format: reader.and_then(|reader| reader.format.clone()),
+            options,
+            is_first,
+            is_joined: self.joins > 0,
+        })
     }
 
     /// A new reading of a source, with columns of its own.
     fn scan(&mut self, source: usize, span: Span) -> Result<CheckedPipeline, Error> {
-        let schema = self.catalog.source(source).schema().clone();
+        let schema = &self.schemas.sources[source].schema;
         let position = self.maker.make("position", Type::Int);
         let (mut scope, mut fields) = (Scope::default(), Vec::new());
-        let visibility = |column: &mrql_formats::Column| {
+        let visibility = |column: &mrql_schema::Column| {
             if column.hidden {
                 Visibility::Hidden
             } else {
@@ -228,6 +194,7 @@ impl Checker<'_> {
             )
         });
         let assumed = self
+            .schemas
             .assumptions
             .iter()
             .filter(|assumption| assumption.source == source);
@@ -235,8 +202,9 @@ impl Checker<'_> {
             read.chain(assumed.map(|it| (&it.name, &Type::Null, Visibility::Assumed, None)))
         {
             let column = self.maker.make(name, ty.clone());
-            let origin = caveat.map(|caveat| DoubtfulColumn {
-                column: (source, name.clone()),
+            let origin = caveat.map(|caveat| Origin {
+                source,
+                column: column.clone(),
                 caveat: caveat.clone(),
             });
             self.origins

@@ -10,7 +10,7 @@ use crate::Error;
 use crate::expr::{Columns, Expr, Op};
 use crate::logical::Pipeline;
 use crate::syntax::{self, BinaryOp, ExprKind, JoinForm, JoinKind, Name, Span};
-use mrql_formats::Field;
+use mrql_schema::Field;
 use mrql_values::Type;
 
 /// What each pipeline that a full join copies counts toward the size of a query, besides its operators.
@@ -336,10 +336,8 @@ impl Checker<'_> {
                 .iter()
                 .filter(|_| scope.open.iter().any(|open| open.position == scan.position))
             {
-                if self
-                    .catalog
-                    .source(scan.source)
-                    .schema()
+                if self.schemas.sources[scan.source]
+                    .schema
                     .column(name)
                     .is_some()
                 {

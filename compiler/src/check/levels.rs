@@ -4,7 +4,7 @@ use super::Checker;
 use super::context::Operand;
 use crate::Error;
 use crate::expr::Expr;
-use mrql_formats::{Caveat, Severity};
+use mrql_schema::{Caveat, Severity};
 use mrql_values::{Constant, Type};
 
 impl Checker<'_> {

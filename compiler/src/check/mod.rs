@@ -1,4 +1,6 @@
 //! Syntax tree to typed pipeline: names are resolved, types checked, and functions and `let` inlined.
+//!
+//! The checker is a pure function. What it lacks, it asks for with a [`Need`].
 
 mod aggregate;
 mod assertion;
@@ -13,13 +15,14 @@ mod group;
 mod guard;
 mod identity;
 mod input;
-mod interpretation;
 mod join;
 mod levels;
 mod lowering;
 mod matching;
+mod meaning;
 mod mixed_numbers;
 mod names;
+mod need;
 mod operator;
 mod output;
 mod pivot;
@@ -35,19 +38,21 @@ mod union;
 mod widening;
 mod window;
 
+pub use need::{Need, SourceRequest};
 pub use pivot::Survey;
-pub use slips::Slips;
+pub use pruning::Pruner;
+pub use slips::{MissingKey, Slips};
 
-use crate::expr::{ColumnMaker, Columns};
-use crate::logical::{Output, Program};
+use crate::expr::{Column, ColumnMaker, Columns};
+use crate::logical::{Output, Program, Scan};
 use crate::syntax::{self, Span, StatementKind};
-use crate::{Catalog, Diagnostic, Error, Library, Request, is_page};
+use crate::{Diagnostic, Error, Library, Schemas, Script, is_page};
 use definitions::Definitions;
 use guard::OptionalNames;
-use interpretation::{DoubtfulColumn, Interpretations};
-use mrql_values::Constant;
+use meaning::Origin;
+use mrql_schema::Field;
+use mrql_values::{Constant, Type};
 use scope::CheckedPipeline;
-use slips::{Assumption, MissingKey};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 /// The most operators and expression nodes that a query may expand to.
@@ -66,11 +71,12 @@ pub struct Checked {
 }
 
 struct Checker<'a> {
-    request: &'a Request,
+    script: &'a Script,
     library: &'a Library,
-    catalog: &'a mut Catalog,
+    schemas: &'a Schemas,
     definitions: &'a Definitions<'a>,
-    assumptions: &'a mut Vec<Assumption>,
+    /// What it has found to be lacking. The error that it is returning then only takes it back to [`check`].
+    need: Option<Need>,
     maker: ColumnMaker,
     parameters: HashMap<String, crate::expr::Expr>,
     /// The functions and pipelines that are being inlined, outermost first.
@@ -87,8 +93,9 @@ struct Checker<'a> {
     shuffles: usize,
     literals: BTreeSet<(usize, usize)>,
     /// By column, those columns of sources that its values come from and whose types may surprise.
-    origins: BTreeMap<u32, Vec<DoubtfulColumn>>,
-    interpretations: &'a mut Interpretations,
+    origins: BTreeMap<u32, Vec<Origin>>,
+    /// The columns of scans whose meanings are used, with the types of those.
+    converted: BTreeMap<Column, Type>,
     /// The positions of the scans whose every column would be seen.
     whole_rows: Columns,
     /// The columns that its expressions name.
@@ -111,65 +118,49 @@ struct Checker<'a> {
     warnings: Vec<Diagnostic>,
 }
 
-/// Checks `tree` against its sources, which it opens in `catalog`.
+/// Checks `tree` against what is known of its sources.
 pub fn check(
     tree: &syntax::Program,
-    request: &Request,
+    script: &Script,
     library: &Library,
-    catalog: &mut Catalog,
-) -> Result<Checked, Error> {
-    let definitions = Definitions::collect(tree, request)?;
-    let mut assumptions = Vec::new();
-    let mut interpretations = Interpretations::default();
-    loop {
-        let assumed = assumptions.len();
-        let mut checker = Checker::new(
-            request,
-            library,
-            catalog,
-            &definitions,
-            &mut assumptions,
-            &mut interpretations,
-        );
-        let program = checker.program(tree);
-        let (slips, survey) = (checker.slips(), checker.survey);
-        // The next pass finds an assumed name in its source, and an interpreted column with its new type.
-        let needs_another_pass = interpretations.apply(catalog)
-            || assumptions.len() > assumed
-            || matches!(program, Err(Error::Mistyped(_))) && interpretations.withdraw(catalog);
-        if !needs_another_pass {
-            let program = program?;
-            let alone = |result| Program {
-                results: vec![result],
-                maker: program.maker.clone(),
-                watched: program.watched.clone(),
-            };
-            let survey = survey.map(|(survey, result)| (survey, alone(result)));
-            return Ok(Checked {
-                program,
-                slips,
-                survey,
-            });
-        }
-    }
+    schemas: &Schemas,
+) -> Result<Checked, Need> {
+    let definitions = Definitions::collect(tree, script).map_err(Need::Correction)?;
+    let mut checker = Checker::new(script, library, schemas, &definitions);
+    let program = match (checker.program(tree), checker.need.take()) {
+        (Ok(program), _) => program,
+        (Err(_), Some(need)) => return Err(need),
+        (Err(Error::Mistyped(mistake)), None) => return Err(Need::WiderTypes(mistake)),
+        (Err(error), None) => return Err(Need::Correction(error)),
+    };
+    let alone = |result| Program {
+        results: vec![result],
+        maker: program.maker.clone(),
+        watched: program.watched.clone(),
+    };
+    Ok(Checked {
+        slips: checker.slips(),
+        survey: checker
+            .survey
+            .map(|(survey, result)| (survey, alone(result))),
+        program,
+    })
 }
 
 impl<'a> Checker<'a> {
     fn new(
-        request: &'a Request,
+        script: &'a Script,
         library: &'a Library,
-        catalog: &'a mut Catalog,
+        schemas: &'a Schemas,
         definitions: &'a Definitions<'a>,
-        assumptions: &'a mut Vec<Assumption>,
-        interpretations: &'a mut Interpretations,
     ) -> Self {
         Self {
-            request,
+            script,
             library,
-            catalog,
+            schemas,
             definitions,
-            assumptions,
-            interpretations,
+            need: None,
+            converted: BTreeMap::new(),
             maker: ColumnMaker::default(),
             parameters: HashMap::new(),
             inlining: Vec::new(),
@@ -221,30 +212,42 @@ impl<'a> Checker<'a> {
                     .into());
             }
             let table = self.pipeline(pipeline)?;
-            let caption = caption::of(pipeline, &self.request.text);
+            let caption = caption::of(pipeline, &self.script.text);
             results.push(Output {
                 caption,
                 ..self.output(table, path, partition_by, *mode, statement.span)?
             });
         }
         results.extend(std::mem::take(&mut self.assertions).into_values());
-        let (maker, watched) = (
-            std::mem::take(&mut self.maker),
-            std::mem::take(&mut self.watched),
-        );
+        let (survey, surveying) = self.survey.take().unzip();
+        results.extend(surveying);
         let mut program = Program {
             results,
-            maker,
-            watched,
+            maker: ColumnMaker::default(),
+            watched: Columns::new(),
         };
-        program.each_pipeline(|pipeline| {
-            pipeline.scan.whole_row = self.whole_rows.contains(&pipeline.scan.position);
-            for (_, field) in &mut pipeline.scan.fields {
-                field.named = self.named_columns.contains(&field.column);
-                field.optional = self.optional.contains(&field.column);
-            }
-        });
+        program.each_pipeline(|pipeline| self.complete(&mut pipeline.scan));
+        program.maker = std::mem::take(&mut self.maker);
+        program.watched = std::mem::take(&mut self.watched);
+        self.survey = survey.and_then(|survey| Some((survey, program.results.pop()?)));
         Ok(program)
+    }
+
+    /// Tells `scan` how the query uses its columns.
+    fn complete(&mut self, scan: &mut Scan) {
+        scan.whole_row = self.whole_rows.contains(&scan.position);
+        let mut meanings = Vec::new();
+        for (column, field) in &mut scan.fields {
+            field.named = self.named_columns.contains(&field.column);
+            field.optional = self.optional.contains(&field.column);
+            // The reader checks every value against its column's meaning, wherever that is used.
+            if let Some(ty) = self.converted.get(column) {
+                let twin = self.maker.make(&format!("{ty}({column})"), ty.clone());
+                self.watched.extend([column.clone(), twin.clone()]);
+                meanings.push((twin, Field::meaning(&field.column, ty.clone())));
+            }
+        }
+        scan.fields.extend(meanings);
     }
 
     fn see_whole_rows(&mut self, table: &CheckedPipeline) {

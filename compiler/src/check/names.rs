@@ -1,12 +1,12 @@
 //! What a name, or a chain of names, stands for.
 
-use super::Checker;
 use super::context::NameContext;
 use super::scope::{Binding, Scope, Visibility};
-use super::slips::{Assumption, MissingKey};
+use super::slips::MissingKey;
+use super::{Checker, Need};
 use crate::expr::{Expr, Op};
 use crate::syntax::{self, ExprKind, Span};
-use crate::{Diagnostic, Error};
+use crate::{Assumption, Diagnostic, Error};
 use mrql_values::text::nearest;
 use mrql_values::{Constant, Type};
 
@@ -149,7 +149,7 @@ impl Checker<'_> {
         self.library_call(".", vec![(base, span), (Expr::text(name), span)], span)
     }
 
-    /// The error for names that are no column. If later rows may have them, it only asks for another pass.
+    /// The error for names that are no column. If later rows may have them, it asks for them to be assumed.
     fn unknown_column(
         &mut self,
         names: &[(&str, Span)],
@@ -193,65 +193,53 @@ impl Checker<'_> {
                 .filter(|it| !is_qualified || it.input.as_deref() == input)
                 .map(|it| it.source)
         };
-        for open in scope
-            .open
-            .iter()
-            .filter(|open| !is_qualified || open.input.as_deref() == input)
-        {
+        let mut keys: Vec<Assumption> = Vec::new();
+        for open in &scope.open {
+            if is_qualified && open.input.as_deref() != input {
+                continue;
+            }
+            let schema = &self.schemas.sources[open.source].schema;
             for (name, span) in [(name.to_owned(), Some(span)), (dotted(names), None)] {
-                let is_assumed = self
-                    .assumptions
-                    .iter()
-                    .any(|it| it.source == open.source && it.name == name);
-                if !is_assumed
-                    && self
-                        .catalog
-                        .source(open.source)
-                        .schema()
-                        .column(&name)
-                        .is_none()
-                {
-                    self.assumptions.push(Assumption {
+                let mut assumed = self.schemas.assumptions.iter().chain(&keys);
+                let is_assumed = assumed.any(|it| it.source == open.source && it.name == name);
+                if !is_assumed && schema.column(&name).is_none() {
+                    keys.push(Assumption {
+                        nearest: nearest(&name, known.iter().map(String::as_str))
+                            .map(str::to_owned),
                         name,
                         source: open.source,
                         span,
-                        known: known.clone(),
                     });
                 }
             }
         }
+        let schemas = Vec::from_iter(sources().map(|source| &self.schemas.sources[source]));
         let mistake = self.no_column(name, span, input, &known);
-        if scope.open.is_empty()
-            && let Some(declaration) =
-                sources().find_map(|source| self.catalog.source(source).declaration_with(name))
-        {
-            return mistake
-                .help(format!(
-                    "`from {declaration}` reads the input with this column"
-                ))
-                .into();
-        }
-        let is_of_lines =
-            sources().any(|source| self.catalog.source(source).format() == mrql_formats::LINES);
-        if is_of_lines
-            && known.iter().any(|it| it == "line")
-            && matches!(name, "time" | "level" | "message")
-        {
-            let example = r#"from regex(pattern: r"(?<time>\S+) (?<level>\w+) (?<message>.*)")"#;
-            return mistake
-                .help(format!(
+        let has_only_lines = schemas.iter().any(|source| source.format == "lines")
+            && known.iter().any(|it| it == "line");
+        let warning = schemas.iter().find_map(|source| source.warning.as_ref());
+        let mistake = match (warning, mistake.help.clone()) {
+            _ if has_only_lines && matches!(name, "time" | "level" | "message") => {
+                let example =
+                    r#"from regex(pattern: r"(?<time>\S+) (?<level>\w+) (?<message>.*)")"#;
+                mistake.help(format!(
                     "the input has only the column `line`; to split it into columns, use a regex: `{example}`"
                 ))
-                .into();
+            }
+            // A run would warn of a doubtful header or sheet, which may well be the cause.
+            (Some(warning), Some(help)) => mistake.help(format!("{help}\n{warning}")),
+            _ => mistake,
+        };
+        if !keys.is_empty() {
+            self.need = Some(Need::Keys(keys));
+        } else if scope.open.is_empty() {
+            self.need = Some(Need::Column {
+                name: name.to_owned(),
+                sources: sources().collect(),
+                mistake: mistake.clone().into(),
+            });
         }
-        // A run would warn of a doubtful header or sheet, which may well be the cause.
-        match (
-            sources().find_map(|source| self.catalog.source(source).warnings().first()),
-            mistake.help.clone(),
-        ) {
-            (Some(doubt), Some(help)) => mistake.help(format!("{help}\n{doubt}")).into(),
-            _ => mistake.into(),
-        }
+        mistake.into()
     }
 
     pub(super) fn no_column(

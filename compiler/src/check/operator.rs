@@ -2,7 +2,6 @@
 
 use super::Checker;
 use super::context::Operand;
-use super::interpretation::Purpose;
 use super::mixed_numbers::{self, may_round};
 use super::widening::widen;
 use crate::expr::{Arithmetic, Comparison, Expr, Op};
@@ -21,6 +20,9 @@ impl Checker<'_> {
         right: Operand,
     ) -> Result<Expr, Error> {
         let compare = |this: &mut Self, comparison, left: Operand, right: Operand| {
+            let mut operands = [left, right];
+            this.convert_beside_others(&mut operands)?;
+            let [left, right] = operands;
             if right.0.ty.kind() != Kind::List && may_round(&left.0, &right.0) {
                 return Ok(mixed_numbers::compare(comparison, left.0, right.0));
             }
@@ -39,14 +41,16 @@ impl Checker<'_> {
             let mistake = self.mistake("a comparison with null is never true", right.1, hint);
             return Err(mistake.into());
         }
+        let mut operands = [left, right];
         if matches!(
             op,
             BinaryOp::Less | BinaryOp::LessOrEqual | BinaryOp::Greater | BinaryOp::GreaterOrEqual
         ) {
-            self.want_compared_meaning([&left, &right])?;
-            self.refuse_ordered_level(&left)?;
-            self.refuse_ordered_level(&right)?;
+            self.convert_compared(&mut operands)?;
+            self.refuse_ordered_level(&operands[0])?;
+            self.refuse_ordered_level(&operands[1])?;
         }
+        let [left, right] = operands;
         if matches!(op, BinaryOp::Equal | BinaryOp::NotEqual) {
             self.refuse_unknown_level(&left, &right)?;
             self.refuse_unknown_level(&right, &left)?;
@@ -58,6 +62,8 @@ impl Checker<'_> {
             BinaryOp::And => return Ok(self.truth(left)?.test(Op::And, self.truth(right)?)),
             BinaryOp::Coalesce => {
                 let mut operands = vec![left, right];
+                operands.iter_mut().for_each(|(value, _)| self.guard(value));
+                self.convert_beside_others(&mut operands)?;
                 operands.iter_mut().for_each(|(value, _)| self.guard(value));
                 let operands = self.unify(operands, "`??` cannot mix")?;
                 let ty = operands[0].ty.clone();
@@ -79,6 +85,16 @@ impl Checker<'_> {
             BinaryOp::Modulo => Arithmetic::Modulo,
         };
         let mut operands = vec![left, right];
+        if matches!(op, BinaryOp::Multiply | BinaryOp::Divide)
+            && operands
+                .iter()
+                .all(|(value, _)| value.as_constant().is_none())
+        {
+            operands
+                .iter()
+                .try_for_each(|operand| self.refuse_percentage(operand))?;
+        }
+        self.convert(&mut operands)?;
         if op == BinaryOp::Subtract {
             self.read_moments(&mut operands)?;
         }
@@ -95,9 +111,10 @@ impl Checker<'_> {
     /// The operands, all of the one type that they widen to.
     pub(super) fn unify(
         &mut self,
-        operands: Vec<Operand>,
+        mut operands: Vec<Operand>,
         complaint: &str,
     ) -> Result<Vec<Expr>, Error> {
+        self.convert_beside_others(&mut operands)?;
         let mut ty = Null;
         for operand in &operands {
             ty = ty.common(&operand.0.ty).ok_or_else(|| {
@@ -120,6 +137,7 @@ impl Checker<'_> {
 
     /// The operands, ready to be compared with each other.
     pub(super) fn comparable(&mut self, mut operands: Vec<Operand>) -> Result<Vec<Expr>, Error> {
+        self.convert_beside_others(&mut operands)?;
         self.read_moments(&mut operands)?;
         operands
             .iter()
@@ -200,13 +218,7 @@ impl Checker<'_> {
         Ok(())
     }
 
-    fn clash(&mut self, message: String, left: &Operand, right: &Operand) -> Error {
-        if let Err(unclear) = [left, right]
-            .into_iter()
-            .try_for_each(|it| self.want_meaning(it, Purpose::Compute))
-        {
-            return unclear;
-        }
+    fn clash(&self, message: String, left: &Operand, right: &Operand) -> Error {
         let place = |(value, span): &Operand| (self.foreign.unwrap_or(*span), value.ty.to_string());
         let has = |wanted: &[Type]| wanted.contains(&left.0.ty) || wanted.contains(&right.0.ty);
         let help = self.explain_type(&left.0).or_else(|| self.explain_type(&right.0)).unwrap_or_else(|| {

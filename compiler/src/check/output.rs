@@ -2,12 +2,11 @@
 
 use super::Checker;
 use super::scope::CheckedPipeline;
+use crate::Error;
 use crate::expr::Column;
 use crate::logical::{Body, Operator, Ordered, Output};
 use crate::syntax::{Item, Span};
-use crate::{Error, LocalTimes, is_page};
-use mrql_formats::{PartitionBy, WriteMode};
-use mrql_output::{OutputFormat, Target};
+use mrql_schema::{PartitionBy, WriteMode};
 use mrql_values::Type;
 use std::path::{Path, PathBuf};
 
@@ -24,7 +23,7 @@ impl Checker<'_> {
         self.see_whole_rows(&table);
         let keys = self.partition_keys(&mut table, partition_by, path.as_deref())?;
         let order = table.order.clone();
-        if !(self.request.unordered && order.is_of_groups) {
+        if !(self.script.unordered && order.is_of_groups) {
             let (keys, within) = order.keys.split_at(order.grouping);
             let keys = keys.iter().map(|key| key.column.clone()).collect();
             let sort = Ordered {
@@ -147,19 +146,13 @@ impl Checker<'_> {
     }
 
     fn writes_local_times(&self, into: Option<&Path>, partition_by: Option<PartitionBy>) -> bool {
-        let (local_times, Some(path)) = (self.request.local_times, into) else {
-            return matches!(
-                self.request.local_times,
-                LocalTimes::OutsideFolders | LocalTimes::Everywhere
-            );
+        let Some(local_times) = &self.script.local_times else {
+            return false;
         };
-        match OutputFormat::of_path(path) {
-            _ if local_times == LocalTimes::Nowhere || is_page(path) => false,
-            Some(format) => !matches!(format, OutputFormat::Parquet | OutputFormat::Arrow),
-            None if partition_by.is_some() || Target::Path(path.to_owned()).needs_format() => {
-                local_times == LocalTimes::Everywhere
-            }
-            None => true,
+        match (into, partition_by) {
+            (None, _) => local_times.in_output(),
+            (Some(path), None) => local_times.in_file(path),
+            (Some(path), Some(_)) => local_times.in_folder(path),
         }
     }
 }

@@ -11,7 +11,7 @@ use crate::logical::{
     Aggregate, AggregateFunction, Aggregation, Body, JobIdentity, Operator, Output, SortKey, Step,
 };
 use crate::syntax::{self, Span};
-use crate::{Catalog, Error};
+use crate::{Error, Schemas};
 use mrql_values::text::{shortened, visible};
 use mrql_values::{Arena, Constant, Type};
 use std::collections::BTreeSet;
@@ -33,7 +33,7 @@ pub struct Survey {
 
 impl Survey {
     /// Takes in the rows that its plan has given.
-    pub fn conclude(&self, values: Vec<Constant>, catalog: &mut Catalog) -> Result<(), Error> {
+    pub fn conclude(&self, values: Vec<Constant>, schemas: &mut Schemas) -> Result<(), Error> {
         if let Some(excess) = values.get(MOST_COLUMNS) {
             return Err(Error::Evaluation(format!(
                 "`pivot` makes at most 1,000 columns, and `{}` has more values, such as {}; \
@@ -42,7 +42,7 @@ impl Survey {
                 visible(&shortened(&name_of(excess), SHOWN_CHARACTERS))
             )));
         }
-        catalog.pivot_values.insert(self.place, values);
+        schemas.pivot_values.insert(self.place, values);
         Ok(())
     }
 }
@@ -232,7 +232,7 @@ impl Checker<'_> {
     fn found_values(&mut self, table: &CheckedPipeline, by: &Binding, span: Span) -> Vec<Constant> {
         let mut rows = table.clone();
         let identity = self.next_shuffle(&mut rows);
-        if let Some(values) = self.catalog.pivot_values.get(&span.start) {
+        if let Some(values) = self.schemas.pivot_values.get(&span.start) {
             return values.clone();
         }
         while rows

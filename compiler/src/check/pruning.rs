@@ -6,21 +6,20 @@
 
 use super::context::NameContext;
 use super::definitions::{Definitions, Relation};
-use super::interpretation::Interpretations;
 use super::join::conjuncts;
 use super::scope::{Binding, Scope};
-use super::{Checker, MAX_SCANS};
+use super::{Checker, MAX_SCANS, SourceRequest};
 use crate::expr::{Column, Expr, ExprKind, Op};
 use crate::interpreter::Interpreter;
 use crate::logical::Step;
-use crate::syntax::{Input, Item, Pipeline, Span, StageKind};
-use crate::{Catalog, Library, Request};
-use mrql_formats::PartitionValue;
+use crate::syntax::{Input, Item, Pipeline, Program, StageKind};
+use crate::{Library, Schemas, Script};
+use mrql_schema::PartitionValue;
 use mrql_stdlib::Category;
 use mrql_values::{Arena, Value};
 use std::collections::HashMap;
 
-/// The stages that some of a source's rows go through first. None of them sees a row in the light of another.
+/// The stages that some of a source's rows go through first. These stages work row by row.
 type Route<'a> = Vec<&'a StageKind>;
 
 /// The routes of one source, for folders with one list of keys.
@@ -30,37 +29,32 @@ struct CheckedRoutes {
 }
 
 /// The filter for the folders of one source.
-pub(super) struct Pruner<'a> {
-    request: &'a Request,
+pub struct Pruner<'a> {
+    tree: &'a Program,
+    script: &'a Script,
     library: &'a Library,
-    definitions: &'a Definitions<'a>,
-    parameters: HashMap<String, Expr>,
     /// Where the query names the source.
     place: usize,
     checked: Vec<CheckedRoutes>,
 }
 
-impl<'a> Checker<'a> {
-    pub(super) fn pruner(&self, source: Span) -> Pruner<'a> {
-        let Self {
-            request,
+impl<'a> Pruner<'a> {
+    /// The filter for a source that [`check`](super::check) has asked for.
+    pub fn new(
+        tree: &'a Program,
+        script: &'a Script,
+        library: &'a Library,
+        source: &SourceRequest,
+    ) -> Self {
+        Self {
+            tree,
+            script,
             library,
-            definitions,
-            ..
-        } = *self;
-        let parameters = self.parameters.clone();
-        Pruner {
-            request,
-            library,
-            definitions,
-            parameters,
-            place: source.start,
+            place: source.span.start,
             checked: Vec::new(),
         }
     }
-}
 
-impl Pruner<'_> {
     /// Whether any route may want rows that have these values.
     pub fn keeps(&mut self, values: &[PartitionValue]) -> bool {
         let has_keys = |checked: &CheckedRoutes| {
@@ -89,17 +83,11 @@ impl Pruner<'_> {
 
     fn check(&self, values: &[PartitionValue]) -> CheckedRoutes {
         // A checker of its own leaves no trace in the query's columns or warnings.
-        let (mut catalog, mut assumptions, mut interpretations) =
-            (Catalog::default(), Vec::new(), Interpretations::default());
-        let mut checker = Checker::new(
-            self.request,
-            self.library,
-            &mut catalog,
-            self.definitions,
-            &mut assumptions,
-            &mut interpretations,
-        );
-        checker.parameters.clone_from(&self.parameters);
+        let has_passed = "the query has been checked as far as this source";
+        let definitions = &Definitions::collect(self.tree, self.script).expect(has_passed);
+        let schemas = Schemas::default();
+        let mut checker = Checker::new(self.script, self.library, &schemas, definitions);
+        checker.bind_parameters(self.tree).expect(has_passed);
         let keys: Vec<_> = values
             .iter()
             .map(|value| checker.maker.make(&value.key, value.ty.clone()))
@@ -113,7 +101,7 @@ impl Pruner<'_> {
             ..Scope::default()
         };
         let mut budget = MAX_SCANS;
-        let routes = routes_from(self.definitions, &Start::Source(self.place), &mut budget);
+        let routes = routes_from(definitions, &Start::Source(self.place), &mut budget);
         CheckedRoutes {
             keys,
             routes: routes

@@ -1,11 +1,11 @@
 //! What looks like a slip in a query. Whether a key is misspelt shows only once the input has been read.
 
 use super::Checker;
-use super::interpretation::DoubtfulColumn;
-use crate::Diagnostic;
+use super::meaning::Origin;
 use crate::expr::Column;
 use crate::syntax::Span;
-use mrql_formats::{Caveat, Source};
+use crate::{Assumption, Diagnostic};
+use mrql_schema::Caveat;
 use mrql_values::text::nearest;
 
 /// What looks like a slip in a query, and does not keep it from starting.
@@ -32,16 +32,6 @@ impl Slips {
     }
 }
 
-/// A key that a source's later rows may turn out to have.
-#[derive(Clone, Debug)]
-pub struct Assumption {
-    pub name: String,
-    pub source: usize,
-    /// Absent for the spelling `a.b` of a key whose `a` is assumed too, which needs no second message.
-    pub span: Option<Span>,
-    pub known: Vec<String>,
-}
-
 /// A key that the query names, and that no row has shown so far.
 #[derive(Clone, Debug, PartialEq)]
 pub struct MissingKey {
@@ -53,8 +43,6 @@ pub struct MissingKey {
     object: Option<String>,
     span: Span,
     nearest: Option<String>,
-    /// Another declaration of the source, under which it has the key.
-    declaration: Option<String>,
 }
 
 impl MissingKey {
@@ -65,19 +53,16 @@ impl MissingKey {
             object: Some(object),
             span,
             nearest: nearest(name, known.iter().copied()).map(str::to_owned),
-            declaration: None,
         }
     }
 
-    fn in_source(assumption: &Assumption, source: &Source) -> Option<Self> {
-        let known = assumption.known.iter().map(String::as_str);
+    fn in_source(assumption: &Assumption) -> Option<Self> {
         Some(Self {
             name: assumption.name.clone(),
             source: Some(assumption.source),
             object: None,
             span: assumption.span?,
-            nearest: nearest(&assumption.name, known).map(str::to_owned),
-            declaration: source.declaration_with(&assumption.name),
+            nearest: assumption.nearest.clone(),
         })
     }
 
@@ -100,12 +85,7 @@ impl MissingKey {
         let hint = nearest.map(|near| format!("did you mean `{near}`?"));
         Diagnostic::new(message)
             .at(self.span, hint.unwrap_or_default())
-            .help(match &self.declaration {
-                Some(declaration) => {
-                    format!("`from {declaration}` reads the input with this column")
-                }
-                None => format!("if it may be missing, write `try({written})`"),
-            })
+            .help(format!("if it may be missing, write `try({written})`"))
     }
 }
 
@@ -113,23 +93,19 @@ impl Checker<'_> {
     /// A log whose format has a level or a time taken, and whose records have none, lacks it as it would lack a key.
     pub(super) fn note_use_of_empty_column(&mut self, column: &Column, span: Span) {
         let mut origins = self.origins.get(&column.id).into_iter().flatten();
-        if let Some(DoubtfulColumn {
-            column: (source, name),
-            ..
-        }) = origins.find(|it| it.caveat == Caveat::NoValue)
+        if let Some(Origin { source, column, .. }) = origins.find(|it| it.caveat == Caveat::NoValue)
             && self
                 .missing_fields
                 .iter()
-                .all(|key| (key.source, &key.name) != (Some(*source), name))
+                .all(|key| key.source != Some(*source) || *key.name != *column.name)
         {
             let (source, span) = (Some(*source), self.foreign.unwrap_or(span));
             self.missing_fields.push(MissingKey {
-                name: name.clone(),
+                name: column.name.to_string(),
                 source,
                 object: None,
                 span,
                 nearest: None,
-                declaration: None,
             });
         }
     }
@@ -137,10 +113,11 @@ impl Checker<'_> {
     /// What this pass has found.
     pub(super) fn slips(&self) -> Slips {
         let of_sources = self
+            .schemas
             .assumptions
             .iter()
             .filter(|it| !self.optional.contains(&it.name))
-            .filter_map(|it| MissingKey::in_source(it, self.catalog.source(it.source)));
+            .filter_map(MissingKey::in_source);
         let missing = of_sources.chain(self.missing_fields.iter().cloned());
         Slips {
             warnings: self.warnings.clone(),

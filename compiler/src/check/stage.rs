@@ -145,7 +145,7 @@ impl Checker<'_> {
         let name = given
             .or_else(|| column_name(scope, &item.value))
             .or_else(of_call);
-        let name = name.unwrap_or_else(|| item.value.span.text(&self.request.text).to_owned());
+        let name = name.unwrap_or_else(|| item.value.span.text(&self.script.text).to_owned());
         if taken.any(|other| other == name) {
             return Err(self
                 .mistake(
@@ -268,23 +268,25 @@ impl Checker<'_> {
         table: &mut CheckedPipeline,
         keys: &[syntax::OrderKey],
     ) -> Result<Vec<SortKey>, Error> {
-        let sort_key = |key: &syntax::OrderKey| {
-            let (value, span) = self.operand(&key.value, &mut NameContext::Row(&table.scope))?;
-            self.require_order(&(value.clone(), span))?;
-            self.order_by_meaning(&value, span)?;
+        let mut sort_keys = Vec::new();
+        for key in keys {
+            let operand = self.operand(&key.value, &mut NameContext::Row(&table.scope))?;
+            self.require_order(&operand)?;
             if let ExprKind::Literal(Constant::Int(_) | Constant::Text(_)) = key.value.kind {
                 self.warn(self.mistake(
                     "sorting by a constant changes nothing",
-                    span,
+                    operand.1,
                     "name a column, in backticks if need be",
                 ));
             }
-            Ok(SortKey {
-                column: table.materialize(value, None, &mut self.maker),
-                direction: key.direction,
-            })
-        };
-        keys.iter().map(sort_key).collect()
+            for value in self.sorted(&operand)? {
+                sort_keys.push(SortKey {
+                    column: table.materialize(value, None, &mut self.maker),
+                    direction: key.direction,
+                });
+            }
+        }
+        Ok(sort_keys)
     }
 
     pub(super) fn row_count(&mut self, tree: &syntax::Expr) -> Result<u64, Error> {

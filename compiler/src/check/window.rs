@@ -10,6 +10,7 @@ use crate::expr::{Column, Expr, Op};
 use crate::logical::{Aggregate, Body, Operator, SortKey, Step, Window, WindowFunction};
 use crate::syntax::{self, ExprKind, Item, Span};
 use mrql_stdlib::Window as Builtin;
+use mrql_stdlib::{MEANING, TRIED};
 use mrql_values::Constant;
 
 impl WindowContext {
@@ -249,36 +250,28 @@ impl Checker<'_> {
         span: Span,
         context: &WindowContext,
     ) -> Result<(), Error> {
-        let mut derived = context
-            .table
-            .pipeline
-            .operators
-            .iter()
-            .filter_map(|operator| match operator {
-                Operator::Step(Step::Derive(column, value)) if column == time => Some(value),
+        let derived = |wanted: &Column| {
+            let mut operators = context.table.pipeline.operators.iter();
+            operators.find_map(|operator| match operator {
+                Operator::Step(Step::Derive(column, value)) if column == wanted => Some(value),
                 _ => None,
-            });
-        // Widening keeps the order.
-        let widened = derived.next().and_then(|value| match &value.kind {
-            crate::expr::ExprKind::Apply(Op::ToFloat | Op::Null, operands) => {
-                operands[0].as_column()
-            }
-            crate::expr::ExprKind::Apply(Op::Call(name), operands)
-                if name == "time" && operands[0].ty == mrql_values::Type::Date =>
-            {
-                operands[0].as_column()
-            }
-            _ => None,
-        });
+            })
+        };
+        let source_of = |column| derived(column).and_then(same_order).unwrap_or(column);
         let Grouping { keys, order, .. } = &context.grouping;
-        if [time]
+        let is_first_key = |column: &Column| {
+            order.first().is_some_and(|first| {
+                *first == SortKey::ascending(&first.column)
+                    && [&first.column, source_of(&first.column)].contains(&column)
+            })
+        };
+        if [time, source_of(time)]
             .into_iter()
-            .chain(widened)
-            .any(|it| keys.contains(it) || order.first() == Some(&SortKey::ascending(it)))
+            .any(|it| keys.contains(it) || is_first_key(it))
         {
             return Ok(());
         }
-        let key = span.text(&self.request.text);
+        let key = span.text(&self.script.text);
         let mistake = self.mistake(
             format!("`{}` needs its group in the order of `{key}`", call.name),
             span,
@@ -290,4 +283,19 @@ impl Checker<'_> {
             ))
             .into())
     }
+}
+
+/// The column that `value` widens or takes the meaning of. The two are ordered alike.
+fn same_order(value: &Expr) -> Option<&Column> {
+    let crate::expr::ExprKind::Apply(op, operands) = &value.kind else {
+        return None;
+    };
+    let keeps_order = match op {
+        Op::ToFloat | Op::Null => true,
+        Op::Call(name) if name == "time" => operands[0].ty == mrql_values::Type::Date,
+        Op::Call(name) => name.trim_start_matches(TRIED) == MEANING,
+        _ => false,
+    };
+    let operand = operands.first().filter(|_| keeps_order)?;
+    operand.as_column().or_else(|| same_order(operand))
 }

@@ -9,8 +9,7 @@ pub use step_id::{StepId, query_id};
 use crate::expr::{Column, Comparison, Expr, ExprKind, Op};
 use crate::logical::{Body, Operator, Ordered, Pipeline, Scan, Step};
 use crate::syntax::JoinKind;
-use crate::{Catalog, Library};
-use mrql_formats::Extent;
+use crate::{Library, Schemas};
 use mrql_runtime::statistics::{RowCounts, StepCounts};
 use std::cell::RefCell;
 
@@ -82,14 +81,14 @@ impl Estimate {
 }
 
 /// Counts the rows in a sample of a scan, and those that pass each of some conditions in turn.
-pub type Sampler = fn(&Scan, &[&Expr], &Catalog, &Library) -> StepCounts;
+pub type Sampler<'s> = &'s dyn Fn(&Scan, &[&Expr]) -> StepCounts;
 
 /// Makes the estimates for one plan.
 pub struct Estimator<'a> {
-    catalog: &'a Catalog,
+    schemas: &'a Schemas,
     library: &'a Library,
     history: StepCounts,
-    sampler: Sampler,
+    sampler: Sampler<'a>,
     sampled: RefCell<StepCounts>,
 }
 
@@ -101,13 +100,13 @@ fn share(counts: RowCounts) -> f64 {
 impl<'a> Estimator<'a> {
     /// An estimator that knows what earlier runs have counted.
     pub fn new(
-        catalog: &'a Catalog,
+        schemas: &'a Schemas,
         library: &'a Library,
         history: StepCounts,
-        sampler: Sampler,
+        sampler: Sampler<'a>,
     ) -> Self {
         Self {
-            catalog,
+            schemas,
             library,
             history,
             sampler,
@@ -118,7 +117,7 @@ impl<'a> Estimator<'a> {
     /// Samples what history does not know of a pipeline's source and first filters. That takes a moment, so it is
     /// only for pipelines on which a choice depends.
     pub fn sample(&self, pipeline: &Pipeline) {
-        if self.catalog.source(pipeline.scan.source).bytes().is_none() {
+        if self.schemas.sources[pipeline.scan.source].bytes.is_none() {
             return;
         }
         let is_scanned = |column: &Column| {
@@ -139,7 +138,7 @@ impl<'a> Estimator<'a> {
             conditions.clear();
         }
         if !conditions.is_empty() || self.scan(&pipeline.scan).basis == EstimateBasis::Guess {
-            let counts = (self.sampler)(&pipeline.scan, &conditions, self.catalog, self.library);
+            let counts = (self.sampler)(&pipeline.scan, &conditions);
             self.sampled.borrow_mut().extend(counts);
         }
     }
@@ -160,10 +159,9 @@ impl<'a> Estimator<'a> {
 
     /// The rows of a source.
     pub fn scan(&self, scan: &Scan) -> Estimate {
-        let source = self.catalog.source(scan.source);
-        let guess = (FIELD_BYTES * source.schema().columns.len() as f64).max(LEAST_ROW_BYTES);
-        let stored_rows = mrql_formats::stored_rows(&source.scan(Vec::new(), Extent::Named));
-        let (per_byte, basis) = match stored_rows.zip(source.bytes()) {
+        let source = &self.schemas.sources[scan.source];
+        let guess = (FIELD_BYTES * source.schema.columns.len() as f64).max(LEAST_ROW_BYTES);
+        let (per_byte, basis) = match source.rows.zip(source.bytes) {
             Some((rows, bytes)) => (
                 share(RowCounts {
                     input: bytes,
@@ -175,7 +173,7 @@ impl<'a> Estimator<'a> {
             None => self.share(Some(StepId::of_scan(scan)), 1.0 / guess),
         };
         let (rows, basis) = source
-            .bytes()
+            .bytes
             .map_or((PIPE_ROWS, EstimateBasis::Guess), |bytes| {
                 (bytes as f64 * per_byte, basis)
             });

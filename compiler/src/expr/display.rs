@@ -1,7 +1,7 @@
 //! Spells expressions as users would, for plans and error messages.
 
 use super::{Arithmetic, Column, Comparison, Expr, ExprKind, Op};
-use mrql_stdlib::TRIED;
+use mrql_stdlib::{MEANING, TRIED};
 use mrql_values::{Arena, Constant};
 use std::fmt;
 
@@ -116,6 +116,18 @@ impl Expr {
                 ],
             ) if name == "exact_order" => {
                 return Expr::apply(op.clone(), numbers.clone(), self.ty.clone()).spelled(least);
+            }
+            // The call only stands in where the reader has found no meaning.
+            (Op::Coalesce, [read, call])
+                if call.arguments_of(MEANING).is_some() && read.to_string() == call.to_string() =>
+            {
+                return read.spelled(least);
+            }
+            (Op::Call(name), [text, _]) if name == MEANING => {
+                (format!("{}({text})", self.ty), binding::ATOM)
+            }
+            (Op::Call(name), [text, _]) if name.strip_prefix(TRIED) == Some(MEANING) => {
+                (format!("try({}({text}))", self.ty), binding::ATOM)
             }
             (op, [left, right]) if let Some((symbol, binds)) = infix(op) => {
                 let left = left.spelled(binds + u8::from(binds == binding::TEST));

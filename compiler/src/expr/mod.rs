@@ -166,13 +166,13 @@ pub enum Arithmetic {
 
 impl Comparison {
     /// The same as a bound by which a reader skips rows, if it can be one.
-    pub fn as_bound(self) -> Option<mrql_formats::Comparison> {
+    pub fn as_bound(self) -> Option<mrql_schema::Comparison> {
         Some(match self {
-            Self::Less => mrql_formats::Comparison::Less,
-            Self::LessOrEqual => mrql_formats::Comparison::LessOrEqual,
-            Self::Equal => mrql_formats::Comparison::Equal,
-            Self::GreaterOrEqual => mrql_formats::Comparison::GreaterOrEqual,
-            Self::Greater => mrql_formats::Comparison::Greater,
+            Self::Less => mrql_schema::Comparison::Less,
+            Self::LessOrEqual => mrql_schema::Comparison::LessOrEqual,
+            Self::Equal => mrql_schema::Comparison::Equal,
+            Self::GreaterOrEqual => mrql_schema::Comparison::GreaterOrEqual,
+            Self::Greater => mrql_schema::Comparison::Greater,
             Self::NotEqual => return None,
         })
     }

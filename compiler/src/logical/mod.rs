@@ -16,7 +16,7 @@ pub use matching::{Inequality, Matching};
 pub use operator::{Aggregation, Body, Join, Operator, Ordered, Step, Strategy, Union};
 
 use crate::expr::{Column, ColumnMaker, Columns};
-use mrql_formats::{Field, PartitionBy};
+use mrql_schema::{Field, PartitionBy};
 use mrql_values::key::Direction;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
@@ -81,7 +81,7 @@ pub struct Pipeline {
 /// One reading of a source.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Scan {
-    /// Which source of the [`Catalog`](crate::Catalog).
+    /// Which source of the [`Schemas`](crate::Schemas).
     pub source: usize,
     /// What is read, and the column that it becomes.
     pub fields: Vec<(Column, Field)>,

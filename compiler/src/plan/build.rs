@@ -7,9 +7,9 @@ use super::{
 use crate::estimate::{Estimate, Estimator, StepId};
 use crate::expr::{Column, Columns, ExprKind, Op};
 use crate::logical::{Body, Operator, Ordered, Pipeline, Program, Scan, Step, Strategy};
-use crate::{Catalog, Tuning};
-use mrql_formats::Bound;
+use crate::{Schemas, Tuning};
 use mrql_runtime::Layout;
+use mrql_schema::Bound;
 
 /// With so many rows on each side, trying all pairs takes more than a moment.
 const MANY_ROWS: f64 = 10_000.0;
@@ -23,7 +23,7 @@ enum Stream {
 struct Builder<'a> {
     jobs: Vec<Job>,
     slow_joins: Vec<String>,
-    catalog: &'a Catalog,
+    schemas: &'a Schemas,
     tuning: &'a Tuning,
     estimator: &'a Estimator<'a>,
 }
@@ -31,14 +31,14 @@ struct Builder<'a> {
 /// The plan for a program that the rules have been applied to.
 pub fn cut(
     mut program: Program,
-    catalog: &Catalog,
+    schemas: &Schemas,
     tuning: &Tuning,
     estimator: &Estimator<'_>,
 ) -> Plan {
     program.each_pipeline(|pipeline| {
         let may_be_slow =
             |it: &Operator| matches!(it, Operator::Join(join) if join.tries_all_pairs());
-        if tuning.explains || pipeline.operators.iter().any(may_be_slow) {
+        if pipeline.operators.iter().any(may_be_slow) {
             estimator.sample(pipeline);
         }
     });
@@ -50,7 +50,7 @@ pub fn cut(
         Builder {
             jobs: Vec::new(),
             slow_joins: Vec::new(),
-            catalog,
+            schemas,
             tuning,
             estimator,
         },
@@ -189,23 +189,19 @@ impl Builder<'_> {
             operator.trace_back(&mut needed);
             needs.push((copy(&needed), after));
         }
-        let (name, format) = (
-            self.catalog.name(scan.source).to_owned(),
-            self.catalog.source(scan.source).format(),
-        );
+        let source = &self.schemas.sources[scan.source];
         let inputs = scan
             .fields
             .iter()
             .map(|(column, _)| column.clone())
             .collect();
         let flow = Flow::starting_with(inputs, self.estimator.scan(&scan));
-        let partition_keys = self.catalog.source(scan.source).partition_keys().to_vec();
         let feed = BranchInput::Source(Box::new(SourceScan {
             scan,
-            name,
-            format,
+            name: source.name.clone(),
+            format: source.format.clone(),
             bounds: Vec::new(),
-            partition_keys,
+            partition_keys: source.partition_keys.clone(),
         }));
         let start = Stream::Mapping(vec![Branch {
             feed,

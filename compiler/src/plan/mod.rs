@@ -14,7 +14,7 @@ use crate::estimate::{Estimate, EstimateBasis, StepId};
 use crate::expr::{Column, Columns, Expr};
 use crate::logical::{Matching, Scan, Step};
 use crate::syntax::JoinKind;
-use mrql_formats::{Bound, Format, PartitionBy, PartitionKey};
+use mrql_schema::{Bound, PartitionBy, PartitionKey};
 use mrql_values::Type;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
@@ -90,7 +90,7 @@ pub enum BranchInput {
 pub struct SourceScan {
     pub scan: Scan,
     pub name: String,
-    pub format: Format,
+    pub format: String,
     /// Conditions that let the reader skip rows.
     pub bounds: Vec<Bound>,
     pub partition_keys: Vec<PartitionKey>,

@@ -1,21 +1,34 @@
 //! What rules may know besides the program.
 
 use crate::estimate::{Estimator, StepId};
-use crate::{Catalog, Library, Tuning};
+use crate::{Library, Schemas, Tuning};
 
 /// On a cluster every task fetches and builds a join table, so a larger side is faster to shuffle.
 const BROADCAST_BYTES: f64 = (16 << 20) as f64;
 /// After so many join tables have overflowed, estimates are not to be trusted, and every join is shuffled.
 const MOST_OVERFLOWS: usize = 4;
 
+/// Where a plan runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Placement {
+    /// Once, on this machine.
+    Local,
+    /// On this machine, where later runs build on this one's output. They need the same plan, so joins keep their order.
+    Incremental,
+    /// On several machines.
+    Cluster,
+}
+
 /// What rules may know besides the program.
 pub struct RuleContext<'a> {
     /// Its functions.
     pub library: &'a Library,
     /// Its sources.
-    pub catalog: &'a Catalog,
+    pub schemas: &'a Schemas,
     /// How it is to run.
     pub tuning: &'a Tuning,
+    /// Where it is to run.
+    pub placement: Placement,
     /// How many rows its steps give.
     pub estimator: &'a Estimator<'a>,
     /// The sides of joins that have proved too large for a join table.
@@ -31,7 +44,7 @@ impl RuleContext<'_> {
     /// Whether a side that is expected to take `bytes` can be a join table.
     pub(super) fn fits(&self, side: StepId, bytes: f64) -> bool {
         bytes <= join_table_limit(self.tuning) as f64
-            && (bytes <= BROADCAST_BYTES || !self.tuning.is_distributed)
+            && (bytes <= BROADCAST_BYTES || self.placement != Placement::Cluster)
             && !self.overflows.contains(&side)
             && self.overflows.len() < MOST_OVERFLOWS
     }

@@ -13,10 +13,11 @@ mod order_joins;
 mod prune_columns;
 mod push_filters;
 mod read_fields;
+mod read_meanings;
 mod share_subexpressions;
 mod sort_asof_joins;
 
-pub use context::{RuleContext, join_table_limit};
+pub use context::{Placement, RuleContext, join_table_limit};
 
 use crate::logical::Program;
 
@@ -28,6 +29,7 @@ pub const RULES: &[(&str, Rule)] = &[
     ("fold_constants", fold_constants::apply),
     ("fuse_calls", fuse_calls::apply),
     ("read_fields", read_fields::apply),
+    ("read_meanings", read_meanings::apply),
     ("imply_filters", imply_filters::apply),
     ("push_filters", push_filters::apply),
     ("drop_secondary_order", drop_secondary_order::apply),

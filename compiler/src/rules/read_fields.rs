@@ -3,7 +3,7 @@
 use super::RuleContext;
 use crate::expr::{ExprKind, Op};
 use crate::logical::{Operator, Program};
-use mrql_formats::Field;
+use mrql_schema::Field;
 use mrql_values::{Constant, Type};
 use std::collections::BTreeMap;
 

@@ -59,5 +59,5 @@ pub fn has_list(rule: Rule) -> bool {
 /// A token, cut short and with no control characters, for a message.
 pub fn shown(token: &str) -> String {
     const LONGEST: usize = 40;
-    mrql_values::text::shortened(&mrql_formats::mask_secrets(token), LONGEST)
+    mrql_values::text::shortened(&mrql_schema::mask_secrets(token), LONGEST)
 }

@@ -7,7 +7,7 @@ use super::{
     Stage, StageKind, Statement, StatementKind, advice, expression,
 };
 use crate::diagnostic::Diagnostic;
-use mrql_formats::WriteMode;
+use mrql_schema::WriteMode;
 use mrql_values::key::Direction;
 
 pub fn program(node: &Node<'_>) -> Parsed<Program> {

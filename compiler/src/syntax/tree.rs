@@ -1,7 +1,7 @@
 //! The syntax tree: a program as it was written, with nothing resolved.
 
 use super::Span;
-use mrql_formats::WriteMode;
+use mrql_schema::WriteMode;
 use mrql_values::Constant;
 use mrql_values::key::Direction;
 use serde::{Deserialize, Serialize};

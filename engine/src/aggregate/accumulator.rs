@@ -1,6 +1,6 @@
 //! The aggregates whose state is more than a few values.
 
-use mrql_compiler::Error;
+use crate::Error;
 
 use mrql_runtime::Store;
 use mrql_values::{Arena, Array, Batch};

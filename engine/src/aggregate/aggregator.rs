@@ -3,11 +3,11 @@
 use super::accumulator::{Accumulator, Pieces};
 use super::compiled::{CompiledAggregates, CompiledAggregatesCode};
 use super::registry::{accumulator, share_accumulator};
+use crate::Error;
 use crate::context::TaskContext;
 use crate::places;
 use crate::record::{bundle, read_columns, tag};
 use crate::routine::{CodeMaker, States};
-use mrql_compiler::Error;
 use mrql_compiler::expr::{Column, Columns};
 use mrql_compiler::logical::{Aggregate, AggregateFunction};
 use mrql_runtime::Store;

@@ -1,7 +1,7 @@
 //! `collect`: the values of each group, in order.
 
 use super::accumulator::{Accumulator, Pieces};
-use mrql_compiler::Error;
+use crate::Error;
 use mrql_runtime::Store;
 use mrql_values::{Arena, Array, Batch, Kind, Value, row};
 use std::sync::Arc;

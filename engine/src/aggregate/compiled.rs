@@ -1,9 +1,10 @@
 //! Runs the steps, merges and results of several compiled aggregates as one routine each.
 
+use crate::Error;
 use crate::routine::{Code, CodeMaker, Runner, States};
+use mrql_compiler::Library;
 use mrql_compiler::expr::{Action, Column, Routine, State};
 use mrql_compiler::logical::{Aggregate, AggregateFunction, CompiledAggregate};
-use mrql_compiler::{Error, Library};
 use mrql_values::{Arena, Batch, Kind};
 use std::collections::BTreeMap;
 use std::sync::Arc;

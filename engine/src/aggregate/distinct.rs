@@ -2,7 +2,7 @@
 
 use super::accumulator::{Accumulator, Pieces};
 use super::sessions::class;
-use mrql_compiler::Error;
+use crate::Error;
 use mrql_runtime::partition::hash;
 use mrql_runtime::{Record, Sorter, Store, prefetch};
 use mrql_values::key::mix;

@@ -1,7 +1,7 @@
 //! An aggregate of the library: a state of its own making for each group.
 
 use super::accumulator::{Accumulator, Pieces};
-use mrql_compiler::Error;
+use crate::Error;
 use mrql_stdlib::AggregateState;
 use mrql_values::{Arena, Array, Batch, Kind, Value};
 

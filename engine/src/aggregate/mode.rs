@@ -1,7 +1,7 @@
 //! `mode`: how often each group has had each value.
 
 use super::accumulator::{Accumulator, Pieces};
-use mrql_compiler::Error;
+use crate::Error;
 use mrql_runtime::{Record, Sorted, Sorter, Store};
 use mrql_values::key::{self, Direction::Ascending};
 use mrql_values::{Arena, Array, Batch, Type, Value};

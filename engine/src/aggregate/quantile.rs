@@ -1,7 +1,7 @@
 //! Exact quantiles: every value of each group, kept once for all quantiles of one column.
 
 use super::accumulator::{Accumulator, Pieces};
-use mrql_compiler::Error;
+use crate::Error;
 use mrql_runtime::{Record, Sorted, Sorter, Store};
 use mrql_values::key::float_order;
 use mrql_values::{Arena, Array, Batch, Kind, Value};

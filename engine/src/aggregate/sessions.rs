@@ -4,9 +4,9 @@
 //! other are one session, so rows may arrive in any order. A distinct value is a visitor with no times.
 
 use super::accumulator::{Accumulator, Pieces};
+use crate::Error;
 use crate::groups::{KeyBuffer, KeyTable};
 use crate::growth;
-use mrql_compiler::Error;
 use mrql_compiler::logical::Gap;
 use mrql_runtime::partition::hash;
 use mrql_runtime::{Record, Sorter, Store};

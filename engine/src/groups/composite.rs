@@ -6,9 +6,10 @@
 use super::direct_index::DirectIndex;
 use super::interner::Interner;
 use super::word_table::{SEED, WordTable};
+use crate::Error;
 use crate::routine::{Code, CodeMaker, Runner};
+use mrql_compiler::Library;
 use mrql_compiler::expr::{Action, Column, ColumnMaker, Expr, Op, Routine};
-use mrql_compiler::{Error, Library};
 use mrql_values::{Arena, Array, Batch, Kind, Slots, Type, Value};
 use std::ops::Range;
 use std::sync::Arc;

@@ -11,8 +11,9 @@ pub use composite::KeyCode;
 pub use interner::{Interner, KeyBuffer};
 pub use key_table::KeyTable;
 
+use crate::Error;
 use composite::CompositeTable;
-use mrql_compiler::{Error, Library};
+use mrql_compiler::Library;
 use mrql_values::key::{self, Direction};
 use mrql_values::{Arena, Batch, Kind};
 use number_table::NumberTable;

@@ -2,12 +2,13 @@
 
 use super::column::BuiltColumn;
 use super::range_index::{Candidates, RangeIndex};
+use crate::Error;
 use crate::places;
 use crate::routine::{Code, CodeMaker, Runner};
+use mrql_compiler::Library;
 use mrql_compiler::expr::{Action, Column, Columns, Routine};
 use mrql_compiler::logical::Matching;
 use mrql_compiler::syntax::JoinKind;
-use mrql_compiler::{Error, Library};
 use mrql_values::{Arena, Batch};
 use std::sync::Arc;
 

@@ -3,8 +3,8 @@
 use super::JoinTable;
 use super::matcher::{Matcher, Sides};
 use super::probe::Probe;
+use crate::Error;
 use crate::{Receiver, selection};
-use mrql_compiler::Error;
 use mrql_compiler::syntax::JoinKind;
 use mrql_values::{Arena, Batch};
 

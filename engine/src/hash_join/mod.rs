@@ -15,9 +15,10 @@ pub use matching_probe::MatchingProbe;
 pub use probe::Probe;
 pub use range_index::RangeIndex;
 
+use crate::Error;
+use crate::Restart;
 use crate::places;
 use index::Index;
-use mrql_compiler::Error;
 use mrql_compiler::logical::Matching;
 use mrql_compiler::plan::HashJoin;
 use mrql_compiler::syntax::JoinKind;
@@ -72,7 +73,7 @@ impl JoinTable {
             if (bytes + rows * (index_bytes + views * VIEW_BYTES)) as u64 > limit
                 || rows >= u32::MAX as usize / 2
             {
-                return Err(Error::Replan(join.side.0));
+                return Err(Error::Restart(Restart::Replan(join.side.0)));
             }
         }
         let batches: Vec<Encoded<'_>> = loaded

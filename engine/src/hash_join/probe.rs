@@ -1,8 +1,8 @@
 //! The operator that looks rows up in a join table.
 
 use super::JoinTable;
+use crate::Error;
 use crate::{Receiver, selection};
-use mrql_compiler::Error;
 use mrql_compiler::syntax::JoinKind;
 use mrql_values::{Arena, Batch};
 

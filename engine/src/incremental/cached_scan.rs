@@ -4,10 +4,11 @@ use super::cache::Cache;
 use super::key::{self, Key, RELEASE};
 use super::manifest::Entry;
 use super::time_filter::{Passing, TimeFilter};
+use crate::Config;
 use crate::context::TaskContext;
 use crate::task::JobCode;
+use mrql_compiler::Library;
 use mrql_compiler::plan::{Branch, BranchInput, Job};
-use mrql_compiler::{Library, Request};
 use mrql_formats::stretch::{field_name, fields_key, records_key, type_test, versioned_files};
 use mrql_formats::{Scan, ScanFile, StretchStats};
 use std::collections::HashSet;
@@ -35,7 +36,7 @@ pub struct CachedScan<'s> {
     pub(super) branch: usize,
     pub(super) consumers: Vec<Consumer<'s>>,
     library: &'s Library,
-    request: &'s Request,
+    config: &'s Config,
     /// What the records of a file depend on, and what the outputs do.
     records_key: Key,
     outputs_key: Key,
@@ -78,7 +79,7 @@ impl<'s> CachedScan<'s> {
         mut scan: Scan,
         branch: usize,
         sharers: Vec<Sharer<'s>>,
-        request: &'s Request,
+        config: &'s Config,
     ) -> Self {
         let library = sharers[0].context.library;
         let (mut consumers, mut keys, mut first_field) = (Vec::new(), Vec::new(), 0);
@@ -104,7 +105,7 @@ impl<'s> CachedScan<'s> {
             outputs_key: Key::of((
                 records_key,
                 fields_key(&scan),
-                Key::of_request(request),
+                Key::of_request(config),
                 keys,
             )),
             filters_key: Key::of(Vec::from_iter(
@@ -122,7 +123,7 @@ impl<'s> CachedScan<'s> {
             branch,
             consumers,
             library,
-            request,
+            config,
             records_key,
             keeps_outputs,
             has_positions,
@@ -164,7 +165,7 @@ impl<'s> CachedScan<'s> {
     pub(super) fn may_pass_over(&self, stats: &StretchStats) -> bool {
         // Reading a value can raise a warning.
         let must_read =
-            self.request.is_strict || (self.request.keeps_rejects && stats.has_bad_rows());
+            self.config.is_strict || (self.config.keeps_rejects && stats.has_bad_rows());
         !must_read && self.passes(stats, Passing::None) && (self.fits_types)(stats)
     }
 
@@ -175,6 +176,6 @@ impl<'s> CachedScan<'s> {
     }
 
     pub(super) fn keeps_rejects(&self) -> bool {
-        self.request.keeps_rejects
+        self.config.keeps_rejects
     }
 }

@@ -2,8 +2,9 @@
 
 use super::cached_scan::{obstacle, time_filter};
 use super::key::depends_on_now;
+use crate::Catalog;
 use mrql_compiler::plan::{Branch, BranchInput, Job, WorkKind};
-use mrql_compiler::{Catalog, Library, Plan};
+use mrql_compiler::{Library, Plan};
 use std::collections::BTreeSet;
 
 /// A line for each reading of a source in `plan`.

@@ -5,7 +5,7 @@ use super::key::Key;
 use super::manifest::{Entry, KeptOutput, Manifest, Misfit, Outputs};
 use super::merge;
 use super::stretch_state::StretchState;
-use mrql_compiler::Error;
+use crate::Error;
 use mrql_formats::{Change, FileVersion, ScanFile, Stretch};
 use std::collections::{BTreeMap, HashSet};
 

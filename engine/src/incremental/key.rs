@@ -1,10 +1,10 @@
 //! Names what is kept by all that it depends on.
 
 use super::time_filter::TimeFilter;
+use crate::{Config, Error};
 use mrql_compiler::expr::{Action, Expr, ExprKind, Op};
 use mrql_compiler::logical::{AggregateFunction, JobIdentity};
 use mrql_compiler::plan::{Branch, FlowStep, Job, ShuffleWork, WorkKind};
-use mrql_compiler::{Error, Request};
 use mrql_runtime::{Layout, Stored};
 use mrql_values::{Arena, columnar, row};
 use serde::{Deserialize, Serialize};
@@ -72,11 +72,11 @@ impl Key {
         Ok(Self(sum))
     }
 
-    /// The key of what `request` says about a map's output, beyond its plan.
-    pub fn of_request(request: &Request) -> Self {
+    /// The key of what `config` says about a map's output, beyond its plan.
+    pub fn of_request(config: &Config) -> Self {
         Self::of((
-            Vec::from_iter(request.environment.geoip.iter().map(|path| stamp(path))),
-            request.keeps_rejects,
+            Vec::from_iter(config.environment.geoip.iter().map(|path| stamp(path))),
+            config.keeps_rejects,
         ))
     }
 

@@ -6,7 +6,7 @@
 use super::cached_scan::CachedScan;
 use super::manifest::{Entry, Outputs};
 use super::stretch_state::StretchState;
-use mrql_compiler::Error;
+use crate::Error;
 use mrql_formats::Stretch;
 use std::ops::Range;
 

@@ -32,10 +32,11 @@ pub use cached_scan::{CachedScan, Sharer, obstacle};
 pub use explain::explain;
 pub use key::Key;
 
+use crate::Error;
+use crate::Restart;
 use crate::progress::Progress;
 use file_plan::FilePlan;
 use manifest::{Misfit, Outputs};
-use mrql_compiler::Error;
 use mrql_formats::stretch::versioned_files;
 use mrql_formats::{Pass, ReadAhead, Widening};
 use mrql_values::warnings::Warnings;
@@ -77,7 +78,7 @@ impl CachedScan<'_> {
         plans.par_iter_mut().for_each(|plan| plan.save(self));
         read?;
         if let Some(widening) = self.first_widening(&plans) {
-            return Err(Error::Widen(source, widening));
+            return Err(Error::Restart(Restart::Widen(source, widening)));
         }
         let mut gathered = Gathered {
             outputs: self.consumers.iter().map(|_| Vec::new()).collect(),
@@ -215,7 +216,7 @@ impl CachedScan<'_> {
             for ((number, at), stretch, read) in done {
                 match read {
                     Ok((entry, outputs)) => plans[number].add(at, entry, outputs, self)?,
-                    Err(Error::Widen(_, widening)) => {
+                    Err(Error::Restart(Restart::Widen(_, widening))) => {
                         plans[number].pieces[at] =
                             StretchState::Misfit(Misfit { stretch, widening });
                         return Ok(());

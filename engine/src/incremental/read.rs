@@ -4,11 +4,12 @@ use super::cached_scan::CachedScan;
 use super::manifest::{Entry, Outputs};
 use super::ranks::OFFSET_BITS;
 use super::time_filter::Passing;
+use crate::Error;
+use crate::Restart;
 use crate::lock;
 use crate::progress::Progress;
 use crate::sink::Encode;
 use crate::task::{MapInput, MapOutput};
-use mrql_compiler::Error;
 use mrql_formats::stretch::{for_survey, of_whole_rows};
 use mrql_formats::{Scan, ScanFile, Stretch, StretchStats};
 use mrql_runtime::Segment;
@@ -54,7 +55,7 @@ impl CachedScan<'_> {
                     break;
                 }
                 Ok(mapped) => return Ok(mapped),
-                Err(Error::Widen(_, widening)) => widening.column,
+                Err(Error::Restart(Restart::Widen(_, widening))) => widening.column,
                 Err(Error::Format(error)) => match *error {
                     mrql_formats::Error::Declared { column, .. } => column,
                     error => return Err(error.into()),

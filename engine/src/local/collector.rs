@@ -1,7 +1,7 @@
 //! Takes a job's segments in order, and writes them or keeps them.
 
+use crate::Error;
 use crate::run::{Attempt, serves_assertion};
-use mrql_compiler::Error;
 use mrql_compiler::plan::{Branch, Job};
 use mrql_formats::Source;
 use mrql_runtime::{Segment, Store, Stored};

@@ -1,10 +1,11 @@
 //! The local engine with a cache: sources are mapped through it, and the outputs then go their usual way.
 
 use super::{Local, Scheduler, Started};
+use crate::Error;
+use crate::Restart;
 use crate::incremental::{Cache, CachedScan, Key, Sharer, obstacle};
 use crate::lock;
 use crate::run::{Attempt, Engine};
-use mrql_compiler::Error;
 use mrql_compiler::plan::{FlowStep, Job};
 use mrql_runtime::{InOrder, SegmentWriter, Stored};
 use mrql_values::{Arena, columnar};
@@ -21,7 +22,10 @@ impl Engine for Incremental {
             return Local.run(attempt);
         }
         let ran = Local::run_with(attempt, Some(&self.0));
-        if !matches!(ran, Err(Error::Widen(..) | Error::Replan(_))) {
+        if !matches!(
+            ran,
+            Err(Error::Restart(Restart::Widen(..)) | Error::Restart(Restart::Replan(_)))
+        ) {
             self.0.close();
         }
         ran
@@ -66,7 +70,7 @@ impl<'a> Scheduler<'a> {
         }
         let source = attempt.catalog.source(number);
         let pass = source.start(&scan)?;
-        if attempt.request.keeps_rejects {
+        if attempt.config.keeps_rejects {
             pass.keep_rejects();
         }
         self.announce(jobs[0].number, "map", source.bytes());
@@ -75,10 +79,10 @@ impl<'a> Scheduler<'a> {
             context: self.context(job, jobs.len()),
             tables: &job.table_keys,
         });
-        let cached = CachedScan::new(cache, scan, branch, sharers.collect(), attempt.request);
+        let cached = CachedScan::new(cache, scan, branch, sharers.collect(), attempt.config);
         let gathered = match cached.gather(number, &pass, attempt.progress) {
             Ok(gathered) => gathered,
-            Err(widening @ Error::Widen(..)) => return Err(widening),
+            Err(widening @ Error::Restart(Restart::Widen(..))) => return Err(widening),
             Err(_) => return Ok(()),
         };
         drop(cached);

@@ -1,9 +1,9 @@
 //! The input of a branch: a pass over its source, or the rows that an earlier job has left.
 
 use super::Scheduler;
+use crate::Error;
 use crate::hash_join::JoinTables;
 use crate::task::MapInput;
-use mrql_compiler::Error;
 use mrql_compiler::logical::Step;
 use mrql_compiler::plan::{Branch, BranchInput, Flow, FlowStep, Job, SourceScan};
 use mrql_formats::{Bound, Comparison, Source};
@@ -101,7 +101,7 @@ impl Scheduler<'_> {
                     .catalog
                     .source(reading.scan.source)
                     .start(&scan)?;
-                if self.attempt.request.keeps_rejects {
+                if self.attempt.config.keeps_rejects {
                     pass.keep_rejects();
                 }
                 MapInput::Source(reading.scan.source, pass)

@@ -24,7 +24,7 @@ impl Scheduler<'_> {
         // Records that come from the cache pass no filter. And whoever counts reducers wants them balanced, by a
         // sample that cannot know what a filter will drop.
         let may_filter =
-            started.gathered.is_empty() && self.attempt.request.tuning.reducers.is_none();
+            started.gathered.is_empty() && self.attempt.config.tuning.reducers.is_none();
         if let Some(WorkKind::Join { kind, .. }) =
             job.shuffle.as_ref().map(|shuffle| &shuffle.work.kind)
             && may_filter

@@ -8,6 +8,8 @@ mod partition;
 
 pub use incremental::Incremental;
 
+use crate::Error;
+use crate::Restart;
 use crate::context::TaskContext;
 use crate::hash_join::{JoinTable, JoinTables};
 use crate::incremental::{Cache, Key};
@@ -18,7 +20,7 @@ use crate::sink::Encode;
 use crate::task::{JobCode, MapInput, MapOutput, MapTask};
 use collector::Collector;
 use mrql_compiler::plan::{BranchInput, JobTimes};
-use mrql_compiler::{Error, rules};
+use mrql_compiler::rules;
 use mrql_runtime::{Block, InOrder, Partitioning, Store, Stored, shuffle};
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -43,7 +45,7 @@ impl Engine for Local {
 
 impl Local {
     fn run_with(attempt: &Attempt<'_>, cache: Option<&Cache>) -> Result<(), Error> {
-        let tuning = &attempt.request.tuning;
+        let tuning = &attempt.config.tuning;
         let threads = tuning
             .threads
             .clamp(1, (tuning.memory / THREAD_BYTES).max(LEAST_THREADS));
@@ -150,7 +152,7 @@ impl<'a> Scheduler<'a> {
         let (started, attempt) = (Instant::now(), self.attempt);
         let (job, tuning, mut join_tables) = (
             &attempt.plan.jobs[number],
-            &attempt.request.tuning,
+            &attempt.config.tuning,
             JoinTables::new(),
         );
         let table_keys = self.table_keys(job)?;
@@ -254,9 +256,9 @@ impl<'a> Scheduler<'a> {
         let last_part = lock(&jobs[0].collector).last_needed_part();
         let blocks = match mapped {
             Err((part, _)) if last_part.is_some_and(|last| last <= part) => Vec::new(),
-            Err((part, Error::Widen(source, mut widening))) => {
+            Err((part, Error::Restart(Restart::Widen(source, mut widening)))) => {
                 widening.part = Some(input.parts_before(part));
-                return Err(Error::Widen(source, widening));
+                return Err(Error::Restart(Restart::Widen(source, widening)));
             }
             mapped => mapped.map_err(|(_, error)| error)?,
         };
@@ -313,7 +315,7 @@ impl<'a> Scheduler<'a> {
         outcome
             .step_counts
             .extend(job.code.step_counts(&job.join_tables));
-        if self.attempt.request.tuning.analyzes {
+        if self.attempt.config.tuning.analyzes {
             outcome
                 .analysis
                 .jobs

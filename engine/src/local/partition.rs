@@ -1,9 +1,9 @@
 //! Fixes a shuffle's partition table, from its history and a sample of today's input.
 
 use super::{Scheduler, Started};
+use crate::Error;
 use crate::progress::Progress;
 use crate::task::MapOutput;
-use mrql_compiler::Error;
 use mrql_compiler::plan::{Job, Splitting};
 use mrql_runtime::{Balancer, Block, Effort, Partitioner, Partitioning};
 
@@ -21,18 +21,19 @@ const MOST_REDUCERS: usize = 512;
 /// With a combiner, a sample overstates the shuffle, perhaps by far.
 const MOST_COMBINED_REDUCERS: usize = 64;
 
-fn reads_parquet(job: &Job) -> bool {
-    job.branches.iter().all(|branch| {
-        branch
-            .feed
-            .source()
-            .is_some_and(|scan| matches!(scan.format, mrql_formats::PARQUET | mrql_formats::DELTA))
-    })
-}
-
 impl Scheduler<'_> {
+    /// Whether all input of `job` is Parquet.
+    fn reads_parquet(&self, job: &Job) -> bool {
+        job.branches.iter().all(|branch| {
+            let source = self.attempt.source(branch);
+            source.is_some_and(|source| {
+                matches!(source.format(), mrql_formats::PARQUET | mrql_formats::DELTA)
+            })
+        })
+    }
+
     pub(super) fn partition(&self, job: &Started<'_>) -> Result<Partitioning, Error> {
-        let (work, tuning) = (job.code.work(), &self.attempt.request.tuning);
+        let (work, tuning) = (job.code.work(), &self.attempt.config.tuning);
         let sizes: Vec<u64> = job
             .code
             .job
@@ -70,7 +71,7 @@ impl Scheduler<'_> {
             })
         };
         let (sample, history) =
-            if effort == Effort::Quick && work.combines && reads_parquet(job.code.job) {
+            if effort == Effort::Quick && work.combines && self.reads_parquet(job.code.job) {
                 // A sample of Parquet decodes whole pages, which costs more than balancing a small shuffle can gain.
                 let history = self.attempt.past_runs(work);
                 let was_small = history

@@ -1,10 +1,10 @@
 //! `take 1` in the map, as a compiled aggregate whose states are the first row of each group so far.
 
 use super::{Mapper, ShuffleWriter};
+use crate::Error;
 use crate::context::TaskContext;
 use crate::groups::{GroupTable, batches_of};
 use crate::routine::{Code, CodeMaker, Runner, States};
-use mrql_compiler::Error;
 use mrql_compiler::expr::State;
 use mrql_compiler::logical::builtin_aggregates;
 use mrql_compiler::plan::RecordColumns;

@@ -1,11 +1,11 @@
 //! Aggregates in the map, so that only states are shuffled.
 
 use super::{Mapper, ShuffleWriter};
+use crate::Error;
 use crate::aggregate::{Aggregator, AggregatorCode};
 use crate::context::TaskContext;
 use crate::groups::{GroupTable, batches_of};
 use crate::places;
-use mrql_compiler::Error;
 use mrql_runtime::Block;
 use mrql_values::{Arena, Batch};
 

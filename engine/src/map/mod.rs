@@ -14,7 +14,7 @@ pub use row_writer::{Deliver, RowWriter};
 pub use shuffle_writer::ShuffleWriter;
 pub use top_n::TopN;
 
-use mrql_compiler::Error;
+use crate::Error;
 use mrql_runtime::Block;
 use mrql_values::{Arena, Batch};
 

@@ -1,8 +1,8 @@
 //! The end of a job that has no shuffle: each part's rows become one segment.
 
 use super::{Ending, Mapper};
+use crate::Error;
 use crate::sink::Encode;
-use mrql_compiler::Error;
 use mrql_runtime::{Block, Segment, SegmentWriter, Store};
 use mrql_values::{Arena, Batch};
 use std::sync::Arc;

@@ -1,10 +1,10 @@
 //! Emits rows as records.
 
 use super::{KeyFilter, Mapper};
+use crate::Error;
 use crate::aggregate::class;
 use crate::places;
 use crate::record::{SIDE_ORDER, tag};
-use mrql_compiler::Error;
 use mrql_compiler::plan::{RecordColumns, ShuffleWork, Splitting, WorkKind};
 use mrql_compiler::syntax::JoinKind;
 use mrql_runtime::partition::hash;

@@ -4,11 +4,11 @@
 //! appended to a log, which is thinned out whenever it has doubled.
 
 use super::{Mapper, ShuffleWriter};
+use crate::Error;
 use crate::aggregate::ordered;
 use crate::context::TaskContext;
 use crate::groups::GroupTable;
 use crate::{growth, record};
-use mrql_compiler::Error;
 use mrql_runtime::{Block, prefetch};
 use mrql_values::key::Direction;
 use mrql_values::{Arena, Array, Batch, Kind, Value};

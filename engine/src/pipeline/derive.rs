@@ -1,10 +1,11 @@
 //! `derive`: some computed columns in a row.
 
 use super::per_dictionary_value;
+use crate::Error;
 use crate::places;
 use crate::routine::{Code, CodeMaker, Runner};
 use mrql_compiler::expr::{Action, Column, Expr, ExprKind, Op, Routine};
-use mrql_compiler::{Error, Evaluation, Library};
+use mrql_compiler::{Evaluation, Library};
 use mrql_stdlib::Kernel;
 use mrql_values::{Arena, Array, Batch, DictionaryId, Kind, OwnedArray};
 use std::sync::Arc;

@@ -1,7 +1,7 @@
 //! `explode`: a row for each element of a list.
 
+use crate::Error;
 use crate::Receiver;
-use mrql_compiler::Error;
 use mrql_values::{Arena, Array, Batch, Kind, Slots, Value};
 
 /// Its rows have the columns `kept`, the element, and perhaps its index.

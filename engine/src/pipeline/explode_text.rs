@@ -3,8 +3,8 @@
 
 use super::derive::{Derive, DeriveCode};
 use super::explode::Explode;
+use crate::Error;
 use crate::Receiver;
-use mrql_compiler::Error;
 use mrql_stdlib::TextCuts;
 use mrql_values::{Arena, Array, Batch, Value};
 

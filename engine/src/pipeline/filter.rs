@@ -1,10 +1,11 @@
 //! `where`: some conditions in a row, which give a selection.
 
 use super::per_dictionary_value;
+use crate::Error;
 use crate::routine::{Code, CodeMaker, Runner};
 use crate::selection;
+use mrql_compiler::Library;
 use mrql_compiler::expr::{Action, Column, Expr, Routine};
-use mrql_compiler::{Error, Library};
 use mrql_values::{Arena, Batch, DictionaryId};
 use std::sync::Arc;
 

@@ -13,6 +13,7 @@ mod scan_filter;
 pub use code::{Lowering, PipelineCode};
 pub use scan_filter::{ScanFilter, ScanFilterCode};
 
+use crate::Error;
 use crate::context::TaskContext;
 use crate::hash_join::{JoinTable, Matcher, MatchingProbe, Probe};
 use crate::{Receiver, lock};
@@ -21,9 +22,9 @@ use derive::Derive;
 use explode::Explode;
 use explode_text::ExplodeTextCode;
 use filter::Filter;
+use mrql_compiler::Library;
 use mrql_compiler::expr::Column;
 use mrql_compiler::plan::Measure;
-use mrql_compiler::{Error, Library};
 use mrql_values::{Arena, Batch};
 use repeat::Repeat;
 use std::time::Instant;

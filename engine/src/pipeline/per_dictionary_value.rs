@@ -1,8 +1,9 @@
 //! An expression of one text column is worked out once for each value of that column's dictionary, if it has one.
 
+use crate::Error;
 use crate::places;
+use mrql_compiler::Library;
 use mrql_compiler::expr::{Column, Expr};
-use mrql_compiler::{Error, Library};
 use mrql_values::{Arena, Array, Batch, Type};
 
 /// The one text column that `expr` reads. It is then evaluated for values that no row may have, so nothing but its

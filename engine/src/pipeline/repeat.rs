@@ -1,7 +1,7 @@
 //! Gives each row as often as a column says.
 
+use crate::Error;
 use crate::Receiver;
-use mrql_compiler::Error;
 use mrql_values::{Arena, Array, Batch, Kind, Slots};
 
 /// Its rows have the columns `kept`, and then the number of the copy.

@@ -3,10 +3,10 @@
 use super::code::{Lowering, condition};
 use super::counts::CountedSteps;
 use super::filter::{Filter, FilterCode};
+use crate::Error;
 use crate::context::TaskContext;
 use crate::hash_join::{JoinTable, JoinTables};
 use crate::{lock, places};
-use mrql_compiler::Error;
 use mrql_compiler::expr::Columns;
 use mrql_runtime::statistics::StepCounts;
 use std::sync::Mutex;

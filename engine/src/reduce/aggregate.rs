@@ -1,10 +1,10 @@
 //! Reduces each group to one row.
 
 use super::ReduceOutput;
+use crate::Error;
 use crate::aggregate::{Aggregator, AggregatorCode, interpolate, ordered, ranks};
 use crate::context::TaskContext;
 use crate::record::{Decoder, bundle, read_keys, tag, unbundle};
-use mrql_compiler::Error;
 use mrql_compiler::logical::{Aggregate, AggregateFunction};
 use mrql_compiler::plan::{RecordColumns, ShuffleWork, Splitting};
 use mrql_runtime::{Cursor, Piece, Record, Reducer, SegmentWriter, Sorted};

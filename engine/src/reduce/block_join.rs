@@ -4,11 +4,11 @@
 //! one. Each left block is looked up in an index of each right block of its keys.
 
 use super::ReduceOutput;
+use crate::Error;
 use crate::context::TaskContext;
 use crate::hash_join::{BuiltColumn, Matcher, MatcherCode, RangeIndex, Sides};
 use crate::record::{SIDE_ORDER, bundle, read_columns, unbundle};
 use crate::{places, selection};
-use mrql_compiler::Error;
 use mrql_compiler::expr::Column;
 use mrql_compiler::logical::Matching;
 use mrql_compiler::plan::ShuffleWork;

@@ -1,9 +1,9 @@
 //! A join in the reduce. A key's right rows come first and are held, on disk if need be; its left rows stream past.
 
 use super::ReduceOutput;
+use crate::Error;
 use crate::context::TaskContext;
 use crate::record::{SIDE_ORDER, bundle, read_columns, unbundle};
-use mrql_compiler::Error;
 use mrql_compiler::plan::ShuffleWork;
 use mrql_compiler::syntax::JoinKind;
 use mrql_runtime::{Reducer, SegmentWriter, Sorted, Store, Stored};

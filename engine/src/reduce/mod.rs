@@ -10,9 +10,9 @@ pub use block_join::BlockJoinReducer;
 pub use merge_join::MergeJoinReducer;
 pub use ordered::OrderedReducer;
 
+use crate::Error;
 use crate::pipeline::Pipeline;
 use crate::sink::Encode;
-use mrql_compiler::Error;
 use mrql_runtime::SegmentWriter;
 use mrql_values::{Arena, Batch};
 

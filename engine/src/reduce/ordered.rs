@@ -1,11 +1,11 @@
 //! Passes each group's rows on in order: all of them, its first ones, or with windows computed along them.
 
 use super::ReduceOutput;
+use crate::Error;
 use crate::context::TaskContext;
 use crate::places;
 use crate::record::{Decoder, bundle, unbundle};
 use crate::window::{WindowCode, WindowEvaluator};
-use mrql_compiler::Error;
 use mrql_compiler::expr::Column;
 use mrql_compiler::logical::Body;
 use mrql_compiler::plan::RecordColumns;

@@ -1,8 +1,9 @@
 //! Routines that any number of threads may run. Each is compiled when it is first needed.
 
+use crate::Error;
+use mrql_compiler::Evaluation;
 use mrql_compiler::codegen::{Listing, MachineCode};
 use mrql_compiler::expr::Routine;
-use mrql_compiler::{Error, Evaluation};
 use mrql_values::Kind;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;

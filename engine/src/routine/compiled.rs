@@ -3,8 +3,9 @@
 use super::Evaluated;
 use super::code::{Code, VARIANTS};
 use super::states::States;
+use crate::Error;
+use mrql_compiler::Library;
 use mrql_compiler::codegen::{CallFrame, Trap};
-use mrql_compiler::{Error, Library};
 use mrql_stdlib::Kernel;
 use mrql_values::{Arena, Array, Batch, Kind, Slots, TextView, bitmap};
 use std::alloc::Layout;

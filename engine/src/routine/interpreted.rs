@@ -3,7 +3,7 @@
 use super::Evaluated;
 use super::code::Code;
 use super::states::States;
-use mrql_compiler::Error;
+use crate::Error;
 use mrql_compiler::expr::{Action, Column, SumStates};
 use mrql_compiler::interpreter::Interpreter;
 use mrql_values::exact::ExactSum;

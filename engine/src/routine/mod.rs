@@ -8,9 +8,10 @@ mod states;
 pub use code::{Code, CodeMaker};
 pub use states::States;
 
+use crate::Error;
 use code::OutputPlace;
 use mrql_compiler::interpreter::Interpreter;
-use mrql_compiler::{Error, Evaluation, Library};
+use mrql_compiler::{Evaluation, Library};
 use mrql_values::{Arena, Array, Batch};
 
 /// What a routine has done to a batch.

@@ -1,10 +1,11 @@
 //! The results of `assert`s, which are kept and not written.
 
+use crate::Error;
 use crate::lock;
 use crate::sink::{Encode, Sink};
+use mrql_compiler::Target;
 use mrql_compiler::logical::Assertion;
 use mrql_compiler::plan::{BranchInput, Job, Plan};
-use mrql_compiler::{Error, Target};
 use mrql_values::text::{shortened, visible};
 use mrql_values::{Value, json};
 use std::fmt;

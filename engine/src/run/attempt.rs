@@ -7,9 +7,11 @@ use crate::lock;
 use crate::progress::Progress;
 use crate::sink::{Encode, Sink};
 use crate::task::JobCode;
+use crate::{Catalog, Config, Error};
 use mrql_compiler::check::Slips;
 use mrql_compiler::plan::{Branch, Job, Plan, ShuffleWork, SourceScan};
-use mrql_compiler::{Catalog, Diagnostic, Error, Library, Request};
+use mrql_compiler::rules::Placement;
+use mrql_compiler::{Diagnostic, Library};
 use mrql_formats::{Cancellation, DeferredSignals, Scan, Source};
 use mrql_output::OutputOptions;
 use mrql_runtime::shuffle::Report;
@@ -32,7 +34,7 @@ pub trait Engine {
 #[allow(missing_docs)]
 pub struct Attempt<'a> {
     pub plan: &'a Plan,
-    pub request: &'a Request,
+    pub config: &'a Config,
     pub catalog: &'a Catalog,
     pub library: &'a Library,
     pub progress: &'a Progress,
@@ -46,7 +48,7 @@ pub struct Attempt<'a> {
 impl<'a> Attempt<'a> {
     pub(crate) fn new(
         plan: &'a Plan,
-        request: &'a Request,
+        config: &'a Config,
         catalog: &'a Catalog,
         library: &'a Library,
         progress: &'a Progress,
@@ -59,7 +61,7 @@ impl<'a> Attempt<'a> {
         );
         Self {
             plan,
-            request,
+            config,
             catalog,
             library,
             progress,
@@ -139,12 +141,12 @@ impl<'a> Attempt<'a> {
     }
 
     fn history(&self) -> Option<History> {
-        self.request.tuning.history.as_ref().map(History::new)
+        self.config.tuning.history.as_ref().map(History::new)
     }
 
     /// The earlier runs of a shuffle, oldest first.
     pub fn past_runs(&self, work: &ShuffleWork) -> Vec<Run> {
-        let Some((history, job)) = self.history().zip(work.job(&self.request.tuning)) else {
+        let Some((history, job)) = self.history().zip(work.job(&self.config.tuning)) else {
             return Vec::new();
         };
         history
@@ -165,9 +167,9 @@ impl<'a> Attempt<'a> {
         result_bytes: u64,
     ) {
         let (mut profile, run) = partitioning.conclude(report, |key| code.label(key));
-        let job = code.work().job(&self.request.tuning);
+        let job = code.work().job(&self.config.tuning);
         profile.job = job.as_ref().map(|job| job.id.clone());
-        let redaction = Redaction::new(self.request);
+        let redaction = Redaction::new(self.config);
         profile.key = Vec::from_iter(
             code.work()
                 .keys()
@@ -199,9 +201,11 @@ impl<'a> Attempt<'a> {
                 Presence::Possible => {}
                 Presence::NotSoFar => outcome
                     .notes
-                    .push(key.diagnostic("the rows that were read")),
+                    .push(self.catalog.explain_missing(key, "the rows that were read")),
                 Presence::Absent => {
-                    return Err(Error::Unsuited(key.diagnostic("the input").into()));
+                    return Err(Error::Unsuited(
+                        self.catalog.explain_missing(key, "the input").into(),
+                    ));
                 }
             }
         }
@@ -210,7 +214,7 @@ impl<'a> Attempt<'a> {
             .chain(outcome.warnings.iter().cloned())
             .chain(outcome.skipped_rows())
             .collect();
-        if self.request.is_strict && !all.is_empty() {
+        if self.config.is_strict && !all.is_empty() {
             Err(Error::Strict(all))
         } else {
             Ok(())
@@ -231,8 +235,8 @@ impl<'a> Attempt<'a> {
             outcome,
             sinks,
             cancellation: self.library.cancellation().clone(),
-            query: (!self.request.tuning.keeps_plan).then_some(self.plan.query),
-            history: history.filter(|_| self.request.tuning.records),
+            query: (self.config.placement != Placement::Incremental).then_some(self.plan.query),
+            history: history.filter(|_| self.config.tuning.records),
             history_trouble,
         }
     }

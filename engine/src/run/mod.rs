@@ -3,8 +3,10 @@
 mod assertion;
 mod attempt;
 mod outcome;
+mod planning;
 mod query;
 mod redaction;
+mod rounds;
 mod row_by_row;
 mod sampler;
 mod survey;
@@ -13,3 +15,4 @@ pub use assertion::{CheckedAssertion, serves_assertion};
 pub use attempt::{Attempt, Engine, Uncommitted};
 pub use outcome::Outcome;
 pub use query::{Bookmarks, Open, Query};
+pub use rounds::GLANCE_BYTES;

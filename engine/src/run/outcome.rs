@@ -1,8 +1,9 @@
 //! What a run did.
 
 use super::assertion::CheckedAssertion;
+use crate::Error;
+use mrql_compiler::Diagnostic;
 use mrql_compiler::plan::{Analysis, JobTimes};
-use mrql_compiler::{Diagnostic, Error};
 use mrql_formats::{BadRow, Summary};
 use mrql_runtime::ShuffleProfile;
 use mrql_runtime::statistics::{JobId, Run, StepCounts};
@@ -142,7 +143,7 @@ impl Outcome {
         }
     }
 
-    /// Writes the skipped lines, if [`Request::keeps_rejects`](mrql_compiler::Request::keeps_rejects).
+    /// Writes the skipped lines, if [`Config::keeps_rejects`](crate::Config::keeps_rejects).
     pub fn write_rejects(&self, out: &mut impl Write) -> io::Result<()> {
         self.passes
             .values()

@@ -3,7 +3,7 @@
 //! A value can reach a profile in two ways. The planner may name a key after an expression with the value folded in.
 //! And a heavy key may be the value, or hold it, as under `where user == $user count by user`.
 
-use mrql_compiler::Request;
+use crate::Config;
 use mrql_runtime::ShuffleProfile;
 use mrql_values::{Arena, Type, json};
 
@@ -12,7 +12,7 @@ const COMPARED_CHARACTERS: usize = 16;
 /// A shorter value is looked for only as a word, or else `--set n=1` would hide every key that has a 1.
 const LEAST_BYTES_INSIDE_WORD: usize = 4;
 
-/// What is known of the values that a request gives to parameters.
+/// What is known of the values that a config gives to parameters.
 pub(super) struct Redaction<'r> {
     query: &'r str,
     /// In lower case. Each element of a list is one too.
@@ -20,10 +20,11 @@ pub(super) struct Redaction<'r> {
 }
 
 impl<'r> Redaction<'r> {
-    pub fn new(request: &'r Request) -> Self {
+    pub fn new(config: &'r Config) -> Self {
         let arena = Arena::new();
         let mut values = Vec::new();
-        let mut waiting: Vec<&str> = request
+        let mut waiting: Vec<&str> = config
+            .script
             .parameters
             .iter()
             .map(|(_, value)| value.trim())
@@ -51,7 +52,7 @@ impl<'r> Redaction<'r> {
             }
         }
         Self {
-            query: &request.text,
+            query: &config.script.text,
             values,
         }
     }

@@ -1,10 +1,11 @@
 //! Counts rows in a sample of a source, for the plan of a query that has no history yet.
 
+use crate::{Catalog, Error};
+use mrql_compiler::Library;
 use mrql_compiler::estimate::StepId;
 use mrql_compiler::expr::{Column, Expr};
 use mrql_compiler::interpreter::Interpreter;
 use mrql_compiler::logical::Scan;
-use mrql_compiler::{Catalog, Error, Library};
 use mrql_runtime::statistics::{RowCounts, StepCounts};
 use mrql_values::Arena;
 
@@ -30,11 +31,6 @@ pub fn sample(
         .into_iter()
         .chain(conditions.iter().map(|it| StepId::of_filter(it)));
     steps.map(|step| step.0).zip(counts).collect()
-}
-
-/// A [`Sampler`](mrql_compiler::estimate::Sampler) that reads nothing, and so leaves all to the rules of thumb.
-pub fn no_sample(_: &Scan, _: &[&Expr], _: &Catalog, _: &Library) -> StepCounts {
-    StepCounts::new()
 }
 
 /// The bytes and rows that were read, and then the rows of each condition.

@@ -1,8 +1,8 @@
 //! Gathers the values that become the columns of a `pivot`.
 
+use crate::Error;
 use crate::lock;
 use crate::sink::{Encode, Sink};
-use mrql_compiler::Error;
 use mrql_values::{Arena, Constant, columnar};
 use std::sync::{Arc, Mutex};
 

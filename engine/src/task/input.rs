@@ -1,10 +1,11 @@
 //! The input of map tasks: workers claim its parts, and give the rows to one task for each job that reads it.
 
 use super::map_task::MapTask;
+use crate::Error;
+use crate::Restart;
 use crate::lock;
 use crate::map::Ending;
 use crate::progress::Progress;
-use mrql_compiler::Error;
 use mrql_formats::{Pass, Reader, RowFilter};
 use mrql_runtime::{Block, Stored};
 use mrql_values::Arena;
@@ -176,7 +177,7 @@ impl<'s> MapInput<'s> {
 
 fn of_source(source: usize, error: mrql_formats::Error) -> Error {
     match error {
-        mrql_formats::Error::Widen(widening) => Error::Widen(source, widening),
+        mrql_formats::Error::Widen(widening) => Error::Restart(Restart::Widen(source, widening)),
         other => other.into(),
     }
 }

@@ -1,8 +1,8 @@
 //! A map task: one thread's way from the rows of an input, through one branch of a job, to its output.
 
+use crate::Error;
 use crate::map::{Ending, Mapper};
 use crate::pipeline::{Pipeline, ScanFilter};
-use mrql_compiler::Error;
 use mrql_compiler::plan::Branch;
 use mrql_formats::RowFilter;
 use mrql_runtime::Block;

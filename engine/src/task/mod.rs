@@ -7,6 +7,7 @@ mod unrouted;
 pub use input::MapInput;
 pub use map_task::MapTask;
 
+use crate::Error;
 use crate::aggregate::AggregatorCode;
 use crate::context::TaskContext;
 use crate::groups::{GroupTable, KeyCode};
@@ -26,7 +27,7 @@ use crate::sink::Encode;
 use crate::window::WindowCode;
 use mrql_compiler::logical::Body;
 use mrql_compiler::plan::{Branch, BranchInput, Job, Measure, Plan, ShuffleWork, WorkKind};
-use mrql_compiler::{Error, Library, Tuning};
+use mrql_compiler::{Library, Tuning};
 use mrql_runtime::partition::SegmentId;
 use mrql_runtime::statistics::{RowCounts, StepCounts};
 use mrql_runtime::{Emitter, GroupOrder, PartitionTable, Piece, Reducer, SegmentWriter, Sorted};

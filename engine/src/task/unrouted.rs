@@ -1,11 +1,11 @@
 //! The records that map tasks have left [unrouted](super::MapOutput::Unrouted): routes them, or combines them further.
 
 use super::{JobCode, MapOutput};
+use crate::Error;
 use crate::aggregate::Aggregator;
 use crate::context::TaskContext;
 use crate::groups::KeyTable;
 use crate::record::tag;
-use mrql_compiler::Error;
 use mrql_compiler::logical::Body;
 use mrql_compiler::plan::WorkKind;
 use mrql_runtime::partition::hash;

@@ -1,6 +1,6 @@
 //! The rows that a window aggregates at one row, and what an aggregate must be able to do with them.
 
-use mrql_compiler::Error;
+use crate::Error;
 use mrql_values::{Arena, Value};
 use std::collections::VecDeque;
 

@@ -2,7 +2,7 @@
 
 use super::frame::{Rolling, WindowFrame};
 use super::spill_queue::values;
-use mrql_compiler::Error;
+use crate::Error;
 use mrql_stdlib::AggregateState;
 use mrql_values::{Arena, Value};
 

@@ -12,10 +12,10 @@ mod spill_queue;
 mod trailing;
 mod whole;
 
+use crate::Error;
 use crate::aggregate::AggregatorCode;
 use crate::context::TaskContext;
 use crate::routine::CodeMaker;
-use mrql_compiler::Error;
 use mrql_compiler::expr::Column;
 use mrql_compiler::logical::{AggregateFunction, Window, WindowFunction};
 use mrql_values::{Arena, Array, Batch};

@@ -1,7 +1,7 @@
 //! `row_number`, `rank` and `session_number`.
 
 use super::WindowEvaluator;
-use mrql_compiler::Error;
+use crate::Error;
 use mrql_compiler::logical::Gap;
 use mrql_values::{Arena, Array, Batch, Kind, Value, row};
 

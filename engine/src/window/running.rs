@@ -2,9 +2,9 @@
 
 use super::spill_queue::values;
 use super::{WindowEvaluator, number_groups};
+use crate::Error;
 use crate::aggregate::{AggregatorCode, CompiledAggregates};
 use crate::context::TaskContext;
-use mrql_compiler::Error;
 use mrql_values::{Arena, Array, Batch, row};
 
 /// Between batches, group 0 is the open one.

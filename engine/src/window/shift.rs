@@ -2,7 +2,7 @@
 
 use super::WindowEvaluator;
 use super::spill_queue::{SpillQueue, values};
-use mrql_compiler::Error;
+use crate::Error;
 use mrql_runtime::Store;
 use mrql_values::{Arena, Array, Batch, Constant, Value, row};
 use std::collections::VecDeque;

@@ -5,9 +5,9 @@
 
 use super::frame::{Rolling, WindowFrame};
 use super::spill_queue::values;
+use crate::Error;
 use crate::aggregate::{AggregatorCode, CompiledAggregates};
 use crate::context::TaskContext;
-use mrql_compiler::Error;
 use mrql_values::{Arena, Batch, Value};
 
 const NEWER: u32 = 0;

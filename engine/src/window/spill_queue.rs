@@ -1,6 +1,6 @@
 //! Values that one pass over the rows leaves for the next, on disk if need be.
 
-use mrql_compiler::Error;
+use crate::Error;
 use mrql_runtime::{SegmentWriter, Store, Stored};
 use mrql_values::{Arena, Value, row};
 use std::sync::Arc;

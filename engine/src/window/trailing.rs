@@ -4,9 +4,9 @@ use super::WindowEvaluator;
 use super::frame::{Rolling, WindowFrame};
 use super::rolling::rolling;
 use super::spill_queue::values;
+use crate::Error;
 use crate::aggregate::AggregatorCode;
 use crate::context::TaskContext;
-use mrql_compiler::Error;
 use mrql_compiler::logical::Gap;
 use mrql_values::{Arena, Array, Batch, Kind, Value, row};
 

@@ -2,10 +2,10 @@
 
 use super::spill_queue::SpillQueue;
 use super::{WindowEvaluator, number_groups};
+use crate::Error;
 use crate::aggregate::{Aggregator, AggregatorCode};
 use crate::context::TaskContext;
 use crate::record::unbundle;
-use mrql_compiler::Error;
 use mrql_values::{Arena, Array, Batch, Constant, Kind};
 
 pub struct Whole<'c> {

@@ -3,8 +3,9 @@
 use crate::harness::run_on;
 use crate::random::{case, request};
 use fastrand::Rng;
+use mrql_compiler::Plan;
 use mrql_compiler::plan::{Branch, BranchInput};
-use mrql_compiler::{Error, Plan};
+use mrql_engine::Error;
 
 use mrql_engine::{
     Attempt, Engine, JobCode, JoinTable, JoinTables, MapInput, MapOutput, TaskContext,
@@ -140,7 +141,7 @@ impl Engine for Detached {
             (through_bytes(attempt.plan), Store::unlimited(), Vec::new());
         for job in &plan.jobs {
             outputs.push(run_job(
-                &JobCode::new(job, attempt.library, &attempt.request.tuning),
+                &JobCode::new(job, attempt.library, &attempt.config.tuning),
                 &outputs,
                 attempt,
                 &store,

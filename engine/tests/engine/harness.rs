@@ -1,7 +1,8 @@
 //! Runs queries on files in a temporary folder.
 
-use mrql_compiler::{Error, Request, Target, Tuning};
+use mrql_compiler::{Target, Tuning};
 use mrql_engine::{Encode, Engine, Local, Outcome, Progress, Query, Sink};
+use mrql_engine::{Error, Request};
 use mrql_values::{Arena, Constant, columnar, json};
 use std::sync::{Arc, Mutex};
 use tempfile::TempDir;
@@ -61,8 +62,10 @@ impl Folder {
             ..Tuning::default()
         };
         Request {
-            text: text.to_owned(),
-            folder: self.0.path().to_owned(),
+            script: mrql_compiler::Script {
+                folder: self.0.path().to_owned(),
+                ..mrql_compiler::Script::new(text)
+            },
             tuning,
             ..Request::default()
         }

@@ -2,8 +2,9 @@
 
 use crate::harness::{Folder, run};
 use fastrand::Rng;
-use mrql_compiler::{Request, Tuning};
+use mrql_compiler::Tuning;
 use mrql_engine::Query;
+use mrql_engine::Request;
 
 const SOURCES: &str = "source sales = 'sales.csv' source shops = 'shops.csv' source towns = 'towns.csv' source items = 'items.csv'";
 

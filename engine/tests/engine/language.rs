@@ -1,7 +1,6 @@
 //! What queries mean, where the random ones do not reach.
 
 use crate::harness::{Folder, run};
-use mrql_compiler::Error;
 use mrql_engine::Query;
 
 fn value(expression: &str) -> String {
@@ -151,10 +150,7 @@ fn a_late_value_widens_its_column_for_every_row() {
     let error = run(folder.request("from 't.csv' aggregate sum(n)"))
         .err()
         .unwrap();
-    assert!(
-        matches!(error, Error::Unsuited(_)) && error.to_string().contains("t.csv:40002"),
-        "{error}"
-    );
+    assert!(error.to_string().contains("\"A1\""), "{error}");
 }
 
 #[test]
@@ -192,7 +188,7 @@ fn parameters_are_read_as_their_defaults_type() {
         let mut request = folder.request(
             "param n = 1 param gap = 1m param s = 'a' param l = [1] from 'one.csv' select $n, $gap == 90s, $s, $l",
         );
-        request.parameters.push((name.into(), value.into()));
+        request.script.parameters.push((name.into(), value.into()));
         run(request).map(|ran| ran.text())
     };
     assert_eq!(with("gap", "1.5m").unwrap(), r#"[1,true,"a",[1]]"#);

@@ -12,7 +12,7 @@ fn folder() -> Folder {
             "shop,item,price,day,due\n1,tea,2.5,2024-03-02,3/2/2024\n",
         ),
         ("e.jsonl", r#"{"level": "info", "user": {"name": "a"}}"#),
-        ("p.csv", &format!("price\n{prices}n.a.\n")),
+        ("p.csv", &format!("price\n{prices}007\n")),
     ])
 }
 
@@ -117,10 +117,7 @@ fn likely_slips_are_warned_of() {
         assert_eq!(notes.len(), 1, "{query}");
         notes.into_iter().map(|note| render(note, query)).collect()
     };
-    let queries = [
-        "from 'p.csv' aggregate max(price)",
-        "from 't.csv' count by \"item\"",
-    ];
+    let queries = ["from 't.csv' sort by 1", "from 't.csv' count by \"item\""];
     insta::assert_snapshot!(queries.map(warnings).concat());
 }
 

@@ -2,8 +2,9 @@
 
 use crate::harness::Folder;
 use mrql_compiler::estimate::Estimator;
-use mrql_compiler::rules::{RULES, RuleContext};
-use mrql_compiler::{Catalog, Library, check, plan, syntax};
+use mrql_compiler::rules::{Placement, RULES, RuleContext};
+use mrql_compiler::{Library, check, plan, syntax};
+use mrql_engine::Query;
 
 const SOURCES: &str = r#"source sales = csv("sales.csv") source shops = csv("shops.csv") source events = jsonl("events.jsonl")"#;
 
@@ -11,6 +12,7 @@ const SOURCES: &str = r#"source sales = csv("sales.csv") source shops = csv("sho
 fn before_and_after(rule: &str, query: &str) -> String {
     let folder = Folder::with(&[
         ("sales.csv", "shop,item,price,day\n1,tea,2.5,2024-03-02\n"),
+        ("bills.csv", "due,fee\n$5,1\nfree,2\n$7,3\n"),
         ("shops.csv", "shop,city,size\n1,Oslo,40\n"),
         (
             "events.jsonl",
@@ -21,26 +23,21 @@ fn before_and_after(rule: &str, query: &str) -> String {
         folder.request(&format!("{SOURCES}\n{query}")),
         Library::default(),
     );
+    let opened = Query::new(request.clone()).unwrap();
+    let (tuning, schemas) = (&request.tuning, opened.schemas());
+    let tree = syntax::parse(&request.script.text).unwrap();
     let [before, after] = [rule, ""].map(|left_out| {
-        let mut catalog = Catalog::default();
-        let mut program = check::check(
-            &syntax::parse(&request.text).unwrap(),
-            &request,
-            &library,
-            &mut catalog,
-        )
-        .unwrap()
-        .program;
-        let (tuning, estimator) = (
-            &request.tuning,
-            Estimator::new(&catalog, &library, Default::default(), |_, _, _, _| {
-                Default::default()
-            }),
-        );
+        let mut program = check::check(&tree, &request.script, &library, schemas)
+            .unwrap()
+            .program;
+        let estimator = Estimator::new(schemas, &library, Default::default(), &|_, _| {
+            Default::default()
+        });
         let context = RuleContext {
             library: &library,
-            catalog: &catalog,
+            schemas,
             tuning,
+            placement: Placement::Local,
             estimator: &estimator,
             overflows: &[],
         };
@@ -48,7 +45,7 @@ fn before_and_after(rule: &str, query: &str) -> String {
             .iter()
             .filter(|(name, _)| *name != left_out)
             .for_each(|(_, rule)| rule(&mut program, &context));
-        plan::cut(program, &catalog, tuning, &estimator).to_string()
+        plan::cut(program, schemas, tuning, &estimator).to_string()
     });
     assert_ne!(before, after);
     format!("{query}\n\nwithout {rule}:\n{before}\nwith it:\n{after}")
@@ -64,6 +61,7 @@ macro_rules! snapshots {
 }
 
 snapshots! {
+    meanings_come_from_the_reader: "read_meanings" r#"from csv("bills.csv") where fee > 1 select due, half = try(due / 2)"#
     constants_are_folded: "fold_constants"
         "from sales where price > 2 * 3 and 1 < 2 select tax = price * (if true then 0.25 else 0.1)"
     fields_are_read_directly: "read_fields"

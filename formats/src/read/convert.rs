@@ -2,8 +2,9 @@
 
 use crate::{Field, Scan};
 use mrql_input::{Nature, Rows, Spans};
-use mrql_schema::typing::{Reading, Spelling, Typing, read_json};
+use mrql_schema::typing::{Reading, Spelling, Typing};
 use mrql_values::simd::{self, Vector, VectorLoop};
+use mrql_values::text::meaning::Meaning;
 use mrql_values::text::{decimal, moment, number};
 use mrql_values::{Arena, Array, Kind, Slots, TextView, Type, Value, bitmap, json};
 
@@ -13,20 +14,23 @@ pub(crate) enum Converter {
     None,
     Text(Reading),
     Json(Type),
-    /// JSON strings that spell numbers or dates.
-    JsonStrings(Reading),
+    /// Text or JSON strings that spell numbers or dates.
+    Meaning(Box<Meaning>),
     Declared(Type),
 }
 
 impl Converter {
     pub fn new(scan: &Scan, field: &Field) -> Self {
+        let meaning = || scan.known(&field.column)?.meaning(&scan.options.spelling);
+        if field.is_meaning {
+            return Self::Meaning(meaning().expect("the schema has said so").into());
+        }
         match scan
             .typing(&field.column)
             .unwrap_or(&Typing::unseen(scan.keys))
         {
             Typing::Fixed(_) | Typing::Computed(..) => Self::None,
             Typing::Text(guess) => Self::Text(guess.reading()),
-            typing if let Some(reading) = typing.reading_of_strings() => Self::JsonStrings(reading),
             Typing::Json(..) => Self::Json(field.ty.clone()),
             Typing::Declared(ty) => Self::Declared(ty.clone()),
         }
@@ -64,7 +68,10 @@ impl Converter {
             converter: self,
             raw,
             rows: rows.count,
-            kind: scan.fields[slot].ty.kind(),
+            kind: match self {
+                Self::Meaning(meaning) => meaning.ty().kind(),
+                _ => scan.fields[slot].ty.kind(),
+            },
             chunk: rows.text.as_bytes(),
             spelling: &scan.options.spelling,
             nature: scan.nature,
@@ -85,7 +92,8 @@ impl Converter {
     /// Whether it would read `raw` as a local time that the clocks show twice or never.
     pub fn is_at_clock_change(&self, raw: Value<'_>, spelling: &Spelling) -> bool {
         let order = match self {
-            Self::Text(Reading::Time(order)) | Self::JsonStrings(Reading::Time(order)) => *order,
+            Self::Text(Reading::Time(order)) => *order,
+            Self::Meaning(meaning) if let Reading::Time(order) = meaning.reading => order,
             Self::Declared(Type::Time) => None,
             _ => return false,
         };
@@ -105,7 +113,17 @@ impl Converter {
         match (self, raw.kind()) {
             (Self::None, _) | (_, Kind::Null) => Some(raw),
             (Self::Text(reading), _) => spelling.read(text, *reading),
-            (Self::JsonStrings(reading), _) => read_json(text, *reading, spelling, arena),
+            (Self::Meaning(meaning), kind) => {
+                let text = match kind {
+                    Kind::Json => json::fit(text, &Type::Text, arena)?,
+                    _ => raw,
+                };
+                if text.is_null() {
+                    return Some(text);
+                }
+                let excepted = || meaning.excepts(text.as_str()).then_some(Value::NULL);
+                meaning.read(text.as_str()).or_else(excepted)
+            }
             (Self::Json(ty), Kind::Json) => json::fit(text, ty, arena),
             // The way to a key inside an object led through something that is no object.
             (Self::Json(ty), _) => (*ty == Type::Json).then_some(Value::NULL),

@@ -27,6 +27,8 @@ pub(super) enum FieldSource {
     Parser(Converter),
     /// An earlier field is the same.
     Repeat(usize),
+    /// The meaning of the text that the parser gives for this field.
+    Meaning(usize, Converter),
     File,
     Line,
     Envelope(EnvelopeColumn),
@@ -96,6 +98,9 @@ impl Member {
                 }
             });
             origins.push(match name {
+                _ if field.is_meaning && first != slot => {
+                    FieldSource::Meaning(first, Converter::new(pass, field))
+                }
                 _ if first != slot => FieldSource::Repeat(first),
                 "_file" if typing.is_none() => FieldSource::File,
                 "_line" if typing.is_none() => FieldSource::Line,

@@ -464,13 +464,17 @@ fn check<'a>(
     rows: &Rows<'a>,
     scan: &Scan,
 ) -> Result<&'a mut [Option<Array<'a>>], Misfit<'a>> {
+    let raw = |slot: usize, row: usize| match origins.get(slot) {
+        Some(FieldSource::Meaning(text, _)) => rows.value(*text, row),
+        _ => rows.value(slot, row),
+    };
     let misfit = |slot: usize, row: usize| Misfit {
         row,
         column: rows.arena.alloc_str(&scan.fields[slot].column),
-        value: rows.value(slot, row),
+        value: raw(slot, row),
         cause: match origins.get(slot) {
-            Some(FieldSource::Parser(converter))
-                if converter.is_at_clock_change(rows.value(slot, row), &scan.options.spelling) =>
+            Some(FieldSource::Parser(converter) | FieldSource::Meaning(_, converter))
+                if converter.is_at_clock_change(raw(slot, row), &scan.options.spelling) =>
             {
                 MisfitCause::ClockChange
             }
@@ -491,6 +495,14 @@ fn check<'a>(
                     .map(Some)
                     .map_err(|row| misfit(slot, row))
             }
+            FieldSource::Meaning(text, _) if rows.is_absent(*text) => {
+                let kind = scan.fields[slot].ty.kind();
+                Ok(Some(Array::nulls(kind, rows.count, rows.arena)))
+            }
+            FieldSource::Meaning(text, converter) => converter
+                .convert(rows, *text, scan)
+                .map(Some)
+                .map_err(|row| misfit(slot, row)),
             // A key of the rows' own goes before a folder's or a hidden column, however late it comes.
             FieldSource::Partition | FieldSource::Common(_)
                 if scan.typing(&scan.fields[slot].column).is_none()

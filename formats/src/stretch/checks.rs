@@ -20,7 +20,7 @@ pub(super) type Check = u64;
 fn reading_text(typing: &Typing) -> String {
     match typing {
         Typing::Text(guess) => format!("{:?}", guess.reading()),
-        Typing::Json(ty, _) => format!("{ty:?} {:?}", typing.reading_of_strings()),
+        Typing::Json(ty, _) => format!("{ty:?}"),
         Typing::Fixed(_) | Typing::Computed(..) | Typing::Declared(_) => format!("{typing:?}"),
     }
 }
@@ -87,7 +87,8 @@ pub(super) fn check_of(scan: &Scan, field: &Field) -> Check {
     let Field {
         column, path, ty, ..
     } = field;
-    xxh3_64(format!("{column:?} {path:?} {ty:?} {reading:?}").as_bytes())
+    let meaning = field.is_meaning.then(|| scan.known(column)?.meaning_read());
+    xxh3_64(format!("{column:?} {path:?} {ty:?} {reading:?} {meaning:?}").as_bytes())
 }
 
 /// That no row has a key that the schema lacks.
@@ -115,6 +116,7 @@ pub(super) fn checks(scan: &Scan) -> BTreeSet<Check> {
 /// What must have been proved of rows that `scan` passes over: one check of each list.
 pub(super) fn needed_checks(scan: &Scan) -> Vec<Vec<Check>> {
     let of_field = |field: &Field| match scan.typing(&field.column) {
+        _ if field.is_meaning => Some(vec![check_of(scan, field)]),
         Some(typing) if takes_any_value(typing) => None,
         Some(typing) => Some(vec![
             check_of(scan, field),

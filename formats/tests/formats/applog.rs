@@ -452,7 +452,7 @@ fn a_missing_year_or_day_comes_from_the_time_of_the_file() {
 fn a_record_that_never_ends_meets_the_limit() {
     for chunk_bytes in [100, 1 << 20] {
         let mut log = applog("2026-03-02 10:00:00 INFO a\n".repeat(2) + &"\tat x\n".repeat(500));
-        (log.settings.max_record_bytes, log.chunk_bytes) = (1000, chunk_bytes);
+        (log.settings.reading.max_record_bytes, log.chunk_bytes) = (1000, chunk_bytes);
         log.fails_with(&["a.log:2", "longer than 1000 bytes"]);
     }
 }

@@ -114,7 +114,7 @@ fn nul_bytes_at_the_start_of_a_line_of_a_log_are_dropped_with_a_warning() {
     for content in [gzip(&text), text] {
         let mut log = input("a.log", content);
         // The first run alone is longer than a record may be.
-        log.settings.max_record_bytes = 1000;
+        log.settings.reading.max_record_bytes = 1000;
         let read = log.read();
         assert_eq!(
             (read.rows.concat().as_str(), read.summary.bad_rows),
@@ -149,7 +149,7 @@ fn columns_match_across_files_in_any_letter_case() {
 #[test]
 fn a_first_line_that_is_too_long_is_refused() {
     let mut table = input("a.csv.gz", gzip("a".repeat(100_000)));
-    table.settings.max_record_bytes = 20_000;
+    table.settings.reading.max_record_bytes = 20_000;
     table.fails_with(&["a.csv.gz:1", "longer than 20000 bytes"]);
 }
 

@@ -103,7 +103,7 @@ impl Input {
     }
 
     pub fn skipping(mut self) -> Self {
-        self.settings.bad_rows = Some(BadRows::Skip);
+        self.settings.reading.bad_rows = Some(BadRows::Skip);
         self
     }
 

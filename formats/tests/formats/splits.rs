@@ -53,7 +53,10 @@ pub fn read(input: &Input, bytes: u64, cuts: Cuts) -> Result<(usize, Vec<i64>, V
         .collect();
     let settings = Settings {
         remote: Some(Arc::new(Disk)),
-        bad_rows: Some(BadRows::Skip),
+        reading: mrql_formats::ReadOptions {
+            bad_rows: Some(BadRows::Skip),
+            ..Default::default()
+        },
         ..Settings::default()
     };
     let source = Source::open(

@@ -122,7 +122,7 @@ fn a_stray_quote_stops_at_the_record_limit() {
         "a.csv",
         format!("a,b\n1,2\n3,\"x\n{}", "4,5\n".repeat(100_000)),
     );
-    table.settings.max_record_bytes = 100_000;
+    table.settings.reading.max_record_bytes = 100_000;
     table.fails_with(&["a.csv:3", "longer than 100000 bytes"]);
 }
 

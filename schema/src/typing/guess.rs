@@ -1,14 +1,13 @@
 //! What the values of a column of text say about its type.
 
-use super::{Reading, Spelling};
+use super::{FieldKind, Reading, Spelling};
 use crate::Caveat;
 use crate::diagnostic::excerpt;
 use mrql_values::Type;
-use mrql_values::text::amount::{
-    AmountEvidence, is_formatted_amount, is_grouped_by_point, total_of_tries,
-};
+use mrql_values::text::amount::{AmountEvidence, is_grouped_by_point, total_of_tries};
+use mrql_values::text::meaning::Meaning;
 use mrql_values::text::moment::DateOrder::{DayFirst, MonthFirst};
-use mrql_values::text::moment::Moment;
+use mrql_values::text::number::is_telephone;
 use serde::{Deserialize, Serialize};
 
 /// A column is read in the first of these ways that all its values fit. Those that need no order of
@@ -33,34 +32,71 @@ const READINGS: [Reading; 17] = [
     Reading::Text,
 ];
 
-/// What a column of text is read as, for a query that computes with it or orders by it.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Interpretation {
-    /// Amounts, or the dates in JSON strings.
-    Values,
-    /// The times of nginx's tries at an upstream server.
-    Tries,
-}
-
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Guess {
     /// One bit for each of [`READINGS`] that some value does not fit.
     ruled_out: u32,
-    numbers: u64,
-    dates: u64,
-    others: u64,
-    first_number: Option<String>,
-    first_other: Option<String>,
+    /// The same for its dates alone.
+    ruled_out_by_dates: u32,
+    numbers: Tally,
+    dates: Tally,
+    words: Tally,
     first_ambiguous: Option<String>,
+    /// The date that has left no reading for all of them.
+    unlike_date: Option<String>,
     /// Where either mark may be the decimal point: a value such as `1.200`.
     first_grouped: Option<String>,
     /// Whether a [short int](is_short_int) has been seen, after which another one tells nothing new.
     has_short_int: bool,
+    /// Whether a value such as `1.10` or `4120e7` has been seen, which is not written as its number would be.
+    has_lossy_number: bool,
     amounts: AmountEvidence,
     /// Whether some value is no list of times.
     is_not_tries: bool,
-    /// This is the query's choice, and no evidence.
-    pub interpretation: Option<Interpretation>,
+}
+
+/// The values of one kind.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct Tally {
+    count: u64,
+    first: Option<String>,
+}
+
+impl Tally {
+    fn add(&mut self, text: &str) {
+        self.count += 1;
+        self.first.get_or_insert_with(|| excerpt(text));
+    }
+
+    fn absorb(&mut self, other: &Self) {
+        self.count += other.count;
+        keep_first(&mut self.first, &other.first);
+    }
+}
+
+fn keep_first(example: &mut Option<String>, later: &Option<String>) {
+    if example.is_none() {
+        example.clone_from(later);
+    }
+}
+
+/// The first of [`READINGS`] that is not `ruled_out`.
+fn first_reading(ruled_out: u32) -> Reading {
+    READINGS[ruled_out.trailing_ones() as usize]
+}
+
+/// One bit for each of [`READINGS`] that is not `ruled_out` yet, and that does not fit.
+fn misfits(ruled_out: u32, fits: impl Fn(Reading) -> bool) -> u32 {
+    let open = (0..READINGS.len()).filter(|bit| ruled_out >> bit & 1 == 0);
+    open.filter(|bit| !fits(READINGS[*bit]))
+        .map(|bit| 1 << bit)
+        .sum()
+}
+
+/// Whether `number`, which is no amount, is rather an identifier: `007`, `+4930123456`, or too long for an int.
+fn is_code(number: &str) -> bool {
+    let number = number.trim_ascii();
+    is_telephone(number) || number.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 fn is_short_int(text: &str) -> bool {
@@ -74,186 +110,171 @@ impl Guess {
             && is_short_int(text)
             && std::mem::replace(&mut self.has_short_int, true)
         {
-            self.numbers += 1;
+            self.numbers.count += 1;
             return;
         }
-        if !self.narrow(text, spelling, &spelling.points) {
-            return;
+        self.narrow(text, spelling, &spelling.points);
+        let text = text.trim_ascii();
+        if spelling.points.len() > 1 && is_grouped_by_point(text) {
+            self.first_grouped.get_or_insert_with(|| excerpt(text));
         }
-        let point = if spelling.allows_point(b',') && text.contains(',') {
-            b','
-        } else {
-            b'.'
-        };
-        let is_number =
-            spelling.allows_point(point) && spelling.read(text, Reading::Float(point)).is_some();
-        self.count(text, is_number);
-        if spelling.points.len() > 1 && is_grouped_by_point(text.trim_ascii()) {
-            self.first_grouped
-                .get_or_insert_with(|| excerpt(text.trim_ascii()));
-        }
+        self.has_lossy_number |= text.contains(['e', 'E'])
+            && text.starts_with(|c: char| c.is_ascii_digit())
+            || text.ends_with('0')
+                && text
+                    .rfind(['.', ','])
+                    .is_some_and(|point| point + 2 < text.len());
     }
 
     /// Takes in a JSON string, number or boolean, of which `text` is the content.
     pub fn observe_json(&mut self, raw: &str, text: &str, spelling: &Spelling) {
-        if self.narrow(
+        let is_string = raw.starts_with('"');
+        self.narrow(
             text,
             spelling,
-            if raw.starts_with('"') {
-                &spelling.points
-            } else {
-                b"."
-            },
-        ) {
-            self.count(
-                text,
-                raw.starts_with(|c: char| c == '-' || c.is_ascii_digit()),
-            );
-        }
+            if is_string { &spelling.points } else { b"." },
+        );
     }
 
-    /// Rules out the readings that `text` does not fit, and says whether it is more than a spelling of null.
-    fn narrow(&mut self, text: &str, spelling: &Spelling, points: &[u8]) -> bool {
-        if spelling.read(text, Reading::Null).is_some() {
-            // `NA` and its kin are null only among numbers, dates and times.
-            if !spelling.is_null(text) && !spelling.is_null(text.trim_ascii()) {
-                self.rule_out(Reading::takes_not_a_number);
-            }
-            return false;
-        }
-        self.rule_out(|reading| match reading {
+    /// Rules out the readings that `text` does not fit, and counts it. If it is a number, it has one of these `points`.
+    fn narrow(&mut self, text: &str, spelling: &Spelling, points: &[u8]) {
+        let kind = spelling.kind(text);
+        let fits = |reading| match reading {
             Reading::Float(point) if !spelling.allows_point(point) => false,
             _ => spelling.read(text, reading).is_some(),
-        });
-        if self.first_ambiguous.is_none() && self.plain_reading() == Reading::Undecided {
-            self.first_ambiguous = Some(excerpt(text));
-        }
-        self.amounts.observe(text, points);
-        self.is_not_tries = self.is_not_tries || total_of_tries(text.trim_ascii()).is_none();
-        true
-    }
-
-    fn rule_out(&mut self, fits: impl Fn(Reading) -> bool) {
-        for (bit, reading) in READINGS.into_iter().enumerate() {
-            if self.ruled_out >> bit & 1 == 0 && !fits(reading) {
-                self.ruled_out |= 1 << bit;
+        };
+        match kind {
+            FieldKind::Null => {
+                // `NA` and its kin are null only among numbers, dates and times.
+                if !spelling.is_null(text) && !spelling.is_null(text.trim_ascii()) {
+                    self.ruled_out |= misfits(self.ruled_out, Reading::takes_not_a_number);
+                }
+                return;
+            }
+            FieldKind::Date => {
+                self.dates.add(text);
+                self.ruled_out_by_dates |= misfits(self.ruled_out_by_dates, fits);
+                self.ruled_out |= self.ruled_out_by_dates;
+                match first_reading(self.ruled_out_by_dates) {
+                    Reading::Undecided => {
+                        _ = self.first_ambiguous.get_or_insert_with(|| excerpt(text))
+                    }
+                    Reading::Text => _ = self.unlike_date.get_or_insert_with(|| excerpt(text)),
+                    _ => {}
+                }
+            }
+            FieldKind::Number => {
+                self.numbers.add(text);
+                self.amounts.observe(text, points);
+                self.ruled_out |= misfits(self.ruled_out, fits);
+            }
+            FieldKind::Text => {
+                self.words.add(text);
+                self.ruled_out |= misfits(self.ruled_out, fits);
             }
         }
-    }
-
-    /// Counts a value as a number, as a date or as something else.
-    fn count(&mut self, text: &str, is_number: bool) {
-        if is_number || is_formatted_amount(text) {
-            self.numbers += 1;
-            self.first_number.get_or_insert_with(|| excerpt(text));
-        } else if [DayFirst, MonthFirst]
-            .into_iter()
-            .any(|order| Moment::parse(text, order).is_some())
-        {
-            self.dates += 1;
-        } else {
-            self.others += 1;
-            self.first_other.get_or_insert_with(|| excerpt(text));
-        }
+        self.is_not_tries = self.is_not_tries || total_of_tries(text.trim_ascii()).is_none();
     }
 
     pub fn absorb(&mut self, other: &Self) {
         self.ruled_out |= other.ruled_out;
-        self.numbers += other.numbers;
-        self.dates += other.dates;
-        self.others += other.others;
-        self.first_number = self
-            .first_number
-            .take()
-            .or_else(|| other.first_number.clone());
-        self.first_other = self
-            .first_other
-            .take()
-            .or_else(|| other.first_other.clone());
-        self.first_ambiguous = self
-            .first_ambiguous
-            .take()
-            .or_else(|| other.first_ambiguous.clone());
-        self.first_grouped = self
-            .first_grouped
-            .take()
-            .or_else(|| other.first_grouped.clone());
+        self.ruled_out_by_dates |= other.ruled_out_by_dates;
+        self.numbers.absorb(&other.numbers);
+        self.dates.absorb(&other.dates);
+        self.words.absorb(&other.words);
+        keep_first(&mut self.first_ambiguous, &other.first_ambiguous);
+        keep_first(&mut self.unlike_date, &other.unlike_date);
+        keep_first(&mut self.first_grouped, &other.first_grouped);
+        self.has_lossy_number |= other.has_lossy_number;
         self.amounts.absorb(&other.amounts);
         self.is_not_tries |= other.is_not_tries;
     }
 
-    fn plain_reading(&self) -> Reading {
-        READINGS[self.ruled_out.trailing_ones() as usize]
-    }
-
     /// How a column of plain text is read.
     pub fn reading(&self) -> Reading {
-        match self.plain_reading() {
-            Reading::Text => self.interpreted().unwrap_or(Reading::Text),
-            Reading::Placeholders if self.interpretation.is_some() => Reading::Null,
-            plain => plain,
+        first_reading(self.ruled_out)
+    }
+
+    /// Whether it is read as numbers, of which one would be shown otherwise if a later value made the column text.
+    pub fn may_lose_spelling(&self) -> bool {
+        self.has_lossy_number && matches!(self.reading(), Reading::Float(_))
+    }
+
+    /// For the column `name`, whose values are text: how most of them could be read, and one that could not.
+    ///
+    /// The reading is [`Reading::Text`] if they are of one kind, and no one way reads them all.
+    pub fn reading_of_most(&self, name: &str) -> Option<(Reading, Option<&String>)> {
+        let Self {
+            numbers,
+            dates,
+            words,
+            ..
+        } = self;
+        if name.starts_with("upstream_") && name.ends_with("_time") && !self.is_not_tries {
+            Some((Reading::TotalOfTries, None))
+        } else if dates.count > numbers.count + words.count {
+            let reading = Some(first_reading(self.ruled_out_by_dates)).filter(|it| {
+                matches!(it, Reading::Date(_) | Reading::Time(_) | Reading::Undecided)
+            });
+            Some((
+                reading.unwrap_or(Reading::Text),
+                words.first.as_ref().or(numbers.first.as_ref()),
+            ))
+        } else if numbers.count > dates.count + words.count {
+            let reading = self.amounts.style().map_or(Reading::Text, Reading::Amount);
+            Some((reading, words.first.as_ref().or(dates.first.as_ref())))
+        } else {
+            None
         }
     }
 
-    /// How a column that would be text is read under its [`Interpretation`], if all its values fit that.
-    pub fn interpreted(&self) -> Option<Reading> {
-        match (self.interpretation?, self.plain_reading()) {
-            (Interpretation::Tries, _) if !self.is_not_tries => Some(Reading::TotalOfTries),
-            (_, dates @ (Reading::Date(_) | Reading::Time(_) | Reading::Undecided)) => Some(dates),
-            _ => self.amounts.style().map(Reading::Amount),
-        }
+    /// That reading in full, even if a later value has yet to decide between two.
+    pub fn meaning(&self, name: &str, spelling: &Spelling) -> Option<Meaning> {
+        let (reading, exception) = self.reading_of_most(name)?;
+        (reading != Reading::Text).then(|| Meaning {
+            reading,
+            spelling: spelling.clone(),
+            exception: exception.cloned(),
+        })
     }
 
-    /// For a column whose values are text, why its type may surprise. `possible` is how it could be interpreted.
-    pub fn caveat(&self, possible: Interpretation) -> Option<Caveat> {
-        match (
-            self.interpreted(),
-            Self {
-                interpretation: Some(possible),
-                ..self.clone()
-            }
-            .interpreted(),
-        ) {
-            (Some(Reading::Undecided), _) => self.ambiguous_date(),
-            (Some(_), _) => Some(
-                self.amounts
-                    .ambiguity()
-                    .map_or(Caveat::Interpreted, |reason| Caveat::AmbiguousAmounts {
-                        reason,
-                    }),
-            ),
-            (None, Some(Reading::Undecided)) => Some(Caveat::Interpretable { ty: Type::Date }),
-            (None, Some(reading)) if reading.ty() == Type::Text => {
-                Some(Caveat::Interpretable { ty: Type::Float })
-            }
-            (None, Some(reading)) => Some(Caveat::Interpretable { ty: reading.ty() }),
-            (None, None) => self
-                .amounts
-                .conflict()
-                .map(|reason| Caveat::MixedAmounts { reason })
-                .or_else(|| {
-                    if self.dates > self.others + self.numbers {
-                        return Some(Caveat::MostlyDates {
-                            example: self.first_other.clone().or(self.first_number.clone())?,
-                        });
-                    }
-                    // All may be numbers, and yet not of one kind, as `1,200.50` and `1e3` are.
-                    let example = self
-                        .first_other
-                        .clone()
-                        .or_else(|| self.amounts.stray.clone())?;
-                    (self.numbers > self.others + self.dates)
-                        .then_some(Caveat::MostlyNumbers { example })
-                }),
+    /// What may surprise in the column `name`, whose values are text.
+    pub fn caveat(&self, name: &str, spelling: &Spelling) -> Option<Caveat> {
+        let unlike = |kind: &str, example: &String| Caveat::Unlike {
+            kind: kind.to_owned(),
+            example: example.clone(),
+        };
+        match self.reading_of_most(name)?.0 {
+            Reading::Undecided => self.ambiguous_date(),
+            Reading::Text if self.dates.count > self.numbers.count => Some(unlike(
+                "dates",
+                self.unlike_date.as_ref().or(self.dates.first.as_ref())?,
+            )),
+            Reading::Text => Some(match &self.amounts.stray {
+                Some(stray) if is_code(stray) => Caveat::Codes {
+                    example: stray.clone(),
+                },
+                Some(stray) => unlike("numbers", stray),
+                None => Caveat::MixedAmounts {
+                    reason: self.amounts.conflict()?,
+                },
+            }),
+            reading if reading.ty() == Type::Text => Some(Caveat::AmbiguousAmounts {
+                reason: self.amounts.ambiguity()?,
+            }),
+            _ => Some(Caveat::Meaning(self.meaning(name, spelling)?.into())),
         }
     }
 
     /// The same for a column of plain text, whatever its type.
-    pub fn caveat_of_plain_text(&self, possible: Interpretation) -> Option<Caveat> {
-        match self.plain_reading() {
+    pub fn caveat_of_plain_text(&self, name: &str, spelling: &Spelling) -> Option<Caveat> {
+        match self.reading() {
             Reading::Undecided => self.ambiguous_date(),
-            Reading::Text => self.caveat(possible),
-            Reading::Placeholders if self.interpretation.is_none() => Some(Caveat::Placeholders),
+            Reading::Text => self.caveat(name, spelling),
+            Reading::Telephone => {
+                (self.amounts.stray.clone()).map(|example| Caveat::Codes { example })
+            }
+            Reading::Placeholders => Some(Caveat::Placeholders),
             Reading::Grouped => self.first_grouped.as_ref().map(|example| {
                 let advice = r#"`decimal: "."` or `thousands: "."` on its source says which"#;
                 Caveat::MixedAmounts {
@@ -267,8 +288,11 @@ impl Guess {
     }
 
     fn ambiguous_date(&self) -> Option<Caveat> {
-        self.first_ambiguous
-            .clone()
-            .map(|example| Caveat::AmbiguousDate { example })
+        let example = self
+            .first_ambiguous
+            .as_ref()
+            .or(self.dates.first.as_ref())?
+            .clone();
+        Some(Caveat::AmbiguousDate { example })
     }
 }

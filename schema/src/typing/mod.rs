@@ -8,13 +8,14 @@ mod guess;
 mod widening;
 
 pub use declared::{declare, split_list, split_type};
-pub use guess::{Guess, Interpretation};
+pub use guess::Guess;
 pub use mrql_values::text::amount::amounts;
 pub use mrql_values::text::spelling::{FieldKind, Reading, Spelling, formatted};
 pub use widening::Widening;
 
 use crate::{Caveat, Column};
-use mrql_values::{Arena, Kind, Type, Value, json};
+use mrql_values::text::meaning::Meaning;
+use mrql_values::{Kind, Type, Value, json};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 
@@ -93,21 +94,44 @@ impl Known {
         ]
     }
 
-    /// How its text would be read for a query that computes with it.
-    pub fn interpretation(&self) -> Interpretation {
-        let is_tries = self.name.starts_with("upstream_") && self.name.ends_with("_time");
-        if is_tries {
-            Interpretation::Tries
-        } else {
-            Interpretation::Values
+    /// What has been seen of its values, if they stay text.
+    fn guess_of_text(&self) -> Option<&Guess> {
+        match &self.typing {
+            Typing::Text(guess) if guess.reading() == Reading::Text => Some(guess),
+            Typing::Json(Type::Text, guess) => Some(guess),
+            _ => None,
         }
     }
 
-    pub fn column(&self) -> Column {
+    /// The numbers or dates that its text spells.
+    pub fn meaning(&self, spelling: &Spelling) -> Option<Meaning> {
+        self.guess_of_text()?.meaning(&self.name, spelling)
+    }
+
+    /// What a reader needs of that: the reading, and whether values of another kind are expected.
+    pub fn meaning_read(&self) -> Option<(Reading, bool)> {
+        let (reading, exception) = self.guess_of_text()?.reading_of_most(&self.name)?;
+        Some((reading, exception.is_some()))
+    }
+
+    /// Whether each of its values so far can be read in two ways.
+    pub fn is_undecided(&self) -> bool {
+        let reading = match (&self.typing, self.meaning_read()) {
+            (_, Some((reading, _))) => reading,
+            (Typing::Text(guess), None) => guess.reading(),
+            _ => return false,
+        };
+        match reading {
+            Reading::Amount(style) => style.ty() == Type::Text,
+            _ => matches!(reading, Reading::Undecided | Reading::Grouped),
+        }
+    }
+
+    pub fn column(&self, spelling: &Spelling) -> Column {
         let (computed, caveat) = match &self.typing {
             Typing::Computed(_, expression) => (Some(expression.clone()), None),
-            Typing::Text(guess) => (None, guess.caveat_of_plain_text(self.interpretation())),
-            Typing::Json(Type::Text, guess) => (None, guess.caveat(self.interpretation())),
+            Typing::Text(guess) => (None, guess.caveat_of_plain_text(&self.name, spelling)),
+            Typing::Json(Type::Text, guess) => (None, guess.caveat(&self.name, spelling)),
             _ => (None, self.caveat.clone()),
         };
         Column {
@@ -138,36 +162,8 @@ impl Typing {
         }
     }
 
-    pub fn interpret(&mut self, interpretation: Option<Interpretation>) {
-        if let Self::Text(guess) | Self::Json(_, guess) = self {
-            guess.interpretation = interpretation;
-        }
-    }
-
-    /// How a column of JSON strings is read, if that is not as text.
-    pub fn reading_of_strings(&self) -> Option<Reading> {
-        if let Self::Json(Type::Text, guess) = self {
-            guess.interpreted()
-        } else {
-            None
-        }
-    }
-
-    /// Whether its values stay text because each can be read in two ways.
-    pub fn is_undecided(&self) -> bool {
-        match if let Self::Text(guess) = self {
-            Some(guess.reading())
-        } else {
-            self.reading_of_strings()
-        } {
-            Some(Reading::Amount(style)) => style.ty() == Type::Text,
-            reading => matches!(reading, Some(Reading::Undecided | Reading::Grouped)),
-        }
-    }
-
     pub fn ty(&self) -> Type {
         match self {
-            _ if let Some(reading) = self.reading_of_strings() => reading.ty(),
             Self::Fixed(ty) | Self::Computed(ty, _) | Self::Declared(ty) | Self::Json(ty, _) => {
                 ty.clone()
             }
@@ -206,10 +202,9 @@ impl Typing {
                 before != guess.reading()
             }
             (Self::Json(ty, guess), Self::Json(other, more)) => {
-                let before = guess.interpreted();
                 guess.absorb(more);
                 let joined = json::shape::join(ty.clone(), other.clone());
-                std::mem::replace(ty, joined) != *ty || before != guess.interpreted()
+                std::mem::replace(ty, joined) != *ty
             }
             _ => false,
         }
@@ -221,23 +216,6 @@ fn json_content(raw: &str) -> Cow<'_, str> {
     raw.strip_prefix('"')
         .and_then(|rest| rest.strip_suffix('"'))
         .map_or(raw.into(), json::unescape)
-}
-
-/// The JSON value `raw` under the [reading of its column's strings](Typing::reading_of_strings), if it fits.
-#[inline]
-pub fn read_json<'a>(
-    raw: &'a str,
-    reading: Reading,
-    spelling: &Spelling,
-    arena: &'a Arena,
-) -> Option<Value<'a>> {
-    match (raw.as_bytes().first()?, reading) {
-        (b'n', _) => Some(Value::NULL),
-        (b'"', _) => spelling.read(json::string_content(raw, arena), reading),
-        // The point of a JSON number is always the decimal one.
-        (_, Reading::Amount(style)) => style.read(raw, b"."),
-        _ => spelling.read(raw, reading),
-    }
 }
 
 /// The type of an object that has a value of type `leaf` under `path`.
@@ -258,7 +236,10 @@ pub fn merge(known: &mut Vec<Known>, seen: &[Known]) -> bool {
     for more in seen {
         let place = *places.entry(more.name.clone()).or_insert(known.len());
         changed |= match known.get_mut(place) {
-            Some(column) => column.typing.absorb(&more.typing),
+            Some(column) => {
+                let meaning = column.meaning_read();
+                column.typing.absorb(&more.typing) || meaning != column.meaning_read()
+            }
             None => {
                 known.push(more.clone());
                 true

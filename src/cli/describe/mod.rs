@@ -42,7 +42,7 @@ impl Describe {
         let place = sink::place(self.output.as_ref());
         place.check_name(self.format)?;
         let mut session = script::unbound(&self.input, &self.execution)?;
-        session.request.files = self.files.clone();
+        session.request.script.files = self.files.clone();
         session.select_all();
         let mut query = script::compile(&mut session)?;
         session.refuse_clashes(&query, vec![place.clone()])?;

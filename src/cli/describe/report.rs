@@ -139,7 +139,7 @@ fn notes(source: &Source) -> String {
         .collect();
     if columns
         .iter()
-        .any(|column| matches!(column.caveat, Some(Caveat::Interpretable { .. })))
+        .any(|column| matches!(column.caveat, Some(Caveat::Meaning(_))))
     {
         notes += "For such a column, least and greatest above are in the order of its text.\n";
     }

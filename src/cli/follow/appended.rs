@@ -2,7 +2,8 @@
 
 use crate::cli::invocation::Invocation;
 use crate::sink;
-use mrql_compiler::{Error, Target};
+use mrql_compiler::Target;
+use mrql_engine::Error;
 use mrql_engine::{Encode, Sink};
 use mrql_formats::{Cancellation, FormulaGuard, as_url};
 use mrql_output::Target as Place;

@@ -14,9 +14,10 @@ use super::incremental::scratch_file;
 use super::invocation::Invocation;
 use appended::AppendedResults;
 use messages::Messages;
-use mrql_compiler::{Error, syntax};
+use mrql_compiler::syntax;
+use mrql_engine::Error;
 use mrql_engine::{Bookmarks, Cache, Local, Outcome, Progress, Query};
-use mrql_formats::{BadRows, Watch};
+use mrql_formats::Watch;
 use replaced::ReplacedResults;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -54,14 +55,14 @@ struct Follower {
     watch: Arc<Watch>,
     stop: Arc<Stop>,
     /// The first refresh that gets as far as a plan decides.
-    mode: Option<Mode>,
+    mode: Option<Refreshing>,
     replaced: ReplacedResults,
     messages: Messages,
     has_succeeded: bool,
     depends_on_clock: bool,
 }
 
-enum Mode {
+enum Refreshing {
     RowByRow(Bookmarks, AppendedResults),
     Whole,
 }
@@ -86,12 +87,10 @@ pub fn follow(
     cache: Option<Cache>,
     size: u64,
 ) -> Result<(), Failure> {
-    let request = &mut invocation.session.request;
+    let request = &invocation.session.request;
     let temp_dir = request.tuning.temp_dir.clone();
     let watch = Arc::new(Watch::new(temp_dir.clone()));
-    (request.settings.watch, request.settings.awaits_line_end) = (Some(watch.clone()), true);
-    request.settings.bad_rows.get_or_insert(BadRows::Skip);
-    syntax::parse(&request.text)
+    syntax::parse(&request.script.text)
         .map_err(|mistake| Failure::in_session(&invocation.session, &mistake.into()))?;
     let cache = match cache {
         Some(cache) => cache,
@@ -102,7 +101,7 @@ pub fn follow(
         )
         .for_one_query(),
     };
-    invocation.session.use_cache(cache);
+    invocation.session.follow(cache, watch.clone());
     invocation.session.output.refresh = Some(every);
     let stop =
         Stop::install().map_err(|cause| Failure::Run(format!("cannot handle signals: {cause}")))?;
@@ -172,7 +171,7 @@ impl Follower {
             self.refresh_or_report()?;
         }
         match self.mode.take() {
-            Some(Mode::RowByRow(_, results)) => Ok(results.finish()?),
+            Some(Refreshing::RowByRow(_, results)) => Ok(results.finish()?),
             _ => Ok(()),
         }
     }
@@ -197,7 +196,7 @@ impl Follower {
                 self.messages.report(
                     &outcome,
                     &self.invocation.session,
-                    matches!(self.mode, Some(Mode::RowByRow(..))),
+                    matches!(self.mode, Some(Refreshing::RowByRow(..))),
                 );
                 for note in self.invocation.session.guard_notes() {
                     self.messages.note_once(note);
@@ -228,7 +227,7 @@ impl Follower {
         let (invocation, progress) = (&self.invocation, Progress::default());
         let records = invocation.records.open().map_err(Failure::from)?;
         let (run, moved) = match &self.mode {
-            Some(Mode::RowByRow(bookmarks, results)) => {
+            Some(Refreshing::RowByRow(bookmarks, results)) => {
                 let moved = query
                     .skip_to(bookmarks.clone())
                     .map_err(|error| self.setback(&error))?;
@@ -252,14 +251,14 @@ impl Follower {
             records,
             started,
         )?;
-        if let Some(Mode::RowByRow(bookmarks, _)) = &mut self.mode {
+        if let Some(Refreshing::RowByRow(bookmarks, _)) = &mut self.mode {
             *bookmarks = moved;
             query.note_types(bookmarks);
         }
         Ok(outcome)
     }
 
-    fn choose_mode(&self, query: &Query) -> Result<Mode, Failure> {
+    fn choose_mode(&self, query: &Query) -> Result<Refreshing, Failure> {
         let can_append = query
             .results()
             .all(|result| appended::can_append(result, &self.invocation));
@@ -267,18 +266,15 @@ impl Follower {
             Some(_) if self.invocation.records.keeps_rejects() => Err(Failure::usage(
                 "--rejects does not work with --follow on a row-by-row query; remove one of the two options",
             )),
-            Some(bookmarks) => Ok(Mode::RowByRow(bookmarks, AppendedResults::default())),
-            None => Ok(Mode::Whole),
+            Some(bookmarks) => Ok(Refreshing::RowByRow(bookmarks, AppendedResults::default())),
+            None => Ok(Refreshing::Whole),
         }
     }
 
     fn setback(&self, error: &Error) -> Setback {
         use mrql_formats::Error::{Changed, File, NoFiles, Read};
         let may_pass = self.has_succeeded && !self.watch.has_ended();
-        let is_of_schema = matches!(
-            error,
-            Error::Query(_) | Error::Mistyped(_) | Error::Usage(_)
-        );
+        let is_of_schema = matches!(error, Error::Query(_) | Error::Usage(_));
         match (error, Failure::in_session(&self.invocation.session, error)) {
             // The watch has said so, or the next refresh follows at once.
             (Error::Format(error), _) if matches!(**error, NoFiles(_) | Changed(_)) => {

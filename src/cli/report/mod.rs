@@ -25,9 +25,9 @@ pub fn page(session: &Session, plan: &Plan, trials: &[Trial]) -> String {
             }
         }
         h2 { "Query" }
-        pre { (mrql_formats::mask_secrets(&session.request.text)) }
+        pre { (mrql_formats::mask_secrets(&session.request.script.text)) }
         h2 { "Plan" }
-        @if session.request.parameters.is_empty() {
+        @if session.request.script.parameters.is_empty() {
             pre { (plan) }
         } @else {
             p.legend { "The steps would show the values of parameters, and are left out. " code { "mrql explain" } " has them." }

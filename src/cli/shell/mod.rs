@@ -213,6 +213,7 @@ impl Shell {
         };
         let mut session = script::session(query, &self.input, &self.execution)?;
         self.partition.apply(&mut session.request.tuning);
+        session.request.goal = mrql_engine::Goal::Check;
         let query = ManuallyDrop::into_inner(script::compile(&mut session)?);
         Ok((session, query))
     }

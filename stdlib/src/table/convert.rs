@@ -155,8 +155,13 @@ fn failed(value: Value<'_>, is_trying: bool, arena: &Arena) -> CallResult<'stati
     }
 }
 
-fn unconverted(value: Value<'_>, advice: Option<String>) -> Fault {
-    let shown = shortened(&text::to_string(value), SHOWN_CHARACTERS).to_string();
+/// The start of `value`, for a message.
+pub(super) fn shown(value: Value<'_>) -> String {
+    shortened(&text::to_string(value), SHOWN_CHARACTERS)
+}
+
+pub(super) fn unconverted(value: Value<'_>, advice: Option<String>) -> Fault {
+    let shown = shown(value);
     let lenient = "to make such values null, put `try(...)` around the call";
     Fault::new(format!("cannot convert \"{shown}\"")).with_advice(advice.unwrap_or(lenient.into()))
 }

@@ -4,6 +4,7 @@ mod aggregate;
 mod approximate;
 mod convert;
 mod exact;
+mod meaning;
 mod number;
 mod object;
 mod operator;
@@ -12,6 +13,8 @@ mod text;
 mod time;
 mod web;
 mod window;
+
+pub use meaning::MEANING;
 
 use crate::{Category, Function, TRIED};
 use std::sync::LazyLock;
@@ -47,6 +50,7 @@ static HIDDEN: LazyLock<Vec<Function>> = LazyLock::new(|| {
     [
         operator::functions(),
         exact::functions(),
+        vec![meaning::function(), meaning::function().tried()],
         text::fused(),
         crate::template::functions(),
         crate::shapes::functions(),

@@ -129,12 +129,6 @@ impl<'a> Amount<'a> {
     }
 }
 
-/// Whether `text` is an amount that is not written as a plain number.
-pub fn is_formatted_amount(text: &str) -> bool {
-    Amount::parse(text)
-        .is_some_and(|amount| amount.is_formatted && amount.values(&[]) != [None, None])
-}
-
 /// The number that `text` spells with each of [`POINTS`] as its decimal point, if it spells one.
 pub fn amounts(text: &str) -> [Option<f64>; 2] {
     let text = text.trim();
@@ -188,15 +182,17 @@ fn ungrouped(whole: &str) -> Option<String> {
 }
 
 /// How all amounts of a column are written.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct AmountStyle {
     unit: Unit,
     /// The place of the decimal point in [`POINTS`]. Without one, every value reads with both.
     point: Option<usize>,
     kind: AmountKind,
+    /// Whether some value is written in a way that a plain number is not.
+    pub is_formatted: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 enum AmountKind {
     Whole,
     Fractional,
@@ -213,9 +209,28 @@ impl AmountStyle {
         }
     }
 
+    pub fn is_percentage(self) -> bool {
+        self.unit == Unit::PERCENT
+    }
+
+    /// Whether it reads every value of the style `other`, as the same number.
+    pub fn covers(self, other: Self) -> bool {
+        (self.unit == other.unit || other.unit == Unit::NONE && !self.is_percentage())
+            && (self.point == other.point || other.point.is_none())
+            && (self.kind == other.kind || self.kind == AmountKind::Fractional)
+    }
+
     /// `text` as a number, if it is written in this style with one of the `allowed` decimal points.
     pub fn read<'a>(self, text: &'a str, allowed: &[u8]) -> Option<Value<'a>> {
+        if self.kind == AmountKind::Whole
+            && !self.is_formatted
+            && !number::is_telephone(text)
+            && let Some(int) = number::strict_int(text)
+        {
+            return Some(Value::int(int));
+        }
         let amount = Amount::parse(text)?;
+        (self.is_formatted || !amount.is_formatted).then_some(())?;
         let may_be_bare = self.unit != Unit::PERCENT || amount.is_zero();
         (amount.unit == self.unit || amount.unit == Unit::NONE && may_be_bare).then_some(())?;
         let value = match (self.point, amount.values(allowed)) {
@@ -233,10 +248,10 @@ impl AmountStyle {
     }
 }
 
-/// What the values of a column say about its being a column of amounts. The texts are examples for messages.
+/// What the numbers in a column of text say about their style. The texts are examples for messages.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct AmountEvidence {
-    /// A value that is no amount.
+    /// A number that is no amount, such as `007` or `1e3`.
     pub stray: Option<String>,
     is_formatted: bool,
     /// The first two different units.
@@ -301,14 +316,10 @@ impl AmountEvidence {
         }
     }
 
-    fn is_possible(&self) -> bool {
-        self.is_formatted && self.stray.is_none()
-    }
-
     /// Two values that cannot be amounts of one column, and why.
     pub fn conflict(&self) -> Option<String> {
         match (&self.units[..], &self.bare, &self.needs_point) {
-            _ if !self.is_possible() => None,
+            _ if self.stray.is_some() => None,
             ([(_, one), (_, other)], ..) | ([(Unit::PERCENT, one)], Some(other), _) => {
                 Some(format!("\"{one}\" and \"{other}\" are in different units"))
             }
@@ -340,10 +351,11 @@ impl AmountEvidence {
             _ => AmountKind::Whole,
         };
         let unit = self.units.first().map_or(Unit::NONE, |(unit, _)| *unit);
-        (self.is_possible() && self.conflict().is_none()).then_some(AmountStyle {
+        (self.stray.is_none() && self.conflict().is_none()).then_some(AmountStyle {
             unit,
             point,
             kind,
+            is_formatted: self.is_formatted,
         })
     }
 }

@@ -17,7 +17,7 @@ use std::borrow::Cow;
 const NOT_A_NUMBER: [&str; 8] = ["NA", "N/A", "NaN", "NULL", "\\N", "nan", "null", "n/a"];
 
 /// One way to read all values of a column.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Reading {
     /// No values at all.
     Empty,
@@ -54,6 +54,10 @@ impl Reading {
         !matches!(self, Self::Empty | Self::Bool)
     }
 
+    pub fn is_percentage(self) -> bool {
+        matches!(self, Self::Amount(style) if style.is_percentage())
+    }
+
     pub fn ty(self) -> Type {
         match self {
             Self::Empty | Self::Null => Type::Null,
@@ -87,7 +91,7 @@ impl FieldKind {
 }
 
 /// How a source spells its values.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Spelling {
     /// What means null in any column, besides nothing.
     pub nulls: Vec<String>,
@@ -179,13 +183,17 @@ impl Spelling {
     pub fn kind(&self, text: &str) -> FieldKind {
         let trimmed = text.trim();
         let has_digit = trimmed.bytes().any(|byte| byte.is_ascii_digit());
+        let is_number =
+            |point| self.allows_point(point) && self.read(text, Reading::Float(point)).is_some();
         if self.read(text, Reading::Null).is_some() {
             FieldKind::Null
         } else if self.date_format.is_none() && number::parse_float(trimmed).is_some() {
             FieldKind::Number
         } else if has_digit && self.any_moment(trimmed).is_some() {
             FieldKind::Date
-        } else if has_digit && amounts(trimmed) != [None, None] {
+        } else if has_digit
+            && (amounts(trimmed) != [None, None] || is_number(b'.') || is_number(b','))
+        {
             FieldKind::Number
         } else {
             FieldKind::Text

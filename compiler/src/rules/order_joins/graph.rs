@@ -75,7 +75,7 @@ impl JoinGraph {
         let (mut graph, mut origins) = (Self::default(), BTreeMap::new());
         graph.add(
             first,
-            context.catalog.name(first.scan.source),
+            context.schemas.sources[first.scan.source].name.as_str(),
             &mut origins,
             context,
         );

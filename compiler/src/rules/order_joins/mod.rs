@@ -3,7 +3,7 @@
 mod graph;
 mod search;
 
-use super::RuleContext;
+use super::{Placement, RuleContext};
 use crate::expr::Columns;
 use crate::logical::{Body, Operator, Ordered, Pipeline, Program, SortKey, Step};
 use crate::syntax::JoinKind;
@@ -13,7 +13,7 @@ use graph::JoinGraph;
 const MOST_RELATIONS: usize = 8;
 
 pub fn apply(program: &mut Program, context: &RuleContext<'_>) {
-    if context.tuning.keeps_plan {
+    if context.placement == Placement::Incremental {
         return;
     }
     program.each_pipeline_with_needs(|pipeline, needs| {
@@ -69,10 +69,8 @@ fn run_length(operators: &[(Operator, Columns)], context: &RuleContext<'_>) -> u
 }
 
 fn is_piped(pipeline: &Pipeline, context: &RuleContext<'_>) -> bool {
-    context
-        .catalog
-        .source(pipeline.scan.source)
-        .bytes()
+    context.schemas.sources[pipeline.scan.source]
+        .bytes
         .is_none()
 }
 

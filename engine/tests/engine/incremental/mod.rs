@@ -5,7 +5,7 @@ mod random;
 
 use crate::harness::{Folder, Ran, run, run_on};
 use logs::{Kind, Log};
-use mrql_compiler::Request;
+use mrql_engine::Request;
 use mrql_engine::{Cache, Incremental};
 use std::fs;
 

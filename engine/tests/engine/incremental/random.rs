@@ -3,8 +3,8 @@
 use super::logs::{Kind, Log};
 use crate::harness::{Folder, Ran, run, run_on};
 use fastrand::Rng;
-use mrql_compiler::{Error, Request};
 use mrql_engine::{Cache, Incremental};
+use mrql_engine::{Error, Request};
 use mrql_formats::BadRows;
 use std::fs;
 
@@ -136,10 +136,12 @@ fn check(seed: u64) -> u64 {
         Incremental(cache.with_stretch_bytes(rng.choice([256, 4 << 10, 8 << 20]).unwrap()));
     let request = |_| {
         let mut request: Request = folder.request(&query(log.reader(), &mut rng));
-        request.settings.bad_rows = (rng.u8(..8) > 0).then_some(BadRows::Skip);
+        request.reading.bad_rows = (rng.u8(..8) > 0).then_some(BadRows::Skip);
         (request.keeps_rejects, request.tuning.combines) = (rng.u8(..4) == 0, rng.u8(..6) > 0);
         // A plan that changes costs reading, and must not change a result.
-        request.tuning.keeps_plan = rng.u8(..4) > 0;
+        if rng.u8(..4) > 0 {
+            request.mode = mrql_engine::Mode::Incremental(engine.0.ranges());
+        }
         request.tuning.evaluation = mrql_compiler::Evaluation::Interpreted;
         request
     };
@@ -161,7 +163,7 @@ fn check(seed: u64) -> u64 {
             14 => log.reorder(),
             15 => damage(&folder.0.path().join("cache"), &mut rng),
             16 => {
-                requests[0].parameters = vec![(
+                requests[0].script.parameters = vec![(
                     "status".to_owned(),
                     rng.choice(["200", "404"]).unwrap().to_owned(),
                 )]
@@ -188,7 +190,7 @@ fn check(seed: u64) -> u64 {
             assert!(
                 step > 0 || !matches!(ran, Err(Error::Query(_))),
                 "{}: {}",
-                request.text,
+                request.script.text,
                 seen(ran)
             );
             reused += ran.as_ref().map_or(0, |ran| ran.outcome.bytes_reused);
@@ -196,7 +198,7 @@ fn check(seed: u64) -> u64 {
                 seen(ran),
                 seen(run(request.clone())),
                 "seed {seed}, step {step}: {}",
-                request.text
+                request.script.text
             );
         }
     }

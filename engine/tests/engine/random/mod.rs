@@ -14,7 +14,8 @@ mod windows;
 
 use crate::harness::{Folder, run};
 use fastrand::Rng;
-use mrql_compiler::{Evaluation, Request, Tuning};
+use mrql_compiler::{Evaluation, Tuning};
+use mrql_engine::Request;
 use mrql_runtime::Partitioner;
 use table::Table;
 
@@ -91,7 +92,7 @@ fn check(memory: usize) -> (usize, usize) {
             let ran = match std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| run(request)))
                 .expect(&context)
             {
-                Err(mrql_compiler::Error::TooLarge(_)) if memory < 1 << 20 => continue,
+                Err(mrql_engine::Error::TooLarge(_)) if memory < 1 << 20 => continue,
                 ran => ran.unwrap_or_else(|error| panic!("{context}\n{error}")),
             };
             assert_eq!(

@@ -1,0 +1,258 @@
+//! Text that a query uses as numbers or dates.
+//!
+//! A source says which of its text columns spell such things. The checker follows their values through the query, and
+//! converts them in the places that compute with them or order by them. Everywhere else they keep their spelling.
+
+use super::Checker;
+use super::context::Operand;
+use super::widening::widen;
+use crate::expr::{Column, Expr, ExprKind, Op};
+use crate::syntax::Span;
+use crate::{Diagnostic, Error};
+use mrql_schema::Caveat;
+use mrql_stdlib::MEANING;
+use mrql_values::text::meaning::Meaning;
+use mrql_values::{Constant, Type};
+
+/// A column of a source whose type may surprise.
+#[derive(Clone)]
+pub struct Origin {
+    pub source: usize,
+    /// As its scan gives it.
+    pub column: Column,
+    pub caveat: Caveat,
+}
+
+impl Checker<'_> {
+    /// The columns of sources whose values `value` passes on unchanged.
+    fn origins_of(&self, value: &Expr) -> Vec<Origin> {
+        let passed = match &value.kind {
+            ExprKind::Column(column) => {
+                return self.origins.get(&column.id).cloned().unwrap_or_default();
+            }
+            ExprKind::Apply(Op::If, operands) => &operands[1..],
+            ExprKind::Apply(Op::Coalesce, operands) => operands,
+            _ => &[],
+        };
+        passed
+            .iter()
+            .flat_map(|operand| self.origins_of(operand))
+            .collect()
+    }
+
+    /// Notes that `column` holds values of `value`.
+    pub(super) fn inherit_origins(&mut self, column: &Column, value: &Expr) {
+        for origin in self.origins_of(value) {
+            // A level that is chosen from several values may be any text.
+            if matches!(origin.caveat, Caveat::Level | Caveat::NoValue)
+                && value.as_column().is_none()
+            {
+                continue;
+            }
+            let known = self.origins.entry(column.id).or_default();
+            if known.iter().all(|other| other.column != origin.column) {
+                known.push(origin);
+            }
+        }
+    }
+
+    pub(super) fn caveat(&self, value: &Expr) -> Option<Caveat> {
+        self.origins_of(value)
+            .into_iter()
+            .next()
+            .map(|origin| origin.caveat)
+    }
+
+    /// What the text `value` spells, if that is known.
+    pub(super) fn meaning(&self, value: &Expr) -> Option<Meaning> {
+        match self.caveat(value)? {
+            Caveat::Meaning(meaning) => Some(*meaning),
+            _ => None,
+        }
+    }
+
+    /// The numbers or dates that the text `value` spells, if it does. It fails if they read in several ways.
+    pub(super) fn converted(&mut self, (value, span): &Operand) -> Result<Option<Expr>, Error> {
+        let origins = self.origins_of(value);
+        let mut meanings = Vec::new();
+        for origin in &origins {
+            match &origin.caveat {
+                Caveat::Meaning(meaning) => meanings.push(meaning),
+                Caveat::AmbiguousAmounts { reason } | Caveat::MixedAmounts { reason } => {
+                    return Err(self.not_numbers(value, *span, reason));
+                }
+                _ => {}
+            }
+        }
+        if meanings.is_empty() {
+            let is_placeholder = |origin: &Origin| origin.caveat == Caveat::Placeholders;
+            let is_null = !origins.is_empty() && origins.iter().all(is_placeholder);
+            return Ok(is_null.then(|| Expr::apply(Op::Null, [value.clone()], Type::Null)));
+        }
+        let widest = meanings
+            .iter()
+            .find(|meaning| meanings.iter().all(|other| meaning.covers(other)));
+        let Some(widest) = widest else {
+            let mistake = self.mistake(
+                format!("the columns that `{value}` comes from spell their values differently"),
+                *span,
+                "this is text",
+            );
+            let help = "convert each before they are put together, as in `derive x = float(x)`";
+            return Err(Error::mistyped(mistake.help(help)));
+        };
+        let mut call = Expr::apply(
+            Op::Call(MEANING.into()),
+            [value.clone(), Expr::text(&widest.encoded())],
+            widest.ty(),
+        );
+        for origin in &origins {
+            if let Caveat::Meaning(meaning) = &origin.caveat {
+                self.converted.insert(origin.column.clone(), meaning.ty());
+            }
+        }
+        if self.is_trying {
+            self.guard(&mut call);
+        }
+        Ok(Some(call))
+    }
+
+    /// Converts those of `operands` that spell numbers or dates, and says whether there were any.
+    pub(super) fn convert(&mut self, operands: &mut [Operand]) -> Result<bool, Error> {
+        let mut has_converted = false;
+        for operand in operands {
+            if let Some(converted) = self.converted(operand)? {
+                operand.0 = converted;
+                has_converted = true;
+            }
+        }
+        Ok(has_converted)
+    }
+
+    /// Converts `operands`, which must get one type, if some of them are numbers or dates already.
+    pub(super) fn convert_beside_others(&mut self, operands: &mut [Operand]) -> Result<(), Error> {
+        let is_typed = |(value, _): &Operand| {
+            matches!(value.ty, Type::Int | Type::Float | Type::Date | Type::Time)
+        };
+        if operands.iter().any(is_typed) {
+            self.convert(operands)?;
+        }
+        Ok(())
+    }
+
+    fn not_numbers(&self, value: &Expr, span: Span, reason: &str) -> Error {
+        let help = format!(
+            "set `decimal:` on its source if that helps, or convert it with `replace` and `float`; \
+             to order it as text, write `text({value})`"
+        );
+        let message = format!("`{value}` cannot be read as numbers: {reason}");
+        Error::mistyped(self.mistake(message, span, "this is text").help(help))
+    }
+
+    /// Converts texts that are compared by their order, if all spell dates or all spell numbers.
+    pub(super) fn convert_compared(&mut self, operands: &mut [Operand]) -> Result<(), Error> {
+        let spells_dates = |(value, _): &Operand| match (value.as_constant(), self.caveat(value)) {
+            (Some(Constant::Text(text)), _) => self.read_as(text, &Type::Time).map(|_| true),
+            (_, Some(Caveat::Meaning(meaning))) => Some(meaning.is_of_dates()),
+            (_, Some(Caveat::AmbiguousDate { .. })) => Some(true),
+            (_, Some(Caveat::AmbiguousAmounts { .. } | Caveat::MixedAmounts { .. })) => Some(false),
+            _ => None,
+        };
+        let kinds = Vec::from_iter(operands.iter().map(spells_dates));
+        if kinds.iter().all(|kind| kind.is_some() && *kind == kinds[0]) {
+            for operand in &*operands {
+                self.refuse_ambiguous_date(operand)?;
+            }
+            self.convert(operands)?;
+        }
+        Ok(())
+    }
+
+    /// What `operand` is ordered by: its meaning, if it has one. It fails if the order of its text could mislead.
+    pub(super) fn ordered(&mut self, operand: &Operand) -> Result<Expr, Error> {
+        let (value, span) = operand;
+        match (self.caveat(value), self.explain_type(value)) {
+            (Some(Caveat::Placeholders), _) => Ok(value.clone()),
+            (Some(Caveat::AmbiguousDate { .. } | Caveat::Unlike { .. }), Some(help)) => {
+                let mistake =
+                    self.mistake(format!("`{value}` would be ordered as text"), *span, "");
+                let help = format!("{help}; to order it as text, write `text({value})`");
+                Err(Error::mistyped(mistake.help(help)))
+            }
+            _ => Ok(self.converted(operand)?.unwrap_or_else(|| value.clone())),
+        }
+    }
+
+    /// The keys that sort `operand`. Values with no meaning come last, in the order of their text.
+    pub(super) fn sorted(&mut self, operand: &Operand) -> Result<Vec<Expr>, Error> {
+        let text = &operand.0;
+        let mut key = self.ordered(operand)?;
+        let has_exceptions = text.as_column().is_none()
+            || self
+                .origins_of(text)
+                .iter()
+                .any(|origin| match &origin.caveat {
+                    Caveat::Meaning(meaning) => meaning.exception.is_some(),
+                    _ => true,
+                });
+        if key == *text || !has_exceptions {
+            return Ok(vec![key]);
+        }
+        self.guard(&mut key);
+        let is_exception = key.clone().null_test();
+        let exception =
+            is_exception.choose(text.clone(), widen(Expr::null(Type::Null), &Type::Text));
+        Ok(vec![key, exception])
+    }
+
+    /// Refuses to multiply or divide by a percentage, which could count as 9 or as 0.09.
+    pub(super) fn refuse_percentage(&self, (value, span): &Operand) -> Result<(), Error> {
+        if !self
+            .meaning(value)
+            .is_some_and(|it| it.reading.is_percentage())
+        {
+            return Ok(());
+        }
+        let help =
+            format!("`float({value})` gives 9 for \"9%\", and `float({value}) / 100` gives 0.09");
+        let message = format!("`{value}` is a percentage, which could count in two ways");
+        Err(self.mistake(message, *span, "").help(help).into())
+    }
+
+    /// What to do about a column whose type is not what its user expects.
+    pub(super) fn explain_type(&self, value: &Expr) -> Option<String> {
+        Some(match self.caveat(value)? {
+            Caveat::AmbiguousDate { example } => format!(
+                "`{value}` is text because {example:?} could have the day or the month first; \
+                 give its source a `date_format:`, such as \"%d/%m/%Y\""
+            ),
+            Caveat::Codes { example } => format!(
+                "`{value}` is text because {example:?} looks like a code; convert it with `int({value})` or `float({value})`"
+            ),
+            Caveat::Unlike { kind, example } => format!(
+                "`{value}` is mostly {kind}, but text because {example:?} is not written like the others; \
+                 say how they are written in its source's options, or convert it"
+            ),
+            Caveat::AmbiguousAmounts { reason } => {
+                format!(
+                    "`{value}` is text because {reason}; give its source `decimal:`, which is \".\" or \",\""
+                )
+            }
+            Caveat::MixedAmounts { reason } => format!("`{value}` is text because {reason}"),
+            Caveat::Meaning(_) | Caveat::Level | Caveat::NoValue | Caveat::Placeholders => {
+                return None;
+            }
+        })
+    }
+
+    pub(super) fn refuse_ambiguous_date(&self, (value, span): &Operand) -> Result<(), Error> {
+        if !matches!(self.caveat(value), Some(Caveat::AmbiguousDate { .. })) {
+            return Ok(());
+        }
+        let message = format!("`{value}` cannot be used as a date");
+        Err(Error::mistyped(Diagnostic {
+            help: self.explain_type(value),
+            ..self.mistake(message, *span, "this is text")
+        }))
+    }
+}

@@ -1,0 +1,59 @@
+//! The text of a query, and what is bound to it.
+
+use std::fmt::Debug;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// The text of a query, and all else that the checker knows besides the schemas.
+#[derive(Clone, Debug, Default)]
+pub struct Script {
+    /// The text of the query.
+    pub text: String,
+    /// What the query's own paths are relative to.
+    pub folder: PathBuf,
+    /// Replace the path of the first source.
+    pub files: Vec<PathBuf>,
+    /// Replace the paths of sources by name. A name may come several times.
+    pub inputs: Vec<(String, PathBuf)>,
+    /// Replace the values of parameters.
+    pub parameters: Vec<(String, String)>,
+    /// The parameters that are set to null.
+    pub null_parameters: Vec<String>,
+    /// Whether a first source with no path is a mistake, and does not read standard input.
+    pub needs_paths: bool,
+    /// Whether groups may come in any order.
+    pub unordered: bool,
+    /// Without it, all times are written in UTC.
+    pub local_times: Option<Arc<dyn LocalTimes>>,
+    /// Whether the results with no `into` go on a page, which can hold several.
+    pub output_is_page: bool,
+}
+
+impl Script {
+    /// `text`, with nothing bound to it.
+    pub fn new(text: &str) -> Self {
+        Self {
+            text: text.to_owned(),
+            ..Self::default()
+        }
+    }
+}
+
+/// Knows which results have their times written with the offset of the time zone.
+pub trait LocalTimes: Debug + Send + Sync {
+    /// Whether that holds for a result with no `into`.
+    fn in_output(&self) -> bool;
+    /// Whether it holds for the file at `path`.
+    fn in_file(&self, path: &Path) -> bool;
+    /// Whether it holds for the partitioned folder at `path`.
+    fn in_folder(&self, path: &Path) -> bool;
+}
+
+/// Whether results that go to `path` are drawn on a web page.
+pub fn is_page(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| {
+        ["html", "htm"]
+            .iter()
+            .any(|it| extension.eq_ignore_ascii_case(it))
+    })
+}

@@ -1,0 +1,76 @@
+//! What a column of text means to a query that computes with it or orders by it.
+
+use super::spelling::{FieldKind, Reading, Spelling};
+use crate::{Type, Value};
+use serde::{Deserialize, Serialize};
+
+/// The one way in which most values of a column spell numbers or dates.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Meaning {
+    /// How they are read.
+    pub reading: Reading,
+    /// The options of their source.
+    pub spelling: Spelling,
+    /// A value of another kind, such as a word among numbers, if one has been seen.
+    pub exception: Option<String>,
+}
+
+impl Meaning {
+    /// The type of what they spell.
+    pub fn ty(&self) -> Type {
+        self.reading.ty()
+    }
+
+    /// Whether they spell dates or times.
+    pub fn is_of_dates(&self) -> bool {
+        matches!(
+            self.reading,
+            Reading::Date(_) | Reading::Time(_) | Reading::Undecided
+        )
+    }
+
+    /// What `text` spells, if it is written in this way.
+    #[inline]
+    pub fn read<'a>(&self, text: &'a str) -> Option<Value<'a>> {
+        self.spelling.read(text, self.reading)
+    }
+
+    /// Whether `text`, which it does not read, says nothing new of the column.
+    pub fn excepts(&self, text: &str) -> bool {
+        let kind = if self.is_of_dates() {
+            FieldKind::Date
+        } else {
+            FieldKind::Number
+        };
+        self.exception.is_some() && self.spelling.kind(text) != kind
+    }
+
+    /// Whether `text` is a local time that the clocks show twice or never.
+    pub fn is_at_clock_change(&self, text: &str) -> bool {
+        matches!(self.reading, Reading::Time(order) if self.spelling.is_at_clock_change(text, order))
+    }
+
+    /// Whether it reads every value that `other` reads, as the same number or moment.
+    pub fn covers(&self, other: &Self) -> bool {
+        use Reading::{Amount, Date, Time};
+        match (self.reading, other.reading) {
+            (Amount(own), Amount(others)) => own.covers(others),
+            (Date(own), Date(others)) | (Time(own), Date(others) | Time(others)) => {
+                (others.is_none() || own == others)
+                    && self.spelling.zone == other.spelling.zone
+                    && self.spelling.date_format == other.spelling.date_format
+            }
+            (own, others) => own == others,
+        }
+    }
+
+    /// Its form as an argument of a function.
+    pub fn encoded(&self) -> String {
+        serde_json::to_string(self).expect("it is plain data")
+    }
+
+    /// The inverse of [`encoded`](Self::encoded).
+    pub fn decoded(text: &str) -> Option<Self> {
+        serde_json::from_str(text).ok()
+    }
+}
