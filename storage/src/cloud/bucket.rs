@@ -34,7 +34,7 @@ pub struct Bucket {
     name: String,
     connection: Arc<Connection>,
     /// It writes and deletes. Reading does without it, since its paths cannot spell every key.
-    pub(super) store: Arc<AmazonS3>,
+    store: Arc<AmazonS3>,
     ranges: Arc<FetchedRanges>,
 }
 
@@ -84,7 +84,7 @@ impl Bucket {
         })
     }
 
-    pub(super) fn network(&self) -> &Network {
+    fn network(&self) -> &Network {
         &self.ranges.network
     }
 
@@ -248,7 +248,11 @@ impl Bucket {
                 "this names a folder; add the name of an object, or `partition by`",
             ));
         }
-        Ok(Upload::new(self.clone(), path_of(key)?))
+        Ok(Upload::new(
+            self.store.clone(),
+            self.ranges.clone(),
+            path_of(key)?,
+        ))
     }
 
     /// Tries to delete each of these objects, and gives the first failure.

@@ -27,11 +27,11 @@ pub(crate) use download::Download;
 pub(crate) use failure::is_of_request;
 pub(crate) use mrql_schema::{is_web, mask_secrets, without_secrets};
 pub(crate) use object::{Object, ObjectReader};
-pub(crate) use origin::ObjectId;
 pub use ranges::RANGE_BYTES;
 pub use ranges::RangeCache;
 pub use read_ahead::ReadAhead;
 pub use upload::Upload;
+pub(crate) use version::ObjectId;
 pub(crate) use web::Found;
 
 use crate::sync::lock;

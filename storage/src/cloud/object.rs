@@ -1,8 +1,9 @@
 //! One version of an object, and reading it.
 
 use super::failure::Failure;
-use super::origin::{ObjectId, Origin};
+use super::origin::Origin;
 use super::ranges::{FetchedRanges, RANGE_BYTES};
+use super::version::ObjectId;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};

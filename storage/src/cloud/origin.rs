@@ -4,31 +4,13 @@ use super::download::Transfer;
 use super::failure::Failure;
 use super::http::Resource;
 use super::network::retrying;
-use super::version::{Version, content_range};
+use super::version::{ObjectId, Version, content_range};
 use bytes::Bytes;
 use reqwest::header::{HeaderMap, HeaderValue, IF_MATCH, RANGE};
 use reqwest::{Method, Response, StatusCode};
-use serde::{Deserialize, Serialize};
+
 use std::ops::Range;
 use std::sync::Arc;
-use xxhash_rust::xxh3::xxh3_128;
-
-/// Hashes of where an object is and of what it holds. Neither gives a secret away.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct ObjectId {
-    pub place: u128,
-    pub version: u128,
-}
-
-impl ObjectId {
-    /// `place` tells it from all other objects, which its name may not.
-    pub(super) fn new(place: &str, version: u128) -> Self {
-        Self {
-            place: xxh3_128(place.as_bytes()),
-            version,
-        }
-    }
-}
 
 pub(super) struct Origin {
     pub id: ObjectId,

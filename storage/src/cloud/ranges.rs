@@ -2,7 +2,8 @@
 
 use super::failure::Failure;
 use super::network::{MOST_REQUESTS, Network};
-use super::origin::{ObjectId, Origin};
+use super::origin::Origin;
+use super::version::ObjectId;
 use crate::sync::lock;
 use bytes::Bytes;
 use futures_util::FutureExt;

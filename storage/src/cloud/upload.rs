@@ -1,10 +1,12 @@
 //! An object that is being written. It appears whole or not at all.
 
-use super::Bucket;
 use super::failure::Failure;
+use super::ranges::FetchedRanges;
+use object_store::aws::AmazonS3;
 use object_store::path::Path;
 use object_store::{ObjectStoreExt, PutPayload, WriteMultipart};
 use std::io::{self, Write};
+use std::sync::Arc;
 
 /// All parts have this size, as some stores demand. A smaller object is sent in one request.
 const PART_BYTES: usize = 16 << 20;
@@ -13,7 +15,8 @@ const PARTS_UNDER_WAY: usize = 3;
 
 /// Dropped before it is [complete](Self::complete), it removes the parts that it has sent.
 pub struct Upload {
-    bucket: Bucket,
+    store: Arc<AmazonS3>,
+    ranges: Arc<FetchedRanges>,
     path: Path,
     unsent: Vec<u8>,
     parts: usize,
@@ -21,9 +24,10 @@ pub struct Upload {
 }
 
 impl Upload {
-    pub(super) fn new(bucket: Bucket, path: Path) -> Self {
+    pub(super) fn new(store: Arc<AmazonS3>, ranges: Arc<FetchedRanges>, path: Path) -> Self {
         Self {
-            bucket,
+            store,
+            ranges,
             path,
             unsent: Vec::new(),
             parts: 0,
@@ -33,7 +37,8 @@ impl Upload {
 
     fn send_part(&mut self) -> Result<(), Failure> {
         let Self {
-            bucket,
+            store,
+            ranges,
             path,
             unsent,
             parts,
@@ -46,11 +51,11 @@ impl Upload {
                 "an object can have at most {most} GiB; use `partition by`"
             )));
         }
-        bucket.network().wait(async {
+        ranges.network.wait(async {
             let multipart = match multipart {
                 Some(multipart) => multipart,
                 None => {
-                    let upload = bucket.store.put_multipart(path).await?;
+                    let upload = store.put_multipart(path).await?;
                     multipart.insert(WriteMultipart::new_with_chunk_size(upload, PART_BYTES))
                 }
             };
@@ -63,15 +68,15 @@ impl Upload {
     pub fn complete(mut self) -> io::Result<()> {
         if self.multipart.is_none() {
             let payload = PutPayload::from(std::mem::take(&mut self.unsent));
-            let put = self.bucket.store.put(&self.path, payload);
-            self.bucket.network().wait(put).map_err(Failure::from)?;
+            let put = self.store.put(&self.path, payload);
+            self.ranges.network.wait(put).map_err(Failure::from)?;
             return Ok(());
         }
         self.send_part()?;
         let multipart = self.multipart.take().expect("a part has been sent");
         // If this fails, it removes the parts itself.
-        self.bucket
-            .network()
+        self.ranges
+            .network
             .wait(multipart.finish())
             .map_err(Failure::from)?;
         Ok(())
@@ -97,7 +102,7 @@ impl Drop for Upload {
     fn drop(&mut self) {
         if let Some(multipart) = self.multipart.take() {
             // Parts that stay are in no listing, and the run has a failure of its own to report.
-            _ = self.bucket.network().wait(multipart.abort());
+            _ = self.ranges.network.wait(multipart.abort());
         }
     }
 }

@@ -7,8 +7,27 @@ use jiff::fmt::rfc2822::DateTimeParser;
 use jiff::tz::Offset;
 use reqwest::header::{CONTENT_LENGTH, CONTENT_RANGE, ETAG, LAST_MODIFIED};
 use reqwest::{Response, StatusCode};
+use serde::Deserialize;
+use serde::Serialize;
 use std::ops::Range;
 use xxhash_rust::xxh3::xxh3_128;
+
+/// Hashes of where an object is and of what it holds. Neither gives a secret away.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ObjectId {
+    pub place: u128,
+    pub version: u128,
+}
+
+impl ObjectId {
+    /// `place` tells it from all other objects, which its name may not.
+    pub(super) fn new(place: &str, version: u128) -> Self {
+        Self {
+            place: xxh3_128(place.as_bytes()),
+            version,
+        }
+    }
+}
 
 /// The two forms of a date that HTTP still allows besides that of mail.
 const OLD_DATE_FORMATS: [&str; 2] = ["%A, %d-%b-%y %H:%M:%S GMT", "%a %b %e %H:%M:%S %Y"];

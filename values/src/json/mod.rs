@@ -3,10 +3,11 @@
 mod convert;
 pub mod scan;
 pub mod shape;
+mod string;
 mod walk;
 
-pub use crate::text::write_json::{write, write_string};
-pub use convert::{convert, unescape};
-pub use convert::{fit, string_content};
+pub use crate::text::write::{write_json as write, write_string};
+pub use convert::{convert, fit};
 pub use scan::{MAX_DEPTH, validate};
+pub use string::{string_content, unescape};
 pub use walk::{element, elements, field, members};

@@ -15,8 +15,8 @@ pub mod strftime;
 mod tokens;
 mod visible;
 pub mod warnings;
-mod write;
-pub(crate) mod write_json;
+pub(crate) mod write;
+
 pub mod zone;
 
 pub use moment::{parse_date, parse_time};

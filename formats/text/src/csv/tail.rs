@@ -100,7 +100,14 @@ impl Tail<'_> {
             } else if total.is_some() || !self.may_be_total(record) {
                 break;
             }
-            total = match totals::is_sum(self, record, text, file) {
+            total = match totals::is_sum(
+                record,
+                text,
+                file,
+                self.header,
+                self.dialect,
+                &self.options.decoding,
+            ) {
                 Ok(true) => Some((place, Ok("a row of totals"))),
                 Ok(false) => break,
                 Err(reason) => Some((place, Err(reason))),

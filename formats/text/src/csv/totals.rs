@@ -1,26 +1,28 @@
 //! Checks whether a row holds the sums of those above it. That takes a second reading of the file, which only a last
 //! row with the label of a total is worth.
 
+use super::dialect::Dialect;
 use super::record::{Record, is_empty};
 use super::repeats::HeaderRow;
-use super::tail::Tail;
 use mrql_input::Reason;
 use mrql_schema::Error;
 use mrql_schema::typing::{FieldKind, amounts};
-use mrql_storage::InputFile;
+use mrql_storage::{Decoding, Header, InputFile};
 use std::io::Read;
 
 const STEP_BYTES: u64 = 1 << 20;
 
 /// Whether every number of `record` is the sum of the rows above it. `text`, which has the record, ends `file`.
 pub(super) fn is_sum(
-    tail: &Tail<'_>,
     record: &Record,
     text: &str,
     file: &InputFile,
+    header: &Header,
+    dialect: Dialect,
+    decoding: &Decoding,
 ) -> Result<bool, Reason> {
-    let mut sums = Sums::new(tail, record);
-    match sums.add_file(file, text.len() - record.start) {
+    let mut sums = Sums::new(record, header, dialect);
+    match sums.add_file(file, decoding, text.len() - record.start) {
         Ok(()) => Ok(sums.are_totals()),
         Err(Error::Spent(_)) => {
             sums.add(&text[..record.start]);
@@ -47,8 +49,8 @@ struct Sum {
     size: f64,
 }
 
-struct Sums<'a> {
-    tail: &'a Tail<'a>,
+struct Sums {
+    dialect: Dialect,
     headers: Vec<HeaderRow>,
     /// For each column in which the last row has a number: the sum with each decimal point that reads its values.
     columns: Vec<Option<[Option<Sum>; 2]>>,
@@ -58,8 +60,8 @@ struct Sums<'a> {
     rows: u64,
 }
 
-impl<'a> Sums<'a> {
-    fn new(tail: &'a Tail<'a>, record: &Record) -> Self {
+impl Sums {
+    fn new(record: &Record, header: &Header, dialect: Dialect) -> Self {
         let start = |total| Sum {
             total,
             value: 0.0,
@@ -69,23 +71,28 @@ impl<'a> Sums<'a> {
             (*kind == FieldKind::Number).then(|| amounts(field).map(|total| total.map(start)))
         };
         Self {
-            tail,
-            headers: HeaderRow::all(tail.header, tail.dialect),
+            dialect,
+            headers: HeaderRow::all(header, dialect),
             columns: record
                 .fields
                 .iter()
                 .zip(&record.kinds)
                 .map(column)
                 .collect(),
-            label: tail.header.label.filter(|_| !record.says_total()),
+            label: header.label.filter(|_| !record.says_total()),
             lacks_label: false,
             rows: 0,
         }
     }
 
     /// Adds the rows of `file`, but for those in its last `unwanted` bytes.
-    fn add_file(&mut self, file: &InputFile, unwanted: usize) -> Result<(), Error> {
-        let mut text = file.text(0..u64::MAX / 2, &self.tail.options.decoding)?;
+    fn add_file(
+        &mut self,
+        file: &InputFile,
+        decoding: &Decoding,
+        unwanted: usize,
+    ) -> Result<(), Error> {
+        let mut text = file.text(0..u64::MAX / 2, decoding)?;
         let mut buffer = Vec::new();
         while !self.lacks_label {
             let length = text.by_ref().take(STEP_BYTES).read_to_end(&mut buffer);
@@ -95,7 +102,7 @@ impl<'a> Sums<'a> {
             // The file may lack the line end that the chunk has been given.
             let wanted = &buffer[..buffer.len().saturating_sub(unwanted - 1)];
             let lines = memchr::memrchr(b'\n', wanted).map_or(0, |at| at + 1);
-            let end = self.tail.dialect.last_break(&wanted[..lines], 0);
+            let end = self.dialect.last_break(&wanted[..lines], 0);
             let end = end.unwrap_or(0);
             self.add(&String::from_utf8_lossy(&buffer[..end]));
             buffer.drain(..end);
@@ -104,7 +111,7 @@ impl<'a> Sums<'a> {
     }
 
     fn add(&mut self, text: &str) {
-        let dialect = self.tail.dialect;
+        let dialect = self.dialect;
         let mut fields = Vec::new();
         let mut at = 0;
         while at < text.len() {
