@@ -32,6 +32,7 @@ mod incremental;
 mod local;
 mod map;
 mod pipeline;
+mod position;
 mod progress;
 mod record;
 mod reduce;
@@ -97,3 +98,4 @@ fn selection(rows: usize, arena: &Arena, is_kept: impl Fn(usize) -> bool) -> &[u
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
+pub use position::Position;

@@ -58,13 +58,13 @@ pub(crate) fn skip_to(scan: &mut Scan, marks: &mut Marks) -> Result<(), Error> {
     Ok(())
 }
 
-/// Gives the excerpt of `file` the last directive before it.
+/// Gives the range of `file` the last directive before it.
 fn find_directive(file: &mut InputFile, framing: &Framing, options: &Options) -> Result<(), Error> {
-    let Some(mut excerpt) = file.excerpt.take() else {
+    let Some(mut range) = file.range.take() else {
         return Ok(());
     };
     let (mut text, mut lines) = (
-        BufReader::new(file.text(0..excerpt.bytes.start, &options.decoding)?),
+        BufReader::new(file.text(0..range.bytes.start, &options.decoding)?),
         Vec::new(),
     );
     while text
@@ -76,11 +76,11 @@ fn find_directive(file: &mut InputFile, framing: &Framing, options: &Options) ->
     {
         text.read_until(b'\n', &mut lines)
             .map_err(Error::reading(&file.name))?;
-        excerpt.directive = framing
+        range.directive = framing
             .directive(&lines)
-            .map_or(excerpt.directive, <[u8]>::to_vec);
+            .map_or(range.directive, <[u8]>::to_vec);
         lines.clear();
     }
-    file.excerpt = Some(excerpt);
+    file.range = Some(range);
     Ok(())
 }

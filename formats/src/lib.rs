@@ -31,8 +31,8 @@ pub use mrql_schema::{
     WriteMode, as_url, mask_secrets, without_secrets,
 };
 pub use mrql_storage::{
-    Change, ContentCheck, DeferredSignals, FileSystem, FileVersion, HEARTBEAT, Listing, Liveness,
-    RangeCache, ReadAhead, Remote, RemoteFileSystem, StoredFile, Unpacking, Watch,
+    Change, ContentCheck, DeferredSignals, FileSystem, Fingerprint, HEARTBEAT, Listing, Liveness,
+    RangeCache, ReadAhead, RecordRange, Remote, RemoteFileSystem, StoredFile, Unpacking, Watch,
     WritableFileSystem, is_s3,
 };
 pub use mrql_text::logs::lines::LINES;
@@ -41,4 +41,4 @@ pub use registry::{format_named, format_names, option_named, stored_rows};
 pub use settings::{ReadOptions, Settings};
 pub use source::Source;
 pub use split::{Cuts, InputSplit, SplitStats, splits};
-pub use stretch::{ScanFile, Stretch, StretchStats};
+pub use stretch::{ScanFile, StretchStats};

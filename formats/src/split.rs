@@ -4,7 +4,7 @@ use crate::read::{ChunkStats, may_repeat_hours};
 use crate::registry::{Registered, framing};
 use crate::{Error, Pass, Remote, Scan, as_url};
 use mrql_input::{Coverage, Framing};
-use mrql_storage::{Access, InputFile};
+use mrql_storage::{Access, Ends, InputFile, RecordRange};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 use std::sync::Arc;
@@ -45,7 +45,7 @@ pub fn splits(scan: &Scan, bytes: u64, cuts: Cuts) -> Result<Vec<InputSplit>, Er
             let step = size.div_ceil(size.div_ceil(bytes));
             let windows = (0..size)
                 .step_by(step as usize)
-                .map(|start| start..(start + step).min(size));
+                .map(|start| RecordRange::new(start..(start + step).min(size), Ends::Window));
             groups.extend(windows.map(|window| (at, vec![file.within(window)])));
             room = 0;
         } else if let Some((_, files)) = groups.last_mut().filter(|_| size + FILE_COST <= room) {
@@ -95,7 +95,7 @@ impl InputSplit {
         let file = self.scan.files.first()?;
         Some((
             as_url(file.path())?,
-            file.window.as_ref().map_or(0, |window| window.start),
+            file.window().map_or(0, |window| window.start),
         ))
     }
 

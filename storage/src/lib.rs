@@ -28,9 +28,9 @@ pub use file_system::{
 };
 pub use files::{
     Access, Change, ClockJumps, ContentCheck, Declared, Decoding, DirectText, ELEMENT_END,
-    Elements, Excerpt, FileVersion, Growth, Handle, Header, InputFile, LastRecordEnd, Lister,
-    Location, Marks, Notes, PAUSE, Portion, RangeReader, Resolved, Resolver, Spool, Stream,
-    Unpacking, Watch, counted, drop_leading_nuls, extension_of, fetching_ahead, folder_of,
+    Elements, Ends, Fingerprint, Growth, Handle, Header, InputFile, LastRecordEnd, Lister,
+    Location, Marks, Notes, PAUSE, Portion, RangeReader, RecordRange, Resolved, Resolver, Spool,
+    Stream, Unpacking, Watch, counted, drop_leading_nuls, extension_of, fetching_ahead, folder_of,
     is_compression_suffix, is_workbook, not_text, without_copies, without_suffix,
 };
 pub use partition::{Discovery, FolderName, Inferred, PartName, value_in, write_name};

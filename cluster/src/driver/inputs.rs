@@ -5,15 +5,12 @@ use crate::failed;
 use crate::files::{self, Extent, NewFile, unique};
 use crate::message::{Input, Mapped, Report, Share, StagedJob};
 use mrql_compiler::plan::{BranchInput, SourceScan};
-use mrql_engine::Error;
+use mrql_engine::{Error, Position};
 use mrql_formats::Cuts;
 use mrql_runtime::Store;
 use mrql_values::columnar;
 use std::io::Write;
 use std::slice;
-
-/// A row's position is its part times 2³² plus its place there, and must stay a positive `i64`.
-const PARTS: u64 = 1 << 31;
 
 impl Share {
     pub fn bytes(&self) -> u64 {
@@ -49,7 +46,7 @@ impl Driver<'_> {
                         .collect()
                 }
             };
-            let each = PARTS / inputs.len() as u64;
+            let each = Position::PARTS / inputs.len() as u64;
             let share = |(at, input)| Share {
                 branch: number,
                 parts: at * each..(at + 1) * each,

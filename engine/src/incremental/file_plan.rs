@@ -6,7 +6,7 @@ use super::manifest::{Entry, KeptOutput, Manifest, Misfit, Outputs};
 use super::merge;
 use super::stretch_state::StretchState;
 use crate::Error;
-use mrql_formats::{Change, FileVersion, ScanFile, Stretch};
+use mrql_formats::{Change, Fingerprint, RecordRange, ScanFile};
 use std::collections::{BTreeMap, HashSet};
 
 /// The part of a manifest that still holds for its file.
@@ -26,7 +26,7 @@ impl Known {
         scan: &CachedScan<'_>,
         key: Key,
         file: &ScanFile<'_>,
-        present: &mut Option<FileVersion>,
+        present: &mut Option<Fingerprint>,
     ) -> Result<Self, Error> {
         let Some(manifest) = Manifest::load(scan.cache, key) else {
             return Ok(Self::default());
@@ -42,7 +42,7 @@ impl Known {
         if change == Change::None {
             present.get_or_insert(version);
         }
-        let holds = |stretch: &Stretch| {
+        let holds = |stretch: &RecordRange| {
             change != Change::Rewritten && (change != Change::Appended || stretch.is_closed())
         };
         entries.retain(|entry| holds(&entry.stretch));
@@ -79,7 +79,7 @@ pub struct FilePlan<'s> {
     pub outputs: Known,
     /// What any query has found in the file. It is loaded only if it is needed.
     survey: Option<Known>,
-    version: FileVersion,
+    version: Fingerprint,
 }
 
 impl<'s> FilePlan<'s> {
@@ -92,7 +92,7 @@ impl<'s> FilePlan<'s> {
             .filters_time()
             .then(|| load(scan.survey_key(&file)))
             .transpose()?;
-        let version = present.map_or_else(|| file.version(scan.cache.log_check), Ok)?;
+        let version = present.map_or_else(|| file.fingerprint(scan.cache.log_check), Ok)?;
         Ok(Self {
             file,
             rank: 0,

@@ -4,7 +4,7 @@
 
 use super::cache::Cache;
 use super::key::Key;
-use mrql_formats::{FileVersion, Stretch, StretchStats, Widening};
+use mrql_formats::{Fingerprint, RecordRange, StretchStats, Widening};
 use mrql_runtime::{Store, Stored};
 use mrql_values::warnings::Warnings;
 use serde::{Deserialize, Serialize};
@@ -21,7 +21,7 @@ pub type Outputs = Vec<Vec<Stored>>;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Manifest {
-    pub version: FileVersion,
+    pub version: Fingerprint,
     /// The high bits of its rows' positions, if outputs hold those.
     pub rank: u64,
     /// In the order of the file. They do not overlap, and need not cover it.
@@ -33,7 +33,7 @@ pub struct Manifest {
 /// What reading one stretch gave.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Entry {
-    pub stretch: Stretch,
+    pub stretch: RecordRange,
     pub stats: StretchStats,
     /// The key of the time filters that it was read with.
     pub filters: Key,
@@ -47,7 +47,7 @@ pub struct Entry {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Misfit {
-    pub stretch: Stretch,
+    pub stretch: RecordRange,
     pub widening: Widening,
 }
 

@@ -7,7 +7,7 @@ use super::cached_scan::CachedScan;
 use super::manifest::{Entry, Outputs};
 use super::stretch_state::StretchState;
 use crate::Error;
-use mrql_formats::Stretch;
+use mrql_formats::RecordRange;
 use std::ops::Range;
 
 const FAN_IN: u64 = 16;
@@ -16,11 +16,11 @@ const SMALLER_SIZES: u32 = 2;
 const LARGER_SIZES: u32 = 3;
 
 /// The runs of `stretches` to merge. Only those that are `Some` can be, and blocks have at most `largest` bytes.
-fn runs(stretches: &[Option<&Stretch>], stretch_bytes: u64, largest: u64) -> Vec<Range<usize>> {
+fn runs(stretches: &[Option<&RecordRange>], stretch_bytes: u64, largest: u64) -> Vec<Range<usize>> {
     let smallest = (stretch_bytes / FAN_IN.pow(SMALLER_SIZES)).max(1);
     let mut runs = Vec::new();
     let mut first = 0;
-    let are_neighbours = |left: &Option<&Stretch>, right: &Option<&Stretch>| {
+    let are_neighbours = |left: &Option<&RecordRange>, right: &Option<&RecordRange>| {
         left.zip(*right)
             .is_some_and(|(left, right)| left.bytes.end == right.bytes.start && right.is_closed())
     };
@@ -30,7 +30,7 @@ fn runs(stretches: &[Option<&Stretch>], stretch_bytes: u64, largest: u64) -> Vec
             .copied()
             .flatten()
             .map_or(0, |last| last.bytes.end);
-        let block = |stretch: &Option<&Stretch>| {
+        let block = |stretch: &Option<&RecordRange>| {
             let middle = stretch.map_or(0, |it| it.bytes.start.midpoint(it.bytes.end));
             let sizes = std::iter::successors(Some(smallest), |size| Some(size * FAN_IN))
                 .take_while(|size| *size <= largest);

@@ -2,10 +2,9 @@
 //!
 //! Kept outputs hold positions, so a file must keep its rank while others come and go. Ranks leave room for that.
 
-/// The bits of a position that hold the offset.
-pub const OFFSET_BITS: u32 = 40;
-/// Positions are not negative.
-const RANKS: u64 = 1 << (63 - OFFSET_BITS);
+use crate::Position;
+
+const RANKS: u64 = Position::RANKS;
 const MOST_SPACING: u64 = 256;
 
 /// Ascending ranks for files that had the `earlier` ones, or `None` if there are too many files.

@@ -2,16 +2,14 @@
 
 use super::cached_scan::CachedScan;
 use super::manifest::{Entry, Outputs};
-use super::ranks::OFFSET_BITS;
 use super::time_filter::Passing;
-use crate::Error;
-use crate::Restart;
 use crate::lock;
 use crate::progress::Progress;
 use crate::sink::Encode;
 use crate::task::{MapInput, MapOutput};
+use crate::{Error, Position, Restart};
 use mrql_formats::stretch::{for_survey, of_whole_rows};
-use mrql_formats::{Scan, ScanFile, Stretch, StretchStats};
+use mrql_formats::{RecordRange, Scan, ScanFile, StretchStats};
 use mrql_runtime::Segment;
 use mrql_values::columnar;
 use mrql_values::warnings::{WarningLog, Warnings};
@@ -29,7 +27,7 @@ const MOST_RETRIES: usize = 4;
 pub struct Reading<'r> {
     pub file: ScanFile<'r>,
     pub rank: u64,
-    pub stretch: Stretch,
+    pub stretch: RecordRange,
     pub source: usize,
     pub progress: &'r Progress,
 }
@@ -119,7 +117,10 @@ impl CachedScan<'_> {
             };
             (code.map_task(self.branch, output, consumer.sharer.context))
                 .after_columns(consumer.first_field)
-                .in_stretch(rank << OFFSET_BITS..(rank + 1) << OFFSET_BITS, &logs[at])
+                .in_stretch(
+                    Position::of_file(*rank)..Position::of_file(rank + 1),
+                    &logs[at],
+                )
         };
         let workers = (file.stored_bytes(stretch) / BYTES_PER_WORKER + 1)
             .min(rayon::current_num_threads() as u64);

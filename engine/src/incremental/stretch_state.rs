@@ -1,11 +1,11 @@
 //! What a run has of one stretch.
 
 use super::manifest::{Entry, Misfit, Outputs};
-use mrql_formats::Stretch;
+use mrql_formats::RecordRange;
 
 /// One stretch of a file in this run.
 pub enum StretchState {
-    Unread(Stretch),
+    Unread(RecordRange),
     /// No job wants any of its rows.
     PassedOver(Entry),
     /// Its output is in the cache.

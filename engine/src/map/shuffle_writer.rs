@@ -1,10 +1,10 @@
 //! Emits rows as records.
 
 use super::{KeyFilter, Mapper};
-use crate::Error;
 use crate::aggregate::class;
 use crate::places;
 use crate::record::{SIDE_ORDER, tag};
+use crate::{Error, Position};
 use mrql_compiler::plan::{RecordColumns, ShuffleWork, Splitting, WorkKind};
 use mrql_compiler::syntax::JoinKind;
 use mrql_runtime::partition::hash;
@@ -24,8 +24,8 @@ pub struct ShuffleWriter<'c> {
     key_filter: Option<&'c KeyFilter>,
     /// The columns whose hash splits a hot key.
     spread_by: Vec<usize>,
-    /// The part, and how many records it has given: a position that depends on nothing but the input.
-    position: u64,
+    /// The part, and how many records it has given.
+    position: Position,
     has_emitted: bool,
     encoder: RowEncoder,
     scratch: Vec<u8>,
@@ -51,7 +51,7 @@ impl<'c> ShuffleWriter<'c> {
             emitter,
             key_filter,
             spread_by,
-            position: 0,
+            position: Position::default(),
             has_emitted: false,
             encoder,
             scratch,
@@ -73,7 +73,7 @@ impl<'c> ShuffleWriter<'c> {
         (self.position, self.has_emitted) = (position + 1, true);
         let record = Record::new(&self.scratch, key_end, key_end + order_bytes);
         Ok(self.emitter.emit(record, || {
-            spread.unwrap_or_else(|| hash(&position.to_le_bytes()))
+            spread.unwrap_or_else(|| hash(&position.word().to_le_bytes()))
         })?)
     }
 
@@ -94,8 +94,8 @@ impl<'c> ShuffleWriter<'c> {
         for (at, key_end) in key_ends.iter().enumerate() {
             let record = Record::new(self.encoder.row(at), *key_end, *key_end);
             self.emitter
-                .emit(record, || hash(&self.position.to_le_bytes()))?;
-            self.position += 1;
+                .emit(record, || hash(&self.position.word().to_le_bytes()))?;
+            self.position = self.position + 1;
         }
         self.has_emitted = true;
         Ok(())
@@ -147,7 +147,7 @@ impl<'c> ShuffleWriter<'c> {
             .for_each(|(column, by)| encoder.add_key(column, by.direction));
         if self.work.splitting == Splitting::ByRank {
             // So that a run of equal values can be cut.
-            encoder.add_bytes(|at| (self.position + at as u64).to_be_bytes());
+            encoder.add_bytes(|at| (self.position + at as u64).word().to_be_bytes());
         }
         if matches!(self.work.kind, WorkKind::Join { .. }) {
             encoder.add_bytes(|_| [SIDE_ORDER[self.side]]);
@@ -163,7 +163,7 @@ impl<'c> ShuffleWriter<'c> {
 
 impl Mapper for ShuffleWriter<'_> {
     fn begin(&mut self, part: u64) {
-        self.position = part << 32;
+        self.position = Position::of_part(part);
     }
 
     fn push<'a>(&mut self, rows: Batch<'a>, arena: &'a Arena) -> Result<(), Error> {
@@ -186,7 +186,7 @@ impl Mapper for ShuffleWriter<'_> {
                     row::write(rows.columns()[*column].get(at), &mut self.scratch)
                 });
                 match self.spread_by.is_empty() {
-                    true => hash(&self.position.to_le_bytes()),
+                    true => hash(&self.position.word().to_le_bytes()),
                     false if self.work.combines => class(hash(&self.scratch)),
                     false => hash(&self.scratch),
                 }
@@ -196,7 +196,7 @@ impl Mapper for ShuffleWriter<'_> {
                 0 => self.emitter.emit(record, spread)?,
                 _ => self.emitter.emit_to_every_piece(record)?,
             }
-            self.position += 1;
+            self.position = self.position + 1;
         }
         self.has_emitted = true;
         Ok(())

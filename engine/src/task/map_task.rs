@@ -1,8 +1,8 @@
 //! A map task: one thread's way from the rows of an input, through one branch of a job, to its output.
 
-use crate::Error;
 use crate::map::{Ending, Mapper};
 use crate::pipeline::{Pipeline, ScanFilter};
+use crate::{Error, Position};
 use mrql_compiler::plan::Branch;
 use mrql_formats::RowFilter;
 use mrql_runtime::Block;
@@ -18,9 +18,9 @@ pub struct MapTask<'c> {
     pub(super) first_part: u64,
     /// The current part, counted from `first_part`.
     pub(super) part: u64,
-    pub(super) position: u64,
+    pub(super) position: Position,
     /// If positions are offsets in one file: the positions that this file may have.
-    pub(super) file_positions: Option<Range<u64>>,
+    pub(super) file_positions: Option<Range<Position>>,
     pub(super) filter: Option<ScanFilter<'c>>,
     pub(super) pipeline: Pipeline<'c>,
     pub(super) mapper: Box<dyn Mapper + 'c>,
@@ -48,7 +48,7 @@ impl<'c> MapTask<'c> {
     }
 
     /// The task for a stretch of a file whose rows have these `positions`. It keeps its warnings apart, in `warnings`.
-    pub(crate) fn in_stretch(self, positions: Range<u64>, warnings: &'c WarningLog) -> Self {
+    pub(crate) fn in_stretch(self, positions: Range<Position>, warnings: &'c WarningLog) -> Self {
         Self {
             file_positions: Some(positions),
             warnings,
@@ -64,7 +64,9 @@ impl<'c> MapTask<'c> {
         self.position = self
             .file_positions
             .as_ref()
-            .map_or(part << 32, |positions| positions.start + offset);
+            .map_or(Position::of_part(part), |positions| {
+                positions.start + offset
+            });
         self.mapper.begin(part);
     }
 
@@ -106,8 +108,8 @@ impl<'c> MapTask<'c> {
     ) -> Result<(), Error> {
         if self.has_position {
             let positions =
-                arena.alloc_slice_fill_with(rows.rows(), |at| self.position + at as u64);
-            self.position += rows.rows() as u64;
+                arena.alloc_slice_fill_with(rows.rows(), |at| (self.position + at as u64).word());
+            self.position = self.position + rows.rows() as u64;
             if self
                 .file_positions
                 .as_ref()

@@ -7,7 +7,6 @@ mod unrouted;
 pub use input::MapInput;
 pub use map_task::MapTask;
 
-use crate::Error;
 use crate::aggregate::AggregatorCode;
 use crate::context::TaskContext;
 use crate::groups::{GroupTable, KeyCode};
@@ -25,6 +24,7 @@ use crate::reduce::{
 use crate::routine::CodeMaker;
 use crate::sink::Encode;
 use crate::window::WindowCode;
+use crate::{Error, Position};
 use mrql_compiler::logical::Body;
 use mrql_compiler::plan::{Branch, BranchInput, Job, Measure, Plan, ShuffleWork, WorkKind};
 use mrql_compiler::{Library, Tuning};
@@ -224,7 +224,7 @@ impl<'p> JobCode<'p> {
             has_position,
             first_part: 0,
             part: 0,
-            position: 0,
+            position: Position::default(),
             file_positions: None,
             filter: ScanFilter::new(&self.scan_filters[branch], context),
             pipeline: Pipeline::new(&self.pipelines[branch], context),

@@ -370,9 +370,9 @@ impl RecordJoiner<'_> {
             is_tail,
         } = turn.take_carry(
             self.file
-                .excerpt
+                .range
                 .as_ref()
-                .map_or(&[], |excerpt| &excerpt.directive),
+                .map_or(&[], |range| &range.directive),
         );
         let carried_bytes = front.len();
         let cut = match resumed {

@@ -166,17 +166,15 @@ impl Feed {
         let mut offset = current.taken * self.chunk_bytes as u64;
         current.taken += 1;
         let is_excerpt = scan.files[current.file]
-            .excerpt
-            .as_ref()
-            .is_some_and(|excerpt| excerpt.bytes.start > 0);
+            .excerpt()
+            .is_some_and(|bytes| bytes.start > 0);
         let (mut apart, mut is_before_silence) = (false, false);
         let (content, bytes, ends) = match &mut current.opened {
             Opened::Direct(file, range) => {
                 match cut(file, range, self.chunk_bytes, self.stride, limit) {
                     Ok(raw) => {
                         let origin = scan.files[current.file]
-                            .window
-                            .as_ref()
+                            .window()
                             .map_or(0, |window| window.start);
                         (offset, apart) = (raw.start.saturating_sub(origin), self.stride.is_some());
                         let is_at_start =
@@ -329,7 +327,7 @@ fn narrowed(
     file: &InputFile,
     limit: usize,
 ) -> io::Result<Range<u64>> {
-    let Some(window) = &file.window else {
+    let Some(window) = file.window() else {
         return Ok(text);
     };
     let next_start = |offset: u64| match offset <= text.start {

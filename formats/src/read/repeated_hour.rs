@@ -73,7 +73,7 @@ fn jumps(pass: &Scan, file: &InputFile, field: &Field) -> Result<ClockJumps, Err
         return Ok(jumps.clone());
     }
     let mut whole = file.clone();
-    (whole.window, whole.excerpt) = (None, None);
+    whole.range = None;
     let scan = Scan {
         files: [whole].into(),
         fields: vec![field.clone(), Field::new("_line", Type::Int)],

@@ -1,11 +1,11 @@
 //! Cuts a file between records.
 
-use super::{Ending, ScanFile, Stretch};
+use super::ScanFile;
 use crate::Error;
 use crate::read::may_repeat_hours;
 use crate::registry::framing;
 use mrql_input::{Framing, Lookback};
-use mrql_storage::{Access, DirectText};
+use mrql_storage::{Access, DirectText, Ends, RecordRange};
 
 impl ScanFile<'_> {
     /// The stretches from the record at `start` to the one at `end`, or else to the end of the file.
@@ -18,13 +18,9 @@ impl ScanFile<'_> {
         end: Option<u64>,
         step: u64,
         lines: &mut u64,
-    ) -> Result<Vec<Stretch>, Error> {
+    ) -> Result<Vec<RecordRange>, Error> {
         let Some((text, framing)) = self.direct_text()? else {
-            return Ok(vec![Stretch {
-                bytes: 0..self.size(),
-                ending: Ending::WholeFile,
-                lines_before: 0,
-            }]);
+            return Ok(vec![RecordRange::new(0..self.size(), Ends::WholeFile)]);
         };
         let (failed, length) = (Error::reading(self.name()), end.unwrap_or(text.length()));
         let (mut ends, mut from) = (Vec::new(), start);
@@ -42,16 +38,16 @@ impl ScanFile<'_> {
                 .last_boundary(&text, from..target, self.file())
                 .map_err(&failed)?
             {
-                from = ends.push_mut((found, Ending::Closed)).0;
+                from = ends.push_mut((found, Ends::Closed)).0;
             }
         }
         if from < length {
             ends.push((
                 length,
                 if end.is_some() {
-                    Ending::Closed
+                    Ends::Closed
                 } else {
-                    Ending::Open
+                    Ends::Open
                 },
             ));
         }
@@ -62,10 +58,9 @@ impl ScanFile<'_> {
                 lines_before = *lines;
                 *lines += text.count_lines(bytes.clone()).map_err(&failed)?;
             }
-            Ok(Stretch {
-                bytes,
-                ending,
+            Ok(RecordRange {
                 lines_before,
+                ..RecordRange::new(bytes, ending)
             })
         };
         ends.into_iter().map(stretch).collect()

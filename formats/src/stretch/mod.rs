@@ -11,50 +11,13 @@ use crate::registry::{Registered, is_text};
 use crate::{Error, Pass, Scan};
 use jiff::Timestamp;
 use mrql_input::{Coverage, Nature};
-use mrql_storage::{Change, ContentCheck, Excerpt, FileVersion, InputFile, Portion};
+use mrql_storage::{Change, ContentCheck, Ends, Fingerprint, InputFile, Portion, RecordRange};
 use mrql_text::logs::assumed_day;
 use mrql_text::{Envelope, WrappingNote};
 use serde::{Deserialize, Serialize};
-use std::ops::Range;
 
 /// Two zones are taken to be the same if they agree in so many changes of their offset, from 1970 on.
 const COMPARED_TRANSITIONS: usize = 200;
-
-/// Consecutive records of one file.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Stretch {
-    /// Counted from the file's first row.
-    pub bytes: Range<u64>,
-    ending: Ending,
-    /// Counted only for a scan of `_line`.
-    lines_before: u64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-enum Ending {
-    /// Its last record is complete.
-    Closed,
-    /// It ends with the file, in a record that may yet go on.
-    Open,
-    /// It is all of a file that cannot be cut.
-    WholeFile,
-}
-
-impl Stretch {
-    /// Whether it has the same records after its file has been appended to.
-    pub fn is_closed(&self) -> bool {
-        self.ending == Ending::Closed
-    }
-
-    /// This stretch and the `next`, which starts where it ends.
-    pub fn join(&self, next: &Self) -> Self {
-        Self {
-            bytes: self.bytes.start..next.bytes.end,
-            ending: next.ending,
-            lines_before: self.lines_before,
-        }
-    }
-}
 
 /// One file of a scan.
 #[derive(Clone, Copy)]
@@ -141,21 +104,21 @@ impl<'s> ScanFile<'s> {
     }
 
     /// What it is now, for a cache that checks logs as `of_logs` says. Ask before reading it.
-    pub fn version(&self, of_logs: ContentCheck) -> Result<FileVersion, Error> {
+    pub fn fingerprint(&self, of_logs: ContentCheck) -> Result<Fingerprint, Error> {
         // Nothing is reused of a file that cannot be cut once it has been written to, so it needs no checksums.
         let check = match self.content_check(of_logs) {
             ContentCheck::Whole if self.direct_text()?.is_none() => ContentCheck::Samples,
             check => check,
         };
-        self.file().version(check)
+        self.file().fingerprint(check)
     }
 
-    /// What has become of it since it was `old`. If that takes its present version, it is left in `present`.
+    /// What has become of it since it was `old`. If that takes its present fingerprint, it is left in `present`.
     pub fn change_since(
         &self,
-        old: &FileVersion,
+        old: &Fingerprint,
         of_logs: ContentCheck,
-        present: &mut Option<FileVersion>,
+        present: &mut Option<Fingerprint>,
     ) -> Result<Change, Error> {
         self.file()
             .change_since(old, self.content_check(of_logs), present)
@@ -170,13 +133,13 @@ impl<'s> ScanFile<'s> {
     }
 
     /// Whether it is known without opening it that nothing comes after `stretch`.
-    pub fn is_ended_by(&self, stretch: &Stretch) -> bool {
+    pub fn is_ended_by(&self, stretch: &RecordRange) -> bool {
         !stretch.is_closed() || self.header_bytes() + stretch.bytes.end >= self.size()
     }
 
     /// About how many of its stored bytes `stretch` stands for. The first has the header.
-    pub fn stored_bytes(&self, stretch: &Stretch) -> u64 {
-        let has_header = stretch.bytes.start == 0 && stretch.ending != Ending::WholeFile;
+    pub fn stored_bytes(&self, stretch: &RecordRange) -> u64 {
+        let has_header = stretch.bytes.start == 0 && stretch.ends != Ends::WholeFile;
         stretch.bytes.end - stretch.bytes.start + if has_header { self.header_bytes() } else { 0 }
     }
 
@@ -198,18 +161,8 @@ impl<'s> ScanFile<'s> {
     }
 
     /// Starts to read a stretch with `scan`, which is this file's own or one [`for_survey`].
-    pub fn start(&self, scan: &Scan, stretch: &Stretch) -> Pass {
-        let mut file = self.file().clone();
-        let Stretch {
-            bytes,
-            ending,
-            lines_before,
-        } = stretch.clone();
-        file.excerpt = (ending != Ending::WholeFile).then_some(Excerpt {
-            bytes,
-            lines_before,
-            directive: Vec::new(),
-        });
+    pub fn start(&self, scan: &Scan, stretch: &RecordRange) -> Pass {
+        let file = self.file().within(stretch.clone());
         Pass::new(
             Scan {
                 files: [file].into(),
@@ -221,7 +174,7 @@ impl<'s> ScanFile<'s> {
     }
 
     /// What to add to a line number from reading `stretch`, given how many lines of rows come before that.
-    pub fn line_shift(&self, stretch: &Stretch, lines_before: u64) -> u64 {
+    pub fn line_shift(&self, stretch: &RecordRange, lines_before: u64) -> u64 {
         lines_before.saturating_sub(stretch.lines_before)
     }
 }

@@ -1,9 +1,10 @@
 //! What a stretch held, besides its rows.
 
+use super::ScanFile;
 use super::checks::{Check, check_of, checks, needed_checks};
-use super::{ScanFile, Stretch};
 use crate::read::ChunkStats;
 use crate::{Error, Pass, Scan, TimeRange};
+use mrql_storage::RecordRange;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -86,7 +87,7 @@ pub fn type_test(scan: &Scan) -> impl Fn(&StretchStats) -> bool + Sync + use<> {
 
 impl ScanFile<'_> {
     /// What `pass`, which has read all of `stretch`, found there.
-    pub fn stats(&self, stretch: &Stretch, pass: &Pass) -> Result<StretchStats, Error> {
+    pub fn stats(&self, stretch: &RecordRange, pass: &Pass) -> Result<StretchStats, Error> {
         let (chunks, mut rows, scan) = (
             pass.stats().chunks(None)?,
             ChunkStats::default(),

@@ -27,7 +27,7 @@ fn find_copies(files: &[InputFile], decoding: &Decoding) -> Vec<bool> {
         .enumerate()
         .filter(|(_, file)| file.size().is_some())
     {
-        let namesakes = by_identity.entry(identity(file)).or_default();
+        let namesakes = by_identity.entry(version(file)).or_default();
         if namesakes
             .iter()
             .any(|other| real_path(&files[*other]) == real_path(file))
@@ -60,12 +60,12 @@ fn find_copies(files: &[InputFile], decoding: &Decoding) -> Vec<bool> {
 }
 
 /// What two names of one file have in common. Two hard links have too, and those are two files to whoever names both.
-fn identity(file: &InputFile) -> impl std::hash::Hash + Eq + '_ {
+fn version(file: &InputFile) -> impl std::hash::Hash + Eq + '_ {
     let member = file.name.strip_prefix(&*file.path().to_string_lossy());
     let url = mrql_schema::as_url(file.path());
     (
-        file.identity.id,
-        file.identity.object.map(|object| object.place),
+        file.version.id,
+        file.version.object.map(|object| object.place),
         url,
         member,
     )

@@ -3,12 +3,13 @@
 use super::Decoding;
 use super::Notes;
 use super::compression::{Compression, SIGNATURE_BYTES, decompressed, split_signature};
-use super::identity::Identity;
 use super::nuls::skip_to_last_nul;
 use super::pipe::Pipe;
 use super::spool::Spooled;
 use super::transcode::{LineFeeds, Transcoder};
+use super::version::FileVersion;
 use super::{DirectText, Handle, Header, RangeReader, Stream};
+use super::{Ends, RecordRange};
 use crate::cloud::{Download, Object, ObjectId};
 use crate::{Remote, StoredFile};
 use encoding_rs::{Encoding, UTF_8};
@@ -37,60 +38,51 @@ pub struct InputFile {
     path: PathBuf,
     /// Only so much is read, so that every pass over a growing file sees the same rows.
     size: u64,
-    pub(super) identity: Identity,
+    pub(super) version: FileVersion,
     /// Seconds since 1970; for a pipe, the time when it was opened.
     pub modified: i64,
     /// What the names of its folders say, by partition key.
     pub partition: Arc<[(String, Constant)]>,
-
     /// What a table has above its rows.
     pub header: Option<Arc<Header>>,
     /// What its format has parsed of it when the source was opened, for the readers in this process.
     #[serde(skip)]
     pub parsed: Option<Arc<dyn Any + Send + Sync>>,
-
     /// By the path of a column of local times: where they jump back.
     #[serde(skip)]
     pub clock_jumps: Arc<Mutex<HashMap<Vec<String>, ClockJumps>>>,
-
     /// In a log: its own format, which the other files of its source need not have.
     pub format: Option<mrql_schema::Format>,
     /// What its format has found out when the source was opened.
     pub notes: Notes,
-    /// In a split: only the records that start in these bytes are read.
-    pub window: Option<Range<u64>>,
     /// If only some of its records are read: which.
-    pub excerpt: Option<Excerpt>,
-    /// The content of a member of an archive, or of a sheet of a workbook.
-    #[serde(skip)]
-    spooled: Option<Spooled>,
+    pub range: Option<RecordRange>,
+
     /// Whether more rows are expected, so that having no good one yet is no error.
     #[serde(skip)]
     pub is_followed: bool,
     /// Whether it is the copy of a pipe that has been closed.
     #[serde(skip)]
     pub has_ended: bool,
-    /// Whether its path does not lead to its content again: it is in memory, or unpacked from a pipe.
+    /// Whether its path does not lead to its content again: it is in memory, or unpacked from a pipe or a cluster's file.
     #[serde(skip)]
     is_transient: bool,
-    /// Where it is read, if not under its path.
     #[serde(skip)]
-    held: Option<Arc<Handle>>,
-    #[serde(skip)]
-    pipe: Option<Arc<Pipe>>,
-    #[serde(skip)]
-    remote: Option<Arc<dyn Remote>>,
-    #[serde(skip)]
-    object: Option<Arc<Object>>,
+    content: Content,
 }
 
-/// Whole records of a file. Offsets and lines count from its first row, in its decoded text.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Excerpt {
-    pub bytes: Range<u64>,
-    pub lines_before: u64,
-    /// A line from further up without which they cannot be read, if there is one.
-    pub directive: Vec<u8>,
+/// Where the stored bytes of a file are.
+#[derive(Clone, Debug, Default)]
+enum Content {
+    #[default]
+    AtPath,
+    /// It is open, and may have another path by now or none.
+    Held(Arc<Handle>),
+    /// It is a member of an archive, a sheet of a workbook, or a download.
+    Spooled(Spooled),
+    Pipe(Arc<Pipe>),
+    Remote(Arc<dyn Remote>),
+    Object(Arc<Object>),
 }
 
 /// A file's text, from its first row.
@@ -129,7 +121,7 @@ impl InputFile {
     pub fn find(path: &Path) -> Result<Self, Error> {
         let mut file = Self::unopened(path);
         if path == "-" {
-            file.pipe = Some(Pipe::new(Box::new(io::stdin())));
+            file.content = Content::Pipe(Pipe::new(Box::new(io::stdin())));
             return Ok(file);
         }
         let opened = File::open(path).map_err(Error::reading(&file.name))?;
@@ -143,15 +135,15 @@ impl InputFile {
         };
         if metadata.is_file() && !is_generated() {
             (file.size, file.modified) = (metadata.len(), metadata.mtime());
-            match Identity::of(&opened, &metadata) {
-                Ok(identity) => file.identity = identity,
+            match FileVersion::of(&opened, &metadata) {
+                Ok(version) => file.version = version,
                 Err(cause) if cause.kind() == io::ErrorKind::UnexpectedEof => {
                     return Err(Error::Changed(file.name));
                 }
                 Err(cause) => return Err(Error::reading(&file.name)(cause)),
             }
         } else {
-            file.pipe = Some(Pipe::new(Box::new(opened)));
+            file.content = Content::Pipe(Pipe::new(Box::new(opened)));
         }
         Ok(file)
     }
@@ -167,12 +159,16 @@ impl InputFile {
     }
 
     /// What has come so far of the pipe at `path`.
-    pub(super) fn copied(path: &Path, handle: Handle, identity: Identity, has_ended: bool) -> Self {
-        let (size, held) = (identity.size, Some(Arc::new(handle)));
+    pub(super) fn copied(
+        path: &Path,
+        handle: Handle,
+        version: FileVersion,
+        has_ended: bool,
+    ) -> Self {
         Self {
-            size,
-            identity,
-            held,
+            size: version.size,
+            version,
+            content: Content::Held(Arc::new(handle)),
             has_ended,
             ..Self::unopened(path)
         }
@@ -183,24 +179,33 @@ impl InputFile {
         let Handle::Local(file, _) = handle else {
             return None;
         };
-        let identity = Identity::of(file, &file.metadata().ok()?).ok()?;
-        let held = Some(Arc::new(Handle::Local(file.try_clone().ok()?, identity)));
+        let version = FileVersion::of(file, &file.metadata().ok()?).ok()?;
+        let handle = Handle::Local(file.try_clone().ok()?, version);
         Some(Self {
-            size: identity.size,
-            modified: identity.modified.0,
-            identity,
-            held,
-            excerpt: None,
+            size: version.size,
+            modified: version.modified.0,
+            version,
+            content: Content::Held(Arc::new(handle)),
+            range: None,
             ..self.clone()
         })
     }
 
     /// What is known of it, without keeping it open.
-    pub(super) fn closed(self) -> Self {
+    pub(super) fn closed(mut self) -> Self {
+        if let Content::Held(_) = self.content {
+            self.content = Content::AtPath;
+        }
         Self {
-            held: None,
             parsed: None,
             ..self
+        }
+    }
+
+    fn pipe(&self) -> Option<&Arc<Pipe>> {
+        match &self.content {
+            Content::Pipe(pipe) => Some(pipe),
+            _ => None,
         }
     }
 
@@ -236,15 +241,14 @@ impl InputFile {
 
     /// Makes a pipe give what it has when it pauses, with [`io::ErrorKind::WouldBlock`].
     pub fn heed_pauses(&self) -> Result<(), Error> {
-        self.pipe
-            .as_ref()
+        self.pipe()
             .map_or(Ok(()), |pipe| pipe.heed_pauses())
             .map_err(Error::reading(&self.name))
     }
 
     /// Whether it is a pipe that has paused, and has not ended.
     pub fn has_paused(&self) -> bool {
-        self.pipe.as_ref().is_some_and(|pipe| pipe.has_paused())
+        self.pipe().is_some_and(|pipe| pipe.has_paused())
     }
 
     pub(super) fn listed(url: &str, stored: &StoredFile, remote: Arc<dyn Remote>) -> Self {
@@ -252,7 +256,7 @@ impl InputFile {
         Self {
             size: stored.size,
             modified,
-            remote: Some(remote),
+            content: Content::Remote(remote),
             ..Self::unopened(Path::new(url))
         }
     }
@@ -261,7 +265,7 @@ impl InputFile {
         let file = Self::at_url(&object.name, object.id, object.size);
         Self {
             modified: object.modified.unwrap_or(file.modified),
-            object: Some(object),
+            content: Content::Object(object),
             ..file
         }
     }
@@ -275,10 +279,10 @@ impl InputFile {
             modified,
         }: Download,
     ) -> Self {
-        let spooled = Some(Spooled::new(Arc::new(file), 0..size));
+        let content = Content::Spooled(Spooled::new(Arc::new(file), 0..size));
         let file = Self::at_url(&name, id, size);
         Self {
-            spooled,
+            content,
             modified: modified.unwrap_or(file.modified),
             ..file
         }
@@ -287,9 +291,9 @@ impl InputFile {
     fn at_url(url: &str, id: ObjectId, size: u64) -> Self {
         Self {
             size,
-            identity: Identity {
+            version: FileVersion {
                 object: Some(id),
-                ..Identity::default()
+                ..FileVersion::default()
             },
             ..Self::unopened(Path::new(url))
         }
@@ -297,7 +301,10 @@ impl InputFile {
 
     /// The object that its bytes have to be fetched from, if they are not on this machine or a cluster.
     pub fn object(&self) -> Option<&Arc<Object>> {
-        self.object.as_ref().filter(|_| self.spooled.is_none())
+        match &self.content {
+            Content::Object(object) => Some(object),
+            _ => None,
+        }
     }
 
     /// The value of a partition key in each of `rows` of it.
@@ -320,26 +327,24 @@ impl InputFile {
 
     /// A file with this one's name and time, whose content has been unpacked from it.
     pub fn unpacked(&self, content: Spooled) -> Self {
-        let is_transient = self.pipe.is_some();
         Self {
             size: content.size(),
-            spooled: Some(content),
-            pipe: None,
-            is_transient,
+            content: Content::Spooled(content),
+            is_transient: !self.is_versioned(),
             ..self.clone()
         }
     }
 
     /// The same file, for a process with another working folder.
     pub fn anchored(&self) -> Result<Self, Error> {
-        if self.spooled.is_some() {
+        if self.is_unpacked() {
             let advice = "unpack the archive, or save the workbook as CSV";
             return Err(Error::Usage(format!(
                 "a cluster cannot read {}, which is an archive or a workbook; {advice}",
                 self.name
             )));
         }
-        let path = if self.remote.is_some() {
+        let path = if let Content::Remote(_) = self.content {
             Ok(self.path.clone())
         } else {
             std::path::absolute(&self.path)
@@ -352,35 +357,46 @@ impl InputFile {
 
     /// The same file, read through `remote` if a URL names it.
     pub fn through(&self, remote: &Arc<dyn Remote>) -> Self {
+        let mut file = self.clone();
+        if as_url(&self.path).is_some() {
+            file.content = Content::Remote(remote.clone());
+        }
+        file
+    }
+
+    /// Only these records of it.
+    pub fn within(&self, range: RecordRange) -> Self {
         Self {
-            remote: as_url(&self.path).map(|_| remote.clone()),
+            range: Some(range),
             ..self.clone()
         }
     }
 
-    pub fn within(&self, window: Range<u64>) -> Self {
-        Self {
-            window: Some(window),
-            ..self.clone()
-        }
+    /// The stored bytes in which its records start, if it is read in splits.
+    pub fn window(&self) -> Option<&Range<u64>> {
+        let range = self.range.as_ref()?;
+        (range.ends == Ends::Window).then_some(&range.bytes)
+    }
+
+    /// The bytes of its text that are read, if they are known and may not be all.
+    pub fn excerpt(&self) -> Option<&Range<u64>> {
+        let range = self.range.as_ref()?;
+        matches!(range.ends, Ends::Closed | Ends::Open).then_some(&range.bytes)
     }
 
     /// Whether its window starts after the file does.
     pub fn continues(&self) -> bool {
-        self.window.as_ref().is_some_and(|window| window.start > 0)
+        self.window().is_some_and(|window| window.start > 0)
     }
 
     /// Whether its window ends before the file does.
     pub fn goes_on(&self) -> bool {
-        self.window
-            .as_ref()
-            .is_some_and(|window| window.end < self.size)
+        self.window().is_some_and(|window| window.end < self.size)
     }
 
     /// The size of its window, or else of all of it.
     pub fn share(&self) -> Option<u64> {
-        self.window
-            .as_ref()
+        self.window()
             .map(|window| window.end - window.start)
             .or(self.size())
     }
@@ -388,20 +404,17 @@ impl InputFile {
     /// The number of the line at which reading starts, unless it [continues](Self::continues).
     pub fn first_line(&self) -> u64 {
         1 + self.header.as_ref().map_or(0, |header| header.lines as u64)
-            + self
-                .excerpt
-                .as_ref()
-                .map_or(0, |excerpt| excerpt.lines_before)
+            + self.range.as_ref().map_or(0, |range| range.lines_before)
     }
 
-    /// Whether it has a [version](Self::version), which a pipe, a frame and a cluster's file have not.
+    /// Whether it has a [fingerprint](Self::fingerprint), which a pipe, a frame and a cluster's file have not.
     pub fn is_versioned(&self) -> bool {
-        self.pipe.is_none() && self.remote.is_none() && !self.is_transient
+        !matches!(self.content, Content::Pipe(_) | Content::Remote(_)) && !self.is_transient
     }
 
     /// Whether it has been unpacked from an archive or a workbook.
     pub fn is_unpacked(&self) -> bool {
-        self.spooled.is_some()
+        matches!(self.content, Content::Spooled(_))
     }
 
     /// Which file it is and how it is read, without all that renaming it or appending to it changes.
@@ -411,20 +424,20 @@ impl InputFile {
             .strip_prefix(&*self.path.to_string_lossy())
             .unwrap_or_default()
             .to_owned();
-        let object = self.identity.object.map(|object| ObjectId {
+        let object = self.version.object.map(|object| ObjectId {
             version: 0,
             ..object
         });
-        let identity = Identity {
-            id: self.identity.id,
+        let version = FileVersion {
+            id: self.version.id,
             object,
-            ..Identity::default()
+            ..FileVersion::default()
         };
         Self {
             name: member,
             path: PathBuf::new(),
             size: 0,
-            identity,
+            version,
             modified: 0,
             ..self.clone()
         }
@@ -432,12 +445,12 @@ impl InputFile {
 
     /// The stored size, which a pipe has not.
     pub fn size(&self) -> Option<u64> {
-        self.pipe.is_none().then_some(self.size)
+        self.pipe().is_none().then_some(self.size)
     }
 
     /// Makes sure that the file can be read from its start once more.
     pub fn rewind(&self) -> Result<(), Error> {
-        self.pipe.as_ref().map_or(Ok(()), |pipe| {
+        self.pipe().map_or(Ok(()), |pipe| {
             pipe.replay()
                 .map(drop)
                 .ok_or_else(|| Error::Spent(self.name.clone()))
@@ -446,35 +459,27 @@ impl InputFile {
 
     /// The stored bytes, provided that they are still those of the file that was found.
     pub fn open(&self) -> Result<Arc<Handle>, Error> {
-        if let Some(handle) = self.held.clone().filter(|_| self.spooled.is_none()) {
-            return Ok(handle);
-        }
-        if let Some(content) = self.spooled.clone() {
-            return Ok(Arc::new(Handle::Spooled(content)));
-        }
-        if let Some(object) = &self.object {
-            return Ok(Arc::new(Handle::Object(object.reader(0..self.size))));
-        }
-        if let Some(remote) = self.remote.clone() {
-            return Ok(Arc::new(Handle::Remote {
-                remote,
+        Ok(Arc::new(match &self.content {
+            Content::Held(handle) => return Ok(handle.clone()),
+            Content::Spooled(content) => Handle::Spooled(content.clone()),
+            Content::Object(object) => Handle::Object(object.reader(0..self.size)),
+            Content::Remote(remote) => Handle::Remote {
+                remote: remote.clone(),
                 url: self.name.clone(),
                 recent: Default::default(),
-            }));
-        }
-        match File::open(&self.path) {
-            Ok(file) if self.identity.matches(&file) => {
-                Ok(Arc::new(Handle::Local(file, self.identity)))
-            }
-            Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
-                Err(Error::reading(&self.name)(cause))
-            }
-            _ => Err(Error::Changed(self.name.clone())),
-        }
+            },
+            Content::AtPath | Content::Pipe(_) => match File::open(&self.path) {
+                Ok(file) if self.version.matches(&file) => Handle::Local(file, self.version),
+                Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
+                    return Err(Error::reading(&self.name)(cause));
+                }
+                _ => return Err(Error::Changed(self.name.clone())),
+            },
+        }))
     }
 
     pub fn access(&self, decoding: &Decoding) -> Result<Access, Error> {
-        let Some(Excerpt { bytes, .. }) = &self.excerpt else {
+        let Some(bytes) = self.excerpt() else {
             return self.access_all(decoding);
         };
         Ok(match self.access_all(decoding)? {
@@ -493,22 +498,13 @@ impl InputFile {
 
     /// These `bytes` of its text, as far as it has them.
     pub fn text(&self, bytes: Range<u64>, decoding: &Decoding) -> Result<Stream, Error> {
-        let excerpt = Some(Excerpt {
-            bytes,
-            lines_before: 0,
-            directive: Vec::new(),
-        });
-        Ok(Self {
-            excerpt,
-            ..self.clone()
-        }
-        .access(decoding)?
-        .into_stream())
+        let part = self.within(RecordRange::new(bytes, Ends::Closed));
+        Ok(part.access(decoding)?.into_stream())
     }
 
     fn access_all(&self, decoding: &Decoding) -> Result<Access, Error> {
         let body = self.header.as_ref().map_or(0, |header| header.bytes as u64);
-        let stored: Stream = match &self.pipe {
+        let stored: Stream = match self.pipe() {
             Some(pipe) => Box::new(
                 pipe.replay()
                     .ok_or_else(|| Error::Spent(self.name.clone()))?,

@@ -1,8 +1,8 @@
 //! The stored bytes of an open file, wherever it is.
 
-use super::identity::Identity;
 use super::pipe_copy::PipeCopy;
 use super::spool::{Spooled, read_locally};
+use super::version::FileVersion;
 use crate::Remote;
 use crate::cloud::ObjectReader;
 use crate::sync::lock;
@@ -17,7 +17,7 @@ const LEAST_REMOTE_BYTES: usize = 16 << 10;
 /// An open file, which many threads may read at once.
 #[derive(Debug)]
 pub enum Handle {
-    Local(File, Identity),
+    Local(File, FileVersion),
     Spooled(Spooled),
     Copied(Arc<PipeCopy>),
     Object(ObjectReader),
@@ -33,7 +33,7 @@ impl Handle {
     /// Whether the file has at most grown since it was found. Asked after a read, it vouches for that read.
     pub fn is_intact(&self) -> bool {
         match self {
-            Self::Local(file, identity) => identity.matches(file),
+            Self::Local(file, version) => version.matches(file),
             Self::Spooled(_) | Self::Copied(_) | Self::Object(_) | Self::Remote { .. } => true,
         }
     }

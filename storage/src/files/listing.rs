@@ -1,20 +1,19 @@
 //! The files under a path at one moment, as far as that can be told without opening them.
 
 use super::compression::without_suffix;
-use super::identity::Identity;
+use super::version::{Change, FileVersion};
 use super::walk;
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
-/// Two are equal unless a file has come, gone or been written to.
-#[derive(Clone, Debug, PartialEq)]
-pub(super) struct Listing(BTreeMap<PathBuf, Identity>);
+#[derive(Clone, Debug)]
+pub(super) struct Listing(BTreeMap<PathBuf, FileVersion>);
 
 impl Listing {
     pub fn of(path: &Path) -> Self {
         let stamped = |path: PathBuf| {
-            let identity = Identity::of_unopened(&path.metadata().ok()?);
-            Some((path, identity))
+            let version = FileVersion::of_unopened(&path.metadata().ok()?);
+            Some((path, version))
         };
         Self(
             walk::find(path)
@@ -23,6 +22,13 @@ impl Listing {
                 .filter_map(stamped)
                 .collect(),
         )
+    }
+
+    /// Whether a file has come, gone or been touched since `earlier`.
+    pub fn differs_from(&self, earlier: &Self) -> bool {
+        let mut pairs = self.0.values().zip(earlier.0.values());
+        self.0.keys().ne(earlier.0.keys())
+            || pairs.any(|(now, then)| now.compare(then) != Change::None)
     }
 
     /// The files of `earlier` that are gone, and have been neither renamed, compressed nor replaced.

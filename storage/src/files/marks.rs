@@ -1,9 +1,8 @@
 //! How far each file of a source has been read, so that every row is read once however the files are rotated.
 
-use super::Decoding;
 use super::direct::measure;
 use super::order::is_rotation_of;
-use super::{Access, DirectText, Excerpt, Handle, InputFile};
+use super::{Access, Change, Decoding, DirectText, Ends, Handle, InputFile, RecordRange};
 use mrql_schema::Error;
 use std::io::{self, Read};
 use std::ops::Range;
@@ -57,20 +56,15 @@ impl Mark {
     }
 
     fn is_of(&self, file: &InputFile) -> bool {
-        self.file.identity.id == file.identity.id
+        self.file.version.id == file.version.id
             && (!file.is_unpacked() || self.file.name == file.name)
     }
 
     fn is_current(&self, file: &InputFile) -> bool {
-        let stamp = |file: &InputFile| {
-            (
-                file.size(),
-                file.identity.size,
-                file.identity.modified,
-                file.has_ended,
-            )
-        };
-        self.is_of(file) && stamp(&self.file) == stamp(file)
+        let change = file.version.compare(&self.file.version);
+        self.is_of(file)
+            && matches!(change, Change::None | Change::Touched)
+            && (file.size(), file.has_ended) == (self.file.size(), self.file.has_ended)
     }
 
     /// Whether `file` has all that has been read.
@@ -101,7 +95,7 @@ impl Mark {
         file: &InputFile,
         decoding: &Decoding,
         record_end: &LastRecordEnd<'_>,
-    ) -> Result<Excerpt, Error> {
+    ) -> Result<RecordRange, Error> {
         let (start, lines_before, failed) = (self.end, self.lines, Error::reading(&file.name));
         let mut end = u64::MAX / 2;
         if let Access::Direct(handle, range) = file.access(decoding)? {
@@ -117,16 +111,15 @@ impl Mark {
             self.end.saturating_sub(EDGE_BYTES)..self.end,
             decoding,
         )?;
-        Ok(Excerpt {
-            bytes: start..self.end,
+        Ok(RecordRange {
             lines_before,
-            directive: Vec::new(),
+            ..RecordRange::new(start..self.end, Ends::Closed)
         })
     }
 }
 
 impl Marks {
-    /// Moves the marks to the ends of `files`, and gives those that have new rows, each with the excerpt of those.
+    /// Moves the marks to the ends of `files`, and gives those that have new rows, each with the range of those.
     ///
     /// With no `record_end` the format can only be read whole, and a file that has changed is all new.
     pub fn advance(
@@ -173,11 +166,11 @@ impl Marks {
             };
             if !is_current {
                 let mut new = file.clone();
-                new.excerpt = record_end
+                new.range = record_end
                     .map(|record_end| mark.advance(file, decoding, record_end))
                     .transpose()?;
                 unread.extend(
-                    new.excerpt
+                    new.range
                         .as_ref()
                         .is_none_or(|it| !it.bytes.is_empty())
                         .then_some(new),

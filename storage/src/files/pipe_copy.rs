@@ -1,7 +1,7 @@
 //! A pipe that is followed. It is copied to a nameless file, which is then read like any file that grows.
 
 use super::Stream;
-use super::identity::{FileId, Identity};
+use super::version::{FileId, FileVersion};
 use crate::sync::lock;
 use std::fs::File;
 use std::io::{self, Read, Write};
@@ -89,11 +89,11 @@ impl PipeCopy {
         lock(&self.state).clone()
     }
 
-    pub(super) fn identity(&self, size: u64) -> Identity {
-        Identity {
+    pub(super) fn version(&self, size: u64) -> FileVersion {
+        FileVersion {
             id: self.id,
             size,
-            ..Identity::default()
+            ..FileVersion::default()
         }
     }
 

@@ -1,48 +1,58 @@
-//! Tells what has become of a file since an earlier run.
-//!
-//! The file system's stamps say whether a file has been written to. If it has, its old bytes are compared with what
-//! they were: all of them if its version has checksums, and otherwise a few samples.
+//! Tells a file that has only grown from one that was truncated, rewritten or replaced.
 
-use super::identity::Identity;
-use super::{Handle, InputFile};
-use mrql_schema::Error;
-use rayon::prelude::*;
+use crate::cloud::ObjectId;
 use serde::{Deserialize, Serialize};
-use std::ops::Range;
-use std::os::unix::ffi::OsStringExt;
-use std::time::{Duration, SystemTime};
-use xxhash_rust::xxh3::Xxh3;
+use std::fs::{File, Metadata};
+use std::io;
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::time::SystemTime;
 
-/// A file that has grown is compared in so many places, which include its start and its old end.
-const SAMPLES: u64 = 32;
-const SAMPLE_BYTES: u64 = 2 << 10;
-/// Each block has a checksum of its own, so that threads share the work, and a longer file has the same first ones.
-const BLOCK_BYTES: u64 = 4 << 20;
-/// It fits a core's second-level cache.
-const BUFFER_BYTES: u64 = 128 << 10;
-/// The kernel stamps files with a clock that moves in steps of up to 10 ms.
-const CLOCK_STEP: Duration = Duration::from_millis(11);
+/// How many bytes at each end are compared. A few lines, so that they include a time even in a repetitive log.
+const EDGE_BYTES: u64 = 2 << 10;
 
-/// A file as one run saw it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct FileVersion {
-    identity: Identity,
-    path: Vec<u8>,
-    /// How much of it the run read, which leaves out a half-written line of a file that is followed.
-    size: u64,
-    /// A checksum of some of its bytes.
-    samples: u64,
-    /// A checksum of each block, if it is checked whole.
-    blocks: Option<Vec<u128>>,
+/// What a file keeps when it is renamed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct FileId {
+    device: u64,
+    inode: u64,
+    /// An inode is used again once its file has been deleted.
+    created: Option<SystemTime>,
 }
 
-/// How the old bytes of a file are checked once it has been written to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ContentCheck {
-    /// In a few places, which is enough for a file that only grows.
-    Samples,
-    /// All of them, against checksums.
-    Whole,
+impl FileId {
+    pub fn of(metadata: &Metadata) -> Self {
+        let created = metadata
+            .created()
+            .ok()
+            .filter(|created| *created >= SystemTime::UNIX_EPOCH);
+        Self {
+            device: metadata.dev(),
+            inode: metadata.ino(),
+            created,
+        }
+    }
+
+    pub fn created_now(self) -> Self {
+        Self {
+            created: Some(SystemTime::now()),
+            ..self
+        }
+    }
+}
+
+/// What a file was when it was found.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct FileVersion {
+    pub id: FileId,
+    pub size: u64,
+    /// Seconds and nanoseconds.
+    pub modified: (i64, i64),
+    /// When its content, its name or its owner last changed. Unlike `modified`, no program can set it.
+    pub changed: (i64, i64),
+    /// A checksum of the first and the last bytes.
+    pub edges: u32,
+    /// Of what a URL names, this is all that is known.
+    pub object: Option<ObjectId>,
 }
 
 /// What has become of a file.
@@ -58,144 +68,63 @@ pub enum Change {
     Rewritten,
 }
 
-impl InputFile {
-    /// Its version. Ask before reading it: a change that the reading misses then gives another version.
-    pub fn version(&self, check: ContentCheck) -> Result<FileVersion, Error> {
-        let (seconds, nanoseconds) = self.identity.changed;
-        let changed =
-            SystemTime::UNIX_EPOCH + Duration::new(seconds.max(0) as u64, nanoseconds as u32);
-        // Until the clock has moved on, a write would leave the file's stamps as they are.
-        std::thread::sleep(CLOCK_STEP.saturating_sub(changed.elapsed().unwrap_or_default()));
-        let size = self.identity.size;
-        Ok(FileVersion {
-            identity: self.identity,
-            path: self.absolute_path(),
-            size: self.size().unwrap_or(0),
-            samples: self.samples(size)?,
-            blocks: (check == ContentCheck::Whole)
-                .then(|| self.checksums(0..size))
-                .transpose()?,
+impl FileVersion {
+    pub fn of(file: &File, metadata: &Metadata) -> io::Result<Self> {
+        Ok(Self {
+            edges: edges(file, metadata.len())?,
+            ..Self::of_unopened(metadata)
         })
     }
 
-    /// What has become of it since it was `old`. If that takes its present version, it is left in `present`.
-    pub fn change_since(
-        &self,
-        old: &FileVersion,
-        check: ContentCheck,
-        present: &mut Option<FileVersion>,
-    ) -> Result<Change, Error> {
-        let now = &self.identity;
-        let then = &old.identity;
-        if now.object.is_some() {
-            return Ok(if now.object == then.object {
-                Change::None
-            } else {
-                Change::Rewritten
-            });
+    /// All but its edges.
+    pub fn of_unopened(metadata: &Metadata) -> Self {
+        Self {
+            id: FileId::of(metadata),
+            size: metadata.len(),
+            modified: (metadata.mtime(), metadata.mtime_nsec()),
+            changed: (metadata.ctime(), metadata.ctime_nsec()),
+            ..Self::default()
         }
-        let is_renamed = self.absolute_path() != old.path;
-        let looks_same =
-            (now.size, now.modified, now.edges) == (then.size, then.modified, then.edges);
-        let is_untouched = looks_same && now.changed == then.changed;
-        let has_old_bytes = match (check, &old.blocks) {
-            _ if is_untouched => true,
-            (ContentCheck::Whole, Some(blocks)) => self.starts_with(blocks, then.size, present)?,
-            (ContentCheck::Samples, _) if now.size > then.size => {
-                self.samples(then.size)? == old.samples
-            }
-            // Renaming a file changes one of its stamps.
-            _ => looks_same && is_renamed,
-        };
-        Ok(if !has_old_bytes {
+    }
+
+    /// What the stamps say has become of a file since it was `earlier`.
+    ///
+    /// They cannot tell an append from a rewrite that is at least as long. So whoever relies on [`Change::Appended`] compares
+    /// some of the old bytes too: their edges within a run, a fingerprint between runs, and the text of a followed file.
+    pub fn compare(&self, earlier: &Self) -> Change {
+        if self.object != earlier.object
+            || self.id.inode != earlier.id.inode
+            || self.size < earlier.size
+        {
             Change::Rewritten
-        } else if now.size > then.size || self.size() != Some(old.size) {
+        } else if (self.size, self.modified) != (earlier.size, earlier.modified) {
             Change::Appended
-        } else if is_renamed || !is_untouched {
+        } else if self.changed != earlier.changed {
             Change::Touched
         } else {
             Change::None
-        })
+        }
     }
 
-    /// Whether its first `size` bytes have the checksums `blocks`.
-    fn starts_with(
-        &self,
-        blocks: &[u128],
-        size: u64,
-        present: &mut Option<FileVersion>,
-    ) -> Result<bool, Error> {
-        if self.identity.size < size {
-            return Ok(false);
-        }
-        if present
-            .as_ref()
-            .is_none_or(|version| version.blocks.is_none())
+    /// Whether `file` still starts with the bytes that it had.
+    pub fn matches(&self, file: &File) -> bool {
+        match file
+            .metadata()
+            .map(|now| Self::of_unopened(&now).compare(self))
         {
-            *present = Some(self.version(ContentCheck::Whole)?);
+            Ok(Change::None | Change::Touched) => true,
+            Ok(Change::Appended) => edges(file, self.size).is_ok_and(|edges| edges == self.edges),
+            Ok(Change::Rewritten) | Err(_) => false,
         }
-        let present_blocks = present
-            .iter()
-            .flat_map(|version| version.blocks.iter().flatten());
-        let whole_blocks = size / BLOCK_BYTES;
-        let last = self.checksums(whole_blocks * BLOCK_BYTES..size)?;
-        Ok(present_blocks
-            .take(whole_blocks as usize)
-            .chain(&last)
-            .eq(blocks))
     }
+}
 
-    /// The checksum of each block of `bytes`.
-    fn checksums(&self, bytes: Range<u64>) -> Result<Vec<u128>, Error> {
-        let handle = self.open()?;
-        // Nothing but mrql writes to the copy of a pipe, and that only at its end.
-        if let Handle::Copied(_) = *handle {
-            return Ok(Vec::new());
-        }
-        let of_block = |start: u64| {
-            let end = bytes.end.min(start + BLOCK_BYTES);
-            let mut checksum = Xxh3::new();
-            let mut buffer = vec![0; BUFFER_BYTES.min(end - start) as usize];
-            for offset in (start..end).step_by(BUFFER_BYTES as usize) {
-                let wanted = BUFFER_BYTES.min(end - offset) as usize;
-                let length = handle
-                    .read_at(&mut buffer[..wanted], offset)
-                    .map_err(Error::reading(&self.name))?;
-                checksum.update(&buffer[..length]);
-            }
-            Ok(checksum.digest128())
-        };
-        Vec::from_iter(bytes.clone().step_by(BLOCK_BYTES as usize))
-            .into_par_iter()
-            .map(of_block)
-            .collect()
+fn edges(file: &File, size: u64) -> io::Result<u32> {
+    let (mut checksum, mut buffer) = (flate2::Crc::new(), [0; EDGE_BYTES as usize]);
+    let buffer = &mut buffer[..size.min(EDGE_BYTES) as usize];
+    for offset in [0, size.saturating_sub(EDGE_BYTES)] {
+        file.read_exact_at(buffer, offset)?;
+        checksum.update(buffer);
     }
-
-    fn absolute_path(&self) -> Vec<u8> {
-        std::path::absolute(self.path())
-            .unwrap_or_default()
-            .into_os_string()
-            .into_vec()
-    }
-
-    /// A checksum of evenly spread pieces of the first `size` bytes. A small file is covered whole.
-    fn samples(&self, size: u64) -> Result<u64, Error> {
-        let (handle, mut checksum, mut buffer) =
-            (self.open()?, Xxh3::new(), [0; SAMPLE_BYTES as usize]);
-        if let Handle::Copied(_) | Handle::Object(_) = *handle {
-            return Ok(0);
-        }
-        let (buffer, last) = (
-            &mut buffer[..size.min(SAMPLE_BYTES) as usize],
-            size.saturating_sub(SAMPLE_BYTES),
-        );
-        let steps = last.div_ceil(SAMPLE_BYTES).clamp(1, SAMPLES - 1);
-        for step in 0..=steps {
-            let length = handle
-                .read_at(buffer, last * step / steps)
-                .map_err(Error::reading(&self.name))?;
-            checksum.update(&buffer[..length]);
-        }
-        Ok(checksum.digest())
-    }
+    Ok(checksum.sum())
 }

@@ -56,7 +56,7 @@ impl Watch {
             .any(|(path, watched)| match watched {
                 Watched::Files {
                     listing: earlier, ..
-                } => Listing::of(path) != *earlier,
+                } => Listing::of(path).differs_from(earlier),
                 Watched::Pipe(copy, earlier) => {
                     let now = copy.state();
                     (now.size, now.has_ended) != (earlier.size, earlier.has_ended)
@@ -229,7 +229,7 @@ impl Watch {
         Ok(InputFile::copied(
             path,
             Handle::Copied(copy.clone()),
-            copy.identity(state.size),
+            copy.version(state.size),
             state.has_ended,
         ))
     }

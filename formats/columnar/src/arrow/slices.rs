@@ -239,8 +239,7 @@ impl OpenFile {
                 };
                 if !messages.is_seekable()
                     || file
-                        .window
-                        .as_ref()
+                        .window()
                         .is_none_or(|it| it.contains(&message.bytes.start))
                 {
                     let (rows, bytes) = (message.rows, message.bytes.end - message.bytes.start);

@@ -168,7 +168,7 @@ impl Current {
 /// The row groups in a file's window, if they were all of one size.
 fn own_groups(file: &InputFile, opened: &ParquetFile) -> Range<usize> {
     let groups = opened.footer.metadata.num_row_groups();
-    let Some((window, size)) = file.window.as_ref().zip(file.size()) else {
+    let Some((window, size)) = file.window().zip(file.size()) else {
         return 0..groups;
     };
     let group_at = |offset: u64| (u128::from(offset) * groups as u128 / u128::from(size)) as usize;

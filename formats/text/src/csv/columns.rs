@@ -1,6 +1,7 @@
 //! The columns of a set of tables: each file's header, and all their names together.
 
 use super::dialect::{Dialect, Quoting};
+use super::head::Head;
 use super::options::COLUMNS;
 use super::options::DELIMITER;
 use super::options::HEADER;
@@ -70,10 +71,10 @@ pub(super) fn read(setup: &mut Setup, quoting: Quoting) -> Result<Vec<Known>, Er
     for file in fetching_ahead(files, Portion::Start) {
         let start = Start::read(file, dialect, options)?;
         let (mut header, left_out) = start.header(options, listed.as_ref())?;
-        spellings.unify(&mut header.names);
+        spellings.unify(&mut Arc::make_mut(&mut header.shared).names);
         notes.push((file.name.clone(), left_out));
         let is_first = known.is_empty();
-        for (place, name) in header.names.iter().enumerate() {
+        for (place, name) in header.shared.names.iter().enumerate() {
             if names.insert(name.clone()) {
                 if !is_first {
                     late_values.push((known.len(), start.first_values(&header, place)));
@@ -85,9 +86,10 @@ pub(super) fn read(setup: &mut Setup, quoting: Quoting) -> Result<Vec<Known>, Er
             options.spelling.points = vec![b'.', b','];
         }
         previous = previous
-            .filter(|previous: &Arc<Header>| **previous == header)
+            .filter(|previous: &Arc<Head>| **previous == header)
             .or_else(|| Some(Arc::new(header)));
-        file.header = previous.clone();
+        file.header = previous.as_ref().map(|head| head.shared.clone());
+        file.notes.set::<Head>(previous.clone());
     }
     // Types are guessed from the first files, so each column that only a later one has would cost a restart.
     for (column, values) in late_values {
@@ -122,7 +124,7 @@ pub(super) fn names_in(
         .ok()?;
     let start = Start::read(file, Dialect::new(options, quoting), options).ok()?;
     let names = match start.header(options, listed.as_ref()) {
-        Ok((header, _)) => header.names,
+        Ok((header, _)) => header.shared.names.clone(),
         Err(_) => start.outline.records.first()?.fields.clone(),
     };
     Some(names).filter(|names| !names.is_empty())
@@ -192,7 +194,7 @@ impl<'f> Start<'f> {
         &self,
         options: &Options,
         listed: Option<&Listed>,
-    ) -> Result<(Header, LeftOutLines), Error> {
+    ) -> Result<(Head, LeftOutLines), Error> {
         let Outline {
             dialect,
             title,
@@ -255,20 +257,22 @@ impl<'f> Start<'f> {
             (None, Some(first)) => first.start,
             (None, None) => self.skipped,
         };
-        let header = Header {
+        let shared = Header {
             bytes,
             lines: self.lines_before(bytes),
             ends_lines_with_cr: self.ends_lines_with_cr,
+            names,
+        };
+        let header = Head {
+            shared: Arc::new(shared),
             delimiter: dialect.delimiter,
             is_spaced: dialect.is_spaced,
             has_backslash_escapes: dialect.is_escape_detected,
             is_guarded,
-            names,
             written: above.iter().map(|record| record.fields.clone()).collect(),
             open_width,
             kinds: rows.kinds(),
             label: rows.label(),
-            unsaved_formulas: Vec::new(),
         };
         Ok((header, left_out))
     }
@@ -330,9 +334,9 @@ impl<'f> Start<'f> {
     }
 
     /// What the first rows under `header` have at `place`.
-    fn first_values(&self, header: &Header, place: usize) -> Vec<String> {
+    fn first_values(&self, header: &Head, place: usize) -> Vec<String> {
         let (above, below) = self.outline.records.split_at(header.written.len());
-        let width = header.open_width.unwrap_or(header.names.len());
+        let width = header.open_width.unwrap_or(header.shared.names.len());
         FirstRows::new(below, above, width).values(place)
     }
 

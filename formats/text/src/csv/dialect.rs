@@ -1,5 +1,6 @@
 //! The grammar of delimited text, written plainly: where a field ends, and where a record does.
 
+use super::head::Head;
 use super::options::DELIMITER;
 use super::options::ESCAPE;
 use super::options::QUOTE;
@@ -82,7 +83,7 @@ impl Dialect {
 
     /// With what the start of `file` has shown.
     pub fn of(self, file: &InputFile) -> Self {
-        let Some(header) = &file.header else {
+        let Some(header) = file.notes.get::<Head>() else {
             return self;
         };
         let dialect = Self {

@@ -1,6 +1,7 @@
 //! Where delimited records end.
 
 use super::dialect::{Dialect, Quoting};
+use super::head::Head;
 use super::index::LastBreak;
 use super::tail::Tail;
 use mrql_input::options::Options;
@@ -45,7 +46,7 @@ impl QuotedFraming for TableFraming {
     }
 
     fn tail_start(&self, records: &[u8], file: &InputFile) -> usize {
-        let Some(header) = &file.header else {
+        let Some(header) = file.notes.get::<Head>() else {
             return records.len();
         };
         let tail = Tail {

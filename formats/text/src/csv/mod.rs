@@ -3,6 +3,7 @@
 mod columns;
 mod dialect;
 mod framing;
+mod head;
 mod index;
 pub(crate) mod options;
 mod parser;

@@ -1,6 +1,7 @@
 //! Turns delimited records into rows: a batch at a time where they are regular, and else one by one.
 
 use super::dialect::{Dialect, Quoting};
+use super::head::Head;
 use super::index::Fill;
 use super::options::PAD;
 use super::record::{is_blank, is_empty};
@@ -21,7 +22,7 @@ pub(super) struct CsvParser {
     dialect: Dialect,
     level: Option<Level>,
     by_name: HashMap<String, usize>,
-    header: Arc<Header>,
+    header: Arc<Head>,
     header_rows: Vec<HeaderRow>,
     /// For each column of the current file, its slot if it is asked for.
     slots: Vec<Option<usize>>,
@@ -222,15 +223,17 @@ impl CsvParser {
 impl Parser for CsvParser {
     fn enter(&mut self, file: &InputFile) {
         self.trailers.clear();
-        let Some(header) = &file.header else { return };
-        if Arc::ptr_eq(header, &self.header) {
+        let Some(header) = file.notes.get::<Head>() else {
+            return;
+        };
+        if std::ptr::eq(header, &*self.header) {
             return;
         }
-        self.header = header.clone();
+        self.header = file.notes.share().unwrap_or_default();
         self.dialect = self.declared.of(file);
         self.header_rows = HeaderRow::all(header, self.dialect);
         let slot = |name| self.by_name.get(name).copied();
-        self.slots = header.names.iter().map(slot).collect();
+        self.slots = header.shared.names.iter().map(slot).collect();
         self.absent.fill(true);
         for &slot in self.slots.iter().flatten() {
             self.absent[slot] = false;

@@ -4,6 +4,7 @@
 //! word is the start of a field after the first, since a byte-order mark may stand before the first.
 
 use super::dialect::Dialect;
+use super::head::Head;
 use mrql_storage::Header;
 
 /// Makes ASCII letters lower case. What it does to other bytes only lets more rows pass.
@@ -53,8 +54,8 @@ impl Prefix {
 
 impl HeaderRow {
     /// Those of a file. In a single column of text, the name may well be a value too, so there are none.
-    pub fn all(header: &Header, dialect: Dialect) -> Vec<Self> {
-        if header.names.len() == 1 && !header.kinds.iter().any(|kind| kind.is_typed()) {
+    pub fn all(header: &Head, dialect: Dialect) -> Vec<Self> {
+        if header.shared.names.len() == 1 && !header.kinds.iter().any(|kind| kind.is_typed()) {
             return Vec::new();
         }
         let rows = header.written.iter();

@@ -5,6 +5,7 @@
 //! then has all of the *tail*, wherever the others were cut, and decides.
 
 use super::dialect::Dialect;
+use super::head::Head;
 use super::options::PAD;
 use super::record::{Record, is_blank, is_empty, is_text_table, says_total};
 use super::totals;
@@ -23,7 +24,7 @@ pub(super) const SECOND_TABLE: &str =
 /// Tells the records of one file's tail from its rows.
 pub(super) struct Tail<'a> {
     pub dialect: Dialect,
-    pub header: &'a Header,
+    pub header: &'a Head,
     pub options: &'a Options,
 }
 

@@ -2,6 +2,7 @@
 //! row with the label of a total is worth.
 
 use super::dialect::Dialect;
+use super::head::Head;
 use super::record::{Record, is_empty};
 use super::repeats::HeaderRow;
 use mrql_input::Reason;
@@ -17,7 +18,7 @@ pub(super) fn is_sum(
     record: &Record,
     text: &str,
     file: &InputFile,
-    header: &Header,
+    header: &Head,
     dialect: Dialect,
     decoding: &Decoding,
 ) -> Result<bool, Reason> {
@@ -61,7 +62,7 @@ struct Sums {
 }
 
 impl Sums {
-    fn new(record: &Record, header: &Header, dialect: Dialect) -> Self {
+    fn new(record: &Record, header: &Head, dialect: Dialect) -> Self {
         let start = |total| Sum {
             total,
             value: 0.0,

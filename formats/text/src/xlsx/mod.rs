@@ -12,6 +12,7 @@ use mrql_schema::typing::Known;
 use mrql_schema::{Error, Format, suggest};
 use mrql_storage::{InputFile, RangeReader, Spool};
 use mrql_values::Constant;
+use serde::{Deserialize, Serialize};
 use sheet::{Depth, SheetExtent, Workbook};
 use std::collections::BTreeSet;
 use std::io::BufReader;
@@ -69,7 +70,7 @@ impl InputFormat for Xlsx {
         }
         let known = Csv.columns(setup)?;
         for (file, extent) in setup.files.iter_mut().zip(extents) {
-            let Some(header) = &mut file.header else {
+            let Some(header) = &file.header else {
                 continue;
             };
             let cells = extent.unsaved_formulas(header.lines as u32);
@@ -77,7 +78,7 @@ impl InputFormat for Xlsx {
                 cells.filter_map(|(place, cell)| Some((header.names.get(place)?.clone(), cell)));
             let named = Vec::from_iter(named);
             if !named.is_empty() {
-                Arc::make_mut(header).unsaved_formulas = named;
+                file.notes.set(Arc::new(UnsavedFormulas(named)));
             }
         }
         setup.warnings.extend(notes);
@@ -87,7 +88,11 @@ impl InputFormat for Xlsx {
     /// Fails if `scan` reads a column in which a formula has no saved result.
     fn check(&self, scan: &Scan) -> Result<(), Error> {
         for file in scan.files.iter() {
-            let mut formulas = file.header.iter().flat_map(|it| &it.unsaved_formulas);
+            let mut formulas = file
+                .notes
+                .get()
+                .into_iter()
+                .flat_map(|UnsavedFormulas(cells)| cells);
             if let Some((column, cell)) = formulas.find(|(column, _)| scan.slot(column).is_some()) {
                 let message = format!(
                     "the formula in cell {cell}, of column `{column}`, has no saved result; \
@@ -117,6 +122,10 @@ impl TextFormat for Xlsx {
 const SHEET: SourceOption<String> = SourceOption::new("sheet", text);
 /// The value of `sheet:` that reads all. Excel allows no `*` in a name.
 const ALL_SHEETS: &str = "*";
+
+/// Each column of a sheet that has a formula with no saved result, and the cell's name.
+#[derive(Serialize, Deserialize)]
+struct UnsavedFormulas(Vec<(String, String)>);
 
 /// An open workbook.
 struct Book<'a> {
