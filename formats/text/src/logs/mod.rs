@@ -8,6 +8,7 @@ pub mod logfmt;
 pub mod regex;
 
 pub mod syslog;
+mod syslog_line;
 pub mod weblog;
 mod year;
 

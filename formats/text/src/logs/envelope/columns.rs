@@ -3,7 +3,7 @@
 use super::line::Wrapped;
 use super::unwrap::Contents;
 use crate::envelope::Envelope;
-use crate::logs::syslog::{self, TimeReader};
+use crate::logs::syslog_line::{self, TimeReader};
 use crate::logs::year::YEAR;
 use mrql_input::options::Options;
 use mrql_input::{Envelopes, line_at};
@@ -115,7 +115,7 @@ impl Envelopes for ChunkEnvelopes<'_> {
         }
         let mut times = TimeReader::new(YEAR.of(self.options), self.options.spelling.zone.clone());
         times.years.enter(self.file);
-        let [time, ..] = syslog::entry(self.line(offset), &times)?;
+        let [time, ..] = syslog_line::entry(self.line(offset), &times)?;
         (!time.is_null()).then(|| time.as_int())
     }
 }

@@ -1,7 +1,7 @@
 //! One line of each kind of envelope.
 
 use crate::envelope::Envelope;
-use crate::logs::syslog::{self, TimeReader};
+use crate::logs::syslog_line::{self, TimeReader};
 use crate::record_layout::{Severity, after_colour};
 use mrql_values::json;
 use mrql_values::text::moment;
@@ -157,7 +157,7 @@ fn docker(line: &str) -> Option<Wrapped<'_>> {
 }
 
 fn in_syslog(line: &str) -> Option<Wrapped<'_>> {
-    let [_, host, program, _, message] = syslog::entry(line, &TimeReader::for_any_day())?;
+    let [_, host, program, _, message] = syslog_line::entry(line, &TimeReader::for_any_day())?;
     Some(Wrapped {
         content: message.as_str(),
         container: program.as_str(),

@@ -11,7 +11,7 @@ pub use columns::{ChunkEnvelopes, EnvelopeColumn};
 pub use framing::framing_within;
 pub use unwrap::Contents;
 
-use super::syslog;
+use super::syslog_line;
 use crate::envelope::{Envelope, Wrapping, WrappingNote};
 use mrql_input::most_lines;
 use mrql_input::options::Options;
@@ -42,7 +42,7 @@ impl Envelope {
             Self::Timestamps,
         ];
         all.into_iter().filter(move |envelope| match envelope {
-            Self::Syslog => most_lines(head, syslog::is_surely_syslog),
+            Self::Syslog => most_lines(head, syslog_line::is_surely_syslog),
             _ => most_lines(head, |line| envelope.open(line).is_some()),
         })
     }
