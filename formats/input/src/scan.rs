@@ -5,7 +5,7 @@ use crate::options::Options;
 use mrql_schema::typing::{Keys, Known, Typing};
 use mrql_schema::{Bound, Extent, Field, Format};
 use mrql_storage::InputFile;
-use mrql_values::{Arena, Array, Level, Value};
+use mrql_values::{Arena, Array, Batch, Level, Value};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -164,6 +164,23 @@ impl Scan {
     /// Whether the values of this column come from the names of folders.
     pub fn is_partition_key(&self, column: &str) -> bool {
         self.partition_keys.iter().any(|key| key == column) && self.typing(column).is_none()
+    }
+
+    /// So many rows of `file`, of the fields in `slots`. Each that `stored` does not give is [unstored](Self::unstored_column).
+    pub fn batch<'a, E>(
+        &self,
+        file: &InputFile,
+        slots: impl ExactSizeIterator<Item = usize>,
+        rows: usize,
+        arena: &'a Arena,
+        stored: impl Fn(usize, &Field) -> Result<Option<Array<'a>>, E>,
+    ) -> Result<Batch<'a>, E> {
+        let columns = arena.alloc_slice_try_fill_iter(slots.map(|slot| {
+            let field = &self.fields[slot];
+            Ok(stored(slot, field)?
+                .unwrap_or_else(|| self.unstored_column(file, field, rows, arena)))
+        }))?;
+        Ok(Batch::new(arena, rows, columns.iter().copied()))
     }
 
     /// So many rows of a field that `file` does not store: its name, a partition key, or a column of other files.

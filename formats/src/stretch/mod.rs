@@ -14,7 +14,7 @@ use mrql_input::{Coverage, Nature};
 use mrql_storage::{Change, ContentCheck, Ends, Fingerprint, InputFile, Portion, RecordRange};
 use mrql_text::logs::assumed_day;
 use mrql_text::{Envelope, WrappingNote};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 /// Two zones are taken to be the same if they agree in so many changes of their offset, from 1970 on.
 const COMPARED_TRANSITIONS: usize = 200;

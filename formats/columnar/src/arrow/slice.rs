@@ -149,14 +149,13 @@ impl SliceDecoder {
         arena: &'a Arena,
     ) -> Result<Batch<'a>, Error> {
         let file = &scan.files[self.file];
-        let column = |at: usize| {
-            let field = &scan.fields[at];
-            let stored = self.columns[at]
+        let stored = |slot: usize, field: &Field| {
+            self.columns[slot]
                 .column(rows, field, scan, arena)
-                .map_err(|cause| in_column(field, &cause))?;
-            Ok(stored.unwrap_or_else(|| scan.unstored_column(file, field, rows.count(), arena)))
+                .map_err(|cause| in_column(field, &cause))
         };
-        let columns = guarded(file, || arena.alloc_slice_try_fill_iter(fields.map(column)))?;
-        Ok(Batch::new(arena, rows.count(), columns.iter().copied()))
+        guarded(file, || {
+            scan.batch(file, fields, rows.count(), arena, stored)
+        })
     }
 }

@@ -11,7 +11,7 @@ use super::prune::candidate_rows;
 use super::selection::Selection;
 use crate::arrays::RowIndices;
 use mrql_input::{ChunkDecoder, Claim, Coverage, RowFilter, Scan};
-use mrql_schema::Error;
+use mrql_schema::{Error, Field};
 use mrql_storage::lock;
 use mrql_values::{Arena, Batch};
 use std::ops::Range;
@@ -212,14 +212,13 @@ impl GroupDecoder {
         arena: &'a Arena,
     ) -> Result<Batch<'a>, Error> {
         let file = &scan.files[self.file];
-        let column = |at: usize| {
-            let field = &scan.fields[at];
-            let stored = self.columns[at]
+        let stored = |slot: usize, field: &Field| {
+            self.columns[slot]
                 .column(rows, field, scan, arena)
-                .map_err(|error| in_column(&field.column, &error))?;
-            Ok(stored.unwrap_or_else(|| scan.unstored_column(file, field, rows.count(), arena)))
+                .map_err(|error| in_column(&field.column, &error))
         };
-        let columns = guarded(file, || arena.alloc_slice_try_fill_iter(fields.map(column)))?;
-        Ok(Batch::new(arena, rows.count(), columns.iter().copied()))
+        guarded(file, || {
+            scan.batch(file, fields, rows.count(), arena, stored)
+        })
     }
 }

@@ -9,7 +9,7 @@ use super::repeats::HeaderRow;
 use super::tail::{SECOND_TABLE, Tail, Trailer};
 use mrql_input::options::Options;
 use mrql_input::{GUARD, Parser, Reason, Rows, Scan, keep, line_at, lines_from_end, unguarded};
-use mrql_storage::{Header, InputFile};
+use mrql_storage::InputFile;
 use mrql_values::{Level, Value};
 use std::collections::HashMap;
 use std::sync::Arc;

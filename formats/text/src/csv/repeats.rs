@@ -5,7 +5,6 @@
 
 use super::dialect::Dialect;
 use super::head::Head;
-use mrql_storage::Header;
 
 /// Makes ASCII letters lower case. What it does to other bytes only lets more rows pass.
 const LOWER_CASE: u64 = u64::from_ne_bytes([0x20; 8]);

@@ -12,7 +12,7 @@ use super::totals;
 use mrql_input::options::Options;
 use mrql_input::{Reason, lines_from_end};
 use mrql_schema::typing::FieldKind;
-use mrql_storage::{Header, InputFile};
+use mrql_storage::InputFile;
 use std::ops::Range;
 
 /// A tail has at most so many lines that are not empty.

@@ -8,7 +8,7 @@ use super::repeats::HeaderRow;
 use mrql_input::Reason;
 use mrql_schema::Error;
 use mrql_schema::typing::{FieldKind, amounts};
-use mrql_storage::{Decoding, Header, InputFile};
+use mrql_storage::{Decoding, InputFile};
 use std::io::Read;
 
 const STEP_BYTES: u64 = 1 << 20;

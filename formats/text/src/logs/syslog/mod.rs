@@ -8,13 +8,11 @@ use super::syslog_line::{
 use super::year::YEAR;
 use super::year::assumed_day;
 use super::year::note_first_time;
-use crate::record_layout::Severity;
 use mrql_input::options::{self, OptionGroups, Options};
-use mrql_input::{InputFormat, Parser, Rows, Scan, Setup, TextFormat, closing_quote, most_lines};
+use mrql_input::{InputFormat, Parser, Rows, Scan, Setup, TextFormat, most_lines};
 use mrql_schema::typing::Known;
 use mrql_schema::{Caveat, Error, Format};
 use mrql_storage::{InputFile, Portion, fetching_ahead};
-use mrql_values::text::moment;
 use mrql_values::{Type, Value};
 
 const COLUMNS: [(&str, Type); 5] = [
