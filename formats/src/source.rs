@@ -102,7 +102,10 @@ impl Source {
             registry::check_names(declaration, &[format])
         })?;
         let mut options = settings.options(declaration)?;
-        let cloud = Arc::new(Cloud::for_reading(settings.range_cache.clone()));
+        let cloud = Arc::new(Cloud::for_reading(
+            settings.range_cache.clone(),
+            settings.threads,
+        ));
         let mut by_other_keys = |values: &[PartitionValue]| {
             filter(&Vec::from_iter(
                 values

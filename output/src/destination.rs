@@ -36,9 +36,9 @@ impl Destination {
         }
     }
 
-    pub fn at(path: &Path) -> io::Result<Self> {
+    pub fn at(path: &Path, threads: usize) -> io::Result<Self> {
         if let Some(url) = as_url(path) {
-            let cloud = Arc::new(Cloud::for_writing());
+            let cloud = Arc::new(Cloud::for_writing(threads));
             let (bucket, key) = cloud.bucket(url)?;
             let upload = bucket.upload(key)?;
             refuse_tables(&BucketFileSystem(cloud), mrql_storage::folder_of(url))?;

@@ -132,7 +132,7 @@ impl Output {
         let destination = if target == Target::Stdout {
             Destination::stdout()
         } else {
-            Destination::at(path).map_err(failed)?
+            Destination::at(path, options.threads).map_err(failed)?
         };
         Self::at(destination, name.clone(), path, columns, options)
     }

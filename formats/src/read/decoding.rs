@@ -1,4 +1,4 @@
-//! A thread that decodes one stream ahead of its readers, and cuts it into blocks of whole lines.
+//! Decodes one stream, ahead of its readers if it may have a thread, and cuts it into blocks of whole lines.
 
 use mrql_input::Coverage;
 use mrql_storage::{PAUSE, Stream};
@@ -47,65 +47,101 @@ enum OnPause {
     GiveLinesOrSilence,
 }
 
-/// Dropping it ends the thread at its next block.
-pub(super) struct DecoderThread {
-    blocks: Receiver<DecodedText>,
-    spares: Sender<Vec<u8>>,
+/// The blocks of one stream.
+pub(super) struct Blocks {
+    text: Stream,
+    /// Counts the stored bytes that have been taken.
+    stored: Arc<AtomicU64>,
+    cutter: LineCutter,
+    coverage: Coverage,
+    /// What follows the last whole line so far.
+    rest: Vec<u8>,
+    was_silent: bool,
 }
 
-impl DecoderThread {
-    pub fn start(
-        mut text: Stream,
+impl Blocks {
+    pub fn new(
+        text: Stream,
         stored: Arc<AtomicU64>,
         cutter: LineCutter,
         coverage: Coverage,
-    ) -> io::Result<Self> {
-        let (sender, blocks) = mpsc::sync_channel(if coverage == Coverage::Whole {
+    ) -> Self {
+        Self {
+            text,
+            stored,
+            cutter,
+            coverage,
+            rest: Vec::new(),
+            was_silent: true,
+        }
+    }
+
+    fn next(&mut self, spare: Vec<u8>) -> DecodedText {
+        let on_pause = match self.coverage {
+            Coverage::Whole if self.was_silent => OnPause::GiveLines,
+            Coverage::Whole => OnPause::GiveLinesOrSilence,
+            _ => OnPause::End,
+        };
+        let mut block = self
+            .cutter
+            .fill(&mut self.text, spare, &mut self.rest, on_pause);
+        self.was_silent = block.is_before_silence;
+        block.stored = self.stored.swap(0, Ordering::Relaxed);
+        block
+    }
+}
+
+/// Who makes the blocks.
+pub(super) enum Decoder {
+    /// The reader that wants one.
+    Inline(Box<Blocks>),
+    /// A thread, which ends at its next block once this is dropped.
+    Thread {
+        blocks: Receiver<DecodedText>,
+        spares: Sender<Vec<u8>>,
+    },
+}
+
+impl Decoder {
+    pub fn on_thread(mut stream: Blocks) -> io::Result<Self> {
+        let queue = if stream.coverage == Coverage::Whole {
             QUEUE
         } else {
             0
-        });
+        };
+        let (sender, blocks) = mpsc::sync_channel(queue);
         let (spares, returned) = mpsc::channel();
+        let decode = move || {
+            loop {
+                let block = stream.next(returned.try_recv().unwrap_or_default());
+                let last = block.last;
+                if sender.send(block).is_err() || last {
+                    return;
+                }
+            }
+        };
         std::thread::Builder::new()
             .name("decode".to_owned())
-            .spawn(move || {
-                let (mut rest, mut was_silent) = (Vec::new(), true);
-                loop {
-                    let on_pause = match coverage {
-                        Coverage::Whole if was_silent => OnPause::GiveLines,
-                        Coverage::Whole => OnPause::GiveLinesOrSilence,
-                        _ => OnPause::End,
-                    };
-                    let mut block = cutter.fill(
-                        &mut text,
-                        returned.try_recv().unwrap_or_default(),
-                        &mut rest,
-                        on_pause,
-                    );
-                    was_silent = block.is_before_silence;
-                    block.stored = stored.swap(0, Ordering::Relaxed);
-                    let last = block.last;
-                    if sender.send(block).is_err() || last {
-                        return;
-                    }
-                }
-            })?;
-        Ok(Self { blocks, spares })
+            .spawn(decode)?;
+        Ok(Self::Thread { blocks, spares })
     }
 
     /// The next block, unless the pass stops first.
-    pub fn next(&self, spare: Vec<u8>, stopped: &AtomicBool) -> Option<DecodedText> {
+    pub fn next(&mut self, spare: Vec<u8>, stopped: &AtomicBool) -> Option<DecodedText> {
+        let (blocks, spares) = match self {
+            Self::Inline(stream) => return Some(stream.next(spare)),
+            Self::Thread { blocks, spares } => (blocks, spares),
+        };
         // After its last block the thread has no use for it.
-        _ = self.spares.send(spare);
+        _ = spares.send(spare);
         loop {
-            match self.blocks.recv_timeout(PATIENCE) {
+            match blocks.recv_timeout(PATIENCE) {
                 Ok(block) => return Some(block),
                 Err(RecvTimeoutError::Timeout) if stopped.load(Ordering::Relaxed) => return None,
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => {
-                    let error = Some(io::Error::other("its decoder stopped unexpectedly"));
                     return Some(DecodedText {
-                        error,
+                        error: Some(io::Error::other("its decoder stopped unexpectedly")),
                         last: true,
                         ..DecodedText::default()
                     });

@@ -1,7 +1,7 @@
 //! Cuts the files into chunks that end at line ends. This is the only serial step of a lane, so it reads
 //! just enough of a plain file to find a line end, and leaves the chunk itself to its reader.
 
-use super::decoding::DecoderThread;
+use super::decoding::{Blocks, Decoder, LineCutter};
 use crate::registry::framing;
 use crate::{Chunk, Error, ReadAhead, Scan};
 use mrql_input::{Coverage, Framing};
@@ -57,7 +57,7 @@ pub(super) enum Content {
 
 enum Opened {
     Direct(Arc<Handle>, Range<u64>),
-    Decoding(DecoderThread),
+    Decoding(Decoder),
     Failed(Error),
 }
 
@@ -301,12 +301,17 @@ impl Feed {
         if self.has_elements {
             (text, end) = (Box::new(Elements::new(text)), ELEMENT_END);
         }
-        let cutter = super::decoding::LineCutter {
+        let cutter = LineCutter {
             end,
             bytes: self.chunk_bytes,
             limit: scan.options.decoding.max_record_bytes,
         };
-        DecoderThread::start(text, stored, cutter, self.coverage)
+        let blocks = Blocks::new(text, stored, cutter, self.coverage);
+        // A reader must not wait for a pipe itself, or it could not be stopped.
+        if scan.options.threads == 1 && file.size().is_some() {
+            return Ok(Opened::Decoding(Decoder::Inline(blocks.into())));
+        }
+        Decoder::on_thread(blocks)
             .map(Opened::Decoding)
             .map_err(failed)
     }

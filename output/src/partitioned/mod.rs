@@ -58,7 +58,7 @@ impl PartitionedOutput {
         room: (usize, &Path),
     ) -> Result<Self, Error> {
         let format = PartFormat::new(path, columns, Some(by), options)?;
-        let cloud = as_url(path).map(|_| Arc::new(Cloud::for_writing()));
+        let cloud = as_url(path).map(|_| Arc::new(Cloud::for_writing(options.threads)));
         let folder = match &cloud {
             Some(cloud) => OutputFolder::in_bucket(cloud, path, format.clone())?,
             None => OutputFolder::local(path, format.clone())?,

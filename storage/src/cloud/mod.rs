@@ -56,24 +56,26 @@ pub struct Cloud {
     buckets: Mutex<HashMap<String, Bucket>>,
     web: Web,
     silence: Duration,
+    /// How many threads the run may use.
+    threads: usize,
 }
 
 impl Cloud {
-    pub fn for_reading(cache: Option<Arc<dyn RangeCache>>) -> Self {
-        let (ranges, buckets, web) = (Mutex::default(), Mutex::default(), Web::default());
+    pub fn for_reading(cache: Option<Arc<dyn RangeCache>>, threads: usize) -> Self {
         Self {
             cache,
-            ranges,
-            buckets,
-            web,
+            ranges: Mutex::default(),
+            buckets: Mutex::default(),
+            web: Web::default(),
+            threads,
             silence: READ_SILENCE,
         }
     }
 
-    pub fn for_writing() -> Self {
+    pub fn for_writing(threads: usize) -> Self {
         Self {
             silence: WRITE_SILENCE,
-            ..Self::for_reading(None)
+            ..Self::for_reading(None, threads)
         }
     }
 
@@ -120,7 +122,7 @@ impl Cloud {
             Some(ranges) => ranges.clone(),
             None => ranges
                 .insert(Arc::new(FetchedRanges::new(
-                    Network::start()?,
+                    Network::start(self.threads)?,
                     self.cache.clone(),
                 )))
                 .clone(),

@@ -26,14 +26,13 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 pub(super) struct Network(Option<Runtime>);
 
 impl Network {
-    pub fn start() -> io::Result<Self> {
+    /// It takes half of the run's `threads`, and at most eight.
+    pub fn start(threads: usize) -> io::Result<Self> {
         // A program that embeds mrql may have installed its own.
         let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
-        let threads =
-            std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2).min(8));
         Ok(Self(Some(
             Builder::new_multi_thread()
-                .worker_threads(threads)
+                .worker_threads(threads.div_ceil(2).clamp(1, 8))
                 .thread_name("network")
                 .enable_all()
                 .build()?,
