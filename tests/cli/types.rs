@@ -280,6 +280,28 @@ fn a_limit_does_not_hide_a_late_type() {
 }
 
 #[test]
+fn a_placeholder_among_amounts_is_missing() {
+    let prices = ["$5", "NA", "$7"];
+    assert_eq!(
+        rows(on_column(&prices, "aggregate sum(x) / count(x)")),
+        "6.0"
+    );
+    assert_eq!(rows(on_column(&prices, "where x is null")), "NA");
+}
+
+#[test]
+fn local_times_in_json_strings_are_told_apart_by_their_order() {
+    let lines = ["50", "05"].map(|it| format!("{{\"at\":\"2026-10-25 02:{it}:00\"}}\n"));
+    for time in ["time(at)", "at + 0h"] {
+        let query = format!("from jsonl(timezone: 'Europe/Berlin') select {time}");
+        assert_eq!(
+            rows(on_json(&lines.concat(), &query)),
+            "2026-10-25T00:50:00Z 2026-10-25T01:05:00Z"
+        );
+    }
+}
+
+#[test]
 fn numbers_in_json_strings_are_ordered_as_numbers_unless_they_are_codes() {
     let lines = |ids: [&str; 3]| ids.map(|id| format!("{{\"id\":\"{id}\"}}\n")).concat();
     assert_eq!(

@@ -58,10 +58,14 @@ impl Checker<'_> {
             .map(|(value, _)| value.clone());
         let (mut function, arguments, ty) = match call.callee {
             Callee::Aggregate(builtin) => {
-                if let (Builtin::Min | Builtin::Max | Builtin::ArgMin | Builtin::ArgMax, Some(by)) =
-                    (builtin, arguments.last_mut())
-                {
-                    by.0 = self.ordered(by)?;
+                match (builtin, arguments.last_mut()) {
+                    (Builtin::Min | Builtin::Max | Builtin::ArgMin | Builtin::ArgMax, Some(by)) => {
+                        by.0 = self.ordered(by)?;
+                    }
+                    (Builtin::Count, Some((value, _))) => {
+                        *value = self.without_placeholders(value.clone())
+                    }
+                    _ => {}
                 }
                 let (arguments, ty) = self.resolve(call.name, arguments, call.span)?;
                 let library_call = Expr::apply(

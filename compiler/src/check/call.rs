@@ -11,7 +11,6 @@ use crate::{Diagnostic, Error};
 use mrql_stdlib::{self as stdlib, Category, Form, Mismatch};
 use mrql_values::Type;
 use mrql_values::text::nearest;
-use mrql_values::text::spelling::Reading;
 
 /// What other languages call some of our functions.
 const FOREIGN_NAMES: &[(&[&str], &str)] = &[
@@ -287,16 +286,15 @@ impl<'a> Checker<'a> {
 
     /// Converts the text that the function `name` would take as it is, where its column says more about its meaning.
     fn convert_arguments(&mut self, name: &str, arguments: &mut [Operand]) -> Result<(), Error> {
-        let reading = match &*arguments {
-            [(only, _)] => self.meaning(only).map(|meaning| meaning.reading),
+        let meaning = match &*arguments {
+            [(only, _)] => self.meaning(only),
             _ => None,
         };
-        match (name, reading) {
-            ("int" | "float", Some(Reading::Amount(style))) if style.is_formatted => {
+        match (name, meaning) {
+            ("int" | "float", Some(meaning)) if !meaning.is_of_dates() && !meaning.is_plain() => {
                 self.convert(arguments).map(drop)
             }
-            ("int" | "float", Some(Reading::TotalOfTries))
-            | ("date" | "time", Some(Reading::Date(Some(_)) | Reading::Time(Some(_)))) => {
+            ("date" | "time", Some(meaning)) if meaning.is_of_dates() && !meaning.is_plain() => {
                 self.convert(arguments).map(drop)
             }
             ("date" | "time", _) => arguments

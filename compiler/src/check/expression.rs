@@ -166,7 +166,7 @@ impl Checker<'_> {
         match (op, value.ty.clone()) {
             (UnaryOp::IsNull, _) => {
                 self.guard(&mut value);
-                Ok(value.null_test())
+                Ok(self.without_placeholders(value).null_test())
             }
             (UnaryOp::Not, _) => Ok(Expr::apply(
                 Op::Not,

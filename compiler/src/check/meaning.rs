@@ -5,13 +5,13 @@
 
 use super::Checker;
 use super::context::Operand;
-use super::widening::widen;
 use crate::expr::{Column, Expr, ExprKind, Op};
 use crate::syntax::Span;
 use crate::{Diagnostic, Error};
 use mrql_schema::Caveat;
 use mrql_stdlib::MEANING;
 use mrql_values::text::meaning::Meaning;
+use mrql_values::text::spelling::NOT_A_NUMBER;
 use mrql_values::{Constant, Type};
 
 /// A column of a source whose type may surprise.
@@ -200,9 +200,20 @@ impl Checker<'_> {
         }
         self.guard(&mut key);
         let is_exception = key.clone().null_test();
-        let exception =
-            is_exception.choose(text.clone(), widen(Expr::null(Type::Null), &Type::Text));
+        let exception = is_exception.choose(text.clone(), Expr::null(Type::Text));
         Ok(vec![key, exception])
+    }
+
+    /// `value`, with null for `NA` and its kin if they stand among numbers or dates.
+    pub(super) fn without_placeholders(&self, value: Expr) -> Expr {
+        if self.meaning(&value).is_none() {
+            return value;
+        }
+        let listed = [value.clone()]
+            .into_iter()
+            .chain(NOT_A_NUMBER.map(Expr::text));
+        Expr::apply(Op::In, Vec::from_iter(listed), Type::Bool)
+            .choose(Expr::null(Type::Text), value)
     }
 
     /// Refuses to multiply or divide by a percentage, which could count as 9 or as 0.09.

@@ -29,6 +29,15 @@ impl Meaning {
         )
     }
 
+    /// Whether each value says all by itself, so that `float` or `time` reads it without knowing its column.
+    pub fn is_plain(&self) -> bool {
+        match self.reading {
+            Reading::Amount(style) => !style.is_formatted,
+            Reading::Date(None) | Reading::Time(None) => self.spelling == Spelling::default(),
+            _ => false,
+        }
+    }
+
     /// What `text` spells, if it is written in this way.
     #[inline]
     pub fn read<'a>(&self, text: &'a str) -> Option<Value<'a>> {

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 
 /// These are null among numbers, dates and times, and themselves in a column of text.
-const NOT_A_NUMBER: [&str; 8] = ["NA", "N/A", "NaN", "NULL", "\\N", "nan", "null", "n/a"];
+pub const NOT_A_NUMBER: [&str; 8] = ["NA", "N/A", "NaN", "NULL", "\\N", "nan", "null", "n/a"];
 
 /// One way to read all values of a column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
