@@ -428,3 +428,35 @@ fn the_same_rows_give_the_same_file_however_they_are_batched() {
             .eq((0..140_000).map(|n| format!("[{n}]")))
     );
 }
+
+#[test]
+fn an_infinite_time_and_a_period_are_not_taken_for_numbers() {
+    use arrow_array::{ArrayRef, Date32Array, Int64Array, RecordBatch, TimestampNanosecondArray};
+    use std::sync::Arc;
+    let columns: [(&str, ArrayRef); 4] = [
+        ("day", Arc::new(Date32Array::from(vec![1]))),
+        ("end", Arc::new(Date32Array::from(vec![i32::MAX]))),
+        (
+            "start",
+            Arc::new(TimestampNanosecondArray::from(vec![-i64::MAX])),
+        ),
+        ("month", Arc::new(Int64Array::from(vec![672]))),
+    ];
+    let batch = RecordBatch::try_from_iter(columns).unwrap();
+    let mut schema = (*batch.schema()).clone();
+    let mut fields = schema.fields.to_vec();
+    Arc::make_mut(&mut fields[3]).metadata_mut().insert(
+        "ARROW:extension:name".to_owned(),
+        "pandas.period".to_owned(),
+    );
+    schema.fields = fields.into();
+    let mut writer =
+        ::parquet::arrow::ArrowWriter::try_new(Vec::new(), schema.into(), None).unwrap();
+    writer.write(&batch).unwrap();
+    let bytes = writer.into_inner().unwrap();
+    let column = |name| input("a.parquet", &bytes).select(name);
+    assert_eq!(column("day").rows(), [r#"["1970-01-02"]"#]);
+    column("end").fails_with(&["`end`", "infinity"]);
+    column("start").fails_with(&["`start`", "infinity"]);
+    column("month").fails_with(&["`month`", "pandas.period"]);
+}

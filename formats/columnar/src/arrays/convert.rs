@@ -150,8 +150,10 @@ impl<'a> VectorLoop for Convert<'a, '_> {
                 });
                 finite(words, &mut validity, arena)
             }
-            (LeafType::Int | LeafType::Decimal { scale: 0, .. }, Kind::Int, _)
-            | (LeafType::Date, Kind::Date, _) => self.integers()?,
+            (LeafType::Int | LeafType::Decimal { scale: 0, .. }, Kind::Int, _) => {
+                self.integers()?
+            }
+            (LeafType::Date, Kind::Date, _) => self.finite_integers(LeafType::Date)?,
             (LeafType::Unsigned(32), Kind::Int, _) => {
                 map(self.integers()?, arena, |word| u64::from(word as u32))
             }
@@ -169,14 +171,22 @@ impl<'a> VectorLoop for Convert<'a, '_> {
                 Kind::Float,
                 _,
             ) => scaled(self.integers()?, scale, arena)?,
-            (LeafType::Instant(nanos), Kind::Time, _)
-            | (LeafType::Duration(nanos), Kind::Duration, _) => {
+            (LeafType::Instant(nanos), Kind::Time, _) => micros(
+                self.finite_integers(LeafType::Instant(nanos))?,
+                nanos,
+                arena,
+            )?,
+            (LeafType::Duration(nanos), Kind::Duration, _) => {
                 micros(self.integers()?, nanos, arena)?
             }
             (LeafType::LocalTime(nanos), Kind::Time, _)
                 if self.zone.to_fixed_offset().is_ok_and(Offset::is_zero) =>
             {
-                micros(self.integers()?, nanos, arena)?
+                micros(
+                    self.finite_integers(LeafType::Instant(nanos))?,
+                    nanos,
+                    arena,
+                )?
             }
             _ => return None,
         };
@@ -204,6 +214,17 @@ impl<'a> Convert<'a, '_> {
             return by_width!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16);
         }
         words(Integers::of(array)?, rows, arena)
+    }
+
+    /// The same, if none is an infinite value of `meaning`.
+    #[inline(always)]
+    fn finite_integers(&self, meaning: LeafType) -> Option<&'a [u64]> {
+        let words = self.integers()?;
+        let mut has_infinite = false;
+        for word in words {
+            has_infinite |= meaning.is_infinite(*word as i64);
+        }
+        (!has_infinite).then_some(words)
     }
 
     #[inline(always)]

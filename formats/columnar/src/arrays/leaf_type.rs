@@ -68,6 +68,16 @@ impl LeafType {
         )
     }
 
+    /// Whether `number` stands for infinity, as DuckDB and PostgreSQL store it.
+    #[inline(always)]
+    pub fn is_infinite(self, number: i64) -> bool {
+        match self {
+            Self::Date => number.unsigned_abs() >= i32::MAX as u64,
+            Self::Instant(_) | Self::LocalTime(_) => number.unsigned_abs() >= i64::MAX as u64,
+            _ => false,
+        }
+    }
+
     /// `None` if the value is out of its type's range.
     #[inline(always)]
     pub fn number<'a>(self, number: i64, context: ValueContext<'a, '_>) -> Option<Value<'a>> {
@@ -79,6 +89,7 @@ impl LeafType {
             }
         };
         match self {
+            _ if self.is_infinite(number) => None,
             Self::Bool => Some(Value::bool(number != 0)),
             Self::Int => Some(Value::int(number)),
             Self::Unsigned(bits) => {

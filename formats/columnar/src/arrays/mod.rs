@@ -24,6 +24,11 @@ use mrql_input::Scan;
 use mrql_schema::Field;
 use mrql_values::{Arena, Array, Type};
 
+/// Why a column of a type that mrql lacks cannot be read.
+pub(crate) fn refusal(ty: &str) -> String {
+    format!("it has the type {ty}; leave it out of the query, or convert it first")
+}
+
 /// An Arrow array, and what its values mean.
 #[derive(Clone, Copy)]
 pub(crate) struct TypedArray<'a, 's> {
@@ -79,6 +84,9 @@ impl<'a> TypedArray<'a, '_> {
                 }
                 _ if shape.may_overflow() => "; `types:` can make it text or float",
                 LeafType::Interval => "; a month has no fixed length",
+                LeafType::Date | LeafType::Instant(_) | LeafType::LocalTime(_) => {
+                    ", such as infinity; leave it out of the query, or store null in its place"
+                }
                 _ => "",
             };
             let ty = if shape.meaning().is_some() {

@@ -1,6 +1,6 @@
 //! What the types of Arrow mean.
 
-use crate::arrays::{JSON_MARK, LeafType, Shape};
+use crate::arrays::{JSON_MARK, LeafType, Shape, refusal};
 use arrow_schema::{DataType, Field, Schema, TimeUnit};
 use mrql_values::{json, text};
 
@@ -26,10 +26,6 @@ pub(super) fn columns(schema: &Schema) -> Vec<RootColumn> {
             shape: of_field(field, 0),
         })
         .collect()
-}
-
-fn refusal(ty: &str) -> String {
-    format!("it has the type {ty}; leave it out of the query, or convert it first")
 }
 
 fn of_field(field: &Field, depth: usize) -> Result<Shape, String> {

@@ -1,8 +1,9 @@
 //! An open Parquet file, which many threads may read at once.
 
 use super::guard::{cause, guarded};
-use super::in_table;
 use super::shape::{RootColumn, StoredColumn, first_leaves};
+use super::{hidden_types, in_table};
+use crate::arrays::refusal;
 use crate::table_schema::TableFile;
 use bytes::Bytes;
 use mrql_input::Scan;
@@ -40,6 +41,9 @@ impl Footer {
                 &fields.iter().map(|field| field.name()).collect::<Vec<_>>(),
                 |_| String::new(),
             );
+            let mut hidden = hidden_types::of(metadata.file_metadata())
+                .into_iter()
+                .flatten();
             let columns = names
                 .into_iter()
                 .zip(first_leaves(&metadata))
@@ -47,7 +51,10 @@ impl Footer {
                 .map(|((name, first_leaf), field)| RootColumn {
                     name,
                     first_leaf,
-                    stored: StoredColumn::new(field).map_err(|error| cause(&error)),
+                    stored: match hidden.next().flatten() {
+                        Some(ty) => Err(refusal(ty)),
+                        None => StoredColumn::new(field).map_err(|error| cause(&error)),
+                    },
                 });
             Ok(Self {
                 columns: columns.collect(),

@@ -15,6 +15,7 @@ mod file;
 mod group;
 mod groups;
 mod guard;
+mod hidden_types;
 mod hybrid;
 mod in_table;
 mod keys;
