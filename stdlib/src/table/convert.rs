@@ -11,7 +11,7 @@ use mrql_values::Type::{self, Bool, Date, Duration, Float, Int, Json, Text, Time
 use mrql_values::text::calendar::{DAY, SECOND, civil};
 use mrql_values::text::shortened;
 use mrql_values::text::strftime::Fields;
-use mrql_values::text::zone;
+use mrql_values::text::zone::{self, Abbreviation};
 use mrql_values::warnings;
 use mrql_values::{Arena, Kind, Value, View, json, text};
 
@@ -130,12 +130,23 @@ fn is_parsed(arguments: &[Argument]) -> bool {
 /// The kernel of `convert`, which gives null for a first argument that does not convert.
 fn conversion<const N: usize>(
     environment: &Environment,
+    convert: impl for<'a> FnMut([Value<'a>; N], &'a Arena) -> CallResult<'a> + Send + 'static,
+) -> Kernel {
+    advised_conversion(environment, |_| None, convert)
+}
+
+/// What to do about a text that does not convert, if there is something better than to make it null.
+type Advisor = fn(&str) -> Option<String>;
+
+fn advised_conversion<const N: usize>(
+    environment: &Environment,
+    advisor: Advisor,
     mut convert: impl for<'a> FnMut([Value<'a>; N], &'a Arena) -> CallResult<'a> + Send + 'static,
 ) -> Kernel {
     let is_trying = environment.is_trying;
     Kernel::strict(
         move |arguments: [Value<'_>; N], arena| match convert(arguments, arena)? {
-            converted if converted.is_null() => failed(arguments[0], is_trying, arena),
+            converted if converted.is_null() => failed(arguments[0], is_trying, advisor, arena),
             converted => Ok(converted),
         },
     )
@@ -143,7 +154,12 @@ fn conversion<const N: usize>(
 
 /// The result for a `value` that does not convert. Blank text is a missing value, so it is null.
 #[cold]
-fn failed(value: Value<'_>, is_trying: bool, arena: &Arena) -> CallResult<'static> {
+fn failed(
+    value: Value<'_>,
+    is_trying: bool,
+    advisor: Advisor,
+    arena: &Arena,
+) -> CallResult<'static> {
     let value = match value.view() {
         _ if is_trying => return Ok(Value::NULL),
         View::Json(raw) if raw.starts_with('"') => plain(value, arena),
@@ -151,8 +167,22 @@ fn failed(value: Value<'_>, is_trying: bool, arena: &Arena) -> CallResult<'stati
     };
     match value.view() {
         View::Text(text) if text.trim().is_empty() => Ok(Value::NULL),
+        View::Text(text) => Err(unconverted(value, advisor(text))),
         _ => Err(unconverted(value, None)),
     }
+}
+
+fn suggest_zone(time: &str) -> Option<String> {
+    let is_ambiguous = |word: &&str| {
+        Abbreviation::new(word.as_bytes())
+            .is_some_and(|name| name.is_well_known() && name.usual_offset().is_none())
+    };
+    let name = time
+        .split(|c: char| !c.is_alphabetic())
+        .find(is_ambiguous)?;
+    Some(format!(
+        "{name} is the name of several zones, so say which with `--timezone`"
+    ))
 }
 
 /// The start of `value`, for a message.
@@ -267,7 +297,7 @@ fn date_kernel(environment: &Environment) -> Kernel {
         environment.timezone().clone(),
         Clock::new(environment.timezone()),
     );
-    conversion(environment, move |[x], arena| {
+    advised_conversion(environment, suggest_zone, move |[x], arena| {
         let day = match plain(x, arena).view() {
             View::Date(day) => Some(day),
             View::Time(instant) => Some(clock.day(instant)),
@@ -289,7 +319,7 @@ fn time_kernel(environment: &Environment) -> Kernel {
         environment.timezone().clone(),
         Clock::new(environment.timezone()),
     );
-    conversion(environment, move |[x], arena| {
+    advised_conversion(environment, suggest_zone, move |[x], arena| {
         let instant = match plain(x, arena).view() {
             View::Date(day) => Some(clock.midnight(day)),
             View::Time(instant) => Some(instant),
@@ -393,13 +423,13 @@ fn parse_json_kernel(environment: &Environment) -> Kernel {
         if json::validate(s.as_str()) {
             return Ok(json::convert(s.as_str(), &Json, arena));
         }
-        failed(s, is_trying, arena)
+        failed(s, is_trying, |_| None, arena)
     })
 }
 
 fn parse_time_kernel(environment: &Environment) -> Kernel {
     let zone = environment.timezone().clone();
-    conversion(environment, move |[s, format], _| {
+    advised_conversion(environment, suggest_zone, move |[s, format], _| {
         Ok(read_time(s.as_str(), format.as_str(), &zone).map_or(Value::NULL, Value::time))
     })
 }
