@@ -65,6 +65,7 @@ pub(crate) fn resolve(
         lister,
         temp_dir: &settings.temp_dir,
         unpacking: settings.unpacking,
+        threads: settings.threads,
     };
     let paths = &declaration.paths;
     let resolved = match &settings.watch {

@@ -124,6 +124,10 @@ impl Source {
             named
         };
         let mut files = arrived.files.clone();
+        let notes = match named {
+            Some(_) => Vec::new(),
+            None => detect::leave_out_readmes(&mut files),
+        };
         let formats = detect::formats(&mut files, &options, named)?;
         registry::check_names(declaration, formats.all())?;
         let found = Found {
@@ -134,7 +138,9 @@ impl Source {
         };
         let source = Self::read_as(found, &formats, files, options);
         cloud.stop_keeping_ranges();
-        source
+        let mut source = source?;
+        source.warnings.extend(notes);
+        Ok(source)
     }
 
     fn read_as(

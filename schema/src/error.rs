@@ -23,6 +23,9 @@ pub enum Error {
     /// A file as a whole is not what it has to be.
     #[error("{file}: {message}")]
     File { file: String, message: String },
+    /// A value of this row cannot be used as the query asks.
+    #[error("{place}: {message}")]
+    Row { place: Place, message: String },
     #[error("{0} was cut short or replaced while it was being read; run again, or read a copy")]
     Changed(String),
     #[error("{0}; `--bad-rows skip` skips such rows")]
@@ -98,6 +101,7 @@ impl Error {
     pub fn place(&self) -> Option<&Place> {
         match self {
             Self::BadRow(BadRow { place, .. })
+            | Self::Row { place, .. }
             | Self::Encoding { place, .. }
             | Self::TooLong { place, .. }
             | Self::ClockChange { place, .. }

@@ -27,11 +27,11 @@ pub use file_system::{
     is_hidden_folder, join, list_one,
 };
 pub use files::{
-    Access, Change, ClockJumps, ContentCheck, Declared, Decoding, DirectText, ELEMENT_END,
-    Elements, Ends, Fingerprint, Growth, Handle, Header, InputFile, LastRecordEnd, Lister,
-    Location, Marks, Notes, PAUSE, Portion, RangeReader, RecordRange, Resolved, Resolver, Spool,
-    Stream, Unpacking, Watch, counted, drop_leading_nuls, extension_of, fetching_ahead, folder_of,
-    is_compression_suffix, is_workbook, not_text, without_copies, without_suffix,
+    Access, Change, ContentCheck, Declared, Decoding, DirectText, ELEMENT_END, Elements, Ends,
+    Fingerprint, Growth, Handle, Header, InputFile, LastRecordEnd, Lister, Location, Marks, Notes,
+    PAUSE, Portion, RangeReader, RecordRange, Resolved, Resolver, Spool, Stream, Unpacking, Watch,
+    counted, drop_leading_nuls, extension_of, fetching_ahead, folder_of, is_compression_suffix,
+    is_workbook, not_text, rotated_with, without_copies, without_suffix,
 };
 pub use partition::{Discovery, FolderName, Inferred, PartName, value_in, write_name};
 pub use publish::{Changes, Move, Publication, Replacement, check_wanted, pending_write};

@@ -72,22 +72,20 @@ impl<T: Send + 'static> OrderedWorkers<T> {
 
 /// Does `work` on each of `items`, on up to so many threads. After a failure no more is started.
 pub fn side_by_side<T: Send, R: Send, E: Send>(
-    items: Vec<T>,
+    items: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator + Send>,
     threads: usize,
     work: impl Fn(T) -> Result<R, E> + Sync,
 ) -> Result<Vec<R>, E> {
+    let items = items.into_iter();
     let threads = threads.min(items.len());
     if threads <= 1 {
-        return items.into_iter().map(work).collect();
+        return items.map(work).collect();
     }
-    let (left, done) = (
-        Mutex::new(items.into_iter().enumerate()),
-        Mutex::new(Vec::new()),
-    );
-    let next = || lock(&left).next();
+    let (left, done) = (Mutex::new(Some(items.enumerate())), Mutex::new(Vec::new()));
+    let next = || lock(&left).as_mut()?.next();
     let worker = || {
         while let Some((at, item)) = next() {
-            let outcome = work(item).inspect_err(|_| lock(&left).by_ref().for_each(drop));
+            let outcome = work(item).inspect_err(|_| *lock(&left) = None);
             lock(&done).push((at, outcome));
         }
     };

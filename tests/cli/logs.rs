@@ -266,7 +266,7 @@ fn what_cannot_be_read_as_a_time_is_explained() {
     scratch.write("b.log", "10:00:00 INFO a\n");
     scratch
         .query("run b.log", "select time")
-        .said(0, &["has no date"]);
+        .said(0, &["no date"]);
 }
 
 #[test]

@@ -270,7 +270,7 @@ fn json_in_a_container_has_its_envelopes_time_and_may_have_stack_traces() {
 fn what_no_record_of_any_format_has_is_missing() {
     let scratch = Scratch::new();
     scratch.write(
-        "logs/README.md",
+        "logs/notes.md",
         "Logs of the shop, copied on Monday.\nFor questions, ask the desk.\n",
     );
     scratch.write("logs/auth.log", "Mar  2 10:00:00 h sshd[1]: hello\n");
@@ -310,4 +310,77 @@ fn a_hidden_column_of_another_type_does_not_stop_a_union() {
     scratch.write("b.csv", "level\n3\n");
     let query = r#"source b = "b.csv" from "a.log" union b aggregate s = sum(level)"#;
     assert_eq!(scratch.query("run", query).silent(), "s\n3\n");
+}
+
+#[test]
+fn a_key_named_line_stands_beside_the_record() {
+    let out = services().query(
+        "run logs",
+        "where line_2 == 12 select line_2, l = left(line, 5)",
+    );
+    assert_eq!(out.silent(), "line_2,l\n12,\"{\"\"ts\"\"\"\n");
+}
+
+#[test]
+fn logfmt_is_typed_among_other_formats_as_it_is_alone() {
+    let scratch = services();
+    scratch.write(
+        "logs/z.log",
+        "n=1 word=a only=NA\nn=NA word=NA only=NA\nn=+5 word=+5 only=NA\n",
+    );
+    for path in ["logs", "logs/z.log"] {
+        let out = scratch.query(
+            &format!("run {path} -f jsonl"),
+            "where word is not null select n, word, only",
+        );
+        assert_eq!(
+            out.silent().replace('"', ""),
+            "{n:1,word:a,only:NA}\n{n:null,word:NA,only:NA}\n{n:5,word:+5,only:NA}\n"
+        );
+    }
+}
+
+#[test]
+fn a_readme_is_no_part_of_the_data_beside_it() {
+    let scratch = services();
+    scratch.write("logs/README.md", "Logs of the shop.\n");
+    let ended = scratch
+        .query("run logs", "count")
+        .said(0, &["README.md is left out"]);
+    assert_eq!(ended.out, "count\n5\n");
+    scratch.write("prose/README.md", "One line.\n");
+    assert_eq!(scratch.query("run prose", "count").silent(), "count\n1\n");
+    scratch.write("prose/more.md", "Another.\n");
+    assert_eq!(scratch.query("run prose", "count").silent(), "count\n2\n");
+}
+
+#[test]
+fn a_file_is_read_alike_whatever_file_comes_before_it() {
+    let scratch = Scratch::new();
+    let json = "{\"time\":\"2026-03-02T10:00:00Z\",\"msg\":\"up\"}\n";
+    scratch.write("a.log", json);
+    scratch.write(
+        "b.log",
+        json.repeat(3) + &"2026-03-02 10:00:01 INFO up\n".repeat(60),
+    );
+    assert_eq!(
+        scratch.query("run a.log b.log", "count").silent(),
+        "count\n64\n"
+    );
+}
+
+#[test]
+fn the_page_of_errors_reads_pino() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "pino.log",
+        "{\"level\":50,\"time\":1772445602500,\"msg\":\"boom\"}\n",
+    );
+    let errors = concat!(env!("CARGO_MANIFEST_DIR"), "/queries/errors.mr");
+    scratch
+        .mrql(&format!("run {errors} pino.log -o page.html"))
+        .silent();
+    scratch
+        .shell("grep boom page.html | grep -q 2026-03-02")
+        .silent();
 }

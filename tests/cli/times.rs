@@ -104,13 +104,13 @@ fn every_year_of_four_digits_works_in_every_zone() {
 }
 
 #[test]
-fn parsing_an_hour_that_happens_twice_is_warned_of() {
+fn parsing_an_hour_that_happens_twice_is_an_error() {
     in_zone(
         "Europe/Berlin",
         "26_10_2025_2",
         "select parse_time(t, \"%d_%m_%Y_%H\")",
     )
-    .said(0, &["twice"]);
+    .said(1, &["twice", "offset"]);
     in_zone("Europe/Berlin", "2025-10-26 02:30:00", "count").silent();
 }
 
@@ -186,6 +186,171 @@ fn the_order_of_a_logs_records_tells_its_repeated_hour_apart() {
             "{words}"
         );
     }
+}
+
+/// Lines of syslog with these times.
+fn syslog(times: &[&str]) -> String {
+    times
+        .iter()
+        .map(|time| format!("{time} h app[1]: m\n"))
+        .collect()
+}
+
+#[test]
+fn a_repeated_hour_is_told_apart_across_a_rotation_or_else_refused() {
+    let scratch = Scratch::new();
+    let log = |clocks: &[&str]| -> String {
+        let line = |clock| format!("2025-10-26 {clock}:00 INFO up\n");
+        clocks.iter().map(line).collect()
+    };
+    let query = r#"select t = format_time(time, "%R%z") sort by t"#;
+    let run = |files: &str| scratch.query(&format!("run {files} --timezone Europe/Berlin"), query);
+    let clocks = ["01:50", "02:10", "02:50", "02:05", "02:40", "03:10"];
+    for cut in 1..clocks.len() {
+        scratch.write("logs/a.log.1", log(&clocks[..cut]));
+        scratch.write("logs/a.log", log(&clocks[cut..]));
+        for files in [
+            "logs",
+            "logs/a.log logs/a.log.1",
+            "logs --incremental --stats-dir h",
+        ] {
+            assert_eq!(
+                run(files).silent(),
+                "t\n01:50+0200\n02:05+0100\n02:10+0200\n02:40+0100\n02:50+0200\n03:10+0100\n",
+                "{files}, cut at {cut}"
+            );
+        }
+    }
+    scratch.write("sparse.log", log(&["01:50", "02:10", "03:10"]));
+    run("sparse.log").said(
+        1,
+        &["sparse.log:2", "02:10:00", "twice", "--timezone=+02:00"],
+    );
+    scratch.write("shuffled.log", log(&["02:50", "02:10", "02:40", "02:05"]));
+    run("shuffled.log").said(1, &["twice"]);
+    // It was last written before the clocks went back.
+    scratch.write("live.log", log(&["01:50", "02:10"]));
+    scratch
+        .shell("touch -d 2025-10-26T00:11:00Z live.log")
+        .silent();
+    assert_eq!(run("live.log").silent(), "t\n01:50+0200\n02:10+0200\n");
+
+    scratch.write("sys.log", syslog(&["Oct 26 02:10:00"]));
+    let piped = |zone: &str, query: &str| {
+        scratch.shell(&format!(
+            "cat sys.log | $mrql run --timezone={zone} -e 'from syslog(year: 2025) {query}'"
+        ))
+    };
+    piped("Europe/Berlin", "select time").said(1, &["<stdin>:1", "save the pipe"]);
+    assert_eq!(piped("Europe/Berlin", "count").silent(), "count\n1\n");
+    assert_eq!(
+        piped("+02:00", "select time").silent(),
+        "time\n2025-10-26T00:10:00Z\n"
+    );
+}
+
+#[test]
+fn a_log_with_no_year_counts_each_new_year() {
+    let scratch = Scratch::new();
+    let times = [
+        "Nov  5 10:00:00",
+        "Feb  1 10:00:00",
+        "Jul  1 10:00:00",
+        "Dec 30 10:00:00",
+        "Jan  2 10:00:00",
+    ];
+    let years = "count by y = year(time) sort by y";
+    for copies in [1, 20_000] {
+        scratch.write(
+            "a.log",
+            times.map(|time| syslog(&[time]).repeat(copies)).concat(),
+        );
+        scratch.shell("touch -d 2026-01-03 a.log").silent();
+        let expected = format!(
+            "y,count\n2024,{copies}\n2025,{}\n2026,{copies}\n",
+            3 * copies
+        );
+        for words in [
+            "run a.log -j 3",
+            "run a.log --timezone Europe/Berlin",
+            "run a.log --incremental --stats-dir h",
+        ] {
+            let dated = scratch
+                .query(words, years)
+                .said(0, &["no year", "2024-11-05", "`year:`"]);
+            assert_eq!(dated.out, expected, "{words}");
+            let given = scratch.query(words, &format!("from syslog(year: 2024) {years}"));
+            assert_eq!(given.silent(), expected, "{words}");
+        }
+        scratch.query("run a.log", "count by host").silent();
+        let piped = format!("cat a.log | $mrql run -e 'from syslog(year: 2024) {years}'");
+        scratch.shell(&piped).said(1, &["New Year", "plain file"]);
+    }
+}
+
+#[test]
+fn disorder_in_a_log_with_no_year_is_no_new_year() {
+    let scratch = Scratch::new();
+    for (times, years) in [
+        (
+            ["Dec 31 23:59:59", "Jan  1 00:00:00", "Dec 31 23:59:59"],
+            "2025 2026 2025",
+        ),
+        (
+            ["Jan  1 00:00:00", "Dec 31 23:59:59", "Jan  1 00:00:01"],
+            "2025 2024 2025",
+        ),
+        (
+            ["Sep  1 10:00:00", "Aug  1 10:00:00", "Aug 20 10:00:00"],
+            "2025 2025 2025",
+        ),
+        (
+            ["Mar  1 10:00:00", "Oct  1 10:00:00", "Feb 20 10:00:00"],
+            "2025 2025 2026",
+        ),
+    ] {
+        scratch.write("a.log", syslog(&times));
+        let out = scratch.query("run a.log", "from syslog(year: 2025) select y = year(time)");
+        assert_eq!(out.silent().replace('\n', " "), format!("y {years} "));
+    }
+    // The clock of a router is not set when it starts, and a time that has a year keeps it.
+    let times = [
+        "2019-03-02T10:00:00Z",
+        "Sep  1 10:00:00",
+        "Jan  1 00:00:09",
+        "Sep  1 10:02:00",
+    ];
+    scratch.write("b.log", syslog(&times));
+    scratch.shell("touch -d 2025-09-02 b.log").silent();
+    assert_eq!(
+        scratch.query("run b.log", "select y = year(time)").out,
+        "y\n2019\n2025\n2025\n2025\n"
+    );
+}
+
+#[test]
+fn a_log_with_no_date_counts_each_midnight() {
+    let scratch = Scratch::new();
+    let line = |hour| format!("{hour}:00:00.000 INFO up\n");
+    scratch.write(
+        "a.log",
+        ["09", "18", "03", "12", "21", "06"].map(line).concat(),
+    );
+    scratch
+        .shell("touch -d 2026-03-04T06:00:00Z a.log")
+        .silent();
+    let days = scratch.query("run a.log", "count by d = date(time) sort by d");
+    assert_eq!(
+        days.said(0, &["no date", "2026-03-02T09"]).out,
+        "d,count\n2026-03-02,2\n2026-03-03,3\n2026-03-04,1\n"
+    );
+}
+
+#[test]
+fn converting_a_time_in_a_zone_of_several_meanings_asks_for_the_zone() {
+    let query = r#"select t = time(replace(t, "_", " "))"#;
+    in_zone("UTC", "2026-03-02_10:00:00_CST", query).said(1, &["in.csv:2", "CST", "--timezone"]);
+    in_zone("America/Chicago", "2026-03-02_10:00:00_CST", query).silent();
 }
 
 #[test]

@@ -225,19 +225,19 @@ fn a_number_or_a_date_of_another_kind_than_its_column_is_named() {
 }
 
 #[test]
-fn a_long_whole_number_among_floats_is_rounded_only_with_a_warning() {
+fn a_long_whole_number_among_floats_is_rounded_only_on_request() {
     for long in [
         "9007199254740993",
         "-1234567890123456789",
         "9,007,199,254,740,993",
     ] {
         let values = [vec![long], vec!["1"; 50_000], vec!["0.5"]].concat();
-        on_column(&values, "aggregate sum(x)").said(0, &["rounded", long]);
+        on_column(&values, "aggregate sum(x)").said(1, &["rounded", long]);
     }
     let lines = "{\"x\":N,\"o\":{\"x\":N},\"l\":[N],\"m\":[{\"x\":N}]}\n";
     let lines = lines.replace('N', "9007199254740993") + &lines.replace('N', "0.5");
     for query in ["select x", "select o.x", "select l", "explode m select m.x"] {
-        on_json(&lines, query).said(0, &["rounded", "9007199254740993"]);
+        on_json(&lines, query).said(1, &["rounded", "9007199254740993"]);
     }
     on_json(&lines, "select o").silent();
     on_column(

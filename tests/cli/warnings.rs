@@ -29,10 +29,98 @@ fn the_first_value_that_does_not_convert_is_named_however_the_job_runs() {
     ] {
         let run = |query| scratch.query(&format!("run in.csv {options}"), query);
         run("group by k aggregate sum(float(x)), sum(n)")
-            .said(1, &["\"bad999\" in `float(x)`", "try("]);
+            .said(1, &["in.csv:1001: ", "\"bad999\" in `float(x)`", "try("]);
         let guarded = "aggregate a = count(try(int(x) + 1)), b = count_if(int(x) is null), c = min(float(x) ?? -1)";
         assert_eq!(run(guarded).silent(), "a,b,c\n79920,80,-1.0\n");
     }
+}
+
+#[test]
+fn a_conversion_that_fails_names_the_line_of_its_row() {
+    let scratch = Scratch::new();
+    write_numbers(&scratch);
+    scratch.write("keys.csv", "k,name\n0,a\n0,b\n");
+    // The first such row that has the key 0.
+    let place = ["in.csv:6001: ", "bad5999"];
+    for query in [
+        "where k == 0 select int(x)",
+        "where k == 0 and int(x) > 5 count",
+        "where k == 0 count by int(x)",
+        "source keys = \"keys.csv\" from csv(\"in.csv\") join keys on k select name, int(x)",
+        "from csv(\"in.csv\") count into \"a.csv\" from csv(\"in.csv\") where k == 0 aggregate sum(int(x))",
+    ] {
+        let files = if query.contains("in.csv") {
+            ""
+        } else {
+            "in.csv"
+        };
+        for options in ["-j 3", "--incremental --stats-dir h"] {
+            scratch
+                .query(&format!("run {files} {options} -o out.csv"), query)
+                .said(1, &place);
+        }
+    }
+    scratch
+        .shell("gzip < in.csv | $mrql run -e 'where k == 0 aggregate sum(int(x))'")
+        .said(1, &["<stdin>:6001: "]);
+    scratch
+        .query("run in.csv -o in.parquet", "select x")
+        .silent();
+    scratch
+        .query("run in.parquet", "aggregate sum(int(x))")
+        .said(1, &["in.parquet: ", "bad999"]);
+}
+
+#[test]
+fn a_key_twice_in_one_object_is_a_bad_row_whatever_the_query_reads() {
+    let scratch = Scratch::new();
+    let good = r#"{"a":1,"o":{"a":2},"l":[{"a":3},{"a":4}],"h":5}"#;
+    for bad in [
+        r#"{"a":1,"b":2,"\u0061":3}"#,
+        r#"{"a":1,"o":{"a":2,"a":2}}"#,
+        r#"{"a":1,"o":{"a":2},"l":[{"a":3,"a":4}],"h":5}"#,
+        r#"{"a":1,"o":{"a":2},"l":[],"h":{"a":5,"a":6}}"#,
+    ] {
+        let lines = format!("{good}\n").repeat(2000);
+        scratch.write("a.jsonl", format!("{lines}{bad}\n{lines}"));
+        for query in ["count", "where a == 1 count", "where o.a == 2 count"] {
+            let ended = scratch.query("run a.jsonl", query);
+            assert_eq!(
+                ended.said(0, &["a.jsonl:2001", "\"a\" twice"]).out,
+                "count\n4000\n",
+                "{bad}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_late_key_is_found_in_any_letter_case() {
+    let scratch = Scratch::new();
+    for (early, late) in [
+        ("{\"n\":1}\n", "{\"n\":1,\"UserID\":7}\n"),
+        ("n=1 m=2\n", "n=1 UserID=7\n"),
+    ] {
+        scratch.write("a.log", early.repeat(50_000) + late);
+        assert_eq!(
+            scratch
+                .query("run a.log", "aggregate s = sum(userid)")
+                .silent(),
+            "s\n7\n"
+        );
+    }
+}
+
+#[test]
+fn records_that_only_a_carriage_return_parts_are_not_read_as_one() {
+    let scratch = Scratch::new();
+    let record = "2026-03-02 10:00:00 INFO up";
+    scratch.write("a.log", format!("{record}\n{record}\r{record}\r"));
+    scratch
+        .query("run a.log", "count")
+        .said(1, &["a.log", "carriage return"]);
+    scratch.write("b.log", format!("{record}\n{record} 50%\r100%\r\n"));
+    assert_eq!(scratch.query("run b.log", "count").silent(), "count\n2\n");
 }
 
 #[test]

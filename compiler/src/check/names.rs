@@ -78,6 +78,8 @@ impl Checker<'_> {
                 if binding.visibility == Visibility::Assumed {
                     // Whichever spelling a later row has, its reader must be watching for it.
                     let whole = scope.find(&dotted(names)).unwrap_or(binding);
+                    self.named_columns
+                        .extend([binding.name.clone(), whole.name.clone()]);
                     return Ok(Expr::apply(
                         Op::Null,
                         [binding.column.expr(), whole.column.expr()],

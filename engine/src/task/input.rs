@@ -189,30 +189,31 @@ fn read_batch(
     tasks: &mut [MapTask<'_>],
     arena: &Arena,
 ) -> Result<bool, Error> {
-    let [task] = tasks else {
-        let Some(rows) = reader
-            .next_batch(arena)
-            .map_err(|error| of_source(source, error))?
-        else {
-            return Ok(false);
-        };
-        return tasks
-            .iter_mut()
-            .try_for_each(|task| task.push_shared(rows, arena))
-            .map(|()| true);
+    let is_lone = tasks.len() == 1;
+    let filter = if is_lone {
+        tasks[0].filter.as_mut()
+    } else {
+        None
     };
-    let read = reader.next_filtered(
-        arena,
-        task.filter
-            .as_mut()
-            .map(|filter| filter as &mut dyn RowFilter),
-    );
-    task.check_filter()?;
+    let read = reader.next_filtered(arena, filter.map(|filter| filter as &mut dyn RowFilter));
+    tasks[0].check_filter()?;
     let Some(rows) = read.map_err(|error| of_source(source, error))? else {
         return Ok(false);
     };
-    task.push_filtered(rows.column_range(task.columns.clone()), arena)
-        .map(|()| true)
+    for task in tasks {
+        let pushed = if is_lone {
+            task.push_filtered(rows.column_range(task.columns.clone()), arena)
+        } else {
+            task.push_shared(rows, arena)
+        };
+        if let Err(Error::Evaluation(_)) = pushed
+            && let Some((row, message)) = task.first_failure(rows, arena)
+        {
+            return Err(reader.blame(row, message).into());
+        }
+        pushed?;
+    }
+    Ok(true)
 }
 
 /// Maps one part. `next` gives the tasks a batch, and says whether there may be more.

@@ -72,15 +72,35 @@ impl<'c> MapTask<'c> {
 
     /// Maps some rows of the input.
     pub(super) fn push<'a>(&mut self, rows: Batch<'a>, arena: &'a Arena) -> Result<(), Error> {
+        let rows = self.filtered(rows, arena)?;
+        self.push_filtered(rows, arena)
+    }
+
+    /// Its own columns, of those `rows` that pass its filter.
+    fn filtered<'a>(&mut self, rows: Batch<'a>, arena: &'a Arena) -> Result<Batch<'a>, Error> {
         let mut rows = rows.column_range(self.columns.clone());
         if let Some(filter) = &mut self.filter {
-            rows = rows.select(
-                filter.select(rows.project(filter.fields(), arena), arena),
-                arena,
-            );
+            let selection = filter.select(rows.project(filter.fields(), arena), arena);
+            rows = rows.select(selection, arena);
         }
-        self.check_filter()?;
-        self.push_filtered(rows, arena)
+        self.check_filter().map(|()| rows)
+    }
+
+    /// The first of `rows` for which an expression has no value, and why. Each is tried alone, and is not mapped.
+    #[cold]
+    pub(super) fn first_failure<'a>(
+        &mut self,
+        rows: Batch<'a>,
+        arena: &'a Arena,
+    ) -> Option<(usize, String)> {
+        (0..rows.rows()).find_map(|row| {
+            let alone = self.filtered(rows.slice(row..row + 1, arena), arena).ok()?;
+            let alone = self.with_positions(alone, arena).ok()?;
+            match self.pipeline.push(alone, arena, &mut |_, _| Ok(())) {
+                Err(Error::Evaluation(message)) => Some((row, message)),
+                _ => None,
+            }
+        })
     }
 
     /// The same for an input that other jobs read too. Each job keeps its own warnings.
@@ -103,9 +123,20 @@ impl<'c> MapTask<'c> {
     /// Maps rows of just its own columns, which have passed its filter.
     pub(super) fn push_filtered<'a>(
         &mut self,
-        mut rows: Batch<'a>,
+        rows: Batch<'a>,
         arena: &'a Arena,
     ) -> Result<(), Error> {
+        let rows = self.with_positions(rows, arena)?;
+        self.pipeline.push(rows, arena, &mut |rows, arena| {
+            self.mapper.push(rows, arena)
+        })
+    }
+
+    fn with_positions<'a>(
+        &mut self,
+        mut rows: Batch<'a>,
+        arena: &'a Arena,
+    ) -> Result<Batch<'a>, Error> {
         if self.has_position {
             let positions =
                 arena.alloc_slice_fill_with(rows.rows(), |at| (self.position + at as u64).word());
@@ -124,9 +155,7 @@ impl<'c> MapTask<'c> {
                 arena,
             );
         }
-        self.pipeline.push(rows, arena, &mut |rows, arena| {
-            self.mapper.push(rows, arena)
-        })
+        Ok(rows)
     }
 
     pub(super) fn has_enough(&self) -> bool {

@@ -9,6 +9,7 @@ mod decoder;
 mod filter;
 mod format;
 mod formula;
+pub mod laps;
 mod names;
 pub mod options;
 mod parse;
@@ -22,7 +23,7 @@ pub use names::{ColumnNames, refuse_renamed_columns};
 pub use options::{BadRows, Declaration};
 pub use parse::rows::line_at;
 pub use parse::{
-    Envelopes, Framing, Lookback, Parser, QuotedFraming, Reason, RecordFraming, Reject, Rows,
-    Spans, closing_quote, drop_returns, keep, lines_from_end,
+    Envelopes, Framing, KeyRules, Lookback, Parser, QuotedFraming, Reason, RecordFraming, Reject,
+    Rows, Spans, closing_quote, drop_returns, keep, lines_from_end,
 };
 pub use scan::{Chunk, Coverage, Nature, Scan};

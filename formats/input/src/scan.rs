@@ -1,6 +1,7 @@
 //! What one pass over a source reads, as plain data.
 
 use crate::BadRows;
+use crate::laps::{LapCounts, LapPolicy};
 use crate::options::Options;
 use mrql_schema::typing::{Keys, Known, Typing};
 use mrql_schema::{Bound, Extent, Field, Format};
@@ -69,8 +70,10 @@ pub struct Scan {
     pub lanes: usize,
     /// Without one, every record goes to its format's plain parser.
     pub level: Option<Level>,
-    /// Whether an hour that happens twice is told apart by the order of the records. If not, it is the earlier one.
-    pub orders_hours: bool,
+    #[serde(skip)]
+    pub lap_policy: LapPolicy,
+    #[serde(skip)]
+    pub lap_counts: Arc<LapCounts>,
 }
 
 impl Scan {
@@ -87,6 +90,7 @@ impl Scan {
             nature: Nature::Log,
             options,
             bad_rows,
+            lap_counts: Arc::new(LapCounts::new(files.clone())),
             files,
             known: Vec::new(),
             partition_keys: Vec::new(),
@@ -98,7 +102,7 @@ impl Scan {
             chunk_bytes: CHUNK_BYTES,
             lanes: 1,
             level: Some(Level::Best),
-            orders_hours: true,
+            lap_policy: LapPolicy::default(),
         }
     }
 

@@ -13,6 +13,7 @@ use mrql_input::Nature;
 use mrql_input::options::Options;
 use mrql_storage::{
     Header, InputFile, Portion, drop_leading_nuls, fetching_ahead, is_workbook, not_text,
+    side_by_side,
 };
 use mrql_text::logs::applog::{self, APPLOG};
 use mrql_text::logs::common::UsualKeys;
@@ -112,12 +113,39 @@ pub(crate) fn formats(
         return of_logs(files, options);
     };
     for file in files.iter().filter(|file| is_named_as_log(file)) {
-        let log = of_file(file, options, None)?.map(|(detected, _)| detected.format);
+        let log = of_file(file, options)?.map(|(detected, _)| detected.format);
         if let Some(log) = log.filter(|log| !is_table(*log) && *log != LINES) {
             return Err(mismatch((file, log), (first, table)));
         }
     }
     Ok(Formats::One(table))
+}
+
+/// Takes each README out of `files`, unless there is other prose or nothing else, and gives a note for it.
+pub(crate) fn leave_out_readmes(files: &mut Vec<InputFile>) -> Vec<String> {
+    let name_of = |file: &InputFile| {
+        file.name
+            .rsplit('/')
+            .next()
+            .unwrap_or_default()
+            .to_lowercase()
+    };
+    let is_readme =
+        |file: &InputFile| matches!(&*name_of(file), "readme" | "readme.md" | "readme.txt");
+    let is_prose = |file: &InputFile| {
+        [".md", ".txt"]
+            .iter()
+            .any(|end| name_of(file).ends_with(end))
+    };
+    let others = || files.iter().filter(|file| !is_readme(file));
+    if others().count() == files.len() || others().next().is_none() || others().any(is_prose) {
+        return Vec::new();
+    }
+    let note = |file: InputFile| format!("{} is left out: it is about the other files", file.name);
+    files
+        .extract_if(.., |file| is_readme(file))
+        .map(note)
+        .collect()
 }
 
 /// The file that shows the source to be a table, and its format.
@@ -145,7 +173,7 @@ fn first_table<'f>(
         return Ok(Some((file, XLSX)));
     }
     for file in files {
-        if let Some((Detected { format, .. }, _)) = of_file(file, options, None)? {
+        if let Some((Detected { format, .. }, _)) = of_file(file, options)? {
             return Ok(
                 (is_table(format) && !is_named_as_prose_or_log(file)).then_some((file, format))
             );
@@ -155,19 +183,23 @@ fn first_table<'f>(
 }
 
 fn of_logs(files: &mut [InputFile], options: &Options) -> Result<Formats, Error> {
-    let mut found: Vec<Option<Detected>> = Vec::new();
-    let (mut last, mut usual_keys, mut keys_differ) = (None, UsualKeys::default(), false);
-    for file in fetching_ahead(files, Portion::Start) {
-        let read = of_file(file, options, last)?;
-        if let Some((detected, head)) = &read {
-            if detected.format.definition().has_usual_keys() {
-                let start = detected.contents(first_lines(head, KEYED_LINES));
-                keys_differ |= !usual_keys.agree_with(detected.format.definition().keys(), &start);
-            }
-            last = Some(*detected);
+    let detect = |file: &mut InputFile| {
+        let Some((detected, head)) = of_file(file, options)? else {
+            return Ok::<_, Error>((None, UsualKeys::default()));
+        };
+        if !detected.format.definition().has_usual_keys() {
+            return Ok((Some(detected), UsualKeys::default()));
         }
-        found.push(read.map(|(detected, _)| detected));
-    }
+        let start = detected.contents(first_lines(&head, KEYED_LINES));
+        Ok((
+            Some(detected),
+            UsualKeys::of(detected.format.definition().keys(), &start),
+        ))
+    };
+    let fetched = fetching_ahead(files, Portion::Start);
+    let (found, usual_keys): (Vec<_>, Vec<_>) = side_by_side(fetched, options.threads, detect)?
+        .into_iter()
+        .unzip();
     let mut distinct = Vec::new();
     for detected in found.iter().flatten() {
         distinct.extend(Some(*detected).filter(|it| !distinct.contains(it)));
@@ -209,7 +241,7 @@ fn of_logs(files: &mut [InputFile], options: &Options) -> Result<Formats, Error>
         formats.extend(Some(own.format).filter(|it| !formats.contains(it)));
     }
     Ok(match formats[..] {
-        [only] if !keys_differ => Formats::One(only),
+        [only] if UsualKeys::agree(&usual_keys) => Formats::One(only),
         _ => Formats::Several(formats),
     })
 }
@@ -231,12 +263,8 @@ fn like_another(
         .copied())
 }
 
-/// How `file` is read, and its first lines, unless it is blank. `last` is how the file before it is read.
-fn of_file(
-    file: &InputFile,
-    options: &Options,
-    last: Option<Detected>,
-) -> Result<Option<(Detected, String)>, Error> {
+/// How `file` is read, and its first lines, unless it is blank.
+fn of_file(file: &InputFile, options: &Options) -> Result<Option<(Detected, String)>, Error> {
     let by_name = format_of_name(&file.name);
     if by_name == Some(LINES) {
         return Ok(Some((Detected::bare(LINES), String::new())));
@@ -244,10 +272,6 @@ fn of_file(
     let head = head_of(file, options, FIRST_LINES)?;
     if head.trim_ascii().is_empty() {
         return Ok(None);
-    }
-    if let Some(last) = last.filter(|last| text::is_plainly(*last, first_lines(&head, FIRST_LINES)))
-    {
-        return Ok(Some((last, head)));
     }
     let mut detected = text::detect(&head);
     let is_wrapped_json = detected

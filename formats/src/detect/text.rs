@@ -32,6 +32,9 @@ pub(super) fn detect(head: &str) -> Detected {
             ..detected
         };
     }
+    if let Some(format) = plain_format(head) {
+        return Detected::bare(format);
+    }
     // The lines of these may have as many commas each as a table's, and are still no table.
     let is_surely_log = [JSONL, WEBLOG, SYSLOG, LOGFMT]
         .into_iter()
@@ -45,9 +48,20 @@ pub(super) fn detect(head: &str) -> Detected {
     }
 }
 
-/// Whether `start`, a file's first few lines, is enough to show that it is read as `other` is.
-pub(super) fn is_plainly(other: Detected, start: &str) -> bool {
-    matches!(other.format, JSONL | WEBLOG | ALB | S3) && as_log(start) == Some(other)
+/// The format of `head`, if a few lines from all over it leave no doubt. That spares most logs a trial of each format.
+fn plain_format(head: &str) -> Option<Format> {
+    const SAMPLED: [usize; 4] = [1, 8, 21, 54];
+    let ends = Vec::from_iter(memchr::memchr_iter(b'\n', head.as_bytes()).take(SAMPLED[3] + 1));
+    // A shorter file is quick to try as it is.
+    ends.get(SAMPLED[1])?;
+    let Detected {
+        format, wrapping, ..
+    } = as_log(&head[..=ends[0]])?;
+    let mut sample = SAMPLED
+        .iter()
+        .filter_map(|number| Some(&head[*ends.get(number - 1)? + 1..=*ends.get(*number)?]));
+    let is_plain = matches!(format, JSONL | WEBLOG | ALB | S3) && wrapping.is_none();
+    (is_plain && sample.all(|line| recognises(format, line))).then_some(format)
 }
 
 pub(super) fn has_bare_returns(head: &str) -> bool {

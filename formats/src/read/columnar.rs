@@ -69,6 +69,11 @@ impl ColumnarReader {
         }
     }
 
+    pub fn blame(&self, message: String) -> Error {
+        let file = self.stats.as_ref().expect("it has given a batch").file;
+        Error::in_file(&self.shared.scan.files[file].name, message)
+    }
+
     fn leave(&mut self) {
         if let Some(stats) = self.stats.take() {
             self.shared.stats.record(ChunkStats {

@@ -163,8 +163,8 @@ fn declared_json<'a>(
 trait Raw<'a>: Copy {
     fn value(self, row: usize) -> Value<'a>;
 
-    /// Where the text of `row` starts in the chunk, and its length. Anything else is empty, or starts past the chunk.
-    fn span(self, row: usize) -> (usize, usize);
+    /// Gives where the text of a row starts in the chunk, and its length. Anything else is empty, or starts past the chunk.
+    fn spans(self) -> impl Fn(usize) -> (usize, usize);
 }
 
 #[derive(Clone, Copy)]
@@ -181,12 +181,16 @@ impl<'a> Raw<'a> for Values<'_, 'a> {
     }
 
     #[inline(always)]
-    fn span(self, row: usize) -> (usize, usize) {
-        let value = self.values[row];
-        (
-            (value.word() as usize).wrapping_sub(self.origin),
-            (value.meta() >> Value::LENGTH_SHIFT) as usize,
-        )
+    fn spans(self) -> impl Fn(usize) -> (usize, usize) {
+        let Self { values, origin } = self;
+        #[inline(always)]
+        move |row| {
+            let value: Value<'_> = values[row];
+            (
+                (value.word() as usize).wrapping_sub(origin),
+                (value.meta() >> Value::LENGTH_SHIFT) as usize,
+            )
+        }
     }
 }
 
@@ -197,8 +201,8 @@ impl<'a> Raw<'a> for Spans<'_, 'a> {
     }
 
     #[inline(always)]
-    fn span(self, row: usize) -> (usize, usize) {
-        Spans::span(self, row)
+    fn spans(self) -> impl Fn(usize) -> (usize, usize) {
+        self.finder()
     }
 }
 
@@ -276,16 +280,14 @@ impl<'a, R: Raw<'a>> Conversion<'a, '_, R> {
         &self,
         mut quick: impl FnMut(usize, usize, usize) -> Option<u64>,
     ) -> Result<(&'a mut [u64], Option<&'a [u8]>), usize> {
-        let (words, raw, mut validity, mut done) = (
-            self.arena.alloc_slice_fill_copy(self.rows, 0),
-            self.raw,
-            None,
-            0,
-        );
+        let words = self.arena.alloc_slice_fill_copy(self.rows, 0);
+        let span = self.raw.spans();
+        let mut validity = None;
+        let mut done = 0;
         loop {
             // With no call in this loop, its constants stay in registers.
             while let Some(word) = words.get_mut(done) {
-                let (start, length) = raw.span(done);
+                let (start, length) = span(done);
                 let Some(number) = quick(done, start, length) else {
                     break;
                 };
@@ -384,7 +386,7 @@ impl<'a, R: Raw<'a>> VectorLoop for Conversion<'a, '_, R> {
                     .or_else(|| moment::iso_local(text)?.only_instant(&spelling.zone))
             }),
             Json(Type::Text) => self.each(|row| {
-                let ((start, length), quoted) = (raw.span(row), raw.value(row).as_str());
+                let ((start, length), quoted) = (raw.spans()(row), raw.value(row).as_str());
                 let is_plain = quoted.starts_with('"')
                     && start < chunk.len()
                     && simd::find_json_special(chunk, start + 1) + 1 == start + length;

@@ -37,6 +37,7 @@ pub(super) fn gather(
         at = rows.at;
         let first_row = |slot: usize| (0..rows.count).find(|row| !rows.value(slot, *row).is_null());
         let present: Vec<_> = (0..scan.fields.len())
+            .filter(|slot| !rows.is_absent(*slot))
             .filter_map(|slot| Some((slot, first_row(slot)?)))
             .collect();
         // New keys are listed by the row that first has them, so their order does not depend on where chunks start.

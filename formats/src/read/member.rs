@@ -9,6 +9,8 @@ use mrql_storage::InputFile;
 use mrql_text::logs::common::{self, Common};
 use mrql_text::logs::envelope::EnvelopeColumn;
 use mrql_text::{Envelope, WrappingNote};
+use mrql_values::text::number::is_telephone;
+use mrql_values::text::spelling::NOT_A_NUMBER;
 use mrql_values::{Arena, Array, Kind, Type, Value, json};
 
 pub(super) struct Member {
@@ -19,7 +21,14 @@ pub(super) struct Member {
     /// The fields of which no value has been seen so far.
     pub unseen: Vec<usize>,
     /// In a source of several formats: the fields whose values are typed as JSON, though the parser gives none.
-    as_json: Vec<usize>,
+    as_json: Vec<JsonSlot>,
+}
+
+#[derive(Clone, Copy)]
+struct JsonSlot {
+    slot: usize,
+    /// The kind of its column, if its text is typed by its spelling, as that of logfmt is.
+    spelled: Option<Kind>,
 }
 
 /// Where a field's values come from.
@@ -123,10 +132,10 @@ impl Member {
                 _ => {
                     let is_typed_as_json =
                         own_columns.is_some() && !matches!(typing, Some(Typing::Fixed(_)));
-                    as_json.extend(
-                        (is_typed_as_json && format.definition().keys() != Keys::Json)
-                            .then_some(slot),
-                    );
+                    if is_typed_as_json {
+                        let spelled = own_type(name).is_none().then(|| field.ty.kind());
+                        as_json.push(JsonSlot { slot, spelled });
+                    }
                     FieldSource::Parser(Converter::new(pass, field))
                 }
             });
@@ -150,23 +159,9 @@ impl Member {
         if self.scan.formats.is_empty() || format.keys() == Keys::Json {
             return format.parser(&self.scan);
         }
-        let own = self
-            .scan
-            .formats
-            .iter()
-            .filter(|(format, _)| *format == self.scan.format)
-            .flat_map(|(_, own)| own);
-        let is_spelled = |slot: usize| {
-            own.clone()
-                .all(|own| own.name != self.scan.fields[slot].column)
-        };
         Box::new(AsJson {
             parser: format.parser(&self.scan),
-            slots: self
-                .as_json
-                .iter()
-                .map(|slot| (*slot, is_spelled(*slot)))
-                .collect(),
+            slots: self.as_json.clone(),
             written: Vec::new(),
         })
     }
@@ -287,8 +282,7 @@ impl Derivation {
 /// Gives the values of another format as JSON, so that one column can have the rows of both.
 struct AsJson {
     parser: Box<dyn Parser>,
-    /// Each with whether its text is typed by its spelling, as that of logfmt is.
-    slots: Vec<(usize, bool)>,
+    slots: Vec<JsonSlot>,
     written: Vec<u8>,
 }
 
@@ -301,27 +295,30 @@ impl Parser for AsJson {
         self.parser.is_notice(record)
     }
 
-    fn doubt_about_end(&self, text: &str) -> Option<&'static str> {
-        self.parser.doubt_about_end(text)
+    fn starts_record(&self, text: &str) -> bool {
+        self.parser.starts_record(text)
     }
 
     fn parse(&mut self, rows: &mut Rows<'_>) {
         self.parser.parse(rows);
         let arena = rows.arena;
-        for &(slot, is_spelled) in &self.slots {
+        for &JsonSlot { slot, spelled } in &self.slots {
+            if rows.is_absent(slot) {
+                continue;
+            }
             for value in rows.column_mut(slot) {
-                *value = as_json(*value, is_spelled, &mut self.written, arena);
+                *value = as_json(*value, spelled, &mut self.written, arena);
             }
         }
         for stray in &mut rows.strays {
-            stray.value = as_json(stray.value, true, &mut self.written, arena);
+            stray.value = as_json(stray.value, Some(Kind::Json), &mut self.written, arena);
         }
     }
 }
 
 fn as_json<'a>(
     value: Value<'a>,
-    is_spelled: bool,
+    spelled: Option<Kind>,
     written: &mut Vec<u8>,
     arena: &'a Arena,
 ) -> Value<'a> {
@@ -331,10 +328,31 @@ fn as_json<'a>(
                 && text.trim_ascii() == text
                 && json::validate(text)
     };
-    match value.kind() {
-        Kind::Null => value,
-        Kind::Text if is_spelled && value.as_str().is_empty() => Value::json("null"),
-        Kind::Text if is_spelled && is_bare(value.as_str()) => Value::json(value.as_str()),
+    let text = if value.kind() == Kind::Text {
+        value.as_str()
+    } else {
+        ""
+    };
+    let unsigned = text
+        .strip_prefix('+')
+        .filter(|rest| is_bare(rest) && !rest.starts_with(['-', 't', 'f']));
+    match (value.kind(), spelled) {
+        (Kind::Null, _) => value,
+        (Kind::Text, Some(_)) if text.is_empty() => Value::json("null"),
+        (Kind::Text, Some(_)) if is_bare(text) => Value::json(text),
+        // In a column of text, `+5` and `NA` are themselves.
+        (Kind::Text, Some(kind))
+            if kind != Kind::Text
+                && !is_telephone(text)
+                && let Some(number) = unsigned =>
+        {
+            Value::json(number)
+        }
+        (Kind::Text, Some(kind))
+            if !matches!(kind, Kind::Text | Kind::Null) && NOT_A_NUMBER.contains(&text) =>
+        {
+            Value::json("null")
+        }
         _ => {
             written.clear();
             json::write(value, written);

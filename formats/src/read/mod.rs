@@ -16,10 +16,13 @@ mod feed;
 mod handoff;
 mod lane;
 mod member;
+mod missing_date;
+mod recount;
 mod repeated_hour;
 mod stats;
 mod text;
 mod time_range;
+mod times;
 
 pub(crate) use repeated_hour::may_repeat_hours;
 pub use stats::Summary;
@@ -209,6 +212,14 @@ impl Reader {
         match &mut self.0 {
             FormatReader::Text(reader) => reader.next_batch(arena, filter),
             FormatReader::Columnar(reader) => reader.next_batch(arena, filter),
+        }
+    }
+
+    /// The error `message` about a row of the last batch, with its file, and its line if the format has lines.
+    pub fn blame(&mut self, row: usize, message: String) -> Error {
+        match &mut self.0 {
+            FormatReader::Text(reader) => reader.blame(row, message),
+            FormatReader::Columnar(reader) => reader.blame(message),
         }
     }
 

@@ -2,8 +2,9 @@
 //!
 //! Once a chunk and all before it are done with, no limit can end the reading before it, and it is *folded* into those.
 
-use super::TimeRange;
+use super::{TimeRange, missing_date};
 use crate::{BadRow, BadRows, Error, Scan};
+use mrql_input::laps::Laps;
 use mrql_schema::LeftOutLines;
 use mrql_storage::{InputFile, lock};
 use serde::{Deserialize, Serialize};
@@ -37,8 +38,9 @@ pub(crate) struct ChunkStats {
     pub left_out: LeftOutLines,
     pub replaced_bytes: bool,
     pub dropped_nuls: bool,
-    /// A warning about its file.
-    pub doubt: Option<String>,
+    pub dropped_unfinished_line: bool,
+    /// Of the times that have been given their year or date. They have only one if that has been done right.
+    pub laps: Option<Laps>,
     /// The fields that are not in the schema, and were found in a row.
     pub seen: Vec<usize>,
     pub rejects: Vec<u8>,
@@ -60,7 +62,8 @@ impl ChunkStats {
             left_out,
             replaced_bytes,
             dropped_nuls,
-            doubt,
+            dropped_unfinished_line,
+            laps,
             seen,
             rejects,
             times,
@@ -74,9 +77,10 @@ impl ChunkStats {
         self.left_out.append(left_out);
         self.replaced_bytes |= replaced_bytes;
         self.dropped_nuls |= dropped_nuls;
-        if rows + bad_rows > 0 || doubt.is_some() {
-            self.doubt = doubt;
+        if rows + bad_rows > 0 || dropped_unfinished_line {
+            self.dropped_unfinished_line = dropped_unfinished_line;
         }
+        append_laps(&mut self.laps, laps.as_ref());
         self.seen = BTreeSet::from_iter(self.seen.drain(..).chain(seen))
             .into_iter()
             .collect();
@@ -263,13 +267,24 @@ impl ReadStats {
         }
         let left_out = chunks().map(|stats| (&*scan.files[stats.file].name, &stats.left_out));
         warnings.extend(LeftOutLines::notes(left_out));
-        warnings.extend(chunks().find_map(|stats| {
-            Some(format!(
-                "{} {}",
-                scan.files[stats.file].name,
-                stats.doubt.as_ref()?
-            ))
-        }));
+        if let Some(stats) = chunks().find(|stats| stats.dropped_unfinished_line) {
+            let name = &scan.files[stats.file].name;
+            warnings.push(format!(
+                "{name} was being written to, so its unfinished last line is left out"
+            ));
+        }
+        for of_file in Vec::from_iter(chunks()).chunk_by(|left, right| left.file == right.file) {
+            let mut laps = None;
+            for stats in of_file {
+                append_laps(&mut laps, stats.laps.as_ref());
+            }
+            if let Some(laps) = laps.filter(|laps| laps.count != 0) {
+                return Err(missing_date::uncounted(
+                    &scan.files[of_file[0].file],
+                    laps.period,
+                ));
+            }
+        }
         let seen: BTreeSet<_> = chunks()
             .flat_map(|stats| &stats.seen)
             .map(|&slot| &scan.fields[slot].column)
@@ -316,6 +331,14 @@ impl ReadStats {
             }
             _ => Ok(summary),
         }
+    }
+}
+
+fn append_laps(all: &mut Option<Laps>, later: Option<&Laps>) {
+    match (all.as_mut(), later) {
+        (Some(all), Some(later)) if all.period == later.period => all.append(later),
+        (Some(_), _) => {}
+        (None, _) => *all = later.cloned(),
     }
 }
 

@@ -3,16 +3,16 @@
 use super::chunk::{TextChunk, count_lines};
 use super::convert::{Converter, text_column};
 use super::member::{FieldSource, Member};
-use super::repeated_hour::may_repeat_hours;
-use super::{ChunkStats, Shared, TimeRange, evidence, repeated_hour};
+use super::times::TimeSettler;
+use super::{ChunkStats, Shared, TimeRange, evidence};
 use crate::registry::{Registered, framing};
 use crate::{BadRow, BadRows, Chunk, Error, Place, RowFilter, Scan, Widening};
 use mrql_input::{Coverage, Framing, Parser, Reject, Rows};
 use mrql_schema::excerpt;
 use mrql_schema::typing::{self, Known};
-use mrql_storage::lock;
+use mrql_storage::{InputFile, lock};
 use mrql_text::logs::envelope::ChunkEnvelopes;
-use mrql_values::warnings::{self, Subject};
+use mrql_values::warnings;
 use mrql_values::{Arena, Array, Batch, Kind, Type, Value};
 use std::ops::Range;
 use std::sync::Arc;
@@ -21,8 +21,6 @@ use std::sync::atomic::Ordering;
 pub(super) struct TextReader {
     chunk: TextChunk,
     part: Option<u64>,
-    /// For each member of the pass, once one of its files has been met.
-    framings: Vec<Option<Framing>>,
     /// What batches may borrow of the pass.
     shared: Arc<Shared>,
     /// The lanes that may have chunks left: its own first, and then those after it, in a circle.
@@ -34,16 +32,23 @@ pub(super) struct TextReader {
 struct ChunkParser {
     shared: Arc<Shared>,
     /// For each member of the pass, once one of its files has been met.
-    parsers: Vec<Option<Box<dyn Parser>>>,
+    parsers: Vec<Option<MemberParser>>,
     /// The member that reads the chunk.
     member: usize,
     at: usize,
     /// Kept for its memory.
     field_starts: Vec<u32>,
+    /// Where each row of the last batch starts.
+    row_starts: Vec<u32>,
     lines: Lines,
     stats: Option<ChunkStats>,
     /// What ends the chunk, after its rows.
     error: Option<Error>,
+}
+
+struct MemberParser {
+    framing: Framing,
+    parser: Box<dyn Parser>,
 }
 
 /// Line numbers, counted only as far as they are asked for.
@@ -128,6 +133,7 @@ impl TextReader {
             member: 0,
             at: 0,
             field_starts: Vec::new(),
+            row_starts: Vec::new(),
             lines: Lines::default(),
             stats: None,
             error: None,
@@ -136,7 +142,6 @@ impl TextReader {
         Self {
             chunk: TextChunk::default(),
             part: None,
-            framings: shared.members.iter().map(|_| None).collect(),
             lanes: own..own + shared.lanes.len(),
             shared,
             work,
@@ -173,16 +178,18 @@ impl TextReader {
             .iter()
             .position(|member| member.reads(input, &shared.scan));
         work.member = member.expect("every file has a member");
-        let framing = self.framings[work.member]
-            .get_or_insert_with(|| framing(&shared.scan, input).expect("it is text"));
-        let parser =
-            work.parsers[work.member].get_or_insert_with(|| shared.members[work.member].parser());
+        let MemberParser { framing, parser } =
+            work.parsers[work.member].get_or_insert_with(|| MemberParser {
+                framing: framing(&shared.scan, input).expect("it is text"),
+                parser: shared.members[work.member].parser(),
+            });
         let earlier = std::mem::take(&mut self.chunk);
         (self.chunk, work.error) = TextChunk::load(raw, lane, buffer, framing, shared);
         self.chunk.unwrap(earlier, &shared.scan);
         parser.enter(input);
         if ends_file && work.error.is_none() {
             parser.expect_end(self.chunk.text(), input);
+            work.error = glued_records(&**parser, self.chunk.text(), input);
         }
         work.stats = Some(ChunkStats {
             part: chunk.part,
@@ -190,14 +197,7 @@ impl TextReader {
             bytes: chunk.bytes,
             dropped_nuls: self.chunk.had_nuls,
             replaced_bytes: self.chunk.original.is_some(),
-            doubt: ends_file
-                .then(|| parser.doubt_about_end(self.chunk.text()))
-                .flatten()
-                .or(self
-                    .chunk
-                    .had_unfinished_line
-                    .then_some("was being written to, so its unfinished last line is left out"))
-                .map(str::to_owned),
+            dropped_unfinished_line: self.chunk.had_unfinished_line,
             ..ChunkStats::default()
         });
         self.part = Some(chunk.part);
@@ -230,6 +230,12 @@ impl TextReader {
             .map_or(Ok(None), Err)
     }
 
+    pub fn blame(&mut self, row: usize, message: String) -> Error {
+        let start = self.work.row_starts[row] as usize;
+        let place = self.work.lines.place(&self.chunk, &self.shared, start);
+        Error::Row { place, message }
+    }
+
     pub fn observe(&mut self, bytes: usize) -> Vec<Known> {
         /// So that thousands of tiny files are not all opened.
         const FILE_COST: usize = 1024;
@@ -239,11 +245,11 @@ impl TextReader {
             && self.work.error.as_ref().is_none_or(|_| taken == 0)
         {
             let (work, text) = (&mut self.work, self.chunk.text());
-            let parser = work.parsers[work.member]
-                .as_deref_mut()
+            let MemberParser { parser, .. } = work.parsers[work.member]
+                .as_mut()
                 .expect("it has entered the chunk");
             let scan = &work.shared.members[work.member].scan;
-            typing::merge(&mut seen, &evidence::gather(parser, text, 0, scan));
+            typing::merge(&mut seen, &evidence::gather(&mut **parser, text, 0, scan));
             taken += text.len() + FILE_COST;
         }
         seen
@@ -260,7 +266,7 @@ impl ChunkParser {
     ) -> Batch<'a> {
         let Self { shared, lines, .. } = self;
         let Member { scan, origins, .. } = member;
-        let parser = self.parsers[self.member]
+        let MemberParser { parser, .. } = self.parsers[self.member]
             .as_mut()
             .expect("it has entered the chunk");
         let (text, start) = (chunk.text(), self.at);
@@ -317,64 +323,22 @@ impl ChunkParser {
             rows.rejects.retain(|reject| reject.row <= misfit.row);
         }
 
-        for &slot in &member.unseen {
-            let is_derived = |row| checked[slot].is_some_and(|column| !column.is_null(row));
-            if !stats.seen.contains(&slot)
-                && (0..rows.count).any(|row| !rows.value(slot, row).is_null() || is_derived(row))
-            {
-                stats.seen.push(slot);
-            }
-        }
-        let repeated = raised.take(Subject::RepeatedHour);
-        let mut is_settled = !repeated.is_empty() && is_whole && may_repeat_hours(&shared.scan);
-        if is_settled {
-            for (column, field) in checked.iter_mut().zip(&scan.fields) {
-                let Some(times) = column.as_mut().filter(|_| field.ty == Type::Time) else {
-                    continue;
-                };
-                let source = (&shared.scan, &scan.files[chunk.file], field);
-                let line_of = |row| lines.number(chunk, shared, rows.start(row));
-                match repeated_hour::put_right(*times, source, line_of, arena) {
-                    Ok((right, are_settled)) => {
-                        (*times, is_settled) = (right, is_settled && are_settled)
-                    }
-                    Err(error) => (self.error, self.at) = (Some(error), text.len()),
-                }
-            }
-        }
-        raised.raise();
-        if !is_settled {
-            repeated.raise();
+        note_seen(member, &rows, checked, stats);
+        let times = TimeSettler {
+            pass: &shared.scan,
+            file: &scan.files[chunk.file],
+            is_whole,
+            line_of: &mut |row| lines.number(chunk, shared, rows.start(row)),
+        };
+        if let Err(error) = times.settle(checked, &rows, raised, &mut stats.laps) {
+            self.error = Some(error);
+            self.at = text.len();
+            return Batch::new(arena, 0, []);
         }
 
         stats.rows += rows.count as u64;
-        for &(start, what) in rows.left_out.iter().filter(|_| is_whole) {
-            stats
-                .left_out
-                .add(what, || lines.number(chunk, shared, start));
-        }
-        for reject in rows.rejects.iter().filter(|_| is_whole) {
-            let record = &text[reject.range.clone()];
-            let is_standard_error = |envelopes: ChunkEnvelopes<'_>| {
-                scan.format
-                    .as_text()
-                    .is_some_and(|it| it.may_be_standard_error(record))
-                    && envelopes.may_be_standard_error(reject.range.start, record)
-            };
-            stats.notices +=
-                u64::from(parser.is_notice(record) || envelopes.is_some_and(is_standard_error));
-            let reason = || reject.reason.to_string();
-            stats.add_bad(|| BadRow {
-                place: lines.place(chunk, shared, reject.range.start),
-                reason: reason(),
-            });
-            if shared.stats.keeps_rejects() {
-                let stored = lines.stored(chunk, reject);
-                stats
-                    .rejects
-                    .extend_from_slice(stored.strip_suffix(b"\n").unwrap_or(stored));
-                stats.rejects.push(b'\n');
-            }
+        if is_whole {
+            note_skipped(&rows, &**parser, (chunk, scan, shared), lines, stats);
         }
         // Columns that need no check are made only for the rows that are wanted.
         let mut column = |slot: usize, selection: Option<&'a [u32]>| {
@@ -447,6 +411,13 @@ impl ChunkParser {
         // A batch of no rows is not handed on, so it needs no columns.
         let width = if count == 0 { 0 } else { origins.len() };
         let batch = Batch::new(arena, count, (0..width).map(|slot| column(slot, selection)));
+        self.row_starts.clear();
+        match selection {
+            Some(wanted) => self
+                .row_starts
+                .extend(wanted.iter().map(|row| rows.starts[*row as usize])),
+            None => self.row_starts.extend_from_slice(&rows.starts[..count]),
+        }
         self.field_starts = rows.field_starts;
         batch
     }
@@ -456,6 +427,73 @@ impl ChunkParser {
             self.shared.stats.record(stats);
         }
     }
+}
+
+/// Notes the fields of which `rows` have the first value that the pass has seen.
+fn note_seen(
+    member: &Member,
+    rows: &Rows<'_>,
+    checked: &[Option<Array<'_>>],
+    stats: &mut ChunkStats,
+) {
+    for &slot in &member.unseen {
+        let is_derived = |row| checked[slot].is_some_and(|column| !column.is_null(row));
+        if (!rows.is_absent(slot) || checked[slot].is_some())
+            && !stats.seen.contains(&slot)
+            && (0..rows.count).any(|row| !rows.value(slot, row).is_null() || is_derived(row))
+        {
+            stats.seen.push(slot);
+        }
+    }
+}
+
+/// Counts the records that have not become rows.
+fn note_skipped(
+    rows: &Rows<'_>,
+    parser: &dyn Parser,
+    (chunk, scan, shared): (&TextChunk, &Scan, &Shared),
+    lines: &mut Lines,
+    stats: &mut ChunkStats,
+) {
+    let envelopes = chunk.envelopes(scan);
+    for &(start, what) in &rows.left_out {
+        stats
+            .left_out
+            .add(what, || lines.number(chunk, shared, start));
+    }
+    for reject in &rows.rejects {
+        let record = &rows.text[reject.range.clone()];
+        let is_standard_error = |envelopes: ChunkEnvelopes<'_>| {
+            scan.format
+                .as_text()
+                .is_some_and(|it| it.may_be_standard_error(record))
+                && envelopes.may_be_standard_error(reject.range.start, record)
+        };
+        stats.notices +=
+            u64::from(parser.is_notice(record) || envelopes.is_some_and(is_standard_error));
+        let reason = || reject.reason.to_string();
+        stats.add_bad(|| BadRow {
+            place: lines.place(chunk, shared, reject.range.start),
+            reason: reason(),
+        });
+        if shared.stats.keeps_rejects() {
+            let stored = lines.stored(chunk, reject);
+            stats
+                .rejects
+                .extend_from_slice(stored.strip_suffix(b"\n").unwrap_or(stored));
+            stats.rejects.push(b'\n');
+        }
+    }
+}
+
+/// The error for a file whose `end` has records that only carriage returns part, after lines that end otherwise.
+fn glued_records(parser: &dyn Parser, end: &str, file: &InputFile) -> Option<Error> {
+    let (_, after_return) = end.trim_end().rsplit('\n').next()?.rsplit_once('\r')?;
+    let message = "some of its records end with a line feed, and some with a carriage return alone; \
+                   make them alike, as with `tr '\\r' '\\n'`";
+    parser
+        .starts_record(after_return)
+        .then(|| Error::in_file(&file.name, message))
 }
 
 /// Converts the columns in which a value might not fit, or else gives the first that does not in one of them.
@@ -557,7 +595,7 @@ impl Misfit<'_> {
                     "{value} under the key `{}` is not a time; {advice}",
                     self.column
                 );
-                return Error::in_file(&place.to_string(), message);
+                return Error::Row { place, message };
             }
             MisfitCause::Guess => {
                 let known = &shared.scan.known;

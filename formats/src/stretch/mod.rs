@@ -54,7 +54,8 @@ pub fn records_key(scan: &Scan) -> impl Serialize {
         chunk_bytes: _,
         lanes: _,
         level: _,
-        orders_hours: _,
+        lap_policy: _,
+        lap_counts: _,
     } = scan;
     let transitions = options
         .spelling

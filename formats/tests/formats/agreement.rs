@@ -76,7 +76,7 @@ const WEBLOG: &str = concat!(
 );
 
 const OBJECT: &str = concat!(
-    r#"\{("[ab]": ?(-?[1-9][0-9]{0,9}|0\.[0-9]{1,9}|null),){0,2}("text":"([a-zé ]|\\"|\\n|\\u00e9){0,20}",)?"#,
+    r#"\{("b":null,)?("a": ?(-?[1-9][0-9]{0,9}|0\.[0-9]{1,9}|null),)?("c":0\.[0-9]{1,9},)?("text":"([a-zé ]|\\"|\\n|\\u00e9){0,20}",)?"#,
     r#"("a_key_that_is_rather_long": ?\[(true, false|"x"|\{\}|)\],)?"user" ?:(\{"id":[1-9][0-9]{0,3}(,"x":1e3)?\}|null|\{\})\}"#,
 );
 
@@ -165,7 +165,7 @@ proptest! {
         let text = format!("{{}}\n{text}");
         let objects = text.split('\n').filter_map(|line| serde_json::from_str(line).ok().filter(Json::is_object));
         let expected: Vec<_> = objects.map(|object| [&object["a"], &object["text"], &object["user"]["id"]].map(Json::clone)).collect();
-        let rows = read_every_way(input("a.jsonl", &text).select("a text user.id"), chunk_bytes).unwrap();
+        let rows = read_every_way(input("a.jsonl", &text).skipping().select("a text user.id"), chunk_bytes).unwrap();
         prop_assert_eq!(rows.len(), expected.len());
         for (row, expected) in rows.iter().zip(expected) {
             for (value, expected) in serde_json::from_str::<Vec<Json>>(row).unwrap().into_iter().zip(expected) {

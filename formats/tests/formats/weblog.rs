@@ -272,7 +272,7 @@ fn the_referrer_and_the_agent_are_found_beside_other_fields() {
 }
 
 #[test]
-fn only_an_address_or_a_host_name_is_taken_for_the_client() {
+fn an_address_is_taken_for_the_client_before_anything_else() {
     for (client, expected) in [
         (
             "Mar  2 10:00:00 h nginx: 192.0.2.1 - ann",
@@ -282,9 +282,9 @@ fn only_an_address_or_a_host_name_is_taken_for_the_client() {
         ("192.0.2.1 request7 - -", r#"["192.0.2.1",null]"#),
         ("fe80::1%eth0 - -", r#"["fe80::1%eth0",null]"#),
         ("unix: - -", "[null,null]"),
-        ("12345 - -", "[null,null]"),
-        ("1..2.3 - -", "[null,null]"),
-        ("1.2.3.4567 - -", "[null,null]"),
+        ("12345 - -", r#"["12345",null]"#),
+        ("1..2.3 - -", r#"["1..2.3",null]"#),
+        ("1.2.3.4567 - -", r#"["1.2.3.4567",null]"#),
     ] {
         let line = format!(r#"{client} @ "GET / HTTP/1.1" 200 1 "-" "a""#);
         assert_eq!(

@@ -91,7 +91,7 @@ impl FileSystem for BucketFileSystem {
             }
             Err(error) => Err(error),
         };
-        side_by_side(names.iter().collect(), LOOK_UPS, is_folder)
+        side_by_side(names.iter(), LOOK_UPS, is_folder)
     }
 
     fn file(&self, name: &str) -> io::Result<StoredFile> {

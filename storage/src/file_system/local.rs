@@ -165,7 +165,7 @@ impl WritableFileSystem for LocalFileSystem {
             }
             outcome => unless_absent(outcome),
         };
-        side_by_side(folders.iter().collect(), SYNCING_THREADS, sync).map(drop)
+        side_by_side(folders.iter(), SYNCING_THREADS, sync).map(drop)
     }
 
     fn keep_alive(&self, name: &str) -> io::Result<Box<dyn Send + Sync>> {

@@ -43,7 +43,7 @@ impl InputFile {
 pub fn fetching_ahead(
     files: &mut [InputFile],
     portion: Portion,
-) -> impl Iterator<Item = &mut InputFile> {
+) -> impl ExactSizeIterator<Item = &mut InputFile> {
     let (objects, mut window) = (
         Vec::from_iter(files.iter().map(|file| file.object().cloned())),
         ReadAhead::default(),

@@ -17,19 +17,15 @@ use mrql_schema::{Error, as_url};
 use mrql_values::{Arena, Array, Constant, Kind};
 use serde::{Deserialize, Serialize};
 use std::any::Any;
-use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
 
 const HEAD_BYTES: usize = 16 << 10;
-
-/// By the instant at which the clocks go back, the number of the line with which a file's later hour starts.
-pub type ClockJumps = BTreeMap<i64, u64>;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct InputFile {
@@ -48,9 +44,6 @@ pub struct InputFile {
     /// What its format has parsed of it when the source was opened, for the readers in this process.
     #[serde(skip)]
     pub parsed: Option<Arc<dyn Any + Send + Sync>>,
-    /// By the path of a column of local times: where they jump back.
-    #[serde(skip)]
-    pub clock_jumps: Arc<Mutex<HashMap<Vec<String>, ClockJumps>>>,
     /// In a log: its own format, which the other files of its source need not have.
     pub format: Option<mrql_schema::Format>,
     /// What its format has found out when the source was opened.

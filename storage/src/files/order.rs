@@ -23,6 +23,30 @@ pub(super) fn sort<T>(files: &mut [T], path_of: impl Fn(&T) -> PathBuf) {
     });
 }
 
+/// The older and the newer files of the rotated set of `file`, among `all`. Each list starts with the nearest.
+pub fn rotated_with<'a, T>(
+    file: &T,
+    all: &'a [T],
+    name_of: impl Fn(&T) -> &String,
+) -> [Vec<&'a T>; 2] {
+    let logs = live_names(&Vec::from_iter(
+        all.iter().map(|file| name_of(file).clone()),
+    ));
+    let (own_set, own_age) = place(name_of(file), &logs);
+    let mut places = Vec::from_iter(
+        all.iter()
+            .map(|other| (place(name_of(other), &logs), other)),
+    );
+    places.retain(|((set, _), _)| *set == own_set);
+    places.sort_by(|left, right| left.0.cmp(&right.0));
+    let older = places.iter().rev().filter(|((_, age), _)| *age < own_age);
+    let newer = places.iter().filter(|((_, age), _)| *age > own_age);
+    [
+        older.map(|it| it.1).collect(),
+        newer.map(|it| it.1).collect(),
+    ]
+}
+
 /// Whether `path` is a name that rotation could give a copy of the file at `earlier`.
 pub(super) fn is_rotation_of(path: &Path, earlier: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();

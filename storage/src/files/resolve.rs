@@ -18,6 +18,7 @@ pub struct Resolver<'r> {
     pub lister: Lister<'r>,
     pub temp_dir: &'r Path,
     pub unpacking: Unpacking,
+    pub threads: usize,
 }
 
 /// The files of a source.
@@ -202,7 +203,7 @@ impl Resolver<'_> {
             .flat_map(|listed| &listed.entries);
         let urls = unlisted.filter_map(|entry| as_url(&entry.path));
         let mut on_web =
-            side_by_side(urls.collect(), LOOK_UPS, |url| self.find_on_web(url))?.into_iter();
+            side_by_side(Vec::from_iter(urls), LOOK_UPS, |url| self.find_on_web(url))?.into_iter();
         for Listed {
             path,
             location,
@@ -212,15 +213,22 @@ impl Resolver<'_> {
         } in all
         {
             let before = files.len();
-            for entry in entries {
-                let file = match (location, &entry.stored) {
-                    (Some(location), Some(stored)) => location.open(&entry.name(), stored)?,
-                    _ if as_url(&entry.path).is_some() => {
-                        on_web.next().expect("each has been found")
-                    }
-                    _ => InputFile::find(&entry.path)?,
+            if as_url(path).is_none() {
+                let find = |entry: &Entry| {
+                    let file = InputFile::find(&entry.path)?;
+                    archive::kind_of(&file).map(|kind| (file, kind))
                 };
-                files.extend(archive::expand(file, &mut spool)?);
+                for (file, kind) in side_by_side(entries, self.threads, find)? {
+                    files.extend(archive::expand_as(file, kind, &mut spool)?);
+                }
+            } else {
+                for entry in entries {
+                    let file = match (location, &entry.stored) {
+                        (Some(location), Some(stored)) => location.open(&entry.name(), stored)?,
+                        _ => on_web.next().expect("each has been found"),
+                    };
+                    files.extend(archive::expand(file, &mut spool)?);
+                }
             }
             if files.len() == before && !(entries.is_empty() && *is_pruned) {
                 return Err(no_files(path));

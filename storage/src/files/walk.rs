@@ -4,6 +4,8 @@ use super::glob::{Kind, Step, is_wildcard, next_step, steps};
 use crate::partition::Discovery;
 use mrql_schema::Error;
 use std::collections::{HashSet, VecDeque};
+use std::fs::DirEntry;
+use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -102,40 +104,40 @@ impl Walk<'_, '_> {
         }
         let children = self.matching_children(&path, place, step)?;
         if let Some(partitions) = &mut self.partitions {
-            for Candidate { path, .. } in &children {
+            for (Candidate { path, .. }, _) in &children {
                 let name = path.to_string_lossy();
                 if name.contains('=') && path.is_dir() {
                     partitions.observe(&name);
                 }
             }
         }
-        let (links, others): (Vec<_>, Vec<_>) = children
-            .into_iter()
-            .partition(|child| child.path.is_symlink());
-        for child in others.into_iter().rev() {
+        let (links, others): (Vec<_>, Vec<_>) =
+            children.into_iter().partition(|(_, is_link)| *is_link);
+        for (child, _) in others.into_iter().rev() {
             self.queue.push_front(child);
         }
-        self.queue.extend(links);
+        self.queue.extend(links.into_iter().map(|(link, _)| link));
         Ok(())
     }
 
-    /// What matches `step` in the folder at `place`, which the glob spells as `folder`.
+    /// What matches `step` in the folder at `place`, which the glob spells as `folder`, and whether each is a link.
     fn matching_children(
         &self,
         folder: &Path,
         place: &Path,
         step: usize,
-    ) -> Result<Vec<Candidate>, Error> {
+    ) -> Result<Vec<(Candidate, bool)>, Error> {
         // A literal needs no listing, which the folder may not allow.
         if let Some(Step::Literal(name)) = self.steps.get(step) {
             let path = folder.join(name);
-            let exists = path.symlink_metadata().is_ok();
-            return Ok(Vec::from_iter(exists.then_some(Candidate {
+            let is_link = path.symlink_metadata().map(|found| found.is_symlink());
+            let child = Candidate {
                 path,
                 step: step + 1,
-            })));
+            };
+            return Ok(Vec::from_iter(is_link.map(|is_link| (child, is_link))));
         }
-        let matching = |name: PathBuf| {
+        let matching = |(name, is_link): (PathBuf, bool)| {
             let path = folder.join(&name);
             let next = next_step(
                 &self.steps,
@@ -143,7 +145,8 @@ impl Walk<'_, '_> {
                 &name.to_string_lossy(),
                 kind_of(&path, &name),
             )?;
-            (next > step || !links_upwards(&path, place)).then_some(Candidate { path, step: next })
+            let is_circle = next <= step && is_link && links_upwards(&path, place);
+            (!is_circle).then_some((Candidate { path, step: next }, is_link))
         };
         Ok(list(place)?.into_iter().filter_map(matching).collect())
     }
@@ -159,20 +162,23 @@ fn kind_of(child: &Path, name: &Path) -> Kind {
     }
 }
 
-/// The names in a folder, sorted so that the same one of two hard links is always chosen.
-fn list(folder: &Path) -> Result<Vec<PathBuf>, Error> {
+/// The names in a folder, each with whether it is a link. They are sorted, so that the same one of two hard links is always chosen.
+fn list(folder: &Path) -> Result<Vec<(PathBuf, bool)>, Error> {
+    let named = |entry: io::Result<DirEntry>| {
+        let entry = entry?;
+        let is_link = entry.file_type().is_ok_and(|kind| kind.is_symlink());
+        Ok((entry.file_name().into(), is_link))
+    };
     let names = folder
         .read_dir()
-        .and_then(|entries| entries.map(|entry| Ok(entry?.file_name().into())).collect());
-    let mut names: Vec<PathBuf> = names.map_err(Error::reading(&folder.to_string_lossy()))?;
+        .and_then(|entries| entries.map(named).collect());
+    let mut names: Vec<_> = names.map_err(Error::reading(&folder.to_string_lossy()))?;
     names.sort();
     Ok(names)
 }
 
-/// Whether `child` is a link to `folder`, which holds it, or to a folder above that.
-fn links_upwards(child: &Path, folder: &Path) -> bool {
-    child.is_symlink()
-        && child
-            .canonicalize()
-            .is_ok_and(|to| folder.canonicalize().is_ok_and(|at| at.starts_with(to)))
+/// Whether `link` leads to `folder`, which holds it, or to a folder above that.
+fn links_upwards(link: &Path, folder: &Path) -> bool {
+    link.canonicalize()
+        .is_ok_and(|to| folder.canonicalize().is_ok_and(|at| at.starts_with(to)))
 }

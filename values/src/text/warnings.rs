@@ -24,9 +24,9 @@ pub enum Subject {
     RepeatedHour,
     /// A local time that the clocks never show.
     SkippedHour,
-    /// A time with no year that may lie a little before the first one of its file, or almost a year after it.
-    UncertainYear,
-    /// A time of day with no date.
+    /// A time whose year has been taken from its file's date.
+    MissingYear,
+    /// The same for its whole date.
     MissingDate,
     /// A time in a zone whose name has no meaning, or several.
     UnknownZone,
@@ -59,9 +59,9 @@ pub struct Warning {
 impl Warning {
     /// Whether no result can be trusted that was made from such a value.
     pub fn is_error(&self) -> bool {
-        matches!(
+        !matches!(
             self.subject,
-            Subject::SkippedHour | Subject::UnknownZone | Subject::NoOffset
+            Subject::MissingYear | Subject::MissingDate | Subject::NotAnAddress
         )
     }
 }
@@ -73,21 +73,20 @@ impl fmt::Display for Warning {
             Subject::RepeatedHour => write!(
                 f,
                 "the local time {value} happens twice, because the clocks go back; \
-                 nothing shows which is meant, so it is read as the earlier one"
+                 write it with its offset, or give a `--timezone` with no such change, such as UTC"
             ),
             Subject::SkippedHour => write!(
                 f,
                 "the local time {value} never happens, because the clocks go forward; \
                  check `--timezone`"
             ),
-            Subject::UncertainYear => write!(
+            Subject::MissingYear => write!(
                 f,
-                "the time {value} may lie a little before the first one of its file, or almost a year after it; \
-                 all such times are read in the year that `year:` gives"
+                "times with no year get it from their file's date, so the first is {value}; `year:` gives another"
             ),
             Subject::MissingDate => write!(
                 f,
-                "the time {value} has no date; all such times are put in the 24 hours before their file was last written"
+                "times with no date end on the day when their file was last written, so the first is {value}"
             ),
             Subject::UnknownZone => write!(
                 f,
@@ -100,12 +99,11 @@ impl fmt::Display for Warning {
             ),
             Subject::NotAnAddress => write!(
                 f,
-                "`ip` is null where a line has neither an address nor a host name, such as {value}; \
-                 `pattern:` describes another layout"
+                "`ip` holds {value}, which is neither an address nor a host name; `pattern:` describes another layout"
             ),
             Subject::RoundedInt => write!(
                 f,
-                "whole numbers as long as {value} are rounded, because other values make their column a float; \
+                "whole numbers as long as {value} would be rounded, because other values make their column a float; \
                  declare it as `text` in `types:` to keep every digit, or as `float` to accept this"
             ),
         }

@@ -141,7 +141,7 @@ pub fn utc_or_unknown() -> TimeZone {
 
 /// The instant at which the clocks of `zone` show `local`, both in microseconds since 1970.
 ///
-/// Where they show it twice or never, it is read with the offset from before the change, with a warning.
+/// Where they show it twice or never, it is read with the offset from before the change, with a warning that ends the run.
 /// The [unknown](TimeZone::unknown) zone is read as UTC, with a warning too.
 pub fn instant(local: i64, zone: &TimeZone) -> Option<i64> {
     let [before, after] = offsets(zone, local)?;

@@ -2,10 +2,12 @@
 
 mod boundary;
 mod framing;
+mod key_rules;
 pub(crate) mod rows;
 mod spans;
 
 pub use framing::{Framing, Lookback, QuotedFraming, RecordFraming, lines_from_end};
+pub use key_rules::KeyRules;
 pub use rows::{Envelopes, Reason, Reject, Rows};
 pub use spans::Spans;
 
@@ -23,9 +25,9 @@ pub trait Parser: Send {
         false
     }
 
-    /// What the user should know of the last line of a file, which ends `text`.
-    fn doubt_about_end(&self, _text: &str) -> Option<&'static str> {
-        None
+    /// Whether `text`, which it would take for a part of a message, is the start of a record.
+    fn starts_record(&self, _text: &str) -> bool {
+        false
     }
 
     /// Says that the chunk `text` ends `file`, so that its last records may be no rows.

@@ -1,6 +1,7 @@
 //! The fields of some records as a parser has found them, before they are converted to typed columns.
 
 use super::Spans;
+use crate::laps::Period;
 use mrql_values::{Arena, Batch, Value};
 use std::borrow::Cow;
 use std::ops::Range;
@@ -47,12 +48,12 @@ pub struct Rows<'a> {
     pub strays: Vec<Stray<'a>>,
     /// Where each record starts that is neither a row nor bad, and what it is.
     pub left_out: Vec<(usize, &'static str)>,
-    /// By slot, whether the file has no such column. It may be empty if there is none that it lacks.
-    pub absent: &'a [bool],
     /// Where each row starts in the chunk. There is room for at least 64.
     pub starts: &'a mut [u32],
-    /// Column after column, null until set.
-    values: &'a mut [Value<'a>],
+    /// By row, what its time leaves out, so that the parser has had to supply it. It is empty if no time does.
+    pub supplied: &'a mut [Option<Period>],
+    /// By slot, its values, which are null until set. They are made for the first, since most keys of sparse rows get none.
+    values: &'a mut [&'a mut [Value<'a>]],
     /// Where each field of a table starts, row after row. It is handed from batch to batch to be used again.
     pub field_starts: Vec<u32>,
     /// By slot, the place in a row and the width of a row, if the slot's fields are only in `field_starts`.
@@ -62,10 +63,6 @@ pub struct Rows<'a> {
 impl<'a> Rows<'a> {
     pub fn new(text: &'a str, at: usize, columns: usize, arena: &'a Arena) -> Self {
         let room = (MOST_VALUES / columns.max(1)).clamp(64, Batch::ROWS);
-        let (starts, values) = (
-            arena.alloc_slice_fill_copy(room, 0),
-            arena.alloc_slice_fill_copy(columns * (room + GAP), Value::NULL),
-        );
         Self {
             text,
             at,
@@ -75,9 +72,9 @@ impl<'a> Rows<'a> {
             rejects: Vec::new(),
             strays: Vec::new(),
             left_out: Vec::new(),
-            absent: &[],
-            starts,
-            values,
+            starts: arena.alloc_slice_fill_copy(room, 0),
+            supplied: &mut [],
+            values: arena.alloc_slice_fill_default(columns),
             field_starts: Vec::new(),
             spanned: arena.alloc_slice_fill_default(columns),
         }
@@ -97,23 +94,36 @@ impl<'a> Rows<'a> {
     /// Sets a value of the row that is being parsed.
     #[inline(always)]
     pub fn set(&mut self, slot: usize, value: Value<'a>) {
-        self.values[slot * (self.starts.len() + GAP) + self.count] = value;
+        match self.values[slot].get_mut(self.count) {
+            Some(place) => *place = value,
+            None => {
+                self.make_column(slot);
+                self.values[slot][self.count] = value;
+            }
+        }
+    }
+
+    #[cold]
+    fn make_column(&mut self, slot: usize) {
+        let length = self.room() + GAP;
+        self.values[slot] = self.arena.alloc_slice_fill_copy(length, Value::NULL);
     }
 
     /// A value of the row that is being parsed.
     #[inline]
     pub fn get(&self, slot: usize) -> Value<'a> {
-        self.values[slot * (self.room() + GAP) + self.count]
+        *self.values[slot].get(self.count).unwrap_or(&Value::NULL)
     }
 
+    /// Whether no row has been given a value for `slot`.
     #[inline]
     pub fn is_absent(&self, slot: usize) -> bool {
-        self.absent.get(slot) == Some(&true)
+        self.values[slot].is_empty() && self.spanned[slot].is_none()
     }
 
     #[inline]
     pub fn columns(&self) -> usize {
-        self.values.len() / (self.room() + GAP)
+        self.values.len()
     }
 
     /// Sets a value if its column is asked for.
@@ -122,6 +132,15 @@ impl<'a> Rows<'a> {
         if let Some(slot) = slot {
             self.set(slot, value());
         }
+    }
+
+    /// Says that the time of the row that is being parsed leaves out its `period`.
+    #[inline]
+    pub fn note_supplied(&mut self, period: Period) {
+        if self.supplied.is_empty() {
+            self.supplied = self.arena.alloc_slice_fill_copy(self.room(), None);
+        }
+        self.supplied[self.count] = Some(period);
     }
 
     #[inline]
@@ -155,9 +174,8 @@ impl<'a> Rows<'a> {
     }
 
     fn clear_row(&mut self) {
-        let stride = self.starts.len() + GAP;
-        for value in self.values.iter_mut().skip(self.count).step_by(stride) {
-            *value = Value::NULL;
+        for column in self.values.iter_mut().filter(|column| !column.is_empty()) {
+            column[self.count] = Value::NULL;
         }
     }
 
@@ -223,14 +241,13 @@ impl<'a> Rows<'a> {
         let Some((place, width)) = self.spanned[slot].take() else {
             return;
         };
+        self.make_column(slot);
         // SAFETY: the promise made to `set_spans`.
         let spans =
             unsafe { Spans::new(self.text, &self.field_starts[place..], width, self.count) };
-        let column = &mut self.values[slot * (self.starts.len() + GAP)..][..self.count];
-        column
-            .iter_mut()
-            .enumerate()
-            .for_each(|(row, value)| *value = Value::text(spans.text(row)));
+        for (row, value) in self.values[slot][..self.count].iter_mut().enumerate() {
+            *value = Value::text(spans.text(row));
+        }
     }
 
     /// The value of one field.
@@ -245,12 +262,17 @@ impl<'a> Rows<'a> {
     /// The values of a slot that has no [`spans`](Self::spans).
     #[inline]
     pub fn column(&self, slot: usize) -> &[Value<'a>] {
-        &self.values[slot * (self.room() + GAP)..][..self.count]
+        const NULLS: &[Value<'static>] = &[Value::NULL; Batch::ROWS];
+        let values = self.values[slot].get(..self.count);
+        values.unwrap_or(&NULLS[..self.count])
     }
 
     #[inline(always)]
     pub fn column_mut(&mut self, slot: usize) -> &mut [Value<'a>] {
-        &mut self.values[slot * (self.starts.len() + GAP)..][..self.count]
+        if self.values[slot].is_empty() {
+            self.make_column(slot);
+        }
+        &mut self.values[slot][..self.count]
     }
 }
 

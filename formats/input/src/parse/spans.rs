@@ -23,19 +23,28 @@ impl<'r, 'a> Spans<'r, 'a> {
         }
     }
 
-    /// Where the field of `row` starts in the chunk, and its length.
+    /// Gives where the field of a row starts in the chunk, and its length. What it holds can stay in registers.
     #[inline(always)]
-    pub fn span(self, row: usize) -> (usize, usize) {
-        assert!(row < self.rows);
-        // SAFETY: the promise made to `new`.
-        let [start, next] = [0, 1]
-            .map(|field| unsafe { *self.starts.get_unchecked(row * self.width + field) } as usize);
-        (start, next - 1 - start)
+    pub fn finder(self) -> impl Fn(usize) -> (usize, usize) {
+        let Self {
+            starts,
+            width,
+            rows,
+            ..
+        } = self;
+        #[inline(always)]
+        move |row| {
+            assert!(row < rows);
+            // SAFETY: the promise made to `new`.
+            let [start, next] =
+                [0, 1].map(|field| unsafe { *starts.get_unchecked(row * width + field) } as usize);
+            (start, next - 1 - start)
+        }
     }
 
     #[inline(always)]
     pub fn text(self, row: usize) -> &'a str {
-        let (start, length) = self.span(row);
+        let (start, length) = self.finder()(row);
         // SAFETY: the promise made to `new`.
         unsafe { self.text.get_unchecked(start..start + length) }
     }
@@ -44,7 +53,7 @@ impl<'r, 'a> Spans<'r, 'a> {
     #[inline]
     pub fn any_starts_with(self, byte: u8) -> bool {
         (0..self.rows).fold(false, |found, row| {
-            found | (self.text.as_bytes()[self.span(row).0] == byte)
+            found | (self.text.as_bytes()[self.finder()(row).0] == byte)
         })
     }
 }

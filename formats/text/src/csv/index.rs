@@ -107,9 +107,6 @@ struct FieldCount {
     /// Where the last block starts, and the line ends in it.
     last_block: usize,
     last_line_ends: u64,
-    has_return: bool,
-    /// Whether it has the byte that guards a formula, or a backslash.
-    has_mark: bool,
     quotes: Quotes,
 }
 
@@ -133,13 +130,9 @@ fn find_fields<B: Vector, const USUAL: usize>(
     starts: &mut [u32],
 ) -> Option<FieldCount> {
     let (mut quotes, mut fields, mut line_ends, mut last_line_ends) = (Quotes::default(), 0, 0, 0);
-    let mut returns = 0;
-    let mut marks_seen = 0;
     while at < bytes.len() && fields < most {
         let block = B::at(bytes, at);
         let (ends, feeds) = quotes.ends(block, marks)?;
-        returns |= block.equal(b'\r');
-        marks_seen |= block.equal(GUARD) | block.equal(b'\\');
         // Otherwise the compiler adds the 1 to each place on its own.
         let after = std::hint::black_box(at + 1);
         fields += B::flatten::<USUAL>(ends, after, &mut starts[fields + 1..]);
@@ -151,8 +144,6 @@ fn find_fields<B: Vector, const USUAL: usize>(
         line_ends,
         last_block: at.saturating_sub(64),
         last_line_ends,
-        has_return: returns != 0,
-        has_mark: marks_seen != 0,
         quotes,
     })
 }
@@ -205,16 +196,21 @@ impl VectorLoop for Fill<'_, '_> {
             return None;
         }
         // There are as many line ends as rows, so all rows are even if each ends in one.
-        let (mut start, mut shortest, mut are_even) = (rows.at, usize::MAX, true);
-        for (row, ends) in rows.starts[..records]
+        for (row, fields) in rows.starts[..records]
             .iter_mut()
-            .zip(starts[1..].chunks_exact(width))
+            .zip(starts.chunks_exact(width))
         {
-            let next = ends[width - 1] as usize;
-            // SAFETY: these starts ascend from 1 or more to `end`.
-            are_even &= unsafe { *bytes.get_unchecked(next - 1) } == b'\n';
-            (*row, shortest, start) = (start as u32, shortest.min(next - start), next);
+            *row = fields[0];
         }
+        let row_starts = &rows.starts[..records];
+        let mut unevenness = 0;
+        for &next in &row_starts[1..] {
+            // SAFETY: these starts ascend from 1 or more to `end`.
+            unevenness |= unsafe { *bytes.get_unchecked(next as usize - 1) } ^ b'\n';
+        }
+        let are_even = unevenness == 0 && bytes[end - 1] == b'\n';
+        let lengths = row_starts.windows(2).map(|pair| pair[1] - pair[0]);
+        let shortest = lengths.fold(end as u32 - row_starts[records - 1], u32::min) as usize;
         let line =
             |row: usize| &bytes[starts[row * width] as usize..starts[(row + 1) * width] as usize];
         let has_empty = || (0..records).any(|row| is_empty(line(row), dialect.delimiter));
@@ -227,11 +223,16 @@ impl VectorLoop for Fill<'_, '_> {
             return None;
         }
         for header in header_rows {
-            if header.is_among(rows.text, starts, width, dialect) {
+            if header.is_among(rows.text, starts, width, dialect, quotes.seen) {
                 return None;
             }
         }
         *has_long_fields = end - rows.at > LONG_FIELD_BYTES * records * width;
+        let batch = &bytes[rows.at..end];
+        let first_rare = memchr::memchr3(b'\r', GUARD, b'\\', batch);
+        let rest = &batch[first_rare.unwrap_or(batch.len())..];
+        let has_return = memchr::memchr(b'\r', rest).is_some();
+        let has_mark = memchr::memchr2(GUARD, b'\\', rest).is_some();
         (rows.count, rows.at) = (records, end);
 
         let arena = rows.arena;
@@ -240,14 +241,14 @@ impl VectorLoop for Fill<'_, '_> {
             // SAFETY: there are `records` rows of `width` fields, and each start but the first follows a field end of
             // the chunk, which is ASCII. The batch is full, so nothing changes them.
             unsafe { rows.set_spans(slot, place, width) };
-            let has_returns = found.has_return && place + 1 == width;
+            let has_returns = has_return && place + 1 == width;
             let has_quotes = quotes.seen
                 && rows
                     .spans(slot)
                     .zip(dialect.quote)
                     .is_some_and(|(it, quote)| it.any_starts_with(quote));
             let has_spaces = dialect.is_spaced && place > 0;
-            let has_nulls = found.has_mark
+            let has_nulls = has_mark
                 && (has_spaces || rows.spans(slot).is_some_and(|it| it.any_starts_with(b'\\')));
             if !(has_returns || has_quotes || has_spaces || has_nulls) {
                 continue;
@@ -280,7 +281,7 @@ impl VectorLoop for Fill<'_, '_> {
             }
         }
         Some(Filled {
-            may_have_guard: found.has_mark,
+            may_have_guard: has_mark,
         })
     }
 }

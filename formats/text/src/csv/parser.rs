@@ -26,8 +26,6 @@ pub(super) struct CsvParser {
     header_rows: Vec<HeaderRow>,
     /// For each column of the current file, its slot if it is asked for.
     slots: Vec<Option<usize>>,
-    /// By slot, whether the current file lacks it.
-    absent: Vec<bool>,
     /// What the current chunk has after the file's last row.
     trailers: Vec<Trailer>,
     has_long_fields: bool,
@@ -51,7 +49,6 @@ impl CsvParser {
             header: Arc::default(),
             header_rows: Vec::new(),
             slots: Vec::new(),
-            absent: vec![true; scan.fields.len()],
             trailers: Vec::new(),
             has_long_fields: false,
         }
@@ -234,10 +231,6 @@ impl Parser for CsvParser {
         self.header_rows = HeaderRow::all(header, self.dialect);
         let slot = |name| self.by_name.get(name).copied();
         self.slots = header.shared.names.iter().map(slot).collect();
-        self.absent.fill(true);
-        for &slot in self.slots.iter().flatten() {
-            self.absent[slot] = false;
-        }
     }
 
     fn expect_end(&mut self, text: &str, file: &InputFile) {
@@ -245,7 +238,6 @@ impl Parser for CsvParser {
     }
 
     fn parse(&mut self, rows: &mut Rows<'_>) {
-        rows.absent = rows.arena.alloc_slice_copy(&self.absent);
         let text = rows.text;
         let end = self
             .trailers

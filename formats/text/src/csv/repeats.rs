@@ -49,6 +49,19 @@ impl Prefix {
         prefix.word &= prefix.mask;
         prefix
     }
+
+    /// The first of the fields `field`, `field + step`, … that may start with it, given where each `starts`.
+    #[inline(never)]
+    fn find(self, text: &[u8], starts: &[u32], mut field: usize, step: usize) -> Option<usize> {
+        loop {
+            let start = *starts.get(field)? as usize;
+            let word = text.get(start..start + 8).and_then(<[u8]>::first_chunk);
+            if word.is_none_or(|word| u64::from_ne_bytes(*word) & self.mask == self.word) {
+                return Some(field);
+            }
+            field += step;
+        }
+    }
 }
 
 impl HeaderRow {
@@ -109,25 +122,31 @@ impl HeaderRow {
 
     /// Whether it is among the rows of `width` fields that begin at `starts`, which ends with the end of the last.
     #[inline(always)]
-    pub fn is_among(&self, text: &str, starts: &[u32], width: usize, dialect: Dialect) -> bool {
+    pub fn is_among(
+        &self,
+        text: &str,
+        starts: &[u32],
+        width: usize,
+        dialect: Dialect,
+        has_quotes: bool,
+    ) -> bool {
         if self.fields.len() != width {
             return false;
         }
         let [bare, quoted] = self.starts;
-        for row in starts.chunks_exact(width).take((starts.len() - 1) / width) {
-            let start = row[self.place] as usize;
-            let may_be = match text.as_bytes().get(start..start + 8) {
-                Some(&[a, b, c, d, e, f, g, h]) => {
-                    let word = u64::from_ne_bytes([a, b, c, d, e, f, g, h]);
-                    (word & bare.mask == bare.word) | (word & quoted.mask == quoted.word)
+        let has_row_with = |prefix: Prefix| {
+            let mut from = self.place;
+            while let Some(field) =
+                prefix.find(text.as_bytes(), &starts[..starts.len() - 1], from, width)
+            {
+                if self.starts_row(text, starts[field - self.place] as usize, dialect) {
+                    return true;
                 }
-                _ => true,
-            };
-            if may_be && self.starts_row(text, row[0] as usize, dialect) {
-                return true;
+                from = field + width;
             }
-        }
-        false
+            false
+        };
+        has_row_with(bare) || ((has_quotes || dialect.is_spaced) && has_row_with(quoted))
     }
 
     /// The same as [`is_at`](Self::is_at), but quick where the first field differs.

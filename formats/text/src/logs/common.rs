@@ -189,7 +189,7 @@ impl<'a> Pairs<'a> {
     }
 }
 
-/// How the files of a source have been seen to write their time, level and message.
+/// How a file writes its time, level and message.
 #[derive(Default)]
 pub struct UsualKeys([Option<Habit>; 3]);
 
@@ -215,8 +215,8 @@ impl Habit {
 }
 
 impl UsualKeys {
-    /// Takes in what most of the records in `start` do, and says whether the earlier files did the same.
-    pub fn agree_with(&mut self, keys: Keys, start: &str) -> bool {
+    /// What most of the records in `start` do.
+    pub fn of(keys: Keys, start: &str) -> Self {
         let records = Vec::from_iter(start.lines().filter_map(|line| Pairs::of(line, keys)));
         let habits = [Common::Time, Common::Level, Common::Message].map(|column| {
             let all = Vec::from_iter(
@@ -230,12 +230,18 @@ impl UsualKeys {
         });
         // Rows that have fewer than two of the three are data and not a log.
         if habits.iter().flatten().count() < 2 {
-            return true;
+            return Self::default();
         }
-        let mut agree = true;
-        for (earlier, habit) in self.0.iter_mut().zip(habits) {
-            agree &= habit.is_none_or(|habit| *earlier.get_or_insert(habit) == habit);
-        }
-        agree
+        Self(habits)
+    }
+
+    /// Whether those of `files` that have one of the three all write it alike.
+    pub fn agree(files: &[Self]) -> bool {
+        (0..3).all(|column| {
+            let mut habits = files.iter().filter_map(|file| file.0[column]);
+            habits
+                .next()
+                .is_none_or(|first| habits.all(|habit| habit == first))
+        })
     }
 }

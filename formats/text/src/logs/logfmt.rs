@@ -2,10 +2,10 @@
 
 use mrql_input::options::{self, OptionGroups};
 use mrql_input::{
-    InputFormat, Parser, Reason, Rows, Scan, Setup, TextFormat, closing_quote, most_lines,
+    InputFormat, KeyRules, Parser, Reason, Rows, Scan, Setup, TextFormat, closing_quote, most_lines,
 };
 use mrql_schema::typing::{Keys, Known};
-use mrql_schema::{Error, Extent, Format};
+use mrql_schema::{Error, Format};
 use mrql_values::{Value, json};
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -54,7 +54,7 @@ impl TextFormat for Logfmt {
         let slots = names.map(|name| (name.clone(), scan.slot(name))).collect();
         Box::new(LogfmtParser {
             slots,
-            extent: scan.extent,
+            rules: KeyRules::of(scan),
             recent: Vec::new(),
         })
     }
@@ -121,12 +121,13 @@ fn take_key(text: &str) -> Option<(&str, &str)> {
 struct LogfmtParser {
     /// Every key that is known or asked for.
     slots: HashMap<String, Option<usize>>,
-    extent: Extent,
+    rules: KeyRules,
     /// What the last line had in each place, which spares most look-ups.
     recent: Vec<(String, Option<Option<usize>>)>,
 }
 
 impl LogfmtParser {
+    /// The slot of `key` if it has one, or `None` for a stray.
     fn look_up(&mut self, place: usize, key: &str) -> Option<Option<usize>> {
         if place == self.recent.len() {
             self.recent.push((String::new(), None));
@@ -134,7 +135,11 @@ impl LogfmtParser {
         let (name, found) = &mut self.recent[place];
         if name != key {
             key.clone_into(name);
-            *found = self.slots.get(key).copied();
+            let column = self.rules.column(key);
+            *found = match self.slots.get(column) {
+                None if self.rules.wants_all || self.rules.may_be_meant(column) => None,
+                slot => Some(slot.copied().flatten()),
+            };
         }
         *found
     }
@@ -151,8 +156,7 @@ impl Parser for LogfmtParser {
                     );
                     match self.look_up(place, key) {
                         Some(slot) => rows.offer(slot, || value),
-                        None if self.extent == Extent::WholeRow => rows.add_stray(key, value),
-                        None => {}
+                        None => rows.add_stray(self.rules.column(key), value),
                     }
                     place += 1;
                 })

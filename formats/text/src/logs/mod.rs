@@ -10,6 +10,6 @@ pub mod regex;
 pub mod syslog;
 mod syslog_line;
 pub mod weblog;
-mod year;
+pub mod year;
 
 pub use year::assumed_day;

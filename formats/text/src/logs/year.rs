@@ -5,15 +5,13 @@ use mrql_input::options::SourceOption;
 use mrql_input::options::whole;
 use mrql_storage::InputFile;
 use mrql_values::text::calendar::{self, DAY, SECOND};
-use mrql_values::warnings::{self, Example, Subject};
 use serde::Deserialize;
 use serde::Serialize;
 use std::sync::Arc;
 
 /// The year of each file's first record.
-pub(super) const YEAR: SourceOption<i64> = SourceOption::new("year", |value| whole(value, 9999));
+pub const YEAR: SourceOption<i64> = SourceOption::new("year", |value| whole(value, 9999));
 
-const HOUR: i64 = 3600 * SECOND;
 const LEAP_YEAR: i64 = 2000;
 /// A time that lies further before the first of its file is of the next year. This allows for a few rotated logs
 /// that were joined newest first.
@@ -76,30 +74,28 @@ impl Years {
 
     pub fn enter(&mut self, file: &InputFile) {
         self.first_time_of_year = file.notes.get().map(|FirstTime(time)| *time);
-        self.written = file.modified.saturating_mul(SECOND);
+        self.written = match file.size() {
+            Some(_) => file.modified.saturating_mul(SECOND),
+            None => jiff::Timestamp::now().as_microsecond(),
+        };
     }
 
-    /// The days since 1970 of `time`, which is spelled as `text`.
-    pub fn days(&self, time: TimeOfYear, text: &str) -> Option<i64> {
+    /// The days since 1970 of `time`, if its file covers no more than a year.
+    pub fn days(&self, time: TimeOfYear) -> Option<i64> {
         match self.first_year {
-            Some(first) => calendar::days(
-                first + self.years_after_first(time, text)?,
-                time.month,
-                time.day,
-            ),
+            Some(first) => {
+                calendar::days(first + self.years_after_first(time)?, time.month, time.day)
+            }
             None => self.latest_day(time),
         }
     }
 
     /// 1 if New Year lies between the file's first record and `time`, else 0.
-    fn years_after_first(&self, time: TimeOfYear, text: &str) -> Option<i64> {
+    fn years_after_first(&self, time: TimeOfYear) -> Option<i64> {
         let Some(first) = self.first_time_of_year else {
             return Some(0);
         };
         let since_first = time.since_new_year()? - first;
-        if (-MOST_DISORDER..-DAY).contains(&since_first) || since_first > 366 * DAY - HOUR {
-            warnings::warn(&Subject::UncertainYear, || Example::new(text));
-        }
         Some(i64::from(since_first < -MOST_DISORDER))
     }
 

@@ -3,9 +3,9 @@
 //! Rows tend to have the same keys in the same order, so each key remembers which came after it,
 //! and most are recognised by one comparison.
 
-use mrql_input::{Rows, Scan};
-use mrql_schema::Extent;
-use mrql_values::json::scan::{key_end, peek, skip_space, value_end};
+use super::repeats::{self, value_end};
+use mrql_input::{KeyRules, Rows, Scan};
+use mrql_values::json::scan::{key_end, peek, skip_space};
 use mrql_values::{Value, json};
 use std::collections::HashMap;
 
@@ -20,8 +20,9 @@ pub(super) struct Node {
     /// The first stands for the start of the object, and the second for every key that is not remembered.
     keys: Vec<Key>,
     by_name: HashMap<String, usize>,
-    /// What a key is that is not in the schema.
-    unknown: Role,
+    rules: KeyRules,
+    /// How many objects it has begun to read.
+    objects: u64,
     /// Every slot that is filled from inside these objects.
     slots: Vec<usize>,
 }
@@ -42,6 +43,8 @@ struct Key {
     prefix: (u128, u128),
     /// The keys that have lately followed it.
     next: [usize; 2],
+    /// The number of the last object that had it.
+    last_object: u64,
     role: Role,
     inside: Option<Box<Node>>,
 }
@@ -73,11 +76,7 @@ impl Key {
 impl Node {
     /// The top-level objects of a scan.
     pub fn root(scan: &Scan) -> Self {
-        let mut root = Self::new(if scan.extent == Extent::WholeRow {
-            Role::Stray
-        } else {
-            Role::Ignored
-        });
+        let mut root = Self::new(KeyRules::of(scan));
         scan.known
             .iter()
             .for_each(|known| _ = root.key(&known.name));
@@ -86,7 +85,7 @@ impl Node {
             for name in &field.path {
                 let node = key
                     .inside
-                    .get_or_insert_with(|| Box::new(Self::new(Role::Ignored)));
+                    .get_or_insert_with(|| Box::new(Self::new(KeyRules::default())));
                 node.slots.push(slot);
                 key = node.key(name);
             }
@@ -95,11 +94,17 @@ impl Node {
         root
     }
 
-    fn new(unknown: Role) -> Self {
+    fn new(rules: KeyRules) -> Self {
+        let forgotten = if rules.wants_all {
+            Role::Stray
+        } else {
+            Role::Ignored
+        };
         Self {
-            keys: vec![Key::new(Role::Ignored), Key::new(unknown)],
+            keys: vec![Key::new(Role::Ignored), Key::new(forgotten)],
             by_name: HashMap::new(),
-            unknown,
+            rules,
+            objects: 0,
             slots: Vec::new(),
         }
     }
@@ -140,9 +145,11 @@ impl Node {
             json::unescape(&text[at + 1..end - 1]),
             skip_space(text.as_bytes(), end) + 1,
         );
-        let index = match self.by_name.get(&*name) {
+        let name = self.rules.column(&name);
+        let index = match self.by_name.get(name) {
             Some(&index) => index,
-            None if self.keys.len() < MOST_LEARNED => self.add(&name, self.unknown),
+            None if self.rules.may_be_meant(name) => self.add(name, Role::Stray),
+            None if self.keys.len() < MOST_LEARNED => self.add(name, self.keys[1].role),
             None => return Some((1, after)),
         };
         self.keys[index].spell(&text.as_bytes()[at..after]);
@@ -151,10 +158,12 @@ impl Node {
         Some((index, after))
     }
 
-    /// Reads the object whose brace is at `at`, inside `depth` others, and gives its end.
-    pub fn read<'a>(&mut self, rows: &mut Rows<'a>, at: usize, depth: usize) -> Option<usize> {
+    /// Reads the object that starts at `brace`, inside `depth` others, and gives its end.
+    pub fn read<'a>(&mut self, rows: &mut Rows<'a>, brace: usize, depth: usize) -> Option<usize> {
         let (text, bytes) = (rows.text, rows.text.as_bytes());
-        let (mut at, mut previous) = (skip_space(bytes, at + 1), 0);
+        let (mut at, mut previous) = (skip_space(bytes, brace + 1), 0);
+        let mut may_repeat = false;
+        self.objects += 1;
         if peek(bytes, at) == b'}' {
             return Some(at + 1);
         }
@@ -173,6 +182,7 @@ impl Node {
                 _ => self.learn(text, at, previous)?,
             };
             let (key, start) = (&mut self.keys[index], skip_space(bytes, after));
+            may_repeat |= std::mem::replace(&mut key.last_object, self.objects) == self.objects;
             let end = match &mut key.inside {
                 None => value_end(bytes, start, depth + 1)?,
                 Some(inside) => inside.read_any(rows, start, depth + 1)?,
@@ -182,7 +192,7 @@ impl Node {
                 Role::Wanted(slot) => rows.set(slot, Value::json(&text[start..end])),
                 Role::Stray => {
                     let name = json::string_content(&text[at..key_end(bytes, at)?.0], rows.arena);
-                    rows.add_stray(name, Value::json(&text[start..end]));
+                    rows.add_stray(self.rules.column(name), Value::json(&text[start..end]));
                 }
             }
             at = if peek(bytes, end) == b',' {
@@ -192,7 +202,10 @@ impl Node {
             };
             match peek(bytes, at) {
                 b',' => (at, previous) = (skip_space(bytes, at + 1), index),
-                byte => return (byte == b'}').then_some(at + 1),
+                b'}' if !may_repeat || repeats::in_object(&text[brace..=at]).is_none() => {
+                    return Some(at + 1);
+                }
+                _ => return None,
             }
         }
     }
@@ -202,13 +215,11 @@ impl Node {
     #[inline(always)]
     fn read_any(&mut self, rows: &mut Rows<'_>, at: usize, depth: usize) -> Option<usize> {
         let first = peek(rows.text.as_bytes(), at);
-        let absent = if matches!(first, b'{' | b'n') {
-            Value::NULL
-        } else {
-            Value::int(depth as i64 - 1)
-        };
-        // Of a repeated key the last counts, so nothing of an earlier one may stay.
-        self.slots.iter().for_each(|&slot| rows.set(slot, absent));
+        if !matches!(first, b'{' | b'n') {
+            for &slot in &self.slots {
+                rows.set(slot, Value::int(depth as i64 - 1));
+            }
+        }
         if first == b'{' && depth < json::MAX_DEPTH {
             self.read(rows, at, depth)
         } else {

@@ -2,16 +2,20 @@
 
 mod keys;
 mod not_finite;
+mod repeats;
 mod stencil;
 
 use keys::Node;
 use mrql_input::options::{self, OptionGroups, Options};
-use mrql_input::{Framing, InputFormat, Nature, Parser, Rows, Scan, Setup, TextFormat, most_lines};
+use mrql_input::{
+    Framing, InputFormat, Nature, Parser, Reason, Rows, Scan, Setup, TextFormat, most_lines,
+};
 use mrql_schema::typing::{Keys, Known};
 use mrql_schema::{Error, Format};
 use mrql_storage::ELEMENT_END;
 use mrql_values::json::scan::skip_space;
 use mrql_values::simd::{Vector, VectorLoop};
+use mrql_values::text::excerpt;
 use mrql_values::{Level, json};
 use stencil::{GROUP, Stencil};
 
@@ -175,14 +179,7 @@ impl Objects {
             let record = &rows.text[start..end];
             rows.strays.truncate(strays);
             let is_read = not_finite::as_null(record).is_some_and(|it| self.read_copy(rows, &it));
-            return rows.close(
-                end + 1,
-                if is_read {
-                    Ok(())
-                } else {
-                    Err(flaw(record).into())
-                },
-            );
+            return rows.close(end + 1, if is_read { Ok(()) } else { Err(flaw(record)) });
         }
         if *room > 0 && rows.strays.len() == strays {
             *room -= 1;
@@ -274,13 +271,18 @@ impl VectorLoop for Fill<'_, '_> {
 }
 
 #[cold]
-fn flaw(record: &str) -> &'static str {
-    match record.as_bytes()[0] {
+fn flaw(record: &str) -> Reason {
+    let finite = not_finite::as_null(record);
+    let valid = Some(finite.as_deref().unwrap_or(record)).filter(|it| json::validate(it));
+    Reason::from(match record.as_bytes()[0] {
+        b'{' if let Some(key) = valid.and_then(repeats::anywhere) => {
+            return format!("a JSON object has the key \"{}\" twice", excerpt(&key)).into();
+        }
         b'{' if serde_json::from_str::<serde::de::IgnoredAny>(record).is_ok() => {
             "JSON is nested more than 128 deep"
         }
         b'{' if !record.trim_ascii_end().ends_with('}') => "a JSON object is never closed",
         b'{' => "not valid JSON",
         _ => "not a JSON object",
-    }
+    })
 }

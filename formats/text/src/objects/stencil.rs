@@ -6,8 +6,9 @@
 //!
 //! Within a record each step waits for the one before, so a step is taken in many records at once.
 
+use super::repeats::value_end;
 use mrql_input::Rows;
-use mrql_values::json::scan::{key_end, skip_space, value_end};
+use mrql_values::json::scan::{key_end, skip_space};
 use mrql_values::simd::Vector;
 use mrql_values::{Kind, Value};
 

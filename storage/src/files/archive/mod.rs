@@ -26,7 +26,7 @@ const ALWAYS_ALLOWED_BYTES: u64 = 1 << 30;
 const START_BYTES: u64 = 512 << 10;
 
 #[derive(Clone, Copy)]
-enum Kind {
+pub(super) enum Kind {
     Zip,
     Tar,
 }
@@ -51,7 +51,17 @@ struct Unpacked {
 
 /// The files of an archive, unpacked and in input order. Any other file stands for itself.
 pub(super) fn expand(file: InputFile, spool: &mut Spool) -> Result<Vec<InputFile>, Error> {
-    let Some(kind) = kind_of(&file)? else {
+    let kind = kind_of(&file)?;
+    expand_as(file, kind, spool)
+}
+
+/// The same, given its [kind](kind_of).
+pub(super) fn expand_as(
+    file: InputFile,
+    kind: Option<Kind>,
+    spool: &mut Spool,
+) -> Result<Vec<InputFile>, Error> {
+    let Some(kind) = kind else {
         return Ok(vec![file]);
     };
     let most_bytes = if spool.unpacking == Unpacking::Starts {
@@ -98,7 +108,7 @@ pub(super) fn expand(file: InputFile, spool: &mut Spool) -> Result<Vec<InputFile
     Ok(members)
 }
 
-fn kind_of(file: &InputFile) -> Result<Option<Kind>, Error> {
+pub(super) fn kind_of(file: &InputFile) -> Result<Option<Kind>, Error> {
     let Some(size) = file.size() else {
         return Ok(None);
     };

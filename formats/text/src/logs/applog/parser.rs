@@ -1,10 +1,11 @@
 //! Finds the records of a chunk, and their time, level and message.
 
 use super::time::TimeReader;
-use crate::envelope::WrappingNote;
+use crate::envelope::{Envelope, WrappingNote};
 use crate::logs::common::{Common, Pairs};
 use crate::logs::year::YEAR;
-use crate::record_layout::{ESCAPE, Head, RecordLayouts, without_colour};
+use crate::record_layout::{Date, ESCAPE, Head, RecordLayouts, without_colour};
+use mrql_input::laps::Period;
 use mrql_input::{Parser, RecordFraming, Rows, Scan, keep, line_at};
 use mrql_schema::typing::Keys;
 use mrql_storage::InputFile;
@@ -56,6 +57,8 @@ struct Columns {
     times: TimeReader,
     /// Whether a record starts with its envelope's time, which is not in the record as it is written.
     is_dated: bool,
+    /// Whether its envelope has times with a year.
+    has_logged_years: bool,
 }
 
 /// A line of the chunk.
@@ -81,6 +84,7 @@ impl ApplogParser {
                 line,
                 times,
                 is_dated: false,
+                has_logged_years: false,
             },
             level: scan.level,
         }
@@ -227,6 +231,13 @@ impl Columns {
             head.level(record)
                 .map_or(Value::NULL, |level| Value::text(level.name()))
         });
+        match head.date {
+            Date::WithoutYear { .. } if !self.has_logged_years => rows.note_supplied(Period::Year),
+            Date::Missing if self.time.is_some() && logged_at().is_none() => {
+                rows.note_supplied(Period::Day)
+            }
+            _ => {}
+        }
         rows.offer(self.time, || {
             self.times
                 .read(head, logged_at)
@@ -240,6 +251,10 @@ impl Parser for ApplogParser {
         self.layouts = file.notes.share().unwrap_or_default();
         self.columns.times.years.enter(file);
         self.columns.is_dated = file.notes.wrapping().is_some_and(|it| it.dates_lines);
+        self.columns.has_logged_years = file
+            .notes
+            .envelope()
+            .is_some_and(|it| it.has_time() && it != Envelope::Syslog);
     }
 
     /// It refuses only the lines before a file's first record, which are a banner or the end of a stack trace.
@@ -247,11 +262,8 @@ impl Parser for ApplogParser {
         true
     }
 
-    fn doubt_about_end(&self, text: &str) -> Option<&'static str> {
-        let (_, after_return) = text.trim_end().rsplit('\n').next()?.rsplit_once('\r')?;
-        self.layouts
-            .head(after_return)
-            .map(|_| "has records that are read as one, since a carriage return alone ends no line")
+    fn starts_record(&self, text: &str) -> bool {
+        self.layouts.head(text).is_some()
     }
 
     fn parse(&mut self, rows: &mut Rows<'_>) {

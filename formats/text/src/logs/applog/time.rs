@@ -38,7 +38,7 @@ impl TimeReader {
             Date::WithoutYear { month, day } => {
                 let mut years = self.years;
                 years.written = logged_at().unwrap_or(years.written);
-                years.days(TimeOfYear { month, day, clock }, head.written())?
+                years.days(TimeOfYear { month, day, clock })?
             }
             Date::Missing => self.missing_day(head, logged_at()),
         };
@@ -56,12 +56,10 @@ impl TimeReader {
 
     /// The day that puts a time of day nearest to its envelope's time, or else last before the file was written.
     fn missing_day(&self, head: &Head<'_, '_>, logged_at: Option<i64>) -> i64 {
-        let latest = logged_at
-            .map(|instant| instant + DAY / 2)
-            .unwrap_or_else(|| {
-                warnings::warn(&Subject::MissingDate, || Example::new(head.written()));
-                self.years.written.saturating_add(CLOCK_SKEW)
-            });
+        let latest = match logged_at {
+            Some(instant) => instant + DAY / 2,
+            None => self.years.written.saturating_add(CLOCK_SKEW),
+        };
         let latest = nearest_timestamp(latest);
         let seconds = match head.stamp.zone {
             Zone::Offset(seconds) => seconds,

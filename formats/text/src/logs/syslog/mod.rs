@@ -8,6 +8,7 @@ use super::syslog_line::{
 use super::year::YEAR;
 use super::year::assumed_day;
 use super::year::note_first_time;
+use mrql_input::laps::Period;
 use mrql_input::options::{self, OptionGroups, Options};
 use mrql_input::{InputFormat, Parser, Rows, Scan, Setup, TextFormat, most_lines};
 use mrql_schema::typing::Known;
@@ -138,17 +139,18 @@ impl Parser for SyslogParser {
         self.times.years.enter(file);
     }
 
-    fn doubt_about_end(&self, text: &str) -> Option<&'static str> {
-        let (_, after_return) = text.trim_end().rsplit('\n').next()?.rsplit_once('\r')?;
-        is_surely_syslog(after_return).then_some(
-            "has records that are read as one, since a carriage return alone ends no line",
-        )
+    fn starts_record(&self, text: &str) -> bool {
+        is_surely_syslog(text)
     }
 
     fn parse(&mut self, rows: &mut Rows<'_>) {
         while rows.wants_more() {
             rows.take_line(|rows, line| {
+                self.times.has_supplied_year.set(false);
                 let values = entry(line, &self.times).ok_or("expected a syslog time and a host")?;
+                if self.times.has_supplied_year.get() {
+                    rows.note_supplied(Period::Year);
+                }
                 self.slots
                     .iter()
                     .zip(values)

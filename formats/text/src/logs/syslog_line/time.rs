@@ -4,6 +4,7 @@ use crate::logs::year::{TimeOfYear, Years};
 use jiff::tz::TimeZone;
 use mrql_values::text::calendar::{self, SECOND};
 use mrql_values::text::moment::{self, DateOrder, Moment, Zone};
+use std::cell::Cell;
 
 /// A time such as `Mar  2 10:00:00`, or OpenWrt's `Mon Mar  2 10:00:00 2026`, at the start of `text`: its year, the
 /// rest of it, and what follows it.
@@ -49,6 +50,8 @@ pub(in crate::logs) fn time_of_year(text: &str) -> Option<i64> {
 pub(in crate::logs) struct TimeReader {
     pub years: Years,
     zone: TimeZone,
+    /// Set by each time that has no year.
+    pub has_supplied_year: Cell<bool>,
 }
 
 impl TimeReader {
@@ -56,6 +59,7 @@ impl TimeReader {
         Self {
             years: Years::new(year),
             zone,
+            has_supplied_year: Cell::new(false),
         }
     }
 
@@ -77,9 +81,10 @@ impl TimeReader {
         };
         let days = match year {
             Some(year) => calendar::days(year, time.month, time.day)?,
-            None => self
-                .years
-                .days(time, &text[..text.len() - rest.len() - 1])?,
+            None => {
+                self.has_supplied_year.set(true);
+                self.years.days(time)?
+            }
         };
         Some((
             Moment {

@@ -61,7 +61,7 @@ fn word(text: &str) -> Option<(&str, &str)> {
     Some((&text[..end], text[end + 1..].trim_ascii_start()))
 }
 
-/// The value of `ip`: null, with a warning, unless the field has an address or a host name.
+/// The value of `ip`. What is neither an address nor a host name, such as a hash of one, is kept as it is written.
 pub(super) fn ip(field: &str) -> Value<'_> {
     match without_port(field) {
         host if is_address(host) || is_host_name(host) => Value::text(host),
@@ -69,7 +69,7 @@ pub(super) fn ip(field: &str) -> Value<'_> {
         "" | "-" | "unix:" => Value::NULL,
         _ => {
             warnings::warn(&Subject::NotAnAddress, || Example::new(field));
-            Value::NULL
+            Value::text(field)
         }
     }
 }
