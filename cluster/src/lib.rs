@@ -25,7 +25,7 @@ pub use shim::{build_jar, jar_folder};
 pub use task::run_task;
 
 use mrql_engine::Error;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use mrql_storage::lock;
 
 /// Compiling and interpreting recurse once for each level of an expression, and a flow once for each stage.
 const STACK_BYTES: usize = 16 << 20;
@@ -42,8 +42,4 @@ fn on_one_thread<T: Send>(work: impl FnOnce() -> Result<T, Error> + Send) -> Res
         .build()
         .map_err(failed)?
         .install(work)
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

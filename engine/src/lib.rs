@@ -60,9 +60,9 @@ pub use sink::{Encode, Sink};
 pub use task::{JobCode, MapInput, MapOutput, MapTask, listing};
 
 use mrql_compiler::expr::Column;
+use mrql_storage::lock;
 use mrql_values::{Arena, Batch};
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// Receives batches, with an arena that lives as long as each.
 type Receiver<'r> = dyn for<'a> FnMut(Batch<'a>, &'a Arena) -> Result<(), Error> + 'r;
@@ -94,8 +94,4 @@ fn selection(rows: usize, arena: &Arena, is_kept: impl Fn(usize) -> bool) -> &[u
     &selection[..count]
 }
 
-/// Locks `mutex` even after a panic elsewhere, which ends the run in any case.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 pub use position::Position;

@@ -32,7 +32,8 @@ pub(crate) fn skip_to(scan: &mut Scan, marks: &mut Marks) -> Result<(), Error> {
         let Some(framing) = quoted.filter(|_| !file.has_ended) else {
             return Ok(bytes.end);
         };
-        let (mut end, mut target) = (bytes.start, bytes.start);
+        let mut end = bytes.start;
+        let mut target = bytes.start;
         while target < bytes.end {
             target = bytes.end.min(target + STEP_BYTES);
             end = framing
@@ -63,10 +64,8 @@ fn find_directive(file: &mut InputFile, framing: &Framing, options: &Options) ->
     let Some(mut range) = file.range.take() else {
         return Ok(());
     };
-    let (mut text, mut lines) = (
-        BufReader::new(file.text(0..range.bytes.start, &options.decoding)?),
-        Vec::new(),
-    );
+    let mut text = BufReader::new(file.text(0..range.bytes.start, &options.decoding)?);
+    let mut lines = Vec::new();
     while text
         .by_ref()
         .take(STEP_BYTES)

@@ -27,8 +27,8 @@ pub use mrql_columnar::{
 pub use mrql_input::{BadRows, Chunk, Declaration, FormulaGuard, GuardFlag, RowFilter, Scan};
 pub use mrql_schema::{
     BadRow, Bound, Cancellation, Caveat, Column, Comparison, Error, Extent, Field, FolderFilter,
-    Format, PartitionBy, PartitionKey, PartitionValue, Place, Schema, Severity, Widening,
-    WriteMode, as_url, mask_secrets, without_secrets,
+    Format, PartitionBy, PartitionKey, PartitionValue, Place, Schema, Widening, WriteMode, as_url,
+    mask_secrets, without_secrets,
 };
 pub use mrql_storage::{
     Change, ContentCheck, DeferredSignals, FileSystem, Fingerprint, HEARTBEAT, Listing, Liveness,

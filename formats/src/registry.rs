@@ -41,7 +41,7 @@ pub(crate) enum Entry {
 }
 
 /// Gives a format's name its meaning.
-pub(crate) trait Registered: Sized {
+pub(crate) trait Registered: Copy {
     fn entry(self) -> Entry;
 
     fn definition(self) -> &'static dyn InputFormat {

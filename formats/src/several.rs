@@ -20,7 +20,8 @@ pub(crate) fn columns(
     let is_open = formats
         .iter()
         .any(|format| format.definition().keys() != Keys::Closed);
-    let (mut all, mut own_columns) = (Common::ALL.map(Common::known).to_vec(), OwnColumns::new());
+    let mut all = Common::ALL.map(Common::known).to_vec();
+    let mut own_columns = OwnColumns::new();
     let mut has_levels = false;
     for &format in formats {
         let own = set_up(format, setup)?;

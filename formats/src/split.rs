@@ -32,7 +32,8 @@ pub struct InputSplit {
 
 /// Cuts `scan` into splits of about `bytes` each, in input order. There is at least one.
 pub fn splits(scan: &Scan, bytes: u64, cuts: Cuts) -> Result<Vec<InputSplit>, Error> {
-    let (mut groups, mut room) = (Vec::<(usize, Vec<InputFile>)>::new(), 0);
+    let mut groups = Vec::<(usize, Vec<InputFile>)>::new();
+    let mut room = 0;
     for (at, file) in scan.files.iter().enumerate() {
         let pipe = || {
             Error::Usage(format!(
@@ -40,7 +41,8 @@ pub fn splits(scan: &Scan, bytes: u64, cuts: Cuts) -> Result<Vec<InputSplit>, Er
                 file.name
             ))
         };
-        let (size, file) = (file.size().ok_or_else(pipe)?, file.anchored()?);
+        let size = file.size().ok_or_else(pipe)?;
+        let file = file.anchored()?;
         if size > bytes && cuts == Cuts::WithinFiles && can_cut(scan, &file)? {
             let step = size.div_ceil(size.div_ceil(bytes));
             let windows = (0..size)

@@ -97,10 +97,8 @@ impl Encoder {
 
     /// The lines above the rows, in the formats that have such.
     pub(super) fn header(&self) -> Vec<u8> {
-        let (mut out, names) = (
-            Vec::new(),
-            self.columns.iter().map(|(name, _)| Value::text(name)),
-        );
+        let mut out = Vec::new();
+        let names = self.columns.iter().map(|(name, _)| Value::text(name));
         match &self.form {
             _ if self.columns.is_empty() => {}
             Form::Delimited(delimited) => {

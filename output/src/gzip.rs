@@ -53,7 +53,7 @@ impl GzipEncoder {
     /// The rest of the file.
     pub fn finish(mut self) -> io::Result<Vec<u8>> {
         let mut last = (!self.block.is_empty()).then(|| deflate(&self.block));
-        while let Some(deflated) = self.workers.next().or_else(|| last.take()) {
+        while let Some(deflated) = self.workers.oldest().or_else(|| last.take()) {
             self.append(deflated?);
         }
         self.ready.extend(LAST_BLOCK);

@@ -1,4 +1,4 @@
-//! Writing a result.
+//! Writes a result: to a stream, to a file that appears whole, or to a partitioned folder.
 //!
 //! ```text
 //! batches ──Encoder, on any thread──▶ pieces ──in order──▶ assembly ──▶ compressor ──▶ destination
@@ -292,10 +292,8 @@ impl Output {
     /// Ends the result, so that only putting a file in its place is left.
     pub fn prepare(&mut self) -> Result<(), Error> {
         let assembly = std::mem::replace(&mut self.assembly, Assembly::Lines(Vec::new()));
-        let (mut compressor, destination) = (
-            std::mem::replace(&mut self.compressor, Compressor::None),
-            &mut self.destination,
-        );
+        let mut compressor = std::mem::replace(&mut self.compressor, Compressor::None);
+        let destination = &mut self.destination;
         let end = || -> io::Result<()> {
             let rest = match assembly {
                 Assembly::Lines(header) => header,

@@ -119,8 +119,9 @@ impl Table {
                 ],
             );
         }
-        (self.widths, self.flushed, self.length) =
-            (Some(widths), Some([names, widest]), Length::Whole);
+        self.widths = Some(widths);
+        self.flushed = Some([names, widest]);
+        self.length = Length::Whole;
         let note =
             (left_out > 0).then(|| format!("… {left_out} more rows; `-f table` shows all\n"));
         self.release() + &note.unwrap_or_default()
@@ -257,7 +258,8 @@ mod tests {
     fn a_terminal_gets_what_fits_and_is_told_what_is_left_out() {
         let columns = [("name", Type::Text), ("n", Type::Int), ("more", Type::Text)]
             .map(|(name, ty)| (name.to_owned(), ty));
-        let (mut table, mut piece) = (Table::new(&columns, Some(24), Length::Preview), Vec::new());
+        let mut table = Table::new(&columns, Some(24), Length::Preview);
+        let mut piece = Vec::new();
         let values = [
             Value::text("\x1b[2J日本語日本語日本語"),
             Value::int(123_456),

@@ -51,12 +51,11 @@ impl SheetWriter {
 
     /// Takes encoded batches.
     pub fn write(&mut self, batches: &[u8]) -> io::Result<()> {
-        let (sheet, mut arena) = (
-            self.workbook
-                .worksheet_from_index(0)
-                .map_err(io::Error::other)?,
-            Arena::new(),
-        );
+        let sheet = self
+            .workbook
+            .worksheet_from_index(0)
+            .map_err(io::Error::other)?;
+        let mut arena = Arena::new();
         for encoded in columnar::batches(batches) {
             let batch = encoded.decode(&arena);
             for row in 0..batch.rows() {
@@ -94,10 +93,8 @@ fn start(workbook: &mut Workbook, columns: &[(String, Type)]) -> Result<(), Xlsx
     workbook.set_properties(
         &DocProperties::new().set_creation_datetime(&ExcelDateTime::from_ymd(1980, 1, 1)?),
     );
-    let (sheet, bold) = (
-        workbook.add_worksheet_with_constant_memory()?,
-        Format::new().set_bold(),
-    );
+    let sheet = workbook.add_worksheet_with_constant_memory()?;
+    let bold = Format::new().set_bold();
     sheet.set_freeze_panes(1, 0)?;
     for (column, (name, ty)) in (0..).zip(columns) {
         // A date in a column that is too narrow shows as `####`.

@@ -6,7 +6,6 @@ use std::{fmt, io};
 
 /// Why input could not be read, or output written.
 #[derive(Debug, thiserror::Error)]
-#[allow(missing_docs)]
 pub enum Error {
     /// An option is unknown, or its value is wrong.
     #[error("{message}")]
@@ -77,14 +76,14 @@ pub enum Error {
         column: String,
         value: String,
     },
-    /// The guessed schema is too narrow: pass this to [`Source::widen`](crate::Source::widen), and start again.
+    /// The guessed schema is too narrow: pass this to `Source::widen`, and start again.
     #[error("{0}")]
     Widen(Widening),
     #[error("{0}, and the job cannot start again; add `types: \"{types}\"` (`--types '{types}'`)", types = .0.types())]
     CannotRestart(Widening),
     #[error("{0} is a pipe, and too long to be read twice; save it to a file first")]
     Spent(String),
-    /// The next [`InputSplit`](crate::InputSplit) did not start with a record: cut the scan between files, and start again.
+    /// The next `InputSplit` did not start with a record: cut the scan between files, and start again.
     #[error("a split ends inside a quoted field, or in what may be the footer of a table")]
     Straddles,
     #[error("the run was cancelled")]

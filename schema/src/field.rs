@@ -54,7 +54,6 @@ pub enum Extent {
 
 /// How a [`Bound`] compares a field, on the left, with its constant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[allow(missing_docs)]
 pub enum Comparison {
     Less,
     LessOrEqual,

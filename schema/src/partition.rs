@@ -8,7 +8,6 @@ pub type FolderFilter<'f> = dyn FnMut(&[PartitionValue]) -> bool + 'f;
 
 /// What one folder says of the rows below it.
 #[derive(Clone, Debug)]
-#[allow(missing_docs)]
 pub struct PartitionValue {
     pub key: String,
     pub ty: Type,
@@ -17,7 +16,6 @@ pub struct PartitionValue {
 
 /// A column that comes from the names of folders.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[allow(missing_docs)]
 pub struct PartitionKey {
     pub name: String,
     pub ty: Type,

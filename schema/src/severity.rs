@@ -2,7 +2,6 @@
 
 /// How serious a record is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[allow(missing_docs)]
 pub enum Severity {
     Trace,
     Debug,

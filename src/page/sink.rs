@@ -7,10 +7,11 @@ use mrql_compiler::Target;
 use mrql_engine::Error;
 use mrql_engine::{Encode, Sink};
 use mrql_formats::Cancellation;
+use mrql_storage::lock;
 use mrql_values::columnar;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 /// The pages that an attempt is writing. A page lives as long as the sinks of its results.
 #[derive(Default)]
@@ -24,10 +25,6 @@ struct Page {
     results: usize,
     /// Those that are complete. Results are completed in the order of the query.
     sections: Vec<Section>,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Pages {

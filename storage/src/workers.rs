@@ -31,7 +31,7 @@ impl<T: Send + 'static> OrderedWorkers<T> {
         let held: usize = self.running.iter().map(|(_, bytes)| bytes).sum();
         let is_full = self.running.len() >= self.most_jobs || held + bytes > self.most_bytes;
         if is_full || !self.done.is_empty() || self.running.front()?.0.is_finished() {
-            self.next()
+            self.oldest()
         } else {
             None
         }
@@ -56,7 +56,7 @@ impl<T: Send + 'static> OrderedWorkers<T> {
     }
 
     /// Waits for the oldest result.
-    pub fn next(&mut self) -> Option<T> {
+    pub fn oldest(&mut self) -> Option<T> {
         if let Some(result) = self.done.pop_front() {
             return Some(result);
         }
@@ -113,7 +113,7 @@ mod tests {
                 workers.start(1, slowly).unwrap();
                 assert!(workers.running.len() + workers.done.len() <= threads);
             }
-            results.extend(std::iter::from_fn(|| workers.next()));
+            results.extend(std::iter::from_fn(|| workers.oldest()));
             assert_eq!(results, Vec::from_iter(0..20));
         }
     }

@@ -65,10 +65,8 @@ impl CStream {
 
     /// The next record batch of a stream whose [`schema`](Self::schema) that is.
     pub fn next(&mut self, schema: &SchemaRef) -> Result<Option<RecordBatch>, String> {
-        let (get, mut array) = (
-            self.0.get_next().ok_or("its stream has no rows to give")?,
-            FFI_ArrowArray::empty(),
-        );
+        let get = self.0.get_next().ok_or("its stream has no rows to give")?;
+        let mut array = FFI_ArrowArray::empty();
         // SAFETY: the stream has not been released, and there is room for an array.
         let status = unsafe { get(&raw mut self.0, &raw mut array) };
         self.check(status)?;

@@ -46,7 +46,8 @@ impl Frame {
         mut go_on: impl FnMut() -> Result<(), E>,
     ) -> Result<Self, E> {
         let failed = |cause| Error::in_file(name, format!("cannot be read as a table: {cause}"));
-        let (schema, mut batches) = (stream.schema().map_err(failed)?, Vec::new());
+        let schema = stream.schema().map_err(failed)?;
+        let mut batches = Vec::new();
         while let Some(batch) = stream.next(&schema).transpose() {
             go_on()?;
             batches.push(batch.map_err(failed)?);

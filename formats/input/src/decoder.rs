@@ -1,7 +1,6 @@
 //! What the readers of the formats that store columns have in common.
 
-use crate::Coverage;
-use crate::{Chunk, RowFilter, Scan};
+use crate::{Chunk, Coverage, RowFilter, Scan};
 use mrql_schema::Error;
 use mrql_values::{Arena, Batch};
 

@@ -108,7 +108,8 @@ impl TextChunk {
         framing: &Framing,
         shared: &Shared,
     ) -> (Self, Option<Error>) {
-        let (scan, limit) = (&shared.scan, shared.scan.options.decoding.max_record_bytes);
+        let scan = &shared.scan;
+        let limit = shared.scan.options.decoding.max_record_bytes;
         let file = &scan.files[raw.file];
         let first_line = raw.first.then(|| {
             if file.continues() {
@@ -140,7 +141,8 @@ impl TextChunk {
         }
         let had_nuls =
             survey.has_nul && scan.options.decoding.drops_nuls && drop_leading_nuls(&mut bytes);
-        let (mut lines, mut is_ascii) = (survey.lines, survey.is_ascii);
+        let mut lines = survey.lines;
+        let mut is_ascii = survey.is_ascii;
         let mut offset = raw.offset;
         if framing.spans_lines() {
             let is_cut = raw.last && file.goes_on() && shared.coverage == Coverage::Whole;
@@ -159,10 +161,8 @@ impl TextChunk {
                 ending,
             };
             let joined = joiner.join(&mut bytes, &mut turn);
-            (lines, is_ascii) = (
-                lines + joined.carried_lines,
-                is_ascii && joined.carried_bytes == 0,
-            );
+            lines += joined.carried_lines;
+            is_ascii = is_ascii && joined.carried_bytes == 0;
             offset = offset.saturating_sub((joined.carried_bytes - joined.repeated) as u64);
             flaw = flaw.or(joined.too_long.then_some(Flaw::TooLong));
             flaw = flaw
@@ -346,7 +346,8 @@ struct Joined {
 
 impl RecordJoiner<'_> {
     fn join(&self, bytes: &mut Vec<u8>, turn: &mut Turn<'_>) -> Joined {
-        let (framing, scan) = (self.framing, &self.shared.scan);
+        let framing = self.framing;
+        let scan = &self.shared.scan;
         // Both cases are worked out before waiting, so that readers queue only to hand over.
         let is_plain = framing.quote().is_some() && !self.quotes;
         let fresh = if is_plain {
@@ -456,7 +457,10 @@ impl VectorLoop for Survey<'_> {
     #[inline(always)]
     fn run<B: Vector>(self) -> Findings {
         let (blocks, tail) = self.bytes.as_chunks();
-        let (mut lines, mut high, mut quotes, mut nuls) = (0, 0, 0, 0);
+        let mut lines = 0;
+        let mut high = 0;
+        let mut quotes = 0;
+        let mut nuls = 0;
         for at in 0..=blocks.len() {
             let block = match blocks.get(at) {
                 Some(block) => {

@@ -164,7 +164,8 @@ impl LineCutter {
         text.resize(filled + self.bytes, 0);
         text[..filled].copy_from_slice(rest);
         rest.clear();
-        let (mut searched, mut silence) = (filled, Duration::ZERO);
+        let mut searched = filled;
+        let mut silence = Duration::ZERO;
         let (error, last) = loop {
             match stream.read(&mut text[filled..]) {
                 Ok(0) => break (None, true),

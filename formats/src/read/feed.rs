@@ -158,17 +158,16 @@ impl Feed {
         }
         self.open_files(scan);
         let mut current = self.open.pop_front()?;
-        let (name, limit) = (
-            &scan.files[current.file].name,
-            scan.options.decoding.max_record_bytes,
-        );
+        let name = &scan.files[current.file].name;
+        let limit = scan.options.decoding.max_record_bytes;
         let failed = |error| (Content::Decoded(Vec::new(), Some(error)), 0, true);
         let mut offset = current.taken * self.chunk_bytes as u64;
         current.taken += 1;
         let is_excerpt = scan.files[current.file]
             .excerpt()
             .is_some_and(|bytes| bytes.start > 0);
-        let (mut apart, mut is_before_silence) = (false, false);
+        let mut apart = false;
+        let mut is_before_silence = false;
         let (content, bytes, ends) = match &mut current.opened {
             Opened::Direct(file, range) => {
                 match cut(file, range, self.chunk_bytes, self.stride, limit) {
@@ -176,7 +175,8 @@ impl Feed {
                         let origin = scan.files[current.file]
                             .window()
                             .map_or(0, |window| window.start);
-                        (offset, apart) = (raw.start.saturating_sub(origin), self.stride.is_some());
+                        offset = raw.start.saturating_sub(origin);
+                        apart = self.stride.is_some();
                         let is_at_start =
                             current.taken == 1 && !apart && origin == 0 && !is_excerpt;
                         let bytes = raw.end - if is_at_start { 0 } else { raw.start };
@@ -204,7 +204,8 @@ impl Feed {
             Coverage::Sample { .. } => current.first_part + offset / scan.chunk_bytes as u64,
             _ => self.first_part + self.turn as u64,
         };
-        let (ends, first) = (ends || current.taken == current.quota, current.taken == 1);
+        let ends = ends || current.taken == current.quota;
+        let first = current.taken == 1;
         let chunk = Chunk { part, bytes };
         let offset = match &content {
             Content::Stored(_, range) => range.start,
@@ -299,7 +300,8 @@ impl Feed {
         };
         let mut end = b'\n';
         if self.has_elements {
-            (text, end) = (Box::new(Elements::new(text)), ELEMENT_END);
+            text = Box::new(Elements::new(text));
+            end = ELEMENT_END;
         }
         let cutter = LineCutter {
             end,
@@ -374,7 +376,8 @@ fn cut(
 
 /// Where the line at `offset` ends, and whether that is at a line feed and not the file's end or `limit`.
 fn line_end(file: &Handle, offset: u64, limit: usize) -> io::Result<(u64, bool)> {
-    let (mut probe, mut at) = (vec![0; 1024], offset);
+    let mut probe = vec![0; 1024];
+    let mut at = offset;
     while at - offset <= limit as u64 {
         let length = file.read_at(&mut probe, at)?;
         if let Some(found) = memchr::memchr(b'\n', &probe[..length]) {

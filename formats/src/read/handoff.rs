@@ -192,7 +192,8 @@ impl Turn<'_> {
         if !is_empty {
             self.handoff.has_carried.store(true, Ordering::Relaxed);
         }
-        let (mut state, mut last) = (lock(&self.handoff.state), self.turn + 1);
+        let mut state = lock(&self.handoff.state);
+        let mut last = self.turn + 1;
         state.carried.insert(last, unfinished);
         while state.whole.remove(&last) && is_empty {
             last += 1;

@@ -49,17 +49,18 @@ fn first_files(scan: &Scan) -> Vec<usize> {
     let Some(sizes) = sizes.collect::<Option<Vec<_>>>().filter(|_| is_text(scan)) else {
         return vec![0];
     };
-    let (total, count) = (
-        sizes.iter().sum::<u128>(),
-        scan.lanes.min(MOST_LANES) as u128,
-    );
-    let (mut starts, mut before, mut current) = (vec![0], 0, 0);
+    let total = sizes.iter().sum::<u128>();
+    let count = scan.lanes.min(MOST_LANES) as u128;
+    let mut starts = vec![0];
+    let mut before = 0;
+    let mut current = 0;
     for (file, size) in sizes.into_iter().enumerate() {
         let lane_of_middle = (before + size / 2) * count / total;
         if lane_of_middle > current && file > 0 {
             starts.push(file);
         }
-        (before, current) = (before + size, lane_of_middle);
+        before += size;
+        current = lane_of_middle;
     }
     starts
 }

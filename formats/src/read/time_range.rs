@@ -17,7 +17,8 @@ impl TimeRange {
         let column = column.flatten(arena);
         let widen =
             |[least, most]: [i64; 2], word: u64| [least.min(word as i64), most.max(word as i64)];
-        let (words, none) = (column.words().iter().copied(), [i64::MAX, i64::MIN]);
+        let words = column.words().iter().copied();
+        let none = [i64::MAX, i64::MIN];
         let [least, most] = match column.validity() {
             None => words.fold(none, widen),
             Some(_) => (0..)

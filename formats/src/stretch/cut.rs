@@ -22,8 +22,10 @@ impl ScanFile<'_> {
         let Some((text, framing)) = self.direct_text()? else {
             return Ok(vec![RecordRange::new(0..self.size(), Ends::WholeFile)]);
         };
-        let (failed, length) = (Error::reading(self.name()), end.unwrap_or(text.length()));
-        let (mut ends, mut from) = (Vec::new(), start);
+        let failed = Error::reading(self.name());
+        let length = end.unwrap_or(text.length());
+        let mut ends = Vec::new();
+        let mut from = start;
         let targets = (start / step + 1..)
             .map(|count| count * step)
             .take_while(|target| *target < length);
@@ -53,7 +55,8 @@ impl ScanFile<'_> {
         }
         let mut from = start;
         let stretch = |(end, ending)| {
-            let (bytes, mut lines_before) = (std::mem::replace(&mut from, end)..end, 0);
+            let bytes = std::mem::replace(&mut from, end)..end;
+            let mut lines_before = 0;
             if self.scan.reads("_line") || may_repeat_hours(self.scan) {
                 lines_before = *lines;
                 *lines += text.count_lines(bytes.clone()).map_err(&failed)?;

@@ -88,11 +88,9 @@ pub fn type_test(scan: &Scan) -> impl Fn(&StretchStats) -> bool + Sync + use<> {
 impl ScanFile<'_> {
     /// What `pass`, which has read all of `stretch`, found there.
     pub fn stats(&self, stretch: &RecordRange, pass: &Pass) -> Result<StretchStats, Error> {
-        let (chunks, mut rows, scan) = (
-            pass.stats().chunks(None)?,
-            ChunkStats::default(),
-            pass.scan(),
-        );
+        let chunks = pass.stats().chunks(None)?;
+        let mut rows = ChunkStats::default();
+        let scan = pass.scan();
         chunks.into_iter().for_each(|chunk| rows.append(chunk));
         for line in rows.line_numbers_mut() {
             *line -= stretch.lines_before;

@@ -28,8 +28,10 @@ impl PartitionEncoder {
 
     /// Appends the rows of `batch`.
     pub fn encode(&self, batch: &Batch<'_>, out: &mut Vec<u8>) {
-        let (arena, keys) = (Arena::new(), self.keys.len());
-        let (mut partitions, mut values) = (Vec::<(String, Vec<u32>)>::new(), Vec::new());
+        let arena = Arena::new();
+        let keys = self.keys.len();
+        let mut partitions = Vec::<(String, Vec<u32>)>::new();
+        let mut values = Vec::new();
         let (mut by_values, mut by_path) = (HashMap::<Vec<u8>, usize>::new(), HashMap::new());
         for at in 0..batch.rows() {
             values.clear();
@@ -48,7 +50,8 @@ impl PartitionEncoder {
             });
             partitions[place].1.push(at as u32);
         }
-        let (others, mut encoded) = (batch.column_range(keys..batch.columns().len()), Vec::new());
+        let others = batch.column_range(keys..batch.columns().len());
+        let mut encoded = Vec::new();
         for (path, rows) in &partitions {
             encoded.clear();
             self.inner.encode(

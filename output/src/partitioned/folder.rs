@@ -296,7 +296,8 @@ fn prepare_replacement(folder: &str, staged: &str, replaced: &[String]) -> io::R
         let old = join(folder, old);
         let partition = ancestors(&old).nth(1).unwrap_or(folder);
         rustix::fs::access(partition, Access::WRITE_OK | Access::EXEC_OK)?;
-        let (parent, own) = (fs::metadata(partition)?, new.metadata()?);
+        let parent = fs::metadata(partition)?;
+        let own = new.metadata()?;
         if parent.dev() != own.dev() {
             return Err(io::ErrorKind::CrossesDevices.into());
         }

@@ -83,7 +83,8 @@ impl PartitionRows {
             .values_mut()
             .filter(|partition| !partition.held.is_empty())
         {
-            let (rows, start) = (std::mem::take(&mut partition.held), self.spilled_bytes);
+            let rows = std::mem::take(&mut partition.held);
+            let start = self.spilled_bytes;
             out.write_all(&rows)?;
             self.spilled_bytes += rows.len() as u64;
             partition.spilled.push(start..self.spilled_bytes);

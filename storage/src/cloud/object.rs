@@ -96,7 +96,8 @@ impl ObjectReader {
         }
         for (start, pending) in covering {
             let bytes = pending.wait().as_ref().map_err(Failure::clone)?;
-            let (from, to) = (start.max(offset), end.min(start + bytes.len() as u64));
+            let from = start.max(offset);
+            let to = end.min(start + bytes.len() as u64);
             buffer[(from - offset) as usize..(to - offset) as usize]
                 .copy_from_slice(&bytes[(from - start) as usize..(to - start) as usize]);
         }

@@ -102,12 +102,14 @@ impl FetchedRanges {
     /// Makes room for one more reader, so that however many there are, none loses the range that it is in.
     pub fn add_reader(&self, bytes: u64) {
         let mut state = lock(&self.state);
-        (state.readers, state.reserved) = (state.readers + 1, state.reserved + bytes);
+        state.readers += 1;
+        state.reserved += bytes;
     }
 
     pub fn remove_reader(&self, bytes: u64) {
         let mut state = lock(&self.state);
-        (state.readers, state.reserved) = (state.readers - 1, state.reserved - bytes);
+        state.readers -= 1;
+        state.reserved -= bytes;
     }
 
     /// How far ahead each reader may fetch.
@@ -122,8 +124,10 @@ impl FetchedRanges {
         range: Range<u64>,
         reach: u64,
     ) -> Vec<(u64, Pending)> {
-        let (mut state, id) = (lock(&self.state), origin.id);
-        let (mut covering, mut at) = (Vec::new(), range.start);
+        let mut state = lock(&self.state);
+        let id = origin.id;
+        let mut covering = Vec::new();
+        let mut at = range.start;
         while at < range.end {
             let before = state.ranges.range((id, 0)..=(id, at)).next_back();
             let start = match before.filter(|(_, fetched)| fetched.end > at) {
@@ -172,7 +176,9 @@ impl FetchedRanges {
             return Arc::new(Ok(kept.into()).into());
         }
         let pending = Pending::default();
-        let (origin, requests, outcome) = (origin.clone(), self.requests.clone(), pending.clone());
+        let origin = origin.clone();
+        let requests = self.requests.clone();
+        let outcome = pending.clone();
         self.network.spawn(async move {
             let _turn = requests.acquire().await;
             // A reader must not wait for ever.

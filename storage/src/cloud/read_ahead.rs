@@ -26,7 +26,8 @@ impl Default for ReadAhead {
 impl ReadAhead {
     /// One of so many that move side by side.
     pub fn one_of(count: usize) -> Self {
-        let (most_items, most_bytes) = (MOST_ITEMS.div_ceil(count), AHEAD_BYTES / count as u64);
+        let most_items = MOST_ITEMS.div_ceil(count);
+        let most_bytes = AHEAD_BYTES / count as u64;
         Self {
             sizes: VecDeque::new(),
             bytes: 0,

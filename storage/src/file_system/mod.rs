@@ -80,7 +80,6 @@ pub trait RemoteFileSystem: Remote + FileSystem {}
 
 /// Whether a process still runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
 pub enum Liveness {
     Alive,
     Dead,
@@ -90,7 +89,6 @@ pub enum Liveness {
 
 /// What a folder holds, by the last parts of the names.
 #[derive(Clone, Debug, Default)]
-#[allow(missing_docs)]
 pub struct Listing {
     pub folders: Vec<String>,
     pub files: Vec<(String, StoredFile)>,

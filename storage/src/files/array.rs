@@ -35,7 +35,8 @@ impl Elements {
 
 impl Nesting {
     fn mark(&mut self, text: &[u8], out: &mut Vec<u8>) {
-        let (mut at, mut copied) = (0, 0);
+        let mut at = 0;
+        let mut copied = 0;
         while let Some(&byte) = text.get(at) {
             at += 1;
             if self.in_string {

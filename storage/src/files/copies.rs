@@ -1,8 +1,7 @@
 //! Leaves out the files that would make the rows of another count twice.
 
-use super::Decoding;
 use super::compression::without_suffix;
-use super::{InputFile, Stream};
+use super::{Decoding, InputFile, Stream};
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
@@ -88,7 +87,8 @@ fn copy_among(pair: [&InputFile; 2], decoding: &Decoding) -> Option<usize> {
         };
         Some(BufReader::<Stream>::with_capacity(1 << 16, text))
     };
-    let (mut first, mut second) = (open(pair[0])?, open(pair[1])?);
+    let mut first = open(pair[0])?;
+    let mut second = open(pair[1])?;
     let mut has_common_start = false;
     loop {
         let length = match (first.fill_buf(), second.fill_buf()) {

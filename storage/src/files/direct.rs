@@ -48,13 +48,13 @@ impl DirectText {
 
 /// How many bytes and how many line feeds `text` has.
 pub(crate) fn measure(text: impl Read) -> io::Result<(u64, u64)> {
-    let (mut text, mut bytes, mut lines) = (BufReader::with_capacity(256 << 10, text), 0, 0);
+    let mut text = BufReader::with_capacity(256 << 10, text);
+    let mut bytes = 0;
+    let mut lines = 0;
     while let some @ [_, ..] = text.fill_buf()? {
         let length = some.len();
-        (bytes, lines) = (
-            bytes + length as u64,
-            lines + memchr::memchr_iter(b'\n', some).count() as u64,
-        );
+        bytes += length as u64;
+        lines += memchr::memchr_iter(b'\n', some).count() as u64;
         text.consume(length);
     }
     Ok((bytes, lines))

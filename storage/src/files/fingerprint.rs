@@ -160,15 +160,14 @@ impl InputFile {
 
     /// A checksum of evenly spread pieces of the first `size` bytes. A small file is covered whole.
     fn samples(&self, size: u64) -> Result<u64, Error> {
-        let (handle, mut checksum, mut buffer) =
-            (self.open()?, Xxh3::new(), [0; SAMPLE_BYTES as usize]);
+        let handle = self.open()?;
+        let mut checksum = Xxh3::new();
+        let mut buffer = [0; SAMPLE_BYTES as usize];
         if let Handle::Copied(_) | Handle::Object(_) = *handle {
             return Ok(0);
         }
-        let (buffer, last) = (
-            &mut buffer[..size.min(SAMPLE_BYTES) as usize],
-            size.saturating_sub(SAMPLE_BYTES),
-        );
+        let buffer = &mut buffer[..size.min(SAMPLE_BYTES) as usize];
+        let last = size.saturating_sub(SAMPLE_BYTES);
         let steps = last.div_ceil(SAMPLE_BYTES).clamp(1, SAMPLES - 1);
         for step in 0..=steps {
             let length = handle

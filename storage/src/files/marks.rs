@@ -96,7 +96,9 @@ impl Mark {
         decoding: &Decoding,
         record_end: &LastRecordEnd<'_>,
     ) -> Result<RecordRange, Error> {
-        let (start, lines_before, failed) = (self.end, self.lines, Error::reading(&file.name));
+        let start = self.end;
+        let lines_before = self.lines;
+        let failed = Error::reading(&file.name);
         let mut end = u64::MAX / 2;
         if let Access::Direct(handle, range) = file.access(decoding)? {
             let text = DirectText { handle, range };
@@ -104,7 +106,8 @@ impl Mark {
             self.handle = Some((text.handle, Instant::now()));
         }
         let (bytes, lines) = measure(file.text(start..end, decoding)?).map_err(&failed)?;
-        (self.end, self.lines) = (start + bytes, lines_before + lines);
+        self.end = start + bytes;
+        self.lines = lines_before + lines;
         self.head = read(file, 0..self.end.min(EDGE_BYTES), decoding)?;
         self.tail = read(
             file,

@@ -52,8 +52,8 @@ impl PipeCopy {
             .spawn(move || {
                 let copied = pipe().and_then(|pipe| shared.fill(pipe));
                 let mut state = lock(&shared.state);
-                (state.has_ended, state.failure) =
-                    (true, copied.err().map(|cause| cause.to_string()));
+                state.has_ended = true;
+                state.failure = copied.err().map(|cause| cause.to_string());
             })?;
         Ok(copy)
     }

@@ -120,7 +120,8 @@ impl FileVersion {
 }
 
 fn edges(file: &File, size: u64) -> io::Result<u32> {
-    let (mut checksum, mut buffer) = (flate2::Crc::new(), [0; EDGE_BYTES as usize]);
+    let mut checksum = flate2::Crc::new();
+    let mut buffer = [0; EDGE_BYTES as usize];
     let buffer = &mut buffer[..size.min(EDGE_BYTES) as usize];
     for offset in [0, size.saturating_sub(EDGE_BYTES)] {
         file.read_exact_at(buffer, offset)?;

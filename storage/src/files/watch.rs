@@ -122,7 +122,8 @@ impl Watch {
 
     /// The files that `paths` name now. A path that has had files and has none is passed over, with a warning.
     pub fn resolve(&self, paths: &[PathBuf], growth: Growth) -> Result<Vec<InputFile>, Error> {
-        let (mut files, mut spool) = (Vec::new(), Spool::new(&self.temp_dir));
+        let mut files = Vec::new();
+        let mut spool = Spool::new(&self.temp_dir);
         for path in paths {
             let is_pipe = path == "-"
                 || path

@@ -47,7 +47,8 @@ impl<'d> Discovery<'d> {
         spelling: &'d Spelling,
         declared: Vec<(&'d str, Type)>,
     ) -> Self {
-        let (keys, verdicts) = (Vec::new(), BTreeMap::new());
+        let keys = Vec::new();
+        let verdicts = BTreeMap::new();
         Self {
             filter,
             spelling,
@@ -78,7 +79,8 @@ impl<'d> Discovery<'d> {
                 self.keys.len() - 1
             });
             let Some(value) = value else { continue };
-            let (before, key) = (self.keys[at].ty(), &mut self.keys[at]);
+            let before = self.keys[at].ty();
+            let key = &mut self.keys[at];
             key.inferred = key.inferred.join(Inferred::of(&value, &self.spelling.zone));
             self.is_stale |=
                 key.ty() != before && self.verdicts.values().any(|verdict| verdict.key == at);
@@ -116,10 +118,8 @@ impl<'d> Discovery<'d> {
     fn ask(&mut self, folder: &str) -> Result<bool, Error> {
         for (upper, name) in names_in(folder) {
             if !self.verdicts.contains_key(upper) {
-                let (key, values) = (
-                    self.place(&name.key).expect("it has been observed"),
-                    self.values(upper)?,
-                );
+                let key = self.place(&name.key).expect("it has been observed");
+                let values = self.values(upper)?;
                 self.verdicts.insert(
                     upper.to_owned(),
                     Verdict {
@@ -193,10 +193,8 @@ impl<'d> Discovery<'d> {
     pub fn keys(&self) -> Vec<PartitionKey> {
         let summary = |(at, key): (usize, &Key)| {
             let verdicts = || self.verdicts.values().filter(|verdict| verdict.key == at);
-            let (folders, pruned) = (
-                verdicts().count(),
-                verdicts().filter(|verdict| !verdict.is_kept).count(),
-            );
+            let folders = verdicts().count();
+            let pruned = verdicts().filter(|verdict| !verdict.is_kept).count();
             PartitionKey {
                 name: key.name.clone(),
                 ty: key.ty(),
@@ -217,7 +215,8 @@ impl<'d> Discovery<'d> {
 
 /// The partitions in the path of `folder`, outermost first, each with the path up to it. A key counts only once.
 fn names_in(folder: &str) -> Vec<(&str, FolderName)> {
-    let (mut names, mut start) = (Vec::<(&str, FolderName)>::new(), 0);
+    let mut names = Vec::<(&str, FolderName)>::new();
+    let mut start = 0;
     for part in folder.split('/') {
         let upper = &folder[..start + part.len()];
         start += part.len() + 1;

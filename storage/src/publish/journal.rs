@@ -83,7 +83,8 @@ impl Journal<'_> {
         let staging = self.id.file(self.folder, WriterFile::Staging);
         for Replacement { moved, deleted } in replacements {
             if let Some(Move { staged, name }) = moved {
-                let (from, to) = (inside(&staging, staged)?, inside(self.folder, name)?);
+                let from = inside(&staging, staged)?;
+                let to = inside(self.folder, name)?;
                 match self.files.rename(&from, &to) {
                     // It has been moved before.
                     Err(error)

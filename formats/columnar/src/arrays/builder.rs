@@ -89,7 +89,8 @@ impl ColumnBuilder {
 
     /// An empty builder with room for a little more than this one holds.
     pub fn successor(&self) -> Self {
-        let (mut next, room) = (Self::new(&self.ty), |length: usize| length + length / 16);
+        let mut next = Self::new(&self.ty);
+        let room = |length: usize| length + length / 16;
         next.words.reserve(room(self.words.len()));
         next.ends.reserve(room(self.ends.len() - 1));
         next.text.reserve(room(self.text.len()));
@@ -173,7 +174,8 @@ impl ColumnBuilder {
             text,
             elements,
         } = self;
-        let (rows, nulls) = (validity.len(), validity.finish());
+        let rows = validity.len();
+        let nulls = validity.finish();
         if i32::try_from(
             elements
                 .as_ref()

@@ -28,13 +28,11 @@ impl ColumnUnion {
     ) -> Result<(), Error> {
         let (names, shapes): (Vec<_>, Vec<_>) =
             columns.map(|(name, shape)| (name.clone(), shape)).unzip();
-        let (mut header, known) = (
-            Header {
-                names,
-                ..Header::default()
-            },
-            &mut self.known,
-        );
+        let mut header = Header {
+            names,
+            ..Header::default()
+        };
+        let known = &mut self.known;
         self.spellings.unify(&mut header.names);
         for (name, shape) in header.names.iter().zip(shapes) {
             let at = *self.places.entry(name.clone()).or_insert_with(|| {

@@ -80,7 +80,8 @@ impl ColumnReader {
 impl Dictionary {
     /// `None` if a value does not fit the field, which is an error only if a row has it.
     fn new(stored: &ArrayRef, shape: &Shape, field: &Field, scan: &Scan) -> Option<Self> {
-        let (kind, mut arena) = (field.ty.kind(), Arena::new());
+        let kind = field.ty.kind();
+        let mut arena = Arena::new();
         let mut values = OwnedArray::with_capacity(kind, stored.len() + 1);
         for start in (0..stored.len()).step_by(Batch::ROWS) {
             let rows = RowIndices::Range {
@@ -109,14 +110,10 @@ impl Dictionary {
         rows: RowIndices<'_>,
         arena: &'a Arena,
     ) -> Option<Array<'a>> {
-        let (keys, null) = (
-            array.as_any_dictionary().keys(),
-            u32::try_from(self.stored.len()).ok()?,
-        );
-        let (stored, validity) = (
-            words(Integers::of(keys)?, rows, arena)?,
-            rows.validity(keys.nulls(), arena),
-        );
+        let keys = array.as_any_dictionary().keys();
+        let null = u32::try_from(self.stored.len()).ok()?;
+        let stored = words(Integers::of(keys)?, rows, arena)?;
+        let validity = rows.validity(keys.nulls(), arena);
         let key = |at| {
             if validity.is_none_or(|bits| bitmap::get(bits, at)) {
                 stored[at] as u32

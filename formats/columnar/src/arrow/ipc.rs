@@ -78,7 +78,8 @@ pub(super) fn made_seekable(file: &InputFile, spool: &mut Spool) -> Result<Input
     let Access::Decoded(stream, _) = file.access(&Decoding::default())? else {
         return Ok(file.clone());
     };
-    let (mut stream, mut start) = (Waiting(stream, Patience::ENDLESS), Vec::new());
+    let mut stream = Waiting(stream, Patience::ENDLESS);
+    let mut start = Vec::new();
     stream
         .by_ref()
         .take(FILE_SIGNATURE.len() as u64)
@@ -153,11 +154,9 @@ impl Messages {
                 });
                 let rows =
                     rows.ok_or_else(|| refusal("its counts of rows disagree, so it is damaged"))?;
-                let (bytes, schema, dictionaries) = (
-                    start..self.input.position,
-                    self.schema(),
-                    self.dictionaries.clone(),
-                );
+                let bytes = start..self.input.position;
+                let schema = self.schema();
+                let dictionaries = self.dictionaries.clone();
                 return Ok(Some(Message {
                     rows,
                     bytes,
@@ -196,7 +195,8 @@ impl Message {
         let batch = message
             .header_as_record_batch()
             .expect("it was one when it was found");
-        let (schema, version) = (self.schema.clone(), message.version());
+        let schema = self.schema.clone();
+        let version = message.version();
         read_record_batch(
             &self.body.load()?,
             batch,
@@ -245,10 +245,8 @@ impl Input {
             }
             _ => return Ok(None),
         }
-        let (cut, end) = (
-            || refusal("it has no footer, so it is cut short or damaged"),
-            size.saturating_sub(TAIL_BYTES),
-        );
+        let cut = || refusal("it has no footer, so it is cut short or damaged");
+        let end = size.saturating_sub(TAIL_BYTES);
         let tail = read_range(handle, end..*size)?
             .try_into()
             .map_err(|_| cut())?;

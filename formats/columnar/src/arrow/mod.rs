@@ -60,7 +60,8 @@ impl InputFormat for Arrow {
 
     /// The columns of all files, matched by name.
     fn columns(&self, setup: &mut Setup) -> Result<Vec<Known>, Error> {
-        let (mut union, mut spool) = (ColumnUnion::default(), Spool::new(&setup.options.temp_dir));
+        let mut union = ColumnUnion::default();
+        let mut spool = Spool::new(&setup.options.temp_dir);
         for file in fetching_ahead(&mut setup.files, Portion::Start) {
             let schema = match frame_of(file) {
                 Some(frame) => frame.schema.clone(),

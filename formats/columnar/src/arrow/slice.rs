@@ -2,8 +2,7 @@
 //! only for the rows that pass.
 
 use super::column::ColumnReader;
-use super::slices::Slice;
-use super::slices::Slices;
+use super::slices::{Slice, Slices};
 use super::{guarded, refusal};
 use crate::arrays::RowIndices;
 use arrow_schema::ArrowError;
@@ -52,7 +51,8 @@ impl ChunkDecoder for SliceDecoder {
 
     fn close(&mut self) {
         self.columns.iter_mut().for_each(ColumnReader::close);
-        (self.rows, self.done) = (0, 0);
+        self.rows = 0;
+        self.done = 0;
     }
 
     fn rows_read(&self) -> u64 {
@@ -71,7 +71,8 @@ impl ChunkDecoder for SliceDecoder {
         while self.passing.len() < Batch::ROWS / 2 && self.done < self.rows {
             self.scratch.reset();
             let rows = self.next_range();
-            let (start, mut passing) = (self.start as u32, std::mem::take(&mut self.passing));
+            let start = self.start as u32;
+            let mut passing = std::mem::take(&mut self.passing);
             let batch = self.convert(filter.fields().iter().copied(), rows, scan, &self.scratch)?;
             let selected = filter.select(batch, &self.scratch);
             if passing.is_empty() && selected.len() == rows.count() {
@@ -129,12 +130,14 @@ impl SliceDecoder {
             }
             Ok(())
         })?;
-        (self.file, self.rows) = (file_number, rows.len());
+        self.file = file_number;
+        self.rows = rows.len();
         Ok(())
     }
 
     fn next_range(&mut self) -> RowIndices<'static> {
-        (self.start, self.done) = (self.done, self.rows.min(self.done + Batch::ROWS));
+        self.start = self.done;
+        self.done = self.rows.min(self.done + Batch::ROWS);
         RowIndices::Range {
             start: self.start,
             count: self.done - self.start,

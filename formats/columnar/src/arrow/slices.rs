@@ -135,7 +135,8 @@ impl Slices {
             file.claimed_rows += rows as u64;
             file.claimed_rows - rows as u64
         });
-        (self.part, self.has_failed) = (self.part + 1, slice.is_err());
+        self.part += 1;
+        self.has_failed = slice.is_err();
         Some(Claim {
             chunk: Chunk {
                 part: self.part - 1,
@@ -176,7 +177,8 @@ impl Slices {
                     return Ok(None);
                 }
                 None => {
-                    (self.file, self.next_file) = (None, self.next_file + 1);
+                    self.file = None;
+                    self.next_file += 1;
                     self.file = Some(OpenFile::open(self.next_file - 1, scan)?);
                 }
             }
@@ -210,7 +212,8 @@ impl OpenFile {
         scan: &Scan,
         patience: Patience<'_>,
     ) -> Result<Option<SharedBatch>, Error> {
-        let (file, projection) = (&scan.files[self.index], self.projection.clone());
+        let file = &scan.files[self.index];
+        let projection = self.projection.clone();
         match &mut self.batches {
             Batches::InFrame(next) => {
                 let frame = frame_of(file).expect("it was one when it was opened");
@@ -218,10 +221,8 @@ impl OpenFile {
                     return Ok(None);
                 };
                 *next += 1;
-                let (rows, bytes) = (
-                    batch.num_rows(),
-                    share(frame.bytes(), batch.num_rows(), frame.rows()),
-                );
+                let rows = batch.num_rows();
+                let bytes = share(frame.bytes(), batch.num_rows(), frame.rows());
                 let content =
                     Content::Decoded(guarded(file, || batch.project(&projection.places))?);
                 Ok(Some(SharedBatch {
@@ -242,7 +243,8 @@ impl OpenFile {
                         .window()
                         .is_none_or(|it| it.contains(&message.bytes.start))
                 {
-                    let (rows, bytes) = (message.rows, message.bytes.end - message.bytes.start);
+                    let rows = message.rows;
+                    let bytes = message.bytes.end - message.bytes.start;
                     let content = Content::Encoded(message, Mutex::default());
                     return Ok(Some(SharedBatch {
                         projection,

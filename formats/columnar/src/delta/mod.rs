@@ -148,10 +148,8 @@ fn check_against_checksum(snapshot: &SnapshotRef, live: &[LiveFile]) -> KernelRe
     let Some(stated) = snapshot.get_file_stats_if_present() else {
         return Ok(());
     };
-    let (files, bytes) = (
-        live.len() as i64,
-        live.iter().map(|it| it.file.size).sum::<i64>(),
-    );
+    let files = live.len() as i64;
+    let bytes = live.iter().map(|it| it.file.size).sum::<i64>();
     if (stated.num_files(), stated.table_size_bytes()) == (files, bytes) {
         return Ok(());
     }

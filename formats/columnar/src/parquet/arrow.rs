@@ -46,7 +46,8 @@ impl ArrowDecoder {
             window_rows,
             Some(rows),
         )?;
-        let (array, check) = (Arc::new(NullArray::new(0)), AsciiCheck::default());
+        let array = Arc::new(NullArray::new(0));
+        let check = AsciiCheck::default();
         Ok(Self {
             windows,
             window_rows,
@@ -70,8 +71,9 @@ impl ArrowDecoder {
             let batch = batch.ok_or_else(|| {
                 ParquetError::General("it has fewer rows than its row group".to_owned())
             })?;
-            (self.array, self.is_ascii, self.end) =
-                (batch.column(0).clone(), false, self.end + expected);
+            self.array = batch.column(0).clone();
+            self.is_ascii = false;
+            self.end += expected;
         }
         self.is_ascii = self.check.is_ascii(&self.array);
         Ok(())

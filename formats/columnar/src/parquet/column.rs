@@ -118,11 +118,9 @@ impl ColumnReader {
         else {
             return Ok(None);
         };
-        let (length, column, zone) = (
-            num_values as usize,
-            chunk.column_descr(),
-            &scan.options.spelling.zone,
-        );
+        let length = num_values as usize;
+        let column = chunk.column_descr();
+        let zone = &scan.options.spelling.zone;
         let page = DictionaryPage {
             bytes,
             length,
@@ -146,7 +144,8 @@ impl ColumnReader {
             return Ok(Found::OtherEncoding);
         };
         self.keys.resize(window.len(), 0);
-        let (mut found, mut filled) = (Found::Keys, 0);
+        let mut found = Found::Keys;
+        let mut filled = 0;
         for range in selection.locate(window) {
             found = found.max(reader.read(range.start, &mut self.keys[filled..][..range.len()])?);
             filled += range.len();

@@ -57,7 +57,8 @@ impl Dictionary {
             zone,
             level,
         } = page;
-        let (physical, arena) = (column.physical_type(), Arena::new());
+        let physical = column.physical_type();
+        let arena = Arena::new();
         let is_same = |old: &Self| {
             (old.length, old.meaning, old.physical, &old.page)
                 == (length, meaning, physical, &bytes)

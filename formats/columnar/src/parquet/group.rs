@@ -4,8 +4,7 @@
 //! decoded only from the first window with a passing row to the last, and converted only for the rows that pass.
 
 use super::column::ColumnReader;
-use super::groups::Group;
-use super::groups::Groups;
+use super::groups::{Group, Groups};
 use super::guard::{guarded, in_column};
 use super::prune::candidate_rows;
 use super::selection::Selection;
@@ -57,13 +56,11 @@ impl ChunkDecoder for GroupDecoder {
 
     fn close(&mut self) {
         self.columns.iter_mut().for_each(ColumnReader::close);
-        (
-            self.selection,
-            self.rows,
-            self.window,
-            self.passing,
-            self.given,
-        ) = (None, 0, 0..0, None, 0);
+        self.selection = None;
+        self.rows = 0;
+        self.window = 0..0;
+        self.passing = None;
+        self.given = 0;
     }
 
     fn rows_read(&self) -> u64 {
@@ -84,7 +81,8 @@ impl ChunkDecoder for GroupDecoder {
                 return Ok(false);
             };
             self.window = self.window.end..self.rows.min(self.window.end + selection.window_rows);
-            (self.passing, self.given) = (None, 0);
+            self.passing = None;
+            self.given = 0;
             let mut decoded: &[usize] = &[];
             if let Some(filter) = filter.as_deref_mut() {
                 self.decode(filter.fields().iter().copied(), scan)?;
@@ -109,7 +107,8 @@ impl ChunkDecoder for GroupDecoder {
         } else {
             Batch::ROWS
         };
-        let (start, count) = (self.given, self.rows_waiting().min(most));
+        let start = self.given;
+        let count = self.rows_waiting().min(most);
         self.given += count;
         let rows = match &self.passing {
             Some(passing) => RowIndices::Picked(&passing[start..start + count]),
@@ -150,7 +149,8 @@ impl GroupDecoder {
                 (fitting as usize).clamp(1, WINDOW_ROWS),
             ))
         })?;
-        (self.file, self.rows) = (file_number, ranges.iter().map(Range::len).sum());
+        self.file = file_number;
+        self.rows = ranges.iter().map(Range::len).sum();
         self.selection = Some(Selection {
             file,
             group,
@@ -165,10 +165,8 @@ impl GroupDecoder {
     }
 
     fn decode(&mut self, fields: impl Iterator<Item = usize>, scan: &Scan) -> Result<(), Error> {
-        let (file, selection) = (
-            &scan.files[self.file],
-            self.selection.as_ref().expect("a row group is open"),
-        );
+        let file = &scan.files[self.file];
+        let selection = self.selection.as_ref().expect("a row group is open");
         guarded(file, || {
             for (at, field) in fields.map(|at| (at, &scan.fields[at])) {
                 let outcome = self.columns[at].decode(self.window.clone(), selection, field, scan);

@@ -71,14 +71,17 @@ impl Groups {
                 .as_mut()
                 .filter(|current| !current.groups.is_empty())
             {
-                let (file, group, opened) =
-                    (current.file, current.groups.start, current.opened.clone());
+                let file = current.file;
+                let group = current.groups.start;
+                let opened = current.opened.clone();
                 if let Some(ahead) = &mut self.ahead {
                     ahead.before_group(scan, file, &opened, group, wanted);
                 }
-                (current.groups.start, self.claims) = (group + current.step, self.claims + 1);
+                current.groups.start = group + current.step;
+                self.claims += 1;
                 let stored = opened.footer.metadata.row_group(group);
-                let (all, parts) = (stored.num_rows() as u64, current.step * file_step);
+                let all = stored.num_rows() as u64;
+                let parts = current.step * file_step;
                 let rows = all.min(current.most_rows);
                 let first_row = current.claimed_rows;
                 current.claimed_rows += rows;

@@ -76,10 +76,12 @@ impl HybridDecoder {
 
     /// Some writers leave the padding of their last group out, so that may have fewer than eight values.
     fn unpack_one_group(&mut self) -> Option<()> {
-        let (mut padded, length) = ([0; MOST_WIDTH + OVERREAD], self.width.min(self.bytes.len()));
+        let mut padded = [0; MOST_WIDTH + OVERREAD];
+        let length = self.width.min(self.bytes.len());
         self.bytes.copy_to_slice(&mut padded[..length]);
         unpack(self.width, &padded, std::slice::from_mut(&mut self.group));
-        (self.spare, self.groups) = (8 * length / self.width, self.groups - 1);
+        self.spare = 8 * length / self.width;
+        self.groups -= 1;
         self.group.rotate_right(8 - self.spare);
         (self.spare > 0).then_some(())
     }
@@ -157,10 +159,8 @@ mod tests {
                 bytes[1 + bit / 8] |=
                     ((values[bit / width] >> (bit % width) & 1) as u8) << (bit % 8)
             });
-            let (mut decoder, mut read) = (
-                HybridDecoder::new(bytes.into(), width).unwrap(),
-                vec![0; 61],
-            );
+            let mut decoder = HybridDecoder::new(bytes.into(), width).unwrap();
+            let mut read = vec![0; 61];
             read.chunks_mut(step)
                 .for_each(|part| decoder.fill(part).unwrap());
             assert_eq!((read, decoder.fill(&mut [0; 4])), (values, None));

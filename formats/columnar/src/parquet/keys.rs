@@ -133,7 +133,8 @@ impl KeyReader {
     }
 
     fn read_in_page(&mut self, out: &mut [u32]) -> Option<Found> {
-        (self.row, self.left) = (self.row + out.len(), self.left - out.len());
+        self.row += out.len();
+        self.left -= out.len();
         let mut present = out.len();
         if self.is_optional && !self.levels.take_run(1, out.len())? {
             self.scratch.resize(out.len(), 0);

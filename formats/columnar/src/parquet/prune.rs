@@ -53,7 +53,8 @@ pub(super) fn candidate_rows(
     }
     excluded.push(rows..usize::MAX);
     excluded.sort_by_key(|range| range.start);
-    let (mut candidates, mut next) = (Vec::new(), 0);
+    let mut candidates = Vec::new();
+    let mut next = 0;
     for range in excluded {
         candidates.extend((next < range.start).then_some(next..range.start));
         next = next.max(range.end);
@@ -81,10 +82,8 @@ fn deleted_rows(file: &ParquetFile, group: usize) -> Vec<Range<usize>> {
 
 /// Whether the statistics in the footer leave any row of `group` that may meet the bounds of `scan`.
 pub(super) fn may_have_rows(file: &ParquetFile, group: usize, scan: &Scan) -> bool {
-    let (arena, rows) = (
-        Arena::new(),
-        file.footer.metadata.row_group(group).num_rows() as usize,
-    );
+    let arena = Arena::new();
+    let rows = file.footer.metadata.row_group(group).num_rows() as usize;
     let mut tests = scan
         .bounds
         .iter()
@@ -100,11 +99,9 @@ impl<'a> Test<'a> {
         scan: &'a Scan,
         arena: &'a Arena,
     ) -> Option<Self> {
-        let (field, zone, metadata) = (
-            &scan.fields[bound.field],
-            &scan.options.spelling.zone,
-            &file.footer.metadata,
-        );
+        let field = &scan.fields[bound.field];
+        let zone = &scan.options.spelling.zone;
+        let metadata = &file.footer.metadata;
         let column = file
             .column(&field.column)
             .filter(|_| field.path.is_empty())?;

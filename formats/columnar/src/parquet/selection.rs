@@ -35,7 +35,8 @@ impl Selection {
 
     /// The pages of one leaf, decompressed and checked against their checksums.
     pub fn pages(&self, leaf: usize) -> Result<Box<dyn PageReader>> {
-        let (chunk, rows) = (self.group().column(leaf), self.group().num_rows() as usize);
+        let chunk = self.group().column(leaf);
+        let rows = self.group().num_rows() as usize;
         if let Some(path) = chunk.file_path().filter(|path| !path.is_empty()) {
             return Err(ParquetError::General(format!(
                 "its values are in another file, {path}; read that instead"

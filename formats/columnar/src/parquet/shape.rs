@@ -85,7 +85,8 @@ impl StoredColumn {
 
 /// `stored` with no annotations on its leaves, whose meanings are added to `meanings`.
 fn bare(stored: &Stored, depth: usize, meanings: &mut Vec<LeafType>) -> Result<TypePtr> {
-    let (name, info) = (stored.name(), stored.get_basic_info());
+    let name = stored.name();
+    let info = stored.get_basic_info();
     let refuse = |what: &str| Err(ParquetError::General(what.to_owned()));
     let repetition = if info.has_repetition() {
         info.repetition()
@@ -210,7 +211,8 @@ fn narrowed(shape: &Shape, path: &[String]) -> (usize, Shape) {
 }
 
 fn leaf_type(leaf: &Stored) -> LeafType {
-    let (info, physical) = (leaf.get_basic_info(), leaf.get_physical_type());
+    let info = leaf.get_basic_info();
+    let physical = leaf.get_physical_type();
     let nanos = |unit: &StoredUnit| match unit {
         StoredUnit::MILLIS => 1_000_000,
         StoredUnit::MICROS => 1_000,

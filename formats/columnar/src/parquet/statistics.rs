@@ -60,7 +60,8 @@ fn may_pass(bound: &Bound, statistics: &Statistics, scan: &Scan) -> Option<bool>
             Constant::Float(number),
         ) => {
             let slack = |end: f64| end.abs() * FLOAT_SLACK + f64::from(f32::MIN_POSITIVE);
-            let (least, most) = (least.as_f64()?, most.as_f64()?);
+            let least = least.as_f64()?;
+            let most = most.as_f64()?;
             (
                 (least - slack(least)).partial_cmp(number)?,
                 (most + slack(most)).partial_cmp(number)?,

@@ -85,11 +85,9 @@ impl GroupWriter {
                 {
                     builder.append(column, &arena);
                 }
-                (self.rows, self.bytes, batch) = (
-                    self.rows + rows,
-                    self.bytes + bytes,
-                    batch.slice(rows..batch.rows(), &arena),
-                );
+                self.rows += rows;
+                self.bytes += bytes;
+                batch = batch.slice(rows..batch.rows(), &arena);
                 if self.rows == GROUP_ROWS || self.bytes >= GROUP_BYTES {
                     self.end_group()?;
                 }
@@ -104,7 +102,7 @@ impl GroupWriter {
         if self.rows > 0 {
             self.end_group()?;
         }
-        while let Some(chunks) = self.workers.next() {
+        while let Some(chunks) = self.workers.oldest() {
             self.append(chunks?)?;
         }
         let leaves = self.file.schema_descr().num_columns();
@@ -128,7 +126,8 @@ impl GroupWriter {
         if self.bytes + all < GROUP_BYTES {
             return (most, all);
         }
-        let (mut rows, mut bytes) = (0, 0);
+        let mut rows = 0;
+        let mut bytes = 0;
         while self.bytes + bytes < GROUP_BYTES {
             (rows, bytes) = (rows + 1, bytes + bytes_of(rows..rows + 1));
         }
@@ -139,10 +138,8 @@ impl GroupWriter {
         while let Some(chunks) = self.workers.make_room(self.bytes) {
             self.append(chunks?)?;
         }
-        let (writers, schema) = (
-            self.factory.create_column_writers(self.groups)?,
-            self.schema.clone(),
-        );
+        let writers = self.factory.create_column_writers(self.groups)?;
+        let schema = self.schema.clone();
         let columns: Vec<_> = self.columns.iter_mut().map(ColumnBuilder::take).collect();
         self.workers.start(self.bytes, move || {
             // Each of our types has one leaf.
@@ -160,7 +157,9 @@ impl GroupWriter {
                 .map(encode)
                 .collect()
         })?;
-        (self.rows, self.bytes, self.groups) = (0, 0, self.groups + 1);
+        self.rows = 0;
+        self.bytes = 0;
+        self.groups += 1;
         Ok(())
     }
 

@@ -25,7 +25,8 @@ impl Framing {
         };
         while !bytes.is_empty() {
             let start = bytes.end.saturating_sub(reach).max(bytes.start);
-            let (some, is_all) = (text.read(start..bytes.end)?, start == bytes.start);
+            let some = text.read(start..bytes.end)?;
+            let is_all = start == bytes.start;
             let end = memchr::memrchr(b'\n', &some).map_or(0, |at| at + 1);
             let first = if is_all {
                 0

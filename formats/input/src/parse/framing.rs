@@ -199,7 +199,8 @@ impl Framing {
             if start.is_match(line.as_bytes()) {
                 break;
             }
-            (end, next) = (next + line.len(), after);
+            end = next + line.len();
+            next = after;
         }
         let record = &text[at..end];
         let has_crlf = record.len() > first.len() && record.contains("\r\n");

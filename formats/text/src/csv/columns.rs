@@ -2,10 +2,7 @@
 
 use super::dialect::{Dialect, Quoting};
 use super::head::Head;
-use super::options::COLUMNS;
-use super::options::DELIMITER;
-use super::options::HEADER;
-use super::options::SKIP;
+use super::options::{COLUMNS, DELIMITER, HEADER, SKIP};
 use super::record::Record;
 use super::sniff::{self, Outline};
 use super::tail::SECOND_TABLE;
@@ -64,7 +61,9 @@ pub(super) fn read(setup: &mut Setup, quoting: Quoting) -> Result<Vec<Known>, Er
         .as_deref()
         .map(Listed::parse)
         .transpose()?;
-    let (mut known, mut names, mut previous) = (Vec::new(), HashSet::new(), None);
+    let mut known = Vec::new();
+    let mut names = HashSet::new();
+    let mut previous = None;
     let mut spellings = ColumnNames::default();
     let mut notes = Vec::new();
     let mut late_values = Vec::new();

@@ -1,9 +1,7 @@
 //! The grammar of delimited text, written plainly: where a field ends, and where a record does.
 
 use super::head::Head;
-use super::options::DELIMITER;
-use super::options::ESCAPE;
-use super::options::QUOTE;
+use super::options::{DELIMITER, ESCAPE, QUOTE};
 use mrql_input::line_at;
 use mrql_input::options::Options;
 use mrql_storage::InputFile;
@@ -176,7 +174,8 @@ impl Dialect {
         if find_mark(inside).is_none() {
             return inside.into();
         }
-        let (mut plain, mut rest) = (String::with_capacity(inside.len()), inside);
+        let mut plain = String::with_capacity(inside.len());
+        let mut rest = inside;
         while let Some(mark) = find_mark(rest) {
             let mut after = rest[mark + 1..].chars();
             let escaped = after.next();
@@ -197,7 +196,9 @@ impl Dialect {
         mut at: usize,
         mut take: impl FnMut(usize, Cow<'a, str>),
     ) -> RecordShape {
-        let (bytes, mut width, mut flaw) = (text.as_bytes(), 0, None);
+        let bytes = text.as_bytes();
+        let mut width = 0;
+        let mut flaw = None;
         loop {
             while self.is_spaced && width > 0 && bytes.get(at) == Some(&b' ') {
                 at += 1;
@@ -234,7 +235,8 @@ impl Dialect {
                 None => bare.into(),
             };
             take(width, field);
-            (width, at) = (width + 1, end + 1);
+            width += 1;
+            at = end + 1;
             if is_last {
                 return RecordShape {
                     width,

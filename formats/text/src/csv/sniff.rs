@@ -1,11 +1,7 @@
 //! What the first lines of a table say of its delimiter, and of where its header is.
 
 use super::dialect::{Dialect, Quoting};
-use super::options::COLUMNS;
-use super::options::DELIMITER;
-use super::options::ESCAPE;
-use super::options::HEADER;
-use super::options::SKIP;
+use super::options::{COLUMNS, DELIMITER, ESCAPE, HEADER, SKIP};
 use super::record::{Record, SniffedRecord, is_empty};
 use super::top;
 use jiff::tz::TimeZone;
@@ -224,14 +220,12 @@ pub(super) fn ends_lines_with_cr(text: &[u8]) -> bool {
 
 /// The delimiter, if most of `head` is a table of several columns.
 pub(super) fn delimiter_of_table(head: &str) -> Option<u8> {
-    let (options, head) = (
-        Options::default(),
-        if ends_lines_with_cr(head.as_bytes()) {
-            &head.replace('\r', "\n")
-        } else {
-            head
-        },
-    );
+    let options = Options::default();
+    let head = if ends_lines_with_cr(head.as_bytes()) {
+        &head.replace('\r', "\n")
+    } else {
+        head
+    };
     if let Some(delimiter) = head.lines().next().and_then(named_delimiter) {
         return Some(delimiter);
     }

@@ -77,9 +77,14 @@ impl VectorLoop for FindLines<'_, '_> {
 
     #[inline(always)]
     fn run<B: Vector>(self) {
-        let (rows, mut starts) = (self.rows, [0; Batch::ROWS + 65]);
-        let (text, bytes, room) = (rows.text, rows.text.as_bytes(), rows.room());
-        let (mut at, mut count, mut returns) = (rows.at, 0, 0);
+        let rows = self.rows;
+        let mut starts = [0; Batch::ROWS + 65];
+        let text = rows.text;
+        let bytes = rows.text.as_bytes();
+        let room = rows.room();
+        let mut at = rows.at;
+        let mut count = 0;
+        let mut returns = 0;
         starts[0] = at as u32;
         while at < bytes.len() && count < room {
             let block = B::at(bytes, at);

@@ -22,7 +22,8 @@ pub(super) enum Context {
 
 impl Context {
     pub fn of(field: &Field<'_>) -> Option<Self> {
-        let (text, next) = (field.text(), field.after().trim_start_matches(' '));
+        let text = field.text();
+        let next = field.after().trim_start_matches(' ');
         if field.is_group {
             field.is_square().then_some(Self::Group)
         } else if field.is_mark() {
@@ -45,7 +46,8 @@ impl Context {
 
 /// The fields that nearly all `records` go on with. In doubt, a field is left to the message.
 pub(super) fn learn(mut records: Vec<Fields<'_>>) -> Vec<Context> {
-    let (total, mut context) = (records.len(), Vec::new());
+    let total = records.len();
+    let mut context = Vec::new();
     // A number is no context by itself, since a message may start with one.
     let mut sure = 0;
     while context.len() < MOST_FIELDS {

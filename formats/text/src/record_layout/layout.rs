@@ -224,7 +224,9 @@ impl<'a> Head<'_, 'a> {
     /// The quick way for the most common place and spellings: in capitals, between spaces, directly after the time.
     #[inline]
     fn level_after_time(&self) -> Option<Severity> {
-        let (field, part, notation) = (self.layout.prefix.len(), Part::Whole, Notation::Capitals);
+        let field = self.layout.prefix.len();
+        let part = Part::Whole;
+        let notation = Notation::Capitals;
         (*self.layout.levels.first()?
             == LevelPlace {
                 field,

@@ -206,7 +206,8 @@ fn find_levels(layout: &mut RecordLayout, lines: &[&str], left: &[usize]) {
         .iter()
         .filter(|(at, _)| lines.get(at + 1).copied().and_then(leading_level).is_some())
         .count();
-    let (levels, is_below) = (level::learn(&fields), 5 * below > 4 * heads.len());
+    let levels = level::learn(&fields);
+    let is_below = 5 * below > 4 * heads.len();
     let starts_with_level = levels
         .first()
         .is_some_and(|place| place.field == 0 && !layout.prefix.is_empty());
@@ -244,7 +245,8 @@ fn complete(layout: &mut RecordLayout, records: &[&str]) {
 
 /// The order of the dates, if the whole layout is a well-known one.
 fn customary_order(head: &Head<'_, '_>) -> Option<DateOrder> {
-    let (layout, written) = (head.layout, head.written().as_bytes());
+    let layout = head.layout;
+    let written = head.written().as_bytes();
     let level = layout.levels.first()?;
     let is_class = |name: &str| {
         name.rsplit('.')
@@ -276,7 +278,8 @@ fn example(head: &Head<'_, '_>) -> String {
         named.push((found.word, "{level}"));
     }
     named.sort_by_key(|(part, _)| offset(part));
-    let (mut example, mut at) = (String::new(), 0);
+    let mut example = String::new();
+    let mut at = 0;
     for (part, name) in named {
         example.extend([&head.line[at..offset(part)], name]);
         at = offset(part) + part.len();

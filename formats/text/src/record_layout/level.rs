@@ -60,7 +60,8 @@ impl Part {
                 end: field.end,
             });
         }
-        let (text, mut end) = (trimmed(field), field.end);
+        let text = trimmed(field);
+        let mut end = field.end;
         let word = match self {
             Self::Whole => text,
             Self::First => {
@@ -300,8 +301,10 @@ fn is_convincing(candidate: &Candidate, total: usize, earlier: &[LevelPlace]) ->
         alike,
         ..
     } = *candidate;
-    let (is_usual, is_nearly_all) = (2 * alike > total, 5 * alike >= 4 * total);
-    let (is_routine, is_set_off) = (candidate.routine > 0, 2 * candidate.set_off > records);
+    let is_usual = 2 * alike > total;
+    let is_nearly_all = 5 * alike >= 4 * total;
+    let is_routine = candidate.routine > 0;
+    let is_set_off = 2 * candidate.set_off > records;
     // It may be that of one of several programs that share the file.
     let is_frequent = !earlier.is_empty() || records >= 3 && 10 * records >= total;
     let prose = candidate.prose.div_ceil(records);

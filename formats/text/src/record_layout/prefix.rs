@@ -25,7 +25,8 @@ impl PrefixItem {
     /// Takes such an item, and the separators after it, off `fields`.
     #[inline]
     pub fn take<'a>(self, fields: &mut Fields<'a>) -> Option<Field<'a>> {
-        let (start, bytes) = (fields.at, fields.rest().as_bytes());
+        let start = fields.at;
+        let bytes = fields.rest().as_bytes();
         let (length, mark) = match (self, bytes) {
             (Self::Open, [b'[' | b'(' | b'<' | b'{' | b'"' | b'#' | b'*' | b'>', ..]) => {
                 let marks = bytes
@@ -78,7 +79,8 @@ pub(super) fn discover<'a>(
     line: &'a str,
     parse: &dyn Fn(&'a str) -> Option<Stamp>,
 ) -> Option<(Vec<PrefixItem>, Stamp)> {
-    let (mut fields, mut prefix) = (Fields::new(line), Vec::new());
+    let mut fields = Fields::new(line);
+    let mut prefix = Vec::new();
     fields.skip_separators();
     while prefix.len() <= LONGEST_PREFIX {
         // The ways into the next field, which may hold the stamp.

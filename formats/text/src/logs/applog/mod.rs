@@ -5,10 +5,7 @@ mod parser;
 mod time;
 
 use super::envelope;
-use super::year::TimeOfYear;
-use super::year::YEAR;
-use super::year::assumed_day;
-use super::year::note_first_time;
+use super::year::{TimeOfYear, YEAR, assumed_day, note_first_time};
 use crate::record_layout::{Date, RecordLayout, RecordLayouts, without_colour};
 use mrql_input::options::{self, OptionGroups, Options};
 use mrql_input::{Framing, InputFormat, Parser, Scan, Setup, TextFormat};
@@ -54,7 +51,8 @@ impl InputFormat for Applog {
 
     fn columns(&self, Setup { options, files, .. }: &mut Setup) -> Result<Vec<Known>, Error> {
         let declared = stamp_format(options).map(order::of_format).transpose()?;
-        let (mut all, mut has_text) = (Vec::new(), None);
+        let mut all = Vec::new();
+        let mut has_text = None;
         for (at, file) in fetching_ahead(files, Portion::Start).enumerate() {
             let (mut layouts, sample) = learn(file, options)?;
             declared.inspect(|declared| order::declare(&mut layouts, *declared));

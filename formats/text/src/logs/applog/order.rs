@@ -137,7 +137,8 @@ fn read_on(layouts: &mut RecordLayouts, file: &InputFile, options: &Options) -> 
         Access::Direct(handle, range) => Box::new(RangeReader(handle, range)),
         Access::Decoded(text, _) => text,
     };
-    let (mut text, mut differ) = (BufReader::new(text), false);
+    let mut text = BufReader::new(text);
+    let mut differ = false;
     while layouts.0.iter().any(is_open) {
         let mut block = Vec::new();
         let read = text.by_ref().take(BLOCK_BYTES).read_to_end(&mut block);

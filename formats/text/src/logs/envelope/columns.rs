@@ -135,10 +135,8 @@ fn names_in_path(path: &str) -> (&str, &str) {
         Some((names, id)) if is_id(id) => names.split('_').next().zip(names.split('_').nth(2)),
         // `NAMESPACE_POD_UID/CONTAINER/0.log`
         _ => stem.parse::<u32>().ok().and_then(|_| {
-            let (container, folder) = (
-                parts.next()?,
-                parts.next().filter(|it| it.split('_').count() == 3)?,
-            );
+            let container = parts.next()?;
+            let folder = parts.next().filter(|it| it.split('_').count() == 3)?;
             Some((folder.split('_').nth(1)?, container))
         }),
     };

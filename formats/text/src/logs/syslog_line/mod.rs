@@ -189,13 +189,17 @@ fn tagged(text: &str) -> Option<(&str, &str, &str)> {
 /// The values of [`COLUMNS`] and of [`STRUCTURED_COLUMNS`] in an RFC 5424 line after its version.
 fn structured_entry(text: &str) -> Option<([Value<'_>; 5], [Value<'_>; 2])> {
     let mut words = text.splitn(6, ' ');
-    let (time, host, program, id) = (words.next()?, words.next()?, words.next()?, words.next()?);
+    let time = words.next()?;
+    let host = words.next()?;
+    let program = words.next()?;
+    let id = words.next()?;
     let time = if time == "-" {
         Value::NULL
     } else {
         Value::time(moment::rfc3339(time.as_bytes())?)
     };
-    let (message_id, data) = (words.next()?, words.next()?);
+    let message_id = words.next()?;
+    let data = words.next()?;
     let mut rest = data
         .strip_prefix('-')
         .or(data.starts_with('[').then_some(data))?;

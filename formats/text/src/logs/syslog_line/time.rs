@@ -41,7 +41,7 @@ fn stamp(text: &str) -> Option<(Option<i64>, TimeOfYear, &str)> {
     ))
 }
 
-/// The [`first_time_of_year`](crate::files::InputFile::first_time_of_year) of a file that starts with `text`.
+/// The time that starts `text`, counted from the start of a leap year.
 pub(in crate::logs) fn time_of_year(text: &str) -> Option<i64> {
     stamp(text)?.1.since_new_year()
 }

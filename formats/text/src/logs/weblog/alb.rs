@@ -113,7 +113,8 @@ struct AlbParser(ProxySlots);
 
 impl AlbParser {
     fn read<'a>(&self, line: &'a str, rows: &mut Rows<'a>) -> Result<(), Reason> {
-        let (slots, standard) = (&self.0, &self.0.standard);
+        let slots = &self.0;
+        let standard = &self.0.standard;
         let entry = Entry::of(proxy::split(line, rows.arena)?)
             .ok_or("expected the fields of a load balancer's log")?;
         let [

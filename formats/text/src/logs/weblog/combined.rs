@@ -69,17 +69,18 @@ pub(super) fn response<'a>(
     rows: &mut Rows<'a>,
 ) -> Result<(), Reason> {
     let mut number = || {
-        let (field, word) = (rest.strip_prefix(' ').unwrap_or(""), |byte: &u8| {
-            !matches!(byte, b' ' | b'\t')
-        });
+        let field = rest.strip_prefix(' ').unwrap_or("");
+        let word = |byte: &u8| !matches!(byte, b' ' | b'\t');
         let number;
         (number, rest) = field.split_at(field.bytes().take_while(word).count());
         number
     };
-    let (status, size) = (fields::status(number())?, fields::size(number())?);
+    let status = fields::status(number())?;
+    let size = fields::size(number())?;
     rows.offer(slots[Status], || status);
     rows.offer(slots[Bytes], || size);
-    let (arena, mut trailing) = (rows.arena, bumpalo::collections::Vec::new_in(rows.arena));
+    let arena = rows.arena;
+    let mut trailing = bumpalo::collections::Vec::new_in(rows.arena);
     while let Some(field) = Trailing::take(&mut rest)? {
         trailing.push(field);
     }

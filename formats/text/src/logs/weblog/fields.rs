@@ -156,10 +156,8 @@ pub(super) fn unescape<'a>(text: &'a str, arena: &'a Arena) -> &'a str {
     if !text.contains('\\') {
         return text;
     }
-    let (mut plain, mut characters) = (
-        bumpalo::collections::String::new_in(arena),
-        text.chars().peekable(),
-    );
+    let mut plain = bumpalo::collections::String::new_in(arena);
+    let mut characters = text.chars().peekable();
     while let Some(character) = characters.next() {
         plain.push(
             characters
@@ -200,7 +198,8 @@ pub(super) struct Clock {
 impl Clock {
     #[inline(always)]
     pub fn read(&mut self, stamp: &[u8; STAMP_BYTES]) -> Option<i64> {
-        let (day, offset) = (stamp.first_chunk()?, stamp.last_chunk()?);
+        let day = stamp.first_chunk()?;
+        let offset = stamp.last_chunk()?;
         let midnight = match &self.last {
             Some((last_day, last_offset, midnight)) if last_day == day && last_offset == offset => {
                 *midnight
@@ -225,7 +224,8 @@ fn midnight(day: &[u8; 12], offset: &[u8; 6]) -> Option<i64> {
         calendar::month_named(&[m0, m1, m2])?,
         moment::two_digits(d0, d1)?,
     )?;
-    let (hours, minutes) = (moment::two_digits(h0, h1)?, moment::two_digits(n0, n1)?);
+    let hours = moment::two_digits(h0, h1)?;
+    let minutes = moment::two_digits(n0, n1)?;
     let east = i64::from(hours * 3600 + minutes * 60) * if sign == b'-' { -SECOND } else { SECOND };
     (hours < 24 && minutes < 60).then_some(days * DAY - east)
 }

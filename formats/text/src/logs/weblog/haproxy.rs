@@ -157,7 +157,8 @@ struct HaproxyParser {
 
 impl HaproxyParser {
     fn read<'a>(&self, line: &'a str, rows: &mut Rows<'a>) -> Result<(), Reason> {
-        let (slots, standard) = (&self.slots, &self.slots.standard);
+        let slots = &self.slots;
+        let standard = &self.slots.standard;
         let entry = Entry::of(line).ok_or("expected the fields of an HTTP request")?;
         // With `option logasap` the time and the size have a `+`, which numbers may have anyway.
         let seconds = FieldKind::Milliseconds

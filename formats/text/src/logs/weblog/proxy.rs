@@ -127,14 +127,12 @@ impl ProxySlots {
         bytes: &str,
         rows: &mut Rows<'_>,
     ) -> Result<(), Reason> {
-        let (status, bytes) = (
-            fields::status(match status {
-                "-1" => "-",
-                "0" => "000",
-                _ => status,
-            })?,
-            fields::size(bytes)?,
-        );
+        let status = fields::status(match status {
+            "-1" => "-",
+            "0" => "000",
+            _ => status,
+        })?;
+        let bytes = fields::size(bytes)?;
         rows.offer(self.standard[Status], || status);
         rows.offer(self.standard[Bytes], || bytes);
         Ok(())

@@ -30,7 +30,8 @@ impl VectorLoop for Fill<'_, '_> {
         let bytes = self.rows.text.as_bytes();
         let mut marks = [0; MARKS + 64];
         while self.rows.wants_more() {
-            let (mut at, mut count) = (self.rows.at, 0);
+            let mut at = self.rows.at;
+            let mut count = 0;
             while at < bytes.len() && count < MARKS {
                 let block = B::at(bytes, at);
                 let found = block.equal(b'"') | block.equal(b'\n') | block.equal(b'\\');
@@ -61,7 +62,8 @@ impl<'a> Fill<'_, 'a> {
     /// Takes a line that has all the combined format's fields, with no escapes in them.
     #[inline(always)]
     fn combined_line<B: Vector>(&mut self, marks: [usize; USUAL_MARKS]) -> Option<()> {
-        let (bytes, slots) = (self.rows.text.as_bytes(), self.slots);
+        let bytes = self.rows.text.as_bytes();
+        let slots = self.slots;
         let [open, close, referrer, referrer_end, agent, agent_end, last] = marks;
         let ending = &bytes[agent_end..=last];
         let is_whole = ending == b"\"\n" || ending == b"\"\r\n";
@@ -98,7 +100,8 @@ impl<'a> Fill<'_, 'a> {
 
     #[inline(always)]
     fn other_line<B: Vector>(&mut self, marks: &[u32]) {
-        let (text, slots) = (self.rows.text, self.slots);
+        let text = self.rows.text;
+        let slots = self.slots;
         if let [open, close, ..] = *marks
             && let (open, close) = (open as usize, close as usize)
             && text[open..].starts_with('"')
@@ -117,8 +120,11 @@ impl<'a> Fill<'_, 'a> {
     /// Reads up to the end of the request, whose quotes are the line's first marks. `None` sets nothing.
     #[inline(always)]
     fn head<B: Vector>(&mut self, open: usize, close: usize) -> Option<Result<(), Reason>> {
-        let (rows, slots) = (&mut *self.rows, self.slots);
-        let (text, bytes, start) = (rows.text, rows.text.as_bytes(), rows.at);
+        let rows = &mut *self.rows;
+        let slots = self.slots;
+        let text = rows.text;
+        let bytes = rows.text.as_bytes();
+        let start = rows.at;
         let time = combined::time_before(&bytes[start..], open - start, self.clock)?;
         rows.offer(slots[Time], || Value::time(time));
 
@@ -139,7 +145,8 @@ impl<'a> Fill<'_, 'a> {
     /// Takes a request for a path with one of the commonest methods.
     #[inline(always)]
     fn request<B: Vector>(&mut self, start: usize, end: usize) -> Option<()> {
-        let (rows, slots) = (&mut *self.rows, self.slots);
+        let rows = &mut *self.rows;
+        let slots = self.slots;
         let bytes = rows.text.as_bytes();
         let (head, protocol) = bytes[start..end].split_last_chunk::<9>()?;
         (protocol.starts_with(b" HTTP/")
@@ -155,10 +162,12 @@ impl<'a> Fill<'_, 'a> {
             _ => return None,
         };
         // The protocol's space ends this search, if nothing does before.
-        let (mut at, mut query) = (url, usize::MAX);
+        let mut at = url;
+        let mut query = usize::MAX;
         let space = loop {
             let block = B::at(bytes, at);
-            let (spaces, questions) = (block.equal(b' '), block.equal(b'?'));
+            let spaces = block.equal(b' ');
+            let questions = block.equal(b'?');
             query = query.min(if questions == 0 {
                 usize::MAX
             } else {
@@ -181,9 +190,11 @@ impl<'a> Fill<'_, 'a> {
 /// The length of the four groups of one to three digits that `block` starts with, if it does.
 #[inline(always)]
 fn ipv4_length<B: Vector>(block: B) -> Option<usize> {
-    let (digits, dots) = (block.between(b'0', b'9'), block.equal(b'.'));
+    let digits = block.between(b'0', b'9');
+    let dots = block.equal(b'.');
     let after = !(digits | dots) & (digits | dots).wrapping_add(1);
-    let (digits, dots) = (digits & after.wrapping_sub(1), dots & after.wrapping_sub(1));
+    let digits = digits & after.wrapping_sub(1);
+    let dots = dots & after.wrapping_sub(1);
     let long_groups = digits & digits >> 1 & digits >> 2 & digits >> 3;
     let empty_groups = (dots | after) & !(digits << 1);
     ((long_groups | empty_groups == 0) & (dots.count_ones() == 3))

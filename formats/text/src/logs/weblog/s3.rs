@@ -85,11 +85,9 @@ struct AccessLog {
 
 impl AccessLog {
     fn read<'a>(&mut self, line: &'a str, rows: &mut Rows<'a>) -> Result<(), Reason> {
-        let (slots, standard, all) = (
-            &self.slots,
-            &self.slots.standard,
-            proxy::split(line, rows.arena)?,
-        );
+        let slots = &self.slots;
+        let standard = &self.slots.standard;
+        let all = proxy::split(line, rows.arena)?;
         let (&fields, mut later) = all
             .split_first_chunk::<17>()
             .ok_or("expected at least 17 fields")?;

@@ -11,7 +11,8 @@ pub(super) struct Trailing<'a>(&'a str);
 impl<'a> Trailing<'a> {
     /// Takes the next field off `rest`. Spaces between quotes do not end it.
     pub fn take(rest: &mut &'a str) -> Result<Option<Self>, Reason> {
-        let (text, mut end) = (rest.trim_start_matches([' ', '\t']), 0);
+        let text = rest.trim_start_matches([' ', '\t']);
+        let mut end = 0;
         while let Some(&byte) = text
             .as_bytes()
             .get(end)

@@ -15,7 +15,8 @@ struct Directive<'a> {
 impl<'a> Directive<'a> {
     /// The directive after a `%`, and the rest. Its conditions and its argument may come in any order.
     fn parse(mut text: &'a str) -> Result<(Self, &'a str), Error> {
-        let (mut argument, mut is_final) = ("", false);
+        let mut argument = "";
+        let mut is_final = false;
         loop {
             if let Some(braced) = text.strip_prefix('{') {
                 (argument, text) = braced
@@ -24,7 +25,8 @@ impl<'a> Directive<'a> {
             } else if let Some(rest) =
                 text.strip_prefix(|c: char| c.is_ascii_digit() || "<>!,".contains(c))
             {
-                (is_final, text) = (is_final || text.starts_with('>'), rest);
+                is_final = is_final || text.starts_with('>');
+                text = rest;
             } else {
                 let split = text.split_at_checked(if text.starts_with('^') { 3 } else { 1 });
                 let (letter, rest) =

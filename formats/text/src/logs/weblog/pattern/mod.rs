@@ -113,14 +113,12 @@ impl Pattern {
             .split('$')
             .skip(1)
             .any(|name| name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '{'));
-        let (mut pattern, mut rest) = (
-            Self {
-                lead: String::new(),
-                variables: Vec::new(),
-                time_format: String::new(),
-            },
-            text.as_str(),
-        );
+        let mut pattern = Self {
+            lead: String::new(),
+            variables: Vec::new(),
+            time_format: String::new(),
+        };
+        let mut rest = text.as_str();
         while let Some((literal, after)) = rest.split_once(if is_nginx { '$' } else { '%' }) {
             pattern.literal().push_str(literal);
             rest = if is_nginx {

@@ -22,7 +22,8 @@ pub(super) fn format_of(text: &str) -> String {
 
 /// The words up to a `;`, without their quotes, and without comments.
 fn words(text: &str) -> Vec<String> {
-    let (mut words, mut characters) = (Vec::new(), text.chars().peekable());
+    let mut words = Vec::new();
+    let mut characters = text.chars().peekable();
     while let Some(first) = characters
         .find(|c| !c.is_whitespace())
         .filter(|first| *first != ';')

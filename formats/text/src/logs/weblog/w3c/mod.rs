@@ -137,7 +137,8 @@ impl W3cParser {
             .map(|known| known.name)
             .collect();
         let field = |name: &str| {
-            let (meaning, mut column) = (Meaning::of(name), directive::column_name(name));
+            let meaning = Meaning::of(name);
+            let mut column = directive::column_name(name);
             if taken.contains(&column) {
                 column.push_str("_2");
             }
@@ -162,11 +163,9 @@ impl W3cParser {
     }
 
     fn read<'a>(&self, line: &'a str, rows: &mut Rows<'a>) -> Result<(), Reason> {
-        let (slots, arena, texts) = (
-            &self.slots,
-            rows.arena,
-            split(line, self.fields.len(), rows.arena)?,
-        );
+        let slots = &self.slots;
+        let arena = rows.arena;
+        let texts = split(line, self.fields.len(), rows.arena)?;
         let [
             mut date,
             mut clock,
