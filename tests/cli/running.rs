@@ -118,3 +118,20 @@ impl Drop for Running {
         self.child.kill().and_then(|()| self.child.wait()).unwrap();
     }
 }
+
+#[test]
+fn a_process_that_may_not_make_memory_executable_interprets() {
+    use std::os::unix::process::CommandExt;
+    let scratch = Scratch::new();
+    scratch.write("n.csv", "n\n1\n2\n");
+    scratch.write("q.mr", "where n > 1 aggregate total = sum(n * 2)");
+    let mut command = scratch.command("run q.mr n.csv");
+    let deny = || {
+        // SAFETY: it takes no pointer. A kernel before 6.3 refuses it, and the query then runs as usual.
+        unsafe { libc::prctl(libc::PR_SET_MDWE, libc::PR_MDWE_REFUSE_EXEC_GAIN, 0, 0, 0) };
+        Ok(())
+    };
+    // SAFETY: a system call is safe between a fork and an exec.
+    let output = unsafe { command.pre_exec(deny) }.output().unwrap();
+    assert_eq!(output.stdout, b"total\n4\n", "{output:?}");
+}

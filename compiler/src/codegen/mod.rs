@@ -20,6 +20,7 @@ use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::Module;
 use mrql_values::Arena;
 use mrql_values::ConstantSet;
+use region::Protection;
 use std::sync::LazyLock;
 
 /// What compiled code works on. It reads the fields by their offsets.
@@ -110,6 +111,15 @@ static HOST: LazyLock<Result<OwnedTargetIsa, String>> = LazyLock::new(|| {
     cranelift_native::builder()?
         .finish(settings::Flags::new(flags))
         .map_err(|error| error.to_string())
+});
+
+/// Whether this process may make memory executable. A hardened service may not, as under systemd's `MemoryDenyWriteExecute`.
+pub static IS_ALLOWED: LazyLock<bool> = LazyLock::new(|| {
+    region::alloc(1, Protection::READ_WRITE).is_ok_and(|page| {
+        // SAFETY: the page has just been made, and nothing uses it.
+        unsafe { region::protect(page.as_ptr::<u8>(), page.len(), Protection::READ_EXECUTE) }
+            .is_ok()
+    })
 });
 
 impl MachineCode {

@@ -2,7 +2,7 @@
 
 use crate::Error;
 use mrql_compiler::Evaluation;
-use mrql_compiler::codegen::{Listing, MachineCode};
+use mrql_compiler::codegen::{self, Listing, MachineCode};
 use mrql_compiler::expr::Routine;
 use mrql_values::Kind;
 use std::sync::{Arc, OnceLock};
@@ -41,10 +41,14 @@ pub struct CodeMaker {
 }
 
 impl CodeMaker {
-    /// A maker of code that is evaluated in this way.
+    /// A maker of code that is evaluated in this way, or by the interpreter where machine code cannot run.
     pub fn new(evaluation: Evaluation) -> Self {
         Self {
-            evaluation,
+            evaluation: if *codegen::IS_ALLOWED {
+                evaluation
+            } else {
+                Evaluation::Interpreted
+            },
             made: Vec::new(),
         }
     }
