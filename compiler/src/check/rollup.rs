@@ -4,12 +4,15 @@
 
 use super::Checker;
 use super::context::Grouping;
-use super::scope::{Binding, CheckedPipeline, Order};
+use super::scope::{Binding, CheckedPipeline, Order, Visibility};
 use crate::Error;
-use crate::expr::{Column, Comparison, Expr, Op};
+use crate::expr::{Arithmetic, Column, Comparison, Expr, Op};
 use crate::logical::{Aggregate, AggregateFunction, Aggregation, Operator, SortKey, Step};
 use crate::syntax::{self, BodyKind, ExprKind, Item, Name, Span};
 use mrql_values::Type;
+
+/// The hidden column that says how many keys a row has rolled up.
+const LEVEL: &str = "_level";
 
 impl Checker<'_> {
     /// `group` as a query means it that has a function of its own called `rollup`, which is written at `span`.
@@ -115,6 +118,17 @@ impl Checker<'_> {
         table.push(Operator::Aggregation(aggregation));
         table.pipeline.operators.extend(items.iter().cloned());
         empty_total.pipeline.operators.extend(items);
+        if table.scope.find(LEVEL).is_none() {
+            let level = self.maker.make(LEVEL, Type::Int);
+            let all = Expr::int(keys.len() as i64);
+            let rolled_up = all.clone().calculate(Arithmetic::Subtract, depth.expr());
+            table.push(Operator::Step(Step::Derive(level.clone(), rolled_up)));
+            empty_total.push(Operator::Step(Step::Derive(level.clone(), all)));
+            table.scope.bindings.push(Binding {
+                visibility: Visibility::Hidden,
+                ..Binding::visible(LEVEL, level)
+            });
+        }
         empty_total.scope = table.scope.clone();
 
         table.order = Order::default();
