@@ -54,6 +54,16 @@ impl Clock {
         }
     }
 
+    /// The first instant at which the clock shows `local`. A time that it skips is taken with the offset before the skip.
+    #[inline]
+    pub fn showing(&mut self, local: i64) -> i64 {
+        let instant = self.instant(local);
+        if self.local(instant) == local {
+            return instant;
+        }
+        instant + (local - self.local(instant - 1) - 1)
+    }
+
     /// The day since 1970 that the clock shows at `instant`.
     #[inline]
     pub fn day(&mut self, instant: i64) -> i64 {
@@ -104,6 +114,20 @@ impl Clock {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_local_time_is_the_instant_that_jiff_takes_it_for() {
+        for rule in ["CET-1CEST,M3.5.0,M10.5.0/3", "CST5CDT,M3.2.0/0,M11.1.0/1"] {
+            let zone = TimeZone::posix(rule).unwrap();
+            let mut clock = Clock::new(&zone);
+            for step in 0..366 * 72 {
+                let local = 1_704_067_200 * SECOND + step * 20 * MINUTE;
+                let shown = TimeZone::UTC.to_datetime(Timestamp::from_microsecond(local).unwrap());
+                let expected = zone.to_timestamp(shown).unwrap().as_microsecond();
+                assert_eq!(clock.showing(local), expected, "{shown}");
+            }
+        }
+    }
 
     #[test]
     fn the_clock_agrees_with_the_zone_around_changes_of_offset() {

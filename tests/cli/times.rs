@@ -396,3 +396,27 @@ fn times_with_no_offset_meet_the_present_only_in_a_known_zone() {
         );
     }
 }
+
+#[test]
+fn days_follow_the_calendar_and_hours_do_not() {
+    let scratch = Scratch::new();
+    scratch.write("in.csv", "d,t,n\n2026-10-24,2026-10-24 12:00,2\n");
+    for (value, expected) in [
+        ("d + (1w)", "2026-10-31"),
+        ("d + -1d", "2026-10-23"),
+        ("n * 1d + d", "2026-10-26"),
+        ("d - (1w + 1d)", "2026-10-16"),
+        ("later(d, $step)", "2026-10-27"),
+        ("d + 48h", "2026-10-25T22:00:00Z"),
+        ("t + 1d", "2026-10-25T11:00:00Z"),
+        ("t + 24h", "2026-10-25T10:00:00Z"),
+        ("t + 1.5d", "2026-10-25T22:00:00Z"),
+        ("add_months(t, -8)", "2026-02-24T11:00:00Z"),
+        ("add_months(d + 1w, 4)", "2027-02-28"),
+        ("$step == 72h", "true"),
+    ] {
+        let query = format!("param step = 1h fn later(a, b) = a + b select x = {value}");
+        let ended = scratch.query("run in.csv --timezone Europe/Berlin --set step=3d", &query);
+        assert_eq!(ended.silent(), format!("x\n{expected}\n"), "{value}");
+    }
+}

@@ -302,6 +302,35 @@ fn local_times_in_json_strings_are_told_apart_by_their_order() {
 }
 
 #[test]
+fn durations_are_ordered_and_added_as_such() {
+    let took = ["1m2.5s", "950µs", "timeout", "310.4ms"];
+    assert_eq!(
+        rows(on_column(&took, "sort by x")),
+        "950µs 310.4ms 1m2.5s timeout"
+    );
+    assert_eq!(
+        rows(on_column(
+            &took,
+            "where x != 'timeout' where x > 1ms aggregate sum(x)"
+        )),
+        "62.8104"
+    );
+    assert_eq!(
+        rows(on_column(&["09:05:00", "10:00:00"], "aggregate max(x)")),
+        "10:00:00"
+    );
+}
+
+#[test]
+fn a_rollup_tells_a_null_key_from_a_subtotal() {
+    let levels = on_column(
+        &["a", "", "a"],
+        "group by rollup(x) count select x, count, _level",
+    );
+    assert_eq!(rows(levels), "a,2,0 ,1,0 ,3,1");
+}
+
+#[test]
 fn numbers_in_json_strings_are_ordered_as_numbers_unless_they_are_codes() {
     let lines = |ids: [&str; 3]| ids.map(|id| format!("{{\"id\":\"{id}\"}}\n")).concat();
     assert_eq!(

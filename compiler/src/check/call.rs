@@ -291,7 +291,9 @@ impl<'a> Checker<'a> {
             _ => None,
         };
         match (name, meaning) {
-            ("int" | "float", Some(meaning)) if !meaning.is_of_dates() && !meaning.is_plain() => {
+            ("int" | "float", Some(meaning))
+                if matches!(meaning.ty(), Type::Int | Type::Float) && !meaning.is_plain() =>
+            {
                 self.convert(arguments).map(drop)
             }
             ("date" | "time", Some(meaning)) if meaning.is_of_dates() && !meaning.is_plain() => {

@@ -1,6 +1,7 @@
 //! What a program declares: sources, pipelines, functions, reducers and parameters.
 
-use super::{Checker, caption};
+use super::context::NameContext;
+use super::{Checker, calendar, caption};
 use crate::expr::{Expr, Op};
 use crate::interpreter::evaluate_constant;
 use crate::syntax::{self, Input, Name, Pipeline, Reader, Span, StageKind, StatementKind};
@@ -249,6 +250,12 @@ impl Checker<'_> {
             let StatementKind::Param { name, value } = &statement.kind else {
                 continue;
             };
+            let default = self.expression(value, &mut NameContext::Locals(&[], ""));
+            let mut unit = if default.is_ok_and(|it| calendar::days(&it).is_some()) {
+                "d"
+            } else {
+                ""
+            };
             let (mut value, mut ty) = self.constant(value)?;
             if let Some((_, given)) = self
                 .script
@@ -264,12 +271,15 @@ impl Checker<'_> {
                     ))
                 };
                 value = self.read_as(given, &ty).ok_or_else(wrong)?;
+                unit = given;
             }
             if self.script.null_parameters.contains(&name.text) {
                 value = Constant::Null;
             }
-            self.parameters
-                .insert(name.text.clone(), Expr::constant(value, ty));
+            self.parameters.insert(
+                name.text.clone(),
+                calendar::literal(Expr::constant(value, ty), unit),
+            );
         }
         let mut given = self
             .script

@@ -1,10 +1,10 @@
 //! Gives expressions their types.
 
-use super::Checker;
 use super::context::{NameContext, Operand};
 use super::mixed_numbers::{self, may_round};
 use super::names::chain;
 use super::widening::widen;
+use super::{Checker, calendar};
 use crate::Error;
 use crate::expr::{Expr, Op};
 use crate::interpreter::evaluate_constant;
@@ -88,7 +88,15 @@ impl Checker<'_> {
         }
         match &tree.kind {
             ExprKind::Name(_) => unreachable!("a name is a chain"),
-            ExprKind::Literal(value) => Ok(Expr::constant(value.clone(), literal_type(value))),
+            ExprKind::Literal(value) => {
+                let value = Expr::constant(value.clone(), literal_type(value));
+                let written = self
+                    .script
+                    .text
+                    .get(span.start..span.end)
+                    .filter(|_| self.foreign.is_none());
+                Ok(calendar::literal(value, written.unwrap_or_default()))
+            }
             ExprKind::Param(name) => self.parameter(name, span),
             ExprKind::List(items) => self
                 .operands(items, context)

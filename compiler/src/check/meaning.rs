@@ -132,7 +132,10 @@ impl Checker<'_> {
     /// Converts `operands`, which must get one type, if some of them are numbers or dates already.
     pub(super) fn convert_beside_others(&mut self, operands: &mut [Operand]) -> Result<(), Error> {
         let is_typed = |(value, _): &Operand| {
-            matches!(value.ty, Type::Int | Type::Float | Type::Date | Type::Time)
+            matches!(
+                value.ty,
+                Type::Int | Type::Float | Type::Date | Type::Time | Type::Duration
+            )
         };
         if operands.iter().any(is_typed) {
             self.convert(operands)?;

@@ -4,6 +4,7 @@
 
 mod aggregate;
 mod assertion;
+mod calendar;
 mod call;
 mod caption;
 mod constants;

@@ -98,6 +98,9 @@ impl Checker<'_> {
         if op == BinaryOp::Subtract {
             self.read_moments(&mut operands)?;
         }
+        if let Some(moved) = self.moved_by_days(arithmetic, &operands[0].0, &operands[1].0) {
+            return Ok(moved);
+        }
         calculate(arithmetic, operands[0].0.clone(), operands[1].0.clone()).ok_or_else(|| {
             let (left, right) = (&operands[0], &operands[1]);
             self.clash(

@@ -285,10 +285,13 @@ impl Expr {
 
     /// Its value, if it is a constant.
     pub fn as_constant(&self) -> Option<&Constant> {
-        if let ExprKind::Constant(value) = &self.kind {
-            Some(value)
-        } else {
-            None
+        match &self.kind {
+            ExprKind::Constant(value) => Some(value),
+            // This marks days that follow the calendar.
+            ExprKind::Apply(Op::Retype, operands) if operands[0].ty == self.ty => {
+                operands[0].as_constant()
+            }
+            _ => None,
         }
     }
 

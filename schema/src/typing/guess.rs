@@ -40,6 +40,7 @@ pub struct Guess {
     ruled_out_by_dates: u32,
     numbers: Tally,
     dates: Tally,
+    durations: Tally,
     words: Tally,
     first_ambiguous: Option<String>,
     /// The date that has left no reading for all of them.
@@ -169,7 +170,10 @@ impl Guess {
                 self.ruled_out |= misfits(self.ruled_out, fits);
             }
             FieldKind::Text => {
-                self.words.add(text);
+                match spelling.read(text, Reading::Duration) {
+                    Some(_) => self.durations.add(text),
+                    None => self.words.add(text),
+                }
                 self.ruled_out |= misfits(self.ruled_out, fits);
             }
         }
@@ -181,6 +185,7 @@ impl Guess {
         self.ruled_out_by_dates |= other.ruled_out_by_dates;
         self.numbers.absorb(&other.numbers);
         self.dates.absorb(&other.dates);
+        self.durations.absorb(&other.durations);
         self.words.absorb(&other.words);
         keep_first(&mut self.first_ambiguous, &other.first_ambiguous);
         keep_first(&mut self.unlike_date, &other.unlike_date);
@@ -204,28 +209,26 @@ impl Guess {
     ///
     /// The reading is [`Reading::Text`] if they are of one kind, and no one way reads them all.
     pub fn reading_of_most(&self, name: &str) -> Option<(Reading, Option<&String>)> {
-        let Self {
-            numbers,
-            dates,
-            words,
-            ..
-        } = self;
         if name.starts_with("upstream_") && name.ends_with("_time") && !self.is_not_tries {
-            Some((Reading::TotalOfTries, None))
-        } else if dates.count > numbers.count + words.count {
-            let reading = Some(first_reading(self.ruled_out_by_dates)).filter(|it| {
-                matches!(it, Reading::Date(_) | Reading::Time(_) | Reading::Undecided)
-            });
-            Some((
-                reading.unwrap_or(Reading::Text),
-                words.first.as_ref().or(numbers.first.as_ref()),
-            ))
-        } else if numbers.count > dates.count + words.count {
-            let reading = self.amounts.style().map_or(Reading::Text, Reading::Amount);
-            Some((reading, words.first.as_ref().or(dates.first.as_ref())))
-        } else {
-            None
+            return Some((Reading::TotalOfTries, None));
         }
+        let of_dates = Some(first_reading(self.ruled_out_by_dates))
+            .filter(|it| matches!(it, Reading::Date(_) | Reading::Time(_) | Reading::Undecided));
+        let kinds = [
+            (&self.words, None),
+            (
+                &self.numbers,
+                Some(self.amounts.style().map_or(Reading::Text, Reading::Amount)),
+            ),
+            (&self.dates, Some(of_dates.unwrap_or(Reading::Text))),
+            (&self.durations, Some(Reading::Duration)),
+        ];
+        let total: u64 = kinds.iter().map(|(tally, _)| tally.count).sum();
+        let (most, others): (Vec<_>, Vec<_>) = kinds
+            .into_iter()
+            .partition(|(tally, _)| 2 * tally.count > total);
+        let exception = others.iter().find_map(|(tally, _)| tally.first.as_ref());
+        Some((most.first()?.1?, exception))
     }
 
     /// That reading in full, even if a later value has yet to decide between two.

@@ -4,9 +4,9 @@ use crate::clock::Clock;
 use crate::kernel::CallResult;
 use crate::signature::{Call, Resolution};
 use crate::{Argument, Environment, Fault, Form, Function, Kernel};
+use jiff::Timestamp;
 use jiff::fmt::strtime::BrokenDownTime;
 use jiff::tz::TimeZone;
-use jiff::{SignedDuration, Timestamp};
 use mrql_values::Type::{self, Bool, Date, Duration, Float, Int, Json, Text, Time};
 use mrql_values::text::calendar::{DAY, SECOND, civil};
 use mrql_values::text::shortened;
@@ -342,31 +342,10 @@ fn microseconds(seconds: Value<'_>) -> Option<i64> {
 fn to_duration(value: Value<'_>) -> Value<'static> {
     let micros = match value.view() {
         View::Duration(micros) => Some(micros),
-        View::Text(text) => read_duration(text.trim_ascii()),
+        View::Text(text) => text::duration::parse(text.trim_ascii()),
         _ => microseconds(value),
     };
     micros.map_or(Value::NULL, Value::duration)
-}
-
-fn read_duration(text: &str) -> Option<i64> {
-    if let Some(seconds) = text::parse_float(text) {
-        return microseconds(Value::float(seconds));
-    }
-    if let Ok(duration) = text.parse::<SignedDuration>() {
-        return i64::try_from(duration.as_micros()).ok();
-    }
-    // jiff gives days and weeks no fixed length, and so no fraction. Here a day is 24 hours.
-    let in_hours =
-        |unit: char, hours: f64| Some(text::parse_float(text.strip_suffix(unit)?)? * hours);
-    if let Some(hours) = in_hours('d', 24.0).or_else(|| in_hours('w', 7.0 * 24.0)) {
-        return microseconds(Value::float(hours * 3600.0));
-    }
-    let duration = text
-        .parse::<jiff::Span>()
-        .ok()?
-        .to_duration(jiff::SpanRelativeTo::days_are_24_hours())
-        .ok()?;
-    i64::try_from(duration.as_micros()).ok()
 }
 
 fn per_second(unit: &str) -> Option<i64> {

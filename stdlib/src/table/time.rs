@@ -33,6 +33,12 @@ pub fn functions() -> Vec<Function> {
             .about(r#"The start of the `"day"`, `"week"` (a Monday), `"month"`, `"quarter"` or `"year"`. It keeps the type."#)
             .example(r#"start_of(date("2024-03-02"), "week")"#, r#""2024-02-26""#)
             .example(r#"start_of(time("2024-03-02T09:05:00Z"), "month")"#, r#""2024-03-01T00:00:00Z""#),
+        moving("add_days(t, n)", |day, days| day.checked_add(days))
+            .about("The date or the time `n` days later, as `t + n * 1d` is. A time keeps its local time of day.")
+            .example(r#"add_days(date("2024-02-28"), 2)"#, r#""2024-03-01""#),
+        moving("add_months(t, n)", months_later)
+            .about("The date or the time `n` months later, or on the last day of that month if it is shorter.")
+            .example(r#"add_months(date("2024-01-31"), 1)"#, r#""2024-02-29""#),
         Function::new("now()", [], Time)
             .kernel_from(|_, environment| {
                 let now = environment.now();
@@ -70,6 +76,45 @@ fn part(
             )))
         }))
     })
+}
+
+/// A function that moves a date, or the local day of a time, to what `later` makes of that day and a count.
+fn moving(signature: &'static str, later: fn(i64, i64) -> Option<i64>) -> Function {
+    let check = |call: &Call<'_>| {
+        let ty = call.one_of(0, &[Date, Time])?;
+        call.taking(&[ty.clone(), Int], ty)
+    };
+    let later = move |day, count| {
+        let moved = later(day, count).filter(|day| day.abs() < i64::MAX / DAY - 2);
+        moved.ok_or_else(Fault::overflow)
+    };
+    Function::checked(signature, check)
+        .fails_if(|_| true)
+        .kernel_from(move |_, environment| {
+            // One for each end, since a clock is quick only near the last time that it was asked for.
+            let mut start = Clock::new(environment.timezone());
+            let mut end = Clock::new(environment.timezone());
+            Ok(Kernel::strict(move |[t, count], _| {
+                match (t.kind(), count.as_int()) {
+                    (_, 0) => Ok(t),
+                    (Kind::Date, count) => Ok(Value::date(later(t.as_int(), count)?)),
+                    (_, count) => {
+                        let local = start.local(t.as_int());
+                        let day = later(local.div_euclid(DAY), count)?;
+                        Ok(Value::time(end.showing(day * DAY + local.rem_euclid(DAY))))
+                    }
+                }
+            }))
+        })
+}
+
+fn months_later(day: i64, count: i64) -> Option<i64> {
+    let (year, month, day) = civil(day);
+    let months = year * 12 + i64::from(month - 1) + i64::from(i32::try_from(count).ok()?);
+    let month = months.rem_euclid(12) as u32 + 1;
+    (1..=day)
+        .rev()
+        .find_map(|day| days(months.div_euclid(12), month, day))
 }
 
 fn days_since_monday(day: i64) -> i64 {

@@ -46,12 +46,12 @@ impl Meaning {
 
     /// Whether `text`, which it does not read, says nothing new of the column.
     pub fn excepts(&self, text: &str) -> bool {
-        let kind = if self.is_of_dates() {
-            FieldKind::Date
-        } else {
-            FieldKind::Number
-        };
-        self.exception.is_some() && self.spelling.kind(text) != kind
+        self.exception.is_some()
+            && match self.reading {
+                Reading::Duration => true,
+                _ if self.is_of_dates() => self.spelling.kind(text) != FieldKind::Date,
+                _ => self.spelling.kind(text) != FieldKind::Number,
+            }
     }
 
     /// Whether `text` is a local time that the clocks show twice or never.

@@ -3,6 +3,7 @@
 pub mod amount;
 pub mod calendar;
 pub mod decimal;
+pub mod duration;
 pub mod meaning;
 pub mod moment;
 mod names;

@@ -3,6 +3,7 @@
 #![allow(missing_docs)]
 
 use super::amount::{AmountStyle, amounts, is_grouped_by_point, total_of_tries};
+use super::duration;
 use crate::text::calendar::SECOND;
 use crate::text::moment::{DateOrder, Moment, Zone};
 use crate::text::number;
@@ -46,6 +47,8 @@ pub enum Reading {
     Amount(AmountStyle),
     /// The times of several tries, added up.
     TotalOfTries,
+    /// Numbers with units of time.
+    Duration,
 }
 
 impl Reading {
@@ -66,6 +69,7 @@ impl Reading {
             Self::Float(_) | Self::TotalOfTries => Type::Float,
             Self::Date(_) => Type::Date,
             Self::Time(_) => Type::Time,
+            Self::Duration => Type::Duration,
             Self::Placeholders | Self::Telephone | Self::Grouped | Self::Undecided | Self::Text => {
                 Type::Text
             }
@@ -157,6 +161,8 @@ impl Spelling {
                 .then_some(Value::bool(false)),
             Reading::Int if number::is_telephone(trimmed) => None,
             Reading::Amount(style) => style.read(text, &self.points),
+            Reading::Duration if trimmed == "0" => Some(Value::duration(0)),
+            Reading::Duration => duration::parse_with_unit(trimmed).map(Value::duration),
             Reading::TotalOfTries => total_of_tries(trimmed),
             Reading::Int | Reading::SignedInt => {
                 number::strict_int(&self.plain_number(trimmed, b'.')?).map(Value::int)
@@ -244,11 +250,10 @@ impl Spelling {
                 .map(Value::float),
             Type::Date => self.read(text, Reading::Date(None)),
             Type::Time => self.read(text, Reading::Time(None)),
-            Type::Duration => {
-                let micros =
-                    (self.read_declared(text, &Type::Float)?.as_float() * SECOND as f64).round();
-                (micros.abs() < i64::MAX as f64).then_some(Value::duration(micros as i64))
-            }
+            Type::Duration => match self.read_declared(text, &Type::Float) {
+                Some(seconds) => duration::scaled(seconds.as_float(), SECOND).map(Value::duration),
+                None => duration::parse(trimmed).map(Value::duration),
+            },
             _ => None,
         }
     }
