@@ -11,6 +11,7 @@ use mrql_columnar::DELTA;
 use mrql_columnar::TableSchema;
 use mrql_input::options::{Options, TYPES};
 use mrql_input::{Coverage, Nature, Setup, refuse_renamed_columns};
+use mrql_schema::Caveat;
 use mrql_schema::typing::{self, Keys, Known, Typing};
 use mrql_storage::{Cloud, InputFile, without_suffix};
 use mrql_text::WrappingNote;
@@ -451,6 +452,14 @@ impl Source {
         let spelling = &self.base.options.spelling;
         let mut columns =
             Vec::from_iter(self.base.known.iter().map(|known| known.column(spelling)));
+        if self.format().definition().has_usual_keys() {
+            for (column, known) in columns.iter_mut().zip(&self.base.known) {
+                if Common::Level.usual_keys().contains(&known.name.as_str()) && known.may_be_level()
+                {
+                    column.caveat = Some(Caveat::SpelledLevel);
+                }
+            }
+        }
         let derived = Common::ALL
             .into_iter()
             .filter(|it| derives(&self.base, *it));

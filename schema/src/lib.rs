@@ -11,7 +11,6 @@ mod field;
 mod format;
 mod partition;
 mod schema;
-mod severity;
 pub mod typing;
 mod url;
 
@@ -20,8 +19,8 @@ pub use diagnostic::{BadRow, LeftOutLines, Place, excerpt, suggest};
 pub use error::Error;
 pub use field::{Bound, Comparison, Extent, Field};
 pub use format::Format;
+pub use mrql_values::text::severity::Severity;
 pub use partition::{FolderFilter, PartitionBy, PartitionKey, PartitionValue, WriteMode};
 pub use schema::{Caveat, Column, Schema};
-pub use severity::Severity;
 pub use typing::Widening;
 pub use url::{as_url, is_web, mask_secrets, without_secrets};

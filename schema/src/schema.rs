@@ -59,6 +59,8 @@ pub enum Caveat {
     },
     /// It holds one of the names of a [`Severity`](crate::Severity), however the file spells it.
     Level,
+    /// It holds levels as a log spells them: words, or numbers.
+    SpelledLevel,
     /// It is a level or the time that a request took, and no record has been seen to have one.
     NoValue,
     /// Its values so far are all `NA` or its kin. They are null to a query that computes with them.

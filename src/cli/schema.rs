@@ -156,6 +156,7 @@ pub fn note(column: &Column) -> String {
             )
         }
         Caveat::Level => "in lower case, from trace to fatal".to_owned(),
+        Caveat::SpelledLevel => "compared by severity".to_owned(),
         Caveat::NoValue => "may be in no record".to_owned(),
         Caveat::Placeholders => "only NA or the like; null when computed with".to_owned(),
         Caveat::AmbiguousAmounts { reason } | Caveat::MixedAmounts { reason } => reason.clone(),

@@ -280,12 +280,11 @@ fn a_comparison_that_no_level_can_pass_is_refused() {
     let count = |file: &str, condition: &str| {
         scratch.query(&format!("run {file}"), &format!("where {condition} count"))
     };
-    count("app.log", r#"level == "ERROR""#).said(2, &[r#"did you mean "error"?"#]);
-    count("app.log", r#"level in ["error", "warning"]"#).said(2, &[r#"did you mean "warn"?"#]);
-    count("app.log", r#"level >= "warn""#).said(2, &["compared alphabetically"]);
+    count("app.log", r#"level == "eror!""#).said(2, &["no level is"]);
+    count("app.log", r#"level >= "high""#).said(2, &["no level is"]);
     count("auth.log", r#"level == "error""#).said(1, &["no key `level`"]);
     assert_eq!(
-        count("app.log", r#"level in ["warn", "warning"]"#).silent(),
+        count("app.log", r#"level in ["WARNING", "debug"]"#).silent(),
         "count\n1\n"
     );
     assert_eq!(count("auth.log", "level is null").silent(), "count\n1\n");

@@ -331,6 +331,56 @@ fn a_rollup_tells_a_null_key_from_a_subtotal() {
 }
 
 #[test]
+fn a_level_is_compared_by_its_severity_in_any_spelling() {
+    let log = |levels: &[&str]| {
+        String::from_iter(levels.iter().map(|it| format!("{{\"level\":{it}}}\n")))
+    };
+    let words = log(&["\"ERROR\"", "\"INFO\"", "\"Warning\"", "\"FATAL\""]);
+    for (query, expected) in [
+        ("where level == 'error'", "ERROR"),
+        ("where level != 'ERR' and level >= 'warn'", "Warning FATAL"),
+        ("where level in ['warn', 'info']", "INFO Warning"),
+        ("sort by level", "INFO Warning ERROR FATAL"),
+        ("aggregate min(level), max(level)", "INFO,FATAL"),
+    ] {
+        assert_eq!(rows(on_json(&words, query)), expected, "{query}");
+    }
+    let numbers = log(&["30", "50", "60"]);
+    assert_eq!(
+        rows(on_json(&numbers, "where level >= 'error' and level < 60")),
+        "50"
+    );
+    let medals = log(&["\"silver\"", "\"gold\""]);
+    assert_eq!(
+        rows(on_json(
+            &medals,
+            "where level > 'info' aggregate max(level)"
+        )),
+        "silver"
+    );
+    let odd = log(&["\"info\"", "\"audit\"", "\"warn\""]);
+    assert_eq!(
+        rows(on_json(&odd, "where level != 'info' sort by level")),
+        "warn audit"
+    );
+    on_json(&odd, "where level > 'info'").said(1, &["\"audit\""]);
+}
+
+#[test]
+fn a_json_value_is_compared_as_what_it_holds() {
+    let cells = [r#"{""n"":5,""s"":""a""}"#, r#"{""n"":50.5,""s"":""b""}"#];
+    for condition in [
+        "j.n > 10",
+        "j.s == 'b'",
+        "j.s in ['b', 'c']",
+        "j.n not in [5]",
+    ] {
+        let query = format!("derive j = parse_json(x) where {condition} select j.n");
+        assert_eq!(rows(on_column(&cells, &query)), "50.5", "{condition}");
+    }
+}
+
+#[test]
 fn numbers_in_json_strings_are_ordered_as_numbers_unless_they_are_codes() {
     let lines = |ids: [&str; 3]| ids.map(|id| format!("{{\"id\":\"{id}\"}}\n")).concat();
     assert_eq!(

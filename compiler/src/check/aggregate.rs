@@ -40,12 +40,23 @@ impl Checker<'_> {
     /// The aggregate of `arguments` over the rows of `table`, which have `order` within a group.
     pub(super) fn aggregate(
         &mut self,
-        call: Call<'_>,
+        mut call: Call<'_>,
         mut arguments: Vec<Operand>,
         table: &mut CheckedPipeline,
         order: &[SortKey],
     ) -> Result<Aggregate, Error> {
         let text = self.written(call.span).text;
+        // The least and the greatest level are words, like the others.
+        if let (Callee::Aggregate(end @ (Builtin::Min | Builtin::Max)), [level]) =
+            (call.callee, &arguments[..])
+            && self.order_of_level(&level.0).is_some()
+        {
+            (call.name, call.callee) = match end {
+                Builtin::Min => ("arg_min", Callee::Aggregate(Builtin::ArgMin)),
+                _ => ("arg_max", Callee::Aggregate(Builtin::ArgMax)),
+            };
+            arguments.push(level.clone());
+        }
         let picks_a_value = matches!(
             call.callee,
             Callee::Aggregate(

@@ -10,7 +10,6 @@ use crate::expr::{Expr, Op};
 use crate::interpreter::evaluate_constant;
 use crate::rules::fold_constants::fold;
 use crate::syntax::{self, ExprKind, MAX_DEPTH, Span, UnaryOp};
-use mrql_schema::Severity;
 use mrql_values::text::nearest;
 use mrql_values::{Constant, Type};
 
@@ -239,19 +238,10 @@ impl Checker<'_> {
         items
             .iter()
             .try_for_each(|item| self.refuse_day_for_instant(&value, item))?;
-        // A list may spell a level in several ways, for several logs. Then one of them must be right.
-        let is_covered = |(item, _): &&Operand| match item.as_constant() {
-            Some(Constant::Text(text)) => Severity::of_word(text).is_some_and(|level| {
-                items
-                    .iter()
-                    .any(|(other, _)| *other == Expr::text(level.name()))
-            }),
-            _ => false,
-        };
-        items
-            .iter()
-            .filter(|item| !is_covered(item))
-            .try_for_each(|item| self.refuse_unknown_level(&value, item))?;
+        let mut items = [vec![value], items].concat();
+        self.respell_levels(&mut items)?;
+        self.convert_json(&mut items)?;
+        let value = items.remove(0);
         if !mixed_numbers::may_round_among(&value.0, items.iter().map(|(item, _)| item)) {
             return self.among(value, items, list.span);
         }

@@ -1,58 +1,104 @@
-//! Comparisons of a log's `level`, which has only seven values, that cannot mean what they say.
+//! A log's level, which is compared and ordered by its severity, however the log and the query spell it.
 
 use super::Checker;
 use super::context::Operand;
 use crate::Error;
-use crate::expr::Expr;
+use crate::expr::{Expr, Op};
 use mrql_schema::{Caveat, Severity};
 use mrql_values::{Constant, Type};
 
+/// The severity that `value` names, if it is constant text.
+fn named(value: &Expr) -> Option<Severity> {
+    match value.as_constant()? {
+        Constant::Text(word) => Severity::of_word(word),
+        _ => None,
+    }
+}
+
 impl Checker<'_> {
-    fn is_level(&self, value: &Expr) -> bool {
+    /// Whether `value` holds only the seven names of levels.
+    fn is_plain_level(&self, value: &Expr) -> bool {
         let caveat = value.as_column().and_then(|_| self.caveat(value));
         value.ty == Type::Text && matches!(caveat, Some(Caveat::Level | Caveat::NoValue))
     }
 
-    /// Fails if `value` is a level that can never equal the constant `other`.
-    pub(super) fn refuse_unknown_level(
-        &self,
-        (value, _): &Operand,
-        (other, span): &Operand,
-    ) -> Result<(), Error> {
-        let is_level = self.is_level(value);
-        match other.as_constant() {
-            Some(Constant::Text(text)) if is_level && !Severity::NAMES.contains(&text.as_str()) => {
-                let meant = Severity::of_word(text)
-                    .map(|level| format!("did you mean {:?}?", level.name()));
-                let help = format!(
-                    "however the file spells it, a level is one of {}",
-                    Severity::NAMES.join(", ")
-                );
-                Err(self
-                    .mistake(
-                        format!("no level is {text:?}"),
-                        *span,
-                        meant.unwrap_or_default(),
-                    )
-                    .help(help)
-                    .into())
-            }
-            _ => Ok(()),
-        }
+    fn is_level(&self, value: &Expr) -> bool {
+        self.is_plain_level(value)
+            || value.as_column().is_some() && self.caveat(value) == Some(Caveat::SpelledLevel)
     }
 
-    /// Fails if `value`, which `<` or its kin compare, is a level.
-    pub(super) fn refuse_ordered_level(&self, (value, span): &Operand) -> Result<(), Error> {
-        if !self.is_level(value) {
+    /// The place of a level among all, as a conversion.
+    fn severity(&mut self, level: &Expr) -> Expr {
+        let text = match level.ty {
+            Type::Text => level.clone(),
+            _ => Expr::apply(Op::Call("text".into()), [level.clone()], Type::Text),
+        };
+        let mut call = Expr::apply(Op::Call("severity".into()), [text], Type::Int);
+        if self.is_trying {
+            self.guard(&mut call);
+        }
+        call
+    }
+
+    /// What `value` is ordered by, if it is a level in words.
+    pub(super) fn order_of_level(&mut self, value: &Expr) -> Option<Expr> {
+        (value.ty == Type::Text && self.is_level(value)).then(|| self.severity(value))
+    }
+
+    /// Turns `operands`, which `<` or its kin compare, into severities if they are levels.
+    pub(super) fn order_levels(&mut self, operands: &mut [Operand]) -> Result<(), Error> {
+        self.refuse_unknown_levels(operands)?;
+        let is_level = |(value, _): &Operand| self.is_level(value);
+        if operands.iter().any(is_level)
+            && operands.iter().any(|(value, _)| value.ty == Type::Text)
+            && operands
+                .iter()
+                .all(|it| is_level(it) || named(&it.0).is_some())
+        {
+            for (value, _) in operands {
+                *value = match named(value) {
+                    Some(severity) => Expr::int(severity as i64),
+                    None => self.severity(value),
+                };
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives `operands`, which are tested for equality, one spelling if they are a level and names of levels.
+    pub(super) fn respell_levels(&mut self, operands: &mut [Operand]) -> Result<(), Error> {
+        self.refuse_unknown_levels(operands)?;
+        let is_constant = |(value, _): &Operand| value.as_constant().is_some();
+        if operands.iter().any(|(value, _)| named(value).is_some())
+            && operands.iter().any(|(value, _)| self.is_level(value))
+            && operands
+                .iter()
+                .all(|it| self.is_level(&it.0) || is_constant(it))
+        {
+            for (value, _) in operands {
+                if let Some(severity) = named(value) {
+                    *value = Expr::text(severity.name());
+                } else if self.is_level(value) && !self.is_plain_level(value) {
+                    *value =
+                        Expr::apply(Op::Call("level_name".into()), [value.clone()], Type::Text);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Fails if one of `operands` holds only the names of levels, and another is text that names none.
+    fn refuse_unknown_levels(&self, operands: &[Operand]) -> Result<(), Error> {
+        if !operands.iter().any(|(value, _)| self.is_plain_level(value)) {
             return Ok(());
         }
-        let mistake = self.mistake(
-            "levels would be compared alphabetically",
-            *span,
-            "this is text",
-        );
-        Err(mistake
-            .help(r#"list the levels that you want, as in `level in ["warn", "error", "fatal"]`"#)
-            .into())
+        for (value, span) in operands {
+            if let (Some(Constant::Text(text)), None) = (value.as_constant(), named(value)) {
+                let help = format!("a level is one of {}", Severity::NAMES.join(", "));
+                let mistake = self.mistake(format!("no level is {text:?}"), *span, "");
+                return Err(mistake.help(help).into());
+            }
+        }
+        Ok(())
     }
 }

@@ -5,6 +5,7 @@
 
 use super::Checker;
 use super::context::Operand;
+use super::mixed_numbers::is_small_constant;
 use crate::expr::{Column, Expr, ExprKind, Op};
 use crate::syntax::Span;
 use crate::{Diagnostic, Error};
@@ -44,8 +45,10 @@ impl Checker<'_> {
     pub(super) fn inherit_origins(&mut self, column: &Column, value: &Expr) {
         for origin in self.origins_of(value) {
             // A level that is chosen from several values may be any text.
-            if matches!(origin.caveat, Caveat::Level | Caveat::NoValue)
-                && value.as_column().is_none()
+            if matches!(
+                origin.caveat,
+                Caveat::Level | Caveat::SpelledLevel | Caveat::NoValue
+            ) && value.as_column().is_none()
             {
                 continue;
             }
@@ -138,7 +141,35 @@ impl Checker<'_> {
             )
         };
         if operands.iter().any(is_typed) {
-            self.convert(operands)?;
+            for operand in operands
+                .iter_mut()
+                .filter(|(value, _)| value.ty == Type::Text)
+            {
+                self.convert(std::slice::from_mut(operand))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Converts the `json` values among `operands`, which are compared, to what the others are.
+    pub(super) fn convert_json(&mut self, operands: &mut [Operand]) -> Result<(), Error> {
+        let mut others = operands.iter().map(|(value, _)| value);
+        let conversion = match others.find(|it| !matches!(it.ty, Type::Json | Type::Null)) {
+            // A float does not tell all large ints apart.
+            Some(other) if other.ty == Type::Int && !is_small_constant(other) => return Ok(()),
+            Some(other) => match other.ty {
+                Type::Int | Type::Float => Type::Float,
+                Type::Text | Type::Date | Type::Time | Type::Duration => other.ty.clone(),
+                _ => return Ok(()),
+            },
+            None => return Ok(()),
+        };
+        for (value, span) in operands
+            .iter_mut()
+            .filter(|(value, _)| value.ty == Type::Json)
+        {
+            *value =
+                self.library_call(&conversion.to_string(), vec![(value.clone(), *span)], *span)?;
         }
         Ok(())
     }
@@ -174,7 +205,11 @@ impl Checker<'_> {
     /// What `operand` is ordered by: its meaning, if it has one. It fails if the order of its text could mislead.
     pub(super) fn ordered(&mut self, operand: &Operand) -> Result<Expr, Error> {
         let (value, span) = operand;
+        if let Some(severity) = self.order_of_level(value) {
+            return Ok(severity);
+        }
         match (self.caveat(value), self.explain_type(value)) {
+            _ if value.ty != Type::Text => Ok(value.clone()),
             (Some(Caveat::Placeholders), _) => Ok(value.clone()),
             (Some(Caveat::AmbiguousDate { .. } | Caveat::Unlike { .. }), Some(help)) => {
                 let mistake =
@@ -253,7 +288,11 @@ impl Checker<'_> {
                 )
             }
             Caveat::MixedAmounts { reason } => format!("`{value}` is text because {reason}"),
-            Caveat::Meaning(_) | Caveat::Level | Caveat::NoValue | Caveat::Placeholders => {
+            Caveat::Meaning(_)
+            | Caveat::Level
+            | Caveat::SpelledLevel
+            | Caveat::NoValue
+            | Caveat::Placeholders => {
                 return None;
             }
         })

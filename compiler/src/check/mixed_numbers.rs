@@ -16,7 +16,7 @@ fn is_small(constant: &Constant) -> bool {
     }
 }
 
-fn is_small_constant(value: &Expr) -> bool {
+pub fn is_small_constant(value: &Expr) -> bool {
     match &value.kind {
         ExprKind::Constant(constant) => is_small(constant),
         ExprKind::Apply(Op::Negate, operands) => is_small_constant(&operands[0]),

@@ -21,6 +21,7 @@ impl Checker<'_> {
     ) -> Result<Expr, Error> {
         let compare = |this: &mut Self, comparison, left: Operand, right: Operand| {
             let mut operands = [left, right];
+            this.convert_json(&mut operands)?;
             this.convert_beside_others(&mut operands)?;
             let [left, right] = operands;
             if right.0.ty.kind() != Kind::List && may_round(&left.0, &right.0) {
@@ -47,13 +48,12 @@ impl Checker<'_> {
             BinaryOp::Less | BinaryOp::LessOrEqual | BinaryOp::Greater | BinaryOp::GreaterOrEqual
         ) {
             self.convert_compared(&mut operands)?;
-            self.refuse_ordered_level(&operands[0])?;
-            self.refuse_ordered_level(&operands[1])?;
+            self.order_levels(&mut operands)?;
+        } else if matches!(op, BinaryOp::Equal | BinaryOp::NotEqual) {
+            self.respell_levels(&mut operands)?;
         }
         let [left, right] = operands;
         if matches!(op, BinaryOp::Equal | BinaryOp::NotEqual) {
-            self.refuse_unknown_level(&left, &right)?;
-            self.refuse_unknown_level(&right, &left)?;
             self.refuse_day_for_instant(&left, &right)?;
             self.refuse_day_for_instant(&right, &left)?;
         }

@@ -1,8 +1,8 @@
 //! What the values of a column of text say about its type.
 
 use super::{FieldKind, Reading, Spelling};
-use crate::Caveat;
 use crate::diagnostic::excerpt;
+use crate::{Caveat, Severity};
 use mrql_values::Type;
 use mrql_values::text::amount::{AmountEvidence, is_grouped_by_point, total_of_tries};
 use mrql_values::text::meaning::Meaning;
@@ -42,6 +42,8 @@ pub struct Guess {
     dates: Tally,
     durations: Tally,
     words: Tally,
+    /// How many of the words are levels.
+    levels: u64,
     first_ambiguous: Option<String>,
     /// The date that has left no reading for all of them.
     unlike_date: Option<String>,
@@ -170,6 +172,7 @@ impl Guess {
                 self.ruled_out |= misfits(self.ruled_out, fits);
             }
             FieldKind::Text => {
+                self.levels += u64::from(Severity::of_word(text).is_some());
                 match spelling.read(text, Reading::Duration) {
                     Some(_) => self.durations.add(text),
                     None => self.words.add(text),
@@ -186,6 +189,7 @@ impl Guess {
         self.numbers.absorb(&other.numbers);
         self.dates.absorb(&other.dates);
         self.durations.absorb(&other.durations);
+        self.levels += other.levels;
         self.words.absorb(&other.words);
         keep_first(&mut self.first_ambiguous, &other.first_ambiguous);
         keep_first(&mut self.unlike_date, &other.unlike_date);
@@ -198,6 +202,11 @@ impl Guess {
     /// How a column of plain text is read.
     pub fn reading(&self) -> Reading {
         first_reading(self.ruled_out)
+    }
+
+    /// Whether most of its values are words for levels.
+    pub fn is_of_levels(&self) -> bool {
+        2 * self.levels > self.words.count + self.numbers.count
     }
 
     /// Whether it is read as numbers, of which one would be shown otherwise if a later value made the column text.

@@ -114,6 +114,16 @@ impl Known {
         Some((reading, exception.is_some()))
     }
 
+    /// Whether its values could be those of a log's level.
+    pub fn may_be_level(&self) -> bool {
+        match &self.typing {
+            Typing::Text(guess) | Typing::Json(_, guess) => {
+                guess.is_of_levels() || self.typing.ty() == Type::Int
+            }
+            _ => false,
+        }
+    }
+
     /// Whether each of its values so far can be read in two ways.
     pub fn is_undecided(&self) -> bool {
         let reading = match (&self.typing, self.meaning_read()) {

@@ -132,7 +132,7 @@ fn notes(source: &Source) -> String {
         column
             .caveat
             .as_ref()
-            .is_some_and(|it| *it != Caveat::Level)
+            .is_some_and(|it| !matches!(it, Caveat::Level | Caveat::SpelledLevel))
     });
     let mut notes: String = doubtful
         .map(|it| text::visible(&format!("{}: {}", it.name, schema::note(it))) + "\n")

@@ -1,15 +1,16 @@
-//! The conversion that the checker puts where a query computes with text that spells numbers or dates.
+//! The conversions that the checker puts where a query uses what a text means.
 
-use super::convert::shown;
+use super::convert::{conversion, shown};
 use crate::{Argument, Fault, Function, Kernel};
 use mrql_values::text::meaning::Meaning;
-use mrql_values::{Type, Value};
+use mrql_values::text::severity::Severity;
+use mrql_values::{Kind, Type, Value, text};
 
-/// The name of that conversion.
+/// The name of the conversion to numbers, durations and dates.
 pub const MEANING: &str = "meaning";
 
-pub fn function() -> Function {
-    Function::checked("meaning(s, how)", |call| match given(call.arguments) {
+pub fn functions() -> Vec<Function> {
+    let meaning = Function::checked("meaning(s, how)", |call| match given(call.arguments) {
         Some(meaning) => call.taking(&[Type::Text, Type::Text], meaning.ty()),
         None => Err(call.wrong(1, "needs the meaning of a column")),
     })
@@ -21,7 +22,34 @@ pub fn function() -> Function {
         }))
     })
     .converts_if(|_| true)
-    .about("The number or the date that `s` spells, in the way of its column.")
+    .about("The number, duration or date that `s` spells, in the way of its column.");
+    let severity = Function::new("severity(level)", [Type::Text], Type::Int)
+        .kernel_from(|_, environment| {
+            Ok(conversion(environment, |[level], _| {
+                let severity = Severity::of_text(level.as_str());
+                Ok(severity.map_or(Value::NULL, |it| Value::int(it as i64)))
+            }))
+        })
+        .converts_if(|_| true)
+        .about("The place of a level among all, from 0 for trace.");
+    let level_name = Function::checked("level_name(level)", |call| call.returning(Type::Text))
+        .strict(|[level], arena| {
+            let spelled = match level.kind() {
+                Kind::Text => level.as_str(),
+                _ => arena.alloc_str(&text::to_string(level)),
+            };
+            Ok(Value::text(
+                Severity::of_text(spelled).map_or(spelled, |it| it.name()),
+            ))
+        })
+        .about("The name of a level that is a word or a number; anything else as text.");
+    vec![
+        meaning.tried(),
+        meaning,
+        severity.tried(),
+        severity,
+        level_name,
+    ]
 }
 
 fn given(arguments: &[Argument]) -> Option<Meaning> {

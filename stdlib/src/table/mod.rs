@@ -50,7 +50,7 @@ static HIDDEN: LazyLock<Vec<Function>> = LazyLock::new(|| {
     [
         operator::functions(),
         exact::functions(),
-        vec![meaning::function(), meaning::function().tried()],
+        meaning::functions(),
         text::fused(),
         crate::template::functions(),
         crate::shapes::functions(),

@@ -10,6 +10,7 @@ mod names;
 mod nearest;
 pub mod number;
 mod search;
+pub mod severity;
 pub mod spelling;
 pub mod stamp;
 pub mod strftime;

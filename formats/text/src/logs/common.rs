@@ -87,7 +87,7 @@ impl Common {
     pub fn read<'a>(self, text: &'a str, zone: &TimeZone) -> Option<Value<'a>> {
         match self {
             Self::Time => instant(text, zone).map(Value::time),
-            Self::Level => severity(text).map(|level| Value::text(level.name())),
+            Self::Level => Severity::of_text(text).map(|level| Value::text(level.name())),
             Self::Message | Self::Line => Some(Value::text(text)),
         }
     }
@@ -113,20 +113,6 @@ pub fn level_of_status(status: i64) -> Severity {
         400..500 => Severity::Warn,
         _ => Severity::Info,
     }
-}
-
-/// A word, one of syslog's priorities, or one of pino's numbers.
-#[inline]
-fn severity(text: &str) -> Option<Severity> {
-    use Severity::*;
-    Severity::of_word(text).or_else(|| match (text.parse::<u8>(), text.as_bytes()) {
-        (Ok(priority @ 0..=7), _) => Some(Severity::of_priority(priority)),
-        (Ok(number @ 10..=60), _) => {
-            Some([Trace, Debug, Info, Warn, Error, Fatal][usize::from(number / 10 - 1)])
-        }
-        (_, [letter]) => Severity::of_letter(*letter),
-        _ => Severity::of_common_word(text),
-    })
 }
 
 /// A time that is spelled out, or counted since 1970 in the unit that puts it between 1973 and 5138.

@@ -54,6 +54,19 @@ impl Severity {
         })
     }
 
+    /// A word, one of syslog's priorities, or one of pino's numbers.
+    #[inline]
+    pub fn of_text(text: &str) -> Option<Self> {
+        Self::of_word(text).or_else(|| match (text.parse::<u8>(), text.as_bytes()) {
+            (Ok(priority @ 0..=7), _) => Some(Self::of_priority(priority)),
+            (Ok(number @ 10..=60), _) => {
+                Some([Trace, Debug, Info, Warn, Error, Fatal][usize::from(number / 10 - 1)])
+            }
+            (_, [letter]) => Self::of_letter(*letter),
+            _ => Self::of_common_word(text),
+        })
+    }
+
     /// A common word that is a level to some programs, in just this letter case.
     pub fn of_common_word(word: &str) -> Option<Self> {
         match word {
