@@ -136,7 +136,7 @@ fn a_late_amount_settles_the_point_or_shows_a_second_currency() {
     );
     on_column(&with_last("$10", "€1"), "aggregate sum(x)")
         .said(1, &["in.csv:20002", "\"$10\"", "\"€1\""]);
-    on_column(&with_last("$10", "free"), "aggregate sum(x)").said(1, &["free"]);
+    on_column(&with_last("$10", "free"), "aggregate sum(x)").said(1, &["in.csv:20002", "free"]);
 }
 
 #[test]

@@ -150,7 +150,7 @@ fn a_late_value_widens_its_column_for_every_row() {
     let error = run(folder.request("from 't.csv' aggregate sum(n)"))
         .err()
         .unwrap();
-    assert!(error.to_string().contains("\"A1\""), "{error}");
+    assert!(error.to_string().contains("t.csv:40002"), "{error}");
 }
 
 #[test]
