@@ -200,6 +200,7 @@ impl Source {
                 typing::split_list(types).filter(|item| !is_of_folders(typing::split_type(item).0));
             let of_files = Vec::from_iter(of_files).join(",");
             typing::declare(&mut known, &of_files, base.keys)?;
+            base.declared_floats.extend(typing::floats(&of_files));
         }
         (base.known, base.partition_keys) = (known, partition_keys);
         let mut source = Self {

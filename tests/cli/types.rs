@@ -240,6 +240,18 @@ fn a_long_whole_number_among_floats_is_rounded_only_on_request() {
         on_json(&lines, query).said(1, &["rounded", "9007199254740993"]);
     }
     on_json(&lines, "select o").silent();
+    let declared = r#"from jsonl(types: "o.x float, l list of float") select o.x, l"#;
+    on_json(&lines, declared).silent();
+    let scratch = Scratch::new();
+    for (name, value) in [("a", "9007199254740993"), ("b", "0.5")] {
+        scratch.write("in.csv", format!("x\n{value}\n"));
+        scratch
+            .query(&format!("run in.csv -o {name}.parquet"), "select x")
+            .silent();
+    }
+    let both = |query| scratch.query("run a.parquet b.parquet", query);
+    both("select x").said(1, &["rounded"]);
+    both(r#"from parquet(types: "x float") select x"#).silent();
     on_column(
         &[
             "9007199254740994",

@@ -6,6 +6,7 @@ use crate::options::Options;
 use mrql_schema::typing::{Keys, Known, Typing};
 use mrql_schema::{Bound, Extent, Field, Format};
 use mrql_storage::InputFile;
+use mrql_values::warnings::{self, Subject};
 use mrql_values::{Arena, Array, Batch, Level, Value};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
@@ -57,6 +58,8 @@ pub struct Scan {
     pub files: Arc<[InputFile]>,
     pub known: Vec<Known>,
     pub partition_keys: Vec<String>,
+    /// The columns, and the dotted keys inside them, that `types:` makes floats.
+    pub declared_floats: Vec<String>,
     /// The place of each name in `known`, once the scan is being read.
     #[serde(skip)]
     pub places: Option<Arc<HashMap<String, usize>>>,
@@ -94,6 +97,7 @@ impl Scan {
             files,
             known: Vec::new(),
             partition_keys: Vec::new(),
+            declared_floats: Vec::new(),
             places: None,
             fields: Vec::new(),
             extent: Extent::Named,
@@ -247,6 +251,23 @@ impl Scan {
     /// Whether some of its files have to be fetched, so that each jump to another place costs a request.
     pub fn has_objects(&self) -> bool {
         self.files.iter().any(|file| file.object().is_some())
+    }
+
+    /// Does `convert`, in which long whole numbers may be rounded if the user has declared `field` a float.
+    pub fn allowing_declared_rounding<T>(&self, field: &Field, convert: impl FnOnce() -> T) -> T {
+        let is_declared = |name: &String| {
+            let dotted = [std::slice::from_ref(&field.column), &field.path]
+                .concat()
+                .join(".");
+            dotted.eq_ignore_ascii_case(name)
+        };
+        if !self.declared_floats.iter().any(is_declared) {
+            return convert();
+        }
+        let (converted, mut raised) = warnings::collect(convert);
+        raised.take(Subject::RoundedInt);
+        raised.raise();
+        converted
     }
 
     /// For each field, the first that names the same thing. Parsers fill only that one.

@@ -528,10 +528,11 @@ fn check<'a>(
             FieldSource::Parser(converter)
                 if rows.spans(slot).is_none() || !converter.keeps_text(scan) =>
             {
-                converter
-                    .convert(rows, slot, scan)
-                    .map(Some)
-                    .map_err(|row| misfit(slot, row))
+                scan.allowing_declared_rounding(&scan.fields[slot], || {
+                    converter.convert(rows, slot, scan)
+                })
+                .map(Some)
+                .map_err(|row| misfit(slot, row))
             }
             FieldSource::Meaning(text, _) if rows.is_absent(*text) => {
                 let kind = scan.fields[slot].ty.kind();

@@ -46,6 +46,7 @@ pub fn records_key(scan: &Scan) -> impl Serialize {
         files: _,
         known: _,
         partition_keys: _,
+        declared_floats,
         places: _,
         fields: _,
         extent: _,
@@ -65,7 +66,14 @@ pub fn records_key(scan: &Scan) -> impl Serialize {
     let transitions: Vec<_> = transitions
         .map(|it| (it.timestamp().as_second(), it.offset().seconds()))
         .collect();
-    (format, formats, options, bad_rows, transitions)
+    (
+        format,
+        formats,
+        options,
+        bad_rows,
+        declared_floats,
+        transitions,
+    )
 }
 
 impl<'s> ScanFile<'s> {

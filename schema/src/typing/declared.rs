@@ -100,3 +100,9 @@ fn widen_inside(known: &mut Vec<Known>, dotted: &str, ty: Type) {
         None => known.push(Known::new(&keys[0], Typing::Json(ty, Guess::default()))),
     }
 }
+
+/// The names that `types` makes floats, or lists of them.
+pub fn floats(types: &str) -> impl Iterator<Item = String> {
+    let floats = split_list(types).filter(|item| item.ends_with(" float"));
+    floats.map(|item| split_type(item).0.to_owned())
+}

@@ -7,7 +7,7 @@ mod declared;
 mod guess;
 mod widening;
 
-pub use declared::{declare, split_list, split_type};
+pub use declared::{declare, floats, split_list, split_type};
 pub use guess::Guess;
 pub use mrql_values::text::amount::amounts;
 pub use mrql_values::text::spelling::{FieldKind, Reading, Spelling, formatted};

@@ -160,9 +160,7 @@ impl<'a> VectorLoop for Convert<'a, '_> {
             (LeafType::Unsigned(64), Kind::Int, _) => {
                 Some(self.integers()?).filter(|words| or(words, 0) >> 63 == 0)?
             }
-            (LeafType::Int, Kind::Float, _) => map(self.integers()?, arena, |word| {
-                (word as i64 as f64).to_bits()
-            }),
+            (LeafType::Int, Kind::Float, _) => scaled(self.integers()?, 0, arena)?,
             (
                 LeafType::Decimal {
                     scale: scale @ 0..=15,

@@ -76,7 +76,8 @@ impl<'a> TypedArray<'a, '_> {
             },
         };
         let value = |at| values::field_value(array, rows.get(at), shape, field, context);
-        Array::try_from_fn(kind, rows.count(), arena, value).map_err(|meaning| {
+        let convert = || Array::try_from_fn(kind, rows.count(), arena, value);
+        scan.allowing_declared_rounding(field, convert).map_err(|meaning| {
             let advice = match meaning {
                 LeafType::LocalTime(_) if zone.to_fixed_offset().is_err() => {
                     ", such as a local time that happens twice or never because the clocks change; \
