@@ -2,6 +2,7 @@
 
 /// How serious a record is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[allow(missing_docs)]
 pub enum Severity {
     Trace,
     Debug,
