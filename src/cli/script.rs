@@ -94,8 +94,8 @@ pub fn report(session: &Session, outcome: &Outcome, execution: &ExecutionOptions
         for warning in &outcome.warnings {
             console::warning(warning);
         }
-        for note in session.guard_notes() {
-            console::note(&note);
+        for note in outcome.remarks.iter().chain(&session.guard_notes()) {
+            console::note(note);
         }
     }
     console::skipped_rows(outcome);

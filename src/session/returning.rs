@@ -52,6 +52,7 @@ impl Session {
         });
         let run = query.run_uncommitted(self.engine(), &open, &Progress::default())?;
         let mut outcome = self.commit(run)?;
+        outcome.warnings.append(&mut outcome.remarks);
         outcome.warnings.extend(self.guard_notes());
         Ok((received.try_recv().ok(), outcome))
     }

@@ -37,6 +37,9 @@ pub struct Outcome {
     /// What the user should know of the input and of the history, each once.
     #[serde(skip)]
     pub warnings: Vec<String>,
+    /// What has been assumed of the input, as it usually is. `--strict` allows it.
+    #[serde(skip)]
+    pub remarks: Vec<String>,
     /// What looks like a slip in the query.
     #[serde(skip)]
     pub notes: Vec<Diagnostic>,
@@ -119,6 +122,8 @@ impl Outcome {
         if let Some(fatal) = raised.iter().find(|warning| warning.is_error()) {
             return Err(Error::Evaluation(fatal.to_string()));
         }
+        let years = raised.take(Subject::MissingYear);
+        self.remarks.extend(years.iter().map(ToString::to_string));
         raised
             .iter()
             .for_each(|warning| self.warn(warning.to_string()));

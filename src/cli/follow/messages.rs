@@ -98,7 +98,7 @@ impl Messages {
     pub fn report(&mut self, outcome: &Outcome, session: &Session, is_of_new_rows: bool) {
         let notes = outcome.notes.iter().map(|note| session.show(note));
         notes
-            .chain(outcome.warnings.iter().cloned())
+            .chain(outcome.warnings.iter().chain(&outcome.remarks).cloned())
             .for_each(|warning| self.warn_once(warning));
 
         let now = if is_of_new_rows {
