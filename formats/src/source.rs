@@ -15,9 +15,9 @@ use mrql_schema::Caveat;
 use mrql_schema::typing::{self, Keys, Known, Typing};
 use mrql_storage::{Cloud, InputFile, without_suffix};
 use mrql_text::WrappingNote;
-use mrql_text::logs::common::Common;
+use mrql_text::logs::common::{Common, is_own_level};
 use mrql_text::logs::envelope::EnvelopeColumn;
-use mrql_values::Arena;
+use mrql_values::{Arena, Type};
 use std::ops::RangeInclusive;
 use std::panic::resume_unwind;
 use std::path::PathBuf;
@@ -27,6 +27,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 /// How much of the input's start the types are guessed from. A wrong guess costs a restart, never a wrong result.
 const GUESS_BYTES: usize = 64 << 10;
+
+/// Enough to outweigh the first rows.
+const SAMPLE_BYTES: usize = 4 * GUESS_BYTES;
 
 /// Files in input order, and the schema that they seem to have.
 #[derive(Debug)]
@@ -447,6 +450,25 @@ impl Source {
         self.learn(&seen)
     }
 
+    /// Counts the kinds of value in a sample of the `wanted` text columns whose first rows spell nothing else.
+    pub fn sample_text(&mut self, wanted: impl Fn(&str) -> bool) {
+        let plain = self
+            .base
+            .known
+            .iter()
+            .filter(|known| known.is_plain_text() && wanted(&known.name));
+        let fields = Vec::from_iter(plain.map(|known| Field::new(&known.name, Type::Text)));
+        if fields.is_empty() || self.bytes().is_none() {
+            return;
+        }
+        let coverage = Coverage::Sample {
+            bytes: SAMPLE_BYTES as u64,
+        };
+        let pass = Pass::new(self.scan(fields, Extent::Named), coverage, Vec::new());
+        let seen = pass.reader().observe(2 * SAMPLE_BYTES);
+        self.learn(&seen);
+    }
+
     /// Whether the schema, or the way a column is read, has changed.
     fn learn(&mut self, seen: &[Known]) -> bool {
         let changed = typing::merge(&mut self.base.known, seen);
@@ -455,8 +477,7 @@ impl Source {
             Vec::from_iter(self.base.known.iter().map(|known| known.column(spelling)));
         if self.format().definition().has_usual_keys() {
             for (column, known) in columns.iter_mut().zip(&self.base.known) {
-                if Common::Level.usual_keys().contains(&known.name.as_str()) && known.may_be_level()
-                {
+                if is_own_level(known, &self.base.known) {
                     column.caveat = Some(Caveat::SpelledLevel);
                 }
             }

@@ -271,7 +271,7 @@ fn a_log_with_no_year_counts_each_new_year() {
             3 * copies
         );
         for words in [
-            "run a.log -j 3",
+            "run a.log -j 3 --strict",
             "run a.log --timezone Europe/Berlin",
             "run a.log --incremental --stats-dir h",
         ] {

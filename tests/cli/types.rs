@@ -92,7 +92,14 @@ fn text_stays_text_unless_its_meaning_is_needed() {
     ] {
         assert_eq!(rows(on_column(&["10%", "9%"], query)), expected, "{query}");
     }
-    on_column(&["9%"], "derive price = _line select price * x").said(2, &["float(x) / 100"]);
+    for product in ["price * x", "price * (1 - x)", "(x ?? 0) / price"] {
+        on_column(&["9%"], &format!("derive price = _line select {product}"))
+            .said(2, &["float(x) / 100"]);
+    }
+    assert_eq!(
+        rows(on_column(&["9%"], "select _line * (1 - float(x) / 100)")),
+        "1.82"
+    );
 }
 
 #[test]
@@ -352,6 +359,14 @@ fn a_level_is_compared_by_its_severity_in_any_spelling() {
         ("where level == 'error'", "ERROR"),
         ("where level != 'ERR' and level >= 'warn'", "Warning FATAL"),
         ("where level in ['warn', 'info']", "INFO Warning"),
+        (
+            "derive l = level ?? 'info' where l > 'W' select l",
+            "ERROR FATAL",
+        ),
+        (
+            "param some = ['err', 'SEVERE'] where level in $some",
+            "ERROR",
+        ),
         ("sort by level", "INFO Warning ERROR FATAL"),
         ("aggregate min(level), max(level)", "INFO,FATAL"),
     ] {
@@ -362,6 +377,15 @@ fn a_level_is_compared_by_its_severity_in_any_spelling() {
         rows(on_json(&numbers, "where level >= 'error' and level < 60")),
         "50"
     );
+    let python = "{\"level\":40,\"levelname\":\"ERROR\"}\n";
+    on_json(python, "where level == 'error'").said(2, &["cannot compare"]);
+    let nested = "{\"log\":{\"level\":\"ERROR\"}}\n";
+    assert_eq!(
+        rows(on_json(nested, "where log.level >= 'warn' count")),
+        "1"
+    );
+    let grades = log(&["\"F\"", "\"A\"", "\"D\""]);
+    assert_eq!(rows(on_json(&grades, "sort by level")), "A D F");
     let medals = log(&["\"silver\"", "\"gold\""]);
     assert_eq!(
         rows(on_json(
@@ -389,6 +413,35 @@ fn a_json_value_is_compared_as_what_it_holds() {
     ] {
         let query = format!("derive j = parse_json(x) where {condition} select j.n");
         assert_eq!(rows(on_column(&cells, &query)), "50.5", "{condition}");
+    }
+}
+
+#[test]
+fn words_in_the_first_rows_do_not_hide_the_meaning_of_most() {
+    let values = [vec!["pending"; 8_000], vec!["999"; 40_000], vec!["1499"]].concat();
+    for (total, expected) in [("max", "1499"), ("sum", "39961499")] {
+        let query = format!("where x != 'pending' aggregate {total}(x)");
+        assert_eq!(rows(on_column(&values, &query)), expected);
+    }
+}
+
+#[test]
+fn constants_and_codes_are_compared_by_their_meaning() {
+    for (values, query, expected) in [
+        (["$20", "$1200", "NA"], "where x > '$100.50'", "$1200"),
+        (["20ms", "1.5s", "3ms"], "where x > '100ms'", "1.5s"),
+        (
+            ["007", "011", "100"],
+            "where x > 10 and x not in [100]",
+            "011",
+        ),
+        (
+            ["$20", "NA", "$3"],
+            "select y = x ?? 'none' sort by y",
+            "$3 $20 none",
+        ),
+    ] {
+        assert_eq!(rows(on_column(&values, query)), expected, "{query}");
     }
 }
 

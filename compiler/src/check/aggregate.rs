@@ -73,7 +73,7 @@ impl Checker<'_> {
                     (Builtin::Min | Builtin::Max | Builtin::ArgMin | Builtin::ArgMax, Some(by)) => {
                         by.0 = self.ordered(by)?;
                     }
-                    (Builtin::Count, Some((value, _))) => {
+                    (Builtin::Count | Builtin::CountDistinct, Some((value, _))) => {
                         *value = self.without_placeholders(value.clone())
                     }
                     _ => {}

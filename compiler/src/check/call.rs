@@ -277,11 +277,16 @@ impl<'a> Checker<'a> {
             return Err(mistake.help("give one with `--geoip FILE.mmdb`").into());
         }
         let (arguments, returns) = self.resolve(name, arguments, span)?;
+        Ok(self.call_of(name, arguments, returns))
+    }
+
+    /// A call whose arguments have the right types. Inside `try`, a conversion gives null where it would fail.
+    pub(super) fn call_of(&mut self, name: &str, arguments: Vec<Expr>, returns: Type) -> Expr {
         let mut call = Expr::apply(Op::Call(name.to_owned()), arguments, returns);
         if self.is_trying {
             self.guard(&mut call);
         }
-        Ok(call)
+        call
     }
 
     /// Converts the text that the function `name` would take as it is, where its column says more about its meaning.

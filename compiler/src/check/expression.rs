@@ -211,9 +211,11 @@ impl Checker<'_> {
                 let mut items = self.expression(list, context)?;
                 fold(&mut items, self.library);
                 match (&value.0.ty, items.as_constant()) {
-                    // One by one, these are read as dates or times.
-                    (Type::Date | Type::Time, Some(Constant::List(texts)))
-                        if items.ty == Type::list(Type::Text) =>
+                    // One by one, these are read as dates, times or levels.
+                    (ty, Some(Constant::List(texts)))
+                        if items.ty == Type::list(Type::Text)
+                            && (matches!(ty, Type::Date | Type::Time)
+                                || self.is_level(&value.0)) =>
                     {
                         texts
                             .iter()
@@ -240,7 +242,7 @@ impl Checker<'_> {
             .try_for_each(|item| self.refuse_day_for_instant(&value, item))?;
         let mut items = [vec![value], items].concat();
         self.respell_levels(&mut items)?;
-        self.convert_json(&mut items)?;
+        self.convert_to_others(&mut items)?;
         let value = items.remove(0);
         if !mixed_numbers::may_round_among(&value.0, items.iter().map(|(item, _)| item)) {
             return self.among(value, items, list.span);

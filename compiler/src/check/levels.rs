@@ -2,6 +2,7 @@
 
 use super::Checker;
 use super::context::Operand;
+use super::meaning::Origin;
 use crate::Error;
 use crate::expr::{Expr, Op};
 use mrql_schema::{Caveat, Severity};
@@ -10,7 +11,7 @@ use mrql_values::{Constant, Type};
 /// The severity that `value` names, if it is constant text.
 fn named(value: &Expr) -> Option<Severity> {
     match value.as_constant()? {
-        Constant::Text(word) => Severity::of_word(word),
+        Constant::Text(word) => Severity::of_name(word),
         _ => None,
     }
 }
@@ -22,9 +23,13 @@ impl Checker<'_> {
         value.ty == Type::Text && matches!(caveat, Some(Caveat::Level | Caveat::NoValue))
     }
 
-    fn is_level(&self, value: &Expr) -> bool {
-        self.is_plain_level(value)
-            || value.as_column().is_some() && self.caveat(value) == Some(Caveat::SpelledLevel)
+    pub(super) fn is_level(&self, value: &Expr) -> bool {
+        let is_level = |origin: &Origin| match origin.caveat {
+            Caveat::Level | Caveat::NoValue => value.ty == Type::Text,
+            Caveat::SpelledLevel => matches!(value.ty, Type::Text | Type::Int),
+            _ => false,
+        };
+        self.origins_of(value).iter().any(is_level)
     }
 
     /// The place of a level among all, as a conversion.
@@ -33,11 +38,7 @@ impl Checker<'_> {
             Type::Text => level.clone(),
             _ => Expr::apply(Op::Call("text".into()), [level.clone()], Type::Text),
         };
-        let mut call = Expr::apply(Op::Call("severity".into()), [text], Type::Int);
-        if self.is_trying {
-            self.guard(&mut call);
-        }
-        call
+        self.call_of("severity", vec![text], Type::Int)
     }
 
     /// What `value` is ordered by, if it is a level in words.
@@ -69,7 +70,9 @@ impl Checker<'_> {
     pub(super) fn respell_levels(&mut self, operands: &mut [Operand]) -> Result<(), Error> {
         self.refuse_unknown_levels(operands)?;
         let is_constant = |(value, _): &Operand| value.as_constant().is_some();
-        if operands.iter().any(|(value, _)| named(value).is_some())
+        let names_level = operands.iter().any(|(value, _)| named(value).is_some());
+        self.orders_text |= names_level && operands.iter().all(|(value, _)| !self.is_level(value));
+        if names_level
             && operands.iter().any(|(value, _)| self.is_level(value))
             && operands
                 .iter()

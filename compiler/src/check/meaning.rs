@@ -10,7 +10,7 @@ use crate::expr::{Column, Expr, ExprKind, Op};
 use crate::syntax::Span;
 use crate::{Diagnostic, Error};
 use mrql_schema::Caveat;
-use mrql_stdlib::MEANING;
+use mrql_stdlib::{MEANING, TRIED};
 use mrql_values::text::meaning::Meaning;
 use mrql_values::text::spelling::NOT_A_NUMBER;
 use mrql_values::{Constant, Type};
@@ -26,13 +26,19 @@ pub struct Origin {
 
 impl Checker<'_> {
     /// The columns of sources whose values `value` passes on unchanged.
-    fn origins_of(&self, value: &Expr) -> Vec<Origin> {
+    pub(super) fn origins_of(&self, value: &Expr) -> Vec<Origin> {
         let passed = match &value.kind {
             ExprKind::Column(column) => {
                 return self.origins.get(&column.id).cloned().unwrap_or_default();
             }
             ExprKind::Apply(Op::If, operands) => &operands[1..],
             ExprKind::Apply(Op::Coalesce, operands) => operands,
+            // The caveat of an object such as `log` is about the level in it.
+            _ if let Some([object, key]) = value.arguments_of(".")
+                && *key == Expr::text("level") =>
+            {
+                std::slice::from_ref(object)
+            }
             _ => &[],
         };
         passed
@@ -43,14 +49,10 @@ impl Checker<'_> {
 
     /// Notes that `column` holds values of `value`.
     pub(super) fn inherit_origins(&mut self, column: &Column, value: &Expr) {
-        for origin in self.origins_of(value) {
-            // A level that is chosen from several values may be any text.
-            if matches!(
-                origin.caveat,
-                Caveat::Level | Caveat::SpelledLevel | Caveat::NoValue
-            ) && value.as_column().is_none()
-            {
-                continue;
+        for mut origin in self.origins_of(value) {
+            // A level that is put together with other values may be any text.
+            if matches!(origin.caveat, Caveat::Level | Caveat::NoValue) && column.ty == Type::Text {
+                origin.caveat = Caveat::SpelledLevel;
             }
             let known = self.origins.entry(column.id).or_default();
             if known.iter().all(|other| other.column != origin.column) {
@@ -80,7 +82,10 @@ impl Checker<'_> {
         let mut meanings = Vec::new();
         for origin in &origins {
             match &origin.caveat {
-                Caveat::Meaning(meaning) => meanings.push(meaning),
+                Caveat::Meaning(meaning) => {
+                    self.converted.insert(origin.column.clone(), meaning.ty());
+                    meanings.push(meaning);
+                }
                 Caveat::AmbiguousAmounts { reason } | Caveat::MixedAmounts { reason } => {
                     return Err(self.not_numbers(value, *span, reason));
                 }
@@ -104,20 +109,8 @@ impl Checker<'_> {
             let help = "convert each before they are put together, as in `derive x = float(x)`";
             return Err(Error::mistyped(mistake.help(help)));
         };
-        let mut call = Expr::apply(
-            Op::Call(MEANING.into()),
-            [value.clone(), Expr::text(&widest.encoded())],
-            widest.ty(),
-        );
-        for origin in &origins {
-            if let Caveat::Meaning(meaning) = &origin.caveat {
-                self.converted.insert(origin.column.clone(), meaning.ty());
-            }
-        }
-        if self.is_trying {
-            self.guard(&mut call);
-        }
-        Ok(Some(call))
+        let arguments = vec![value.clone(), Expr::text(&widest.encoded())];
+        Ok(Some(self.call_of(MEANING, arguments, widest.ty())))
     }
 
     /// Converts those of `operands` that spell numbers or dates, and says whether there were any.
@@ -151,25 +144,40 @@ impl Checker<'_> {
         Ok(())
     }
 
-    /// Converts the `json` values among `operands`, which are compared, to what the others are.
-    pub(super) fn convert_json(&mut self, operands: &mut [Operand]) -> Result<(), Error> {
-        let mut others = operands.iter().map(|(value, _)| value);
-        let conversion = match others.find(|it| !matches!(it.ty, Type::Json | Type::Null)) {
-            // A float does not tell all large ints apart.
-            Some(other) if other.ty == Type::Int && !is_small_constant(other) => return Ok(()),
-            Some(other) => match other.ty {
-                Type::Int | Type::Float => Type::Float,
-                Type::Text | Type::Date | Type::Time | Type::Duration => other.ty.clone(),
-                _ => return Ok(()),
-            },
-            None => return Ok(()),
+    /// Converts the `json` values among `operands`, which are compared, to what the others are, and codes to numbers.
+    pub(super) fn convert_to_others(&mut self, operands: &mut [Operand]) -> Result<(), Error> {
+        let is_code = |value: &Expr| matches!(self.caveat(value), Some(Caveat::Codes { .. }));
+        let mut values = operands.iter().map(|(value, _)| value);
+        let Some(other) =
+            values.find(|it| !matches!(it.ty, Type::Json | Type::Null) && !is_code(it))
+        else {
+            return Ok(());
         };
-        for (value, span) in operands
-            .iter_mut()
-            .filter(|(value, _)| value.ty == Type::Json)
-        {
-            *value =
-                self.library_call(&conversion.to_string(), vec![(value.clone(), *span)], *span)?;
+        let conversions =
+            Vec::from_iter(
+                operands
+                    .iter()
+                    .map(|(value, _)| match (&value.ty, &other.ty) {
+                        (Type::Text, ty @ (Type::Int | Type::Float)) if is_code(value) => {
+                            Some(ty.clone())
+                        }
+                        // A float does not tell all large ints apart.
+                        (Type::Json, Type::Int) => is_small_constant(other).then_some(Type::Float),
+                        (
+                            Type::Json,
+                            ty @ (Type::Float
+                            | Type::Text
+                            | Type::Date
+                            | Type::Time
+                            | Type::Duration),
+                        ) => Some(ty.clone()),
+                        _ => None,
+                    }),
+            );
+        for (operand, ty) in operands.iter_mut().zip(conversions) {
+            if let Some(ty) = ty {
+                operand.0 = self.library_call(&ty.to_string(), vec![operand.clone()], operand.1)?;
+            }
         }
         Ok(())
     }
@@ -185,6 +193,19 @@ impl Checker<'_> {
 
     /// Converts texts that are compared by their order, if all spell dates or all spell numbers.
     pub(super) fn convert_compared(&mut self, operands: &mut [Operand]) -> Result<(), Error> {
+        let meaning = operands.iter().find_map(|(value, _)| self.meaning(value));
+        for (value, _) in operands.iter_mut() {
+            match (value.as_constant(), &meaning) {
+                (Some(Constant::Text(text)), Some(meaning))
+                    if let Some((constant, ty)) = meaning.quantity(text) =>
+                {
+                    *value = Expr::constant(constant, ty);
+                }
+                (None, None) => self.orders_text |= value.ty == Type::Text,
+                _ => {}
+            }
+        }
+        self.convert_beside_others(operands)?;
         let spells_dates = |(value, _): &Operand| match (value.as_constant(), self.caveat(value)) {
             (Some(Constant::Text(text)), _) => self.read_as(text, &Type::Time).map(|_| true),
             (_, Some(Caveat::Meaning(meaning))) => Some(meaning.is_of_dates()),
@@ -217,7 +238,11 @@ impl Checker<'_> {
                 let help = format!("{help}; to order it as text, write `text({value})`");
                 Err(Error::mistyped(mistake.help(help)))
             }
-            _ => Ok(self.converted(operand)?.unwrap_or_else(|| value.clone())),
+            _ => {
+                let converted = self.converted(operand)?;
+                self.orders_text |= converted.is_none();
+                Ok(converted.unwrap_or_else(|| value.clone()))
+            }
         }
     }
 
@@ -225,15 +250,10 @@ impl Checker<'_> {
     pub(super) fn sorted(&mut self, operand: &Operand) -> Result<Vec<Expr>, Error> {
         let text = &operand.0;
         let mut key = self.ordered(operand)?;
-        let has_exceptions = text.as_column().is_none()
-            || self
-                .origins_of(text)
-                .iter()
-                .any(|origin| match &origin.caveat {
-                    Caveat::Meaning(meaning) => meaning.exception.is_some(),
-                    _ => true,
-                });
-        if key == *text || !has_exceptions {
+        let is_read = |origin: &Origin| text.as_column() == Some(&origin.column);
+        let is_pure = self.origins_of(text).iter().any(is_read)
+            && self.meaning(text).is_some_and(|it| it.exception.is_none());
+        if key == *text || is_pure {
             return Ok(vec![key]);
         }
         self.guard(&mut key);
@@ -256,16 +276,29 @@ impl Checker<'_> {
 
     /// Refuses to multiply or divide by a percentage, which could count as 9 or as 0.09.
     pub(super) fn refuse_percentage(&self, (value, span): &Operand) -> Result<(), Error> {
-        if !self
-            .meaning(value)
-            .is_some_and(|it| it.reading.is_percentage())
-        {
+        let Some(value) = self.percentage_in(value) else {
             return Ok(());
-        }
+        };
         let help =
             format!("`float({value})` gives 9 for \"9%\", and `float({value}) / 100` gives 0.09");
         let message = format!("`{value}` is a percentage, which could count in two ways");
         Err(self.mistake(message, *span, "").help(help).into())
+    }
+
+    /// A percentage that `value` is computed from, and that the query has not converted itself.
+    fn percentage_in<'e>(&self, value: &'e Expr) -> Option<&'e Expr> {
+        match &value.kind {
+            ExprKind::Apply(Op::Call(name), _) if name.trim_start_matches(TRIED) != MEANING => None,
+            ExprKind::Apply(Op::If, operands) => {
+                operands[1..].iter().find_map(|it| self.percentage_in(it))
+            }
+            ExprKind::Apply(_, operands) => operands.iter().find_map(|it| self.percentage_in(it)),
+            _ => self
+                .meaning(value)?
+                .reading
+                .is_percentage()
+                .then_some(value),
+        }
     }
 
     /// What to do about a column whose type is not what its user expects.

@@ -67,6 +67,8 @@ pub struct Checked {
     pub program: Program,
     /// What may be wrong with it.
     pub slips: Slips,
+    /// Whether it compares text by its bytes, which would be wrong if the first rows had hidden its meaning.
+    pub orders_text: bool,
     /// The first `pivot` whose columns are yet to be found, and the program that finds them.
     pub survey: Option<(Survey, Program)>,
 }
@@ -112,6 +114,8 @@ struct Checker<'a> {
     /// The columns of sources that are times.
     read_times: Columns,
     optional: OptionalNames,
+    /// See [`Checked::orders_text`].
+    orders_text: bool,
     /// Whether the expression being checked is inside `try`.
     is_trying: bool,
     /// The keys inside objects, and the levels of logs, that the query names and that no row has shown so far.
@@ -141,6 +145,7 @@ pub fn check(
     };
     Ok(Checked {
         slips: checker.slips(),
+        orders_text: checker.orders_text,
         survey: checker
             .survey
             .map(|(survey, result)| (survey, alone(result))),
@@ -183,6 +188,7 @@ impl<'a> Checker<'a> {
             read_times: Columns::new(),
             optional: OptionalNames::default(),
             is_trying: false,
+            orders_text: false,
             missing_fields: Vec::new(),
             warnings: Vec::new(),
         }

@@ -21,7 +21,7 @@ impl Checker<'_> {
     ) -> Result<Expr, Error> {
         let compare = |this: &mut Self, comparison, left: Operand, right: Operand| {
             let mut operands = [left, right];
-            this.convert_json(&mut operands)?;
+            this.convert_to_others(&mut operands)?;
             this.convert_beside_others(&mut operands)?;
             let [left, right] = operands;
             if right.0.ty.kind() != Kind::List && may_round(&left.0, &right.0) {
@@ -65,6 +65,7 @@ impl Checker<'_> {
                 operands.iter_mut().for_each(|(value, _)| self.guard(value));
                 self.convert_beside_others(&mut operands)?;
                 operands.iter_mut().for_each(|(value, _)| self.guard(value));
+                operands[0].0 = self.without_placeholders(operands[0].0.clone());
                 let operands = self.unify(operands, "`??` cannot mix")?;
                 let ty = operands[0].ty.clone();
                 return Ok(Expr::apply(Op::Coalesce, operands, ty));

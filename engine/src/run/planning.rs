@@ -18,6 +18,8 @@ pub struct Compiled {
     /// The `pivot` whose columns [`Plan::survey`] finds.
     pub survey: Option<Survey>,
     pub slips: Slips,
+    /// See [`check::Checked::orders_text`].
+    pub orders_text: bool,
 }
 
 /// Checks and plans `tree`. The sides of joins in `overflows` get no join table.
@@ -46,6 +48,7 @@ pub fn compile(
         plan,
         survey,
         slips,
+        orders_text: checked.orders_text,
     })
 }
 

@@ -57,6 +57,8 @@ pub struct Rounds {
     misfit: Option<(usize, Widening)>,
     /// Whether the sources have been read as far as the plan calls for before its first attempt.
     has_looked_ahead: bool,
+    /// How many sources have had their text sampled.
+    sampled_sources: usize,
 }
 
 impl Rounds {
@@ -72,6 +74,7 @@ impl Rounds {
             overflows: Vec::new(),
             misfit: None,
             has_looked_ahead: false,
+            sampled_sources: 0,
         }
     }
 
@@ -169,8 +172,11 @@ impl Rounds {
     /// Reads on until a column that the query mentions changes, and says whether one did. So a query that suits the
     /// input is not refused for the types of its first rows.
     fn look_for_wider_types(&mut self) -> bool {
+        if self.sample_text() {
+            return true;
+        }
         let query = self.config.script.text.to_lowercase();
-        let is_mentioned = |column: &str| query.contains(&column.to_lowercase());
+        let is_mentioned = |column: &str| mentions(&query, column);
         self.catalog.numbers().any(|index| {
             let source = self.catalog.source(index);
             let mentioned = source.probe(is_mentioned);
@@ -180,6 +186,19 @@ impl Rounds {
             self.look(index, mentioned, start)
                 || self.config.goal.runs() && self.look(index, undecided, ALL_PARTS)
         })
+    }
+
+    /// The first rows of a column may be words, and most others numbers. Samples once, and says whether it has now.
+    fn sample_text(&mut self) -> bool {
+        let query = self.config.script.text.to_lowercase();
+        let unsampled = self.sampled_sources..self.catalog.numbers().end;
+        self.sampled_sources = unsampled.end;
+        for index in unsampled.clone() {
+            self.catalog.update(index, |source| {
+                source.sample_text(|column| mentions(&query, column))
+            });
+        }
+        !unsampled.is_empty()
     }
 
     /// Reads ahead where an attempt would learn a type too late or not at all, and says whether one has changed.
@@ -193,6 +212,9 @@ impl Rounds {
             return true;
         }
         self.misfit = None;
+        if self.compiled.orders_text && self.sample_text() {
+            return true;
+        }
         let has_changed = !self.has_looked_ahead
             && self
                 .catalog
@@ -208,8 +230,8 @@ impl Rounds {
             return false;
         };
         let source = self.catalog.source(index);
-        let is_read = |column: &str| read.fields().iter().any(|field| field.column == column);
-        let undecided = source.probe(|column| source.is_undecided(column) && is_read(column));
+        let undecided =
+            source.probe(|column| source.is_undecided(column) && read.slot(column).is_some());
         let parts = if self.config.goal.runs() {
             ALL_PARTS
         } else {
@@ -229,9 +251,8 @@ impl Rounds {
         let scan = if source.bytes().is_some_and(|bytes| bytes <= GLANCE_BYTES) {
             limited
         } else {
-            let is_read =
-                |column: &str| limited.fields().iter().any(|field| field.column == column);
-            source.probe(|column| source.may_lose_spelling(column) && is_read(column))
+            source
+                .probe(|column| source.may_lose_spelling(column) && limited.slot(column).is_some())
         };
         self.look(index, scan, ALL_PARTS)
     }
@@ -254,6 +275,16 @@ impl Rounds {
         self.catalog
             .update(source, |source| source.look_ahead(scan, parts, threads))
     }
+}
+
+/// Whether `query`, which is in lower case, has the name `column` as a word.
+fn mentions(query: &str, column: &str) -> bool {
+    let is_letter = |c: char| c.is_alphanumeric() || c == '_';
+    query
+        .match_indices(&column.to_lowercase())
+        .any(|(at, name)| {
+            !query[..at].ends_with(is_letter) && !query[at + name.len()..].starts_with(is_letter)
+        })
 }
 
 /// The readings of sources that feed the `chosen` jobs.

@@ -172,7 +172,9 @@ impl Guess {
                 self.ruled_out |= misfits(self.ruled_out, fits);
             }
             FieldKind::Text => {
-                self.levels += u64::from(Severity::of_word(text).is_some());
+                // Other initials may as well be grades.
+                let may_be_level = text.len() > 1 || matches!(text, "I" | "W" | "E");
+                self.levels += u64::from(may_be_level && Severity::of_name(text).is_some());
                 match spelling.read(text, Reading::Duration) {
                     Some(_) => self.durations.add(text),
                     None => self.words.add(text),

@@ -114,14 +114,14 @@ impl Known {
         Some((reading, exception.is_some()))
     }
 
-    /// Whether its values could be those of a log's level.
-    pub fn may_be_level(&self) -> bool {
-        match &self.typing {
-            Typing::Text(guess) | Typing::Json(_, guess) => {
-                guess.is_of_levels() || self.typing.ty() == Type::Int
-            }
-            _ => false,
-        }
+    /// Whether most of its values are words for levels.
+    pub fn is_of_levels(&self) -> bool {
+        self.guess_of_text().is_some_and(Guess::is_of_levels)
+    }
+
+    /// Whether its values are text, and spell nothing else so far.
+    pub fn is_plain_text(&self) -> bool {
+        self.guess_of_text().is_some() && self.meaning_read().is_none() && !self.is_of_levels()
     }
 
     /// Whether each of its values so far can be read in two ways.

@@ -128,7 +128,7 @@ fn is_parsed(arguments: &[Argument]) -> bool {
 }
 
 /// The kernel of `convert`, which gives null for a first argument that does not convert.
-pub(super) fn conversion<const N: usize>(
+fn conversion<const N: usize>(
     environment: &Environment,
     convert: impl for<'a> FnMut([Value<'a>; N], &'a Arena) -> CallResult<'a> + Send + 'static,
 ) -> Kernel {

@@ -1,6 +1,6 @@
 //! The conversions that the checker puts where a query uses what a text means.
 
-use super::convert::{conversion, shown};
+use super::convert::shown;
 use crate::{Argument, Fault, Function, Kernel};
 use mrql_values::text::meaning::Meaning;
 use mrql_values::text::severity::Severity;
@@ -25,9 +25,20 @@ pub fn functions() -> Vec<Function> {
     .about("The number, duration or date that `s` spells, in the way of its column.");
     let severity = Function::new("severity(level)", [Type::Text], Type::Int)
         .kernel_from(|_, environment| {
-            Ok(conversion(environment, |[level], _| {
-                let severity = Severity::of_text(level.as_str());
-                Ok(severity.map_or(Value::NULL, |it| Value::int(it as i64)))
+            let is_trying = environment.is_trying;
+            Ok(Kernel::strict(move |[level], _| {
+                match Severity::of_text(level.as_str()) {
+                    Some(severity) => Ok(Value::int(severity as i64)),
+                    None if is_trying => Ok(Value::NULL),
+                    None => Err(Fault::new(format!(
+                        "\"{}\" is no level that mrql knows",
+                        shown(level)
+                    ))
+                    .with_advice(
+                        "leave such rows out with `where`, or put `try(...)` around the comparison"
+                            .to_owned(),
+                    )),
+                }
             }))
         })
         .converts_if(|_| true)

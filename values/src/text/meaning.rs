@@ -1,7 +1,8 @@
 //! What a column of text means to a query that computes with it or orders by it.
 
+use super::amount::amounts;
 use super::spelling::{FieldKind, Reading, Spelling};
-use crate::{Type, Value};
+use crate::{Constant, Type, Value};
 use serde::{Deserialize, Serialize};
 
 /// The one way in which most values of a column spell numbers or dates.
@@ -42,6 +43,18 @@ impl Meaning {
     #[inline]
     pub fn read<'a>(&self, text: &'a str) -> Option<Value<'a>> {
         self.spelling.read(text, self.reading)
+    }
+
+    /// The number or the duration that `text` spells, which a query compares with these values.
+    pub fn quantity(&self, text: &str) -> Option<(Constant, Type)> {
+        match (self.read(text).filter(|it| !it.is_null()), amounts(text)) {
+            _ if self.is_of_dates() => None,
+            (Some(value), _) => Some((value.into(), self.ty())),
+            (None, [Some(number), _]) if self.ty() != Type::Duration => {
+                Some((Constant::Float(number), Type::Float))
+            }
+            _ => None,
+        }
     }
 
     /// Whether `text`, which it does not read, says nothing new of the column.

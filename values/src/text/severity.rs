@@ -68,6 +68,13 @@ impl Severity {
         })
     }
 
+    /// The same, but no number.
+    pub fn of_name(text: &str) -> Option<Self> {
+        Self::of_text(text).filter(|_| {
+            !text.ends_with(|c: char| c.is_ascii_digit()) || Self::of_word(text).is_some()
+        })
+    }
+
     /// A common word that is a level to some programs, in just this letter case.
     pub fn of_common_word(word: &str) -> Option<Self> {
         match word {

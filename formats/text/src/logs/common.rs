@@ -93,6 +93,21 @@ impl Common {
     }
 }
 
+/// Whether `column`, one of `all` the keys of a log, holds its level, or is an object that does.
+pub fn is_own_level(column: &Known, all: &[Known]) -> bool {
+    let is_usual = |name: &str| Common::Level.usual_keys().contains(&name);
+    match column.typing.ty() {
+        Type::Object(fields) => fields
+            .iter()
+            .any(|(key, ty)| *ty == Type::Text && is_usual(&format!("{}.{key}", column.name))),
+        // Python and Monolog count in other ways than pino, and write the name beside the number.
+        Type::Int => {
+            is_usual(&column.name) && all.iter().filter(|it| is_usual(&it.name)).count() == 1
+        }
+        _ => is_usual(&column.name) && column.is_of_levels(),
+    }
+}
+
 /// What a parser has given for a key, as text: the content of a JSON string, and any other JSON as it is written.
 #[inline]
 pub fn text_of<'a>(raw: Value<'a>, arena: &'a Arena) -> Option<&'a str> {
