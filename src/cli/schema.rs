@@ -48,7 +48,8 @@ pub fn open(paths: Vec<PathBuf>, input: &InputOptions) -> Result<Source, Failure
         ..Declaration::default()
     };
     let mut source = Source::open(&declaration, &settings)?;
-    let undecided = source.probe(|column| source.is_undecided(column));
+    let undecided =
+        source.probe(|column| source.is_undecided(column) || source.has_undecided_meaning(column));
     source.look_ahead(undecided, source.first_parts(mrql_engine::GLANCE_BYTES), 1);
     Ok(source)
 }

@@ -2,7 +2,7 @@
 
 use super::context::NameContext;
 use super::definitions::Relation;
-use super::meaning::Origin;
+use super::origins::Origin;
 use super::scope::{Binding, CheckedPipeline, Open, Order, Scanned, Scope, Visibility};
 use super::{Checker, MAX_SCANS, Need, SourceRequest};
 use crate::Error;

@@ -2,7 +2,7 @@
 
 use super::Checker;
 use super::context::Operand;
-use super::meaning::Origin;
+use super::origins::Origin;
 use crate::Error;
 use crate::expr::{Expr, Op};
 use mrql_schema::{Caveat, Severity};

@@ -25,6 +25,7 @@ mod mixed_numbers;
 mod names;
 mod need;
 mod operator;
+mod origins;
 mod output;
 mod pivot;
 mod pruning;
@@ -50,9 +51,9 @@ use crate::syntax::{self, Span, StatementKind};
 use crate::{Diagnostic, Error, Library, Schemas, Script, is_page};
 use definitions::Definitions;
 use guard::OptionalNames;
-use meaning::Origin;
 use mrql_schema::Field;
 use mrql_values::{Constant, Type};
+use origins::Origin;
 use scope::CheckedPipeline;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 

@@ -1,7 +1,7 @@
 //! What looks like a slip in a query. Whether a key is misspelt shows only once the input has been read.
 
 use super::Checker;
-use super::meaning::Origin;
+use super::origins::Origin;
 use crate::expr::Column;
 use crate::syntax::Span;
 use crate::{Assumption, Diagnostic};

@@ -180,8 +180,10 @@ impl Rounds {
         self.catalog.numbers().any(|index| {
             let source = self.catalog.source(index);
             let mentioned = source.probe(is_mentioned);
-            let undecided =
-                source.probe(|column| is_mentioned(column) && source.is_undecided(column));
+            let undecided = source.probe(|column| {
+                is_mentioned(column)
+                    && (source.is_undecided(column) || source.has_undecided_meaning(column))
+            });
             let start = source.first_parts(BYTES_BEFORE_REFUSAL);
             self.look(index, mentioned, start)
                 || self.config.goal.runs() && self.look(index, undecided, ALL_PARTS)

@@ -126,15 +126,13 @@ impl Known {
 
     /// Whether each of its values so far can be read in two ways.
     pub fn is_undecided(&self) -> bool {
-        let reading = match (&self.typing, self.meaning_read()) {
-            (_, Some((reading, _))) => reading,
-            (Typing::Text(guess), None) => guess.reading(),
-            _ => return false,
-        };
-        match reading {
-            Reading::Amount(style) => style.ty() == Type::Text,
-            _ => matches!(reading, Reading::Undecided | Reading::Grouped),
-        }
+        matches!(&self.typing, Typing::Text(guess) if matches!(guess.reading(), Reading::Undecided | Reading::Grouped))
+    }
+
+    /// The same for what its text means.
+    pub fn has_undecided_meaning(&self) -> bool {
+        self.meaning_read()
+            .is_some_and(|(reading, _)| reading != Reading::Text && reading.ty() == Type::Text)
     }
 
     pub fn column(&self, spelling: &Spelling) -> Column {

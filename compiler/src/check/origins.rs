@@ -1,0 +1,112 @@
+//! Follows the values of a source's columns through the query, so that what the source says of them still holds.
+
+use super::Checker;
+use super::context::Operand;
+use crate::expr::{Column, Expr, ExprKind, Op};
+use crate::{Diagnostic, Error};
+use mrql_schema::Caveat;
+use mrql_values::Type;
+use mrql_values::text::meaning::Meaning;
+
+/// A column of a source whose type may surprise.
+#[derive(Clone)]
+pub struct Origin {
+    pub source: usize,
+    /// As its scan gives it.
+    pub column: Column,
+    pub caveat: Caveat,
+}
+
+impl Checker<'_> {
+    /// The columns of sources whose values `value` passes on unchanged.
+    pub(super) fn origins_of(&self, value: &Expr) -> Vec<Origin> {
+        let passed = match &value.kind {
+            ExprKind::Column(column) => {
+                return self.origins.get(&column.id).cloned().unwrap_or_default();
+            }
+            ExprKind::Apply(Op::If, operands) => &operands[1..],
+            ExprKind::Apply(Op::Coalesce, operands) => operands,
+            // The caveat of an object such as `log` is about the level in it.
+            _ if let Some([object, key]) = value.arguments_of(".")
+                && *key == Expr::text("level") =>
+            {
+                std::slice::from_ref(object)
+            }
+            _ => &[],
+        };
+        passed
+            .iter()
+            .flat_map(|operand| self.origins_of(operand))
+            .collect()
+    }
+
+    /// Notes that `column` holds values of `value`.
+    pub(super) fn inherit_origins(&mut self, column: &Column, value: &Expr) {
+        for mut origin in self.origins_of(value) {
+            // A level that is put together with other values may be any text.
+            if matches!(origin.caveat, Caveat::Level | Caveat::NoValue) && column.ty == Type::Text {
+                origin.caveat = Caveat::SpelledLevel;
+            }
+            let known = self.origins.entry(column.id).or_default();
+            if known.iter().all(|other| other.column != origin.column) {
+                known.push(origin);
+            }
+        }
+    }
+
+    pub(super) fn caveat(&self, value: &Expr) -> Option<Caveat> {
+        self.origins_of(value)
+            .into_iter()
+            .next()
+            .map(|origin| origin.caveat)
+    }
+
+    /// What the text `value` spells, if that is known.
+    pub(super) fn meaning(&self, value: &Expr) -> Option<Meaning> {
+        match self.caveat(value)? {
+            Caveat::Meaning(meaning) => Some(*meaning),
+            _ => None,
+        }
+    }
+
+    /// What to do about a column whose type is not what its user expects.
+    pub(super) fn explain_type(&self, value: &Expr) -> Option<String> {
+        Some(match self.caveat(value)? {
+            Caveat::AmbiguousDate { example } => format!(
+                "`{value}` is text because {example:?} could have the day or the month first; \
+                 give its source a `date_format:`, such as \"%d/%m/%Y\""
+            ),
+            Caveat::Codes { example } => format!(
+                "`{value}` is text because {example:?} looks like a code; convert it with `int({value})` or `float({value})`"
+            ),
+            Caveat::Unlike { kind, example } => format!(
+                "`{value}` is mostly {kind}, but text because {example:?} is not written like the others; \
+                 say how they are written in its source's options, or convert it"
+            ),
+            Caveat::AmbiguousAmounts { reason } => {
+                format!(
+                    "`{value}` is text because {reason}; give its source `decimal:`, which is \".\" or \",\""
+                )
+            }
+            Caveat::MixedAmounts { reason } => format!("`{value}` is text because {reason}"),
+            Caveat::Meaning(_)
+            | Caveat::Level
+            | Caveat::SpelledLevel
+            | Caveat::NoValue
+            | Caveat::Placeholders => {
+                return None;
+            }
+        })
+    }
+
+    pub(super) fn refuse_ambiguous_date(&self, (value, span): &Operand) -> Result<(), Error> {
+        if !matches!(self.caveat(value), Some(Caveat::AmbiguousDate { .. })) {
+            return Ok(());
+        }
+        let message = format!("`{value}` cannot be used as a date");
+        Err(Error::mistyped(Diagnostic {
+            help: self.explain_type(value),
+            ..self.mistake(message, *span, "this is text")
+        }))
+    }
+}
