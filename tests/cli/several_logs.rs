@@ -344,6 +344,7 @@ fn logfmt_is_typed_among_other_formats_as_it_is_alone() {
 fn a_readme_is_no_part_of_the_data_beside_it() {
     let scratch = services();
     scratch.write("logs/README.md", "Logs of the shop.\n");
+    scratch.write("logs/README.rst", "Logs of the shop.\n");
     let ended = scratch
         .query("run logs", "count")
         .said(0, &["README.md is left out"]);

@@ -347,6 +347,159 @@ fn a_log_with_no_date_counts_each_midnight() {
 }
 
 #[test]
+fn only_a_records_own_local_time_is_settled_by_the_order() {
+    let scratch = Scratch::new();
+    let run =
+        |file: &str, query| scratch.query(&format!("run {file} --timezone Europe/Berlin"), query);
+    let clocks = ["02:10:00+02:00", "02:50:00", "02:10:00", "02:10:00+02:00"];
+    let lines = |line: fn(&str) -> String| clocks.map(line).concat();
+    scratch.write(
+        "a.jsonl",
+        lines(|clock| {
+            let others = r#""due":"2025-10-26T00:30:00Z","start":"2025-10-26 02:01:00""#;
+            format!("{{\"ts\":\"2025-10-26T{clock}\",{others}}}\n")
+        }),
+    );
+    scratch.write(
+        "b.log",
+        lines(|clock| format!("ts=2025-10-26T{clock} n=1\n")),
+    );
+    scratch.write(
+        "c.log",
+        lines(|clock| format!("2025-10-26T{clock} h app[1]: m\n")),
+    );
+    let expected = "t\n02:10+0200\n02:50+0200\n02:10+0100\n02:10+0200\n";
+    for file in ["a.jsonl", "b.log", "c.log"] {
+        let ended = run(file, r#"select t = format_time(time, "%R%z")"#);
+        assert_eq!(ended.silent(), expected, "{file}");
+    }
+    for file in ["a.jsonl", "b.log"] {
+        let ended = run(file, r#"select t = format_time(ts, "%R%z")"#);
+        assert_eq!(ended.silent(), expected, "{file}");
+    }
+    assert_eq!(
+        run("a.jsonl", "aggregate n = count(time), d = max(due)").silent(),
+        "n,d\n4,2025-10-26T00:30:00Z\n"
+    );
+    run("a.jsonl", "select took = ts - start").said(1, &["a.jsonl:1", "start", "offset"]);
+}
+
+#[test]
+fn a_log_that_ends_before_the_clocks_go_back_has_only_the_earlier_hour() {
+    let scratch = Scratch::new();
+    let line = |clock| format!("2025-10-26 {clock}:00 INFO up\n");
+    scratch.write("a.log", ["02:10", "02:08", "02:20"].map(line).concat());
+    let run = |words: &str, query| {
+        scratch.query(
+            &format!("run a.log --timezone Europe/Berlin {words}"),
+            query,
+        )
+    };
+    // A file that is older than its records says nothing of them.
+    for (written, last) in [("2025-10-26T00:21:00Z", "00:20"), ("1980-01-01", "01:20")] {
+        scratch.shell(&format!("touch -d {written} a.log")).silent();
+        assert_eq!(
+            run("", "aggregate t = max(time)").silent(),
+            format!("t\n2025-10-26T{last}:00Z\n")
+        );
+    }
+    scratch.write("a.log", line("02:10"));
+    assert_eq!(
+        run("--incremental --stats-dir h", "count").silent(),
+        "count\n1\n"
+    );
+}
+
+#[test]
+fn a_clock_that_was_briefly_wrong_starts_no_year() {
+    let scratch = Scratch::new();
+    let query = "where month(time) == 6 count by y = year(time)";
+    for wrong in ["Jan  1 01:05:00", "Dec 31 19:00:10", "Feb 14 10:11:59"] {
+        for copies in [1, 20_000] {
+            let times = [
+                "Jun  2 10:00:00",
+                wrong,
+                "Jun  3 10:05:00",
+                wrong,
+                "Jun  3 11:00:00",
+            ];
+            scratch.write(
+                "a.log",
+                times.map(|time| syslog(&[time]).repeat(copies)).concat(),
+            );
+            scratch.shell("touch -d 2026-06-04 a.log").silent();
+            for source in ["", "from syslog(year: 2026)"] {
+                let ended = scratch.query("run a.log -j 2", &format!("{source} {query}"));
+                assert_eq!(
+                    ended.said(0, &[]).out,
+                    format!("y,count\n2026,{}\n", 3 * copies),
+                    "{wrong} {source}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn the_clocks_change_in_the_year_or_on_the_day_that_a_time_is_given() {
+    let scratch = Scratch::new();
+    let first = |lines: String, written: &str| {
+        scratch.write("a.log", lines);
+        scratch.shell(&format!("touch -d {written} a.log")).silent();
+        scratch.query(
+            "run a.log --timezone Europe/Berlin",
+            "aggregate t = min(time)",
+        )
+    };
+    let from = |start| {
+        syslog(&[
+            start,
+            "Jul  1 10:00:00",
+            "Nov  1 10:00:00",
+            "Mar 31 10:00:00",
+        ])
+    };
+    let ended = first(from("Mar 29 02:10:00"), "2026-04-01");
+    assert_eq!(ended.said(0, &["no year"]).out, "t\n2025-03-29T01:10:00Z\n");
+    first(from("Mar 30 02:10:00"), "2026-04-01").said(1, &["a.log:1", "2025-03-30", "never"]);
+    for (zone, hour) in [("", "11"), ("Z", "12")] {
+        let line = |hour| format!("{hour}:00:00.000{zone} INFO up\n");
+        let ended = first(
+            ["12", "20", "06", "13"].map(line).concat(),
+            "2026-03-29T14:00:00Z",
+        );
+        assert_eq!(
+            ended.said(0, &["no date"]).out,
+            format!("t\n2026-03-28T{hour}:00:00Z\n")
+        );
+    }
+}
+
+#[test]
+fn an_incremental_run_counts_the_laps_of_a_long_log_as_a_plain_one_does() {
+    let scratch = Scratch::new();
+    let days = ["09", "18", "03", "12", "21", "06"].map(|hour| format!("{hour}:00:00.000 INFO"));
+    let years =
+        ["Nov", "Feb", "May", "Aug", "Nov", "Jan"].map(|month| format!("{month}  2 10:00:00 h a:"));
+    for (name, starts) in [("days.log", days), ("years.log", years)] {
+        let lines = starts.map(|start| format!("{start} {}\n", "x".repeat(500)).repeat(3000));
+        scratch.write(name, lines.concat());
+        scratch
+            .shell(&format!("touch -d 2026-01-04T06:00:00Z {name}"))
+            .silent();
+        for query in ["count", "count by time sort by time"] {
+            let run = |words| {
+                scratch
+                    .query(&format!("run {name} {words}"), query)
+                    .said(0, &[])
+                    .out
+            };
+            assert_eq!(run("--incremental --stats-dir h"), run(""), "{name}");
+        }
+    }
+}
+
+#[test]
 fn converting_a_time_in_a_zone_of_several_meanings_asks_for_the_zone() {
     let query = r#"select t = time(replace(t, "_", " "))"#;
     in_zone("UTC", "2026-03-02_10:00:00_CST", query).said(1, &["in.csv:2", "CST", "--timezone"]);

@@ -239,8 +239,17 @@ fn a_long_whole_number_among_floats_is_rounded_only_on_request() {
         "9,007,199,254,740,993",
     ] {
         let values = [vec![long], vec!["1"; 50_000], vec!["0.5"]].concat();
-        on_column(&values, "aggregate sum(x)").said(1, &["rounded", long]);
+        on_column(&values, "aggregate sum(x)").said(1, &["rounded", long, ":2", "`x`"]);
+        assert_eq!(
+            rows(on_column(&values, "select x")).matches(long).count(),
+            1
+        );
     }
+    on_json(
+        "{\"x\":\"9007199254740993\"}\n{\"x\":\"0.5\"}\n",
+        "sort by x",
+    )
+    .said(1, &[":1", " \"9007199254740993\" in the column `x`"]);
     let lines = "{\"x\":N,\"o\":{\"x\":N},\"l\":[N],\"m\":[{\"x\":N}]}\n";
     let lines = lines.replace('N', "9007199254740993") + &lines.replace('N', "0.5");
     for query in ["select x", "select o.x", "select l", "explode m select m.x"] {
@@ -310,8 +319,8 @@ fn a_placeholder_among_amounts_is_missing() {
 
 #[test]
 fn local_times_in_json_strings_are_told_apart_by_their_order() {
-    let lines = ["50", "05"].map(|it| format!("{{\"at\":\"2026-10-25 02:{it}:00\"}}\n"));
-    for time in ["time(at)", "at + 0h"] {
+    let lines = ["50", "05"].map(|it| format!("{{\"ts\":\"2026-10-25 02:{it}:00\"}}\n"));
+    for time in ["time(ts)", "ts + 0h"] {
         let query = format!("from jsonl(timezone: 'Europe/Berlin') select {time}");
         assert_eq!(
             rows(on_json(&lines.concat(), &query)),

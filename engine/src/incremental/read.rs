@@ -56,6 +56,7 @@ impl CachedScan<'_> {
                 Err(Error::Restart(Restart::Widen(_, widening))) => widening.column,
                 Err(Error::Format(error)) => match *error {
                     mrql_formats::Error::Declared { column, .. } => column,
+                    _ if has_more_fields => break,
                     error => return Err(error.into()),
                 },
                 Err(error) => return Err(error),

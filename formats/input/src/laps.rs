@@ -10,6 +10,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 
 const MINUTE: i64 = 60 * SECOND;
+/// For how long a clock may show a wrong date, and how much later it may then go on.
+const WEEK: i64 = 7 * DAY;
 
 /// The time after which a clock shows the same again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -47,18 +49,35 @@ impl Period {
     }
 }
 
+/// What a parser has supplied of a time that leaves it out.
+#[derive(Clone, Copy, Debug)]
+pub struct Supplied {
+    pub period: Period,
+    /// Whether the time is written with an offset, which holds in any lap.
+    pub has_offset: bool,
+}
+
+/// A step between two consecutive times that is larger than disorder.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+struct Jump {
+    from: i64,
+    to: i64,
+    line: u64,
+    /// The lap from that line on.
+    lap: i64,
+}
+
 /// The laps of some consecutive times, each of which has been read as if there were only one.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Laps {
     pub period: Period,
     pub first: i64,
     pub last: i64,
-    /// The time before the last step back.
-    before_step: i64,
-    /// The lap of the last time. That of the first is 0.
-    pub count: i64,
-    /// Each line at which the lap changes, and the new one.
-    changes: Vec<(u64, i64)>,
+    jumps: Vec<Jump>,
+}
+
+fn last_lap(jumps: &[Jump]) -> i64 {
+    jumps.last().map_or(0, |jump| jump.lap)
 }
 
 impl Laps {
@@ -67,10 +86,13 @@ impl Laps {
             period,
             first,
             last: first,
-            before_step: i64::MIN,
-            count: 0,
-            changes: Vec::new(),
+            jumps: Vec::new(),
         }
+    }
+
+    /// The lap of the last time. That of the first is 0.
+    pub fn count(&self) -> i64 {
+        last_lap(&self.jumps)
     }
 
     /// Takes in the next time.
@@ -79,33 +101,63 @@ impl Laps {
         if (time - self.last).abs() <= self.period.most_disorder() {
             self.last = time;
         } else {
-            self.observe_step(time, line);
+            self.observe_jump(time, line);
         }
     }
 
     #[cold]
-    fn observe_step(&mut self, time: i64, line: u64) {
-        let is_near = |left: i64, right: i64| left.abs_diff(right) <= MINUTE as u64;
-        if time < self.last {
-            if self.period == Period::Year && self.says_nothing_of_year(time) {
-                return;
-            }
-            self.before_step = self.last;
-            self.count += 1;
-            self.changes.push((line, self.count));
-        } else if is_near(self.period.shift(time, -1), self.last)
-            && time != self.period.shift(time, -1)
-            && (self.period == Period::Year || is_near(time, self.before_step))
-        {
-            // A record of the lap before has been written late.
-            self.count -= 1;
-            self.changes.push((line, self.count));
+    fn observe_jump(&mut self, to: i64, line: u64) {
+        if self.says_nothing_of_year(to) {
+            return;
         }
-        self.last = time;
+        let lap = if self.is_written_late(to) {
+            self.count() - 1
+        } else if let Some(lap) = self.undo_jump(to) {
+            lap
+        } else {
+            self.count() + i64::from(to < self.last)
+        };
+        let from = std::mem::replace(&mut self.last, to);
+        self.jumps.push(Jump {
+            from,
+            to,
+            line,
+            lap,
+        });
+    }
+
+    /// Whether `time` is of the end of the lap before.
+    fn is_written_late(&self, time: i64) -> bool {
+        let is_near = |left: i64, right: i64| left.abs_diff(right) <= MINUTE as u64;
+        let earlier = self.period.shift(time, -1);
+        let follows_last_lap = self.jumps.last().is_some_and(|it| is_near(time, it.from));
+        is_near(earlier, self.last)
+            && earlier != time
+            && (self.period == Period::Year || follows_last_lap)
+    }
+
+    /// If the times soon return to the date that the last jump left, that was a wrong clock. Gives the lap before it.
+    fn undo_jump(&mut self, time: i64) -> Option<i64> {
+        let (jump, earlier) = self.jumps.split_last_mut()?;
+        let returns = self.period == Period::Year
+            && (self.last - jump.to).abs() <= WEEK
+            && (-DAY..=WEEK).contains(&(time - jump.from));
+        if !returns {
+            return None;
+        }
+        let lap = last_lap(earlier);
+        // A jump of a whole year is where two laps meet, and records of both are mixed.
+        if (self.period.shift(jump.to, 1) - jump.from).abs() > WEEK {
+            jump.lap = jump.lap.min(lap);
+        }
+        Some(lap)
     }
 
     /// A leap day finds its own year, and a machine whose clock is not set starts on the 1st of January.
     fn says_nothing_of_year(&self, time: i64) -> bool {
+        if self.period != Period::Year || self.last - time <= self.period.most_disorder() {
+            return false;
+        }
         let (_, month, day) = calendar::civil(time.div_euclid(DAY));
         let (_, last_month, _) = calendar::civil(self.last.div_euclid(DAY));
         let is_unset =
@@ -113,20 +165,29 @@ impl Laps {
         (month, day) == (2, 29) || is_unset
     }
 
-    /// Takes in how many laps the times that follow have.
+    /// Takes in the times that follow, without their lines.
     pub fn append(&mut self, later: &Self) {
         self.observe(later.first, u64::MAX);
-        self.count += later.count;
-        self.last = later.last;
+        for jump in &later.jumps {
+            self.drift_to(jump.from);
+            self.observe(jump.to, u64::MAX);
+        }
+        self.drift_to(later.last);
+    }
+
+    /// Takes in times that reach `time` with no jump.
+    fn drift_to(&mut self, time: i64) {
+        if !self.says_nothing_of_year(time) {
+            self.last = time;
+        }
     }
 
     pub fn has_changes(&self) -> bool {
-        !self.changes.is_empty()
+        self.jumps.iter().any(|jump| jump.lap != 0)
     }
 
     pub fn lap_of(&self, line: u64) -> i64 {
-        let before = self.changes.partition_point(|(first, _)| *first <= line);
-        self.changes[..before].last().map_or(0, |(_, lap)| *lap)
+        last_lap(&self.jumps[..self.jumps.partition_point(|jump| jump.line <= line)])
     }
 }
 
@@ -135,8 +196,8 @@ impl Laps {
 pub enum LapPolicy {
     #[default]
     SettleAll,
-    /// It settles years and days, and reads an hour that happens twice as the earlier one.
-    SettleDates,
+    /// It settles years and days, and gives only the local times that happen twice, as of the earlier hour.
+    ExposeRepeated,
     /// It gives only the times that lack this, as their parser has read them.
     Expose(Period),
 }

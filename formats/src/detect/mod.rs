@@ -130,13 +130,13 @@ pub(crate) fn leave_out_readmes(files: &mut Vec<InputFile>) -> Vec<String> {
             .unwrap_or_default()
             .to_lowercase()
     };
-    let is_readme =
-        |file: &InputFile| matches!(&*name_of(file), "readme" | "readme.md" | "readme.txt");
-    let is_prose = |file: &InputFile| {
-        [".md", ".txt"]
-            .iter()
-            .any(|end| name_of(file).ends_with(end))
+    let ends = [".md", ".txt", ".rst", ".adoc", ".markdown", ".org"];
+    let is_readme = |file: &InputFile| {
+        let name = name_of(file);
+        name.strip_prefix("readme")
+            .is_some_and(|end| end.is_empty() || ends.contains(&end))
     };
+    let is_prose = |file: &InputFile| ends.iter().any(|end| name_of(file).ends_with(end));
     let others = || files.iter().filter(|file| !is_readme(file));
     if others().count() == files.len() || others().next().is_none() || others().any(is_prose) {
         return Vec::new();

@@ -1,7 +1,8 @@
 //! Turns what a parser gives into values of the column's type, a column of a batch at a time.
 
+use super::repeated_hour::is_record_time;
 use crate::{Field, Scan};
-use mrql_input::{Nature, Rows, Spans};
+use mrql_input::{Rows, Spans};
 use mrql_schema::typing::{Reading, Spelling, Typing};
 use mrql_values::simd::{self, Vector, VectorLoop};
 use mrql_values::text::meaning::Meaning;
@@ -64,17 +65,19 @@ impl Converter {
         slot: usize,
         scan: &Scan,
     ) -> Result<Array<'a>, usize> {
+        let kind = match self {
+            Self::Meaning(meaning) => meaning.ty().kind(),
+            _ => scan.fields[slot].ty.kind(),
+        };
         let job = Conversion {
             converter: self,
             raw,
             rows: rows.count,
-            kind: match self {
-                Self::Meaning(meaning) => meaning.ty().kind(),
-                _ => scan.fields[slot].ty.kind(),
-            },
+            kind,
             chunk: rows.text.as_bytes(),
             spelling: &scan.options.spelling,
-            nature: scan.nature,
+            records: (kind == Kind::Time && is_record_time(scan, &scan.fields[slot]))
+                .then_some(rows),
             arena: rows.arena,
         };
         match scan.level {
@@ -229,21 +232,25 @@ struct Conversion<'a, 'j, R> {
     kind: Kind,
     chunk: &'a [u8],
     spelling: &'j Spelling,
-    nature: Nature,
+    /// The records of a log, if the column has their own time.
+    records: Option<&'j Rows<'a>>,
     arena: &'a Arena,
 }
 
 impl<'a, R: Raw<'a>> Conversion<'a, '_, R> {
     fn plain(&self, row: usize) -> Result<Value<'a>, usize> {
         let raw = self.raw.value(row);
-        // The order of a table's rows does not tell the two hours of a clock change apart.
-        if self.nature == Nature::Table && self.converter.is_at_clock_change(raw, self.spelling) {
+        // For any other time, no order tells the two hours of a clock change apart.
+        if self.records.is_none() && self.converter.is_at_clock_change(raw, self.spelling) {
             return Err(row);
         }
         let value = self
             .converter
             .plain(raw, self.spelling, self.arena)
             .ok_or(row)?;
+        if let Some(records) = self.records {
+            records.note_clock_change(row);
+        }
         if self.kind == Kind::Float
             && !matches!(self.converter, Converter::None | Converter::Declared(_))
         {

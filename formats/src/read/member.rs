@@ -258,12 +258,16 @@ impl Derivation {
                 let present = Vec::from_iter(slots.iter().copied().filter(is_present));
                 Array::try_from_fn(kind, rows.count, arena, |row| {
                     let mut unread = None;
+                    let noted = |value| {
+                        rows.note_clock_change(row);
+                        value
+                    };
                     for &slot in &present {
                         let Some(text) = common::text_of(rows.column(slot)[row], arena) else {
                             continue;
                         };
                         match column.read(text, &scan.options.spelling.zone) {
-                            Some(value) => return Ok(value),
+                            Some(value) => return Ok(noted(value)),
                             None if *column == Common::Time && !text.is_empty() => {
                                 unread = unread.or(Some((row, slot)))
                             }
@@ -272,7 +276,7 @@ impl Derivation {
                     }
                     let envelopes = rows.envelopes.filter(|_| *column == Common::Time);
                     let logged_at = envelopes.and_then(|it| it.logged_at(rows.start(row)));
-                    unread.map_or(Ok(logged_at.map_or(Value::NULL, Value::time)), Err)
+                    unread.map_or(Ok(noted(logged_at.map_or(Value::NULL, Value::time))), Err)
                 })
             }
         }

@@ -7,26 +7,24 @@
 use super::recount::Recount;
 use crate::{Error, Field, Scan};
 use jiff::tz::TimeZone;
-use mrql_input::Coverage;
 use mrql_input::laps::{FileLaps, LapPolicy, Laps, Period};
+use mrql_input::{Coverage, Rows};
 use mrql_storage::{Access, InputFile};
 use mrql_text::logs::year::YEAR;
-use mrql_values::text::calendar::SECOND;
+use mrql_values::text::calendar::{DAY, SECOND};
 use mrql_values::text::{self, zone};
 use mrql_values::warnings::{self, Example, Subject};
-use mrql_values::{Arena, Array, Kind, Type, Value};
-use std::collections::BTreeMap;
+use mrql_values::{Array, Kind, Type, Value};
 
 /// A file of up to this size is read twice without a look at a sample, which is as large.
 const SAMPLE_BYTES: u64 = 256 << 10;
 /// If only the start of a file can be sampled, it is read twice if that covers over 1/100 of the period.
 const SAMPLES_IN_A_PERIOD: i64 = 100;
 
-/// The column `time` of a batch, and what the parser had to supply in each row.
+/// The column `time` of a batch.
 pub(super) struct DatedRows<'r, 'a> {
     pub times: Array<'a>,
-    pub supplied: &'r [Option<Period>],
-    pub arena: &'a Arena,
+    pub rows: &'r Rows<'a>,
 }
 
 impl<'a> DatedRows<'_, 'a> {
@@ -38,12 +36,13 @@ impl<'a> DatedRows<'_, 'a> {
     }
 
     fn lacks(&self, period: Period, row: usize) -> bool {
-        self.supplied.get(row) == Some(&Some(period)) && !self.times.is_null(row)
+        let supplied = self.rows.supplied.get(row).copied().flatten();
+        supplied.is_some_and(|it| it.period == period) && !self.times.is_null(row)
     }
 
     /// Makes all other times null.
     pub fn expose(&mut self, period: Period) {
-        self.times = Array::from_fn(Kind::Time, self.times.len(), self.arena, |row| {
+        self.times = Array::from_fn(Kind::Time, self.times.len(), self.rows.arena, |row| {
             if self.lacks(period, row) {
                 self.times.get(row)
             } else {
@@ -60,16 +59,23 @@ impl<'a> DatedRows<'_, 'a> {
         mut line_of: impl FnMut(usize) -> u64,
     ) -> Result<(), Error> {
         let is_given = period == Period::Year && YEAR.of(&pass.options).is_some();
-        if let Some(laps) = laps_of(pass, file, period)?.get(&0) {
-            let known_lap = if is_given { 0 } else { laps.count };
-            self.times = Array::from_fn(Kind::Time, self.times.len(), self.arena, |row| {
+        if let Some(laps) = laps_of(pass, file, period)?
+            .get(&0)
+            .filter(|it| it.has_changes())
+        {
+            let known_lap = if is_given { 0 } else { laps.count() };
+            self.times = Array::from_fn(Kind::Time, self.times.len(), self.rows.arena, |row| {
                 let time = self.times.get(row);
                 if !self.lacks(period, row) {
                     return time;
                 }
                 let distance = laps.lap_of(line_of(row)) - known_lap;
+                if distance == 0 {
+                    return time;
+                }
                 let zone = &pass.options.spelling.zone;
-                shifted(time.as_int(), period, distance, zone).map_or(time, Value::time)
+                self.shifted(row, period, distance, zone)
+                    .map_or(time, Value::time)
             });
         }
         if let Some(first) = self.lacking(period).next().filter(|_| !is_given) {
@@ -83,16 +89,24 @@ impl<'a> DatedRows<'_, 'a> {
         }
         Ok(())
     }
-}
 
-/// The instant at which the clocks of `zone` show the same, `laps` later, unless that is no distance.
-fn shifted(time: i64, period: Period, laps: i64, zone: &TimeZone) -> Option<i64> {
-    if laps == 0 {
-        return None;
+    /// The instant at which the clock of `row` shows the same, `laps` later.
+    fn shifted(&self, row: usize, period: Period, laps: i64, zone: &TimeZone) -> Option<i64> {
+        let time = self.times.get(row).as_int();
+        if self.rows.supplied[row].is_some_and(|it| it.has_offset) {
+            return Some(period.shift(time, laps));
+        }
+        // A time at a change has been read with the offset from before it.
+        let before = self
+            .rows
+            .take_clock_change(row)
+            .map_or(time, |_| time - DAY);
+        let offset = zone.to_offset(zone::nearest_timestamp(before));
+        let reading = time + i64::from(offset.seconds()) * SECOND;
+        let shifted = zone::instant(period.shift(reading, laps), zone);
+        self.rows.note_clock_change(row);
+        shifted
     }
-    let offset = zone.to_offset(zone::nearest_timestamp(time));
-    let reading = time + i64::from(offset.seconds()) * SECOND;
-    zone::instant(period.shift(reading, laps), zone)
 }
 
 /// The laps of `file`, if it can be read twice and may have several.
@@ -106,14 +120,7 @@ fn laps_of(pass: &Scan, file: &InputFile, period: Period) -> Result<FileLaps, Er
         field: &Field::new("time", Type::Time),
         policy: LapPolicy::Expose(period),
     };
-    let count = |coverage| {
-        let mut laps = None::<Laps>;
-        let observe = |time, line| {
-            let laps = laps.get_or_insert_with(|| Laps::new(period, time));
-            laps.observe(time, line);
-        };
-        recount.read(coverage, observe).map(|()| laps)
-    };
+    let count = |coverage| recount.count(coverage, |_| Some((0, period)));
     recount.once(|| {
         if size > SAMPLE_BYTES {
             let is_spread = file.object().is_none()
@@ -125,12 +132,14 @@ fn laps_of(pass: &Scan, file: &InputFile, period: Period) -> Result<FileLaps, Er
             let sample = count(Coverage::Sample {
                 bytes: SAMPLE_BYTES,
             })?;
-            if !sample.is_some_and(|it| it.count != 0 || (!is_spread && is_sparse(&it))) {
+            if !sample
+                .get(&0)
+                .is_some_and(|it| it.count() != 0 || (!is_spread && is_sparse(it)))
+            {
                 return Ok(FileLaps::default());
             }
         }
-        let laps = count(Coverage::Whole)?.filter(Laps::has_changes);
-        Ok(BTreeMap::from_iter(laps.map(|laps| (0, laps))).into())
+        count(Coverage::Whole)
     })
 }
 

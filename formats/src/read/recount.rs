@@ -3,9 +3,10 @@
 use super::Pass;
 use crate::{BadRows, Error, Extent, Field, Scan};
 use mrql_input::Coverage;
-use mrql_input::laps::{FileLaps, LapPolicy};
+use mrql_input::laps::{FileLaps, LapPolicy, Laps, Period};
 use mrql_storage::InputFile;
 use mrql_values::{Arena, Type, warnings};
+use std::collections::BTreeMap;
 
 /// The column `field` in all of `file`, whatever share of it `pass` reads.
 pub(super) struct Recount<'a> {
@@ -23,8 +24,13 @@ impl Recount<'_> {
         self.pass.lap_counts.get_or_count(key, count)
     }
 
-    /// Gives `take` each time that is not null, in order, with the number of its line.
-    pub fn read(&self, coverage: Coverage, mut take: impl FnMut(i64, u64)) -> Result<(), Error> {
+    /// The laps of its times, of which `place` gives the key in [`FileLaps`] and the period.
+    pub fn count(
+        &self,
+        coverage: Coverage,
+        place: impl Fn(i64) -> Option<(i64, Period)>,
+    ) -> Result<FileLaps, Error> {
+        let mut all = BTreeMap::new();
         let mut whole = self.file.clone();
         whole.range = None;
         let scan = Scan {
@@ -43,13 +49,17 @@ impl Recount<'_> {
                 while let Some(batch) = reader.next_batch(&arena)? {
                     let [times, lines] = [0, 1].map(|slot| batch.columns()[slot]);
                     for row in (0..batch.rows()).filter(|row| !times.is_null(*row)) {
-                        take(times.get(row).as_int(), lines.get(row).as_int() as u64);
+                        let time = times.get(row).as_int();
+                        if let Some((key, period)) = place(time) {
+                            let laps = all.entry(key).or_insert_with(|| Laps::new(period, time));
+                            laps.observe(time, lines.get(row).as_int() as u64);
+                        }
                     }
                     arena.reset();
                 }
             }
             Ok(())
         };
-        warnings::collect(read_all).0
+        warnings::collect(read_all).0.map(|()| all.into())
     }
 }

@@ -7,18 +7,32 @@ use super::recount::Recount;
 use crate::{Error, Field, Place, Scan};
 use jiff::tz::TimeZone;
 use mrql_input::laps::{FileLaps, LapPolicy, Laps, Period};
-use mrql_input::{Coverage, Nature};
+use mrql_input::{Coverage, Nature, Rows};
+use mrql_schema::typing::Typing;
 use mrql_storage::{InputFile, rotated_with};
+use mrql_text::logs::common::Common;
 use mrql_values::text::calendar::SECOND;
 use mrql_values::text::zone::nearest_timestamp;
-use mrql_values::{Arena, Array, Kind, Type, Value};
-use std::collections::BTreeMap;
+use mrql_values::warnings::Subject;
+use mrql_values::{Array, Kind, Type, Value};
 
 /// Whether `scan` reads times from logs, in a zone whose clocks may go back.
 pub(crate) fn may_repeat_hours(scan: &Scan) -> bool {
     scan.nature == Nature::Log
         && scan.options.spelling.zone.to_fixed_offset().is_err()
         && scan.fields.iter().any(|field| field.ty == Type::Time)
+}
+
+/// Whether `field` says when a record of a log was written. The order of the records speaks for no other time.
+pub(super) fn is_record_time(scan: &Scan, field: &Field) -> bool {
+    let is_fixed = |name: &str| Some(matches!(scan.typing(name)?, Typing::Fixed(_)));
+    let mut keys = Common::Time.usual_keys().iter().copied();
+    let name = field.column.as_str();
+    scan.nature == Nature::Log
+        && field.path.is_empty()
+        && (name == "time"
+            || is_fixed(name) == Some(true)
+            || keys.find(|key| is_fixed(key) == Some(false)) == Some(name))
 }
 
 /// A change that puts the clocks back.
@@ -28,20 +42,41 @@ struct Change {
     length: i64,
 }
 
-/// `times`, with those of the later hour put right.
+impl Change {
+    /// Whether `file` was last written in the earlier hour, so that it has nothing of the later.
+    fn comes_after(self, file: &InputFile) -> bool {
+        let written = file.size().map(|_| file.modified.saturating_mul(SECOND));
+        written.is_some_and(|written| (self.at - self.length..self.at).contains(&written))
+    }
+}
+
+/// The `times` of the records `rows`, with those of the later hour put right.
 pub(super) fn settle<'a>(
     times: Array<'a>,
     (pass, file, field): (&Scan, &InputFile, &Field),
     mut line_of: impl FnMut(usize) -> u64,
-    arena: &'a Arena,
+    rows: &Rows<'a>,
 ) -> Result<Array<'a>, Error> {
     let zone = &pass.options.spelling.zone;
+    let Some(warnings) = rows.clock_changes.as_ref().map(|it| it.borrow()) else {
+        return Ok(times);
+    };
+    let exposes = pass.lap_policy == LapPolicy::ExposeRepeated;
+    if warnings.is_empty() && !exposes {
+        return Ok(times);
+    }
     let mut known: Option<(Change, i64, FileLaps)> = None;
-    Array::try_from_fn(Kind::Time, times.len(), arena, |row| {
+    Array::try_from_fn(Kind::Time, times.len(), rows.arena, |row| {
         let time = times.get(row);
-        let change = (!time.is_null()).then(|| change_after(time.as_int(), zone));
-        let Some(change) = change.flatten() else {
-            return Ok(time);
+        let warning = warnings.get(&row).filter(|_| !time.is_null());
+        let change = warning
+            .filter(|warning| warning.subject() == Subject::RepeatedHour)
+            .and_then(|_| change_after(time.as_int(), zone));
+        let change = match (change, warning) {
+            _ if exposes => return Ok(change.map_or(Value::NULL, |_| time)),
+            (Some(change), _) if !change.comes_after(file) => change,
+            (None, Some(warning)) => return Err(in_row(file, line_of(row), warning.to_string())),
+            _ => return Ok(time),
         };
         if file.continues() {
             let message = "its local times repeat an hour, which a cluster cannot tell apart; run this one locally";
@@ -80,13 +115,18 @@ fn first_lap(
     if file.size().is_none() {
         return Ok(None);
     }
-    let laps_in = |file| Ok::<_, Error>(laps_of(pass, file, field)?.get(&change.at).cloned());
+    let laps_in = |file| {
+        let mut laps = laps_of(pass, file, field)?.get(&change.at).cloned();
+        if change.comes_after(file) {
+            laps = laps.map(|laps| Laps::new(laps.period, laps.last));
+        }
+        Ok::<_, Error>(laps)
+    };
     let Some(own) = laps_in(file)? else {
         return Ok(None);
     };
-    let was_written_before = file.modified.saturating_mul(SECOND) < change.at;
-    if own.count != 0 || was_written_before {
-        return Ok((own.count <= 1).then_some(0));
+    if own.count() != 0 {
+        return Ok((own.count() <= 1).then_some(0));
     }
     let all = match &*pass.lap_counts.files {
         [] => &*pass.files,
@@ -109,11 +149,11 @@ fn first_lap(
     for laps in &earlier {
         joined.append(laps);
     }
-    let lap = joined.count;
+    let lap = joined.count();
     for laps in &laps_in_all(newer)? {
         joined.append(laps);
     }
-    Ok((joined.count == 1).then_some(lap))
+    Ok((joined.count() == 1).then_some(lap))
 }
 
 fn laps_of(pass: &Scan, file: &InputFile, field: &Field) -> Result<FileLaps, Error> {
@@ -121,18 +161,13 @@ fn laps_of(pass: &Scan, file: &InputFile, field: &Field) -> Result<FileLaps, Err
         pass,
         file,
         field,
-        policy: LapPolicy::SettleDates,
+        policy: LapPolicy::ExposeRepeated,
     };
-    recount.once(|| {
-        let mut all = BTreeMap::new();
-        recount.read(Coverage::Whole, |time, line| {
-            if let Some(Change { at, length }) = change_after(time, &pass.options.spelling.zone) {
-                let first = || Laps::new(Period::Change(length), time);
-                all.entry(at).or_insert_with(first).observe(time, line);
-            }
-        })?;
-        Ok(all.into())
-    })
+    let place = |time| {
+        let change = change_after(time, &pass.options.spelling.zone)?;
+        Some((change.at, Period::Change(change.length)))
+    };
+    recount.once(|| recount.count(Coverage::Whole, place))
 }
 
 fn unsettled(file: &InputFile, line: u64, time: i64, zone: &TimeZone) -> Error {
@@ -149,6 +184,10 @@ fn unsettled(file: &InputFile, line: u64, time: i64, zone: &TimeZone) -> Error {
         local.strftime("%F %T"),
         local.strftime("%:z"),
     );
+    in_row(file, line, message)
+}
+
+fn in_row(file: &InputFile, line: u64, message: String) -> Error {
     let place = Place {
         file: file.name.clone(),
         line,

@@ -278,7 +278,7 @@ impl ReadStats {
             for stats in of_file {
                 append_laps(&mut laps, stats.laps.as_ref());
             }
-            if let Some(laps) = laps.filter(|laps| laps.count != 0) {
+            if let Some(laps) = laps.filter(|laps| laps.count() != 0) {
                 return Err(missing_date::uncounted(
                     &scan.files[of_file[0].file],
                     laps.period,

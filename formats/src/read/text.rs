@@ -12,7 +12,8 @@ use mrql_schema::excerpt;
 use mrql_schema::typing::{self, Known};
 use mrql_storage::{InputFile, lock};
 use mrql_text::logs::envelope::ChunkEnvelopes;
-use mrql_values::warnings;
+use mrql_values::text::number;
+use mrql_values::warnings::{self, Subject};
 use mrql_values::{Arena, Array, Batch, Kind, Type, Value};
 use std::ops::Range;
 use std::sync::Arc;
@@ -115,6 +116,8 @@ struct Misfit<'a> {
 }
 
 enum MisfitCause {
+    /// It is a whole number that a float cannot hold.
+    Rounded,
     /// The type was guessed too narrowly.
     Guess,
     /// The user has declared this type.
@@ -275,9 +278,11 @@ impl ChunkParser {
         rows.field_starts = std::mem::take(&mut self.field_starts);
         let envelopes = chunk.envelopes(scan);
         rows.envelopes = envelopes.map(|envelopes| &*arena.alloc(envelopes) as _);
+        let is_whole = shared.coverage == Coverage::Whole;
+        rows.clock_changes =
+            TimeSettler::takes_clock_changes(&shared.scan, is_whole).then(Default::default);
         let ((), mut raised) = warnings::collect(|| parser.parse(&mut rows));
         self.at = rows.at;
-        let is_whole = shared.coverage == Coverage::Whole;
         if let Some(reject) = rows
             .rejects
             .first()
@@ -522,49 +527,61 @@ fn check<'a>(
             _ => MisfitCause::Guess,
         },
     };
-    rows.arena
-        .alloc_slice_try_fill_with(origins.len(), |slot| match &origins[slot] {
-            FieldSource::Parser(_) if rows.is_absent(slot) => Ok(None),
-            FieldSource::Parser(converter)
-                if rows.spans(slot).is_none() || !converter.keeps_text(scan) =>
-            {
-                scan.allowing_declared_rounding(&scan.fields[slot], || {
-                    converter.convert(rows, slot, scan)
-                })
-                .map(Some)
-                .map_err(|row| misfit(slot, row))
+    let convert = |converter: &Converter, from: usize, slot: usize| {
+        let column = scan
+            .allowing_declared_rounding(&scan.fields[slot], || converter.convert(rows, from, scan));
+        column.map(Some).map_err(|row| misfit(slot, row))
+    };
+    let column = |slot: usize| match &origins[slot] {
+        FieldSource::Parser(_) if rows.is_absent(slot) => Ok(None),
+        FieldSource::Parser(converter)
+            if rows.spans(slot).is_none() || !converter.keeps_text(scan) =>
+        {
+            convert(converter, slot, slot)
+        }
+        FieldSource::Meaning(text, _) if rows.is_absent(*text) => {
+            let kind = scan.fields[slot].ty.kind();
+            Ok(Some(Array::nulls(kind, rows.count, rows.arena)))
+        }
+        FieldSource::Meaning(text, converter) => convert(converter, *text, slot),
+        // A key of the rows' own goes before a folder's or a hidden column, however late it comes.
+        FieldSource::Partition | FieldSource::Common(_)
+            if scan.typing(&scan.fields[slot].column).is_none()
+                && let Some(row) =
+                    (0..rows.count).find(|row| !rows.value(slot, *row).is_null()) =>
+        {
+            Err(misfit(slot, row))
+        }
+        FieldSource::Common(derivation) if scan.fields[slot].ty == Type::Null => {
+            match derivation.first_value(rows) {
+                Some((row, key)) => Err(misfit(key, row)),
+                None => Ok(Some(Array::nulls(Kind::Null, rows.count, rows.arena))),
             }
-            FieldSource::Meaning(text, _) if rows.is_absent(*text) => {
-                let kind = scan.fields[slot].ty.kind();
-                Ok(Some(Array::nulls(kind, rows.count, rows.arena)))
-            }
-            FieldSource::Meaning(text, converter) => converter
-                .convert(rows, *text, scan)
-                .map(Some)
-                .map_err(|row| misfit(slot, row)),
-            // A key of the rows' own goes before a folder's or a hidden column, however late it comes.
-            FieldSource::Partition | FieldSource::Common(_)
-                if scan.typing(&scan.fields[slot].column).is_none()
-                    && let Some(row) =
-                        (0..rows.count).find(|row| !rows.value(slot, *row).is_null()) =>
-            {
-                Err(misfit(slot, row))
-            }
-            FieldSource::Common(derivation) if scan.fields[slot].ty == Type::Null => {
-                match derivation.first_value(rows) {
-                    Some((row, key)) => Err(misfit(key, row)),
-                    None => Ok(Some(Array::nulls(Kind::Null, rows.count, rows.arena))),
-                }
-            }
-            FieldSource::Common(derivation) => derivation
-                .derive(rows, scan.fields[slot].ty.kind(), scan)
-                .map(Some)
-                .map_err(|(row, key)| Misfit {
-                    cause: MisfitCause::NotATime,
-                    ..misfit(key, row)
-                }),
-            _ => Ok(None),
-        })
+        }
+        FieldSource::Common(derivation) => derivation
+            .derive(rows, scan.fields[slot].ty.kind(), scan)
+            .map(Some)
+            .map_err(|(row, key)| Misfit {
+                cause: MisfitCause::NotATime,
+                ..misfit(key, row)
+            }),
+        _ => Ok(None),
+    };
+    rows.arena.alloc_slice_try_fill_with(origins.len(), |slot| {
+        let (column, raised) = warnings::collect(|| column(slot));
+        if raised.iter().any(|it| it.subject() == Subject::RoundedInt)
+            && let Ok(Some(column)) = &column
+            && let Some(row) = (0..rows.count)
+                .find(|row| number::is_rounded(raw(slot, *row).as_str(), column.get(*row)))
+        {
+            return Err(Misfit {
+                cause: MisfitCause::Rounded,
+                ..misfit(slot, row)
+            });
+        }
+        raised.raise();
+        column
+    })
 }
 
 impl Drop for ChunkParser {
@@ -589,6 +606,14 @@ impl Misfit<'_> {
                     column,
                     value,
                 };
+            }
+            MisfitCause::Rounded => {
+                let message = format!(
+                    "{value} in the column `{}` would be rounded, because other values there are not whole; \
+                     declare it as `text` in `types:` to keep every digit, or as `float` to accept this",
+                    self.column
+                );
+                return Error::Row { place, message };
             }
             MisfitCause::NotATime => {
                 let advice = "read this file by itself, and convert that key with `parse_time`";

@@ -18,6 +18,13 @@ pub(super) struct TimeSettler<'s> {
 }
 
 impl TimeSettler<'_> {
+    /// Whether it deals with the times that happen twice or never, which the rows of `pass` must then keep apart.
+    pub fn takes_clock_changes(pass: &Scan, is_whole: bool) -> bool {
+        is_whole
+            && !matches!(pass.lap_policy, LapPolicy::Expose(_))
+            && repeated_hour::may_repeat_hours(pass)
+    }
+
     /// Puts the times among `columns` right, and raises those of the warnings `raised` that still hold.
     /// `laps` follows the times that have been given a year or a date.
     pub fn settle<'a>(
@@ -33,11 +40,8 @@ impl TimeSettler<'_> {
             *times = dated?;
             raised.append(more);
         }
-        if raised.is_empty() {
-            return Ok(());
-        }
         // Some parsers read every time, to see that it is one.
-        if pass.fields.iter().all(|field| field.ty != Type::Time) {
+        if !raised.is_empty() && pass.fields.iter().all(|field| field.ty != Type::Time) {
             for subject in [
                 Subject::RepeatedHour,
                 Subject::SkippedHour,
@@ -46,14 +50,13 @@ impl TimeSettler<'_> {
                 raised.take(subject);
             }
         }
-        let settles_hours = self.is_whole
-            && pass.lap_policy == LapPolicy::SettleAll
-            && repeated_hour::may_repeat_hours(pass);
-        if settles_hours && !raised.take(Subject::RepeatedHour).is_empty() {
+        if rows.clock_changes.is_some() {
             for (column, field) in columns.iter_mut().zip(&pass.fields) {
-                if let (Some(times), Type::Time) = (column, &field.ty) {
+                if let (Some(times), Type::Time) = (column, &field.ty)
+                    && repeated_hour::is_record_time(pass, field)
+                {
                     let source = (pass, self.file, field);
-                    *times = repeated_hour::settle(*times, source, &mut self.line_of, rows.arena)?;
+                    *times = repeated_hour::settle(*times, source, &mut self.line_of, rows)?;
                 }
             }
         }
@@ -67,17 +70,14 @@ impl TimeSettler<'_> {
         rows: &Rows<'a>,
         laps: &mut Option<Laps>,
     ) -> Result<Array<'a>, Error> {
-        let mut dated = DatedRows {
-            times,
-            supplied: rows.supplied,
-            arena: rows.arena,
-        };
+        let mut dated = DatedRows { times, rows };
         if let LapPolicy::Expose(period) = self.pass.lap_policy {
             dated.expose(period);
             return Ok(dated.times);
         }
         for period in [Period::Year, Period::Day] {
-            if !self.is_whole || !dated.supplied.contains(&Some(period)) {
+            if !self.is_whole || rows.supplied.is_empty() || dated.lacking(period).next().is_none()
+            {
                 continue;
             }
             dated.settle(period, (self.pass, self.file), &mut self.line_of)?;

@@ -2,16 +2,16 @@
 
 use super::ScanFile;
 use crate::Error;
-use crate::read::may_repeat_hours;
-use crate::registry::framing;
-use mrql_input::{Framing, Lookback};
+use crate::registry::{Registered, framing};
+use mrql_input::{Framing, Lookback, Nature};
 use mrql_storage::{Access, DirectText, Ends, RecordRange};
+use mrql_text::logs::year::YEAR;
 
 impl ScanFile<'_> {
     /// The stretches from the record at `start` to the one at `end`, or else to the end of the file.
     ///
     /// They end just before the multiples of `step`, so that all runs cut a file in the same places. `lines` is how
-    /// many lines of rows stand before `start`; for a scan of `_line`, those of the stretches are added.
+    /// many lines of rows stand before `start`; if they matter, those of the stretches are added.
     pub fn cut(
         &self,
         start: u64,
@@ -57,7 +57,7 @@ impl ScanFile<'_> {
         let stretch = |(end, ending)| {
             let bytes = std::mem::replace(&mut from, end)..end;
             let mut lines_before = 0;
-            if self.scan.reads("_line") || may_repeat_hours(self.scan) {
+            if self.needs_lines() {
                 lines_before = *lines;
                 *lines += text.count_lines(bytes.clone()).map_err(&failed)?;
             }
@@ -67,6 +67,16 @@ impl ScanFile<'_> {
             })
         };
         ends.into_iter().map(stretch).collect()
+    }
+
+    /// Whether rows may depend on their line, as a time does whose lap is open. A survey reads times for any query.
+    fn needs_lines(&self) -> bool {
+        let (scan, options) = (self.scan, &self.scan.options);
+        let format = scan.format_of(self.file()).definition();
+        scan.reads("_line")
+            || (scan.nature == Nature::Log && options.spelling.zone.to_fixed_offset().is_err())
+            || format.assumed_date(self.file(), options).is_some()
+            || YEAR.of(options).is_some()
     }
 
     /// Its text and how that is framed, unless it can only be read as a whole.

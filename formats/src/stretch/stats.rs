@@ -117,6 +117,10 @@ impl ScanFile<'_> {
     pub fn absorb<'s>(&self, stretches: impl Iterator<Item = &'s StretchStats>, pass: &Pass) {
         let mut all = StretchStats::default();
         stretches.for_each(|stats| all.append(stats.clone()));
+        // A survey may have read times that the query does not use.
+        all.rows
+            .laps
+            .take_if(|_| pass.scan().slot("time").is_none());
         all.rows
             .first_bad
             .iter_mut()

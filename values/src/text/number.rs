@@ -61,23 +61,30 @@ pub fn widen(number: i128) -> f64 {
     float
 }
 
-/// Warns if `text` spells a whole number, and `value` is a float that is only near it.
+/// Whether `text` spells a whole number, and `value` is a float that is only near it.
+#[inline]
+pub fn is_rounded(text: &str, value: Value<'_>) -> bool {
+    if value.kind() != Kind::Float || value.as_float().abs() < LAST_EXACT_INT as f64 {
+        return false;
+    }
+    let size = value.as_float().abs();
+    let digits = text.replace(|c: char| !c.is_ascii_digit(), "");
+    let has_exponent = text
+        .as_bytes()
+        .windows(2)
+        .any(|pair| matches!(pair, [b'0'..=b'9', b'e' | b'E']));
+    // With a fraction, the digits spell a far larger number.
+    let is_near = |number: i128| number as f64 == size && number != size as i128;
+    !has_exponent && digits.parse().is_ok_and(is_near)
+}
+
+/// Warns if `value` [is rounded](is_rounded).
 #[inline]
 pub fn warn_if_rounded(text: &str, value: Value<'_>) {
-    if value.kind() == Kind::Float && value.as_float().abs() >= LAST_EXACT_INT as f64 {
-        let (size, digits) = (
-            value.as_float().abs(),
-            text.replace(|c: char| !c.is_ascii_digit(), ""),
-        );
-        let has_exponent = text
-            .as_bytes()
-            .windows(2)
-            .any(|pair| matches!(pair, [b'0'..=b'9', b'e' | b'E']));
-        // With a fraction, the digits spell a far larger number.
-        let is_rounded = |number: i128| number as f64 == size && number != size as i128;
-        if !has_exponent && digits.parse().is_ok_and(is_rounded) {
-            warnings::warn(&Subject::RoundedInt, || Example::new(text));
-        }
+    if is_rounded(text, value) {
+        warnings::warn(&Subject::RoundedInt, || {
+            Example::new(text.trim_matches('"'))
+        });
     }
 }
 

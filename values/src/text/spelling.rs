@@ -168,7 +168,9 @@ impl Spelling {
                 number::strict_int(&self.plain_number(trimmed, b'.')?).map(Value::int)
             }
             Reading::Float(point) => {
-                number::strict_float(&self.plain_number(trimmed, point)?).map(Value::float)
+                let value =
+                    Value::float(number::strict_float(&self.plain_number(trimmed, point)?)?);
+                (!number::is_rounded(trimmed, value)).then_some(value)
             }
             Reading::Date(order) => self
                 .moment(trimmed, order)

@@ -57,6 +57,11 @@ pub struct Warning {
 }
 
 impl Warning {
+    /// What it is about.
+    pub fn subject(&self) -> Subject {
+        self.subject
+    }
+
     /// Whether no result can be trusted that was made from such a value.
     pub fn is_error(&self) -> bool {
         !matches!(
@@ -164,6 +169,17 @@ pub fn warn(subject: &Subject, example: impl FnOnce() -> Example) {
             warnings.add(subject, example);
         }
     });
+}
+
+/// Takes back the warning about a local time that happens twice or never, if one has been raised.
+pub fn take_clock_change() -> Option<Warning> {
+    COLLECTED.with_borrow_mut(|collected| {
+        let warnings = &mut collected.as_mut()?.0;
+        let at = warnings
+            .iter()
+            .position(|it| matches!(it.subject, Subject::RepeatedHour | Subject::SkippedHour))?;
+        Some(warnings.remove(at))
+    })
 }
 
 /// Does `work`, and gives the warnings that it raised on this thread.

@@ -1,9 +1,12 @@
 //! The fields of some records as a parser has found them, before they are converted to typed columns.
 
 use super::Spans;
-use crate::laps::Period;
+use crate::laps::Supplied;
+use mrql_values::warnings::{self, Warning};
 use mrql_values::{Arena, Batch, Value};
 use std::borrow::Cow;
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 /// Why a row is bad.
@@ -51,7 +54,9 @@ pub struct Rows<'a> {
     /// Where each row starts in the chunk. There is room for at least 64.
     pub starts: &'a mut [u32],
     /// By row, what its time leaves out, so that the parser has had to supply it. It is empty if no time does.
-    pub supplied: &'a mut [Option<Period>],
+    pub supplied: &'a mut [Option<Supplied>],
+    /// By row, the warning that its own time happens twice or never, if those are kept apart to be settled.
+    pub clock_changes: Option<RefCell<BTreeMap<usize, Warning>>>,
     /// By slot, its values, which are null until set. They are made for the first, since most keys of sparse rows get none.
     values: &'a mut [&'a mut [Value<'a>]],
     /// Where each field of a table starts, row after row. It is handed from batch to batch to be used again.
@@ -74,6 +79,7 @@ impl<'a> Rows<'a> {
             left_out: Vec::new(),
             starts: arena.alloc_slice_fill_copy(room, 0),
             supplied: &mut [],
+            clock_changes: None,
             values: arena.alloc_slice_fill_default(columns),
             field_starts: Vec::new(),
             spanned: arena.alloc_slice_fill_default(columns),
@@ -134,13 +140,32 @@ impl<'a> Rows<'a> {
         }
     }
 
-    /// Says that the time of the row that is being parsed leaves out its `period`.
+    /// Says that the time of the row that is being parsed leaves something out.
     #[inline]
-    pub fn note_supplied(&mut self, period: Period) {
+    pub fn note_supplied(&mut self, supplied: Supplied) {
         if self.supplied.is_empty() {
             self.supplied = self.arena.alloc_slice_fill_copy(self.room(), None);
         }
-        self.supplied[self.count] = Some(period);
+        self.supplied[self.count] = Some(supplied);
+    }
+
+    /// Call this when the time of `row` has just been read, to keep its warning among the `clock_changes`.
+    #[inline(always)]
+    pub fn note_clock_change(&self, row: usize) {
+        #[inline(never)]
+        fn note(changes: &RefCell<BTreeMap<usize, Warning>>, row: usize) {
+            if let Some(warning) = warnings::take_clock_change() {
+                changes.borrow_mut().insert(row, warning);
+            }
+        }
+        if let Some(changes) = &self.clock_changes {
+            note(changes, row);
+        }
+    }
+
+    /// Takes out the warning about the time of `row`.
+    pub fn take_clock_change(&self, row: usize) -> Option<Warning> {
+        self.clock_changes.as_ref()?.borrow_mut().remove(&row)
     }
 
     #[inline]
@@ -157,6 +182,7 @@ impl<'a> Rows<'a> {
     pub fn close(&mut self, next: usize, outcome: Result<(), Reason>) {
         match outcome {
             Ok(()) => {
+                self.note_clock_change(self.count);
                 self.starts[self.count] = self.at as u32;
                 self.count += 1;
             }
@@ -174,6 +200,8 @@ impl<'a> Rows<'a> {
     }
 
     fn clear_row(&mut self) {
+        self.note_clock_change(self.count);
+        self.take_clock_change(self.count);
         for column in self.values.iter_mut().filter(|column| !column.is_empty()) {
             column[self.count] = Value::NULL;
         }

@@ -8,7 +8,7 @@ use super::syslog_line::{
 use super::year::YEAR;
 use super::year::assumed_day;
 use super::year::note_first_time;
-use mrql_input::laps::Period;
+use mrql_input::laps::{Period, Supplied};
 use mrql_input::options::{self, OptionGroups, Options};
 use mrql_input::{InputFormat, Parser, Rows, Scan, Setup, TextFormat, most_lines};
 use mrql_schema::typing::Known;
@@ -149,7 +149,10 @@ impl Parser for SyslogParser {
                 self.times.has_supplied_year.set(false);
                 let values = entry(line, &self.times).ok_or("expected a syslog time and a host")?;
                 if self.times.has_supplied_year.get() {
-                    rows.note_supplied(Period::Year);
+                    rows.note_supplied(Supplied {
+                        period: Period::Year,
+                        has_offset: false,
+                    });
                 }
                 self.slots
                     .iter()

@@ -5,11 +5,12 @@ use crate::envelope::{Envelope, WrappingNote};
 use crate::logs::common::{Common, Pairs};
 use crate::logs::year::YEAR;
 use crate::record_layout::{Date, ESCAPE, Head, RecordLayouts, without_colour};
-use mrql_input::laps::Period;
+use mrql_input::laps::{Period, Supplied};
 use mrql_input::{Parser, RecordFraming, Rows, Scan, keep, line_at};
 use mrql_schema::typing::Keys;
 use mrql_storage::InputFile;
 use mrql_values::simd::{Vector, VectorLoop};
+use mrql_values::text::moment::Zone;
 use mrql_values::{Level, Value};
 use std::sync::Arc;
 
@@ -231,10 +232,14 @@ impl Columns {
             head.level(record)
                 .map_or(Value::NULL, |level| Value::text(level.name()))
         });
+        let has_offset = matches!(head.stamp.zone, Zone::Offset(_) | Zone::Named(_));
+        let supplied = |period| Supplied { period, has_offset };
         match head.date {
-            Date::WithoutYear { .. } if !self.has_logged_years => rows.note_supplied(Period::Year),
+            Date::WithoutYear { .. } if !self.has_logged_years => {
+                rows.note_supplied(supplied(Period::Year))
+            }
             Date::Missing if self.time.is_some() && logged_at().is_none() => {
-                rows.note_supplied(Period::Day)
+                rows.note_supplied(supplied(Period::Day))
             }
             _ => {}
         }
