@@ -1,7 +1,7 @@
 //! What functions know of the run: its time zone, its moment, and its databases of addresses.
 
 use crate::EnvironmentError;
-use crate::geo::Database;
+use crate::geo::Databases;
 use crate::text_limit::TextLimit;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
@@ -28,7 +28,7 @@ pub struct Environment {
     timezone: TimeZone,
     now: i64,
     has_read_clock: Arc<AtomicBool>,
-    pub(crate) databases: Vec<Arc<Database>>,
+    pub(crate) databases: Arc<Databases>,
     /// Whether a conversion that fails gives null, and no fault.
     pub(crate) is_trying: bool,
     pub(crate) text_limit: TextLimit,
@@ -41,16 +41,11 @@ impl Environment {
             .timezone
             .as_deref()
             .map_or(Ok(TimeZone::UTC), find_timezone)?;
-        let databases = spec
-            .geoip
-            .iter()
-            .map(|path| Database::open(path).map(Arc::new))
-            .collect::<Result<_, _>>()?;
         Ok(Self {
             timezone,
             now: spec.now,
             text_limit: TextLimit(spec.longest_text.unwrap_or(usize::MAX)),
-            databases,
+            databases: Databases::open(&spec.geoip)?.into(),
             ..Self::default()
         })
     }
@@ -84,7 +79,7 @@ impl Default for Environment {
             timezone: TimeZone::UTC,
             now: 0,
             has_read_clock: Arc::default(),
-            databases: Vec::new(),
+            databases: Arc::default(),
             is_trying: false,
             text_limit: TextLimit(usize::MAX),
         }

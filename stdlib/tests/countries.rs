@@ -28,13 +28,13 @@ fn open(name: &str, bytes: &[u8]) -> Result<Kernel, EnvironmentError> {
         geoip: vec![path.clone()],
         ..Default::default()
     });
-    // A database that has been opened no longer depends on its file.
+    let kernel = lookup("country")
+        .unwrap()
+        .kernel(&[Argument::varying(Type::Text)], &environment?);
+    // A database that is in use no longer depends on its file.
     std::fs::write(&path, "").unwrap();
     std::fs::remove_file(path).unwrap();
-    Ok(lookup("country")
-        .unwrap()
-        .kernel(&[Argument::varying(Type::Text)], &environment?)
-        .unwrap())
+    Ok(kernel.unwrap())
 }
 
 #[test]

@@ -1,8 +1,10 @@
 //! From an address to its country, by the embedded table or an `.mmdb` file.
 
+mod databases;
 mod fields;
 mod tree;
 
+pub use databases::Databases;
 pub use fields::{Field, country_kernel};
 
 use crate::kernel::{CallResult, KernelBody};
@@ -10,7 +12,7 @@ use crate::{EnvironmentError, Fault, address};
 use maxminddb::{LookupResult, PathElement, Reader};
 use mrql_values::{Arena, Array, Batch, Kind, Value};
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::net::{IpAddr, Ipv4Addr};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -62,10 +64,11 @@ impl std::fmt::Debug for Contents {
     }
 }
 
-/// As many bytes as the file says that it has, so that a device with no end gives none.
-fn read(path: &Path) -> io::Result<Vec<u8>> {
-    let file = File::open(path)?;
-    let length = file.metadata()?.len();
+/// The `most` last bytes of as many as the file says that it has, so that a device with no end gives none.
+fn last_bytes(mut file: &File, most: u64) -> io::Result<Vec<u8>> {
+    let size = file.metadata()?.len();
+    let length = size.min(most);
+    file.seek(SeekFrom::Start(size - length))?;
     let mut bytes = Vec::new();
     bytes.try_reserve_exact(length as usize)?;
     file.take(length).read_to_end(&mut bytes)?;
@@ -73,12 +76,12 @@ fn read(path: &Path) -> io::Result<Vec<u8>> {
 }
 
 impl Database {
-    pub fn open(path: &Path) -> Result<Self, EnvironmentError> {
+    fn read(path: &Path, file: &File) -> Result<Self, EnvironmentError> {
         let bad = |reason: String| EnvironmentError::BadDatabase {
             path: path.to_owned(),
             reason,
         };
-        let bytes = read(path).map_err(|error| bad(error.to_string()))?;
+        let bytes = last_bytes(file, u64::MAX).map_err(|error| bad(error.to_string()))?;
         let bytes = Contents(Arc::new(bytes));
         let reader = Reader::from_source(bytes.clone())
             .map_err(|error| bad(format!("not a MaxMind DB file ({error})")))?;

@@ -20,7 +20,7 @@ const BOT_MARKS: [&str; 8] = [
 pub fn functions() -> Vec<Function> {
     vec![
         Function::new("country(ip)", [Text], Text)
-            .kernel_from(|_, environment| Ok(country_kernel(&environment.databases)))
+            .kernel_from(|_, environment| Ok(country_kernel(environment.databases.get()?)))
             .unfoldable()
             .about("The ISO code of the address's country; null if it has none or is no address. See [Countries](#countries).")
             .example(r#"country("8.8.8.8")"#, r#""US""#)
@@ -91,7 +91,7 @@ pub fn functions() -> Vec<Function> {
 
 fn of_database(signature: &'static str, returns: Type, field: Field) -> Function {
     Function::new(signature, [Text], returns)
-        .kernel_from(move |_, environment| Ok(field.kernel(&environment.databases)))
+        .kernel_from(move |_, environment| Ok(field.kernel(environment.databases.get()?)))
         .unfoldable()
 }
 
