@@ -289,3 +289,23 @@ fn a_comparison_that_no_level_can_pass_is_refused() {
     );
     assert_eq!(count("auth.log", "level is null").silent(), "count\n1\n");
 }
+
+#[test]
+fn times_with_and_without_an_offset_each_start_a_record() {
+    let scratch = Scratch::new();
+    let stamps = [
+        "T10:00:00Z",
+        "T10:00:01Z",
+        "T10:00:02",
+        " 10:00:03",
+        "T10:00:04Z",
+    ];
+    scratch.write(
+        "a.log",
+        stamps
+            .map(|it| format!("2026-03-02{it} INFO up\n"))
+            .concat(),
+    );
+    let ended = scratch.query("run a.log", "count by level, message");
+    assert_eq!(ended.silent(), "level,message,count\ninfo,up,5\n");
+}

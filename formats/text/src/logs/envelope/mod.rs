@@ -17,6 +17,7 @@ use mrql_input::most_lines;
 use mrql_input::options::Options;
 use mrql_schema::Error;
 use mrql_storage::InputFile;
+use mrql_values::text::stamp::Stamp;
 
 impl Envelope {
     /// The envelopes that most lines of `head` could be in, the likeliest first.
@@ -41,7 +42,11 @@ impl Envelope {
             Self::Syslog,
             Self::Timestamps,
         ];
+        // A prefix is on every line. If some start with a time in another spelling, all the times are the log's own.
+        let has_own_time =
+            |line: &str| Self::Timestamps.open(line).is_none() && Stamp::parse(line).is_some();
         all.into_iter().filter(move |envelope| match envelope {
+            Self::Timestamps if head.lines().any(has_own_time) => false,
             Self::Syslog => most_lines(head, syslog_line::is_surely_syslog),
             _ => most_lines(head, |line| envelope.open(line).is_some()),
         })
