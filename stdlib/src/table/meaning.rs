@@ -46,6 +46,7 @@ pub fn functions() -> Vec<Function> {
     let level_name = Function::checked("level_name(level)", |call| call.returning(Type::Text))
         .strict(|[level], arena| {
             let spelled = match level.kind() {
+                Kind::Text if Severity::is_name(level.as_str()) => return Ok(level),
                 Kind::Text => level.as_str(),
                 _ => arena.alloc_str(&text::to_string(level)),
             };

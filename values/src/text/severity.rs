@@ -24,6 +24,12 @@ impl Severity {
         Self::NAMES[self as usize]
     }
 
+    /// Whether `text` is one of [`NAMES`](Self::NAMES).
+    #[inline]
+    pub fn is_name(text: &str) -> bool {
+        Self::NAMES.contains(&text)
+    }
+
     /// A word that names a level in any letter case.
     #[inline]
     pub fn of_word(word: &str) -> Option<Self> {
