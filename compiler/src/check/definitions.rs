@@ -1,6 +1,5 @@
 //! What a program declares: sources, pipelines, functions, reducers and parameters.
 
-use super::context::NameContext;
 use super::{Checker, calendar, caption};
 use crate::expr::{Expr, Op};
 use crate::interpreter::evaluate_constant;
@@ -250,13 +249,9 @@ impl Checker<'_> {
             let StatementKind::Param { name, value } = &statement.kind else {
                 continue;
             };
-            let default = self.expression(value, &mut NameContext::Locals(&[], ""));
-            let mut unit = if default.is_ok_and(|it| calendar::days(&it).is_some()) {
-                "d"
-            } else {
-                ""
-            };
-            let (mut value, mut ty) = self.constant(value)?;
+            let (mut value, default) = self.evaluated(value)?;
+            let mut unit = calendar::days(&default).map_or("", |_| "d");
+            let mut ty = default.ty;
             if let Some((_, given)) = self
                 .script
                 .parameters

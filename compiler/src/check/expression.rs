@@ -305,11 +305,17 @@ impl Checker<'_> {
 
     /// The value and type of an expression that may read no column.
     pub(super) fn constant(&mut self, tree: &syntax::Expr) -> Result<(Constant, Type), Error> {
+        let (constant, checked) = self.evaluated(tree)?;
+        Ok((constant, checked.ty))
+    }
+
+    /// Its value, and the expression that has given it.
+    pub(super) fn evaluated(&mut self, tree: &syntax::Expr) -> Result<(Constant, Expr), Error> {
         let help =
             "a constant is needed here; text goes in quotes, and a parameter starts with `$`";
         let value = self.expression(tree, &mut NameContext::Locals(&[], help))?;
         let constant = evaluate_constant(&value, self.library)
             .map_err(|error| self.mistake(error.to_string(), tree.span, ""))?;
-        Ok((constant, value.ty))
+        Ok((constant, value))
     }
 }

@@ -71,9 +71,10 @@ impl Checker<'_> {
         self.refuse_unknown_levels(operands)?;
         let is_constant = |(value, _): &Operand| value.as_constant().is_some();
         let names_level = operands.iter().any(|(value, _)| named(value).is_some());
-        self.orders_text |= names_level && operands.iter().all(|(value, _)| !self.is_level(value));
+        let has_level = operands.iter().any(|(value, _)| self.is_level(value));
+        self.orders_text |= names_level && !has_level;
         if names_level
-            && operands.iter().any(|(value, _)| self.is_level(value))
+            && has_level
             && operands
                 .iter()
                 .all(|it| self.is_level(&it.0) || is_constant(it))

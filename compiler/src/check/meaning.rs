@@ -74,12 +74,7 @@ impl Checker<'_> {
             )
         };
         if operands.iter().any(is_typed) {
-            for operand in operands
-                .iter_mut()
-                .filter(|(value, _)| value.ty == Type::Text)
-            {
-                self.convert(std::slice::from_mut(operand))?;
-            }
+            self.convert(operands)?;
         }
         Ok(())
     }

@@ -4,6 +4,7 @@ use super::Span;
 use super::node::Parsed;
 use crate::diagnostic::Diagnostic;
 use mrql_values::Constant;
+use mrql_values::text::duration;
 
 const SECOND: i64 = 1_000_000;
 /// Each unit in microseconds.
@@ -51,9 +52,7 @@ pub fn number(written: &str, span: Span) -> Parsed<Constant> {
                 .parse::<i64>()
                 .ok()
                 .and_then(|count| count.checked_mul(scale));
-            let rounded = Some((float * scale as f64).round())
-                .filter(|micros| micros.abs() < i64::MAX as f64);
-            let micros = exact.or(rounded.map(|micros| micros as i64));
+            let micros = exact.or_else(|| duration::scaled(float, scale));
             (
                 micros.map(Constant::Duration),
                 "a duration is at most about 290,000 years",

@@ -54,5 +54,5 @@ impl Databases {
 
 fn has_marker(file: &File) -> bool {
     let end = last_bytes(file, METADATA_BYTES).unwrap_or_default();
-    end.windows(MARKER.len()).rev().any(|bytes| bytes == MARKER)
+    memchr::memmem::rfind(&end, MARKER).is_some()
 }
