@@ -8,6 +8,7 @@ mod arrays;
 mod arrow;
 mod c_stream;
 pub mod delta;
+mod float32;
 mod frame;
 mod panics;
 mod parquet;

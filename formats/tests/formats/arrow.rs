@@ -7,6 +7,7 @@ use arrow_array::*;
 use arrow_ipc::CompressionType;
 use arrow_ipc::writer::{FileWriter, IpcWriteOptions, StreamWriter};
 use mrql_formats::*;
+use mrql_values::Type;
 use proptest::prelude::*;
 use std::sync::Arc;
 
@@ -37,6 +38,32 @@ fn counting(rows: i64) -> RecordBatch {
         Arc::new(Int64Array::from_iter_values(0..rows)) as ArrayRef,
     )])
     .unwrap()
+}
+
+#[test]
+fn the_fields_of_a_struct_have_their_own_types_and_are_read_alone() {
+    let of = |fields: Vec<(&str, ArrayRef)>| Arc::new(StructArray::try_from(fields).unwrap());
+    let inner = of(vec![(
+        "took",
+        Arc::new(DurationMillisecondArray::from(vec![1500])),
+    )]);
+    let outer = of(vec![
+        ("rate", Arc::new(Float32Array::from(vec![0.1]))),
+        ("day", Arc::new(Date32Array::from(vec![1]))),
+        ("huge", Arc::new(UInt64Array::from(vec![u64::MAX]))),
+        ("inner", inner),
+    ]);
+    let batch = RecordBatch::try_from_iter([("s", outer as ArrayRef)]).unwrap();
+    let file = input("a.arrow", stream(&batch, 1));
+    let read = file.select("s.rate s.day s.inner").read();
+    assert_eq!(read.rows, [r#"[0.1,"1970-01-02",{"took":1.5}]"#]);
+    let Type::Object(fields) = &read.schema.columns[0].ty else {
+        panic!("a struct is an object");
+    };
+    assert_eq!(
+        fields[3].1,
+        Type::Object(vec![("took".to_owned(), Type::Duration)])
+    );
 }
 
 /// A column of each type that has a loop of its own, made from `numbers`.

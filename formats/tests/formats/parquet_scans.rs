@@ -194,6 +194,25 @@ fn pages_outside_the_bounds_are_not_read() {
 }
 
 #[test]
+fn a_float_of_32_bits_has_its_short_form_in_values_and_in_statistics() {
+    // As doubles, the first lies above its short form and the second below.
+    let rates = Float32Array::from_iter_values([[0.1; 100], [0.7; 100]].concat());
+    for (group_rows, dictionary_bytes) in [(100, 1 << 20), (200, 1)] {
+        let file = file(
+            vec![("rate", Arc::new(rates.clone()))],
+            group_rows,
+            dictionary_bytes,
+        );
+        for rate in [0.1, 0.7] {
+            let bounds = vec![bound(Comparison::Equal, Constant::Float(rate))];
+            let mut rows = read(&file, bounds, None).0;
+            rows.retain(|row| *row == format!("[{rate}]"));
+            assert_eq!(rows.len(), 100);
+        }
+    }
+}
+
+#[test]
 fn rows_that_a_filter_drops_count_as_read() {
     let file = file(
         vec![("n", Arc::new(Int64Array::from_iter_values(0..1000)))],

@@ -1,7 +1,8 @@
 //! JSON text to values.
 
 use super::{elements, members, string_content};
-use crate::text::{moment, number};
+use crate::text::calendar::SECOND;
+use crate::text::{duration, moment, number};
 use crate::{Arena, Type, Value};
 
 /// The valid JSON value `raw` as a value of type `ty`, or null if it does not fit.
@@ -58,6 +59,9 @@ pub fn fit<'a>(raw: &'a str, ty: &Type, arena: &'a Arena) -> Option<Value<'a>> {
         (first @ (b't' | b'f'), Type::Bool) => Some(Value::bool(first == b't')),
         (_, Type::Int) => number::parse_int(raw).map(Value::int),
         (_, Type::Float) => number::strict_float(raw).map(Value::float),
+        (_, Type::Duration) => {
+            duration::scaled(number::strict_float(raw)?, SECOND).map(Value::duration)
+        }
         _ => None,
     }
 }

@@ -146,7 +146,7 @@ impl<'a> VectorLoop for Convert<'a, '_> {
             }
             (LeafType::Float, Kind::Float, DataType::Float32) => {
                 let words = rows.map(array.as_primitive::<Float32Type>().values(), arena, |x| {
-                    f64::from(x).to_bits()
+                    crate::float32::widen(x).to_bits()
                 });
                 finite(words, &mut validity, arena)
             }

@@ -20,20 +20,11 @@ impl Shape {
             Self::Struct(fields) => Type::Object(
                 fields
                     .iter()
-                    .map(|(name, shape)| (name.clone(), shape.type_in_json()))
+                    .map(|(name, shape)| (name.clone(), shape.ty()))
                     .collect(),
             ),
             Self::List(element) => Type::list(element.ty()),
             Self::Map(_) => Type::Json,
-        }
-    }
-
-    /// A struct is kept as JSON, in which a duration is a number of seconds.
-    fn type_in_json(&self) -> Type {
-        match self {
-            Self::Leaf(LeafType::Interval | LeafType::Duration(_)) => Type::Float,
-            Self::List(element) => Type::list(element.type_in_json()),
-            _ => self.ty(),
         }
     }
 

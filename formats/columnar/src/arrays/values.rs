@@ -23,17 +23,41 @@ pub(crate) fn field_value<'a>(
     field: &Field,
     context: ValueContext<'a, '_>,
 ) -> Result<Value<'a>, LeafType> {
-    let value = value(array, row, shape, context)?;
-    if field.path.is_empty() {
-        return widen(value, &field.ty, context).ok_or(shape.meaning().unwrap_or(LeafType::Json));
+    if !field.path.is_empty() {
+        return value_inside(array, row, shape, &field.path, &field.ty, context);
     }
-    let inside = field
-        .path
+    let value = value(array, row, shape, context)?;
+    widen(value, &field.ty, context).ok_or(shape.meaning().unwrap_or(LeafType::Json))
+}
+
+/// The value of type `ty` under the keys `path`. The other fields of a struct are not looked at.
+fn value_inside<'a>(
+    array: &'a dyn ArrowArray,
+    row: usize,
+    shape: &Shape,
+    path: &[String],
+    ty: &Type,
+    context: ValueContext<'a, '_>,
+) -> Result<Value<'a>, LeafType> {
+    if let (Shape::Struct(fields), [key, rest @ ..]) = (shape, path)
+        && let Some(structs) = array.as_struct_opt().filter(|it| it.is_valid(row))
+        && let Some(place) = fields.iter().position(|(name, _)| name == key)
+        && let Some(column) = structs.columns().get(place)
+    {
+        return value_inside(column, row, &fields[place].1, rest, ty, context);
+    }
+    let value = value(array, row, shape, context)?;
+    if value.is_null() || path.is_empty() && shape.meaning().is_some_and(|it| it.ty() == *ty) {
+        return Ok(value);
+    }
+    // The rest is read as it would be from the whole struct, which is kept as JSON.
+    let mut written = Vec::new();
+    json::write(value, &mut written);
+    let whole = &*context.arena.alloc_str(&String::from_utf8_lossy(&written));
+    let inside = path
         .iter()
-        .try_fold(value.as_str(), |object, key| json::field(object, key));
-    Ok(inside.map_or(Value::NULL, |raw| {
-        json::convert(raw, &field.ty, context.arena)
-    }))
+        .try_fold(whole, |object, key| json::field(object, key));
+    Ok(inside.map_or(Value::NULL, |raw| json::convert(raw, ty, context.arena)))
 }
 
 fn value<'a>(
@@ -154,9 +178,9 @@ fn leaf<'a>(
         DataType::Float16 => Some(Value::float(
             array.as_primitive::<Float16Type>().value(row).to_f64(),
         )),
-        DataType::Float32 => Some(Value::float(
-            array.as_primitive::<Float32Type>().value(row).into(),
-        )),
+        DataType::Float32 => Some(Value::float(crate::float32::widen(
+            array.as_primitive::<Float32Type>().value(row),
+        ))),
         DataType::Float64 => Some(Value::float(array.as_primitive::<Float64Type>().value(row))),
         DataType::Utf8 => meaning.bytes(text_bytes(array.as_string::<i32>(), row), context),
         DataType::LargeUtf8 => meaning.bytes(text_bytes(array.as_string::<i64>(), row), context),

@@ -54,6 +54,7 @@ impl<'p> Partitions<'p> {
                 values.push(PartitionValue {
                     key: key.name.clone(),
                     ty: key.ty.ty(),
+                    caveat: None,
                     value: self.parse(key, &texts[depth])?,
                 });
                 self.verdicts
@@ -98,7 +99,7 @@ impl<'p> Partitions<'p> {
             Scalar::Short(number) => Constant::Int(number.into()),
             Scalar::Integer(number) => Constant::Int(number.into()),
             Scalar::Long(number) => Constant::Int(number),
-            Scalar::Float(number) => float(number.into()),
+            Scalar::Float(number) => float(crate::float32::widen(number)),
             Scalar::Double(number) => float(number),
             Scalar::Decimal(number) if number.scale() == 0 => {
                 Constant::Int(number.bits().try_into().map_err(|_| unreadable())?)
@@ -131,6 +132,7 @@ impl<'p> Partitions<'p> {
             PartitionKey {
                 name: key.name.clone(),
                 ty: key.ty.ty(),
+                caveat: None,
                 is_hidden: false,
                 folders: verdicts().count(),
                 pruned,

@@ -149,9 +149,8 @@ impl<'a> Test<'a> {
             Statistics::Int64(of) => {
                 [of.min_opt(), of.max_opt()].map(|end| Some(Extreme::Number(*end?)))
             }
-            Statistics::Float(of) => {
-                [of.min_opt(), of.max_opt()].map(|end| Some(Extreme::Float((*end?).into())))
-            }
+            Statistics::Float(of) => [of.min_opt(), of.max_opt()]
+                .map(|end| Some(Extreme::Float(crate::float32::widen(*end?)))),
             Statistics::Double(of) => {
                 [of.min_opt(), of.max_opt()].map(|end| Some(Extreme::Float(*end?)))
             }
@@ -208,7 +207,7 @@ impl<'a> Test<'a> {
                     PageIndex::INT64(of) => [of.min_value(page), of.max_value(page)]
                         .map(|end| Some(Extreme::Number(*end?))),
                     PageIndex::FLOAT(of) => [of.min_value(page), of.max_value(page)]
-                        .map(|end| Some(Extreme::Float((*end?).into()))),
+                        .map(|end| Some(Extreme::Float(crate::float32::widen(*end?)))),
                     PageIndex::DOUBLE(of) => [of.min_value(page), of.max_value(page)]
                         .map(|end| Some(Extreme::Float(*end?))),
                     PageIndex::BYTE_ARRAY(of) | PageIndex::FIXED_LEN_BYTE_ARRAY(of) => {

@@ -13,7 +13,7 @@ use std::cmp::Ordering;
 
 /// Writers cut times to milliseconds.
 const TIME_SLACK_MICROS: i64 = 1000;
-/// A float of 32 bits and a decimal are written with other digits than those of the float that they are read as.
+/// A float of 32 bits and a decimal may be written with other digits than those of the float that they are read as.
 const FLOAT_SLACK: f64 = 1e-6;
 
 #[derive(Default, Deserialize)]
