@@ -88,6 +88,26 @@ fn all_rows_pass_in_their_order_with_the_first_line_of_their_text() {
 }
 
 #[test]
+fn distinct_messages_are_their_own_templates_and_need_no_large_join() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut text = String::new();
+    for _ in 0..5000 {
+        for end in [' ', ' ', ' ', '\n'] {
+            text.extend((0..60).map(|_| random.char('g'..='z')));
+            text.push(end);
+        }
+    }
+    let scratch = Scratch::new();
+    scratch.write("a.txt", text);
+    let query = "template t = line where t == line count";
+    let ended = scratch.query("run a.txt --memory 16M --profile p.json", query);
+    assert_eq!(ended.silent(), "count\n5000\n");
+    // Three jobs learn the templates, and a fourth looks them up. A join that shuffles would be a fifth.
+    let profile: serde_json::Value = serde_json::from_str(&scratch.read("p.json")).unwrap();
+    assert_eq!(profile["jobs"].as_array().unwrap().len(), 4);
+}
+
+#[test]
 fn order_threads_and_memory_change_nothing() {
     let mut random = fastrand::Rng::with_seed(1);
     let mut name = || {

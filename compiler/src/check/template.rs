@@ -4,13 +4,16 @@ use super::Checker;
 use super::context::NameContext;
 use super::scope::{Binding, CheckedPipeline, Scope};
 use crate::Error;
-use crate::expr::Column;
+use crate::expr::{Column, Expr, Op};
 use crate::logical::{Join, Operator, Strategy};
 use crate::syntax::{self, Item, JoinKind, StatementKind};
 use mrql_values::Type;
 use std::sync::LazyLock;
 
-/// From rows with a `shape` to one row for each shape, with its `template`.
+/// From rows with a `shape` to one row for each shape that is not its own `template`.
+///
+/// In mostly distinct text, nearly every shape is. A table of them all would outgrow the budget of a join, and the
+/// templates would be learnt a second time.
 ///
 /// Shapes of one length are compared with each other. Where those are many, they are cut into equal slices of sorted
 /// neighbours, each of which fits the least memory budget. So the budget never changes a result.
@@ -58,10 +61,7 @@ impl Checker<'_> {
         self.built_in_text = None;
         let again = learnt?;
         let [right_key, template] = [0, 1].map(|place| again.scope.bindings[place].column.clone());
-        table.scope.bind(
-            item.name.as_ref().map_or("template", |name| &name.text),
-            template,
-        );
+        let template = Expr::apply(Op::Coalesce, [template.expr(), left_key.expr()], Type::Text);
         table.push(Operator::Join(Box::new(Join {
             kind: JoinKind::Left,
             name: "templates".to_owned(),
@@ -70,10 +70,13 @@ impl Checker<'_> {
             right_keys: vec![right_key],
             matching: None,
             right_order: Vec::new(),
-            // However large a log is, its shapes are mostly few.
+            // However large a log is, the shapes that are merged are mostly few.
             strategy: Strategy::Hash,
             identity: table.identity.clone(),
         })));
+        let name = item.name.as_ref().map_or("template", |name| &name.text);
+        let template = table.materialize(template, Some(name), &mut self.maker);
+        table.scope.bind(name, template);
         Ok(table)
     }
 

@@ -46,24 +46,28 @@ pub fn functions() -> Vec<Function> {
             Type::list(Type::list(Text)),
         )
         .strict(|[shapes], arena| Ok(pairs(shapes.as_list(), arena)))
-        .about("Each of some distinct shapes, with its template."),
+        .about("Each of some distinct shapes that is not its own template, with its template."),
     ]
 }
 
 fn pairs<'a>(shapes: &[Value<'a>], arena: &'a Arena) -> Value<'a> {
     let mut shapes: Vec<_> = shapes.iter().map(|shape| shape.as_str()).collect();
     shapes.sort_unstable();
-    let (pairs, mut tidy) = (
-        arena.alloc_slice_fill_copy(shapes.len(), Value::NULL),
-        String::new(),
-    );
+    let mut templates = vec![""; shapes.len()];
+    let mut tidy = String::new();
     for (template, its_shapes) in merge::templates(&shapes) {
         // Values that have come to stand side by side are one.
         mask::write_shape(&template, &mut tidy);
-        let template = Value::text(arena.alloc_str(&tidy));
-        its_shapes.into_iter().for_each(|at| {
-            pairs[at] = Value::list(arena.alloc([Value::text(shapes[at]), template]))
-        });
+        let template = &*arena.alloc_str(&tidy);
+        for at in its_shapes {
+            templates[at] = template;
+        }
     }
-    Value::list(pairs)
+    let mut pairs = Vec::new();
+    for (shape, template) in shapes.into_iter().zip(templates) {
+        if shape != template {
+            pairs.push(Value::list(arena.alloc([shape, template].map(Value::text))));
+        }
+    }
+    Value::list(arena.alloc_slice_copy(&pairs))
 }
