@@ -1,5 +1,6 @@
 //! Folders that are named `key=value`, as they are read and written.
 
+use crate::Caveat;
 use mrql_values::{Constant, Type};
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +12,7 @@ pub type FolderFilter<'f> = dyn FnMut(&[PartitionValue]) -> bool + 'f;
 pub struct PartitionValue {
     pub key: String,
     pub ty: Type,
+    pub caveat: Option<Caveat>,
     pub value: Constant,
 }
 
@@ -19,6 +21,7 @@ pub struct PartitionValue {
 pub struct PartitionKey {
     pub name: String,
     pub ty: Type,
+    pub caveat: Option<Caveat>,
     /// Whether it is only in the paths that were given, and not below them. `select *` then leaves it out.
     pub is_hidden: bool,
     /// How many of its folders have been seen, and how many of those passed over.

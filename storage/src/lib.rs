@@ -33,7 +33,7 @@ pub use files::{
     counted, drop_leading_nuls, extension_of, fetching_ahead, folder_of, is_compression_suffix,
     is_workbook, not_text, rotated_with, without_copies, without_suffix,
 };
-pub use partition::{Discovery, FolderName, Inferred, PartName, value_in, write_name};
+pub use partition::{Discovery, FolderName, KeyTyping, PartName, value_in, write_name};
 pub use publish::{Changes, Move, Publication, Replacement, check_wanted, pending_write};
 pub use remote::Remote;
 pub use signals::DeferredSignals;

@@ -28,7 +28,7 @@ pub fn tree(scratch: &Scratch, folder: &str) -> String {
 }
 
 #[test]
-fn keys_are_columns_with_sparks_types() {
+fn keys_are_columns_typed_as_in_a_table() {
     let scratch = Scratch::new();
     scratch.write(
         "t/month=03/x=1.5/at=2026-03-02 10%3A00%3A00/zip=007/a=b.csv",
@@ -36,7 +36,7 @@ fn keys_are_columns_with_sparks_types() {
     );
     scratch.write("t/month=11/x=2/at=2026-03-03/zip=010/x.csv", "n\n2\n");
     scratch.write("t/loose.csv", "n\n3\n");
-    let expected = "n,month,x,at,zip\n1,3,1.5,2026-03-02T10:00:00Z,7\n2,11,2.0,2026-03-03T00:00:00Z,10\n3,,,,\n";
+    let expected = "n,month,x,at,zip\n1,03,1.5,2026-03-02T10:00:00Z,007\n2,11,2.0,2026-03-03T00:00:00Z,010\n3,,,,\n";
     assert_eq!(scratch.query("run t", "sort by n").silent(), expected);
     // Keys in the path that is given are hidden, and those that a wildcard stands for are not.
     for (path, columns) in [
@@ -132,6 +132,58 @@ fn a_folder_is_kept_if_any_row_of_it_could_count() {
             "{query}"
         );
     }
+}
+
+#[test]
+fn a_padded_key_is_compared_with_numbers_and_prunes() {
+    let scratch = Scratch::new();
+    for month in ["01", "02", "03", "10"] {
+        scratch.write(&format!("t/month={month}/x.csv"), "n\n1\n");
+    }
+    let sorted = scratch.query("run t", "sort by month desc select month");
+    assert_eq!(sorted.silent(), "month\n10\n03\n02\n01\n");
+    // Only a query that passes over this folder can succeed.
+    scratch.write("t/month=00/x.csv.gz", b"\x1f\x8b damaged");
+    scratch.query("run t", "count").said(1, &["month=00"]);
+    for (stages, months) in [
+        ("where month == 3", "03\n"),
+        (r#"where month == "03""#, "03\n"),
+        ("where month >= 3", "03\n10\n"),
+        ("where month in [1, 2]", "01\n02\n"),
+        ("derive m = month where m > 9", "10\n"),
+    ] {
+        let found = scratch.query("run t", &format!("{stages} select month"));
+        assert_eq!(found.silent(), format!("month\n{months}"), "{stages}");
+    }
+}
+
+#[test]
+fn a_key_of_text_has_the_meaning_that_it_spells() {
+    let scratch = Scratch::new();
+    for size in ["9", "10", "100", "NA"] {
+        scratch.write(&format!("t/size={size}/x.csv"), "n\n1\n");
+    }
+    for (query, expected) in [
+        ("sort by size select size", "size\n9\n10\n100\nNA\n"),
+        ("aggregate s = sum(size)", "s\n119\n"),
+        (r#"where size > "9" select size"#, "size\n10\n100\n"),
+    ] {
+        assert_eq!(scratch.query("run t", query).silent(), expected, "{query}");
+    }
+}
+
+#[test]
+fn codes_that_are_written_as_partitions_read_back() {
+    let scratch = Scratch::new();
+    let rows = "n,zip\n1,01067\n2,1067\n3,80331\n";
+    scratch.write("a.csv", rows);
+    scratch
+        .query(
+            "run a.csv",
+            r#"select n, zip into "t.csv" partition by zip"#,
+        )
+        .said(0, &[]);
+    assert_eq!(scratch.query("run t.csv", "sort by n").silent(), rows);
 }
 
 #[test]

@@ -380,11 +380,11 @@ fn a_partition_in_a_bucket_is_refused_appended_to_or_replaced(site: &Site) {
         1,
         &["column `n` is text in the result, but int in day=01/old.parquet"],
     );
-    assert_eq!(sums(), "day,n\n1,1\n");
+    assert_eq!(sums(), "day,n\n01,1\n");
     write("day,n\n1,4\n2,8\n", "append").silent();
-    assert_eq!(sums(), "day,n\n1,5\n2,8\n");
+    assert_eq!(sums(), "day,n\n01,5\n2,8\n");
     write("day,n\n1,16\n", "replace").silent();
-    assert_eq!(sums(), "day,n\n1,16\n2,8\n");
+    assert_eq!(sums(), "day,n\n01,16\n2,8\n");
     site.query("run $top/t/.mrql*", "count")
         .said(1, &["no file matches"]);
 }

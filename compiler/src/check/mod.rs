@@ -249,7 +249,9 @@ impl<'a> Checker<'a> {
             field.named = self.named_columns.contains(&field.column);
             field.optional = self.optional.contains(&field.column);
             // The reader checks every value against its column's meaning, wherever that is used.
-            if let Some(ty) = self.converted.get(column) {
+            if let Some(ty) = self.converted.get(column)
+                && !self.is_typed_by_folders(scan.source, column)
+            {
                 let twin = self.maker.make(&format!("{ty}({column})"), ty.clone());
                 self.watched.extend([column.clone(), twin.clone()]);
                 meanings.push((twin, Field::meaning(&field.column, ty.clone())));

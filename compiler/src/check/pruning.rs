@@ -7,6 +7,7 @@
 use super::context::NameContext;
 use super::definitions::{Definitions, Relation};
 use super::join::conjuncts;
+use super::origins::Origin;
 use super::scope::{Binding, Scope};
 use super::{Checker, MAX_SCANS, SourceRequest};
 use crate::expr::{Column, Expr, ExprKind, Op};
@@ -14,7 +15,7 @@ use crate::interpreter::Interpreter;
 use crate::logical::Step;
 use crate::syntax::{Input, Item, Pipeline, Program, StageKind};
 use crate::{Library, Schemas, Script};
-use mrql_schema::PartitionValue;
+use mrql_schema::{Caveat, PartitionValue};
 use mrql_stdlib::Category;
 use mrql_values::{Arena, Value};
 use std::collections::HashMap;
@@ -25,6 +26,7 @@ type Route<'a> = Vec<&'a StageKind>;
 /// The routes of one source, for folders with one list of keys.
 struct CheckedRoutes {
     keys: Vec<Column>,
+    caveats: Vec<Option<Caveat>>,
     routes: Vec<Vec<Step>>,
 }
 
@@ -64,12 +66,17 @@ impl<'a> Pruner<'a> {
                     .iter()
                     .zip(values)
                     .all(|(key, value)| *key.name == value.key && key.ty == value.ty)
+                && checked
+                    .caveats
+                    .iter()
+                    .eq(values.iter().map(|value| &value.caveat))
         };
         let at = self.checked.iter().position(has_keys).unwrap_or_else(|| {
             self.checked.push(self.check(values));
             self.checked.len() - 1
         });
-        let (CheckedRoutes { keys, routes }, arena) = (&self.checked[at], Arena::new());
+        let CheckedRoutes { keys, routes, .. } = &self.checked[at];
+        let arena = Arena::new();
         let row = || {
             keys.iter()
                 .zip(values)
@@ -92,6 +99,17 @@ impl<'a> Pruner<'a> {
             .iter()
             .map(|value| checker.maker.make(&value.key, value.ty.clone()))
             .collect();
+        // A condition must mean here what it means in the query.
+        for (key, value) in keys.iter().zip(values) {
+            if let Some(caveat) = &value.caveat {
+                let origin = Origin {
+                    source: 0,
+                    column: key.clone(),
+                    caveat: caveat.clone(),
+                };
+                checker.origins.insert(key.id, vec![origin]);
+            }
+        }
         let bindings = keys
             .iter()
             .map(|key| Binding::visible(&key.name, key.clone()))
@@ -104,6 +122,7 @@ impl<'a> Pruner<'a> {
         let routes = routes_from(definitions, &Start::Source(self.place), &mut budget);
         CheckedRoutes {
             keys,
+            caveats: values.iter().map(|value| value.caveat.clone()).collect(),
             routes: routes
                 .iter()
                 .map(|route| checker.steps_on_keys(route, scope.clone()))
@@ -212,6 +231,16 @@ fn is_row_by_row(stage: &StageKind) -> bool {
 }
 
 impl Checker<'_> {
+    /// Whether `column` is a partition key with a caveat. All its values are then known, and no reader has to check them.
+    pub(super) fn is_typed_by_folders(&self, source: usize, column: &Column) -> bool {
+        let caveat = self.caveat(&column.expr());
+        let keys = &self.schemas.sources[source].partition_keys;
+        caveat.is_some()
+            && keys
+                .iter()
+                .any(|key| key.name == *column.name && key.caveat == caveat)
+    }
+
     /// The conditions of `route` that need no columns but those of `scope`, and the values that are derived for them.
     fn steps_on_keys(&mut self, route: &Route<'_>, mut scope: Scope) -> Vec<Step> {
         let mut steps = Vec::new();
@@ -234,6 +263,7 @@ impl Checker<'_> {
                         let name = self.forget(item, &mut scope);
                         if let Some(value) = value.ok().filter(|it| self.is_repeatable(it)) {
                             let column = self.maker.make(&name, value.ty.clone());
+                            self.inherit_origins(&column, &value);
                             // In another letter case the name may be that of a column of the files, which are unknown
                             // here. Bound twice, it is found only as it is spelled.
                             scope

@@ -147,7 +147,10 @@ impl Source {
             .filter(|key| !self.has_own_column(&key.name))
         {
             if columns.iter().all(|column| column.name != key.name) {
-                let known = Known::fixed(&key.name, key.ty.clone());
+                let known = Known {
+                    caveat: key.caveat.clone(),
+                    ..Known::fixed(&key.name, key.ty.clone())
+                };
                 columns.push(if key.is_hidden { known.hide() } else { known }.column(spelling));
             }
         }

@@ -3,6 +3,7 @@
 use crate::output::start;
 use crate::reading::{Input, input};
 use calamine::{Data, Reader, Xlsx};
+use mrql_formats::Caveat;
 use mrql_output::OutputOptions;
 use mrql_values::{Type, Value, text};
 use rust_xlsxwriter::{ExcelDateTime, Format, Formula, Workbook, Worksheet};
@@ -128,13 +129,43 @@ fn written_values_read_back_and_text_stays_text() {
     )
     .finish()
     .unwrap();
-    assert_eq!(file.rows(), [text::to_string(Value::list(&row))]);
+    // Only a text cell holds all digits of the int.
+    let mut read = row;
+    read[2] = Value::text("9223372036854775807");
+    assert_eq!(file.rows(), [text::to_string(Value::list(&read))]);
     let mut workbook: Xlsx<_> = calamine::open_workbook(file.path("a.xlsx")).unwrap();
     let cells = workbook.worksheet_range("Sheet1").unwrap();
     assert_eq!(
         cells[1][..2],
         ["=1+1", "007"].map(|text| Data::String(text.to_owned()))
     );
+}
+
+#[test]
+fn text_cells_stay_text_and_have_the_meaning_that_they_spell() {
+    let text = "the\nversion,count,mixed,padded,gaps";
+    let book = workbook(&[("a", "")], |sheet| {
+        sheet.write_row(0, 0, text.split(',')).unwrap();
+        sheet.write_row(1, 2, [1.0, 1.5, 7.0]).unwrap();
+        sheet.write_row(1, 0, ["3.100", "12"]).unwrap();
+        sheet
+            .write_row(2, 0, ["3.120", "9", "2", "2.50", "NA"])
+            .unwrap();
+    });
+    assert_eq!(
+        book.rows(),
+        [
+            r#"["3.100","12",1,"1.5",7]"#,
+            r#"["3.120","9",2,"2.50",null]"#
+        ]
+    );
+    let source = book.open();
+    for (place, text, number) in [(0, "3.100", "3.1"), (1, "12", "12"), (3, "2.50", "2.5")] {
+        let Some(Caveat::Meaning(meaning)) = &source.schema().columns[place].caveat else {
+            panic!("{text} has no meaning");
+        };
+        assert_eq!(text::to_string(meaning.read(text).unwrap()), number);
+    }
 }
 
 /// A workbook of sheets that each have a name, and rows of cells between commas.

@@ -4,7 +4,7 @@ use super::{PartFormat, WriteMode};
 use crate::OutputFormat;
 use mrql_schema::typing::Spelling;
 use mrql_storage::{
-    FileSystem, FolderName, Inferred, Listing, PartName, StoredFile, TableFinder, is_hidden_file,
+    FileSystem, FolderName, KeyTyping, Listing, PartName, StoredFile, TableFinder, is_hidden_file,
     is_hidden_folder, join, list_one, without_suffix,
 };
 use mrql_values::text::{self, moment};
@@ -274,10 +274,12 @@ fn shared_type(new: &Type, values: &[String]) -> Type {
     };
     match new {
         Type::Int | Type::Float => {
-            let inferred = values
-                .iter()
-                .map(|value| Inferred::of(value, &jiff::tz::TimeZone::UTC));
-            inferred.fold(Inferred::Null, Inferred::join).ty()
+            // A condition finds the number 3 in `month=03`, so that is where it is written.
+            let mut typing = KeyTyping::new("", &Spelling::default());
+            for value in values {
+                typing.observe(plain_spelling(value, &Type::Int).as_ref().unwrap_or(value));
+            }
+            typing.ty()
         }
         _ if fits(new) => new.clone(),
         Type::Date if fits(&Type::Time) => Type::Time,

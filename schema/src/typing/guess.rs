@@ -56,6 +56,8 @@ pub struct Guess {
     amounts: AmountEvidence,
     /// Whether some value is no list of times.
     is_not_tries: bool,
+    /// See [`keep_text`](Self::keep_text).
+    keeps_text: bool,
 }
 
 /// The values of one kind.
@@ -199,10 +201,25 @@ impl Guess {
         self.has_lossy_number |= other.has_lossy_number;
         self.amounts.absorb(&other.amounts);
         self.is_not_tries |= other.is_not_tries;
+        self.keeps_text |= other.keeps_text;
+    }
+
+    /// Makes the column text, whatever its values. The way in which they would have been read is then its meaning.
+    pub fn keep_text(&mut self) {
+        self.keeps_text = true;
+    }
+
+    /// The reading that [`keep_text`](Self::keep_text) has overruled.
+    fn overruled_reading(&self) -> Option<Reading> {
+        let reading = first_reading(self.ruled_out);
+        (self.keeps_text && !matches!(reading.ty(), Type::Null | Type::Text)).then_some(reading)
     }
 
     /// How a column of plain text is read.
     pub fn reading(&self) -> Reading {
+        if self.overruled_reading().is_some() {
+            return Reading::Text;
+        }
         first_reading(self.ruled_out)
     }
 
@@ -220,6 +237,9 @@ impl Guess {
     ///
     /// The reading is [`Reading::Text`] if they are of one kind, and no one way reads them all.
     pub fn reading_of_most(&self, name: &str) -> Option<(Reading, Option<&String>)> {
+        if let Some(reading) = self.overruled_reading().filter(|it| *it != Reading::Bool) {
+            return Some((reading, None));
+        }
         if name.starts_with("upstream_") && name.ends_with("_time") && !self.is_not_tries {
             return Some((Reading::TotalOfTries, None));
         }

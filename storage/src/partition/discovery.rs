@@ -1,22 +1,29 @@
 //! Learns a source's partition keys while its folders are walked, and tells the walk which to pass over.
 
 use super::FolderName;
-use super::typing::Inferred;
+use super::typing::KeyTyping;
 use mrql_schema::typing::Spelling;
-use mrql_schema::{Error, FolderFilter, PartitionKey, PartitionValue};
+use mrql_schema::{Caveat, Error, FolderFilter, PartitionKey, PartitionValue};
 use mrql_values::{Arena, Constant, Type};
 use std::collections::BTreeMap;
 
 struct Key {
     name: String,
-    inferred: Inferred,
+    typing: KeyTyping,
     declared: Option<Type>,
     is_hidden: bool,
 }
 
 impl Key {
     fn ty(&self) -> Type {
-        self.declared.clone().unwrap_or_else(|| self.inferred.ty())
+        self.declared.clone().unwrap_or_else(|| self.typing.ty())
+    }
+
+    fn caveat(&self) -> Option<Caveat> {
+        match self.declared {
+            Some(_) => None,
+            None => self.typing.caveat(),
+        }
     }
 }
 
@@ -33,7 +40,7 @@ pub struct Discovery<'d> {
     declared: Vec<(&'d str, Type)>,
     keys: Vec<Key>,
     verdicts: BTreeMap<String, Verdict>,
-    /// Whether a key's type has widened since the filter was asked about it.
+    /// Whether a key's type or caveat has changed since the filter was asked about it.
     is_stale: bool,
     /// How often a walk has been told to pass over a folder.
     refusals: usize,
@@ -71,7 +78,7 @@ impl<'d> Discovery<'d> {
                     .rfind(|(other, _)| other.eq_ignore_ascii_case(&name));
                 let declared = declared.map(|it| it.1.clone());
                 self.keys.push(Key {
-                    inferred: Inferred::Null,
+                    typing: KeyTyping::new(&name, self.spelling),
                     declared,
                     name,
                     is_hidden: true,
@@ -79,11 +86,9 @@ impl<'d> Discovery<'d> {
                 self.keys.len() - 1
             });
             let Some(value) = value else { continue };
-            let before = self.keys[at].ty();
             let key = &mut self.keys[at];
-            key.inferred = key.inferred.join(Inferred::of(&value, &self.spelling.zone));
-            self.is_stale |=
-                key.ty() != before && self.verdicts.values().any(|verdict| verdict.key == at);
+            let has_changed = key.declared.is_none() && key.typing.observe(&value);
+            self.is_stale |= has_changed && self.verdicts.values().any(|verdict| verdict.key == at);
         }
     }
 
@@ -172,7 +177,7 @@ impl<'d> Discovery<'d> {
                     .spelling
                     .read_declared(Arena::new().alloc_str(&value), ty)
                     .map(Into::into),
-                (Some(value), None) => key.inferred.read(&value, &self.spelling.zone),
+                (Some(value), None) => key.typing.read(&value),
             };
             let misfit = || {
                 Error::in_file(
@@ -183,6 +188,7 @@ impl<'d> Discovery<'d> {
             Ok(PartitionValue {
                 key: key.name.clone(),
                 ty: key.ty(),
+                caveat: key.caveat(),
                 value: value.ok_or_else(misfit)?,
             })
         };
@@ -198,6 +204,7 @@ impl<'d> Discovery<'d> {
             PartitionKey {
                 name: key.name.clone(),
                 ty: key.ty(),
+                caveat: key.caveat(),
                 is_hidden: key.is_hidden,
                 folders,
                 pruned,

@@ -8,4 +8,4 @@ mod typing;
 pub use discovery::{Discovery, value_in};
 pub use name::{FolderName, write_name};
 pub use part_name::PartName;
-pub use typing::Inferred;
+pub use typing::KeyTyping;

@@ -1,89 +1,77 @@
-//! The type of a partition key, by Spark's rules. They are not those of a file's columns: `month=03` is the number 3.
+//! The type of a partition key, which is that of a table's column with the same values.
+//!
+//! The one difference is that a folder has a name of its own for null. So `key=` and `key=NA` are text.
 
-use jiff::tz::TimeZone;
-use mrql_values::text::moment;
+use mrql_schema::Caveat;
+use mrql_schema::typing::{Guess, Reading, Spelling};
 use mrql_values::{Constant, Type};
+use std::collections::HashSet;
 
-/// The narrowest of Spark's types that all values so far fit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Inferred {
-    Null,
-    Int,
-    /// An int beyond 32 bits, which is not joined with a float because that could round it.
-    Long,
-    Float,
-    Date,
-    Time,
-    Text,
+/// What the values of one key say about its type.
+pub struct KeyTyping {
+    name: String,
+    spelling: Spelling,
+    guess: Guess,
+    /// Each value counts once, however often a walk comes by its folders.
+    seen: HashSet<String>,
+    /// Whether some value would be null in a table.
+    has_placeholder: bool,
 }
 
-impl Inferred {
-    pub fn of(value: &str, zone: &TimeZone) -> Self {
-        match value {
-            _ if value.parse::<i32>().is_ok() => Self::Int,
-            _ if value.parse::<i64>().is_ok() => Self::Long,
-            // Spark makes a longer whole number a decimal. Text keeps its digits, too.
-            _ if value.contains(['.', 'e', 'E']) && float(value).is_some() => Self::Float,
-            _ if date(value).is_some() => Self::Date,
-            _ if value
-                .split_once(' ')
-                .is_some_and(|(day, clock)| date(day).is_some() && is_clock(clock)) =>
-            {
-                moment::parse_time(value, zone).map_or(Self::Text, |_| Self::Time)
-            }
-            _ => Self::Text,
+impl KeyTyping {
+    /// Of the `spelling` of the files, only what concerns dates and times holds for the names of their folders.
+    pub fn new(name: &str, spelling: &Spelling) -> Self {
+        Self {
+            name: name.to_owned(),
+            spelling: Spelling {
+                date_format: spelling.date_format.clone(),
+                zone: spelling.zone.clone(),
+                ..Spelling::default()
+            },
+            guess: Guess::default(),
+            seen: HashSet::new(),
+            has_placeholder: false,
         }
     }
 
-    pub fn join(self, other: Self) -> Self {
-        match (self, other) {
-            (Self::Null, only) | (only, Self::Null) => only,
-            (Self::Int, wider @ (Self::Long | Self::Float))
-            | (wider @ (Self::Long | Self::Float), Self::Int) => wider,
-            (Self::Date, Self::Time) | (Self::Time, Self::Date) => Self::Time,
-            _ if self == other => self,
-            _ => Self::Text,
+    /// Takes in `value`, and tells whether that has changed the key's type or its caveat.
+    pub fn observe(&mut self, value: &str) -> bool {
+        if self.seen.contains(value) {
+            return false;
+        }
+        let before = (self.reading(), self.caveat());
+        self.seen.insert(value.to_owned());
+        self.guess.observe(value, &self.spelling);
+        if self.spelling.read(value, Reading::Null).is_some() {
+            self.has_placeholder = true;
+            self.guess.keep_text();
+        }
+        before != (self.reading(), self.caveat())
+    }
+
+    fn reading(&self) -> Reading {
+        if self.has_placeholder {
+            Reading::Text
+        } else {
+            self.guess.reading()
         }
     }
 
-    pub fn ty(self) -> Type {
-        match self {
-            Self::Null => Type::Null,
-            Self::Int | Self::Long => Type::Int,
-            Self::Float => Type::Float,
-            Self::Date => Type::Date,
-            Self::Time => Type::Time,
-            Self::Text => Type::Text,
-        }
+    pub fn ty(&self) -> Type {
+        self.reading().ty()
     }
 
-    /// One of the values that it has been inferred from.
-    pub fn read(self, value: &str, zone: &TimeZone) -> Option<Constant> {
-        match self {
-            Self::Null => None,
-            Self::Int | Self::Long => value.parse().ok().map(Constant::Int),
-            Self::Float => float(value).map(Constant::Float),
-            Self::Date => date(value).map(Constant::Date),
-            Self::Time => moment::parse_time(value, zone).map(Constant::Time),
-            Self::Text => Some(Constant::Text(value.to_owned())),
+    pub fn caveat(&self) -> Option<Caveat> {
+        self.guess.caveat_of_plain_text(&self.name, &self.spelling)
+    }
+
+    /// One of the values that it has observed.
+    pub fn read(&self, value: &str) -> Option<Constant> {
+        match self.ty() {
+            Type::Text => Some(Constant::Text(value.to_owned())),
+            _ => self.spelling.read(value, self.reading()).map(Into::into),
         }
     }
-}
-
-fn float(value: &str) -> Option<f64> {
-    value.parse().ok().filter(|number: &f64| number.is_finite())
-}
-
-fn date(value: &str) -> Option<i64> {
-    moment::iso_date(value.as_bytes())
-}
-
-/// Whether `text` starts with `HH:MM:SS`.
-fn is_clock(text: &str) -> bool {
-    text.as_bytes()
-        .first_chunk()
-        .and_then(|clock| moment::clock_seconds(*clock))
-        .is_some()
 }
 
 #[cfg(test)]
@@ -91,32 +79,28 @@ mod tests {
     use super::*;
 
     #[test]
-    fn values_are_joined_as_in_spark() {
+    fn values_are_typed_as_in_a_table_but_are_never_null() {
         for (values, expected) in [
-            (&["03", "-7", "+1", "9000000000"][..], Type::Int),
-            (&["1", "1.5", "2e-3"], Type::Float),
-            (&["9000000000", "1.5"], Type::Text),
+            (&["3", "-7", "9000000000"][..], Type::Int),
+            (&["01067", "80331"], Type::Text),
             (&["123456789012345678901234"], Type::Text),
             (&["2026-03-02"], Type::Date),
-            (
-                &[
-                    "2026-03-02",
-                    "2026-03-02 10:00:00",
-                    "2026-03-02 10:00:00.5Z",
-                ],
-                Type::Time,
-            ),
+            (&["2026-03-02", "2026-03-02 10:00:00.5Z"], Type::Time),
             (&["2026-03-02", "1"], Type::Text),
             (&["2026-02-30"], Type::Text),
-            (&["2026-03-02 10"], Type::Text),
-            (&["true"], Type::Text),
-            (&["1e999"], Type::Text),
+            (&["true", "false"], Type::Bool),
+            (&["1", ""], Type::Text),
+            (&["1", "NA"], Type::Text),
+            (&[""], Type::Text),
         ] {
-            let inferred = values
-                .iter()
-                .map(|value| Inferred::of(value, &TimeZone::UTC))
-                .reduce(Inferred::join);
-            assert_eq!(inferred.unwrap().ty(), expected, "{values:?}");
+            let mut typing = KeyTyping::new("k", &Spelling::default());
+            for value in values {
+                typing.observe(value);
+            }
+            assert_eq!(typing.ty(), expected, "{values:?}");
+            for value in values {
+                assert_ne!(typing.read(value).unwrap(), Constant::Null);
+            }
         }
     }
 }

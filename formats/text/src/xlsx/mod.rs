@@ -2,21 +2,23 @@
 
 mod cell;
 mod sheet;
+mod text_cells;
 
 use super::csv::{self, Csv};
 use crate::csv::options::{COLUMNS, DELIMITER, HEADER, SKIP};
 use calamine::{Reader, SheetType, SheetVisible, XlsxError};
 use mrql_input::options::{DATE_FORMAT, NULL, OptionGroups, Options, SourceOption, TYPES, text};
 use mrql_input::{FormulaGuard, Framing, InputFormat, Nature, Parser, Scan, Setup, TextFormat};
-use mrql_schema::typing::Known;
+use mrql_schema::typing::{Known, Typing};
 use mrql_schema::{Error, Format, suggest};
 use mrql_storage::{InputFile, RangeReader, Spool};
 use mrql_values::Constant;
 use serde::{Deserialize, Serialize};
 use sheet::{Depth, SheetExtent, Workbook};
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::io::BufReader;
 use std::sync::Arc;
+use text_cells::CellKinds;
 
 pub const XLSX: Format = Format("xlsx");
 
@@ -68,7 +70,8 @@ impl InputFormat for Xlsx {
             // It may have been replaced in the meantime.
             file.open()?;
         }
-        let known = Csv.columns(setup)?;
+        let mut known = Csv.columns(setup)?;
+        keep_text_cells(&mut known, &setup.files, &extents);
         for (file, extent) in setup.files.iter_mut().zip(extents) {
             let Some(header) = &file.header else {
                 continue;
@@ -268,6 +271,28 @@ impl<'a> Book<'a> {
 
     fn error(&self, message: &str) -> Error {
         Error::in_file(&self.file.name, message)
+    }
+}
+
+/// Keeps those columns as text that the cells of all `sheets` say should be.
+fn keep_text_cells(known: &mut [Known], sheets: &[InputFile], extents: &[SheetExtent]) {
+    let mut kinds: HashMap<&str, CellKinds> = HashMap::new();
+    for (sheet, extent) in sheets.iter().zip(extents) {
+        let Some(header) = &sheet.header else {
+            continue;
+        };
+        for (place, own) in extent.cell_kinds(header.lines as u64) {
+            if let Some(name) = header.names.get(place) {
+                kinds.entry(name).or_default().absorb(own);
+            }
+        }
+    }
+    for column in known {
+        if let Typing::Text(guess) = &mut column.typing
+            && kinds.get(&*column.name).is_some_and(|it| it.stays_text())
+        {
+            guess.keep_text();
+        }
     }
 }
 

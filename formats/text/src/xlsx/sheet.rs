@@ -1,6 +1,7 @@
 //! Writes a sheet as CSV: each row as a record, and an empty one as a blank line, so that lines are numbered as rows.
 
 use super::cell::{is_empty, write_cell};
+use super::text_cells::{CellKinds, LastCells, text_of};
 use calamine::{DataRef, Dimensions, Xlsx, XlsxError};
 use mrql_storage::RangeReader;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -33,6 +34,7 @@ pub(super) struct SheetExtent {
     merged: HashMap<(u32, u32), (u32, u32)>,
     /// By column, the first rows that have a formula with no saved result.
     unsaved: BTreeMap<u32, Vec<u32>>,
+    last_cells: BTreeMap<u32, LastCells>,
 }
 
 /// A cell with a value, and the last cell that it is merged with.
@@ -57,6 +59,7 @@ impl SheetExtent {
         let mut columns = BTreeSet::new();
         let mut previous = None;
         let mut rows = 0;
+        let mut line_breaks = 0;
         while let Some(cell) = cells.next_cell_with_formula()? {
             let (row, column) = cell.pos;
             if previous.replace(cell.pos) >= Some(cell.pos)
@@ -81,6 +84,9 @@ impl SheetExtent {
             }
             extent.last_row = row;
             columns.insert(column);
+            let last_cells = extent.last_cells.entry(column).or_default();
+            last_cells.observe(&cell.value, u64::from(row) + line_breaks);
+            line_breaks += text_of(&cell.value).map_or(0, |text| text.matches('\n').count() as u64);
         }
         for column in columns {
             let near = extent
@@ -99,6 +105,13 @@ impl SheetExtent {
             let row = own.iter().find(|row| **row >= rows)?;
             let name = rust_xlsxwriter::utility::row_col_to_cell(*row, *column as u16);
             Some((self.columns.binary_search(column).ok()?, name))
+        })
+    }
+
+    /// The place of each column, and its kinds of cell after the first `lines`.
+    pub fn cell_kinds(&self, lines: u64) -> impl Iterator<Item = (usize, CellKinds)> {
+        self.last_cells.iter().filter_map(move |(column, last)| {
+            Some((self.columns.binary_search(column).ok()?, last.below(lines)))
         })
     }
 
