@@ -5,7 +5,7 @@
 use crate::registry::Registered;
 use crate::{Caveat, Error, Format};
 use mrql_input::Setup;
-use mrql_schema::typing::{Guess, Keys, Known, Typing};
+use mrql_schema::typing::{JsonGuess, Keys, Known, Typing};
 use mrql_text::logs::common::Common;
 use mrql_values::{Type, json};
 
@@ -64,7 +64,7 @@ fn set_up(format: Format, setup: &mut Setup) -> Result<Vec<Known>, Error> {
 
 /// Where rows name their own keys, any of them may have this column too, and in any type.
 fn add(all: &mut Vec<Known>, column: &Known, is_open: bool) {
-    let as_key = |ty: Type| Known::new(&column.name, Typing::Json(ty, Guess::default()));
+    let as_key = |ty: Type| Known::new(&column.name, Typing::Json(ty, JsonGuess::default()));
     let Some(earlier) = all.iter_mut().find(|earlier| earlier.name == column.name) else {
         return all.push(match &column.typing {
             Typing::Fixed(ty) if is_open => as_key(ty.clone()),

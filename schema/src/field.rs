@@ -19,6 +19,8 @@ pub struct Field {
     pub optional: bool,
     /// Whether it is not the text of the column, but its [meaning](crate::Caveat::Meaning). The text is an earlier field.
     pub is_meaning: bool,
+    /// The names such as `a.b` that the query looks for in it. A key that spells one in a new way must widen the schema.
+    pub dotted_names: Vec<String>,
 }
 
 impl Field {
@@ -31,12 +33,22 @@ impl Field {
             named: false,
             optional: false,
             is_meaning: false,
+            dotted_names: Vec::new(),
         }
     }
 
-    /// The meaning of a column of text.
-    pub fn meaning(column: &str, ty: Type) -> Self {
+    /// The text under `path` in a column.
+    pub fn text(column: &str, path: &[String]) -> Self {
         Self {
+            path: path.to_vec(),
+            ..Self::new(column, Type::Text)
+        }
+    }
+
+    /// The meaning of that text.
+    pub fn meaning(column: &str, path: &[String], ty: Type) -> Self {
+        Self {
+            path: path.to_vec(),
             is_meaning: true,
             ..Self::new(column, ty)
         }

@@ -3,6 +3,7 @@
 use mrql_values::Type;
 use mrql_values::text::meaning::Meaning;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 /// A source's columns. Their types are a guess until the whole input has been read.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -65,6 +66,8 @@ pub enum Caveat {
     NoValue,
     /// Its values so far are all `NA` or its kin. They are null to a query that computes with them.
     Placeholders,
+    /// It holds objects, and these keys of theirs have caveats of their own.
+    Keys(BTreeMap<String, Caveat>),
     /// Its values spell amounts with either decimal point.
     AmbiguousAmounts {
         /// A value, and its two meanings.

@@ -139,9 +139,9 @@ fn first_values<'a>(
     Ok(())
 }
 
-pub fn note(column: &Column) -> String {
+fn caveat_note(caveat: &Caveat) -> String {
     let short = |example: &str| text::shortened(example, LONGEST_VALUE);
-    let caveat = column.caveat.as_ref().map(|caveat| match caveat {
+    match caveat {
         Caveat::AmbiguousDate { example } => {
             format!("day or month first? {example} needs `date_format:`")
         }
@@ -165,7 +165,18 @@ pub fn note(column: &Column) -> String {
             format!("mostly {kind}, but {} is unlike the others", short(example))
         }
         Caveat::Codes { example } => format!("codes, such as {}", short(example)),
-    });
+        Caveat::Keys(keys) => {
+            let notes = keys.iter().map(|(key, caveat)| match caveat {
+                Caveat::Keys(_) => format!("{key}: ({})", caveat_note(caveat)),
+                _ => format!("{key}: {}", caveat_note(caveat)),
+            });
+            Vec::from_iter(notes).join("; ")
+        }
+    }
+}
+
+pub fn note(column: &Column) -> String {
+    let caveat = column.caveat.as_ref().map(caveat_note);
     let notes = [
         column.hidden.then(|| "hidden".to_owned()),
         column

@@ -39,7 +39,7 @@ pub use kernel::{EntryPoint, Fault, Kernel};
 pub use reference::reference;
 pub use signature::{Argument, Mismatch, Signature};
 pub use state::AggregateState;
-pub use table::{MEANING, functions, lookup, tried};
+pub use table::{HOLDING, MEANING, functions, lookup, tried};
 
 /// The definitions, in mrql, of the functions whose form is [`Form::Prelude`].
 pub const PRELUDE: &str = include_str!("prelude.mr");

@@ -12,6 +12,7 @@ mod folder;
 mod follow;
 mod formulas;
 mod incremental;
+mod json;
 mod log_dialects;
 mod logs;
 mod outputs;

@@ -46,10 +46,10 @@ impl Checker<'_> {
         order: &[SortKey],
     ) -> Result<Aggregate, Error> {
         let text = self.written(call.span).text;
-        // The least and the greatest level are words, like the others.
+        // The least and the greatest level are words, like the others. So a `json` value stays as it is.
         if let (Callee::Aggregate(end @ (Builtin::Min | Builtin::Max)), [level]) =
             (call.callee, &arguments[..])
-            && self.order_of_level(&level.0).is_some()
+            && (self.order_of_level(&level.0).is_some() || level.0.ty == Type::Json)
         {
             (call.name, call.callee) = match end {
                 Builtin::Min => ("arg_min", Callee::Aggregate(Builtin::ArgMin)),

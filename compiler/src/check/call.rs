@@ -3,6 +3,7 @@
 use super::Checker;
 use super::context::{NameContext, Operand};
 use super::definitions::{Callable, prelude};
+use super::json::is_json;
 use super::widening::widen;
 use crate::expr::{Expr, Op};
 use crate::rules::fold_constants::fold;
@@ -219,7 +220,11 @@ impl<'a> Checker<'a> {
         let signature = match function.resolve(&known) {
             Ok(signature) => signature,
             Err(mismatch) => {
+                if self.convert_json_argument(name, &mut arguments, &mismatch) {
+                    return self.resolve(name, arguments, span);
+                }
                 let misfit = mismatch.argument.and_then(|at| arguments.get_mut(at..=at));
+                let misfit = misfit.filter(|it| !is_json(&it[0].0));
                 if self.convert(misfit.unwrap_or_default())? {
                     return self.resolve(name, arguments, span);
                 }
@@ -291,6 +296,7 @@ impl<'a> Checker<'a> {
 
     /// Converts the text that the function `name` would take as it is, where its column says more about its meaning.
     fn convert_arguments(&mut self, name: &str, arguments: &mut [Operand]) -> Result<(), Error> {
+        self.convert_compared_json(name, arguments)?;
         let meaning = match &*arguments {
             [(only, _)] => self.meaning(only),
             _ => None,

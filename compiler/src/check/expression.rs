@@ -100,9 +100,7 @@ impl Checker<'_> {
             ExprKind::List(items) => self
                 .operands(items, context)
                 .and_then(|items| self.library_call("[,]", items, span)),
-            ExprKind::Field { base, name } => self
-                .expression(base, context)
-                .and_then(|base| self.field(base, &name.text, name.span)),
+            ExprKind::Field { .. } => self.fields_of_value(tree, context),
             ExprKind::Index { base, index } => self.index(base, index, context),
             ExprKind::Call { name, arguments } => self.call(name, arguments, span, context),
             ExprKind::Unary { op, operand } => self

@@ -101,6 +101,21 @@ impl Checker<'_> {
         Ok(table)
     }
 
+    /// What the groups of `key` are told apart and ordered by.
+    fn group_key(
+        &mut self,
+        table: &mut CheckedPipeline,
+        key: &mut Binding,
+        span: Span,
+    ) -> Result<Vec<SortKey>, Error> {
+        if key.column.ty == Type::Json {
+            let columns = self.json_group_key(table, key);
+            return Ok(columns.iter().map(SortKey::ascending).collect());
+        }
+        self.require_order(&(key.column.expr(), span))?;
+        Ok(vec![SortKey::ascending(&key.column)])
+    }
+
     /// Derives the keys and order keys, and puts `table` in their order.
     pub(super) fn grouping(
         &mut self,
@@ -109,6 +124,7 @@ impl Checker<'_> {
         order: &[syntax::OrderKey],
     ) -> Result<Grouping, Error> {
         let mut named: Vec<Binding> = Vec::new();
+        let mut by_keys = Vec::new();
         for item in keys {
             if let (None, ExprKind::Literal(Constant::Int(_))) = (&item.name, &item.value.kind) {
                 let hint = "this is a number, not a column's position; write the column's name";
@@ -120,15 +136,13 @@ impl Checker<'_> {
             }
             let (name, column) =
                 self.derive(table, item, named.iter().map(|key| key.name.as_str()))?;
-            self.require_order(&(column.expr(), item.value.span))?;
-            table.scope.bind(&name, column);
+            let mut key = Binding::visible(&name, column);
+            by_keys.extend(self.group_key(table, &mut key, item.value.span)?);
+            table.scope.bind(&name, key.column);
             named.extend(table.scope.find(&name).cloned());
         }
         let ranked = self.sort_keys(table, order)?;
-        let by_keys = SortKey::chain(&[&named
-            .iter()
-            .map(|key| SortKey::ascending(&key.column))
-            .collect::<Vec<_>>()]);
+        let by_keys = SortKey::chain(&[&by_keys]);
         if !(keys.is_empty() && order.is_empty()) {
             table.order = Order {
                 keys: SortKey::chain(&[&by_keys, &ranked, &table.order.keys]),
@@ -256,14 +270,12 @@ impl Checker<'_> {
             Some(items) => self.grouping(&mut table, items, &[])?,
             None => {
                 self.see_whole_rows(&table);
-                let named: Vec<Binding> = table.scope.visible().cloned().collect();
-                named
-                    .iter()
-                    .try_for_each(|key| self.require_order(&(key.column.expr(), span)))?;
-                let keys = SortKey::chain(&[&named
-                    .iter()
-                    .map(|key| SortKey::ascending(&key.column))
-                    .collect::<Vec<_>>()]);
+                let mut named: Vec<Binding> = table.scope.visible().cloned().collect();
+                let mut keys = Vec::new();
+                for key in &mut named {
+                    keys.extend(self.group_key(&mut table, key, span)?);
+                }
+                let keys = SortKey::chain(&[&keys]);
                 let mut keys: Vec<Column> = keys.into_iter().map(|key| key.column).collect();
                 if keys.is_empty() {
                     // Without a key there would be a row even for no input.

@@ -205,6 +205,7 @@ impl Checker<'_> {
             let origin = caveat.map(|caveat| Origin {
                 source,
                 column: column.clone(),
+                path: Vec::new(),
                 caveat: caveat.clone(),
             });
             self.origins

@@ -2,6 +2,7 @@
 
 use super::Checker;
 use super::context::{NameContext, Operand};
+use super::json::Test;
 use super::matching::{Conditions, sides_read};
 use super::mixed_numbers::as_int;
 use super::names::{chain, resolve};
@@ -228,7 +229,8 @@ impl Checker<'_> {
     }
 
     /// Both `sides` of an equality, in one type.
-    fn keys(&mut self, sides: Vec<Operand>) -> Result<[Expr; 2], Error> {
+    fn keys(&mut self, mut sides: Vec<Operand>) -> Result<[Expr; 2], Error> {
+        self.compare_json(&mut sides, Test::Equality)?;
         let keys = match [&sides[0].0.ty, &sides[1].0.ty] {
             [Type::Int, Type::Float] | [Type::Float, Type::Int] => {
                 sides.into_iter().map(|(key, _)| as_int(key)).collect()

@@ -5,7 +5,7 @@
 
 use super::Checker;
 use super::context::Operand;
-use super::mixed_numbers::is_small_constant;
+use super::json::{Test, is_json};
 use super::origins::Origin;
 use crate::Error;
 use crate::expr::{Expr, ExprKind, Op};
@@ -16,14 +16,19 @@ use mrql_values::text::spelling::NOT_A_NUMBER;
 use mrql_values::{Constant, Type};
 
 impl Checker<'_> {
-    /// The numbers or dates that the text `value` spells, if it does. It fails if they read in several ways.
+    /// The numbers or dates that the text `value` spells, if it does, or the number that a `json` value holds.
+    /// It fails if they read in several ways.
     pub(super) fn converted(&mut self, (value, span): &Operand) -> Result<Option<Expr>, Error> {
+        if is_json(value) {
+            return Ok(Some(self.json_number(value)));
+        }
         let origins = self.origins_of(value);
         let mut meanings = Vec::new();
         for origin in &origins {
             match &origin.caveat {
                 Caveat::Meaning(meaning) => {
-                    self.converted.insert(origin.column.clone(), meaning.ty());
+                    let paths = self.converted.entry(origin.column.clone()).or_default();
+                    paths.insert(origin.path.clone(), meaning.ty());
                     meanings.push(meaning);
                 }
                 Caveat::AmbiguousAmounts { reason } | Caveat::MixedAmounts { reason } => {
@@ -73,6 +78,7 @@ impl Checker<'_> {
                 Type::Int | Type::Float | Type::Date | Type::Time | Type::Duration
             )
         };
+        self.convert_json_beside_others(operands);
         if operands.iter().any(is_typed) {
             self.convert(operands)?;
         }
@@ -81,11 +87,10 @@ impl Checker<'_> {
 
     /// Converts the `json` values among `operands`, which are compared, to what the others are, and codes to numbers.
     pub(super) fn convert_to_others(&mut self, operands: &mut [Operand]) -> Result<(), Error> {
+        self.compare_json(operands, Test::Equality)?;
         let is_code = |value: &Expr| matches!(self.caveat(value), Some(Caveat::Codes { .. }));
         let mut values = operands.iter().map(|(value, _)| value);
-        let Some(other) =
-            values.find(|it| !matches!(it.ty, Type::Json | Type::Null) && !is_code(it))
-        else {
+        let Some(other) = values.find(|it| it.ty != Type::Null && !is_code(it)) else {
             return Ok(());
         };
         let conversions =
@@ -96,16 +101,6 @@ impl Checker<'_> {
                         (Type::Text, ty @ (Type::Int | Type::Float)) if is_code(value) => {
                             Some(ty.clone())
                         }
-                        // A float does not tell all large ints apart.
-                        (Type::Json, Type::Int) => is_small_constant(other).then_some(Type::Float),
-                        (
-                            Type::Json,
-                            ty @ (Type::Float
-                            | Type::Text
-                            | Type::Date
-                            | Type::Time
-                            | Type::Duration),
-                        ) => Some(ty.clone()),
                         _ => None,
                     }),
             );
@@ -128,6 +123,7 @@ impl Checker<'_> {
 
     /// Converts texts that are compared by their order, if all spell dates or all spell numbers.
     pub(super) fn convert_compared(&mut self, operands: &mut [Operand]) -> Result<(), Error> {
+        self.compare_json(operands, Test::Order)?;
         let meaning = operands.iter().find_map(|(value, _)| self.meaning(value));
         for (value, _) in operands.iter_mut() {
             match (value.as_constant(), &meaning) {
@@ -161,8 +157,11 @@ impl Checker<'_> {
     /// What `operand` is ordered by: its meaning, if it has one. It fails if the order of its text could mislead.
     pub(super) fn ordered(&mut self, operand: &Operand) -> Result<Expr, Error> {
         let (value, span) = operand;
-        if let Some(severity) = self.order_of_level(value) {
-            return Ok(severity);
+        if let Some(key) = self
+            .order_of_level(value)
+            .or_else(|| self.order_of_json(value))
+        {
+            return Ok(key);
         }
         match (self.caveat(value), self.explain_type(value)) {
             _ if value.ty != Type::Text => Ok(value.clone()),
@@ -185,10 +184,9 @@ impl Checker<'_> {
     pub(super) fn sorted(&mut self, operand: &Operand) -> Result<Vec<Expr>, Error> {
         let text = &operand.0;
         let mut key = self.ordered(operand)?;
-        let is_read = |origin: &Origin| text.as_column() == Some(&origin.column);
-        let is_pure = self.origins_of(text).iter().any(is_read)
+        let is_pure = self.origins_of(text).iter().any(|origin| origin.is(text))
             && self.meaning(text).is_some_and(|it| it.exception.is_none());
-        if key == *text || is_pure {
+        if key == *text || is_pure || is_json(text) {
             return Ok(vec![key]);
         }
         self.guard(&mut key);

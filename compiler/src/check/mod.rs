@@ -10,6 +10,7 @@ mod caption;
 mod constants;
 mod context;
 mod definitions;
+mod dotted;
 mod expression;
 mod fill;
 mod group;
@@ -17,6 +18,7 @@ mod guard;
 mod identity;
 mod input;
 mod join;
+mod json;
 mod levels;
 mod lowering;
 mod matching;
@@ -98,12 +100,16 @@ struct Checker<'a> {
     literals: BTreeSet<(usize, usize)>,
     /// By column, those columns of sources that its values come from and whose types may surprise.
     origins: BTreeMap<u32, Vec<Origin>>,
-    /// The columns of scans whose meanings are used, with the types of those.
-    converted: BTreeMap<Column, Type>,
+    /// By column of a scan, the paths in it whose meanings are used, with the types of those.
+    converted: BTreeMap<Column, BTreeMap<Vec<String>, Type>>,
     /// The positions of the scans whose every column would be seen.
     whole_rows: Columns,
     /// The columns that its expressions name.
     named_columns: BTreeSet<String>,
+    /// The keys such as `a.b` that its expressions name.
+    dotted_names: BTreeSet<String>,
+    /// The columns that `derive` and its kin have computed.
+    derived_columns: Columns,
     /// See [`Program::watched`].
     watched: Columns,
     /// The result of each `assert`, by its place in the query.
@@ -182,6 +188,8 @@ impl<'a> Checker<'a> {
             origins: BTreeMap::new(),
             whole_rows: Columns::new(),
             named_columns: BTreeSet::new(),
+            dotted_names: BTreeSet::new(),
+            derived_columns: Columns::new(),
             watched: Columns::new(),
             assertions: BTreeMap::new(),
             survey: None,
@@ -248,13 +256,32 @@ impl<'a> Checker<'a> {
         for (column, field) in &mut scan.fields {
             field.named = self.named_columns.contains(&field.column);
             field.optional = self.optional.contains(&field.column);
+            let is_in_column = |name: &&String| {
+                let rest = name.strip_prefix(&field.column);
+                rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+            };
+            field.dotted_names =
+                Vec::from_iter(self.dotted_names.iter().filter(is_in_column).cloned());
+            if self.is_typed_by_folders(scan.source, column) {
+                continue;
+            }
             // The reader checks every value against its column's meaning, wherever that is used.
-            if let Some(ty) = self.converted.get(column)
-                && !self.is_typed_by_folders(scan.source, column)
-            {
-                let twin = self.maker.make(&format!("{ty}({column})"), ty.clone());
-                self.watched.extend([column.clone(), twin.clone()]);
-                meanings.push((twin, Field::meaning(&field.column, ty.clone())));
+            for (path, ty) in self.converted.get(column).into_iter().flatten() {
+                let mut text = column.clone();
+                if !path.is_empty() {
+                    text = self
+                        .maker
+                        .make(&format!("{column}.{}", path.join(".")), Type::Text);
+                    let inner = Field {
+                        path: path.clone(),
+                        ty: Type::Text,
+                        ..field.clone()
+                    };
+                    meanings.push((text.clone(), inner));
+                }
+                let twin = self.maker.make(&format!("{ty}({text})"), ty.clone());
+                self.watched.extend([text, twin.clone()]);
+                meanings.push((twin, Field::meaning(&field.column, path, ty.clone())));
             }
         }
         scan.fields.extend(meanings);

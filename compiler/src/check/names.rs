@@ -1,6 +1,7 @@
 //! What a name, or a chain of names, stands for.
 
 use super::context::NameContext;
+use super::dotted::dotted;
 use super::scope::{Binding, Scope, Visibility};
 use super::slips::MissingKey;
 use super::{Checker, Need};
@@ -19,14 +20,6 @@ pub fn chain(tree: &syntax::Expr) -> Option<Vec<(&str, Span)>> {
         }
         _ => None,
     }
-}
-
-fn dotted(names: &[(&str, Span)]) -> String {
-    names
-        .iter()
-        .map(|(name, _)| *name)
-        .collect::<Vec<_>>()
-        .join(".")
 }
 
 /// The column that the longest start of `names` stands for, and the fields that are left.
@@ -70,13 +63,14 @@ impl Checker<'_> {
         names: &[(&str, Span)],
         context: &NameContext<'_>,
     ) -> Result<Expr, Error> {
-        let (mut value, fields) = match (context, context.scope()) {
+        match (context, context.scope()) {
             (_, Some(scope)) => {
                 let Some((binding, fields)) = resolve(scope, names) else {
                     return Err(self.unknown_column(names, context, scope));
                 };
                 if binding.visibility == Visibility::Assumed {
                     // Whichever spelling a later row has, its reader must be watching for it.
+                    self.watch_spellings(binding, fields);
                     let whole = scope.find(&dotted(names)).unwrap_or(binding);
                     self.named_columns
                         .extend([binding.name.clone(), whole.name.clone()]);
@@ -91,7 +85,7 @@ impl Checker<'_> {
                 let name = origin.map_or(&binding.name, |(_, name)| name);
                 self.named_columns.insert(name.clone());
                 self.note_use_of_empty_column(&binding.column, names[0].1);
-                (binding.column.expr(), fields)
+                self.in_any_column(scope, names, binding, fields)
             }
             (NameContext::Locals(locals, owner), _) => {
                 let starts = (1..=names.len().min(2)).rev();
@@ -113,14 +107,10 @@ impl Checker<'_> {
                         .into());
                 };
                 self.expand(value.nodes().count(), names[0].1)?;
-                (value.clone(), fields)
+                self.inside(value.clone(), fields)
             }
             _ => unreachable!("every other context has a scope"),
-        };
-        for (name, span) in fields {
-            value = self.field(value, name, *span)?;
         }
-        Ok(value)
     }
 
     /// In SQL, `"a"` is a column. Warns if `tree`, which stands where a constant is of no use, spells one.

@@ -5,8 +5,8 @@ use super::context::Operand;
 use crate::expr::{Column, Expr, ExprKind, Op};
 use crate::{Diagnostic, Error};
 use mrql_schema::Caveat;
-use mrql_values::Type;
 use mrql_values::text::meaning::Meaning;
+use mrql_values::{Constant, Type};
 
 /// A column of a source whose type may surprise.
 #[derive(Clone)]
@@ -14,7 +14,32 @@ pub struct Origin {
     pub source: usize,
     /// As its scan gives it.
     pub column: Column,
+    /// The keys inside it that the caveat is about.
+    pub path: Vec<String>,
     pub caveat: Caveat,
+}
+
+impl Origin {
+    /// The origin of `key` in these objects, if it has a caveat and a value of type `ty` can have that.
+    fn of_key(mut self, key: &str, ty: &Type) -> Option<Self> {
+        let Caveat::Keys(mut keys) = self.caveat else {
+            return None;
+        };
+        self.caveat = keys.remove(key)?;
+        self.path.push(key.to_owned());
+        matches!(ty, Type::Text | Type::Object(_)).then_some(self)
+    }
+
+    /// Whether `value` is just what the scan gives.
+    pub fn is(&self, mut value: &Expr) -> bool {
+        for key in self.path.iter().rev() {
+            match value.arguments_of(".") {
+                Some([object, name]) if *name == Expr::text(key) => value = object,
+                _ => return false,
+            }
+        }
+        value.as_column() == Some(&self.column)
+    }
 }
 
 impl Checker<'_> {
@@ -26,11 +51,14 @@ impl Checker<'_> {
             }
             ExprKind::Apply(Op::If, operands) => &operands[1..],
             ExprKind::Apply(Op::Coalesce, operands) => operands,
-            // The caveat of an object such as `log` is about the level in it.
+            ExprKind::Apply(Op::Retype, operands) if matches!(value.ty, Type::Object(_)) => {
+                operands
+            }
             _ if let Some([object, key]) = value.arguments_of(".")
-                && *key == Expr::text("level") =>
+                && let Some(Constant::Text(key)) = key.as_constant() =>
             {
-                std::slice::from_ref(object)
+                let origins = self.origins_of(object).into_iter();
+                return origins.filter_map(|it| it.of_key(key, &value.ty)).collect();
             }
             _ => &[],
         };
@@ -48,7 +76,10 @@ impl Checker<'_> {
                 origin.caveat = Caveat::SpelledLevel;
             }
             let known = self.origins.entry(column.id).or_default();
-            if known.iter().all(|other| other.column != origin.column) {
+            if known
+                .iter()
+                .all(|other| other.column != origin.column || other.path != origin.path)
+            {
                 known.push(origin);
             }
         }
@@ -90,6 +121,7 @@ impl Checker<'_> {
             }
             Caveat::MixedAmounts { reason } => format!("`{value}` is text because {reason}"),
             Caveat::Meaning(_)
+            | Caveat::Keys(_)
             | Caveat::Level
             | Caveat::SpelledLevel
             | Caveat::NoValue

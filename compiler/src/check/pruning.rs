@@ -103,6 +103,7 @@ impl<'a> Pruner<'a> {
         for (key, value) in keys.iter().zip(values) {
             if let Some(caveat) = &value.caveat {
                 let origin = Origin {
+                    path: Vec::new(),
                     source: 0,
                     column: key.clone(),
                     caveat: caveat.clone(),

@@ -138,6 +138,10 @@ impl Checker<'_> {
                 Some("is_total"),
                 &mut self.maker,
             );
+            if let Some(order) = self.order_of_json(&key.expr()) {
+                let order = table.materialize(order, None, &mut self.maker);
+                table.order.keys.push(SortKey::ascending(&order));
+            }
             table
                 .order
                 .keys

@@ -2,6 +2,7 @@
 
 use super::Checker;
 use super::context::NameContext;
+use super::json::is_json;
 use super::names::{chain, column_name, resolve};
 use super::scope::{CheckedPipeline, Order, Scope};
 use super::widening::widen;
@@ -172,6 +173,9 @@ impl Checker<'_> {
         let name = self.item_name(item, &table.scope, taken)?;
         let column = table.materialize(value.clone(), Some(&name), &mut self.maker);
         self.inherit_origins(&column, &value);
+        if value.as_column().is_none() {
+            self.derived_columns.insert(column.clone());
+        }
         Ok((name, column))
     }
 
@@ -271,7 +275,9 @@ impl Checker<'_> {
         let mut sort_keys = Vec::new();
         for key in keys {
             let operand = self.operand(&key.value, &mut NameContext::Row(&table.scope))?;
-            self.require_order(&operand)?;
+            if !is_json(&operand.0) {
+                self.require_order(&operand)?;
+            }
             if let ExprKind::Literal(Constant::Int(_) | Constant::Text(_)) = key.value.kind {
                 self.warn(self.mistake(
                     "sorting by a constant changes nothing",

@@ -10,7 +10,7 @@ use crate::syntax::Name;
 use mrql_values::Type;
 
 /// The type of a column of a union. The keys of objects keep their types, as they do over several files.
-fn united(first: &Type, second: &Type) -> Option<Type> {
+pub fn united(first: &Type, second: &Type) -> Option<Type> {
     match (first, second) {
         (Type::List(first), Type::List(second)) => united(first, second).map(Type::list),
         (Type::Object(first), Type::Object(second)) => {

@@ -1,7 +1,7 @@
 //! Spells expressions as users would, for plans and error messages.
 
 use super::{Arithmetic, Column, Comparison, Expr, ExprKind, Op};
-use mrql_stdlib::{MEANING, TRIED};
+use mrql_stdlib::{HOLDING, MEANING, TRIED};
 use mrql_values::{Arena, Constant};
 use std::fmt;
 
@@ -128,6 +128,9 @@ impl Expr {
             }
             (Op::Call(name), [text, _]) if name.strip_prefix(TRIED) == Some(MEANING) => {
                 (format!("try({}({text}))", self.ty), binding::ATOM)
+            }
+            (Op::Call(name), [json, _]) if name.trim_start_matches(TRIED) == HOLDING => {
+                return json.spelled(least);
             }
             (op, [left, right]) if let Some((symbol, binds)) = infix(op) => {
                 let left = left.spelled(binds + u8::from(binds == binding::TEST));

@@ -60,12 +60,12 @@ pub fn apply(program: &mut Program, _: &RuleContext<'_>) {
     });
     program.maker = maker;
     program.each_pipeline(|pipeline| {
-        let inner = read
-            .iter()
-            .filter(|(_, (scan, field))| *scan == pipeline.scan.position && !field.path.is_empty());
-        pipeline
-            .scan
-            .fields
-            .extend(inner.map(|(column, (_, field))| (column.clone(), field.clone())));
+        let scan = &mut pipeline.scan;
+        for (column, (position, field)) in &read {
+            let is_new = || scan.fields.iter().all(|(other, _)| other != column);
+            if *position == scan.position && !field.path.is_empty() && is_new() {
+                scan.fields.push((column.clone(), field.clone()));
+            }
+        }
     });
 }

@@ -21,7 +21,7 @@ fn read_meanings(pipeline: &mut Pipeline) {
     let mut twins: BTreeMap<Column, Column> = BTreeMap::new();
     for (twin, meaning) in fields.iter().filter(|(_, field)| field.is_meaning) {
         let texts = fields.iter().filter(|(_, field)| {
-            field.column == meaning.column && field.path.is_empty() && !field.is_meaning
+            field.column == meaning.column && field.path == meaning.path && !field.is_meaning
         });
         twins.extend(texts.map(|(text, _)| (text.clone(), twin.clone())));
     }

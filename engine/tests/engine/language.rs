@@ -346,6 +346,19 @@ fn the_keys_of_objects_keep_their_types_in_a_union() {
 }
 
 #[test]
+fn dotted_keys_and_meanings_hold_across_a_union() {
+    let folder = Folder::with(&[
+        ("a.jsonl", r#"{"u.size": "9"}"#),
+        ("b.jsonl", r#"{"u": {"size": "10"}}"#),
+    ]);
+    let both = "source b = jsonl('b.jsonl') from 'a.jsonl' union b";
+    assert_eq!(
+        folder.rows(&format!("{both} sort by u.size select u.size, u.size + 1")),
+        r#"["9",10] ["10",11]"#
+    );
+}
+
+#[test]
 fn a_constant_list_of_text_beside_a_date_is_read_as_dates() {
     let folder = Folder::with(&[("t.csv", "day\n2024-03-01\n2024-03-02\n")]);
     assert_eq!(

@@ -22,7 +22,10 @@ pub(crate) enum Converter {
 
 impl Converter {
     pub fn new(scan: &Scan, field: &Field) -> Self {
-        let meaning = || scan.known(&field.column)?.meaning(&scan.options.spelling);
+        let meaning = || {
+            scan.known(&field.column)?
+                .meaning(&field.path, &scan.options.spelling)
+        };
         if field.is_meaning {
             return Self::Meaning(meaning().expect("the schema has said so").into());
         }

@@ -4,12 +4,14 @@ use super::Source;
 use crate::registry::{Registered, derives, is_text};
 use crate::{BadRows, Caveat, Error, Extent, Field, Pass, Scan, Widening};
 use mrql_input::Coverage;
-use mrql_schema::typing::{self, Keys, Known, Typing};
+use mrql_schema::Column;
+use mrql_schema::typing::{self, Keys, Known, Reading, Typing};
 use mrql_storage::{InputFile, side_by_side};
 use mrql_text::WrappingNote;
 use mrql_text::logs::common::{Common, is_own_level};
 use mrql_text::logs::envelope::EnvelopeColumn;
 use mrql_values::{Arena, Type};
+use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::ops::RangeInclusive;
 use std::sync::atomic::AtomicU64;
@@ -55,8 +57,15 @@ impl Source {
         for column in columns.filter(|column| column.computed.is_none() && wanted(&column.name)) {
             fields.push(Field::new(&column.name, column.ty.clone()));
             let known = self.base.known(&column.name);
-            let meaning = known.and_then(|known| known.meaning(&self.base.options.spelling));
-            fields.extend(meaning.map(|meaning| Field::meaning(&column.name, meaning.ty())));
+            for (path, (reading, _)) in known.map(Known::meanings_read).unwrap_or_default() {
+                if reading == Reading::Text {
+                    continue;
+                }
+                if !path.is_empty() {
+                    fields.push(Field::text(&column.name, &path));
+                }
+                fields.push(Field::meaning(&column.name, &path, reading.ty()));
+            }
         }
         self.scan(fields, Extent::Named)
     }
@@ -89,14 +98,14 @@ impl Source {
         self.learn(&seen)
     }
 
-    /// Counts the kinds of value in a sample of the `wanted` text columns whose first rows spell nothing else.
+    /// Counts the kinds of value in a sample of the `wanted` text columns and keys whose first rows spell nothing else.
     pub fn sample_text(&mut self, wanted: impl Fn(&str) -> bool) {
-        let plain = self
-            .base
-            .known
-            .iter()
-            .filter(|known| known.is_plain_text() && wanted(&known.name));
-        let fields = Vec::from_iter(plain.map(|known| Field::new(&known.name, Type::Text)));
+        let mut fields = Vec::new();
+        for known in self.base.known.iter().filter(|known| wanted(&known.name)) {
+            let paths = known.plain_texts();
+            let paths = paths.filter(|path| path.iter().all(|key| wanted(key)));
+            fields.extend(paths.map(|path| Field::text(&known.name, &path)));
+        }
         if fields.is_empty() || self.bytes().is_none() {
             return;
         }
@@ -117,7 +126,7 @@ impl Source {
         if self.format().definition().has_usual_keys() {
             for (column, known) in columns.iter_mut().zip(&self.base.known) {
                 if is_own_level(known, &self.base.known) {
-                    column.caveat = Some(Caveat::SpelledLevel);
+                    note_level(column);
                 }
             }
         }
@@ -241,6 +250,21 @@ impl Source {
         .reader()
         .observe(GUESS_BYTES)
     }
+}
+
+/// Notes that `column` holds a log's level, or is an object such as `log` whose key `level` does.
+fn note_level(column: &mut Column) {
+    column.caveat = Some(match (&column.ty, column.caveat.take()) {
+        (Type::Object(_), caveat) => {
+            let mut keys = match caveat {
+                Some(Caveat::Keys(keys)) => keys,
+                _ => BTreeMap::new(),
+            };
+            keys.insert("level".to_owned(), Caveat::SpelledLevel);
+            Caveat::Keys(keys)
+        }
+        _ => Caveat::SpelledLevel,
+    });
 }
 
 /// The evidence of those of the chunks `parts` that do not fit the types of `pass`, merged in input order.

@@ -87,7 +87,9 @@ pub(super) fn check_of(scan: &Scan, field: &Field) -> Check {
     let Field {
         column, path, ty, ..
     } = field;
-    let meaning = field.is_meaning.then(|| scan.known(column)?.meaning_read());
+    let meaning = field
+        .is_meaning
+        .then(|| scan.known(column)?.meaning_read(path));
     xxh3_64(format!("{column:?} {path:?} {ty:?} {reading:?} {meaning:?}").as_bytes())
 }
 

@@ -1,6 +1,6 @@
 //! The `types:` option.
 
-use super::{Guess, Keys, Known, Typing, nest};
+use super::{JsonGuess, Keys, Known, Typing, nest};
 use crate::diagnostic::{OptionError, suggest};
 use mrql_values::{Type, json};
 
@@ -97,7 +97,7 @@ fn widen_inside(known: &mut Vec<Known>, dotted: &str, ty: Type) {
     {
         Some(Typing::Json(old, _)) => *old = json::shape::join(old.clone(), ty),
         Some(_) => {}
-        None => known.push(Known::new(&keys[0], Typing::Json(ty, Guess::default()))),
+        None => known.push(Known::new(&keys[0], Typing::Json(ty, JsonGuess::default()))),
     }
 }
 

@@ -5,19 +5,21 @@
 
 mod declared;
 mod guess;
+mod json_guess;
 mod widening;
 
 pub use declared::{declare, floats, split_list, split_type};
 pub use guess::Guess;
+pub use json_guess::JsonGuess;
 pub use mrql_values::text::amount::amounts;
 pub use mrql_values::text::spelling::{FieldKind, Reading, Spelling, formatted};
 pub use widening::Widening;
 
 use crate::{Caveat, Column};
+use json_guess::TextPlace;
 use mrql_values::text::meaning::Meaning;
 use mrql_values::{Kind, Type, Value, json};
 use serde::{Deserialize, Serialize};
-use std::borrow::Cow;
 
 /// Where column names come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,7 +53,7 @@ pub enum Typing {
     /// The parser gives text, and this is what has been seen of it.
     Text(Guess),
     /// The parser gives JSON. The guess says what its strings could be read as.
-    Json(Type, Guess),
+    Json(Type, JsonGuess),
 }
 
 impl Known {
@@ -94,34 +96,60 @@ impl Known {
         ]
     }
 
-    /// What has been seen of its values, if they stay text.
-    fn guess_of_text(&self) -> Option<&Guess> {
+    /// What has been seen of its values under `path`, if they stay text.
+    fn guess_of_text(&self, path: &[String]) -> Option<&Guess> {
         match &self.typing {
             Typing::Text(guess) if guess.reading() == Reading::Text => Some(guess),
-            Typing::Json(Type::Text, guess) => Some(guess),
+            Typing::Json(ty, guess) => guess.of_text(ty, path),
             _ => None,
         }
     }
 
-    /// The numbers or dates that its text spells.
-    pub fn meaning(&self, spelling: &Spelling) -> Option<Meaning> {
-        self.guess_of_text()?.meaning(&self.name, spelling)
+    /// The column itself if it is text, or else the keys at any depth of its objects that are.
+    fn text_places(&self) -> Vec<TextPlace<'_>> {
+        match &self.typing {
+            Typing::Json(ty, guess) => guess.text_places(&self.name, ty),
+            _ => Vec::from_iter(self.guess_of_text(&[]).map(|guess| TextPlace {
+                path: Vec::new(),
+                name: &self.name,
+                guess,
+            })),
+        }
+    }
+
+    /// The numbers or dates that its text under `path` spells.
+    pub fn meaning(&self, path: &[String], spelling: &Spelling) -> Option<Meaning> {
+        let name = path.last().unwrap_or(&self.name);
+        self.guess_of_text(path)?.meaning(name, spelling)
     }
 
     /// What a reader needs of that: the reading, and whether values of another kind are expected.
-    pub fn meaning_read(&self) -> Option<(Reading, bool)> {
-        let (reading, exception) = self.guess_of_text()?.reading_of_most(&self.name)?;
+    pub fn meaning_read(&self, path: &[String]) -> Option<(Reading, bool)> {
+        let name = path.last().unwrap_or(&self.name);
+        let (reading, exception) = self.guess_of_text(path)?.reading_of_most(name)?;
         Some((reading, exception.is_some()))
+    }
+
+    /// The same for each path that has a meaning.
+    pub fn meanings_read(&self) -> Vec<(Vec<String>, (Reading, bool))> {
+        let paths = self.text_places().into_iter().map(|place| place.path);
+        paths
+            .filter_map(|path| self.meaning_read(&path).map(|read| (path, read)))
+            .collect()
     }
 
     /// Whether most of its values are words for levels.
     pub fn is_of_levels(&self) -> bool {
-        self.guess_of_text().is_some_and(Guess::is_of_levels)
+        self.guess_of_text(&[]).is_some_and(Guess::is_of_levels)
     }
 
-    /// Whether its values are text, and spell nothing else so far.
-    pub fn is_plain_text(&self) -> bool {
-        self.guess_of_text().is_some() && self.meaning_read().is_none() && !self.is_of_levels()
+    /// The paths whose values are text, and spell nothing else so far.
+    pub fn plain_texts(&self) -> impl Iterator<Item = Vec<String>> {
+        let is_plain = |place: &TextPlace<'_>| {
+            place.guess.reading_of_most(place.name).is_none() && !place.guess.is_of_levels()
+        };
+        let places = self.text_places().into_iter();
+        places.filter(is_plain).map(|place| place.path)
     }
 
     /// Whether each of its values so far can be read in two ways.
@@ -131,15 +159,18 @@ impl Known {
 
     /// The same for what its text means.
     pub fn has_undecided_meaning(&self) -> bool {
-        self.meaning_read()
-            .is_some_and(|(reading, _)| reading != Reading::Text && reading.ty() == Type::Text)
+        self.meanings_read()
+            .iter()
+            .any(|(_, (reading, _))| *reading != Reading::Text && reading.ty() == Type::Text)
     }
 
     pub fn column(&self, spelling: &Spelling) -> Column {
         let (computed, caveat) = match &self.typing {
             Typing::Computed(_, expression) => (Some(expression.clone()), None),
             Typing::Text(guess) => (None, guess.caveat_of_plain_text(&self.name, spelling)),
-            Typing::Json(Type::Text, guess) => (None, guess.caveat(&self.name, spelling)),
+            Typing::Json(ty @ (Type::Text | Type::Object(_)), guess) => {
+                (None, guess.caveat(&self.name, ty, spelling))
+            }
             _ => (None, self.caveat.clone()),
         };
         Column {
@@ -156,7 +187,7 @@ impl Typing {
     /// For a key that has not been seen.
     pub fn unseen(keys: Keys) -> Self {
         match keys {
-            Keys::Json => Self::Json(Type::Null, Guess::default()),
+            Keys::Json => Self::Json(Type::Null, JsonGuess::default()),
             _ => Self::Text(Guess::default()),
         }
     }
@@ -189,13 +220,10 @@ impl Typing {
                     Kind::Json => nest(path, json::shape::of(raw.as_str())),
                     _ => nest(&path[..raw.as_int() as usize], Type::Json),
                 };
-                if !matches!(
-                    seen,
-                    Type::Null | Type::List(_) | Type::Object(_) | Type::Json
-                ) {
-                    guess.observe_json(raw.as_str(), &json_content(raw.as_str()), spelling);
-                }
                 *ty = json::shape::join(std::mem::replace(ty, Type::Null), seen);
+                if raw.kind() == Kind::Json {
+                    guess.observe(raw.as_str(), path, ty, spelling);
+                }
             }
             _ => {}
         }
@@ -210,20 +238,13 @@ impl Typing {
                 before != guess.reading()
             }
             (Self::Json(ty, guess), Self::Json(other, more)) => {
-                guess.absorb(more);
                 let joined = json::shape::join(ty.clone(), other.clone());
+                guess.absorb(more, &joined);
                 std::mem::replace(ty, joined) != *ty
             }
             _ => false,
         }
     }
-}
-
-/// What a JSON string says, or how a number or a boolean is spelled.
-fn json_content(raw: &str) -> Cow<'_, str> {
-    raw.strip_prefix('"')
-        .and_then(|rest| rest.strip_suffix('"'))
-        .map_or(raw.into(), json::unescape)
 }
 
 /// The type of an object that has a value of type `leaf` under `path`.
@@ -245,8 +266,8 @@ pub fn merge(known: &mut Vec<Known>, seen: &[Known]) -> bool {
         let place = *places.entry(more.name.clone()).or_insert(known.len());
         changed |= match known.get_mut(place) {
             Some(column) => {
-                let meaning = column.meaning_read();
-                column.typing.absorb(&more.typing) || meaning != column.meaning_read()
+                let meanings = column.meanings_read();
+                column.typing.absorb(&more.typing) || meanings != column.meanings_read()
             }
             None => {
                 known.push(more.clone());

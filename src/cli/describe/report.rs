@@ -132,7 +132,7 @@ fn notes(source: &Source) -> String {
         column
             .caveat
             .as_ref()
-            .is_some_and(|it| !matches!(it, Caveat::Level | Caveat::SpelledLevel))
+            .is_some_and(|it| !matches!(it, Caveat::Level | Caveat::SpelledLevel | Caveat::Keys(_)))
     });
     let mut notes: String = doubtful
         .map(|it| text::visible(&format!("{}: {}", it.name, schema::note(it))) + "\n")

@@ -4,6 +4,7 @@ mod aggregate;
 mod approximate;
 mod convert;
 mod exact;
+mod json;
 mod meaning;
 mod number;
 mod object;
@@ -14,6 +15,7 @@ mod time;
 mod web;
 mod window;
 
+pub use json::HOLDING;
 pub use meaning::MEANING;
 
 use crate::{Category, Function, TRIED};
@@ -50,6 +52,7 @@ static HIDDEN: LazyLock<Vec<Function>> = LazyLock::new(|| {
     [
         operator::functions(),
         exact::functions(),
+        json::functions(),
         meaning::functions(),
         text::fused(),
         crate::template::functions(),

@@ -27,8 +27,11 @@ pub fn functions() -> Vec<Function> {
         Function::checked(".(object, key)", check_field)
             .kernel_from(|arguments, _| {
                 let ty = field_type(arguments);
+                // Where the keys have types, the checker has chosen the spelling.
+                let is_dotted = arguments[1].constant_text().is_some_and(|key| key.contains('.'));
+                let find = if is_dotted && arguments[0].ty == Json { json::field_in_any_spelling } else { json::field };
                 Ok(Kernel::strict(move |[object, key], arena| {
-                    let raw = json::field(object.as_str(), key.as_str());
+                    let raw = find(object.as_str(), key.as_str());
                     Ok(raw.map_or(Value::NULL, |raw| json::convert(raw, &ty, arena)))
                 }))
             })

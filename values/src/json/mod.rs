@@ -10,4 +10,4 @@ pub use crate::text::write::{write_json as write, write_string};
 pub use convert::{convert, fit};
 pub use scan::{MAX_DEPTH, validate};
 pub use string::{string_content, unescape};
-pub use walk::{element, elements, field, members};
+pub use walk::{element, elements, field, field_in_any_spelling, members};

@@ -42,6 +42,15 @@ pub fn join(left: Type, right: Type) -> Type {
     }
 }
 
+/// The type of `key`, if `object` is the type of objects that have it.
+pub fn key_type<'t>(object: &'t Type, key: &str) -> Option<&'t Type> {
+    let Type::Object(fields) = object else {
+        return None;
+    };
+    let (_, ty) = fields.iter().find(|(name, _)| name == key)?;
+    Some(ty)
+}
+
 fn merge(mut fields: Vec<(String, Type)>, more: impl IntoIterator<Item = (String, Type)>) -> Type {
     for (key, ty) in more {
         match fields.iter().position(|(name, _)| *name == key) {

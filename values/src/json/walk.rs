@@ -43,6 +43,29 @@ pub fn field<'a>(object: &'a str, key: &str) -> Option<&'a str> {
         .map(|(_, value)| value)
 }
 
+/// The text of the value under the dotted `name`, each of whose dots may be part of a key or lead into an object.
+///
+/// Of several values that are not `null`, the one with the longer first key counts.
+pub fn field_in_any_spelling<'a>(object: &'a str, name: &str) -> Option<&'a str> {
+    let mut found = None;
+    let mut longest = 0;
+    for (key, value) in members(object) {
+        let inner = match name.strip_prefix(&*key) {
+            Some("") => Some(value).filter(|value| *value != "null"),
+            Some(rest) if let Some(rest) = rest.strip_prefix('.') => {
+                field_in_any_spelling(value, rest)
+            }
+            _ => continue,
+        };
+        // Of a repeated key, the last counts.
+        if key.len() == longest || (key.len() > longest && inner.is_some()) {
+            found = inner;
+            longest = if inner.is_some() { key.len() } else { 0 };
+        }
+    }
+    found
+}
+
 /// The text of an array's element, counted from 0, or from the end if `index` is negative.
 pub fn element(array: &str, index: i64) -> Option<&str> {
     let index = if index < 0 {

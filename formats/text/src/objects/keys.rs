@@ -5,8 +5,9 @@
 
 use super::repeats::{self, value_end};
 use mrql_input::{KeyRules, Rows, Scan};
+use mrql_schema::typing::Typing;
 use mrql_values::json::scan::{key_end, peek, skip_space};
-use mrql_values::{Value, json};
+use mrql_values::{Type, Value, json};
 use std::collections::HashMap;
 
 /// Beyond this many keys, an object's are data, and remembering them would only use memory.
@@ -25,6 +26,8 @@ pub(super) struct Node {
     objects: u64,
     /// Every slot that is filled from inside these objects.
     slots: Vec<usize>,
+    /// The keys that lead to these objects, if a key in them may be a new spelling of a dotted name. Else it is empty.
+    watched_path: Vec<String>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -91,7 +94,71 @@ impl Node {
             }
             key.role = Role::Wanted(slot);
         }
+        for name in scan.fields.iter().flat_map(|field| &field.dotted_names) {
+            root.watch(name, &[], &|column| {
+                Some(match scan.typing(column)? {
+                    Typing::Json(ty, _) => ty.clone(),
+                    // No value widens it.
+                    _ => Type::Json,
+                })
+            });
+        }
         root
+    }
+
+    /// Makes a stray of each key that would begin a new spelling of the dotted `name`, in these objects at `path` or
+    /// below. That costs nothing until such a key comes. `type_of` gives the types of the keys that the schema has here.
+    fn watch(&mut self, name: &str, path: &[String], type_of: &dyn Fn(&str) -> Option<Type>) {
+        path.clone_into(&mut self.watched_path);
+        let dots = name.match_indices('.').map(|(at, _)| at);
+        for end in dots.chain([name.len()]) {
+            let start = &name[..end];
+            let rest = name.get(end + 1..);
+            let key = self.key(start);
+            match (key.role, type_of(start), rest) {
+                (Role::Ignored, None, _) => key.role = Role::Stray,
+                // A value that is read whole is checked whole.
+                (Role::Ignored, Some(ty), Some(rest)) if ty != Type::Json => {
+                    let inside = key
+                        .inside
+                        .get_or_insert_with(|| Box::new(Self::new(KeyRules::default())));
+                    let path = [path, &[start.to_owned()]].concat();
+                    inside.watch(rest, &path, &|key| json::shape::key_type(&ty, key).cloned());
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Whether the valid `object` has something other than an object in a place where keys are watched for.
+    pub fn lacks_watched_object(&self, object: &str) -> bool {
+        json::members(object).any(|(name, value)| {
+            let key = self.by_name.get(&*name).map(|index| &self.keys[*index]);
+            let inside = key.and_then(|key| key.inside.as_ref());
+            inside.is_some_and(|inside| {
+                !inside.watched_path.is_empty()
+                    && (!value.starts_with('{') || inside.lacks_watched_object(value))
+            })
+        })
+    }
+
+    /// Reports a key that the schema lacks. One inside an object is reported as a value of its column.
+    #[cold]
+    fn add_stray<'a>(&self, rows: &mut Rows<'a>, name: &'a str, value: &'a str) {
+        let Some((column, keys)) = self.watched_path.split_first() else {
+            return rows.add_stray(self.rules.column(name), Value::json(value));
+        };
+        let mut object = Vec::new();
+        for key in keys.iter().map(String::as_str).chain([name]) {
+            object.push(b'{');
+            json::write_string(key, &mut object);
+            object.push(b':');
+        }
+        object.extend_from_slice(value.as_bytes());
+        object.resize(object.len() + keys.len() + 1, b'}');
+        let arena = rows.arena;
+        let object = arena.alloc_str(&String::from_utf8_lossy(&object));
+        rows.add_stray(arena.alloc_str(column), Value::json(object));
     }
 
     fn new(rules: KeyRules) -> Self {
@@ -106,6 +173,7 @@ impl Node {
             rules,
             objects: 0,
             slots: Vec::new(),
+            watched_path: Vec::new(),
         }
     }
 
@@ -192,7 +260,7 @@ impl Node {
                 Role::Wanted(slot) => rows.set(slot, Value::json(&text[start..end])),
                 Role::Stray => {
                     let name = json::string_content(&text[at..key_end(bytes, at)?.0], rows.arena);
-                    rows.add_stray(self.rules.column(name), Value::json(&text[start..end]));
+                    self.add_stray(rows, name, &text[start..end]);
                 }
             }
             at = if peek(bytes, end) == b',' {

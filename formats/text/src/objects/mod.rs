@@ -183,8 +183,11 @@ impl Objects {
         }
         if *room > 0 && rows.strays.len() == strays {
             *room -= 1;
-            self.stencils
-                .extend(Stencil::of(rows, start, end, &self.nested));
+            let mut stencil = Stencil::of(rows, start, end, &self.nested);
+            if self.root.lacks_watched_object(&rows.text[start..end]) {
+                stencil = stencil.map(Stencil::refusing_objects);
+            }
+            self.stencils.extend(stencil);
         }
         rows.close(end + 1, Ok(()));
     }

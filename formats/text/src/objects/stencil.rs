@@ -36,9 +36,10 @@ struct Step {
     hole: Hole,
     /// How many objects the hole is in.
     depth: usize,
+    takes_objects: bool,
 }
 
-/// What a hole is likely to hold. It may hold any value.
+/// What a hole is likely to hold. It may hold any value, unless its step refuses objects.
 #[derive(Clone, Copy, PartialEq)]
 enum Hole {
     None,
@@ -84,6 +85,14 @@ impl Stencil {
         }
         stencil.trail = vec![[0; GROUP]; stencil.starts.len()];
         Some(stencil)
+    }
+
+    /// The same, but a record with an object in a hole does not fit. The keys of that object are then looked at.
+    pub fn refusing_objects(mut self) -> Self {
+        for step in &mut self.steps {
+            step.takes_objects = false;
+        }
+        self
     }
 
     /// Cuts the holes of the valid value at `at`, and gives its end.
@@ -136,6 +145,7 @@ impl Stencil {
                 length,
                 hole: if is_last { hole } else { Hole::None },
                 depth,
+                takes_objects: true,
             });
             self.starts.push(if is_last { end } else { from + length });
             if is_last {
@@ -246,7 +256,7 @@ impl Step {
             let end = match hole_length(block) {
                 _ if block.same(text) & mask != mask => None,
                 Some(length) => Some(hole + length),
-                None => any_end(bytes, hole, self.depth),
+                None => self.any_end(bytes, hole),
             };
             match end {
                 Some(end) => to[record] = end as u32,
@@ -255,11 +265,14 @@ impl Step {
         }
         candidates
     }
-}
 
-#[inline(never)]
-fn any_end(bytes: &[u8], at: usize, depth: usize) -> Option<usize> {
-    value_end(bytes, at, depth)
+    #[inline(never)]
+    fn any_end(&self, bytes: &[u8], at: usize) -> Option<usize> {
+        if !self.takes_objects && bytes.get(at) == Some(&b'{') {
+            return None;
+        }
+        value_end(bytes, at, self.depth)
+    }
 }
 
 /// The length of the string `skip` bytes into `block`, if it ends there and has no escape.

@@ -1,0 +1,116 @@
+//! What the strings of a JSON column could be read as, at any depth of its objects.
+
+use super::{Guess, Spelling};
+use crate::Caveat;
+use mrql_values::{Type, json};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// The evidence for one place in a JSON column, and for the keys below it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct JsonGuess {
+    own: Guess,
+    keys: BTreeMap<String, JsonGuess>,
+}
+
+/// A place in a column whose values are text.
+pub struct TextPlace<'g> {
+    /// The keys that lead to it.
+    pub path: Vec<String>,
+    /// The last of those, or else the name of the column.
+    pub name: &'g str,
+    pub guess: &'g Guess,
+}
+
+impl JsonGuess {
+    /// Takes in the value `raw` under `path`. It keeps evidence only for keys that `ty` has, which bounds its size.
+    pub(super) fn observe(&mut self, raw: &str, path: &[String], ty: &Type, spelling: &Spelling) {
+        if let [key, rest @ ..] = path {
+            return self.observe_under(key, raw, rest, ty, spelling);
+        }
+        match raw.as_bytes()[0] {
+            b'n' | b'[' => {}
+            b'{' => {
+                for (key, value) in json::members(raw) {
+                    self.observe_under(&key, value, &[], ty, spelling);
+                }
+            }
+            b'"' => {
+                let content = json::unescape(&raw[1..raw.len() - 1]);
+                self.own.observe_json(raw, &content, spelling);
+            }
+            _ => self.own.observe_json(raw, raw, spelling),
+        }
+    }
+
+    fn observe_under(
+        &mut self,
+        key: &str,
+        raw: &str,
+        path: &[String],
+        ty: &Type,
+        spelling: &Spelling,
+    ) {
+        if let Some(ty) = json::shape::key_type(ty, key) {
+            let inner = self.keys.entry(key.to_owned()).or_default();
+            inner.observe(raw, path, ty, spelling);
+        }
+    }
+
+    /// Adds the evidence of `other`, for the keys that `ty` has.
+    pub(super) fn absorb(&mut self, other: &Self, ty: &Type) {
+        self.own.absorb(&other.own);
+        for (key, more) in &other.keys {
+            if let Some(ty) = json::shape::key_type(ty, key) {
+                self.keys.entry(key.clone()).or_default().absorb(more, ty);
+            }
+        }
+    }
+
+    /// The evidence under `path`, if `ty` has text there.
+    pub(super) fn of_text(&self, ty: &Type, path: &[String]) -> Option<&Guess> {
+        match path {
+            [] => (*ty == Type::Text).then_some(&self.own),
+            [key, rest @ ..] => {
+                let ty = json::shape::key_type(ty, key)?;
+                self.keys.get(key)?.of_text(ty, rest)
+            }
+        }
+    }
+
+    /// Every place where `ty`, the type of what is called `name`, has text.
+    pub(super) fn text_places<'g>(&'g self, name: &'g str, ty: &Type) -> Vec<TextPlace<'g>> {
+        let mut places = Vec::new();
+        if *ty == Type::Text {
+            places.push(TextPlace {
+                path: Vec::new(),
+                name,
+                guess: &self.own,
+            });
+        }
+        for (key, inner) in &self.keys {
+            let Some(ty) = json::shape::key_type(ty, key) else {
+                continue;
+            };
+            for mut place in inner.text_places(key, ty) {
+                place.path.insert(0, key.clone());
+                places.push(place);
+            }
+        }
+        places
+    }
+
+    /// What may surprise in the values of `name`, which have the type `ty`.
+    pub(super) fn caveat(&self, name: &str, ty: &Type, spelling: &Spelling) -> Option<Caveat> {
+        match ty {
+            Type::Text => self.own.caveat(name, spelling),
+            Type::Object(fields) => {
+                let caveats = BTreeMap::from_iter(fields.iter().filter_map(|(key, ty)| {
+                    Some((key.clone(), self.keys.get(key)?.caveat(key, ty, spelling)?))
+                }));
+                (!caveats.is_empty()).then_some(Caveat::Keys(caveats))
+            }
+            _ => None,
+        }
+    }
+}
