@@ -1,6 +1,6 @@
 //! The plain meaning of expressions. It folds constants, and is the oracle that compiled code is held to.
 
-use crate::expr::numeric::{float_floor_divide, float_modulo};
+use crate::expr::numeric::{float_floor_divide, float_modulo, rescaling_factor};
 use crate::expr::{Arithmetic, Column, Expr, ExprKind, Op};
 use crate::{Error, Library};
 use mrql_stdlib::Kernel;
@@ -67,7 +67,7 @@ impl<'l> Interpreter<'l> {
                 false => operand(2)?,
             },
             Op::Null => Value::NULL,
-            Op::Fail(message) => return Err(Error::Evaluation(message.clone())),
+            Op::Overflow(text) => return Err(Error::overflow(text, &expr.ty)),
             _ => {
                 let values = arena.alloc_slice_try_fill_with(operands.len(), operand)?;
                 match op {
@@ -75,7 +75,8 @@ impl<'l> Interpreter<'l> {
                         .kernel(expr)?
                         .call(values, arena)
                         .map_err(|fault| Error::fault(expr, &fault))?,
-                    _ => apply(op, values, &expr.ty).ok_or_else(|| Error::overflow(expr))?,
+                    _ => apply(op, values, &expr.ty)
+                        .ok_or_else(|| Error::overflow(expr, &expr.ty))?,
                 }
             }
         })
@@ -112,7 +113,12 @@ fn apply<'a>(op: &Op, values: &[Value<'a>], ty: &Type) -> Option<Value<'a>> {
         (Op::Not, [value]) => Value::bool(!value.is_true()),
         (Op::Negate, [value]) if *ty == Type::Float => Value::float(-value.as_float()),
         (Op::Negate, [value]) => whole(value.as_int().checked_neg()?),
-        (Op::ToFloat, [value]) => Value::float(value.as_int() as f64),
+        (Op::ToFloat, [value]) => Value::float(value.to_float()),
+        (Op::Rescale, [value]) => whole(
+            value
+                .as_int()
+                .checked_mul(rescaling_factor(value.kind(), ty.kind()))?,
+        ),
         (Op::Retype, [value]) if value.borrows() => *value,
         (Op::Retype, [value]) => whole(value.as_int()),
         (Op::Compare(comparison), [left, right]) => {
@@ -136,13 +142,13 @@ fn apply<'a>(op: &Op, values: &[Value<'a>], ty: &Type) -> Option<Value<'a>> {
                 .checked_add(right.as_int())
                 .map_or(right.as_int().signum(), |_| 0),
         ),
+        // The word of the float 0.0 is 0 too.
+        (
+            Op::Arithmetic(Arithmetic::Divide | Arithmetic::FloorDivide | Arithmetic::Modulo),
+            [_, right],
+        ) if right.word() == 0 => Value::NULL,
         (Op::Arithmetic(op), [left, right]) if left.kind() == Kind::Float => {
             Value::float(on_floats(*op, left.as_float(), right.as_float()))
-        }
-        (Op::Arithmetic(Arithmetic::FloorDivide | Arithmetic::Modulo), [_, right])
-            if right.as_int() == 0 =>
-        {
-            Value::NULL
         }
         (Op::Arithmetic(op), [left, right]) => {
             whole(on_whole_numbers(*op, left.as_int(), right.as_int())?)

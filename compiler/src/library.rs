@@ -7,6 +7,7 @@ use mrql_stdlib::{
     AggregateState, Argument, Category, Environment, EnvironmentError, EnvironmentSpec, Function,
     Kernel, TextCuts,
 };
+use mrql_values::Type;
 
 /// The standard library, an embedding program's own functions, and what they know of the run.
 #[derive(Debug, Default)]
@@ -96,7 +97,7 @@ impl Library {
         };
         let (function, arguments) = self.call(expr).ok_or_else(unknown)?;
         function
-            .kernel(&arguments, &self.environment)
+            .kernel(&arguments, &expr.ty, &self.environment)
             .map_err(|fault| Error::fault(expr, &fault))
     }
 
@@ -131,10 +132,10 @@ impl Library {
     /// Whether some row could make `expr` stop the run.
     pub fn can_fail(&self, expr: &Expr) -> bool {
         expr.nodes().any(|node| match &node.kind {
-            ExprKind::Apply(Op::Arithmetic(_) | Op::Negate, _) => {
-                node.ty != mrql_values::Type::Float
+            // A narrow decimal that overflows only makes the run start again.
+            ExprKind::Apply(Op::Arithmetic(_) | Op::Negate | Op::Rescale | Op::Overflow(_), _) => {
+                !matches!(node.ty, Type::Float | Type::Decimal(_))
             }
-            ExprKind::Apply(Op::Fail(_), _) => true,
             _ => self
                 .call(node)
                 .is_some_and(|(function, arguments)| function.can_fail(&arguments)),

@@ -1,5 +1,6 @@
 //! What the compiler is told of a query's sources. It opens none itself.
 
+use crate::Precision;
 use crate::span::Span;
 use mrql_schema::{PartitionKey, Schema};
 use mrql_values::Constant;
@@ -14,6 +15,8 @@ pub struct Schemas {
     pub assumptions: Vec<Assumption>,
     /// The values that have been found for each `pivot`, by its place in the query.
     pub pivot_values: BTreeMap<usize, Vec<Constant>>,
+    /// What the values that are computed from them have turned out to need.
+    pub precision: Precision,
 }
 
 /// One open source.

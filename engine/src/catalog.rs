@@ -84,6 +84,11 @@ impl Catalog {
         result
     }
 
+    /// Gets all sources ready to be read again, and says whether they can be. A long pipe cannot.
+    pub(crate) fn rewind(&self) -> bool {
+        self.sources().all(Source::rewind)
+    }
+
     /// The scan that gives the fields of all `scans`, which are of one source, one after the other.
     pub fn scan(&self, scans: &[&logical::Scan]) -> Scan {
         let fields = scans

@@ -2,7 +2,7 @@
 
 use mrql_compiler::Diagnostic;
 use mrql_formats::Widening;
-use mrql_stdlib::{EnvironmentError, Fault};
+use mrql_stdlib::{EnvironmentError, Fault, Shortfall};
 use serde::{Deserialize, Serialize};
 use std::fmt::Display;
 
@@ -43,7 +43,7 @@ pub enum Error {
 }
 
 /// Why the query has to be planned and run again.
-#[derive(Debug, thiserror::Error, Serialize, Deserialize)]
+#[derive(Clone, Debug, thiserror::Error, Serialize, Deserialize)]
 pub enum Restart {
     /// The source of this number needs wider types.
     #[error("{1}")]
@@ -51,6 +51,20 @@ pub enum Restart {
     /// The join of this shape needs a shuffle.
     #[error("a side of a join is too large to look up")]
     Replan(u64),
+    /// A computed value needs more precision. The message is the error if there is no more.
+    #[error("{1}")]
+    Shortfall(Shortfall, String),
+}
+
+impl Restart {
+    /// The error of a run that cannot start again.
+    pub(crate) fn refused(self) -> Error {
+        match self {
+            Self::Widen(_, widening) => mrql_formats::Error::CannotRestart(widening).into(),
+            Self::Replan(_) => Error::Engine(self.to_string()),
+            Self::Shortfall(_, message) => Error::Evaluation(message),
+        }
+    }
 }
 
 impl Error {
@@ -90,11 +104,14 @@ impl Error {
 
 impl From<mrql_compiler::Error> for Error {
     fn from(error: mrql_compiler::Error) -> Self {
-        use mrql_compiler::Error::*;
+        use mrql_compiler::Error::{Codegen, Evaluation, Mistyped, Query, Usage};
         match error {
             Query(diagnostic) | Mistyped(diagnostic) => Self::Query(diagnostic),
             Usage(message) => Self::Usage(message),
             Evaluation(message) => Self::Evaluation(message),
+            mrql_compiler::Error::Shortfall(shortfall, message) => {
+                Restart::Shortfall(shortfall, message).into()
+            }
             Codegen(_) => Self::Engine(error.to_string()),
         }
     }

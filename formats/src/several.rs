@@ -7,6 +7,7 @@ use crate::{Caveat, Error, Format};
 use mrql_input::Setup;
 use mrql_schema::typing::{JsonGuess, Keys, Known, Typing};
 use mrql_text::logs::common::Common;
+use mrql_values::json::shape::of_type;
 use mrql_values::{Type, json};
 
 /// Each of `formats`, with the columns that its parser gives finished values for.
@@ -64,7 +65,7 @@ fn set_up(format: Format, setup: &mut Setup) -> Result<Vec<Known>, Error> {
 
 /// Where rows name their own keys, any of them may have this column too, and in any type.
 fn add(all: &mut Vec<Known>, column: &Known, is_open: bool) {
-    let as_key = |ty: Type| Known::new(&column.name, Typing::Json(ty, JsonGuess::default()));
+    let as_key = |ty: Type| Known::new(&column.name, Typing::Json(of_type(ty), JsonGuess::default()));
     let Some(earlier) = all.iter_mut().find(|earlier| earlier.name == column.name) else {
         return all.push(match &column.typing {
             Typing::Fixed(ty) if is_open => as_key(ty.clone()),
@@ -76,7 +77,7 @@ fn add(all: &mut Vec<Known>, column: &Known, is_open: bool) {
         (Typing::Computed(..), own) if is_open => *earlier = as_key(own.ty()),
         (Typing::Computed(..), _) => *earlier = column.clone(),
         (old, own) if old.ty() != own.ty() => {
-            *earlier = as_key(json::shape::join(old.ty(), own.ty()))
+            *earlier = as_key(json::shape::join(of_type(old.ty()), of_type(own.ty())))
         }
         _ => {
             earlier.hidden &= column.hidden;

@@ -24,7 +24,7 @@ impl Delimited {
             match value.kind() {
                 Kind::Text => self.write_text(value.as_str(), out),
                 Kind::Json | Kind::List => self.write_text(&text::to_string(value), out),
-                Kind::Time => times.write(value.as_int(), out),
+                Kind::Time | Kind::NanoTime => times.write(value, out),
                 _ => text::write_value(value, out),
             }
             out.push(self.delimiter);

@@ -3,7 +3,7 @@
 use jiff::tz::TimeZone;
 use mrql_values::text::calendar::{self, DAY};
 use mrql_values::text::zone;
-use mrql_values::{Arena, Type, Value, View, columnar, text};
+use mrql_values::{Arena, Decimal, Type, Value, View, columnar, text};
 use rust_xlsxwriter::{DocProperties, ExcelDateTime, Format, Workbook, Worksheet, XlsxError};
 use std::io;
 
@@ -98,7 +98,7 @@ fn start(workbook: &mut Workbook, columns: &[(String, Type)]) -> Result<(), Xlsx
     sheet.set_freeze_panes(1, 0)?;
     for (column, (name, ty)) in (0..).zip(columns) {
         // A date in a column that is too narrow shows as `####`.
-        let width = if matches!(ty, Type::Time | Type::Text) {
+        let width = if ty.is_time() || *ty == Type::Text {
             20
         } else {
             12
@@ -107,6 +107,12 @@ fn start(workbook: &mut Workbook, columns: &[(String, Type)]) -> Result<(), Xlsx
         sheet.write_string_with_format(0, column, name, &bold)?;
     }
     Ok(())
+}
+
+/// Whether Excel keeps every digit of `number`.
+fn has_few_digits(number: Decimal) -> bool {
+    let shortest = (0..=number.places).find_map(|places| number.with_places(places));
+    shortest.is_some_and(|it| it.units.unsigned_abs() < LEAST_INEXACT.into())
 }
 
 fn write_cell(
@@ -125,16 +131,24 @@ fn write_cell(
         View::Int(number) if number.unsigned_abs() < LEAST_INEXACT => {
             sheet.write_number(row, column, number as f64)
         }
-        View::Float(number) => sheet.write_number(row, column, number),
-        View::Duration(micros) => {
-            sheet.write_number(row, column, micros as f64 / calendar::SECOND as f64)
+        View::Float(number) if number.is_finite() => sheet.write_number(row, column, number),
+        View::Decimal(number) if has_few_digits(number) => {
+            sheet.write_number(row, column, number.to_float())
+        }
+        View::Duration(_) | View::NanoDuration(_) => {
+            let micros = value.as_decimal();
+            sheet.write_number(
+                row,
+                column,
+                Decimal::new(micros.units, micros.places + 6).to_float(),
+            )
         }
         View::Date(days) if has_date(days) => {
             sheet.write_number_with_format(row, column, (days + EPOCH) as f64, &formats.date)
         }
         // A time in an hour that happens twice needs its offset, so it is written as text.
-        View::Time(micros)
-            if let Some(local) = zone::only_reading(micros, &formats.zone)
+        View::Time(_) | View::NanoTime(_)
+            if let Some(local) = zone::only_reading(value.micros(), &formats.zone)
                 && has_date(local.div_euclid(DAY)) =>
         {
             let days = (local + EPOCH * DAY) as f64 / DAY as f64;

@@ -79,7 +79,7 @@ pub enum Error {
     /// The guessed schema is too narrow: pass this to `Source::widen`, and start again.
     #[error("{0}")]
     Widen(Widening),
-    #[error("{0}, and the job cannot start again; add `types: \"{types}\"` (`--types '{types}'`)", types = .0.types())]
+    #[error("{0}, and the job cannot start again; {advice}", advice = .0.advice())]
     CannotRestart(Widening),
     #[error("{0} is a pipe, and too long to be read twice; save it to a file first")]
     Spent(String),

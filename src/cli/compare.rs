@@ -188,7 +188,7 @@ fn first_difference(expected: &Results, found: Results) -> Result<Option<u64>, E
 fn agree(left: &[Constant], right: &[Constant]) -> bool {
     let agrees = |pair: (&Constant, &Constant)| match pair {
         (Constant::Float(left), Constant::Float(right)) => {
-            (left - right).abs() <= ROUNDING * left.abs().max(1.0)
+            left == right || (left - right).abs() <= ROUNDING * left.abs().max(1.0)
         }
         (Constant::List(left), Constant::List(right)) => agree(left, right),
         (left, right) => left == right,

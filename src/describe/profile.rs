@@ -23,17 +23,9 @@ pub struct ColumnProfile {
     histogram: Histogram,
 }
 
-fn size(value: Value<'_>) -> f64 {
-    if value.kind() == Kind::Float {
-        value.as_float()
-    } else {
-        value.word() as i64 as f64
-    }
-}
-
 fn hash_of(value: Value<'_>, scratch: &mut Vec<u8>) -> u64 {
     match value.kind() {
-        Kind::Text | Kind::Json => hash(value.as_str().as_bytes()),
+        kind if kind.is_held_as_text() => hash(value.as_str().as_bytes()),
         Kind::List => {
             scratch.clear();
             row::write(value, scratch);
@@ -54,12 +46,12 @@ impl ColumnProfile {
             least: Constant::Null,
             greatest: Constant::Null,
             values: FrequentValues::new(counted_values),
-            histogram: Histogram::new(if is_temporal(ty) { TIME_BINS } else { BINS }),
+            histogram: Histogram::new(if ty.is_moment() { TIME_BINS } else { BINS }),
         }
     }
 
     pub fn is_temporal(&self) -> bool {
-        is_temporal(&self.ty)
+        self.ty.is_moment()
     }
 
     fn has_sizes(&self) -> bool {
@@ -69,9 +61,14 @@ impl ColumnProfile {
     /// Up to so many counts: of equal parts of its range, or else of its commonest values.
     pub fn distribution(&self, parts: usize) -> Vec<u64> {
         match self.has_sizes() {
-            true => self
-                .histogram
-                .parts(parts, if self.ty == Type::Float { 0.0 } else { 1.0 }),
+            true => self.histogram.parts(
+                parts,
+                if matches!(self.ty, Type::Float | Type::Decimal(_)) {
+                    0.0
+                } else {
+                    1.0
+                },
+            ),
             false => self
                 .values
                 .commonest(parts)
@@ -86,8 +83,9 @@ impl ColumnProfile {
         self.rows += column.len() as u64;
         self.nulls += (column.len() - present.len()) as u64;
         if self.has_sizes() {
+            let sizes = present.iter().map(|value| value.to_float());
             self.histogram
-                .add(&Vec::from_iter(present.iter().map(|value| size(*value))));
+                .add(&Vec::from_iter(sizes.filter(|size| size.is_finite())));
         }
         let mut scratch = Vec::new();
         // A value that has been counted before cannot be a new extreme.
@@ -136,8 +134,4 @@ impl ColumnProfile {
     pub fn distinct(&self) -> u64 {
         self.values.distinct().min(self.rows - self.nulls)
     }
-}
-
-fn is_temporal(ty: &Type) -> bool {
-    matches!(ty, Type::Time | Type::Date)
 }

@@ -107,7 +107,7 @@ impl Query {
                 &arguments
                     .iter()
                     .cloned()
-                    .map(Value::new)
+                    .map(Value::of_argument)
                     .collect::<Vec<_>>(),
             )
             .map(Value::into_constant)

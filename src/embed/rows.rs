@@ -3,6 +3,7 @@
 use super::{Error, Value};
 use crate::sink::Spool;
 use mrql_engine::Outcome;
+use mrql_values::Type;
 
 /// The rows of a query's result, in order, each with one value for each of its [`columns`](Self::columns).
 ///
@@ -10,15 +11,18 @@ use mrql_engine::Outcome;
 #[derive(Debug)]
 pub struct Rows {
     columns: Vec<String>,
+    types: Vec<Type>,
     spool: Spool,
     bad_rows: u64,
     warnings: Vec<String>,
 }
 
 impl Rows {
-    pub(super) fn new(columns: Vec<String>, spool: Spool, outcome: Outcome) -> Self {
+    pub(super) fn new(columns: Vec<(String, Type)>, spool: Spool, outcome: Outcome) -> Self {
+        let (columns, types) = columns.into_iter().unzip();
         Self {
             columns,
+            types,
             spool,
             bad_rows: outcome.bad_rows,
             warnings: warnings(&outcome),
@@ -48,7 +52,12 @@ impl Iterator for Rows {
         Some(
             self.spool
                 .next()?
-                .map(|row| row.into_iter().map(Value::new).collect())
+                .map(|row| {
+                    row.into_iter()
+                        .zip(&self.types)
+                        .map(|(value, ty)| Value::new(value, ty))
+                        .collect()
+                })
                 .map_err(Error::new),
         )
     }

@@ -1,6 +1,6 @@
 //! Values and their types, as an embedding program sees them.
 
-use mrql_values::{Arena, Constant};
+use mrql_values::{Arena, Constant, Decimal, Type as Inner};
 use std::fmt;
 
 /// One value of a row. It displays as mrql's output spells it.
@@ -13,14 +13,26 @@ pub enum Value {
     Bool(bool),
     /// A whole number.
     Int(i64),
-    /// A finite number; any other is taken as null.
+    /// A number, which may be infinite. NaN is taken as null.
     Float(f64),
+    /// Exactly `units / 10^places`, where the input has stored or declared decimals, or has more than 17 digits.
+    /// Any other decimal comes as the nearest [`Float`](Self::Float).
+    Decimal {
+        /// Its digits, without the point.
+        units: i128,
+        /// How many of them stand after the point.
+        places: u8,
+    },
     /// A day, counted from 1970-01-01.
     Date(i64),
     /// An instant, in microseconds since 1970 began in UTC.
     Time(i64),
     /// A length of time, in microseconds.
     Duration(i64),
+    /// An instant that is no whole microsecond, in nanoseconds since 1970 began in UTC.
+    NanoTime(i64),
+    /// A length of time that is no whole microseconds, in nanoseconds.
+    NanoDuration(i64),
     /// Unicode text.
     Text(String),
     /// The text of a JSON value.
@@ -45,8 +57,31 @@ pub enum Type {
 }
 
 impl Value {
-    pub(super) fn new(constant: Constant) -> Self {
+    /// An argument of a function, whose [`Type`] has neither decimals nor nanoseconds.
+    pub(super) fn of_argument(constant: Constant) -> Self {
         match constant {
+            Constant::NanoTime(nanos) => Self::Time(nanos.div_euclid(1000)),
+            Constant::NanoDuration(nanos) => Self::Duration(nanos.div_euclid(1000)),
+            other => Self::new(other, &Inner::Null),
+        }
+    }
+
+    /// A value of a column of the type `ty`.
+    pub(super) fn new(constant: Constant, ty: &Inner) -> Self {
+        match constant {
+            Constant::Decimal(number) | Constant::WideDecimal(number) => {
+                match ty.innermost().exported() {
+                    Inner::Float => Self::Float(number.to_float()),
+                    _ => Self::Decimal {
+                        units: number.units,
+                        places: number.places,
+                    },
+                }
+            }
+            Constant::NanoTime(nanos) if nanos % 1000 == 0 => Self::Time(nanos / 1000),
+            Constant::NanoTime(nanos) => Self::NanoTime(nanos),
+            Constant::NanoDuration(nanos) if nanos % 1000 == 0 => Self::Duration(nanos / 1000),
+            Constant::NanoDuration(nanos) => Self::NanoDuration(nanos),
             Constant::Null => Self::Null,
             Constant::Bool(truth) => Self::Bool(truth),
             Constant::Int(number) => Self::Int(number),
@@ -56,7 +91,9 @@ impl Value {
             Constant::Duration(micros) => Self::Duration(micros),
             Constant::Text(text) => Self::Text(text),
             Constant::Json(text) => Self::Json(text),
-            Constant::List(items) => Self::List(items.into_iter().map(Self::new).collect()),
+            Constant::List(items) => {
+                Self::List(items.into_iter().map(|item| Self::new(item, ty)).collect())
+            }
         }
     }
 
@@ -66,6 +103,11 @@ impl Value {
             Self::Bool(truth) => Constant::Bool(truth),
             Self::Int(number) => Constant::Int(number),
             Self::Float(number) => Constant::Float(number),
+            Self::Decimal { units, places } => {
+                Decimal::checked(units, places).map_or(Constant::Null, Constant::decimal)
+            }
+            Self::NanoTime(nanos) => Constant::NanoTime(nanos),
+            Self::NanoDuration(nanos) => Constant::NanoDuration(nanos),
             Self::Date(days) => Constant::Date(days),
             Self::Time(micros) => Constant::Time(micros),
             Self::Duration(micros) => Constant::Duration(micros),
@@ -87,8 +129,7 @@ impl fmt::Display for Value {
 }
 
 impl Type {
-    pub(super) fn inner(&self) -> mrql_values::Type {
-        use mrql_values::Type as Inner;
+    pub(super) fn inner(&self) -> Inner {
         match self {
             Self::Bool => Inner::Bool,
             Self::Int => Inner::Int,

@@ -23,7 +23,7 @@ pub fn draw(table: &Table) -> Option<Markup> {
     // A whole number may name a category, as a status does.
     let candidates = (1..table.columns.len()).take(MOST_NAMING_COLUMNS);
     let candidates = candidates
-        .take_while(|at| !matches!(table.columns[at - 1].1, Type::Float | Type::Duration));
+        .take_while(|at| !table.is_quantity(at - 1) || table.columns[at - 1].1 == Type::Int);
     let (column, names) = candidates
         .filter(|at| table.is_quantity(*at))
         .map(|at| (at, names(at)))

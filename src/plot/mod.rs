@@ -7,6 +7,7 @@ pub use axis::{TimeAxis, Unit, ValueAxis};
 pub use series::{Line, MOST_POINTS, TimeSeries};
 
 use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
 use mrql_values::text::{self, zone::nearest_timestamp};
 use mrql_values::{Arena, Constant, Type};
 
@@ -26,7 +27,7 @@ impl Table {
 
     pub fn unit(&self, column: usize) -> Unit {
         match &self.columns[column] {
-            (_, Type::Duration) => Unit::Seconds,
+            (_, ty) if ty.is_duration() => Unit::Seconds,
             (name, _)
                 if name.to_lowercase().split(['_', ' ', '.']).next_back() == Some("bytes") =>
             {
@@ -40,13 +41,20 @@ impl Table {
     pub fn spell(&self, value: &Constant) -> String {
         match value {
             Constant::Null => String::new(),
-            Constant::Time(instant) => nearest_timestamp(*instant)
-                .to_zoned_datetime(self.zone.clone())
-                .strftime("%Y-%m-%d %H:%M:%S%.f")
-                .to_string(),
-            Constant::Duration(microseconds) => Unit::Seconds.spell(*microseconds as f64 / 1e6),
+            Constant::Time(micros) => self.spell_time(nearest_timestamp(*micros)),
+            Constant::NanoTime(nanos) => {
+                self.spell_time(Timestamp::UNIX_EPOCH + SignedDuration::from_nanos(*nanos))
+            }
+            Constant::Duration(_) | Constant::NanoDuration(_) => {
+                Unit::Seconds.spell(measure(value).unwrap_or(0.0))
+            }
             _ => text::to_string(value.value(&Arena::new())),
         }
+    }
+
+    fn spell_time(&self, time: Timestamp) -> String {
+        let local = time.to_zoned_datetime(self.zone.clone());
+        local.strftime("%Y-%m-%d %H:%M:%S%.f").to_string()
     }
 
     /// The same for a value that names a bar, a line or a row.
@@ -59,14 +67,14 @@ impl Table {
     }
 }
 
-/// The size of a number, or the seconds of a duration.
+/// The size of a number, or the seconds of a duration. An infinity has none that could be drawn.
 pub fn measure(value: &Constant) -> Option<f64> {
-    match *value {
-        Constant::Int(number) => Some(number as f64),
-        Constant::Float(number) => Some(number),
-        Constant::Duration(microseconds) => Some(microseconds as f64 / 1e6),
-        _ => None,
-    }
+    let size = value.to_float().filter(|size| size.is_finite())?;
+    Some(if value.ty()?.is_duration() {
+        size / 1e6
+    } else {
+        size
+    })
 }
 
 /// Where `value` lies from `least`, which is 0, to `most`, which is 1.

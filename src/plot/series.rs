@@ -36,6 +36,7 @@ impl Line {
 fn instant(value: &Constant) -> Option<i64> {
     match *value {
         Constant::Time(instant) => Some(instant),
+        Constant::NanoTime(nanos) => Some(nanos.div_euclid(1000)),
         Constant::Date(days) => Some(days * DAY),
         _ => None,
     }
@@ -56,10 +57,7 @@ fn longest_stride(distances: &[i64]) -> i64 {
 impl<'t> TimeSeries<'t> {
     /// The column that would be the time: one of the first two, and not the last.
     pub fn time_column(columns: &[(String, Type)]) -> Option<usize> {
-        let time = columns
-            .iter()
-            .take(2)
-            .position(|(_, ty)| matches!(ty, Type::Time | Type::Date))?;
+        let time = columns.iter().take(2).position(|(_, ty)| ty.is_moment())?;
         (time + 1 < columns.len()).then_some(time)
     }
 

@@ -6,21 +6,25 @@ use mrql_compiler::Target;
 use mrql_engine::Error;
 use mrql_engine::{Outcome, Progress, Sink};
 use mrql_formats::{Frame, FrameBuilder};
+use mrql_values::Type;
 use std::sync::mpsc;
+
+/// The name and the type of each column.
+type Columns = Vec<(String, Type)>;
 
 /// What a sink calls with the result that it has kept.
 type Kept<T> = Box<dyn FnOnce(T) + Send>;
 
 impl Session {
-    /// Runs the query to its end, and gives the names of its result's columns too. The rows may spill.
-    pub fn run_to_rows(&mut self) -> Result<(Vec<String>, Spool, Outcome), Error> {
+    /// Runs the query to its end, and gives its result's columns too. The rows may spill.
+    pub fn run_to_rows(&mut self) -> Result<(Columns, Spool, Outcome), Error> {
         let tuning = self.request.tuning.clone();
         let (kept, outcome) = self.run_keeping(|result, kept| {
-            let names = Vec::from_iter(result.columns.iter().map(|(name, _)| name.clone()));
-            Spool::sink(&tuning, move |rows| kept((names, rows)))
+            let columns = result.columns.clone();
+            Spool::sink(&tuning, move |rows| kept((columns, rows)))
         })?;
-        let (names, rows) = kept.unwrap_or_default();
-        Ok((names, rows, outcome))
+        let (columns, rows) = kept.unwrap_or_default();
+        Ok((columns, rows, outcome))
     }
 
     /// Runs the query to its end. If all its results are written, the frame has no columns.

@@ -4,6 +4,7 @@ use crate::EnvironmentError;
 use crate::geo::Databases;
 use crate::text_limit::TextLimit;
 use jiff::tz::TimeZone;
+use mrql_values::Type;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -31,6 +32,8 @@ pub struct Environment {
     pub(crate) databases: Arc<Databases>,
     /// Whether a conversion that fails gives null, and no fault.
     pub(crate) is_trying: bool,
+    /// The type of the call that a kernel is made for.
+    pub(crate) returns: Type,
     pub(crate) text_limit: TextLimit,
 }
 
@@ -81,6 +84,7 @@ impl Default for Environment {
             has_read_clock: Arc::default(),
             databases: Arc::default(),
             is_trying: false,
+            returns: Type::Null,
             text_limit: TextLimit(usize::MAX),
         }
     }

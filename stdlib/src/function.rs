@@ -202,6 +202,11 @@ impl Function {
         self.category == Category::Operator
     }
 
+    /// Whether it converts text or numbers, which say for themselves how precise they are.
+    pub fn is_conversion(&self) -> bool {
+        self.is_conversion
+    }
+
     /// Whether a call on constants may be replaced by its value in a plan.
     pub fn is_foldable(&self) -> bool {
         self.is_foldable
@@ -245,16 +250,19 @@ impl Function {
     }
 
     /// The state for one call site on one thread. `arguments` have the types that
-    /// [`resolve`](Self::resolve) asked for. Only a [`Form::Scalar`] has a kernel.
+    /// [`resolve`](Self::resolve) asked for, and the call has the type `returns`. Only a [`Form::Scalar`] has a kernel.
     pub fn kernel(
         &self,
         arguments: &[Argument],
+        returns: &Type,
         environment: &Environment,
     ) -> Result<Kernel, Fault> {
+        let mut environment = environment.clone();
+        environment.returns = returns.clone();
         let (least, most) = self.arity();
         match &self.maker {
             Some(maker) if (least..=most).contains(&arguments.len()) => {
-                maker(arguments, environment)
+                maker(arguments, &environment)
             }
             _ => Err(Fault::new(format!(
                 "`{}` is not a scalar function of these arguments",
@@ -302,6 +310,11 @@ impl Function {
         Self::checked(signature, move |call| {
             call.taking(&parameters, returns.clone())
         })
+    }
+
+    /// A hidden function whose calls the checker makes and gives their types.
+    pub(crate) fn lowered(signature: &'static str) -> Self {
+        Self::checked(signature, |call| call.returning(Type::Null))
     }
 
     /// A function whose types `checker` decides.
@@ -385,7 +398,7 @@ impl Function {
             .kernel_from(move |arguments, environment| {
                 let mut environment = environment.clone();
                 environment.is_trying = true;
-                strict.kernel(arguments, &environment)
+                strict.kernel(arguments, &environment.returns, &environment)
             })
     }
 

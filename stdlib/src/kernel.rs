@@ -1,6 +1,7 @@
 //! A scalar function made ready for one call site on one thread, and its boundary with compiled code.
 
-use mrql_values::{Arena, Array, Batch, Kind, Value};
+use mrql_values::{Arena, Array, Batch, Decimal, Kind, Value};
+use serde::{Deserialize, Serialize};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::NonNull;
 
@@ -14,6 +15,19 @@ pub struct Fault {
     pub is_complete: bool,
     /// What to do about it.
     pub advice: Option<String>,
+    /// Present if a finer or wider type might hold the value.
+    pub shortfall: Option<Shortfall>,
+}
+
+/// What the type of a result lacks for some value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Shortfall {
+    /// A decimal does not fit one word.
+    Word,
+    /// It has more digits than any decimal.
+    Digits,
+    /// A time or a duration has digits past its microseconds.
+    Nanos,
 }
 
 impl Fault {
@@ -24,6 +38,7 @@ impl Fault {
             message: message.into(),
             is_complete: false,
             advice: None,
+            shortfall: None,
         }
     }
 
@@ -47,6 +62,57 @@ impl Fault {
     #[cold]
     pub fn overflow() -> Self {
         Self::new("integer overflow")
+    }
+
+    /// A decimal that does not fit its type.
+    #[cold]
+    pub fn short_of(shortfall: Shortfall) -> Self {
+        let message = match shortfall {
+            Shortfall::Word => "a decimal has more digits than its input declares",
+            _ => "a decimal would have more than 38 digits",
+        };
+        Self {
+            shortfall: Some(shortfall),
+            ..Self::new(message)
+                .with_advice("to compute with floats, put `float(...)` around an operand".into())
+        }
+    }
+
+    /// The same fault, with the operands that have led to it.
+    #[cold]
+    pub(crate) fn of_operands(self, x: Decimal, y: Decimal) -> Self {
+        Self {
+            message: format!("{}, from {x} and {y},", self.message),
+            ..self
+        }
+    }
+
+    /// The same fault, of a sum, whose states would only distract.
+    #[cold]
+    pub(crate) fn of_sum(self) -> Self {
+        Self {
+            shortfall: self.shortfall,
+            ..Self::complete(
+                "a sum would have more than 38 digits; to add floats, write `sum(float(...))`",
+            )
+        }
+    }
+
+    /// The time or duration `shown`, where microseconds are counted.
+    #[cold]
+    pub(crate) fn has_nanos(shown: &str) -> Self {
+        Self {
+            shortfall: Some(Shortfall::Nanos),
+            ..Self::new(format!("{shown} has nanoseconds"))
+        }
+    }
+
+    /// The time or duration `shown`, where nanoseconds are counted and cannot reach it.
+    #[cold]
+    pub fn beyond_nanos(shown: &str) -> Self {
+        let advice = "they reach from 1677 to 2262; `bin(..., 1us)` takes them off a value";
+        Self::new(format!("{shown} is too large to stand beside nanoseconds"))
+            .with_advice(advice.into())
     }
 
     #[cold]

@@ -35,11 +35,11 @@ pub use cut::TextCuts;
 pub use environment::{Environment, EnvironmentSpec};
 pub use error::EnvironmentError;
 pub use function::{Aggregate, Category, CustomBody, Example, Form, Function, TRIED, Window};
-pub use kernel::{EntryPoint, Fault, Kernel};
+pub use kernel::{EntryPoint, Fault, Kernel, Shortfall};
 pub use reference::reference;
 pub use signature::{Argument, Mismatch, Signature};
 pub use state::AggregateState;
-pub use table::{HOLDING, MEANING, functions, lookup, tried};
+pub use table::{DECIMAL_OPERATOR, HOLDING, MEANING, WIDEN, WIDEN_TO_COMPARE, functions, lookup, tried};
 
 /// The definitions, in mrql, of the functions whose form is [`Form::Prelude`].
 pub const PRELUDE: &str = include_str!("prelude.mr");

@@ -24,13 +24,9 @@ impl Argument {
         }
     }
 
-    /// The value of a constant int, float or duration.
+    /// The value of a constant number, or the microseconds of a constant duration.
     pub(crate) fn constant_number(&self) -> Option<f64> {
-        match self.constant {
-            Some(Constant::Int(number) | Constant::Duration(number)) => Some(number as f64),
-            Some(Constant::Float(number)) => Some(number),
-            _ => None,
-        }
+        self.constant.as_ref()?.to_float()
     }
 }
 
@@ -105,9 +101,19 @@ impl Call<'_> {
         )
     }
 
-    /// The first of `choices` that the argument has or widens to.
+    /// The first of `choices` that the argument has or widens to. A decimal stays one where both ints and floats are
+    /// taken, and nanoseconds stay where times or durations are.
     pub fn one_of(&self, position: usize, choices: &[Type]) -> Result<Type, Mismatch> {
         let given = self.ty(position);
+        let is_taken = match given {
+            Type::Decimal(_) => choices.contains(&Type::Int) && choices.contains(&Type::Float),
+            Type::NanoTime => choices.contains(&Type::Time),
+            Type::NanoDuration => choices.contains(&Type::Duration),
+            _ => false,
+        };
+        if is_taken {
+            return Ok(given.clone());
+        }
         if let Some(choice) = choices.iter().find(|choice| fits(given, choice)) {
             return Ok(choice.clone());
         }
@@ -189,7 +195,10 @@ impl Call<'_> {
 }
 
 fn fits(given: &Type, wanted: &Type) -> bool {
-    given.common(wanted).as_ref() == Some(wanted)
+    match (given.as_decimal(), wanted) {
+        (Some(given), Type::Decimal(wanted)) => given.places <= wanted.places,
+        _ => given.common(wanted).as_ref() == Some(wanted),
+    }
 }
 
 /// What to do about a value that is none of `choices`, to follow the complaint.
@@ -200,17 +209,17 @@ fn remedy(given: &Type, choices: &[Type]) -> String {
     }
     match (given, choices.first()) {
         (_, Some(Type::Text)) => "; convert it with `text(...)`".to_owned(),
-        (Type::Int | Type::Float, Some(Type::Duration)) => {
+        (_, Some(Type::Duration)) if given.is_number() => {
             "; a duration has a unit, as in `30m`".to_owned()
         }
-        (Type::Int | Type::Float, _) if choices.iter().all(is_calendar) => {
+        _ if given.is_number() && choices.iter().all(is_calendar) => {
             "; convert it with `from_unix(...)`".to_owned()
         }
         (Type::Text | Type::Json, _) if choices.contains(&Type::Float) => {
             "; convert it with `int(...)` or `float(...)`".to_owned()
         }
         (
-            Type::Text | Type::Json | Type::Float,
+            Type::Text | Type::Json | Type::Float | Type::Decimal(_),
             Some(to @ (Type::Int | Type::Date | Type::Time | Type::Duration)),
         ) => {
             format!("; convert it with `{to}(...)`")

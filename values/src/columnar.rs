@@ -39,7 +39,7 @@ pub fn write(batch: &Batch<'_>, out: &mut Vec<u8>) {
 }
 
 fn write_column(column: &Array<'_>, out: &mut Vec<u8>) {
-    out.extend([column.kind() as u8, u8::from(column.validity().is_some())]);
+    out.extend([column.kind().code(), u8::from(column.validity().is_some())]);
     out.extend_from_slice(
         column
             .validity()
@@ -132,11 +132,11 @@ fn take_column<'a>(bytes: &mut &'a [u8]) -> &'a [u8] {
 
 fn read_column<'a>(mut bytes: &'a [u8], rows: usize, arena: &'a Arena) -> Array<'a> {
     let head = take(&mut bytes, 2);
-    let kind = Kind::ALL[usize::from(head[0])];
+    let kind = Kind::from_code(head[0]);
     let validity = (head[1] != 0).then(|| take(&mut bytes, rows.div_ceil(8)));
     let slots = match kind {
         Kind::List => return Array::from_fn(kind, rows, arena, |_| row::read(&mut bytes, arena)),
-        Kind::Text | Kind::Json => {
+        _ if kind.borrows() => {
             let (lengths, mut rest) = (
                 take(&mut bytes, 4 * rows).as_chunks().0,
                 row::as_text(bytes),

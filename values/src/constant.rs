@@ -1,6 +1,9 @@
 //! A value that owns what it holds.
 
-use super::{Arena, Value, View};
+use super::DecimalType;
+use super::decimal::wide_value;
+use super::text::number::parse_float_or_infinity;
+use super::{Arena, Decimal, Kind, Type, Value, View};
 use serde::{Deserialize, Serialize};
 
 /// An owned [`Value`], for plans, options and results that outlive a batch.
@@ -11,15 +14,77 @@ pub enum Constant {
     Bool(bool),
     Int(i64),
     Float(f64),
+    /// Its units fit one word.
+    Decimal(Decimal),
+    WideDecimal(Decimal),
     Date(i64),
     Time(i64),
     Duration(i64),
+    NanoTime(i64),
+    NanoDuration(i64),
     Text(String),
     Json(String),
     List(Vec<Constant>),
 }
 
 impl Constant {
+    /// A decimal that is as wide as [its type](Decimal::ty).
+    pub fn decimal(number: Decimal) -> Self {
+        match number.ty().is_wide {
+            true => Self::WideDecimal(number),
+            false => Self::Decimal(number),
+        }
+    }
+
+    /// The narrowest type that holds it, unless it is a list.
+    pub fn ty(&self) -> Option<Type> {
+        Some(match self {
+            Self::Null => Type::Null,
+            Self::Bool(_) => Type::Bool,
+            Self::Int(_) => Type::Int,
+            Self::Float(_) => Type::Float,
+            Self::Decimal(number) => Type::Decimal(number.ty().narrow()),
+            Self::WideDecimal(number) => Type::Decimal(DecimalType {
+                is_wide: true,
+                ..number.ty()
+            }),
+            Self::Date(_) => Type::Date,
+            Self::Time(_) => Type::Time,
+            Self::Duration(_) => Type::Duration,
+            Self::NanoTime(_) => Type::NanoTime,
+            Self::NanoDuration(_) => Type::NanoDuration,
+            Self::Text(_) => Type::Text,
+            Self::Json(_) => Type::Json,
+            Self::List(_) => return None,
+        })
+    }
+
+    /// The number that a query means by `text`: a decimal, unless it has an exponent or too many digits.
+    pub fn number(text: &str) -> Option<Self> {
+        match Decimal::parse(text).filter(|_| !text.contains(['e', 'E'])) {
+            Some(number) => Some(Self::decimal(number.with_places(1).unwrap_or(number))),
+            None => Some(Value::float(parse_float_or_infinity(text)?).into()),
+        }
+    }
+
+    /// Its number if it is an int or a decimal, and its microseconds if it is a duration.
+    pub fn as_decimal(&self) -> Option<Decimal> {
+        match *self {
+            Self::Int(count) | Self::Duration(count) => Some(count.into()),
+            Self::NanoDuration(nanos) => Some(Decimal::new(nanos.into(), 3)),
+            Self::Decimal(number) | Self::WideDecimal(number) => Some(number),
+            _ => None,
+        }
+    }
+
+    /// The same as a float, which may be the nearest one. A float is itself.
+    pub fn to_float(&self) -> Option<f64> {
+        match self {
+            Self::Float(number) => Some(*number),
+            other => other.as_decimal().map(Decimal::to_float),
+        }
+    }
+
     /// The same value, living in `arena`.
     pub fn value<'a>(&self, arena: &'a Arena) -> Value<'a> {
         match self {
@@ -27,6 +92,10 @@ impl Constant {
             Self::Bool(value) => Value::bool(*value),
             Self::Int(value) => Value::int(*value),
             Self::Float(value) => Value::float(*value),
+            Self::Decimal(it) => Value::from_word(Kind::decimal(it.places), it.units as u64),
+            Self::WideDecimal(it) => wide_value(it.units, Kind::wide_decimal(it.places), arena),
+            Self::NanoTime(nanos) => Value::from_word(Kind::NanoTime, *nanos as u64),
+            Self::NanoDuration(nanos) => Value::from_word(Kind::NanoDuration, *nanos as u64),
             Self::Date(days) => Value::date(*days),
             Self::Time(micros) => Value::time(*micros),
             Self::Duration(micros) => Value::duration(*micros),
@@ -46,6 +115,10 @@ impl From<Value<'_>> for Constant {
             View::Bool(value) => Self::Bool(value),
             View::Int(value) => Self::Int(value),
             View::Float(value) => Self::Float(value),
+            View::Decimal(number) if value.borrows() => Self::WideDecimal(number),
+            View::Decimal(number) => Self::Decimal(number),
+            View::NanoTime(nanos) => Self::NanoTime(nanos),
+            View::NanoDuration(nanos) => Self::NanoDuration(nanos),
             View::Date(days) => Self::Date(days),
             View::Time(micros) => Self::Time(micros),
             View::Duration(micros) => Self::Duration(micros),

@@ -19,8 +19,8 @@ impl ConstantSet {
         for value in items.into_iter().map(|item| item.value(&arena)) {
             match value.kind() {
                 Kind::Null => set.has_null = true,
-                Kind::Text => _ = set.texts.insert(value.as_str().into()),
                 Kind::Json | Kind::List => return None,
+                kind if kind.borrows() => _ = set.texts.insert(value.as_str().into()),
                 _ => _ = set.words.insert(value.word()),
             }
         }
@@ -32,7 +32,7 @@ impl ConstantSet {
     pub fn contains(&self, value: &Value<'_>) -> bool {
         match value.kind() {
             Kind::Null => false,
-            Kind::Text => self.texts.contains(value.as_str()),
+            kind if kind.borrows() => self.texts.contains(value.as_str()),
             _ => self.words.contains(&value.word()),
         }
     }

@@ -6,7 +6,8 @@
 use crate::key::{self, Direction};
 use crate::{Arena, Array, Batch, Kind, Slots, TextView, Value, bitmap, row};
 
-/// The most bytes that a value takes besides its text: one, and a number. So many are stored even for a shorter one.
+/// The most bytes that a value takes besides its text and the kind of a decimal: one, and a number.
+/// So many are stored even for a shorter one.
 const HEAD_BYTES: usize = 9;
 const ONES: u64 = u64::from_le_bytes([1; 8]);
 
@@ -54,8 +55,10 @@ impl RowEncoder {
     pub fn begin<'a>(&mut self, batch: Batch<'a>, extra: usize, arena: &'a Arena) -> Batch<'a> {
         let batch = batch.flatten(arena);
         self.starts.clear();
-        self.starts
-            .resize(batch.rows(), HEAD_BYTES * batch.columns().len() + extra);
+        self.starts.resize(
+            batch.rows(),
+            (HEAD_BYTES + 1) * batch.columns().len() + extra,
+        );
         for column in batch.columns() {
             match column.slots() {
                 Slots::Words(_) => {}
@@ -152,6 +155,14 @@ impl RowEncoder {
     pub fn add_value(&mut self, column: &Array<'_>) {
         let (validity, kind) = (column.validity(), column.kind());
         match column.slots() {
+            Slots::Words(words) if kind.places().is_some() => {
+                self.each(words, validity, 0, |word, to| {
+                    let head = put_head(row::head(kind, word), to);
+                    to[head] = kind.code();
+                    head + 1
+                })
+            }
+            Slots::Texts(_) if kind.places().is_some() => self.each_plainly(column, row::write),
             Slots::Words(words) => self.each(words, validity, 0, |word, to| {
                 put_head(row::head(kind, word), to)
             }),
@@ -193,10 +204,10 @@ impl RowEncoder {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Constant;
+    use crate::{Constant, Decimal};
     use proptest::prelude::*;
 
-    fn values() -> impl Strategy<Value = [Constant; 4]> {
+    fn values() -> impl Strategy<Value = [Constant; 6]> {
         let or_null =
             |value: BoxedStrategy<Constant>| prop_oneof![1 => Just(Constant::Null), 6 => value];
         let text = || "[\0a\u{10FFFF}é]{0,12}".prop_map(Constant::Text).boxed();
@@ -211,6 +222,12 @@ mod tests {
             (-1e9..1e9).prop_map(Constant::Float).boxed(),
             text(),
             list,
+            any::<i64>()
+                .prop_map(|units| Constant::Decimal(Decimal::new(units.into(), 2)))
+                .boxed(),
+            any::<i128>()
+                .prop_map(|units| Constant::WideDecimal(Decimal::new(units, 9)))
+                .boxed(),
         ]
         .map(or_null)
     }
@@ -223,13 +240,13 @@ mod tests {
             let (arena, mut encoder) = (Arena::new(), RowEncoder::default());
             let direction = [Direction::Ascending, Direction::Descending].get(way).copied();
             let values: Vec<_> = rows.iter().flatten().map(|value| value.value(&arena)).collect();
-            for column in encoder.begin(Batch::from_rows(&arena, rows.len(), 4, &values), 0, &arena).columns() {
+            for column in encoder.begin(Batch::from_rows(&arena, rows.len(), 6, &values), 0, &arena).columns() {
                 match direction {
                     Some(direction) => encoder.add_key(column, direction),
                     None => encoder.add_value(column),
                 }
             }
-            for (at, values) in values.chunks(4).enumerate() {
+            for (at, values) in values.chunks(6).enumerate() {
                 let mut plain = Vec::new();
                 match direction {
                     Some(direction) => values.iter().for_each(|value| key::write(*value, direction, &mut plain)),

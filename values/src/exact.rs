@@ -2,6 +2,7 @@
 //!
 //! A sum is `high + low + rest`. The two floats hold about 106 bits, and adding to them takes two [`two_sum`]s. What they
 //! cannot hold, which is rare, goes to `rest`: a number of any size, kept as a list of ints, or null for zero.
+//! After an infinite term, `high` alone is the sum: an infinity, or NaN after both.
 
 use crate::{Arena, Value};
 use num_bigint::{BigInt, BigUint, Sign};
@@ -213,6 +214,15 @@ impl<'a> ExactSum<'a> {
                 (self.high, self.low) = (high, low);
                 return;
             }
+            if !term.is_finite() || !self.high.is_finite() {
+                *self = Self {
+                    high: self.high + term,
+                    ..Self::default()
+                };
+            }
+        }
+        if !self.high.is_finite() {
+            return;
         }
         let mut rest =
             Exact::from(self.high) + Exact::from(self.low) + Exact::of(self.rest) + Exact::of(term);

@@ -61,7 +61,7 @@ pub fn write(value: Value<'_>, direction: Direction, out: &mut Vec<u8>) {
     match value.kind() {
         Kind::Null => out.push(NULL),
         Kind::Float => write_number(direction.turn(float_order(value.as_int())), out),
-        Kind::Text | Kind::Json => {
+        kind if kind.is_held_as_text() => {
             // UTF-8 has no byte above 0xF4, so a shift by one frees a byte for the end without escapes.
             let bytes = value.as_str().bytes();
             match direction {
@@ -114,10 +114,11 @@ pub fn read<'a>(bytes: &mut &[u8], ty: &Type, direction: Direction, arena: &'a A
             Kind::Float,
             float_order(direction.turn(read_number(bytes))) as u64,
         ),
-        Type::Text => Value::text(read_text(bytes, direction, arena)),
-        Type::Json | Type::Object(_) => Value::json(read_text(bytes, direction, arena)),
         Type::List(element) => read_list(bytes, element, direction, arena),
-        _ => Value::from_word(ty.kind(), direction.turn(read_number(bytes)) as u64),
+        _ => match ty.kind() {
+            kind if kind.borrows() => Value::held_as_text(kind, read_text(bytes, direction, arena)),
+            kind => Value::from_word(kind, direction.turn(read_number(bytes)) as u64),
+        },
     }
 }
 

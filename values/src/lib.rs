@@ -4,10 +4,12 @@ pub mod columnar;
 mod columns;
 mod constant;
 mod constant_set;
+pub mod decimal;
 mod encoder;
 pub mod exact;
 pub mod json;
 pub mod key;
+mod kind;
 pub mod row;
 pub mod simd;
 pub mod text;
@@ -17,11 +19,13 @@ mod value;
 pub use columns::{Array, Batch, DictionaryId, ListView, OwnedArray, Slots, TextView, bitmap};
 pub use constant::Constant;
 pub use constant_set::ConstantSet;
+pub use decimal::{Decimal, DecimalType};
 pub use encoder::RowEncoder;
+pub use kind::Kind;
 pub use simd::Level;
 pub use text::warnings;
 pub use types::Type;
-pub use value::{Kind, Value, View};
+pub use value::{Value, View};
 
 /// Where the columns and text of one batch live. It is reset between batches, so no row allocates.
 pub type Arena = bumpalo::Bump;

@@ -1,11 +1,12 @@
 //! Values as compact, self-describing bytes: how rows travel between tasks.
 //!
 //! A value is one byte with its kind and the size of a number, that number, and then the text or
-//! elements whose length the number is.
+//! elements whose length the number is. The kind of a decimal is a byte of its own, after the number.
 
 use super::{Arena, Kind, Value};
 
-const KINDS: [Kind; 7] = [
+/// The kind that each four bits stand for.
+const KINDS: [Kind; 12] = [
     Kind::Null,
     Kind::Bool,
     Kind::Int,
@@ -13,18 +14,31 @@ const KINDS: [Kind; 7] = [
     Kind::Date,
     Kind::Time,
     Kind::Duration,
+    Kind::Text,
+    Kind::Json,
+    Kind::List,
+    Kind::NanoTime,
+    Kind::NanoDuration,
 ];
+/// These four bits stand for any decimal.
+const DECIMAL: u8 = KINDS.len() as u8;
 
 /// Appends `value`.
 #[inline(always)]
 pub fn write(value: Value<'_>, out: &mut Vec<u8>) {
-    if !value.borrows() {
-        return append_head(head(value.kind(), value.word()), out);
+    let kind = value.kind();
+    let number = match kind.borrows() {
+        true => value.meta() >> Value::LENGTH_SHIFT,
+        false => value.word(),
+    };
+    append_head(head(kind, number), out);
+    if kind.places().is_some() {
+        out.push(kind.code());
     }
-    append_head(head(value.kind(), value.meta() >> Value::LENGTH_SHIFT), out);
-    match value.kind() {
+    match kind {
         Kind::List => write_list(value.as_list(), out),
-        _ => out.extend_from_slice(value.as_str().as_bytes()),
+        _ if kind.borrows() => out.extend_from_slice(value.as_str().as_bytes()),
+        _ => {}
     }
 }
 
@@ -34,7 +48,8 @@ pub(crate) type Head = (u8, [u8; 8], usize);
 #[inline(always)]
 pub(crate) fn head(kind: Kind, number: u64) -> Head {
     let size = byte_count(number);
-    ((kind as u8) << 4 | size as u8, number.to_le_bytes(), size)
+    let bits = kind.places().map_or(kind.code(), |_| DECIMAL);
+    (bits << 4 | size as u8, number.to_le_bytes(), size)
 }
 
 fn write_list(items: &[Value<'_>], out: &mut Vec<u8>) {
@@ -81,17 +96,14 @@ pub fn read<'a>(bytes: &mut &'a [u8], arena: &'a Arena) -> Value<'a> {
             .fold(0, |number, byte| number << 8 | u64::from(*byte)),
     };
     *bytes = &bytes[1 + size..];
-    if let Some(kind) = KINDS.get(usize::from(kind)) {
-        return Value::from_word(*kind, number);
-    }
-    if kind == Kind::List as u8 {
-        return read_list(bytes, number as usize, arena);
-    }
-    let text = take_text(bytes, number as usize);
-    if kind == Kind::Text as u8 {
-        Value::text(text)
-    } else {
-        Value::json(text)
+    let kind = match KINDS.get(usize::from(kind)) {
+        Some(kind) => *kind,
+        None => Kind::from_code(*bytes.split_off_first().expect("a decimal has its kind")),
+    };
+    match kind {
+        _ if !kind.borrows() => Value::from_word(kind, number),
+        Kind::List => read_list(bytes, number as usize, arena),
+        _ => Value::held_as_text(kind, take_text(bytes, number as usize)),
     }
 }
 

@@ -1,6 +1,6 @@
 //! The types of the language.
 
-use super::Kind;
+use super::{DecimalType, Kind};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -13,9 +13,15 @@ pub enum Type {
     Bool,
     Int,
     Float,
+    Decimal(DecimalType),
     Date,
+    /// In microseconds, which reach far beyond the year 9999.
     Time,
     Duration,
+    /// In nanoseconds, which reach from 1677 to 2262. Users know it as `time`.
+    NanoTime,
+    /// Users know it as `duration`.
+    NanoDuration,
     Text,
     List(Box<Type>),
     /// Any JSON value. What is taken out of it is `Json` again.
@@ -30,6 +36,14 @@ impl Type {
         Self::List(Box::new(element))
     }
 
+    /// The type of the items of a list, at any depth. That of anything else is itself.
+    pub fn innermost(&self) -> &Self {
+        match self {
+            Self::List(element) => element.innermost(),
+            other => other,
+        }
+    }
+
     /// The kind of this type's values, other than null.
     pub fn kind(&self) -> Kind {
         match self {
@@ -37,6 +51,9 @@ impl Type {
             Self::Bool => Kind::Bool,
             Self::Int => Kind::Int,
             Self::Float => Kind::Float,
+            Self::Decimal(ty) => ty.kind(),
+            Self::NanoTime => Kind::NanoTime,
+            Self::NanoDuration => Kind::NanoDuration,
             Self::Date => Kind::Date,
             Self::Time => Kind::Time,
             Self::Duration => Kind::Duration,
@@ -56,7 +73,73 @@ impl Type {
 
     /// Whether values of this type are amounts: numbers or durations.
     pub fn is_quantity(&self) -> bool {
-        matches!(self, Self::Int | Self::Float | Self::Duration)
+        self.is_number() || self.is_duration()
+    }
+
+    /// Whether it is an int, a decimal or a float.
+    pub fn is_number(&self) -> bool {
+        matches!(self, Self::Int | Self::Float | Self::Decimal(_))
+    }
+
+    /// Whether it is a time, in either unit.
+    pub fn is_time(&self) -> bool {
+        matches!(self, Self::Time | Self::NanoTime)
+    }
+
+    /// Whether it is a date or a time.
+    pub fn is_moment(&self) -> bool {
+        *self == Self::Date || self.is_time()
+    }
+
+    /// Whether it is a duration, in either unit.
+    pub fn is_duration(&self) -> bool {
+        matches!(self, Self::Duration | Self::NanoDuration)
+    }
+
+    /// The same, but a time or a duration counts nanoseconds if `has_nanos`.
+    pub fn with_nanos_if(self, has_nanos: bool) -> Self {
+        match self {
+            Self::Time if has_nanos => Self::NanoTime,
+            Self::Duration if has_nanos => Self::NanoDuration,
+            other => other,
+        }
+    }
+
+    /// The decimals that hold its values, if it is an int or a decimal.
+    pub fn as_decimal(&self) -> Option<DecimalType> {
+        match self {
+            Self::Int => Some(DecimalType::INT),
+            Self::Decimal(ty) => Some(*ty),
+            _ => None,
+        }
+    }
+
+    /// The same with what `change` makes of each decimal in it, at any depth.
+    pub fn map_decimals(&self, change: &impl Fn(DecimalType) -> Type) -> Type {
+        match self {
+            Self::Decimal(ty) => change(*ty),
+            Self::List(element) => Self::list(element.map_decimals(change)),
+            Self::Object(fields) => {
+                let fields = fields.iter();
+                Self::Object(
+                    fields
+                        .map(|(name, ty)| (name.clone(), ty.map_decimals(change)))
+                        .collect(),
+                )
+            }
+            other => other.clone(),
+        }
+    }
+
+    /// The type that Parquet, Arrow and the APIs are given: a decimal is a float unless it [is stored](DecimalType::is_stored).
+    pub fn exported(&self) -> Type {
+        self.map_decimals(&|ty| {
+            if ty.is_stored {
+                Self::Decimal(ty)
+            } else {
+                Self::Float
+            }
+        })
     }
 
     /// The type that both widen to in an expression, if there is one.
@@ -64,8 +147,16 @@ impl Type {
         match (self, other) {
             (left, right) if left == right => Some(left.clone()),
             (Self::Null, known) | (known, Self::Null) => Some(known.clone()),
-            (Self::Int, Self::Float) | (Self::Float, Self::Int) => Some(Self::Float),
-            (Self::Date, Self::Time) | (Self::Time, Self::Date) => Some(Self::Time),
+            (left, right) if left.is_number() && right.is_number() => {
+                let both = left.as_decimal().zip(right.as_decimal());
+                Some(both.map_or(Self::Float, |(left, right)| {
+                    Self::Decimal(left.common(right))
+                }))
+            }
+            (left, right) if left.is_moment() && right.is_moment() => {
+                Some(Self::Time.with_nanos_if(left.kind().has_nanos() || right.kind().has_nanos()))
+            }
+            (left, right) if left.is_duration() && right.is_duration() => Some(Self::NanoDuration),
             (Self::List(left), Self::List(right)) => left.common(right).map(Self::list),
             (Self::Json | Self::Object(_), Self::Json | Self::Object(_)) => Some(Self::Json),
             _ => None,
@@ -81,8 +172,9 @@ impl fmt::Display for Type {
             Self::Int => "int",
             Self::Float => "float",
             Self::Date => "date",
-            Self::Time => "time",
-            Self::Duration => "duration",
+            Self::Decimal(_) => "decimal",
+            Self::Time | Self::NanoTime => "time",
+            Self::Duration | Self::NanoDuration => "duration",
             Self::Text => "text",
             Self::List(element) => return f.pad(&format!("list of {element}")),
             Self::Json | Self::Object(_) => "json",

@@ -1,47 +1,10 @@
 //! The two-word value that readers, compiled code, functions and writers all share.
 
+use crate::Kind;
+use crate::decimal::{Decimal, wide_units};
 use std::cmp::Ordering;
 use std::fmt;
 use std::marker::PhantomData;
-
-/// What a [`Value`] holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u8)]
-#[allow(missing_docs)]
-pub enum Kind {
-    Null = 0,
-    Bool = 1,
-    Int = 2,
-    Float = 3,
-    Date = 4,
-    Time = 5,
-    Duration = 6,
-    Text = 7,
-    Json = 8,
-    List = 9,
-}
-
-impl Kind {
-    /// Every kind, by its number.
-    pub const ALL: [Self; 10] = [
-        Self::Null,
-        Self::Bool,
-        Self::Int,
-        Self::Float,
-        Self::Date,
-        Self::Time,
-        Self::Duration,
-        Self::Text,
-        Self::Json,
-        Self::List,
-    ];
-
-    /// Whether its values point to text or a list. All others are one word.
-    #[inline(always)]
-    pub const fn borrows(self) -> bool {
-        matches!(self, Self::Text | Self::Json | Self::List)
-    }
-}
 
 /// One value of any type. Text and lists are borrowed from a chunk or an [`Arena`](super::Arena).
 ///
@@ -62,14 +25,19 @@ pub enum View<'a> {
     Null,
     Bool(bool),
     Int(i64),
-    /// Finite, and never `-0.0`.
+    /// Never NaN or `-0.0`.
     Float(f64),
+    Decimal(Decimal),
     /// Days since 1970-01-01.
     Date(i64),
     /// Microseconds since 1970-01-01T00:00:00Z.
     Time(i64),
     /// Microseconds.
     Duration(i64),
+    /// Nanoseconds since 1970-01-01T00:00:00Z.
+    NanoTime(i64),
+    /// Nanoseconds.
+    NanoDuration(i64),
     Text(&'a str),
     /// The text of one valid JSON value other than `null`.
     Json(&'a str),
@@ -86,7 +54,7 @@ impl<'a> Value<'a> {
     const fn new(kind: Kind, word: u64, length: usize) -> Self {
         Self {
             word,
-            meta: kind as u64 | (length as u64) << Self::LENGTH_SHIFT,
+            meta: kind.code() as u64 | (length as u64) << Self::LENGTH_SHIFT,
             borrow: PhantomData,
         }
     }
@@ -110,10 +78,10 @@ impl<'a> Value<'a> {
         Self::new(Kind::Int, value as u64, 0)
     }
 
-    /// A float. One that is not finite is null, and `-0.0` is `0.0`.
+    /// A float. NaN is null, and `-0.0` is `0.0`.
     #[inline(always)]
     pub fn float(value: f64) -> Self {
-        if value.is_finite() {
+        if !value.is_nan() {
             Self::new(Kind::Float, (value + 0.0).to_bits(), 0)
         } else {
             Self::NULL
@@ -138,23 +106,91 @@ impl<'a> Value<'a> {
         Self::new(Kind::Duration, micros as u64, 0)
     }
 
+    /// An instant or a duration, as `kind` says, of so many `micros` and less than 1,000 `nanos` more.
+    /// It counts nanoseconds only if it has any, and is then `None` if they do not fit.
+    #[inline(always)]
+    pub fn with_nanos(kind: Kind, micros: i64, nanos: i64) -> Option<Self> {
+        if nanos == 0 {
+            return Some(Self::from_word(kind, micros as u64));
+        }
+        let count = i64::try_from(i128::from(micros) * 1000 + i128::from(nanos)).ok()?;
+        let kind = match kind {
+            Kind::Time => Kind::NanoTime,
+            _ => Kind::NanoDuration,
+        };
+        Some(Self::new(kind, count as u64, 0))
+    }
+
+    /// The same time or duration in the unit of `kind`, if that holds it. Any other value must be null or of `kind`.
+    #[inline(always)]
+    pub fn in_unit_of(self, kind: Kind) -> Option<Self> {
+        let count = match (self.kind(), kind) {
+            (own, _) if own == kind || own == Kind::Null => return Some(self),
+            (Kind::Time, Kind::NanoTime) | (Kind::Duration, Kind::NanoDuration) => {
+                self.as_int().checked_mul(1000)?
+            }
+            (Kind::NanoTime, Kind::Time) | (Kind::NanoDuration, Kind::Duration)
+                if self.extra_nanos() == 0 =>
+            {
+                self.micros()
+            }
+            _ => return None,
+        };
+        Some(Self::new(kind, count as u64, 0))
+    }
+
+    /// The whole microseconds of a time or a duration in either unit, rounded down.
+    #[inline(always)]
+    pub fn micros(self) -> i64 {
+        match self.kind().has_nanos() {
+            true => self.as_int().div_euclid(1000),
+            false => self.as_int(),
+        }
+    }
+
+    /// The nanoseconds that [`micros`](Self::micros) leaves out.
+    #[inline(always)]
+    pub fn extra_nanos(self) -> i64 {
+        match self.kind().has_nanos() {
+            true => self.as_int().rem_euclid(1000),
+            false => 0,
+        }
+    }
+
+    /// A time or a duration of the same kind and with the same extra nanoseconds, at other `micros`, if that fits.
+    #[inline(always)]
+    pub fn with_micros(self, micros: i64) -> Option<Self> {
+        let count = match self.kind().has_nanos() {
+            true => micros.checked_mul(1000)?.checked_add(self.extra_nanos())?,
+            false => micros,
+        };
+        Some(Self::from_word(self.kind(), count as u64))
+    }
+
     /// A value of a kind that borrows nothing, from its [`word`](Self::word). Other kinds give null.
     #[inline(always)]
     pub const fn from_word(kind: Kind, word: u64) -> Self {
-        match kind {
-            Kind::Null | Kind::Text | Kind::Json | Kind::List => Self::NULL,
-            _ => Self::new(kind, word, 0),
+        if kind.borrows() || matches!(kind, Kind::Null) {
+            Self::NULL
+        } else {
+            Self::new(kind, word, 0)
         }
+    }
+
+    /// A value of a kind that [is held as text](Kind::is_held_as_text), from its [`as_str`](Self::as_str).
+    /// Other kinds give null.
+    #[inline(always)]
+    pub fn held_as_text(kind: Kind, text: &'a str) -> Self {
+        if !kind.is_held_as_text() {
+            return Self::NULL;
+        }
+        Self::new(kind, text.as_ptr().expose_provenance() as u64, text.len())
     }
 
     /// Text.
     #[inline(always)]
     pub fn text(text: &'a str) -> Self {
-        Self::new(
-            Kind::Text,
-            text.as_ptr().expose_provenance() as u64,
-            text.len(),
-        )
+        Self::held_as_text(Kind::Text, text)
     }
 
     /// The text of `length` bytes at `start`.
@@ -169,11 +205,7 @@ impl<'a> Value<'a> {
     /// A JSON value, given as its valid text.
     #[inline(always)]
     pub fn json(text: &'a str) -> Self {
-        Self::new(
-            Kind::Json,
-            text.as_ptr().expose_provenance() as u64,
-            text.len(),
-        )
+        Self::held_as_text(Kind::Json, text)
     }
 
     /// A list.
@@ -203,8 +235,7 @@ impl<'a> Value<'a> {
     /// What this value holds.
     #[inline(always)]
     pub fn kind(self) -> Kind {
-        // SAFETY: the low byte of `meta` is only ever written from a `Kind`.
-        unsafe { std::mem::transmute::<u8, Kind>(self.meta as u8) }
+        Kind::from_code(self.meta as u8)
     }
 
     /// Whether this is null.
@@ -216,7 +247,7 @@ impl<'a> Value<'a> {
     /// Whether this value points to text or a list that lives elsewhere.
     #[inline(always)]
     pub fn borrows(self) -> bool {
-        self.meta as u8 >= Kind::Text as u8
+        self.kind().borrows()
     }
 
     /// The first word: the bits of a number, 0 for null.
@@ -231,7 +262,7 @@ impl<'a> Value<'a> {
         self.meta
     }
 
-    /// The number in a bool, int, date, time or duration.
+    /// The number in a bool, int, date, time or duration, or the units of a narrow decimal.
     #[inline(always)]
     pub fn as_int(self) -> i64 {
         self.word as i64
@@ -243,16 +274,36 @@ impl<'a> Value<'a> {
         f64::from_bits(self.word)
     }
 
+    /// The number in a decimal or an int. That of a time or a duration is its microseconds.
+    #[inline(always)]
+    pub fn as_decimal(self) -> Decimal {
+        let units = match self.borrows() {
+            true => wide_units(self.as_str()),
+            false => self.as_int().into(),
+        };
+        Decimal::new(units, self.kind().scale())
+    }
+
+    /// The float that is nearest to a number of any kind, or to the microseconds of a time or a duration.
+    #[inline]
+    pub fn to_float(self) -> f64 {
+        match self.kind() {
+            Kind::Float => self.as_float(),
+            kind if kind.scale() == 0 && !kind.borrows() => self.as_int() as f64,
+            _ => self.as_decimal().to_float(),
+        }
+    }
+
     /// Whether a bool is true; null is not.
     #[inline(always)]
     pub fn is_true(self) -> bool {
         self.word != 0
     }
 
-    /// The characters of text or JSON; empty for any other kind.
+    /// The characters of a value that [is held as text](Kind::is_held_as_text); empty for any other.
     #[inline(always)]
     pub fn as_str(self) -> &'a str {
-        if !matches!(self.kind(), Kind::Text | Kind::Json) {
+        if !self.kind().is_held_as_text() {
             return "";
         }
         let start = std::ptr::with_exposed_provenance(self.word as usize);
@@ -294,29 +345,33 @@ impl<'a> Value<'a> {
             Kind::Text => View::Text(self.as_str()),
             Kind::Json => View::Json(self.as_str()),
             Kind::List => View::List(self.as_list()),
+            Kind::NanoTime => View::NanoTime(self.as_int()),
+            Kind::NanoDuration => View::NanoDuration(self.as_int()),
+            _ => View::Decimal(self.as_decimal()),
         }
     }
 
     /// A deep copy that borrows only from `arena`.
     #[inline]
     pub fn copy_into(self, arena: &super::Arena) -> Value<'_> {
-        match self.view() {
-            View::Text(text) => Value::text(arena.alloc_str(text)),
-            View::Json(text) => Value::json(arena.alloc_str(text)),
-            View::List(items) => {
-                Value::list(arena.alloc_slice_fill_iter(items.iter().map(|v| v.copy_into(arena))))
+        match self.kind() {
+            Kind::List => {
+                let items = self.as_list().iter().map(|item| item.copy_into(arena));
+                Value::list(arena.alloc_slice_fill_iter(items))
             }
-            _ => Value::new(self.kind(), self.word, 0),
+            kind if kind.borrows() => Value::held_as_text(kind, arena.alloc_str(self.as_str())),
+            kind => Value::new(kind, self.word, 0),
         }
     }
 
     /// The ascending order of two values of one type: nulls last, text by its bytes.
     pub fn order(self, other: Value<'_>) -> Ordering {
-        match (self.view(), other.view()) {
-            (View::Null, _) | (_, View::Null) => self.is_null().cmp(&other.is_null()),
-            (View::Float(left), View::Float(right)) => left.total_cmp(&right),
-            (View::Text(_) | View::Json(_), _) => self.as_str().cmp(other.as_str()),
-            (View::List(left), View::List(right)) => {
+        match self.kind() {
+            _ if self.is_null() || other.is_null() => self.is_null().cmp(&other.is_null()),
+            Kind::Float => self.as_float().total_cmp(&other.as_float()),
+            kind if kind.is_held_as_text() => self.as_str().cmp(other.as_str()),
+            Kind::List => {
+                let (left, right) = (self.as_list(), other.as_list());
                 let differing = left
                     .iter()
                     .zip(right)

@@ -3,23 +3,33 @@
 use super::Checker;
 use super::call::{Call, Callee};
 use super::context::Operand;
+use super::decimals::MOST_NARROW_PLACES_OF_SUM;
 use super::definitions::Callable;
 use super::scope::CheckedPipeline;
 use crate::Error;
 use crate::expr::{Column, Expr, Op};
-use crate::logical::builtin_aggregates::{self, End, Total};
+use crate::logical::builtin_aggregates::{self, End};
 use crate::logical::{Aggregate, AggregateFunction, Gap, SortKey};
 use mrql_stdlib::Aggregate as Builtin;
 use mrql_values::key::Direction::{Ascending, Descending};
 use mrql_values::{Constant, Type};
 
-/// The constant distance that the library has accepted.
-pub fn gap(distance: &Expr) -> Gap {
-    match distance.as_constant() {
-        Some(Constant::Int(distance) | Constant::Duration(distance)) => Gap::Whole(*distance),
-        Some(Constant::Float(distance)) => Gap::Float(*distance),
-        _ => unreachable!("the library demands a constant distance"),
+/// The constant `distance` that the library has accepted, in the units of `moment`. Those are whole, so it is rounded up.
+pub fn gap(moment: &Expr, distance: &Expr) -> Gap {
+    let distance = distance
+        .as_constant()
+        .expect("the library demands a constant distance");
+    if let Constant::Float(distance) = distance {
+        return Gap::Float(*distance);
     }
+    let rounded = distance
+        .as_decimal()
+        .and_then(|it| it.ceil(moment.ty.kind().scale()));
+    Gap::Whole(
+        rounded
+            .and_then(|it| it.units.try_into().ok())
+            .unwrap_or(i64::MAX),
+    )
 }
 
 fn fraction(q: Option<&Expr>) -> f64 {
@@ -78,7 +88,10 @@ impl Checker<'_> {
                     }
                     _ => {}
                 }
-                let (arguments, ty) = self.resolve(call.name, arguments, call.span)?;
+                let (arguments, mut ty) = self.resolve(call.name, arguments, call.span)?;
+                if let (Builtin::Sum, Type::Decimal(ty)) = (builtin, &mut ty) {
+                    ty.is_wide |= ty.places > MOST_NARROW_PLACES_OF_SUM;
+                }
                 let library_call = Expr::apply(
                     Op::Call(call.name.to_string()),
                     arguments.clone(),
@@ -86,7 +99,7 @@ impl Checker<'_> {
                 );
                 if self.library.try_aggregate_state(&library_call).is_some() {
                     let exact = (builtin != Builtin::Other).then(|| {
-                        self.builtin(builtin, &arguments, &text, table, order)
+                        self.builtin(builtin, &arguments, (&text, &ty), table, order)
                             .0
                             .into()
                     });
@@ -104,7 +117,7 @@ impl Checker<'_> {
                     )
                 } else {
                     let (function, arguments) =
-                        self.builtin(builtin, &arguments, &text, table, order);
+                        self.builtin(builtin, &arguments, (&text, &ty), table, order);
                     (function, arguments, ty)
                 }
             }
@@ -147,7 +160,7 @@ impl Checker<'_> {
         &mut self,
         builtin: Builtin,
         values: &[Expr],
-        text: &str,
+        (text, ty): (&str, &Type),
         table: &mut CheckedPipeline,
         order: &[SortKey],
     ) -> (AggregateFunction, Vec<Column>) {
@@ -174,14 +187,14 @@ impl Checker<'_> {
                 let visitor = as_set(columns.split_off(1));
                 return (
                     AggregateFunction::Sessions {
-                        gap: gap(&values[1]),
+                        gap: gap(&values[0], &values[1]),
                     },
                     [columns, visitor].concat(),
                 );
             }
             Builtin::Count => builtin_aggregates::count(maker, columns.first()),
-            Builtin::Sum => builtin_aggregates::total(maker, &columns[0], Total::Sum, text),
-            Builtin::Avg => builtin_aggregates::total(maker, &columns[0], Total::Average, text),
+            Builtin::Sum => builtin_aggregates::sum(maker, &columns[0], ty, text),
+            Builtin::Avg => builtin_aggregates::average(maker, &columns[0]),
             Builtin::Stddev => builtin_aggregates::deviation(maker, &columns[0]),
             Builtin::Variance => builtin_aggregates::variance(maker, &columns[0]),
             Builtin::Corr => builtin_aggregates::correlation(maker, &columns),

@@ -46,9 +46,9 @@ impl Checker<'_> {
     /// `left op right`, if it moves a date or a time by calendar days and plain arithmetic would not do.
     pub(super) fn moved_by_days(&self, op: Arithmetic, left: &Expr, right: &Expr) -> Option<Expr> {
         let (moment, days) = match (&left.ty, op, &right.ty) {
-            (Type::Date | Type::Time, Arithmetic::Add, _) => (left, days(right)?),
-            (_, Arithmetic::Add, Type::Date | Type::Time) => (right, days(left)?),
-            (Type::Date | Type::Time, Arithmetic::Subtract, _) => {
+            (ty, Arithmetic::Add, _) if ty.is_moment() => (left, days(right)?),
+            (_, Arithmetic::Add, ty) if ty.is_moment() => (right, days(left)?),
+            (ty, Arithmetic::Subtract, _) if ty.is_moment() => {
                 (left, Expr::apply(Op::Negate, [days(right)?], Type::Int))
             }
             _ => return None,

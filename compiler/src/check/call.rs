@@ -6,10 +6,11 @@ use super::definitions::{Callable, prelude};
 use super::json::is_json;
 use super::widening::widen;
 use crate::expr::{Expr, Op};
+use crate::interpreter::evaluate_constant;
 use crate::rules::fold_constants::fold;
 use crate::syntax::{self, Name, Span};
 use crate::{Diagnostic, Error};
-use mrql_stdlib::{self as stdlib, Category, Form, Mismatch};
+use mrql_stdlib::{self as stdlib, Category, Form, Mismatch, Shortfall};
 use mrql_values::Type;
 use mrql_values::text::nearest;
 
@@ -236,15 +237,18 @@ impl<'a> Checker<'a> {
                 };
             }
         };
+        let narrowed = |ty| self.narrowed(ty, arguments.iter().map(|(value, _)| value));
+        let parameters = Vec::from_iter(signature.parameters.iter().map(narrowed));
+        let returns = narrowed(&signature.returns);
         let widened = arguments
             .into_iter()
-            .zip(&signature.parameters)
+            .zip(&parameters)
             .map(|((value, _), ty)| {
                 let mut value = widen(value, ty);
                 fold(&mut value, self.library);
                 value
             });
-        Ok((widened.collect(), signature.returns))
+        Ok((widened.collect(), returns))
     }
 
     fn mismatch(&self, mismatch: Mismatch, arguments: &[Operand], call: Span) -> Error {
@@ -282,7 +286,31 @@ impl<'a> Checker<'a> {
             return Err(mistake.help("give one with `--geoip FILE.mmdb`").into());
         }
         let (arguments, returns) = self.resolve(name, arguments, span)?;
-        Ok(self.call_of(name, arguments, returns))
+        let call = self.call_of(name, arguments, returns);
+        Ok(self.with_nanos_if_needed(name, call))
+    }
+
+    /// The `call` of the function `name`, which counts nanoseconds if it converts a value that has shown any.
+    pub(super) fn with_nanos_if_needed(&self, name: &str, call: Expr) -> Expr {
+        let converts = self
+            .library
+            .function(name)
+            .is_some_and(|it| it.is_conversion())
+            && matches!(call.ty, Type::Time | Type::Duration)
+            && !call.operands()[0].ty.is_moment()
+            && !call.operands()[0].ty.is_duration();
+        let has_nanos = converts
+            && match call.columns().next() {
+                Some(_) => self.schemas.precision.has_nanos,
+                None => matches!(
+                    evaluate_constant(&call, self.library),
+                    Err(Error::Shortfall(Shortfall::Nanos, _))
+                ),
+            };
+        Expr {
+            ty: call.ty.with_nanos_if(has_nanos),
+            ..call
+        }
     }
 
     /// A call whose arguments have the right types. Inside `try`, a conversion gives null where it would fail.
@@ -302,9 +330,7 @@ impl<'a> Checker<'a> {
             _ => None,
         };
         match (name, meaning) {
-            ("int" | "float", Some(meaning))
-                if matches!(meaning.ty(), Type::Int | Type::Float) && !meaning.is_plain() =>
-            {
+            ("int" | "float", Some(meaning)) if meaning.ty().is_number() && !meaning.is_plain() => {
                 self.convert(arguments).map(drop)
             }
             ("date" | "time", Some(meaning)) if meaning.is_of_dates() && !meaning.is_plain() => {

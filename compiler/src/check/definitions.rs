@@ -1,5 +1,6 @@
 //! What a program declares: sources, pipelines, functions, reducers and parameters.
 
+use super::widening::widen;
 use super::{Checker, calendar, caption};
 use crate::expr::{Expr, Op};
 use crate::interpreter::evaluate_constant;
@@ -265,7 +266,9 @@ impl Checker<'_> {
                         name.text
                     ))
                 };
-                value = self.read_as(given, &ty).ok_or_else(wrong)?;
+                let read = self.read_as(given, &ty).ok_or_else(wrong)?;
+                value = evaluate_constant(&read, self.library)?;
+                ty = read.ty;
                 unit = given;
             }
             if self.script.null_parameters.contains(&name.text) {
@@ -293,34 +296,48 @@ impl Checker<'_> {
         }
     }
 
-    /// The value of type `ty` that `given` spells.
-    pub(super) fn read_as(&self, given: &str, ty: &Type) -> Option<Constant> {
+    /// The value that `given` spells as a `ty`. It has the digits or the unit that it needs, and may be a float.
+    pub(super) fn read_as(&self, given: &str, ty: &Type) -> Option<Expr> {
+        let converted = |ty: Type| {
+            let name = ty.to_string();
+            let call = Expr::apply(Op::Call(name.clone()), [Expr::text(given)], ty);
+            evaluate_constant(&self.with_nanos_if_needed(&name, call), self.library).ok()
+        };
         let value = match ty {
             Type::Text => Constant::Text(given.to_owned()),
             Type::Bool => Constant::Bool(given.parse().ok()?),
             Type::Int => Constant::Int(text::parse_int(given)?),
             Type::Date => Constant::Date(text::parse_date(given)?),
-            Type::Float | Type::Time | Type::Duration => {
-                let call = Expr::apply(Op::Call(ty.to_string()), [Expr::text(given)], ty.clone());
-                evaluate_constant(&call, self.library).ok()?
-            }
+            Type::Decimal(_) => Constant::number(given.trim_ascii())?,
+            Type::Float => converted(Type::Float)?,
+            Type::Time | Type::NanoTime => converted(Type::Time)?,
+            Type::Duration | Type::NanoDuration => converted(Type::Duration)?,
             Type::List(element) if json::validate(given) && given.trim().starts_with('[') => {
-                let arena = Arena::new();
-                let item = |raw| match json::convert(raw, &Type::Text, &arena) {
-                    item if item.is_null() => Some(Constant::Null),
-                    item => self.read_as(item.as_str(), element),
-                };
-                Constant::List(
-                    json::elements(given.trim())
-                        .map(item)
-                        .collect::<Option<_>>()?,
-                )
+                return self.read_list(given.trim(), element);
             }
             Type::Json if json::validate(given) => {
                 json::convert(given.trim(), ty, &Arena::new()).into()
             }
             _ => Constant::Null,
         };
-        (value != Constant::Null).then_some(value)
+        (value != Constant::Null).then(|| Expr::literal(value))
+    }
+
+    /// The same for the JSON array `given`.
+    fn read_list(&self, given: &str, element: &Type) -> Option<Expr> {
+        let arena = Arena::new();
+        let item = |raw| match json::convert(raw, &Type::Text, &arena) {
+            item if item.is_null() => Some(Expr::null(Type::Null)),
+            item => self.read_as(item.as_str(), element),
+        };
+        let items: Vec<Expr> = json::elements(given).map(item).collect::<Option<_>>()?;
+        let ty = items
+            .iter()
+            .try_fold(element.clone(), |ty, item| ty.common(&item.ty))?;
+        let values = items
+            .into_iter()
+            .map(|item| evaluate_constant(&widen(item, &ty), self.library).ok());
+        let list = Constant::List(values.collect::<Option<_>>()?);
+        Some(Expr::constant(list, Type::list(ty)))
     }
 }

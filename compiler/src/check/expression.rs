@@ -6,7 +6,7 @@ use super::names::chain;
 use super::widening::widen;
 use super::{Checker, calendar};
 use crate::Error;
-use crate::expr::{Expr, Op};
+use crate::expr::{Arithmetic, Expr, Op};
 use crate::interpreter::evaluate_constant;
 use crate::rules::fold_constants::fold;
 use crate::syntax::{self, ExprKind, MAX_DEPTH, Span, UnaryOp};
@@ -15,21 +15,6 @@ use mrql_values::{Constant, Type};
 
 /// A longer list is searched by a loop, not by one compiled comparison for each element.
 const UNROLLED_ELEMENTS: usize = 32;
-
-fn literal_type(value: &Constant) -> Type {
-    match value {
-        Constant::Null => Type::Null,
-        Constant::Bool(_) => Type::Bool,
-        Constant::Int(_) => Type::Int,
-        Constant::Float(_) => Type::Float,
-        Constant::Date(_) => Type::Date,
-        Constant::Time(_) => Type::Time,
-        Constant::Duration(_) => Type::Duration,
-        Constant::Text(_) => Type::Text,
-        Constant::Json(_) => Type::Json,
-        Constant::List(_) => unreachable!("a list is not a literal"),
-    }
-}
 
 impl Checker<'_> {
     pub(super) fn expression(
@@ -88,7 +73,7 @@ impl Checker<'_> {
         match &tree.kind {
             ExprKind::Name(_) => unreachable!("a name is a chain"),
             ExprKind::Literal(value) => {
-                let value = Expr::constant(value.clone(), literal_type(value));
+                let value = Expr::literal(value.clone());
                 let written = self
                     .script
                     .text
@@ -179,9 +164,11 @@ impl Checker<'_> {
                 Type::Bool,
             )),
             (UnaryOp::Negate, Type::Null) => Ok(value),
-            (UnaryOp::Negate, ty @ (Type::Int | Type::Float | Type::Duration)) => {
-                Ok(Expr::apply(Op::Negate, [value], ty))
+            (UnaryOp::Negate, Type::Decimal(ty)) if ty.is_wide => {
+                let negated = self.calculate_decimals(Arithmetic::Subtract, &Expr::int(0), &value);
+                Ok(negated.expect("a difference of decimals is one"))
             }
+            (UnaryOp::Negate, ty) if ty.is_quantity() => Ok(Expr::apply(Op::Negate, [value], ty)),
             (UnaryOp::Negate, ty) => {
                 if let Some(converted) = self.converted(&(value, span))? {
                     return self.unary(op, (converted, span));
@@ -212,14 +199,11 @@ impl Checker<'_> {
                     // One by one, these are read as dates, times or levels.
                     (ty, Some(Constant::List(texts)))
                         if items.ty == Type::list(Type::Text)
-                            && (matches!(ty, Type::Date | Type::Time)
-                                || self.is_level(&value.0)) =>
+                            && (ty.is_moment() || self.is_level(&value.0)) =>
                     {
                         texts
                             .iter()
-                            .map(|text| {
-                                (Expr::constant(text.clone(), literal_type(text)), list.span)
-                            })
+                            .map(|text| (Expr::literal(text.clone()), list.span))
                             .collect()
                     }
                     _ if may_round(&value.0, &items) => {

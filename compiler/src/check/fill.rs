@@ -11,7 +11,7 @@ use crate::expr::Arithmetic::{Add, Subtract};
 use crate::expr::Comparison::{self, Equal, Greater, Less, LessOrEqual, NotEqual};
 use crate::expr::{Column, Expr, Op};
 use crate::interpreter::evaluate_constant;
-use crate::logical::builtin_aggregates::{self, Total};
+use crate::logical::builtin_aggregates;
 use crate::logical::{Aggregate, AggregateFunction, CompiledAggregate, SortKey, WindowFunction};
 use crate::syntax::{self, Name, Span};
 use mrql_values::key::Direction::{Ascending, Descending};
@@ -47,6 +47,19 @@ fn is(left: &Expr, comparison: Comparison, right: Expr) -> Expr {
 /// The lesser of two ints, and `most` if `value` is null.
 fn at_most(value: &Expr, most: &Expr) -> Expr {
     is(value, Less, most.clone()).choose(value.clone(), most.clone())
+}
+
+/// The type in which numbers of the type `value` are stepped through, given an `other` number. It is one word.
+fn stepped(value: &Type, other: &Type) -> Option<Type> {
+    let ty = value.common(other).filter(Type::is_number)?;
+    let is_wide = value.kind().borrows() || other.kind().borrows();
+    Some(ty.map_decimals(&|ty| {
+        if is_wide {
+            Type::Float
+        } else {
+            Type::Decimal(ty.narrow())
+        }
+    }))
 }
 
 impl Checker<'_> {
@@ -91,8 +104,15 @@ impl Checker<'_> {
         per.iter()
             .zip(&fill.per)
             .try_for_each(|(key, tree)| self.require_order(&(key.expr(), tree.span)))?;
-        if let (Type::Null, Some(list)) = (&value.ty, &fill.over) {
-            value = widen(value, &self.type_of_ends(list)?);
+        if let Some(list) = &fill.over
+            && (value.ty == Type::Null || value.ty.as_decimal().is_some())
+        {
+            let ends = self.type_of_ends(list)?;
+            if value.ty == Type::Null {
+                value = widen(value, &ends);
+            } else if let Some(ty) = stepped(&value.ty, &ends) {
+                value = widen(value, &ty);
+            }
         }
         let step = self.step(&mut value, fill)?;
         let range = fill
@@ -200,14 +220,16 @@ impl Checker<'_> {
     fn step(&mut self, value: &mut Expr, fill: &syntax::Fill) -> Result<Expr, Error> {
         let (step, span) = self.constant_operand(&fill.step)?;
         let (is_positive, is_of_days) = match step.as_constant() {
-            Some(Constant::Int(step)) => (*step > 0, false),
             Some(Constant::Duration(step)) => (*step > 0, step % DAY == 0),
-            Some(Constant::Float(step)) => (*step > 0.0, false),
             Some(Constant::Text(unit)) => (
                 matches!(&**unit, "day" | "week" | "month" | "quarter" | "year"),
                 true,
             ),
-            _ => (false, false),
+            step => (
+                step.and_then(Constant::to_float)
+                    .is_some_and(|step| step > 0.0),
+                false,
+            ),
         };
         if !is_positive {
             let help = r#"write `every 5`, `every 1h`, or `every "month"`, "day", "week", "quarter" or "year""#;
@@ -221,9 +243,12 @@ impl Checker<'_> {
                 .into());
         }
         let ty = match (&value.ty, &step.ty) {
-            (Type::Int | Type::Null, Type::Int) => Type::Int,
-            (Type::Int | Type::Float | Type::Null, Type::Int | Type::Float) => Type::Float,
-            (Type::Duration, Type::Duration) => Type::Duration,
+            (ty, step) if let Some(ty) = stepped(ty, step) => ty,
+            (ty, step) if ty.is_duration() && step.is_duration() => {
+                ty.common(step).expect("both are durations")
+            }
+            (ty, Type::NanoDuration) if ty.is_moment() => Type::NanoTime,
+            (Type::NanoTime, Type::Duration | Type::Text) => Type::NanoTime,
             (Type::Date | Type::Null, Type::Duration | Type::Text) if is_of_days => Type::Date,
             (Type::Date | Type::Time | Type::Null, Type::Duration | Type::Text) => Type::Time,
             (ty, step) => {
@@ -242,10 +267,13 @@ impl Checker<'_> {
             }
         };
         *value = widen(value.clone(), &ty);
-        Ok(match step.as_constant() {
-            Some(Constant::Int(step)) if ty == Type::Float => Expr::float(*step as f64),
-            _ => step,
-        })
+        if !ty.is_number() {
+            return Ok(step);
+        }
+        Ok(Expr::constant(
+            evaluate_constant(&widen(step, &ty), self.library)?,
+            ty,
+        ))
     }
 
     /// The type that the ends in `list` have of themselves, which a column with no value takes.
@@ -272,7 +300,8 @@ impl Checker<'_> {
         let mut constants = Vec::new();
         for (end, span) in ends.into_iter().skip(1) {
             let end = match (&value.ty, &end.ty) {
-                (Type::Date, Type::Time) => call("date", [end], Type::Date),
+                (Type::Date, own) if own.is_time() => call("date", [end], Type::Date),
+                (ty @ Type::Decimal(_), own) if own.as_decimal().is_some() => widen(end, ty),
                 (ty, own) if own.common(ty).as_ref() == Some(ty) => widen(end, ty),
                 (ty, own) => {
                     let mistake = self.mistake(
@@ -402,7 +431,7 @@ impl Checker<'_> {
             Some("counted"),
             &mut self.maker,
         );
-        let sum = builtin_aggregates::total(&mut self.maker, &counted, Total::Sum, "fill");
+        let sum = builtin_aggregates::sum(&mut self.maker, &counted, &Type::Int, "fill");
         let (text, window) = self.over_all("sum", &counted, sum);
         let [total] = self.add_windows(table, &[], [("all_added", text, window)]);
         let message = vec![

@@ -210,8 +210,7 @@ impl Checker<'_> {
             });
             self.origins
                 .extend(origin.map(|origin| (column.id, vec![origin])));
-            self.read_times
-                .extend((*ty == Type::Time).then(|| column.clone()));
+            self.read_times.extend(ty.is_time().then(|| column.clone()));
             fields.push((column.clone(), Field::new(name, ty.clone())));
             scope.bindings.push(Binding {
                 visibility,

@@ -47,13 +47,9 @@ impl Candidate {
         comparison: Comparison,
         of_right: &Columns,
     ) -> Option<Self> {
-        let turned = match comparison {
-            Comparison::Less => Comparison::Greater,
-            Comparison::LessOrEqual => Comparison::GreaterOrEqual,
-            Comparison::Greater => Comparison::Less,
-            Comparison::GreaterOrEqual => Comparison::LessOrEqual,
-            Comparison::Equal | Comparison::NotEqual => return None,
-        };
+        if matches!(comparison, Comparison::Equal | Comparison::NotEqual) {
+            return None;
+        }
         match [&one, &other].map(|value| sides_read(value, of_right)) {
             [[true, false], [false, true]] => Some(Self {
                 source,
@@ -65,7 +61,7 @@ impl Candidate {
             [[false, true], [true, false]] => Some(Self {
                 source,
                 left: other,
-                comparison: turned,
+                comparison: comparison.mirrored(),
                 right: one,
                 is_exact: true,
             }),

@@ -72,12 +72,7 @@ impl Checker<'_> {
 
     /// Converts `operands`, which must get one type, if some of them are numbers or dates already.
     pub(super) fn convert_beside_others(&mut self, operands: &mut [Operand]) -> Result<(), Error> {
-        let is_typed = |(value, _): &Operand| {
-            matches!(
-                value.ty,
-                Type::Int | Type::Float | Type::Date | Type::Time | Type::Duration
-            )
-        };
+        let is_typed = |(value, _): &Operand| value.ty.is_quantity() || value.ty.is_moment();
         self.convert_json_beside_others(operands);
         if operands.iter().any(is_typed) {
             self.convert(operands)?;

@@ -9,6 +9,7 @@ mod call;
 mod caption;
 mod constants;
 mod context;
+mod decimals;
 mod definitions;
 mod dotted;
 mod expression;
@@ -72,6 +73,8 @@ pub struct Checked {
     pub slips: Slips,
     /// Whether it compares text by its bytes, which would be wrong if the first rows had hidden its meaning.
     pub orders_text: bool,
+    /// Whether it computes a product exactly that may turn out to need floats.
+    pub tries_long_products: bool,
     /// The first `pivot` whose columns are yet to be found, and the program that finds them.
     pub survey: Option<(Survey, Program)>,
 }
@@ -123,6 +126,8 @@ struct Checker<'a> {
     optional: OptionalNames,
     /// See [`Checked::orders_text`].
     orders_text: bool,
+    /// See [`Checked::tries_long_products`].
+    tries_long_products: bool,
     /// Whether the expression being checked is inside `try`.
     is_trying: bool,
     /// The keys inside objects, and the levels of logs, that the query names and that no row has shown so far.
@@ -153,6 +158,7 @@ pub fn check(
     Ok(Checked {
         slips: checker.slips(),
         orders_text: checker.orders_text,
+        tries_long_products: checker.tries_long_products,
         survey: checker
             .survey
             .map(|(survey, result)| (survey, alone(result))),
@@ -198,6 +204,7 @@ impl<'a> Checker<'a> {
             optional: OptionalNames::default(),
             is_trying: false,
             orders_text: false,
+            tries_long_products: false,
             missing_fields: Vec::new(),
             warnings: Vec::new(),
         }

@@ -2,8 +2,9 @@
 
 use super::Checker;
 use super::context::Operand;
+use super::decimals::tight_type;
 use super::mixed_numbers::{self, may_round};
-use super::widening::widen;
+use super::widening::{widen, widen_to_compare};
 use crate::expr::{Arithmetic, Comparison, Expr, Op};
 use crate::rules::fold_constants::fold;
 use crate::syntax::BinaryOp;
@@ -24,6 +25,9 @@ impl Checker<'_> {
             this.convert_to_others(&mut operands)?;
             this.convert_beside_others(&mut operands)?;
             let [left, right] = operands;
+            if let Some(test) = this.compare_decimals(comparison, &left.0, &right.0) {
+                return Ok(test);
+            }
             if right.0.ty.kind() != Kind::List && may_round(&left.0, &right.0) {
                 return Ok(mixed_numbers::compare(comparison, left.0, right.0));
             }
@@ -102,6 +106,9 @@ impl Checker<'_> {
         if let Some(moved) = self.moved_by_days(arithmetic, &operands[0].0, &operands[1].0) {
             return Ok(moved);
         }
+        if let Some(exact) = self.calculate_decimals(arithmetic, &operands[0].0, &operands[1].0) {
+            return Ok(exact);
+        }
         calculate(arithmetic, operands[0].0.clone(), operands[1].0.clone()).ok_or_else(|| {
             let (left, right) = (&operands[0], &operands[1]);
             self.clash(
@@ -119,9 +126,24 @@ impl Checker<'_> {
         complaint: &str,
     ) -> Result<Vec<Expr>, Error> {
         self.convert_beside_others(&mut operands)?;
+        let ty = self.common_type(&operands, complaint)?;
+        Ok(operands
+            .into_iter()
+            .map(|(value, _)| widen(value, &ty))
+            .collect())
+    }
+
+    fn common_type(&self, operands: &[Operand], complaint: &str) -> Result<Type, Error> {
+        let values = || operands.iter().map(|(value, _)| value);
+        let has_decimal = values().any(|value| matches!(value.ty, Type::Decimal(_)));
         let mut ty = Null;
-        for operand in &operands {
-            ty = ty.common(&operand.0.ty).ok_or_else(|| {
+        for operand in operands {
+            let own = if has_decimal {
+                tight_type(&operand.0)
+            } else {
+                operand.0.ty.clone()
+            };
+            ty = ty.common(&own).ok_or_else(|| {
                 let earlier = operands
                     .iter()
                     .find(|(value, _)| value.ty != Null)
@@ -133,10 +155,7 @@ impl Checker<'_> {
                 )
             })?;
         }
-        Ok(operands
-            .into_iter()
-            .map(|(value, _)| widen(value, &ty))
-            .collect())
+        Ok(self.narrowed(&ty, values()))
     }
 
     /// The operands, ready to be compared with each other.
@@ -155,7 +174,17 @@ impl Checker<'_> {
                 .iter()
                 .try_for_each(|operand| self.refuse_ambiguous_date(operand))?;
         }
-        self.unify(operands, "cannot compare")
+        self.convert_beside_others(&mut operands)?;
+        let ty = self.common_type(&operands, "cannot compare")?;
+        let widen = if operands.len() == 2 {
+            widen_to_compare
+        } else {
+            widen
+        };
+        Ok(operands
+            .into_iter()
+            .map(|(value, _)| widen(value, &ty))
+            .collect())
     }
 
     pub(super) fn require_order(&self, (value, span): &Operand) -> Result<(), Error> {
@@ -198,10 +227,7 @@ impl Checker<'_> {
 
     /// Beside a date or a time, reads constant text as one.
     pub(super) fn read_moments(&self, operands: &mut [Operand]) -> Result<(), Error> {
-        if !operands
-            .iter()
-            .any(|(value, _)| matches!(value.ty, Date | Time))
-        {
+        if !operands.iter().any(|(value, _)| value.ty.is_moment()) {
             return Ok(());
         }
         for (value, span) in operands.iter_mut().filter(|(value, _)| value.ty == Text) {
@@ -211,7 +237,7 @@ impl Checker<'_> {
             };
             let read = [Date, Time]
                 .into_iter()
-                .find_map(|ty| Some(Expr::constant(self.read_as(text, &ty)?, ty)));
+                .find_map(|ty| self.read_as(text, &ty));
             let help =
                 "write it as \"2015-05-18\", \"2015-05-18 10:05\" or \"2015-05-18T10:05:00Z\"";
             *value = read.ok_or_else(|| {
@@ -224,15 +250,15 @@ impl Checker<'_> {
 
     fn clash(&self, message: String, left: &Operand, right: &Operand) -> Error {
         let place = |(value, span): &Operand| (self.foreign.unwrap_or(*span), value.ty.to_string());
-        let has = |wanted: &[Type]| wanted.contains(&left.0.ty) || wanted.contains(&right.0.ty);
+        let has = |test: fn(&Type) -> bool| test(&left.0.ty) || test(&right.0.ty);
         let help = self.explain_type(&left.0).or_else(|| self.explain_type(&right.0)).unwrap_or_else(|| {
             match (&left.0.ty, &right.0.ty) {
                 (Text, Text) => "join text with `concat(a, b)`, or convert it with `int(...)` or `float(...)`",
-                _ if has(&[Date, Time]) && has(&[Int, Float]) => {
+                _ if has(Type::is_moment) && has(Type::is_number) => {
                     r#"a date goes in quotes, as in "2015-05-18", and a duration has a unit, as in `30m`"#
                 }
-                _ if has(&[Duration]) && has(&[Int, Float]) => "a duration has a unit, as in `30m`",
-                _ if has(&[Date, Time]) && has(&[Text]) => "convert the text with `time(...)` or `parse_time(...)`",
+                _ if has(Type::is_duration) && has(Type::is_number) => "a duration has a unit, as in `30m`",
+                _ if has(Type::is_moment) && has(|ty| *ty == Text) => "convert the text with `time(...)` or `parse_time(...)`",
                 _ => "convert one of them, with `int(...)`, `float(...)` or `text(...)`",
             }
             .to_owned()
@@ -245,40 +271,55 @@ impl Checker<'_> {
     }
 }
 
+/// `left op right`, unless both are decimals or the types do not suit it.
 fn calculate(op: Arithmetic, left: Expr, right: Expr) -> Option<Expr> {
     use Arithmetic::{Add, Divide, FloorDivide, Modulo, Multiply, Subtract};
     let whole = |left, right, ty| Expr::apply(Op::Arithmetic(op), [left, right], ty);
-    let moment = |value: Expr| {
-        if value.ty == Date {
-            widen(value, &Time)
-        } else {
-            value
-        }
+    let has_nanos = left.ty.kind().has_nanos() || right.ty.kind().has_nanos();
+    let [time, duration] = [Time, Duration].map(|ty| ty.with_nanos_if(has_nanos));
+    // Times and durations in one unit.
+    let in_unit = |value: Expr| match &value.ty {
+        ty if ty.is_moment() => widen(value, &time),
+        ty if ty.is_duration() => widen(value, &duration),
+        _ => value,
     };
-    Some(match (&left.ty, op, &right.ty) {
+    let in_floats = |left, right| {
+        let [left, right] = [left, right]
+            .map(in_unit)
+            .map(|value| match value.ty.is_duration() {
+                true => value.units_to_float(),
+                false => value.to_float(),
+            });
+        left.calculate(op, right)
+    };
+    // All that matters here: ints, other numbers, dates, times and durations.
+    let family = |ty: &Type| match ty {
+        Type::Decimal(_) => Float,
+        Type::NanoTime => Time,
+        Type::NanoDuration => Duration,
+        other => other.clone(),
+    };
+    Some(match (family(&left.ty), op, family(&right.ty)) {
         (Null, _, Null | Int | Float | Date | Time | Duration)
         | (Int | Float | Date | Time | Duration, _, Null) => {
             Expr::apply(Op::Null, [left, right], Null)
         }
         (Int, Add | Subtract | Multiply | FloorDivide | Modulo, Int)
-        | (Duration, FloorDivide, Duration) => whole(left, right, Int),
-        (Int | Float, _, Int | Float) | (Duration, Divide, Duration) => {
-            left.to_float().calculate(op, right.to_float())
-        }
+        | (Duration, FloorDivide, Duration) => whole(in_unit(left), in_unit(right), Int),
+        (Int | Float, _, Int | Float) | (Duration, Divide, Duration) => in_floats(left, right),
         (Date, Subtract, Date) => whole(left, right, Int)
             .calculate(Multiply, Expr::int(DAY))
             .retype(Duration),
-        (Date | Time, Subtract, Date | Time) => whole(moment(left), moment(right), Duration),
         (Date | Time, Add | Subtract, Duration) | (Duration, Add, Date | Time) => {
-            whole(moment(left), moment(right), Time)
+            whole(in_unit(left), in_unit(right), time.clone())
         }
-        (Duration, Add | Subtract | Modulo, Duration)
+        (Date | Time, Subtract, Date | Time)
+        | (Duration, Add | Subtract | Modulo, Duration)
         | (Duration, Multiply | FloorDivide, Int)
-        | (Int, Multiply, Duration) => whole(left, right, Duration),
-        (Duration, Multiply | Divide, Int | Float) | (Float, Multiply, Duration) => left
-            .to_float()
-            .calculate(op, right.to_float())
-            .to_duration(),
+        | (Int, Multiply, Duration) => whole(in_unit(left), in_unit(right), duration.clone()),
+        (Duration, Multiply | Divide, Int | Float) | (Float, Multiply, Duration) => {
+            in_floats(left, right).to_duration(duration.clone())
+        }
         _ => return None,
     })
 }

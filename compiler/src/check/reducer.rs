@@ -8,11 +8,12 @@ use crate::expr::{Action, Column, Expr, State};
 use crate::interpreter::evaluate_constant;
 use crate::logical::{CompiledAggregate, Merge};
 use crate::syntax::{Assignment, Reducer};
-use mrql_values::Type;
+use mrql_values::decimal::MOST_DIGITS;
 use mrql_values::text::nearest;
+use mrql_values::{DecimalType, Type};
 
 /// Each round widens a state, and no type widens often, except a list that holds itself.
-const ROUNDS_PER_STATE: usize = 4;
+const ROUNDS_PER_STATE: usize = 8;
 
 fn locals<'n>(
     names: impl Iterator<Item = &'n str>,
@@ -23,6 +24,13 @@ fn locals<'n>(
         .map(|name| format!("{prefix}{name}"))
         .zip(values)
         .collect()
+}
+
+/// The type of a state that has to hold values of the type `ty`. A decimal gets all digits at once.
+fn with_all_digits(ty: &Type) -> Type {
+    ty.map_decimals(&|ty| {
+        Type::Decimal(DecimalType::new(MOST_DIGITS, ty.places).stored_if(ty.is_stored))
+    })
 }
 
 impl Checker<'_> {
@@ -43,7 +51,7 @@ impl Checker<'_> {
             "",
             arguments.into_iter(),
         );
-        for _ in 0..=ROUNDS_PER_STATE * types.len() {
+        for round in 0..=ROUNDS_PER_STATE * types.len() {
             let mut make = || {
                 names()
                     .zip(&types)
@@ -75,6 +83,12 @@ impl Checker<'_> {
                 .map(|merge| self.assignments(merge, &own, &mut types, &mut context))
                 .transpose()?;
             if own.iter().zip(&types).any(|(column, ty)| column.ty != *ty) {
+                // By now each state has heard of all others. One that still gains places does so with every row.
+                for (column, ty) in own.iter().zip(&mut types).filter(|_| round > own.len()) {
+                    if column.ty.innermost().kind().places() < ty.innermost().kind().places() {
+                        *ty = ty.map_decimals(&|_| Type::Float);
+                    }
+                }
                 continue;
             }
 
@@ -134,7 +148,7 @@ impl Checker<'_> {
                     .into());
             };
             let value = self.expression(tree, context)?;
-            types[at] = types[at].common(&value.ty).ok_or_else(|| {
+            let common = types[at].common(&value.ty).ok_or_else(|| {
                 let mistake = self.mistake(
                     format!("the state `{}` is {}", name.text, types[at]),
                     tree.span,
@@ -144,6 +158,8 @@ impl Checker<'_> {
                     "a state keeps one type; start it as `null` to take the type from `step`",
                 ))
             })?;
+            let operands = [states[at].expr(), value.clone()];
+            types[at] = self.narrowed(&with_all_digits(&common), operands.iter());
             Ok(Action::Set(states[at].clone(), widen(value, &types[at])))
         };
         assignments.iter().map(action).collect()

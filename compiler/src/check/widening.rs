@@ -1,32 +1,32 @@
-//! The conversions that the checker adds by itself: from an int to a float, and from a date to a time.
+//! The conversions that the checker adds by itself: from an int to a decimal and from either to a float, from a date to
+//! a time, and to finer units.
 
 use crate::expr::{Expr, Op};
-use mrql_values::{Constant, Type};
+use mrql_stdlib::{WIDEN, WIDEN_TO_COMPARE};
+use mrql_values::{Constant, Kind, Type};
 
 /// `value` as `to`, which its type widens to.
 pub fn widen(value: Expr, to: &Type) -> Expr {
-    fn innermost(ty: &Type) -> &Type {
-        if let Type::List(element) = ty {
-            innermost(element)
-        } else {
-            ty
-        }
-    }
-    let list = |value, to_name| {
-        Expr::apply(
-            Op::Call("widen".into()),
-            [value, Expr::text(to_name)],
-            to.clone(),
-        )
-    };
-    match (&value.ty, innermost(&value.ty), innermost(to)) {
-        (from, ..) if from == to => value,
+    let (own, kind) = (value.ty.innermost().kind(), to.innermost().kind());
+    let call = |name: &str, value| Expr::apply(Op::Call(name.into()), [value], to.clone());
+    match &value.ty {
+        from if from == to => value,
         _ if value.as_constant() == Some(&Constant::Null) => Expr::null(to.clone()),
-        (Type::Null, ..) => Expr::apply(Op::Null, [value], to.clone()),
-        (Type::Int, ..) => value.to_float(),
-        (Type::Date, ..) => Expr::apply(Op::Call("time".into()), [value], Type::Time),
-        (_, Type::Int, Type::Float) => list(value, "float"),
-        (_, Type::Date, Type::Time) => list(value, "time"),
-        _ => value.retype(to.clone()),
+        Type::Null => Expr::apply(Op::Null, [value], to.clone()),
+        _ if own == kind || own == Kind::Null || kind == Kind::Json => value.retype(to.clone()),
+        Type::List(_) => call(WIDEN, value),
+        _ if kind == Kind::Float => value.to_float(),
+        Type::Date if kind == Kind::Time => call("time", value),
+        _ if own == Kind::Date || own.borrows() || kind.borrows() => call(WIDEN, value),
+        _ => Expr::apply(Op::Rescale, [value], to.clone()),
     }
+}
+
+/// The same for a value that is only compared with one other, so that it need not fit.
+pub fn widen_to_compare(value: Expr, to: &Type) -> Expr {
+    let may_not_fit = to.kind().has_nanos() || to.as_decimal().is_some_and(|ty| ty.is_wide);
+    if may_not_fit && ![Kind::Null, to.kind()].contains(&value.ty.kind()) {
+        return Expr::apply(Op::Call(WIDEN_TO_COMPARE.into()), [value], to.clone());
+    }
+    widen(value, to)
 }

@@ -10,7 +10,7 @@ use crate::expr::{Column, Expr, Op};
 use crate::logical::{Aggregate, Body, Operator, SortKey, Step, Window, WindowFunction};
 use crate::syntax::{self, ExprKind, Item, Span};
 use mrql_stdlib::Window as Builtin;
-use mrql_stdlib::{MEANING, TRIED};
+use mrql_stdlib::{MEANING, TRIED, WIDEN};
 use mrql_values::Constant;
 
 impl WindowContext {
@@ -187,13 +187,13 @@ impl Checker<'_> {
             },
             (Builtin::SessionNumber, _) => WindowFunction::SessionNumber {
                 time: column(0),
-                gap: gap(&values[1]),
+                gap: gap(&values[0], &values[1]),
             },
             (Builtin::Running, Some(aggregate)) => WindowFunction::Running(aggregate),
             (Builtin::Trailing, Some(aggregate)) => WindowFunction::Trailing {
                 aggregate,
                 time: column(1),
-                width: gap(&values[2]),
+                width: gap(&values[1], &values[2]),
             },
             (Builtin::Rank, _) => WindowFunction::Rank(
                 context
@@ -292,6 +292,7 @@ fn same_order(value: &Expr) -> Option<&Column> {
     };
     let keeps_order = match op {
         Op::ToFloat | Op::Null => true,
+        Op::Call(name) if name == WIDEN => true,
         Op::Call(name) if name == "time" => operands[0].ty == mrql_values::Type::Date,
         Op::Call(name) => name.trim_start_matches(TRIED) == MEANING,
         _ => false,

@@ -8,12 +8,14 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::F64;
 use cranelift_codegen::ir::{self, InstBuilder};
 use mrql_values::Type;
+use mrql_values::decimal::exact_divisor;
 use mrql_values::key::HASH_FACTOR;
+use mrql_values::text::number::LAST_EXACT_INT;
 
-/// With the sign shifted out, the bits of every finite float are below this.
+/// With the sign shifted out, the bits of NaN are above this, and those of no other float.
 const INFINITY_SHIFTED: i64 = (f64::INFINITY.to_bits() << 1) as i64;
 
-/// Whether `expr` adds, subtracts or multiplies floats. An operand that is not finite gives such a result.
+/// Whether `expr` adds, subtracts or multiplies floats. An operand that is NaN gives NaN.
 pub(super) fn is_float_polynomial(expr: &Expr) -> bool {
     use Arithmetic::{Add, Multiply, Subtract};
     expr.ty == Type::Float
@@ -28,7 +30,8 @@ impl Builder<'_> {
     pub fn float_polynomial(&mut self, expr: &Expr) -> Operand {
         let mut leaves = Vec::new();
         let result = self.unchecked_polynomial(expr, &mut leaves);
-        self.checked_float(result.word, &leaves)
+        let is_known = self.all_present(&leaves);
+        self.checked_float(result.word, is_known)
     }
 
     fn unchecked_polynomial(&mut self, expr: &Expr, leaves: &mut Vec<Operand>) -> Operand {
@@ -49,6 +52,24 @@ impl Builder<'_> {
         let (op, left, right) = match (op, values) {
             (Op::Arithmetic(op), [left, right]) => (*op, *left, *right),
             (Op::Negate, [value]) => (Arithmetic::Subtract, zero, *value),
+            (Op::Rescale, [value]) => {
+                let factor = self.int(numeric::rescaling_factor(
+                    expr.operands()[0].ty.kind(),
+                    expr.ty.kind(),
+                ));
+                (
+                    Arithmetic::Multiply,
+                    *value,
+                    self.present(factor, &Type::Int),
+                )
+            }
+            (Op::ToFloat, [value]) => {
+                let float = self.nearest_float(value.word, expr.operands()[0].ty.kind().scale());
+                let word = self.as_word(float);
+                let (value, is_known) =
+                    (self.present(word, &Type::Float), self.all_present(values));
+                return self.unless_null(value, is_known);
+            }
             _ => {
                 let word = self.unfailing(op, values);
                 let (value, is_known) = (self.present(word, &expr.ty), self.all_present(values));
@@ -57,19 +78,54 @@ impl Builder<'_> {
         };
         if expr.ty == Type::Float {
             let word = self.unfailing(&Op::Unchecked(op), &[left, right]);
-            self.checked_float(word, &[left, right])
+            let is_known = if op == Arithmetic::Divide {
+                let divides = self.b.ins().icmp(IntCC::NotEqual, right.word, zero.word);
+                Some(self.if_present(divides, &[left]))
+            } else {
+                self.all_present(&[left, right])
+            };
+            self.checked_float(word, is_known)
         } else {
             self.on_whole_numbers(expr, op, left, right)
         }
     }
 
+    /// [`numeric::decimal_to_float`], with its usual case in line.
+    fn nearest_float(&mut self, units: ir::Value, places: u8) -> ir::Value {
+        let float = self.b.ins().fcvt_from_sint(F64, units);
+        if places == 0 {
+            return float;
+        }
+        let divisor = exact_divisor(places).expect("the routine has been verified");
+        let divisor = self.b.ins().f64const(divisor);
+        let quotient = self.b.ins().fdiv(float, divisor);
+        let (rare, done) = (self.b.create_block(), self.b.create_block());
+        let nearest = self.b.append_block_param(done, F64);
+        let [least, span] = [-LAST_EXACT_INT, 2 * LAST_EXACT_INT].map(|it| self.int(it));
+        let above_least = self.b.ins().isub(units, least);
+        let is_exact = self
+            .b
+            .ins()
+            .icmp(IntCC::UnsignedLessThanOrEqual, above_least, span);
+        self.b
+            .ins()
+            .brif(is_exact, done, &[quotient.into()], rare, &[]);
+        self.b.set_cold_block(rare);
+        self.b.switch_to_block(rare);
+        let places = self.int(places.into());
+        let called = self.call_rust(
+            numeric::decimal_to_float as *const (),
+            &[units, places],
+            F64,
+        );
+        self.b.ins().jump(done, &[called.into()]);
+        self.b.switch_to_block(done);
+        nearest
+    }
+
     fn unfailing(&mut self, op: &Op, values: &[Operand]) -> ir::Value {
         match (op, values) {
             (Op::Retype, [value]) => value.word,
-            (Op::ToFloat, [value]) => {
-                let float = self.b.ins().fcvt_from_sint(F64, value.word);
-                self.as_word(float)
-            }
             (Op::Unchecked(op), [left, right]) => {
                 let float = self.float_operation(*op, *left, *right);
                 self.as_word(float)
@@ -123,21 +179,21 @@ impl Builder<'_> {
         }
     }
 
-    /// The float in `word`; null if it is not finite, or one of `operands` is null.
-    fn checked_float(&mut self, word: ir::Value, operands: &[Operand]) -> Operand {
+    /// The float in `word`; null if it is NaN, or where `is_known` is false.
+    fn checked_float(&mut self, word: ir::Value, is_known: Option<ir::Value>) -> Operand {
         let unchecked = self.present(word, &Type::Float);
         let (float, zero) = (self.as_float(unchecked), self.b.ins().f64const(0.0));
         // Adding zero turns -0.0 into 0.0.
         let float = self.b.ins().fadd(float, zero);
         let word = self.as_word(float);
         let (shifted, infinity) = (self.b.ins().iadd(word, word), self.int(INFINITY_SHIFTED));
-        let is_finite = self
+        let is_number = self
             .b
             .ins()
-            .icmp(IntCC::UnsignedLessThan, shifted, infinity);
+            .icmp(IntCC::UnsignedLessThanOrEqual, shifted, infinity);
         let (value, is_known) = (
             self.present(word, &Type::Float),
-            self.if_present(is_finite, operands),
+            is_known.map_or(is_number, |is_known| self.b.ins().band(is_number, is_known)),
         );
         self.unless_null(value, Some(is_known))
     }
@@ -163,7 +219,7 @@ impl Builder<'_> {
         };
         let overflows =
             is_known.map_or(overflows, |is_known| self.b.ins().band(overflows, is_known));
-        self.fail_if(overflows, Trap::Message(Error::overflow(expr).to_string()));
+        self.fail_if(overflows, Trap::Error(Error::overflow(expr, &expr.ty)));
         let value = self.present(word, &expr.ty);
         self.unless_null(value, is_known)
     }

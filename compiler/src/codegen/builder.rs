@@ -87,7 +87,7 @@ impl Builder<'_> {
         }
         Operand {
             word,
-            meta: self.int(ty.kind() as i64),
+            meta: self.int(ty.kind().code().into()),
             present: true,
         }
     }

@@ -39,7 +39,7 @@ impl Builder<'_> {
         let value = if ty.kind().borrows() {
             let (view, kind) = (
                 self.element(slots, self.row, VIEW_BYTES),
-                self.int(ty.kind() as i64),
+                self.int(ty.kind().code().into()),
             );
             let (word, length, shift) = (
                 self.load(view, 0),

@@ -30,8 +30,10 @@ fn is_pure(expr: &Expr) -> bool {
             true
         }
         ExprKind::Apply(Op::Arithmetic(op), _) => {
-            node.ty == Type::Float && !matches!(op, Arithmetic::FloorDivide | Arithmetic::Modulo)
+            matches!(node.ty, Type::Float | Type::Decimal(_))
+                && !matches!(op, Arithmetic::FloorDivide | Arithmetic::Modulo)
         }
+        ExprKind::Apply(Op::Rescale, _) => matches!(node.ty, Type::Decimal(_)),
         ExprKind::Apply(op @ (Op::Compare(_) | Op::In), operands) => {
             let is_equality = matches!(
                 op,

@@ -5,6 +5,7 @@ use super::builder::{Builder, Operand, VALUE_BYTES};
 use super::condition::short_text;
 use super::constant_set;
 use super::{CallFrame, Trap, imports};
+use crate::Error;
 use crate::expr::{Comparison, Expr, ExprKind, Op};
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{I8, I32, I64};
@@ -37,9 +38,9 @@ impl Builder<'_> {
         };
         match (op, operands) {
             (Op::Null, _) => self.null(),
-            (Op::Fail(message), _) => {
+            (Op::Overflow(text), _) => {
                 let always = self.int(1);
-                self.fail_if(always, Trap::Message(message.clone()));
+                self.fail_if(always, Trap::Error(Error::overflow(text, &expr.ty)));
                 self.null()
             }
             (Op::If, [condition, then, otherwise]) => {
@@ -380,14 +381,17 @@ impl Builder<'_> {
         let (value, low_byte, kind) = (
             self.load_value(result, 0),
             self.int(0xFF),
-            self.int(expr.ty.kind() as i64),
+            self.int(expr.ty.kind().code().into()),
         );
         let found = self.b.ins().band(value.meta, low_byte);
         let is_other = self.b.ins().icmp(IntCC::NotEqual, found, kind);
         let is_other = self.if_present(is_other, &[value]);
         self.fail_if(
             is_other,
-            Trap::Message(format!("`{expr}` gave a value that is not {}", expr.ty)),
+            Trap::Error(Error::Evaluation(format!(
+                "`{expr}` gave a value that is not {}",
+                expr.ty
+            ))),
         );
         value
     }

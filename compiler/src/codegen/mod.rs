@@ -48,8 +48,8 @@ pub struct CallFrame {
 pub enum Trap {
     /// The kernel of the call with this number has a fault.
     Call(usize),
-    /// This message says.
-    Message(String),
+    /// This error says.
+    Error(Error),
 }
 
 /// What the caller of compiled code has to know of it.

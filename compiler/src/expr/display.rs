@@ -1,7 +1,7 @@
 //! Spells expressions as users would, for plans and error messages.
 
-use super::{Arithmetic, Column, Comparison, Expr, ExprKind, Op};
-use mrql_stdlib::{HOLDING, MEANING, TRIED};
+use super::{Column, Comparison, Expr, ExprKind, Op};
+use mrql_stdlib::{DECIMAL_OPERATOR, HOLDING, MEANING, TRIED, WIDEN, WIDEN_TO_COMPARE};
 use mrql_values::{Arena, Constant};
 use std::fmt;
 
@@ -41,7 +41,13 @@ fn literal(value: &Constant) -> String {
     ];
     let spelled = spell(value.value(&Arena::new()));
     match value {
-        Constant::Text(_) | Constant::Date(_) | Constant::Time(_) => format!("{spelled:?}"),
+        Constant::Text(_) | Constant::Date(_) | Constant::Time(_) | Constant::NanoTime(_) => {
+            format!("{spelled:?}")
+        }
+        Constant::NanoDuration(nanos) if nanos % 1000 == 0 => {
+            literal(&Constant::Duration(nanos / 1000))
+        }
+        Constant::NanoDuration(nanos) => format!("{nanos}ns"),
         Constant::Duration(micros) => {
             let (size, unit) = UNITS
                 .into_iter()
@@ -67,7 +73,14 @@ mod binding {
     pub const ATOM: u8 = 9;
 }
 
-fn infix(op: &Op) -> Option<(&'static str, u8)> {
+fn arithmetic(symbol: &str) -> (&str, u8) {
+    match symbol {
+        "+" | "-" => (symbol, binding::SUM),
+        _ => (symbol, binding::PRODUCT),
+    }
+}
+
+fn infix(op: &Op) -> Option<(&str, u8)> {
     Some(match op {
         Op::Or => ("or", binding::OR),
         Op::And => ("and", binding::AND),
@@ -78,12 +91,9 @@ fn infix(op: &Op) -> Option<(&'static str, u8)> {
         Op::Compare(Comparison::LessOrEqual) => ("<=", binding::TEST),
         Op::Compare(Comparison::Greater) => (">", binding::TEST),
         Op::Compare(Comparison::GreaterOrEqual) => (">=", binding::TEST),
-        Op::Arithmetic(Arithmetic::Add) | Op::WrappingAdd => ("+", binding::SUM),
-        Op::Arithmetic(Arithmetic::Subtract) => ("-", binding::SUM),
-        Op::Arithmetic(Arithmetic::Multiply) => ("*", binding::PRODUCT),
-        Op::Arithmetic(Arithmetic::Divide) => ("/", binding::PRODUCT),
-        Op::Arithmetic(Arithmetic::FloorDivide) => ("//", binding::PRODUCT),
-        Op::Arithmetic(Arithmetic::Modulo) => ("%", binding::PRODUCT),
+        Op::WrappingAdd => ("+", binding::SUM),
+        Op::Arithmetic(op) => arithmetic(op.symbol()),
+        Op::Call(name) => arithmetic(name.strip_prefix(DECIMAL_OPERATOR)?),
         Op::Coalesce => ("??", binding::COALESCE),
         _ => return None,
     })
@@ -139,7 +149,12 @@ impl Expr {
                     binds,
                 )
             }
-            (Op::ToFloat | Op::Retype | Op::Null, [only]) => return only.spelled(least),
+            (Op::ToFloat | Op::Rescale | Op::Retype | Op::Null, [only]) => {
+                return only.spelled(least);
+            }
+            (Op::Call(name), [only]) if name == WIDEN || name == WIDEN_TO_COMPARE => {
+                return only.spelled(least);
+            }
             (
                 Op::Not,
                 [

@@ -8,8 +8,9 @@ mod verify;
 pub use display::spell;
 pub use routine::{Action, Routine, State, SumStates};
 
-use mrql_stdlib::Argument;
+use mrql_stdlib::{Argument, WIDEN};
 use mrql_values::key::Direction;
+use mrql_values::text::width::is_long;
 use mrql_values::{Constant, Type};
 use serde::{Deserialize, Serialize};
 use std::cmp::Ordering;
@@ -109,10 +110,12 @@ pub enum Op {
     /// Whether the first operand equals one of the others.
     In,
     Compare(Comparison),
-    /// On two floats, or on two whole numbers of any type, which must not overflow.
+    /// On two floats, or on the units of any two values of one word, which must not overflow.
     Arithmetic(Arithmetic),
-    /// A whole number as a float.
+    /// The float that is nearest to a whole number or a narrow decimal.
     ToFloat,
+    /// The same number, time or duration in the finer units of another type, which must not overflow.
+    Rescale,
     /// The same number, text or list under another type.
     Retype,
     /// Null, because an operand has held nothing else so far. The operands stay, so that readers
@@ -126,7 +129,7 @@ pub enum Op {
     WrappingAdd,
     /// -1, 0 or 1: how often 2^64 is missing from [`WrappingAdd`](Self::WrappingAdd).
     Carry,
-    /// On two floats that are not null. The result may not be finite, so it is only for states,
+    /// On two floats that are not null. The result may be NaN, so it is only for states,
     /// from which checked arithmetic takes it.
     Unchecked(Arithmetic),
     /// What rounding takes from the product of two floats, which are as for [`Unchecked`](Self::Unchecked).
@@ -137,8 +140,8 @@ pub enum Op {
     Pack(u8),
     /// [`mix`](mrql_values::key::mix) of two ints.
     Hash,
-    /// Stops the run with this message.
-    Fail(String),
+    /// Stops the run because what this text names does not fit its type.
+    Overflow(String),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -164,7 +167,32 @@ pub enum Arithmetic {
     Modulo,
 }
 
+impl Arithmetic {
+    /// How a query writes it.
+    pub fn symbol(self) -> &'static str {
+        match self {
+            Self::Add => "+",
+            Self::Subtract => "-",
+            Self::Multiply => "*",
+            Self::Divide => "/",
+            Self::FloorDivide => "//",
+            Self::Modulo => "%",
+        }
+    }
+}
+
 impl Comparison {
+    /// The one that holds between the same operands in the other order.
+    pub fn mirrored(self) -> Self {
+        match self {
+            Self::Less => Self::Greater,
+            Self::LessOrEqual => Self::GreaterOrEqual,
+            Self::Greater => Self::Less,
+            Self::GreaterOrEqual => Self::LessOrEqual,
+            Self::Equal | Self::NotEqual => self,
+        }
+    }
+
     /// The same as a bound by which a reader skips rows, if it can be one.
     pub fn as_bound(self) -> Option<mrql_schema::Comparison> {
         Some(match self {
@@ -197,6 +225,17 @@ impl Expr {
             ty,
             kind: ExprKind::Constant(value),
         }
+    }
+
+    /// A constant that is no list, in the narrowest type that holds it.
+    pub fn literal(value: Constant) -> Self {
+        let ty = value.ty().expect("a list is not a literal");
+        // Output as floats would lose digits.
+        let is_long = matches!(value, Constant::Decimal(it) | Constant::WideDecimal(it) if is_long(&it.to_string()));
+        Self::constant(
+            value,
+            ty.map_decimals(&|ty| Type::Decimal(ty.stored_if(is_long))),
+        )
     }
 
     /// An integer.
@@ -263,8 +302,18 @@ impl Expr {
     pub fn to_float(self) -> Self {
         if self.ty == Type::Float {
             self
+        } else if self.ty.kind().borrows() {
+            Self::apply(Op::Call(WIDEN.into()), [self], Type::Float)
         } else {
             Self::apply(Op::ToFloat, [self], Type::Float)
+        }
+    }
+
+    /// The units of this narrow decimal or duration as a float. Any other number is just made a float.
+    pub fn units_to_float(self) -> Self {
+        match self.ty.kind() {
+            kind if kind.scale() > 0 && !kind.borrows() => self.retype(Type::Int).to_float(),
+            _ => self.to_float(),
         }
     }
 
@@ -277,10 +326,10 @@ impl Expr {
         }
     }
 
-    /// This float, rounded to whole microseconds, as a duration.
-    pub fn to_duration(self) -> Self {
+    /// This float, rounded to whole units of the duration `ty`.
+    pub fn to_duration(self, ty: Type) -> Self {
         let rounded = Self::apply(Op::Call("round".into()), [self], Type::Float);
-        Self::apply(Op::Call("floor".into()), [rounded], Type::Int).retype(Type::Duration)
+        Self::apply(Op::Call("floor".into()), [rounded], Type::Int).retype(ty)
     }
 
     /// Its value, if it is a constant.

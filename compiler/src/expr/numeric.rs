@@ -1,6 +1,19 @@
-//! Python's floored division for floats, which the interpreter and compiled code both call.
+//! What the interpreter and compiled code both call: Python's floored division for floats, and decimals as floats.
 
-/// The remainder with the sign of the divisor; not finite if that is zero.
+use mrql_values::decimal::POWERS_OF_TEN;
+use mrql_values::{Decimal, Kind};
+
+/// The float that is nearest to a narrow decimal.
+pub extern "C" fn decimal_to_float(units: i64, places: i64) -> f64 {
+    Decimal::new(units.into(), places as u8).to_float()
+}
+
+/// How many units of the kind `to` make one of `from`.
+pub fn rescaling_factor(from: Kind, to: Kind) -> i64 {
+    POWERS_OF_TEN[usize::from(to.scale() - from.scale())] as i64
+}
+
+/// The remainder with the sign of the divisor; NaN if that is zero.
 pub extern "C" fn float_modulo(left: f64, right: f64) -> f64 {
     let remainder = left % right;
     if remainder != 0.0 && (remainder < 0.0) != (right < 0.0) {

@@ -125,7 +125,7 @@ fn takes(op: &Op, operands: &[Kind], result: Kind) -> bool {
         .all(|kind| !kind.borrows() && *kind != Kind::Float);
     match (op, operands) {
         // The kind of a call's result is checked when it is made.
-        (Op::Null | Op::Fail(_) | Op::Call(_), _) => true,
+        (Op::Null | Op::Overflow(_) | Op::Call(_), _) => true,
         (Op::IsNull, [_]) => result == Kind::Bool,
         (Op::Not, [_]) | (Op::And | Op::Or, [_, _]) => all(Kind::Bool) && result == Kind::Bool,
         (Op::Coalesce, [_, _]) => all(result),
@@ -141,11 +141,14 @@ fn takes(op: &Op, operands: &[Kind], result: Kind) -> bool {
         }
         (Op::ProductError, [_, _]) => all(Kind::Float) && result == Kind::Float,
         (Op::Arithmetic(Arithmetic::Divide), [_, _]) => false,
+        (Op::Rescale, [kind]) => {
+            are_whole && (0..=18).contains(&(i16::from(result.scale()) - i16::from(kind.scale())))
+        }
         (Op::Negate, [_])
         | (Op::Arithmetic(_) | Op::WrappingAdd | Op::Carry | Op::Pack(_) | Op::Hash, [_, _]) => {
             are_whole
         }
-        (Op::ToFloat, [whole]) => !whole.borrows() && result == Kind::Float,
+        (Op::ToFloat, [whole]) => !whole.borrows() && whole.scale() <= 18 && result == Kind::Float,
         (Op::Retype, [kind]) => fits(*kind, result) || !(kind.borrows() || result.borrows()),
         (Op::Bits, [kind]) => !kind.borrows() && result == Kind::Int,
         _ => false,

@@ -3,6 +3,7 @@
 use super::{CompiledAggregate, Merge, SortKey};
 use crate::expr::Arithmetic::{Add, Divide, Multiply};
 use crate::expr::{Action, Column, ColumnMaker, Comparison, Expr, Op, Routine, State, SumStates};
+use mrql_values::decimal::POWERS_OF_TEN;
 use mrql_values::key::Direction;
 use mrql_values::{Constant, Type};
 
@@ -194,73 +195,142 @@ pub fn count(maker: &mut ColumnMaker, value: Option<&Column>) -> CompiledAggrega
     states.finish(step, vec![count.count(count.other.clone())], count.get())
 }
 
-/// What is wanted of a total.
-#[derive(Clone, Copy, PartialEq)]
-#[allow(missing_docs)]
-pub enum Total {
-    Sum,
-    Average,
+/// The states of an exact sum of words, which is `high × 2^64 + low`.
+struct WordSum {
+    low: Slot,
+    high: Slot,
 }
 
-/// `sum` or `avg`. Floats add exactly, and so do whole numbers, in two words. `text` names a sum that does not fit.
-pub fn total(
+impl WordSum {
+    fn add(&self, amount: Expr) -> [Action; 2] {
+        let carry = Expr::apply(Op::Carry, [self.low.get(), amount.clone()], Type::Int);
+        [self.high.count(carry), self.low.count(amount)]
+    }
+
+    fn merge(&self) -> Vec<Action> {
+        let high = self.high.count(self.high.other.clone());
+        self.add(self.low.other.clone())
+            .into_iter()
+            .chain([high])
+            .collect()
+    }
+
+    fn to_float(&self) -> Expr {
+        in_words(self.high.get().to_float(), self.low.get().to_float())
+    }
+}
+
+/// The float `high × 2^64 + low`.
+fn in_words(high: Expr, low: Expr) -> Expr {
+    high.calculate(Multiply, Expr::float(2_f64.powi(64)))
+        .calculate(Add, low)
+}
+
+/// The states of an exact sum of any quantity.
+enum Total {
+    Floats(Box<Sum>),
+    /// That of the units. For wide decimals, that of their low words and that of their high words.
+    Words(Vec<WordSum>),
+}
+
+impl Total {
+    /// About so many units, or else the sum of the floats.
+    fn to_float(&self) -> Expr {
+        match self {
+            Self::Floats(sum) => sum.rounded(),
+            Self::Words(words) => {
+                let floats = words.iter().rev().map(WordSum::to_float);
+                floats.reduce(in_words).expect("there is a word")
+            }
+        }
+    }
+}
+
+/// The aggregate that `result` makes of the count and the exact sum of `value`.
+fn of_total(
     maker: &mut ColumnMaker,
     value: &Column,
-    wanted: Total,
-    text: &str,
+    result: impl FnOnce(&Slot, Total) -> Expr,
 ) -> CompiledAggregate {
     let mut states = States::new(maker);
     let count = states.counter("count");
-    let (mut step, mut merge) = (
-        vec![count.count(Expr::int(1))],
-        vec![count.count(count.other.clone())],
-    );
-    let (sum, as_float) = if value.ty == Type::Float {
+    let mut step = vec![count.count(Expr::int(1))];
+    let mut merge = vec![count.count(count.other.clone())];
+    let total = if value.ty == Type::Float {
         let sum = states.sum();
         step.push(sum.add(value.expr()));
         merge.extend(sum.merge());
-        (sum.rounded(), sum.rounded())
+        Total::Floats(sum.into())
     } else {
-        let (low, high) = (states.counter("low"), states.counter("high"));
-        let add = |amount: Expr| {
-            [
-                high.count(Expr::apply(
-                    Op::Carry,
-                    [low.get(), amount.clone()],
-                    Type::Int,
-                )),
-                low.count(amount),
-            ]
+        let amounts = match value.ty.kind().borrows() {
+            true => ["low_word", "high_word"]
+                .map(|name| states.temporary(call(name, [value.expr()], Type::Int), &mut step))
+                .to_vec(),
+            false => vec![value.expr().retype(Type::Int)],
         };
-        step.extend(add(value.expr().retype(Type::Int)));
-        merge.extend(add(low.other.clone()));
-        merge.push(high.count(high.other.clone()));
-        let overflow = Expr::apply(
-            Op::Fail(format!("integer overflow in `{text}`")),
-            [],
-            value.ty.clone(),
-        );
-        let above = high
-            .get()
-            .to_float()
-            .calculate(Multiply, Expr::float(2_f64.powi(64)));
-        let sum = high
-            .is(Comparison::Equal, 0)
-            .choose(low.get().retype(value.ty.clone()), overflow);
-        (sum, above.calculate(Add, low.get().to_float()))
+        let mut words = Vec::new();
+        for amount in amounts {
+            let (low, high) = (states.counter("low"), states.counter("high"));
+            let sum = WordSum { low, high };
+            step.extend(sum.add(amount));
+            merge.extend(sum.merge());
+            words.push(sum);
+        }
+        Total::Words(words)
     };
-    let result = match wanted {
-        Total::Sum => count
-            .is(Comparison::Greater, 0)
-            .choose(sum, Expr::null(value.ty.clone())),
-        Total::Average => in_unit_of(value, as_float.calculate(Divide, count.get().to_float())),
-    };
-    states.finish(if_present(&value.expr(), step), merge, result)
+    states.finish(
+        if_present(&value.expr(), step),
+        merge,
+        result(&count, total),
+    )
 }
 
-fn in_unit_of(value: &Column, float: Expr) -> Expr {
-    if value.ty == Type::Duration {
-        float.to_duration()
+/// `sum`, whose result has the type `ty`. `text` names one that does not fit.
+pub fn sum(maker: &mut ColumnMaker, value: &Column, ty: &Type, text: &str) -> CompiledAggregate {
+    let ty = if *ty == Type::Null { &value.ty } else { ty };
+    of_total(maker, value, |count, total| {
+        let sum = match total {
+            Total::Floats(sum) => sum.rounded(),
+            Total::Words(words) if ty.kind().borrows() => {
+                let parts = words.iter().flat_map(|sum| [sum.low.get(), sum.high.get()]);
+                call("decimal_total", Vec::from_iter(parts), ty.clone())
+            }
+            Total::Words(words) => {
+                let overflow = Expr::apply(Op::Overflow(text.to_owned()), [], ty.clone());
+                let WordSum { low, high } = &words[0];
+                high.is(Comparison::Equal, 0)
+                    .choose(low.get().retype(ty.clone()), overflow)
+            }
+        };
+        count
+            .is(Comparison::Greater, 0)
+            .choose(sum, Expr::null(ty.clone()))
+    })
+}
+
+/// `avg`.
+pub fn average(maker: &mut ColumnMaker, value: &Column) -> CompiledAggregate {
+    of_total(maker, value, |count, total| {
+        // One division rounds just once.
+        let divisor = match units_in_one(value) {
+            1.0 => count.get().to_float(),
+            units => count
+                .get()
+                .to_float()
+                .calculate(Multiply, Expr::float(units)),
+        };
+        in_type_of(value, total.to_float().calculate(Divide, divisor))
+    })
+}
+
+/// How many units of a decimal make 1. For anything else it is 1.
+fn units_in_one(value: &Column) -> f64 {
+    POWERS_OF_TEN[usize::from(value.ty.kind().places().unwrap_or(0))] as f64
+}
+
+fn in_type_of(value: &Column, float: Expr) -> Expr {
+    if value.ty.is_duration() {
+        float.to_duration(value.ty.clone())
     } else {
         float
     }
@@ -322,11 +392,13 @@ impl States<'_> {
 
 /// The hidden `function` of the count of rows that have all `values`, the exact sums of those, and the exact sums of
 /// the products of `pairs` of them. So a large common part costs no digits. It is null for fewer than two rows.
+/// Decimals count as their units, so the result is divided by `units_in_one`.
 fn of_moments(
     maker: &mut ColumnMaker,
     values: &[Column],
     pairs: &[[usize; 2]],
     function: &str,
+    units_in_one: f64,
 ) -> CompiledAggregate {
     let mut states = States::new(maker);
     let count = states.counter("count");
@@ -338,7 +410,7 @@ fn of_moments(
     let mut step = vec![count.count(Expr::int(1))];
     let factors: Vec<Expr> = values
         .iter()
-        .map(|value| states.temporary(value.expr().to_float(), &mut step))
+        .map(|value| states.temporary(value.expr().units_to_float(), &mut step))
         .collect();
     step.extend(sums.iter().zip(&factors).map(|(sum, x)| sum.add(x.clone())));
     states.add_products(&factors, pairs, &products, &mut step);
@@ -352,7 +424,11 @@ fn of_moments(
         .into_iter()
         .chain(all().flat_map(Sum::parts))
         .collect();
-    let result = in_unit_of(&values[0], call(function, arguments, Type::Float));
+    let mut result = call(function, arguments, Type::Float);
+    if units_in_one != 1.0 {
+        result = result.calculate(Divide, Expr::float(units_in_one));
+    }
+    let result = in_type_of(&values[0], result);
     let nothing = Expr::null(result.ty.clone());
     let step = values
         .iter()
@@ -371,6 +447,7 @@ pub fn deviation(maker: &mut ColumnMaker, value: &Column) -> CompiledAggregate {
         std::slice::from_ref(value),
         &[[0, 0]],
         "exact_deviation",
+        units_in_one(value),
     )
 }
 
@@ -381,6 +458,7 @@ pub fn variance(maker: &mut ColumnMaker, value: &Column) -> CompiledAggregate {
         std::slice::from_ref(value),
         &[[0, 0]],
         "exact_variance",
+        units_in_one(value).powi(2),
     )
 }
 
@@ -391,6 +469,7 @@ pub fn correlation(maker: &mut ColumnMaker, values: &[Column]) -> CompiledAggreg
         values,
         &[[0, 0], [1, 1], [0, 1]],
         "exact_correlation",
+        1.0,
     )
 }
 

@@ -3,14 +3,15 @@
 use super::Span;
 use super::node::Parsed;
 use crate::diagnostic::Diagnostic;
-use mrql_values::Constant;
 use mrql_values::text::duration;
+use mrql_values::{Constant, Decimal};
 
-const SECOND: i64 = 1_000_000;
-/// Each unit in microseconds.
-const UNITS: [(&str, i64); 7] = [
-    ("us", 1),
-    ("ms", 1_000),
+const SECOND: i64 = 1_000_000_000;
+/// Each unit in nanoseconds.
+const UNITS: [(&str, i64); 8] = [
+    ("ns", 1),
+    ("us", 1_000),
+    ("ms", 1_000_000),
     ("s", SECOND),
     ("m", 60 * SECOND),
     ("h", 3_600 * SECOND),
@@ -18,7 +19,7 @@ const UNITS: [(&str, i64); 7] = [
     ("w", 604_800 * SECOND),
 ];
 
-/// An int, a float or a duration, with its minus if it has one.
+/// An int, a decimal, a float or a duration, with its minus if it has one.
 pub fn number(written: &str, span: Span) -> Parsed<Constant> {
     let plain = written.replace('_', "");
     let (digits, unit) =
@@ -27,35 +28,27 @@ pub fn number(written: &str, span: Span) -> Parsed<Constant> {
         .iter()
         .find(|(name, _)| *name == unit)
         .map(|(_, scale)| *scale);
-    let Some(float) = digits
-        .parse::<f64>()
-        .ok()
-        .filter(|_| scale.is_some() || unit.is_empty())
-    else {
+    if digits.parse::<f64>().is_err() || scale.is_none() && !unit.is_empty() {
         return Err(Diagnostic::new(format!("`{written}` is not a number or a duration")).at(span, "").help(
-            "a duration has one of the units us, ms, s, m, h, d and w, as in `90m` or `1h + 30m`; \
+            "a duration has one of the units ns, us, ms, s, m, h, d and w, as in `90m` or `1h + 30m`; \
              a name that starts with a digit goes in backticks",
         ));
-    };
+    }
     let is_whole = !digits.contains(['.', 'e', 'E']);
     let (value, range) = match scale {
         None if is_whole => (
             digits.parse().ok().map(Constant::Int),
-            "an int has 64 bits; for a float, add `.0`",
+            "an int has 64 bits; for a decimal, add `.0`",
         ),
-        None => (
-            float.is_finite().then_some(Constant::Float(float + 0.0)),
-            "a float is at most about 1.8e308",
-        ),
+        None => (Constant::number(digits), "a float is at most about 1.8e308"),
         Some(scale) => {
-            let exact = digits
-                .parse::<i64>()
-                .ok()
-                .and_then(|count| count.checked_mul(scale));
-            let micros = exact.or_else(|| duration::scaled(float, scale));
+            let nanos = Decimal::parse(digits).and_then(|count| count.checked_mul(scale.into()));
+            let nanos = nanos.and_then(|it| it.round(0)?.with_places(0));
             (
-                micros.map(Constant::Duration),
-                "a duration is at most about 290,000 years",
+                nanos
+                    .and_then(|it| duration::of_nanos(it.units))
+                    .map(Constant::from),
+                "a duration is at most about 290,000 years, or 290 if it has nanoseconds",
             )
         }
     };

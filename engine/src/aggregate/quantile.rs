@@ -3,8 +3,9 @@
 use super::accumulator::{Accumulator, Pieces};
 use crate::Error;
 use mrql_runtime::{Record, Sorted, Sorter, Store};
+use mrql_values::decimal::POWERS_OF_TEN;
 use mrql_values::key::float_order;
-use mrql_values::{Arena, Array, Batch, Kind, Value};
+use mrql_values::{Arena, Array, Batch, Decimal, Kind, Value};
 use std::sync::Arc;
 
 /// Small, since a reducer holds a batch of records at a time.
@@ -27,7 +28,7 @@ pub struct ExactQuantile {
     spilled: Option<(Sorter, u64)>,
 }
 
-/// A float or a duration as an integer of the same order.
+/// A float, a narrow decimal or a duration as an integer of the same order.
 #[inline(always)]
 pub fn ordered(value: Value<'_>) -> i64 {
     if value.kind() == Kind::Float {
@@ -43,15 +44,24 @@ pub fn ranks(q: f64, count: u64) -> Option<([u64; 2], f64)> {
     Some(([place.floor() as u64, place.ceil() as u64], place.fract()))
 }
 
-/// The value at `fraction` of the way between two [`ordered`] ones.
+/// The value at `fraction` of the way between two [`ordered`] ones of `kind`. For decimals it is a float.
 pub fn interpolate(kind: Kind, [low, high]: [i64; 2], fraction: f64) -> Value<'static> {
+    if let Some(places) = kind.places() {
+        let between = (i128::from(high) - i128::from(low)) as f64 * fraction;
+        return Value::float(match between {
+            0.0 => Decimal::new(low.into(), places).to_float(),
+            _ => (low as f64 + between) / POWERS_OF_TEN[usize::from(places)] as f64,
+        });
+    }
     if kind != Kind::Float {
         let step = ((i128::from(high) - i128::from(low)) as f64 * fraction).round() as i128;
-        return Value::duration((i128::from(low) + step).min(high.into()) as i64);
+        return Value::from_word(kind, (i128::from(low) + step).min(high.into()) as u64);
     }
     let [low, high] = [low, high].map(|point| f64::from_bits(float_order(point) as u64));
     let distance = high - low;
-    Value::float(if distance.is_finite() {
+    Value::float(if low == high || fraction == 0.0 {
+        low
+    } else if distance.is_finite() {
         low + distance * fraction
     } else {
         low * (1.0 - fraction) + high * fraction
@@ -180,9 +190,12 @@ impl Accumulator for ExactQuantile {
 
     fn add<'a>(&mut self, groups: &[u32], arguments: Batch<'a>, arena: &'a Arena) {
         let column = arguments.columns()[0].flatten(arena);
-        if column.kind() == Kind::Float && column.validity().is_none() {
-            self.values
-                .extend(column.words().iter().map(|word| float_order(*word as i64)));
+        if column.validity().is_none() {
+            let words = column.words().iter().map(|word| *word as i64);
+            match column.kind() {
+                Kind::Float => self.values.extend(words.map(float_order)),
+                _ => self.values.extend(words),
+            }
             return self.owners.extend_from_slice(groups);
         }
         let present = crate::selection(column.len(), arena, |row| !column.is_null(row));
@@ -235,6 +248,7 @@ impl Accumulator for ExactQuantile {
             }
         }
         self.groups = 0;
+        let kind = kind.places().map_or(kind, |_| Kind::Float);
         Ok(columns
             .iter()
             .map(|column| Array::from_values(kind, column, arena))

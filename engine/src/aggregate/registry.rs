@@ -43,7 +43,7 @@ pub fn accumulator(aggregates: &[&Aggregate], library: &Library) -> Option<Box<d
         (AggregateFunction::Sessions { gap }, _) => Box::new(SessionCount::new(Some(*gap))),
         (AggregateFunction::Quantile(_), _) => Box::new(ExactQuantile::new(
             aggregates.iter().filter_map(|it| fraction(it)).collect(),
-            output.ty.kind(),
+            arguments[0].ty.kind(),
         )),
         (AggregateFunction::Mode, _) => Box::new(Mode::new(output.ty.clone())),
         (AggregateFunction::Collect, _) => Box::new(Collect::new(text)),

@@ -19,6 +19,7 @@ pub fn filler(kind: Kind) -> Value<'static> {
         Kind::Text => Value::text(""),
         Kind::Json => Value::json("0"),
         Kind::List => Value::list(&[]),
+        _ if kind.borrows() => Value::held_as_text(kind, ""),
         _ => Value::from_word(kind, 0),
     }
 }

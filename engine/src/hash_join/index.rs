@@ -121,7 +121,11 @@ fn bit_place(word: u64, first: i64, words: usize) -> usize {
 }
 
 fn range(key: &Array<'_>) -> Option<[i64; 2]> {
-    let words = matches!(key.kind(), Kind::Int | Kind::Date | Kind::Time).then(|| key.words())?;
+    let words = matches!(
+        key.kind(),
+        Kind::Int | Kind::Date | Kind::Time | Kind::NanoTime
+    )
+    .then(|| key.words())?;
     let (none, join) = (
         [i64::MAX, i64::MIN],
         |[a, b]: [i64; 2], [c, d]: [i64; 2]| [a.min(c), b.max(d)],

@@ -10,7 +10,7 @@ use mrql_compiler::logical::Step;
 use mrql_compiler::plan::{Flow, FlowStep, SourceScan};
 use mrql_formats::{Bound, TimeRange};
 use mrql_values::text::calendar::DAY;
-use mrql_values::{Constant, Type};
+use mrql_values::{Constant, Kind, Value};
 
 /// These never give an earlier result for a later time, except when the clocks go back.
 const FLOORING_FUNCTIONS: [&str; 3] = ["date", "bin", "start_of"];
@@ -40,7 +40,7 @@ struct Condition {
 pub struct TimeFilter(Vec<Condition>);
 
 fn is_floored_time(expr: &Expr, library: &Library) -> bool {
-    matches!(expr.ty, Type::Time | Type::Date)
+    expr.ty.is_moment()
         && match &expr.kind {
             ExprKind::Column(_) => true,
             ExprKind::Apply(Op::Call(name), operands)
@@ -57,7 +57,7 @@ fn is_floored_time(expr: &Expr, library: &Library) -> bool {
 }
 
 fn number(time: &Constant) -> Option<i64> {
-    if let Constant::Time(number) | Constant::Date(number) = time {
+    if let Constant::Time(number) | Constant::NanoTime(number) | Constant::Date(number) = time {
         Some(*number)
     } else {
         None
@@ -69,19 +69,9 @@ impl Condition {
         let ExprKind::Apply(Op::Compare(comparison), operands) = &condition.kind else {
             return None;
         };
-        let (operand, comparison, limit) = match (&operands[..], comparison) {
-            ([operand, limit], _) if limit.columns().next().is_none() => {
-                (operand, *comparison, limit)
-            }
-            ([limit, operand], Comparison::Less) => (operand, Comparison::Greater, limit),
-            ([limit, operand], Comparison::LessOrEqual) => {
-                (operand, Comparison::GreaterOrEqual, limit)
-            }
-            ([limit, operand], Comparison::Greater) => (operand, Comparison::Less, limit),
-            ([limit, operand], Comparison::GreaterOrEqual) => {
-                (operand, Comparison::LessOrEqual, limit)
-            }
-            ([limit, operand], _) => (operand, *comparison, limit),
+        let (operand, comparison, limit) = match &operands[..] {
+            [operand, limit] if limit.columns().next().is_none() => (operand, *comparison, limit),
+            [limit, operand] => (operand, comparison.mirrored(), limit),
             _ => return None,
         };
         let is_fit = is_floored_time(operand, library)
@@ -110,31 +100,29 @@ impl Condition {
         if self.operand.as_column().is_some() {
             return Some([least, most]);
         }
-        let is_date = self.operand.columns().next()?.ty == Type::Date;
+        let kind = self.operand.columns().next()?.ty.kind();
+        let is_date = kind == Kind::Date;
+        let [least, most] = [least, most].map(|end| Value::from_word(kind, end as u64));
         let zone = library.environment().timezone();
         let next_change = zone
             .following(
-                jiff::Timestamp::from_microsecond(least.saturating_sub(LONGEST_CLOCK_CHANGE))
-                    .ok()?,
+                jiff::Timestamp::from_microsecond(
+                    least.micros().saturating_sub(LONGEST_CLOCK_CHANGE),
+                )
+                .ok()?,
             )
             .next();
         let is_near_change = next_change.is_some_and(|it| {
-            it.timestamp().as_microsecond() <= most.saturating_add(LONGEST_CLOCK_CHANGE)
+            it.timestamp().as_microsecond() <= most.micros().saturating_add(LONGEST_CLOCK_CHANGE)
         });
         let margin = if is_near_change && !is_date {
             LONGEST_CLOCK_CHANGE
         } else {
             0
         };
-        let at = |time: i64| {
-            let (mut operand, value) = (
-                self.operand.clone(),
-                if is_date {
-                    Constant::Date(time)
-                } else {
-                    Constant::Time(time)
-                },
-            );
+        let at = |time: Value<'_>, shift: i64| {
+            let value = Constant::from(time.with_micros(time.micros().checked_add(shift)?)?);
+            let mut operand = self.operand.clone();
             operand.rewrite(&mut |node| {
                 if node.as_column().is_some() {
                     node.kind = ExprKind::Constant(value.clone());
@@ -142,10 +130,7 @@ impl Condition {
             });
             number(&evaluate_constant(&operand, library).ok()?)
         };
-        Some([
-            at(least.checked_sub(margin)?)?,
-            at(most.checked_add(margin)?)?,
-        ])
+        Some([at(least, -margin)?, at(most, margin)?])
     }
 
     fn passing(&self, times: TimeRange, library: &Library) -> Option<Passing> {

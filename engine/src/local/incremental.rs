@@ -22,10 +22,7 @@ impl Engine for Incremental {
             return Local.run(attempt);
         }
         let ran = Local::run_with(attempt, Some(&self.0));
-        if !matches!(
-            ran,
-            Err(Error::Restart(Restart::Widen(..)) | Error::Restart(Restart::Replan(_)))
-        ) {
+        if !matches!(ran, Err(Error::Restart(_))) {
             self.0.close();
         }
         ran
@@ -82,7 +79,9 @@ impl<'a> Scheduler<'a> {
         let cached = CachedScan::new(cache, scan, branch, sharers.collect(), attempt.config);
         let gathered = match cached.gather(number, &pass, attempt.progress) {
             Ok(gathered) => gathered,
-            Err(widening @ Error::Restart(Restart::Widen(..))) => return Err(widening),
+            Err(restart @ Error::Restart(Restart::Widen(..) | Restart::Shortfall(..))) => {
+                return Err(restart);
+            }
             Err(_) => return Ok(()),
         };
         drop(cached);

@@ -54,7 +54,7 @@ fn prefix(value: Value<'_>, direction: Direction) -> u64 {
             .chain([0; 8])
             .take(8)
             .fold(0, |word, byte| word << 8 | u64::from(byte)),
-        Kind::List | Kind::Json => 0,
+        kind if kind.borrows() => 0,
         _ => (ordered(value) ^ i64::MIN) as u64,
     };
     if direction == Direction::Ascending {

@@ -233,7 +233,7 @@ impl Reducer for AggregateReducer<'_> {
                             self.value_at(low, pieces, &counts)?,
                             self.value_at(high, pieces, &counts)?,
                         ];
-                        interpolate(aggregate.output.ty.kind(), around, fraction)
+                        interpolate(aggregate.arguments[0].ty.kind(), around, fraction)
                     }
                     None => Value::NULL,
                 },

@@ -102,7 +102,7 @@ impl Caller {
         // groups and states, and the kernels are those of this variant's calls. The code outlives `'a`.
         let kept = unsafe { machine.run(&frame, rows) }.map_err(|failure| match failure {
             Trap::Call(call) => Error::fault(&interface.calls[*call], &kernels[*call].take_fault()),
-            Trap::Message(message) => Error::Evaluation(message.clone()),
+            Trap::Error(error) => error.clone().into(),
         })?;
 
         let output = |at: usize| {
@@ -111,7 +111,7 @@ impl Caller {
             // before it was compiled, so the slots are valid values of `kind`.
             unsafe {
                 let slots = match kind {
-                    Kind::Text | Kind::Json => {
+                    _ if kind.is_held_as_text() => {
                         Slots::Texts(slice::from_raw_parts(slots.cast(), kept))
                     }
                     Kind::List => Slots::Lists(slice::from_raw_parts(slots.cast(), kept)),

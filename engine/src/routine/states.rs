@@ -45,7 +45,7 @@ impl Slot {
 
     fn write(self, [word, meta]: [u64; 2], row: &mut [u64]) {
         assert!(
-            meta == 0 || meta as u8 == self.kind as u8,
+            meta == 0 || meta as u8 == self.kind.code(),
             "a state keeps its kind"
         );
         row[self.at] = word;

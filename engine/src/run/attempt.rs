@@ -2,7 +2,10 @@
 
 use super::outcome::Outcome;
 use super::outcome::Presence;
+use super::outlet::Outlet;
+use super::planning::Compiled;
 use super::redaction::Redaction;
+use crate::Restart;
 use crate::lock;
 use crate::progress::Progress;
 use crate::sink::{Encode, Sink};
@@ -20,9 +23,7 @@ use mrql_runtime::{History, Partitioning};
 use mrql_values::warnings::Warnings;
 use std::collections::BTreeMap;
 use std::io::Write;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// Schedules the tasks of a plan.
 pub trait Engine {
@@ -38,8 +39,9 @@ pub struct Attempt<'a> {
     pub catalog: &'a Catalog,
     pub library: &'a Library,
     pub progress: &'a Progress,
-    sinks: Vec<Mutex<Box<dyn Sink>>>,
-    has_streamed: AtomicBool,
+    /// Whether a late value could change how earlier rows are computed.
+    pub(crate) tries_long_products: bool,
+    outlets: Vec<Mutex<Outlet>>,
     outcome: Mutex<Outcome>,
     slips: &'a Slips,
     history_trouble: Mutex<Option<HistoryError>>,
@@ -52,24 +54,20 @@ impl<'a> Attempt<'a> {
         catalog: &'a Catalog,
         library: &'a Library,
         progress: &'a Progress,
-        slips: &'a Slips,
-        sinks: Vec<Box<dyn Sink>>,
+        compiled: &'a Compiled,
+        outlets: Vec<Outlet>,
     ) -> Self {
-        let (sinks, (has_streamed, outcome, history_trouble)) = (
-            sinks.into_iter().map(Mutex::new).collect(),
-            Default::default(),
-        );
         Self {
             plan,
             config,
             catalog,
             library,
             progress,
-            sinks,
-            has_streamed,
-            outcome,
-            slips,
-            history_trouble,
+            tries_long_products: compiled.tries_long_products,
+            outlets: outlets.into_iter().map(Mutex::new).collect(),
+            outcome: Mutex::default(),
+            slips: &compiled.slips,
+            history_trouble: Mutex::default(),
         }
     }
 
@@ -110,34 +108,49 @@ impl<'a> Attempt<'a> {
     pub fn encoder(&self, job: &Job) -> Encode {
         job.result.map_or_else(
             || Arc::new(mrql_values::columnar::write) as Encode,
-            |result| lock(&self.sinks[result]).encoder(),
+            |result| lock(&self.outlets[result]).encoder.clone(),
         )
     }
 
     /// Whether what is written to this result cannot be taken back.
     pub fn is_stream(&self, result: usize) -> bool {
-        lock(&self.sinks[result]).is_stream()
+        lock(&self.outlets[result]).sink.is_stream()
     }
 
     /// The [`Sink::folder`] of a result.
     pub fn folder(&self, result: usize) -> Option<(String, OutputOptions)> {
-        lock(&self.sinks[result])
+        lock(&self.outlets[result])
+            .sink
             .folder()
             .map(|(url, options)| (url.to_owned(), options.clone()))
     }
 
     /// Writes the next rows of a result, in the bytes of its [`encoder`](Self::encoder).
     pub fn write(&self, result: usize, bytes: &[u8]) -> Result<(), Error> {
-        self.has_streamed.fetch_or(self.is_stream(result), Relaxed);
-        lock(&self.sinks[result]).write(bytes)
+        lock(&self.outlets[result]).write(bytes)
     }
 
     pub(crate) fn flush(&self, result: usize) -> Result<(), Error> {
-        lock(&self.sinks[result]).flush()
+        lock(&self.outlets[result]).sink.flush()
     }
 
-    pub(crate) fn has_streamed(&self) -> bool {
-        self.has_streamed.load(Relaxed)
+    /// Fails unless it has given all the rows that earlier attempts have streamed.
+    pub(crate) fn check_repeated(&self) -> Result<(), Error> {
+        self.outlets
+            .iter()
+            .try_for_each(|outlet| lock(outlet).check_repeated())
+    }
+
+    /// For each result, what the attempt after `restart` goes on with.
+    pub(crate) fn interrupt(self, restart: &Restart) -> Vec<Option<Outlet>> {
+        let outlets = self.outlets.into_iter();
+        outlets
+            .map(|it| {
+                it.into_inner()
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .interrupted(restart)
+            })
+            .collect()
     }
 
     fn history(&self) -> Option<History> {
@@ -225,11 +238,11 @@ impl<'a> Attempt<'a> {
         let outcome = std::mem::take(&mut *self.outcome());
         let (history, history_trouble) = (self.history(), lock(&self.history_trouble).take());
         // A run that fails is repeated. That does no harm to a file, but would append to a folder twice.
-        let mut sinks = Vec::from_iter(self.plan.results.iter().zip(self.sinks));
+        let mut sinks = Vec::from_iter(self.plan.results.iter().zip(self.outlets));
         sinks.sort_by_key(|(result, _)| result.partition_by.is_some());
         let sinks = sinks
             .into_iter()
-            .filter_map(|(_, sink)| sink.into_inner().ok())
+            .filter_map(|(_, outlet)| Some(outlet.into_inner().ok()?.sink))
             .collect();
         Uncommitted {
             outcome,

@@ -3,6 +3,7 @@
 mod assertion;
 mod attempt;
 mod outcome;
+mod outlet;
 mod planning;
 mod query;
 mod redaction;

@@ -20,6 +20,8 @@ pub struct Compiled {
     pub slips: Slips,
     /// See [`check::Checked::orders_text`].
     pub orders_text: bool,
+    /// See [`check::Checked::tries_long_products`].
+    pub tries_long_products: bool,
 }
 
 /// Checks and plans `tree`. The sides of joins in `overflows` get no join table.
@@ -49,6 +51,7 @@ pub fn compile(
         survey,
         slips,
         orders_text: checked.orders_text,
+        tries_long_products: checked.tries_long_products,
     })
 }
 

@@ -3,7 +3,7 @@
 use super::assertion::CheckedAssertion;
 use super::attempt::{Attempt, Engine, Uncommitted};
 use super::outcome::Outcome;
-use super::planning::Compiled;
+use super::outlet::Outlet;
 use super::rounds::{Ending, Rounds};
 use super::row_by_row::{looks_row_by_row, streamed_sources};
 use super::survey::FoundValues;
@@ -150,19 +150,32 @@ impl Query {
         progress: &Progress,
     ) -> Result<Uncommitted, Error> {
         let mut surveyed_bytes = 0;
+        let mut interrupted: Vec<Option<Outlet>> = Vec::new();
         self.0.until_done(|rounds| {
-            let Compiled { plan, slips, .. } = &rounds.compiled;
+            let plan = &rounds.compiled.plan;
             let Rounds {
                 config,
                 catalog,
                 library,
                 ..
             } = rounds;
-            let start =
-                |plan, sinks| Attempt::new(plan, config, catalog, library, progress, slips, sinks);
+            let start = |plan, outlets| {
+                Attempt::new(
+                    plan,
+                    config,
+                    catalog,
+                    library,
+                    progress,
+                    &rounds.compiled,
+                    outlets,
+                )
+            };
             if let Some(survey) = &plan.survey {
                 let found = FoundValues::default();
-                let attempt = start(survey, vec![Box::new(found.clone())]);
+                let attempt = start(
+                    survey,
+                    vec![Outlet::new(Box::new(found.clone()), &survey.results[0])],
+                );
                 let restart = run(engine, &attempt)?;
                 surveyed_bytes += attempt.outcome().bytes_read;
                 return Ok(
@@ -170,19 +183,26 @@ impl Query {
                 );
             }
             let mut assertions = Vec::new();
-            let sink = |result: &Target| match &result.assertion {
+            let mut sink = |result: &Target| match &result.assertion {
                 Some(assertion) => Ok(assertions
                     .push_mut(CheckedAssertion::new(assertion))
                     .sink(result)),
                 None => open(result),
             };
-            let attempt = start(
-                plan,
-                plan.results.iter().map(sink).collect::<Result<_, _>>()?,
-            );
+            let mut outlets = Vec::new();
+            for (at, result) in plan.results.iter().enumerate() {
+                let fresh = Outlet::new(sink(result)?, result);
+                outlets.push(match interrupted.get_mut(at).and_then(Option::take) {
+                    Some(earlier) => earlier.resumed(fresh)?,
+                    None => fresh,
+                });
+            }
+            let attempt = start(plan, outlets);
             if let Some(restart) = run(engine, &attempt)? {
+                interrupted = attempt.interrupt(&restart);
                 return Ok(Ending::Restart(restart));
             }
+            attempt.check_repeated()?;
             library.check_cancellation()?;
             attempt.review()?;
             let mut run = attempt.into_uncommitted();
@@ -194,14 +214,11 @@ impl Query {
     }
 }
 
-/// Runs the jobs of `attempt`, and says why another is needed if one is. None can follow rows that have been streamed.
+/// Runs the jobs of `attempt`, and says why another is needed if one is.
 fn run(engine: &dyn Engine, attempt: &Attempt<'_>) -> Result<Option<Restart>, Error> {
     match engine.run(attempt) {
         Ok(()) => Ok(None),
-        Err(Error::Restart(restart)) if !attempt.has_streamed() => Ok(Some(restart)),
-        Err(Error::Restart(Restart::Widen(_, widening))) => {
-            Err(mrql_formats::Error::CannotRestart(widening).into())
-        }
+        Err(Error::Restart(restart)) => Ok(Some(restart)),
         Err(error) => Err(error),
     }
 }

@@ -1,7 +1,7 @@
 //! The one loop that tries again.
 //!
 //! Much of what a query needs shows only on the way: the sources that it names, a key or a wider type in a late row, the
-//! columns of a `pivot`, a join table that outgrows its budget. Each ends a round. The next one starts from the syntax
+//! columns of a `pivot`, a join table that outgrows its budget, a computed value that outgrows its type. Each ends a round. The next one starts from the syntax
 //! tree again, and knows more. Nothing that has been learnt is taken back, so the rounds come to an end.
 //!
 //! ```text
@@ -103,6 +103,13 @@ impl Rounds {
                     self.catalog
                         .update(source, |source| source.widen(&widening))?;
                     self.misfit = Some((source, widening));
+                }
+                Ending::Restart(Restart::Shortfall(shortfall, message)) => {
+                    if !self.catalog.schemas_mut().precision.raise(shortfall)
+                        || !self.catalog.rewind()
+                    {
+                        return Err(Error::Evaluation(message));
+                    }
                 }
                 Ending::PivotValues(values) => {
                     let survey = self.compiled.survey.as_ref().expect("its plan has run");

@@ -48,7 +48,7 @@ pub fn rolling<'c>(code: &'c AggregatorCode, context: TaskContext<'c>) -> Box<dy
         },
         AggregateFunction::Quantile(q) => Contents::Halves {
             q,
-            kind: aggregate.output.ty.kind(),
+            kind: aggregate.arguments[0].ty.kind(),
             halves: Default::default(),
         },
         AggregateFunction::Mode => Contents::Counts {

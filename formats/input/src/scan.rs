@@ -240,10 +240,11 @@ impl Scan {
             return None;
         }
         match mrql_storage::value_in(mrql_storage::folder_of(&file.name), &field.column)? {
-            Some(text) => self
-                .options
-                .spelling
-                .read_declared(arena.alloc_str(&text), &field.ty),
+            Some(text) => {
+                self.options
+                    .spelling
+                    .read_declared(arena.alloc_str(&text), &field.ty, arena)
+            }
             None => Some(Value::NULL),
         }
     }
@@ -253,15 +254,19 @@ impl Scan {
         self.files.iter().any(|file| file.object().is_some())
     }
 
-    /// Does `convert`, in which long whole numbers may be rounded if the user has declared `field` a float.
-    pub fn allowing_declared_rounding<T>(&self, field: &Field, convert: impl FnOnce() -> T) -> T {
-        let is_declared = |name: &String| {
+    /// Whether the user has declared `field` a float, or a list of them.
+    pub fn is_declared_float(&self, field: &Field) -> bool {
+        self.declared_floats.iter().any(|name| {
             let dotted = [std::slice::from_ref(&field.column), &field.path]
                 .concat()
                 .join(".");
             dotted.eq_ignore_ascii_case(name)
-        };
-        if !self.declared_floats.iter().any(is_declared) {
+        })
+    }
+
+    /// Does `convert`, in which long whole numbers may be rounded if the user has declared `field` a float.
+    pub fn allowing_declared_rounding<T>(&self, field: &Field, convert: impl FnOnce() -> T) -> T {
+        if !self.is_declared_float(field) {
             return convert();
         }
         let (converted, mut raised) = warnings::collect(convert);

@@ -6,8 +6,10 @@ use mrql_input::{Rows, Spans};
 use mrql_schema::typing::{Reading, Spelling, Typing};
 use mrql_values::simd::{self, Vector, VectorLoop};
 use mrql_values::text::meaning::Meaning;
-use mrql_values::text::{decimal, moment, number};
-use mrql_values::{Arena, Array, Kind, Slots, TextView, Type, Value, bitmap, json};
+use mrql_values::text::number_style::NumberStyle;
+use mrql_values::text::quick::{self, Shape};
+use mrql_values::text::{moment, width};
+use mrql_values::{Arena, Array, DecimalType, Kind, Slots, TextView, Type, Value, bitmap, json};
 
 /// How one field of a scan gets its values.
 pub(crate) enum Converter {
@@ -35,6 +37,9 @@ impl Converter {
         {
             Typing::Fixed(_) | Typing::Computed(..) => Self::None,
             Typing::Text(guess) => Self::Text(guess.reading()),
+            Typing::Json(..) if field.ty == Type::Float && scan.is_declared_float(field) => {
+                Self::Declared(Type::Float)
+            }
             Typing::Json(..) => Self::Json(field.ty.clone()),
             Typing::Declared(ty) => Self::Declared(ty.clone()),
         }
@@ -79,8 +84,9 @@ impl Converter {
             kind,
             chunk: rows.text.as_bytes(),
             spelling: &scan.options.spelling,
-            records: (kind == Kind::Time && is_record_time(scan, &scan.fields[slot]))
-                .then_some(rows),
+            records: (matches!(kind, Kind::Time | Kind::NanoTime)
+                && is_record_time(scan, &scan.fields[slot]))
+            .then_some(rows),
             arena: rows.arena,
         };
         match scan.level {
@@ -95,12 +101,23 @@ impl Converter {
             && scan.options.spelling.nulls.is_empty()
     }
 
+    /// The style of the plain numbers that it reads, if they are not all whole.
+    fn number_style(&self, spelling: &Spelling) -> Option<NumberStyle> {
+        let ty = match self {
+            Self::Text(Reading::Number(style)) => return Some(*style),
+            Self::Json(ty) => ty,
+            Self::Declared(ty) if spelling.allows_point(b'.') => ty,
+            _ => return None,
+        };
+        matches!(ty, Type::Float | Type::Decimal(_)).then(|| NumberStyle::lenient(ty.as_decimal()))
+    }
+
     /// Whether it would read `raw` as a local time that the clocks show twice or never.
     pub fn is_at_clock_change(&self, raw: Value<'_>, spelling: &Spelling) -> bool {
         let order = match self {
-            Self::Text(Reading::Time(order)) => *order,
-            Self::Meaning(meaning) if let Reading::Time(order) = meaning.reading => order,
-            Self::Declared(Type::Time) => None,
+            Self::Text(reading) if let Some(order) = reading.of_times() => order,
+            Self::Meaning(meaning) if let Some(order) = meaning.reading.of_times() => order,
+            Self::Declared(ty) if ty.is_time() => None,
             _ => return false,
         };
         matches!(raw.kind(), Kind::Text | Kind::Json)
@@ -118,7 +135,7 @@ impl Converter {
         let text = raw.as_str();
         match (self, raw.kind()) {
             (Self::None, _) | (_, Kind::Null) => Some(raw),
-            (Self::Text(reading), _) => spelling.read(text, *reading),
+            (Self::Text(reading), _) => spelling.read(text, *reading, arena),
             (Self::Meaning(meaning), kind) => {
                 let text = match kind {
                     Kind::Json => json::fit(text, &Type::Text, arena)?,
@@ -128,8 +145,9 @@ impl Converter {
                     return Some(text);
                 }
                 let excepted = || meaning.excepts(text.as_str()).then_some(Value::NULL);
-                meaning.read(text.as_str()).or_else(excepted)
+                meaning.read(text.as_str(), arena).or_else(excepted)
             }
+            (Self::Json(Type::Float), Kind::Json) if width::is_long(text) => None,
             (Self::Json(ty), Kind::Json) => json::fit(text, ty, arena),
             // The way to a key inside an object led through something that is no object.
             (Self::Json(ty), _) => (*ty == Type::Json).then_some(Value::NULL),
@@ -141,9 +159,29 @@ impl Converter {
             (Self::Declared(ty @ (Type::Json | Type::List(_))), _) => {
                 json::validate(text).then(|| json::fit(text.trim_ascii(), ty, arena))?
             }
-            (Self::Declared(ty), _) => spelling.read_declared(text, ty),
+            (Self::Declared(ty), _) => spelling.read_declared(text, ty, arena),
         }
     }
+}
+
+/// The column of `kind` of what a format gives for each of `rows`, or else the first row and the time that its unit lacks.
+#[inline(always)]
+pub(super) fn in_unit<'a>(
+    kind: Kind,
+    rows: usize,
+    arena: &'a Arena,
+    value: impl Fn(usize) -> Value<'a>,
+) -> Result<Array<'a>, (usize, Value<'a>)> {
+    Array::try_from_fn(
+        kind,
+        rows,
+        arena,
+        #[inline(always)]
+        |row| {
+            let value = value(row);
+            value.in_unit_of(kind).ok_or((row, value))
+        },
+    )
 }
 
 /// A declared type also takes a string that spells its value, and text takes anything.
@@ -161,6 +199,7 @@ fn declared_json<'a>(
                 raw
             },
             ty,
+            arena,
         )
     })
 }
@@ -250,14 +289,10 @@ impl<'a, R: Raw<'a>> Conversion<'a, '_, R> {
         let value = self
             .converter
             .plain(raw, self.spelling, self.arena)
+            .and_then(|value| value.in_unit_of(self.kind))
             .ok_or(row)?;
         if let Some(records) = self.records {
             records.note_clock_change(row);
-        }
-        if self.kind == Kind::Float
-            && !matches!(self.converter, Converter::None | Converter::Declared(_))
-        {
-            number::warn_if_rounded(raw.as_str(), value);
         }
         Ok(value)
     }
@@ -324,18 +359,39 @@ impl<'a, R: Raw<'a>> Conversion<'a, '_, R> {
         let chunk = self.chunk;
         self.words(
             #[inline(always)]
-            |start, length| Some(decimal::int::<B>(chunk, start, length)? as u64),
+            |start, length| Some(quick::int::<B>(chunk, start, length)? as u64),
         )
     }
 
     #[inline(always)]
-    fn floats<B: Vector>(self, point: u8) -> Result<Array<'a>, usize> {
+    fn numbers<B: Vector>(self, style: NumberStyle) -> Result<Array<'a>, usize> {
+        match style.decimals {
+            None => self.floats::<B>(Shape::of(style)),
+            Some(ty) if ty.is_wide => self.each(|_| None),
+            Some(ty) => self.decimals::<B>(Shape::of(style), ty),
+        }
+    }
+
+    #[inline(always)]
+    fn decimals<B: Vector>(self, shape: Shape, ty: DecimalType) -> Result<Array<'a>, usize> {
+        let (chunk, factors) = (self.chunk, quick::factors(ty.places));
+        self.words(
+            #[inline(always)]
+            |start, length| {
+                Some(quick::fraction::<B>(chunk, start, length, shape)?.units(&factors)? as u64)
+            },
+        )
+    }
+
+    #[inline(always)]
+    fn floats<B: Vector>(self, shape: Shape) -> Result<Array<'a>, usize> {
         let (chunk, scales) = (self.chunk, self.arena.alloc_slice_fill_copy(self.rows, 1.0));
         let (words, validity) = self.fill_words(
             #[inline(always)]
             |row, start, length| {
                 let whole;
-                (whole, scales[row]) = decimal::fraction::<B>(chunk, start, length, point)?;
+                (whole, scales[row]) =
+                    quick::fraction::<B>(chunk, start, length, shape)?.as_ratio();
                 Some(whole.to_bits())
             },
         )?;
@@ -349,11 +405,17 @@ impl<'a, R: Raw<'a>> Conversion<'a, '_, R> {
 
     /// Dates or times, of which `quick` is given the bytes.
     #[inline(always)]
-    fn moments(self, quick: impl Fn(&[u8]) -> Option<i64>) -> Result<Array<'a>, usize> {
-        let chunk = self.chunk;
+    fn moments(self, quick: impl Fn(&[u8]) -> Option<Value<'static>>) -> Result<Array<'a>, usize> {
+        let (chunk, kind) = (self.chunk, self.kind);
         self.words(
             #[inline(always)]
-            |start, length| Some(quick(chunk.get(start..)?.get(..length)?)? as u64),
+            |start, length| {
+                Some(
+                    quick(chunk.get(start..)?.get(..length)?)?
+                        .in_unit_of(kind)?
+                        .word(),
+                )
+            },
         )
     }
 }
@@ -367,14 +429,18 @@ impl<'a, R: Raw<'a>> VectorLoop for Conversion<'a, '_, R> {
         let (chunk, spelling, raw, rows) = (self.chunk, self.spelling, self.raw, 0..self.rows);
         let is_json = || rows.clone().any(|row| raw.value(row).kind() == Kind::Json);
         match self.converter {
+            Converter::None if matches!(self.kind, Kind::Time | Kind::NanoTime) => {
+                in_unit(self.kind, self.rows, self.arena, |row| raw.value(row))
+                    .map_err(|(row, _)| row)
+            }
             Converter::None => Ok(Array::from_fn(self.kind, self.rows, self.arena, |row| {
                 raw.value(row)
             })),
             _ if !spelling.nulls.is_empty() => self.each(|_| None),
             Text(Reading::Int) | Json(Type::Int) | Declared(Type::Int) => self.ints::<B>(),
-            &Text(Reading::Float(point)) => self.floats::<B>(point),
-            Json(Type::Float) => self.floats::<B>(b'.'),
-            Declared(Type::Float) if spelling.allows_point(b'.') => self.floats::<B>(b'.'),
+            _ if let Some(style) = self.converter.number_style(spelling) => {
+                self.numbers::<B>(style)
+            }
             Text(Reading::Text) | Declared(Type::Text)
                 if matches!(self.converter, Text(_)) || !is_json() =>
             {
@@ -383,18 +449,18 @@ impl<'a, R: Raw<'a>> VectorLoop for Conversion<'a, '_, R> {
                     self.arena,
                 ))
             }
-            #[expect(
-                clippy::redundant_closure,
-                reason = "only a closure can be made to inline"
-            )]
             Text(Reading::Date(_)) if spelling.date_format.is_none() => self.moments(
                 #[inline(always)]
-                |text| moment::iso_date(text),
+                |text| moment::iso_date(text).map(Value::date),
             ),
-            Text(Reading::Time(_)) if spelling.date_format.is_none() => self.moments(|text| {
-                moment::rfc3339(text)
-                    .or_else(|| moment::iso_local(text)?.only_instant(&spelling.zone))
-            }),
+            Text(Reading::Time(_) | Reading::NanoTime(_)) if spelling.date_format.is_none() => self
+                .moments(|text| {
+                    moment::rfc3339(text).or_else(|| {
+                        moment::iso_local(text)?
+                            .only_instant(&spelling.zone)
+                            .map(Value::time)
+                    })
+                }),
             Json(Type::Text) => self.each(|row| {
                 let ((start, length), quoted) = (raw.spans()(row), raw.value(row).as_str());
                 let is_plain = quoted.starts_with('"')
@@ -402,7 +468,7 @@ impl<'a, R: Raw<'a>> VectorLoop for Conversion<'a, '_, R> {
                     && simd::find_json_special(chunk, start + 1) + 1 == start + length;
                 is_plain.then(|| Value::text(&quoted[1..quoted.len() - 1]))
             }),
-            Json(Type::Time) => self.moments(|quoted| {
+            Json(Type::Time | Type::NanoTime) => self.moments(|quoted| {
                 moment::rfc3339(quoted.strip_prefix(b"\"")?.strip_suffix(b"\"")?)
             }),
             _ => self.each(|_| None),

@@ -55,6 +55,14 @@ pub(super) enum Derivation {
     Keys(Common, Vec<usize>),
 }
 
+/// Why a row has no value for a common column.
+pub(super) enum Underived<'a> {
+    /// The key in this slot should have a time, and has something else.
+    NotATime(usize),
+    /// The unit of the column cannot hold this time.
+    Unit(Value<'a>),
+}
+
 impl Member {
     /// One for each format and envelope of the files of `scan`, if they are text.
     pub fn all(scan: &Scan) -> Vec<Self> {
@@ -229,13 +237,13 @@ impl Derivation {
             .min()
     }
 
-    /// The column, or else the first row and slot where a key that should have a time has something else.
+    /// The column, or else the first row that has no such value.
     pub fn derive<'a>(
         &self,
         rows: &Rows<'a>,
         kind: Kind,
         scan: &Scan,
-    ) -> Result<Array<'a>, (usize, usize)> {
+    ) -> Result<Array<'a>, (usize, Underived<'a>)> {
         let arena = rows.arena;
         match self {
             Self::Record(start) => {
@@ -258,25 +266,25 @@ impl Derivation {
                 let present = Vec::from_iter(slots.iter().copied().filter(is_present));
                 Array::try_from_fn(kind, rows.count, arena, |row| {
                     let mut unread = None;
-                    let noted = |value| {
+                    let noted = |value: Value<'a>| {
                         rows.note_clock_change(row);
-                        value
+                        value.in_unit_of(kind).ok_or((row, Underived::Unit(value)))
                     };
                     for &slot in &present {
                         let Some(text) = common::text_of(rows.column(slot)[row], arena) else {
                             continue;
                         };
                         match column.read(text, &scan.options.spelling.zone) {
-                            Some(value) => return Ok(noted(value)),
+                            Some(value) => return noted(value),
                             None if *column == Common::Time && !text.is_empty() => {
-                                unread = unread.or(Some((row, slot)))
+                                unread = unread.or(Some((row, Underived::NotATime(slot))))
                             }
                             None => {}
                         }
                     }
                     let envelopes = rows.envelopes.filter(|_| *column == Common::Time);
                     let logged_at = envelopes.and_then(|it| it.logged_at(rows.start(row)));
-                    unread.map_or(Ok(noted(logged_at.map_or(Value::NULL, Value::time))), Err)
+                    unread.map_or(noted(logged_at.unwrap_or_default()), Err)
                 })
             }
         }

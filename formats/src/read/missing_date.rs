@@ -14,7 +14,7 @@ use mrql_text::logs::year::YEAR;
 use mrql_values::text::calendar::{DAY, SECOND};
 use mrql_values::text::{self, zone};
 use mrql_values::warnings::{self, Example, Subject};
-use mrql_values::{Array, Kind, Type, Value};
+use mrql_values::{Array, Type, Value};
 
 /// A file of up to this size is read twice without a look at a sample, which is as large.
 const SAMPLE_BYTES: u64 = 256 << 10;
@@ -32,7 +32,7 @@ impl<'a> DatedRows<'_, 'a> {
     pub fn lacking(&self, period: Period) -> impl Iterator<Item = i64> {
         let rows = 0..self.times.len();
         rows.filter(move |row| self.lacks(period, *row))
-            .map(|row| self.times.get(row).as_int())
+            .map(|row| self.times.get(row).micros())
     }
 
     fn lacks(&self, period: Period, row: usize) -> bool {
@@ -42,13 +42,18 @@ impl<'a> DatedRows<'_, 'a> {
 
     /// Makes all other times null.
     pub fn expose(&mut self, period: Period) {
-        self.times = Array::from_fn(Kind::Time, self.times.len(), self.rows.arena, |row| {
-            if self.lacks(period, row) {
-                self.times.get(row)
-            } else {
-                Value::NULL
-            }
-        });
+        self.times = Array::from_fn(
+            self.times.kind(),
+            self.times.len(),
+            self.rows.arena,
+            |row| {
+                if self.lacks(period, row) {
+                    self.times.get(row)
+                } else {
+                    Value::NULL
+                }
+            },
+        );
     }
 
     /// Moves the times that lack `period` to their laps.
@@ -64,19 +69,25 @@ impl<'a> DatedRows<'_, 'a> {
             .filter(|it| it.has_changes())
         {
             let known_lap = if is_given { 0 } else { laps.count() };
-            self.times = Array::from_fn(Kind::Time, self.times.len(), self.rows.arena, |row| {
-                let time = self.times.get(row);
-                if !self.lacks(period, row) {
-                    return time;
-                }
-                let distance = laps.lap_of(line_of(row)) - known_lap;
-                if distance == 0 {
-                    return time;
-                }
-                let zone = &pass.options.spelling.zone;
-                self.shifted(row, period, distance, zone)
-                    .map_or(time, Value::time)
-            });
+            self.times = Array::from_fn(
+                self.times.kind(),
+                self.times.len(),
+                self.rows.arena,
+                |row| {
+                    let time = self.times.get(row);
+                    if !self.lacks(period, row) {
+                        return time;
+                    }
+                    let distance = laps.lap_of(line_of(row)) - known_lap;
+                    if distance == 0 {
+                        return time;
+                    }
+                    let zone = &pass.options.spelling.zone;
+                    self.shifted(row, period, distance, zone)
+                        .and_then(|micros| time.with_micros(micros))
+                        .unwrap_or(time)
+                },
+            );
         }
         if let Some(first) = self.lacking(period).next().filter(|_| !is_given) {
             let subject = match period {
@@ -92,7 +103,7 @@ impl<'a> DatedRows<'_, 'a> {
 
     /// The instant at which the clock of `row` shows the same, `laps` later.
     fn shifted(&self, row: usize, period: Period, laps: i64, zone: &TimeZone) -> Option<i64> {
-        let time = self.times.get(row).as_int();
+        let time = self.times.get(row).micros();
         if self.rows.supplied[row].is_some_and(|it| it.has_offset) {
             return Some(period.shift(time, laps));
         }
@@ -117,7 +128,11 @@ fn laps_of(pass: &Scan, file: &InputFile, period: Period) -> Result<FileLaps, Er
     let recount = Recount {
         pass,
         file,
-        field: &Field::new("time", Type::Time),
+        field: &Field::new(
+            "time",
+            pass.slot("time")
+                .map_or(Type::Time, |slot| pass.fields[slot].ty.clone()),
+        ),
         policy: LapPolicy::Expose(period),
     };
     let count = |coverage| recount.count(coverage, |_| Some((0, period)));

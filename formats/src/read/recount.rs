@@ -49,7 +49,7 @@ impl Recount<'_> {
                 while let Some(batch) = reader.next_batch(&arena)? {
                     let [times, lines] = [0, 1].map(|slot| batch.columns()[slot]);
                     for row in (0..batch.rows()).filter(|row| !times.is_null(*row)) {
-                        let time = times.get(row).as_int();
+                        let time = times.get(row).micros();
                         if let Some((key, period)) = place(time) {
                             let laps = all.entry(key).or_insert_with(|| Laps::new(period, time));
                             laps.observe(time, lines.get(row).as_int() as u64);

@@ -14,13 +14,13 @@ use mrql_text::logs::common::Common;
 use mrql_values::text::calendar::SECOND;
 use mrql_values::text::zone::nearest_timestamp;
 use mrql_values::warnings::Subject;
-use mrql_values::{Array, Kind, Type, Value};
+use mrql_values::{Array, Value};
 
 /// Whether `scan` reads times from logs, in a zone whose clocks may go back.
 pub(crate) fn may_repeat_hours(scan: &Scan) -> bool {
     scan.nature == Nature::Log
         && scan.options.spelling.zone.to_fixed_offset().is_err()
-        && scan.fields.iter().any(|field| field.ty == Type::Time)
+        && scan.fields.iter().any(|field| field.ty.is_time())
 }
 
 /// Whether `field` says when a record of a log was written. The order of the records speaks for no other time.
@@ -66,12 +66,12 @@ pub(super) fn settle<'a>(
         return Ok(times);
     }
     let mut known: Option<(Change, i64, FileLaps)> = None;
-    Array::try_from_fn(Kind::Time, times.len(), rows.arena, |row| {
+    Array::try_from_fn(times.kind(), times.len(), rows.arena, |row| {
         let time = times.get(row);
         let warning = warnings.get(&row).filter(|_| !time.is_null());
         let change = warning
             .filter(|warning| warning.subject() == Subject::RepeatedHour)
-            .and_then(|_| change_after(time.as_int(), zone));
+            .and_then(|_| change_after(time.micros(), zone));
         let change = match (change, warning) {
             _ if exposes => return Ok(change.map_or(Value::NULL, |_| time)),
             (Some(change), _) if !change.comes_after(file) => change,
@@ -87,11 +87,13 @@ pub(super) fn settle<'a>(
             Some(same) => known.insert(same),
             None => match first_lap(pass, file, field, change)? {
                 Some(first) => known.insert((change, first, laps_of(pass, file, field)?)),
-                None => return Err(unsettled(file, line, time.as_int(), zone)),
+                None => return Err(unsettled(file, line, time.micros(), zone)),
             },
         };
         let lap = *first_lap + laps.get(&change.at).map_or(0, |laps| laps.lap_of(line));
-        Ok(Value::time(time.as_int() + lap * change.length))
+        Ok(time
+            .with_micros(time.micros() + lap * change.length)
+            .unwrap_or(time))
     })
 }
 

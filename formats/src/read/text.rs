@@ -1,19 +1,22 @@
 //! Reads a text format: chunk by chunk, and each chunk batch by batch.
 
 use super::chunk::{TextChunk, count_lines};
+use super::convert::in_unit;
 use super::convert::{Converter, text_column};
-use super::member::{FieldSource, Member};
+use super::member::{FieldSource, Member, Underived};
 use super::times::TimeSettler;
 use super::{ChunkStats, Shared, TimeRange, evidence};
 use crate::registry::{Registered, framing};
 use crate::{BadRow, BadRows, Chunk, Error, Place, RowFilter, Scan, Widening};
 use mrql_input::{Coverage, Framing, Parser, Reject, Rows};
 use mrql_schema::excerpt;
+use mrql_schema::typing::refine;
 use mrql_schema::typing::{self, Known};
 use mrql_storage::{InputFile, lock};
+use mrql_text::logs::common;
 use mrql_text::logs::envelope::ChunkEnvelopes;
-use mrql_values::text::number;
-use mrql_values::warnings::{self, Subject};
+use mrql_text::logs::envelope::EnvelopeColumn;
+use mrql_values::warnings::{self};
 use mrql_values::{Arena, Array, Batch, Kind, Type, Value};
 use std::ops::Range;
 use std::sync::Arc;
@@ -116,8 +119,8 @@ struct Misfit<'a> {
 }
 
 enum MisfitCause {
-    /// It is a whole number that a float cannot hold.
-    Rounded,
+    /// It is a time that the format has given, and that the unit of its column cannot hold.
+    Unit,
     /// The type was guessed too narrowly.
     Guess,
     /// The user has declared this type.
@@ -521,11 +524,19 @@ fn check<'a>(
             {
                 MisfitCause::ClockChange
             }
-            Some(FieldSource::Parser(Converter::Declared(ty))) => {
+            Some(FieldSource::Parser(Converter::None)) => MisfitCause::Unit,
+            Some(FieldSource::Parser(Converter::Declared(ty)))
+                if !is_refined_by(ty, raw(slot, row), scan, rows.arena) =>
+            {
                 MisfitCause::Declared(ty.to_string())
             }
             _ => MisfitCause::Guess,
         },
+    };
+    let out_of_unit = |slot: usize, (row, value)| Misfit {
+        value,
+        cause: MisfitCause::Unit,
+        ..misfit(slot, row)
     };
     let convert = |converter: &Converter, from: usize, slot: usize| {
         let column = scan
@@ -561,27 +572,32 @@ fn check<'a>(
         FieldSource::Common(derivation) => derivation
             .derive(rows, scan.fields[slot].ty.kind(), scan)
             .map(Some)
-            .map_err(|(row, key)| Misfit {
-                cause: MisfitCause::NotATime,
-                ..misfit(key, row)
+            .map_err(|(row, failure)| match failure {
+                Underived::NotATime(key) => Misfit {
+                    cause: MisfitCause::NotATime,
+                    ..misfit(key, row)
+                },
+                Underived::Unit(time) => out_of_unit(slot, (row, time)),
             }),
+        FieldSource::Envelope(EnvelopeColumn::LoggedAt) => {
+            let time = |row| {
+                rows.envelopes
+                    .and_then(|it| it.logged_at(rows.start(row)))
+                    .unwrap_or_default()
+            };
+            let times = in_unit(scan.fields[slot].ty.kind(), rows.count, rows.arena, time);
+            times
+                .map(Some)
+                .map_err(|failure| out_of_unit(slot, failure))
+        }
         _ => Ok(None),
     };
-    rows.arena.alloc_slice_try_fill_with(origins.len(), |slot| {
-        let (column, raised) = warnings::collect(|| column(slot));
-        if raised.iter().any(|it| it.subject() == Subject::RoundedInt)
-            && let Ok(Some(column)) = &column
-            && let Some(row) = (0..rows.count)
-                .find(|row| number::is_rounded(raw(slot, *row).as_str(), column.get(*row)))
-        {
-            return Err(Misfit {
-                cause: MisfitCause::Rounded,
-                ..misfit(slot, row)
-            });
-        }
-        raised.raise();
-        column
-    })
+    rows.arena.alloc_slice_try_fill_with(origins.len(), column)
+}
+
+/// Whether `raw` is of the declared type `ty`, and only needs more digits or a finer unit.
+fn is_refined_by<'a>(ty: &Type, raw: Value<'a>, scan: &Scan, arena: &'a Arena) -> bool {
+    common::text_of(raw, arena).is_some_and(|text| refine(ty, text, &scan.options.spelling) != *ty)
 }
 
 impl Drop for ChunkParser {
@@ -595,6 +611,7 @@ impl Misfit<'_> {
         let value = match self.value.kind() {
             Kind::Text => format!("\"{}\"", excerpt(self.value.as_str())),
             Kind::Json => excerpt(self.value.as_str()),
+            Kind::Time | Kind::NanoTime => mrql_values::text::to_string(self.value),
             _ => "a value that is not an object".to_owned(),
         };
         let ty = match &self.cause {
@@ -607,10 +624,12 @@ impl Misfit<'_> {
                     value,
                 };
             }
-            MisfitCause::Rounded => {
+            MisfitCause::Unit if self.value.kind().has_nanos() => {
+                return Error::Widen(Widening::of_nanos(self.column, place, value));
+            }
+            MisfitCause::Unit => {
                 let message = format!(
-                    "{value} in the column `{}` would be rounded, because other values there are not whole; \
-                     declare it as `text` in `types:` to keep every digit, or as `float` to accept this",
+                    "{value} in the column `{}` cannot stand beside times with nanoseconds, which reach from 1677 to 2262",
                     self.column
                 );
                 return Error::Row { place, message };

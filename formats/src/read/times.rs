@@ -6,8 +6,8 @@ use crate::{Error, Scan};
 use mrql_input::Rows;
 use mrql_input::laps::{LapPolicy, Laps, Period};
 use mrql_storage::InputFile;
+use mrql_values::Array;
 use mrql_values::warnings::{self, Subject, Warnings};
-use mrql_values::{Array, Type};
 
 pub(super) struct TimeSettler<'s> {
     pub pass: &'s Scan,
@@ -41,7 +41,7 @@ impl TimeSettler<'_> {
             raised.append(more);
         }
         // Some parsers read every time, to see that it is one.
-        if !raised.is_empty() && pass.fields.iter().all(|field| field.ty != Type::Time) {
+        if !raised.is_empty() && pass.fields.iter().all(|field| !field.ty.is_time()) {
             for subject in [
                 Subject::RepeatedHour,
                 Subject::SkippedHour,
@@ -52,7 +52,8 @@ impl TimeSettler<'_> {
         }
         if rows.clock_changes.is_some() {
             for (column, field) in columns.iter_mut().zip(&pass.fields) {
-                if let (Some(times), Type::Time) = (column, &field.ty)
+                if let Some(times) = column
+                    && field.ty.is_time()
                     && repeated_hour::is_record_time(pass, field)
                 {
                     let source = (pass, self.file, field);

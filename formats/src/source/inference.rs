@@ -26,11 +26,34 @@ const SAMPLE_BYTES: usize = 4 * GUESS_BYTES;
 impl Source {
     /// Takes in what a pass has found. It fails if a pipe has been read too far to start again.
     pub fn widen(&mut self, widening: &Widening) -> Result<(), Error> {
-        if self.base.files.iter().any(|file| file.rewind().is_err()) || !self.learn(widening.seen())
-        {
+        let has_changed = match widening.has_nanos() {
+            true => self.count_nanos(),
+            false => self.learn(widening.seen()),
+        };
+        if !has_changed || !self.rewind() {
             return Err(Error::CannotRestart(widening.clone()));
         }
         Ok(())
+    }
+
+    /// Gets ready to be read again from its start, and says whether it can be.
+    pub fn rewind(&self) -> bool {
+        self.base.files.iter().all(|file| file.rewind().is_ok())
+    }
+
+    /// Makes the times that its formats give count nanoseconds, and says whether they did not before.
+    fn count_nanos(&mut self) -> bool {
+        let of_formats = self.base.formats.iter_mut().flat_map(|(_, own)| own);
+        for known in self.base.known.iter_mut().chain(of_formats) {
+            if let Typing::Fixed(ty @ Type::Time) | Typing::Json(ty @ Type::Time, _) =
+                &mut known.typing
+            {
+                *ty = Type::NanoTime;
+            }
+        }
+        let had_nanos = std::mem::replace(&mut self.has_nanos, true);
+        self.learn(&[]);
+        !had_nanos
     }
 
     /// Whether each value of `column` so far can be read in two ways, so that a later one may decide.
@@ -133,6 +156,7 @@ impl Source {
         let derived = Common::ALL
             .into_iter()
             .filter(|it| derives(&self.base, *it));
+        let first_derived = columns.len();
         columns.extend(derived.map(|common| common.known().hide().column(spelling)));
         let origins = Known::origins()
             .into_iter()
@@ -150,6 +174,9 @@ impl Source {
                 .filter(|origin| self.base.typing(&origin.name).is_none())
                 .map(|origin| origin.column(spelling)),
         );
+        for column in &mut columns[first_derived..] {
+            column.ty = column.ty.clone().with_nanos_if(self.has_nanos);
+        }
         for key in self
             .partition_keys()
             .iter()
@@ -198,7 +225,7 @@ impl Source {
             .base
             .known
             .iter()
-            .filter(|known| matches!(known.typing, Typing::Text(_)));
+            .filter(|known| known.typing.is_inferred_from_text() && is_text(&self.base));
         let fields: Vec<_> = guessed
             .map(|known| Field::new(&known.name, known.typing.ty()))
             .collect();
@@ -237,6 +264,11 @@ impl Source {
             self.base.known.sort_by_cached_key(rank);
         } else if !fields.is_empty() {
             seen = self.observe(self.scan(fields, Extent::Named));
+        }
+        if self.bytes().is_none() {
+            for known in &mut seen {
+                known.typing.spare_places();
+            }
         }
         self.learn(&seen);
     }

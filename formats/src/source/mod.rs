@@ -13,7 +13,7 @@ use mrql_columnar::DELTA;
 use mrql_columnar::TableSchema;
 use mrql_input::options::{Options, TYPES};
 use mrql_input::{Coverage, Nature, Setup, refuse_renamed_columns};
-use mrql_schema::typing::{self, Keys, Known, Typing};
+use mrql_schema::typing::{self, Keys, Known};
 use mrql_storage::{Cloud, InputFile, without_suffix};
 use mrql_text::WrappingNote;
 use mrql_values::Arena;
@@ -29,6 +29,8 @@ pub struct Source {
     schema: Schema,
     warnings: Vec<String>,
     found: Found,
+    /// Whether the times that its formats give count nanoseconds.
+    has_nanos: bool,
 }
 
 /// What it has been opened from.
@@ -204,6 +206,7 @@ impl Source {
             },
             warnings: setup.warnings,
             found,
+            has_nanos: false,
         };
         source.guess();
         if source.found.arrived.are_examples {
@@ -313,7 +316,7 @@ impl Source {
                 .base
                 .known
                 .iter()
-                .any(|known| matches!(known.typing, Typing::Text(_)))
+                .any(|known| known.typing.is_inferred_from_text())
     }
 
     /// A scan whose batches have just these columns, in this order.

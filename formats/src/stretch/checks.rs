@@ -20,7 +20,7 @@ pub(super) type Check = u64;
 fn reading_text(typing: &Typing) -> String {
     match typing {
         Typing::Text(guess) => format!("{:?}", guess.reading()),
-        Typing::Json(ty, _) => format!("{ty:?}"),
+        Typing::Json(..) => format!("{:?}", typing.ty()),
         Typing::Fixed(_) | Typing::Computed(..) | Typing::Declared(_) => format!("{typing:?}"),
     }
 }
@@ -43,7 +43,7 @@ pub fn fields_key(scan: &Scan) -> impl Serialize + use<> {
 ///
 /// It reads the same fields first, and after them those of the other columns that `may_add` allows.
 pub fn for_survey(scan: &Scan, may_add: impl Fn(&str) -> bool) -> Scan {
-    let is_time = |ty: &Type| matches!(ty, Type::Time | Type::Date);
+    let is_time = Type::is_moment;
     let has_time = scan.known.iter().any(|known| is_time(&known.typing.ty()))
         || scan.fields.iter().any(|field| is_time(&field.ty));
     let mut survey = scan.clone();

@@ -72,8 +72,12 @@ impl PartitionEncoder {
             let spelled = match value.kind() {
                 Kind::Null => None,
                 // Only so does Spark take it for a time.
-                Kind::Time if self.by.marks_utc => Some(text::to_string(value).replace('T', " ")),
-                Kind::Time => Some(text::to_string(value).replace('T', " ").replace('Z', "")),
+                Kind::Time | Kind::NanoTime if self.by.marks_utc => {
+                    Some(text::to_string(value).replace('T', " "))
+                }
+                Kind::Time | Kind::NanoTime => {
+                    Some(text::to_string(value).replace('T', " ").replace('Z', ""))
+                }
                 _ => Some(text::to_string(value)),
             };
             path.push_str(if path.is_empty() { "" } else { "/" });

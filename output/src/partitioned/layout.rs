@@ -248,7 +248,7 @@ impl<'t> OldFolders<'t> {
         };
         let read_in =
             |zone| moment::parse_time(&spelled, &jiff::tz::TimeZone::fixed(jiff::tz::offset(zone)));
-        if self.format.keys[depth].1 == Type::Time
+        if self.format.keys[depth].1.is_time()
             && self.format.by.is_some_and(|by| by.marks_utc)
             && read_in(0) != read_in(1)
         {
@@ -273,7 +273,7 @@ fn shared_type(new: &Type, values: &[String]) -> Type {
             .all(|value| plain_spelling(value, ty).is_some())
     };
     match new {
-        Type::Int | Type::Float => {
+        _ if new.is_number() => {
             // A condition finds the number 3 in `month=03`, so that is where it is written.
             let mut typing = KeyTyping::new("", &Spelling::default());
             for value in values {
@@ -282,7 +282,8 @@ fn shared_type(new: &Type, values: &[String]) -> Type {
             typing.ty()
         }
         _ if fits(new) => new.clone(),
-        Type::Date if fits(&Type::Time) => Type::Time,
+        _ if new.is_moment() && fits(&Type::Time) => Type::Time,
+        _ if new.is_moment() && fits(&Type::NanoTime) => Type::NanoTime,
         _ => Type::Text,
     }
 }
@@ -295,7 +296,7 @@ fn plain_spelling(spelled: &str, ty: &Type) -> Option<String> {
         Type::Float => Some(spelled.parse::<f64>().ok()?.to_string()),
         _ => {
             let arena = Arena::new();
-            let value = Spelling::default().read_declared(arena.alloc_str(spelled), ty)?;
+            let value = Spelling::default().read_declared(spelled, ty, &arena)?;
             (!value.is_null()).then(|| text::to_string(value))
         }
     }

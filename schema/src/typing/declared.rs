@@ -1,13 +1,17 @@
 //! The `types:` option.
 
-use super::{JsonGuess, Keys, Known, Typing, nest};
+use super::json_guess::json_content;
+use super::{JsonGuess, Keys, Known, Spelling, Typing, nest};
 use crate::diagnostic::{OptionError, suggest};
-use mrql_values::{Type, json};
+use mrql_values::decimal::{MOST_DIGITS, WORD_DIGITS};
+use mrql_values::text::width;
+use mrql_values::{Arena, Decimal, DecimalType, Type, json};
 
-const TYPES: [Type; 8] = [
+const TYPES: [Type; 9] = [
     Type::Bool,
     Type::Int,
     Type::Float,
+    Type::Decimal(DecimalType::stored(WORD_DIGITS, 0)),
     Type::Date,
     Type::Time,
     Type::Duration,
@@ -67,7 +71,8 @@ pub fn declare(known: &mut Vec<Known>, types: &str, keys: Keys) -> Result<(), Op
             .filter(|_| keys == Keys::Closed && alike.next().is_none()))
         {
             Some(at) => match &known[at].typing {
-                Typing::Fixed(fixed) | Typing::Computed(fixed, _) if *fixed == ty => {}
+                Typing::Fixed(fixed) | Typing::Computed(fixed, _)
+                    if fixed.to_string() == ty.to_string() => {}
                 Typing::Fixed(fixed) | Typing::Computed(fixed, _) => {
                     return wrong(format!(
                         "cannot change `{name}`, which the format makes {fixed}; convert it instead"
@@ -89,6 +94,7 @@ pub fn declare(known: &mut Vec<Known>, types: &str, keys: Keys) -> Result<(), Op
 /// Makes a key inside an object at least as wide as `ty`.
 fn widen_inside(known: &mut Vec<Known>, dotted: &str, ty: Type) {
     let keys: Vec<String> = dotted.split('.').map(str::to_owned).collect();
+    let ty = ty.map_decimals(&|_| Type::Decimal(width::SHORT_INT.stored_if(true)));
     let ty = nest(&keys[1..], ty);
     match known
         .iter_mut()
@@ -98,6 +104,47 @@ fn widen_inside(known: &mut Vec<Known>, dotted: &str, ty: Type) {
         Some(Typing::Json(old, _)) => *old = json::shape::join(old.clone(), ty),
         Some(_) => {}
         None => known.push(Known::new(&keys[0], Typing::Json(ty, JsonGuess::default()))),
+    }
+}
+
+/// The declared type `ty`, with the digits or the unit that the value `text` needs. A declaration names neither.
+pub fn refine(ty: &Type, text: &str, spelling: &Spelling) -> Type {
+    let fits = |ty: &Type| spelling.read_declared(text, ty, &Arena::new()).is_some();
+    match ty {
+        Type::List(element) if json::validate(text) => {
+            let refined = |ty, item| refine(&ty, &json_content(item), spelling);
+            Type::list(json::elements(text.trim_ascii()).fold((**element).clone(), refined))
+        }
+        Type::Decimal(own) => {
+            let number = spelling.any_plain_number(text.trim_ascii());
+            let places = number
+                .and_then(|it| Decimal::parse(&it))
+                .map_or(0, |it| it.places);
+            let places = places.max(own.places);
+            let choices = [own.digits, MOST_DIGITS]
+                .into_iter()
+                .filter(|digits| *digits >= places);
+            let mut choices =
+                choices.map(|digits| Type::Decimal(DecimalType::stored(digits, places)));
+            choices.find(fits).unwrap_or_else(|| ty.clone())
+        }
+        Type::Time | Type::Duration if !fits(ty) => {
+            let has_nanos = fits(&ty.clone().with_nanos_if(true));
+            ty.clone().with_nanos_if(has_nanos)
+        }
+        _ => ty.clone(),
+    }
+}
+
+/// The finer of two [refinements](refine) of one type.
+pub(super) fn finer(one: &Type, other: &Type) -> Type {
+    match (one, other) {
+        (Type::List(one), Type::List(other)) => Type::list(finer(one, other)),
+        (Type::Decimal(one), Type::Decimal(other)) => Type::Decimal(DecimalType::stored(
+            one.digits.max(other.digits),
+            one.places.max(other.places),
+        )),
+        _ => one.clone().with_nanos_if(other.kind().has_nanos()),
     }
 }
 

@@ -1,5 +1,6 @@
 //! What the values of a column of text say about its type.
 
+use super::numbers::NumberEvidence;
 use super::{FieldKind, Reading, Spelling};
 use crate::diagnostic::excerpt;
 use crate::{Caveat, Severity};
@@ -8,11 +9,12 @@ use mrql_values::text::amount::{AmountEvidence, is_grouped_by_point, total_of_tr
 use mrql_values::text::meaning::Meaning;
 use mrql_values::text::moment::DateOrder::{DayFirst, MonthFirst};
 use mrql_values::text::number::is_telephone;
+use mrql_values::text::width::LEAST_WHOLE_DIGITS;
 use serde::{Deserialize, Serialize};
 
 /// A column is read in the first of these ways that all its values fit. Those that need no order of
 /// day and month come first, and `Undecided` keeps an order from being chosen while both are possible.
-const READINGS: [Reading; 17] = [
+const READINGS: [Reading; 20] = [
     Reading::Empty,
     Reading::Placeholders,
     Reading::Bool,
@@ -20,15 +22,18 @@ const READINGS: [Reading; 17] = [
     Reading::Telephone,
     Reading::SignedInt,
     Reading::Grouped,
-    Reading::Float(b'.'),
-    Reading::Float(b','),
+    Reading::float(b'.'),
+    Reading::float(b','),
     Reading::Date(None),
     Reading::Time(None),
+    Reading::NanoTime(None),
     Reading::Undecided,
     Reading::Date(Some(DayFirst)),
     Reading::Date(Some(MonthFirst)),
     Reading::Time(Some(DayFirst)),
     Reading::Time(Some(MonthFirst)),
+    Reading::NanoTime(Some(DayFirst)),
+    Reading::NanoTime(Some(MonthFirst)),
     Reading::Text,
 ];
 
@@ -51,8 +56,9 @@ pub struct Guess {
     first_grouped: Option<String>,
     /// Whether a [short int](is_short_int) has been seen, after which another one tells nothing new.
     has_short_int: bool,
-    /// Whether a value such as `1.10` or `4120e7` has been seen, which is not written as its number would be.
-    has_lossy_number: bool,
+    plain_numbers: NumberEvidence,
+    /// Whether a duration has digits past its microseconds.
+    has_nano_duration: bool,
     amounts: AmountEvidence,
     /// Whether some value is no list of times.
     is_not_tries: bool,
@@ -105,7 +111,7 @@ fn is_code(number: &str) -> bool {
 }
 
 fn is_short_int(text: &str) -> bool {
-    matches!(text.as_bytes(), [b'1'..=b'9', rest @ ..] if rest.len() < 15 && rest.iter().all(u8::is_ascii_digit))
+    matches!(text.as_bytes(), [b'1'..=b'9', rest @ ..] if rest.len() < LEAST_WHOLE_DIGITS.into() && rest.iter().all(u8::is_ascii_digit))
 }
 
 impl Guess {
@@ -123,12 +129,6 @@ impl Guess {
         if spelling.points.len() > 1 && is_grouped_by_point(text) {
             self.first_grouped.get_or_insert_with(|| excerpt(text));
         }
-        self.has_lossy_number |= text.contains(['e', 'E'])
-            && text.starts_with(|c: char| c.is_ascii_digit())
-            || text.ends_with('0')
-                && text
-                    .rfind(['.', ','])
-                    .is_some_and(|point| point + 2 < text.len());
     }
 
     /// Takes in a JSON string, number or boolean, of which `text` is the content.
@@ -145,8 +145,8 @@ impl Guess {
     fn narrow(&mut self, text: &str, spelling: &Spelling, points: &[u8]) {
         let kind = spelling.kind(text);
         let fits = |reading| match reading {
-            Reading::Float(point) if !spelling.allows_point(point) => false,
-            _ => spelling.read(text, reading).is_some(),
+            Reading::Number(style) if !spelling.allows_point(style.point) => false,
+            _ => spelling.fits(text, reading),
         };
         match kind {
             FieldKind::Null => {
@@ -171,15 +171,20 @@ impl Guess {
             FieldKind::Number => {
                 self.numbers.add(text);
                 self.amounts.observe(text, points);
+                self.plain_numbers.observe(text, spelling);
                 self.ruled_out |= misfits(self.ruled_out, fits);
             }
             FieldKind::Text => {
                 // Other initials may as well be grades.
                 let may_be_level = text.len() > 1 || matches!(text, "I" | "W" | "E");
                 self.levels += u64::from(may_be_level && Severity::of_name(text).is_some());
-                match spelling.read(text, Reading::Duration) {
-                    Some(_) => self.durations.add(text),
-                    None => self.words.add(text),
+                if spelling.fits(text, Reading::Duration) {
+                    self.durations.add(text);
+                } else if spelling.fits(text, Reading::NanoDuration) {
+                    self.durations.add(text);
+                    self.has_nano_duration = true;
+                } else {
+                    self.words.add(text);
                 }
                 self.ruled_out |= misfits(self.ruled_out, fits);
             }
@@ -198,7 +203,8 @@ impl Guess {
         keep_first(&mut self.first_ambiguous, &other.first_ambiguous);
         keep_first(&mut self.unlike_date, &other.unlike_date);
         keep_first(&mut self.first_grouped, &other.first_grouped);
-        self.has_lossy_number |= other.has_lossy_number;
+        self.plain_numbers.absorb(&other.plain_numbers);
+        self.has_nano_duration |= other.has_nano_duration;
         self.amounts.absorb(&other.amounts);
         self.is_not_tries |= other.is_not_tries;
         self.keeps_text |= other.keeps_text;
@@ -211,7 +217,10 @@ impl Guess {
 
     /// The reading that [`keep_text`](Self::keep_text) has overruled.
     fn overruled_reading(&self) -> Option<Reading> {
-        let reading = first_reading(self.ruled_out);
+        let reading = match first_reading(self.ruled_out) {
+            Reading::Number(any) => self.plain_numbers.lenient_reading(any.point),
+            reading => reading,
+        };
         (self.keeps_text && !matches!(reading.ty(), Type::Null | Type::Text)).then_some(reading)
     }
 
@@ -220,7 +229,20 @@ impl Guess {
         if self.overruled_reading().is_some() {
             return Reading::Text;
         }
-        first_reading(self.ruled_out)
+        match first_reading(self.ruled_out) {
+            Reading::Number(any) => self
+                .plain_numbers
+                .style(any.point)
+                .map_or(Reading::Text, Reading::Number),
+            // Digits that are only too many for an int still mean a number.
+            Reading::Telephone if self.amounts.stray.is_none() => Reading::Text,
+            reading => reading,
+        }
+    }
+
+    /// Makes room for later numbers with more places.
+    pub fn spare_places(&mut self) {
+        self.plain_numbers.spare_places();
     }
 
     /// Whether most of its values are words for levels.
@@ -230,7 +252,7 @@ impl Guess {
 
     /// Whether it is read as numbers, of which one would be shown otherwise if a later value made the column text.
     pub fn may_lose_spelling(&self) -> bool {
-        self.has_lossy_number && matches!(self.reading(), Reading::Float(_))
+        self.plain_numbers.has_padding() && matches!(self.reading(), Reading::Number(_))
     }
 
     /// For the column `name`, whose values are text: how most of them could be read, and one that could not.
@@ -244,15 +266,26 @@ impl Guess {
             return Some((Reading::TotalOfTries, None));
         }
         let of_dates = Some(first_reading(self.ruled_out_by_dates))
-            .filter(|it| matches!(it, Reading::Date(_) | Reading::Time(_) | Reading::Undecided));
+            .filter(|it| it.ty().is_moment() || *it == Reading::Undecided);
+        let of_amounts = self.amounts.style().map(Reading::Amount);
+        let of_strays = || {
+            self.amounts
+                .stray
+                .as_ref()
+                .and(self.plain_numbers.meaning())
+        };
+        let of_durations = match self.has_nano_duration {
+            true => Reading::NanoDuration,
+            false => Reading::Duration,
+        };
         let kinds = [
             (&self.words, None),
             (
                 &self.numbers,
-                Some(self.amounts.style().map_or(Reading::Text, Reading::Amount)),
+                Some(of_amounts.or_else(of_strays).unwrap_or(Reading::Text)),
             ),
             (&self.dates, Some(of_dates.unwrap_or(Reading::Text))),
-            (&self.durations, Some(Reading::Duration)),
+            (&self.durations, Some(of_durations)),
         ];
         let total: u64 = kinds.iter().map(|(tally, _)| tally.count).sum();
         let (most, others): (Vec<_>, Vec<_>) = kinds

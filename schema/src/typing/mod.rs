@@ -6,9 +6,10 @@
 mod declared;
 mod guess;
 mod json_guess;
+mod numbers;
 mod widening;
 
-pub use declared::{declare, floats, split_list, split_type};
+pub use declared::{declare, floats, refine, split_list, split_type};
 pub use guess::Guess;
 pub use json_guess::JsonGuess;
 pub use mrql_values::text::amount::amounts;
@@ -16,8 +17,9 @@ pub use mrql_values::text::spelling::{FieldKind, Reading, Spelling, formatted};
 pub use widening::Widening;
 
 use crate::{Caveat, Column};
-use json_guess::TextPlace;
+use json_guess::{TextPlace, json_content};
 use mrql_values::text::meaning::Meaning;
+use mrql_values::text::width;
 use mrql_values::{Kind, Type, Value, json};
 use serde::{Deserialize, Serialize};
 
@@ -52,7 +54,7 @@ pub enum Typing {
     Declared(Type),
     /// The parser gives text, and this is what has been seen of it.
     Text(Guess),
-    /// The parser gives JSON. The guess says what its strings could be read as.
+    /// The parser gives JSON, of this [shape](json::shape). The guess says what its strings could be read as.
     Json(Type, JsonGuess),
 }
 
@@ -203,10 +205,32 @@ impl Typing {
 
     pub fn ty(&self) -> Type {
         match self {
-            Self::Fixed(ty) | Self::Computed(ty, _) | Self::Declared(ty) | Self::Json(ty, _) => {
-                ty.clone()
-            }
+            Self::Fixed(ty) | Self::Computed(ty, _) | Self::Declared(ty) => ty.clone(),
+            Self::Json(shape, _) => json::shape::settle(shape),
             Self::Text(guess) => guess.reading().ty(),
+        }
+    }
+
+    /// Whether a value could change how it reads them, other than by a key of its own.
+    pub fn is_inferred_from_text(&self) -> bool {
+        match self {
+            Self::Text(_) => true,
+            Self::Declared(ty) => matches!(
+                ty.innermost(),
+                Type::Decimal(_) | Type::Time | Type::Duration
+            ),
+            _ => false,
+        }
+    }
+
+    /// Makes room for later numbers with more places, for a source that may not be read a second time.
+    pub fn spare_places(&mut self) {
+        match self {
+            Self::Text(guess) => guess.spare_places(),
+            Self::Json(shape, _) => {
+                *shape = shape.map_decimals(&|seen| Type::Decimal(width::with_spare_places(seen)))
+            }
+            _ => {}
         }
     }
 
@@ -215,6 +239,10 @@ impl Typing {
     pub fn observe(&mut self, raw: Value<'_>, path: &[String], spelling: &Spelling) {
         match (self, raw.kind()) {
             (Self::Text(guess), Kind::Text) => guess.observe(raw.as_str(), spelling),
+            (Self::Declared(ty), Kind::Text) => *ty = refine(ty, raw.as_str(), spelling),
+            (Self::Declared(ty), Kind::Json) => {
+                *ty = refine(ty, &json_content(raw.as_str()), spelling)
+            }
             (Self::Json(ty, guess), Kind::Json | Kind::Int) => {
                 let seen = match raw.kind() {
                     Kind::Json => nest(path, json::shape::of(raw.as_str())),
@@ -240,7 +268,11 @@ impl Typing {
             (Self::Json(ty, guess), Self::Json(other, more)) => {
                 let joined = json::shape::join(ty.clone(), other.clone());
                 guess.absorb(more, &joined);
-                std::mem::replace(ty, joined) != *ty
+                json::shape::settle(&std::mem::replace(ty, joined)) != json::shape::settle(ty)
+            }
+            (Self::Declared(ty), Self::Declared(other)) => {
+                let finer = declared::finer(ty, other);
+                std::mem::replace(ty, finer) != *ty
             }
             _ => false,
         }

@@ -23,6 +23,8 @@ struct Detail {
     /// The evidence from the rest of the chunk too, for every column read, so that one restart does for many.
     seen: Vec<Known>,
     types: String,
+    /// Whether a time that the format gives has nanoseconds.
+    has_nanos: bool,
 }
 
 impl Widening {
@@ -59,8 +61,21 @@ impl Widening {
                 value,
                 seen,
                 types: types.join(", "),
+                has_nanos: false,
             }),
         }
+    }
+
+    /// The news that the time `value`, which the format has given, has nanoseconds.
+    pub fn of_nanos(column: &str, place: Place, value: String) -> Self {
+        let mut widening = Self::new(column, place, value, &[], Vec::new());
+        widening.detail.has_nanos = true;
+        widening
+    }
+
+    /// Whether the times that the format gives have to count nanoseconds.
+    pub fn has_nanos(&self) -> bool {
+        self.detail.has_nanos
     }
 
     /// The row that holds the value.
@@ -80,9 +95,14 @@ impl Widening {
         self
     }
 
-    /// The value of the `types:` option that would have avoided this.
-    pub fn types(&self) -> &str {
-        &self.detail.types
+    /// What would have avoided this.
+    pub fn advice(&self) -> String {
+        match &*self.detail {
+            Detail {
+                has_nanos: true, ..
+            } => "save the input to a file first".to_owned(),
+            Detail { types, .. } => format!("add `types: \"{types}\"` (`--types '{types}'`)"),
+        }
     }
 
     pub fn seen(&self) -> &[Known] {
@@ -122,9 +142,11 @@ fn differences(name: &str, old: Option<&Type>, new: &Type, items: &mut Vec<Strin
                 differences(&format!("{name}.{key}"), old, ty, items);
             }
         }
-        _ => items.push(format!(
-            "{name} {}",
-            new.to_string().replace("null", "json")
-        )),
+        // A declared decimal or time would have to start again too.
+        (_, Type::NanoTime | Type::NanoDuration) => items.push(format!("{name} text")),
+        _ => {
+            let ty = new.map_decimals(&|_| Type::Float);
+            items.push(format!("{name} {}", ty.to_string().replace("null", "json")));
+        }
     }
 }

@@ -107,6 +107,7 @@ fn over_time(profiles: &[ColumnProfile]) -> Option<Suggestion> {
     let time = time_column(profiles)?;
     let (span, least_step) = match (&time.least, &time.greatest) {
         (Constant::Time(first), Constant::Time(last)) => (last - first, 0),
+        (Constant::NanoTime(first), Constant::NanoTime(last)) => (last / 1000 - first / 1000, 0),
         (Constant::Date(first), Constant::Date(last)) => ((last - first) * DAY, DAY),
         _ => return None,
     };

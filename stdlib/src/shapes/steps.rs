@@ -71,6 +71,8 @@ impl Steps {
     fn new(arguments: &[Argument], environment: &Environment) -> Self {
         let stride = match &arguments[1].constant {
             Some(Constant::Float(step)) => return Self::Float(*step),
+            Some(Constant::Decimal(step)) => return Self::Whole(step.units as i64),
+            Some(Constant::NanoDuration(step)) => return Self::Whole(*step),
             Some(Constant::Int(step) | Constant::Duration(step)) => Stride::Micros(*step),
             _ => match arguments[1].constant_text() {
                 Some("day") => Stride::Micros(DAY),
@@ -83,11 +85,16 @@ impl Steps {
         match (&arguments[0].ty, stride) {
             (Type::Date, Stride::Micros(step)) => Self::Whole(step / DAY),
             // An hour that the clock repeats has its steps twice, as it has its bins.
-            (Type::Time, Stride::Micros(step)) if step >= MINUTE && HOUR % step != 0 => {
+            (Type::Time | Type::NanoTime, Stride::Micros(step))
+                if step >= MINUTE && HOUR % step != 0 =>
+            {
                 Self::Calendar(Calendar {
                     stride,
                     clock: Clock::new(environment.timezone()),
                 })
+            }
+            (Type::NanoTime | Type::NanoDuration, Stride::Micros(step)) => {
+                Self::Whole(step.saturating_mul(1000))
             }
             (_, Stride::Micros(step)) => Self::Whole(step),
             (_, Stride::Months(_)) => Self::Calendar(Calendar {
@@ -148,9 +155,15 @@ impl Steps {
 }
 
 impl Calendar {
-    /// The date or the instant of a step.
+    /// The date or the instant of a step, in the unit of `first`.
     fn at(&mut self, first: Value<'_>, n: i64) -> i64 {
-        let start = first.as_int();
+        let step = first.with_micros(self.coarsely_at(first, n));
+        step.map_or(i64::MAX, Value::as_int)
+    }
+
+    /// The same, but an instant is in microseconds.
+    fn coarsely_at(&mut self, first: Value<'_>, n: i64) -> i64 {
+        let start = first.micros();
         match self.stride {
             _ if n == 0 => start,
             Stride::Months(months) if first.kind() == Kind::Date => months_later(start, n * months),
@@ -185,7 +198,9 @@ impl Calendar {
     fn count_through(&mut self, first: Value<'_>, last: i64) -> i64 {
         let (unit, distance) = (
             if first.kind() == Kind::Date { DAY } else { 1 },
-            last.saturating_sub(first.as_int()),
+            Value::from_word(first.kind(), last as u64)
+                .micros()
+                .saturating_sub(first.micros()),
         );
         let length = match self.stride {
             Stride::Micros(step) => step as f64,

@@ -33,10 +33,10 @@ impl QuantileSketch {
         Self::default()
     }
 
-    /// Adds a value. One that is not finite is skipped, as null is.
+    /// Adds a value. NaN is skipped, as null is.
     #[inline]
     pub fn add(&mut self, value: f64) {
-        if value.is_finite() {
+        if !value.is_nan() {
             (self.least, self.greatest) = (self.least.min(value), self.greatest.max(value));
             self.count(bin_of(value), 1);
         }
@@ -134,7 +134,8 @@ fn bin_of(value: f64) -> i32 {
     if value == 0.0 {
         0
     } else {
-        ((value.abs().ln() / GROWTH.ln()).ceil() as i32 + BIAS) * value.signum() as i32
+        // The middle of the last bin is infinite.
+        (((value.abs().ln() / GROWTH.ln()).ceil() as i32).min(BIAS) + BIAS) * value.signum() as i32
     }
 }
 

@@ -3,7 +3,9 @@
 use super::approximate;
 use crate::signature::{Call, Resolution};
 use crate::{Aggregate, Form, Function, Mismatch};
-use mrql_values::Type::{self, Bool, Date, Duration, Float, Int, Time};
+use mrql_values::DecimalType;
+use mrql_values::Type::{self, Bool, Duration, Float, Int, Time};
+use mrql_values::decimal::MOST_DIGITS;
 
 pub fn functions() -> Vec<Function> {
     vec![
@@ -16,7 +18,7 @@ pub fn functions() -> Vec<Function> {
             .about("In how many rows the condition is true.")
             .example("explode x = [1, 2, 4] aggregate y = count_if(x > 1)", "[2]"),
         aggregate("sum(x)", Aggregate::Sum, check_sum)
-            .about("The total of numbers or durations. Ints add exactly, and fail only if the total does not fit.")
+            .about("The total of numbers or durations. Ints and decimals add exactly, and fail only if the total does not fit.")
             .example("explode x = [1, 2, 4] aggregate y = sum(x)", "[7]"),
         aggregate("min(x)", Aggregate::Min, |call| call.returning(call.ordered(0)?))
             .about("The least value.")
@@ -30,10 +32,10 @@ pub fn functions() -> Vec<Function> {
         aggregate("stddev(x)", Aggregate::Stddev, check_statistic)
             .about("The standard deviation of a sample; null for fewer than two values.")
             .example("explode x = [1, 3, 5] aggregate y = stddev(x)", "[2.0]"),
-        aggregate("variance(x)", Aggregate::Variance, |call| call.following(&[Float], Float))
+        aggregate("variance(x)", Aggregate::Variance, |call| call.following(&[sampled(call, 0)], Float))
             .about("The variance of a sample; null for fewer than two values.")
             .example("explode x = [1, 3, 5] aggregate y = variance(x)", "[4.0]"),
-        aggregate("corr(x, y)", Aggregate::Corr, |call| call.taking(&[Float, Float], Float))
+        aggregate("corr(x, y)", Aggregate::Corr, |call| call.taking(&[sampled(call, 0), sampled(call, 1)], Float))
             .about("Pearson's correlation, over the rows that have both values; null if either never varies.")
             .example("explode x = [1, 2, 4] aggregate y = corr(x, 10 - 2 * x)", "[-1.0]"),
         aggregate("mode(x)", Aggregate::Mode, |call| call.returning(call.ordered(0)?))
@@ -87,21 +89,37 @@ fn aggregate(
 
 pub fn check_sum(call: &Call<'_>) -> Resolution {
     let ty = call.one_of(0, &[Int, Float, Duration])?;
-    call.following(std::slice::from_ref(&ty), ty.clone())
+    let total = |ty: DecimalType| {
+        Type::Decimal(DecimalType::new(MOST_DIGITS, ty.places).stored_if(ty.is_stored))
+    };
+    call.following(std::slice::from_ref(&ty), ty.map_decimals(&total))
 }
 
-/// Ints stay ints, so that they add exactly.
+/// The type in which a statistic takes a number. A narrow decimal stays one, which spares each row a division.
+fn sampled(call: &Call<'_>, position: usize) -> Type {
+    match call.ty(position) {
+        Type::Decimal(ty) if !ty.is_wide => Type::Decimal(*ty),
+        _ => Float,
+    }
+}
+
+/// Ints and decimals stay as they are, so that they add exactly.
 fn check_avg(call: &Call<'_>) -> Resolution {
     let ty = call.one_of(0, &[Int, Float, Duration])?;
     call.following(
         std::slice::from_ref(&ty),
-        if ty == Duration { Duration } else { Float },
+        if ty.is_duration() { ty.clone() } else { Float },
     )
 }
 
 fn check_statistic(call: &Call<'_>) -> Resolution {
     let ty = call.one_of(0, &[Float, Duration])?;
-    call.following(&[ty.clone(), Float], ty)
+    let taken = if ty == Float {
+        sampled(call, 0)
+    } else {
+        ty.clone()
+    };
+    call.following(&[taken, Float], ty)
 }
 
 fn check_quantile(call: &Call<'_>) -> Resolution {
@@ -128,19 +146,22 @@ fn check_sessions(call: &Call<'_>) -> Resolution {
 
 /// The types of the argument at `position`, which places a row, and of the constant distance after it.
 ///
-/// Either they are a time and a duration, or both are of one type.
+/// Either they are a time and a duration, two durations, two floats, or two exact numbers.
 pub fn moment_and_distance(call: &Call<'_>, position: usize) -> Result<[Type; 2], Mismatch> {
     call.constant(
         position + 1,
         "a distance above zero, such as 30m",
         |distance| distance > 0.0,
     )?;
-    Ok(match (call.ty(position), call.ty(position + 1)) {
-        (Int, Int) => [Int, Int],
-        (Int | Float, Int | Float) => [Float, Float],
-        (Duration, _) => [Duration, call.one_of(position + 1, &[Duration])?],
-        (Type::Null, distance @ (Int | Float)) => [distance.clone(), distance.clone()],
-        (Date | Time, _) => [Time, call.one_of(position + 1, &[Duration])?],
-        _ => [call.one_of(position, &[Time])?, Duration],
+    let (moment, distance) = (call.ty(position), call.ty(position + 1));
+    let is_one_word = moment.as_decimal().is_some_and(|ty| !ty.is_wide);
+    let duration = || call.one_of(position + 1, &[Duration]);
+    Ok(match moment {
+        _ if is_one_word && distance.as_decimal().is_some() => [moment.clone(), distance.clone()],
+        _ if distance.is_number() && (moment.is_number() || *moment == Type::Null) => {
+            [Float, Float]
+        }
+        _ if moment.is_duration() => [moment.clone(), duration()?],
+        _ => [call.one_of(position, &[Time])?, duration()?],
     })
 }

@@ -2,7 +2,7 @@
 
 use crate::sketch::{DistinctSketch, QuantileSketch};
 use crate::{AggregateState, Argument};
-use mrql_values::{Arena, Constant, Type, Value, row};
+use mrql_values::{Arena, Constant, Kind, Value, row};
 use std::cell::RefCell;
 
 /// Another seed would give other estimates.
@@ -22,7 +22,10 @@ pub fn quantile(arguments: &[Argument]) -> Box<dyn AggregateState> {
     Box::new(Quantile {
         sketch: QuantileSketch::default(),
         q,
-        is_duration: arguments[0].ty == Type::Duration,
+        duration: arguments[0]
+            .ty
+            .is_duration()
+            .then(|| arguments[0].ty.kind()),
     })
 }
 
@@ -65,7 +68,8 @@ impl AggregateState for Distinct {
 struct Quantile {
     sketch: QuantileSketch,
     q: f64,
-    is_duration: bool,
+    /// The kind of the values, if they are durations.
+    duration: Option<Kind>,
 }
 
 impl AggregateState for Quantile {
@@ -79,8 +83,8 @@ impl AggregateState for Quantile {
     fn add(&mut self, arguments: &[Value<'_>]) {
         match arguments[0] {
             value if value.is_null() => {}
-            value if self.is_duration => self.sketch.add(value.as_int() as f64),
-            value => self.sketch.add(value.as_float()),
+            value if self.duration.is_some() => self.sketch.add(value.as_int() as f64),
+            value => self.sketch.add(value.to_float()),
         }
     }
 
@@ -94,12 +98,9 @@ impl AggregateState for Quantile {
     }
 
     fn result<'a>(&self, _: &'a Arena) -> Value<'a> {
-        let value = |it: f64| {
-            if self.is_duration {
-                Value::duration(it.round() as i64)
-            } else {
-                Value::float(it)
-            }
+        let value = |it: f64| match self.duration {
+            Some(kind) => Value::from_word(kind, it.round() as i64 as u64),
+            None => Value::float(it),
         };
         self.sketch.quantile(self.q).map_or(Value::NULL, value)
     }

@@ -1,5 +1,7 @@
 //! From one type to another.
 
+use super::number::may_exceed_ints;
+use super::widening::in_unit;
 use crate::clock::Clock;
 use crate::kernel::CallResult;
 use crate::signature::{Call, Resolution};
@@ -9,11 +11,11 @@ use jiff::fmt::strtime::BrokenDownTime;
 use jiff::tz::TimeZone;
 use mrql_values::Type::{self, Bool, Date, Duration, Float, Int, Json, Text, Time};
 use mrql_values::text::calendar::{DAY, SECOND, civil};
-use mrql_values::text::shortened;
 use mrql_values::text::strftime::Fields;
 use mrql_values::text::zone::{self, Abbreviation};
+use mrql_values::text::{duration, shortened};
 use mrql_values::warnings;
-use mrql_values::{Arena, Kind, Value, View, json, text};
+use mrql_values::{Arena, Decimal, Kind, Value, View, json, text};
 
 const SHOWN_CHARACTERS: usize = 60;
 /// The units of `from_unix`, and how many of each make a second.
@@ -32,7 +34,7 @@ pub fn functions() -> Vec<Function> {
             .example(r#"try(int("n/a") + 1)"#, "null"),
         Function::checked("int(x)", |call| converts(call, &[Int, Float, Bool, Text, Json], Int))
             .kernel_from(|_, environment| Ok(conversion(environment, |[x], arena| Ok(to_int(plain(x, arena))))))
-            .converts_if(|arguments| is_parsed(arguments) || arguments[0].ty == Float)
+            .converts_if(|arguments| is_parsed(arguments) || may_exceed_ints(arguments))
             .about("`x` as an int, without its fraction.")
             .example(r#"int("42")"#, "42")
             .example("int(-3.9)", "-3"),
@@ -59,7 +61,7 @@ pub fn functions() -> Vec<Function> {
             .example(r#"time("2015-05-17T12:05:03+02:00")"#, r#""2015-05-17T10:05:03Z""#),
         Function::checked("duration(x)", |call| converts(call, &[Duration, Int, Float, Text, Json], Duration))
             .kernel_from(|_, environment| Ok(conversion(environment, |[x], arena| Ok(to_duration(plain(x, arena))))))
-            .converts_if(|arguments| arguments[0].ty != Duration)
+            .converts_if(|arguments| !arguments[0].ty.is_duration())
             .about("The duration that text spells (`12ms`, `1h30m`, `01:30:00`, `PT90M`). A bare number is seconds.")
             .example(r#"duration("12ms")"#, "0.012")
             .example(r#"duration("1h30m") == 90m"#, "true"),
@@ -81,7 +83,7 @@ pub fn functions() -> Vec<Function> {
             .example("from_unix(86400)", r#""1970-01-02T00:00:00Z""#)
             .example(r#"from_unix(1500, "ms")"#, r#""1970-01-01T00:00:01.5Z""#),
         Function::new("unix(t)", [Time], Int)
-            .strict(|[t], _| Ok(Value::int(t.as_int().div_euclid(SECOND))))
+            .strict(|[t], _| Ok(Value::int(t.micros().div_euclid(SECOND))))
             .about("Whole seconds since 1970-01-01T00:00:00Z.")
             .example(r#"unix(time("1970-01-02"))"#, "86400"),
         Function::new("seconds(duration)", [Duration], Float)
@@ -98,12 +100,15 @@ pub fn functions() -> Vec<Function> {
 
 fn converts(call: &Call<'_>, from: &[Type], to: Type) -> Resolution {
     if call.one_of(0, from).is_ok() {
-        return call.taking(&[call.one_of(0, from)?], to);
+        let keeps_nanos = call.ty(0).kind().has_nanos();
+        return call.taking(&[call.one_of(0, from)?], to.with_nanos_if(keeps_nanos));
     }
     let instead = match (call.ty(0), &to) {
-        (Date | Time, Int | Float) => "; use `unix(...)`",
-        (Duration, Int | Float) => "; use `seconds(...)`",
-        (Int | Float, Date | Time) => "; use `from_unix(...)`, or `parse_time(text(...), format)`",
+        (from, Int | Float) if from.is_moment() => "; use `unix(...)`",
+        (from, Int | Float) if from.is_duration() => "; use `seconds(...)`",
+        (from, Date | Time) if from.is_number() => {
+            "; use `from_unix(...)`, or `parse_time(text(...), format)`"
+        }
         (Text | Json, Time) => "; convert it with `int(...)` or `float(...)` first",
         _ => "",
     };
@@ -120,7 +125,9 @@ fn check_from_unix(call: &Call<'_>) -> Resolution {
             .and_then(per_second)
             .ok_or_else(wrong)?;
     }
-    call.taking(&[number], Time)
+    let counts_nanos =
+        number == Int && call.arguments.get(1).and_then(Argument::constant_text) == Some("ns");
+    call.taking(&[number], Time.with_nanos_if(counts_nanos))
 }
 
 fn is_parsed(arguments: &[Argument]) -> bool {
@@ -143,11 +150,11 @@ fn advised_conversion<const N: usize>(
     advisor: Advisor,
     mut convert: impl for<'a> FnMut([Value<'a>; N], &'a Arena) -> CallResult<'a> + Send + 'static,
 ) -> Kernel {
-    let is_trying = environment.is_trying;
+    let (is_trying, kind) = (environment.is_trying, environment.returns.kind());
     Kernel::strict(
         move |arguments: [Value<'_>; N], arena| match convert(arguments, arena)? {
             converted if converted.is_null() => failed(arguments[0], is_trying, advisor, arena),
-            converted => Ok(converted),
+            converted => in_unit(converted, kind),
         },
     )
 }
@@ -234,6 +241,7 @@ fn to_int(value: Value<'_>) -> Value<'static> {
     match value.view() {
         View::Bool(_) | View::Int(_) => Value::int(value.as_int()),
         View::Float(number) => whole(number).map_or(Value::NULL, Value::int),
+        View::Decimal(number) => number.whole_part().map_or(Value::NULL, Value::int),
         View::Text(text) => read_int(text.trim_ascii()).map_or(Value::NULL, Value::int),
         _ => Value::NULL,
     }
@@ -259,8 +267,9 @@ fn read_int(text: &str) -> Option<i64> {
 fn to_float(value: Value<'_>) -> Value<'static> {
     match value.view() {
         View::Bool(_) | View::Int(_) => Value::float(value.as_int() as f64),
-        View::Float(number) => Value::float(number),
-        View::Text(text) => text::parse_float(text.trim_ascii()).map_or(Value::NULL, Value::float),
+        View::Float(_) | View::Decimal(_) => Value::float(value.to_float()),
+        View::Text(text) => text::number::parse_float_or_infinity(text.trim_ascii())
+            .map_or(Value::NULL, Value::float),
         _ => Value::NULL,
     }
 }
@@ -301,12 +310,13 @@ fn date_kernel(environment: &Environment) -> Kernel {
         let day = match plain(x, arena).view() {
             View::Date(day) => Some(day),
             View::Time(instant) => Some(clock.day(instant)),
+            View::NanoTime(_) => Some(clock.day(x.micros())),
             View::Text(text) => text::parse_date(text.trim_ascii())
                 // Both readings of a repeated hour are on one day, so there is nothing to warn of.
                 .or_else(|| {
                     warnings::collect(|| text::parse_time(text.trim_ascii(), &zone))
                         .0
-                        .map(|it| clock.day(it))
+                        .map(|it| clock.day(it.micros()))
                 }),
             _ => None,
         };
@@ -320,32 +330,47 @@ fn time_kernel(environment: &Environment) -> Kernel {
         Clock::new(environment.timezone()),
     );
     advised_conversion(environment, suggest_zone, move |[x], arena| {
-        let instant = match plain(x, arena).view() {
-            View::Date(day) => Some(clock.midnight(day)),
-            View::Time(instant) => Some(instant),
+        let time = match plain(x, arena).view() {
+            View::Date(day) => Some(Value::time(clock.midnight(day))),
+            View::Time(_) | View::NanoTime(_) => Some(x),
             View::Text(text) => text::parse_time(text.trim_ascii(), &zone),
             _ => None,
         };
-        Ok(instant.map_or(Value::NULL, Value::time))
+        Ok(time.unwrap_or_default())
     })
 }
 
-/// A number of seconds in microseconds.
-fn microseconds(seconds: Value<'_>) -> Option<i64> {
-    match seconds.view() {
-        View::Int(seconds) => seconds.checked_mul(SECOND),
-        View::Float(seconds) => whole((seconds * SECOND as f64).round()),
+/// The duration of `count` units, of which so many make a second.
+#[inline]
+fn counted(count: Value<'_>, per_second: i64) -> Option<Value<'static>> {
+    let roughly = || {
+        duration::roughly(
+            count.to_float() / (per_second / SECOND).max(1) as f64,
+            (SECOND / per_second).max(1),
+        )
+    };
+    match count.view() {
+        View::Int(count) if per_second <= SECOND => {
+            count.checked_mul(SECOND / per_second).map(Value::duration)
+        }
+        View::Int(nanos) => duration::of_nanos(nanos.into()),
+        View::Decimal(count) => {
+            Decimal::checked(count.units, count.places + per_second.ilog10() as u8)
+                .and_then(|seconds| duration::exactly(seconds, SECOND))
+                .or_else(roughly)
+        }
+        View::Float(_) => roughly(),
         _ => None,
     }
 }
 
-fn to_duration(value: Value<'_>) -> Value<'static> {
-    let micros = match value.view() {
-        View::Duration(micros) => Some(micros),
-        View::Text(text) => text::duration::parse(text.trim_ascii()),
-        _ => microseconds(value),
+fn to_duration(value: Value<'_>) -> Value<'_> {
+    let duration = match value.view() {
+        View::Duration(_) | View::NanoDuration(_) => Some(value),
+        View::Text(text) => duration::parse(text.trim_ascii()),
+        _ => counted(value, 1),
     };
-    micros.map_or(Value::NULL, Value::duration)
+    duration.unwrap_or_default()
 }
 
 fn per_second(unit: &str) -> Option<i64> {
@@ -357,15 +382,11 @@ fn per_second(unit: &str) -> Option<i64> {
 
 /// The instant `number` units after 1970, if its year has at most four digits.
 #[inline]
-fn from_unix(number: Value<'_>, per_second: i64) -> Option<i64> {
+fn from_unix(number: Value<'_>, per_second: i64) -> Option<Value<'static>> {
     /// From the start of the year -9999 to the end of the year 9999 in the last zone to reach it.
     const INSTANTS: std::ops::Range<i64> = -4_371_587 * DAY..2_932_897 * DAY + DAY / 2;
-    let micros = match number.view() {
-        View::Int(count) if per_second > SECOND => Some(count.div_euclid(per_second / SECOND)),
-        View::Int(count) => count.checked_mul(SECOND / per_second),
-        _ => whole((number.as_float() * (SECOND as f64 / per_second as f64)).round()),
-    };
-    micros.filter(|micros| INSTANTS.contains(micros))
+    let since = counted(number, per_second).filter(|it| INSTANTS.contains(&it.micros()))?;
+    Value::with_nanos(Kind::Time, since.micros(), since.extra_nanos())
 }
 
 fn from_unix_kernel(arguments: &[Argument], environment: &Environment) -> Kernel {
@@ -374,10 +395,10 @@ fn from_unix_kernel(arguments: &[Argument], environment: &Environment) -> Kernel
         .and_then(Argument::constant_text)
         .and_then(per_second)
         .unwrap_or(1);
-    let is_trying = environment.is_trying;
+    let (is_trying, kind) = (environment.is_trying, environment.returns.kind());
     let convert = move |number: Value<'_>| match from_unix(number, unit) {
         None if !is_trying => Err(unconverted(number, suggest_unit(number))),
-        instant => Ok(instant.map_or(Value::NULL, Value::time)),
+        time => in_unit(time.unwrap_or_default(), kind),
     };
     match arguments.len() {
         1 => Kernel::strict(move |[number], _| convert(number)),
@@ -388,7 +409,7 @@ fn from_unix_kernel(arguments: &[Argument], environment: &Environment) -> Kernel
 /// Names the coarsest unit in which `number` is a time.
 fn suggest_unit(number: Value<'_>) -> Option<String> {
     UNIX_UNITS.into_iter().find_map(|(name, per_second)| {
-        let year = civil(from_unix(number, per_second)?.div_euclid(DAY)).0;
+        let year = civil(from_unix(number, per_second)?.micros().div_euclid(DAY)).0;
         Some(format!(
             "with the unit \"{name}\", as in `from_unix(x, \"{name}\")`, that is a time in {year}"
         ))
@@ -409,11 +430,11 @@ fn parse_json_kernel(environment: &Environment) -> Kernel {
 fn parse_time_kernel(environment: &Environment) -> Kernel {
     let zone = environment.timezone().clone();
     advised_conversion(environment, suggest_zone, move |[s, format], _| {
-        Ok(read_time(s.as_str(), format.as_str(), &zone).map_or(Value::NULL, Value::time))
+        Ok(read_time(s.as_str(), format.as_str(), &zone).unwrap_or_default())
     })
 }
 
-fn read_time(text: &str, format: &str, zone: &TimeZone) -> Option<i64> {
+fn read_time(text: &str, format: &str, zone: &TimeZone) -> Option<Value<'static>> {
     let mut fields = Fields::parse(format, text)?;
     let parts = &mut fields.parts;
     if parts.timestamp().is_none() && parts.to_date().is_err() && parts.day().is_none() {
@@ -426,15 +447,15 @@ fn read_time(text: &str, format: &str, zone: &TimeZone) -> Option<i64> {
         .iana_time_zone()
         .filter(|_| fields.parts.offset().is_none())
     {
-        Some(name) => fields.moment()?.instant(&TimeZone::get(name).ok()?),
-        None => fields.moment()?.instant(zone),
+        Some(name) => fields.moment()?.time(&TimeZone::get(name).ok()?),
+        None => fields.moment()?.time(zone),
     }
 }
 
 fn format_time_kernel(zone: TimeZone) -> Kernel {
     let mut written = String::new();
     Kernel::strict(move |[t, format], arena| {
-        let Some(parts) = local_parts(t.as_int(), &zone) else {
+        let Some(parts) = local_parts(t, &zone) else {
             return Ok(Value::NULL);
         };
         written.clear();
@@ -443,9 +464,14 @@ fn format_time_kernel(zone: TimeZone) -> Kernel {
     })
 }
 
-/// What the clocks of `zone` show at `instant`, if the year has at most four digits.
-fn local_parts(instant: i64, zone: &TimeZone) -> Option<BrokenDownTime> {
-    if let Ok(timestamp) = Timestamp::from_microsecond(instant) {
+/// What the clocks of `zone` show at `time`, if the year has at most four digits.
+fn local_parts(time: Value<'_>, zone: &TimeZone) -> Option<BrokenDownTime> {
+    let instant = time.micros();
+    let timestamp = match time.view() {
+        View::NanoTime(nanos) => Timestamp::from_nanosecond(nanos.into()),
+        _ => Timestamp::from_microsecond(instant),
+    };
+    if let Ok(timestamp) = timestamp {
         return Some(BrokenDownTime::from(
             &timestamp.to_zoned_datetime(zone.clone()),
         ));

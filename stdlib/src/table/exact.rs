@@ -11,16 +11,16 @@ pub fn functions() -> Vec<Function> {
             .kernel_from(|_, _| Ok(Kernel::new(|parts, _| Ok(Value::float(total(parts).round())))))
             .about("The float that is nearest to a sum."),
         Function::new("exact_product(x, y)", [Float, Float], Type::list(Int))
-            .strict(|[x, y], arena| Ok((&Exact::of(x) * &Exact::of(y)).to_value(arena)))
-            .about("The product of two floats, with all its digits."),
+            .strict(|[x, y], arena| Ok(if are_finite(&[x, y]) { (&Exact::of(x) * &Exact::of(y)).to_value(arena) } else { Value::NULL }))
+            .about("The product of two floats, with all its digits; null if one is infinite."),
         Function::checked("exact_variance(count, parts, ...)", |call| call.returning(Float))
-            .kernel_from(|_, _| Ok(Kernel::new(|arguments, _| Ok(variance(arguments)))))
+            .kernel_from(|_, _| Ok(Kernel::new(|arguments, _| Ok(if_finite(arguments, variance)))))
             .about("The variance of a sample, from the arguments of `exact_deviation`."),
         Function::checked("exact_correlation(count, parts, ...)", |call| call.returning(Float))
-            .kernel_from(|_, _| Ok(Kernel::new(|arguments, _| Ok(correlation(arguments)))))
+            .kernel_from(|_, _| Ok(Kernel::new(|arguments, _| Ok(if_finite(arguments, correlation)))))
             .about("The correlation of a sample: from its size, the parts of the sums of x and y, and of xx, yy and xy."),
         Function::checked("exact_deviation(count, parts, ...)", |call| call.returning(Float))
-            .kernel_from(|_, _| Ok(Kernel::new(|arguments, _| Ok(deviation(arguments)))))
+            .kernel_from(|_, _| Ok(Kernel::new(|arguments, _| Ok(if_finite(arguments, deviation)))))
             .about("The standard deviation of a sample: from its size, the three parts of its sum, and those of its squares."),
         Function::checked("exact_order(x, y)", |call| call.returning(Int))
             .strict(|[x, y], _| Ok(Value::int(if x.kind() == Kind::Int { order(x, y) } else { -order(y, x) })))
@@ -29,6 +29,21 @@ pub fn functions() -> Vec<Function> {
             .strict(|[x], _| Ok(Some(Value::int(x.as_float() as i64)).filter(|int| order(*int, x) == 0).unwrap_or(Value::NULL)))
             .about("The int that equals a float; null if there is none."),
     ]
+}
+
+fn are_finite(values: &[Value<'_>]) -> bool {
+    values
+        .iter()
+        .all(|it| it.kind() != Kind::Float || it.as_float().is_finite())
+}
+
+/// A `statistic` of sums. With an infinity among their terms it is not a number, and so null.
+fn if_finite(sums: &[Value<'_>], statistic: fn(&[Value<'_>]) -> Value<'static>) -> Value<'static> {
+    if are_finite(sums) {
+        statistic(sums)
+    } else {
+        Value::NULL
+    }
 }
 
 /// Rounding keeps an order, and can only make a tie. A float that ties is a whole number of at most 2^63.

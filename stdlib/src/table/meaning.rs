@@ -4,7 +4,7 @@ use super::convert::shown;
 use crate::{Argument, Fault, Function, Kernel};
 use mrql_values::text::meaning::Meaning;
 use mrql_values::text::severity::Severity;
-use mrql_values::{Kind, Type, Value, text};
+use mrql_values::{Arena, Kind, Type, Value, text};
 
 /// The name of the conversion to numbers, durations and dates.
 pub const MEANING: &str = "meaning";
@@ -17,8 +17,8 @@ pub fn functions() -> Vec<Function> {
     .kernel_from(|arguments, environment| {
         let meaning = given(arguments).ok_or_else(|| Fault::new("the meaning is damaged"))?;
         let is_trying = environment.is_trying;
-        Ok(Kernel::strict(move |[text, _], _| {
-            convert(text, &meaning, is_trying)
+        Ok(Kernel::strict(move |[text, _], arena| {
+            convert(text, &meaning, is_trying, arena)
         }))
     })
     .converts_if(|_| true)
@@ -68,7 +68,12 @@ fn given(arguments: &[Argument]) -> Option<Meaning> {
     Meaning::decoded(arguments.get(1)?.constant_text()?)
 }
 
-fn convert<'a>(text: Value<'a>, meaning: &Meaning, is_trying: bool) -> Result<Value<'a>, Fault> {
+fn convert<'a>(
+    text: Value<'a>,
+    meaning: &Meaning,
+    is_trying: bool,
+    arena: &'a Arena,
+) -> Result<Value<'a>, Fault> {
     // Only a reader knows the order of the records, which tells the two hours apart.
     if meaning.is_at_clock_change(text.as_str()) {
         let message = format!(
@@ -79,7 +84,7 @@ fn convert<'a>(text: Value<'a>, meaning: &Meaning, is_trying: bool) -> Result<Va
             Fault::new(message).with_advice("declare its column a time, with `types:`".to_owned())
         );
     }
-    match meaning.read(text.as_str()) {
+    match meaning.read(text.as_str(), arena) {
         Some(value) => Ok(value),
         None if is_trying => Ok(Value::NULL),
         None => Err(super::convert::unconverted(

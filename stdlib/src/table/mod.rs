@@ -3,6 +3,7 @@
 mod aggregate;
 mod approximate;
 mod convert;
+mod decimal;
 mod exact;
 mod json;
 mod meaning;
@@ -13,10 +14,13 @@ mod pattern;
 mod text;
 mod time;
 mod web;
+mod widening;
 mod window;
 
 pub use json::HOLDING;
+pub use decimal::DECIMAL_OPERATOR;
 pub use meaning::MEANING;
+pub use widening::{WIDEN, WIDEN_TO_COMPARE};
 
 use crate::{Category, Function, TRIED};
 use std::sync::LazyLock;
@@ -51,6 +55,8 @@ static LISTED: LazyLock<Vec<Function>> = LazyLock::new(|| {
 static HIDDEN: LazyLock<Vec<Function>> = LazyLock::new(|| {
     [
         operator::functions(),
+        widening::functions(),
+        decimal::functions(),
         exact::functions(),
         json::functions(),
         meaning::functions(),

@@ -1,25 +1,26 @@
 //! Arithmetic beyond the operators.
 
 use super::convert::whole;
+use super::decimal::value_of;
 use crate::kernel::CallResult;
 use crate::signature::{Call, Resolution};
-use crate::{Fault, Function, Kernel};
-use mrql_values::Type::{Duration, Float, Int};
-use mrql_values::{Value, View};
+use crate::{Argument, Fault, Function, Kernel};
+use mrql_values::Type::{self, Duration, Float, Int};
+use mrql_values::{Arena, Decimal, Kind, Value, View};
 use std::cmp::Ordering;
 
 pub fn functions() -> Vec<Function> {
     vec![
         Function::checked("abs(x)", check_abs)
-            .strict(|[x], _| abs(x))
-            .fails_if(|arguments| arguments[0].ty != Float)
+            .strict(|[x], arena| abs(x, arena))
+            .fails_if(|arguments| !matches!(arguments[0].ty, Float | Type::Decimal(_)))
             .about("A number or a duration without its sign.")
             .example("abs(-3)", "3"),
         Function::checked("round(x[, digits])", check_round)
             .kernel_from(|arguments, _| {
                 Ok(match arguments.len() {
-                    1 => Kernel::strict(|[x], _| round(x, 0)),
-                    _ => Kernel::strict(|[x, digits], _| round(x, digits.as_int())),
+                    1 => Kernel::strict(|[x], arena| round(x, 0, arena)),
+                    _ => Kernel::strict(|[x, digits], arena| round(x, digits.as_int(), arena)),
                 })
             })
             .fails_if(|arguments| arguments[0].ty == Int && arguments.len() > 1)
@@ -28,13 +29,13 @@ pub fn functions() -> Vec<Function> {
             .example("round(3.14159, 2)", "3.14")
             .example("round(1250, -2)", "1300"),
         Function::checked("floor(x)", check_to_int)
-            .strict(|[x], _| to_int(x, f64::floor))
-            .fails_if(|arguments| arguments[0].ty == Float)
+            .strict(|[x], arena| to_int(x, f64::floor, |it| Some(it.floor(0)?.0), arena))
+            .fails_if(may_exceed_ints)
             .about("The greatest int that is not above `x`.")
             .example("floor(-1.5)", "-2"),
         Function::checked("ceil(x)", check_to_int)
-            .strict(|[x], _| to_int(x, f64::ceil))
-            .fails_if(|arguments| arguments[0].ty == Float)
+            .strict(|[x], arena| to_int(x, f64::ceil, |it| it.ceil(0), arena))
+            .fails_if(may_exceed_ints)
             .about("The least int that is not below `x`.")
             .example("ceil(1.2)", "2"),
         Function::new("sqrt(x)", [Float], Float)
@@ -42,16 +43,16 @@ pub fn functions() -> Vec<Function> {
             .about("The square root; null for a negative number.")
             .example("sqrt(6.25)", "2.5"),
         Function::new("ln(x)", [Float], Float)
-            .strict(|[x], _| Ok(Value::float(x.as_float().ln())))
+            .strict(|[x], _| Ok(logarithm(x, f64::ln)))
             .about("The natural logarithm; null unless `x` is positive.")
             .example("ln(1)", "0.0")
             .example("ln(0)", "null"),
         Function::new("log10(x)", [Float], Float)
-            .strict(|[x], _| Ok(Value::float(x.as_float().log10())))
+            .strict(|[x], _| Ok(logarithm(x, f64::log10)))
             .about("The logarithm to base 10; null unless `x` is positive.")
             .example("log10(1000)", "3.0"),
         Function::new("pow(x, exponent)", [Float, Float], Float)
-            .strict(|[x, exponent], _| Ok(Value::float(x.as_float().powf(exponent.as_float()))))
+            .strict(|[x, exponent], _| Ok(power(x.as_float(), exponent.as_float())))
             .about("`x` to the power of `exponent`, as a float.")
             .example("pow(2, 10)", "1024.0"),
         Function::checked("least(x, ...)", check_extreme)
@@ -72,6 +73,7 @@ fn check_abs(call: &Call<'_>) -> Resolution {
 
 fn check_round(call: &Call<'_>) -> Resolution {
     let ty = call.one_of(0, &[Int, Float])?;
+    let ty = ty.map_decimals(&|ty| Type::Decimal(ty.with_carry()));
     call.taking(&[ty.clone(), Int], ty)
 }
 
@@ -86,8 +88,32 @@ fn check_extreme(call: &Call<'_>) -> Resolution {
 }
 
 #[inline]
-fn abs(x: Value<'_>) -> CallResult<'static> {
+fn logarithm(x: Value<'_>, of: fn(f64) -> f64) -> Value<'static> {
+    match x.as_float() {
+        0.0 => Value::NULL,
+        number => Value::float(of(number)),
+    }
+}
+
+/// A negative power of zero divides by it.
+#[inline]
+fn power(x: f64, exponent: f64) -> Value<'static> {
+    if x == 0.0 && exponent < 0.0 {
+        return Value::NULL;
+    }
+    Value::float(x.powf(exponent))
+}
+
+/// Whether the first argument is a number that may be too large for an int.
+pub fn may_exceed_ints(arguments: &[Argument]) -> bool {
+    arguments[0].ty == Float || arguments[0].ty.as_decimal().is_some_and(|ty| ty.is_wide)
+}
+
+#[inline]
+fn abs<'a>(x: Value<'a>, arena: &'a Arena) -> CallResult<'a> {
     match x.view() {
+        View::Decimal(number) if number.units < 0 => value_of(Some(-number), x.kind(), arena),
+        View::Decimal(_) => Ok(x),
         View::Float(number) => Ok(Value::float(number.abs())),
         _ => Ok(Value::from_word(
             x.kind(),
@@ -97,8 +123,9 @@ fn abs(x: Value<'_>) -> CallResult<'static> {
 }
 
 #[inline]
-fn round(x: Value<'_>, digits: i64) -> CallResult<'_> {
+fn round<'a>(x: Value<'a>, digits: i64, arena: &'a Arena) -> CallResult<'a> {
     match x.view() {
+        View::Decimal(number) => value_of(number.round(digits), x.kind(), arena),
         View::Float(number) => Ok(Value::float(round_float(number, digits))),
         View::Int(number) if digits < 0 => {
             let unit = 10_i128.pow(digits.unsigned_abs().min(20) as u32);
@@ -126,8 +153,16 @@ fn round_float(number: f64, digits: i64) -> f64 {
 }
 
 #[inline(always)]
-fn to_int(x: Value<'_>, toward: fn(f64) -> f64) -> CallResult<'_> {
+fn to_int<'a>(
+    x: Value<'a>,
+    toward: fn(f64) -> f64,
+    exactly: fn(Decimal) -> Option<Decimal>,
+    arena: &'a Arena,
+) -> CallResult<'a> {
     match x.view() {
+        View::Decimal(number) => exactly(number)
+            .and_then(|it| it.value(Kind::Int, arena))
+            .ok_or_else(Fault::overflow),
         View::Float(number) => whole(toward(number))
             .map(Value::int)
             .ok_or_else(Fault::overflow),

@@ -4,7 +4,7 @@ use super::text::{list_of, offset};
 use crate::clock::Clock;
 use crate::signature::{Call, Resolution};
 use crate::{Argument, Function, Kernel};
-use mrql_values::Type::{self, Bool, Date, Float, Int, Json, List, Null, Object, Text, Time};
+use mrql_values::Type::{self, Bool, Int, Json, List, NanoTime, Null, Object, Text, Time};
 use mrql_values::text::calendar::SECOND;
 use mrql_values::{Arena, Constant, ConstantSet, Value, View, json, text};
 
@@ -36,14 +36,6 @@ pub fn functions() -> Vec<Function> {
                 }))
             })
             .about("A field of a JSON object, by a constant key, in the type inferred for it."),
-        Function::checked("widen(list, to)", |call| {
-            call.returning(widened(call.ty(0), call.arguments[1].constant_text()))
-        })
-        .kernel_from(|_, environment| {
-            let mut clock = Clock::new(environment.timezone());
-            Ok(Kernel::strict(move |[list, to], arena| Ok(widen(list, to.as_str(), &mut clock, arena))))
-        })
-        .about(r#"A list with, at any depth, its ints as `"float"` or its dates as `"time"`."#),
         Function::checked("with_offset(times)", |call| call.returning(spelled(call.ty(0))))
             .kernel_from(|_, environment| {
                 let mut clock = Clock::new(environment.timezone());
@@ -56,7 +48,7 @@ pub fn functions() -> Vec<Function> {
 /// The type of [`with_offset`].
 fn spelled(ty: &Type) -> Type {
     match ty {
-        Time => Text,
+        Time | NanoTime => Text,
         List(element) => Type::list(spelled(element)),
         other => other.clone(),
     }
@@ -68,13 +60,14 @@ fn with_offset<'a>(value: Value<'a>, clock: &mut Clock, arena: &'a Arena) -> Val
             items.iter().map(|item| with_offset(*item, clock, arena)),
             arena,
         ),
-        View::Time(instant) => {
+        View::Time(_) | View::NanoTime(_) => {
+            let instant = value.micros();
             let local = clock.local(instant);
             let (sign, east) = (
                 if local < instant { '-' } else { '+' },
                 local.abs_diff(instant) / SECOND as u64,
             );
-            let shown = text::to_string(Value::time(local));
+            let shown = text::to_string(value.with_micros(local).unwrap_or(Value::time(local)));
             let (shown, hours, minutes) =
                 (shown.trim_end_matches('Z'), east / 3600, east / 60 % 60);
             // Only the local mean times of long ago have seconds.
@@ -220,25 +213,5 @@ fn field_type(arguments: &[Argument]) -> Type {
             field.map_or(Null, |(_, ty)| ty.clone())
         }
         other => other.clone(),
-    }
-}
-
-fn widened(ty: &Type, to: Option<&str>) -> Type {
-    match (ty, to) {
-        (List(element), _) => Type::list(widened(element, to)),
-        (Int, Some("float")) => Float,
-        (Date, Some("time")) => Time,
-        _ => ty.clone(),
-    }
-}
-
-fn widen<'a>(value: Value<'a>, to: &str, clock: &mut Clock, arena: &'a Arena) -> Value<'a> {
-    match (value.view(), to) {
-        (View::List(items), _) => Value::list(
-            arena.alloc_slice_fill_iter(items.iter().map(|item| widen(*item, to, clock, arena))),
-        ),
-        (View::Int(number), "float") => Value::float(number as f64),
-        (View::Date(day), "time") => Value::time(clock.midnight(day)),
-        _ => value,
     }
 }

@@ -1,11 +1,12 @@
 //! Parts of times, on the local clock.
 
+use super::decimal::value_of;
 use crate::clock::{Clock, FIRST_MONDAY, HOUR, MINUTE};
 use crate::signature::{Call, Resolution};
 use crate::{Argument, Environment, Fault, Function, Kernel};
-use mrql_values::Type::{Date, Duration, Float, Int, Text, Time};
+use mrql_values::Type::{self, Date, Duration, Float, Int, NanoDuration, NanoTime, Text, Time};
 use mrql_values::text::calendar::{DAY, civil, days};
-use mrql_values::{Kind, Value};
+use mrql_values::{Decimal, Kind, Value};
 
 pub fn functions() -> Vec<Function> {
     vec![
@@ -49,7 +50,7 @@ pub fn functions() -> Vec<Function> {
             .example("now() == now()", "true"),
         Function::checked("bin(x, width)", check_bin)
             .kernel_from(bin_kernel)
-            .fails_if(|arguments| matches!(arguments[0].ty, Int | Duration))
+            .fails_if(|arguments| arguments[0].ty == Int || arguments[0].ty.is_duration())
             .about("A number, duration, date or time floored to a multiple of `width`. Times are floored on the local clock, counted from a Monday's midnight. It keeps the type.")
             .example("bin(-7, 5)", "-10")
             .example(r#"bin(time("2024-03-02T09:07:00Z"), 5m)"#, r#""2024-03-02T09:05:00Z""#)
@@ -69,7 +70,7 @@ fn part(
             if t.kind() == Kind::Date {
                 return Ok(Value::int(pick(t.as_int(), 0)));
             }
-            let local = clock.local(t.as_int());
+            let local = clock.local(t.micros());
             Ok(Value::int(pick(
                 local.div_euclid(DAY),
                 local.rem_euclid(DAY),
@@ -99,9 +100,11 @@ fn moving(signature: &'static str, later: fn(i64, i64) -> Option<i64>) -> Functi
                     (_, 0) => Ok(t),
                     (Kind::Date, count) => Ok(Value::date(later(t.as_int(), count)?)),
                     (_, count) => {
-                        let local = start.local(t.as_int());
+                        let local = start.local(t.micros());
                         let day = later(local.div_euclid(DAY), count)?;
-                        Ok(Value::time(end.showing(day * DAY + local.rem_euclid(DAY))))
+                        let moved = end.showing(day * DAY + local.rem_euclid(DAY));
+                        t.with_micros(moved)
+                            .ok_or_else(|| Fault::beyond_nanos("the result"))
                     }
                 }
             }))
@@ -124,7 +127,7 @@ fn days_since_monday(day: i64) -> i64 {
 fn check_start_of(call: &Call<'_>) -> Resolution {
     call.validate(1, |unit| first_day(0, unit))?;
     let ty = call.one_of(0, &[Date, Time])?;
-    call.taking(&[ty.clone(), Text], ty)
+    call.taking(&[ty.clone(), Text], if ty == Date { Date } else { Time })
 }
 
 /// The first day of the `unit` that holds `day`.
@@ -147,7 +150,7 @@ fn start_of_kernel(mut clock: Clock) -> Kernel {
     Kernel::strict(move |[t, unit], _| {
         let start = match t.kind() {
             Kind::Date => first_day(t.as_int(), unit.as_str())?.map(Value::date),
-            _ => first_day(clock.day(t.as_int()), unit.as_str())?
+            _ => first_day(clock.day(t.micros()), unit.as_str())?
                 .map(|day| Value::time(clock.midnight(day))),
         };
         Ok(start.unwrap_or(Value::NULL))
@@ -162,13 +165,33 @@ fn check_bin(call: &Call<'_>) -> Resolution {
         return Err(call.wrong(1, "needs a width above zero"));
     }
     let ty = match (call.ty(0), call.ty(1)) {
-        (Date | Time | Duration, _) | (_, Duration) => {
+        (x, width) if x.is_moment() || x.is_duration() || width.is_duration() => {
             let ty = call
                 .one_of(0, &[Date, Time])
                 .or_else(|mismatch| call.one_of(0, &[Duration]).or(Err(mismatch)))?;
-            return call.following(&[ty.clone(), Duration], ty);
+            if *width == NanoDuration {
+                let ty = if ty.is_moment() {
+                    NanoTime
+                } else {
+                    NanoDuration
+                };
+                return call.following(&[ty.clone(), NanoDuration], ty);
+            }
+            // A multiple of whole microseconds has no nanoseconds.
+            let floored = match ty {
+                NanoTime => Time,
+                NanoDuration => Duration,
+                _ => ty.clone(),
+            };
+            return call.following(&[ty, Duration], floored);
         }
-        (_, Float) => Float,
+        (x, width)
+            if x.is_number()
+                && let Some(Type::Decimal(ty)) = x.common(width) =>
+        {
+            Type::Decimal(ty.with_carry())
+        }
+        (_, Float | Type::Decimal(_)) => Float,
         _ => call.one_of(0, &[Int, Float])?,
     };
     call.following(&[ty.clone(), ty.clone()], ty)
@@ -189,15 +212,26 @@ fn bin_float(number: f64, width: f64) -> f64 {
 }
 
 /// A width that varies and is not positive gives null, as a division by zero does.
-fn bin_kernel(arguments: &[Argument], environment: &Environment) -> Result<Kernel, Fault> {
+fn bin_kernel(_: &[Argument], environment: &Environment) -> Result<Kernel, Fault> {
     let mut clock = Clock::new(environment.timezone());
-    Ok(match arguments[0].ty {
+    Ok(match environment.returns {
+        Type::Decimal(ty) => Kernel::strict(move |[x, width], arena| {
+            let (x, width) = (x.as_decimal(), width.as_decimal());
+            if width.units <= 0 {
+                return Ok(Value::NULL);
+            }
+            let start = x
+                .checked_div_rem(width)
+                .and_then(|(_, excess)| Decimal::checked_add(x, -excess));
+            value_of(start, ty.kind(), arena)
+        }),
+        Duration => Kernel::strict(|[x, width], _| bin_whole(Value::duration(x.micros()), width)),
         Float => Kernel::strict(|[x, width], _| match width.as_float() {
             width if width > 0.0 => Ok(Value::float(bin_float(x.as_float(), width))),
             _ => Ok(Value::NULL),
         }),
         Time => Kernel::strict(move |[t, width], _| match width.as_int() {
-            width @ 1.. => Ok(Value::time(clock.bin(t.as_int(), width))),
+            width @ 1.. => Ok(Value::time(clock.bin(t.micros(), width))),
             _ => Ok(Value::NULL),
         }),
         Date => Kernel::strict(|[date, width], _| match width.as_int() {
@@ -211,15 +245,20 @@ fn bin_kernel(arguments: &[Argument], environment: &Environment) -> Result<Kerne
             }
             _ => Ok(Value::NULL),
         }),
-        _ => Kernel::strict(|[x, width], _| match width.as_int() {
-            width @ 1.. => {
-                let start = x
-                    .as_int()
-                    .checked_sub(x.as_int().rem_euclid(width))
-                    .ok_or_else(Fault::overflow)?;
-                Ok(Value::from_word(x.kind(), start as u64))
-            }
-            _ => Ok(Value::NULL),
-        }),
+        _ => Kernel::strict(|[x, width], _| bin_whole(x, width)),
     })
+}
+
+#[inline]
+fn bin_whole(x: Value<'_>, width: Value<'_>) -> Result<Value<'static>, Fault> {
+    if width.as_int() <= 0 {
+        return Ok(Value::NULL);
+    }
+    let start = x
+        .as_int()
+        .checked_sub(x.as_int().rem_euclid(width.as_int()));
+    Ok(Value::from_word(
+        x.kind(),
+        start.ok_or_else(Fault::overflow)? as u64,
+    ))
 }

@@ -175,7 +175,7 @@ impl<'d> Discovery<'d> {
                 (None, _) => Some(Constant::Null),
                 (Some(value), Some(ty)) => self
                     .spelling
-                    .read_declared(Arena::new().alloc_str(&value), ty)
+                    .read_declared(&value, ty, &Arena::new())
                     .map(Into::into),
                 (Some(value), None) => key.typing.read(&value),
             };

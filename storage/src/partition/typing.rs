@@ -4,7 +4,7 @@
 
 use mrql_schema::Caveat;
 use mrql_schema::typing::{Guess, Reading, Spelling};
-use mrql_values::{Constant, Type};
+use mrql_values::{Arena, Constant, Type};
 use std::collections::HashSet;
 
 /// What the values of one key say about its type.
@@ -42,7 +42,7 @@ impl KeyTyping {
         let before = (self.reading(), self.caveat());
         self.seen.insert(value.to_owned());
         self.guess.observe(value, &self.spelling);
-        if self.spelling.read(value, Reading::Null).is_some() {
+        if self.spelling.fits(value, Reading::Null) {
             self.has_placeholder = true;
             self.guess.keep_text();
         }
@@ -69,7 +69,10 @@ impl KeyTyping {
     pub fn read(&self, value: &str) -> Option<Constant> {
         match self.ty() {
             Type::Text => Some(Constant::Text(value.to_owned())),
-            _ => self.spelling.read(value, self.reading()).map(Into::into),
+            _ => self
+                .spelling
+                .read(value, self.reading(), &Arena::new())
+                .map(Into::into),
         }
     }
 }

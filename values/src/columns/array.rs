@@ -10,9 +10,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 /// The values of an [`Array`], with no tags. What a null slot holds has no meaning.
 #[derive(Clone, Copy)]
 pub enum Slots<'a> {
-    /// Each value's [`Value::word`]: a bool, an int, a float, a date, a time or a duration.
+    /// Each value's [`Value::word`]: a bool, an int, a float, a narrow decimal, a date, a time or a duration.
     Words(&'a [u64]),
-    /// Text or JSON.
+    /// Values that [are held as text](Kind::is_held_as_text).
     Texts(&'a [TextView<'a>]),
     /// Lists.
     Lists(&'a [ListView<'a>]),
@@ -84,14 +84,14 @@ unsafe fn gather<'a, T: Copy>(items: &[T], indices: &[u32], arena: &'a Arena) ->
 }
 
 impl<'a> Array<'a> {
-    /// An array with a row for each slot. Floats must be finite and not `-0.0`, and bools 0 or 1.
+    /// An array with a row for each slot. No float may be NaN or `-0.0`, and bools 0 or 1.
     ///
     /// # Panics
     /// If the slots do not suit `kind`, or the bitmap is too short.
     #[inline]
     pub fn new(kind: Kind, slots: Slots<'a>, validity: Option<&'a [u8]>) -> Self {
         let suits = match kind {
-            Kind::Text | Kind::Json => matches!(slots, Slots::Texts(_)),
+            _ if kind.is_held_as_text() => matches!(slots, Slots::Texts(_)),
             Kind::List => matches!(slots, Slots::Lists(_)),
             _ => matches!(slots, Slots::Words(_)),
         };

@@ -57,7 +57,7 @@ impl<'a> Array<'a> {
                 return fill(kind, rows, arena, value, drop)
                     .map(|_| Self::nulls(kind, rows, arena));
             }
-            Kind::Text | Kind::Json => {
+            _ if kind.is_held_as_text() => {
                 let (texts, validity) = fill(kind, rows, arena, value, |text| {
                     TextView::new(text.as_str())
                 })?;
@@ -110,7 +110,7 @@ impl<'a> Array<'a> {
                 0,
             );
             for (view, value) in views.iter_mut().zip(values) {
-                others |= value.meta() ^ Kind::Text as u64;
+                others |= value.meta() ^ u64::from(Kind::Text.code());
                 // SAFETY: the views are dropped unread unless all values are text.
                 view.write(unsafe { TextView::of_value(*value) });
             }
@@ -125,7 +125,7 @@ impl<'a> Array<'a> {
     /// So many nulls.
     pub fn nulls(kind: Kind, rows: usize, arena: &'a Arena) -> Self {
         let slots = match kind {
-            Kind::Text | Kind::Json => Slots::Texts(arena.alloc_slice_fill_default(rows)),
+            _ if kind.is_held_as_text() => Slots::Texts(arena.alloc_slice_fill_default(rows)),
             Kind::List => Slots::Lists(arena.alloc_slice_fill_default(rows)),
             _ => Slots::Words(arena.alloc_slice_fill_default(rows)),
         };

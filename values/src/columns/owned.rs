@@ -30,7 +30,7 @@ impl OwnedArray {
             arena: Arena::new(),
         };
         match kind {
-            Kind::Text | Kind::Json => array.texts.reserve_exact(rows),
+            _ if kind.is_held_as_text() => array.texts.reserve_exact(rows),
             Kind::List => array.lists.reserve_exact(rows),
             _ => array.words.reserve_exact(rows),
         }
@@ -73,7 +73,7 @@ impl OwnedArray {
     #[inline]
     pub fn as_array(&self) -> Array<'_> {
         let slots = match self.kind {
-            Kind::Text | Kind::Json => Slots::Texts(&self.texts),
+            kind if kind.is_held_as_text() => Slots::Texts(&self.texts),
             Kind::List => Slots::Lists(&self.lists),
             _ => Slots::Words(&self.words),
         };

@@ -1,8 +1,7 @@
 //! JSON text to values.
 
 use super::{elements, members, string_content};
-use crate::text::calendar::SECOND;
-use crate::text::{duration, moment, number};
+use crate::text::{duration, moment, number, width};
 use crate::{Arena, Type, Value};
 
 /// The valid JSON value `raw` as a value of type `ty`, or null if it does not fit.
@@ -28,9 +27,14 @@ pub fn fit<'a>(raw: &'a str, ty: &Type, arena: &'a Arena) -> Option<Value<'a>> {
         (b'n', _) => Some(Value::NULL),
         (_, Type::Json) => Some(Value::json(raw)),
         (b'"', Type::Text) => Some(Value::text(string_content(raw, arena))),
-        (b'"', Type::Time) => {
-            moment::rfc3339(string_content(raw, arena).as_bytes()).map(Value::time)
+        (b'"', Type::Time | Type::NanoTime) => {
+            moment::rfc3339(string_content(raw, arena).as_bytes())?.in_unit_of(ty.kind())
         }
+        (b'"', Type::Float) => match raw {
+            r#""Infinity""# => Some(Value::float(f64::INFINITY)),
+            r#""-Infinity""# => Some(Value::float(f64::NEG_INFINITY)),
+            _ => None,
+        },
         (b'"', Type::Date) => {
             moment::iso_date(string_content(raw, arena).as_bytes()).map(Value::date)
         }
@@ -58,10 +62,9 @@ pub fn fit<'a>(raw: &'a str, ty: &Type, arena: &'a Arena) -> Option<Value<'a>> {
         (_, Type::Text) => Some(Value::text(raw)),
         (first @ (b't' | b'f'), Type::Bool) => Some(Value::bool(first == b't')),
         (_, Type::Int) => number::parse_int(raw).map(Value::int),
+        (_, Type::Decimal(ty)) => width::fit(raw, *ty, arena),
+        (_, Type::Duration | Type::NanoDuration) => duration::parse(raw)?.in_unit_of(ty.kind()),
         (_, Type::Float) => number::strict_float(raw).map(Value::float),
-        (_, Type::Duration) => {
-            duration::scaled(number::strict_float(raw)?, SECOND).map(Value::duration)
-        }
         _ => None,
     }
 }

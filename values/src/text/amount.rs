@@ -3,8 +3,8 @@
 #![allow(missing_docs)]
 
 use super::excerpt;
-use crate::text::number;
-use crate::{Type, Value, View};
+use crate::text::{number, width};
+use crate::{Arena, Decimal, DecimalType, Kind, Type, Value};
 use serde::{Deserialize, Serialize};
 
 const POINTS: [u8; 2] = [b'.', b','];
@@ -97,7 +97,7 @@ impl<'a> Amount<'a> {
     }
 
     /// Its value with each of [`POINTS`] as the decimal point, as far as `allowed` has them.
-    fn values(&self, allowed: &[u8]) -> [Option<Value<'static>>; 2] {
+    fn values(&self, allowed: &[u8]) -> [Option<Decimal>; 2] {
         let is_allowed = |point: &u8| allowed.is_empty() || allowed.contains(point);
         match POINTS.map(|point| self.value(point).filter(|_| is_allowed(&point))) {
             [Some(one), Some(other)] if one != other && self.customary_point == Some(b'.') => {
@@ -107,19 +107,22 @@ impl<'a> Amount<'a> {
         }
     }
 
-    /// An int if it has no fraction, else a float.
-    fn value(&self, point: u8) -> Option<Value<'static>> {
+    /// Its value with this decimal `point`.
+    fn value(&self, point: u8) -> Option<Decimal> {
+        Decimal::parse(&self.plain(point)?)
+    }
+
+    /// The same as a plain number.
+    fn plain(&self, point: u8) -> Option<String> {
         let (whole, fraction) = match self.digits.split_once(char::from(point)) {
             Some((whole, fraction)) => (whole, Some(fraction)),
             None => (self.digits, None),
         };
         let sign = if self.is_negative { "-" } else { "" };
-        let whole = ungrouped(whole)?;
+        let whole = ungrouped(whole).filter(|whole| whole.len() < 2 || !whole.starts_with('0'))?;
         match fraction {
-            None => number::strict_int(&format!("{sign}{whole}")).map(Value::int),
-            Some(fraction) if is_digits(fraction) => {
-                number::strict_float(&format!("{sign}{whole}.{fraction}")).map(Value::float)
-            }
+            None => Some(format!("{sign}{whole}")),
+            Some(fraction) if is_digits(fraction) => Some(format!("{sign}{whole}.{fraction}")),
             Some(_) => None,
         }
     }
@@ -136,11 +139,7 @@ pub fn amounts(text: &str) -> [Option<f64>; 2] {
         Some(number) if !text.contains('.') => [Some(number); 2],
         Some(number) if !is_grouped_by_point(text) => [Some(number), None],
         _ => Amount::parse(text).map_or([None; 2], |amount| {
-            amount.values(&[]).map(|value| match value?.view() {
-                View::Int(number) => Some(number as f64),
-                View::Float(number) => Some(number),
-                _ => None,
-            })
+            amount.values(&[]).map(|value| Some(value?.to_float()))
         }),
     }
 }
@@ -195,7 +194,8 @@ pub struct AmountStyle {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 enum AmountKind {
     Whole,
-    Fractional,
+    Decimal(DecimalType),
+    Float,
     /// Some value is two different numbers under the two points, so all stay text.
     Undecided,
 }
@@ -204,7 +204,8 @@ impl AmountStyle {
     pub fn ty(self) -> Type {
         match self.kind {
             AmountKind::Whole => Type::Int,
-            AmountKind::Fractional => Type::Float,
+            AmountKind::Decimal(ty) => Type::Decimal(ty),
+            AmountKind::Float => Type::Float,
             AmountKind::Undecided => Type::Text,
         }
     }
@@ -217,11 +218,11 @@ impl AmountStyle {
     pub fn covers(self, other: Self) -> bool {
         (self.unit == other.unit || other.unit == Unit::NONE && !self.is_percentage())
             && (self.point == other.point || other.point.is_none())
-            && (self.kind == other.kind || self.kind == AmountKind::Fractional)
+            && holds(&self.ty(), &other.ty())
     }
 
     /// `text` as a number, if it is written in this style with one of the `allowed` decimal points.
-    pub fn read<'a>(self, text: &'a str, allowed: &[u8]) -> Option<Value<'a>> {
+    pub fn read<'a>(self, text: &'a str, allowed: &[u8], arena: &'a Arena) -> Option<Value<'a>> {
         if self.kind == AmountKind::Whole
             && !self.is_formatted
             && !number::is_telephone(text)
@@ -233,18 +234,31 @@ impl AmountStyle {
         (self.is_formatted || !amount.is_formatted).then_some(())?;
         let may_be_bare = self.unit != Unit::PERCENT || amount.is_zero();
         (amount.unit == self.unit || amount.unit == Unit::NONE && may_be_bare).then_some(())?;
-        let value = match (self.point, amount.values(allowed)) {
+        let number = match (self.point, amount.values(allowed)) {
             (Some(point), values) => values[point]?,
             (None, [Some(_), Some(_)]) if self.kind == AmountKind::Undecided => {
                 return Some(Value::text(text));
             }
             (None, [one, other]) => one.filter(|_| one == other)?,
         };
-        match (self.kind, value.kind() == crate::Kind::Int) {
-            (AmountKind::Whole, is_whole) => is_whole.then_some(value),
-            (_, true) => Some(Value::float(value.as_int() as f64)),
-            (_, false) => Some(value),
+        let plain = || amount.plain(POINTS[self.point.unwrap_or(0)]);
+        match self.kind {
+            AmountKind::Whole if number.places > 0 => None,
+            AmountKind::Whole => number.value(Kind::Int, arena),
+            AmountKind::Decimal(ty) => width::fit(&plain()?, ty, arena),
+            _ => (!width::is_long(&plain()?)).then(|| Value::float(number.to_float())),
         }
+    }
+}
+
+/// Whether the type `one` holds the values of `other`, as far as their places and their width show.
+pub(super) fn holds(one: &Type, other: &Type) -> bool {
+    match (one, other.as_decimal()) {
+        (Type::Decimal(one), Some(other)) => {
+            one.places >= other.places && (one.is_wide || !other.is_wide)
+        }
+        (Type::Float, Some(other)) => !other.is_stored,
+        _ => one == other,
     }
 }
 
@@ -262,8 +276,10 @@ pub struct AmountEvidence {
     needs_point: [Option<String>; 2],
     /// A value that is another number with each point.
     ambiguous: Option<String>,
-    /// For each of [`POINTS`], whether some value has a fraction with it.
-    has_fraction: [bool; 2],
+    /// For each of [`POINTS`], the [`width`] of the values with it.
+    widths: [DecimalType; 2],
+    /// For each of [`POINTS`], whether some value is no int with it.
+    exceeds_ints: [bool; 2],
 }
 
 impl AmountEvidence {
@@ -282,8 +298,11 @@ impl AmountEvidence {
             [one, other] => (one != other).then_some(&mut self.ambiguous),
         };
         example.map(|example| example.get_or_insert_with(|| excerpt(text)));
-        for (has_fraction, value) in self.has_fraction.iter_mut().zip(values) {
-            *has_fraction |= value.is_some_and(|value| value.kind() == crate::Kind::Float);
+        for (at, point) in POINTS.into_iter().enumerate() {
+            if let Some(plain) = values[at].and_then(|_| amount.plain(point)) {
+                self.widths[at] = width::join(self.widths[at], width::of(&plain));
+                self.exceeds_ints[at] |= number::parse_int(&plain).is_none();
+            }
         }
         self.is_formatted |= amount.is_formatted;
         match amount.unit {
@@ -312,7 +331,8 @@ impl AmountEvidence {
             self.needs_point[point] = self.needs_point[point]
                 .take()
                 .or_else(|| other.needs_point[point].clone());
-            self.has_fraction[point] |= other.has_fraction[point];
+            self.widths[point] = width::join(self.widths[point], other.widths[point]);
+            self.exceeds_ints[point] |= other.exceeds_ints[point];
         }
     }
 
@@ -338,19 +358,22 @@ impl AmountEvidence {
             .filter(|_| self.style().is_some_and(|style| style.ty() == Type::Text))?;
         let [one, other] = Amount::parse(example)?
             .values(&[])
-            .map(|value| value.map(crate::text::to_string));
+            .map(|value| value.map(|number| number.to_string()));
         Some(format!("\"{example}\" may be {} or {}", one?, other?))
     }
 
     /// The one style that all values so far are written in.
     pub fn style(&self) -> Option<AmountStyle> {
         let point = self.needs_point.iter().position(Option::is_some);
-        let kind = match point {
-            None if self.ambiguous.is_some() => AmountKind::Undecided,
-            Some(point) if self.has_fraction[point] => AmountKind::Fractional,
-            _ => AmountKind::Whole,
-        };
         let unit = self.units.first().map_or(Unit::NONE, |(unit, _)| *unit);
+        let seen = self.widths[point.unwrap_or(0)];
+        let is_money = !matches!(unit, Unit::NONE | Unit::PERCENT);
+        let kind = match width::settle(seen) {
+            _ if point.is_none() && self.ambiguous.is_some() => AmountKind::Undecided,
+            _ if !self.exceeds_ints[point.unwrap_or(0)] => AmountKind::Whole,
+            Type::Float if !is_money => AmountKind::Float,
+            _ => AmountKind::Decimal(width::decimals(seen)?),
+        };
         (self.stray.is_none() && self.conflict().is_none()).then_some(AmountStyle {
             unit,
             point,

@@ -1,8 +1,8 @@
 //! What a column of text means to a query that computes with it or orders by it.
 
-use super::amount::amounts;
+use super::amount::{amounts, holds};
 use super::spelling::{FieldKind, Reading, Spelling};
-use crate::{Constant, Type, Value};
+use crate::{Arena, Constant, Decimal, Type, Value};
 use serde::{Deserialize, Serialize};
 
 /// The one way in which most values of a column spell numbers or dates.
@@ -26,7 +26,7 @@ impl Meaning {
     pub fn is_of_dates(&self) -> bool {
         matches!(
             self.reading,
-            Reading::Date(_) | Reading::Time(_) | Reading::Undecided
+            Reading::Date(_) | Reading::Time(_) | Reading::NanoTime(_) | Reading::Undecided
         )
     }
 
@@ -34,25 +34,40 @@ impl Meaning {
     pub fn is_plain(&self) -> bool {
         match self.reading {
             Reading::Amount(style) => !style.is_formatted,
-            Reading::Date(None) | Reading::Time(None) => self.spelling == Spelling::default(),
+            Reading::Number(_) => true,
+            Reading::Date(None) | Reading::Time(None) | Reading::NanoTime(None) => {
+                self.spelling == Spelling::default()
+            }
             _ => false,
         }
     }
 
     /// What `text` spells, if it is written in this way.
     #[inline]
-    pub fn read<'a>(&self, text: &'a str) -> Option<Value<'a>> {
-        self.spelling.read(text, self.reading)
+    pub fn read<'a>(&self, text: &'a str, arena: &'a Arena) -> Option<Value<'a>> {
+        self.spelling.read(text, self.reading, arena)
     }
 
     /// The number or the duration that `text` spells, which a query compares with these values.
     pub fn quantity(&self, text: &str) -> Option<(Constant, Type)> {
-        match (self.read(text).filter(|it| !it.is_null()), amounts(text)) {
+        let arena = Arena::new();
+        match (
+            self.read(text, &arena).filter(|it| !it.is_null()),
+            amounts(text),
+        ) {
             _ if self.is_of_dates() => None,
             (Some(value), _) => Some((value.into(), self.ty())),
-            (None, [Some(number), _]) if self.ty() != Type::Duration => {
-                Some((Constant::Float(number), Type::Float))
+            (None, _) if self.ty().is_duration() => {
+                let duration = self.spelling.read(text, Reading::NanoDuration, &arena);
+                Some((
+                    duration.filter(|it| !it.is_null())?.into(),
+                    Type::NanoDuration,
+                ))
             }
+            (None, _) if let Some(number) = Decimal::parse(text) => {
+                Some((Constant::decimal(number), Type::Decimal(number.ty())))
+            }
+            (None, [Some(number), _]) => Some((Constant::Float(number), Type::Float)),
             _ => None,
         }
     }
@@ -61,7 +76,9 @@ impl Meaning {
     pub fn excepts(&self, text: &str) -> bool {
         self.exception.is_some()
             && match self.reading {
-                Reading::Duration => true,
+                Reading::Duration | Reading::NanoDuration => {
+                    !self.spelling.fits(text, Reading::NanoDuration)
+                }
                 _ if self.is_of_dates() => self.spelling.kind(text) != FieldKind::Date,
                 _ => self.spelling.kind(text) != FieldKind::Number,
             }
@@ -69,15 +86,23 @@ impl Meaning {
 
     /// Whether `text` is a local time that the clocks show twice or never.
     pub fn is_at_clock_change(&self, text: &str) -> bool {
-        matches!(self.reading, Reading::Time(order) if self.spelling.is_at_clock_change(text, order))
+        self.reading
+            .of_times()
+            .is_some_and(|order| self.spelling.is_at_clock_change(text, order))
     }
 
     /// Whether it reads every value that `other` reads, as the same number or moment.
     pub fn covers(&self, other: &Self) -> bool {
-        use Reading::{Amount, Date, Time};
+        use Reading::{Amount, Date, Duration, NanoDuration, NanoTime, Number, Time};
         match (self.reading, other.reading) {
             (Amount(own), Amount(others)) => own.covers(others),
-            (Date(own), Date(others)) | (Time(own), Date(others) | Time(others)) => {
+            (Number(own), Number(others)) => {
+                own.point == others.point && holds(&own.ty(), &others.ty())
+            }
+            (NanoDuration, Duration) => true,
+            (Date(own), Date(others))
+            | (Time(own), Date(others) | Time(others))
+            | (NanoTime(own), Date(others) | Time(others) | NanoTime(others)) => {
                 (others.is_none() || own == others)
                     && self.spelling.zone == other.spelling.zone
                     && self.spelling.date_format == other.spelling.date_format

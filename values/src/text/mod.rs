@@ -2,13 +2,14 @@
 
 pub mod amount;
 pub mod calendar;
-pub mod decimal;
 pub mod duration;
 pub mod meaning;
 pub mod moment;
 mod names;
 mod nearest;
 pub mod number;
+pub mod number_style;
+pub mod quick;
 mod search;
 pub mod severity;
 pub mod spelling;
@@ -17,8 +18,8 @@ pub mod strftime;
 mod tokens;
 mod visible;
 pub mod warnings;
+pub mod width;
 pub(crate) mod write;
-
 pub mod zone;
 
 pub use moment::{parse_date, parse_time};

@@ -3,6 +3,7 @@
 use super::calendar::{self, DAY, SECOND};
 use super::stamp::{self, Date, DateStyle, Stamp};
 use super::zone;
+use crate::{Kind, Value};
 use jiff::tz::TimeZone;
 
 pub use super::stamp::{DateOrder, clock_seconds, two_digits};
@@ -15,9 +16,18 @@ pub fn parse_date(text: &str) -> Option<i64> {
         .map(|moment| moment.days)
 }
 
-/// An instant, in microseconds. A date alone is its midnight, and a time with no offset is in `zone`.
-pub fn parse_time(text: &str, zone: &TimeZone) -> Option<i64> {
-    rfc3339(text.as_bytes()).or_else(|| Moment::only_reading(text)?.instant(zone))
+/// The time `nanos` after `micros`, which counts nanoseconds only if it has any.
+#[inline]
+pub fn time(micros: i64, nanos: i64) -> Option<Value<'static>> {
+    // Databases mark an open end with the last instant of a far year, in as many nines as they have.
+    let is_open_end = || micros.rem_euclid(DAY) == DAY - 1 && nanos >= 900;
+    Value::with_nanos(Kind::Time, micros, nanos)
+        .or_else(|| is_open_end().then(|| Value::time(micros)))
+}
+
+/// A [`time`]. A date alone is its midnight, and a time with no offset is in `zone`.
+pub fn parse_time(text: &str, zone: &TimeZone) -> Option<Value<'static>> {
+    rfc3339(text.as_bytes()).or_else(|| Moment::only_reading(text)?.time(zone))
 }
 
 /// A date or time as it was written.
@@ -27,6 +37,8 @@ pub struct Moment {
     pub days: i64,
     /// Microseconds since midnight.
     pub clock: Option<i64>,
+    /// The nanoseconds after those, below 1,000.
+    pub nanos: i64,
     /// What follows the time of day.
     pub zone: Zone,
 }
@@ -53,6 +65,7 @@ impl Moment {
         Some(Self {
             days,
             clock,
+            nanos: stamp.nanos,
             zone: stamp.zone,
         })
     }
@@ -75,7 +88,13 @@ impl Moment {
         }
     }
 
-    /// Microseconds since 1970, taking a time with no offset to be in `zone`.
+    /// Its [`time`], taking one with no offset to be in `zone`.
+    #[inline]
+    pub fn time(self, zone: &TimeZone) -> Option<Value<'static>> {
+        time(self.instant(zone)?, self.nanos)
+    }
+
+    /// Whole microseconds since 1970, taking a time with no offset to be in `zone`.
     pub fn instant(self, zone: &TimeZone) -> Option<i64> {
         let local = self.days * DAY + self.clock.unwrap_or(0);
         match (self.zone, self.clock) {
@@ -102,30 +121,31 @@ pub fn iso_date(text: &[u8]) -> Option<i64> {
     calendar::days_in_short_year(year, two_digits(m0, m1)?, two_digits(d0, d1)?)
 }
 
-/// The microseconds of an RFC 3339 time: a date, `T` or a space, a clock with seconds, and an offset.
+/// The [`time`] of RFC 3339: a date, `T` or a space, a clock with seconds, and an offset.
 #[inline]
-pub fn rfc3339(text: &[u8]) -> Option<i64> {
+pub fn rfc3339(text: &[u8]) -> Option<Value<'static>> {
     let (head, rest) = text.split_first_chunk::<19>()?;
     matches!(head[10], b'T' | b't' | b' ').then_some(())?;
     let local = iso_date(&head[..10])? * DAY + clock_seconds(*head.last_chunk()?)? * SECOND;
     if rest == b"Z" {
-        return Some(local);
+        return Some(Value::time(local));
     }
     // Nearly all programs write milliseconds or microseconds.
     let digits =
         |[a, b, c]: [u8; 3]| Some(i64::from(two_digits(a, b)? * 10 + two_digits(b'0', c)?));
     match *rest {
         [b'.', a, b, c, b'Z'] if let Some(millis) = digits([a, b, c]) => {
-            return Some(local + millis * 1000);
+            return Some(Value::time(local + millis * 1000));
         }
         [b'.', a, b, c, d, e, f, b'Z']
             if let Some((millis, micros)) = digits([a, b, c]).zip(digits([d, e, f])) =>
         {
-            return Some(local + millis * 1000 + micros);
+            return Some(Value::time(local + millis * 1000 + micros));
         }
         _ => {}
     }
-    Some(local + stamp::fraction_and_offset(rest)?)
+    let (micros, nanos) = stamp::fraction_and_offset(rest)?;
+    time(local + micros, nanos)
 }
 
 /// Exactly `YYYY-MM-DD HH:MM:SS`, or that with `T` for the space.
@@ -138,6 +158,7 @@ pub fn iso_local(text: &[u8]) -> Option<Moment> {
     Some(Moment {
         days: iso_date(date)?,
         clock,
+        nanos: 0,
         zone: Zone::Local,
     })
 }
@@ -159,7 +180,7 @@ mod tests {
             let expected = iso.parse::<jiff::Timestamp>().unwrap().as_microsecond();
             assert_eq!(
                 parse_time(written, &TimeZone::UTC),
-                Some(expected),
+                Some(crate::Value::time(expected)),
                 "{written}"
             );
         }

@@ -5,7 +5,7 @@ use crate::simd::digits::{ZEROES, eight_digits, non_digits};
 use crate::{Kind, Value};
 
 /// Every whole number up to this one is exact as a float.
-pub(super) const LAST_EXACT_INT: i64 = 1 << f64::MANTISSA_DIGITS;
+pub const LAST_EXACT_INT: i64 = 1 << f64::MANTISSA_DIGITS;
 
 /// An optional sign and decimal digits, if they fit 64 bits.
 #[inline]
@@ -19,6 +19,19 @@ pub fn parse_float(text: &str) -> Option<f64> {
     fast_float2::parse(text)
         .ok()
         .filter(|number: &f64| number.is_finite())
+}
+
+/// Whether `text` spells an infinity. `INF` with no sign does not, since it is also a level of logs.
+#[inline]
+pub fn is_infinity(text: &str) -> bool {
+    matches!(unsigned(text), b"inf" | b"Inf" | b"Infinity" | b"infinity")
+        || matches!(text, "+INF" | "-INF")
+}
+
+/// What [`parse_float`] reads, or an infinity.
+#[inline]
+pub fn parse_float_or_infinity(text: &str) -> Option<f64> {
+    parse_float(text).or_else(|| is_infinity(text).then(|| fast_float2::parse(text).ok())?)
 }
 
 fn unsigned(text: &str) -> &[u8] {
@@ -47,7 +60,7 @@ pub fn strict_float(text: &str) -> Option<f64> {
         digits if digits.iter().all(u8::is_ascii_digit) => {
             parse_int(text).map(|number| number as f64)
         }
-        _ => parse_float(text),
+        _ => parse_float_or_infinity(text),
     }
 }
 

@@ -4,12 +4,12 @@
 
 use super::amount::{AmountStyle, amounts, is_grouped_by_point, total_of_tries};
 use super::duration;
-use crate::text::calendar::SECOND;
+use super::number_style::NumberStyle;
 use crate::text::moment::{DateOrder, Moment, Zone};
 use crate::text::number;
 use crate::text::strftime::Fields;
 use crate::warnings::{self, Example, Subject};
-use crate::{Type, Value};
+use crate::{Arena, Decimal, Kind, Type, Value};
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
@@ -35,11 +35,12 @@ pub enum Reading {
     SignedInt,
     /// Whole numbers and such as `1.200`, where either mark may be the decimal point, kept as text.
     Grouped,
-    /// With this decimal point.
-    Float(u8),
+    /// Decimals or floats.
+    Number(NumberStyle),
     /// With no order, only what reads the same in both.
     Date(Option<DateOrder>),
     Time(Option<DateOrder>),
+    NanoTime(Option<DateOrder>),
     /// Dates that can be read in both orders, kept as text.
     Undecided,
     Text,
@@ -49,9 +50,26 @@ pub enum Reading {
     TotalOfTries,
     /// Numbers with units of time.
     Duration,
+    NanoDuration,
 }
 
 impl Reading {
+    /// Any number with this decimal `point`, as a float.
+    pub const fn float(point: u8) -> Self {
+        Self::Number(NumberStyle {
+            point,
+            ..NumberStyle::lenient(None)
+        })
+    }
+
+    /// The order of day and month, if it reads times.
+    pub fn of_times(self) -> Option<Option<DateOrder>> {
+        match self {
+            Self::Time(order) | Self::NanoTime(order) => Some(order),
+            _ => None,
+        }
+    }
+
     /// Whether `NA` and its kin fit it.
     pub fn takes_not_a_number(self) -> bool {
         !matches!(self, Self::Empty | Self::Bool)
@@ -66,7 +84,10 @@ impl Reading {
             Self::Empty | Self::Null => Type::Null,
             Self::Bool => Type::Bool,
             Self::Int | Self::SignedInt => Type::Int,
-            Self::Float(_) | Self::TotalOfTries => Type::Float,
+            Self::Number(style) => style.ty(),
+            Self::TotalOfTries => Type::Float,
+            Self::NanoTime(_) => Type::NanoTime,
+            Self::NanoDuration => Type::NanoDuration,
             Self::Date(_) => Type::Date,
             Self::Time(_) => Type::Time,
             Self::Duration => Type::Duration,
@@ -130,8 +151,13 @@ impl Spelling {
         text.is_empty() || self.nulls.iter().any(|null| null == text)
     }
 
+    /// Whether [`read`](Self::read) gives a value.
+    pub fn fits(&self, text: &str, reading: Reading) -> bool {
+        self.read(text, reading, &Arena::new()).is_some()
+    }
+
     /// `text` as `reading` has it, or `None` if it does not fit. Only text keeps the spaces around it.
-    pub fn read<'a>(&self, text: &'a str, reading: Reading) -> Option<Value<'a>> {
+    pub fn read<'a>(&self, text: &'a str, reading: Reading, arena: &'a Arena) -> Option<Value<'a>> {
         let trimmed = text.trim_ascii();
         match reading {
             Reading::Text => Some(if self.is_null(text) {
@@ -151,7 +177,7 @@ impl Spelling {
             }
             Reading::Empty | Reading::Null => None,
             Reading::Grouped => {
-                let is_whole = || self.read(text, Reading::SignedInt).is_some();
+                let is_whole = || self.fits(text, Reading::SignedInt);
                 (self.points.len() > 1 && (is_grouped_by_point(trimmed) || is_whole()))
                     .then(|| Value::text(text))
             }
@@ -160,23 +186,23 @@ impl Spelling {
                 .eq_ignore_ascii_case("false")
                 .then_some(Value::bool(false)),
             Reading::Int if number::is_telephone(trimmed) => None,
-            Reading::Amount(style) => style.read(text, &self.points),
-            Reading::Duration if trimmed == "0" => Some(Value::duration(0)),
-            Reading::Duration => duration::parse_with_unit(trimmed).map(Value::duration),
+            Reading::Amount(style) => style.read(text, &self.points, arena),
+            Reading::Duration | Reading::NanoDuration => {
+                let zero = (trimmed == "0").then(|| Value::duration(0));
+                zero.or_else(|| duration::parse_with_unit(trimmed))?
+                    .in_unit_of(reading.ty().kind())
+            }
             Reading::TotalOfTries => total_of_tries(trimmed),
             Reading::Int | Reading::SignedInt => {
                 number::strict_int(&self.plain_number(trimmed, b'.')?).map(Value::int)
             }
-            Reading::Float(point) => {
-                let value =
-                    Value::float(number::strict_float(&self.plain_number(trimmed, point)?)?);
-                (!number::is_rounded(trimmed, value)).then_some(value)
-            }
+            Reading::Number(style) => style.read(&self.plain_number(trimmed, style.point)?, arena),
             Reading::Date(order) => self
                 .moment(trimmed, order)
                 .filter(|m| m.clock.is_none())
                 .map(|m| Value::date(m.days)),
-            Reading::Time(order) => self.time(trimmed, order),
+            Reading::Time(order) => self.time(trimmed, order)?.in_unit_of(Kind::Time),
+            Reading::NanoTime(order) => self.time(trimmed, order)?.in_unit_of(Kind::NanoTime),
             Reading::Undecided => {
                 let orders = [DateOrder::DayFirst, DateOrder::MonthFirst];
                 orders
@@ -191,11 +217,12 @@ impl Spelling {
     pub fn kind(&self, text: &str) -> FieldKind {
         let trimmed = text.trim();
         let has_digit = trimmed.bytes().any(|byte| byte.is_ascii_digit());
-        let is_number =
-            |point| self.allows_point(point) && self.read(text, Reading::Float(point)).is_some();
-        if self.read(text, Reading::Null).is_some() {
+        let is_number = |point| self.allows_point(point) && self.fits(text, Reading::float(point));
+        if self.fits(text, Reading::Null) {
             FieldKind::Null
-        } else if self.date_format.is_none() && number::parse_float(trimmed).is_some() {
+        } else if self.date_format.is_none() && number::parse_float(trimmed).is_some()
+            || number::is_infinity(trimmed)
+        {
             FieldKind::Number
         } else if has_digit && self.any_moment(trimmed).is_some() {
             FieldKind::Date
@@ -219,12 +246,12 @@ impl Spelling {
     /// A time in a zone of several meanings is still a time, so that the run asks for its zone as it does for a log.
     fn time(&self, text: &str, order: Option<DateOrder>) -> Option<Value<'static>> {
         let moment = self.moment(text, order)?;
-        match (moment.instant(&self.zone), moment.zone) {
+        match (moment.time(&self.zone), moment.zone) {
             (None, Zone::Named(name)) if name.is_well_known() => {
                 warnings::warn(&Subject::UnknownZone, || Example::new(text));
                 Some(Value::NULL)
             }
-            (instant, _) => instant.map(Value::time),
+            (time, _) => time,
         }
     }
 
@@ -234,30 +261,45 @@ impl Spelling {
     }
 
     /// `text` as a value of a type that the user has declared, so that `007` may well be an int.
-    pub fn read_declared<'a>(&self, text: &'a str, ty: &Type) -> Option<Value<'a>> {
+    pub fn read_declared<'a>(
+        &self,
+        text: &'a str,
+        ty: &Type,
+        arena: &'a Arena,
+    ) -> Option<Value<'a>> {
         let trimmed = text.trim_ascii();
-        let points = || {
-            [b'.', b',']
-                .into_iter()
-                .filter(|&point| self.allows_point(point))
-        };
+        let read = |reading| self.read(text, reading, arena);
         match ty {
-            Type::Text => self.read(text, Reading::Text),
-            _ if self.read(text, Reading::Null).is_some() => Some(Value::NULL),
+            Type::Text => read(Reading::Text),
+            _ if self.fits(text, Reading::Null) => Some(Value::NULL),
             Type::Bool if matches!(trimmed, "0" | "1") => Some(Value::bool(trimmed == "1")),
-            Type::Bool => self.read(text, Reading::Bool),
+            Type::Bool => read(Reading::Bool),
             Type::Int => number::parse_int(&self.plain_number(trimmed, b'.')?).map(Value::int),
-            Type::Float => points()
-                .find_map(|p| number::parse_float(&self.plain_number(trimmed, p)?))
-                .map(Value::float),
-            Type::Date => self.read(text, Reading::Date(None)),
-            Type::Time => self.read(text, Reading::Time(None)),
-            Type::Duration => match self.read_declared(text, &Type::Float) {
-                Some(seconds) => duration::scaled(seconds.as_float(), SECOND).map(Value::duration),
-                None => duration::parse(trimmed).map(Value::duration),
-            },
+            Type::Float => {
+                number::parse_float_or_infinity(&self.any_plain_number(trimmed)?).map(Value::float)
+            }
+            Type::Decimal(ty) => {
+                let number = Decimal::parse(&self.any_plain_number(trimmed)?)?;
+                (number.places <= ty.places).then(|| number.value_within(*ty, arena))?
+            }
+            Type::Date => read(Reading::Date(None)),
+            Type::Time => read(Reading::Time(None)),
+            Type::NanoTime => read(Reading::NanoTime(None)),
+            Type::Duration | Type::NanoDuration => {
+                let plain = self.any_plain_number(trimmed);
+                duration::parse(plain.as_deref().unwrap_or(trimmed))?.in_unit_of(ty.kind())
+            }
             _ => None,
         }
+    }
+
+    /// The [`plain_number`](Self::plain_number) that `text` is with any of the allowed points.
+    pub fn any_plain_number<'a>(&self, text: &'a str) -> Option<Cow<'a, str>> {
+        let points = [b'.', b',']
+            .into_iter()
+            .filter(|point| self.allows_point(*point));
+        let mut numbers = points.filter_map(|point| self.plain_number(text, point));
+        numbers.find(|plain| number::parse_float_or_infinity(plain).is_some())
     }
 
     /// A number with no marks between its thousands, and `.` for its point.

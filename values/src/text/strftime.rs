@@ -41,14 +41,13 @@ impl Fields {
     /// The date or time, if the fields give a whole date.
     pub fn moment(&self) -> Option<Moment> {
         let parts = &self.parts;
-        if let Some(micros) = parts
-            .timestamp()
-            .map(|timestamp| timestamp.as_microsecond())
-        {
+        if let Some(timestamp) = parts.timestamp() {
+            let micros = timestamp.as_nanosecond().div_euclid(1000) as i64;
             let (days, clock) = (micros.div_euclid(DAY), Some(micros.rem_euclid(DAY)));
             return Some(Moment {
                 days,
                 clock,
+                nanos: timestamp.as_nanosecond().rem_euclid(1000) as i64,
                 zone: Zone::Offset(0),
             });
         }
@@ -65,6 +64,7 @@ impl Fields {
         Some(Moment {
             days,
             clock,
+            nanos: (since_midnight.subsec_nanos() % 1000).into(),
             zone: offset
                 .or(self.abbreviation.map(Zone::Named))
                 .unwrap_or(Zone::Local),

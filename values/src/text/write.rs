@@ -1,7 +1,8 @@
 //! The one spelling in which each value is output, as text and as JSON.
 
 use super::calendar::{self, DAY, SECOND};
-use crate::{Value, View, simd};
+use crate::decimal::POWERS_OF_TEN;
+use crate::{Decimal, Value, View, simd};
 
 /// Appends `value` as output shows it: null as nothing, text as it is, a list as JSON.
 #[inline(always)]
@@ -12,9 +13,14 @@ pub fn write_value(value: Value<'_>, out: &mut Vec<u8>) {
         View::Int(number @ 0..100_000_000) => write_digits(number as u32, out),
         View::Int(number) => out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes()),
         View::Float(number) => write_float(number, out),
+        View::Decimal(number) => write_decimal(number, out),
         View::Date(days) => write_date(days, out),
-        View::Time(micros) => write_time(micros, out),
-        View::Duration(micros) => write_duration(micros, out),
+        View::Time(_) | View::NanoTime(_) => {
+            write_date(value.micros().div_euclid(DAY), out);
+            write_clock(value, out);
+        }
+        View::Duration(micros) => write_duration(micros, SECOND, out),
+        View::NanoDuration(nanos) => write_duration(nanos, 1000 * SECOND, out),
         View::Text(text) => out.extend_from_slice(text.as_bytes()),
         View::Json(_) | View::List(_) => write_json(value, out),
     }
@@ -59,9 +65,27 @@ fn write_float(number: f64, out: &mut Vec<u8>) {
     let size = number.abs();
     let millionths = (size * 1e6 + 0.5) as i64;
     if !(1e-4..1e8).contains(&size) || millionths as f64 / 1e6 != size {
-        return out.extend_from_slice(ryu::Buffer::new().format_finite(number).as_bytes());
+        return out.extend_from_slice(ryu::Buffer::new().format(number).as_bytes());
     }
-    if number < 0.0 {
+    write_millionths(number < 0.0, millionths, out);
+}
+
+#[inline(always)]
+fn write_decimal(number: Decimal, out: &mut Vec<u8>) {
+    let size = number.units.abs();
+    match usize::from(number.places) {
+        places @ 1..=6 if size < POWERS_OF_TEN[places + 8] => {
+            let millionths = size as i64 * POWERS_OF_TEN[6 - places] as i64;
+            write_millionths(number.units < 0, millionths, out);
+        }
+        _ => number.write(out),
+    }
+}
+
+/// A number below 10^8, with at least one digit after its point.
+#[inline(always)]
+fn write_millionths(is_negative: bool, millionths: i64, out: &mut Vec<u8>) {
+    if is_negative {
         out.push(b'-');
     }
     write_digits((millionths / 1_000_000) as u32, out);
@@ -88,11 +112,6 @@ fn write_date(days: i64, out: &mut Vec<u8>) {
     out.extend_from_slice(&(pair(day) as u16 | u16::from_le_bytes(*b"00")).to_le_bytes());
 }
 
-fn write_time(micros: i64, out: &mut Vec<u8>) {
-    write_date(micros.div_euclid(DAY), out);
-    write_clock(micros.rem_euclid(DAY) as u64, out);
-}
-
 /// Writes times, of which neighbours mostly share their date.
 #[derive(Default)]
 pub struct Times {
@@ -103,7 +122,8 @@ pub struct Times {
 impl Times {
     /// Appends what [`write_value`] does for this time.
     #[inline(always)]
-    pub fn write(&mut self, micros: i64, out: &mut Vec<u8>) {
+    pub fn write(&mut self, time: Value<'_>, out: &mut Vec<u8>) {
+        let micros = time.micros();
         match &self.day {
             Some((midnight, date)) if (*midnight..midnight + DAY).contains(&micros) => {
                 out.extend_from_slice(date)
@@ -114,44 +134,59 @@ impl Times {
                 self.day = out[start..].try_into().ok().map(|date| (days * DAY, date));
             }
         }
-        write_clock(micros.rem_euclid(DAY) as u64, out);
+        write_clock(time, out);
     }
 }
 
 #[inline(always)]
-fn write_clock(clock: u64, out: &mut Vec<u8>) {
+fn write_clock(time: Value<'_>, out: &mut Vec<u8>) {
+    let clock = time.micros().rem_euclid(DAY) as u64;
     let seconds = (clock / SECOND as u64) as u32;
     let digits = pair(seconds / 3600) | pair(seconds / 60 % 60) << 24 | pair(seconds % 60) << 48;
     out.push(b'T');
     out.extend_from_slice(&(digits | u64::from_le_bytes(*b"00:00:00")).to_le_bytes());
-    write_fraction((clock % SECOND as u64) as u32, out);
+    write_fraction(
+        (clock % SECOND as u64) as u32 * 1000 + time.extra_nanos() as u32,
+        out,
+    );
     out.push(b'Z');
 }
 
-fn write_duration(micros: i64, out: &mut Vec<u8>) {
-    if micros < 0 {
+/// The seconds in `count` units, of which so many make a `second`.
+#[inline(always)]
+fn write_duration(count: i64, second: i64, out: &mut Vec<u8>) {
+    if count < 0 {
         out.push(b'-');
     }
     out.extend_from_slice(
         itoa::Buffer::new()
-            .format((micros / SECOND).unsigned_abs())
+            .format((count / second).unsigned_abs())
             .as_bytes(),
     );
-    write_fraction((micros % SECOND).unsigned_abs() as u32, out);
+    write_fraction(
+        ((count % second).abs() * (1000 * SECOND / second)) as u32,
+        out,
+    );
 }
 
 /// A fraction of a second with no trailing zeroes, if there is one.
 #[inline]
-fn write_fraction(micros: u32, out: &mut Vec<u8>) {
-    if micros != 0 {
-        let digits =
-            pair(micros / 10_000) << 8 | pair(micros / 100 % 100) << 24 | pair(micros % 100) << 40;
-        out.extend_from_slice(&(digits | u64::from_le_bytes(*b".0000000")).to_le_bytes());
-        out.truncate(out.len() - digits.leading_zeros() as usize / 8);
+fn write_fraction(nanos: u32, out: &mut Vec<u8>) {
+    if nanos == 0 {
+        return;
+    }
+    out.push(b'.');
+    let digits = eight_digits(nanos / 10);
+    match (nanos % 10) as u8 {
+        0 => append_digits(digits, 8 - digits.leading_zeros() / 8, out),
+        last => {
+            append_digits(digits, 8, out);
+            out.push(b'0' + last);
+        }
     }
 }
 
-/// Appends `value` as JSON on one line. Dates and times are strings, and a duration is its seconds.
+/// Appends `value` as JSON on one line. Dates, times and infinities are strings, and a duration is its seconds.
 #[inline]
 pub fn write_json(value: Value<'_>, out: &mut Vec<u8>) {
     match value.view() {
@@ -159,14 +194,19 @@ pub fn write_json(value: Value<'_>, out: &mut Vec<u8>) {
         View::Text(text) => write_string(text, out),
         View::Json(raw) => write_compact(raw.as_bytes(), out),
         View::List(items) => write_list(items, out),
-        View::Date(_) | View::Time(_) => {
+        View::Float(f64::INFINITY) => out.extend_from_slice(b"\"Infinity\""),
+        View::Float(f64::NEG_INFINITY) => out.extend_from_slice(b"\"-Infinity\""),
+        View::Date(_) | View::Time(_) | View::NanoTime(_) => {
             out.push(b'"');
             write_value(value, out);
             out.push(b'"');
         }
-        View::Bool(_) | View::Int(_) | View::Float(_) | View::Duration(_) => {
-            write_value(value, out)
-        }
+        View::Bool(_)
+        | View::Int(_)
+        | View::Float(_)
+        | View::Decimal(_)
+        | View::Duration(_)
+        | View::NanoDuration(_) => write_value(value, out),
     }
 }
 

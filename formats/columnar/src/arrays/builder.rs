@@ -32,7 +32,8 @@ pub(crate) fn arrow_field(name: &str, ty: &Type, durations: Durations) -> Field 
         Type::Duration if durations == Durations::Microseconds => {
             DataType::Duration(TimeUnit::Microsecond)
         }
-        Type::Float | Type::Duration => DataType::Float64,
+        Type::Float | Type::Decimal(_) | Type::Duration | Type::NanoDuration => DataType::Float64,
+        Type::NanoTime => DataType::Timestamp(TimeUnit::Nanosecond, Some("UTC".into())),
         Type::Date => DataType::Date32,
         Type::Time => DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into())),
         Type::Text | Type::Json | Type::Object(_) => DataType::Utf8,
@@ -112,6 +113,9 @@ impl ColumnBuilder {
 
     pub fn append<'a>(&mut self, column: &Array<'a>, arena: &'a Arena) {
         let column = column.flatten_as(self.ty.kind(), arena);
+        if matches!(self.ty, Type::Decimal(_)) {
+            return column.iter().for_each(|value| self.push(value));
+        }
         let is_valid = |row| column.validity().is_none_or(|bits| bitmap::get(bits, row));
         match column.slots() {
             Slots::Words(words) if column.validity().is_none() => {
@@ -156,6 +160,9 @@ impl ColumnBuilder {
             Some(elements) => {
                 value.as_list().iter().for_each(|item| elements.push(*item));
                 self.ends.push(elements.validity.len() as i32);
+            }
+            None if matches!(self.ty, Type::Decimal(_)) => {
+                self.words.push(value.to_float().to_bits())
             }
             None if self.ty.kind().borrows() => {
                 text::write_value(value, &mut self.text);
@@ -205,7 +212,9 @@ impl ColumnBuilder {
                 nulls,
             )),
             (Type::Int, _) => Arc::new(Int64Array::new(Buffer::from_vec(words).into(), nulls)),
-            (Type::Float, _) => Arc::new(Float64Array::new(Buffer::from_vec(words).into(), nulls)),
+            (Type::Float | Type::Decimal(_), _) => {
+                Arc::new(Float64Array::new(Buffer::from_vec(words).into(), nulls))
+            }
             (Type::Duration, _) if durations == Durations::Microseconds => Arc::new(
                 DurationMicrosecondArray::new(Buffer::from_vec(words).into(), nulls),
             ),

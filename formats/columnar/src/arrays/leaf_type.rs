@@ -103,6 +103,7 @@ impl LeafType {
             Self::LocalTime(nanos) => Moment {
                 days: 0,
                 clock: Some(micros(nanos)?),
+                nanos: 0,
                 zone: Zone::Local,
             }
             .only_instant(context.zone)

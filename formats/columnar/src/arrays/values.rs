@@ -237,6 +237,7 @@ fn widen<'a>(value: Value<'a>, ty: &Type, context: ValueContext<'a, '_>) -> Opti
         (View::Date(days), Type::Time) => Moment {
             days,
             clock: None,
+            nanos: 0,
             zone: Zone::Local,
         }
         .instant(context.zone)

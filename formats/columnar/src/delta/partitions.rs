@@ -112,6 +112,7 @@ impl<'p> Partitions<'p> {
                 let local = Moment {
                     days: 0,
                     clock: Some(micros),
+                    nanos: 0,
                     zone: Zone::Local,
                 };
                 Constant::Time(local.instant(self.zone).ok_or_else(unreadable)?)

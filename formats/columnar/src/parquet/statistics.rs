@@ -72,7 +72,8 @@ fn may_pass(bound: &Bound, statistics: &Statistics, scan: &Scan) -> Option<bool>
             (days(least)?.cmp(day), days(most)?.cmp(day))
         }
         (TableType::Instant, Constant::Time(time)) => {
-            let micros = |end: &Json| moment::parse_time(end.as_str()?, &TimeZone::UTC);
+            let micros =
+                |end: &Json| Some(moment::parse_time(end.as_str()?, &TimeZone::UTC)?.micros());
             (
                 (micros(least)? - TIME_SLACK_MICROS).cmp(time),
                 (micros(most)? + TIME_SLACK_MICROS).cmp(time),

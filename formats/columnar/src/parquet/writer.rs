@@ -215,7 +215,13 @@ fn stored_type(name: &str, ty: &Type) -> Result<Stored> {
         Type::Bool => (Physical::BOOLEAN, None),
         Type::Int => (Physical::INT64, None),
         // Parquet's own interval has neither a sign nor microseconds.
-        Type::Float | Type::Duration => (Physical::DOUBLE, None),
+        Type::Float | Type::Decimal(_) | Type::Duration | Type::NanoDuration => {
+            (Physical::DOUBLE, None)
+        }
+        Type::NanoTime => (
+            Physical::INT64,
+            Some(LogicalType::timestamp(true, TimeUnit::NANOS)),
+        ),
         Type::Date => (Physical::INT32, Some(LogicalType::Date)),
         Type::Time => (
             Physical::INT64,

@@ -36,7 +36,7 @@ pub trait Envelopes {
     /// Whether two lines may come from one program.
     fn have_one_sender(&self, first: usize, second: usize) -> bool;
 
-    fn logged_at(&self, line: usize) -> Option<i64>;
+    fn logged_at(&self, line: usize) -> Option<Value<'static>>;
 }
 
 pub struct Rows<'a> {

@@ -7,6 +7,7 @@ use mrql_input::InputFormat;
 use mrql_schema::Caveat;
 use mrql_schema::typing::{Keys, Known};
 use mrql_values::text::calendar::SECOND;
+use mrql_values::text::{duration, moment};
 use mrql_values::{Arena, Kind, Type, Value, json, text};
 use std::borrow::Cow;
 
@@ -86,7 +87,7 @@ impl Common {
     #[inline]
     pub fn read<'a>(self, text: &'a str, zone: &TimeZone) -> Option<Value<'a>> {
         match self {
-            Self::Time => instant(text, zone).map(Value::time),
+            Self::Time => instant(text, zone),
             Self::Level => Severity::of_text(text).map(|level| Value::text(level.name())),
             Self::Message | Self::Line => Some(Value::text(text)),
         }
@@ -132,23 +133,29 @@ pub fn level_of_status(status: i64) -> Severity {
 
 /// A time that is spelled out, or counted since 1970 in the unit that puts it between 1973 and 5138.
 #[inline]
-fn instant(text: &str, zone: &TimeZone) -> Option<i64> {
+fn instant(text: &str, zone: &TimeZone) -> Option<Value<'static>> {
     let counted = || {
         let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
-        let micros = |per_unit: f64| Some((text::parse_float(text)? * per_unit).round() as i64);
         let count = text::parse_int(whole)?;
-        match (count.checked_ilog10()? + 1, fraction) {
-            (9..=11, "") => Some(count * SECOND),
-            (9..=11, _) => micros(1e6),
-            (12..=14, "") => Some(count * 1000),
-            (12..=14, _) => micros(1e3),
-            (15..=17, _) => Some(count),
-            (18.., _) => Some(count / 1000),
+        // A float has seven places at most, of which the last is noise.
+        let in_unit = |unit: i64| match whole.len() + fraction.len() {
+            19 => duration::of_count(text, unit),
+            _ => duration::roughly(text::parse_float(text)?, unit),
+        };
+        let since = match (count.checked_ilog10()? + 1, fraction) {
+            (9..=11, "") => return Some(Value::time(count * SECOND)),
+            (9..=11, _) => in_unit(SECOND),
+            (12..=14, "") => return Some(Value::time(count * 1000)),
+            (12..=14, _) => in_unit(1000),
+            (15..=17, _) => return Some(Value::time(count)),
+            (18.., _) => duration::of_nanos(count.into()),
             // As in `1.7724456e+09`.
-            _ => micros(1e6).filter(|micros| (1e14..1e17).contains(&(*micros as f64))),
-        }
+            _ => duration::roughly(text::parse_float(text)?, SECOND)
+                .filter(|it| (1e14..1e17).contains(&it.to_float())),
+        }?;
+        moment::time(since.micros(), since.extra_nanos())
     };
-    text::moment::rfc3339(text.as_bytes())
+    moment::rfc3339(text.as_bytes())
         .or_else(counted)
         .or_else(|| text::parse_time(text, zone))
 }

@@ -47,7 +47,7 @@ impl InputFormat for Jsonl {
         !starts_array(head)
             && most_lines(head, |line| {
                 let is_valid_with_nulls =
-                    || not_finite::as_null(line).is_some_and(|it| json::validate(&it));
+                    || not_finite::as_json(line).is_some_and(|it| json::validate(&it));
                 line.starts_with('{') && (json::validate(line) || is_valid_with_nulls())
             })
     }
@@ -178,7 +178,7 @@ impl Objects {
         if read.is_none_or(|at| skip_space(&bytes[..end], at) != end) {
             let record = &rows.text[start..end];
             rows.strays.truncate(strays);
-            let is_read = not_finite::as_null(record).is_some_and(|it| self.read_copy(rows, &it));
+            let is_read = not_finite::as_json(record).is_some_and(|it| self.read_copy(rows, &it));
             return rows.close(end + 1, if is_read { Ok(()) } else { Err(flaw(record)) });
         }
         if *room > 0 && rows.strays.len() == strays {
@@ -275,7 +275,7 @@ impl VectorLoop for Fill<'_, '_> {
 
 #[cold]
 fn flaw(record: &str) -> Reason {
-    let finite = not_finite::as_null(record);
+    let finite = not_finite::as_json(record);
     let valid = Some(finite.as_deref().unwrap_or(record)).filter(|it| json::validate(it));
     Reason::from(match record.as_bytes()[0] {
         b'{' if let Some(key) = valid.and_then(repeats::anywhere) => {

@@ -8,11 +8,15 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#""(?:[^"\\]|\\.)*"|(NaN|-?Infinity)"#).expect("the pattern is valid")
 });
 
-/// `record` with null for each of them, if it has any. No value of mrql is infinite or not a number.
-pub(super) fn as_null(record: &str) -> Option<String> {
+/// `record` with null for `NaN` and with the infinities in quotes, as mrql writes them, if it has any.
+pub(super) fn as_json(record: &str) -> Option<String> {
     if !record.contains("NaN") && !record.contains("Infinity") {
         return None;
     }
-    let replace = |token: &Captures<'_>| token.get(1).map_or(&token[0], |_| "null").to_owned();
+    let replace = |token: &Captures<'_>| match token.get(1).map(|word| word.as_str()) {
+        None => token[0].to_owned(),
+        Some("NaN") => "null".to_owned(),
+        Some(infinity) => format!("\"{infinity}\""),
+    };
     Some(TOKEN.replace_all(record, replace).into_owned())
 }

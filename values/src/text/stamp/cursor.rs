@@ -16,6 +16,8 @@ pub(super) struct Cursor<'a> {
     text: &'a [u8],
     pub at: usize,
     pub extent: Extent,
+    /// The digits past the microseconds in the fraction that has been read.
+    pub nanos: i64,
 }
 
 impl<'a> Cursor<'a> {
@@ -25,6 +27,7 @@ impl<'a> Cursor<'a> {
             text,
             at: 0,
             extent,
+            nanos: 0,
         }
     }
 

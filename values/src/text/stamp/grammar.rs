@@ -258,8 +258,10 @@ impl Cursor<'_> {
             | (b',', 1.., Extent::Whole)
             | (b',', 3..=7 | 9, _)
             | (b':', 6 | 9, _) => {
-                let length = digits.len().min(6);
-                value_of(&digits[..length]) * 10_i64.pow(6 - length as u32)
+                let length = digits.len().min(9);
+                let nanos = value_of(&digits[..length]) * 10_i64.pow(9 - length as u32);
+                after.nanos = nanos % 1000;
+                nanos / 1000
             }
             _ => return 0,
         };
@@ -290,6 +292,7 @@ impl Cursor<'_> {
     pub(super) fn clock_and_date(mut self) -> Option<Stamp> {
         let stamp = self.time_of_day()?;
         self.at = stamp.length;
+        self.nanos = stamp.nanos;
         [", ", " - ", " "]
             .into_iter()
             .find(|joint| self.eat(joint))?;
@@ -333,7 +336,10 @@ impl Cursor<'_> {
             ([b'1' | b'2', ..], length @ (10 | 13 | 16)) => {
                 value_of(digits) * 10_i64.pow(16 - length as u32)
             }
-            ([b'1' | b'2', ..], 19) => value_of(&digits[..16]),
+            ([b'1' | b'2', ..], 19) => {
+                self.nanos = value_of(&digits[16..]);
+                value_of(&digits[..16])
+            }
             _ => return None,
         };
         let (year, month, day) = calendar::civil(micros / DAY);
@@ -342,6 +348,7 @@ impl Cursor<'_> {
             style,
             numbers,
             clock: micros % DAY,
+            nanos: self.nanos,
             zone,
             length: self.at,
         })
@@ -354,6 +361,7 @@ impl Cursor<'_> {
             style,
             numbers,
             clock,
+            nanos: self.nanos,
             zone,
             length: self.at,
         }

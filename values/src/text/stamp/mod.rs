@@ -118,6 +118,8 @@ pub struct Stamp {
     numbers: [u32; 3],
     /// Microseconds since midnight.
     pub clock: i64,
+    /// The nanoseconds after those, below 1,000.
+    pub nanos: i64,
     /// What follows the time of day.
     pub zone: Zone,
     /// How many bytes it takes.
@@ -192,15 +194,15 @@ impl Stamp {
         let clock = parts
             .to_time()
             .ok()?
-            .duration_since(jiff::civil::Time::midnight())
-            .as_micros() as i64;
+            .duration_since(jiff::civil::Time::midnight());
         let zone = parts
             .offset()
             .map_or(Zone::Local, |offset| Zone::Offset(offset.seconds().into()));
         Some(Self {
             style: DateStyle::Declared,
             numbers,
-            clock,
+            clock: clock.as_micros() as i64,
+            nanos: (clock.subsec_nanos() % 1000).into(),
             zone,
             length,
         })
@@ -228,13 +230,15 @@ impl Stamp {
     }
 }
 
-/// The microseconds to add to a clock reading for its instant, if `text` is a fraction of a second and an offset.
+/// The microseconds and the nanoseconds to add to a clock reading for its instant, if `text` is a fraction of a second and an offset.
 #[inline]
-pub(super) fn fraction_and_offset(text: &[u8]) -> Option<i64> {
+pub(super) fn fraction_and_offset(text: &[u8]) -> Option<(i64, i64)> {
     let mut cursor = Cursor::new(text, Extent::Whole);
     let fraction = cursor.fraction();
     match cursor.zone() {
-        Zone::Offset(seconds) if cursor.rest().is_empty() => Some(fraction - seconds * SECOND),
+        Zone::Offset(seconds) if cursor.rest().is_empty() => {
+            Some((fraction - seconds * SECOND, cursor.nanos))
+        }
         _ => None,
     }
 }

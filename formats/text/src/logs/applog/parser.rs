@@ -226,7 +226,7 @@ impl Columns {
         let (envelopes, start) = (rows.envelopes, rows.at);
         let logged_at = || envelopes?.logged_at(start);
         let Some(head) = head else {
-            return rows.offer(self.time, || logged_at().map_or(Value::NULL, Value::time));
+            return rows.offer(self.time, || logged_at().unwrap_or_default());
         };
         rows.offer(self.level, || {
             head.level(record)
@@ -245,8 +245,8 @@ impl Columns {
         }
         rows.offer(self.time, || {
             self.times
-                .read(head, logged_at)
-                .map_or(Value::NULL, Value::time)
+                .read(head, || logged_at().map(Value::micros))
+                .unwrap_or_default()
         });
     }
 }

@@ -3,6 +3,7 @@
 use crate::logs::year::{TimeOfYear, Years};
 use crate::record_layout::{Date, Head};
 use jiff::tz::TimeZone;
+use mrql_values::Value;
 use mrql_values::text::calendar::{DAY, SECOND};
 use mrql_values::text::moment::{Moment, Zone};
 use mrql_values::text::zone::nearest_timestamp;
@@ -31,7 +32,7 @@ impl TimeReader {
         &mut self,
         head: &Head<'_, '_>,
         logged_at: impl FnOnce() -> Option<i64>,
-    ) -> Option<i64> {
+    ) -> Option<Value<'static>> {
         let clock = head.stamp.clock;
         let days = match head.date {
             Date::Whole(days) => days,
@@ -45,9 +46,10 @@ impl TimeReader {
         let moment = Moment {
             days,
             clock: Some(clock),
+            nanos: head.stamp.nanos,
             zone: head.stamp.zone,
         };
-        let instant = moment.instant(&self.zone);
+        let instant = moment.time(&self.zone);
         if instant.is_none() {
             warnings::warn(&Subject::UnknownZone, || Example::new(head.written()));
         }

@@ -80,7 +80,7 @@ impl<'a> ChunkEnvelopes<'a> {
     pub fn value<'v>(&self, column: EnvelopeColumn, offset: usize, arena: &'v Arena) -> Value<'v> {
         let text = match (column, self.open(offset)) {
             (EnvelopeColumn::LoggedAt, _) => {
-                return self.logged_at(offset).map_or(Value::NULL, Value::time);
+                return self.logged_at(offset).unwrap_or_default();
             }
             (EnvelopeColumn::Stream, line) => line.stream,
             (EnvelopeColumn::Container, _) if self.envelope.has_parts() => {
@@ -109,14 +109,14 @@ impl Envelopes for ChunkEnvelopes<'_> {
         }
     }
 
-    fn logged_at(&self, offset: usize) -> Option<i64> {
+    fn logged_at(&self, offset: usize) -> Option<Value<'static>> {
         if self.envelope != Envelope::Syslog {
             return moment::rfc3339(self.open(offset).time.as_bytes());
         }
         let mut times = TimeReader::new(YEAR.of(self.options), self.options.spelling.zone.clone());
         times.years.enter(self.file);
         let [time, ..] = syslog_line::entry(self.line(offset), &times)?;
-        (!time.is_null()).then(|| time.as_int())
+        (!time.is_null()).then(|| Value::from_word(time.kind(), time.word()))
     }
 }
 

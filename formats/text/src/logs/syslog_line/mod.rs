@@ -112,7 +112,7 @@ pub(super) fn entry<'a>(line: &'a str, times: &TimeReader) -> Option<[Value<'a>;
     let rest = after_level(rest).unwrap_or(rest);
     let (program, id, message) = tagged(rest.trim_start_matches(' ')).unwrap_or(("", "", rest));
     Some([
-        Value::time(time),
+        time,
         present(host),
         present(program),
         pid(id),
@@ -196,7 +196,7 @@ fn structured_entry(text: &str) -> Option<([Value<'_>; 5], [Value<'_>; 2])> {
     let time = if time == "-" {
         Value::NULL
     } else {
-        Value::time(moment::rfc3339(time.as_bytes())?)
+        moment::rfc3339(time.as_bytes())?
     };
     let message_id = words.next()?;
     let data = words.next()?;

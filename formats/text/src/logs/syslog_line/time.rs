@@ -4,11 +4,12 @@ use crate::logs::year::{TimeOfYear, Years};
 use jiff::tz::TimeZone;
 use mrql_values::text::calendar::{self, SECOND};
 use mrql_values::text::moment::{self, DateOrder, Moment, Zone};
+use mrql_values::{Decimal, Value};
 use std::cell::Cell;
 
 /// A time such as `Mar  2 10:00:00`, or OpenWrt's `Mon Mar  2 10:00:00 2026`, at the start of `text`: its year, the
-/// rest of it, and what follows it.
-fn stamp(text: &str) -> Option<(Option<i64>, TimeOfYear, &str)> {
+/// rest of it with its nanoseconds, and what follows it.
+fn stamp(text: &str) -> Option<(Option<i64>, (TimeOfYear, i64), &str)> {
     let (first, after) = text.split_once(' ')?;
     let has_year = matches!(first, "Mon" | "Tue" | "Wed" | "Thu" | "Fri" | "Sat" | "Sun");
     let (month, rest) = if has_year {
@@ -20,30 +21,28 @@ fn stamp(text: &str) -> Option<(Option<i64>, TimeOfYear, &str)> {
     let (day, rest) = rest.trim_start_matches(' ').split_once(' ')?;
     let (day, (clock, rest)) = (day.parse().ok()?, rest.split_once(' ')?);
     let (clock, fraction) = clock.split_at_checked(8)?;
-    let fraction: f64 = if fraction.is_empty() {
-        0.0
-    } else {
-        fraction
-            .parse()
-            .ok()
-            .filter(|_| fraction.starts_with('.'))?
+    let nanos = match fraction.split_at_checked(1) {
+        None if fraction.is_empty() => 0,
+        Some((".", _)) => Decimal::parse(fraction)?
+            .floor(9)?
+            .0
+            .units
+            .clamp(0, 999_999_999) as i64,
+        _ => return None,
     };
-    let clock = moment::clock_seconds(clock.as_bytes().try_into().ok()?)? * SECOND
-        + (fraction.min(1.0) * 1e6).round() as i64;
+    let clock = moment::clock_seconds(clock.as_bytes().try_into().ok()?)? * SECOND + nanos / 1000;
+    let time = (TimeOfYear { month, day, clock }, nanos % 1000);
     if !has_year {
-        return Some((None, TimeOfYear { month, day, clock }, rest));
+        return Some((None, time, rest));
     }
     let (year, rest) = rest.split_once(' ').filter(|(year, _)| year.len() == 4)?;
-    Some((
-        Some(year.parse().ok()?),
-        TimeOfYear { month, day, clock },
-        rest,
-    ))
+    Some((Some(year.parse().ok()?), time, rest))
 }
 
 /// The time that starts `text`, counted from the start of a leap year.
 pub(in crate::logs) fn time_of_year(text: &str) -> Option<i64> {
-    stamp(text)?.1.since_new_year()
+    let (_, (time, _), _) = stamp(text)?;
+    time.since_new_year()
 }
 
 /// Reads times, and supplies the year and the zone that they leave out.
@@ -69,13 +68,13 @@ impl TimeReader {
     }
 
     /// The time at the start of `text`, and what follows it.
-    pub fn read<'a>(&self, text: &'a str) -> Option<(i64, &'a str)> {
-        let Some((year, time, rest)) = stamp(text) else {
+    pub fn read<'a>(&self, text: &'a str) -> Option<(Value<'static>, &'a str)> {
+        let Some((year, (time, nanos), rest)) = stamp(text) else {
             let (first, rest) = text.split_once(' ')?;
             let local = || {
                 Moment::parse(first, DateOrder::DayFirst)
                     .filter(|m| m.clock.is_some())?
-                    .instant(&self.zone)
+                    .time(&self.zone)
             };
             return Some((moment::rfc3339(first.as_bytes()).or_else(local)?, rest));
         };
@@ -90,9 +89,10 @@ impl TimeReader {
             Moment {
                 days,
                 clock: Some(time.clock),
+                nanos,
                 zone: Zone::Local,
             }
-            .instant(&self.zone)?,
+            .time(&self.zone)?,
             rest,
         ))
     }

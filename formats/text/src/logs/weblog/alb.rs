@@ -69,7 +69,7 @@ const OWN: OwnFields = &[
 
 struct Entry<'a> {
     kind: &'a str,
-    time: i64,
+    time: Value<'static>,
     /// From the balancer's name to the request.
     fields: [&'a str; 11],
     /// The agent, and all after it.
@@ -144,7 +144,7 @@ impl AlbParser {
         slots.set_own(early.iter().chain(later).copied(), rows)?;
         slots.set_extra(later.get(OWN.len() - early.len()..).unwrap_or(&[]), rows);
         slots.set_response(status, sent, rows)?;
-        rows.offer(standard[Time], || Value::time(entry.time));
+        rows.offer(standard[Time], || entry.time);
         rows.offer(standard[Ip], || client::ip(proxy::without_port(client)));
         rows.offer(slots.request_time, || {
             entry.seconds.map_or(Value::NULL, Value::float)

@@ -87,21 +87,22 @@ impl Custom {
                     .try_into()
                     .ok()
                     .and_then(|stamp| clock.read(stamp))
+                    .map(Value::time)
                     .ok_or(NO_TIME)?,
                 Meaning::IsoTime => parse_time(text, zone).ok_or("expected an ISO 8601 time")?,
                 Meaning::Formatted(_) | Meaning::TimePart(_) => {
                     time_parts.extend([text, PART_END]);
                     continue;
                 }
-                Meaning::Epoch(unit) => {
-                    (parse_float(text).ok_or("expected a time since 1970")? * unit).round() as i64
-                }
+                Meaning::Epoch(unit) => Value::time(
+                    (parse_float(text).ok_or("expected a time since 1970")? * unit).round() as i64,
+                ),
                 meaning => {
                     set(meaning, text, own_slot, slots, rows)?;
                     continue;
                 }
             };
-            rows.offer(slots[Time], || Value::time(time));
+            rows.offer(slots[Time], || time);
         }
         if !pattern.time_format.is_empty() {
             let expected = || {
@@ -112,9 +113,7 @@ impl Custom {
             };
             let moment =
                 typing::formatted(&pattern.time_format, time_parts).ok_or_else(expected)?;
-            rows.offer(slots[Time], || {
-                moment.instant(zone).map_or(Value::NULL, Value::time)
-            });
+            rows.offer(slots[Time], || moment.time(zone).unwrap_or_default());
         }
         if !rest.is_empty() && !rest.starts_with([' ', '\t']) {
             return Err("text follows the end of the pattern".into());

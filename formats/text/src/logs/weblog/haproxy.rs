@@ -134,6 +134,7 @@ impl<'a> Entry<'a> {
         let time = Moment {
             days,
             clock: Some(stamp.clock),
+            nanos: stamp.nanos,
             zone: Zone::Local,
         };
         // With `format short`, only a priority such as `<6>` stands before the client.
@@ -168,10 +169,7 @@ impl HaproxyParser {
         slots.set_response(entry.status, entry.bytes.trim_start_matches('+'), rows)?;
         standard.set_extra(entry.rest, rows)?;
         rows.offer(standard[Time], || {
-            entry
-                .time
-                .instant(&self.zone)
-                .map_or(Value::NULL, Value::time)
+            entry.time.time(&self.zone).unwrap_or_default()
         });
         let address = proxy::without_port(entry.client);
         rows.offer(standard[Ip], || {

@@ -39,7 +39,7 @@ impl FieldKind {
                 .parse::<u32>()
                 .ok()
                 .map(|count| Value::float(f64::from(count) / 1000.0)),
-            (Self::Time, _) => moment::rfc3339(text.as_bytes()).map(Value::time),
+            (Self::Time, _) => moment::rfc3339(text.as_bytes()),
         }
     }
 }

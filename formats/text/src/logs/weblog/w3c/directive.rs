@@ -42,7 +42,9 @@ pub(super) fn only_date(
     head: &str,
     options: &Options,
 ) -> Result<Option<i64>, Error> {
-    let date = |line: &str| parse_time(line.strip_prefix("#Date:")?.trim(), &TimeZone::UTC);
+    let date = |line: &str| {
+        parse_time(line.strip_prefix("#Date:")?.trim(), &TimeZone::UTC).map(|it| it.micros())
+    };
     let Some(first) = head.lines().find_map(date) else {
         return Ok(None);
     };

@@ -249,11 +249,10 @@ impl W3cParser {
         let moment = Moment {
             days,
             clock: Some(stamp.clock),
+            nanos: stamp.nanos,
             zone: self.zone,
         };
-        moment
-            .instant(&self.scan.options.spelling.zone)
-            .map(Value::time)
+        moment.time(&self.scan.options.spelling.zone)
     }
 
     /// IIS writes a plus for each space. CloudFront writes percent escapes, and has at times escaped those again.
