@@ -16,16 +16,8 @@ fn text(text: &str) -> Constant {
 
 fn type_of(constant: &Constant) -> Type {
     match constant {
-        Null => Type::Null,
-        Bool(_) => Type::Bool,
-        Int(_) => Type::Int,
-        Float(_) => Type::Float,
-        Date(_) => Type::Date,
-        Time(_) => Type::Time,
-        Duration(_) => Type::Duration,
-        Constant::Text(_) => Type::Text,
-        Json(_) => Type::Json,
         List(items) => Type::list(items.first().map_or(Type::Null, type_of)),
+        other => other.ty().unwrap(),
     }
 }
 
@@ -47,8 +39,9 @@ fn run(
 ) -> Result<Constant, String> {
     let arena = Arena::new();
     let values: Vec<_> = values.iter().map(|value| value.value(&arena)).collect();
+    let returns = function.resolve(arguments).map_or(Type::Null, |it| it.returns);
     let result = function
-        .kernel(arguments, environment)
+        .kernel(arguments, &returns, environment)
         .and_then(|mut kernel| kernel.call(&values, &arena));
     result.map(Constant::from).map_err(|fault| fault.message)
 }

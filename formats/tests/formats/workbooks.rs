@@ -164,7 +164,7 @@ fn text_cells_stay_text_and_have_the_meaning_that_they_spell() {
         let Some(Caveat::Meaning(meaning)) = &source.schema().columns[place].caveat else {
             panic!("{text} has no meaning");
         };
-        assert_eq!(text::to_string(meaning.read(text).unwrap()), number);
+        assert_eq!(text::to_string(meaning.read(text, &mrql_values::Arena::new()).unwrap()), number);
     }
 }
 
