@@ -109,12 +109,6 @@ fn start(workbook: &mut Workbook, columns: &[(String, Type)]) -> Result<(), Xlsx
     Ok(())
 }
 
-/// Whether Excel keeps every digit of `number`.
-fn has_few_digits(number: Decimal) -> bool {
-    let shortest = (0..=number.places).find_map(|places| number.with_places(places));
-    shortest.is_some_and(|it| it.units.unsigned_abs() < LEAST_INEXACT.into())
-}
-
 fn write_cell(
     sheet: &mut Worksheet,
     (row, column): (u32, u16),
@@ -132,7 +126,7 @@ fn write_cell(
             sheet.write_number(row, column, number as f64)
         }
         View::Float(number) if number.is_finite() => sheet.write_number(row, column, number),
-        View::Decimal(number) if has_few_digits(number) => {
+        View::Decimal(number) if number.shortest().units.unsigned_abs() < LEAST_INEXACT.into() => {
             sheet.write_number(row, column, number.to_float())
         }
         View::Duration(_) | View::NanoDuration(_) => {

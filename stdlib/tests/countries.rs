@@ -28,9 +28,11 @@ fn open(name: &str, bytes: &[u8]) -> Result<Kernel, EnvironmentError> {
         geoip: vec![path.clone()],
         ..Default::default()
     });
-    let kernel = lookup("country")
-        .unwrap()
-        .kernel(&[Argument::varying(Type::Text)], &Type::Text, &environment?);
+    let kernel = lookup("country").unwrap().kernel(
+        &[Argument::varying(Type::Text)],
+        &Type::Text,
+        &environment?,
+    );
     // A database that is in use no longer depends on its file.
     std::fs::write(&path, "").unwrap();
     std::fs::remove_file(path).unwrap();
@@ -111,7 +113,11 @@ fn the_last_database_that_has_a_field_answers() {
         });
         let mut kernel = lookup(name)
             .unwrap()
-            .kernel(&[Argument::varying(Type::Text)], &Type::Text, &environment.unwrap())
+            .kernel(
+                &[Argument::varying(Type::Text)],
+                &Type::Text,
+                &environment.unwrap(),
+            )
             .unwrap();
         ["1.0.0.1", "200.0.0.1"].map(|ip| kernel.call(&[Value::text(ip)], &arena).unwrap())
     };

@@ -39,7 +39,9 @@ fn run(
 ) -> Result<Constant, String> {
     let arena = Arena::new();
     let values: Vec<_> = values.iter().map(|value| value.value(&arena)).collect();
-    let returns = function.resolve(arguments).map_or(Type::Null, |it| it.returns);
+    let returns = function
+        .resolve(arguments)
+        .map_or(Type::Null, |it| it.returns);
     let result = function
         .kernel(arguments, &returns, environment)
         .and_then(|mut kernel| kernel.call(&values, &arena));
@@ -107,6 +109,10 @@ fn functions_keep_their_types_and_fail_only_where_they_say() {
         Int(i64::MAX),
         Time(i64::MIN),
         Time(i64::MAX),
+        Float(f64::INFINITY),
+        Constant::NanoTime(i64::MAX),
+        Constant::NanoDuration(-7),
+        Constant::decimal(mrql_values::Decimal::new(-25, 1)),
     ]);
     values.extend([
         Duration(i64::MIN),
@@ -134,7 +140,7 @@ fn functions_keep_their_types_and_fail_only_where_they_say() {
         ..Default::default()
     })
     .unwrap();
-    let hidden = ["[]", "[,]", "[*]", "[?]", ".", "widen"].map(|name| lookup(name).unwrap());
+    let hidden = ["[]", "[,]", "[*]", "[?]", "."].map(|name| lookup(name).unwrap());
     for values in &calls {
         let varying = values
             .iter()

@@ -88,7 +88,7 @@ fn a_late_type_and_more_values_than_are_counted_give_the_whole_files_answer() {
     let n = &scratch.json("d.json")[0];
     assert_eq!(
         [&n["type"], &n["least"], &n["greatest"], &n["commonest"][0]],
-        ["float", "-0.5", "199999.0", "7.0"]
+        ["decimal", "-0.5", "199999.0", "7.0"]
     );
     assert_eq!((&n["rows"], &n["exact"]), (&json!(200_001), &json!(false)));
     assert!(

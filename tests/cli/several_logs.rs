@@ -215,7 +215,7 @@ fn what_python_and_other_encodings_leave_in_json_makes_no_line_bad() {
     let ended = scratch
         .query("run a.log", "select x, s")
         .said(0, &["invalid bytes"]);
-    assert_eq!(ended.out, "x,s\n,NaN\n,caf\\xE9\n2,caf\\xE8\n");
+    assert_eq!(ended.out, "x,s\n,NaN\n-inf,caf\\xE9\n2.0,caf\\xE8\n");
 }
 
 #[test]

@@ -232,30 +232,30 @@ fn a_number_or_a_date_of_another_kind_than_its_column_is_named() {
 }
 
 #[test]
-fn a_long_whole_number_among_floats_is_rounded_only_on_request() {
-    for long in [
-        "9007199254740993",
-        "-1234567890123456789",
-        "9,007,199,254,740,993",
+fn a_long_whole_number_among_fractions_is_rounded_only_on_request() {
+    for (long, sum) in [
+        ("9007199254740993", "9007199254790993.5"),
+        ("-1234567890123456789", "-1234567890123406788.5"),
+        ("9,007,199,254,740,993", "9007199254790993.5"),
     ] {
         let values = [vec![long], vec!["1"; 50_000], vec!["0.5"]].concat();
-        on_column(&values, "aggregate sum(x)").said(1, &["rounded", long, ":2", "`x`"]);
-        assert_eq!(
-            rows(on_column(&values, "select x")).matches(long).count(),
-            1
-        );
+        assert_eq!(rows(on_column(&values, "aggregate sum(x)")), sum);
     }
-    on_json(
-        "{\"x\":\"9007199254740993\"}\n{\"x\":\"0.5\"}\n",
-        "sort by x",
-    )
-    .said(1, &[":1", " \"9007199254740993\" in the column `x`"]);
+    let strings = "{\"x\":\"9007199254740993\"}\n{\"x\":\"0.5\"}\n";
+    assert_eq!(
+        rows(on_json(strings, "aggregate max(x)")),
+        "9007199254740993.0"
+    );
     let lines = "{\"x\":N,\"o\":{\"x\":N},\"l\":[N],\"m\":[{\"x\":N}]}\n";
     let lines = lines.replace('N', "9007199254740993") + &lines.replace('N', "0.5");
-    for query in ["select x", "select o.x", "select l", "explode m select m.x"] {
-        on_json(&lines, query).said(1, &["rounded", "9007199254740993"]);
+    for query in [
+        "select x",
+        "select o.x",
+        "explode l select l",
+        "explode m select m.x",
+    ] {
+        assert_eq!(rows(on_json(&lines, query)), "9007199254740993.0 0.5");
     }
-    on_json(&lines, "select o").silent();
     let declared = r#"from jsonl(types: "o.x float, l list of float") select o.x, l"#;
     on_json(&lines, declared).silent();
     let scratch = Scratch::new();

@@ -201,7 +201,7 @@ fn from_unix_takes_a_unit_and_suggests_one() {
     for (unit, number) in [
         ("ms", "1772445600123"),
         ("us", "1772445600123000"),
-        ("ns", "1772445600123000999"),
+        ("ns", "1772445600123000000"),
     ] {
         scratch.write("in.csv", format!("t\n{number}\n"));
         let out = scratch

@@ -1,9 +1,6 @@
 //! A value that owns what it holds.
 
-use super::DecimalType;
-use super::decimal::wide_value;
-use super::text::number::parse_float_or_infinity;
-use super::{Arena, Decimal, Kind, Type, Value, View};
+use super::{Arena, Decimal, DecimalType, Kind, Type, Value, View};
 use serde::{Deserialize, Serialize};
 
 /// An owned [`Value`], for plans, options and results that outlive a batch.
@@ -59,14 +56,6 @@ impl Constant {
         })
     }
 
-    /// The number that a query means by `text`: a decimal, unless it has an exponent or too many digits.
-    pub fn number(text: &str) -> Option<Self> {
-        match Decimal::parse(text).filter(|_| !text.contains(['e', 'E'])) {
-            Some(number) => Some(Self::decimal(number.with_places(1).unwrap_or(number))),
-            None => Some(Value::float(parse_float_or_infinity(text)?).into()),
-        }
-    }
-
     /// Its number if it is an int or a decimal, and its microseconds if it is a duration.
     pub fn as_decimal(&self) -> Option<Decimal> {
         match *self {
@@ -93,7 +82,9 @@ impl Constant {
             Self::Int(value) => Value::int(*value),
             Self::Float(value) => Value::float(*value),
             Self::Decimal(it) => Value::from_word(Kind::decimal(it.places), it.units as u64),
-            Self::WideDecimal(it) => wide_value(it.units, Kind::wide_decimal(it.places), arena),
+            Self::WideDecimal(it) => {
+                Value::wide_decimal(it.units, Kind::wide_decimal(it.places), arena)
+            }
             Self::NanoTime(nanos) => Value::from_word(Kind::NanoTime, *nanos as u64),
             Self::NanoDuration(nanos) => Value::from_word(Kind::NanoDuration, *nanos as u64),
             Self::Date(days) => Value::date(*days),

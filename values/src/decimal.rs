@@ -1,6 +1,6 @@
 //! Exact decimal numbers: a whole number of units, each of which is one in the last place.
 
-use crate::{Arena, Kind, Value};
+use crate::Kind;
 use serde::{Deserialize, Serialize};
 use std::cmp::Ordering;
 
@@ -215,6 +215,13 @@ impl Decimal {
         is_exact.then_some(number)
     }
 
+    /// The same number in the fewest places.
+    pub fn shortest(self) -> Self {
+        (0..self.places)
+            .find_map(|places| self.with_places(places))
+            .unwrap_or(self)
+    }
+
     /// It rounded to `digits` after the point, halves away from zero. It keeps its places.
     #[inline]
     pub fn round(self, digits: i64) -> Option<Self> {
@@ -287,24 +294,6 @@ impl Decimal {
     fn to_float_by_digits(self) -> f64 {
         let spelled = format!("{}e-{}", self.units, self.places);
         fast_float2::parse(spelled).expect("it spells a number")
-    }
-
-    /// The same number as a value of `kind`, which is an int or a decimal, if that holds it.
-    #[inline]
-    pub fn value(self, kind: Kind, arena: &Arena) -> Option<Value<'_>> {
-        let units = self.with_places(kind.scale())?.units;
-        if kind.borrows() {
-            return Some(wide_value(units, kind, arena));
-        }
-        Some(Value::from_word(kind, i64::try_from(units).ok()? as u64))
-    }
-
-    /// The same number as a value of `ty`, if it has no more digits than that allows.
-    #[inline]
-    pub fn value_within(self, ty: DecimalType, arena: &Arena) -> Option<Value<'_>> {
-        let number = self.with_places(ty.places)?;
-        let fits = number.units.abs() < POWERS_OF_TEN[usize::from(ty.digits)];
-        fits.then(|| number.value(ty.kind(), arena))?
     }
 
     /// Appends every digit, but for zeroes at the end of a fraction that keeps one place.
@@ -380,19 +369,14 @@ fn floored(left: i128, right: i128) -> (i128, i128) {
     }
 }
 
-/// The value of a wide `kind` that has these `units`, of any size.
+/// The bytes in which a wide decimal holds these `units`.
 #[inline]
-pub fn wide_value(units: i128, kind: Kind, arena: &Arena) -> Value<'_> {
+pub(crate) fn wide_bytes(units: i128) -> [u8; WIDE_BYTES] {
     let biased = units as u128 ^ WIDE_BIAS;
-    let bytes: [u8; WIDE_BYTES] =
-        std::array::from_fn(|at| (biased >> (7 * (WIDE_BYTES - 1 - at))) as u8 & 0x7F);
-    // SAFETY: ASCII is UTF-8.
-    Value::held_as_text(kind, unsafe {
-        str::from_utf8_unchecked(arena.alloc(bytes))
-    })
+    std::array::from_fn(|at| (biased >> (7 * (WIDE_BYTES - 1 - at))) as u8 & 0x7F)
 }
 
-/// The inverse of [`wide_value`].
+/// The inverse of [`wide_bytes`].
 #[inline]
 pub(crate) fn wide_units(held: &str) -> i128 {
     let bytes = held.as_bytes().first_chunk().unwrap_or(&[0; WIDE_BYTES]);
@@ -400,40 +384,4 @@ pub(crate) fn wide_units(held: &str) -> i128 {
         .iter()
         .fold(0, |sum: u128, byte| sum << 7 | u128::from(*byte));
     (biased ^ WIDE_BIAS) as i128
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::text::to_string;
-    use proptest::prelude::*;
-
-    fn decimal() -> impl Strategy<Value = Decimal> {
-        (1 - LIMIT..LIMIT, 0..127, 0..=MOST_DIGITS)
-            .prop_map(|(units, shift, places)| Decimal::new(units >> shift, places))
-    }
-
-    proptest! {
-        #![proptest_config(crate::seeded(2000))]
-
-        #[test]
-        fn a_decimal_is_read_as_it_is_written(number in decimal()) {
-            let arena = Arena::new();
-            let value = number.value(Kind::wide_decimal(number.places), &arena).unwrap();
-            prop_assert_eq!(value.as_decimal(), number);
-            let text = to_string(value);
-            prop_assert!(Decimal::parse(&text).unwrap().order(number).is_eq());
-            prop_assert_eq!(number.to_float(), text.parse::<f64>().unwrap());
-            if let Some(narrow) = number.value(Kind::decimal(number.places), &arena) {
-                prop_assert_eq!(to_string(narrow), text);
-            }
-        }
-
-        #[test]
-        fn wide_decimals_sort_as_their_bytes_do(left in decimal(), right in decimal()) {
-            let arena = Arena::new();
-            let held = |it: Decimal| wide_value(it.units, Kind::wide_decimal(0), &arena).as_str();
-            prop_assert_eq!(held(left).cmp(held(right)), left.units.cmp(&right.units));
-        }
-    }
 }

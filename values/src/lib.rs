@@ -5,6 +5,7 @@ mod columns;
 mod constant;
 mod constant_set;
 pub mod decimal;
+mod decimal_value;
 mod encoder;
 pub mod exact;
 pub mod json;

@@ -308,7 +308,7 @@ impl Checker<'_> {
             Type::Bool => Constant::Bool(given.parse().ok()?),
             Type::Int => Constant::Int(text::parse_int(given)?),
             Type::Date => Constant::Date(text::parse_date(given)?),
-            Type::Decimal(_) => Constant::number(given.trim_ascii())?,
+            Type::Decimal(_) => text::number::literal(given.trim_ascii())?,
             Type::Float => converted(Type::Float)?,
             Type::Time | Type::NanoTime => converted(Type::Time)?,
             Type::Duration | Type::NanoDuration => converted(Type::Duration)?,

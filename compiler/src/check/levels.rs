@@ -6,6 +6,8 @@ use super::origins::Origin;
 use crate::Error;
 use crate::expr::{Expr, Op};
 use mrql_schema::{Caveat, Severity};
+use mrql_stdlib::MEANING;
+use mrql_values::text::meaning::Meaning;
 use mrql_values::{Constant, Type};
 
 /// The severity that `value` names, if it is constant text.
@@ -38,7 +40,8 @@ impl Checker<'_> {
             Type::Text => level.clone(),
             _ => Expr::apply(Op::Call("text".into()), [level.clone()], Type::Text),
         };
-        self.call_of("severity", vec![text], Type::Int)
+        let meaning = Expr::text(&Meaning::of_levels().encoded());
+        self.call_of(MEANING, vec![text, meaning], Type::Int)
     }
 
     /// What `value` is ordered by, if it is a level in words.

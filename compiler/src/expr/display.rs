@@ -2,6 +2,7 @@
 
 use super::{Column, Comparison, Expr, ExprKind, Op};
 use mrql_stdlib::{DECIMAL_OPERATOR, HOLDING, MEANING, TRIED, WIDEN, WIDEN_TO_COMPARE};
+use mrql_values::text::meaning::Meaning;
 use mrql_values::{Arena, Constant};
 use std::fmt;
 
@@ -57,6 +58,15 @@ fn literal(value: &Constant) -> String {
         }
         _ => spelled,
     }
+}
+
+/// The name of the conversion by the meaning `how`.
+fn conversion(how: &Expr) -> String {
+    let meaning = match how.as_constant() {
+        Some(Constant::Text(encoded)) => Meaning::decoded(encoded),
+        _ => None,
+    };
+    meaning.map_or_else(|| MEANING.to_owned(), |it| it.name())
 }
 
 /// How tightly each kind of expression binds.
@@ -133,11 +143,11 @@ impl Expr {
             {
                 return read.spelled(least);
             }
-            (Op::Call(name), [text, _]) if name == MEANING => {
-                (format!("{}({text})", self.ty), binding::ATOM)
+            (Op::Call(name), [text, how]) if name == MEANING => {
+                (format!("{}({text})", conversion(how)), binding::ATOM)
             }
-            (Op::Call(name), [text, _]) if name.strip_prefix(TRIED) == Some(MEANING) => {
-                (format!("try({}({text}))", self.ty), binding::ATOM)
+            (Op::Call(name), [text, how]) if name.strip_prefix(TRIED) == Some(MEANING) => {
+                (format!("try({}({text}))", conversion(how)), binding::ATOM)
             }
             (Op::Call(name), [json, _]) if name.trim_start_matches(TRIED) == HOLDING => {
                 return json.spelled(least);

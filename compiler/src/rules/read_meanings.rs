@@ -56,8 +56,10 @@ fn as_read(call: &Expr, twins: &BTreeMap<Column, Column>) -> Option<Expr> {
     let Some(Constant::Text(how)) = how.as_constant() else {
         return None;
     };
+    // A level may be spelled as a number, which is then what its twin holds.
+    let meaning = Meaning::decoded(how).filter(|it| *it != Meaning::of_levels())?;
     let twin = twins.get(text.as_column()?)?.expr();
-    if tried.is_some() || Meaning::decoded(how)?.exception.is_none() {
+    if tried.is_some() || meaning.exception.is_none() {
         return Some(twin);
     }
     // The reader gives null for a value with no meaning. The call fails for it, in the rows that get this far.

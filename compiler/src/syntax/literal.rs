@@ -3,7 +3,7 @@
 use super::Span;
 use super::node::Parsed;
 use crate::diagnostic::Diagnostic;
-use mrql_values::text::duration;
+use mrql_values::text::{duration, number};
 use mrql_values::{Constant, Decimal};
 
 const SECOND: i64 = 1_000_000_000;
@@ -40,7 +40,7 @@ pub fn number(written: &str, span: Span) -> Parsed<Constant> {
             digits.parse().ok().map(Constant::Int),
             "an int has 64 bits; for a decimal, add `.0`",
         ),
-        None => (Constant::number(digits), "a float is at most about 1.8e308"),
+        None => (number::literal(digits), "a float is at most about 1.8e308"),
         Some(scale) => {
             let nanos = Decimal::parse(digits).and_then(|count| count.checked_mul(scale.into()));
             let nanos = nanos.and_then(|it| it.round(0)?.with_places(0));

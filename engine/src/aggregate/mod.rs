@@ -13,5 +13,5 @@ mod sessions;
 
 pub use aggregator::{Aggregator, AggregatorCode};
 pub use compiled::CompiledAggregates;
-pub use quantile::{interpolate, ordered, ranks};
+pub use quantile::{interpolate, interpolated_kind, ordered, ranks};
 pub use sessions::class;

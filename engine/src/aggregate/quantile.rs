@@ -2,10 +2,11 @@
 
 use super::accumulator::{Accumulator, Pieces};
 use crate::Error;
+use mrql_compiler::logical::Aggregate;
 use mrql_runtime::{Record, Sorted, Sorter, Store};
 use mrql_values::decimal::POWERS_OF_TEN;
 use mrql_values::key::float_order;
-use mrql_values::{Arena, Array, Batch, Decimal, Kind, Value};
+use mrql_values::{Arena, Array, Batch, Decimal, Kind, Type, Value};
 use std::sync::Arc;
 
 /// Small, since a reducer holds a batch of records at a time.
@@ -35,6 +36,14 @@ pub fn ordered(value: Value<'_>) -> i64 {
         float_order(value.as_int())
     } else {
         value.as_int()
+    }
+}
+
+/// The kind of the values that `quantile` interpolates. Only for decimals is it not that of its result.
+pub fn interpolated_kind(quantile: &Aggregate) -> Kind {
+    match &quantile.arguments[0].ty {
+        ty @ Type::Decimal(_) => ty.kind(),
+        _ => quantile.output.ty.kind(),
     }
 }
 

@@ -5,7 +5,7 @@ use super::collect::Collect;
 use super::distinct::DistinctNumbers;
 use super::library::LibraryAggregate;
 use super::mode::Mode;
-use super::quantile::ExactQuantile;
+use super::quantile::{ExactQuantile, interpolated_kind};
 use super::sessions::SessionCount;
 use mrql_compiler::Library;
 use mrql_compiler::logical::{Aggregate, AggregateFunction};
@@ -43,7 +43,7 @@ pub fn accumulator(aggregates: &[&Aggregate], library: &Library) -> Option<Box<d
         (AggregateFunction::Sessions { gap }, _) => Box::new(SessionCount::new(Some(*gap))),
         (AggregateFunction::Quantile(_), _) => Box::new(ExactQuantile::new(
             aggregates.iter().filter_map(|it| fraction(it)).collect(),
-            arguments[0].ty.kind(),
+            interpolated_kind(aggregates[0]),
         )),
         (AggregateFunction::Mode, _) => Box::new(Mode::new(output.ty.clone())),
         (AggregateFunction::Collect, _) => Box::new(Collect::new(text)),

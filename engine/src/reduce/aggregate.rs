@@ -2,7 +2,9 @@
 
 use super::ReduceOutput;
 use crate::Error;
-use crate::aggregate::{Aggregator, AggregatorCode, interpolate, ordered, ranks};
+use crate::aggregate::{
+    Aggregator, AggregatorCode, interpolate, interpolated_kind, ordered, ranks,
+};
 use crate::context::TaskContext;
 use crate::record::{Decoder, bundle, read_keys, tag, unbundle};
 use mrql_compiler::logical::{Aggregate, AggregateFunction};
@@ -233,7 +235,7 @@ impl Reducer for AggregateReducer<'_> {
                             self.value_at(low, pieces, &counts)?,
                             self.value_at(high, pieces, &counts)?,
                         ];
-                        interpolate(aggregate.arguments[0].ty.kind(), around, fraction)
+                        interpolate(interpolated_kind(aggregate), around, fraction)
                     }
                     None => Value::NULL,
                 },

@@ -7,7 +7,7 @@ use super::library::Recomputed;
 use super::sliding::Sliding;
 use super::spill_queue::values;
 use crate::Error;
-use crate::aggregate::{AggregatorCode, interpolate, ordered, ranks};
+use crate::aggregate::{AggregatorCode, interpolate, interpolated_kind, ordered, ranks};
 use crate::context::TaskContext;
 use crate::places;
 use mrql_compiler::logical::{AggregateFunction, Gap};
@@ -48,7 +48,7 @@ pub fn rolling<'c>(code: &'c AggregatorCode, context: TaskContext<'c>) -> Box<dy
         },
         AggregateFunction::Quantile(q) => Contents::Halves {
             q,
-            kind: aggregate.arguments[0].ty.kind(),
+            kind: interpolated_kind(aggregate),
             halves: Default::default(),
         },
         AggregateFunction::Mode => Contents::Counts {

@@ -26,8 +26,19 @@ fn edge_value(ty: &Type, rng: &mut Rng) -> Value<'static> {
             .unwrap(),
         ),
         Type::Float => Value::float(
-            *rng.choice(&[0.0, 0.1, 1.0, -2.5, 1e-320, 1e300, f64::MAX, f64::MIN])
-                .unwrap(),
+            *rng.choice(&[
+                0.0,
+                0.1,
+                1.0,
+                -2.5,
+                1e-320,
+                1e300,
+                f64::MAX,
+                f64::MIN,
+                f64::INFINITY,
+                f64::NEG_INFINITY,
+            ])
+            .unwrap(),
         ),
         Type::Text => Value::text(
             rng.choice(["", "a", "b", "bb", "é", "a text of more than sixteen bytes"])

@@ -3,14 +3,17 @@
 mod balance;
 mod bytes;
 mod codegen;
+mod decimals;
 mod harness;
 mod incremental;
 mod join_order;
 mod language;
 mod library;
 mod mistakes;
+mod nanoseconds;
 mod numbers;
 mod random;
 mod rules;
 mod shapes;
+mod spellings;
 mod syntax;

@@ -24,11 +24,11 @@ fn wrappers() -> [(Wrap, &'static str); 9] {
     [
         (
             |line| cri("stderr", 'F', line),
-            r#""stderr",null,null,"2026-03-02T10:00:09.123456Z""#,
+            r#""stderr",null,null,"2026-03-02T10:00:09.123456789Z""#,
         ),
         (
             |line| docker("stdout", &format!("{line}\n")),
-            r#""stdout",null,null,"2026-03-02T10:00:09.123456Z""#,
+            r#""stdout",null,null,"2026-03-02T10:00:09.123456789Z""#,
         ),
         (
             |line| format!("web-1  | {line}\n"),
@@ -40,7 +40,7 @@ fn wrappers() -> [(Wrap, &'static str); 9] {
         ),
         (
             |line| format!("db_1 | {TIME} {line}\n"),
-            r#"null,"db_1",null,"2026-03-02T10:00:09.123456Z""#,
+            r#"null,"db_1",null,"2026-03-02T10:00:09.123456789Z""#,
         ),
         (
             |line| format!("[pod/web-5d/app] {line}\n"),
@@ -48,7 +48,7 @@ fn wrappers() -> [(Wrap, &'static str); 9] {
         ),
         (
             |line| format!("{TIME} {line}\n"),
-            r#"null,null,null,"2026-03-02T10:00:09.123456Z""#,
+            r#"null,null,null,"2026-03-02T10:00:09.123456789Z""#,
         ),
         (
             |line| format!("2026-03-02T10:00:09Z h1 app[7]: {line}\n"),
@@ -89,10 +89,8 @@ fn every_log_is_found_in_every_envelope() {
         let log = input("a.log", &text).select(&format!(
             "{column} _stream _container _host _logged_at _line"
         ));
-        let source = log.open();
-        let rows = crate::reading::rows_of(&source.start(&log.scan(&source)).unwrap(), 1).unwrap();
         assert_eq!(
-            rows,
+            log.rows(),
             [1, 2].map(|number| format!("[{value},{envelope},{number}]")),
             "{text}"
         );
@@ -156,7 +154,7 @@ fn contents_with_no_time_or_no_date_take_the_envelopes() {
     let rows = as_detected(input("a.log", timeless)).rows();
     assert_eq!(
         rows[1],
-        r#"["2026-03-02T10:00:09.123456Z","error","down\n  at x"]"#
+        r#"["2026-03-02T10:00:09.123456789Z","error","down\n  at x"]"#
     );
     let rows = as_detected(input("a.log", cri("stdout", 'F', "[23:59:59 WRN] late")))
         .select("time")

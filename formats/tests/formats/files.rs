@@ -221,7 +221,7 @@ fn a_pipe_can_start_again_while_its_start_is_kept() {
     let read = table.read();
     assert_eq!(
         (read.columns().as_str(), read.rows.len()),
-        ("n float, m int", 50_001)
+        ("n decimal, m int", 50_001)
     );
     feeder.join().unwrap().unwrap();
 }

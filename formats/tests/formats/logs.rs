@@ -11,7 +11,7 @@ fn a_key_counts_even_if_it_first_appears_on_the_last_line() {
     );
     assert_eq!(
         input("a.jsonl", &text).read().columns(),
-        "n float, user json"
+        "n decimal, user json"
     );
 }
 

@@ -7,7 +7,7 @@ use mrql_formats::{Caveat, Format};
 fn a_spreadsheet_has_a_title_semicolons_and_decimal_commas() {
     let text = "\u{feff}Sales;;\r\n;;\r\n Town ;Sum;Day\r\nKöln;1,5;02.03.2024\r\n\r\nUlm;2;25.03.2024\r\n;;\r\n";
     let read = input("a.csv", text).read();
-    assert_eq!(read.columns(), "Town text, Sum float, Day date");
+    assert_eq!(read.columns(), "Town text, Sum decimal, Day date");
     assert_eq!(
         read.rows,
         [
@@ -139,7 +139,7 @@ fn files_are_matched_by_header_name() {
 #[test]
 fn a_type_never_depends_on_where_a_value_stands() {
     for (usual, odd, ty) in [
-        ("1", "1.5", "float"),
+        ("1", "1.5", "decimal"),
         ("1", "007", "text"),
         ("1", "10000000000000000001", "text"),
         ("1", "NA", "int"),
@@ -253,7 +253,7 @@ fn looking_ahead_finds_many_late_types_in_one_pass() {
         .take(3)
         .map(|column| column.ty.to_string())
         .collect();
-    assert_eq!(types, ["float", "text", "int"]);
+    assert_eq!(types, ["decimal", "text", "int"]);
 }
 
 #[test]

@@ -57,7 +57,7 @@ fn a_first_row_that_is_like_the_others_is_data() {
             "2026-03-02,1,2\n2026-03-03,3,4\n",
             "c1 date, c2 int, c3 int",
         ),
-        ("ana;1,5;\nbo;2,5;7\n", "c1 text, c2 float, c3 int"),
+        ("ana;1,5;\nbo;2,5;7\n", "c1 text, c2 decimal, c3 int"),
         ("ana,$5\nbo,$7\n", "c1 text, c2 text"),
         ("ana,10\nbo,unknown\ncy,3\n", "c1 text, c2 text"),
         ("land,2020,2021\nNO,5,7\n", "land text, 2020 int, 2021 int"),

@@ -130,7 +130,7 @@ fn nginx_variables_become_typed_columns() {
     .read();
     assert!(
         read.columns()
-            .ends_with("status int, upstream_addr text, request_time float, host text")
+            .ends_with("status int, upstream_addr text, request_time decimal, host text")
     );
     let expected = r#"["::1","2024-03-02T04:30:00Z","GET","/a","HTTP/2.0",502,"10.0.0.1:80, 10.0.0.2:80",0.25,"a.org"]"#;
     assert_eq!(read.rows, [expected]);

@@ -54,7 +54,7 @@ fn the_first_sheet_is_read_from_its_header_on() {
     let read = sales().read();
     assert_eq!(
         read.columns(),
-        "city text, zip text, amount float, day date, at time, paid bool"
+        "city text, zip text, amount decimal, day date, at time, paid bool"
     );
     let first = r#"["Oslo, \"old\"\ntown","007",2.5,"2026-03-02","2026-03-02T10:30:15Z",true]"#;
     assert_eq!(read.rows, [first, r#"["Lyon",null,3.0,null,null,null]"#]);
@@ -164,7 +164,10 @@ fn text_cells_stay_text_and_have_the_meaning_that_they_spell() {
         let Some(Caveat::Meaning(meaning)) = &source.schema().columns[place].caveat else {
             panic!("{text} has no meaning");
         };
-        assert_eq!(text::to_string(meaning.read(text, &mrql_values::Arena::new()).unwrap()), number);
+        assert_eq!(
+            text::to_string(meaning.read(text, &mrql_values::Arena::new()).unwrap()),
+            number
+        );
     }
 }
 

@@ -8,7 +8,7 @@ use mrql_storage::{
     is_hidden_folder, join, list_one, without_suffix,
 };
 use mrql_values::text::{self, moment};
-use mrql_values::{Arena, Type};
+use mrql_values::{Arena, Decimal, Type};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io;
 use std::path::Path;
@@ -56,7 +56,7 @@ pub(super) fn plan(
     partitions: &[&str],
 ) -> io::Result<Layout> {
     let mut tree = read_tree(files, folder)?;
-    let mut old = OldFolders::new(&tree, format, partitions)?;
+    let mut old = OldFolders::new(&tree, format)?;
     let mode = format.by.map_or(WriteMode::Refuse, |by| by.mode);
     let mut places = Vec::new();
     let mut occupied = Vec::new();
@@ -159,14 +159,9 @@ struct OldFolders<'t> {
 }
 
 impl<'t> OldFolders<'t> {
-    fn new(
-        tree: &'t BTreeMap<String, Listing>,
-        format: &'t PartFormat,
-        new: &[&str],
-    ) -> io::Result<Self> {
-        let paths = || tree.keys().map(String::as_str).chain(new.iter().copied());
+    fn new(tree: &'t BTreeMap<String, Listing>, format: &'t PartFormat) -> io::Result<Self> {
         let types = format.keys.iter().enumerate().map(|(depth, (_, ty))| {
-            let names = paths().filter_map(|path| path.split('/').nth(depth));
+            let names = tree.keys().filter_map(|path| path.split('/').nth(depth));
             let values = names.filter_map(|name| FolderName::parse(name)?.value);
             shared_type(ty, &Vec::from_iter(values))
         });
@@ -263,7 +258,7 @@ impl<'t> OldFolders<'t> {
     }
 }
 
-/// The type of a key whose new values are of type `new`, and whose old and new folders spell `values`.
+/// The type of a key whose new values are of type `new`, and whose old folders spell `values`.
 ///
 /// Tonight's `7` may be guessed to be an int. Beside `A1` it is text all the same, and so is not `007`.
 fn shared_type(new: &Type, values: &[String]) -> Type {
@@ -279,7 +274,10 @@ fn shared_type(new: &Type, values: &[String]) -> Type {
             for value in values {
                 typing.observe(plain_spelling(value, &Type::Int).as_ref().unwrap_or(value));
             }
-            typing.ty()
+            match typing.ty() {
+                old if old.is_number() || old == Type::Null => Type::Float,
+                _ => Type::Text,
+            }
         }
         _ if fits(new) => new.clone(),
         _ if new.is_moment() && fits(&Type::Time) => Type::Time,
@@ -293,7 +291,10 @@ fn plain_spelling(spelled: &str, ty: &Type) -> Option<String> {
     match ty {
         Type::Text => Some(spelled.to_owned()),
         Type::Int => Some(spelled.parse::<i64>().ok()?.to_string()),
-        Type::Float => Some(spelled.parse::<f64>().ok()?.to_string()),
+        Type::Float => match Decimal::parse(spelled) {
+            Some(number) => Some(number.shortest().to_string()),
+            None => Some(spelled.parse::<f64>().ok()?.to_string()),
+        },
         _ => {
             let arena = Arena::new();
             let value = Spelling::default().read_declared(spelled, ty, &arena)?;

@@ -3,9 +3,11 @@
 //! Evidence only ever narrows the set of types that a column could have, and in any order to the
 //! same set. So a type never depends on where a value stands, and restarts come to an end.
 
+mod candidates;
 mod declared;
 mod guess;
 mod json_guess;
+mod meanings;
 mod numbers;
 mod widening;
 

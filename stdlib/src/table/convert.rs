@@ -1,7 +1,6 @@
 //! From one type to another.
 
-use super::number::may_exceed_ints;
-use super::widening::in_unit;
+use super::number::{may_exceed_ints, whole};
 use crate::clock::Clock;
 use crate::kernel::CallResult;
 use crate::signature::{Call, Resolution};
@@ -218,6 +217,17 @@ fn formatted(call: &Call<'_>, from: Type, to: Type) -> Resolution {
     }
 }
 
+/// The time or duration `value` in the unit of `kind`.
+#[inline]
+pub(super) fn in_unit(value: Value<'_>, kind: Kind) -> CallResult<'_> {
+    value
+        .in_unit_of(kind)
+        .ok_or_else(|| match kind.has_nanos() {
+            true => Fault::beyond_nanos(&shown(value)),
+            false => Fault::has_nanos(&shown(value)),
+        })
+}
+
 /// A JSON string or number as text, and a JSON boolean as a bool, so that they convert as those do.
 #[inline]
 fn plain<'a>(value: Value<'a>, arena: &'a Arena) -> Value<'a> {
@@ -226,14 +236,6 @@ fn plain<'a>(value: Value<'a>, arena: &'a Arena) -> Value<'a> {
         View::Json(raw) => json::convert(raw, &Text, arena),
         _ => value,
     }
-}
-
-/// The whole part of `number`, if it fits.
-#[inline]
-pub fn whole(number: f64) -> Option<i64> {
-    (i64::MIN as f64..-(i64::MIN as f64))
-        .contains(&number)
-        .then_some(number as i64)
 }
 
 #[inline]

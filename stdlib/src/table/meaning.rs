@@ -4,9 +4,10 @@ use super::convert::shown;
 use crate::{Argument, Fault, Function, Kernel};
 use mrql_values::text::meaning::Meaning;
 use mrql_values::text::severity::Severity;
+use mrql_values::text::spelling::Reading;
 use mrql_values::{Arena, Kind, Type, Value, text};
 
-/// The name of the conversion to numbers, durations and dates.
+/// The name of the conversion to numbers, durations, dates and levels.
 pub const MEANING: &str = "meaning";
 
 pub fn functions() -> Vec<Function> {
@@ -22,27 +23,7 @@ pub fn functions() -> Vec<Function> {
         }))
     })
     .converts_if(|_| true)
-    .about("The number, duration or date that `s` spells, in the way of its column.");
-    let severity = Function::new("severity(level)", [Type::Text], Type::Int)
-        .kernel_from(|_, environment| {
-            let is_trying = environment.is_trying;
-            Ok(Kernel::strict(move |[level], _| {
-                match Severity::of_text(level.as_str()) {
-                    Some(severity) => Ok(Value::int(severity as i64)),
-                    None if is_trying => Ok(Value::NULL),
-                    None => Err(Fault::new(format!(
-                        "\"{}\" is no level that mrql knows",
-                        shown(level)
-                    ))
-                    .with_advice(
-                        "leave such rows out with `where`, or put `try(...)` around the comparison"
-                            .to_owned(),
-                    )),
-                }
-            }))
-        })
-        .converts_if(|_| true)
-        .about("The place of a level among all, from 0 for trace.");
+    .about("The number, duration, date or level that `s` spells, in the way of its column.");
     let level_name = Function::checked("level_name(level)", |call| call.returning(Type::Text))
         .strict(|[level], arena| {
             let spelled = match level.kind() {
@@ -55,13 +36,7 @@ pub fn functions() -> Vec<Function> {
             ))
         })
         .about("The name of a level that is a word or a number; anything else as text.");
-    vec![
-        meaning.tried(),
-        meaning,
-        severity.tried(),
-        severity,
-        level_name,
-    ]
+    vec![meaning.tried(), meaning, level_name]
 }
 
 fn given(arguments: &[Argument]) -> Option<Meaning> {
@@ -87,6 +62,10 @@ fn convert<'a>(
     match meaning.read(text.as_str(), arena) {
         Some(value) => Ok(value),
         None if is_trying => Ok(Value::NULL),
+        None if meaning.reading == Reading::Level => {
+            let advice = "leave such rows out with `where`, or put `try(...)` around the comparison";
+            Err(Fault::new(format!("\"{}\" is no level that mrql knows", shown(text))).with_advice(advice.to_owned()))
+        }
         None => Err(super::convert::unconverted(
             text,
             Some(

@@ -1,6 +1,5 @@
 //! Arithmetic beyond the operators.
 
-use super::convert::whole;
 use super::decimal::value_of;
 use crate::kernel::CallResult;
 use crate::signature::{Call, Resolution};
@@ -102,6 +101,14 @@ fn power(x: f64, exponent: f64) -> Value<'static> {
         return Value::NULL;
     }
     Value::float(x.powf(exponent))
+}
+
+/// The whole part of `number`, if it fits.
+#[inline]
+pub fn whole(number: f64) -> Option<i64> {
+    (i64::MIN as f64..-(i64::MIN as f64))
+        .contains(&number)
+        .then_some(number as i64)
 }
 
 /// Whether the first argument is a number that may be too large for an int.

@@ -1,10 +1,9 @@
 //! The hidden functions that give a value a wider type, where no single instruction does.
 
-use super::convert::shown;
+use super::convert::in_unit;
 use crate::clock::Clock;
 use crate::kernel::CallResult;
-use crate::{Environment, Fault, Function, Kernel};
-use mrql_values::decimal::wide_value;
+use crate::{Environment, Function, Kernel};
 use mrql_values::{Arena, Kind, Value};
 
 /// Gives its argument the type of the call.
@@ -61,22 +60,11 @@ fn widen<'a>(value: Value<'a>, kind: Kind, clock: &mut Clock, arena: &'a Arena) 
     }
 }
 
-/// The time or duration `value` in the unit of `kind`.
-#[inline]
-pub(super) fn in_unit(value: Value<'_>, kind: Kind) -> CallResult<'_> {
-    value
-        .in_unit_of(kind)
-        .ok_or_else(|| match kind.has_nanos() {
-            true => Fault::beyond_nanos(&shown(value)),
-            false => Fault::has_nanos(&shown(value)),
-        })
-}
-
 /// A value of `kind` that lies beyond all others, on the side of `value`.
 fn beyond<'a>(value: Value<'_>, kind: Kind, arena: &'a Arena) -> Value<'a> {
     let is_negative = value.as_decimal().units < 0;
     if kind.borrows() {
-        return wide_value(if is_negative { i128::MIN } else { i128::MAX }, kind, arena);
+        return Value::wide_decimal(if is_negative { i128::MIN } else { i128::MAX }, kind, arena);
     }
     Value::from_word(kind, if is_negative { i64::MIN } else { i64::MAX } as u64)
 }

@@ -17,6 +17,23 @@ pub struct Meaning {
 }
 
 impl Meaning {
+    /// That of a log's level.
+    pub fn of_levels() -> Self {
+        Self {
+            reading: Reading::Level,
+            spelling: Spelling::default(),
+            exception: None,
+        }
+    }
+
+    /// What a plan calls the conversion.
+    pub fn name(&self) -> String {
+        match self.reading {
+            Reading::Level => "severity".to_owned(),
+            _ => self.ty().to_string(),
+        }
+    }
+
     /// The type of what they spell.
     pub fn ty(&self) -> Type {
         self.reading.ty()

@@ -2,7 +2,7 @@
 
 use super::warnings::{self, Example, Subject};
 use crate::simd::digits::{ZEROES, eight_digits, non_digits};
-use crate::{Kind, Value};
+use crate::{Constant, Decimal, Kind, Value};
 
 /// Every whole number up to this one is exact as a float.
 pub const LAST_EXACT_INT: i64 = 1 << f64::MANTISSA_DIGITS;
@@ -32,6 +32,14 @@ pub fn is_infinity(text: &str) -> bool {
 #[inline]
 pub fn parse_float_or_infinity(text: &str) -> Option<f64> {
     parse_float(text).or_else(|| is_infinity(text).then(|| fast_float2::parse(text).ok())?)
+}
+
+/// The number that a query means by `text`: a decimal, unless it has an exponent or too many digits.
+pub fn literal(text: &str) -> Option<Constant> {
+    match Decimal::parse(text).filter(|_| !text.contains(['e', 'E'])) {
+        Some(number) => Some(Constant::decimal(number.with_places(number.places.max(1))?)),
+        None => Some(Value::float(parse_float_or_infinity(text)?).into()),
+    }
 }
 
 fn unsigned(text: &str) -> &[u8] {

@@ -5,6 +5,7 @@
 use super::amount::{AmountStyle, amounts, is_grouped_by_point, total_of_tries};
 use super::duration;
 use super::number_style::NumberStyle;
+use super::severity::Severity;
 use crate::text::moment::{DateOrder, Moment, Zone};
 use crate::text::number;
 use crate::text::strftime::Fields;
@@ -51,6 +52,8 @@ pub enum Reading {
     /// Numbers with units of time.
     Duration,
     NanoDuration,
+    /// The levels of a log, as their places among all, from 0 for trace.
+    Level,
 }
 
 impl Reading {
@@ -83,7 +86,7 @@ impl Reading {
         match self {
             Self::Empty | Self::Null => Type::Null,
             Self::Bool => Type::Bool,
-            Self::Int | Self::SignedInt => Type::Int,
+            Self::Int | Self::SignedInt | Self::Level => Type::Int,
             Self::Number(style) => style.ty(),
             Self::TotalOfTries => Type::Float,
             Self::NanoTime(_) => Type::NanoTime,
@@ -165,6 +168,7 @@ impl Spelling {
             } else {
                 Value::text(text)
             }),
+            Reading::Level => Severity::of_text(text).map(|level| Value::int(level as i64)),
             _ if self.is_null(text) || self.is_null(trimmed) => Some(Value::NULL),
             Reading::Telephone => {
                 let is_digits = trimmed.bytes().all(|byte| byte.is_ascii_digit());

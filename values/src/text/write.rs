@@ -268,6 +268,8 @@ mod tests {
         fn numbers_are_spelled_as_their_libraries_do(int: i64, shift in 10..64, decimals in 0..9) {
             let (int, float) = (int >> shift, (int >> shift) as f64 / 10_f64.powi(decimals));
             prop_assert_eq!(to_string(Value::int(int)), int.to_string());
+            let decimal = Value::from_word(crate::Kind::decimal(decimals as u8), int as u64);
+            prop_assert_eq!(to_string(decimal), decimal.as_decimal().to_string());
             prop_assert_eq!(to_string(Value::float(float)), ryu::Buffer::new().format(float).to_owned());
         }
     }
