@@ -4,6 +4,8 @@
 //! granted, and checks each value. One that does not fit ends the attempt, and the next gives more room.
 
 use mrql_stdlib::Shortfall;
+use mrql_values::text::width;
+use mrql_values::{DecimalType, Type};
 
 /// What the attempts so far have shown that computed values need.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -12,6 +14,8 @@ pub struct Precision {
     pub decimals: DecimalWidth,
     /// Whether times and durations that are converted from text or numbers count nanoseconds.
     pub has_nanos: bool,
+    /// The [`width`] of the numbers that `json` values have held.
+    json_numbers: DecimalType,
 }
 
 /// How decimals are computed.
@@ -27,6 +31,15 @@ pub enum DecimalWidth {
 }
 
 impl Precision {
+    /// The type in which a query computes with the numbers that `json` values hold.
+    pub(crate) fn type_of_json_numbers(self) -> Type {
+        match width::settle(self.json_numbers) {
+            _ if self.json_numbers == DecimalType::default() => Type::Int,
+            Type::Text => Type::Float,
+            ty => ty,
+        }
+    }
+
     /// Gives the room whose lack is `shortfall`, and says whether there was more to give.
     pub fn raise(&mut self, shortfall: Shortfall) -> bool {
         let before = *self;
@@ -34,6 +47,9 @@ impl Precision {
             Shortfall::Word => self.decimals = self.decimals.max(DecimalWidth::Wide),
             Shortfall::Digits => self.decimals = DecimalWidth::FloatProducts,
             Shortfall::Nanos => self.has_nanos = true,
+            Shortfall::JsonNumber(seen) => {
+                self.json_numbers = width::with_spare_places(width::join(self.json_numbers, seen))
+            }
         }
         *self != before
     }

@@ -65,7 +65,12 @@ fn set_up(format: Format, setup: &mut Setup) -> Result<Vec<Known>, Error> {
 
 /// Where rows name their own keys, any of them may have this column too, and in any type.
 fn add(all: &mut Vec<Known>, column: &Known, is_open: bool) {
-    let as_key = |ty: Type| Known::new(&column.name, Typing::Json(of_type(ty), JsonGuess::default()));
+    let as_key = |ty: Type| {
+        Known::new(
+            &column.name,
+            Typing::Json(of_type(ty), JsonGuess::default()),
+        )
+    };
     let Some(earlier) = all.iter_mut().find(|earlier| earlier.name == column.name) else {
         return all.push(match &column.typing {
             Typing::Fixed(ty) if is_open => as_key(ty.clone()),

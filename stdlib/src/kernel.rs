@@ -1,6 +1,6 @@
 //! A scalar function made ready for one call site on one thread, and its boundary with compiled code.
 
-use mrql_values::{Arena, Array, Batch, Decimal, Kind, Value};
+use mrql_values::{Arena, Array, Batch, Decimal, DecimalType, Kind, Value};
 use serde::{Deserialize, Serialize};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::NonNull;
@@ -28,6 +28,8 @@ pub enum Shortfall {
     Digits,
     /// A time or a duration has digits past its microseconds.
     Nanos,
+    /// A `json` value holds a number of this [width](mrql_values::text::width).
+    JsonNumber(DecimalType),
 }
 
 impl Fault {

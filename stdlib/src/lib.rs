@@ -39,7 +39,10 @@ pub use kernel::{EntryPoint, Fault, Kernel, Shortfall};
 pub use reference::reference;
 pub use signature::{Argument, Mismatch, Signature};
 pub use state::AggregateState;
-pub use table::{DECIMAL_OPERATOR, HOLDING, MEANING, WIDEN, WIDEN_TO_COMPARE, functions, lookup, tried};
+pub use table::{
+    DECIMAL_OPERATOR, HOLDING, JSON_NUMBER, MEANING, WIDEN, WIDEN_TO_COMPARE, functions, lookup,
+    tried,
+};
 
 /// The definitions, in mrql, of the functions whose form is [`Form::Prelude`].
 pub const PRELUDE: &str = include_str!("prelude.mr");

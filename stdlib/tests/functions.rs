@@ -208,11 +208,6 @@ fn edge_cases_have_their_documented_values() {
         ("[]", vec![List(vec![Int(1)]), Int(-2)], Null),
         ("[?]", vec![Int(2), List(vec![Int(1), Null])], Null),
         (".", vec![Json("{\"a\":null}".into()), text("a")], Null),
-        (
-            "widen",
-            vec![List(vec![Int(1), Null]), text("float")],
-            List(vec![Float(1.0), Null]),
-        ),
         ("extract", vec![text("b"), text("(a)?b")], Null),
         ("url_path", vec![text("/go?to=http://a/b")], text("/go")),
         ("url_host", vec![text("http://[::1]:80/")], text("::1")),

@@ -207,12 +207,17 @@ fn a_json_int_is_never_rounded() {
         ("where j > 5 count", "2"),
         ("sort by j", "9007199254740992 9007199254740993"),
         ("aggregate max(j)", "9007199254740993"),
+        ("select j + 1", "9007199254740994 9007199254740993"),
+        ("aggregate sum(j)", "18014398509481985"),
     ] {
         assert_eq!(rows(on_values(&values, query)), expected, "{query}");
     }
-    for query in ["select j + 1", "aggregate sum(j)", "select x = j ?? 0"] {
-        on_values(&values, query).said(1, &["in.txt:1", "9007199254740993 would be rounded"]);
-    }
+    assert_eq!(
+        rows(on_values(&["1", "0.1", "\"0.2\""], "aggregate sum(j * 3)")),
+        "3.9"
+    );
+    on_values(&[values[0], "1e300"], "aggregate sum(j)")
+        .said(1, &["9007199254740993 would be rounded"]);
 }
 
 #[test]
@@ -241,8 +246,5 @@ fn a_json_value_that_does_not_suit_its_use_is_named() {
         on_values(&["null", value], query).said(1, &["in.txt:2", words]);
     }
     let tried = "aggregate a = sum(try(j + 1)), b = count(try(lower(j)))";
-    assert_eq!(
-        rows(on_values(&["1", "true", "\"x\"", "[]"], tried)),
-        "2.0,1"
-    );
+    assert_eq!(rows(on_values(&["1", "true", "\"x\"", "[]"], tried)), "2,1");
 }

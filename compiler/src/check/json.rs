@@ -8,14 +8,17 @@ use super::mixed_numbers::is_small_constant;
 use super::scope::{Binding, CheckedPipeline};
 use crate::Error;
 use crate::expr::{Column, Expr};
-use mrql_stdlib::{Argument, HOLDING, Mismatch};
+use mrql_stdlib::{Argument, HOLDING, JSON_NUMBER, Mismatch};
 use mrql_values::Type;
 
-/// The type in which a query computes with JSON numbers.
-const NUMBER: Type = Type::Float;
-
 /// What a function may take a `json` argument as, in the order of preference.
-const PARAMETER_TYPES: [Type; 5] = [NUMBER, Type::Text, Type::Int, Type::Time, Type::Duration];
+const PARAMETER_TYPES: [Type; 5] = [
+    Type::Float,
+    Type::Text,
+    Type::Int,
+    Type::Time,
+    Type::Duration,
+];
 
 /// What a comparison asks of its operands.
 #[derive(Clone, Copy, PartialEq)]
@@ -28,28 +31,29 @@ pub fn is_json(value: &Expr) -> bool {
     value.ty == Type::Json
 }
 
-fn is_number(ty: &Type) -> bool {
-    ty.is_quantity() && *ty != Type::Duration
-}
-
 /// The type of the first of `operands` that a `json` value could be converted to.
 fn type_of_others(operands: &[Operand]) -> Option<Type> {
     let mut types = operands.iter().map(|(value, _)| &value.ty);
     types
-        .find(|ty| ty.is_quantity() || matches!(ty, Type::Text | Type::Date | Type::Time))
+        .find(|ty| ty.is_quantity() || ty.is_moment() || **ty == Type::Text)
         .cloned()
 }
 
 impl Checker<'_> {
-    /// The number that `value` holds, to compute with. It fails for an int that this would round.
+    /// The number that `value` holds, to compute with. Its type is that of a column of all such numbers so far.
     pub(super) fn json_number(&mut self, value: &Expr) -> Expr {
-        self.json_as(value, &NUMBER)
+        let ty = match value.columns().next() {
+            Some(_) => self.schemas.precision.type_of_json_numbers(),
+            None => Type::Float,
+        };
+        self.call_of(JSON_NUMBER, vec![value.clone()], ty)
     }
 
     /// What `value` holds, which must be of the type `ty`.
     fn json_as(&mut self, value: &Expr, ty: &Type) -> Expr {
         let checked = match ty {
-            Type::Date | Type::Time | Type::Duration => value.clone(),
+            Type::Float => return self.json_number(value),
+            _ if ty.is_moment() || ty.is_duration() => value.clone(),
             _ => self.holding(value, &ty.to_string()),
         };
         self.cast(checked, ty)
@@ -61,7 +65,9 @@ impl Checker<'_> {
 
     /// The conversion that has the name of `ty`.
     fn cast(&mut self, value: Expr, ty: &Type) -> Expr {
-        self.call_of(&ty.to_string(), vec![value], ty.clone())
+        let name = ty.to_string();
+        let call = self.call_of(&name, vec![value], ty.clone());
+        self.with_nanos_if_needed(&name, call)
     }
 
     /// The text that stands for `value` in a comparison, as the function `name` gives it.
@@ -87,7 +93,7 @@ impl Checker<'_> {
         for (value, _) in operands.iter_mut().filter(|(value, _)| is_json(value)) {
             *value = match &ty {
                 Type::Text => self.cast(value.clone(), &ty),
-                ty if is_number(ty) => self.json_number(value),
+                ty if ty.is_number() => self.json_number(value),
                 ty => self.json_as(value, ty),
             };
         }
@@ -126,9 +132,9 @@ impl Checker<'_> {
             *value = match (key, &ty) {
                 (Some(name), _) => self.key(name, value),
                 _ if !is_json(value) => continue,
-                (_, Some(ty)) if is_number(ty) && are_small => {
+                (_, Some(ty)) if ty.is_number() && are_small => {
                     let number = self.holding(value, "number");
-                    self.cast(number, &NUMBER)
+                    self.cast(number, &Type::Float)
                 }
                 (_, Some(Type::Text)) if test == Test::Order => self.json_as(value, &Type::Text),
                 _ => continue,
@@ -158,7 +164,7 @@ impl Checker<'_> {
                 self.convert(all)?;
             }
             ("[?]", [(value, _), (list, _)]) if is_json(value) => match &list.ty {
-                Type::List(element) if matches!(**element, Type::Int | Type::Float) => {
+                Type::List(element) if element.is_number() => {
                     *value = self.key("number_key", value);
                     *list = self.key("number_key", list);
                 }

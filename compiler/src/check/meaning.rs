@@ -96,6 +96,7 @@ impl Checker<'_> {
                         (Type::Text, ty @ (Type::Int | Type::Float)) if is_code(value) => {
                             Some(ty.clone())
                         }
+                        (Type::Text, Type::Decimal(_)) if is_code(value) => Some(Type::Float),
                         _ => None,
                     }),
             );

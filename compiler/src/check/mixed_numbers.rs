@@ -11,6 +11,9 @@ fn is_small(constant: &Constant) -> bool {
     match constant {
         Constant::Int(int) => int.unsigned_abs() < EXACT_SIZE,
         Constant::Float(float) => float.abs() < EXACT_SIZE as f64,
+        Constant::Decimal(it) | Constant::WideDecimal(it) => {
+            it.units.unsigned_abs() < EXACT_SIZE.into()
+        }
         Constant::List(items) => items.iter().all(is_small),
         _ => true,
     }

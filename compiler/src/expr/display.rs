@@ -1,7 +1,9 @@
 //! Spells expressions as users would, for plans and error messages.
 
 use super::{Column, Comparison, Expr, ExprKind, Op};
-use mrql_stdlib::{DECIMAL_OPERATOR, HOLDING, MEANING, TRIED, WIDEN, WIDEN_TO_COMPARE};
+use mrql_stdlib::{
+    DECIMAL_OPERATOR, HOLDING, JSON_NUMBER, MEANING, TRIED, WIDEN, WIDEN_TO_COMPARE,
+};
 use mrql_values::text::meaning::Meaning;
 use mrql_values::{Arena, Constant};
 use std::fmt;
@@ -149,7 +151,9 @@ impl Expr {
             (Op::Call(name), [text, how]) if name.strip_prefix(TRIED) == Some(MEANING) => {
                 (format!("try({}({text}))", conversion(how)), binding::ATOM)
             }
-            (Op::Call(name), [json, _]) if name.trim_start_matches(TRIED) == HOLDING => {
+            (Op::Call(name), [json, ..])
+                if [HOLDING, JSON_NUMBER].contains(&name.trim_start_matches(TRIED)) =>
+            {
                 return json.spelled(least);
             }
             (op, [left, right]) if let Some((symbol, binds)) = infix(op) => {

@@ -72,11 +72,15 @@ impl<'c> AggregateReducer<'c> {
                 .aggregator
                 .add(&groups, self.decoder.read(records, arena), arena);
         }
-        let (row_groups, rows): (Vec<u32>, Vec<Record<'_>>) = groups
+        let (row_groups, mut rows): (Vec<u32>, Vec<Record<'_>>) = groups
             .iter()
             .zip(records)
             .filter(|(_, record)| is_row(record))
             .unzip();
+        // A group may have started with a record that is no row.
+        for (row, pair) in rows.iter_mut().skip(1).zip(row_groups.windows(2)) {
+            row.starts_group = pair[0] != pair[1];
+        }
         if !rows.is_empty() {
             self.aggregator
                 .add(&row_groups, self.decoder.read(&rows, arena), arena)?;

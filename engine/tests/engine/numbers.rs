@@ -102,3 +102,14 @@ fn a_long_list_finds_what_a_short_one_does() {
     ];
     assert_eq!(Vec::from_iter(folder.rows(&query).split_whitespace()), rows);
 }
+
+/// A combiner that gains nothing hands on its states, and then rows. A group may have both.
+#[test]
+fn a_key_can_be_summed_where_states_and_rows_meet() {
+    let keys = String::from_iter((0..6000).map(|row| format!("{}\n", row % 3000 * 1_000_003_i64)));
+    let folder = Folder::with(&[("t.csv", &format!("n\n{keys}"))]);
+    let mut request = folder
+        .request("from 't.csv' group by n aggregate s = sum(n) aggregate count_if(s == 2 * n)");
+    request.tuning.memory = 32 << 10;
+    assert_eq!(run(request).unwrap().text(), "[3000]");
+}

@@ -4,6 +4,7 @@ use super::{Guess, Spelling};
 use crate::Caveat;
 use mrql_values::{Type, json};
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 /// The evidence for one place in a JSON column, and for the keys below it.
@@ -22,6 +23,13 @@ pub struct TextPlace<'g> {
     pub guess: &'g Guess,
 }
 
+/// What a JSON string says, or how anything else is spelled.
+pub(super) fn json_content(raw: &str) -> Cow<'_, str> {
+    raw.strip_prefix('"')
+        .and_then(|rest| rest.strip_suffix('"'))
+        .map_or(raw.into(), json::unescape)
+}
+
 impl JsonGuess {
     /// Takes in the value `raw` under `path`. It keeps evidence only for keys that `ty` has, which bounds its size.
     pub(super) fn observe(&mut self, raw: &str, path: &[String], ty: &Type, spelling: &Spelling) {
@@ -35,11 +43,7 @@ impl JsonGuess {
                     self.observe_under(&key, value, &[], ty, spelling);
                 }
             }
-            b'"' => {
-                let content = json::unescape(&raw[1..raw.len() - 1]);
-                self.own.observe_json(raw, &content, spelling);
-            }
-            _ => self.own.observe_json(raw, raw, spelling),
+            _ => self.own.observe_json(raw, &json_content(raw), spelling),
         }
     }
 

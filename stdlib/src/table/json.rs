@@ -4,16 +4,16 @@
 //! a text whose bytes are ordered as the values are.
 
 use super::convert::shown;
-use crate::{Fault, Function, Kernel};
+use crate::{Fault, Function, Kernel, Shortfall};
 use mrql_values::Type::{self, Json, Text};
-use mrql_values::text::number;
-use mrql_values::{Arena, Value, View, json};
+use mrql_values::text::{number, width};
+use mrql_values::{Arena, Decimal, Value, View, json};
 
 /// The name of the check that a `json` value holds what its use needs.
 pub const HOLDING: &str = "holding";
 
-/// Every int below this size is a float, and so are its neighbours.
-const EXACT_SIZE: u128 = 1 << 53;
+/// The name of the conversion to the number that a `json` value holds.
+pub const JSON_NUMBER: &str = "json_number";
 
 /// Gives the reason why a JSON value does not suit a use, if it does not.
 type Objection = fn(&str) -> Option<&'static str>;
@@ -24,19 +24,29 @@ pub fn functions() -> Vec<Function> {
             let objection: Objection = match arguments[1].constant_text() {
                 Some("text") => |raw| (!raw.starts_with('"')).then_some("is not text"),
                 Some("int") => unless_whole,
-                Some("float") => unless_exact,
                 _ => unless_number,
             };
             let is_trying = environment.is_trying;
-            Ok(Kernel::strict(move |[x, _], _| match objection(x.as_str()) {
-                None => Ok(x),
-                Some(reason) => refuse(x, reason, is_trying),
+            Ok(Kernel::strict(move |[x, _], _| {
+                match objection(x.as_str()) {
+                    None => Ok(x),
+                    Some(reason) => refuse(x, reason, is_trying),
+                }
             }))
         })
         .converts_if(|_| true)
-        .about(r#"`x`, which must hold `"text"`, a `"number"`, an `"int"`, or a number that a `"float"` keeps."#);
+        .about(r#"`x`, which must hold `"text"`, a `"number"` or an `"int"`."#);
     let conversions = [
         holding,
+        Function::lowered("json_number(x)")
+            .kernel_from(|_, environment| {
+                let (ty, is_trying) = (environment.returns.clone(), environment.is_trying);
+                Ok(Kernel::strict(move |[x], arena| {
+                    held_number(x, &ty, is_trying, arena)
+                }))
+            })
+            .converts_if(|_| true)
+            .about("The number that `x` holds, in the type of the call."),
         key("number_key(x)", number_key, "is not a number").about(
             "A text that is ordered exactly as the number `x` is. Of a list, a list of those.",
         ),
@@ -133,17 +143,32 @@ fn unless_whole(raw: &str) -> Option<&'static str> {
     unless_number(raw).or(has_fraction.then_some("is not a whole number"))
 }
 
+/// The number that the JSON value `x` holds, as a `ty`.
 #[inline]
-fn unless_exact(raw: &str) -> Option<&'static str> {
-    const DIGITS_OF_EXACT_SIZE: usize = 16;
-    if raw.len() >= DIGITS_OF_EXACT_SIZE {
-        let digits = unquoted(raw).trim_start_matches(['-', '+']);
-        let is_whole = !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
-        if is_whole && !digits.parse().is_ok_and(|size: u128| size < EXACT_SIZE) {
-            return Some("would be rounded as a float");
+fn held_number<'a>(
+    x: Value<'a>,
+    ty: &Type,
+    is_trying: bool,
+    arena: &'a Arena,
+) -> Result<Value<'a>, Fault> {
+    let text = unquoted(x.as_str());
+    let number = match ty {
+        Type::Int => number::parse_int(text).map(Value::int),
+        Type::Decimal(ty) => width::fit(text, *ty, arena),
+        _ if width::is_long(text) => None,
+        _ => number::parse_float_or_infinity(text).map(Value::float),
+    };
+    match number {
+        Some(number) => Ok(number),
+        None if text.is_empty() => Ok(Value::NULL),
+        None if number::parse_float_or_infinity(text).is_none() => {
+            refuse(x, "is not a number", is_trying)
         }
+        None => refuse(x, "would be rounded", false).map_err(|fault| Fault {
+            shortfall: Some(Shortfall::JsonNumber(width::of(text))),
+            ..fault
+        }),
     }
-    unless_number(raw)
 }
 
 /// The float that is nearest to the number `text`, and what a whole number has beyond that.
@@ -163,6 +188,7 @@ fn number_key<'a>(value: Value<'a>, arena: &'a Arena) -> Option<&'a str> {
     let (nearest, rest) = match value.view() {
         View::Int(int) => parts_of_whole(int.into()),
         View::Float(float) => (float, 0),
+        View::Decimal(number) => parts(&number.shortest().to_string())?,
         View::Json(raw) => parts(unquoted(raw))?,
         _ => return None,
     };
@@ -201,11 +227,10 @@ fn canonical<'a>(value: Value<'a>, arena: &'a Arena) -> Option<&'a str> {
             json::write_string(json::string_content(raw, arena), &mut written);
         }
         b'-' | b'0'..=b'9' if raw.contains(['.', 'e', 'E']) || raw == "-0" => {
-            let float = number::parse_float(raw)?;
-            if float.fract() == 0.0 && float.abs() < i128::MAX as f64 {
-                return Some(arena.alloc_str(&(float as i128).to_string()));
+            match Decimal::parse(raw) {
+                Some(number) => number.shortest().write(&mut written),
+                None => json::write(Value::float(number::parse_float(raw)?), &mut written),
             }
-            json::write(Value::float(float), &mut written);
         }
         _ => return Some(raw),
     }

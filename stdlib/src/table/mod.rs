@@ -17,8 +17,8 @@ mod web;
 mod widening;
 mod window;
 
-pub use json::HOLDING;
 pub use decimal::DECIMAL_OPERATOR;
+pub use json::{HOLDING, JSON_NUMBER};
 pub use meaning::MEANING;
 pub use widening::{WIDEN, WIDEN_TO_COMPARE};
 
