@@ -311,7 +311,7 @@ fn a_join_refuses_to_compare_a_column_with_itself() {
 
 #[test]
 fn an_asof_join_of_ints_and_floats_is_exact_or_refused() {
-    let join = |offset: &str| format!("from t asof join u on x >= u.low + {offset}e0 count");
+    let join = |offset: &str| format!("from t asof join u on float(x) >= u.low + {offset} count");
     assert_eq!(rows(&join("0")), "[3]");
     assert!(error(&join("9007199254740993")).contains("convert one side"));
 }
