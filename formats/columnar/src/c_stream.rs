@@ -4,9 +4,15 @@
 use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi_and_data_type};
 use arrow_array::ffi_stream::FFI_ArrowArrayStream;
 use arrow_array::{RecordBatch, RecordBatchOptions, StructArray};
+use arrow_schema::extension::EXTENSION_TYPE_NAME_KEY;
 use arrow_schema::{ArrowError, DataType, Field, Schema, SchemaRef};
+use std::collections::HashMap;
 use std::ffi::{CStr, c_int, c_void};
 use std::sync::Arc;
+
+/// What Polars calls its integers of 128 bits, which Arrow lacks. They are taken in as extension types of these names.
+pub(crate) const POLARS_INT128: &str = "_pli128";
+pub(crate) const POLARS_UINT128: &str = "_plu128";
 
 /// An `ArrowArrayStream`. Dropping it releases it.
 #[derive(Debug)]
@@ -47,6 +53,12 @@ impl CStream {
             return Err("it is one column; put that in a frame".to_owned());
         }
         let field = |column: &FFI_ArrowSchema| {
+            if let format @ (POLARS_INT128 | POLARS_UINT128) = column.format() {
+                let name = column.name().unwrap_or("");
+                let extension = (EXTENSION_TYPE_NAME_KEY.to_owned(), format.to_owned());
+                let bytes = Field::new(name, DataType::FixedSizeBinary(16), true);
+                return Ok(bytes.with_metadata(HashMap::from([extension])));
+            }
             Field::try_from(column).map_err(|error| {
                 format!(
                     "column `{}` has to be left out or converted ({})",

@@ -1,5 +1,6 @@
 //! The columns of a Delta table, as its log has them. Its files may be older, and have other names and narrower types.
 
+use crate::arrays::LeafType;
 use mrql_values::Type;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
@@ -41,21 +42,51 @@ pub enum TableType {
     Unsupported(String),
 }
 
+impl TableField {
+    /// Its type as a partition key, whose whole numbers are ints.
+    pub fn key_type(&self) -> Type {
+        match self.ty {
+            TableType::Decimal { scale: 0, .. } => Type::Int,
+            _ => self.ty.ty(),
+        }
+    }
+}
+
 impl TableType {
+    /// The type that holds all its values.
     pub fn ty(&self) -> Type {
+        self.ty_by(LeafType::ty)
+    }
+
+    /// The type that holds those whose stored numbers fit one word.
+    pub fn ty_in_word(&self) -> Type {
+        self.ty_by(LeafType::ty_in_word)
+    }
+
+    fn ty_by(&self, of_decimal: fn(LeafType) -> Type) -> Type {
         match self {
             Self::Plain(ty) => ty.clone(),
             Self::Instant => Type::Time,
-            Self::Decimal { scale: 0, .. } => Type::Int,
-            Self::Decimal { .. } => Type::Float,
+            Self::Decimal { scale, precision } => of_decimal(LeafType::Decimal {
+                scale: (*scale).into(),
+                precision: (*precision).into(),
+            }),
             Self::Struct(fields) => Type::Object(
                 fields
                     .iter()
-                    .map(|it| (it.name.clone(), it.ty.ty()))
+                    .map(|it| (it.name.clone(), it.ty.ty_by(of_decimal)))
                     .collect(),
             ),
-            Self::List(element) => Type::list(element.ty()),
+            Self::List(element) => Type::list(element.ty_by(of_decimal)),
             Self::Map(_) | Self::Unsupported(_) => Type::Json,
+        }
+    }
+
+    /// Whether it is a decimal, or lists of them.
+    pub fn is_decimal(&self) -> bool {
+        match self {
+            Self::List(element) => element.is_decimal(),
+            other => matches!(other, Self::Decimal { .. }),
         }
     }
 }

@@ -74,19 +74,35 @@ fn check_types(
                     || new.common(&old).as_ref() == Some(&old);
                 key.eq_ignore_ascii_case(&name) && !fits
             });
+            let refused = |message: String| Error::Write {
+                file: format.folder.clone(),
+                cause: io::Error::other(message),
+            };
             if let Some((_, new)) = clash.or(misfit_key) {
                 let advice = "convert the column, or name another folder";
-                let message = format!(
+                return Err(refused(format!(
                     "column `{name}` is {new} in the result, but {old} in {path}; {advice}"
-                );
-                return Err(Error::Write {
-                    file: format.folder.clone(),
-                    cause: io::Error::other(message),
-                });
+                )));
+            }
+            // Once one file counts nanoseconds, all are read in them.
+            let gets_nanos = namesake.is_some_and(|(_, new)| *new.innermost() == Type::NanoTime)
+                && matches!(old.innermost(), Type::Date | Type::Time);
+            if gets_nanos && !fits_nanos(file, &name, format.format)? {
+                return Err(refused(format!(
+                    "column `{name}` has nanoseconds in the result, which reach from 1677 to 2262, \
+                     but may have other years in {path}; name another folder"
+                )));
             }
         }
     }
     Ok(())
+}
+
+fn fits_nanos(file: &InputFile, column: &str, format: OutputFormat) -> Result<bool, Error> {
+    match format {
+        OutputFormat::Parquet => Parquet::fits_nanos(file, column),
+        _ => Arrow::fits_nanos(file, column),
+    }
 }
 
 /// The columns that a reader finds in a new file. A format may lack a type of the result, as Parquet lacks durations.

@@ -1,13 +1,15 @@
 //! The Arrow type of each type, and arrays while they are gathered.
 
 use arrow_array::{
-    ArrayRef, BooleanArray, Date32Array, DurationMicrosecondArray, Float64Array, Int64Array,
-    ListArray, NullArray, StringArray, TimestampMicrosecondArray,
+    ArrayRef, BooleanArray, Date32Array, Decimal128Array, DurationMicrosecondArray,
+    DurationNanosecondArray, Float64Array, Int64Array, ListArray, NullArray, StringArray,
+    TimestampMicrosecondArray, TimestampNanosecondArray,
 };
 use arrow_buffer::{BooleanBuffer, Buffer, NullBufferBuilder, OffsetBuffer};
 use arrow_schema::{ArrowError, DataType, Field, TimeUnit};
+use mrql_values::decimal::POWERS_OF_TEN;
 use mrql_values::text::calendar::SECOND;
-use mrql_values::{Arena, Array, Kind, Slots, Type, Value, bitmap, text};
+use mrql_values::{Arena, Array, Decimal, DecimalType, Kind, Slots, Type, Value, bitmap, text};
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -20,7 +22,8 @@ pub(crate) const JSON_MARK: (&str, &str) = ("mrql:type", "json");
 pub(crate) enum Durations {
     /// As floats.
     Seconds,
-    Microseconds,
+    /// As Arrow's durations, in their own unit.
+    Counted,
 }
 
 pub(crate) fn arrow_field(name: &str, ty: &Type, durations: Durations) -> Field {
@@ -29,9 +32,13 @@ pub(crate) fn arrow_field(name: &str, ty: &Type, durations: Durations) -> Field 
         Type::Null => DataType::Null,
         Type::Bool => DataType::Boolean,
         Type::Int => DataType::Int64,
-        Type::Duration if durations == Durations::Microseconds => {
+        Type::Duration if durations == Durations::Counted => {
             DataType::Duration(TimeUnit::Microsecond)
         }
+        Type::NanoDuration if durations == Durations::Counted => {
+            DataType::Duration(TimeUnit::Nanosecond)
+        }
+        Type::Decimal(ty) if ty.is_stored => DataType::Decimal128(ty.digits, ty.places as i8),
         Type::Float | Type::Decimal(_) | Type::Duration | Type::NanoDuration => DataType::Float64,
         Type::NanoTime => DataType::Timestamp(TimeUnit::Nanosecond, Some("UTC".into())),
         Type::Date => DataType::Date32,
@@ -45,6 +52,10 @@ pub(crate) fn arrow_field(name: &str, ty: &Type, durations: Durations) -> Field 
 /// About how many bytes a builder needs for a flat column. It is a sum over the rows, however they are batched.
 pub(crate) fn weight(column: &Array<'_>) -> usize {
     fn content(value: Value<'_>) -> usize {
+        // How wide a decimal is held must not show in a file.
+        if value.kind().places().is_some() {
+            return 0;
+        }
         value.as_str().len()
             + value
                 .as_list()
@@ -64,6 +75,8 @@ pub(crate) struct ColumnBuilder {
     ty: Type,
     validity: NullBufferBuilder,
     words: Vec<u64>,
+    /// Those of stored decimals. Any other decimal is the word of a float.
+    units: Vec<i128>,
     /// Where the text or the elements of each row end, after a 0. They wrap past 2 GiB, which `finish` refuses.
     ends: Vec<i32>,
     text: Vec<u8>,
@@ -82,6 +95,7 @@ impl ColumnBuilder {
             ty: ty.clone(),
             validity,
             words: Vec::new(),
+            units: Vec::new(),
             ends: vec![0],
             text: Vec::new(),
             elements,
@@ -93,6 +107,7 @@ impl ColumnBuilder {
         let mut next = Self::new(&self.ty);
         let room = |length: usize| length + length / 16;
         next.words.reserve(room(self.words.len()));
+        next.units.reserve(room(self.units.len()));
         next.ends.reserve(room(self.ends.len() - 1));
         next.text.reserve(room(self.text.len()));
         next
@@ -106,6 +121,7 @@ impl ColumnBuilder {
     /// About how many bytes it holds.
     pub fn bytes(&self) -> usize {
         8 * self.words.len()
+            + 16 * self.units.len()
             + 4 * self.ends.len()
             + self.text.len()
             + self.elements.as_ref().map_or(0, |it| it.bytes())
@@ -113,11 +129,13 @@ impl ColumnBuilder {
 
     pub fn append<'a>(&mut self, column: &Array<'a>, arena: &'a Arena) {
         let column = column.flatten_as(self.ty.kind(), arena);
-        if matches!(self.ty, Type::Decimal(_)) {
-            return column.iter().for_each(|value| self.push(value));
-        }
         let is_valid = |row| column.validity().is_none_or(|bits| bitmap::get(bits, row));
         match column.slots() {
+            Slots::Words(words) if let Type::Decimal(ty) = self.ty => {
+                let units = words.iter().enumerate();
+                let units = units.map(|(row, word)| if is_valid(row) { *word as i64 } else { 0 });
+                self.extend_decimals(units.map(i128::from), ty);
+            }
             Slots::Words(words) if column.validity().is_none() => {
                 self.words.extend_from_slice(words)
             }
@@ -154,6 +172,16 @@ impl ColumnBuilder {
         }
     }
 
+    #[inline]
+    fn extend_decimals(&mut self, units: impl Iterator<Item = i128>, ty: DecimalType) {
+        if ty.is_stored {
+            self.units.extend(units);
+        } else {
+            let floats = units.map(|units| Decimal::new(units, ty.places).to_float());
+            self.words.extend(floats.map(f64::to_bits));
+        }
+    }
+
     fn push(&mut self, value: Value<'_>) {
         self.validity.append(!value.is_null());
         match &mut self.elements {
@@ -161,8 +189,8 @@ impl ColumnBuilder {
                 value.as_list().iter().for_each(|item| elements.push(*item));
                 self.ends.push(elements.validity.len() as i32);
             }
-            None if matches!(self.ty, Type::Decimal(_)) => {
-                self.words.push(value.to_float().to_bits())
+            None if let Type::Decimal(ty) = self.ty => {
+                self.extend_decimals(std::iter::once(value.as_decimal().units), ty)
             }
             None if self.ty.kind().borrows() => {
                 text::write_value(value, &mut self.text);
@@ -177,6 +205,7 @@ impl ColumnBuilder {
             ty,
             mut validity,
             words,
+            units,
             ends,
             text,
             elements,
@@ -212,19 +241,25 @@ impl ColumnBuilder {
                 nulls,
             )),
             (Type::Int, _) => Arc::new(Int64Array::new(Buffer::from_vec(words).into(), nulls)),
+            (Type::Decimal(ty), _) if ty.is_stored => {
+                check_digits(&units, *ty)?;
+                let decimals = Decimal128Array::new(units.into(), nulls);
+                Arc::new(decimals.with_precision_and_scale(ty.digits, ty.places as i8)?)
+            }
             (Type::Float | Type::Decimal(_), _) => {
                 Arc::new(Float64Array::new(Buffer::from_vec(words).into(), nulls))
             }
-            (Type::Duration, _) if durations == Durations::Microseconds => Arc::new(
+            (Type::Duration, _) if durations == Durations::Counted => Arc::new(
                 DurationMicrosecondArray::new(Buffer::from_vec(words).into(), nulls),
             ),
-            (Type::Duration, _) => Arc::new(Float64Array::new(
-                words
-                    .iter()
-                    .map(|word| *word as i64 as f64 / SECOND as f64)
-                    .collect(),
-                nulls,
-            )),
+            (Type::NanoDuration, _) if durations == Durations::Counted => Arc::new(
+                DurationNanosecondArray::new(Buffer::from_vec(words).into(), nulls),
+            ),
+            (Type::Duration | Type::NanoDuration, _) => {
+                let second = (SECOND * 10_i64.pow(ty.kind().scale().into())) as f64;
+                let seconds = words.iter().map(|word| *word as i64 as f64 / second);
+                Arc::new(Float64Array::new(seconds.collect(), nulls))
+            }
             (Type::Date, _) => Arc::new(Date32Array::new(
                 words.iter().map(|word| *word as i32).collect(),
                 nulls,
@@ -233,11 +268,28 @@ impl ColumnBuilder {
                 TimestampMicrosecondArray::new(Buffer::from_vec(words).into(), nulls)
                     .with_timezone("UTC"),
             ),
+            (Type::NanoTime, _) => Arc::new(
+                TimestampNanosecondArray::new(Buffer::from_vec(words).into(), nulls)
+                    .with_timezone("UTC"),
+            ),
             // SAFETY: each row has one offset and one bit, and its bytes are a whole `str`.
             _ => Arc::new(unsafe {
                 StringArray::new_unchecked(offsets, Buffer::from_vec(text), nulls)
             }),
         })
+    }
+}
+
+/// An input may hold more digits than it declares. Parquet's writer would cut them off.
+fn check_digits(units: &[i128], ty: DecimalType) -> Result<(), ArrowError> {
+    let limit = POWERS_OF_TEN[usize::from(ty.digits)].unsigned_abs();
+    match units.iter().find(|units| units.unsigned_abs() >= limit) {
+        Some(units) => Err(ArrowError::InvalidArgumentError(format!(
+            "the decimal {} has more than the {} digits of its column",
+            Decimal::new(*units, ty.places),
+            ty.digits
+        ))),
+        None => Ok(()),
     }
 }
 

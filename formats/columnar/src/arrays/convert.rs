@@ -2,16 +2,18 @@
 //!
 //! Where a type or a value needs more care, the answer is `None`, and `values` takes the rows one by one.
 
+use super::decimal;
 use super::integers::Integers;
-use super::leaf_type::{LeafType, as_text};
+use super::leaf_type::{LeafType, as_text, int96};
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Float32Type, Float64Type};
+use arrow_array::types::{Decimal256Type, Float32Type, Float64Type};
 use arrow_array::{Array as ArrowArray, GenericStringArray, OffsetSizeTrait};
 use arrow_buffer::{Buffer, NullBuffer};
 use arrow_schema::DataType;
 use jiff::tz::{Offset, TimeZone};
+use mrql_values::decimal::POWERS_OF_TEN;
 use mrql_values::simd::{Vector, VectorLoop};
-use mrql_values::{Arena, Array, Kind, Slots, TextView, bitmap};
+use mrql_values::{Arena, Array, Decimal, Kind, Slots, TextView, Value, bitmap};
 
 /// Some rows of an array, in ascending order.
 #[derive(Clone, Copy)]
@@ -142,13 +144,13 @@ impl<'a> VectorLoop for Convert<'a, '_> {
                         .typed_data(),
                     arena,
                 );
-                finite(words, &mut validity, arena)
+                without_nan(words, &mut validity, arena)
             }
             (LeafType::Float, Kind::Float, DataType::Float32) => {
                 let words = rows.map(array.as_primitive::<Float32Type>().values(), arena, |x| {
                     crate::float32::widen(x).to_bits()
                 });
-                finite(words, &mut validity, arena)
+                without_nan(words, &mut validity, arena)
             }
             (LeafType::Int | LeafType::Decimal { scale: 0, .. }, Kind::Int, _) => {
                 self.integers()?
@@ -169,20 +171,36 @@ impl<'a> VectorLoop for Convert<'a, '_> {
                 Kind::Float,
                 _,
             ) => scaled(self.integers()?, scale, arena)?,
-            (LeafType::Instant(nanos), Kind::Time, _) => micros(
+            (LeafType::Int, _, _) if kind.places().is_some() => return self.decimals(0, validity),
+            (LeafType::Decimal { scale, .. }, _, _) if kind.places().is_some() => {
+                return self.decimals(scale.try_into().ok()?, validity);
+            }
+            (LeafType::Unsigned(64), _, _) if kind.places().is_some() => {
+                let words = self.integers()?;
+                return self.each(validity, |at| {
+                    Decimal::new(words[at].into(), 0).value(kind, arena)
+                });
+            }
+            (LeafType::Int96, _, DataType::FixedSizeBinary(12)) => {
+                let times = array.as_fixed_size_binary().value_data().as_chunks().0;
+                return self.each(validity, |at| int96(times[rows.get(at)])?.in_unit_of(kind));
+            }
+            (LeafType::Instant(nanos), Kind::Time | Kind::NanoTime, _) => in_unit(
                 self.finite_integers(LeafType::Instant(nanos))?,
                 nanos,
+                kind,
                 arena,
             )?,
-            (LeafType::Duration(nanos), Kind::Duration, _) => {
-                micros(self.integers()?, nanos, arena)?
+            (LeafType::Duration(nanos), Kind::Duration | Kind::NanoDuration, _) => {
+                in_unit(self.integers()?, nanos, kind, arena)?
             }
-            (LeafType::LocalTime(nanos), Kind::Time, _)
+            (LeafType::LocalTime(nanos), Kind::Time | Kind::NanoTime, _)
                 if self.zone.to_fixed_offset().is_ok_and(Offset::is_zero) =>
             {
-                micros(
+                in_unit(
                     self.finite_integers(LeafType::Instant(nanos))?,
                     nanos,
+                    kind,
                     arena,
                 )?
             }
@@ -211,10 +229,82 @@ impl<'a> Convert<'a, '_> {
             }
             return by_width!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16);
         }
-        words(Integers::of(array)?, rows, arena)
+        match Integers::of(array) {
+            Some(integers) => words(integers, rows, arena),
+            None => narrowed(self.long_integers()?, arena),
+        }
     }
 
-    /// The same, if none is an infinite value of `meaning`.
+    /// The stored integers, if all fit 128 bits.
+    #[inline(always)]
+    fn long_integers(&self) -> Option<&'a [i128]> {
+        let Self {
+            array, rows, arena, ..
+        } = *self;
+        let each = |number: &dyn Fn(usize) -> Option<i128>| {
+            let at = |at| match rows.get(at) {
+                row if array.is_null(row) => Ok(0),
+                row => number(row).ok_or(()),
+            };
+            Some(&*arena.alloc_slice_try_fill_with(rows.count(), at).ok()?)
+        };
+        let of_bytes = |bytes| decimal::big_endian(bytes)?.to_i128();
+        match array.data_type() {
+            DataType::FixedSizeBinary(16) => {
+                let numbers = array.as_fixed_size_binary().value_data().as_chunks().0;
+                Some(rows.map(numbers, arena, i128::from_be_bytes))
+            }
+            DataType::FixedSizeBinary(_) => {
+                let numbers = array.as_fixed_size_binary();
+                each(&|row| of_bytes(numbers.value(row)))
+            }
+            DataType::BinaryView => {
+                let numbers = array.as_binary_view();
+                each(&|row| of_bytes(numbers.value(row)))
+            }
+            DataType::Decimal256(..) => {
+                let numbers = array.as_primitive::<Decimal256Type>();
+                each(&|row| numbers.value(row).to_i128())
+            }
+            _ => match Integers::of(array)? {
+                Integers::I128(numbers) => Some(rows.of(numbers, arena)),
+                short => Some(map(words(short, rows, arena)?, arena, |word| {
+                    (word as i64).into()
+                })),
+            },
+        }
+    }
+
+    /// The column of decimals whose stored integers have so many `places`.
+    #[inline(always)]
+    fn decimals(&self, places: u8, validity: Option<&'a [u8]>) -> Option<Array<'a>> {
+        let Self { kind, arena, .. } = *self;
+        if kind.borrows() {
+            let units = self.long_integers()?;
+            return self.each(validity, |at| {
+                Decimal::checked(units[at], places)?.value(kind, arena)
+            });
+        }
+        let factor = POWERS_OF_TEN[usize::from(kind.scale().checked_sub(places)?)];
+        let words = multiplied(self.integers()?, factor.try_into().ok()?, arena)?;
+        Some(Array::new(kind, Slots::Words(words), validity))
+    }
+
+    /// The column that has `value` in each row that is not null.
+    #[inline(always)]
+    fn each(
+        &self,
+        validity: Option<&[u8]>,
+        value: impl Fn(usize) -> Option<Value<'a>>,
+    ) -> Option<Array<'a>> {
+        let or_null = |at| match validity {
+            Some(bits) if !bitmap::get(bits, at) => Ok(Value::NULL),
+            _ => value(at).ok_or(()),
+        };
+        Array::try_from_fn(self.kind, self.rows.count(), self.arena, or_null).ok()
+    }
+
+    /// The stored integers as words, if none is an infinite value of `meaning`.
     #[inline(always)]
     fn finite_integers(&self, meaning: LeafType) -> Option<&'a [u64]> {
         let words = self.integers()?;
@@ -272,14 +362,15 @@ pub(crate) fn words<'a>(
         Integers::U16(numbers) => rows.map(numbers, arena, u64::from),
         Integers::I32(numbers) => rows.map(numbers, arena, |n| i64::from(n) as u64),
         Integers::Words(words) => rows.of(words, arena),
-        Integers::I128(numbers) => {
-            let numbers = rows.of(numbers, arena);
-            numbers
-                .iter()
-                .all(|n| i64::try_from(*n).is_ok())
-                .then(|| map(numbers, arena, |n| n as u64))?
-        }
+        Integers::I128(numbers) => narrowed(rows.of(numbers, arena), arena)?,
     })
+}
+
+/// `numbers` as words, if all fit one.
+#[inline(always)]
+fn narrowed<'a>(numbers: &[i128], arena: &'a Arena) -> Option<&'a [u64]> {
+    let fit = numbers.iter().all(|n| i64::try_from(*n).is_ok());
+    fit.then(|| map(numbers, arena, |n| n as u64))
 }
 
 /// Nobody has checked the text that another library hands over, so it is not taken to be UTF-8.
@@ -371,23 +462,27 @@ fn are_within(words: &[u64], bits: u32) -> bool {
     or(words, 1 << bits) >> (bits + 1) == 0
 }
 
-/// Floats with `-0.0` as `0.0`, and null for those that are not finite. They are copied only if there is such a one.
+/// Floats with `-0.0` as `0.0`, and null for NaN. They are copied only if there is such a one.
 #[inline(always)]
-fn finite<'a>(words: &'a [u64], validity: &mut Option<&'a [u8]>, arena: &'a Arena) -> &'a [u64] {
-    const EXPONENT: u64 = f64::INFINITY.to_bits();
-    let (is_finite, mut odd) = (|word: u64| word & EXPONENT != EXPONENT, 0_u64);
+fn without_nan<'a>(
+    words: &'a [u64],
+    validity: &mut Option<&'a [u8]>,
+    arena: &'a Arena,
+) -> &'a [u64] {
+    let is_number = |word: u64| !f64::from_bits(word).is_nan();
+    let mut odd = 0_u64;
     for &word in words {
-        odd |= u64::from(!is_finite(word) | (word == (-0.0_f64).to_bits()));
+        odd |= u64::from(!is_number(word) | (word == (-0.0_f64).to_bits()));
     }
     if odd == 0 {
         return words;
     }
     let stored = *validity;
     *validity = bitmap::from_fn(words.len(), arena, |at| {
-        is_finite(words[at]) && stored.is_none_or(|bits| bitmap::get(bits, at))
+        is_number(words[at]) && stored.is_none_or(|bits| bitmap::get(bits, at))
     });
     map(words, arena, |word| {
-        if is_finite(word) {
+        if is_number(word) {
             (f64::from_bits(word) + 0.0).to_bits()
         } else {
             0
@@ -410,20 +505,25 @@ fn scaled<'a>(digits: &[u64], scale: i32, arena: &'a Arena) -> Option<&'a [u64]>
     }))
 }
 
-/// Times in units of `nanos` nanoseconds as microseconds, unless one could overflow.
+/// Times or durations in units of `nanos` nanoseconds in the unit of `kind`, if that holds them all.
 #[inline(always)]
-fn micros<'a>(words: &'a [u64], nanos: i64, arena: &'a Arena) -> Option<&'a [u64]> {
+fn in_unit<'a>(words: &'a [u64], nanos: i64, kind: Kind, arena: &'a Arena) -> Option<&'a [u64]> {
     match nanos {
-        1 => Some(map(words, arena, |word| {
-            (word as i64).div_euclid(1000) as u64
-        })),
-        1000 => Some(words),
-        1_000_000 if are_within(words, 53) => {
-            Some(map(words, arena, |word| word.wrapping_mul(1000)))
+        _ if kind.has_nanos() => multiplied(words, nanos, arena),
+        1 => {
+            let are_whole = words.iter().all(|word| *word as i64 % 1000 == 0);
+            are_whole.then(|| map(words, arena, |word| (word as i64 / 1000) as u64))
         }
-        1_000_000_000 if are_within(words, 43) => {
-            Some(map(words, arena, |word| word.wrapping_mul(1_000_000)))
-        }
-        _ => None,
+        _ => multiplied(words, nanos / 1000, arena),
     }
+}
+
+/// `words` times `factor`, which is positive, unless one could overflow.
+#[inline(always)]
+fn multiplied<'a>(words: &'a [u64], factor: i64, arena: &'a Arena) -> Option<&'a [u64]> {
+    if factor == 1 {
+        return Some(words);
+    }
+    are_within(words, factor.leading_zeros() - 1)
+        .then(|| map(words, arena, |word| word.wrapping_mul(factor as u64)))
 }

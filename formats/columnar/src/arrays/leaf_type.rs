@@ -1,9 +1,15 @@
 //! What stored numbers and bytes mean as values.
 
+use super::decimal;
+use arrow_buffer::i256;
 use jiff::tz::TimeZone;
+use mrql_values::decimal::MOST_DIGITS;
 use mrql_values::text::calendar::{DAY, SECOND};
-use mrql_values::text::moment::{Moment, Zone};
-use mrql_values::{Arena, Type, Value, json, text};
+use mrql_values::text::moment::{self, Moment, Zone};
+use mrql_values::{Arena, DecimalType, Kind, Type, Value, json, text};
+
+/// The most digits of an unsigned number of 64 bits.
+const UNSIGNED_DIGITS: u8 = 20;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum LeafType {
@@ -12,6 +18,10 @@ pub(crate) enum LeafType {
     Int,
     /// Of so many bits.
     Unsigned(u32),
+    /// Polars' number of 16 bytes, with the least significant first.
+    Int128 {
+        is_signed: bool,
+    },
     Decimal {
         scale: i32,
         precision: i32,
@@ -20,13 +30,16 @@ pub(crate) enum LeafType {
     Date,
     /// A date as the milliseconds to its start.
     DateInMillis,
-    /// In units of so many nanoseconds, like the next three.
+    /// In units of so many nanoseconds, like the next four.
     Instant(i64),
     LocalTime(i64),
     TimeOfDay(i64),
     Duration(i64),
     /// Months, days and a time, of which the months must be 0.
-    Interval,
+    Interval(i64),
+    /// A time as the nanoseconds of its day and a Julian day. Most writers store whole microseconds of any year in it,
+    /// so it counts nanoseconds only once a value has some.
+    Int96,
     Text,
     Uuid,
     Json,
@@ -37,35 +50,68 @@ pub(crate) enum LeafType {
 pub(crate) struct ValueContext<'a, 'c> {
     pub arena: &'a Arena,
     pub zone: &'c TimeZone,
-    /// The column's type, which may be text or float where its numbers may not fit an int.
+    /// The type of the column, or of the items of its lists. Decimals are made in it at once.
     pub wanted: &'c Type,
+    /// Whether nanoseconds are dropped where microseconds are wanted, since the column's type cannot change.
+    pub drops_nanos: bool,
 }
 
 impl LeafType {
+    /// The type that holds all its values.
     pub fn ty(self) -> Type {
         match self {
             Self::Null => Type::Null,
             Self::Bool => Type::Bool,
-            Self::Int | Self::Unsigned(_) | Self::Decimal { scale: 0, .. } => Type::Int,
-            Self::Float | Self::Decimal { .. } => Type::Float,
+            Self::Int | Self::Unsigned(_) | Self::Int128 { .. } | Self::Decimal { .. } => {
+                match self.decimal_type() {
+                    Some(ty) if ty.is_wide || !self.is_whole() => Type::Decimal(ty),
+                    _ => Type::Int,
+                }
+            }
+            Self::Float => Type::Float,
             Self::Date | Self::DateInMillis => Type::Date,
-            Self::Instant(_) | Self::LocalTime(_) => Type::Time,
-            Self::Duration(_) | Self::Interval => Type::Duration,
+            Self::Instant(nanos) | Self::LocalTime(nanos) => Type::Time.with_nanos_if(nanos == 1),
+            Self::Int96 => Type::Time,
+            Self::Duration(nanos) | Self::Interval(nanos) => {
+                Type::Duration.with_nanos_if(nanos == 1)
+            }
             Self::Text | Self::Uuid | Self::TimeOfDay(_) => Type::Text,
             Self::Json => Type::Json,
         }
     }
 
-    /// Whether it has whole numbers that an int cannot hold.
-    pub fn may_overflow(self) -> bool {
+    /// The type that holds those of its values whose stored numbers fit one word.
+    pub fn ty_in_word(self) -> Type {
+        match (self, self.ty()) {
+            _ if self.is_whole() => Type::Int,
+            (Self::Decimal { scale, .. }, Type::Decimal(ty)) if scale == i32::from(ty.places) => {
+                Type::Decimal(ty.narrow())
+            }
+            (_, ty) => ty,
+        }
+    }
+
+    /// Whether its values are read as ints where they fit.
+    fn is_whole(self) -> bool {
         matches!(
             self,
-            Self::Unsigned(64)
-                | Self::Decimal {
-                    scale: 0,
-                    precision: 19..
-                }
+            Self::Int | Self::Unsigned(_) | Self::Decimal { scale: 0, .. }
         )
+    }
+
+    /// The decimals that hold its values, if it has decimals or numbers that an int cannot hold.
+    pub fn decimal_type(self) -> Option<DecimalType> {
+        match self {
+            Self::Unsigned(64) => Some(DecimalType::stored(UNSIGNED_DIGITS, 0)),
+            Self::Int128 { .. } => Some(DecimalType::stored(MOST_DIGITS, 0)),
+            Self::Decimal { scale, precision } => Some(decimal::ty(precision, scale)),
+            _ => None,
+        }
+    }
+
+    /// Whether `types:`, or a later value, may change its type.
+    pub fn is_adjustable(self) -> bool {
+        self == Self::Int96 || self.decimal_type().is_some()
     }
 
     /// Whether `number` stands for infinity, as DuckDB and PostgreSQL store it.
@@ -81,35 +127,32 @@ impl LeafType {
     /// `None` if the value is out of its type's range.
     #[inline(always)]
     pub fn number<'a>(self, number: i64, context: ValueContext<'a, '_>) -> Option<Value<'a>> {
-        let micros = |nanos: i64| {
-            if nanos == 1 {
-                Some(number.div_euclid(1000))
-            } else {
-                number.checked_mul(nanos / 1000)
-            }
-        };
         match self {
             _ if self.is_infinite(number) => None,
             Self::Bool => Some(Value::bool(number != 0)),
             Self::Int => Some(Value::int(number)),
-            Self::Unsigned(bits) => {
-                whole((number as u64 & u64::MAX >> (64 - bits)).into(), context)
+            Self::Unsigned(64) => {
+                decimal::value(i256::from_i128((number as u64).into()), 0, context)
             }
-            Self::Decimal { scale, .. } => decimal(number.into(), scale, context),
+            Self::Unsigned(bits) => Some(Value::int(number & ((1 << bits) - 1))),
+            Self::Decimal { scale, .. } => decimal::value(number.into(), scale, context),
             Self::Date => Some(Value::date(number)),
             Self::DateInMillis => Some(Value::date(number.div_euclid(DAY / 1000))),
-            Self::Duration(nanos) => micros(nanos).map(Value::duration),
-            Self::Instant(nanos) => micros(nanos).map(Value::time),
-            Self::LocalTime(nanos) => Moment {
-                days: 0,
-                clock: Some(micros(nanos)?),
-                nanos: 0,
-                zone: Zone::Local,
+            Self::Duration(1) => Some(Value::from_word(Kind::NanoDuration, number as u64)),
+            Self::Duration(nanos) => number.checked_mul(nanos / 1000).map(Value::duration),
+            Self::Instant(nanos) => instant(number, nanos),
+            Self::LocalTime(nanos) => {
+                let stored = instant(number, nanos)?;
+                let local = Moment {
+                    days: 0,
+                    clock: Some(stored.micros()),
+                    nanos: 0,
+                    zone: Zone::Local,
+                };
+                stored.with_micros(local.only_instant(context.zone)?)
             }
-            .only_instant(context.zone)
-            .map(Value::time),
             Self::TimeOfDay(nanos) => {
-                let time = text::to_string(Value::time(micros(nanos)?));
+                let time = text::to_string(instant(number, nanos)?);
                 Some(Value::text(
                     context
                         .arena
@@ -143,24 +186,18 @@ impl LeafType {
                 ))
             }
             Self::Decimal { scale, .. } => {
-                let sign = i128::from(*bytes.first()? as i8 >> 7);
-                match bytes.iter().try_fold(sign, |sum, &byte| {
-                    sum.checked_mul(256)?.checked_add(byte.into())
-                }) {
-                    Some(number) => decimal(number, scale, context),
-                    None if scale == 0 && *context.wanted != Type::Float => None,
-                    None => {
-                        let number = bytes
-                            .iter()
-                            .fold(sign as f64, |sum, &byte| sum * 256.0 + f64::from(byte));
-                        Some(Value::float(number / 10f64.powi(scale)))
-                    }
-                }
+                decimal::value(decimal::big_endian(bytes)?, scale, context)
             }
+            Self::Int128 { is_signed } => {
+                let bits = u128::from_le_bytes(bytes.try_into().ok()?);
+                let sign = if is_signed { bits as i128 >> 127 } else { 0 };
+                decimal::value(i256::from_parts(bits, sign), 0, context)
+            }
+            Self::Int96 => int96(bytes.try_into().ok()?),
             Self::Float => Some(Value::float(half_float(u16::from_le_bytes(
                 bytes.try_into().ok()?,
             )))),
-            Self::Interval => {
+            Self::Interval(_) => {
                 let &[months, days, millis] = bytes.as_chunks().0 else {
                     return None;
                 };
@@ -188,35 +225,31 @@ pub(super) fn interval(months: i64, days: i64, micros: i64) -> Option<Value<'sta
         .map(Value::duration)
 }
 
-fn whole<'a>(number: i128, context: ValueContext<'a, '_>) -> Option<Value<'a>> {
-    match context.wanted {
-        Type::Text => Some(Value::text(
-            context.arena.alloc_str(itoa::Buffer::new().format(number)),
-        )),
-        Type::Float => Some(Value::float(number as f64)),
-        _ => number.try_into().ok().map(Value::int),
+/// The time that is `count` units of so many `nanos` after 1970 began.
+#[inline(always)]
+fn instant(count: i64, nanos: i64) -> Option<Value<'static>> {
+    match nanos {
+        1 => Some(Value::from_word(Kind::NanoTime, count as u64)),
+        _ => count.checked_mul(nanos / 1000).map(Value::time),
     }
 }
 
-pub(super) fn decimal<'a>(
-    digits: i128,
-    scale: i32,
-    context: ValueContext<'a, '_>,
-) -> Option<Value<'a>> {
-    match scale {
-        0 => whole(digits, context),
-        // Both are exact as floats, so the quotient is correctly rounded.
-        1..=15 if digits.unsigned_abs() < 1 << 53 => Some(Value::float(
-            digits as i64 as f64 / 10i64.pow(scale as u32) as f64,
-        )),
-        _ => text::parse_float(&format!("{digits}e{}", -scale)).map(Value::float),
-    }
+/// The time in a [`LeafType::Int96`].
+#[inline(always)]
+pub(super) fn int96(bytes: [u8; 12]) -> Option<Value<'static>> {
+    const JULIAN_DAY_OF_1970: i64 = 2_440_588;
+    let nanos = i64::from_le_bytes(*bytes.first_chunk()?);
+    let days = i64::from(i32::from_le_bytes(*bytes.last_chunk()?)) - JULIAN_DAY_OF_1970;
+    // Spark's own sum wraps around for its farthest times, and this undoes that.
+    let micros = days.wrapping_mul(DAY).wrapping_add(nanos.div_euclid(1000));
+    moment::time(micros, nanos.rem_euclid(1000))
 }
 
 fn half_float(bits: u16) -> f64 {
     let (exponent, fraction) = (i32::from(bits >> 10 & 31), f64::from(bits & 1023));
     let size = match exponent {
         0 => fraction * 2f64.powi(-24),
+        31 if fraction == 0.0 => f64::INFINITY,
         31 => f64::NAN,
         _ => (1024.0 + fraction) * 2f64.powi(exponent - 25),
     };

@@ -7,22 +7,29 @@
 
 mod builder;
 mod convert;
+mod decimal;
 mod integers;
 mod leaf_type;
+mod limit;
+mod misfit;
 mod shape;
 mod union;
 mod values;
 
 pub(crate) use builder::{ColumnBuilder, Durations, JSON_MARK, arrow_field, weight};
 pub(crate) use convert::{AsciiCheck, Convert, RowIndices, words};
+pub(crate) use decimal::big_endian;
 pub(crate) use integers::Integers;
 pub(crate) use leaf_type::{LeafType, ValueContext, as_text};
+pub(crate) use limit::Limit;
+pub(crate) use misfit::{Misfit, check_digits};
 pub(crate) use shape::Shape;
-pub(crate) use union::ColumnUnion;
+pub(crate) use union::{ColumnUnion, FileColumn};
+pub(crate) use values::widen;
 
 use mrql_input::Scan;
 use mrql_schema::Field;
-use mrql_values::{Arena, Array, Type};
+use mrql_values::{Arena, Array};
 
 /// Why a column of a type that mrql lacks cannot be read.
 pub(crate) fn refusal(ty: &str) -> String {
@@ -39,14 +46,14 @@ pub(crate) struct TypedArray<'a, 's> {
 }
 
 impl<'a> TypedArray<'a, '_> {
-    /// The values of `field` in some rows, or what is wrong with one.
+    /// The values of `field` in some rows, or the first that does not fit.
     pub fn column(
         self,
         rows: RowIndices<'_>,
         field: &Field,
         scan: &Scan,
         arena: &'a Arena,
-    ) -> Result<Array<'a>, String> {
+    ) -> Result<Array<'a>, Misfit> {
         let Self {
             array,
             shape,
@@ -69,33 +76,11 @@ impl<'a> TypedArray<'a, '_> {
         let context = ValueContext {
             arena,
             zone,
-            wanted: if shape.may_overflow() {
-                &field.ty
-            } else {
-                &Type::Int
-            },
+            wanted: field.ty.innermost(),
+            drops_nanos: !misfit::may_widen(field, scan),
         };
         let value = |at| values::field_value(array, rows.get(at), shape, field, context);
         let convert = || Array::try_from_fn(kind, rows.count(), arena, value);
-        scan.allowing_declared_rounding(field, convert).map_err(|meaning| {
-            let advice = match meaning {
-                LeafType::LocalTime(_) if zone.to_fixed_offset().is_err() => {
-                    ", such as a local time that happens twice or never because the clocks change; \
-                     store it with its zone, or give a `--timezone` with no such change, such as UTC"
-                }
-                _ if shape.may_overflow() => "; `types:` can make it text or float",
-                LeafType::Interval => "; a month has no fixed length",
-                LeafType::Date | LeafType::Instant(_) | LeafType::LocalTime(_) => {
-                    ", such as infinity; leave it out of the query, or store null in its place"
-                }
-                _ => "",
-            };
-            let ty = if shape.meaning().is_some() {
-                field.ty.clone()
-            } else {
-                meaning.ty()
-            };
-            format!("it has a value that no {ty} can hold{advice}")
-        })
+        scan.allowing_declared_rounding(field, convert)
     }
 }

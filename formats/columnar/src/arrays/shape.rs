@@ -14,16 +14,26 @@ pub(crate) enum Shape {
 }
 
 impl Shape {
+    /// The type that holds all its values.
     pub fn ty(&self) -> Type {
+        self.ty_by(LeafType::ty)
+    }
+
+    /// The type that holds those within [`Limit::Word`](super::Limit::Word).
+    pub fn ty_in_word(&self) -> Type {
+        self.ty_by(LeafType::ty_in_word)
+    }
+
+    fn ty_by(&self, of_leaf: fn(LeafType) -> Type) -> Type {
         match self {
-            Self::Leaf(meaning) => meaning.ty(),
+            Self::Leaf(meaning) => of_leaf(*meaning),
             Self::Struct(fields) => Type::Object(
                 fields
                     .iter()
-                    .map(|(name, shape)| (name.clone(), shape.ty()))
+                    .map(|(name, shape)| (name.clone(), shape.ty_by(of_leaf)))
                     .collect(),
             ),
-            Self::List(element) => Type::list(element.ty()),
+            Self::List(element) => Type::list(element.ty_by(of_leaf)),
             Self::Map(_) => Type::Json,
         }
     }
@@ -37,7 +47,21 @@ impl Shape {
         }
     }
 
-    pub fn may_overflow(&self) -> bool {
-        self.meaning().is_some_and(LeafType::may_overflow)
+    /// What its values mean, or the items of its lists, if they have no parts.
+    pub fn innermost(&self) -> Option<LeafType> {
+        match self {
+            Self::List(element) => element.innermost(),
+            other => other.meaning(),
+        }
+    }
+
+    /// Its leaves, in the order in which they are stored.
+    pub fn leaves(&self) -> Vec<LeafType> {
+        match self {
+            Self::Leaf(meaning) => vec![*meaning],
+            Self::Struct(fields) => fields.iter().flat_map(|(_, it)| it.leaves()).collect(),
+            Self::List(element) => element.leaves(),
+            Self::Map(pair) => pair.iter().flat_map(Self::leaves).collect(),
+        }
     }
 }

@@ -1,7 +1,9 @@
 //! Makes single values from Arrow arrays. This handles every column, and the loops of `convert` must agree with it.
 
+use super::decimal;
 use super::integers::Integers;
-use super::leaf_type::{LeafType, ValueContext, decimal, interval};
+use super::leaf_type::{LeafType, ValueContext, interval};
+use super::misfit::Misfit;
 use super::shape::Shape;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{
@@ -9,25 +11,33 @@ use arrow_array::types::{
     IntervalDayTimeType, IntervalMonthDayNanoType, IntervalYearMonthType,
 };
 use arrow_array::{Array as ArrowArray, GenericStringArray, OffsetSizeTrait};
+use arrow_buffer::i256;
 use arrow_schema::{DataType, IntervalUnit};
 use mrql_schema::Field;
 use mrql_values::text::moment::{Moment, Zone};
-use mrql_values::{Type, Value, View, json, text};
+use mrql_values::{Kind, Type, Value, View, json, text};
 use std::ops::Range;
 
-/// The value of `field` in one row of its column, or the leaf whose value does not fit its type.
+/// The value of `field` in one row of its column.
 pub(crate) fn field_value<'a>(
     array: &'a dyn ArrowArray,
     row: usize,
     shape: &Shape,
     field: &Field,
     context: ValueContext<'a, '_>,
-) -> Result<Value<'a>, LeafType> {
+) -> Result<Value<'a>, Misfit> {
     if !field.path.is_empty() {
         return value_inside(array, row, shape, &field.path, &field.ty, context);
     }
     let value = value(array, row, shape, context)?;
-    widen(value, &field.ty, context).ok_or(shape.meaning().unwrap_or(LeafType::Json))
+    widen(value, &field.ty, context).map_err(|item| misfit(item, shape))
+}
+
+fn misfit(value: Value<'_>, shape: &Shape) -> Misfit {
+    Misfit {
+        meaning: shape.innermost().unwrap_or(LeafType::Json),
+        value: Some(text::to_string(value)),
+    }
 }
 
 /// The value of type `ty` under the keys `path`. The other fields of a struct are not looked at.
@@ -38,7 +48,7 @@ fn value_inside<'a>(
     path: &[String],
     ty: &Type,
     context: ValueContext<'a, '_>,
-) -> Result<Value<'a>, LeafType> {
+) -> Result<Value<'a>, Misfit> {
     if let (Shape::Struct(fields), [key, rest @ ..]) = (shape, path)
         && let Some(structs) = array.as_struct_opt().filter(|it| it.is_valid(row))
         && let Some(place) = fields.iter().position(|(name, _)| name == key)
@@ -47,8 +57,15 @@ fn value_inside<'a>(
         return value_inside(column, row, &fields[place].1, rest, ty, context);
     }
     let value = value(array, row, shape, context)?;
-    if value.is_null() || path.is_empty() && shape.meaning().is_some_and(|it| it.ty() == *ty) {
+    if value.is_null() {
         return Ok(value);
+    }
+    if path.is_empty() && shape.innermost().is_some() && ty.innermost().kind() != Kind::Json {
+        match widen(value, ty, context) {
+            Ok(widened) => return Ok(widened),
+            Err(item) if *ty.innermost() != Type::Text => return Err(misfit(item, shape)),
+            Err(_) => {}
+        }
     }
     // The rest is read as it would be from the whole struct, which is kept as JSON.
     let mut written = Vec::new();
@@ -65,16 +82,23 @@ fn value<'a>(
     row: usize,
     shape: &Shape,
     context: ValueContext<'a, '_>,
-) -> Result<Value<'a>, LeafType> {
+) -> Result<Value<'a>, Misfit> {
     if array.is_null(row) {
         return Ok(Value::NULL);
     }
     if let Some((values, at)) = decoded(array, row) {
         return value(values, at, shape, context);
     }
+    let wanting = |wanted| ValueContext { wanted, ..context };
+    let in_json = wanting(&Type::Json);
     let mut members = Vec::new();
     match shape {
-        Shape::Leaf(meaning) => return leaf(array, row, *meaning, context).ok_or(*meaning),
+        Shape::Leaf(meaning) => {
+            return leaf(array, row, *meaning, context).ok_or_else(|| Misfit {
+                meaning: *meaning,
+                value: leaf(array, row, *meaning, wanting(&Type::Text)).map(text::to_string),
+            });
+        }
         Shape::List(element) => {
             let (items, range) = items(array, row);
             let item = |at| value(items, range.start + at, element, context);
@@ -84,16 +108,16 @@ fn value<'a>(
         }
         Shape::Struct(fields) => {
             for ((name, shape), column) in fields.iter().zip(array.as_struct().columns()) {
-                add_member(name, value(column, row, shape, context)?, &mut members);
+                add_member(name, value(column, row, shape, in_json)?, &mut members);
             }
         }
         Shape::Map(pair) => {
             let map = array.as_map();
             for entry in map.value_offsets()[row] as usize..map.value_offsets()[row + 1] as usize {
-                let key = text::to_string(value(map.keys(), entry, &pair[0], context)?);
+                let key = text::to_string(value(map.keys(), entry, &pair[0], in_json)?);
                 add_member(
                     &key,
-                    value(map.values(), entry, &pair[1], context)?,
+                    value(map.values(), entry, &pair[1], in_json)?,
                     &mut members,
                 );
             }
@@ -209,14 +233,18 @@ fn leaf<'a>(
         }
         DataType::Interval(IntervalUnit::MonthDayNano) => {
             let length = array.as_primitive::<IntervalMonthDayNanoType>().value(row);
-            interval(
+            let nanos = length.nanoseconds;
+            let whole = interval(
                 length.months.into(),
                 length.days.into(),
-                length.nanoseconds.div_euclid(1000),
-            )
+                nanos.div_euclid(1000),
+            )?;
+            Value::with_nanos(Kind::Duration, whole.as_int(), nanos.rem_euclid(1000))
         }
         _ => match (meaning, Integers::of(array)?.get(row)) {
-            (LeafType::Decimal { scale, .. }, digits) => decimal(digits, scale, context),
+            (LeafType::Decimal { scale, .. }, units) => {
+                decimal::value(i256::from_i128(units), scale, context)
+            }
             (_, number) => meaning.number(number as i64, context),
         },
     }
@@ -227,30 +255,40 @@ fn text_bytes<O: OffsetSizeTrait>(array: &GenericStringArray<O>, row: usize) -> 
         [array.value_offsets()[row].as_usize()..array.value_offsets()[row + 1].as_usize()]
 }
 
-/// `value` as the wider type that another file, or the user, has given its column.
-fn widen<'a>(value: Value<'a>, ty: &Type, context: ValueContext<'a, '_>) -> Option<Value<'a>> {
-    match (value.view(), ty) {
-        (View::Int(number), Type::Float) => Some(Value::float(text::number::widen(number.into()))),
-        (View::Int(_), Type::Text) => Some(Value::text(
+/// `value` as the type that another file, or the user, has given its column. Or else the part that does not fit.
+pub(crate) fn widen<'a>(
+    value: Value<'a>,
+    ty: &Type,
+    context: ValueContext<'a, '_>,
+) -> Result<Value<'a>, Value<'a>> {
+    let widened = match (value.view(), ty) {
+        (View::List(items), Type::List(element)) => {
+            let widened = |at: usize| widen(items[at], element, context);
+            let items = context
+                .arena
+                .alloc_slice_try_fill_with(items.len(), widened)?;
+            Some(Value::list(items))
+        }
+        (View::Int(number), Type::Float | Type::Decimal(_)) => {
+            decimal::converted(number.into(), context)
+        }
+        (View::Null, _) => Some(value),
+        (_, Type::Text) if !value.borrows() => Some(Value::text(
             context.arena.alloc_str(&text::to_string(value)),
         )),
-        (View::Date(days), Type::Time) => Moment {
-            days,
-            clock: None,
-            nanos: 0,
-            zone: Zone::Local,
+        (View::Date(days), Type::Time | Type::NanoTime) => {
+            let midnight = Moment {
+                days,
+                clock: None,
+                nanos: 0,
+                zone: Zone::Local,
+            };
+            midnight
+                .time(context.zone)
+                .and_then(|time| time.in_unit_of(ty.kind()))
         }
-        .instant(context.zone)
-        .map(Value::time),
-        (View::List(items), Type::List(element)) => {
-            let widened = |at: usize| widen(items[at], element, context).ok_or(());
-            Some(Value::list(
-                context
-                    .arena
-                    .alloc_slice_try_fill_with(items.len(), widened)
-                    .ok()?,
-            ))
-        }
-        _ => (value.is_null() || value.kind() == ty.kind()).then_some(value),
-    }
+        (View::NanoTime(_), Type::Time) if context.drops_nanos => Some(Value::time(value.micros())),
+        _ => value.in_unit_of(ty.kind()),
+    };
+    widened.ok_or(value)
 }

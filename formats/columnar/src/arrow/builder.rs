@@ -23,7 +23,7 @@ const MOST_SPARE: usize = 32;
 pub(super) fn schema_of(columns: &[(String, Type)]) -> SchemaRef {
     let fields = columns
         .iter()
-        .map(|(name, ty)| arrow_field(name, ty, Durations::Microseconds));
+        .map(|(name, ty)| arrow_field(name, ty, Durations::Counted));
     Arc::new(Schema::new(fields.collect::<Vec<_>>()))
 }
 
@@ -69,7 +69,7 @@ impl BatchBuilder {
         let arrays = self
             .columns
             .into_iter()
-            .map(|column| column.finish(Durations::Microseconds));
+            .map(|column| column.finish(Durations::Counted));
         let options = RecordBatchOptions::new().with_row_count(Some(self.rows));
         RecordBatch::try_new_with_options(
             schema.clone(),

@@ -72,7 +72,8 @@ impl ColumnReader {
                 is_ascii: false,
             }
             .column(rows, field, scan, arena)
-            .map(Some),
+            .map(Some)
+            .map_err(|misfit| misfit.message(&field.ty, &scan.options.spelling.zone)),
         }
     }
 }

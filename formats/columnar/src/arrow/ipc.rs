@@ -67,7 +67,7 @@ pub(super) struct Patience<'p> {
 }
 
 impl Patience<'_> {
-    const ENDLESS: Patience<'static> = Patience {
+    pub const ENDLESS: Patience<'static> = Patience {
         most_bytes: u64::MAX,
         is_stopped: &|| false,
     };

@@ -10,6 +10,7 @@
 mod builder;
 mod column;
 mod ipc;
+mod limits;
 mod schema;
 mod slice;
 mod slices;
@@ -19,7 +20,7 @@ pub use builder::{FrameBuilder, FrameEncoder};
 
 pub use writer::{IpcForm, IpcWriter};
 
-use super::arrays::ColumnUnion;
+use super::arrays::{ColumnUnion, FileColumn, LeafType, Limit, Shape};
 use super::panics::without_panic;
 use crate::Frame;
 use arrow_schema::ArrowError;
@@ -28,12 +29,23 @@ use mrql_input::{ColumnarFormat, Decoders, InputFormat, Nature, Setup};
 use mrql_schema::typing::Known;
 use mrql_schema::{Error, Format};
 use mrql_storage::{InputFile, Portion, Spool, fetching_ahead};
+use mrql_values::Type;
 use slice::SliceDecoder;
 use std::sync::Arc;
 
 pub const ARROW: Format = Format("arrow");
 
 pub struct Arrow;
+
+impl Arrow {
+    /// Whether nanoseconds can count all dates and times in `column` of `file`.
+    pub fn fits_nanos(file: &InputFile, column: &str) -> Result<bool, Error> {
+        let columns = schema::columns(&ipc::Messages::open(file)?.schema());
+        let place = columns.iter().position(|it| it.name == column);
+        Ok(place
+            .is_none_or(|place| limits::columns_within(file, vec![place], Limit::Nanos) == [place]))
+    }
+}
 
 impl InputFormat for Arrow {
     fn name(&self) -> Format {
@@ -71,12 +83,20 @@ impl InputFormat for Arrow {
                 }
             };
             let columns = schema::columns(&schema);
-            union.add(
-                file,
-                columns
-                    .iter()
-                    .map(|column| (&column.name, column.shape.as_ref().ok())),
-            )?;
+            let places = (0..columns.len()).filter(|place| {
+                let shape = columns[*place].shape.as_ref();
+                shape.is_ok_and(|shape| is_worth_checking(shape, file))
+            });
+            let in_word = limits::columns_within(file, places.collect(), Limit::Word);
+            let columns = columns
+                .iter()
+                .enumerate()
+                .map(|(place, column)| FileColumn {
+                    name: &column.name,
+                    shape: column.shape.as_ref().ok(),
+                    fits_word: in_word.contains(&place),
+                });
+            union.add(file, columns)?;
         }
         Ok(union.known)
     }
@@ -87,6 +107,16 @@ impl ColumnarFormat for Arrow {
         let slices = Arc::default();
         Box::new(move || Box::new(SliceDecoder::new(Arc::clone(&slices))))
     }
+}
+
+/// Whether to look at the values of a column to see if they fit one word. That makes a decimal only faster, which does
+/// not pay for reading a file twice. But it decides whether whole numbers are ints.
+fn is_worth_checking(shape: &Shape, file: &InputFile) -> bool {
+    let is_worth = |leaf: LeafType| {
+        Limit::Word.range(leaf).is_some()
+            && (frame_of(file).is_some() || leaf.ty_in_word() == Type::Int)
+    };
+    shape.leaves().into_iter().any(is_worth)
 }
 
 fn frame_of(file: &InputFile) -> Option<&Frame> {

@@ -1,7 +1,8 @@
 //! What the types of Arrow mean.
 
 use crate::arrays::{JSON_MARK, LeafType, Shape, refusal};
-use arrow_schema::{DataType, Field, Schema, TimeUnit};
+use crate::c_stream::{POLARS_INT128, POLARS_UINT128};
+use arrow_schema::{DataType, Field, IntervalUnit, Schema, TimeUnit};
 use mrql_values::{json, text};
 
 pub(super) struct RootColumn {
@@ -38,6 +39,10 @@ fn of_field(field: &Field, depth: usize) -> Result<Shape, String> {
         (None, Some(LeafType::Text)) if is_marked => Shape::Leaf(LeafType::Json),
         (Some("arrow.json"), Some(LeafType::Text)) => Shape::Leaf(LeafType::Json),
         (Some("arrow.uuid"), Some(LeafType::Text)) => Shape::Leaf(LeafType::Uuid),
+        (Some(name @ (POLARS_INT128 | POLARS_UINT128)), Some(LeafType::Text)) => {
+            let is_signed = name == POLARS_INT128;
+            Shape::Leaf(LeafType::Int128 { is_signed })
+        }
         (Some("arrow.bool8"), Some(LeafType::Int)) => Shape::Leaf(LeafType::Bool),
         (None | Some("arrow.fixed_shape_tensor" | "pandas.interval"), _) => stored,
         // What others store, such as the number of a pandas period, would be mistaken for their value.
@@ -45,7 +50,7 @@ fn of_field(field: &Field, depth: usize) -> Result<Shape, String> {
     })
 }
 
-fn of_type(ty: &DataType, depth: usize) -> Result<Shape, String> {
+pub(super) fn of_type(ty: &DataType, depth: usize) -> Result<Shape, String> {
     use DataType::*;
     if 2 * depth > json::MAX_DEPTH {
         return Err("it is nested too deep".to_owned());
@@ -72,7 +77,8 @@ fn of_type(ty: &DataType, depth: usize) -> Result<Shape, String> {
         Timestamp(unit, _) => LeafType::LocalTime(nanos(unit)),
         Time32(unit) | Time64(unit) => LeafType::TimeOfDay(nanos(unit)),
         Duration(unit) => LeafType::Duration(nanos(unit)),
-        Interval(_) => LeafType::Interval,
+        Interval(IntervalUnit::MonthDayNano) => LeafType::Interval(1),
+        Interval(_) => LeafType::Interval(1_000_000),
         Utf8 | LargeUtf8 | Utf8View | Binary | LargeBinary | BinaryView | FixedSizeBinary(_) => {
             LeafType::Text
         }

@@ -4,7 +4,7 @@
 use super::column::ColumnReader;
 use super::slices::{Slice, Slices};
 use super::{guarded, refusal};
-use crate::arrays::RowIndices;
+use crate::arrays::{RowIndices, check_digits};
 use arrow_schema::ArrowError;
 use mrql_input::{ChunkDecoder, Claim, Coverage, RowFilter, Scan};
 use mrql_schema::{Error, Field};
@@ -108,6 +108,11 @@ impl SliceDecoder {
         self.columns
             .resize_with(scan.fields.len(), ColumnReader::default);
         let (Slice { batch, rows }, file) = (slice, &scan.files[file_number]);
+        for (at, field) in scan.fields.iter().enumerate() {
+            if let Some(Ok(shape)) = batch.projection.column(at).map(|(column, _)| &column.shape) {
+                check_digits(shape, field, scan, file)?;
+            }
+        }
         let decoded = batch.decoded(file)?;
         guarded(file, || {
             for (at, (reader, field)) in self.columns.iter_mut().zip(&scan.fields).enumerate() {

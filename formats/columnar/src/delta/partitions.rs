@@ -6,8 +6,8 @@ use delta_kernel::schema::{DataType, SchemaRef};
 use delta_kernel::{KernelError, KernelResult, Snapshot};
 use jiff::tz::TimeZone;
 use mrql_schema::{FolderFilter, PartitionKey, PartitionValue};
-use mrql_values::Constant;
 use mrql_values::text::moment::{Moment, Zone};
+use mrql_values::{Arena, Constant, Decimal, Value};
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -53,7 +53,7 @@ impl<'p> Partitions<'p> {
             if !self.verdicts.contains_key(&texts[..=depth]) {
                 values.push(PartitionValue {
                     key: key.name.clone(),
-                    ty: key.ty.ty(),
+                    ty: key.key_type(),
                     caveat: None,
                     value: self.parse(key, &texts[depth])?,
                 });
@@ -85,13 +85,7 @@ impl<'p> Partitions<'p> {
         else {
             return Err(unreadable());
         };
-        let float = |number: f64| {
-            if number.is_finite() {
-                Constant::Float(number)
-            } else {
-                Constant::Null
-            }
-        };
+        let float = |number: f64| Constant::from(Value::float(number));
         Ok(match ty.parse_scalar(text)? {
             Scalar::Null(_) => Constant::Null,
             Scalar::Boolean(truth) => Constant::Bool(truth),
@@ -101,10 +95,12 @@ impl<'p> Partitions<'p> {
             Scalar::Long(number) => Constant::Int(number),
             Scalar::Float(number) => float(crate::float32::widen(number)),
             Scalar::Double(number) => float(number),
-            Scalar::Decimal(number) if number.scale() == 0 => {
-                Constant::Int(number.bits().try_into().map_err(|_| unreadable())?)
+            Scalar::Decimal(number) => {
+                let arena = Arena::new();
+                let number = Decimal::new(number.bits(), number.scale());
+                let value = number.value(key.key_type().kind(), &arena);
+                value.ok_or_else(unreadable)?.into()
             }
-            Scalar::Decimal(_) => float(text.parse().map_err(|_| unreadable())?),
             Scalar::String(_) | Scalar::Binary(_) => Constant::Text(text.to_owned()),
             Scalar::Date(days) => Constant::Date(days.into()),
             Scalar::Timestamp(micros) => Constant::Time(micros),
@@ -132,7 +128,7 @@ impl<'p> Partitions<'p> {
             let pruned = verdicts().filter(|(_, values)| values.is_none()).count();
             PartitionKey {
                 name: key.name.clone(),
-                ty: key.ty.ty(),
+                ty: key.key_type(),
                 caveat: None,
                 is_hidden: false,
                 folders: verdicts().count(),

@@ -2,7 +2,7 @@
 
 use super::selection::Selection;
 use super::shape::StoredColumn;
-use crate::arrays::{AsciiCheck, RowIndices, Shape, TypedArray};
+use crate::arrays::{AsciiCheck, Misfit, RowIndices, Shape, TypedArray};
 use arrow_array::{ArrayRef, NullArray};
 use mrql_input::Scan;
 use mrql_schema::Field;
@@ -86,15 +86,13 @@ impl ArrowDecoder {
         field: &Field,
         scan: &Scan,
         arena: &'a Arena,
-    ) -> Result<Array<'a>> {
+    ) -> Result<Array<'a>, Misfit> {
         let typed = TypedArray {
             array: &*self.array,
             shape: &self.shape,
             is_ascii: self.is_ascii,
         };
-        typed
-            .column(rows, field, scan, arena)
-            .map_err(ParquetError::General)
+        typed.column(rows, field, scan, arena)
     }
 }
 

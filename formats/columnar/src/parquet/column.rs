@@ -5,7 +5,7 @@ use super::dictionary::{Dictionary, DictionaryPage};
 use super::keys::{Found, KeyReader, NULL_KEY, holds_keys};
 use super::selection::Selection;
 use super::shape::StoredColumn;
-use crate::arrays::RowIndices;
+use crate::arrays::{Misfit, RowIndices};
 use mrql_input::Scan;
 use mrql_schema::Field;
 use mrql_values::{Arena, Array};
@@ -74,7 +74,7 @@ impl ColumnReader {
         field: &Field,
         scan: &Scan,
         arena: &'a Arena,
-    ) -> Result<Option<Array<'a>>> {
+    ) -> Result<Option<Array<'a>>, Misfit> {
         match (&self.decoder, &self.dictionary) {
             (Some(Decoder::Arrow(decoder)), _) => {
                 decoder.column(rows, field, scan, arena).map(Some)

@@ -1,5 +1,6 @@
 //! The values of a dictionary page, converted once for all the batches that use them.
 
+use super::shape::INT96_BYTES;
 use crate::arrays::{Convert, LeafType, RowIndices, as_text};
 use arrow_array::{
     ArrayRef, FixedSizeBinaryArray, Float32Array, Float64Array, Int32Array, Int64Array,
@@ -149,20 +150,16 @@ fn fixed_width(page: &Bytes, length: usize, column: &ColumnDescriptor) -> Option
             Buffer::from_slice_ref(bytes)
         })
     };
+    let binary =
+        |width: i32| FixedSizeBinaryArray::try_new(width, buffer(width as usize)?, None).ok();
     Some(match column.physical_type() {
         _ if length == 0 || cfg!(target_endian = "big") => return None,
         Physical::INT32 => Arc::new(Int32Array::new(buffer(4)?.into(), None)),
         Physical::INT64 => Arc::new(Int64Array::new(buffer(8)?.into(), None)),
         Physical::FLOAT => Arc::new(Float32Array::new(buffer(4)?.into(), None)),
         Physical::DOUBLE => Arc::new(Float64Array::new(buffer(8)?.into(), None)),
-        Physical::FIXED_LEN_BYTE_ARRAY => Arc::new(
-            FixedSizeBinaryArray::try_new(
-                column.type_length(),
-                buffer(column.type_length() as usize)?,
-                None,
-            )
-            .ok()?,
-        ),
+        Physical::INT96 => Arc::new(binary(INT96_BYTES)?),
+        Physical::FIXED_LEN_BYTE_ARRAY => Arc::new(binary(column.type_length())?),
         _ => return None,
     })
 }

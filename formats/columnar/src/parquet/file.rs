@@ -3,7 +3,6 @@
 use super::guard::{cause, guarded};
 use super::shape::{RootColumn, StoredColumn, first_leaves};
 use super::{hidden_types, in_table};
-use crate::arrays::refusal;
 use crate::table_schema::TableFile;
 use bytes::Bytes;
 use mrql_input::Scan;
@@ -51,10 +50,9 @@ impl Footer {
                 .map(|((name, first_leaf), field)| RootColumn {
                     name,
                     first_leaf,
-                    stored: match hidden.next().flatten() {
-                        Some(ty) => Err(refusal(ty)),
-                        None => StoredColumn::new(field).map_err(|error| cause(&error)),
-                    },
+                    stored: hidden.next().unwrap_or(Ok(Vec::new())).and_then(|hidden| {
+                        StoredColumn::new(field, &hidden).map_err(|error| cause(&error))
+                    }),
                 });
             Ok(Self {
                 columns: columns.collect(),

@@ -5,10 +5,10 @@
 
 use super::column::ColumnReader;
 use super::groups::{Group, Groups};
-use super::guard::{guarded, in_column};
+use super::guard::{guarded, in_column, unreadable};
 use super::prune::candidate_rows;
 use super::selection::Selection;
-use crate::arrays::RowIndices;
+use crate::arrays::{Misfit, RowIndices, check_digits};
 use mrql_input::{ChunkDecoder, Claim, Coverage, RowFilter, Scan};
 use mrql_schema::{Error, Field};
 use mrql_storage::lock;
@@ -134,6 +134,11 @@ impl GroupDecoder {
             number: group,
             rows,
         } = group;
+        for field in &scan.fields {
+            if let Some(Ok(stored)) = file.column(&field.column).map(|column| &column.stored) {
+                check_digits(&stored.shape, field, scan, &scan.files[file_number])?;
+            }
+        }
         let (ranges, window_rows) = guarded(&scan.files[file_number], || {
             let stored = file.footer.metadata.row_group(group);
             let leaves = scan
@@ -210,13 +215,19 @@ impl GroupDecoder {
         arena: &'a Arena,
     ) -> Result<Batch<'a>, Error> {
         let file = &scan.files[self.file];
+        let failed = |misfit: Misfit, field: &Field| {
+            misfit.widening(field, scan, file).unwrap_or_else(|| {
+                let cause = misfit.message(&field.ty, &scan.options.spelling.zone);
+                unreadable(file, &format!("in column `{}`: {cause}", field.column))
+            })
+        };
         let stored = |slot: usize, field: &Field| {
             self.columns[slot]
                 .column(rows, field, scan, arena)
-                .map_err(|error| in_column(&field.column, &error))
+                .map_err(|misfit| failed(misfit, field))
         };
         guarded(file, || {
-            scan.batch(file, fields, rows.count(), arena, stored)
-        })
+            Ok(scan.batch(file, fields, rows.count(), arena, stored))
+        })?
     }
 }

@@ -1,11 +1,15 @@
 //! Types that Parquet lacks. Their writers store a stand-in, and name the real type in an Arrow schema in the footer.
 
-use arrow_ipc::Field;
+use crate::arrays::{LeafType, refusal};
+use arrow_ipc::{Field, TimeUnit};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use parquet::file::metadata::FileMetaData;
 
-/// For each top-level column, its real type if its stored values would be mistaken for others.
-pub(super) fn of(metadata: &FileMetaData) -> Option<Vec<Option<&'static str>>> {
+/// For each leaf of a column, its real type if Parquet lacks that. Or why the column cannot be read.
+pub(super) type HiddenTypes = Result<Vec<Option<LeafType>>, String>;
+
+/// Those of each top-level column.
+pub(super) fn of(metadata: &FileMetaData) -> Option<Vec<HiddenTypes>> {
     let entries = metadata.key_value_metadata()?;
     let entry = entries.iter().find(|entry| entry.key == "ARROW:schema")?;
     let bytes = BASE64_STANDARD.decode(entry.value.as_ref()?).ok()?;
@@ -13,18 +17,44 @@ pub(super) fn of(metadata: &FileMetaData) -> Option<Vec<Option<&'static str>>> {
     let start = if bytes.starts_with(&[0xff; 4]) { 8 } else { 0 };
     let message = arrow_ipc::root_as_message(bytes.get(start..)?).ok()?;
     let fields = message.header_as_schema()?.fields()?;
-    Some(fields.iter().map(hidden_type).collect())
+    // A program that drops columns may copy the old schema, which then describes others.
+    let stored = metadata.schema_descr().root_schema().get_fields();
+    let of_column = |at: usize| {
+        let is_namesake = |field: &Field<'_>| field.name() == Some(stored[at].name());
+        let in_place = (at < fields.len()).then(|| fields.get(at));
+        let field = in_place.filter(is_namesake);
+        let field = field.or_else(|| fields.iter().find(is_namesake));
+        field.map_or(Ok(Vec::new()), of_field)
+    };
+    Some((0..stored.len()).map(of_column).collect())
 }
 
-fn hidden_type(field: Field<'_>) -> Option<&'static str> {
+fn of_field(field: Field<'_>) -> HiddenTypes {
     let mut metadata = field.custom_metadata().into_iter().flatten();
     if metadata.any(|entry| {
         entry.key() == Some("ARROW:extension:name") && entry.value() == Some("pandas.period")
     }) {
-        Some("pandas.period")
-    } else if field.type_as_int().is_some_and(|int| int.bitWidth() > 64) {
-        Some("Int128")
-    } else {
-        field.children()?.iter().find_map(hidden_type)
+        return Err(refusal("pandas.period"));
     }
+    match field.children().filter(|children| !children.is_empty()) {
+        Some(children) => {
+            let leaves: Result<Vec<_>, _> = children.iter().map(of_field).collect();
+            Ok(leaves?.concat())
+        }
+        None => Ok(vec![of_leaf(field)]),
+    }
+}
+
+fn of_leaf(field: Field<'_>) -> Option<LeafType> {
+    if let Some(int) = field.type_as_int() {
+        let is_signed = int.is_signed();
+        return (int.bitWidth() == 128).then_some(LeafType::Int128 { is_signed });
+    }
+    Some(LeafType::Duration(match field.type_as_duration()?.unit() {
+        TimeUnit::SECOND => 1_000_000_000,
+        TimeUnit::MILLISECOND => 1_000_000,
+        TimeUnit::MICROSECOND => 1_000,
+        TimeUnit::NANOSECOND => 1,
+        _ => return None,
+    }))
 }

@@ -1,7 +1,8 @@
 //! `delta`: Parquet files whose columns are those that a table's log gives them.
 
 use super::guard::cause;
-use super::shape::{RootColumn, StoredColumn, first_leaves, leaves};
+use super::shape::{RootColumn, StoredColumn, first_leaves};
+use super::statistics;
 use crate::arrays::{LeafType, Shape};
 use crate::table_schema::{TableField, TableFile, TableSchema, TableType};
 use arrow_schema::DataType;
@@ -10,6 +11,7 @@ use mrql_input::{ColumnarFormat, Decoders, InputFormat, Nature, Scan, Setup};
 use mrql_schema::typing::{Known, Typing};
 use mrql_schema::{Error, Format};
 use mrql_storage::InputFile;
+use mrql_values::Type;
 use parquet::arrow::PARQUET_FIELD_ID_META_KEY;
 use parquet::file::metadata::ParquetMetaData;
 
@@ -41,24 +43,20 @@ impl InputFormat for Delta {
             .notes
             .get::<TableSchema>()
             .expect("the log has been read");
+        let in_word = statistics::columns_in_word(schema, &setup.files);
         let known = |column: &TableField| {
-            let may_overflow = matches!(
-                column.ty,
-                TableType::Decimal {
-                    scale: 0,
-                    precision: 19..
-                }
-            );
+            if schema.partition_keys.contains(&column.name) {
+                return Known::fixed(&column.name, column.key_type());
+            }
+            let ty = match in_word.iter().any(|it| it.name == column.name) {
+                true => column.ty.ty_in_word(),
+                false => column.ty.ty(),
+            };
             // As if declared, so that `types:` may declare otherwise.
-            let is_declared = may_overflow && !schema.partition_keys.contains(&column.name);
-            Known::new(
-                &column.name,
-                if is_declared {
-                    Typing::Declared(column.ty.ty())
-                } else {
-                    Typing::Fixed(column.ty.ty())
-                },
-            )
+            match column.ty.is_decimal() {
+                true => Known::new(&column.name, Typing::Declared(ty)),
+                false => Known::fixed(&column.name, ty),
+            }
         };
         Ok(schema.columns.iter().map(known).collect())
     }
@@ -105,7 +103,7 @@ pub(super) fn columns(
         }
         let fitted = find(column, &labels).and_then(|at| {
             let Some(at) = at else { return Ok(None) };
-            let mut own = StoredColumn::new(&stored[at]).map_err(|error| cause(&error))?;
+            let mut own = StoredColumn::new(&stored[at], &[]).map_err(|error| cause(&error))?;
             let mut leaves = Vec::new();
             let shape = fit(
                 &own.shape,
@@ -162,6 +160,17 @@ fn find(field: &TableField, labels: &[Label<'_>]) -> Result<Option<usize>, Strin
     }))
 }
 
+/// Whether a table's column of the type `ty` may have a file with values of `meaning`. Each value is still checked.
+fn is_read_as(meaning: LeafType, ty: &Type) -> bool {
+    let own = meaning.ty();
+    match ty {
+        Type::Int => meaning.ty_in_word() == Type::Int || own == Type::Null,
+        Type::Decimal(_) => own.as_decimal().is_some() || own == Type::Null,
+        Type::Time if own.is_time() => true,
+        _ => own.common(ty).as_ref() == Some(ty),
+    }
+}
+
 /// `shape` as the table means it, whose stored leaves start at `first_leaf`. Those that are still wanted are added to
 /// `kept`. A struct with none is left out.
 fn fit(
@@ -207,7 +216,7 @@ fn fit(
                     let inner = fit(inner, stored[at].data_type(), &field.ty, next_leaf, kept)?;
                     fitted.extend(inner.map(|inner| (field.name.clone(), inner)));
                 }
-                next_leaf += leaves(inner);
+                next_leaf += inner.leaves().len();
             }
             if fitted.is_empty() {
                 return Ok(None);
@@ -237,12 +246,12 @@ fn fit(
                 &pair[1],
                 stored[1].data_type(),
                 &wanted[1],
-                first_leaf + leaves(&pair[0]),
+                first_leaf + pair[0].leaves().len(),
                 kept,
             )?)?;
             Shape::Map(Box::new([keys, values]))
         }
-        (Shape::Leaf(meaning), ..) if meaning.ty().common(&ty.ty()) == Some(ty.ty()) => {
+        (Shape::Leaf(meaning), ..) if is_read_as(*meaning, &ty.ty()) => {
             kept.push(first_leaf);
             match (meaning, ty) {
                 // Some writers do not mark their times as being in UTC.

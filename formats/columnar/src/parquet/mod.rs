@@ -19,6 +19,7 @@ mod hidden_types;
 mod hybrid;
 mod in_table;
 mod keys;
+mod limits;
 mod prune;
 mod selection;
 mod shape;
@@ -29,7 +30,7 @@ pub(crate) use in_table::VERSION;
 pub use in_table::{DELTA, Delta};
 pub use writer::GroupWriter;
 
-use super::arrays::ColumnUnion;
+use super::arrays::{ColumnUnion, FileColumn, Limit};
 use file::Footer;
 use group::GroupDecoder;
 use mrql_input::options::{OptionGroups, TYPES};
@@ -42,6 +43,15 @@ use std::sync::Arc;
 pub const PARQUET: Format = Format("parquet");
 
 pub struct Parquet;
+
+impl Parquet {
+    /// Whether the statistics of `file` show that nanoseconds can count all dates and times in `column`.
+    pub fn fits_nanos(file: &InputFile, column: &str) -> Result<bool, Error> {
+        let footer = Footer::read(file)?;
+        let mut namesakes = footer.columns.iter().filter(|it| it.name == column);
+        Ok(namesakes.all(|column| limits::is_within(&footer, column, Limit::Nanos)))
+    }
+}
 
 impl InputFormat for Parquet {
     fn name(&self) -> Format {
@@ -71,16 +81,12 @@ impl InputFormat for Parquet {
         let (mut union, mut kept) = (ColumnUnion::default(), 0);
         for file in fetching_ahead(&mut setup.files, Portion::End) {
             let footer = Footer::read(file)?;
-            let columns = footer.columns.iter();
-            union.add(
-                file,
-                columns.map(|column| {
-                    (
-                        &column.name,
-                        column.stored.as_ref().ok().map(|it| &it.shape),
-                    )
-                }),
-            )?;
+            let columns = footer.columns.iter().map(|column| FileColumn {
+                name: &column.name,
+                shape: column.stored.as_ref().ok().map(|it| &it.shape),
+                fits_word: limits::is_within(&footer, column, Limit::Word),
+            });
+            union.add(file, columns)?;
             kept += footer.metadata.memory_size();
             if kept <= KEPT_FOOTER_BYTES {
                 file.parsed = Some(Arc::new(footer));

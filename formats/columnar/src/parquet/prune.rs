@@ -1,10 +1,10 @@
 //! Finds the rows of a row group that its statistics, its page indexes and its table's log do not rule out.
 
 use super::file::ParquetFile;
-use crate::arrays::{LeafType, ValueContext};
+use crate::arrays::{LeafType, ValueContext, widen};
 use mrql_input::Scan;
 use mrql_schema::Bound;
-use mrql_values::{Arena, Value};
+use mrql_values::{Arena, Type, Value};
 use parquet::basic::{ColumnOrder, ConvertedType};
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::ColumnChunkMetaData;
@@ -91,6 +91,18 @@ pub(super) fn may_have_rows(file: &ParquetFile, group: usize, scan: &Scan) -> bo
     tests.all(|test| test.chunk_may_pass(rows))
 }
 
+/// Whether values of `meaning` stay in their order when they are read as `ty`, and no warning comes of that.
+fn is_order_kept(meaning: LeafType, ty: &Type) -> bool {
+    let own = meaning.ty_in_word();
+    match ty {
+        Type::Int | Type::Decimal(_) => own.as_decimal().is_some(),
+        Type::Float => matches!(own, Type::Float | Type::Decimal(_)),
+        _ if ty.is_time() => own.is_time(),
+        _ if ty.is_duration() => own.is_duration(),
+        _ => own == *ty,
+    }
+}
+
 impl<'a> Test<'a> {
     fn new(
         bound: &'a Bound,
@@ -111,12 +123,13 @@ impl<'a> Test<'a> {
             .ok()?
             .shape
             .meaning()
-            .filter(|meaning| meaning.ty() == field.ty)?;
+            .filter(|meaning| is_order_kept(*meaning, &field.ty))?;
         let chunk = metadata.row_group(group).column(column.first_leaf);
         let keeps_order = match meaning {
             LeafType::Int
             | LeafType::Date
             | LeafType::Instant(_)
+            | LeafType::Duration(_)
             | LeafType::Float
             | LeafType::Decimal { .. } => true,
             LeafType::LocalTime(_) => zone.to_fixed_offset().is_ok(),
@@ -134,6 +147,7 @@ impl<'a> Test<'a> {
                 arena,
                 zone,
                 wanted: &field.ty,
+                drops_nanos: false,
             },
         })
     }
@@ -235,6 +249,7 @@ impl<'a> Test<'a> {
                 }
                 Extreme::Bytes(bytes) => self.meaning.bytes(bytes, self.context)?,
             };
+            let value = widen(value, self.context.wanted, self.context).ok()?;
             (value.kind() == constant.kind()).then(|| value.order(constant))
         };
         let [Some(least), Some(most)] = ends.map(order) else {

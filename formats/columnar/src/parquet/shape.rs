@@ -5,7 +5,7 @@
 //! decimal to 128 bits, drop the months of an interval, and refuse a whole file for one type that it does not know.
 
 use crate::arrays::{LeafType, Shape};
-use arrow_schema::{DataType, Field, FieldRef, Fields, TimeUnit};
+use arrow_schema::{DataType, Field, FieldRef, Fields};
 use mrql_values::json;
 use parquet::arrow::{
     FieldLevels, ProjectionMask, parquet_to_arrow_field_levels, parquet_to_arrow_schema,
@@ -17,6 +17,9 @@ use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::ParquetMetaData;
 use parquet::schema::types::{SchemaDescriptor, Type as Stored, TypePtr};
 use std::sync::Arc;
+
+/// The Arrow reader would give an INT96 either its nanoseconds or its full range, so it is read as so many bytes.
+pub(super) const INT96_BYTES: i32 = 12;
 
 /// A top-level column.
 pub(super) struct RootColumn {
@@ -48,13 +51,23 @@ pub(super) struct StoredColumn {
 }
 
 impl StoredColumn {
-    pub fn new(stored: &Stored) -> Result<Self> {
+    /// `hidden` has the [real type](super::hidden_types) of each leaf, or is empty.
+    pub fn new(stored: &Stored, hidden: &[Option<LeafType>]) -> Result<Self> {
         let mut meanings = Vec::new();
         let root = Stored::group_type_builder("schema")
             .with_fields(vec![bare(stored, 0, &mut meanings)?])
             .build()?;
         let schema = SchemaDescriptor::new(Arc::new(root));
         let arrow = parquet_to_arrow_schema(&schema, None)?.field(0).clone();
+        if hidden.len() == meanings.len() {
+            for (meaning, hidden) in meanings.iter_mut().zip(hidden) {
+                if let (LeafType::Int, Some(real @ LeafType::Duration(_)))
+                | (LeafType::Text, Some(real @ LeafType::Int128 { .. })) = (*meaning, *hidden)
+                {
+                    *meaning = real;
+                }
+            }
+        }
         let leaves = (0..meanings.len()).collect();
         Ok(Self {
             shape: shape_of(arrow.data_type(), &mut meanings.into_iter()),
@@ -74,7 +87,9 @@ impl StoredColumn {
         let (first, shape) = narrowed(&self.shape, path);
         let mask = ProjectionMask::leaves(
             &self.schema,
-            self.leaves[first..first + leaves(&shape)].iter().copied(),
+            self.leaves[first..first + shape.leaves().len()]
+                .iter()
+                .copied(),
         );
         Ok((
             parquet_to_arrow_field_levels(&self.schema, mask, Some(&hint))?,
@@ -101,7 +116,11 @@ fn bare(stored: &Stored, depth: usize, meanings: &mut Vec<LeafType>) -> Result<T
     } = stored
     {
         meanings.push(leaf_type(stored));
-        let leaf = Stored::primitive_type_builder(name, *physical_type).with_length(*type_length);
+        let (physical, length) = match physical_type {
+            Physical::INT96 => (Physical::FIXED_LEN_BYTE_ARRAY, INT96_BYTES),
+            other => (*other, *type_length),
+        };
+        let leaf = Stored::primitive_type_builder(name, physical).with_length(length);
         return leaf
             .with_repetition(repetition)
             .with_id(id)
@@ -151,7 +170,7 @@ fn bare(stored: &Stored, depth: usize, meanings: &mut Vec<LeafType>) -> Result<T
     group(name, id, repetition, info.converted_type(), fields)
 }
 
-/// `ty` with its bytes as views, and INT96 in microseconds, since nanoseconds end in the year 2262.
+/// `ty` with its bytes as views.
 fn as_read(ty: &DataType) -> DataType {
     let field = |field: &FieldRef| {
         Arc::new(
@@ -163,7 +182,6 @@ fn as_read(ty: &DataType) -> DataType {
     };
     match ty {
         DataType::Binary => DataType::BinaryView,
-        DataType::Timestamp(..) => DataType::Timestamp(TimeUnit::Microsecond, None),
         DataType::List(element) => DataType::List(field(element)),
         DataType::Struct(fields) => DataType::Struct(fields.iter().map(field).collect()),
         DataType::Map(entries, is_sorted) => DataType::Map(field(entries), *is_sorted),
@@ -189,22 +207,16 @@ fn shape_of(ty: &DataType, meanings: &mut impl Iterator<Item = LeafType>) -> Sha
     }
 }
 
-pub(super) fn leaves(shape: &Shape) -> usize {
-    match shape {
-        Shape::Leaf(_) => 1,
-        Shape::Struct(fields) => fields.iter().map(|(_, shape)| leaves(shape)).sum(),
-        Shape::List(element) => leaves(element),
-        Shape::Map(pair) => pair.iter().map(leaves).sum(),
-    }
-}
-
 /// `shape` without the fields of structs that `path` does not lead through, and the first leaf that is left.
 fn narrowed(shape: &Shape, path: &[String]) -> (usize, Shape) {
     if let (Shape::Struct(fields), [key, rest @ ..]) = (shape, path)
         && let Some(at) = fields.iter().rposition(|(name, _)| name == key)
     {
         let (first, inner) = narrowed(&fields[at].1, rest);
-        let before: usize = fields[..at].iter().map(|(_, shape)| leaves(shape)).sum();
+        let before: usize = fields[..at]
+            .iter()
+            .map(|(_, shape)| shape.leaves().len())
+            .sum();
         return (before + first, Shape::Struct(vec![(key.clone(), inner)]));
     }
     (0, shape.clone())
@@ -220,6 +232,7 @@ fn leaf_type(leaf: &Stored) -> LeafType {
     };
     match (info.logical_type_ref(), info.converted_type(), physical) {
         (Some(LogicalType::Unknown), ..) => LeafType::Null,
+        (.., Physical::INT96) => LeafType::Int96,
         (Some(LogicalType::Timestamp(time)), ..) if time.is_adjusted_to_u_t_c => {
             LeafType::Instant(nanos(&time.unit))
         }
@@ -230,7 +243,7 @@ fn leaf_type(leaf: &Stored) -> LeafType {
             LeafType::Float
         }
         (_, ConvertedType::TIMESTAMP_MILLIS, _) => LeafType::Instant(1_000_000),
-        (_, ConvertedType::TIMESTAMP_MICROS, _) | (.., Physical::INT96) => LeafType::Instant(1_000),
+        (_, ConvertedType::TIMESTAMP_MICROS, _) => LeafType::Instant(1_000),
         (_, ConvertedType::TIME_MILLIS, _) => LeafType::TimeOfDay(1_000_000),
         (_, ConvertedType::TIME_MICROS, _) => LeafType::TimeOfDay(1_000),
         (_, ConvertedType::DECIMAL, _) => LeafType::Decimal {
@@ -238,7 +251,7 @@ fn leaf_type(leaf: &Stored) -> LeafType {
             precision: leaf.get_precision(),
         },
         (_, ConvertedType::DATE, _) => LeafType::Date,
-        (_, ConvertedType::INTERVAL, _) => LeafType::Interval,
+        (_, ConvertedType::INTERVAL, _) => LeafType::Interval(1_000_000),
         (_, ConvertedType::JSON, _) => LeafType::Json,
         (_, ConvertedType::UINT_32, _) => LeafType::Unsigned(32),
         (_, ConvertedType::UINT_64, _) => LeafType::Unsigned(64),

@@ -1,6 +1,6 @@
-//! Passes over the files of a Delta table whose statistics in the log rule out every row.
+//! The statistics in a Delta table's log: which files have no wanted row, and which decimals fit one word.
 
-use crate::table_schema::{TableFile, TableSchema, TableType};
+use crate::table_schema::{TableField, TableFile, TableSchema, TableType};
 use jiff::tz::TimeZone;
 use mrql_input::Scan;
 use mrql_schema::Bound;
@@ -13,7 +13,7 @@ use std::cmp::Ordering;
 
 /// Writers cut times to milliseconds.
 const TIME_SLACK_MICROS: i64 = 1000;
-/// A float of 32 bits and a decimal may be written with other digits than those of the float that they are read as.
+/// A float of 32 bits and a decimal may be written with other digits than those of the float that is nearest to them.
 const FLOAT_SLACK: f64 = 1e-6;
 
 #[derive(Default, Deserialize)]
@@ -21,17 +21,68 @@ const FLOAT_SLACK: f64 = 1e-6;
 struct Statistics {
     min_values: Map<String, Json>,
     max_values: Map<String, Json>,
+    null_count: Map<String, Json>,
+    num_records: Option<u64>,
+}
+
+impl Statistics {
+    fn of(file: &InputFile) -> Option<Self> {
+        serde_json::from_str(file.notes.get::<TableFile>()?.statistics.as_ref()?).ok()
+    }
+
+    /// Whether they show that the units of each decimal in `column` fit one word.
+    fn fit_word(&self, column: &TableField) -> bool {
+        let parts = [&self.min_values, &self.max_values, &self.null_count];
+        self.fit_word_at(
+            &column.ty,
+            parts.map(|part| part.get(&column.physical_name)),
+        )
+    }
+
+    fn fit_word_at(&self, ty: &TableType, parts: [Option<&Json>; 3]) -> bool {
+        let [least, most, nulls] = parts;
+        match ty {
+            _ if ty.ty() == ty.ty_in_word() => true,
+            TableType::Struct(fields) => fields.iter().all(|field| {
+                self.fit_word_at(&field.ty, parts.map(|part| part?.get(&field.physical_name)))
+            }),
+            TableType::Decimal { scale, .. } => {
+                let limit = i64::MAX as f64 * (1.0 - FLOAT_SLACK) / 10_f64.powi((*scale).into());
+                let fits = |end: Option<&Json>| {
+                    end.and_then(Json::as_f64)
+                        .is_some_and(|end| end.abs() < limit)
+                };
+                let nulls = nulls.and_then(Json::as_u64);
+                fits(least) && fits(most) || nulls.is_some() && nulls == self.num_records
+            }
+            _ => false,
+        }
+    }
+}
+
+/// The columns with long decimals whose values in `files` are all known to fit one word.
+pub(super) fn columns_in_word<'s>(
+    schema: &'s TableSchema,
+    files: &[InputFile],
+) -> Vec<&'s TableField> {
+    let mut columns = Vec::from_iter(&schema.columns);
+    columns.retain(|column| column.ty.ty() != column.ty.ty_in_word());
+    for file in files {
+        if columns.is_empty() {
+            break;
+        }
+        let statistics = Statistics::of(file).unwrap_or_default();
+        columns.retain(|column| statistics.fit_word(column));
+    }
+    columns
 }
 
 /// Whether no row of `file` can meet the bounds of `scan`.
 pub(super) fn rule_out(file: &InputFile, scan: &Scan) -> bool {
-    let logged = file
-        .notes
-        .get::<TableFile>()
-        .and_then(|logged| logged.statistics.as_ref())
-        .filter(|_| !scan.bounds.is_empty());
-    let Some(statistics) = logged.and_then(|text| serde_json::from_str::<Statistics>(text).ok())
-    else {
+    if scan.bounds.is_empty() {
+        return false;
+    }
+    let Some(statistics) = Statistics::of(file) else {
         return false;
     };
     scan.bounds
@@ -55,10 +106,8 @@ fn may_pass(bound: &Bound, statistics: &Statistics, scan: &Scan) -> Option<bool>
         (TableType::Plain(Type::Int), Constant::Int(number)) => {
             (least.as_i64()?.cmp(number), most.as_i64()?.cmp(number))
         }
-        (
-            TableType::Plain(Type::Float) | TableType::Decimal { scale: 1.., .. },
-            Constant::Float(number),
-        ) => {
+        (TableType::Plain(Type::Float) | TableType::Decimal { .. }, number) => {
+            let number = &number.to_float()?;
             let slack = |end: f64| end.abs() * FLOAT_SLACK + f64::from(f32::MIN_POSITIVE);
             let least = least.as_f64()?;
             let most = most.as_f64()?;

@@ -5,7 +5,8 @@
 use crate::arrays::{ColumnBuilder, Durations, arrow_field, weight};
 use arrow_schema::{Schema, SchemaRef};
 use mrql_storage::OrderedWorkers;
-use mrql_values::{Arena, Batch, Type, columnar};
+use mrql_values::decimal::{POWERS_OF_TEN, WORD_DIGITS};
+use mrql_values::{Arena, Batch, DecimalType, Type, columnar};
 use parquet::arrow::arrow_writer::{
     ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves,
 };
@@ -214,6 +215,7 @@ fn stored_type(name: &str, ty: &Type) -> Result<Stored> {
         Type::Null => (Physical::INT32, Some(LogicalType::Unknown)),
         Type::Bool => (Physical::BOOLEAN, None),
         Type::Int => (Physical::INT64, None),
+        Type::Decimal(ty) if ty.is_stored => return stored_decimal(name, *ty),
         // Parquet's own interval has neither a sign nor microseconds.
         Type::Float | Type::Decimal(_) | Type::Duration | Type::NanoDuration => {
             (Physical::DOUBLE, None)
@@ -233,5 +235,26 @@ fn stored_type(name: &str, ty: &Type) -> Result<Stored> {
     Stored::primitive_type_builder(name, physical)
         .with_repetition(Repetition::OPTIONAL)
         .with_logical_type(logical)
+        .build()
+}
+
+/// It has the least physical type that holds its digits.
+fn stored_decimal(name: &str, ty: DecimalType) -> Result<Stored> {
+    let leaf = match ty.digits {
+        ..=9 => Stored::primitive_type_builder(name, Physical::INT32),
+        10..=WORD_DIGITS => Stored::primitive_type_builder(name, Physical::INT64),
+        digits => {
+            let bits_with_sign = POWERS_OF_TEN[usize::from(digits)].ilog2() + 2;
+            Stored::primitive_type_builder(name, Physical::FIXED_LEN_BYTE_ARRAY)
+                .with_length(bits_with_sign.div_ceil(8) as i32)
+        }
+    };
+    leaf.with_repetition(Repetition::OPTIONAL)
+        .with_logical_type(Some(LogicalType::decimal(
+            ty.places.into(),
+            ty.digits.into(),
+        )))
+        .with_precision(ty.digits.into())
+        .with_scale(ty.places.into())
         .build()
 }
