@@ -17,6 +17,8 @@ import pytest
 
 NOON = datetime(2026, 3, 2, 12, tzinfo=UTC)
 TEXTS = ["", "é", "twelve bytes", "more than twelve bytes, with ü"]
+AMOUNTS = [None, Decimal("0.10"), Decimal("1e25"), Decimal("0.10")]
+LONG = "1.00000000000000000001"
 ID = uuid.UUID(int=2**100 + 5)
 
 
@@ -35,11 +37,17 @@ CASES = [
     *(case(getattr(pa, f"int{bits}")(), [-(2 ** (bits - 1)), 2 ** (bits - 1) - 1]) for bits in [8, 16, 32, 64]),
     *(case(getattr(pa, f"uint{bits}")(), [0, min(2**bits, 2**63) - 1]) for bits in [8, 16, 32, 64]),
     *(case(ty, [-1.5, float("nan")], [-1.5, None]) for ty in [pa.float16(), pa.float32(), pa.float64()]),
-    *(case(ty(9, 2), [Decimal("-1234.56")], [-1234.56]) for ty in [pa.decimal32, pa.decimal64, pa.decimal128]),
+    *(case(ty, [float("inf"), float("-inf")]) for ty in [pa.float16(), pa.float32(), pa.float64()]),
+    case(pa.uint64(), [7, 2**64 - 1], [Decimal(7), Decimal(2**64 - 1)]),
+    *(case(ty(9, 2), [Decimal("-1234.56")]) for ty in [pa.decimal32, pa.decimal64, pa.decimal128, pa.decimal256]),
     case(pa.decimal128(38, 0), [Decimal(-7)], [-7]),
-    case(pa.decimal128(38, 10), [Decimal("1e25")], [1e25]),
-    case(pa.decimal128(5, -2), [Decimal("1200")], [1200.0]),
-    case(pa.decimal256(70, 1), [Decimal("-2.5")], [-2.5]),
+    case(pa.decimal128(38, 0), [Decimal(1 - 10**38)]),
+    case(pa.decimal128(38, 10), [Decimal("1e25")]),
+    case(pa.decimal128(5, -2), [Decimal("1200")]),
+    case(pa.decimal256(70, 1), [Decimal("-2.5")]),
+    case(pa.decimal256(76, 38), [Decimal("-1234.5")]),
+    case(pa.list_(pa.decimal128(30, 2)), [[Decimal("0.10"), None, Decimal("1e25")]]),
+    case(pa.map_(pa.string(), pa.decimal128(30, 20)), [[("a", Decimal(LONG))]], [f'{{"a":{LONG}}}']),
     *(case(ty, [date(1969, 12, 31), date(2026, 3, 2)]) for ty in [pa.date32(), pa.date64()]),
     *(case(pa.timestamp(unit, "Asia/Tokyo"), [NOON]) for unit in ["s", "ms", "us", "ns"]),
     *(case(pa.timestamp(unit), [datetime(2026, 3, 2, 13)], [NOON]) for unit in ["s", "ns"]),
@@ -60,6 +68,7 @@ CASES = [
     case(pa.map_(pa.int16(), pa.string()), [[(1, "x")], []], ['{"1":"x"}', "{}"]),
     *(case(pa.dictionary(keys, pa.string()), [*TEXTS, "é"]) for keys in [pa.int8(), pa.uint32(), pa.int64()]),
     case(pa.dictionary(pa.int32(), pa.float64()), [0.5, 0.5]),
+    pytest.param(pa.array(AMOUNTS).dictionary_encode(), AMOUNTS, id="a dictionary of decimals"),
     encoded(lambda values: values.dictionary_encode("encode"), "a null in a dictionary"),
     encoded(lambda values: pa.RunEndEncodedArray.from_arrays([1, 3, 4, 5], values.take([0, 1, 3, 4])), "runs"),
 ]
@@ -125,7 +134,7 @@ def test_frames_of_polars_pandas_and_duckdb_are_read():
         f"select 5::hugeint h, 1.25 d, '{ID}'::uuid u, interval 36 hour i, 'b'::enum('a', 'b') e, map {{'k': [1]}} m,"
         " timestamptz '2026-03-02 12:00:00+00' t, null n"
     )
-    values = [5, 1.25, str(ID), timedelta(hours=36), "b", '{"k":[1]}', NOON, None]
+    values = [5, Decimal("1.25"), str(ID), timedelta(hours=36), "b", '{"k":[1]}', NOON, None]
     assert read(relation) == {name: [value] for name, value in zip("hduiemtn", values, strict=True)}
 
 
@@ -135,7 +144,7 @@ def test_frames_of_polars_pandas_and_duckdb_are_read():
         (lambda: duckdb.sql("select 1 n, union_value(a := 1) v"), "type union"),
         (lambda: duckdb.sql("select 1 n, interval 1 month v"), "month"),
         (lambda: pd.DataFrame({"n": [1], "v": pd.period_range("2026-03", periods=1, freq="M")}), "pandas.period"),
-        (lambda: pa.table({"n": [1], "v": pa.array([2**63], pa.uint64())}), "`types:`"),
+        (lambda: pa.table({"n": [1], "v": pa.array([10**38], pa.decimal256(50))}), f"{10**38}.*`types:`"),
         (lambda: pa.table({"n": [1], "v": pa.array([2**62], pa.timestamp("s", "UTC"))}), "no time can hold"),
     ],
 )
@@ -147,7 +156,7 @@ def test_a_column_that_cannot_be_read_is_named_if_it_is_used(frame, words):
 
 def test_a_type_outside_arrow_is_refused_with_its_column():
     with pytest.raises(mrql.Error, match="column `v`.*_pli128"):
-        mrql.query("count", pl.DataFrame({"v": pl.Series([1], dtype=pl.Int128)}))
+        mrql.query("count", pl.DataFrame({"v": pl.Series([[1]], dtype=pl.List(pl.Int128))}))
 
 
 def test_types_widens_a_large_unsigned_number():

@@ -77,7 +77,10 @@ def test_every_version_of_a_table_that_is_changed_in_every_way(keys):
         (pa.int8(), -3, -3),
         (pa.bool_(), True, True),
         (pa.float32(), 0.5, 0.5),
-        (pa.decimal128(9, 2), Decimal("19.99"), 19.99),
+        (pa.decimal128(9, 2), Decimal("19.99"), Decimal("19.99")),
+        (pa.decimal128(38, 2), Decimal("19.99"), Decimal("19.99")),
+        (pa.decimal128(38, 18), Decimal("98765.000000000000000001"), Decimal("98765.000000000000000001")),
+        (pa.float64(), float("inf"), float("inf")),
         (pa.decimal128(12, 0), Decimal(7), 7),
         (pa.string(), "007", "007"),
         (pa.date32(), date(1969, 12, 31), date(1969, 12, 31)),
@@ -92,6 +95,16 @@ def test_a_value_is_the_same_in_a_file_and_as_a_partition(ty, stored, read):
     expected = [{"key": read, "id": 1, "value": read}, {"key": None, "id": 2, "value": None}]
     assert by_id(rows(timezone="Europe/Oslo")) == expected
     assert rows("where key == value select id", timezone="Europe/Oslo") == [{"id": 1}]
+
+
+def test_long_whole_numbers_are_ints_while_the_log_shows_that_they_fit():
+    def append(number):
+        write_deltalake("t", pa.table({"id": pa.array([number], pa.decimal128(38, 0))}), mode="append")
+        return pa.table(mrql.query("sort by id", "t"))["id"]
+
+    assert append(7).type == pa.int64()
+    assert append(10**30 + 1).to_pylist() == [Decimal(7), Decimal(10**30 + 1)]
+    assert rows("where id < 8", types="id float") == [{"id": 7.0}]
 
 
 def test_the_columns_are_those_of_the_log():
@@ -113,6 +126,7 @@ def test_files_that_the_log_rules_out_are_not_decoded(has_checkpoint):
     for n in range(3):
         at = NOON + timedelta(days=n, microseconds=999)
         part = {"id": [n], "key": [n], "name": [f"{n}{long}"], "at": [at], "day": [at.date()], "share": [n + 0.1]}
+        part["price"] = pa.array([n + Decimal("0.25")], pa.decimal128(9, 2))
         write_deltalake("t", pa.table(part), mode="append", partition_by=["key"])
     if has_checkpoint:
         DeltaTable("t").create_checkpoint()
@@ -121,6 +135,7 @@ def test_files_that_the_log_rules_out_are_not_decoded(has_checkpoint):
     for condition in [
         "key == 1",
         "id == 1",
+        "price == 1.25",
         "id > 0 and id < 2",
         f'name == "1{long}"',
         'at == "2026-03-03T12:00:00.000999Z"',

@@ -33,12 +33,14 @@ fn every_type_reads_back() {
         ("d", Type::Date, Value::date(-1)),
         ("t", Type::Time, Value::time(1)),
         ("s", Type::Text, Value::text("é")),
+        ("nanos", Type::NanoTime, Value::from_word(Kind::NanoTime, 1)),
+        ("inf", Type::Float, Value::float(f64::NEG_INFINITY)),
         ("j", Type::Json, Value::json(r#"{"a":1}"#)),
         ("n", Type::Null, Value::NULL),
         ("e", Type::list(Type::Int), empty),
         ("l", Type::list(Type::list(Type::Text)), Value::list(&outer)),
     ];
-    let rows = [columns.clone().map(|(.., value)| value), [Value::NULL; 10]];
+    let rows = [columns.clone().map(|(.., value)| value), [Value::NULL; 12]];
     let columns = columns.map(|(name, ty, _)| (name, ty));
     let read = input("data", stored(&columns, &[&rows[0], &rows[1]])).read();
     assert_eq!(
@@ -176,7 +178,7 @@ fn structures_and_decimals_of_other_writers_become_objects_and_numbers() {
         (&[1, -1], &[0, 0], &[0, 0]),
     ];
     let file = foreign::<Int64Type>(schema, &leaves).select("user user.id price big");
-    file.fails_with(&["`big`", "`types:`"]);
+    assert_eq!(file.rows()[1], "[null,null,0.05,18446744073709551615]");
     let expected = [
         r#"[{"id":7,"tags":[1,2]},7,-19.99,"1"]"#,
         r#"[null,null,0.05,"18446744073709551615"]"#,
@@ -211,16 +213,84 @@ fn columns_of_one_name_are_all_kept() {
 }
 
 #[test]
-fn a_decimal_may_have_more_than_128_bits() {
-    let minus_two_to_the_160th = [vec![0xff; 12], vec![0; 20]].concat().into();
-    let schema = parse_message_type("message m { required binary n (DECIMAL(76, 2)); }").unwrap();
-    let rows = foreign::<ByteArrayType>(schema, &[(&[minus_two_to_the_160th], &[0], &[0])]).rows();
+fn a_decimal_of_more_than_38_digits_is_named_or_declared() {
+    const DIGITS: &str = "-14615016373309029182036848327162830196559325429.76";
+    let file = || {
+        let minus_two_to_the_160th = [vec![0xff; 12], vec![0; 20]].concat().into();
+        let schema = parse_message_type("message m { required binary n (DECIMAL(76, 2)); }");
+        foreign::<ByteArrayType>(schema.unwrap(), &[(&[minus_two_to_the_160th], &[0], &[0])])
+    };
+    file().fails_with(&["`n`", DIGITS, "`types:`"]);
     assert_eq!(
-        rows,
-        [text::to_string(Value::list(&[Value::float(
-            -(2f64.powi(160)) / 100.0
-        )]))]
+        file().with("types", "n text").rows(),
+        [format!(r#"["{DIGITS}"]"#)]
     );
+    assert_eq!(
+        file().with("types", "n float").rows(),
+        ["[-1.461501637330903e46]"]
+    );
+}
+
+#[test]
+fn a_stored_decimal_is_written_as_one_however_it_is_held_and_any_other_as_a_float() {
+    let arena = Arena::new();
+    let written = |ty: DecimalType, units: i128| {
+        let value = Decimal::new(units, ty.places).value(ty.kind(), &arena);
+        stored(
+            &[("n", Type::Decimal(ty))],
+            &[&[value.unwrap()], &[Value::NULL]],
+        )
+    };
+    for digits in 2..=38 {
+        let ty = DecimalType::stored(digits, 1);
+        let least = 1 - 10_i128.pow(digits.into());
+        let read = input("a.parquet", written(ty, least)).read();
+        assert_eq!(read.schema.columns[0].ty, Type::Decimal(ty));
+        assert_eq!(
+            read.rows,
+            [&format!("[{}]", Decimal::new(least, 1)), "[null]"]
+        );
+        assert_eq!(written(ty, -15), written(ty.narrow(), -15));
+    }
+    for ty in [DecimalType::new(5, 2), DecimalType::new(30, 2)] {
+        let read = input("a.parquet", written(ty, 1999)).read();
+        assert_eq!(read.columns(), "n float");
+        assert_eq!(read.rows, ["[19.99]", "[null]"]);
+    }
+}
+
+#[test]
+fn files_that_differ_in_scale_or_unit_get_the_common_type() {
+    let file = |places, time: Value<'_>, ty| {
+        let price = Type::Decimal(DecimalType::stored(9, places));
+        let row = [Value::from_word(Kind::decimal(places), 125), time];
+        stored(&[("price", price), ("at", ty)], &[&row])
+    };
+    let nanos = Value::from_word(Kind::NanoTime, 1);
+    let both = || {
+        input("a.parquet", file(1, Value::time(1), Type::Time))
+            .and("b.parquet", file(3, nanos, Type::NanoTime))
+    };
+    let expected = [
+        r#"[12.5,"1970-01-01T00:00:00.000001Z"]"#,
+        r#"[0.125,"1970-01-01T00:00:00.000000001Z"]"#,
+    ];
+    for (files, ty) in [
+        (both(), Type::Decimal(DecimalType::stored(11, 3))),
+        (
+            both().with("types", "price decimal"),
+            Type::Decimal(DecimalType::stored(18, 3)),
+        ),
+        (both().with("types", "price float"), Type::Float),
+    ] {
+        let read = files.read();
+        assert_eq!(read.rows, expected);
+        assert_eq!(read.schema.columns[0].ty, ty);
+    }
+    let far = Value::time(253_402_214_400_000_000);
+    both()
+        .and("c.parquet", file(1, far, Type::Time))
+        .fails_with(&["`at`", "9999-12-31", "2262"]);
 }
 
 #[test]
@@ -285,6 +355,20 @@ fn int96_is_a_time_in_any_year() {
         [
             r#"["9999-12-31T00:00:00Z",["2026-03-02T12:00:00.25Z"]]"#,
             "[null,null]"
+        ]
+    );
+}
+
+#[test]
+fn int96_counts_nanoseconds_once_a_value_has_some() {
+    use ::parquet::data_type::{Int96, Int96Type};
+    let schema = parse_message_type("message m { required int96 t; }").unwrap();
+    let times = [1000, 1001].map(|nanos| Int96::from(vec![nanos, 0, 2_440_588]));
+    assert_eq!(
+        foreign::<Int96Type>(schema, &[(&times, &[0, 0], &[0, 0])]).rows(),
+        [
+            r#"["1970-01-01T00:00:00.000001Z"]"#,
+            r#"["1970-01-01T00:00:00.000001001Z"]"#
         ]
     );
 }

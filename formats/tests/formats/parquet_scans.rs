@@ -5,7 +5,7 @@ use ::parquet::arrow::ArrowWriter;
 use ::parquet::file::properties::{WriterProperties, WriterVersion};
 use arrow_array::*;
 use mrql_formats::*;
-use mrql_values::{Arena, Constant, Level, Value, text};
+use mrql_values::{Arena, Constant, Decimal, DecimalType, Level, Type, Value, text};
 use mrql_values::{Batch, DictionaryId};
 use proptest::prelude::*;
 use std::sync::Arc;
@@ -82,6 +82,18 @@ fn every_type(numbers: &[Option<i64>], group_rows: usize, dictionary_bytes: usiz
         ("decimal32", decimal(9, 2)),
         ("decimal64", decimal(18, 7)),
         ("decimal128", decimal(25, 15)),
+        (
+            "wide",
+            Arc::new(of::<_, Decimal128Array>(numbers, |n| i128::from(n) << 40)),
+        ),
+        (
+            "unsigned64",
+            Arc::new(of::<_, UInt64Array>(numbers, |n| n as u64)),
+        ),
+        (
+            "took",
+            Arc::new(of::<_, DurationMillisecondArray>(numbers, |n| n >> 20)),
+        ),
         (
             "text",
             Arc::new(of::<_, StringArray>(numbers, |n| format!("é{n}"))),
@@ -183,14 +195,75 @@ fn pages_outside_the_bounds_are_not_read() {
         .unwrap();
     let file = file(vec![("price", Arc::new(prices))], 500, 1 << 20);
     let bounds = vec![
-        bound(Comparison::Greater, Constant::Float(19.9)),
-        bound(Comparison::Less, Constant::Float(30.1)),
+        bound(Comparison::Greater, Constant::Decimal(Decimal::new(199, 1))),
+        bound(Comparison::Less, Constant::Decimal(Decimal::new(301, 1))),
     ];
     let (rows, _, rows_read) = read(&file, bounds, None);
     assert_eq!(
         (rows[0].as_str(), rows[199].as_str(), rows_read),
         ("[20.0]", "[39.9]", 200)
     );
+}
+
+#[test]
+fn wide_decimals_times_and_infinities_are_pruned_too() {
+    let wide = Decimal128Array::from_iter_values((0..1000).map(|n| n << 70));
+    let floats = (0..1000).map(|n| if n < 900 { 0.5 } else { f64::INFINITY });
+    let cases: [(ArrayRef, _); 5] = [
+        (
+            Arc::new(wide),
+            Constant::WideDecimal(Decimal::new(900 << 70, 10)),
+        ),
+        (
+            Arc::new(TimestampNanosecondArray::from_iter_values(0..1000)),
+            Constant::NanoTime(900),
+        ),
+        (
+            Arc::new(TimestampMillisecondArray::from_iter_values(0..1000)),
+            Constant::Time(900_000),
+        ),
+        (
+            Arc::new(DurationNanosecondArray::from_iter_values(0..1000)),
+            Constant::NanoDuration(900),
+        ),
+        (
+            Arc::new(Float64Array::from_iter_values(floats)),
+            Constant::Float(f64::INFINITY),
+        ),
+    ];
+    for (values, least) in cases {
+        let file = file(vec![("v", values)], 500, 1 << 20);
+        let bounds = vec![bound(Comparison::GreaterOrEqual, least.clone())];
+        let (rows, _, rows_read) = read(&file, bounds, None);
+        assert_eq!(rows_read, 100, "{least:?}");
+        assert_eq!(rows, file.rows()[900..]);
+    }
+}
+
+#[test]
+fn a_long_type_is_held_in_one_word_if_the_statistics_allow() {
+    let ty = |values: ArrayRef| {
+        file(vec![("v", values)], 1, 1 << 20).read().schema.columns[0]
+            .ty
+            .clone()
+    };
+    let decimals = |last: i128, scale| {
+        let values = Decimal128Array::from(vec![None, Some(-5), Some(last)]);
+        ty(Arc::new(
+            values.with_precision_and_scale(38, scale).unwrap(),
+        ))
+    };
+    let unsigned = |last| ty(Arc::new(UInt64Array::from(vec![1, last])));
+    let stored = DecimalType::stored;
+    assert_eq!(
+        decimals((1 << 63) - 1, 2),
+        Type::Decimal(stored(38, 2).narrow())
+    );
+    assert_eq!(decimals(1 << 63, 2), Type::Decimal(stored(38, 2)));
+    assert_eq!(decimals((1 << 63) - 1, 0), Type::Int);
+    assert_eq!(decimals(1 << 63, 0), Type::Decimal(stored(38, 0)));
+    assert_eq!(unsigned((1 << 63) - 1), Type::Int);
+    assert_eq!(unsigned(1 << 63), Type::Decimal(stored(20, 0)));
 }
 
 #[test]

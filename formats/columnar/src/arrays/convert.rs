@@ -171,9 +171,8 @@ impl<'a> VectorLoop for Convert<'a, '_> {
                 Kind::Float,
                 _,
             ) => scaled(self.integers()?, scale, arena)?,
-            (LeafType::Int, _, _) if kind.places().is_some() => return self.decimals(0, validity),
-            (LeafType::Decimal { scale, .. }, _, _) if kind.places().is_some() => {
-                return self.decimals(scale.try_into().ok()?, validity);
+            (LeafType::Int | LeafType::Decimal { .. }, _, _) if kind.places().is_some() => {
+                return self.decimals(validity);
             }
             (LeafType::Unsigned(64), _, _) if kind.places().is_some() => {
                 let words = self.integers()?;
@@ -185,24 +184,18 @@ impl<'a> VectorLoop for Convert<'a, '_> {
                 let times = array.as_fixed_size_binary().value_data().as_chunks().0;
                 return self.each(validity, |at| int96(times[rows.get(at)])?.in_unit_of(kind));
             }
-            (LeafType::Instant(nanos), Kind::Time | Kind::NanoTime, _) => in_unit(
-                self.finite_integers(LeafType::Instant(nanos))?,
-                nanos,
-                kind,
-                arena,
-            )?,
-            (LeafType::Duration(nanos), Kind::Duration | Kind::NanoDuration, _) => {
-                in_unit(self.integers()?, nanos, kind, arena)?
-            }
-            (LeafType::LocalTime(nanos), Kind::Time | Kind::NanoTime, _)
-                if self.zone.to_fixed_offset().is_ok_and(Offset::is_zero) =>
+            (LeafType::LocalTime(_), _, _)
+                if !self.zone.to_fixed_offset().is_ok_and(Offset::is_zero) =>
             {
-                in_unit(
-                    self.finite_integers(LeafType::Instant(nanos))?,
-                    nanos,
-                    kind,
-                    arena,
-                )?
+                return None;
+            }
+            (
+                LeafType::Instant(nanos) | LeafType::LocalTime(nanos),
+                Kind::Time | Kind::NanoTime,
+                _,
+            )
+            | (LeafType::Duration(nanos), Kind::Duration | Kind::NanoDuration, _) => {
+                in_unit(self.finite_integers(self.meaning)?, nanos, kind, arena)?
             }
             _ => return None,
         };
@@ -212,7 +205,8 @@ impl<'a> VectorLoop for Convert<'a, '_> {
 
 impl<'a> Convert<'a, '_> {
     /// The stored integers as words, if all fit one.
-    #[inline(always)]
+    // Without optimisation, each inlined copy takes stack of its own.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn integers(&self) -> Option<&'a [u64]> {
         let Self {
             array, rows, arena, ..
@@ -236,7 +230,7 @@ impl<'a> Convert<'a, '_> {
     }
 
     /// The stored integers, if all fit 128 bits.
-    #[inline(always)]
+    #[inline(never)]
     fn long_integers(&self) -> Option<&'a [i128]> {
         let Self {
             array, rows, arena, ..
@@ -275,10 +269,14 @@ impl<'a> Convert<'a, '_> {
         }
     }
 
-    /// The column of decimals whose stored integers have so many `places`.
+    /// The column of decimals, from stored ints or decimals.
     #[inline(always)]
-    fn decimals(&self, places: u8, validity: Option<&'a [u8]>) -> Option<Array<'a>> {
+    fn decimals(&self, validity: Option<&'a [u8]>) -> Option<Array<'a>> {
         let Self { kind, arena, .. } = *self;
+        let places = match self.meaning {
+            LeafType::Decimal { scale, .. } => scale.try_into().ok()?,
+            _ => 0,
+        };
         if kind.borrows() {
             let units = self.long_integers()?;
             return self.each(validity, |at| {
@@ -291,7 +289,7 @@ impl<'a> Convert<'a, '_> {
     }
 
     /// The column that has `value` in each row that is not null.
-    #[inline(always)]
+    #[inline(never)]
     fn each(
         &self,
         validity: Option<&[u8]>,
