@@ -81,7 +81,9 @@ fn check_types(
             if let Some((_, new)) = clash.or(misfit_key) {
                 let advice = "convert the column, or name another folder";
                 return Err(refused(format!(
-                    "column `{name}` is {new} in the result, but {old} in {path}; {advice}"
+                    "column `{name}` is {} in the result, but {} in {path}; {advice}",
+                    in_full(new),
+                    in_full(&old)
                 )));
             }
             // Once one file counts nanoseconds, all are read in them.
@@ -96,6 +98,15 @@ fn check_types(
         }
     }
     Ok(())
+}
+
+/// The name of `ty`, with what tells it from others of that name.
+fn in_full(ty: &Type) -> String {
+    match ty {
+        Type::Decimal(decimal) => format!("decimal({}, {})", decimal.digits, decimal.places),
+        _ if ty.kind().has_nanos() => format!("{ty} in nanoseconds"),
+        _ => ty.to_string(),
+    }
 }
 
 fn fits_nanos(file: &InputFile, column: &str, format: OutputFormat) -> Result<bool, Error> {
