@@ -1,8 +1,8 @@
 //! What stored numbers and bytes mean as values.
 
+use super::context::ValueContext;
 use super::decimal;
 use arrow_buffer::i256;
-use jiff::tz::TimeZone;
 use mrql_values::decimal::MOST_DIGITS;
 use mrql_values::text::calendar::{DAY, SECOND};
 use mrql_values::text::moment::{self, Moment, Zone};
@@ -43,17 +43,6 @@ pub(crate) enum LeafType {
     Text,
     Uuid,
     Json,
-}
-
-/// What is needed to make a value, besides its bytes.
-#[derive(Clone, Copy)]
-pub(crate) struct ValueContext<'a, 'c> {
-    pub arena: &'a Arena,
-    pub zone: &'c TimeZone,
-    /// The type of the column, or of the items of its lists. Decimals are made in it at once.
-    pub wanted: &'c Type,
-    /// Whether nanoseconds are dropped where microseconds are wanted, since the column's type cannot change.
-    pub drops_nanos: bool,
 }
 
 impl LeafType {

@@ -6,6 +6,7 @@
 //! ```
 
 mod builder;
+mod context;
 mod convert;
 mod decimal;
 mod integers;
@@ -17,10 +18,11 @@ mod union;
 mod values;
 
 pub(crate) use builder::{ColumnBuilder, Durations, JSON_MARK, arrow_field, weight};
+pub(crate) use context::ValueContext;
 pub(crate) use convert::{AsciiCheck, Convert, RowIndices, words};
 pub(crate) use decimal::big_endian;
 pub(crate) use integers::Integers;
-pub(crate) use leaf_type::{LeafType, ValueContext, as_text};
+pub(crate) use leaf_type::{LeafType, as_text};
 pub(crate) use limit::Limit;
 pub(crate) use misfit::{Misfit, check_digits};
 pub(crate) use shape::Shape;

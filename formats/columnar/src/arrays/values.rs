@@ -1,8 +1,9 @@
 //! Makes single values from Arrow arrays. This handles every column, and the loops of `convert` must agree with it.
 
+use super::context::ValueContext;
 use super::decimal;
 use super::integers::Integers;
-use super::leaf_type::{LeafType, ValueContext, interval};
+use super::leaf_type::{LeafType, interval};
 use super::misfit::Misfit;
 use super::shape::Shape;
 use arrow_array::cast::AsArray;
