@@ -39,6 +39,26 @@ fn values_of_every_type_come_back() {
 }
 
 #[test]
+fn decimals_and_nanoseconds_come_back_where_the_input_has_them() {
+    let (_folder, path) = file(
+        "in.csv",
+        "price,long,at\n0.1,0.123456789012345678,1970-01-01T00:00:00.0000015Z\n",
+    );
+    let query = Query::new("select price * 3, long, at, at - 500ns, at - bin(at, 1s)").unwrap();
+    let expected = [
+        Value::Float(0.3),
+        Value::Decimal {
+            units: 123_456_789_012_345_678,
+            places: 18,
+        },
+        Value::NanoTime(1500),
+        Value::Time(1),
+        Value::NanoDuration(1500),
+    ];
+    assert_eq!(all(query.file(path).run().unwrap()), [expected]);
+}
+
+#[test]
 fn a_result_larger_than_the_budget_comes_back_in_order() {
     let (_folder, path) = file(
         "in.txt",

@@ -40,7 +40,7 @@ CASES = [
     *(case(ty, [float("inf"), float("-inf")]) for ty in [pa.float16(), pa.float32(), pa.float64()]),
     case(pa.uint64(), [7, 2**64 - 1], [Decimal(7), Decimal(2**64 - 1)]),
     *(case(ty(9, 2), [Decimal("-1234.56")]) for ty in [pa.decimal32, pa.decimal64, pa.decimal128, pa.decimal256]),
-    case(pa.decimal128(38, 0), [Decimal(-7)], [-7]),
+    case(pa.decimal128(38, 0), [Decimal(-7)]),
     case(pa.decimal128(38, 0), [Decimal(1 - 10**38)]),
     case(pa.decimal128(38, 10), [Decimal("1e25")]),
     case(pa.decimal128(5, -2), [Decimal("1200")]),

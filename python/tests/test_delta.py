@@ -81,7 +81,7 @@ def test_every_version_of_a_table_that_is_changed_in_every_way(keys):
         (pa.decimal128(38, 2), Decimal("19.99"), Decimal("19.99")),
         (pa.decimal128(38, 18), Decimal("98765.000000000000000001"), Decimal("98765.000000000000000001")),
         (pa.float64(), float("inf"), float("inf")),
-        (pa.decimal128(12, 0), Decimal(7), 7),
+        (pa.decimal128(12, 0), Decimal(7), Decimal(7)),
         (pa.string(), "007", "007"),
         (pa.date32(), date(1969, 12, 31), date(1969, 12, 31)),
         (pa.timestamp("us", "UTC"), NOON + timedelta(microseconds=5), NOON + timedelta(microseconds=5)),
@@ -97,12 +97,12 @@ def test_a_value_is_the_same_in_a_file_and_as_a_partition(ty, stored, read):
     assert rows("where key == value select id", timezone="Europe/Oslo") == [{"id": 1}]
 
 
-def test_long_whole_numbers_are_ints_while_the_log_shows_that_they_fit():
+def test_long_whole_numbers_keep_their_digits():
     def append(number):
         write_deltalake("t", pa.table({"id": pa.array([number], pa.decimal128(38, 0))}), mode="append")
         return pa.table(mrql.query("sort by id", "t"))["id"]
 
-    assert append(7).type == pa.int64()
+    assert append(7).type == pa.decimal128(38, 0)
     assert append(10**30 + 1).to_pylist() == [Decimal(7), Decimal(10**30 + 1)]
     assert rows("where id < 8", types="id float") == [{"id": 7.0}]
 

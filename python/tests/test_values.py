@@ -1,7 +1,7 @@
 """Decimals, nanoseconds and infinities cross unchanged between mrql and other libraries."""
 
 import io
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from math import inf
 from pathlib import Path
@@ -116,13 +116,19 @@ def test_types_changes_how_decimals_are_read(name):
         mrql.query("select price", name, types="price int")
 
 
-@pytest.mark.parametrize("ty", [pa.uint64(), pa.decimal128(12, 0), pa.decimal128(38, 0)], ids=str)
-def test_whole_numbers_that_fit_are_ints(ty):
-    table = pa.table({"n": pa.array([12, None], ty)})
+@pytest.mark.parametrize(
+    ("ty", "shown"),
+    [(pa.uint64(), pa.int64()), (pa.decimal128(12, 0),) * 2, (pa.decimal128(38, 0),) * 2],
+    ids=str,
+)
+def test_whole_numbers_stand_wherever_ints_do(ty, shown):
+    table = pa.table({"n": pa.array([2, None], ty)})
     pq.write_table(table, "t.parquet")
     pl.DataFrame(table).write_ipc("t.arrow")
+    query = 'limit 1 select a = text(n % 10), b = left("abc", n), c = [5, 6, 7][n], d = date("2026-01-01") + n * 1d'
     for source in [table, "t.parquet", "t.arrow"]:
-        assert result("select n = n % 10", source) == pa.table({"n": [2, None]})
+        assert result(query, source).to_pylist() == [{"a": "2", "b": "ab", "c": 7, "d": date(2026, 1, 3)}]
+        assert result("select n", source)["n"].type == shown
         assert pa.types.is_decimal(result("select n", source, types="n decimal")["n"].type)
 
 

@@ -197,6 +197,7 @@ impl Call<'_> {
 fn fits(given: &Type, wanted: &Type) -> bool {
     match (given.as_decimal(), wanted) {
         (Some(given), Type::Decimal(wanted)) => given.places <= wanted.places,
+        (_, Type::Int) if given.is_whole() => true,
         _ => given.common(wanted).as_ref() == Some(wanted),
     }
 }

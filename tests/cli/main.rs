@@ -20,6 +20,7 @@ mod pages;
 mod released;
 mod report;
 mod reports;
+mod restarts;
 mod running;
 mod scratch;
 mod several_logs;

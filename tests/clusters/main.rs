@@ -41,6 +41,7 @@ on_each_engine! {
     queries::a_limit_starts_few_tasks,
     queries::formulas_in_part_files_are_guarded_with_a_note,
     queries::a_late_type_and_a_quoted_line_break_start_the_job_again,
+    queries::decimals_and_nanoseconds_are_exact,
     queries::a_bad_row_is_named_and_leaves_no_output,
     queries::a_binary_that_cannot_start_is_refused,
     queries::a_compiled_job_follows_the_history_of_its_last_run,

@@ -300,6 +300,21 @@ pub fn a_late_type_and_a_quoted_line_break_start_the_job_again(site: &Site) {
     );
 }
 
+/// The sums outgrow a word, and the times microseconds, only in a reducer and in a late row.
+pub fn decimals_and_nanoseconds_are_exact(site: &Site) {
+    let rows =
+        "a,900000000000000.01,2026-01-01T00:00:01Z\nb,0.10,2026-01-01T00:00:02Z\n".repeat(2000);
+    site.write(
+        "t.csv",
+        format!("k,x,t\n{rows}b,0.20,2026-01-01T00:00:00.000000001Z\n"),
+    );
+    let query = "group by k aggregate s = sum(x), t = min(time(text(t)))";
+    assert_eq!(
+        succeed(&mut site.on_cluster(query, "t.csv --split-size 90K")),
+        "k,s,t\na,1800000000000000020.0,2026-01-01T00:00:01Z\nb,200.2,2026-01-01T00:00:00.000000001Z\n"
+    );
+}
+
 pub fn a_bad_row_is_named_and_leaves_no_output(site: &Site) {
     site.write(
         "remote/t.csv",

@@ -151,24 +151,23 @@ impl Decimal {
 
     /// The number that a sign, digits with a point and an exponent spell, in as many places as are written.
     pub fn parse(text: &str) -> Option<Self> {
-        let (number, exponent) = match text.split_once(['e', 'E']) {
-            Some((number, exponent)) => (number, exponent.parse::<i16>().ok()?),
-            None => (text, 0),
+        let size = text.strip_prefix(['-', '+']).unwrap_or(text).as_bytes();
+        let mut units = 0;
+        let (whole, rest) = append_digits(&mut units, size)?;
+        let (fraction, rest) = match rest {
+            [b'.', rest @ ..] => append_digits(&mut units, rest)?,
+            _ => (0, rest),
         };
-        let size = number.strip_prefix(['-', '+']).unwrap_or(number);
-        let (whole, fraction) = size.split_once('.').unwrap_or((size, ""));
-        if whole.is_empty() && fraction.is_empty() {
-            return None;
-        }
-        let mut units: i128 = 0;
-        for byte in whole.bytes().chain(fraction.bytes()) {
-            let digit = char::from(byte).to_digit(10)?;
-            units = units.checked_mul(10)?.checked_add(digit.into())?;
-        }
-        if number.starts_with('-') {
+        let exponent = match rest {
+            _ if whole + fraction == 0 => return None,
+            [] => 0,
+            [b'e' | b'E', ..] => text[text.len() - rest.len() + 1..].parse::<i16>().ok()?,
+            _ => return None,
+        };
+        if text.starts_with('-') {
             units = -units;
         }
-        let places = fraction.len() as i64 - i64::from(exponent);
+        let places = fraction as i64 - i64::from(exponent);
         if places < 0 {
             units = units.checked_mul(*POWERS_OF_TEN.get(places.unsigned_abs() as usize)?)?;
         }
@@ -341,6 +340,25 @@ impl std::ops::Neg for Decimal {
     fn neg(self) -> Self {
         Self::new(-self.units, self.places)
     }
+}
+
+/// Writes the digits at the start of `text` after those of `units`, if they fit. It gives their number, and the rest.
+#[inline]
+fn append_digits<'t>(units: &mut i128, text: &'t [u8]) -> Option<(usize, &'t [u8])> {
+    let (digits, rest) =
+        text.split_at(text.iter().take_while(|byte| byte.is_ascii_digit()).count());
+    for chunk in digits.chunks(WORD_DIGITS.into()) {
+        let word = chunk
+            .iter()
+            .fold(0, |word: u64, digit| 10 * word + u64::from(digit - b'0'));
+        *units = match *units {
+            0 => word.into(),
+            high => high
+                .checked_mul(POWERS_OF_TEN[chunk.len()])?
+                .checked_add(word.into())?,
+        };
+    }
+    Some((digits.len(), rest))
 }
 
 /// Ten to the power of `places`, if that is exact as a float.

@@ -81,6 +81,11 @@ impl Type {
         matches!(self, Self::Int | Self::Float | Self::Decimal(_))
     }
 
+    /// Whether it is an int, or a decimal with no places. That can stand wherever an int is needed.
+    pub fn is_whole(&self) -> bool {
+        self.as_decimal().is_some_and(|ty| ty.places == 0)
+    }
+
     /// Whether it is a time, in either unit.
     pub fn is_time(&self) -> bool {
         matches!(self, Self::Time | Self::NanoTime)

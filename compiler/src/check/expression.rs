@@ -3,7 +3,7 @@
 use super::context::{NameContext, Operand};
 use super::mixed_numbers::{self, may_round};
 use super::names::chain;
-use super::widening::widen;
+use super::widening::{int_if_whole, widen};
 use super::{Checker, calendar};
 use crate::Error;
 use crate::expr::{Arithmetic, Expr, Op};
@@ -134,7 +134,11 @@ impl Checker<'_> {
         let (base, index) = (self.operand(base, context)?, self.operand(index, context)?);
         match (&base.0.ty, index.0.as_constant()) {
             (Type::Object(_), Some(Constant::Text(key))) => self.field(base.0, key, index.1),
-            _ => self.library_call("[]", vec![base.clone(), index], base.1),
+            _ => self.library_call(
+                "[]",
+                vec![base.clone(), (int_if_whole(index.0), index.1)],
+                base.1,
+            ),
         }
     }
 

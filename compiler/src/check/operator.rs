@@ -4,7 +4,7 @@ use super::Checker;
 use super::context::Operand;
 use super::decimals::tight_type;
 use super::mixed_numbers::{self, may_round};
-use super::widening::{widen, widen_to_compare};
+use super::widening::{int_if_whole, widen, widen_to_compare};
 use crate::expr::{Arithmetic, Comparison, Expr, Op};
 use crate::rules::fold_constants::fold;
 use crate::syntax::BinaryOp;
@@ -102,6 +102,13 @@ impl Checker<'_> {
         self.convert(&mut operands)?;
         if op == BinaryOp::Subtract {
             self.read_moments(&mut operands)?;
+        }
+        if operands.iter().any(|(value, _)| value.ty.is_duration()) {
+            operands = Vec::from_iter(
+                operands
+                    .into_iter()
+                    .map(|(value, span)| (int_if_whole(value), span)),
+            );
         }
         if let Some(moved) = self.moved_by_days(arithmetic, &operands[0].0, &operands[1].0) {
             return Ok(moved);

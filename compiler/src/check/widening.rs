@@ -17,12 +17,22 @@ pub fn widen(value: Expr, to: &Type) -> Expr {
         Type::List(_) => call(WIDEN, value),
         _ if kind == Kind::Float => value.to_float(),
         Type::Date if kind == Kind::Time => call("time", value),
+        _ if own.borrows() && kind == Kind::Int => call("int", value),
         _ if own == Kind::Date || own.borrows() || kind.borrows() => call(WIDEN, value),
         _ => Expr::apply(Op::Rescale, [value], to.clone()),
     }
 }
 
-/// The same for a value that is only compared with one other, so that it need not fit.
+/// `value` as an int if it is a decimal with no places, and else as it is.
+pub fn int_if_whole(value: Expr) -> Expr {
+    if value.ty.is_whole() {
+        widen(value, &Type::Int)
+    } else {
+        value
+    }
+}
+
+/// The same as [`widen`] for a value that is only compared with one other, so that it need not fit.
 pub fn widen_to_compare(value: Expr, to: &Type) -> Expr {
     let may_not_fit = to.kind().has_nanos() || to.as_decimal().is_some_and(|ty| ty.is_wide);
     if may_not_fit && ![Kind::Null, to.kind()].contains(&value.ty.kind()) {

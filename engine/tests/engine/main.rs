@@ -2,6 +2,7 @@
 
 mod balance;
 mod bytes;
+mod calendar;
 mod codegen;
 mod decimals;
 mod harness;

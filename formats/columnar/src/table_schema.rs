@@ -42,16 +42,6 @@ pub enum TableType {
     Unsupported(String),
 }
 
-impl TableField {
-    /// Its type as a partition key, whose whole numbers are ints.
-    pub fn key_type(&self) -> Type {
-        match self.ty {
-            TableType::Decimal { scale: 0, .. } => Type::Int,
-            _ => self.ty.ty(),
-        }
-    }
-}
-
 impl TableType {
     /// The type that holds all its values.
     pub fn ty(&self) -> Type {

@@ -4,7 +4,7 @@ mod inference;
 
 use crate::arrivals::{self, Arrived};
 use crate::detect::{self, Formats};
-use crate::registry::{self, Registered, formats_of};
+use crate::registry::{self, Registered, formats_of, is_text};
 use crate::{
     BadRows, Bookmark, Declaration, Error, Extent, Field, FolderFilter, Format, PartitionKey,
     PartitionValue, Pass, Scan, Schema, Settings, bookmark, several,
@@ -312,11 +312,12 @@ impl Source {
     /// Whether a later row could change the schema.
     pub fn may_widen(&self) -> bool {
         self.schema.open
-            || self
-                .base
-                .known
-                .iter()
-                .any(|known| known.typing.is_inferred_from_text())
+            || is_text(&self.base)
+                && self
+                    .base
+                    .known
+                    .iter()
+                    .any(|known| known.typing.is_inferred_from_text())
     }
 
     /// A scan whose batches have just these columns, in this order.

@@ -279,7 +279,7 @@ fn files_that_differ_in_scale_or_unit_get_the_common_type() {
         (both(), Type::Decimal(DecimalType::stored(11, 3))),
         (
             both().with("types", "price decimal"),
-            Type::Decimal(DecimalType::stored(18, 3)),
+            Type::Decimal(DecimalType::stored(11, 3)),
         ),
         (both().with("types", "price float"), Type::Float),
     ] {

@@ -260,7 +260,10 @@ fn a_long_type_is_held_in_one_word_if_the_statistics_allow() {
         Type::Decimal(stored(38, 2).narrow())
     );
     assert_eq!(decimals(1 << 63, 2), Type::Decimal(stored(38, 2)));
-    assert_eq!(decimals((1 << 63) - 1, 0), Type::Int);
+    assert_eq!(
+        decimals((1 << 63) - 1, 0),
+        Type::Decimal(stored(38, 0).narrow())
+    );
     assert_eq!(decimals(1 << 63, 0), Type::Decimal(stored(38, 0)));
     assert_eq!(unsigned((1 << 63) - 1), Type::Int);
     assert_eq!(unsigned(1 << 63), Type::Decimal(stored(20, 0)));

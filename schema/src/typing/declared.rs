@@ -78,6 +78,8 @@ pub fn declare(known: &mut Vec<Known>, types: &str, keys: Keys) -> Result<(), Op
                         "cannot change `{name}`, which the format makes {fixed}; convert it instead"
                     ));
                 }
+                // A file may have said how many digits and places.
+                Typing::Declared(Type::Decimal(_)) if matches!(ty, Type::Decimal(_)) => {}
                 _ => known[at].typing = Typing::Declared(ty),
             },
             None if keys != Keys::Closed => known.push(Known::new(name, Typing::Declared(ty))),

@@ -46,9 +46,15 @@ fn unsigned(text: &str) -> &[u8] {
     text.strip_prefix(['-', '+']).unwrap_or(text).as_bytes()
 }
 
-/// An int as a column may hold it: `007` is a code, and not a number.
+/// Whether the number `text` is rather a code, as `007` is.
+#[inline]
+pub(super) fn has_leading_zero(text: &str) -> bool {
+    matches!(unsigned(text), [b'0', b'0'..=b'9', ..])
+}
+
+/// An int as a column may hold it.
 pub fn strict_int(text: &str) -> Option<i64> {
-    if matches!(unsigned(text), [b'0', _, ..]) {
+    if has_leading_zero(text) {
         None
     } else {
         parse_int(text)
@@ -64,7 +70,7 @@ pub fn is_telephone(text: &str) -> bool {
 /// A float as a column may hold it. Digits that are too many for an int are an identifier, which rounding would ruin.
 pub fn strict_float(text: &str) -> Option<f64> {
     match unsigned(text) {
-        [b'0', b'0'..=b'9', ..] => None,
+        _ if has_leading_zero(text) => None,
         digits if digits.iter().all(u8::is_ascii_digit) => {
             parse_int(text).map(|number| number as f64)
         }

@@ -1,6 +1,6 @@
 //! How all the plain numbers of a column are written, if some are not whole.
 
-use super::number::strict_float;
+use super::number::{has_leading_zero, strict_float};
 use super::width;
 use crate::{Arena, DecimalType, Type, Value};
 use serde::{Deserialize, Serialize};
@@ -41,25 +41,31 @@ impl NumberStyle {
 
     /// The number `text`, whose point has been made `.`, if it is written in this style.
     pub fn read<'a>(self, text: &str, arena: &'a Arena) -> Option<Value<'a>> {
-        let float = strict_float(text)?;
+        let places = places_of(text);
         if self.padded_places.is_some() {
-            let is_padded = |places| self.allows_places(places, text.ends_with('0'));
-            let loses_digits = self.decimals.is_none() && width::is_long(text);
-            (places_of(text).is_none_or(is_padded) && !is_identifier(text) && !loses_digits)
-                .then_some(())?;
+            let is_odd = match places {
+                Some(places) => !self.allows_places(places, text.ends_with('0')),
+                None => is_identifier(text),
+            };
+            if is_odd || self.decimals.is_none() && width::is_long(text) {
+                return None;
+            }
         }
         match self.decimals {
-            Some(ty) => width::fit(text, ty, arena),
-            None => Some(Value::float(float)),
+            // With a fraction, only a leading zero could still make it no number.
+            Some(ty) if places.is_some() && !has_leading_zero(text) => width::fit(text, ty, arena),
+            Some(ty) => strict_float(text).and_then(|_| width::fit(text, ty, arena)),
+            None => strict_float(text).map(Value::float),
         }
     }
 }
 
 /// How many digits follow the point of the number `text`, if some do and it has no exponent.
+#[inline]
 pub fn places_of(text: &str) -> Option<u8> {
-    let (_, fraction) = text.rsplit_once(['.', ','])?;
-    let is_plain = !fraction.is_empty() && fraction.bytes().all(|byte| byte.is_ascii_digit());
-    is_plain.then(|| fraction.len().try_into().unwrap_or(u8::MAX))
+    let places = text.bytes().rev().take_while(u8::is_ascii_digit).count();
+    let is_plain = places > 0 && text.as_bytes()[..text.len() - places].ends_with(b".");
+    is_plain.then(|| places.try_into().unwrap_or(u8::MAX))
 }
 
 /// Whether the number `text` is rather a hash, such as `4120e7`: a program puts a point after the first digit.

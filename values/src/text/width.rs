@@ -3,7 +3,7 @@
 //! The evidence is a [`DecimalType`] with as many digits as have been seen, which may be more than a decimal can have.
 //! It is stored if a number is [long](is_long). It only ever grows, and in any order to the same.
 
-use super::number::{LAST_EXACT_INT, is_infinity};
+use super::number::is_infinity;
 use crate::decimal::{MOST_DIGITS, WORD_DIGITS};
 use crate::{Arena, Decimal, DecimalType, Type, Value};
 
@@ -33,13 +33,29 @@ const fn evidence(whole_digits: u8, places: u8) -> DecimalType {
 /// Whether the plain number `text` has digits that a float would lose.
 #[inline]
 pub fn is_long(text: &str) -> bool {
-    if text.len() < FLOAT_DIGITS - 1 || text.contains(['e', 'E']) {
+    if text.len() < FLOAT_DIGITS - 1 {
         return false;
     }
-    let significant = text.trim_start_matches(['-', '+', '0', '.']);
-    let is_rounded = |int: i64| int > LAST_EXACT_INT && int as f64 as i128 != i128::from(int);
-    significant.bytes().filter(u8::is_ascii_digit).count() > FLOAT_DIGITS
-        || !text.contains('.') && significant.parse().is_ok_and(is_rounded)
+    let bytes = text.as_bytes();
+    let first = bytes.iter().position(|byte| matches!(byte, b'1'..=b'9'));
+    let significant = &bytes[first.unwrap_or(bytes.len())..];
+    let digits = significant
+        .iter()
+        .filter(|byte| byte.is_ascii_digit())
+        .count();
+    let is_rounded = |int: i64| int as f64 as i128 != i128::from(int);
+    match digits > FLOAT_DIGITS {
+        true => !has_exponent(text),
+        false => {
+            digits == significant.len() && first <= Some(1) && text.parse().is_ok_and(is_rounded)
+        }
+    }
+}
+
+#[inline]
+fn has_exponent(text: &str) -> bool {
+    text.bytes()
+        .fold(false, |found, byte| found | (byte | 0x20 == b'e'))
 }
 
 /// The digits that the number `text` needs. Its point is `.`.
@@ -61,7 +77,7 @@ pub fn of(text: &str) -> DecimalType {
 }
 
 fn is_written_as_float(text: &str) -> bool {
-    text.contains(['e', 'E']) || is_infinity(text)
+    has_exponent(text) || is_infinity(text)
 }
 
 /// The evidence of both.

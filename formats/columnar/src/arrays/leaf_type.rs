@@ -52,10 +52,7 @@ impl LeafType {
             Self::Null => Type::Null,
             Self::Bool => Type::Bool,
             Self::Int | Self::Unsigned(_) | Self::Int128 { .. } | Self::Decimal { .. } => {
-                match self.decimal_type() {
-                    Some(ty) if ty.is_wide || !self.is_whole() => Type::Decimal(ty),
-                    _ => Type::Int,
-                }
+                self.decimal_type().map_or(Type::Int, Type::Decimal)
             }
             Self::Float => Type::Float,
             Self::Date | Self::DateInMillis => Type::Date,
@@ -72,20 +69,12 @@ impl LeafType {
     /// The type that holds those of its values whose stored numbers fit one word.
     pub fn ty_in_word(self) -> Type {
         match (self, self.ty()) {
-            _ if self.is_whole() => Type::Int,
+            (Self::Unsigned(_), _) => Type::Int,
             (Self::Decimal { scale, .. }, Type::Decimal(ty)) if scale == i32::from(ty.places) => {
                 Type::Decimal(ty.narrow())
             }
             (_, ty) => ty,
         }
-    }
-
-    /// Whether its values are read as ints where they fit.
-    fn is_whole(self) -> bool {
-        matches!(
-            self,
-            Self::Int | Self::Unsigned(_) | Self::Decimal { scale: 0, .. }
-        )
     }
 
     /// The decimals that hold its values, if it has decimals or numbers that an int cannot hold.

@@ -53,7 +53,7 @@ impl<'p> Partitions<'p> {
             if !self.verdicts.contains_key(&texts[..=depth]) {
                 values.push(PartitionValue {
                     key: key.name.clone(),
-                    ty: key.key_type(),
+                    ty: key.ty.ty(),
                     caveat: None,
                     value: self.parse(key, &texts[depth])?,
                 });
@@ -98,7 +98,7 @@ impl<'p> Partitions<'p> {
             Scalar::Decimal(number) => {
                 let arena = Arena::new();
                 let number = Decimal::new(number.bits(), number.scale());
-                let value = number.value(key.key_type().kind(), &arena);
+                let value = number.value(key.ty.ty().kind(), &arena);
                 value.ok_or_else(unreadable)?.into()
             }
             Scalar::String(_) | Scalar::Binary(_) => Constant::Text(text.to_owned()),
@@ -128,7 +128,7 @@ impl<'p> Partitions<'p> {
             let pruned = verdicts().filter(|(_, values)| values.is_none()).count();
             PartitionKey {
                 name: key.name.clone(),
-                ty: key.key_type(),
+                ty: key.ty.ty(),
                 caveat: None,
                 is_hidden: false,
                 folders: verdicts().count(),

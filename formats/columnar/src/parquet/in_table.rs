@@ -46,7 +46,7 @@ impl InputFormat for Delta {
         let in_word = statistics::columns_in_word(schema, &setup.files);
         let known = |column: &TableField| {
             if schema.partition_keys.contains(&column.name) {
-                return Known::fixed(&column.name, column.key_type());
+                return Known::fixed(&column.name, column.ty.ty());
             }
             let ty = match in_word.iter().any(|it| it.name == column.name) {
                 true => column.ty.ty_in_word(),
