@@ -133,6 +133,11 @@ fn apply<'a>(op: &Op, values: &[Value<'a>], ty: &Type) -> Option<Value<'a>> {
             Value::from_word(Kind::Float, left.mul_add(right, -(left * right)).to_bits())
         }
         (Op::WrappingAdd, [left, right]) => whole(left.as_int().wrapping_add(right.as_int())),
+        (Op::WrappingMultiply, [left, right]) => whole(left.as_int().wrapping_mul(right.as_int())),
+        (Op::ProductCarry, [left, right]) => {
+            let product = i128::from(left.as_int()) * i128::from(right.as_int());
+            whole(((product - i128::from(product as i64)) >> 64) as i64)
+        }
         (Op::Pack(shift), [left, right]) => {
             whole(left.as_int() | right.as_int().wrapping_shl((*shift).into()))
         }

@@ -138,6 +138,14 @@ impl Builder<'_> {
                 self.as_word(error)
             }
             (Op::WrappingAdd, [left, right]) => self.b.ins().iadd(left.word, right.word),
+            (Op::WrappingMultiply, [left, right]) => self.b.ins().imul(left.word, right.word),
+            (Op::ProductCarry, [left, right]) => {
+                let low = self.b.ins().imul(left.word, right.word);
+                let high = self.b.ins().smulhi(left.word, right.word);
+                let sign_bit = self.int(63);
+                let is_negative = self.b.ins().ushr(low, sign_bit);
+                self.b.ins().iadd(high, is_negative)
+            }
             (Op::Pack(shift), [left, right]) => {
                 let shift = self.int((*shift).into());
                 let shifted = self.b.ins().ishl(right.word, shift);

@@ -129,6 +129,10 @@ pub enum Op {
     WrappingAdd,
     /// -1, 0 or 1: how often 2^64 is missing from [`WrappingAdd`](Self::WrappingAdd).
     Carry,
+    /// The low 64 bits of the product of two whole numbers that are not null.
+    WrappingMultiply,
+    /// How often 2^64 is missing from [`WrappingMultiply`](Self::WrappingMultiply), which has a sign.
+    ProductCarry,
     /// On two floats that are not null. The result may be NaN, so it is only for states,
     /// from which checked arithmetic takes it.
     Unchecked(Arithmetic),

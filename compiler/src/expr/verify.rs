@@ -145,9 +145,16 @@ fn takes(op: &Op, operands: &[Kind], result: Kind) -> bool {
             are_whole && (0..=18).contains(&(i16::from(result.scale()) - i16::from(kind.scale())))
         }
         (Op::Negate, [_])
-        | (Op::Arithmetic(_) | Op::WrappingAdd | Op::Carry | Op::Pack(_) | Op::Hash, [_, _]) => {
-            are_whole
-        }
+        | (
+            Op::Arithmetic(_)
+            | Op::WrappingAdd
+            | Op::Carry
+            | Op::WrappingMultiply
+            | Op::ProductCarry
+            | Op::Pack(_)
+            | Op::Hash,
+            [_, _],
+        ) => are_whole,
         (Op::ToFloat, [whole]) => !whole.borrows() && whole.scale() <= 18 && result == Kind::Float,
         (Op::Retype, [kind]) => fits(*kind, result) || !(kind.borrows() || result.borrows()),
         (Op::Bits, [kind]) => !kind.borrows() && result == Kind::Int,

@@ -44,6 +44,15 @@ fn a_float_sum_loses_nothing_between_large_terms() {
 }
 
 #[test]
+fn the_spread_of_whole_numbers_loses_nothing_to_their_size() {
+    let rows = String::from_iter([1, 3, 5].map(|n| format!("{},{n}.25\n", i64::MIN + n)));
+    let folder = Folder::with(&[("t.csv", &format!("n,x\n{rows}"))]);
+    let query =
+        "from 't.csv' aggregate stddev(n), variance(n), stddev(x), corr(n, -x), corr(float(x), x)";
+    assert_eq!(folder.rows(query), "[2.0,4.0,2.0,-1.0,1.0]");
+}
+
+#[test]
 fn an_int_equals_only_the_float_that_is_just_it() {
     let folder = Folder::with(&[
         (

@@ -7,9 +7,9 @@ use mrql_schema::typing::{Reading, Spelling, Typing};
 use mrql_values::simd::{self, Vector, VectorLoop};
 use mrql_values::text::meaning::Meaning;
 use mrql_values::text::number_style::NumberStyle;
-use mrql_values::text::quick::{self, Shape};
+use mrql_values::text::quick::{self, Fractions};
 use mrql_values::text::{moment, width};
-use mrql_values::{Arena, Array, DecimalType, Kind, Slots, TextView, Type, Value, bitmap, json};
+use mrql_values::{Arena, Array, Kind, Slots, TextView, Type, Value, bitmap, json};
 
 /// How one field of a scan gets its values.
 pub(crate) enum Converter {
@@ -365,33 +365,25 @@ impl<'a, R: Raw<'a>> Conversion<'a, '_, R> {
 
     #[inline(always)]
     fn numbers<B: Vector>(self, style: NumberStyle) -> Result<Array<'a>, usize> {
+        let (chunk, fractions) = (self.chunk, Fractions::new(style));
         match style.decimals {
-            None => self.floats::<B>(Shape::of(style)),
+            None => self.floats::<B>(&fractions),
             Some(ty) if ty.is_wide => self.each(|_| None),
-            Some(ty) => self.decimals::<B>(Shape::of(style), ty),
+            Some(_) => self.words(
+                #[inline(always)]
+                |start, length| Some(fractions.units::<B>(chunk, start, length)? as u64),
+            ),
         }
     }
 
     #[inline(always)]
-    fn decimals<B: Vector>(self, shape: Shape, ty: DecimalType) -> Result<Array<'a>, usize> {
-        let (chunk, factors) = (self.chunk, quick::factors(ty.places));
-        self.words(
-            #[inline(always)]
-            |start, length| {
-                Some(quick::fraction::<B>(chunk, start, length, shape)?.units(&factors)? as u64)
-            },
-        )
-    }
-
-    #[inline(always)]
-    fn floats<B: Vector>(self, shape: Shape) -> Result<Array<'a>, usize> {
+    fn floats<B: Vector>(self, fractions: &Fractions) -> Result<Array<'a>, usize> {
         let (chunk, scales) = (self.chunk, self.arena.alloc_slice_fill_copy(self.rows, 1.0));
         let (words, validity) = self.fill_words(
             #[inline(always)]
             |row, start, length| {
                 let whole;
-                (whole, scales[row]) =
-                    quick::fraction::<B>(chunk, start, length, shape)?.as_ratio();
+                (whole, scales[row]) = fractions.ratio::<B>(chunk, start, length)?;
                 Some(whole.to_bits())
             },
         )?;

@@ -29,13 +29,13 @@ pub fn functions() -> Vec<Function> {
         aggregate("avg(x)", Aggregate::Avg, check_avg)
             .about("The mean: a float for numbers, a duration for durations.")
             .example("explode x = [1, 2, 6] aggregate y = avg(x)", "[3.0]"),
-        aggregate("stddev(x)", Aggregate::Stddev, check_statistic)
+        aggregate("stddev(x)", Aggregate::Stddev, check_deviation)
             .about("The standard deviation of a sample; null for fewer than two values.")
             .example("explode x = [1, 3, 5] aggregate y = stddev(x)", "[2.0]"),
-        aggregate("variance(x)", Aggregate::Variance, |call| call.following(&[sampled(call, 0)], Float))
+        aggregate("variance(x)", Aggregate::Variance, |call| call.following(&[summed(call, 0)], Float))
             .about("The variance of a sample; null for fewer than two values.")
             .example("explode x = [1, 3, 5] aggregate y = variance(x)", "[4.0]"),
-        aggregate("corr(x, y)", Aggregate::Corr, |call| call.taking(&[sampled(call, 0), sampled(call, 1)], Float))
+        aggregate("corr(x, y)", Aggregate::Corr, |call| call.taking(&[summed(call, 0), summed(call, 1)], Float))
             .about("Pearson's correlation, over the rows that have both values; null if either never varies.")
             .example("explode x = [1, 2, 4] aggregate y = corr(x, 10 - 2 * x)", "[-1.0]"),
         aggregate("mode(x)", Aggregate::Mode, |call| call.returning(call.ordered(0)?))
@@ -120,6 +120,25 @@ fn check_statistic(call: &Call<'_>) -> Resolution {
         ty.clone()
     };
     call.following(&[taken, Float], ty)
+}
+
+/// The type in which a statistic of sums takes a number.
+fn summed(call: &Call<'_>, position: usize) -> Type {
+    if *call.ty(position) == Int {
+        Int
+    } else {
+        sampled(call, position)
+    }
+}
+
+fn check_deviation(call: &Call<'_>) -> Resolution {
+    let ty = call.one_of(0, &[Float, Duration])?;
+    let taken = if ty == Float {
+        summed(call, 0)
+    } else {
+        ty.clone()
+    };
+    call.following(&[taken], ty)
 }
 
 fn check_quantile(call: &Call<'_>) -> Resolution {

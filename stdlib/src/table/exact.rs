@@ -12,7 +12,7 @@ pub fn functions() -> Vec<Function> {
             .about("The float that is nearest to a sum."),
         Function::new("exact_product(x, y)", [Float, Float], Type::list(Int))
             .strict(|[x, y], arena| Ok(if are_finite(&[x, y]) { (&Exact::of(x) * &Exact::of(y)).to_value(arena) } else { Value::NULL }))
-            .about("The product of two floats, with all its digits; null if one is infinite."),
+            .about("The product of two floats or ints, with all its digits; null if one is infinite."),
         Function::checked("exact_variance(count, parts, ...)", |call| call.returning(Float))
             .kernel_from(|_, _| Ok(Kernel::new(|arguments, _| Ok(if_finite(arguments, variance)))))
             .about("The variance of a sample, from the arguments of `exact_deviation`."),

@@ -2,137 +2,140 @@
 //!
 //! What these functions do not read, the plain parsers may still accept.
 
-use super::number::LAST_EXACT_INT;
 use super::number_style::NumberStyle;
 use crate::decimal::{POWERS_OF_TEN, WORD_DIGITS};
 use crate::simd::{Digits, Vector};
 
-/// The digits of the `length` bytes from `start`, and whether a minus stands before them.
-#[inline(always)]
-fn signed<B: Vector>(
-    bytes: &[u8],
-    start: usize,
+/// The digits of a number, and what stands around them.
+struct Written {
+    digits: Digits,
+    /// How many bytes they take, with the point.
     length: usize,
-    point: Option<u8>,
-) -> Option<(Digits, bool)> {
-    let (first, last_first) = (
-        start.wrapping_add(length).wrapping_sub(16),
-        bytes.len().checked_sub(19)?,
-    );
-    if length.wrapping_sub(1) >= 16 || first > last_first {
-        return None;
+    is_negative: bool,
+    ends_in_zero: bool,
+}
+
+impl Written {
+    /// The number in the `length` bytes from `start`.
+    #[inline(always)]
+    fn read<B: Vector>(
+        bytes: &[u8],
+        start: usize,
+        length: usize,
+        point: Option<u8>,
+    ) -> Option<Self> {
+        let first = start.wrapping_add(length).wrapping_sub(16);
+        if length.wrapping_sub(1) >= 16 || first > bytes.len().checked_sub(19)? {
+            return None;
+        }
+        let window: &[u8; 19] = bytes[first..].first_chunk()?;
+        let is_negative = window[16 - length] == b'-';
+        let length = length - usize::from(is_negative);
+        let head = u16::from_be_bytes([window[16 - length], window[17 - length]]);
+        let has_leading_zero = head.wrapping_sub(u16::from_be_bytes(*b"00")) <= 9;
+        if length == 0 || !head.to_be_bytes()[0].is_ascii_digit() || has_leading_zero {
+            return None;
+        }
+        Some(Self {
+            digits: B::digits(window.first_chunk()?, length, point)?,
+            length,
+            is_negative,
+            ends_in_zero: window[15] == b'0',
+        })
     }
-    let window: &[u8; 19] = bytes[first..].first_chunk()?;
-    let is_negative = window[16 - length] == b'-';
-    let length = length - usize::from(is_negative);
-    let head = u16::from_be_bytes([window[16 - length], window[17 - length]]);
-    let has_leading_zero = head.wrapping_sub(u16::from_be_bytes(*b"00")) <= 9;
-    if length == 0 || !head.to_be_bytes()[0].is_ascii_digit() || has_leading_zero {
-        return None;
+
+    /// Its digits without the point, and with its sign.
+    #[inline(always)]
+    fn signed(&self) -> i64 {
+        let sign = -i64::from(self.is_negative);
+        (self.digits.whole as i64 ^ sign) - sign
     }
-    Some((
-        B::digits(window.first_chunk()?, length, point)?,
-        is_negative,
-    ))
 }
 
 /// [`strict_int`](super::number::strict_int) of the `length` bytes from `start`, if they lie well inside `bytes`.
 #[inline(always)]
 pub fn int<B: Vector>(bytes: &[u8], start: usize, length: usize) -> Option<i64> {
-    let (digits, is_negative) = signed::<B>(bytes, start, length, None)?;
-    let sign = -i64::from(is_negative);
-    Some((digits.whole as i64 ^ sign) - sign)
+    Some(Written::read::<B>(bytes, start, length, None)?.signed())
 }
 
-/// A number without its point.
-#[derive(Clone, Copy)]
-pub struct Fraction {
-    units: i64,
-    /// The place of the point in the 16 bytes that end with the number; 16 if there is none.
-    point: usize,
-}
+/// The place of the point in the 16 bytes that end with a number that has none.
+const NO_POINT: usize = 16;
 
-/// The same for a number that may have a `point`, unless it [is like a version](NumberStyle::padded_places).
-#[inline(always)]
-pub fn fraction<B: Vector>(
-    bytes: &[u8],
-    start: usize,
-    length: usize,
-    style: Shape,
-) -> Option<Fraction> {
-    let (digits, is_negative) = signed::<B>(bytes, start, length, Some(style.point))?;
-    let ends_in_zero = bytes[start + length - 1] == b'0';
-    let allowed = if ends_in_zero {
-        style.points_before_zero
-    } else {
-        style.points
-    };
-    let sign = -i64::from(is_negative);
-    // 16 digits leave no room for a point, and are left to the plain parser if a float would round them.
-    (allowed >> digits.point & 1 != 0 && digits.whole as i64 <= LAST_EXACT_INT).then_some(
-        Fraction {
-            units: (digits.whole as i64 ^ sign) - sign,
-            point: digits.point,
-        },
-    )
-}
-
-/// A [`NumberStyle`], in the form that [`fraction`] tests with no branch.
-#[derive(Clone, Copy)]
-pub struct Shape {
+/// Reads the same for a [`NumberStyle`], which it has as tables by the place of the point.
+pub struct Fractions {
     point: u8,
-    /// A bit for each place that the point may have, and the same where the last digit is 0.
-    points: u32,
-    points_before_zero: u32,
+    /// The most bytes that such a number may have if its last digit is not 0, and if it is.
+    longest: [[u8; 2]; NO_POINT + 1],
+    /// What its digits are multiplied by for the units of a narrow decimal.
+    factors: [i64; NO_POINT + 1],
 }
 
-impl Shape {
-    /// That of `style`.
-    pub fn of(style: NumberStyle) -> Self {
-        let allowed = |ends_in_zero: bool| {
-            let fits = |places: &u8| {
-                style.allows_places(*places, ends_in_zero)
-                    && style.decimals.is_none_or(|ty| *places <= ty.places)
-            };
-            (1..16)
-                .filter(fits)
-                .fold(1 << 16, |all, places| all | 1 << (15 - places))
+impl Fractions {
+    /// The reader of `style`, whose decimals are not wide.
+    pub fn new(style: NumberStyle) -> Self {
+        let places_at = |point: usize| 15_usize.saturating_sub(point) as u8;
+        let most_places = style.decimals.map_or(u8::MAX, |ty| ty.places);
+        let longest = |point: usize, ends_in_zero: bool| {
+            let places = places_at(point);
+            let most_digits = style
+                .decimals
+                .map_or(16, |ty| (WORD_DIGITS + places).saturating_sub(ty.places));
+            match point {
+                // A float may round 16 digits.
+                NO_POINT => most_digits.min(15),
+                _ if (1..=most_places).contains(&places)
+                    && style.allows_places(places, ends_in_zero) =>
+                {
+                    most_digits + 1
+                }
+                _ => 0,
+            }
+        };
+        let missing_places = |point| {
+            style
+                .decimals
+                .map_or(0, |ty| ty.places.saturating_sub(places_at(point)))
         };
         Self {
             point: style.point,
-            points: allowed(false),
-            points_before_zero: allowed(true),
+            longest: std::array::from_fn(|point| [longest(point, false), longest(point, true)]),
+            factors: std::array::from_fn(|point| {
+                POWERS_OF_TEN[usize::from(missing_places(point))] as i64
+            }),
         }
     }
-}
 
-impl Fraction {
-    /// Two floats whose quotient is the nearest to it, since both are exact. That is not `-0.0`.
+    /// The digits, and the place of the point.
+    #[inline(always)]
+    fn read<B: Vector>(&self, bytes: &[u8], start: usize, length: usize) -> Option<(i64, usize)> {
+        let number = Written::read::<B>(bytes, start, length, Some(self.point))?;
+        let longest = self.longest[number.digits.point][usize::from(number.ends_in_zero)];
+        (number.length <= longest.into()).then(|| (number.signed(), number.digits.point))
+    }
+
+    /// The units of a decimal.
+    #[inline(always)]
+    pub fn units<B: Vector>(&self, bytes: &[u8], start: usize, length: usize) -> Option<i64> {
+        let (digits, point) = self.read::<B>(bytes, start, length)?;
+        Some(digits * self.factors[point])
+    }
+
+    /// Two floats whose quotient is the nearest to the number, since both are exact. That is not `-0.0`.
     /// Dividing is left to the caller, who can do it for many at once.
     #[inline(always)]
-    pub fn as_ratio(self) -> (f64, f64) {
-        static SCALES: [f64; 17] = [
+    pub fn ratio<B: Vector>(
+        &self,
+        bytes: &[u8],
+        start: usize,
+        length: usize,
+    ) -> Option<(f64, f64)> {
+        static SCALES: [f64; NO_POINT + 1] = [
             1e15, 1e14, 1e13, 1e12, 1e11, 1e10, 1e9, 1e8, 1e7, 1e6, 1e5, 1e4, 1e3, 1e2, 1e1, 1.0,
             1.0,
         ];
-        (self.units as f64, SCALES[self.point])
+        let (digits, point) = self.read::<B>(bytes, start, length)?;
+        Some((digits as f64, SCALES[point]))
     }
-
-    /// Its units as a narrow decimal, given the [`factors`] of that, if it has room for them.
-    #[inline(always)]
-    pub fn units(self, factors: &[i64; 17]) -> Option<i64> {
-        const LIMIT: i64 = POWERS_OF_TEN[WORD_DIGITS as usize] as i64;
-        let units = self.units.checked_mul(factors[self.point])?;
-        (1 - LIMIT..LIMIT).contains(&units).then_some(units)
-    }
-}
-
-/// For each place of the point, what the digits are multiplied by for a narrow decimal of so many `places`.
-pub fn factors(places: u8) -> [i64; 17] {
-    std::array::from_fn(|point| {
-        let own = 15_usize.saturating_sub(point);
-        POWERS_OF_TEN[usize::from(places).saturating_sub(own)] as i64
-    })
 }
 
 #[cfg(test)]
@@ -161,16 +164,10 @@ mod tests {
             let bytes = format!("{around}{text}{around}").into_bytes();
             (
                 int::<B>(&bytes, start, text.len()),
-                fraction::<B>(
-                    &bytes,
-                    start,
-                    text.len(),
-                    Shape::of(NumberStyle::lenient(None)),
-                )
-                .map(Fraction::as_ratio)
-                .map(|(whole, scale)| (whole / scale).to_bits()),
-                fraction::<B>(&bytes, start, text.len(), Shape::of(PRICES))
-                    .and_then(|it| it.units(&factors(6))),
+                Fractions::new(NumberStyle::lenient(None))
+                    .ratio::<B>(&bytes, start, text.len())
+                    .map(|(whole, scale)| (whole / scale).to_bits()),
+                Fractions::new(PRICES).units::<B>(&bytes, start, text.len()),
             )
         }
     }
@@ -200,7 +197,7 @@ mod tests {
             "0.25",
             "99.123456",
             "-0.12345678901",
-            "9007199254740992",
+            "900719925474099",
         ] {
             let expected = (text.parse().ok(), text.parse().ok().map(f64::to_bits));
             assert_eq!(
