@@ -17,8 +17,9 @@ use mrql_compiler::estimate::StepId;
 use mrql_compiler::logical::Scan;
 use mrql_compiler::plan::Job;
 use mrql_compiler::{Diagnostic, Library, Plan, syntax};
-use mrql_formats::Widening;
-use mrql_values::Constant;
+use mrql_formats::{Field, Schema, Widening};
+use mrql_values::{Constant, Type};
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use std::time::Instant;
 
@@ -186,7 +187,11 @@ impl Rounds {
         let is_mentioned = |column: &str| mentions(&query, column);
         self.catalog.numbers().any(|index| {
             let source = self.catalog.source(index);
-            let mentioned = source.probe(is_mentioned);
+            let mut mentioned = source.probe(is_mentioned);
+            let late_keys = dotted_keys(&self.config.script.text, source.schema());
+            mentioned
+                .fields
+                .extend(late_keys.into_iter().map(|key| Field::new(key, Type::Null)));
             let undecided = source.probe(|column| {
                 is_mentioned(column)
                     && (source.is_undecided(column) || source.has_undecided_meaning(column))
@@ -294,6 +299,28 @@ fn mentions(query: &str, column: &str) -> bool {
         .any(|(at, name)| {
             !query[..at].ends_with(is_letter) && !query[at + name.len()..].starts_with(is_letter)
         })
+}
+
+/// The keys such as `a.b` that `query` may mean where `schema` has the column `a`, and that a later row may bring.
+fn dotted_keys<'q>(query: &'q str, schema: &Schema) -> BTreeSet<&'q str> {
+    let mut keys = BTreeSet::new();
+    if !schema.open {
+        return keys;
+    }
+    for word in query.split(|c: char| !c.is_alphanumeric() && !"_.".contains(c)) {
+        // It may begin with the name of its input.
+        let unqualified = word.split_once('.').map(|(_, rest)| rest);
+        for name in [word].into_iter().chain(unqualified) {
+            let ends = name
+                .match_indices('.')
+                .map(|(at, _)| at)
+                .chain([name.len()]);
+            let is_unknown = |key: &&str| schema.column(key).is_none();
+            let starts = ends.map(|end| &name[..end]);
+            keys.extend(starts.skip_while(is_unknown).filter(is_unknown));
+        }
+    }
+    keys
 }
 
 /// The readings of sources that feed the `chosen` jobs.
