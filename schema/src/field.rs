@@ -1,6 +1,6 @@
 //! What a query asks of a reader.
 
-use mrql_values::{Constant, Type};
+use mrql_values::{Constant, Type, json};
 use serde::{Deserialize, Serialize};
 use std::cmp::Ordering;
 
@@ -17,10 +17,21 @@ pub struct Field {
     pub named: bool,
     /// Whether the query says that it may be missing.
     pub optional: bool,
-    /// Whether it is not the text of the column, but its [meaning](crate::Caveat::Meaning). The text is an earlier field.
-    pub is_meaning: bool,
+    /// What it gives of the value there.
+    pub content: Content,
     /// The names such as `a.b` that the query looks for in it. A key that spells one in a new way must widen the schema.
     pub dotted_names: Vec<String>,
+}
+
+/// What a [`Field`] gives. All but the value come with an earlier field that has the value.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Content {
+    /// The value itself.
+    Value,
+    /// The [meaning](crate::Caveat::Meaning) of its text.
+    Meaning,
+    /// Only nulls. The value is a list, and the text under these keys of each element is checked against its meaning.
+    ElementCheck(Vec<String>),
 }
 
 impl Field {
@@ -32,25 +43,47 @@ impl Field {
             ty,
             named: false,
             optional: false,
-            is_meaning: false,
+            content: Content::Value,
             dotted_names: Vec::new(),
         }
     }
 
-    /// The text under `path` in a column.
-    pub fn text(column: &str, path: &[String]) -> Self {
+    /// The text under `path` in this whole column, or else the first list on the way to it.
+    pub fn holder_of(&self, path: &[String]) -> Self {
+        let mut holder = self.clone();
+        for key in path {
+            let Some(ty) = json::shape::key_type(&holder.ty, key) else {
+                break;
+            };
+            holder.ty = ty.clone();
+            holder.path.push(key.clone());
+        }
+        holder
+    }
+
+    /// The field that checks the text under `path` in this whole column against its meaning, which is a `ty`.
+    pub fn meaning_of(&self, path: &[String], ty: Type) -> Self {
+        let holder = self.holder_of(path);
+        let (content, ty) = match holder.ty {
+            Type::List(_) => {
+                let keys = path[holder.path.len()..].to_vec();
+                (Content::ElementCheck(keys), Type::Null)
+            }
+            _ => (Content::Meaning, ty),
+        };
         Self {
-            path: path.to_vec(),
-            ..Self::new(column, Type::Text)
+            path: holder.path,
+            content,
+            ..Self::new(&self.column, ty)
         }
     }
 
-    /// The meaning of that text.
-    pub fn meaning(column: &str, path: &[String], ty: Type) -> Self {
-        Self {
-            path: path.to_vec(),
-            is_meaning: true,
-            ..Self::new(column, ty)
+    /// The keys that lead to the text whose meaning it checks, if it checks one.
+    pub fn path_of_meaning(&self) -> Option<Vec<String>> {
+        match &self.content {
+            Content::Value => None,
+            Content::Meaning => Some(self.path.clone()),
+            Content::ElementCheck(keys) => Some([&self.path[..], keys].concat()),
         }
     }
 }

@@ -17,7 +17,7 @@ mod url;
 pub use cancellation::{Cancellation, Cancelled};
 pub use diagnostic::{BadRow, LeftOutLines, Place, excerpt, suggest};
 pub use error::Error;
-pub use field::{Bound, Comparison, Extent, Field};
+pub use field::{Bound, Comparison, Content, Extent, Field};
 pub use format::Format;
 pub use mrql_values::text::severity::Severity;
 pub use partition::{FolderFilter, PartitionBy, PartitionKey, PartitionValue, WriteMode};

@@ -68,6 +68,8 @@ pub enum Caveat {
     Placeholders,
     /// It holds objects, and these keys of theirs have caveats of their own.
     Keys(BTreeMap<String, Caveat>),
+    /// It holds lists, whose elements have this caveat.
+    Elements(Box<Caveat>),
     /// Its values spell amounts with either decimal point.
     AmbiguousAmounts {
         /// A value, and its two meanings.
@@ -78,4 +80,14 @@ pub enum Caveat {
         /// Two values that show this.
         reason: String,
     },
+}
+
+impl Caveat {
+    /// The caveat of what its lists hold, at any depth, or else itself.
+    pub fn innermost(&self) -> &Self {
+        match self {
+            Self::Elements(inner) => inner.innermost(),
+            other => other,
+        }
+    }
 }

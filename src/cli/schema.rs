@@ -165,8 +165,9 @@ fn caveat_note(caveat: &Caveat) -> String {
             format!("mostly {kind}, but {} is unlike the others", short(example))
         }
         Caveat::Codes { example } => format!("codes, such as {}", short(example)),
+        Caveat::Elements(inner) => caveat_note(inner),
         Caveat::Keys(keys) => {
-            let notes = keys.iter().map(|(key, caveat)| match caveat {
+            let notes = keys.iter().map(|(key, caveat)| match caveat.innermost() {
                 Caveat::Keys(_) => format!("{key}: ({})", caveat_note(caveat)),
                 _ => format!("{key}: {}", caveat_note(caveat)),
             });

@@ -248,3 +248,148 @@ fn a_json_value_that_does_not_suit_its_use_is_named() {
     let tried = "aggregate a = sum(try(j + 1)), b = count(try(lower(j)))";
     assert_eq!(rows(on_values(&["1", "true", "\"x\"", "[]"], tried)), "2,1");
 }
+
+const ORDERS: &str = r#"{"items":[{"price":"9.50"},{"price":"12.25"}],"sizes":["987","15200"],"a":{"took":[["950µs"],["1m2.5s","2s"]]}}
+{"items":[{"price":"100.00","paid":[{"sum":"$1,200.50","on":"2 Mar 2026"},{"sum":"$99.00","on":"11 Feb 2026"}]}],"sizes":["2300",null]}
+"#;
+
+#[test]
+fn strings_inside_arrays_have_meanings() {
+    for (query, expected) in [
+        (
+            "explode items aggregate sum(items.price), max(items.price)",
+            "121.75,100.0",
+        ),
+        (
+            "explode items sort by items.price select items.price",
+            "9.50 12.25 100.00",
+        ),
+        ("explode s = sizes aggregate max(s)", "15200"),
+        ("where sizes[0] > 1000 select sizes[0]", "2300"),
+        ("select items[0].price * 2", "19.0 200.0"),
+        ("sort by sizes select sizes[0]", "987 2300"),
+        (
+            "where sizes < ['1000'] and sizes > [99] select sizes[0]",
+            "987",
+        ),
+        ("where 15200 in sizes select sizes[0]", "987"),
+        (
+            "explode t = a.took explode t sort by t select t",
+            "950µs 2s 1m2.5s",
+        ),
+        (
+            "explode items explode p = items.paid aggregate sum(p.sum), min(p.on)",
+            "1299.5,2026-02-11",
+        ),
+        ("explode s = sizes aggregate x = max(text(s))", "987"),
+    ] {
+        assert_eq!(rows(on_json(ORDERS, query)), expected, "{query}");
+    }
+}
+
+#[test]
+fn a_string_inside_an_array_counts_wherever_it_stands() {
+    let usual = r#"{"a":{"items":[{"n":"$2"},{"n":"$10"}]}}"#;
+    let sum = "explode i = a.items aggregate sum(i.n)";
+    for is_late in [false, true] {
+        let with = |odd: &str| {
+            let row = format!(r#"{{"a":{{"items":[{{"n":"$1"}},{{"n":"{odd}"}}]}}}}"#);
+            match is_late {
+                true => with_late_row(usual, &row),
+                false => row + "\n" + &format!("{usual}\n").repeat(20_000),
+            }
+        };
+        assert_eq!(rows(on_json(&with("$0.125"), sum)), "240001.125");
+        let status = if is_late { 1 } else { 2 };
+        on_json(&with("€3"), sum).said(status, &["cannot be read as numbers", "€3"]);
+        on_json(&with("free"), sum).said(1, &["\"free\""]);
+        let last = "explode i = a.items distinct n = i.n sort by n";
+        assert_eq!(rows(on_json(&with("free"), last)), "$1 $2 $10 free");
+    }
+}
+
+#[test]
+fn a_dotted_key_may_come_late_beside_a_value_that_has_no_keys() {
+    for before in ["\"text\"", "5", "true", "[1]"] {
+        let usual = format!("{{\"a\":{before}}}");
+        let lines = with_late_row(&usual, r#"{"a.b":4}"#);
+        assert_eq!(rows(on_json(&lines, "aggregate sum(a.b)")), "4");
+        let lines = with_late_row(&usual, r#"{"a.b":{"c":4}}"#);
+        assert_eq!(rows(on_json(&lines, "aggregate sum(a.b.c)")), "4");
+    }
+    let lines = with_late_row(r#"{"a":"text"}"#, r#"{"a.c":4}"#);
+    on_json(&lines, "select a.b").said(2, &["text has no field `b`"]);
+}
+
+#[test]
+fn a_json_value_beside_a_duration_or_a_time_is_one_of_those() {
+    let values = [r#"{"t":"2026-03-02T10:00:00Z","d":"90m","n":2}"#];
+    for (query, expected) in [
+        ("j.t + 1h", "2026-03-02T11:00:00Z"),
+        ("1d + j.t", "2026-03-03T10:00:00Z"),
+        ("j.t - 1h", "2026-03-02T09:00:00Z"),
+        ("time(j.t) + j.d", "2026-03-02T11:30:00Z"),
+        ("j.t - time('2026-03-02 08:00') == 2h", "true"),
+        ("2h - j.d == 30m", "true"),
+        ("j.d / 1h", "1.5"),
+        ("j.n * 1h == 2h", "true"),
+    ] {
+        let ended = on_values(&values, &format!("select x = {query}"));
+        assert_eq!(rows(ended), expected, "{query}");
+    }
+    on_values(&["\"soon\""], "select j + 1h").said(1, &["in.txt:1", "\"soon\""]);
+}
+
+#[test]
+fn a_json_boolean_is_a_condition() {
+    let values = [r#"{"ok":true}"#, r#"{"ok":true}"#, r#"{"ok":false}"#, "{}"];
+    for (condition, expected) in [
+        ("j.ok", "2"),
+        ("not j.ok", "1"),
+        ("j.ok == false", "1"),
+        ("j.ok ?? true", "3"),
+        ("j.ok or j.ok is null", "3"),
+    ] {
+        let ended = on_values(&values, &format!("where {condition} count"));
+        assert_eq!(rows(ended), expected, "{condition}");
+    }
+    on_values(&["true", "1"], "where j count").said(1, &["in.txt:2", "1 is not a boolean"]);
+    assert_eq!(
+        rows(on_values(&["true", "1"], "where try(not not j) count")),
+        "1"
+    );
+}
+
+#[test]
+fn json_numbers_are_ordered_by_all_their_digits() {
+    let ascending = [
+        "-0.10000000000000000002",
+        "-0.100000000000000000011",
+        "-0.1",
+        "0.09999999999999999999",
+        "0.1",
+        "0.100000000000000000011",
+        "0.10000000000000000002",
+        "9007199254740992",
+        "9007199254740992.5",
+        "9007199254740993",
+        "1e300",
+    ];
+    let descending = Vec::from_iter(ascending.into_iter().rev());
+    assert_eq!(
+        rows(on_values(&descending, "sort by j")),
+        ascending.join(" ")
+    );
+    for (condition, expected) in [
+        ("j == parse_json('0.100')", "1"),
+        ("j > parse_json('0.1')", "6"),
+        ("j <= parse_json('0.1')", "5"),
+    ] {
+        let ended = on_values(&ascending, &format!("where {condition} count"));
+        assert_eq!(rows(ended), expected, "{condition}");
+    }
+    assert_eq!(
+        rows(on_values(&ascending[..7], "where j == float(j) count")),
+        "7"
+    );
+}

@@ -526,3 +526,71 @@ fn late_keys_of_several_files_come_in_input_order_on_any_threads() {
         assert_eq!(printed, "id,alpha,beta\n3,,1\n");
     }
 }
+
+/// The rows that `query` gives for a column `took`, whose bytes are ordered otherwise than its durations.
+fn on_durations(query: &str) -> Ended {
+    let scratch = Scratch::new();
+    scratch.write("in.csv", "n,took\n1,950µs\n2,1m2.5s\n3,3s\n");
+    scratch.query("run in.csv", query)
+}
+
+#[test]
+fn text_keeps_its_meaning_in_lists_and_windows() {
+    for (query, expected) in [
+        (
+            "aggregate all = collect(took) explode x = all sort by x select x",
+            "x\n950µs\n3s\n1m2.5s\n",
+        ),
+        (
+            "aggregate x = collect(took)[0] < collect(took)[1]",
+            "x\ntrue\n",
+        ),
+        (
+            "explode x = [took] sort by x select x",
+            "x\n950µs\n3s\n1m2.5s\n",
+        ),
+        (
+            "group by n aggregate all = collect(took) sort by all select n",
+            "n\n1\n3\n2\n",
+        ),
+        (
+            "window x = running(last(took)) sort by x select n",
+            "n\n1\n3\n2\n",
+        ),
+        (
+            "window x = lag(took) ?? took sort by x desc limit 1 select n",
+            "n\n3\n",
+        ),
+    ] {
+        assert_eq!(on_durations(query).silent(), expected, "{query}");
+    }
+}
+
+#[test]
+fn text_keeps_its_meaning_in_the_state_of_a_reducer() {
+    let with = |start: &str, step: &str, merge: &str, value: &str| {
+        on_durations(&format!(
+            "reducer longest(x) {{ state best = {start} step best = {step} {merge} result best }}
+            from csv() aggregate x = longest({value}) select ok = x == 62.5s"
+        ))
+    };
+    let choice = "if best is null or x > best then x else best";
+    let merge = "merge best = if best is null or other.best > best then other.best else best";
+    for (start, step, merge, value) in [
+        ("null", choice, "", "took"),
+        ("null", choice, merge, "took"),
+        ("null", choice, "", "if n > 0 then took else null"),
+        ("'0s'", choice, "", "took"),
+        ("null", "greatest(best, x)", "", "took"),
+    ] {
+        let ended = with(start, step, merge, value);
+        assert_eq!(
+            ended.silent(),
+            "ok\ntrue\n",
+            "{start}, {step}, {merge}, {value}"
+        );
+    }
+    for step in [choice, "greatest(best, x)"] {
+        with("''", step, "", "took").said(2, &["start it as `null`"]);
+    }
+}

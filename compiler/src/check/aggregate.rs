@@ -40,6 +40,14 @@ fn fraction(q: Option<&Expr>) -> f64 {
     }
 }
 
+/// Whether the result is one of the values of its first argument.
+fn picks_a_value(builtin: Builtin) -> bool {
+    matches!(
+        builtin,
+        Builtin::First | Builtin::Last | Builtin::ArgMin | Builtin::ArgMax | Builtin::Mode
+    )
+}
+
 /// The same columns in the same order, however they were listed.
 fn as_set(mut columns: Vec<Column>) -> Vec<Column> {
     columns.sort();
@@ -67,16 +75,7 @@ impl Checker<'_> {
             };
             arguments.push(level.clone());
         }
-        let picks_a_value = matches!(
-            call.callee,
-            Callee::Aggregate(
-                Builtin::First | Builtin::Last | Builtin::ArgMin | Builtin::ArgMax | Builtin::Mode
-            )
-        );
-        let picked = arguments
-            .first()
-            .filter(|_| picks_a_value)
-            .map(|(value, _)| value.clone());
+        let first = arguments.first().map(|(value, _)| value.clone());
         let (mut function, arguments, ty) = match call.callee {
             Callee::Aggregate(builtin) => {
                 match (builtin, arguments.last_mut()) {
@@ -126,7 +125,7 @@ impl Checker<'_> {
                 self.with_arguments(call, &reducer.parameters, arguments, |this, arguments| {
                     let plain = |value: Expr| match value.as_constant() {
                         Some(_) => value,
-                        None => table.materialize(value, None, &mut this.maker).expr(),
+                        None => this.column_of(table, &value, None).expr(),
                     };
                     let arguments: Vec<Expr> = arguments.into_iter().map(plain).collect();
                     let columns = arguments
@@ -145,9 +144,18 @@ impl Checker<'_> {
             compiled.result = Expr::apply(Op::Null, [compiled.result.clone()], Type::Null);
         }
         let output = self.maker.make(&text, ty);
-        picked
-            .iter()
-            .for_each(|value| self.inherit_origins(&output, value));
+        match (call.callee, &function, &first) {
+            (Callee::Aggregate(Builtin::Collect), _, Some(value)) => {
+                self.inherit_as_elements(&output, value);
+            }
+            (Callee::Aggregate(builtin), _, Some(value)) if picks_a_value(builtin) => {
+                self.inherit_origins(&output, value);
+            }
+            (Callee::Defined(_), AggregateFunction::Compiled(reducer), _) => {
+                self.inherit_origins(&output, &reducer.result);
+            }
+            _ => {}
+        }
         Ok(Aggregate {
             output,
             text,

@@ -275,7 +275,10 @@ impl Checker<'_> {
             .and_then(|operand| self.truth(operand))
     }
 
-    pub(super) fn truth(&self, (value, span): Operand) -> Result<Expr, Error> {
+    pub(super) fn truth(&mut self, (value, span): Operand) -> Result<Expr, Error> {
+        if value.ty == Type::Json {
+            return Ok(self.json_as(&value, &Type::Bool));
+        }
         if !matches!(value.ty, Type::Bool | Type::Null) {
             let mistake = self.mistake(
                 "a condition must be a bool",

@@ -1,4 +1,4 @@
-//! Values of the type `json`, which stand for the number or text that they hold.
+//! Values of the type `json`, which stand for the number, text or boolean that they hold.
 //!
 //! The use decides the conversion. An object whose keys have types of their own is no such value.
 
@@ -7,8 +7,8 @@ use super::context::Operand;
 use super::mixed_numbers::is_small_constant;
 use super::scope::{Binding, CheckedPipeline};
 use crate::Error;
-use crate::expr::{Column, Expr};
-use mrql_stdlib::{Argument, HOLDING, JSON_NUMBER, Mismatch};
+use crate::expr::{Arithmetic, Column, Expr};
+use mrql_stdlib::{Argument, HOLDING, JSON_BOOL, JSON_NUMBER, Mismatch};
 use mrql_values::Type;
 
 /// What a function may take a `json` argument as, in the order of preference.
@@ -35,8 +35,16 @@ pub fn is_json(value: &Expr) -> bool {
 fn type_of_others(operands: &[Operand]) -> Option<Type> {
     let mut types = operands.iter().map(|(value, _)| &value.ty);
     types
-        .find(|ty| ty.is_quantity() || ty.is_moment() || **ty == Type::Text)
+        .find(|ty| ty.is_quantity() || ty.is_moment() || matches!(ty, Type::Text | Type::Bool))
         .cloned()
+}
+
+/// The function that gives the keys by which a `json` number is compared with numbers of these `types`.
+fn key_beside<'t>(mut types: impl Iterator<Item = &'t Type>) -> &'static str {
+    match types.any(|ty| *ty == Type::Float) {
+        true => "float_key",
+        false => "number_key",
+    }
 }
 
 impl Checker<'_> {
@@ -50,9 +58,10 @@ impl Checker<'_> {
     }
 
     /// What `value` holds, which must be of the type `ty`.
-    fn json_as(&mut self, value: &Expr, ty: &Type) -> Expr {
+    pub(super) fn json_as(&mut self, value: &Expr, ty: &Type) -> Expr {
         let checked = match ty {
             Type::Float => return self.json_number(value),
+            Type::Bool => return self.call_of(JSON_BOOL, vec![value.clone()], Type::Bool),
             _ if ty.is_moment() || ty.is_duration() => value.clone(),
             _ => self.holding(value, &ty.to_string()),
         };
@@ -99,6 +108,34 @@ impl Checker<'_> {
         }
     }
 
+    /// Converts the two `operands` of `op`. Beside a time or a duration, a `json` value is the one of those that suits.
+    pub(super) fn convert_calculated(
+        &mut self,
+        op: Arithmetic,
+        operands: &mut [Operand],
+    ) -> Result<(), Error> {
+        use Arithmetic::{Add, Divide, FloorDivide, Modulo, Subtract};
+        self.convert_texts(operands)?;
+        for at in 0..2 {
+            if !is_json(&operands[at].0) {
+                continue;
+            }
+            let other = &operands[1 - at].0.ty;
+            let is_left = at == 0;
+            let ty = match op {
+                Add if other.is_moment() => Type::Duration,
+                Add if other.is_duration() => Type::Time,
+                Subtract if other.is_moment() => Type::Time,
+                Subtract if other.is_duration() && is_left => Type::Time,
+                Subtract | Modulo if other.is_duration() => Type::Duration,
+                Divide | FloorDivide if other.is_duration() && is_left => Type::Duration,
+                _ => Type::Float,
+            };
+            operands[at].0 = self.json_as(&operands[at].0, &ty);
+        }
+        Ok(())
+    }
+
     /// Makes `operands` comparable, if some are `json`.
     pub(super) fn compare_json(
         &mut self,
@@ -125,7 +162,7 @@ impl Checker<'_> {
         let key = match test {
             Test::Equality if others.is_empty() => Some("equality_key"),
             Test::Order if others.is_empty() => Some("order_key"),
-            _ => (are_plain && !are_small).then_some("number_key"),
+            _ => (are_plain && !are_small).then(|| key_beside(others.iter().map(|it| &it.ty))),
         };
         let ty = type_of_others(operands);
         for (value, _) in operands.iter_mut() {
@@ -165,8 +202,9 @@ impl Checker<'_> {
             }
             ("[?]", [(value, _), (list, _)]) if is_json(value) => match &list.ty {
                 Type::List(element) if element.is_number() => {
-                    *value = self.key("number_key", value);
-                    *list = self.key("number_key", list);
+                    let key = key_beside([&**element].into_iter());
+                    *value = self.key(key, value);
+                    *list = self.key(key, list);
                 }
                 Type::List(element) if **element == Type::Text => {
                     *value = self.cast(value.clone(), &Type::Text);

@@ -11,13 +11,14 @@ use crate::Error;
 use crate::expr::{Expr, ExprKind, Op};
 use crate::syntax::Span;
 use mrql_schema::Caveat;
-use mrql_stdlib::{MEANING, TRIED};
+use mrql_stdlib::{MEANING, TRIED, in_lists_of};
+use mrql_values::text::meaning::Meaning;
 use mrql_values::text::spelling::NOT_A_NUMBER;
 use mrql_values::{Constant, Type};
 
 impl Checker<'_> {
     /// The numbers or dates that the text `value` spells, if it does, or the number that a `json` value holds.
-    /// It fails if they read in several ways.
+    /// Of a list of such text, it is a list. It fails if they read in several ways.
     pub(super) fn converted(&mut self, (value, span): &Operand) -> Result<Option<Expr>, Error> {
         if is_json(value) {
             return Ok(Some(self.json_number(value)));
@@ -25,7 +26,7 @@ impl Checker<'_> {
         let origins = self.origins_of(value);
         let mut meanings = Vec::new();
         for origin in &origins {
-            match &origin.caveat {
+            match origin.caveat.innermost() {
                 Caveat::Meaning(meaning) => {
                     let paths = self.converted.entry(origin.column.clone()).or_default();
                     paths.insert(origin.path.clone(), meaning.ty());
@@ -54,8 +55,12 @@ impl Checker<'_> {
             let help = "convert each before they are put together, as in `derive x = float(x)`";
             return Err(Error::mistyped(mistake.help(help)));
         };
-        let arguments = vec![value.clone(), Expr::text(&widest.encoded())];
-        Ok(Some(self.call_of(MEANING, arguments, widest.ty())))
+        Ok(Some(self.read_with(widest, value)))
+    }
+
+    fn read_with(&mut self, meaning: &Meaning, text: &Expr) -> Expr {
+        let arguments = vec![text.clone(), Expr::text(&meaning.encoded())];
+        self.call_of(MEANING, arguments, in_lists_of(&text.ty, meaning.ty()))
     }
 
     /// Converts those of `operands` that spell numbers or dates, and says whether there were any.
@@ -72,7 +77,10 @@ impl Checker<'_> {
 
     /// Converts `operands`, which must get one type, if some of them are numbers or dates already.
     pub(super) fn convert_beside_others(&mut self, operands: &mut [Operand]) -> Result<(), Error> {
-        let is_typed = |(value, _): &Operand| value.ty.is_quantity() || value.ty.is_moment();
+        let is_typed = |(value, _): &Operand| {
+            let ty = value.ty.innermost();
+            ty.is_quantity() || ty.is_moment()
+        };
         self.convert_json_beside_others(operands);
         if operands.iter().any(is_typed) {
             self.convert(operands)?;
@@ -120,6 +128,7 @@ impl Checker<'_> {
     /// Converts texts that are compared by their order, if all spell dates or all spell numbers.
     pub(super) fn convert_compared(&mut self, operands: &mut [Operand]) -> Result<(), Error> {
         self.compare_json(operands, Test::Order)?;
+        self.convert_constant_lists(operands);
         let meaning = operands.iter().find_map(|(value, _)| self.meaning(value));
         for (value, _) in operands.iter_mut() {
             match (value.as_constant(), &meaning) {
@@ -133,14 +142,19 @@ impl Checker<'_> {
             }
         }
         self.convert_beside_others(operands)?;
-        let spells_dates = |(value, _): &Operand| match (value.as_constant(), self.caveat(value)) {
+        let spells_dates = |value: &Expr| match (
+            value.as_constant(),
+            self.caveat(value).as_ref().map(Caveat::innermost),
+        ) {
             (Some(Constant::Text(text)), _) => self.read_as(text, &Type::Time).map(|_| true),
             (_, Some(Caveat::Meaning(meaning))) => Some(meaning.is_of_dates()),
             (_, Some(Caveat::AmbiguousDate { .. })) => Some(true),
             (_, Some(Caveat::AmbiguousAmounts { .. } | Caveat::MixedAmounts { .. })) => Some(false),
             _ => None,
         };
-        let kinds = Vec::from_iter(operands.iter().map(spells_dates));
+        let values = operands.iter().map(|(value, _)| value);
+        // A null suits either kind. A reducer's state is one until its type is known.
+        let kinds = Vec::from_iter(values.filter(|it| it.ty != Type::Null).map(spells_dates));
         if kinds.iter().all(|kind| kind.is_some() && *kind == kinds[0]) {
             for operand in &*operands {
                 self.refuse_ambiguous_date(operand)?;
@@ -148,6 +162,25 @@ impl Checker<'_> {
             self.convert(operands)?;
         }
         Ok(())
+    }
+
+    /// Reads the constant lists of text among `operands` as the elements of another operand are read.
+    fn convert_constant_lists(&mut self, operands: &mut [Operand]) {
+        let of_elements = |(value, _): &Operand| match (&value.ty, self.caveat(value)?.innermost())
+        {
+            (Type::List(_), Caveat::Meaning(meaning)) => Some(meaning.clone()),
+            _ => None,
+        };
+        let Some(meaning) = operands.iter().find_map(of_elements) else {
+            return;
+        };
+        for (value, _) in operands {
+            let is_constant_list =
+                matches!(value.ty, Type::List(_)) && value.columns().next().is_none();
+            if is_constant_list && *value.ty.innermost() == Type::Text {
+                *value = self.read_with(&meaning, value);
+            }
+        }
     }
 
     /// What `operand` is ordered by: its meaning, if it has one. It fails if the order of its text could mislead.
@@ -159,8 +192,12 @@ impl Checker<'_> {
         {
             return Ok(key);
         }
-        match (self.caveat(value), self.explain_type(value)) {
-            _ if value.ty != Type::Text => Ok(value.clone()),
+        let caveat = self.caveat(value);
+        match (
+            caveat.as_ref().map(Caveat::innermost),
+            self.explain_type(value),
+        ) {
+            _ if *value.ty.innermost() != Type::Text => Ok(value.clone()),
             (Some(Caveat::Placeholders), _) => Ok(value.clone()),
             (Some(Caveat::AmbiguousDate { .. } | Caveat::Unlike { .. }), Some(help)) => {
                 let mistake =
@@ -186,6 +223,9 @@ impl Checker<'_> {
             return Ok(vec![key]);
         }
         self.guard(&mut key);
+        if text.ty != Type::Text {
+            return Ok(vec![key]);
+        }
         let is_exception = key.clone().null_test();
         let exception = is_exception.choose(text.clone(), Expr::null(Type::Text));
         Ok(vec![key, exception])

@@ -54,7 +54,6 @@ use crate::syntax::{self, Span, StatementKind};
 use crate::{Diagnostic, Error, Library, Schemas, Script, is_page};
 use definitions::Definitions;
 use guard::OptionalNames;
-use mrql_schema::Field;
 use mrql_values::{Constant, Type};
 use origins::Origin;
 use scope::CheckedPipeline;
@@ -274,21 +273,19 @@ impl<'a> Checker<'a> {
             }
             // The reader checks every value against its column's meaning, wherever that is used.
             for (path, ty) in self.converted.get(column).into_iter().flatten() {
+                let holder = field.holder_of(path);
                 let mut text = column.clone();
-                if !path.is_empty() {
-                    text = self
-                        .maker
-                        .make(&format!("{column}.{}", path.join(".")), Type::Text);
-                    let inner = Field {
-                        path: path.clone(),
-                        ty: Type::Text,
-                        ..field.clone()
-                    };
-                    meanings.push((text.clone(), inner));
+                if !holder.path.is_empty() {
+                    let name = format!("{column}.{}", holder.path.join("."));
+                    text = self.maker.make(&name, holder.ty.clone());
+                    meanings.push((text.clone(), holder));
                 }
-                let twin = self.maker.make(&format!("{ty}({text})"), ty.clone());
+                let meaning = field.meaning_of(path, ty.clone());
+                let twin = self
+                    .maker
+                    .make(&format!("{ty}({text})"), meaning.ty.clone());
                 self.watched.extend([text, twin.clone()]);
-                meanings.push((twin, Field::meaning(&field.column, path, ty.clone())));
+                meanings.push((twin, meaning));
             }
         }
         scan.fields.extend(meanings);

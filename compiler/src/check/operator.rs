@@ -99,7 +99,7 @@ impl Checker<'_> {
                 .iter()
                 .try_for_each(|operand| self.refuse_percentage(operand))?;
         }
-        self.convert(&mut operands)?;
+        self.convert_calculated(arithmetic, &mut operands)?;
         if op == BinaryOp::Subtract {
             self.read_moments(&mut operands)?;
         }
@@ -198,14 +198,22 @@ impl Checker<'_> {
         if value.ty.is_ordered() {
             return Ok(());
         }
-        let mistake = self.mistake(
-            "json cannot be compared, sorted or grouped",
-            *span,
-            format!("this is {}", value.ty),
-        );
-        Err(Error::mistyped(mistake.help(
-            "convert it with `text(...)`, `int(...)` or `float(...)`",
-        )))
+        let (message, help) = match value.ty {
+            Type::Json => (
+                "a json value needs a type here",
+                "convert it with `text(...)`, `int(...)` or `float(...)`",
+            ),
+            Type::List(_) => (
+                "a list of objects or json values cannot be compared, sorted or grouped",
+                "use one of its elements, as in `x[0]`, or `explode` it, or convert it with `text(...)`",
+            ),
+            _ => (
+                "an object cannot be compared, sorted or grouped",
+                "use one of its keys, as in `x.id`, or convert it with `text(...)`",
+            ),
+        };
+        let mistake = self.mistake(message, *span, format!("this is {}", value.ty));
+        Err(Error::mistyped(mistake.help(help)))
     }
 
     /// Fails if `value` is a time as a source has it, and is tested for equality with text that spells a whole day.

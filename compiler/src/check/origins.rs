@@ -2,6 +2,7 @@
 
 use super::Checker;
 use super::context::Operand;
+use super::scope::CheckedPipeline;
 use crate::expr::{Column, Expr, ExprKind, Op};
 use crate::{Diagnostic, Error};
 use mrql_schema::Caveat;
@@ -14,7 +15,7 @@ pub struct Origin {
     pub source: usize,
     /// As its scan gives it.
     pub column: Column,
-    /// The keys inside it that the caveat is about.
+    /// The keys inside it that the caveat is about. Lists on the way add nothing.
     pub path: Vec<String>,
     pub caveat: Caveat,
 }
@@ -27,7 +28,22 @@ impl Origin {
         };
         self.caveat = keys.remove(key)?;
         self.path.push(key.to_owned());
-        matches!(ty, Type::Text | Type::Object(_)).then_some(self)
+        matches!(ty, Type::Text | Type::Object(_) | Type::List(_)).then_some(self)
+    }
+
+    /// The origin of the elements of these lists, unless their type `ty` says nothing of what they hold.
+    fn of_element(mut self, ty: &Type) -> Option<Self> {
+        let Caveat::Elements(caveat) = self.caveat else {
+            return None;
+        };
+        self.caveat = *caveat;
+        (*ty != Type::Json).then_some(self)
+    }
+
+    /// The origin of lists of these values.
+    fn of_list(mut self) -> Self {
+        self.caveat = Caveat::Elements(self.caveat.into());
+        self
     }
 
     /// Whether `value` is just what the scan gives.
@@ -51,7 +67,9 @@ impl Checker<'_> {
             }
             ExprKind::Apply(Op::If, operands) => &operands[1..],
             ExprKind::Apply(Op::Coalesce, operands) => operands,
-            ExprKind::Apply(Op::Retype, operands) if matches!(value.ty, Type::Object(_)) => {
+            ExprKind::Apply(Op::Retype, operands)
+                if matches!(value.ty, Type::Object(_) | Type::List(_)) =>
+            {
                 operands
             }
             _ if let Some([object, key]) = value.arguments_of(".")
@@ -60,6 +78,18 @@ impl Checker<'_> {
                 let origins = self.origins_of(object).into_iter();
                 return origins.filter_map(|it| it.of_key(key, &value.ty)).collect();
             }
+            ExprKind::Apply(Op::Call(name), operands) => match name.as_str() {
+                "[]" => {
+                    let origins = self.origins_of(&operands[0]).into_iter();
+                    return origins.filter_map(|it| it.of_element(&value.ty)).collect();
+                }
+                "[,]" => {
+                    let origins = operands.iter().flat_map(|it| self.origins_of(it));
+                    return origins.map(Origin::of_list).collect();
+                }
+                "least" | "greatest" if value.ty == Type::Text => &operands[..],
+                _ => &[],
+            },
             _ => &[],
         };
         passed
@@ -68,9 +98,37 @@ impl Checker<'_> {
             .collect()
     }
 
+    /// A column of `table` that holds `value`, and has its origins.
+    pub(super) fn column_of(
+        &mut self,
+        table: &mut CheckedPipeline,
+        value: &Expr,
+        name: Option<&str>,
+    ) -> Column {
+        let column = table.materialize(value.clone(), name, &mut self.maker);
+        self.inherit_origins(&column, value);
+        column
+    }
+
     /// Notes that `column` holds values of `value`.
     pub(super) fn inherit_origins(&mut self, column: &Column, value: &Expr) {
-        for mut origin in self.origins_of(value) {
+        self.add_origins(column, self.origins_of(value));
+    }
+
+    /// Notes that `column` holds elements of `list`.
+    pub(super) fn inherit_from_elements(&mut self, column: &Column, list: &Expr) {
+        let origins = self.origins_of(list).into_iter();
+        self.add_origins(column, origins.filter_map(|it| it.of_element(&column.ty)));
+    }
+
+    /// Notes that `column` holds lists of values of `element`.
+    pub(super) fn inherit_as_elements(&mut self, column: &Column, element: &Expr) {
+        let origins = self.origins_of(element).into_iter();
+        self.add_origins(column, origins.map(Origin::of_list));
+    }
+
+    fn add_origins(&mut self, column: &Column, origins: impl IntoIterator<Item = Origin>) {
+        for mut origin in origins {
             // A level that is put together with other values may be any text.
             if matches!(origin.caveat, Caveat::Level | Caveat::NoValue) && column.ty == Type::Text {
                 origin.caveat = Caveat::SpelledLevel;
@@ -102,7 +160,7 @@ impl Checker<'_> {
 
     /// What to do about a column whose type is not what its user expects.
     pub(super) fn explain_type(&self, value: &Expr) -> Option<String> {
-        Some(match self.caveat(value)? {
+        Some(match self.caveat(value)?.innermost() {
             Caveat::AmbiguousDate { example } => format!(
                 "`{value}` is text because {example:?} could have the day or the month first; \
                  give its source a `date_format:`, such as \"%d/%m/%Y\""
@@ -122,6 +180,7 @@ impl Checker<'_> {
             Caveat::MixedAmounts { reason } => format!("`{value}` is text because {reason}"),
             Caveat::Meaning(_)
             | Caveat::Keys(_)
+            | Caveat::Elements(_)
             | Caveat::Level
             | Caveat::SpelledLevel
             | Caveat::NoValue

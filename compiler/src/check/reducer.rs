@@ -8,11 +8,12 @@ use crate::expr::{Action, Column, Expr, State};
 use crate::interpreter::evaluate_constant;
 use crate::logical::{CompiledAggregate, Merge};
 use crate::syntax::{Assignment, Reducer};
+use mrql_stdlib::MEANING;
 use mrql_values::decimal::MOST_DIGITS;
 use mrql_values::text::nearest;
-use mrql_values::{DecimalType, Type};
+use mrql_values::{Arena, Constant, DecimalType, Type};
 
-/// Each round widens a state, and no type widens often, except a list that holds itself.
+/// Each round widens a state or adds to its origins, and no type widens often, except a list that holds itself.
 const ROUNDS_PER_STATE: usize = 8;
 
 fn locals<'n>(
@@ -51,6 +52,8 @@ impl Checker<'_> {
             "",
             arguments.into_iter(),
         );
+        // The states of the round before.
+        let mut earlier: Vec<Column> = Vec::new();
         for round in 0..=ROUNDS_PER_STATE * types.len() {
             let mut make = || {
                 names()
@@ -59,6 +62,11 @@ impl Checker<'_> {
                     .collect::<Vec<_>>()
             };
             let (own, other) = (make(), make());
+            for columns in [&own, &other] {
+                for (column, before) in columns.iter().zip(&earlier) {
+                    self.inherit_origins(column, &before.expr());
+                }
+            }
             let states = locals(names(), "", own.iter().map(Column::expr));
 
             let visible = [parameters.as_slice(), &states].concat();
@@ -82,16 +90,22 @@ impl Checker<'_> {
                 .as_ref()
                 .map(|merge| self.assignments(merge, &own, &mut types, &mut context))
                 .transpose()?;
-            if own.iter().zip(&types).any(|(column, ty)| column.ty != *ty) {
+            let has_new_origins = self.pass_origins(step.iter().chain(merge.iter().flatten()));
+            if has_new_origins || own.iter().zip(&types).any(|(column, ty)| column.ty != *ty) {
                 // By now each state has heard of all others. One that still gains places does so with every row.
                 for (column, ty) in own.iter().zip(&mut types).filter(|_| round > own.len()) {
                     if column.ty.innermost().kind().places() < ty.innermost().kind().places() {
                         *ty = ty.map_decimals(&|_| Type::Float);
                     }
                 }
+                earlier = own;
                 continue;
             }
 
+            for (at, (start, _)) in initial.iter().enumerate() {
+                let actions = step.iter().chain(merge.iter().flatten());
+                self.refuse_blank_start(&reducer.state[at], start, &own[at], actions)?;
+            }
             let result = self.expression(
                 &reducer.result,
                 &mut NameContext::Locals(&states, "`result` sees only the state"),
@@ -121,6 +135,56 @@ impl Checker<'_> {
         );
         Err(mistake
             .help("a list cannot hold itself; `collect` gathers values into a list")
+            .into())
+    }
+
+    /// Gives each state the origins of what `actions` put in it, so that its text keeps its meaning.
+    /// It says whether any are new, in which case the actions have been checked without them.
+    fn pass_origins<'x>(&mut self, actions: impl Iterator<Item = &'x Action>) -> bool {
+        let mut has_new = false;
+        for action in actions {
+            if let Action::Set(state, value) = action {
+                let known = self.origins_of(&state.expr()).len();
+                self.inherit_origins(state, value);
+                has_new |= self.origins_of(&state.expr()).len() > known;
+            }
+        }
+        has_new
+    }
+
+    /// Fails if `actions` use the meaning of `state`, and its `start` means null, which no value would ever exceed.
+    fn refuse_blank_start<'x>(
+        &self,
+        declaration: &Assignment,
+        start: &Constant,
+        state: &Column,
+        mut actions: impl Iterator<Item = &'x Action>,
+    ) -> Result<(), Error> {
+        let (Constant::Text(start), Some(meaning)) = (start, self.meaning(&state.expr())) else {
+            return Ok(());
+        };
+        let converts_state = |node: &Expr| {
+            let arguments = node.arguments_of(MEANING);
+            arguments.is_some_and(|it| it[0].as_column() == Some(state))
+        };
+        let is_converted = actions.any(
+            |action| matches!(action, Action::Set(_, value) if value.nodes().any(converts_state)),
+        );
+        let is_blank = meaning
+            .read(start, &Arena::new())
+            .is_some_and(|it| it.is_null());
+        if !(is_converted && is_blank) {
+            return Ok(());
+        }
+        let name = &state.name;
+        let message = format!(
+            "the state `{name}` is used as {}, and {start:?} is none",
+            meaning.ty()
+        );
+        let help = format!("start it as `null`, and test for that with `{name} is null`");
+        Err(self
+            .mistake(message, declaration.value.span, "")
+            .help(help)
             .into())
     }
 

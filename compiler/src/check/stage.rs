@@ -171,8 +171,7 @@ impl Checker<'_> {
             self.warn_of_quoted_column(&item.value, Some(&table.scope));
         }
         let name = self.item_name(item, &table.scope, taken)?;
-        let column = table.materialize(value.clone(), Some(&name), &mut self.maker);
-        self.inherit_origins(&column, &value);
+        let column = self.column_of(table, &value, Some(&name));
         if value.as_column().is_none() {
             self.derived_columns.insert(column.clone());
         }
@@ -251,11 +250,12 @@ impl Checker<'_> {
                 .materialize(value.operands()[0].clone(), None, &mut self.maker)
                 .expr();
         }
-        let list = table.materialize(value, None, &mut self.maker);
+        let list = table.materialize(value.clone(), None, &mut self.maker);
         let (element, index) = (
             self.maker.make(&name, *ty),
             self.maker.make("element", Type::Int),
         );
+        self.inherit_from_elements(&element, &value);
         table.scope.bind(&name, element.clone());
         table.order.keys.push(SortKey::ascending(&index));
         table.order.is_of_groups = false;

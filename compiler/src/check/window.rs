@@ -71,12 +71,11 @@ impl Checker<'_> {
                 }
                 None if awaits => {
                     let column = self.maker.make(&name, value.ty.clone());
+                    self.inherit_origins(&column, &value);
                     context.derived.push((column.clone(), value));
                     column
                 }
-                None => context
-                    .table
-                    .materialize(value, Some(&name), &mut self.maker),
+                None => self.column_of(&mut context.table, &value, Some(&name)),
             };
             context.table.scope.bind(&name, column);
             names.push(name);
@@ -124,7 +123,9 @@ impl Checker<'_> {
             WindowFunction::Lag { value, .. } | WindowFunction::Lead { value, .. } => {
                 self.inherit_origins(&output, &value.expr())
             }
-            WindowFunction::Whole(aggregate) => {
+            WindowFunction::Whole(aggregate)
+            | WindowFunction::Running(aggregate)
+            | WindowFunction::Trailing { aggregate, .. } => {
                 self.inherit_origins(&output, &aggregate.output.expr())
             }
             _ => {}
@@ -167,11 +168,7 @@ impl Checker<'_> {
         let (values, _) = self
             .window_arguments(trees, context)
             .and_then(|own| self.resolve(call.name, [stand_in, own].concat(), call.span))?;
-        let mut column = |at: usize| {
-            context
-                .table
-                .materialize(values[at].clone(), None, &mut self.maker)
-        };
+        let mut column = |at: usize| self.column_of(&mut context.table, &values[at], None);
         let rows = match values.get(1).and_then(Expr::as_constant) {
             Some(Constant::Int(rows)) => *rows as usize,
             _ => 1,

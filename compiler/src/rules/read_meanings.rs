@@ -6,6 +6,7 @@
 use super::RuleContext;
 use crate::expr::{Column, Expr, ExprKind, Op};
 use crate::logical::{Operator, Pipeline, Program, Step};
+use mrql_schema::Content;
 use mrql_stdlib::{MEANING, TRIED};
 use mrql_values::Constant;
 use mrql_values::text::meaning::Meaning;
@@ -19,9 +20,14 @@ fn read_meanings(pipeline: &mut Pipeline) {
     let fields = &pipeline.scan.fields;
     // By a column of text, the one that the reader converts it to.
     let mut twins: BTreeMap<Column, Column> = BTreeMap::new();
-    for (twin, meaning) in fields.iter().filter(|(_, field)| field.is_meaning) {
+    for (twin, meaning) in fields
+        .iter()
+        .filter(|(_, field)| field.content == Content::Meaning)
+    {
         let texts = fields.iter().filter(|(_, field)| {
-            field.column == meaning.column && field.path == meaning.path && !field.is_meaning
+            field.column == meaning.column
+                && field.path == meaning.path
+                && field.content == Content::Value
         });
         twins.extend(texts.map(|(text, _)| (text.clone(), twin.clone())));
     }

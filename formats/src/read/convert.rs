@@ -3,6 +3,7 @@
 use super::repeated_hour::is_record_time;
 use crate::{Field, Scan};
 use mrql_input::{Rows, Spans};
+use mrql_schema::Content;
 use mrql_schema::typing::{Reading, Spelling, Typing};
 use mrql_values::simd::{self, Vector, VectorLoop};
 use mrql_values::text::meaning::Meaning;
@@ -19,17 +20,21 @@ pub(crate) enum Converter {
     Json(Type),
     /// Text or JSON strings that spell numbers or dates.
     Meaning(Box<Meaning>),
+    /// JSON arrays whose elements have such strings under these keys. It only checks them, and gives nulls.
+    ElementCheck(Vec<String>, Box<Meaning>),
     Declared(Type),
 }
 
 impl Converter {
     pub fn new(scan: &Scan, field: &Field) -> Self {
-        let meaning = || {
-            scan.known(&field.column)?
-                .meaning(&field.path, &scan.options.spelling)
-        };
-        if field.is_meaning {
-            return Self::Meaning(meaning().expect("the schema has said so").into());
+        if let Some(path) = field.path_of_meaning() {
+            let known = scan.known(&field.column);
+            let meaning = known.and_then(|known| known.meaning(&path, &scan.options.spelling));
+            let meaning = Box::new(meaning.expect("the schema has said so"));
+            return match &field.content {
+                Content::ElementCheck(keys) => Self::ElementCheck(keys.clone(), meaning),
+                _ => Self::Meaning(meaning),
+            };
         }
         match scan
             .typing(&field.column)
@@ -136,16 +141,12 @@ impl Converter {
         match (self, raw.kind()) {
             (Self::None, _) | (_, Kind::Null) => Some(raw),
             (Self::Text(reading), _) => spelling.read(text, *reading, arena),
-            (Self::Meaning(meaning), kind) => {
-                let text = match kind {
-                    Kind::Json => json::fit(text, &Type::Text, arena)?,
-                    _ => raw,
-                };
-                if text.is_null() {
-                    return Some(text);
-                }
-                let excepted = || meaning.excepts(text.as_str()).then_some(Value::NULL);
-                meaning.read(text.as_str(), arena).or_else(excepted)
+            (Self::Meaning(meaning), Kind::Json) => {
+                meaning_of(json::fit(text, &Type::Text, arena)?, meaning, arena)
+            }
+            (Self::Meaning(meaning), _) => meaning_of(raw, meaning, arena),
+            (Self::ElementCheck(keys, meaning), kind) => {
+                (kind != Kind::Json || all_fit(text, keys, meaning, arena)).then_some(Value::NULL)
             }
             (Self::Json(Type::Float), Kind::Json) if width::is_long(text) => None,
             (Self::Json(ty), Kind::Json) => json::fit(text, ty, arena),
@@ -161,6 +162,31 @@ impl Converter {
             }
             (Self::Declared(ty), _) => spelling.read_declared(text, ty, arena),
         }
+    }
+}
+
+/// What `text` spells, or null for a value of another kind. It is `None` if `meaning` has to change for it.
+#[inline]
+fn meaning_of<'a>(text: Value<'a>, meaning: &Meaning, arena: &'a Arena) -> Option<Value<'a>> {
+    if text.is_null() {
+        return Some(text);
+    }
+    let excepted = || meaning.excepts(text.as_str()).then_some(Value::NULL);
+    meaning.read(text.as_str(), arena).or_else(excepted)
+}
+
+/// Whether `meaning` holds for each text under `keys` in the JSON value `raw`, through arrays at any depth.
+/// The field of the value itself checks its shape.
+fn all_fit(raw: &str, keys: &[String], meaning: &Meaning, arena: &Arena) -> bool {
+    match keys {
+        _ if raw.starts_with('[') => {
+            json::elements(raw).all(|element| all_fit(element, keys, meaning, arena))
+        }
+        [key, rest @ ..] => {
+            json::field(raw, key).is_none_or(|inner| all_fit(inner, rest, meaning, arena))
+        }
+        [] => json::fit(raw, &Type::Text, arena)
+            .is_none_or(|text| meaning_of(text, meaning, arena).is_some()),
     }
 }
 

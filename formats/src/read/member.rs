@@ -4,6 +4,7 @@ use super::convert::Converter;
 use crate::registry::{Registered, derives, is_text};
 use crate::{Caveat, Extent, Field, Format, Scan};
 use mrql_input::{Framing, Parser, Rows};
+use mrql_schema::Content;
 use mrql_schema::typing::{Keys, Typing};
 use mrql_storage::InputFile;
 use mrql_text::logs::common::{self, Common};
@@ -36,7 +37,7 @@ pub(super) enum FieldSource {
     Parser(Converter),
     /// An earlier field is the same.
     Repeat(usize),
-    /// The meaning of the text that the parser gives for this field.
+    /// The meaning of the text that the parser gives for this field, or the check of its elements.
     Meaning(usize, Converter),
     File,
     Line,
@@ -115,7 +116,7 @@ impl Member {
                 }
             });
             origins.push(match name {
-                _ if field.is_meaning && first != slot => {
+                _ if field.content != Content::Value && first != slot => {
                     FieldSource::Meaning(first, Converter::new(pass, field))
                 }
                 _ if first != slot => FieldSource::Repeat(first),

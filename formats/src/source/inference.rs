@@ -78,16 +78,18 @@ impl Source {
         let columns = self.schema.columns.iter();
         let mut fields = Vec::new();
         for column in columns.filter(|column| column.computed.is_none() && wanted(&column.name)) {
-            fields.push(Field::new(&column.name, column.ty.clone()));
+            let whole = Field::new(&column.name, column.ty.clone());
+            fields.push(whole.clone());
             let known = self.base.known(&column.name);
             for (path, (reading, _)) in known.map(Known::meanings_read).unwrap_or_default() {
                 if reading == Reading::Text {
                     continue;
                 }
-                if !path.is_empty() {
-                    fields.push(Field::text(&column.name, &path));
+                let holder = whole.holder_of(&path);
+                if !fields.contains(&holder) {
+                    fields.push(holder);
                 }
-                fields.push(Field::meaning(&column.name, &path, reading.ty()));
+                fields.push(whole.meaning_of(&path, reading.ty()));
             }
         }
         self.scan(fields, Extent::Named)
@@ -125,9 +127,10 @@ impl Source {
     pub fn sample_text(&mut self, wanted: impl Fn(&str) -> bool) {
         let mut fields = Vec::new();
         for known in self.base.known.iter().filter(|known| wanted(&known.name)) {
+            let whole = Field::new(&known.name, known.typing.ty());
             let paths = known.plain_texts();
             let paths = paths.filter(|path| path.iter().all(|key| wanted(key)));
-            fields.extend(paths.map(|path| Field::text(&known.name, &path)));
+            fields.extend(paths.map(|path| whole.holder_of(&path)));
         }
         if fields.is_empty() || self.bytes().is_none() {
             return;

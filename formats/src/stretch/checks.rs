@@ -5,6 +5,7 @@
 
 use crate::registry::is_text;
 use crate::{Extent, Field, Scan};
+use mrql_schema::Content;
 use mrql_schema::typing::{Reading, Typing};
 use mrql_values::Type;
 use serde::Serialize;
@@ -87,9 +88,11 @@ pub(super) fn check_of(scan: &Scan, field: &Field) -> Check {
     let Field {
         column, path, ty, ..
     } = field;
-    let meaning = field
-        .is_meaning
-        .then(|| scan.known(column)?.meaning_read(path));
+    let text_path = field.path_of_meaning();
+    let meaning = text_path
+        .as_ref()
+        .map(|path| scan.known(column)?.meaning_read(path));
+    let path = text_path.as_ref().unwrap_or(path);
     xxh3_64(format!("{column:?} {path:?} {ty:?} {reading:?} {meaning:?}").as_bytes())
 }
 
@@ -118,7 +121,7 @@ pub(super) fn checks(scan: &Scan) -> BTreeSet<Check> {
 /// What must have been proved of rows that `scan` passes over: one check of each list.
 pub(super) fn needed_checks(scan: &Scan) -> Vec<Vec<Check>> {
     let of_field = |field: &Field| match scan.typing(&field.column) {
-        _ if field.is_meaning => Some(vec![check_of(scan, field)]),
+        _ if field.content != Content::Value => Some(vec![check_of(scan, field)]),
         Some(typing) if takes_any_value(typing) => None,
         Some(typing) => Some(vec![
             check_of(scan, field),

@@ -1,4 +1,6 @@
-//! What the strings of a JSON column could be read as, at any depth of its objects.
+//! What the strings of a JSON column could be read as, at any depth of its objects and arrays.
+//!
+//! The elements of an array share its evidence, so a path has only keys. The type says where the arrays are.
 
 use super::{Guess, Spelling};
 use crate::Caveat;
@@ -33,11 +35,17 @@ pub(super) fn json_content(raw: &str) -> Cow<'_, str> {
 impl JsonGuess {
     /// Takes in the value `raw` under `path`. It keeps evidence only for keys that `ty` has, which bounds its size.
     pub(super) fn observe(&mut self, raw: &str, path: &[String], ty: &Type, spelling: &Spelling) {
+        let ty = ty.innermost();
         if let [key, rest @ ..] = path {
             return self.observe_under(key, raw, rest, ty, spelling);
         }
         match raw.as_bytes()[0] {
-            b'n' | b'[' => {}
+            b'n' => {}
+            b'[' => {
+                for element in json::elements(raw) {
+                    self.observe(element, &[], ty, spelling);
+                }
+            }
             b'{' => {
                 for (key, value) in json::members(raw) {
                     self.observe_under(&key, value, &[], ty, spelling);
@@ -65,7 +73,7 @@ impl JsonGuess {
     pub(super) fn absorb(&mut self, other: &Self, ty: &Type) {
         self.own.absorb(&other.own);
         for (key, more) in &other.keys {
-            if let Some(ty) = json::shape::key_type(ty, key) {
+            if let Some(ty) = json::shape::key_type(ty.innermost(), key) {
                 self.keys.entry(key.clone()).or_default().absorb(more, ty);
             }
         }
@@ -73,6 +81,7 @@ impl JsonGuess {
 
     /// The evidence under `path`, if `ty` has text there.
     pub(super) fn of_text(&self, ty: &Type, path: &[String]) -> Option<&Guess> {
+        let ty = ty.innermost();
         match path {
             [] => (*ty == Type::Text).then_some(&self.own),
             [key, rest @ ..] => {
@@ -84,6 +93,7 @@ impl JsonGuess {
 
     /// Every place where `ty`, the type of what is called `name`, has text.
     pub(super) fn text_places<'g>(&'g self, name: &'g str, ty: &Type) -> Vec<TextPlace<'g>> {
+        let ty = ty.innermost();
         let mut places = Vec::new();
         if *ty == Type::Text {
             places.push(TextPlace {
@@ -108,6 +118,10 @@ impl JsonGuess {
     pub(super) fn caveat(&self, name: &str, ty: &Type, spelling: &Spelling) -> Option<Caveat> {
         match ty {
             Type::Text => self.own.caveat(name, spelling),
+            Type::List(element) => {
+                let caveat = self.caveat(name, element, spelling)?;
+                Some(Caveat::Elements(caveat.into()))
+            }
             Type::Object(fields) => {
                 let caveats = BTreeMap::from_iter(fields.iter().filter_map(|(key, ty)| {
                     Some((key.clone(), self.keys.get(key)?.caveat(key, ty, spelling)?))

@@ -109,7 +109,7 @@ impl Known {
         }
     }
 
-    /// The column itself if it is text, or else the keys at any depth of its objects that are.
+    /// The column itself if it is text, or else the places at any depth of its objects and arrays that are.
     fn text_places(&self) -> Vec<TextPlace<'_>> {
         match &self.typing {
             Typing::Json(ty, guess) => guess.text_places(&self.name, ty),
@@ -172,7 +172,7 @@ impl Known {
         let (computed, caveat) = match &self.typing {
             Typing::Computed(_, expression) => (Some(expression.clone()), None),
             Typing::Text(guess) => (None, guess.caveat_of_plain_text(&self.name, spelling)),
-            Typing::Json(ty @ (Type::Text | Type::Object(_)), guess) => {
+            Typing::Json(ty @ (Type::Text | Type::Object(_) | Type::List(_)), guess) => {
                 (None, guess.caveat(&self.name, ty, spelling))
             }
             _ => (None, self.caveat.clone()),

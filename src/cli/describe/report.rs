@@ -129,10 +129,12 @@ fn listed_values(profiles: &[ColumnProfile]) -> String {
 fn notes(source: &Source) -> String {
     let columns = &source.schema().columns;
     let doubtful = columns.iter().filter(|column| {
-        column
-            .caveat
-            .as_ref()
-            .is_some_and(|it| !matches!(it, Caveat::Level | Caveat::SpelledLevel | Caveat::Keys(_)))
+        column.caveat.as_ref().is_some_and(|it| {
+            !matches!(
+                it,
+                Caveat::Level | Caveat::SpelledLevel | Caveat::Keys(_) | Caveat::Elements(_)
+            )
+        })
     });
     let mut notes: String = doubtful
         .map(|it| text::visible(&format!("{}: {}", it.name, schema::note(it))) + "\n")

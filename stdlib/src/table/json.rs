@@ -1,4 +1,4 @@
-//! The hidden functions that let a `json` value stand for the number or text that it holds.
+//! The hidden functions that let a `json` value stand for the number, text or boolean that it holds.
 //!
 //! What it holds shows only row by row. So it is checked in each row before it is converted, and it is compared through
 //! a text whose bytes are ordered as the values are.
@@ -6,14 +6,19 @@
 use super::convert::shown;
 use crate::{Fault, Function, Kernel, Shortfall};
 use mrql_values::Type::{self, Json, Text};
+use mrql_values::decimal::{MOST_DIGITS, POWERS_OF_TEN};
 use mrql_values::text::{number, width};
 use mrql_values::{Arena, Decimal, Value, View, json};
+use std::cmp::Ordering;
 
 /// The name of the check that a `json` value holds what its use needs.
 pub const HOLDING: &str = "holding";
 
 /// The name of the conversion to the number that a `json` value holds.
 pub const JSON_NUMBER: &str = "json_number";
+
+/// The name of the conversion to the boolean that a `json` value holds.
+pub const JSON_BOOL: &str = "json_bool";
 
 /// Gives the reason why a JSON value does not suit a use, if it does not.
 type Objection = fn(&str) -> Option<&'static str>;
@@ -47,6 +52,19 @@ pub fn functions() -> Vec<Function> {
             })
             .converts_if(|_| true)
             .about("The number that `x` holds, in the type of the call."),
+        Function::new("json_bool(x)", [Json], Type::Bool)
+            .kernel_from(|_, environment| {
+                let is_trying = environment.is_trying;
+                Ok(Kernel::strict(move |[x], _| match x.as_str() {
+                    "true" => Ok(Value::bool(true)),
+                    "false" => Ok(Value::bool(false)),
+                    _ => refuse(x, "is not a boolean", is_trying),
+                }))
+            })
+            .converts_if(|_| true)
+            .about("The boolean that `x` holds."),
+        key("float_key(x)", float_key, "is not a number")
+            .about("As `number_key`, but a number with a point or an exponent counts as the nearest float."),
         key("number_key(x)", number_key, "is not a number").about(
             "A text that is ordered exactly as the number `x` is. Of a list, a list of those.",
         ),
@@ -171,36 +189,58 @@ fn held_number<'a>(
     }
 }
 
-/// The float that is nearest to the number `text`, and what a whole number has beyond that.
-fn parts(text: &str) -> Option<(f64, i128)> {
-    match text.parse() {
-        Ok(whole) => Some(parts_of_whole(whole)),
-        Err(_) => Some((number::parse_float(text)?, 0)),
-    }
+/// From here on, floats are whole, and do not tell all ints apart.
+const LEAST_COARSE_FLOAT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
+
+/// How `number` compares with what its `nearest` float stands for: its shortest decimal form, or a large one's exact value.
+fn beside_float(number: Decimal, nearest: f64) -> Ordering {
+    let float = if nearest.abs() >= LEAST_COARSE_FLOAT {
+        Some(Decimal::new(nearest as i128, 0))
+    } else if number.units.abs() < POWERS_OF_TEN[f64::DIGITS as usize] {
+        Some(number)
+    } else {
+        Decimal::parse(&format!("{nearest:e}"))
+    };
+    float.map_or(Ordering::Equal, |float| number.order(float))
 }
 
-fn parts_of_whole(whole: i128) -> (f64, i128) {
-    let nearest = whole as f64;
-    (nearest, whole - nearest as i128)
-}
-
+/// The nearest float, and then, for the few numbers that differ from that, the side and all their digits.
 fn number_key<'a>(value: Value<'a>, arena: &'a Arena) -> Option<&'a str> {
-    let (nearest, rest) = match value.view() {
-        View::Int(int) => parts_of_whole(int.into()),
-        View::Float(float) => (float, 0),
-        View::Decimal(number) => parts(&number.shortest().to_string())?,
-        View::Json(raw) => parts(unquoted(raw))?,
+    let (nearest, exact) = match value.view() {
+        View::Int(int) => (int as f64, Some(Decimal::new(int.into(), 0))),
+        View::Float(float) => (float, None),
+        View::Decimal(number) => (number.to_float(), Some(number)),
+        View::Json(raw) => {
+            let text = unquoted(raw);
+            (number::parse_float(text)?, Decimal::parse(text))
+        }
         _ => return None,
     };
     // Adding zero makes -0.0 into 0.0.
     let bits = (nearest + 0.0).to_bits();
     let ordered = if nearest < 0.0 { !bits } else { bits | 1 << 63 };
-    let key = match rest {
-        0 => bumpalo::format!(in arena, "0{:016x}=", ordered),
-        ..0 => bumpalo::format!(in arena, "0{:016x}<{:032x}", ordered, rest),
-        _ => bumpalo::format!(in arena, "0{:016x}>{:032x}", ordered, rest),
+    let (side, number) = match exact.map(|number| (beside_float(number, nearest), number)) {
+        Some((Ordering::Less, number)) => ('<', number),
+        Some((Ordering::Greater, number)) => ('>', number),
+        _ => return Some(bumpalo::format!(in arena, "0{:016x}=", ordered).into_bump_str()),
     };
+    let one = POWERS_OF_TEN[usize::from(number.places)];
+    let whole = number.units.div_euclid(one) ^ i128::MIN;
+    let fraction =
+        number.units.rem_euclid(one) * POWERS_OF_TEN[usize::from(MOST_DIGITS - number.places)];
+    let key =
+        bumpalo::format!(in arena, "0{:016x}{}{:032x}{:032x}", ordered, side, whole, fraction);
     Some(key.into_bump_str())
+}
+
+/// The key for a comparison with floats. As in any mix with those, only a whole number stays exact.
+fn float_key<'a>(value: Value<'a>, arena: &'a Arena) -> Option<&'a str> {
+    match value.view() {
+        View::Json(raw) if raw.contains(['.', 'e', 'E']) => {
+            number_key(Value::float(number::parse_float(unquoted(raw))?), arena)
+        }
+        _ => number_key(value, arena),
+    }
 }
 
 /// A string that spells a number is ordered as that number, unless it is a code such as `007`.

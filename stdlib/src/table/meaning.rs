@@ -5,25 +5,33 @@ use crate::{Argument, Fault, Function, Kernel};
 use mrql_values::text::meaning::Meaning;
 use mrql_values::text::severity::Severity;
 use mrql_values::text::spelling::Reading;
-use mrql_values::{Arena, Kind, Type, Value, text};
+use mrql_values::{Arena, Kind, Type, Value, View, text};
 
 /// The name of the conversion to numbers, durations, dates and levels.
 pub const MEANING: &str = "meaning";
 
 pub fn functions() -> Vec<Function> {
     let meaning = Function::checked("meaning(s, how)", |call| match given(call.arguments) {
-        Some(meaning) => call.taking(&[Type::Text, Type::Text], meaning.ty()),
+        Some(meaning) => {
+            let [text, spelled] = [Type::Text, meaning.ty()].map(|ty| in_lists_of(call.ty(0), ty));
+            call.taking(&[text, Type::Text], spelled)
+        }
         None => Err(call.wrong(1, "needs the meaning of a column")),
     })
     .kernel_from(|arguments, environment| {
         let meaning = given(arguments).ok_or_else(|| Fault::new("the meaning is damaged"))?;
         let is_trying = environment.is_trying;
+        if matches!(arguments[0].ty, Type::List(_)) {
+            return Ok(Kernel::strict(move |[list, _], arena| {
+                convert_elements(list, &meaning, is_trying, arena)
+            }));
+        }
         Ok(Kernel::strict(move |[text, _], arena| {
             convert(text, &meaning, is_trying, arena)
         }))
     })
     .converts_if(|_| true)
-    .about("The number, duration, date or level that `s` spells, in the way of its column.");
+    .about("The number, duration, date or level that `s` spells, in the way of its column. Of a list, a list of those.");
     let level_name = Function::checked("level_name(level)", |call| call.returning(Type::Text))
         .strict(|[level], arena| {
             let spelled = match level.kind() {
@@ -37,6 +45,32 @@ pub fn functions() -> Vec<Function> {
         })
         .about("The name of a level that is a word or a number; anything else as text.");
     vec![meaning.tried(), meaning, level_name]
+}
+
+/// The type `element`, inside as many lists as `shape` is.
+pub fn in_lists_of(shape: &Type, element: Type) -> Type {
+    match shape {
+        Type::List(inner) => Type::list(in_lists_of(inner, element)),
+        _ => element,
+    }
+}
+
+fn convert_elements<'a>(
+    value: Value<'a>,
+    meaning: &Meaning,
+    is_trying: bool,
+    arena: &'a Arena,
+) -> Result<Value<'a>, Fault> {
+    match value.view() {
+        View::List(items) => {
+            let converted = arena.alloc_slice_try_fill_with(items.len(), |at| {
+                convert_elements(items[at], meaning, is_trying, arena)
+            })?;
+            Ok(Value::list(converted))
+        }
+        _ if value.is_null() => Ok(value),
+        _ => convert(value, meaning, is_trying, arena),
+    }
 }
 
 fn given(arguments: &[Argument]) -> Option<Meaning> {
