@@ -223,7 +223,7 @@ impl VectorLoop for Fill<'_, '_> {
             return None;
         }
         for header in header_rows {
-            if header.is_among(rows.text, starts, width, dialect, quotes.seen) {
+            if header.is_among(rows.text, row_starts, width, dialect) {
                 return None;
             }
         }

@@ -1,7 +1,6 @@
 //! Finds the header where it comes again, as it does in files that were joined with `cat`.
 //!
-//! Every row has to be tested, so the quick parser compares one word of it, and only a row that passes is split. That
-//! word is the start of a field after the first, since a byte-order mark may stand before the first.
+//! Every row has to be tested, so the quick parser compares its first word, and only a row that passes is split.
 
 use super::dialect::Dialect;
 use super::head::Head;
@@ -12,9 +11,8 @@ const LOWER_CASE: u64 = u64::from_ne_bytes([0x20; 8]);
 /// The header, or a row of units under it.
 pub(super) struct HeaderRow {
     fields: Vec<String>,
-    /// The field that is compared first, and how it starts without quotes and with them.
-    place: usize,
-    starts: [Prefix; 2],
+    /// How it may start: without quotes, with them, and with a byte-order mark.
+    starts: [Prefix; 3],
 }
 
 /// Up to eight bytes, in any letter case.
@@ -50,17 +48,24 @@ impl Prefix {
         prefix
     }
 
-    /// The first of the fields `field`, `field + step`, … that may start with it, given where each `starts`.
-    #[inline(never)]
-    fn find(self, text: &[u8], starts: &[u32], mut field: usize, step: usize) -> Option<usize> {
-        loop {
-            let start = *starts.get(field)? as usize;
-            let word = text.get(start..start + 8).and_then(<[u8]>::first_chunk);
-            if word.is_none_or(|word| u64::from_ne_bytes(*word) & self.mask == self.word) {
-                return Some(field);
-            }
-            field += step;
-        }
+    #[inline(always)]
+    fn starts(self, word: u64) -> bool {
+        word & self.mask == self.word
+    }
+}
+
+/// The eight bytes from `start`, with zeros for those past the end.
+#[inline(always)]
+fn word_at(text: &[u8], start: usize) -> u64 {
+    #[cold]
+    fn last_word(rest: &[u8]) -> u64 {
+        let mut word = [0; 8];
+        word[..rest.len()].copy_from_slice(rest);
+        u64::from_ne_bytes(word)
+    }
+    match text.get(start..start + 8).and_then(<[u8]>::first_chunk) {
+        Some(word) => u64::from_ne_bytes(*word),
+        None => last_word(&text[start..]),
     }
 }
 
@@ -75,29 +80,21 @@ impl HeaderRow {
     }
 
     fn new(fields: &[String], dialect: Dialect) -> Self {
-        let named = (1..fields.len()).find(|&place| !fields[place].is_empty());
-        let place = named.unwrap_or(0);
         let quote = dialect.quote.unwrap_or(b'"');
-        let name = fields[place].as_bytes();
-        let mut bare = name.to_vec();
+        let name = fields[0].as_bytes();
         let mut quoted = vec![quote];
         quoted.extend(name.iter().take_while(|byte| **byte != quote));
         quoted.push(quote);
-        if dialect.is_spaced && place > 0 {
-            bare.insert(0, b' ');
-            // Columns that are lined up have more spaces.
-            quoted = b"  ".to_vec();
-        }
-        let bare = if place + 1 < fields.len() {
-            bare.push(dialect.delimiter);
-            Prefix::new(&bare)
-        } else {
-            Prefix::before_line_end(&bare)
+        let bare = match fields.len() {
+            1 => Prefix::before_line_end(name),
+            // Columns that are lined up may have spaces before the delimiter.
+            _ if dialect.is_spaced && !name.is_empty() => Prefix::new(name),
+            _ => Prefix::new(&[name, &[dialect.delimiter]].concat()),
         };
+        let marked = Prefix::new("\u{feff}".as_bytes());
         Self {
             fields: fields.to_vec(),
-            place,
-            starts: [bare, Prefix::new(&quoted)],
+            starts: [bare, Prefix::new(&quoted), marked],
         }
     }
 
@@ -106,7 +103,7 @@ impl HeaderRow {
     pub fn has(&self, place: usize, field: &str) -> bool {
         let field = match field.strip_prefix('\u{feff}') {
             // Behind the mark, a quote is no longer at the start of its field.
-            Some(rest) if place == 0 && self.place > 0 => rest.trim_matches('"'),
+            Some(rest) if place == 0 => rest.trim_matches('"'),
             _ => field,
         };
         let own = self.fields.get(place);
@@ -120,33 +117,31 @@ impl HeaderRow {
         is_same && shape.width == self.fields.len()
     }
 
-    /// Whether it is among the rows of `width` fields that begin at `starts`, which ends with the end of the last.
+    /// Whether it is among the rows of `width` fields that begin at `row_starts`.
     #[inline(always)]
-    pub fn is_among(
-        &self,
-        text: &str,
-        starts: &[u32],
-        width: usize,
-        dialect: Dialect,
-        has_quotes: bool,
-    ) -> bool {
+    pub fn is_among(&self, text: &str, row_starts: &[u32], width: usize, dialect: Dialect) -> bool {
+        const GROUP: usize = 64;
         if self.fields.len() != width {
             return false;
         }
-        let [bare, quoted] = self.starts;
-        let has_row_with = |prefix: Prefix| {
-            let mut from = self.place;
-            while let Some(field) =
-                prefix.find(text.as_bytes(), &starts[..starts.len() - 1], from, width)
-            {
-                if self.starts_row(text, starts[field - self.place] as usize, dialect) {
+        let [bare, quoted, marked] = self.starts;
+        let passes = |word| bare.starts(word) | quoted.starts(word) | marked.starts(word);
+        let mut words = [0; GROUP];
+        for group in row_starts.chunks(GROUP) {
+            for (word, &start) in words.iter_mut().zip(group) {
+                *word = word_at(text.as_bytes(), start as usize);
+            }
+            // In a loop of its own and with no branch, one instruction compares several.
+            if !words.iter().fold(false, |any, &word| any | passes(word)) {
+                continue;
+            }
+            for (&word, &start) in words.iter().zip(group) {
+                if passes(word) && self.starts_row(text, start as usize, dialect) {
                     return true;
                 }
-                from = field + width;
             }
-            false
-        };
-        has_row_with(bare) || ((has_quotes || dialect.is_spaced) && has_row_with(quoted))
+        }
+        false
     }
 
     /// The same as [`is_at`](Self::is_at), but quick where the first field differs.
