@@ -27,7 +27,8 @@ pub enum DecimalWidth {
     /// A result is wide if its type has too many digits for a word.
     Wide,
     /// The same, and a product is a float if its operands' digits add up to more than a decimal has.
-    FloatProducts,
+    /// So is what is computed from a decimal that has nearly all its digits after the point.
+    Floats,
 }
 
 impl Precision {
@@ -45,7 +46,7 @@ impl Precision {
         let before = *self;
         match shortfall {
             Shortfall::Word => self.decimals = self.decimals.max(DecimalWidth::Wide),
-            Shortfall::Digits => self.decimals = DecimalWidth::FloatProducts,
+            Shortfall::Digits => self.decimals = DecimalWidth::Floats,
             Shortfall::Nanos => self.has_nanos = true,
             Shortfall::JsonNumber(seen) => {
                 self.json_numbers = width::with_spare_places(width::join(self.json_numbers, seen))

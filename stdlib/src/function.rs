@@ -124,6 +124,7 @@ pub struct Function {
     /// Whether it has a [twin](Self::tried).
     pub(crate) is_conversion: bool,
     is_foldable: bool,
+    ignores_nanos: bool,
 }
 
 impl Function {
@@ -210,6 +211,11 @@ impl Function {
     /// Whether a call on constants may be replaced by its value in a plan.
     pub fn is_foldable(&self) -> bool {
         self.is_foldable
+    }
+
+    /// Whether the nanoseconds of its first argument never matter to a result that has none.
+    pub fn ignores_nanos(&self) -> bool {
+        self.ignores_nanos
     }
 
     /// Whether some values of these arguments, which [`resolve`](Self::resolve) accepted, give a [`Fault`].
@@ -335,6 +341,7 @@ impl Function {
             can_warn: |_| false,
             is_conversion: false,
             is_foldable: true,
+            ignores_nanos: false,
         }
     }
 
@@ -409,6 +416,13 @@ impl Function {
     pub(crate) fn unfoldable(self) -> Self {
         Self {
             is_foldable: false,
+            ..self
+        }
+    }
+
+    pub(crate) fn ignoring_nanos(self) -> Self {
+        Self {
+            ignores_nanos: true,
             ..self
         }
     }

@@ -112,9 +112,9 @@ impl Fault {
     /// The time or duration `shown`, where nanoseconds are counted and cannot reach it.
     #[cold]
     pub fn beyond_nanos(shown: &str) -> Self {
-        let advice = "they reach from 1677 to 2262; `bin(..., 1us)` takes them off a value";
-        Self::new(format!("{shown} is too large to stand beside nanoseconds"))
-            .with_advice(advice.into())
+        let advice = "with those, times reach from 1677 to 2262 and durations to 292 years; \
+                      `bin(..., 1us)` takes them off a value";
+        Self::new(format!("{shown} is out of range beside nanoseconds")).with_advice(advice.into())
     }
 
     #[cold]

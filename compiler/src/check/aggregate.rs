@@ -6,6 +6,7 @@ use super::context::Operand;
 use super::decimals::MOST_NARROW_PLACES_OF_SUM;
 use super::definitions::Callable;
 use super::scope::CheckedPipeline;
+use super::widening::widen;
 use crate::Error;
 use crate::expr::{Column, Expr, Op};
 use crate::logical::builtin_aggregates::{self, End};
@@ -64,10 +65,12 @@ impl Checker<'_> {
         order: &[SortKey],
     ) -> Result<Aggregate, Error> {
         let text = self.written(call.span).text;
-        // The least and the greatest level are words, like the others. So a `json` value stays as it is.
+        // The least and the greatest level are words, like the others. So a `json` value and a far time stay as they are.
         if let (Callee::Aggregate(end @ (Builtin::Min | Builtin::Max)), [level]) =
             (call.callee, &arguments[..])
-            && (self.order_of_level(&level.0).is_some() || level.0.ty == Type::Json)
+            && (self.order_of_level(&level.0).is_some()
+                || level.0.ty == Type::Json
+                || self.has_far_times(&level.0))
         {
             (call.name, call.callee) = match end {
                 Builtin::Min => ("arg_min", Callee::Aggregate(Builtin::ArgMin)),
@@ -79,8 +82,10 @@ impl Checker<'_> {
         let (mut function, arguments, ty) = match call.callee {
             Callee::Aggregate(builtin) => {
                 match (builtin, arguments.last_mut()) {
-                    (Builtin::Min | Builtin::Max | Builtin::ArgMin | Builtin::ArgMax, Some(by)) => {
-                        by.0 = self.ordered(by)?;
+                    (Builtin::Min | Builtin::Max, Some(value)) => value.0 = self.ordered(value)?,
+                    (Builtin::ArgMin | Builtin::ArgMax, Some(by)) => by.0 = self.order_key(by)?,
+                    (Builtin::Sum, Some((value, _))) if self.is_added_as_float(value) => {
+                        *value = widen(value.clone(), &Type::Float)
                     }
                     (Builtin::Count | Builtin::CountDistinct, Some((value, _))) => {
                         *value = self.without_placeholders(value.clone())

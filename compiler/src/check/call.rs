@@ -285,7 +285,16 @@ impl<'a> Checker<'a> {
             let mistake = self.mistake(format!("`{name}` has no database"), span, "");
             return Err(mistake.help("give one with `--geoip FILE.mmdb`").into());
         }
-        let (arguments, returns) = self.resolve(name, arguments, span)?;
+        let (mut arguments, returns) = self.resolve(name, arguments, span)?;
+        if self
+            .library
+            .function(name)
+            .is_some_and(|it| it.ignores_nanos())
+            && !returns.kind().has_nanos()
+            && let Some(floored) = self.floor_of_far_time(&arguments[0])
+        {
+            arguments[0] = floored;
+        }
         let call = self.call_of(name, arguments, returns);
         Ok(self.with_nanos_if_needed(name, call))
     }

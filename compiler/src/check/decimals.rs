@@ -7,6 +7,7 @@ use crate::precision::DecimalWidth;
 use crate::rules::fold_constants::fold;
 use mrql_stdlib::DECIMAL_OPERATOR;
 use mrql_values::decimal::MOST_DIGITS;
+use mrql_values::text::width::LEAST_WHOLE_DIGITS;
 use mrql_values::{Arena, Constant, DecimalType, Type};
 
 /// With more places than this, a word has too little room before the point to be worth a try.
@@ -48,6 +49,14 @@ fn with_constant(comparison: Comparison, value: &Expr, constant: &Expr) -> Optio
     Some(value.clone().test(Op::Compare(comparison), other))
 }
 
+/// Whether `item` is a constant number that the wide decimal `value` has too few digits for.
+pub fn is_out_of_reach(value: &Expr, item: &Expr) -> bool {
+    let kind = value.ty.kind();
+    let number = item.as_constant().and_then(Constant::as_decimal);
+    value.ty.as_decimal().is_some_and(|ty| ty.is_wide)
+        && number.is_some_and(|number| number.value(kind, &Arena::new()).is_none())
+}
+
 impl Checker<'_> {
     /// `ty`, which is that of something computed from `operands`, with its decimals narrow if that is worth a try.
     pub(super) fn narrowed<'e>(
@@ -86,6 +95,21 @@ impl Checker<'_> {
         self.schemas.precision.decimals.max(least)
     }
 
+    /// Whether to compute exactly what may turn out to need floats.
+    fn tries_long_decimals(&mut self) -> bool {
+        let tries = self.decimal_width() < DecimalWidth::Floats;
+        self.may_need_floats |= tries;
+        tries
+    }
+
+    /// Whether `value` is added as a float. Its places leave less room before the point than every other column has.
+    pub(super) fn is_added_as_float(&mut self, value: &Expr) -> bool {
+        let is_cramped = |ty: DecimalType| MOST_DIGITS - ty.places < LEAST_WHOLE_DIGITS;
+        value.ty.as_decimal().is_some_and(is_cramped)
+            && !is_constant(value)
+            && !self.tries_long_decimals()
+    }
+
     /// The comparison of two numbers, if they [are decimals](are_decimals) and one is a constant.
     pub(super) fn compare_decimals(
         &self,
@@ -114,6 +138,9 @@ impl Checker<'_> {
         right: &Expr,
     ) -> Option<Expr> {
         are_decimals(&left.ty, &right.ty).then_some(())?;
+        if self.is_added_as_float(left) || self.is_added_as_float(right) {
+            return None;
+        }
         let (one, other) = (
             tight_type(left).as_decimal()?,
             tight_type(right).as_decimal()?,
@@ -137,11 +164,9 @@ impl Checker<'_> {
             Arithmetic::Multiply => {
                 let (digits, places) = (one.digits + other.digits, one.places + other.places);
                 if digits > MOST_DIGITS {
-                    let may_try = self.decimal_width() < DecimalWidth::FloatProducts
-                        && places <= MOST_DIGITS
-                        && !(is_constant(left) && is_constant(right));
-                    may_try.then_some(())?;
-                    self.tries_long_products = true;
+                    let may_try =
+                        places <= MOST_DIGITS && !(is_constant(left) && is_constant(right));
+                    (may_try && self.tries_long_decimals()).then_some(())?;
                 }
                 sized(digits, places)
             }

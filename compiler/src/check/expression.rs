@@ -1,12 +1,13 @@
 //! Gives expressions their types.
 
 use super::context::{NameContext, Operand};
+use super::decimals::is_out_of_reach;
 use super::mixed_numbers::{self, may_round};
 use super::names::chain;
 use super::widening::{int_if_whole, widen};
 use super::{Checker, calendar};
 use crate::Error;
-use crate::expr::{Arithmetic, Expr, Op};
+use crate::expr::{Arithmetic, Comparison, Expr, Op};
 use crate::interpreter::evaluate_constant;
 use crate::rules::fold_constants::fold;
 use crate::syntax::{self, ExprKind, MAX_DEPTH, Span, UnaryOp};
@@ -250,8 +251,26 @@ impl Checker<'_> {
     }
 
     /// Whether `value` equals one of `items`, which are written at `list`.
-    fn among(&mut self, value: Operand, items: Vec<Operand>, list: Span) -> Result<Expr, Error> {
+    fn among(
+        &mut self,
+        value: Operand,
+        mut items: Vec<Operand>,
+        list: Span,
+    ) -> Result<Expr, Error> {
         let span = value.1;
+        let listed = items.len();
+        items.retain(|(item, _)| {
+            let mut item = item.clone();
+            fold(&mut item, self.library);
+            !is_out_of_reach(&value.0, &item)
+        });
+        if items.is_empty() && listed > 0 {
+            // No value is among them, and null stays null.
+            return Ok(value
+                .0
+                .clone()
+                .test(Op::Compare(Comparison::NotEqual), value.0));
+        }
         let mut operands = self.comparable([vec![value], items].concat())?;
         if operands.len() <= UNROLLED_ELEMENTS {
             return Ok(Expr::apply(Op::In, operands, Type::Bool));

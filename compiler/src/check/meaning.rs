@@ -58,7 +58,7 @@ impl Checker<'_> {
         Ok(Some(self.read_with(widest, value)))
     }
 
-    fn read_with(&mut self, meaning: &Meaning, text: &Expr) -> Expr {
+    pub(super) fn read_with(&mut self, meaning: &Meaning, text: &Expr) -> Expr {
         let arguments = vec![text.clone(), Expr::text(&meaning.encoded())];
         self.call_of(MEANING, arguments, in_lists_of(&text.ty, meaning.ty()))
     }
@@ -213,10 +213,16 @@ impl Checker<'_> {
         }
     }
 
+    /// The same, where only the order matters and not the value.
+    pub(super) fn order_key(&mut self, operand: &Operand) -> Result<Expr, Error> {
+        let ordered = self.ordered(operand)?;
+        Ok(self.order_of_far_time(&ordered).unwrap_or(ordered))
+    }
+
     /// The keys that sort `operand`. Values with no meaning come last, in the order of their text.
     pub(super) fn sorted(&mut self, operand: &Operand) -> Result<Vec<Expr>, Error> {
         let text = &operand.0;
-        let mut key = self.ordered(operand)?;
+        let mut key = self.order_key(operand)?;
         let is_pure = self.origins_of(text).iter().any(|origin| origin.is(text))
             && self.meaning(text).is_some_and(|it| it.exception.is_none());
         if key == *text || is_pure || is_json(text) {

@@ -13,6 +13,7 @@ mod decimals;
 mod definitions;
 mod dotted;
 mod expression;
+mod far_times;
 mod fill;
 mod group;
 mod guard;
@@ -72,8 +73,8 @@ pub struct Checked {
     pub slips: Slips,
     /// Whether it compares text by its bytes, which would be wrong if the first rows had hidden its meaning.
     pub orders_text: bool,
-    /// Whether it computes a product exactly that may turn out to need floats.
-    pub tries_long_products: bool,
+    /// Whether it computes a decimal that may turn out to need floats.
+    pub may_need_floats: bool,
     /// The first `pivot` whose columns are yet to be found, and the program that finds them.
     pub survey: Option<(Survey, Program)>,
 }
@@ -125,8 +126,8 @@ struct Checker<'a> {
     optional: OptionalNames,
     /// See [`Checked::orders_text`].
     orders_text: bool,
-    /// See [`Checked::tries_long_products`].
-    tries_long_products: bool,
+    /// See [`Checked::may_need_floats`].
+    may_need_floats: bool,
     /// Whether the expression being checked is inside `try`.
     is_trying: bool,
     /// The keys inside objects, and the levels of logs, that the query names and that no row has shown so far.
@@ -157,7 +158,7 @@ pub fn check(
     Ok(Checked {
         slips: checker.slips(),
         orders_text: checker.orders_text,
-        tries_long_products: checker.tries_long_products,
+        may_need_floats: checker.may_need_floats,
         survey: checker
             .survey
             .map(|(survey, result)| (survey, alone(result))),
@@ -203,7 +204,7 @@ impl<'a> Checker<'a> {
             optional: OptionalNames::default(),
             is_trying: false,
             orders_text: false,
-            tries_long_products: false,
+            may_need_floats: false,
             missing_fields: Vec::new(),
             warnings: Vec::new(),
         }

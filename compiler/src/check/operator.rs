@@ -182,6 +182,7 @@ impl Checker<'_> {
                 .try_for_each(|operand| self.refuse_ambiguous_date(operand))?;
         }
         self.convert_beside_others(&mut operands)?;
+        self.compare_far_times(&mut operands);
         let ty = self.common_type(&operands, "cannot compare")?;
         let widen = if operands.len() == 2 {
             widen_to_compare

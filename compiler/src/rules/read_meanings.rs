@@ -10,6 +10,7 @@ use mrql_schema::Content;
 use mrql_stdlib::{MEANING, TRIED};
 use mrql_values::Constant;
 use mrql_values::text::meaning::Meaning;
+use mrql_values::text::spelling::Reading;
 use std::collections::BTreeMap;
 
 pub fn apply(program: &mut Program, _: &RuleContext<'_>) {
@@ -64,6 +65,17 @@ fn as_read(call: &Expr, twins: &BTreeMap<Column, Column>) -> Option<Expr> {
     };
     // A level may be spelled as a number, which is then what its twin holds.
     let meaning = Meaning::decoded(how).filter(|it| *it != Meaning::of_levels())?;
+    // A twin has null for a value that nanoseconds do not reach, which even `try` must not give.
+    let may_have_nanos = matches!(
+        meaning.reading,
+        Reading::NanoDuration
+            | Reading::NanoTime(_)
+            | Reading::FlooredTime(_)
+            | Reading::UnixNanos(_)
+    );
+    if may_have_nanos && meaning.exception.is_some() {
+        return None;
+    }
     let twin = twins.get(text.as_column()?)?.expr();
     if tried.is_some() || meaning.exception.is_none() {
         return Some(twin);

@@ -38,7 +38,7 @@ impl<'a> Collector<'a> {
         let is_piped = sources().any(|source| source.bytes().is_none());
         let waits_for = |leader: usize| !(is_piped && serves_assertion(attempt.plan, leader));
         let is_early = job.scans_with.is_some_and(waits_for) || sources().any(may_restart);
-        let may_change = attempt.tries_long_products && !is_piped;
+        let may_change = attempt.may_need_floats && !is_piped;
         let holds = (job.shuffle.is_none() && is_early || may_change)
             && job.result.is_some_and(|result| attempt.is_stream(result));
         Self {

@@ -40,7 +40,7 @@ pub struct Attempt<'a> {
     pub library: &'a Library,
     pub progress: &'a Progress,
     /// Whether a late value could change how earlier rows are computed.
-    pub(crate) tries_long_products: bool,
+    pub(crate) may_need_floats: bool,
     outlets: Vec<Mutex<Outlet>>,
     outcome: Mutex<Outcome>,
     slips: &'a Slips,
@@ -63,7 +63,7 @@ impl<'a> Attempt<'a> {
             catalog,
             library,
             progress,
-            tries_long_products: compiled.tries_long_products,
+            may_need_floats: compiled.may_need_floats,
             outlets: outlets.into_iter().map(Mutex::new).collect(),
             outcome: Mutex::default(),
             slips: &compiled.slips,

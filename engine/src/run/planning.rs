@@ -20,8 +20,8 @@ pub struct Compiled {
     pub slips: Slips,
     /// See [`check::Checked::orders_text`].
     pub orders_text: bool,
-    /// See [`check::Checked::tries_long_products`].
-    pub tries_long_products: bool,
+    /// See [`check::Checked::may_need_floats`].
+    pub may_need_floats: bool,
 }
 
 /// Checks and plans `tree`. The sides of joins in `overflows` get no join table.
@@ -51,7 +51,7 @@ pub fn compile(
         survey,
         slips,
         orders_text: checked.orders_text,
-        tries_long_products: checked.tries_long_products,
+        may_need_floats: checked.may_need_floats,
     })
 }
 

@@ -362,6 +362,38 @@ fn what_has_too_many_digits_is_a_float_or_an_error() {
 }
 
 #[test]
+fn a_reducer_that_rounds_each_step_stays_exact() {
+    let folder = Folder::with(&[("t.csv", "x\n0.10\n0.20\n")]);
+    let reducer = "reducer grown(x) { state s = 1.0 step s = round(s * 1.005, 2) + x result s }";
+    assert_eq!(
+        folder.rows(&format!("{reducer} from 't.csv' aggregate grown(x)")),
+        "[1.32]"
+    );
+}
+
+#[test]
+fn floats_that_were_printed_with_too_many_digits_do_not_overflow() {
+    let folder = Folder::with(&[(
+        "t.csv",
+        "x\n0.500000000000000001\n1.00000000000000001e-16\n60000.5\n60000.5\n",
+    )]);
+    for (query, rows) in [
+        ("limit 1 select x + 1", "[1.500000000000000001]"),
+        ("limit 1 select x + 100000", "[100000.5]"),
+        ("aggregate sum(x)", "[120001.5]"),
+        ("window s = running_sum(x) aggregate max(s)", "[120001.5]"),
+        ("where x in [100000, 60000.5] count", "[2]"),
+        ("where x not in [100000, -100000] count", "[4]"),
+    ] {
+        assert_eq!(
+            folder.rows(&format!("from 't.csv' {query}")),
+            rows,
+            "{query}"
+        );
+    }
+}
+
+#[test]
 fn infinities_are_values() {
     let folder = Folder::with(&[(
         "t.csv",

@@ -59,9 +59,55 @@ fn they_count_in_order_joins_and_differences() {
     assert!(
         error
             .to_string()
-            .contains("too large to stand beside nanoseconds"),
+            .contains("out of range beside nanoseconds"),
         "{error}"
     );
+}
+
+#[test]
+fn a_column_that_also_has_far_years_is_text_that_is_ordered_as_times() {
+    let (never, early, late, open) = (
+        "0001-01-01T00:00:00Z",
+        "2026-03-28T09:30:00Z",
+        "2026-03-28T09:30:00.000000001Z",
+        "9999-12-31T00:00:00Z",
+    );
+    let times = [open, late, never, early];
+    let lines = |form: &str| String::from_iter(times.map(|time| form.replace("TIME", time)));
+    let folder = Folder::with(&[
+        ("t.csv", &format!("f\n{}", lines("TIME\n"))),
+        ("t.jsonl", &lines("{\"f\": \"TIME\"}\n")),
+        ("nested.jsonl", &lines("{\"s\": {\"f\": \"TIME\"}}\n")),
+    ]);
+    let rows =
+        |times: &[&str]| Vec::from_iter(times.iter().map(|it| format!("[\"{it}\"]"))).join(" ");
+    for source in ["'t.csv'", "'t.jsonl'", "'nested.jsonl' select f = s.f"] {
+        for (query, expected) in [
+            ("select f", rows(&times)),
+            ("sort by f", rows(&[never, early, late, open])),
+            ("where f > '2026-03-28T09:30:00Z'", rows(&[open, late])),
+            ("where f < date('2026-01-01')", rows(&[never])),
+            ("where year(f) < 9999 aggregate max(f)", rows(&[late])),
+            ("aggregate min(f)", rows(&[never])),
+            ("select bin(f, 1us)", rows(&[open, early, never, early])),
+            (
+                "where year(f) == 2026 select f - time('2026-03-28T09:30:00Z')",
+                "[0.000000001] [0]".to_owned(),
+            ),
+        ] {
+            assert_eq!(
+                folder.rows(&format!("from {source} {query}")),
+                expected,
+                "{source} {query}"
+            );
+        }
+        let error = run(folder.request(&format!("from {source} select try(f + 1s)")));
+        let error = error.err().unwrap().to_string();
+        assert!(
+            error.contains(&format!("{open} is out of range")),
+            "{error}"
+        );
+    }
 }
 
 #[test]

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// A column is read in the first of these ways that all its values fit. Those that need no order of
 /// day and month come first, and `Undecided` keeps an order from being chosen while both are possible.
-const READINGS: [Reading; 20] = [
+const READINGS: [Reading; 23] = [
     Reading::Empty,
     Reading::Placeholders,
     Reading::Bool,
@@ -19,6 +19,7 @@ const READINGS: [Reading; 20] = [
     Reading::Date(None),
     Reading::Time(None),
     Reading::NanoTime(None),
+    Reading::FlooredTime(None),
     Reading::Undecided,
     Reading::Date(Some(DayFirst)),
     Reading::Date(Some(MonthFirst)),
@@ -26,6 +27,8 @@ const READINGS: [Reading; 20] = [
     Reading::Time(Some(MonthFirst)),
     Reading::NanoTime(Some(DayFirst)),
     Reading::NanoTime(Some(MonthFirst)),
+    Reading::FlooredTime(Some(DayFirst)),
+    Reading::FlooredTime(Some(MonthFirst)),
     Reading::Text,
 ];
 

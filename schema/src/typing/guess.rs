@@ -97,6 +97,7 @@ impl Guess {
     fn overruled_reading(&self) -> Option<Reading> {
         let reading = match self.candidates.first() {
             Reading::Number(any) => self.meanings.plain_numbers.lenient_reading(any.point),
+            Reading::FlooredTime(_) => Reading::Text,
             reading => reading,
         };
         (self.keeps_text && !matches!(reading.ty(), Type::Null | Type::Text)).then_some(reading)
@@ -113,6 +114,7 @@ impl Guess {
                 .plain_numbers
                 .style(any.point)
                 .map_or(Reading::Text, Reading::Number),
+            Reading::FlooredTime(_) => Reading::Text,
             // Digits that are only too many for an int still mean a number.
             Reading::Telephone if self.meanings.amounts.stray.is_none() => Reading::Text,
             reading => reading,
@@ -122,6 +124,11 @@ impl Guess {
     /// Makes room for later numbers with more places.
     pub fn spare_places(&mut self) {
         self.meanings.plain_numbers.spare_places();
+    }
+
+    /// Whether it has a time or a duration that nanoseconds do not reach.
+    pub(super) fn is_beyond_nanos(&self) -> bool {
+        self.meanings.beyond_nanos.is_some()
     }
 
     /// Whether most of its values are words for levels.

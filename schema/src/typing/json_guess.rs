@@ -79,6 +79,22 @@ impl JsonGuess {
         }
     }
 
+    /// Gives `shape` text wherever it has nanoseconds and a year that those do not reach.
+    pub(super) fn keep_far_times_as_text(&self, shape: &mut Type) {
+        match shape {
+            Type::NanoTime if self.own.is_beyond_nanos() => *shape = Type::Text,
+            Type::List(element) => self.keep_far_times_as_text(element),
+            Type::Object(fields) => {
+                for (key, shape) in fields {
+                    if let Some(inner) = self.keys.get(key) {
+                        inner.keep_far_times_as_text(shape);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
     /// The evidence under `path`, if `ty` has text there.
     pub(super) fn of_text(&self, ty: &Type, path: &[String]) -> Option<&Guess> {
         let ty = ty.innermost();

@@ -6,6 +6,7 @@ use super::{FieldKind, Reading, Spelling};
 use crate::diagnostic::excerpt;
 use crate::{Caveat, Severity};
 use mrql_values::text::amount::AmountEvidence;
+use mrql_values::text::moment::DateOrder::DayFirst;
 use mrql_values::text::number::is_telephone;
 use serde::{Deserialize, Serialize};
 
@@ -83,6 +84,8 @@ pub(super) struct MeaningEvidence {
     unlike_date: Option<String>,
     /// Whether a duration has digits past its microseconds.
     has_nano_duration: bool,
+    /// A time or a duration that nanoseconds do not reach.
+    pub beyond_nanos: Option<String>,
 }
 
 impl MeaningEvidence {
@@ -120,6 +123,11 @@ impl MeaningEvidence {
             return false;
         }
         self.dates.observe(field.text, field.spelling);
+        let order = match self.dates.first() {
+            Reading::Date(order) => Some(order),
+            reading => reading.of_times(),
+        };
+        self.note_reach(field, Reading::NanoTime(order.unwrap_or(Some(DayFirst))));
         let example = match self.dates.first() {
             Reading::Undecided => &mut self.first_ambiguous,
             Reading::Text => &mut self.unlike_date,
@@ -131,13 +139,21 @@ impl MeaningEvidence {
 
     fn reading_of_dates(&self) -> Reading {
         match self.dates.first() {
+            Reading::FlooredTime(order) => Reading::NanoTime(order),
             reading if reading.ty().is_moment() || reading == Reading::Undecided => reading,
             _ => Reading::Text,
         }
     }
 
-    fn observe_duration(&mut self, Field { text, spelling, .. }: Field<'_>) -> bool {
+    fn note_reach(&mut self, Field { text, spelling, .. }: Field<'_>, in_nanos: Reading) {
+        if self.beyond_nanos.is_none() && spelling.is_beyond_nanos(text, in_nanos) {
+            self.beyond_nanos = Some(excerpt(text));
+        }
+    }
+
+    fn observe_duration(&mut self, field @ Field { text, spelling, .. }: Field<'_>) -> bool {
         if spelling.fits(text, Reading::Duration) {
+            self.note_reach(field, Reading::NanoDuration);
             return true;
         }
         let has_nanos = spelling.fits(text, Reading::NanoDuration);
@@ -155,19 +171,21 @@ impl MeaningEvidence {
         self.dates.absorb(other.dates);
         keep_first(&mut self.first_ambiguous, &other.first_ambiguous);
         keep_first(&mut self.unlike_date, &other.unlike_date);
+        keep_first(&mut self.beyond_nanos, &other.beyond_nanos);
         self.has_nano_duration |= other.has_nano_duration;
     }
 
-    /// The reading of the kind that most values are of, and a value of another kind.
+    /// The reading of the kind that most values are of, and a value that it does not read.
     pub fn reading_of_most(&self) -> Option<(Reading, Option<&String>)> {
         let total: u64 = self.tallies.iter().map(|tally| tally.count).sum();
         let is_most = |tally: &Tally| 2 * tally.count > total;
         let most = KINDS.get(self.tallies.iter().position(is_most)?)?;
         let mut others = self.tallies.iter().rev().filter(|tally| !is_most(tally));
-        Some((
-            (most.reading)(self),
-            others.find_map(|tally| tally.first.as_ref()),
-        ))
+        let reading = (most.reading)(self);
+        let has_nanos = reading.ty().kind().has_nanos();
+        let beyond_nanos = self.beyond_nanos.as_ref().filter(|_| has_nanos);
+        let exception = others.find_map(|tally| tally.first.as_ref());
+        Some((reading, beyond_nanos.or(exception)))
     }
 
     /// Why no one way reads the numbers or the dates that most values are.

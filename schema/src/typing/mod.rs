@@ -268,8 +268,9 @@ impl Typing {
                 before != guess.reading()
             }
             (Self::Json(ty, guess), Self::Json(other, more)) => {
-                let joined = json::shape::join(ty.clone(), other.clone());
+                let mut joined = json::shape::join(ty.clone(), other.clone());
                 guess.absorb(more, &joined);
+                guess.keep_far_times_as_text(&mut joined);
                 json::shape::settle(&std::mem::replace(ty, joined)) != json::shape::settle(ty)
             }
             (Self::Declared(ty), Self::Declared(other)) => {
@@ -304,7 +305,11 @@ pub fn merge(known: &mut Vec<Known>, seen: &[Known]) -> bool {
                 column.typing.absorb(&more.typing) || meanings != column.meanings_read()
             }
             None => {
-                known.push(more.clone());
+                let mut column = more.clone();
+                if let Typing::Json(shape, guess) = &mut column.typing {
+                    guess.keep_far_times_as_text(shape);
+                }
+                known.push(column);
                 true
             }
         };

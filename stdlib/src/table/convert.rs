@@ -49,6 +49,7 @@ pub fn functions() -> Vec<Function> {
             .example(r#"text(parse_json('"a"'))"#, r#""a""#),
         Function::checked("date(x)", |call| converts(call, &[Date, Time, Text, Json], Date))
             .kernel_from(|_, environment| Ok(date_kernel(environment)))
+            .ignoring_nanos()
             .converts_if(is_parsed)
             .about("The local date of a time, or the date that text spells. Text that can be read two ways does not convert.")
             .example(r#"date("2 Mar 2024")"#, r#""2024-03-02""#),
@@ -82,6 +83,7 @@ pub fn functions() -> Vec<Function> {
             .example("from_unix(86400)", r#""1970-01-02T00:00:00Z""#)
             .example(r#"from_unix(1500, "ms")"#, r#""1970-01-01T00:00:01.5Z""#),
         Function::new("unix(t)", [Time], Int)
+            .ignoring_nanos()
             .strict(|[t], _| Ok(Value::int(t.micros().div_euclid(SECOND))))
             .about("Whole seconds since 1970-01-01T00:00:00Z.")
             .example(r#"unix(time("1970-01-02"))"#, "86400"),

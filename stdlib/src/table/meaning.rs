@@ -10,6 +10,9 @@ use mrql_values::{Arena, Kind, Type, Value, View, text};
 /// The name of the conversion to numbers, durations, dates and levels.
 pub const MEANING: &str = "meaning";
 
+/// The name of the function that orders a time among those of any year and unit.
+pub const UNIX_NANOS: &str = "unix_nanos";
+
 pub fn functions() -> Vec<Function> {
     let meaning = Function::checked("meaning(s, how)", |call| match given(call.arguments) {
         Some(meaning) => {
@@ -44,7 +47,10 @@ pub fn functions() -> Vec<Function> {
             ))
         })
         .about("The name of a level that is a word or a number; anything else as text.");
-    vec![meaning.tried(), meaning, level_name]
+    let unix_nanos = Function::lowered("unix_nanos(t)")
+        .strict(|[time], arena| Ok(text::moment::unix_nanos(time, arena)))
+        .about("The nanoseconds since 1970, as a decimal.");
+    vec![meaning.tried(), meaning, level_name, unix_nanos]
 }
 
 /// The type `element`, inside as many lists as `shape` is.
@@ -95,6 +101,7 @@ fn convert<'a>(
     }
     match meaning.read(text.as_str(), arena) {
         Some(value) => Ok(value),
+        None if meaning.is_beyond_nanos(text.as_str()) => Err(Fault::beyond_nanos(&shown(text))),
         None if is_trying => Ok(Value::NULL),
         None if meaning.reading == Reading::Level => {
             let advice = "leave such rows out with `where`, or put `try(...)` around the comparison";

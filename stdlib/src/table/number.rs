@@ -5,7 +5,7 @@ use crate::kernel::CallResult;
 use crate::signature::{Call, Resolution};
 use crate::{Argument, Fault, Function, Kernel};
 use mrql_values::Type::{self, Duration, Float, Int};
-use mrql_values::{Arena, Decimal, Kind, Value, View};
+use mrql_values::{Arena, Decimal, DecimalType, Kind, Value, View};
 use std::cmp::Ordering;
 
 pub fn functions() -> Vec<Function> {
@@ -16,10 +16,11 @@ pub fn functions() -> Vec<Function> {
             .about("A number or a duration without its sign.")
             .example("abs(-3)", "3"),
         Function::checked("round(x[, digits])", check_round)
-            .kernel_from(|arguments, _| {
+            .kernel_from(|arguments, environment| {
+                let kind = environment.returns.kind();
                 Ok(match arguments.len() {
-                    1 => Kernel::strict(|[x], arena| round(x, 0, arena)),
-                    _ => Kernel::strict(|[x, digits], arena| round(x, digits.as_int(), arena)),
+                    1 => Kernel::strict(move |[x], arena| round(x, 0, kind, arena)),
+                    _ => Kernel::strict(move |[x, digits], arena| round(x, digits.as_int(), kind, arena)),
                 })
             })
             .fails_if(|arguments| arguments[0].ty == Int && arguments.len() > 1)
@@ -72,8 +73,17 @@ fn check_abs(call: &Call<'_>) -> Resolution {
 
 fn check_round(call: &Call<'_>) -> Resolution {
     let ty = call.one_of(0, &[Int, Float])?;
-    let ty = ty.map_decimals(&|ty| Type::Decimal(ty.with_carry()));
-    call.taking(&[ty.clone(), Int], ty)
+    let digits = call
+        .arguments
+        .get(1)
+        .map_or(Some(0.0), Argument::constant_number);
+    let rounded = ty.map_decimals(&|ty| {
+        // One place is kept, so that it is still shown with a point.
+        let places = digits.map_or(ty.places, |digits| (digits.max(1.0) as u8).min(ty.places));
+        let rounded = DecimalType::new(ty.whole_digits() + places, places);
+        Type::Decimal(rounded.stored_if(ty.is_stored).with_carry())
+    });
+    call.taking(&[ty, Int], rounded)
 }
 
 fn check_to_int(call: &Call<'_>) -> Resolution {
@@ -130,9 +140,9 @@ fn abs<'a>(x: Value<'a>, arena: &'a Arena) -> CallResult<'a> {
 }
 
 #[inline]
-fn round<'a>(x: Value<'a>, digits: i64, arena: &'a Arena) -> CallResult<'a> {
+fn round<'a>(x: Value<'a>, digits: i64, kind: Kind, arena: &'a Arena) -> CallResult<'a> {
     match x.view() {
-        View::Decimal(number) => value_of(number.round(digits), x.kind(), arena),
+        View::Decimal(number) => value_of(number.round(digits), kind, arena),
         View::Float(number) => Ok(Value::float(round_float(number, digits))),
         View::Int(number) if digits < 0 => {
             let unit = 10_i128.pow(digits.unsigned_abs().min(20) as u32);

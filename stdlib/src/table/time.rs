@@ -29,6 +29,7 @@ pub fn functions() -> Vec<Function> {
             .about("The day of the week: Monday is 1 and Sunday is 7.")
             .example(r#"weekday(date("2024-03-02"))"#, "6"),
         Function::checked("start_of(t, unit)", check_start_of)
+            .ignoring_nanos()
             .kernel_from(|_, environment| Ok(start_of_kernel(Clock::new(environment.timezone()))))
             .fails_if(|arguments| arguments[1].constant.is_none())
             .about(r#"The start of the `"day"`, `"week"` (a Monday), `"month"`, `"quarter"` or `"year"`. It keeps the type."#)
@@ -49,6 +50,7 @@ pub fn functions() -> Vec<Function> {
             .about("The time at which the run started; the same in every row.")
             .example("now() == now()", "true"),
         Function::checked("bin(x, width)", check_bin)
+            .ignoring_nanos()
             .kernel_from(bin_kernel)
             .fails_if(|arguments| arguments[0].ty == Int || arguments[0].ty.is_duration())
             .about("A number, duration, date or time floored to a multiple of `width`. Times are floored on the local clock, counted from a Monday's midnight. It keeps the type.")
@@ -64,19 +66,21 @@ fn part(
     pick: impl Fn(i64, i64) -> i64 + Copy + Send + Sync + 'static,
 ) -> Function {
     let check = |call: &Call<'_>| call.taking(&[call.one_of(0, &[Date, Time])?], Int);
-    Function::checked(signature, check).kernel_from(move |_, environment| {
-        let mut clock = Clock::new(environment.timezone());
-        Ok(Kernel::strict(move |[t], _| {
-            if t.kind() == Kind::Date {
-                return Ok(Value::int(pick(t.as_int(), 0)));
-            }
-            let local = clock.local(t.micros());
-            Ok(Value::int(pick(
-                local.div_euclid(DAY),
-                local.rem_euclid(DAY),
-            )))
-        }))
-    })
+    Function::checked(signature, check)
+        .ignoring_nanos()
+        .kernel_from(move |_, environment| {
+            let mut clock = Clock::new(environment.timezone());
+            Ok(Kernel::strict(move |[t], _| {
+                if t.kind() == Kind::Date {
+                    return Ok(Value::int(pick(t.as_int(), 0)));
+                }
+                let local = clock.local(t.micros());
+                Ok(Value::int(pick(
+                    local.div_euclid(DAY),
+                    local.rem_euclid(DAY),
+                )))
+            }))
+        })
 }
 
 /// A function that moves a date, or the local day of a time, to what `later` makes of that day and a count.

@@ -12,7 +12,7 @@ pub struct Meaning {
     pub reading: Reading,
     /// The options of their source.
     pub spelling: Spelling,
-    /// A value of another kind, such as a word among numbers, if one has been seen.
+    /// A value that it does not read, such as a word among numbers or the year 1 among nanoseconds, if one has been seen.
     pub exception: Option<String>,
 }
 
@@ -41,10 +41,7 @@ impl Meaning {
 
     /// Whether they spell dates or times.
     pub fn is_of_dates(&self) -> bool {
-        matches!(
-            self.reading,
-            Reading::Date(_) | Reading::Time(_) | Reading::NanoTime(_) | Reading::Undecided
-        )
+        self.ty().is_moment() || self.reading == Reading::Undecided
     }
 
     /// Whether each value says all by itself, so that `float` or `time` reads it without knowing its column.
@@ -52,6 +49,7 @@ impl Meaning {
         match self.reading {
             Reading::Amount(style) => !style.is_formatted,
             Reading::Number(_) => true,
+            Reading::NanoTime(_) if self.exception.is_some() => false,
             Reading::Date(None) | Reading::Time(None) | Reading::NanoTime(None) => {
                 self.spelling == Spelling::default()
             }
@@ -93,12 +91,18 @@ impl Meaning {
     pub fn excepts(&self, text: &str) -> bool {
         self.exception.is_some()
             && match self.reading {
+                _ if self.is_beyond_nanos(text) => true,
                 Reading::Duration | Reading::NanoDuration => {
                     !self.spelling.fits(text, Reading::NanoDuration)
                 }
                 _ if self.is_of_dates() => self.spelling.kind(text) != FieldKind::Date,
                 _ => self.spelling.kind(text) != FieldKind::Number,
             }
+    }
+
+    /// Whether it counts nanoseconds, and `text` is a time or a duration that those do not reach.
+    pub fn is_beyond_nanos(&self, text: &str) -> bool {
+        self.spelling.is_beyond_nanos(text, self.reading)
     }
 
     /// Whether `text` is a local time that the clocks show twice or never.

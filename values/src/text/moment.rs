@@ -3,7 +3,7 @@
 use super::calendar::{self, DAY, SECOND};
 use super::stamp::{self, Date, DateStyle, Stamp};
 use super::zone;
-use crate::{Kind, Value};
+use crate::{Arena, Decimal, DecimalType, Kind, Value};
 use jiff::tz::TimeZone;
 
 pub use super::stamp::{DateOrder, clock_seconds, two_digits};
@@ -23,6 +23,19 @@ pub fn time(micros: i64, nanos: i64) -> Option<Value<'static>> {
     let is_open_end = || micros.rem_euclid(DAY) == DAY - 1 && nanos >= 900;
     Value::with_nanos(Kind::Time, micros, nanos)
         .or_else(|| is_open_end().then(|| Value::time(micros)))
+}
+
+/// The type of [`unix_nanos`].
+pub const UNIX_NANOS: DecimalType = DecimalType::new(crate::decimal::MOST_DIGITS, 0);
+
+/// The nanoseconds from 1970 to `time`, which may be of any year or null.
+pub fn unix_nanos<'a>(time: Value<'_>, arena: &'a Arena) -> Value<'a> {
+    if time.is_null() {
+        return Value::NULL;
+    }
+    let nanos = i128::from(time.micros()) * 1000 + i128::from(time.extra_nanos());
+    let count = Decimal::new(nanos, 0).value(UNIX_NANOS.kind(), arena);
+    count.expect("it has at most 22 digits")
 }
 
 /// A [`time`]. A date alone is its midnight, and a time with no offset is in `zone`.

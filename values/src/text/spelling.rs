@@ -4,6 +4,7 @@
 
 use super::amount::{AmountStyle, amounts, is_grouped_by_point, total_of_tries};
 use super::duration;
+use super::moment;
 use super::number_style::NumberStyle;
 use super::severity::Severity;
 use crate::text::moment::{DateOrder, Moment, Zone};
@@ -42,6 +43,10 @@ pub enum Reading {
     Date(Option<DateOrder>),
     Time(Option<DateOrder>),
     NanoTime(Option<DateOrder>),
+    /// Times of any year, without their nanoseconds. A column that needs this is kept as text.
+    FlooredTime(Option<DateOrder>),
+    /// Times of any year, as decimals that count the nanoseconds since 1970.
+    UnixNanos(Option<DateOrder>),
     /// Dates that can be read in both orders, kept as text.
     Undecided,
     Text,
@@ -68,7 +73,10 @@ impl Reading {
     /// The order of day and month, if it reads times.
     pub fn of_times(self) -> Option<Option<DateOrder>> {
         match self {
-            Self::Time(order) | Self::NanoTime(order) => Some(order),
+            Self::Time(order)
+            | Self::NanoTime(order)
+            | Self::FlooredTime(order)
+            | Self::UnixNanos(order) => Some(order),
             _ => None,
         }
     }
@@ -91,8 +99,9 @@ impl Reading {
             Self::TotalOfTries => Type::Float,
             Self::NanoTime(_) => Type::NanoTime,
             Self::NanoDuration => Type::NanoDuration,
+            Self::UnixNanos(_) => Type::Decimal(moment::UNIX_NANOS),
             Self::Date(_) => Type::Date,
-            Self::Time(_) => Type::Time,
+            Self::Time(_) | Self::FlooredTime(_) => Type::Time,
             Self::Duration => Type::Duration,
             Self::Placeholders | Self::Telephone | Self::Grouped | Self::Undecided | Self::Text => {
                 Type::Text
@@ -207,6 +216,13 @@ impl Spelling {
                 .map(|m| Value::date(m.days)),
             Reading::Time(order) => self.time(trimmed, order)?.in_unit_of(Kind::Time),
             Reading::NanoTime(order) => self.time(trimmed, order)?.in_unit_of(Kind::NanoTime),
+            Reading::FlooredTime(order) => match self.time(trimmed, order)? {
+                time if time.is_null() => Some(time),
+                time => Some(Value::time(time.micros())),
+            },
+            Reading::UnixNanos(order) => {
+                Some(moment::unix_nanos(self.time(trimmed, order)?, arena))
+            }
             Reading::Undecided => {
                 let orders = [DateOrder::DayFirst, DateOrder::MonthFirst];
                 orders
@@ -215,6 +231,16 @@ impl Spelling {
                     .then(|| Value::text(text))
             }
         }
+    }
+
+    /// Whether `text` is a time or a duration that `reading`, which counts nanoseconds, does not reach.
+    pub fn is_beyond_nanos(&self, text: &str, reading: Reading) -> bool {
+        let in_micros = match reading {
+            Reading::NanoTime(order) => Reading::Time(order),
+            Reading::NanoDuration => Reading::Duration,
+            _ => return false,
+        };
+        !self.fits(text, reading) && self.fits(text, in_micros)
     }
 
     /// What `text` is in any of the spellings that a column could have.
