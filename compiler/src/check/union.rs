@@ -101,9 +101,15 @@ impl Checker<'_> {
                 let binding = binding.filter(is_part);
                 binding.map_or(Expr::null(Type::Null), |binding| binding.column.expr())
             });
-            match united(&values[0].ty, &values[1].ty) {
+            let mut operands = values.clone().map(|value| (value, input.span));
+            if *visibility == Visibility::Visible && united(&values[0].ty, &values[1].ty).is_none()
+            {
+                self.convert_beside_others(&mut operands)?;
+            }
+            let converted = operands.map(|(value, _)| value);
+            match united(&converted[0].ty, &converted[1].ty) {
                 Some(ty) => {
-                    let column = self.unite(&mut sides, name, ty, values);
+                    let column = self.unite(&mut sides, name, ty, converted);
                     scope.bindings.push(Binding {
                         visibility: *visibility,
                         ..Binding::visible(name, column)
