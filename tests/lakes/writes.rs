@@ -450,3 +450,39 @@ fn a_write_to_a_bucket_that_is_killed_is_refused_and_then_undone() {
     site.query("run $top/t/.mrql*", "count")
         .said(1, &["no file matches"]);
 }
+
+#[test]
+fn decimals_of_one_folder_have_the_same_places() {
+    let scratch = Scratch::new();
+    let append = |value: &str, ty: &str, folder: &str| {
+        scratch.write("in.csv", format!("k,x\n1,{value}\n"));
+        let query = format!(
+            "from csv(types: 'x {ty}, k int') select * into '{folder}' partition by k append"
+        );
+        scratch.query("run in.csv -f parquet", &query)
+    };
+    append("1.5", "decimal", "a").silent();
+    append("0.125", "decimal", "a").said(
+        1,
+        &[
+            "decimal(18,3) in the result, but decimal(18,1)",
+            "decimal(p,s)",
+        ],
+    );
+    for value in ["1.5", "0.125", "99.25000"] {
+        append(value, "decimal(5, 3)", "b").silent();
+    }
+    for value in ["0.1255", "100"] {
+        append(value, "decimal(5,3)", "b").said(1, &[value, "decimal(5,3)"]);
+    }
+    append("1", "decimal(2,3)", "b").said(2, &["`x decimal(2,3)`"]);
+    let read = |ty: &str| {
+        scratch.query(
+            "run b",
+            &format!("from parquet(types: 'x {ty}') aggregate x = sum(x)"),
+        )
+    };
+    assert_eq!(read("decimal(30,4)").silent(), "x\n100.875\n");
+    read("decimal(5,2)").said(1, &["0.125"]);
+    read("decimal(4,3)").said(1, &["99.25"]);
+}

@@ -3,6 +3,7 @@
 use crate::Kind;
 use serde::{Deserialize, Serialize};
 use std::cmp::Ordering;
+use std::fmt;
 
 /// The most digits that a decimal has, before and after its point together.
 pub const MOST_DIGITS: u8 = 38;
@@ -41,6 +42,13 @@ pub struct DecimalType {
     pub is_wide: bool,
     /// Whether Parquet, Arrow and the APIs get it as a decimal. Otherwise they get the nearest float.
     pub is_stored: bool,
+}
+
+/// As `types:` spells it.
+impl fmt::Display for DecimalType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "decimal({},{})", self.digits, self.places)
+    }
 }
 
 impl DecimalType {
@@ -326,8 +334,8 @@ impl Decimal {
     }
 }
 
-impl std::fmt::Display for Decimal {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Display for Decimal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut bytes = Vec::new();
         self.write(&mut bytes);
         f.pad(&String::from_utf8_lossy(&bytes))

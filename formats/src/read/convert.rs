@@ -10,7 +10,9 @@ use mrql_values::text::meaning::Meaning;
 use mrql_values::text::number_style::NumberStyle;
 use mrql_values::text::quick::{self, Fractions};
 use mrql_values::text::{moment, width};
-use mrql_values::{Arena, Array, Kind, Slots, TextView, Type, Value, bitmap, json};
+use mrql_values::{
+    Arena, Array, Decimal, DecimalType, Kind, Slots, TextView, Type, Value, bitmap, json,
+};
 
 /// How one field of a scan gets its values.
 pub(crate) enum Converter {
@@ -23,6 +25,7 @@ pub(crate) enum Converter {
     /// JSON arrays whose elements have such strings under these keys. It only checks them, and gives nulls.
     ElementCheck(Vec<String>, Box<Meaning>),
     Declared(Type),
+    DeclaredDigits(DecimalType),
 }
 
 impl Converter {
@@ -47,6 +50,7 @@ impl Converter {
             }
             Typing::Json(..) => Self::Json(field.ty.clone()),
             Typing::Declared(ty) => Self::Declared(ty.clone()),
+            Typing::DeclaredDigits(ty) => Self::DeclaredDigits(*ty),
         }
     }
 
@@ -152,7 +156,15 @@ impl Converter {
             (Self::Json(ty), Kind::Json) => json::fit(text, ty, arena),
             // The way to a key inside an object led through something that is no object.
             (Self::Json(ty), _) => (*ty == Type::Json).then_some(Value::NULL),
-            (Self::Declared(_), Kind::Int) => Some(Value::NULL),
+            (Self::Declared(_) | Self::DeclaredDigits(_), Kind::Int) => Some(Value::NULL),
+            (Self::DeclaredDigits(_), Kind::Json) if text == "null" => Some(Value::NULL),
+            (Self::DeclaredDigits(ty), Kind::Json) if text.starts_with('"') => {
+                spelling.read_decimal(json::string_content(text, arena), *ty, arena)
+            }
+            (Self::DeclaredDigits(ty), Kind::Json) => {
+                Decimal::parse(text)?.value_within(*ty, arena)
+            }
+            (Self::DeclaredDigits(ty), _) => spelling.read_decimal(text, *ty, arena),
             (Self::Declared(ty), Kind::Json) => declared_json(text, ty, spelling, arena),
             (Self::Declared(Type::Json | Type::List(_)), _) if spelling.is_null(text) => {
                 Some(Value::NULL)

@@ -530,6 +530,9 @@ fn check<'a>(
             {
                 MisfitCause::Declared(ty.to_string())
             }
+            Some(FieldSource::Parser(Converter::DeclaredDigits(ty))) => {
+                MisfitCause::Declared(ty.to_string())
+            }
             _ => MisfitCause::Guess,
         },
     };

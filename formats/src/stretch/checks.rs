@@ -22,7 +22,10 @@ fn reading_text(typing: &Typing) -> String {
     match typing {
         Typing::Text(guess) => format!("{:?}", guess.reading()),
         Typing::Json(..) => format!("{:?}", typing.ty()),
-        Typing::Fixed(_) | Typing::Computed(..) | Typing::Declared(_) => format!("{typing:?}"),
+        Typing::Fixed(_)
+        | Typing::Computed(..)
+        | Typing::Declared(_)
+        | Typing::DeclaredDigits(_) => format!("{typing:?}"),
     }
 }
 
@@ -30,7 +33,7 @@ fn takes_any_value(typing: &Typing) -> bool {
     match typing {
         Typing::Fixed(_) | Typing::Computed(..) | Typing::Declared(Type::Text) => true,
         Typing::Text(guess) => guess.reading() == Reading::Text,
-        Typing::Declared(_) | Typing::Json(..) => false,
+        Typing::Declared(_) | Typing::DeclaredDigits(_) | Typing::Json(..) => false,
     }
 }
 

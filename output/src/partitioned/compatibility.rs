@@ -86,6 +86,15 @@ fn check_types(
                     in_full(&old)
                 )));
             }
+            // DuckDB would round the values of some files to the places of another, and not say so.
+            if let (Some((_, Type::Decimal(new))), Type::Decimal(old)) = (namesake, &old)
+                && new.places != old.places
+            {
+                return Err(refused(format!(
+                    "column `{name}` is {new} in the result, but {old} in {path}; \
+                     declare it as `{old}` in `types:`, or load all rows again with a `decimal(p,s)` that holds them"
+                )));
+            }
             // Once one file counts nanoseconds, all are read in them.
             let gets_nanos = namesake.is_some_and(|(_, new)| *new.innermost() == Type::NanoTime)
                 && matches!(old.innermost(), Type::Date | Type::Time);
@@ -103,7 +112,7 @@ fn check_types(
 /// The name of `ty`, with what tells it from others of that name.
 fn in_full(ty: &Type) -> String {
     match ty {
-        Type::Decimal(decimal) => format!("decimal({}, {})", decimal.digits, decimal.places),
+        Type::Decimal(decimal) => decimal.to_string(),
         _ if ty.kind().has_nanos() => format!("{ty} in nanoseconds"),
         _ => ty.to_string(),
     }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// A column is read in the first of these ways that all its values fit. Those that need no order of
 /// day and month come first, and `Undecided` keeps an order from being chosen while both are possible.
-const READINGS: [Reading; 23] = [
+const READINGS: [Reading; 24] = [
     Reading::Empty,
     Reading::Placeholders,
     Reading::Bool,
@@ -14,6 +14,7 @@ const READINGS: [Reading; 23] = [
     Reading::Telephone,
     Reading::SignedInt,
     Reading::Grouped,
+    Reading::Infinities,
     Reading::float(b'.'),
     Reading::float(b','),
     Reading::Date(None),

@@ -19,23 +19,45 @@ const TYPES: [Type; 9] = [
     Type::Json,
 ];
 
-/// The items between commas, but for commas in backticks.
+/// What stands between a name and the digits of its `decimal(p,s)`.
+const DIGITS_START: &str = " decimal(";
+
+/// The items between commas, but for commas in backticks and that of `decimal(p,s)`.
 pub fn split_list(list: &str) -> impl Iterator<Item = &str> {
     let mut quoted = false;
-    let is_comma = move |c| {
+    let mut end = 0;
+    let is_comma = move |c: char| {
+        let before = &list[..end];
+        end += c.len_utf8();
         quoted ^= c == '`';
-        c == ',' && !quoted
+        let is_in_digits = |c: char| c.is_ascii_digit() || c == ' ';
+        c == ','
+            && !quoted
+            && !before
+                .trim_end_matches(is_in_digits)
+                .ends_with(DIGITS_START)
     };
     list.split(is_comma)
         .map(str::trim)
         .filter(|item| !item.is_empty())
 }
 
+/// What stands before the `decimal(p,s)` that ends `item`, and that type, if it is a valid one.
+fn split_digits(item: &str) -> Option<(&str, DecimalType)> {
+    let (name, numbers) = item.strip_suffix(')')?.rsplit_once(DIGITS_START)?;
+    let (digits, places) = numbers.split_once(',')?;
+    let digits = digits.trim().parse().ok()?;
+    let places = places.trim().parse().ok()?;
+    let is_valid = (1..=MOST_DIGITS).contains(&digits) && places <= digits;
+    is_valid.then(|| (name, DecimalType::stored(digits, places)))
+}
+
 /// A name, and the type after it if there is one.
 pub fn split_type(item: &str) -> (&str, Option<Type>) {
     let last = item
         .rsplit_once(' ')
-        .and_then(|(name, word)| Some((name, TYPES.into_iter().find(|t| t.to_string() == word)?)));
+        .and_then(|(name, word)| Some((name, TYPES.into_iter().find(|t| t.to_string() == word)?)))
+        .or_else(|| split_digits(item).map(|(name, ty)| (name, Type::Decimal(ty))));
     let Some((mut name, mut ty)) = last else {
         return (item.trim_matches('`'), None);
     };
@@ -50,6 +72,12 @@ pub fn declare(known: &mut Vec<Known>, types: &str, keys: Keys) -> Result<(), Op
     let wrong = |message: String| Err(OptionError::new("types", message));
     for item in split_list(types) {
         let (name, Some(ty)) = split_type(item) else {
+            if item.contains(DIGITS_START) {
+                return wrong(format!(
+                    "has `{item}`, but `decimal(p,s)` needs 1 to {MOST_DIGITS} digits and at most as many places, \
+                     as in `decimal(18,2)`"
+                ));
+            }
             let names = TYPES.map(|ty| ty.to_string());
             let hint = suggest(
                 item.rsplit(' ').next().unwrap_or(item),
@@ -59,7 +87,17 @@ pub fn declare(known: &mut Vec<Known>, types: &str, keys: Keys) -> Result<(), Op
                 "needs a name and a type, as in \"zip text\", but has `{item}`; {hint}"
             ));
         };
-        if keys == Keys::Json && name.contains('.') && !item.starts_with('`') {
+        let is_inside = keys == Keys::Json && name.contains('.') && !item.starts_with('`');
+        let typing = match split_digits(item) {
+            Some(_) if is_inside || matches!(ty, Type::List(_)) => {
+                return wrong(format!(
+                    "has `{item}`, but `decimal(p,s)` cannot be inside an object or a list; write `decimal`"
+                ));
+            }
+            Some((_, decimal)) => Typing::DeclaredDigits(decimal),
+            None => Typing::Declared(ty.clone()),
+        };
+        if is_inside {
             widen_inside(known, name, ty);
             continue;
         }
@@ -79,10 +117,11 @@ pub fn declare(known: &mut Vec<Known>, types: &str, keys: Keys) -> Result<(), Op
                     ));
                 }
                 // A file may have said how many digits and places.
-                Typing::Declared(Type::Decimal(_)) if matches!(ty, Type::Decimal(_)) => {}
-                _ => known[at].typing = Typing::Declared(ty),
+                Typing::Declared(Type::Decimal(_))
+                    if matches!(typing, Typing::Declared(Type::Decimal(_))) => {}
+                _ => known[at].typing = typing,
             },
-            None if keys != Keys::Closed => known.push(Known::new(name, Typing::Declared(ty))),
+            None if keys != Keys::Closed => known.push(Known::new(name, typing)),
             None if known.is_empty() => {}
             None => {
                 let hint = suggest(name, known.iter().map(|column| column.name.as_str()));
@@ -109,7 +148,7 @@ fn widen_inside(known: &mut Vec<Known>, dotted: &str, ty: Type) {
     }
 }
 
-/// The declared type `ty`, with the digits or the unit that the value `text` needs. A declaration names neither.
+/// The declared type `ty`, with the digits or the unit that the value `text` needs. Its declaration names neither.
 pub fn refine(ty: &Type, text: &str, spelling: &Spelling) -> Type {
     let fits = |ty: &Type| spelling.read_declared(text, ty, &Arena::new()).is_some();
     match ty {

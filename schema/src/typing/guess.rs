@@ -183,7 +183,7 @@ impl Guess {
     pub fn caveat_of_plain_text(&self, name: &str, spelling: &Spelling) -> Option<Caveat> {
         match self.reading() {
             Reading::Undecided => self.meanings.ambiguous_date(),
-            Reading::Text => self.caveat(name, spelling),
+            Reading::Text | Reading::Infinities => self.caveat(name, spelling),
             Reading::Telephone => {
                 (self.meanings.amounts.stray.clone()).map(|example| Caveat::Codes { example })
             }

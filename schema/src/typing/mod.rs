@@ -22,7 +22,7 @@ use crate::{Caveat, Column};
 use json_guess::{TextPlace, json_content};
 use mrql_values::text::meaning::Meaning;
 use mrql_values::text::width;
-use mrql_values::{Kind, Type, Value, json};
+use mrql_values::{DecimalType, Kind, Type, Value, json};
 use serde::{Deserialize, Serialize};
 
 /// Where column names come from.
@@ -54,6 +54,8 @@ pub enum Typing {
     Computed(Type, String),
     /// The user decides. The parser gives text or JSON.
     Declared(Type),
+    /// The user has written `decimal(p,s)`, which no value widens. The parser gives text or JSON.
+    DeclaredDigits(DecimalType),
     /// The parser gives text, and this is what has been seen of it.
     Text(Guess),
     /// The parser gives JSON, of this [shape](json::shape). The guess says what its strings could be read as.
@@ -103,7 +105,11 @@ impl Known {
     /// What has been seen of its values under `path`, if they stay text.
     fn guess_of_text(&self, path: &[String]) -> Option<&Guess> {
         match &self.typing {
-            Typing::Text(guess) if guess.reading() == Reading::Text => Some(guess),
+            Typing::Text(guess)
+                if matches!(guess.reading(), Reading::Text | Reading::Infinities) =>
+            {
+                Some(guess)
+            }
             Typing::Json(ty, guess) => guess.of_text(ty, path),
             _ => None,
         }
@@ -208,6 +214,7 @@ impl Typing {
     pub fn ty(&self) -> Type {
         match self {
             Self::Fixed(ty) | Self::Computed(ty, _) | Self::Declared(ty) => ty.clone(),
+            Self::DeclaredDigits(ty) => Type::Decimal(*ty),
             Self::Json(shape, _) => json::shape::settle(shape),
             Self::Text(guess) => guess.reading().ty(),
         }

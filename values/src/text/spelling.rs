@@ -11,7 +11,7 @@ use crate::text::moment::{DateOrder, Moment, Zone};
 use crate::text::number;
 use crate::text::strftime::Fields;
 use crate::warnings::{self, Example, Subject};
-use crate::{Arena, Decimal, Kind, Type, Value};
+use crate::{Arena, Decimal, DecimalType, Kind, Type, Value};
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
@@ -37,6 +37,8 @@ pub enum Reading {
     SignedInt,
     /// Whole numbers and such as `1.200`, where either mark may be the decimal point, kept as text.
     Grouped,
+    /// Only `inf` and its kin, which may as well be words, kept as text.
+    Infinities,
     /// Decimals or floats.
     Number(NumberStyle),
     /// With no order, only what reads the same in both.
@@ -103,9 +105,12 @@ impl Reading {
             Self::Date(_) => Type::Date,
             Self::Time(_) | Self::FlooredTime(_) => Type::Time,
             Self::Duration => Type::Duration,
-            Self::Placeholders | Self::Telephone | Self::Grouped | Self::Undecided | Self::Text => {
-                Type::Text
-            }
+            Self::Placeholders
+            | Self::Telephone
+            | Self::Grouped
+            | Self::Infinities
+            | Self::Undecided
+            | Self::Text => Type::Text,
             Self::Amount(style) => style.ty(),
         }
     }
@@ -184,6 +189,9 @@ impl Spelling {
                 (is_digits || number::is_telephone(trimmed) || NOT_A_NUMBER.contains(&trimmed))
                     .then(|| Value::text(text))
             }
+            Reading::Infinities => (number::is_infinity(trimmed)
+                || NOT_A_NUMBER.contains(&trimmed))
+            .then(|| Value::text(text)),
             Reading::Placeholders => NOT_A_NUMBER.contains(&trimmed).then(|| Value::text(text)),
             _ if NOT_A_NUMBER.contains(&trimmed) => {
                 reading.takes_not_a_number().then_some(Value::NULL)
@@ -321,6 +329,19 @@ impl Spelling {
             }
             _ => None,
         }
+    }
+
+    /// `text` as a decimal of `ty`, if that holds it exactly. It may have more zeroes at its end than `ty` has places.
+    pub fn read_decimal<'a>(
+        &self,
+        text: &str,
+        ty: DecimalType,
+        arena: &'a Arena,
+    ) -> Option<Value<'a>> {
+        if self.fits(text, Reading::Null) {
+            return Some(Value::NULL);
+        }
+        Decimal::parse(&self.any_plain_number(text.trim_ascii())?)?.value_within(ty, arena)
     }
 
     /// The [`plain_number`](Self::plain_number) that `text` is with any of the allowed points.

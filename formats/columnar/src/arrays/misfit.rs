@@ -66,7 +66,15 @@ pub(super) fn may_widen(field: &Field, scan: &Scan) -> bool {
     field.path.is_empty() && matches!(scan.typing(&field.column), Some(Typing::Declared(_)))
 }
 
-/// Asks for a wider type if `field` is a decimal with less room than `shape` has. `types:` names no digits or places.
+/// The `decimal(p,s)` that `types:` gives `field`, which each of its values must fit.
+pub(crate) fn declared_digits(field: &Field, scan: &Scan) -> Option<DecimalType> {
+    match scan.typing(&field.column)? {
+        Typing::DeclaredDigits(ty) => Some(*ty),
+        _ => None,
+    }
+}
+
+/// Asks for a wider type if `field` is a decimal with less room than `shape` has, unless `types:` names its digits.
 pub(crate) fn check_digits(
     shape: &Shape,
     field: &Field,

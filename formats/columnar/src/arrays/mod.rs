@@ -24,14 +24,14 @@ pub(crate) use decimal::big_endian;
 pub(crate) use integers::Integers;
 pub(crate) use leaf_type::{LeafType, as_text};
 pub(crate) use limit::Limit;
-pub(crate) use misfit::{Misfit, check_digits};
+pub(crate) use misfit::{Misfit, check_digits, declared_digits};
 pub(crate) use shape::Shape;
 pub(crate) use union::{ColumnUnion, FileColumn};
 pub(crate) use values::widen;
 
 use mrql_input::Scan;
 use mrql_schema::Field;
-use mrql_values::{Arena, Array};
+use mrql_values::{Arena, Array, View};
 
 /// Why a column of a type that mrql lacks cannot be read.
 pub(crate) fn refusal(ty: &str) -> String {
@@ -62,7 +62,9 @@ impl<'a> TypedArray<'a, '_> {
             is_ascii,
         } = self;
         let (kind, zone) = (field.ty.kind(), &scan.options.spelling.zone);
-        if let (Some(level), Some(meaning), []) = (scan.level, shape.meaning(), &field.path[..])
+        let declared_digits = declared_digits(field, scan);
+        if declared_digits.is_none()
+            && let (Some(level), Some(meaning), []) = (scan.level, shape.meaning(), &field.path[..])
             && let Some(column) = level.run(Convert {
                 array,
                 rows,
@@ -81,7 +83,15 @@ impl<'a> TypedArray<'a, '_> {
             wanted: field.ty.innermost(),
             drops_nanos: !misfit::may_widen(field, scan),
         };
-        let value = |at| values::field_value(array, rows.get(at), shape, field, context);
+        let value = |at| {
+            let value = values::field_value(array, rows.get(at), shape, field, context)?;
+            match (declared_digits, value.view()) {
+                (Some(ty), View::Decimal(number)) => number
+                    .value_within(ty, arena)
+                    .ok_or_else(|| values::misfit(value, shape)),
+                _ => Ok(value),
+            }
+        };
         let convert = || Array::try_from_fn(kind, rows.count(), arena, value);
         scan.allowing_declared_rounding(field, convert)
     }

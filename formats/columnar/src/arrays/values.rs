@@ -34,7 +34,7 @@ pub(crate) fn field_value<'a>(
     widen(value, &field.ty, context).map_err(|item| misfit(item, shape))
 }
 
-fn misfit(value: Value<'_>, shape: &Shape) -> Misfit {
+pub(super) fn misfit(value: Value<'_>, shape: &Shape) -> Misfit {
     Misfit {
         meaning: shape.innermost().unwrap_or(LeafType::Json),
         value: Some(text::to_string(value)),

@@ -5,7 +5,7 @@ use super::dictionary::{Dictionary, DictionaryPage};
 use super::keys::{Found, KeyReader, NULL_KEY, holds_keys};
 use super::selection::Selection;
 use super::shape::StoredColumn;
-use crate::arrays::{Misfit, RowIndices};
+use crate::arrays::{Misfit, RowIndices, declared_digits};
 use mrql_input::Scan;
 use mrql_schema::Field;
 use mrql_values::{Arena, Array};
@@ -100,6 +100,10 @@ impl ColumnReader {
         else {
             return Ok(None);
         };
+        // The values of a dictionary are not checked against a number of digits.
+        if declared_digits(field, scan).is_some() {
+            return Ok(None);
+        }
         let chunk = selection.group().column(leaf);
         // A writer gives a dictionary up when the values hardly repeat. Not all writers say whether they did.
         let was_given_up = chunk
