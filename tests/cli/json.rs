@@ -239,8 +239,9 @@ fn a_json_value_that_does_not_suit_its_use_is_named() {
         ("true", "select j + 1", "true is not a number"),
         ("\"soon\"", "aggregate sum(j)", "\"soon\""),
         ("[1]", "where j > 0", "[1] is not a number"),
-        ("{}", "sort by j", "{} has no order"),
+        ("{}", "sort by j", "{} has no order in `j`"),
         ("[1]", "count by j", "[1] cannot be grouped by"),
+        ("5", "where j", "5 is not a boolean in `j`"),
         ("5", "select lower(j)", "5 is not text"),
     ] {
         on_values(&["null", value], query).said(1, &["in.txt:2", words]);
@@ -392,4 +393,23 @@ fn json_numbers_are_ordered_by_all_their_digits() {
         rows(on_values(&ascending[..7], "where j == float(j) count")),
         "7"
     );
+}
+
+#[test]
+fn fractions_that_are_compared_by_spelling_are_warned_of() {
+    let lines = r#"{"a":"3.10","b":"3.1","id":"007"}
+{"a":"3.1","b":"3.10","id":"12"}
+"#;
+    for query in ["where a == b", "where a != b", "where a in [b]"] {
+        on_json(lines, query).said(0, &["compared by their spelling", "float(a)"]);
+    }
+    for query in [
+        "where text(a) == b",
+        "where float(a) == float(b)",
+        "where a < b",
+        "where a == '3.1'",
+        "where id == lower(id)",
+    ] {
+        on_json(lines, query).silent();
+    }
 }

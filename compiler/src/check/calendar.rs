@@ -4,7 +4,9 @@
 //! parameter in days or weeks is a constant inside a [`Op::Retype`] that changes nothing, and that folding takes away.
 
 use super::Checker;
+use super::context::Operand;
 use crate::expr::{Arithmetic, Expr, ExprKind, Op};
+use crate::rules::fold_constants::fold;
 use mrql_values::text::calendar::DAY;
 use mrql_values::{Constant, Type};
 
@@ -43,6 +45,25 @@ pub fn days(value: &Expr) -> Option<Expr> {
 }
 
 impl Checker<'_> {
+    /// Makes an int of a whole constant, such as `2.0`, among `factors` of which one is made of calendar days.
+    pub(super) fn count_whole_days(&self, factors: &mut [Operand]) {
+        if factors.iter().all(|(factor, _)| days(factor).is_none()) {
+            return;
+        }
+        for (factor, _) in factors {
+            if !matches!(factor.ty, Type::Float | Type::Decimal(_)) {
+                continue;
+            }
+            let mut number = factor.clone().to_float();
+            fold(&mut number, self.library);
+            if let Some(&Constant::Float(times)) = number.as_constant()
+                && f64::from(times as i32) == times
+            {
+                *factor = Expr::int(times as i64);
+            }
+        }
+    }
+
     /// `left op right`, if it moves a date or a time by calendar days and plain arithmetic would not do.
     pub(super) fn moved_by_days(&self, op: Arithmetic, left: &Expr, right: &Expr) -> Option<Expr> {
         let (moment, days) = match (&left.ty, op, &right.ty) {

@@ -201,10 +201,12 @@ impl Checker<'_> {
                 let mut items = self.expression(list, context)?;
                 fold(&mut items, self.library);
                 match (&value.0.ty, items.as_constant()) {
-                    // One by one, these are read as dates, times or levels.
+                    // One by one, these are read as dates, times, floats or levels.
                     (ty, Some(Constant::List(texts)))
                         if items.ty == Type::list(Type::Text)
-                            && (ty.is_moment() || self.is_level(&value.0)) =>
+                            && (ty.is_moment()
+                                || *ty == Type::Float
+                                || self.is_level(&value.0)) =>
                     {
                         texts
                             .iter()

@@ -13,8 +13,23 @@ use crate::syntax::Span;
 use mrql_schema::Caveat;
 use mrql_stdlib::{MEANING, TRIED, in_lists_of};
 use mrql_values::text::meaning::Meaning;
+use mrql_values::text::number::parse_float_or_infinity;
 use mrql_values::text::spelling::NOT_A_NUMBER;
 use mrql_values::{Constant, Type};
+
+/// Beside a float, reads constant text as one, since an infinity has no literal and is written as `"+Inf"`.
+fn read_floats(operands: &mut [Operand]) {
+    if !operands.iter().any(|(value, _)| value.ty == Type::Float) {
+        return;
+    }
+    for (value, _) in operands {
+        if let Some(Constant::Text(text)) = value.as_constant()
+            && let Some(number) = parse_float_or_infinity(text)
+        {
+            *value = Expr::literal(Constant::Float(number));
+        }
+    }
+}
 
 impl Checker<'_> {
     /// The numbers or dates that the text `value` spells, if it does, or the number that a `json` value holds.
@@ -88,9 +103,11 @@ impl Checker<'_> {
         Ok(())
     }
 
-    /// Converts the `json` values among `operands`, which are compared, to what the others are, and codes to numbers.
+    /// Converts the `json` values among `operands`, which are compared, to what the others are.
+    /// Beside numbers, it converts codes. Beside a float, it converts constant text too.
     pub(super) fn convert_to_others(&mut self, operands: &mut [Operand]) -> Result<(), Error> {
         self.compare_json(operands, Test::Equality)?;
+        read_floats(operands);
         let is_code = |value: &Expr| matches!(self.caveat(value), Some(Caveat::Codes { .. }));
         let mut values = operands.iter().map(|(value, _)| value);
         let Some(other) = values.find(|it| it.ty != Type::Null && !is_code(it)) else {
@@ -114,6 +131,26 @@ impl Checker<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Warns if the first of `operands` is tested for equality with another, and both are text such as `3.10` and `3.1`.
+    pub(super) fn warn_of_compared_spellings(&mut self, operands: &[Operand]) {
+        let spells_fractions = |(value, _): &&Operand| {
+            self.meaning(value).is_some_and(|meaning| {
+                let has_places = meaning.ty().as_decimal().is_some_and(|ty| ty.places > 0);
+                has_places && meaning.is_plain() && meaning.exception.is_none()
+            })
+        };
+        if let Some((first, span)) = operands.first().filter(spells_fractions)
+            && operands[1..].iter().any(|other| spells_fractions(&other))
+        {
+            let message = "these numbers are compared by their spelling, so 3.10 differs from 3.1";
+            let help = format!(
+                "to compare the numbers, convert both sides, as in `float({first})`; \
+                 to compare the spellings, write `text({first})`"
+            );
+            self.warn(self.mistake(message, *span, "this is text").help(help));
+        }
     }
 
     fn not_numbers(&self, value: &Expr, span: Span, reason: &str) -> Error {

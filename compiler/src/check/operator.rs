@@ -110,6 +110,9 @@ impl Checker<'_> {
                     .map(|(value, span)| (int_if_whole(value), span)),
             );
         }
+        if op == BinaryOp::Multiply {
+            self.count_whole_days(&mut operands);
+        }
         if let Some(moved) = self.moved_by_days(arithmetic, &operands[0].0, &operands[1].0) {
             return Ok(moved);
         }
@@ -183,6 +186,7 @@ impl Checker<'_> {
         }
         self.convert_beside_others(&mut operands)?;
         self.compare_far_times(&mut operands);
+        self.warn_of_compared_spellings(&operands);
         let ty = self.common_type(&operands, "cannot compare")?;
         let widen = if operands.len() == 2 {
             widen_to_compare

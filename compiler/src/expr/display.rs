@@ -1,9 +1,7 @@
 //! Spells expressions as users would, for plans and error messages.
 
 use super::{Column, Comparison, Expr, ExprKind, Op};
-use mrql_stdlib::{
-    DECIMAL_OPERATOR, HOLDING, JSON_NUMBER, MEANING, TRIED, WIDEN, WIDEN_TO_COMPARE,
-};
+use mrql_stdlib::{DECIMAL_OPERATOR, JSON_CONVERSIONS, MEANING, TRIED, WIDEN, WIDEN_TO_COMPARE};
 use mrql_values::text::meaning::Meaning;
 use mrql_values::{Arena, Constant};
 use std::fmt;
@@ -152,7 +150,7 @@ impl Expr {
                 (format!("try({}({text}))", conversion(how)), binding::ATOM)
             }
             (Op::Call(name), [json, ..])
-                if [HOLDING, JSON_NUMBER].contains(&name.trim_start_matches(TRIED)) =>
+                if JSON_CONVERSIONS.contains(&name.trim_start_matches(TRIED)) =>
             {
                 return json.spelled(least);
             }

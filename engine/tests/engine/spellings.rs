@@ -124,3 +124,58 @@ fn text_that_is_only_passed_through_comes_out_as_it_went_in() {
     }
     assert!(kept_as_text > 100, "{kept_as_text}");
 }
+
+#[test]
+fn a_union_takes_the_meaning_of_text_beside_its_kind() {
+    let folder = Folder::with(&[
+        ("v.csv", "price\n10.5\n4.10\n"),
+        ("w.csv", "price\n19.99\n"),
+    ]);
+    for (query, rows) in [
+        (
+            "let z = from 'w.csv' from 'v.csv' union z aggregate sum(price)",
+            "[34.59]",
+        ),
+        (
+            "let z = from 'v.csv' from 'w.csv' union z",
+            "[19.99] [10.5] [4.1]",
+        ),
+        (
+            "let z = from 'v.csv' aggregate price = sum(price) from 'v.csv' union z",
+            "[10.5] [4.1] [14.6]",
+        ),
+        (
+            "let z = from 'v.csv' limit 1 from 'v.csv' union z",
+            r#"["10.5"] ["4.10"] ["10.5"]"#,
+        ),
+    ] {
+        assert_eq!(folder.rows(query), rows, "{query}");
+    }
+}
+
+#[test]
+fn infinities_with_no_finite_number_stay_text() {
+    let folder = Folder::with(&[("t.csv", "w\ninf\nInfinity\n")]);
+    assert_eq!(
+        folder.rows("from 't.csv' select upper(w), w > 100"),
+        r#"["INF",true] ["INFINITY",true]"#
+    );
+}
+
+#[test]
+fn a_float_is_compared_with_the_number_in_constant_text() {
+    let folder = Folder::with(&[("t.csv", "le\n0.1\n0.5\n+Inf\n")]);
+    for (condition, rows) in [
+        ("le == '+Inf'", r#"["Infinity"]"#),
+        ("le != '+Inf'", "[0.1] [0.5]"),
+        ("'inf' > le", "[0.1] [0.5]"),
+        ("le in ['0.5', '+Inf']", r#"[0.5] ["Infinity"]"#),
+        ("le in split('0.1 0.5', ' ')", "[0.1] [0.5]"),
+    ] {
+        assert_eq!(
+            folder.rows(&format!("from 't.csv' where {condition}")),
+            rows,
+            "{condition}"
+        );
+    }
+}

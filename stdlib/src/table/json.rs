@@ -20,6 +20,18 @@ pub const JSON_NUMBER: &str = "json_number";
 /// The name of the conversion to the boolean that a `json` value holds.
 pub const JSON_BOOL: &str = "json_bool";
 
+/// The functions that the checker puts around a `json` value for its use. Plans and messages show the value alone.
+pub const JSON_CONVERSIONS: [&str; 8] = [
+    HOLDING,
+    JSON_NUMBER,
+    JSON_BOOL,
+    "float_key",
+    "number_key",
+    "order_key",
+    "equality_key",
+    "canonical",
+];
+
 /// Gives the reason why a JSON value does not suit a use, if it does not.
 type Objection = fn(&str) -> Option<&'static str>;
 

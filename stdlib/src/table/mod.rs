@@ -18,7 +18,7 @@ mod widening;
 mod window;
 
 pub use decimal::DECIMAL_OPERATOR;
-pub use json::{HOLDING, JSON_BOOL, JSON_NUMBER};
+pub use json::{HOLDING, JSON_BOOL, JSON_CONVERSIONS, JSON_NUMBER};
 pub use meaning::{MEANING, UNIX_NANOS, in_lists_of};
 pub use widening::{WIDEN, WIDEN_TO_COMPARE};
 
