@@ -475,6 +475,10 @@ fn decimals_of_one_folder_have_the_same_places() {
     for value in ["0.1255", "100"] {
         append(value, "decimal(5,3)", "b").said(1, &[value, "decimal(5,3)"]);
     }
+    let listed = "from csv(header: true, columns: 'k, x decimal(2,0)')";
+    scratch
+        .query("run in.csv", listed)
+        .said(1, &["100", "decimal(2,0)"]);
     append("1", "decimal(2,3)", "b").said(2, &["`x decimal(2,3)`"]);
     let read = |ty: &str| {
         scratch.query(

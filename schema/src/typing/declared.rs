@@ -67,11 +67,21 @@ pub fn split_type(item: &str) -> (&str, Option<Type>) {
     (name.trim_end().trim_matches('`'), Some(ty))
 }
 
+/// The same, with the typing that such a type stands for.
+pub fn split_typing(item: &str) -> (&str, Option<Typing>) {
+    let (name, ty) = split_type(item);
+    let typing = ty.map(|ty| match ty {
+        Type::Decimal(ty) if split_digits(item).is_some() => Typing::DeclaredDigits(ty),
+        ty => Typing::Declared(ty),
+    });
+    (name, typing)
+}
+
 /// Gives the columns that `types` names their types. Where rows name their own keys, a new name adds a column.
 pub fn declare(known: &mut Vec<Known>, types: &str, keys: Keys) -> Result<(), OptionError> {
     let wrong = |message: String| Err(OptionError::new("types", message));
     for item in split_list(types) {
-        let (name, Some(ty)) = split_type(item) else {
+        let (name, Some(typing)) = split_typing(item) else {
             if item.contains(DIGITS_START) {
                 return wrong(format!(
                     "has `{item}`, but `decimal(p,s)` needs 1 to {MOST_DIGITS} digits and at most as many places, \
@@ -88,15 +98,12 @@ pub fn declare(known: &mut Vec<Known>, types: &str, keys: Keys) -> Result<(), Op
             ));
         };
         let is_inside = keys == Keys::Json && name.contains('.') && !item.starts_with('`');
-        let typing = match split_digits(item) {
-            Some(_) if is_inside || matches!(ty, Type::List(_)) => {
-                return wrong(format!(
-                    "has `{item}`, but `decimal(p,s)` cannot be inside an object or a list; write `decimal`"
-                ));
-            }
-            Some((_, decimal)) => Typing::DeclaredDigits(decimal),
-            None => Typing::Declared(ty.clone()),
-        };
+        let ty = typing.ty();
+        if split_digits(item).is_some() && (is_inside || matches!(ty, Type::List(_))) {
+            return wrong(format!(
+                "has `{item}`, but `decimal(p,s)` cannot be inside an object or a list; write `decimal`"
+            ));
+        }
         if is_inside {
             widen_inside(known, name, ty);
             continue;

@@ -11,7 +11,7 @@ mod meanings;
 mod numbers;
 mod widening;
 
-pub use declared::{declare, floats, refine, split_list, split_type};
+pub use declared::{declare, floats, refine, split_list, split_type, split_typing};
 pub use guess::Guess;
 pub use json_guess::JsonGuess;
 pub use mrql_values::text::amount::amounts;

@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 /// The `columns:` option.
 struct Listed {
-    columns: Vec<(String, Option<Type>)>,
+    columns: Vec<(String, Option<Typing>)>,
     ignores_rest: bool,
 }
 
@@ -32,7 +32,7 @@ impl Listed {
                 r#"must be names with optional types, like "name, t float, ...""#,
             ));
         }
-        let (names, types): (Vec<_>, Vec<_>) = items.into_iter().map(typing::split_type).unzip();
+        let (names, types): (Vec<_>, Vec<_>) = items.into_iter().map(typing::split_typing).unzip();
         Ok(Self {
             columns: distinct(&names).into_iter().zip(types).collect(),
             ignores_rest,
@@ -100,11 +100,13 @@ pub(super) fn read(setup: &mut Setup, quoting: Quoting) -> Result<Vec<Known>, Er
     }
     let notes = notes.iter().map(|(name, lines)| (name.as_str(), lines));
     warnings.extend(LeftOutLines::notes(notes));
-    for (column, (_, ty)) in known
+    for (column, (_, declared)) in known
         .iter_mut()
         .zip(listed.iter().flat_map(|listed| &listed.columns))
     {
-        column.typing = ty.clone().map_or(column.typing.clone(), Typing::Declared);
+        if let Some(typing) = declared {
+            column.typing = typing.clone();
+        }
     }
     Ok(known)
 }
