@@ -12,7 +12,7 @@ use mrql_input::{ColumnNames, Setup, line_at, unguarded};
 use mrql_schema::typing::{self, Known, Typing};
 use mrql_schema::{Error, LeftOutLines, Place, excerpt};
 use mrql_storage::{Header, InputFile, Portion, fetching_ahead, not_text};
-use mrql_values::{Constant, Type, Value};
+use mrql_values::{Constant, Value};
 use std::collections::HashSet;
 use std::sync::Arc;
 
