@@ -9,6 +9,7 @@ use mrql_values::simd::{self, Vector, VectorLoop};
 use mrql_values::text::meaning::Meaning;
 use mrql_values::text::number_style::NumberStyle;
 use mrql_values::text::quick::{self, Fractions};
+use mrql_values::text::short::ShortNumbers;
 use mrql_values::text::{moment, width};
 use mrql_values::{
     Arena, Array, Decimal, DecimalType, Kind, Slots, TextView, Type, Value, bitmap, json,
@@ -348,9 +349,15 @@ impl<'a, R: Raw<'a>> Conversion<'a, '_, R> {
     }
 
     /// The same for values of one word, of which `quick` is given the start and the length in the chunk.
+    /// As long as they suit `short`, that reads them.
     #[inline(always)]
-    fn words(self, quick: impl Fn(usize, usize) -> Option<u64>) -> Result<Array<'a>, usize> {
+    fn words(
+        self,
+        short: Option<ShortNumbers>,
+        quick: impl Fn(usize, usize) -> Option<u64>,
+    ) -> Result<Array<'a>, usize> {
         let (words, validity) = self.fill_words(
+            short,
             #[inline(always)]
             |_, start, length| quick(start, length),
         )?;
@@ -361,12 +368,16 @@ impl<'a, R: Raw<'a>> Conversion<'a, '_, R> {
     #[inline(always)]
     fn fill_words(
         &self,
+        short: Option<ShortNumbers>,
         mut quick: impl FnMut(usize, usize, usize) -> Option<u64>,
     ) -> Result<(&'a mut [u64], Option<&'a [u8]>), usize> {
         let words = self.arena.alloc_slice_fill_copy(self.rows, 0);
         let span = self.raw.spans();
         let mut validity = None;
-        let mut done = 0;
+        let mut done = match short {
+            Some(short) => short.fill(self.chunk, &span, words),
+            None => 0,
+        };
         loop {
             // With no call in this loop, its constants stay in registers.
             while let Some(word) = words.get_mut(done) {
@@ -396,6 +407,7 @@ impl<'a, R: Raw<'a>> Conversion<'a, '_, R> {
     fn ints<B: Vector>(self) -> Result<Array<'a>, usize> {
         let chunk = self.chunk;
         self.words(
+            Some(ShortNumbers::INTS),
             #[inline(always)]
             |start, length| Some(quick::int::<B>(chunk, start, length)? as u64),
         )
@@ -407,7 +419,8 @@ impl<'a, R: Raw<'a>> Conversion<'a, '_, R> {
         match style.decimals {
             None => self.floats::<B>(&fractions),
             Some(ty) if ty.is_wide => self.each(|_| None),
-            Some(_) => self.words(
+            Some(ty) => self.words(
+                fractions.short(ty.places),
                 #[inline(always)]
                 |start, length| Some(fractions.units::<B>(chunk, start, length)? as u64),
             ),
@@ -418,6 +431,7 @@ impl<'a, R: Raw<'a>> Conversion<'a, '_, R> {
     fn floats<B: Vector>(self, fractions: &Fractions) -> Result<Array<'a>, usize> {
         let (chunk, scales) = (self.chunk, self.arena.alloc_slice_fill_copy(self.rows, 1.0));
         let (words, validity) = self.fill_words(
+            None,
             #[inline(always)]
             |row, start, length| {
                 let whole;
@@ -438,6 +452,7 @@ impl<'a, R: Raw<'a>> Conversion<'a, '_, R> {
     fn moments(self, quick: impl Fn(&[u8]) -> Option<Value<'static>>) -> Result<Array<'a>, usize> {
         let (chunk, kind) = (self.chunk, self.kind);
         self.words(
+            None,
             #[inline(always)]
             |start, length| {
                 Some(

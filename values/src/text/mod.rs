@@ -12,6 +12,7 @@ pub mod number_style;
 pub mod quick;
 mod search;
 pub mod severity;
+pub mod short;
 pub mod spelling;
 pub mod stamp;
 pub mod strftime;

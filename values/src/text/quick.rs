@@ -3,6 +3,7 @@
 //! What these functions do not read, the plain parsers may still accept.
 
 use super::number_style::NumberStyle;
+use super::short::ShortNumbers;
 use crate::decimal::{POWERS_OF_TEN, WORD_DIGITS};
 use crate::simd::{Digits, Vector};
 
@@ -103,6 +104,13 @@ impl Fractions {
                 POWERS_OF_TEN[usize::from(missing_places(point))] as i64
             }),
         }
+    }
+
+    /// The reader of short decimals that are written with all their `places`, if the style allows all of those.
+    pub fn short(&self, places: u8) -> Option<ShortNumbers> {
+        let short = ShortNumbers::with_places(places, self.point)?;
+        let longest = self.longest[usize::from(15 - places)];
+        longest.iter().all(|&length| length >= 8).then_some(short)
     }
 
     /// The digits, and the place of the point.
