@@ -41,7 +41,7 @@ pub use signature::{Argument, Mismatch, Signature};
 pub use state::AggregateState;
 pub use table::{
     DECIMAL_OPERATOR, HOLDING, JSON_BOOL, JSON_CONVERSIONS, JSON_NUMBER, MEANING, UNIX_NANOS,
-    WIDEN, WIDEN_TO_COMPARE, functions, in_lists_of, lookup, tried,
+    WIDEN, WIDEN_TO_COMPARE, functions, lookup, tried,
 };
 
 /// The definitions, in mrql, of the functions whose form is [`Form::Prelude`].

@@ -28,6 +28,12 @@ pub const POWERS_OF_TEN: [i128; MOST_DIGITS as usize + 1] = {
     powers
 };
 
+/// The powers of ten that are exact as floats.
+pub const FLOAT_POWERS_OF_TEN: [f64; 23] = [
+    1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16,
+    1e17, 1e18, 1e19, 1e20, 1e21, 1e22,
+];
+
 /// The units of every decimal are less than this in size.
 const LIMIT: i128 = POWERS_OF_TEN[MOST_DIGITS as usize];
 
@@ -372,11 +378,7 @@ fn append_digits<'t>(units: &mut i128, text: &'t [u8]) -> Option<(usize, &'t [u8
 /// Ten to the power of `places`, if that is exact as a float.
 #[inline]
 pub fn exact_divisor(places: u8) -> Option<f64> {
-    const DIVISORS: [f64; 23] = [
-        1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16,
-        1e17, 1e18, 1e19, 1e20, 1e21, 1e22,
-    ];
-    DIVISORS.get(usize::from(places)).copied()
+    FLOAT_POWERS_OF_TEN.get(usize::from(places)).copied()
 }
 
 /// The floored quotient, and the remainder that has the sign of the divisor.

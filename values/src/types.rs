@@ -1,6 +1,7 @@
 //! The types of the language.
 
 use super::{DecimalType, Kind};
+use crate::decimal::MOST_DIGITS;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -41,6 +42,14 @@ impl Type {
         match self {
             Self::List(element) => element.innermost(),
             other => other,
+        }
+    }
+
+    /// The same lists with `items` in place of [what they hold](Self::innermost).
+    pub fn with_innermost(&self, items: Self) -> Self {
+        match self {
+            Self::List(element) => Self::list(element.with_innermost(items)),
+            _ => items,
         }
     }
 
@@ -134,6 +143,13 @@ impl Type {
             }
             other => other.clone(),
         }
+    }
+
+    /// The same with the most digits for each decimal in it, as a total needs.
+    pub fn with_all_digits(&self) -> Type {
+        self.map_decimals(&|ty| {
+            Self::Decimal(DecimalType::new(MOST_DIGITS, ty.places).stored_if(ty.is_stored))
+        })
     }
 
     /// The type that Parquet, Arrow and the APIs are given: a decimal is a float unless it [is stored](DecimalType::is_stored).

@@ -11,7 +11,7 @@ use crate::Error;
 use crate::expr::{Expr, ExprKind, Op};
 use crate::syntax::Span;
 use mrql_schema::Caveat;
-use mrql_stdlib::{MEANING, TRIED, in_lists_of};
+use mrql_stdlib::{MEANING, TRIED};
 use mrql_values::text::meaning::Meaning;
 use mrql_values::text::number::parse_float_or_infinity;
 use mrql_values::text::spelling::NOT_A_NUMBER;
@@ -75,7 +75,7 @@ impl Checker<'_> {
 
     pub(super) fn read_with(&mut self, meaning: &Meaning, text: &Expr) -> Expr {
         let arguments = vec![text.clone(), Expr::text(&meaning.encoded())];
-        self.call_of(MEANING, arguments, in_lists_of(&text.ty, meaning.ty()))
+        self.call_of(MEANING, arguments, text.ty.with_innermost(meaning.ty()))
     }
 
     /// Converts those of `operands` that spell numbers or dates, and says whether there were any.

@@ -9,9 +9,8 @@ use crate::interpreter::evaluate_constant;
 use crate::logical::{CompiledAggregate, Merge};
 use crate::syntax::{Assignment, Reducer};
 use mrql_stdlib::MEANING;
-use mrql_values::decimal::MOST_DIGITS;
 use mrql_values::text::nearest;
-use mrql_values::{Arena, Constant, DecimalType, Type};
+use mrql_values::{Arena, Constant, Type};
 
 /// Each round widens a state or adds to its origins, and no type widens often, except a list that holds itself.
 const ROUNDS_PER_STATE: usize = 8;
@@ -25,13 +24,6 @@ fn locals<'n>(
         .map(|name| format!("{prefix}{name}"))
         .zip(values)
         .collect()
-}
-
-/// The type of a state that has to hold values of the type `ty`. A decimal gets all digits at once.
-fn with_all_digits(ty: &Type) -> Type {
-    ty.map_decimals(&|ty| {
-        Type::Decimal(DecimalType::new(MOST_DIGITS, ty.places).stored_if(ty.is_stored))
-    })
 }
 
 impl Checker<'_> {
@@ -223,7 +215,7 @@ impl Checker<'_> {
                 ))
             })?;
             let operands = [states[at].expr(), value.clone()];
-            types[at] = self.narrowed(&with_all_digits(&common), operands.iter());
+            types[at] = self.narrowed(&common.with_all_digits(), operands.iter());
             Ok(Action::Set(states[at].clone(), widen(value, &types[at])))
         };
         assignments.iter().map(action).collect()

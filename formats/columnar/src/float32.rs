@@ -7,10 +7,7 @@
 //!
 //! The order of values is kept, so a least and a greatest value are still bounds.
 
-const POWERS_OF_TEN: [f64; 23] = [
-    1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16,
-    1e17, 1e18, 1e19, 1e20, 1e21, 1e22,
-];
+use mrql_values::decimal::FLOAT_POWERS_OF_TEN;
 
 /// The double that is written with the digits of `number`.
 #[inline]
@@ -43,7 +40,7 @@ fn by_rounding(size: f32) -> Option<f64> {
 fn round(size: f64, places: i32) -> f64 {
     /// Adding it leaves no bit for a fraction. `round_ties_even` is a call on some processors.
     const WHOLE: f64 = (1_u64 << 52) as f64;
-    let power = POWERS_OF_TEN[places.unsigned_abs() as usize];
+    let power = FLOAT_POWERS_OF_TEN[places.unsigned_abs() as usize];
     if places >= 0 {
         (size * power + WHOLE - WHOLE) / power
     } else {

@@ -3,9 +3,7 @@
 use super::approximate;
 use crate::signature::{Call, Resolution};
 use crate::{Aggregate, Form, Function, Mismatch};
-use mrql_values::DecimalType;
 use mrql_values::Type::{self, Bool, Duration, Float, Int, Time};
-use mrql_values::decimal::MOST_DIGITS;
 
 pub fn functions() -> Vec<Function> {
     vec![
@@ -89,10 +87,7 @@ fn aggregate(
 
 pub fn check_sum(call: &Call<'_>) -> Resolution {
     let ty = call.one_of(0, &[Int, Float, Duration])?;
-    let total = |ty: DecimalType| {
-        Type::Decimal(DecimalType::new(MOST_DIGITS, ty.places).stored_if(ty.is_stored))
-    };
-    call.following(std::slice::from_ref(&ty), ty.map_decimals(&total))
+    call.following(std::slice::from_ref(&ty), ty.with_all_digits())
 }
 
 /// The type in which a statistic takes a number. A narrow decimal stays one, which spares each row a division.

@@ -201,12 +201,9 @@ fn held_number<'a>(
     }
 }
 
-/// From here on, floats are whole, and do not tell all ints apart.
-const LEAST_COARSE_FLOAT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
-
 /// How `number` compares with what its `nearest` float stands for: its shortest decimal form, or a large one's exact value.
 fn beside_float(number: Decimal, nearest: f64) -> Ordering {
-    let float = if nearest.abs() >= LEAST_COARSE_FLOAT {
+    let float = if nearest.abs() >= number::LAST_EXACT_INT as f64 {
         Some(Decimal::new(nearest as i128, 0))
     } else if number.units.abs() < POWERS_OF_TEN[f64::DIGITS as usize] {
         Some(number)

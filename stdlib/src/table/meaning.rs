@@ -16,7 +16,7 @@ pub const UNIX_NANOS: &str = "unix_nanos";
 pub fn functions() -> Vec<Function> {
     let meaning = Function::checked("meaning(s, how)", |call| match given(call.arguments) {
         Some(meaning) => {
-            let [text, spelled] = [Type::Text, meaning.ty()].map(|ty| in_lists_of(call.ty(0), ty));
+            let [text, spelled] = [Type::Text, meaning.ty()].map(|ty| call.ty(0).with_innermost(ty));
             call.taking(&[text, Type::Text], spelled)
         }
         None => Err(call.wrong(1, "needs the meaning of a column")),
@@ -51,14 +51,6 @@ pub fn functions() -> Vec<Function> {
         .strict(|[time], arena| Ok(text::moment::unix_nanos(time, arena)))
         .about("The nanoseconds since 1970, as a decimal.");
     vec![meaning.tried(), meaning, level_name, unix_nanos]
-}
-
-/// The type `element`, inside as many lists as `shape` is.
-pub fn in_lists_of(shape: &Type, element: Type) -> Type {
-    match shape {
-        Type::List(inner) => Type::list(in_lists_of(inner, element)),
-        _ => element,
-    }
 }
 
 fn convert_elements<'a>(

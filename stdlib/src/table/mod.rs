@@ -19,7 +19,7 @@ mod window;
 
 pub use decimal::DECIMAL_OPERATOR;
 pub use json::{HOLDING, JSON_BOOL, JSON_CONVERSIONS, JSON_NUMBER};
-pub use meaning::{MEANING, UNIX_NANOS, in_lists_of};
+pub use meaning::{MEANING, UNIX_NANOS};
 pub use widening::{WIDEN, WIDEN_TO_COMPARE};
 
 use crate::{Category, Function, TRIED};

@@ -101,12 +101,7 @@ pub(crate) fn check_digits(
 
 /// The request to read `field` again with `innermost` as the type of its values, or of the items of its lists.
 fn widening(field: &Field, innermost: Type, value: String, scan: &Scan, file: &InputFile) -> Error {
-    let mut wider = innermost;
-    let mut level = &field.ty;
-    while let Type::List(element) = level {
-        wider = Type::list(wider);
-        level = element;
-    }
+    let wider = field.ty.with_innermost(innermost);
     let place = Place {
         file: file.name.clone(),
         line: 1,
