@@ -155,6 +155,8 @@ pub struct Report {
     pub pieces: Vec<StoredPiece>,
     /// What a reducer received.
     pub received: Load,
+    /// In how many segments, and how many of those took a second pass.
+    pub segment_counts: [u64; 2],
     /// The same, as the engine has counted it.
     pub shuffled_bytes: Option<u64>,
     pub statistics: Statistics,

@@ -9,7 +9,7 @@
 //! | Modules | What they hold |
 //! |---|---|
 //! | `error`, `config`, `catalog` | Why a run fails or starts again; what is said about it; its open sources |
-//! | `routine`, `record`, `sink` | Compiled code and its interpreter; rows as shuffle records; where results go |
+//! | `routine`, `record`, `sink` | Compiled code and its interpreter; the columns of a shuffle; where results go |
 //! | `groups` | The hash tables that number keys |
 //! | `hash_join`, `context` | Join tables and their probe; what a task has to work with |
 //! | `pipeline`, `aggregate` | The operators that need no shuffle; the states of aggregates |

@@ -1,40 +1,83 @@
-//! Rows to shuffle records, and back.
+//! How the rows of a plan's shuffle lie in the runtime's columns, and values as bytes.
+//!
+//! | Shuffle | Order | Values |
+//! |---|---|---|
+//! | Ordered | Its own | Its own |
+//! | Aggregation | Its own, then the position if it splits by rank | Its own, a [`Content`], and the compiled states |
+//! | Join | The side, then what the first inequality compares | The left side's, then the right side's |
+//!
+//! A row is null in the columns that it has no use for.
 
-use crate::places;
 use mrql_compiler::expr::Column;
-use mrql_compiler::plan::RecordColumns;
-use mrql_runtime::Record;
+use mrql_compiler::plan::{ShuffleWork, Splitting, WorkKind};
+use mrql_runtime::Shape;
 use mrql_values::key::{self, Direction};
-use mrql_values::{Arena, Array, Batch, Kind, Value, row};
+use mrql_values::{Arena, Array, Batch, Kind, Type, Value, row};
 
-/// The first byte of the value of an aggregation's record.
-pub mod tag {
-    /// The arguments of one row.
-    pub const ROW: u8 = 0;
+/// What a row of an aggregation holds in place of the arguments of one input row, which are marked by a null.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Content {
     /// The states of all compiled aggregates.
-    pub const STATES: u8 = 1;
-    /// Nothing: it makes sure that a group exists.
-    pub const SEED: u8 = 2;
-    /// The number of an accumulator, then a piece of its state.
-    pub const PIECE: u8 = 3;
+    States = 1,
+    /// A piece of an accumulator's state, as its payload. One with no payload makes sure that its group exists.
+    Piece = 2,
 }
 
-/// The order key of a join's records: a key's right rows come before its left rows.
-pub const SIDE_ORDER: [u8; 2] = [1, 0];
+/// The first order column of a join, for the left side and the right: a key's right rows come first.
+pub const SIDE_ORDER: [i64; 2] = [1, 0];
 
-/// Appends the order key of one row of `columns`, which are those of `layout`.
-#[inline(always)]
-pub fn write_order(layout: &RecordColumns, columns: &[Array<'_>], at: usize, out: &mut Vec<u8>) {
-    let by_column = layout.order.iter().zip(&columns[layout.keys.len()..]);
-    by_column.for_each(|(by, column)| key::write(column.get(at), by.direction, out));
-}
-
-/// The same for its other values.
-#[inline(always)]
-pub fn write_values(layout: &RecordColumns, columns: &[Array<'_>], at: usize, out: &mut Vec<u8>) {
-    columns[layout.keys.len() + layout.order.len()..]
+/// The columns of the rows of `work`, whose compiled aggregates have these `states`.
+pub fn shape<'t>(work: &ShuffleWork, states: impl Iterator<Item = &'t Type>) -> Shape {
+    let (first, ascending) = (&work.records[0], |ty: &Type| {
+        (ty.clone(), Direction::Ascending)
+    });
+    let types = |columns: &[Column]| Vec::from_iter(columns.iter().map(|it| it.ty.clone()));
+    let order = first
+        .order
         .iter()
-        .for_each(|column| row::write(column.get(at), out));
+        .map(|it| (it.column.ty.clone(), it.direction));
+    let mut shape = Shape {
+        keys: types(&first.keys),
+        order: order.collect(),
+        values: work
+            .records
+            .iter()
+            .flat_map(|it| types(&it.values))
+            .collect(),
+    };
+    match &work.kind {
+        WorkKind::Ordered { .. } => {}
+        WorkKind::Aggregate(_) => {
+            let position = (work.splitting == Splitting::ByRank).then(|| ascending(&Type::Int));
+            shape.order.extend(position);
+            shape.values.push(Type::Int);
+            shape.values.extend(states.cloned());
+        }
+        WorkKind::Join { matching, .. } => {
+            let bound = matching.as_ref().and_then(|it| it.bounds.first());
+            shape.order.push(ascending(&Type::Int));
+            shape.order.extend(bound.map(|it| ascending(&it.left.ty)));
+        }
+    }
+    shape
+}
+
+/// Where each of `wanted` is among the columns of `shape`, which is that of an aggregation or of ordered rows.
+pub fn places_in(shape: &Shape, work: &ShuffleWork, wanted: &[Column]) -> Vec<usize> {
+    let own = &work.records[0];
+    let (sorted, added) = (
+        own.keys.len() + own.order.len(),
+        shape.order.len() - own.order.len(),
+    );
+    let places = crate::places(wanted, &own.columns()).into_iter();
+    places
+        .map(|at| if at < sorted { at } else { at + added })
+        .collect()
+}
+
+/// Where the [`Content`] is among the columns of an aggregation. The states follow it.
+pub fn content_place(shape: &Shape, work: &ShuffleWork) -> usize {
+    shape.keys.len() + shape.order.len() + work.records[0].values.len()
 }
 
 /// Takes a column of each of `kinds` off the front of `rows`, which are in the row encoding.
@@ -44,125 +87,43 @@ pub fn read_columns<'a>(
     arena: &'a Arena,
 ) -> Batch<'a> {
     let count = rows.len();
-    Batch::new(
-        arena,
-        count,
-        kinds.map(|kind| {
-            Array::from_fn(
-                kind,
-                count,
-                arena,
-                #[inline(always)]
-                |at| row::read(&mut rows[at], arena),
-            )
-        }),
-    )
+    let column = |kind| Array::from_fn(kind, count, arena, |at| row::read(&mut rows[at], arena));
+    Batch::new(arena, count, kinds.map(column))
 }
 
-/// Takes the values of `column` off the front of `keys`.
-fn read_key_column<'a>(
+/// Takes a column of this type off the front of `keys`.
+pub fn read_key_column<'a>(
     keys: &mut [&[u8]],
-    column: &Column,
-    direction: Direction,
+    (ty, direction): (&Type, Direction),
     arena: &'a Arena,
 ) -> Array<'a> {
-    Array::from_fn(
-        column.ty.kind(),
-        keys.len(),
-        arena,
-        #[inline(always)]
-        |at| key::read(&mut keys[at], &column.ty, direction, arena),
-    )
+    Array::from_fn(ty.kind(), keys.len(), arena, |at| {
+        key::read(&mut keys[at], ty, direction, arena)
+    })
 }
 
-/// The columns in `keys`, which are those of `layout`. Those after the first `wanted` are left null.
-pub fn read_keys<'a>(
-    layout: &RecordColumns,
-    wanted: usize,
-    keys: &mut [&[u8]],
-    arena: &'a Arena,
-) -> Batch<'a> {
-    let count = keys.len();
-    let column = |(at, column): (usize, &Column)| match at < wanted {
-        true => read_key_column(keys, column, Direction::Ascending, arena),
-        false => Array::repeat(Value::NULL, count, arena),
-    };
-    Batch::new(arena, count, layout.keys.iter().enumerate().map(column))
+/// The one row of a key of these `types`, from the bytes by which the runtime names it.
+pub fn read_key<'a>(types: &[Type], bytes: &[u8], arena: &'a Arena) -> Batch<'a> {
+    let mut rest = [bytes];
+    let column = |ty| read_key_column(&mut rest, (ty, Direction::Ascending), arena);
+    Batch::new(arena, 1, types.iter().map(column))
 }
 
-/// Reads some columns of records.
-pub struct Decoder<'c> {
-    layout: &'c RecordColumns,
-    wanted: Vec<usize>,
-    reads_keys: bool,
-    /// How many order keys have to be read.
-    orders: usize,
-    /// How many bytes come before the values.
-    skip: usize,
-}
-
-impl<'c> Decoder<'c> {
-    pub fn new(layout: &'c RecordColumns, wanted: &[Column], skip: usize) -> Self {
-        let (wanted, keys) = (places(wanted, &layout.columns()), layout.keys.len());
-        let orders = wanted
-            .iter()
-            .filter(|at| (keys..keys + layout.order.len()).contains(at))
-            .map(|at| at - keys + 1)
-            .max();
-        Self {
-            layout,
-            reads_keys: wanted.iter().any(|at| *at < keys),
-            wanted,
-            orders: orders.unwrap_or(0),
-            skip,
-        }
-    }
-
-    pub fn read<'a>(&self, records: &[Record<'a>], arena: &'a Arena) -> Batch<'a> {
-        let (
-            RecordColumns {
-                keys,
-                order,
-                values,
-            },
-            rows,
-        ) = (self.layout, records.len());
-        let mut columns = vec![Array::repeat(Value::NULL, rows, arena); keys.len() + order.len()];
-        if self.reads_keys {
-            // Each group's key is read once.
-            let mut distinct: Vec<&[u8]> = Vec::new();
-            let groups = arena.alloc_slice_fill_iter(records.iter().map(|record| {
-                if record.starts_group || distinct.is_empty() {
-                    distinct.push(record.key());
-                }
-                distinct.len() as u32 - 1
-            }));
-            columns[..keys.len()].copy_from_slice(
-                read_keys(self.layout, keys.len(), &mut distinct, arena)
-                    .take(groups, arena)
-                    .columns(),
-            );
-        }
-        let rest = arena.alloc_slice_fill_iter(records.iter().map(Record::order));
-        for (column, by) in columns[keys.len()..].iter_mut().zip(&order[..self.orders]) {
-            *column = read_key_column(rest, &by.column, by.direction, arena);
-        }
-        rest.iter_mut()
-            .zip(records)
-            .for_each(|(rest, record)| *rest = &record.value()[self.skip..]);
-        columns.extend(
-            read_columns(rest, values.iter().map(|column| column.ty.kind()), arena).columns(),
-        );
-        Batch::new(arena, rows, self.wanted.iter().map(|at| columns[*at]))
-    }
+/// A column that is null in so many rows, and costs a shuffle nothing.
+pub fn absent(rows: usize, arena: &Arena) -> Array<'_> {
+    Array::repeat(Value::NULL, rows, arena)
 }
 
 /// Strings byte strings together, so that [`unbundle`] can part them again.
 pub fn bundle(part: &[u8], out: &mut Vec<u8>) {
-    Record::new(part, 0, 0).write(out);
+    out.extend_from_slice(&(part.len() as u64).to_le_bytes());
+    out.extend_from_slice(part);
 }
 
 /// The parts that [`bundle`] has strung together.
 pub fn unbundle(mut bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
-    std::iter::from_fn(move || (!bytes.is_empty()).then(|| Record::read(&mut bytes).value()))
+    std::iter::from_fn(move || {
+        let length = u64::from_le_bytes(*bytes.split_off(..8)?.first_chunk()?);
+        bytes.split_off(..length as usize)
+    })
 }

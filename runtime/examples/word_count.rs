@@ -2,33 +2,49 @@
 //!
 //! `cargo run --release -p mrql-runtime --example word_count -- FILE`
 
-use mrql_runtime::{Emitter, Group, Job, Partitioner, Record};
+use mrql_runtime::{Emitter, Extras, Group, Job, Partitioner, Rows, Shape};
+use mrql_values::{Arena, Batch, Type, Value};
 
 #[derive(Default)]
-struct Count(u64);
+struct Count {
+    word: String,
+    times: usize,
+}
 
 impl Group for Count {
-    fn add(&mut self, _: Record<'_>) {
-        self.0 += 1;
+    fn add<'a>(&mut self, rows: Rows<'a>, arena: &'a Arena) {
+        self.word = rows.slice(0..1).column(0, arena).get(0).as_str().to_owned();
+        self.times += rows.count();
     }
 
-    fn finish(self, word: &[u8], out: &mut Vec<u8>) {
-        out.extend([word, format!(" {}\n", self.0).as_bytes()].concat());
+    fn finish(self, out: &mut Vec<u8>) {
+        out.extend(format!("{} {}\n", self.word, self.times).as_bytes());
     }
 }
 
 fn map(line: &&str, emitter: &mut Emitter<'_>) -> Result<(), mrql_runtime::Error> {
-    let mut words = line.split_ascii_whitespace();
-    words.try_for_each(|word| {
-        emitter.emit(Record::new(word.as_bytes(), word.len(), word.len()), || 0)
-    })
+    let (words, arena) = (
+        Vec::from_iter(line.split_ascii_whitespace().map(Value::text)),
+        Arena::new(),
+    );
+    emitter.emit(
+        Batch::from_rows(&arena, words.len(), 1, &words),
+        Extras::default(),
+        &arena,
+    )
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let text = std::fs::read_to_string(std::env::args().nth(1).ok_or("usage: word_count FILE")?)?;
     let lines: Vec<&str> = text.lines().collect();
     for partitioner in [Partitioner::Hash, Partitioner::Stats] {
-        let mut job = Job::new(10);
+        let mut job = Job::new(
+            Shape {
+                keys: vec![Type::Text],
+                ..Shape::default()
+            },
+            10,
+        );
         job.balancer.partitioner = partitioner;
         let profile = job.run(&lines, map, Count::default)?.profile;
         let loads: Vec<u64> = profile

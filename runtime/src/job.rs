@@ -3,10 +3,11 @@
 use crate::shuffle::{self, Reducer};
 use crate::statistics::{HistoryError, JobId};
 use crate::{
-    Balancer, Block, Effort, Emitter, Error, History, Layout, Partitioner, Record, Segment,
-    SegmentWriter,
+    Balancer, Block, Effort, Emitter, Error, ExpectedSize, Groups, History, Layout, Partitioner,
 };
-use crate::{ShuffleProfile, Sorted, SplitPolicy, Store};
+use crate::{Rows, Segment, SegmentWriter, Shape, ShuffleProfile, SplitPolicy, Store};
+use mrql_values::key::{self, Direction};
+use mrql_values::{Arena, Batch, Constant};
 use rayon::prelude::*;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
@@ -36,10 +37,11 @@ pub struct JobOutcome {
 }
 
 impl Job {
-    /// A job with the statistical partitioner that splits no keys, never spills and keeps no history.
-    pub fn new(reducers: usize) -> Self {
+    /// A job on rows of this shape with the statistical partitioner. It splits no keys, never spills and keeps no history.
+    pub fn new(shape: Shape, reducers: usize) -> Self {
         let (partitioner, layout, split) = (Partitioner::Stats, Layout::Hashes, SplitPolicy::Never);
         let balancer = Balancer {
+            shape,
             reducers: reducers.max(1),
             partitioner,
             layout,
@@ -67,7 +69,7 @@ impl Job {
                 .map(|inputs| {
                     let mut emitter = Option::map_or_else(
                         table,
-                        || Emitter::sampling(&self.store),
+                        || Emitter::unrouted(&self.balancer.shape, &self.store),
                         |table| Emitter::new(table, &self.store),
                     );
                     inputs
@@ -98,7 +100,13 @@ impl Job {
         let sample = (self.samples && self.balancer.partitioner == Partitioner::Stats)
             .then(sample)
             .transpose()?;
-        let partitioning = self.balancer.plan(&runs, sample.as_ref())?;
+        let size = ExpectedSize::new(
+            sample.as_ref().map(|it| it.projected(1.0)),
+            &runs,
+            bytes,
+            false,
+        );
+        let partitioning = self.balancer.plan(&runs, sample, size, &self.store)?;
         let blocks = map_every(1, Some(&partitioning.table))?;
 
         let (started, segments) = (
@@ -120,8 +128,7 @@ impl Job {
             deliver,
         )?;
         let reduce_seconds = started.elapsed().as_secs_f64();
-        let (profile, run) =
-            partitioning.conclude(report, |key| String::from_utf8_lossy(key).into_owned());
+        let (profile, run) = partitioning.conclude(report, |key| self.label(key));
         let unsaved = history.and_then(|(history, job)| history.record(&job, run).err());
         let segments = segments
             .into_inner()
@@ -135,34 +142,39 @@ impl Job {
             warning: warning.or(unsaved),
         })
     }
+
+    fn label(&self, mut key: &[u8]) -> String {
+        let arena = Arena::new();
+        let label = |ty| match key::read(&mut key, ty, Direction::Ascending, &arena).into() {
+            Constant::Text(text) => text,
+            other => format!("{other:?}"),
+        };
+        Vec::from_iter(self.balancer.shape.keys.iter().map(label)).join(", ")
+    }
 }
 
-/// The state of one group, for a [`Reducer`] that takes its records one by one.
+/// The state of one group, for a [`Reducer`] that takes one group at a time.
 pub trait Group: Default {
-    /// Takes the group's next record.
-    fn add(&mut self, record: Record<'_>);
+    /// Takes the group's next rows.
+    fn add<'a>(&mut self, rows: Rows<'a>, arena: &'a Arena);
     /// Writes the group's result.
-    fn finish(self, key: &[u8], out: &mut Vec<u8>);
+    fn finish(self, out: &mut Vec<u8>);
 }
 
 impl<G: Group> Reducer for G {
     type Error = Error;
 
-    fn reduce(&mut self, records: &Sorted, out: &mut SegmentWriter) -> Result<(), Error> {
-        let mut open: Option<Vec<u8>> = None;
-        let mut close = |group: &mut G, key: Option<Vec<u8>>| match key {
-            Some(key) => out.append(|out| std::mem::take(group).finish(&key, out)),
-            None => Ok(()),
-        };
-        let mut cursor = records.cursor();
-        while let Some(batch) = cursor.next_batch()? {
-            for record in batch {
-                if record.starts_group {
-                    close(self, open.replace(record.key().to_vec()))?;
+    fn reduce(&mut self, groups: &mut Groups, out: &mut SegmentWriter) -> Result<(), Error> {
+        let mut is_open = false;
+        groups.each_batch::<Error>(Batch::ROWS, &mut |rows, arena| {
+            for group in rows.groups() {
+                if group.starts[0] && std::mem::replace(&mut is_open, true) {
+                    out.append(|out| std::mem::take(self).finish(out))?;
                 }
-                self.add(record);
+                self.add(group, arena);
             }
-        }
-        close(self, open)
+            Ok(())
+        })?;
+        out.append(|out| std::mem::take(self).finish(out))
     }
 }

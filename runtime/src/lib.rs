@@ -1,4 +1,5 @@
-//! A MapReduce library whose reducers stay balanced on skewed keys. It knows no language or format.
+//! A MapReduce library whose reducers stay balanced on skewed keys. It knows no language or format:
+//! its rows are the typed columns of `mrql-values`.
 //!
 //! ```text
 //! History ─┐
@@ -12,27 +13,27 @@
 //! for a mapper and a reducer written in Rust; `examples/word_count.rs` shows it.
 
 pub mod balance;
+mod buffer;
 mod clock;
 mod error;
 mod job;
 pub mod partition;
 mod profile;
 pub mod program;
-mod record;
 mod segment;
 pub mod shuffle;
 pub mod statistics;
 mod store;
 
-pub use balance::{Balancer, Partitioning};
+pub use balance::{Balancer, ExpectedSize, Partitioning};
+pub use buffer::{BlockReader, Extras, Rows, Shape, hash_rows};
 pub use clock::thread_seconds;
 pub use error::Error;
 pub use job::{Group, Job, JobOutcome};
 pub use partition::{Basis, Effort, Layout, PartitionTable, Partitioner, SplitPolicy};
 pub use profile::{KeyProfile, ReducerProfile, ShuffleProfile};
-pub use record::Record;
 pub use segment::{InOrder, Segment, SegmentWriter};
-pub use shuffle::{Block, Cursor, Emitter, GroupOrder, Piece, Reducer, Sorted, Sorter};
+pub use shuffle::{Block, Emitter, GroupOrder, Groups, Piece, Reducer, Visit};
 pub use statistics::{History, Statistics};
 pub use store::{Origin, Store, Stored};
 

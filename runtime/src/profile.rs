@@ -15,6 +15,23 @@ pub struct ReducerProfile {
     /// On a cluster, what Hadoop or Spark says that it has brought there, after any compression.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shuffled_bytes: Option<u64>,
+    /// The segments that had records.
+    #[serde(default)]
+    pub segments: u64,
+    /// Those of them that were too large, and were cut again.
+    #[serde(default)]
+    pub second_passes: u64,
+}
+
+impl ReducerProfile {
+    /// Adds the work that one more thread has done for it.
+    pub(crate) fn add(&mut self, other: Self) {
+        self.rows += other.rows;
+        self.bytes += other.bytes;
+        self.cpu_seconds += other.cpu_seconds;
+        self.segments += other.segments;
+        self.second_passes += other.second_passes;
+    }
 }
 
 /// One of the heaviest keys.
@@ -31,7 +48,7 @@ pub struct KeyProfile {
 }
 
 /// One shuffle of a run.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ShuffleProfile {
     /// The id of its history; absent for a plain sort, which keeps none.
     pub job: Option<String>,
@@ -51,9 +68,32 @@ pub struct ShuffleProfile {
     pub predicted_shares: Vec<f64>,
     /// The heaviest keys, heaviest first.
     pub heaviest_keys: Vec<KeyProfile>,
+    /// How many different keys there were.
+    #[serde(default)]
+    pub distinct_keys: u64,
+    /// What the number of segments came from.
+    #[serde(default)]
+    pub segments_based_on: Basis,
 }
 
 impl ShuffleProfile {
+    /// How many segments had records, and where their sizes came from.
+    pub fn describe_segments(&self) -> String {
+        let mut all = ReducerProfile::default();
+        self.reducers.iter().for_each(|reducer| all.add(*reducer));
+        let plural = if all.segments == 1 { "" } else { "s" };
+        let basis = match self.segments_based_on {
+            Basis::History => "history",
+            Basis::Sample => "a sample",
+            Basis::None => "the input",
+        };
+        let again = match all.second_passes {
+            0 => String::new(),
+            count => format!(", {count} cut again"),
+        };
+        format!("{} segment{plural} sized from {basis}{again}", all.segments)
+    }
+
     /// The records of the busiest reducer over the mean: 1 is perfect.
     pub fn imbalance(&self) -> f64 {
         busiest_over_mean(self.reducers.iter().map(|reducer| reducer.rows as f64))

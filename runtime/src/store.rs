@@ -150,6 +150,15 @@ impl Stored {
         }
     }
 
+    /// Starts to bring the first bytes into the cache, if they are in memory.
+    pub(crate) fn prefetch(&self) {
+        const LINE: usize = 64;
+        if let Place::Memory(bytes) = &self.place {
+            let lines = bytes.iter().step_by(LINE).take(LINE);
+            lines.for_each(|byte| crate::prefetch(byte));
+        }
+    }
+
     /// The bytes, which stay in the store.
     pub fn load(&self) -> Result<Cow<'_, [u8]>, Error> {
         match self.place {

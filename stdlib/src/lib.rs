@@ -37,6 +37,7 @@ pub use error::EnvironmentError;
 pub use function::{Aggregate, Category, CustomBody, Example, Form, Function, TRIED, Window};
 pub use kernel::{EntryPoint, Fault, Kernel, Shortfall};
 pub use reference::reference;
+pub use shapes::draw;
 pub use signature::{Argument, Mismatch, Signature};
 pub use state::AggregateState;
 pub use table::{

@@ -1,10 +1,16 @@
 //! Batches as bytes, column by column: how rows pass from one job to the next, and to writers of many rows at once.
 //!
 //! A batch is its counts of rows and columns, and then for each column its size in bytes, its kind, its validity
-//! bitmap if it has one, and its values. Text is all the lengths and then all the bytes. Batches may be strung together.
+//! bitmap if it has one, and its values. Text is all the lengths and then all the bytes. A small dictionary of text is
+//! its size, a byte for each row, and then such a column. Batches may be strung together.
 
-use crate::columns::{Array, Batch, Slots, TextView};
+use crate::columns::{Array, Batch, DictionaryId, Slots, TextView};
 use crate::{Arena, Kind, row};
+
+/// Stands in place of a column's kind where it is a dictionary.
+const DICTIONARY: u8 = u8::MAX;
+/// A dictionary is kept if it has so many rows for each value.
+const ROWS_PER_VALUE: usize = 4;
 
 fn write_count(count: usize, out: &mut Vec<u8>) {
     out.extend_from_slice(&(count as u64).to_le_bytes());
@@ -31,7 +37,21 @@ pub fn write(batch: &Batch<'_>, out: &mut Vec<u8>) {
     for column in batch.columns() {
         write_count(0, out);
         let start = out.len();
-        write_column(&column.flatten(&scratch), out);
+        let is_small = |values: &Array<'_>| {
+            values.kind() == Kind::Text
+                && values.len() <= (column.len() / ROWS_PER_VALUE).min(u8::MAX.into())
+        };
+        match column
+            .dictionary()
+            .filter(|(_, values, _)| is_small(values))
+        {
+            Some((_, values, keys)) => {
+                out.extend([DICTIONARY, values.len() as u8]);
+                out.extend(keys.iter().map(|key| *key as u8));
+                write_column(&values, out);
+            }
+            None => write_column(&column.flatten(&scratch), out),
+        }
         let size = (out.len() - start) as u64;
         out[start - 8..start].copy_from_slice(&size.to_le_bytes());
         scratch.reset();
@@ -132,6 +152,12 @@ fn take_column<'a>(bytes: &mut &'a [u8]) -> &'a [u8] {
 
 fn read_column<'a>(mut bytes: &'a [u8], rows: usize, arena: &'a Arena) -> Array<'a> {
     let head = take(&mut bytes, 2);
+    if head[0] == DICTIONARY {
+        let keys =
+            arena.alloc_slice_fill_iter(take(&mut bytes, rows).iter().map(|key| u32::from(*key)));
+        return read_column(bytes, head[1].into(), arena)
+            .as_dictionary(DictionaryId::unique(), keys);
+    }
     let kind = Kind::from_code(head[0]);
     let validity = (head[1] != 0).then(|| take(&mut bytes, rows.div_ceil(8)));
     let slots = match kind {
@@ -163,7 +189,7 @@ fn read_column<'a>(mut bytes: &'a [u8], rows: usize, arena: &'a Arena) -> Array<
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::columns::{DictionaryId, OwnedArray};
+    use crate::columns::OwnedArray;
     use crate::{Constant, Value};
     use proptest::prelude::*;
 

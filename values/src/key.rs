@@ -1,7 +1,6 @@
-//! Values as bytes that sort as the values do, so the shuffle compares bytes and knows no types.
+//! Values as bytes that sort as the values do: how statistics and partition tables name a key.
 //!
-//! No key is a prefix of another of its type, so keys can be strung together. Job history stores
-//! hashes of these bytes: changing them costs every job one run's balance.
+//! No key is a prefix of another of its type, so keys can be strung together. Job history stores these bytes.
 
 use super::{Arena, Kind, Type, Value, row};
 use serde::{Deserialize, Serialize};
@@ -15,7 +14,7 @@ pub enum Direction {
 }
 
 /// No other key starts with this byte.
-pub(crate) const NULL: u8 = 0xFF;
+const NULL: u8 = 0xFF;
 /// A number starts with this plus its size in bytes, or with less than this if it is negative.
 const ZERO: u8 = 0x80;
 const ELEMENT: u8 = 0x01;
@@ -23,7 +22,7 @@ const ELEMENT: u8 = 0x01;
 impl Direction {
     /// The byte that ends text or a list: below every other when ascending, above when descending.
     #[inline(always)]
-    pub(crate) fn end(self) -> u8 {
+    fn end(self) -> u8 {
         match self {
             Self::Ascending => 0x00,
             Self::Descending => 0xFE,
@@ -31,7 +30,7 @@ impl Direction {
     }
 
     #[inline(always)]
-    pub(crate) fn turn(self, number: i64) -> i64 {
+    fn turn(self, number: i64) -> i64 {
         match self {
             Self::Ascending => number,
             Self::Descending => !number,
@@ -89,7 +88,7 @@ fn write_number(number: i64, out: &mut Vec<u8>) {
 }
 
 #[inline(always)]
-pub(crate) fn number_head(number: i64) -> row::Head {
+fn number_head(number: i64) -> row::Head {
     let sign = number >> 63;
     let size = row::byte_count((number ^ sign) as u64);
     (
@@ -97,6 +96,86 @@ pub(crate) fn number_head(number: i64) -> row::Head {
         number.wrapping_shl(64 - 8 * size as u32).to_be_bytes(),
         size,
     )
+}
+
+/// The start of a key, for comparing without writing it.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Prefix {
+    /// Its first eight bytes, from the highest down, and zeroes after its end.
+    pub word: u64,
+    /// How many bytes the key has, up to eight.
+    pub length: u32,
+}
+
+impl Prefix {
+    /// That of null.
+    pub const NULL: Self = Self {
+        word: (NULL as u64) << 56,
+        length: 1,
+    };
+
+    /// The first `length` bytes of `word`.
+    #[inline(always)]
+    pub fn new(word: u64, length: usize) -> Self {
+        let length = length.min(8) as u32;
+        let word = word & !u64::MAX.unbounded_shr(8 * length);
+        Self { word, length }
+    }
+
+    /// That of a value of one word. A float is given in its [`float_order`].
+    #[inline(always)]
+    pub fn of_number(number: i64, direction: Direction) -> Self {
+        let (first, rest, size) = number_head(direction.turn(number));
+        let word = u64::from(first) << 56 | u64::from_be_bytes(rest) >> 8;
+        Self::new(word, 1 + size)
+    }
+
+    /// That of a text, from the start of its own bytes.
+    #[inline(always)]
+    pub fn of_text(text: Self, direction: Direction) -> Self {
+        const ONES: u64 = u64::from_le_bytes([1; 8]);
+        // No byte of UTF-8 is large enough to carry or borrow.
+        let word = match direction {
+            Direction::Ascending => text.word + ONES,
+            Direction::Descending => 0xFD * ONES - text.word,
+        };
+        Self::new(word, text.length as usize).then(Self::new(u64::from(direction.end()) << 56, 1))
+    }
+
+    /// That of this key and the next, strung together.
+    #[inline(always)]
+    pub fn then(self, next: Self) -> Self {
+        Self {
+            word: self.word | next.word.unbounded_shr(8 * self.length),
+            length: (self.length + next.length).min(8),
+        }
+    }
+}
+
+/// Whether `bytes` are an ascending key of each of `types`, and no more. Only then is it safe to [`read`] them.
+pub fn is_of<'t>(mut bytes: &[u8], types: impl IntoIterator<Item = &'t Type>) -> bool {
+    types.into_iter().all(|ty| skip(&mut bytes, ty).is_some()) && bytes.is_empty()
+}
+
+fn skip(bytes: &mut &[u8], ty: &Type) -> Option<()> {
+    let (first, end) = (*bytes.first()?, Direction::Ascending.end());
+    let length = match ty {
+        _ if first == NULL => 1,
+        Type::Null => return None,
+        Type::List(element) => loop {
+            match *bytes.split_off_first()? {
+                ELEMENT => skip(bytes, element)?,
+                last => return (last == end).then_some(()),
+            }
+        },
+        _ if ty.kind().borrows() => {
+            let text = &bytes[..memchr::memchr(end, bytes)?];
+            str::from_utf8(&Vec::from_iter(text.iter().map(|byte| byte - 1))).ok()?;
+            text.len() + 1
+        }
+        _ => 1 + Some(first.max(!first) - ZERO).filter(|size| *size <= 8)? as usize,
+    };
+    bytes.split_off(..length).map(drop)
 }
 
 /// Takes one key of type `ty` off the front of `bytes`.
@@ -174,4 +253,51 @@ fn read_list<'a>(
         items.push(read(bytes, element, direction, arena));
     }
     Value::list(items.into_bump_slice())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    fn start_of(bytes: &[u8]) -> Prefix {
+        let word = std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0xFF));
+        Prefix::new(u64::from_be_bytes(word), bytes.len())
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(2000))]
+
+        #[test]
+        fn a_prefix_is_the_start_of_the_written_key(
+            (number, shift) in (any::<i64>(), 0..64),
+            text in "[\u{0}aé\u{10FFFF}]{0,9}",
+            is_descending: bool,
+        ) {
+            let direction = if is_descending { Direction::Descending } else { Direction::Ascending };
+            let mut parts = [
+                (Value::int(number >> shift), Prefix::of_number(number >> shift, direction)),
+                (Value::text(&text), Prefix::of_text(start_of(text.as_bytes()), direction)),
+                (Value::NULL, Prefix::NULL),
+            ];
+            parts.rotate_left(shift as usize % 3);
+            let (mut bytes, mut prefix) = (Vec::new(), Prefix::default());
+            for (value, next) in parts {
+                write(value, direction, &mut bytes);
+                prefix = prefix.then(next);
+                prop_assert_eq!(prefix, start_of(&bytes));
+            }
+        }
+
+        #[test]
+        fn only_whole_keys_pass_for_keys(number: i64, text in "[aé]{0,5}", noise: Vec<u8>) {
+            let types = [Type::Int, Type::list(Type::Text)];
+            let (mut bytes, items) = (Vec::new(), [Value::text(&text), Value::NULL]);
+            write(Value::int(number), Direction::Ascending, &mut bytes);
+            write(Value::list(&items), Direction::Ascending, &mut bytes);
+            prop_assert!(is_of(&bytes, &types));
+            prop_assert!((0..bytes.len()).all(|end| !is_of(&bytes[..end], &types)));
+            prop_assert_eq!(is_of(&[&bytes[..], &noise].concat(), &types), noise.is_empty());
+        }
+    }
 }

@@ -6,7 +6,6 @@ mod constant;
 mod constant_set;
 pub mod decimal;
 mod decimal_value;
-mod encoder;
 pub mod exact;
 pub mod json;
 pub mod key;
@@ -21,7 +20,6 @@ pub use columns::{Array, Batch, DictionaryId, ListView, OwnedArray, Slots, TextV
 pub use constant::Constant;
 pub use constant_set::ConstantSet;
 pub use decimal::{Decimal, DecimalType};
-pub use encoder::RowEncoder;
 pub use kind::Kind;
 pub use simd::Level;
 pub use text::warnings;

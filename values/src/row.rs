@@ -1,4 +1,4 @@
-//! Values as compact, self-describing bytes: how rows travel between tasks.
+//! Values as compact, self-describing bytes: how lists, states and summaries are kept.
 //!
 //! A value is one byte with its kind and the size of a number, that number, and then the text or
 //! elements whose length the number is. The kind of a decimal is a byte of its own, after the number.
@@ -43,10 +43,10 @@ pub fn write(value: Value<'_>, out: &mut Vec<u8>) {
 }
 
 /// The start of an encoded value: a byte, eight more, and how many of those count.
-pub(crate) type Head = (u8, [u8; 8], usize);
+pub(super) type Head = (u8, [u8; 8], usize);
 
 #[inline(always)]
-pub(crate) fn head(kind: Kind, number: u64) -> Head {
+fn head(kind: Kind, number: u64) -> Head {
     let size = byte_count(number);
     let bits = kind.places().map_or(kind.code(), |_| DECIMAL);
     (bits << 4 | size as u8, number.to_le_bytes(), size)

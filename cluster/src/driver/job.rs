@@ -190,6 +190,7 @@ impl Driver<'_> {
                 received,
                 cpu_seconds,
                 shuffled_bytes,
+                segment_counts: [segments_had, second_passes],
                 ..
             } = report;
             reducers.push(ReducerProfile {
@@ -197,6 +198,8 @@ impl Driver<'_> {
                 bytes: received.bytes,
                 cpu_seconds,
                 shuffled_bytes,
+                segments: segments_had,
+                second_passes,
             });
             statistics.push(report.statistics);
             segments.extend(report.segments);

@@ -1,6 +1,6 @@
 //! How blocks get from map tasks to reducers: in *parcels*, which the engine shuffles by reducer number.
 //!
-//! A parcel is blocks, each after its segment and its length. An empty one says that a map task has failed.
+//! A parcel is blocks, each after its segment, its rows and its length. An empty one says that a map task has failed.
 
 use super::lock;
 use crate::failed;
@@ -75,7 +75,7 @@ pub(super) fn send_all(
     let (mut blocks, mut parcel) = (blocks.into_iter().peekable(), Vec::new());
     while let Some(block) = blocks.next() {
         parcel.extend(
-            [block.segment.0, block.bytes.size() as u32]
+            [block.segment.0, block.rows, block.bytes.size() as u32]
                 .map(u32::to_le_bytes)
                 .as_flattened(),
         );
@@ -111,14 +111,16 @@ pub(super) fn receive_all(
             return Err(Error::Evaluation(message.to_owned()));
         }
         let mut rest = parcel.as_slice();
-        while let Some((head, after)) = rest.split_first_chunk::<8>() {
-            let [segment, length] = [0, 1].map(|at| u32::from_le_bytes(head.as_chunks().0[at]));
+        while let Some((head, after)) = rest.split_first_chunk::<12>() {
+            let [segment, rows, length] =
+                [0, 1, 2].map(|at| u32::from_le_bytes(head.as_chunks().0[at]));
             let bytes;
             (bytes, rest) = after
                 .split_at_checked(length as usize)
                 .ok_or_else(|| failed("a block is cut short"))?;
             blocks.push(Block {
                 segment: SegmentId(segment),
+                rows,
                 bytes: store.put(bytes.to_vec())?,
             });
         }

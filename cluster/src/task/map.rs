@@ -159,7 +159,7 @@ impl StageContext<'_> {
         let tasks = || {
             vec![
                 self.code[job]
-                    .map_task(share.branch, MapOutput::Sample, context)
+                    .map_task(share.branch, MapOutput::Unrouted, context)
                     .starting_at(share.parts.start),
             ]
         };

@@ -67,6 +67,7 @@ impl StageContext<'_> {
             rows: done.profile.rows,
             bytes: done.profile.bytes,
         };
+        report.segment_counts = [done.profile.segments, done.profile.second_passes];
         (report.cpu_seconds, report.statistics) = (done.profile.cpu_seconds, done.statistics);
         Ok(())
     }

@@ -6,16 +6,14 @@ use super::json::Test;
 use super::matching::{Conditions, sides_read};
 use super::mixed_numbers::as_int;
 use super::names::{chain, resolve};
-use super::scope::{Binding, CheckedPipeline, Scope, Visibility};
+use super::scope::{Binding, CheckedPipeline, Order, Scope, Visibility};
+use super::widening::widen;
 use crate::Error;
 use crate::expr::{Columns, Expr, Op};
-use crate::logical::Pipeline;
+use crate::logical::{Operator, Pipeline, SortKey, Step};
 use crate::syntax::{self, BinaryOp, ExprKind, JoinForm, JoinKind, Name, Span};
 use mrql_schema::Field;
 use mrql_values::Type;
-
-/// What each pipeline that a full join copies counts toward the size of a query, besides its operators.
-const FULL_JOIN_PARTS: usize = 100;
 
 /// Whether `names` are a condition of just one side, and so no key of both.
 fn is_flag(sides: [&Scope; 2], names: &[(&str, Span)]) -> bool {
@@ -191,11 +189,13 @@ impl Checker<'_> {
             left.scope = both;
         }
         match form {
+            JoinForm::Plain(JoinKind::Full) => {
+                self.full_join(&mut left, right, input, conditions, &shared)?
+            }
             JoinForm::Plain(kind) => self.attach(&mut left, right, kind, &input.text, conditions),
             JoinForm::AsOf(kind) => {
                 self.attach_nearest(&mut left, right, (kind, &input.text), conditions, on.span)?
             }
-            JoinForm::Full => return self.full_join([left, right], input, conditions, &shared),
         }
         Ok(left)
     }
@@ -240,86 +240,54 @@ impl Checker<'_> {
         Ok(keys.try_into().expect("there are two"))
     }
 
-    /// The left join, and then the anti join the other way round. `left` has the names of both sides already, and
+    /// The rows of a left join, and then the right rows with no match. `left` has the names of both sides already, and
     /// `shared` are the left and the right column of each key that `on` names for both.
     fn full_join(
         &mut self,
-        [mut left, right]: [CheckedPipeline; 2],
+        left: &mut CheckedPipeline,
+        right: CheckedPipeline,
         input: &Name,
         conditions: Conditions,
         shared: &[[Binding; 2]],
-    ) -> Result<CheckedPipeline, Error> {
-        let mut size = 0;
-        for side in [&left, &right] {
-            side.pipeline
-                .clone()
-                .each(&mut |pipeline| size += FULL_JOIN_PARTS + pipeline.operators.len());
-        }
-        self.expand(size, input.span)?;
-        let (of_right, mut unmatched) = (right.pipeline.made(), right.clone());
-        unmatched.scope.bindings = left
-            .scope
-            .bindings
-            .iter()
-            .filter(|it| of_right.contains(&it.column))
-            .cloned()
-            .collect();
+    ) -> Result<(), Error> {
+        // It is null in the rows that come last.
+        let side = self.maker.make("side", Type::Int);
+        left.push(Operator::Step(Step::Derive(side.clone(), Expr::int(0))));
+        let keys = SortKey::chain(&[&[SortKey::ascending(&side)], &left.order.keys]);
+        left.order = Order {
+            keys,
+            ..Order::default()
+        };
+        self.attach(left, right, JoinKind::Full, &input.text, conditions);
         for [own, twin] in shared {
-            let Some(key) = left
+            let Some(at) = left
                 .scope
                 .bindings
-                .iter_mut()
-                .find(|it| it.name == own.name)
+                .iter()
+                .position(|it| it.name == own.name)
             else {
                 continue;
             };
-            unmatched.scope.bindings.push(Binding {
-                column: twin.column.clone(),
-                ..key.clone()
-            });
-            // Under the name of its input it stays the left side's own.
-            let Some((from, name)) = key.origin.take() else {
-                continue;
-            };
-            left.scope.bindings.push(Binding {
-                name: format!("{from}.{name}"),
-                visibility: Visibility::Hidden,
-                ..own.clone()
-            });
-        }
-        let keys = conditions
-            .keys
-            .iter()
-            .map(|[left, right]| [right.clone(), left.clone()])
-            .collect();
-        let turned = Conditions {
-            keys,
-            others: conditions.others.clone(),
-        };
-        unmatched.identity = self.next_shuffle(&mut left.clone());
-        self.attach(
-            &mut unmatched,
-            left.clone(),
-            JoinKind::Anti,
-            "the left side",
-            turned,
-        );
-        self.attach(&mut left, right, JoinKind::Left, &input.text, conditions);
-        let Scope {
-            bindings,
-            open,
-            sources,
-            ..
-        } = left.scope.clone();
-        let mut table = self.concatenate([left, unmatched], input)?;
-        for binding in &mut table.scope.bindings {
-            binding.origin = bindings
+            let values = [own, twin].map(|binding| binding.column.expr());
+            let (ty, values) = self.in_one_type(&own.name, values, input)?;
+            let column = self.maker.make(&own.name, ty.clone());
+            values
                 .iter()
-                .find(|it| it.name == binding.name)
-                .and_then(|it| it.origin.clone());
+                .for_each(|value| self.inherit_origins(&column, value));
+            let either = Expr::apply(Op::Coalesce, values.map(|it| widen(it, &ty)), ty.clone());
+            left.push(Operator::Step(Step::Derive(column.clone(), either)));
+            let key = &mut left.scope.bindings[at];
+            key.column = column;
+            // Under the name of its input it stays the left side's own.
+            if let Some((from, name)) = key.origin.take() {
+                left.scope.bindings.push(Binding {
+                    name: format!("{from}.{name}"),
+                    visibility: Visibility::Hidden,
+                    ..own.clone()
+                });
+            }
         }
-        (table.scope.open, table.scope.sources) = (open, sources);
-        Ok(table)
+        Ok(())
     }
 
     /// A key that the left rows show late takes its name from a column of `right`, so their readers must look out for it.

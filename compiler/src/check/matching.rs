@@ -166,7 +166,7 @@ impl Checker<'_> {
             fold(&mut condition, self.library);
             for condition in condition.conjuncts().into_iter().cloned() {
                 match sides_read(&condition, &of_right) {
-                    [false, _] => right.keep(condition),
+                    [false, _] if kind != JoinKind::Full => right.keep(condition),
                     [true, false] if matches!(kind, JoinKind::Inner | JoinKind::Semi) => {
                         left.keep(condition)
                     }
@@ -208,7 +208,7 @@ impl Checker<'_> {
                     None,
                 ),
             };
-        if matches!(kind, JoinKind::Inner | JoinKind::Left) {
+        if kind.gives_pairs() {
             left.order.keys = SortKey::chain(&[&left.order.keys, &right.order.keys]);
             left.order.is_of_groups = false;
         } else {

@@ -5,7 +5,7 @@ use super::lowering::call;
 use super::scope::{Binding, CheckedPipeline, Order, Scope, Visibility};
 use crate::Error;
 use crate::expr::Expr;
-use crate::logical::{Operator, SortKey, Step};
+use crate::logical::{Operator, SortKey, Step, WindowFunction};
 use crate::syntax::{self, Assignment, Span};
 use mrql_values::{Constant, Type};
 
@@ -155,7 +155,13 @@ impl Checker<'_> {
         table: &mut CheckedPipeline,
         count: &syntax::Expr,
     ) -> Result<(), Error> {
-        let (count, row) = (self.row_count(count)?, self.number_rows(table));
+        let count = self.row_count(count)?;
+        let number = (
+            "row",
+            "row_number()".into(),
+            WindowFunction::SampledRow(count),
+        );
+        let [row] = self.add_windows(table, &[], [number]);
         let draw = table.materialize(
             call("draw", [row.expr()], Type::Int),
             Some("draw"),

@@ -101,33 +101,15 @@ impl Checker<'_> {
                 let binding = binding.filter(is_part);
                 binding.map_or(Expr::null(Type::Null), |binding| binding.column.expr())
             });
-            let mut operands = values.clone().map(|value| (value, input.span));
-            if *visibility == Visibility::Visible && united(&values[0].ty, &values[1].ty).is_none()
-            {
-                self.convert_beside_others(&mut operands)?;
-            }
-            let converted = operands.map(|(value, _)| value);
-            match united(&converted[0].ty, &converted[1].ty) {
-                Some(ty) => {
-                    let column = self.unite(&mut sides, name, ty, converted);
-                    scope.bindings.push(Binding {
-                        visibility: *visibility,
-                        ..Binding::visible(name, column)
-                    });
-                }
-                None if *visibility != Visibility::Visible => {}
-                None => {
-                    let message = format!(
-                        "the column `{name}` is {} here, but {} in `{}`",
-                        values[0].ty, values[1].ty, input.text
-                    );
-                    let help =
-                        format!("convert one side first, as in `derive {name} = text({name})`");
-                    return Err(Error::mistyped(
-                        self.mistake(message, input.span, "").help(help),
-                    ));
-                }
-            }
+            let (ty, values) = match united(&values[0].ty, &values[1].ty) {
+                None if *visibility != Visibility::Visible => continue,
+                _ => self.in_one_type(name, values, input)?,
+            };
+            let column = self.unite(&mut sides, name, ty, values);
+            scope.bindings.push(Binding {
+                visibility: *visibility,
+                ..Binding::visible(name, column)
+            });
         }
         let side_orders = sides.each_ref().map(|side| side.order.keys.clone());
         let mut order = vec![SortKey::ascending(&self.unite(
@@ -169,6 +151,30 @@ impl Checker<'_> {
             },
             ..table
         })
+    }
+
+    /// The type that holds both `values` of the column `name`, and what they are converted to on the way. The second
+    /// is from `input`.
+    pub(super) fn in_one_type(
+        &mut self,
+        name: &str,
+        values: [Expr; 2],
+        input: &Name,
+    ) -> Result<(Type, [Expr; 2]), Error> {
+        let mut operands = values.clone().map(|value| (value, input.span));
+        if united(&values[0].ty, &values[1].ty).is_none() {
+            self.convert_beside_others(&mut operands)?;
+        }
+        let converted = operands.map(|(value, _)| value);
+        let ty = united(&converted[0].ty, &converted[1].ty).ok_or_else(|| {
+            let message = format!(
+                "the column `{name}` is {} here, but {} in `{}`",
+                values[0].ty, values[1].ty, input.text
+            );
+            let help = format!("convert one side first, as in `derive {name} = text({name})`");
+            Error::mistyped(self.mistake(message, input.span, "").help(help))
+        })?;
+        Ok((ty, converted))
     }
 
     /// A column that both sides of a union make, each from its own value.

@@ -157,6 +157,11 @@ impl<'a> Estimator<'a> {
             })
     }
 
+    /// The share of the rows of a join's `side` that repeat an earlier row's key, if a run has built a table of them.
+    pub fn repeats(&self, join: StepId, side: StepId) -> f64 {
+        1.0 - self.share(Some(join.of_table(side)), 1.0).0
+    }
+
     /// The rows of a source.
     pub fn scan(&self, scan: &Scan) -> Estimate {
         let source = &self.schemas.sources[scan.source];
@@ -224,10 +229,10 @@ impl<'a> Estimator<'a> {
         if kind != JoinKind::Inner {
             let (share, basis) = self.share(
                 Some(step),
-                if kind == JoinKind::Left {
-                    1.0
-                } else {
-                    MATCHING_SHARE
+                match kind {
+                    JoinKind::Left => 1.0,
+                    JoinKind::Full => (right.rows / left.rows.max(1.0)).max(1.0),
+                    _ => MATCHING_SHARE,
                 },
             );
             return left.with_rows(left.rows * share, basis);

@@ -57,6 +57,11 @@ impl StepId {
         }
     }
 
+    /// The table that this join makes of one `side`. Its rows go in, and its distinct keys come out.
+    pub fn of_table(self, side: Self) -> Self {
+        Self(self.0.rotate_left(1) ^ side.0)
+    }
+
     /// The same as [`of_join`](Self::of_join).
     pub fn of_keys(join: &Join) -> Self {
         Self::of_join(join.left_keys.iter().chain(&join.right_keys))

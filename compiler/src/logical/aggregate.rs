@@ -234,6 +234,8 @@ pub struct Window {
 #[allow(missing_docs)]
 pub enum WindowFunction {
     RowNumber,
+    /// The same, for a `sample` of so many rows. The rows that this cannot take may be dropped.
+    SampledRow(u64),
     /// Rows tie where these columns are equal.
     Rank(Vec<Column>),
     Lag {
@@ -287,7 +289,7 @@ impl WindowFunction {
             Self::SessionNumber { time, .. } | Self::Trailing { time, .. } => {
                 std::slice::from_ref(time)
             }
-            Self::RowNumber | Self::Running(_) | Self::Whole(_) => &[],
+            Self::RowNumber | Self::SampledRow(_) | Self::Running(_) | Self::Whole(_) => &[],
         };
         self.aggregate()
             .iter()

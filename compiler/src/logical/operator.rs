@@ -1,6 +1,6 @@
 //! The operators of a pipeline, and the columns that each reads and makes.
 
-use super::{Aggregate, JobIdentity, Matching, Pipeline, SortKey, Window};
+use super::{Aggregate, JobIdentity, Matching, Pipeline, SortKey, Window, WindowFunction};
 use crate::expr::{Column, Columns, Expr};
 use crate::syntax::JoinKind;
 use serde::{Deserialize, Serialize};
@@ -56,7 +56,7 @@ pub struct Ordered {
     pub order: Vec<SortKey>,
     /// What is done along each group.
     pub body: Body,
-    /// Whether the rows already come in this order, so that a `limit` can stop reading.
+    /// Whether the rows already come in this order, so that a `limit` or a `sample` needs no shuffle.
     pub presorted: bool,
     /// Which recurring job it is.
     pub identity: JobIdentity,
@@ -155,6 +155,20 @@ impl Ordered {
             &self.keys.iter().map(SortKey::ascending).collect::<Vec<_>>(),
             &self.order,
         ])
+    }
+
+    /// If it numbers the rows for a `sample`: the column of the numbers, and the sample's size.
+    pub fn sample(&self) -> Option<(&Column, u64)> {
+        match self.windows() {
+            [
+                Window {
+                    output,
+                    function: WindowFunction::SampledRow(size),
+                    ..
+                },
+            ] => Some((output, *size)),
+            _ => None,
+        }
     }
 
     /// Its windows, if it has any.

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::estimate::{Estimate, Estimator, StepId};
 use crate::expr::{Column, Columns, ExprKind, Op};
-use crate::logical::{Body, Operator, Ordered, Pipeline, Program, Scan, Step, Strategy};
+use crate::logical::{Body, Operator, Pipeline, Program, Scan, Step, Strategy};
 use crate::{Schemas, Tuning};
 use mrql_runtime::Layout;
 use mrql_schema::Bound;
@@ -243,16 +243,27 @@ impl Builder<'_> {
                     estimate,
                 );
             }
-            Operator::Ordered(Ordered {
-                presorted: true,
-                body: Body::Take(rows),
-                ..
-            }) => {
-                let columns = Vec::from_iter(after.iter().cloned());
-                let branches = self.branches(stream, after);
-                let job = self.complete(Stream::Mapping(branches), columns.clone());
-                self.jobs[job].limit = Some(rows);
-                return Stream::of_job(job, columns, estimate);
+            Operator::Ordered(ordered) if ordered.presorted => {
+                let (number, sample) = ordered.sample().unzip();
+                let own: Columns = after
+                    .iter()
+                    .filter(|it| Some(*it) != number)
+                    .cloned()
+                    .collect();
+                let branches = self.branches(stream, &own);
+                let job = self.complete(
+                    Stream::Mapping(branches),
+                    Vec::from_iter(own.iter().cloned()),
+                );
+                self.jobs[job].sample = sample;
+                if let Body::Take(rows) = ordered.body {
+                    self.jobs[job].limit = Some(rows);
+                }
+                return Stream::of_job(
+                    job,
+                    own.into_iter().chain(number.cloned()).collect(),
+                    estimate,
+                );
             }
             Operator::Ordered(ordered) => {
                 return self.shuffle(
@@ -358,6 +369,7 @@ impl Builder<'_> {
             branches,
             shuffle,
             limit: None,
+            sample: None,
             result: None,
             scans_with: None,
         });

@@ -1,13 +1,15 @@
 //! A plan as `mrql explain` shows it: in the order that data flows, in the user's words.
 
 use super::{
-    Branch, BranchInput, Flow, FlowStep, Job, Plan, ShuffleWork, Splitting, Target, WorkKind,
+    Branch, BranchInput, Flow, FlowStep, Job, Plan, Shuffle, ShuffleWork, Splitting, Target,
+    WorkKind,
 };
 use crate::estimate::{Estimate, EstimateBasis};
 use crate::expr::Column;
 use crate::logical::{Body, Matching, SortKey, Step};
 use crate::syntax::JoinKind;
-use mrql_runtime::Partitioner;
+use mrql_runtime::statistics::Load;
+use mrql_runtime::{ExpectedSize, Partitioner, ShuffleProfile, Store};
 use mrql_schema::WriteMode;
 use mrql_values::key::Direction;
 use serde::Serialize;
@@ -40,6 +42,8 @@ pub struct Analysis {
     pub flows: BTreeMap<(usize, usize), Vec<Measure>>,
     /// By job: its wall times, and the records that its reducers received.
     pub jobs: BTreeMap<usize, (JobTimes, u64)>,
+    /// By job: what its shuffle did.
+    pub shuffles: BTreeMap<usize, ShuffleProfile>,
 }
 
 /// A label, what is done, what was measured of it, and what was expected.
@@ -81,13 +85,45 @@ fn figures(rows: u64, seconds: Option<f64>) -> String {
 /// An estimate to two digits, and where it comes from. The size of a pipe is not even guessed.
 fn expectation(Estimate { rows, basis, .. }: Estimate) -> Option<String> {
     let unit = 10_f64.powf((rows.max(1.0).log10().floor() - 1.0).max(0.0));
-    let basis = match basis {
+    (rows < 1e11).then(|| {
+        format!(
+            "about {} expected, {}",
+            (rows / unit).round() * unit,
+            origin(basis)
+        )
+    })
+}
+
+fn origin(basis: EstimateBasis) -> &'static str {
+    match basis {
         EstimateBasis::Guess => "a guess",
         EstimateBasis::Sample => "from a sample",
         EstimateBasis::History => "from history",
         EstimateBasis::Metadata => "from the footer",
-    };
-    (rows < 1e11).then(|| format!("about {} expected, {basis}", (rows / unit).round() * unit))
+    }
+}
+
+impl Job {
+    /// About how many segments its shuffle will have, going by the rows that are expected. The run itself knows more.
+    fn expected_segments(&self) -> Option<String> {
+        let Shuffle { work, after, .. } = self.shuffle.as_ref()?;
+        let inputs = self
+            .branches
+            .iter()
+            .filter_map(|it| it.flow.estimates.last().copied());
+        let Estimate { rows, basis, .. } = match work.combines {
+            true => *after.estimates.first()?,
+            false => inputs.reduce(Estimate::plus)?,
+        };
+        let words: usize = work.records.iter().map(|it| it.columns().len()).sum();
+        let load = Load {
+            rows: rows as u64,
+            bytes: (rows * (words * size_of::<u64>()) as f64) as u64,
+        };
+        let count = ExpectedSize::new(Some(load), &[], 0, false).segments(&Store::unlimited());
+        let plural = if count == 1 { "" } else { "s" };
+        (rows < 1e11).then(|| format!("about {count} segment{plural} expected, {}", origin(basis)))
+    }
 }
 
 impl Display for SortKey {
@@ -125,6 +161,7 @@ impl Display for JoinKind {
         f.write_str(match self {
             Self::Inner => "join",
             Self::Left => "left join",
+            Self::Full => "full join",
             Self::Semi => "semi join",
             Self::Anti => "anti join",
         })
@@ -374,6 +411,12 @@ impl Plan {
             job.limit
                 .map(|rows| plain("limit", format!("{rows}, then stop reading"))),
         );
+        lines.extend(job.sample.map(|rows| {
+            plain(
+                "sample",
+                format!("numbers the rows, and keeps those that may be among {rows}"),
+            )
+        }));
         if let Some(result) = job.result {
             lines.push(match &self.results[result].assertion {
                 Some(assertion) => plain(
@@ -388,7 +431,7 @@ impl Plan {
 
     /// The plan, with the rows that were expected to leave each step, those that did, and the time of all threads in it.
     pub fn analyzed(&self, analysis: &Analysis) -> String {
-        self.text(analysis, expectation)
+        self.text(analysis, true)
     }
 
     /// Only the phases of each job. Unlike the whole plan, it holds nothing that a parameter's value can be folded into.
@@ -407,9 +450,9 @@ impl Plan {
         (0..self.jobs.len()).map(job).collect()
     }
 
-    fn text(&self, analysis: &Analysis, describe: fn(Estimate) -> Option<String>) -> String {
+    fn text(&self, analysis: &Analysis, has_notes: bool) -> String {
         let mut text = self.survey.as_ref().map_or_else(String::new, |survey| {
-            let survey = survey.text(&Analysis::default(), describe);
+            let survey = survey.text(&Analysis::default(), has_notes);
             format!("first, to find the columns of a pivot\n{survey}then, with a column for each of those\n")
         });
         for number in 0..self.jobs.len() {
@@ -428,11 +471,17 @@ impl Plan {
                 },
             );
             text += &format!("job {}{}\n", number + 1, times.unwrap_or_default());
+            let segments = analysis
+                .shuffles
+                .get(&number)
+                .map(ShuffleProfile::describe_segments);
+            let mut segments = segments.or_else(|| self.jobs[number].expected_segments());
             for (label, what, measured, expected) in self.lines(number, analysis) {
                 let notes = Some(measured)
                     .filter(|it| !it.is_empty())
                     .into_iter()
-                    .chain(expected.and_then(describe));
+                    .chain(expected.filter(|_| has_notes).and_then(expectation))
+                    .chain(segments.take_if(|_| has_notes && label == "shuffle"));
                 let notes = notes.collect::<Vec<_>>().join("; ");
                 let measured = if notes.is_empty() {
                     notes
@@ -448,6 +497,6 @@ impl Plan {
 
 impl Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.text(&Analysis::default(), |_| None))
+        f.write_str(&self.text(&Analysis::default(), false))
     }
 }

@@ -58,6 +58,8 @@ pub struct Job {
     pub shuffle: Option<Shuffle>,
     /// Without a shuffle, it stops after so many rows.
     pub limit: Option<u64>,
+    /// Without a shuffle, it numbers its rows in a last column, and keeps those that a sample of so many may take.
+    pub sample: Option<u64>,
     /// Which result it writes. Otherwise a later job reads its rows.
     pub result: Option<usize>,
     /// The earlier job whose reading of the source may feed this one too.

@@ -177,7 +177,12 @@ impl ShuffleWork {
             .flat_map(|window| window.function.arguments())
             .chain(carried.clone())
             .collect();
-        let splitting = split_windows(windows);
+        let splitting = match split_windows(windows) {
+            Splitting::ByOrder if ordered.order.is_empty() && !windows.is_empty() => {
+                Splitting::Anywhere
+            }
+            splitting => splitting,
+        };
         let Ordered {
             keys,
             order,
@@ -227,10 +232,16 @@ impl ShuffleWork {
             name: join.name.clone(),
             matching: join.matching.clone(),
         };
+        let splitting = match join.kind {
+            JoinKind::Full => {
+                Splitting::Never("a piece cannot tell that a right row has no match".into())
+            }
+            _ => Splitting::Anywhere,
+        };
         Self::new(
             kind,
             records.into(),
-            Splitting::Anywhere,
+            splitting,
             join.identity.clone(),
             tuning,
         )
@@ -278,6 +289,9 @@ impl ShuffleWork {
                     body: Body::Rows, ..
                 },
             ) => SplitPolicy::ByOrder(SecondStep::None),
+            (Splitting::Anywhere, WorkKind::Ordered { .. }) => {
+                SplitPolicy::ByHash(SecondStep::Records)
+            }
             (Splitting::ByRank, _) | (_, WorkKind::Ordered { .. }) => {
                 SplitPolicy::ByOrder(SecondStep::Records)
             }

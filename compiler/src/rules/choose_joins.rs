@@ -3,6 +3,7 @@
 use super::context::{RuleContext, join_table_limit};
 use crate::estimate::StepId;
 use crate::logical::{Operator, Program, Strategy};
+use crate::syntax::JoinKind;
 
 /// The tables of one map may together take so many times what one may.
 const TABLES_PER_MAP: f64 = 2.0;
@@ -15,6 +16,10 @@ pub fn apply(program: &mut Program, context: &RuleContext<'_>) {
             let Operator::Join(join) = operator else {
                 continue;
             };
+            if join.kind == JoinKind::Full {
+                // Only a reducer sees all left rows that could match a right row.
+                continue;
+            }
             if join.is_nearest() && context.tuning.reducers.is_some() {
                 // Whoever counts reducers wants the work spread over them, and only the sort has any.
                 continue;

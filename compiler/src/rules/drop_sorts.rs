@@ -1,10 +1,13 @@
 //! Follows the order that rows really come in, drops the sorts that it satisfies, and lets `limit` stop reading.
 
-use super::RuleContext;
+use super::{Placement, RuleContext};
 use crate::logical::{
     Body, JobIdentity, Operator, Ordered, Pipeline, Program, SortKey, Step, Strategy,
 };
 use mrql_runtime::Partitioner;
+
+/// A sample with no shuffle remembers a word for each of its rows, which may take a small part of the budget.
+const BUDGET_PER_SAMPLED_ROW: u64 = 128;
 
 /// The keys that rows come sorted by, if they come in any known order.
 type Arrival = Option<Vec<SortKey>>;
@@ -52,7 +55,12 @@ fn follow(pipeline: &mut Pipeline, context: &RuleContext<'_>) -> Arrival {
                         .operators
                         .push(std::mem::replace(&mut operator, sort(order.clone()))),
                     Body::Take(_) => ordered.presorted = is_sorted && !is_keyed,
-                    _ => {}
+                    _ => {
+                        let most = context.tuning.memory as u64 / BUDGET_PER_SAMPLED_ROW;
+                        let fits = ordered.sample().is_some_and(|(_, size)| size <= most);
+                        ordered.presorted =
+                            is_sorted && fits && context.placement == Placement::Local;
+                    }
                 }
                 matches!(&operator, Operator::Ordered(last) if !is_hashed || last.keys.is_empty())
                     .then_some(order)

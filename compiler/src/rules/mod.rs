@@ -5,6 +5,7 @@ mod context;
 mod delay_derives;
 mod drop_secondary_order;
 mod drop_sorts;
+mod drop_unseen_order;
 pub(crate) mod fold_constants;
 mod fuse_calls;
 mod imply_filters;
@@ -39,6 +40,7 @@ pub const RULES: &[(&str, Rule)] = &[
     ("choose_joins", choose_joins::apply),
     ("sort_asof_joins", sort_asof_joins::apply),
     ("drop_sorts", drop_sorts::apply),
+    ("drop_unseen_order", drop_unseen_order::apply),
     // A sort that has gone may have been the last reader of its keys.
     ("prune_columns", prune_columns::apply),
     ("delay_derives", delay_derives::apply),

@@ -50,7 +50,7 @@ fn place(condition: Expr, operators: &mut Vec<Operator>, context: &RuleContext<'
                 {
                     return join.right.operators.push(filter(condition));
                 }
-                is_independent && is_harmless
+                is_independent && is_harmless && join.kind != JoinKind::Full
             }
             Operator::Union(union) => {
                 union.other.operators.push(filter(condition.clone()));

@@ -262,7 +262,7 @@ fn fill(node: &Node<'_>) -> Parsed<Fill> {
 
 fn join_form(node: &Node<'_>) -> JoinForm {
     let kind = match node.children().next().map(|first| first.rule()) {
-        Some(Rule::FULL) => return JoinForm::Full,
+        Some(Rule::FULL) => JoinKind::Full,
         Some(Rule::LEFT) => JoinKind::Left,
         Some(Rule::SEMI) => JoinKind::Semi,
         Some(Rule::ANTI) => JoinKind::Anti,

@@ -187,7 +187,6 @@ pub enum JoinForm {
     Plain(JoinKind),
     /// It is inner or left.
     AsOf(JoinKind),
-    Full,
 }
 
 /// Which rows a join keeps.
@@ -196,8 +195,21 @@ pub enum JoinForm {
 pub enum JoinKind {
     Inner,
     Left,
+    Full,
     Semi,
     Anti,
+}
+
+impl JoinKind {
+    /// Whether a row comes out once for each of its matches, with the columns of both sides.
+    pub fn gives_pairs(self) -> bool {
+        matches!(self, Self::Inner | Self::Left | Self::Full)
+    }
+
+    /// Whether it keeps the rows with no match on the left `side`, which is 0, or on the right.
+    pub fn keeps_unmatched(self, side: usize) -> bool {
+        self == Self::Full || side == 0 && matches!(self, Self::Left | Self::Anti)
+    }
 }
 
 /// `group by keys order by order` and its body. A body with no `group` before it has no keys.

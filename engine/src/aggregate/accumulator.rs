@@ -31,6 +31,11 @@ pub trait Accumulator {
     /// A column for each of its aggregates, with the result of each group, and then forgets them all.
     fn results<'a>(&mut self, arena: &'a Arena) -> Result<Vec<Array<'a>>, Error>;
 
+    /// How many different things it has had to remember, if repeats take no room.
+    fn entries(&self) -> usize {
+        0
+    }
+
     /// Its size in memory.
     fn bytes(&self) -> usize;
 

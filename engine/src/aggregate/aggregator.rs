@@ -5,12 +5,12 @@ use super::compiled::{CompiledAggregates, CompiledAggregatesCode};
 use super::registry::{accumulator, share_accumulator};
 use crate::Error;
 use crate::context::TaskContext;
-use crate::places;
-use crate::record::{bundle, read_columns, tag};
+use crate::record::{Content, bundle, read_columns};
 use crate::routine::{CodeMaker, States};
+use crate::{places, selection};
 use mrql_compiler::expr::{Column, Columns};
 use mrql_compiler::logical::{Aggregate, AggregateFunction};
-use mrql_runtime::Store;
+use mrql_runtime::{Rows, Store};
 use mrql_values::{Arena, Array, Batch, row};
 use std::sync::Arc;
 
@@ -56,11 +56,8 @@ pub struct Aggregator<'c> {
     store: &'c Arc<Store>,
 }
 
-/// The start of the value of a record that is for the aggregate with this number.
-fn address(aggregate: usize) -> [u8; 5] {
-    let [a, b, c, d] = (aggregate as u32).to_le_bytes();
-    [tag::PIECE, a, b, c, d]
-}
+/// A piece starts with the number of its aggregate. In a summary, this one stands for all compiled states.
+const COMPILED: u32 = u32::MAX;
 
 impl<'c> Aggregator<'c> {
     pub fn new(code: &'c AggregatorCode, context: TaskContext<'c>) -> Self {
@@ -130,37 +127,65 @@ impl<'c> Aggregator<'c> {
         self.compiled.step(groups, rows, arena)
     }
 
-    /// Merges into their groups the values of records that another has given. It passes over all others.
-    pub fn merge<'a>(
+    /// How many different things its accumulators have had to remember: the most of any.
+    pub fn entries(&self) -> usize {
+        let members = self.members.iter().flatten();
+        members
+            .map(|it| it.accumulator.entries())
+            .max()
+            .unwrap_or(0)
+    }
+
+    /// Merges into their groups the states and the pieces among `rows`, whose [`Content`] is in the column `content`.
+    pub fn merge_rows<'a>(
         &mut self,
-        values: impl Iterator<Item = (u32, &'a [u8])>,
+        groups: &[u32],
+        rows: Rows<'a>,
+        content: usize,
         arena: &'a Arena,
     ) -> Result<(), Error> {
-        let (mut groups, mut states) = (Vec::new(), Vec::new());
-        for (group, value) in values {
-            match value {
-                [tag::STATES, rest @ ..] => {
-                    groups.push(group);
-                    states.push(rest);
-                }
-                [tag::PIECE, a, b, c, d, piece @ ..] => {
-                    let member = &mut self.members[u32::from_le_bytes([*a, *b, *c, *d]) as usize];
-                    member
-                        .iter_mut()
-                        .for_each(|member| member.accumulator.merge(group, piece));
-                }
-                _ => {}
+        let contents = rows.column(content, arena).words();
+        let with = |it: Content| selection(rows.count(), arena, |row| contents[row] == it as u64);
+        for row in with(Content::Piece).iter().map(|row| *row as usize) {
+            self.merge_piece(groups[row], rows.payload(row));
+        }
+        let merged = with(Content::States);
+        if merged.is_empty() {
+            return Ok(());
+        }
+        let states = Vec::from_iter((content + 1..).take(self.code.compiled.kinds().len()));
+        self.compiled.merge(
+            arena.alloc_slice_fill_iter(merged.iter().map(|row| groups[*row as usize])),
+            rows.select(merged, arena).columns(&states, arena),
+            arena,
+        )
+    }
+
+    fn merge_piece(&mut self, group: u32, piece: &[u8]) {
+        if let Some((number, piece)) = piece.split_first_chunk()
+            && let Some(member) = &mut self.members[u32::from_le_bytes(*number) as usize]
+        {
+            member.accumulator.merge(group, piece);
+        }
+    }
+
+    /// Merges into the only group the `parts` of what others have [summarised](Self::summarise).
+    pub fn merge_summaries<'p>(
+        &mut self,
+        parts: impl Iterator<Item = &'p [u8]>,
+    ) -> Result<(), Error> {
+        let (arena, mut states) = (Arena::new(), Vec::new());
+        for part in parts {
+            match part.strip_prefix(&COMPILED.to_le_bytes()) {
+                Some(bytes) => states.push(bytes),
+                None => self.merge_piece(0, part),
             }
         }
-        if groups.is_empty() {
-            Ok(())
-        } else {
-            self.compiled.merge(
-                &groups,
-                read_columns(&mut states, self.code.compiled.kinds(), arena),
-                arena,
-            )
+        if states.is_empty() {
+            return Ok(());
         }
+        let others = read_columns(&mut states, self.code.compiled.kinds(), &arena);
+        self.compiled.merge(&vec![0; others.rows()], others, &arena)
     }
 
     /// The states of the compiled aggregates.
@@ -168,19 +193,19 @@ impl<'c> Aggregator<'c> {
         &self.compiled.states
     }
 
-    /// Gives up the states of the other aggregates as the values of records, and forgets all groups.
+    /// Gives up the states of the other aggregates in pieces, and forgets all groups.
     pub fn drain_pieces(&mut self, records: &mut Pieces<'_>) -> Result<(), Error> {
         self.addressed(records, |accumulator, pieces| accumulator.drain(pieces))?;
         self.forget();
         Ok(())
     }
 
-    /// Gives up what it gains nothing by keeping, as the values of records.
+    /// Gives up what it gains nothing by keeping, in pieces.
     pub fn release(&mut self, records: &mut Pieces<'_>) -> Result<(), Error> {
         self.addressed(records, |accumulator, pieces| accumulator.release(pieces))
     }
 
-    /// Turns the pieces that each accumulator `gives` into the values of records.
+    /// Hands on the pieces that each accumulator `gives`, each after the number of its aggregate.
     fn addressed(
         &mut self,
         records: &mut Pieces<'_>,
@@ -191,7 +216,7 @@ impl<'c> Aggregator<'c> {
             let Some(member) = member else { continue };
             gives(member.accumulator.as_mut(), &mut |group, piece, spread| {
                 value.clear();
-                [&address(number), piece]
+                [&(number as u32).to_le_bytes(), piece]
                     .iter()
                     .for_each(|part| value.extend_from_slice(part));
                 records(group, &value, spread)
@@ -200,21 +225,12 @@ impl<'c> Aggregator<'c> {
         Ok(())
     }
 
-    /// Gives up all states as the values of records, and forgets all groups.
-    pub fn drain(&mut self, records: &mut Pieces<'_>) -> Result<(), Error> {
-        let mut value = Vec::new();
-        for group in 0..self.groups as u32 {
-            value.clear();
-            value.push(tag::STATES);
-            row::write_all(self.compiled.states.of(group), &mut value);
-            records(group, &value, None)?;
-        }
-        self.drain_pieces(records)
-    }
-
-    /// Gives up the only group, as a bundle of the values of records.
+    /// Gives up the only group, as a bundle of parts.
     pub fn summarise(&mut self, summary: &mut Vec<u8>) -> Result<(), Error> {
-        self.drain(&mut |_, value, _| {
+        let mut states = COMPILED.to_le_bytes().to_vec();
+        row::write_all(self.compiled.states.of(0), &mut states);
+        bundle(&states, summary);
+        self.drain_pieces(&mut |_, value, _| {
             bundle(value, summary);
             Ok(())
         })

@@ -5,7 +5,7 @@ use crate::routine::{Code, CodeMaker, Runner, States};
 use mrql_compiler::Library;
 use mrql_compiler::expr::{Action, Column, Routine, State};
 use mrql_compiler::logical::{Aggregate, AggregateFunction, CompiledAggregate};
-use mrql_values::{Arena, Batch, Kind};
+use mrql_values::{Arena, Batch, Kind, Type};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -20,6 +20,8 @@ pub struct CompiledAggregatesCode {
     result: Arc<Code>,
     /// The step and then the result, for each row.
     running: Arc<Code>,
+    /// The step and then the states, for each row. It does nothing unless all can be merged.
+    scan: Arc<Code>,
 }
 
 impl CompiledAggregatesCode {
@@ -65,6 +67,12 @@ impl CompiledAggregatesCode {
             })
         };
         let running = code(inputs, &[step.as_slice(), &result].concat(), &outputs);
+        let copies = others.iter().zip(&states);
+        let copies = copies.map(|(other, own)| Action::Let(other.clone(), own.column.expr()));
+        let scan = match others.len() == states.len() {
+            true => code(inputs, &[step.clone(), copies.collect()].concat(), &others),
+            false => code(inputs, &[], &[]),
+        };
         let (step, merge, result) = (
             code(inputs, &step, &[]),
             code(&others, &merge, &[]),
@@ -76,12 +84,18 @@ impl CompiledAggregatesCode {
             merge,
             result,
             running,
+            scan,
         }
+    }
+
+    /// The type of each of a group's states.
+    pub fn types(&self) -> impl ExactSizeIterator<Item = &Type> {
+        self.states.iter().map(|state| &state.column.ty)
     }
 
     /// The kind of each of a group's states.
     pub fn kinds(&self) -> impl ExactSizeIterator<Item = Kind> {
-        self.states.iter().map(|state| state.column.ty.kind())
+        self.types().map(Type::kind)
     }
 }
 
@@ -92,18 +106,26 @@ pub struct CompiledAggregates<'c> {
     merge: Runner<'c>,
     result: Runner<'c>,
     running: Runner<'c>,
+    scan: Runner<'c>,
 }
 
 impl<'c> CompiledAggregates<'c> {
     pub fn new(code: &'c CompiledAggregatesCode, library: &'c Library) -> Self {
-        let [step, merge, result, running] = [&code.step, &code.merge, &code.result, &code.running]
-            .map(|code| Runner::new(code, library));
+        let [step, merge, result, running, scan] = [
+            &code.step,
+            &code.merge,
+            &code.result,
+            &code.running,
+            &code.scan,
+        ]
+        .map(|code| Runner::new(code, library));
         Self {
             states: States::new(&code.states),
             step,
             merge,
             result,
             running,
+            scan,
         }
     }
 
@@ -141,6 +163,17 @@ impl<'c> CompiledAggregates<'c> {
             &mut self.states,
             arena,
         )
+    }
+
+    /// Steps, and gives the states after each row.
+    pub fn scan<'a>(
+        &mut self,
+        groups: &[u32],
+        rows: Batch<'_>,
+        arena: &'a Arena,
+    ) -> Result<Batch<'a>, Error> {
+        self.states.compact();
+        self.scan.run_on(rows, groups, &mut self.states, arena)
     }
 
     /// Steps, and gives the results after each row.

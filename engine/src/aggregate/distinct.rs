@@ -1,12 +1,12 @@
-//! `count_distinct` of one column of numbers: a hash set of words for each group.
+//! `count_distinct` of one column of numbers: a set of words for each group.
 
 use super::accumulator::{Accumulator, Pieces};
-use super::sessions::class;
+use super::spill::Spill;
+use super::spread::{class, spread};
 use crate::Error;
-use mrql_runtime::partition::hash;
-use mrql_runtime::{Record, Sorter, Store, prefetch};
+use mrql_runtime::{Shape, Store, prefetch};
 use mrql_values::key::mix;
-use mrql_values::{Arena, Array, Batch, Kind, Value, row};
+use mrql_values::{Arena, Array, Batch, Kind, Type, Value};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
@@ -15,9 +15,16 @@ const WORDS_PER_PIECE: usize = 128;
 /// A set that is smaller than this is in the cache, or too small to be worth a prefetch.
 const LEAST_PREFETCHED_SLOTS: usize = 64;
 
-/// Open addressing, at most half full. A free slot is 0.
+/// A smaller set never gets a bitmap.
+const LEAST_MAPPED_WORDS: usize = 256;
+
+/// Open addressing, at most half full. A free slot is 0. Words that lie close together, as ids do, are a bitmap instead.
 #[derive(Default)]
 struct WordSet {
+    /// A bit for each word from `first` on. None of those is in the slots.
+    bits: Box<[u64]>,
+    first: u64,
+    mapped: usize,
     slots: Box<[u64]>,
     count: usize,
     has_zero: bool,
@@ -39,34 +46,87 @@ impl WordSet {
         self.slots[at] = word;
     }
 
-    /// Adds `word`, and says by how many slots the set has grown.
-    #[inline(always)]
-    fn insert(&mut self, word: u64, seed: u64) -> usize {
-        let grown = if 2 * self.count >= self.slots.len() {
-            self.grow(seed)
-        } else {
-            0
-        };
-        self.has_zero |= word == 0;
-        self.place(word, seed);
-        grown
+    fn len(&self) -> usize {
+        self.mapped + self.count + usize::from(self.has_zero)
     }
 
+    /// How many words of memory it takes.
+    fn size(&self) -> usize {
+        self.bits.len() + self.slots.len()
+    }
+
+    #[inline(always)]
+    fn insert(&mut self, word: u64, seed: u64) {
+        let offset = word.wrapping_sub(self.first);
+        if let Some(bits) = self.bits.get_mut((offset / 64) as usize) {
+            self.mapped += (!*bits >> (offset % 64) & 1) as usize;
+            *bits |= 1 << (offset % 64);
+        } else if 2 * self.count >= self.slots.len() {
+            self.grow(word, seed);
+        } else {
+            self.has_zero |= word == 0;
+            self.place(word, seed);
+        }
+    }
+
+    /// Makes room, and adds `word`.
     #[inline(never)]
-    fn grow(&mut self, seed: u64) -> usize {
+    fn grow(&mut self, word: u64, seed: u64) {
         // Fourfold while it fits the cache, since moving its words costs more than the room.
         let size = (self.slots.len() * if self.slots.len() < 1 << 16 { 4 } else { 2 }).max(4);
-        let old = std::mem::replace(&mut self.slots, vec![0; size].into());
-        self.count = 0;
-        nonzero(&old)
-            .into_iter()
-            .for_each(|word| self.place(word, seed));
-        size - old.len()
+        let mut words = nonzero(&self.slots);
+        words.extend(self.has_zero.then_some(0).into_iter().chain([word]));
+        (self.count, self.has_zero) = (0, false);
+        match self.dense_range(&words, size) {
+            Some((first, length)) => {
+                words.extend(self.mapped_words());
+                (self.first, self.mapped) = (first, 0);
+                (self.bits, self.slots) = (vec![0; length].into(), Box::default());
+            }
+            None => self.slots = vec![0; size].into(),
+        }
+        words.into_iter().for_each(|word| self.insert(word, seed));
+    }
+
+    /// The first word and the length of a bitmap for its own and for `words`, if that is no larger than `slots` more.
+    fn dense_range(&self, words: &[u64], slots: usize) -> Option<(u64, usize)> {
+        let mapped = (self.bits.len() as u64 * 64).checked_sub(1);
+        let ends = mapped.map(|last| [self.first, self.first.wrapping_add(last)]);
+        let all = || {
+            words
+                .iter()
+                .chain(ends.iter().flatten())
+                .map(|word| *word as i64)
+        };
+        let (least, most) = (all().min()?, all().max()?);
+        // With room on both sides, so that it is made anew only when it has grown by half.
+        let margin = most.abs_diff(least) / 4 + 64;
+        let (first, last) = (
+            least.checked_sub_unsigned(margin)?,
+            most.checked_add_unsigned(margin)?,
+        );
+        let length = last.abs_diff(first) / 64 + 1;
+        (words.len() >= LEAST_MAPPED_WORDS && length <= (slots + self.mapped) as u64)
+            .then_some((first as u64, length as usize))
+    }
+
+    fn mapped_words(&self) -> impl Iterator<Item = u64> {
+        (0_u64..).zip(&self.bits).flat_map(move |(at, bits)| {
+            let rests =
+                std::iter::successors(Some(*bits), |rest| Some(rest & rest.wrapping_sub(1)));
+            let offsets = rests.take_while(|rest| *rest != 0).map(u64::trailing_zeros);
+            offsets.map(move |bit| self.first.wrapping_add(at * 64 + u64::from(bit)))
+        })
     }
 
     fn words(&self) -> Vec<u64> {
         let mut words = nonzero(&self.slots);
-        words.extend(self.has_zero.then_some(0));
+        words.extend(
+            self.has_zero
+                .then_some(0)
+                .into_iter()
+                .chain(self.mapped_words()),
+        );
         words
     }
 }
@@ -86,10 +146,12 @@ pub struct DistinctNumbers {
     kind: Kind,
     sets: Vec<WordSet>,
     slots: usize,
+    /// How many words all sets have.
+    words: usize,
     /// Random, so that no input is slow on every run, and no set is filled in the order of its own slots.
     seed: u64,
     /// The words of group 0 that have left memory.
-    spilled: Option<Sorter>,
+    spilled: Option<Spill>,
 }
 
 impl DistinctNumbers {
@@ -98,6 +160,7 @@ impl DistinctNumbers {
             kind,
             sets: Vec::new(),
             slots: 0,
+            words: 0,
             seed: RandomState::new().hash_one(0),
             spilled: None,
         }
@@ -112,20 +175,21 @@ impl DistinctNumbers {
             }
         }
         pairs.for_each(|(group, word)| {
-            self.slots += self.sets[group as usize].insert(word, self.seed)
+            let set = &mut self.sets[group as usize];
+            let (size, words) = (set.size(), set.len());
+            set.insert(word, self.seed);
+            self.slots = self.slots + set.size() - size;
+            self.words += set.len() - words;
         });
     }
 
     fn move_out(&mut self) -> Result<(), Error> {
-        let Some(sorter) = &mut self.spilled else {
+        let Some(spill) = &mut self.spilled else {
             return Ok(());
         };
         let set = std::mem::take(&mut self.sets[0]);
-        self.slots -= set.slots.len();
-        Ok(set
-            .words()
-            .into_iter()
-            .try_for_each(|word| sorter.add(Record::new(&word.to_le_bytes(), 8, 8)))?)
+        self.slots -= set.size();
+        spill.add_words(&set.words())
     }
 }
 
@@ -161,13 +225,11 @@ impl Accumulator for DistinctNumbers {
     /// A piece is words of one class: that which a row with such a value is split by.
     fn drain(&mut self, pieces: &mut Pieces<'_>) -> Result<(), Error> {
         let mut open: Vec<(u64, Vec<[u8; 8]>)> = vec![Default::default(); 256];
-        let (mut used, mut encoded) = (Vec::new(), Vec::new());
-        self.slots = 0;
+        let mut used = Vec::new();
+        (self.slots, self.words) = (0, 0);
         for (group, set) in (0..).zip(std::mem::take(&mut self.sets)) {
             for word in set.words() {
-                encoded.clear();
-                row::write(Value::from_word(self.kind, word), &mut encoded);
-                let class = class(hash(&encoded));
+                let class = class(spread([Value::from_word(self.kind, word)]));
                 let (own_class, piece) = &mut open[(class >> 56) as usize];
                 if piece.len() == WORDS_PER_PIECE {
                     pieces(group, piece.as_flattened(), Some(class))?;
@@ -188,18 +250,13 @@ impl Accumulator for DistinctNumbers {
 
     fn results<'a>(&mut self, arena: &'a Arena) -> Result<Vec<Array<'a>>, Error> {
         self.move_out()?;
-        let mut counts: Vec<usize> = self
-            .sets
-            .drain(..)
-            .map(|set| set.count + usize::from(set.has_zero))
-            .collect();
-        self.slots = 0;
-        if let Some(sorter) = self.spilled.take() {
-            let sorted = sorter.finish()?;
-            let mut cursor = sorted.cursor();
-            while let Some(records) = cursor.next_batch()? {
-                counts[0] += records.iter().filter(|record| record.starts_group).count();
-            }
+        let mut counts: Vec<usize> = self.sets.drain(..).map(|set| set.len()).collect();
+        (self.slots, self.words) = (0, 0);
+        if let Some(spill) = self.spilled.take() {
+            spill.each_batch(&mut |rows, _| {
+                counts[0] += rows.starts.iter().filter(|starts| **starts).count();
+                Ok(())
+            })?;
         }
         Ok(vec![Array::from_fn(
             Kind::Int,
@@ -209,14 +266,48 @@ impl Accumulator for DistinctNumbers {
         )])
     }
 
+    fn entries(&self) -> usize {
+        self.words
+    }
+
     /// With the room that growing would take.
     fn bytes(&self) -> usize {
         2 * (self.slots * size_of::<u64>() + size_of_val(self.sets.as_slice()))
     }
 
     fn spill(&mut self, store: &Arc<Store>, limit: usize) -> Result<(), Error> {
-        self.spilled
-            .get_or_insert_with(|| Sorter::new(store, limit));
+        let shape = Shape {
+            keys: vec![Type::Int],
+            ..Shape::default()
+        };
+        (self.spilled).get_or_insert_with(|| Spill::new(shape, store, limit));
         self.move_out()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::WordSet;
+    use std::collections::BTreeSet;
+
+    #[test]
+    fn a_set_keeps_its_words_as_they_spread_out_and_crowd_in() {
+        for middle in [0, -1000, i64::MAX, i64::MIN] {
+            let (mut rng, mut set, mut plain) = (
+                fastrand::Rng::with_seed(1),
+                WordSet::default(),
+                BTreeSet::new(),
+            );
+            for spread in [300, 5000, 100_000, 50, i64::MAX, 100_000] {
+                for _ in 0..4000 {
+                    let word = middle.wrapping_add(rng.i64(-spread..spread)) as u64;
+                    set.insert(word, 7);
+                    plain.insert(word);
+                }
+                assert_eq!((set.len(), set.words().len()), (plain.len(), plain.len()));
+                assert_eq!(BTreeSet::from_iter(set.words()), plain);
+            }
+            assert_eq!(set.mapped > 0, middle.unsigned_abs() <= 1000);
+        }
     }
 }

@@ -10,8 +10,12 @@ mod mode;
 mod quantile;
 mod registry;
 mod sessions;
+mod spill;
+mod spread;
+mod visitors;
 
+pub use accumulator::Pieces;
 pub use aggregator::{Aggregator, AggregatorCode};
 pub use compiled::CompiledAggregates;
 pub use quantile::{interpolate, interpolated_kind, ordered, ranks};
-pub use sessions::class;
+pub use spread::{class, spreads};

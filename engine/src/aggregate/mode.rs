@@ -1,8 +1,10 @@
 //! `mode`: how often each group has had each value.
 
 use super::accumulator::{Accumulator, Pieces};
+use super::spill::{Spill, ints};
 use crate::Error;
-use mrql_runtime::{Record, Sorted, Sorter, Store};
+use crate::record::read_key_column;
+use mrql_runtime::{Shape, Store};
 use mrql_values::key::{self, Direction::Ascending};
 use mrql_values::{Arena, Array, Batch, Type, Value};
 use std::cmp::Reverse;
@@ -20,22 +22,23 @@ pub struct Mode {
     groups: Vec<Counts>,
     bytes: usize,
     /// The counts of group 0 that have left memory. A value may have several.
-    spilled: Option<Sorter>,
+    spilled: Option<Spill>,
 }
 
 /// The least of the values whose counts add up to the most.
-fn most_frequent(counts: &Sorted) -> Result<Option<Box<[u8]>>, Error> {
-    let (mut cursor, mut best, mut most, mut sum) = (counts.cursor(), None, 0, 0);
-    while let Some(records) = cursor.next_batch()? {
-        for record in records {
-            sum = u64::from_le_bytes(record.value().as_chunks().0[0])
-                + if record.starts_group { 0 } else { sum };
+fn most_frequent(counts: Spill) -> Result<Option<Box<[u8]>>, Error> {
+    let (mut best, mut most, mut sum) = (None, 0, 0);
+    counts.each_batch(&mut |rows, arena| {
+        for (row, count) in rows.column(1, arena).words().iter().enumerate() {
+            sum = count + if rows.starts[row] { 0 } else { sum };
             if sum > most {
-                (best, most) = (Some(record.key().into()), sum);
+                rows.write_key(row, best.get_or_insert_default());
+                most = sum;
             }
         }
-    }
-    Ok(best)
+        Ok(())
+    })?;
+    Ok(best.map(Vec::into))
 }
 
 impl Mode {
@@ -64,18 +67,24 @@ impl Mode {
         std::mem::take(&mut self.groups)
     }
 
-    /// Moves the counts of group 0 to the sorter, if there is one.
+    /// Moves the counts of group 0 to the spill, if there is one.
     fn move_out(&mut self) -> Result<(), Error> {
-        let Some(sorter) = &mut self.spilled else {
+        let Some(spill) = &mut self.spilled else {
             return Ok(());
         };
-        for (value, count) in std::mem::take(&mut self.groups[0]) {
-            sorter.add(Record::new(
-                &[&*value, &count.to_le_bytes()].concat(),
-                value.len(),
-                value.len(),
-            ))?;
-            self.bytes -= ENTRY_BYTES + value.len();
+        for some in Vec::from_iter(std::mem::take(&mut self.groups[0])).chunks(Batch::ROWS) {
+            let (mut values, counts): (Vec<&[u8]>, Vec<u64>) =
+                some.iter().map(|(value, count)| (&**value, *count)).unzip();
+            self.bytes -= values
+                .iter()
+                .map(|it| ENTRY_BYTES + it.len())
+                .sum::<usize>();
+            let arena = Arena::new();
+            let values = read_key_column(&mut values, (&self.ty, Ascending), &arena);
+            spill.add(
+                Batch::new(&arena, some.len(), [values, ints(&counts)]),
+                &arena,
+            )?;
         }
         Ok(())
     }
@@ -125,8 +134,8 @@ impl Accumulator for Mode {
                 .map(|it| it.1)
         };
         let mut modes: Vec<_> = self.take().into_iter().map(best).collect();
-        if let Some(sorter) = self.spilled.take() {
-            modes[0] = most_frequent(&sorter.finish()?)?;
+        if let Some(spill) = self.spilled.take() {
+            modes[0] = most_frequent(spill)?;
         }
         let value = |mut bytes: &[u8]| key::read(&mut bytes, &self.ty, Ascending, arena);
         Ok(vec![Array::from_fn(
@@ -142,8 +151,12 @@ impl Accumulator for Mode {
     }
 
     fn spill(&mut self, store: &Arc<Store>, limit: usize) -> Result<(), Error> {
-        self.spilled
-            .get_or_insert_with(|| Sorter::new(store, limit));
+        let shape = Shape {
+            keys: vec![self.ty.clone()],
+            order: Vec::new(),
+            values: vec![Type::Int],
+        };
+        (self.spilled).get_or_insert_with(|| Spill::new(shape, store, limit));
         self.move_out()
     }
 }

@@ -1,11 +1,12 @@
 //! Exact quantiles: every value of each group, kept once for all quantiles of one column.
 
 use super::accumulator::{Accumulator, Pieces};
-use crate::Error;
+use super::spill::Spill;
+use crate::{Error, growth};
 use mrql_compiler::logical::Aggregate;
-use mrql_runtime::{Record, Sorted, Sorter, Store};
+use mrql_runtime::{Shape, Store};
 use mrql_values::decimal::POWERS_OF_TEN;
-use mrql_values::key::float_order;
+use mrql_values::key::{Direction, float_order};
 use mrql_values::{Arena, Array, Batch, Decimal, Kind, Type, Value};
 use std::sync::Arc;
 
@@ -21,12 +22,13 @@ pub struct ExactQuantile {
     kind: Kind,
     groups: usize,
     /// The values in the order of their coming, and the group of each. Appending to one log misses no cache.
+    /// While there is only one group, there are no owners.
     values: Vec<i64>,
     owners: Vec<u32>,
     /// Kept for its memory.
     grouped: Vec<i64>,
     /// The values of group 0 that have left memory, and how many they are.
-    spilled: Option<(Sorter, u64)>,
+    spilled: Option<(Spill, u64)>,
 }
 
 /// A float, a narrow decimal or a duration as an integer of the same order.
@@ -108,28 +110,33 @@ fn select(values: &mut [i64], settled: &mut usize, q: f64, kind: Kind) -> Value<
     interpolate(kind, [*below, next.unwrap_or(*below)], fraction)
 }
 
+/// The quantile for each of `fractions`, of so many values that have been spilled.
 fn select_spilled(
-    sorted: &Sorted,
-    count: u64,
-    q: f64,
+    (spill, count): (Spill, u64),
+    fractions: &[f64],
     kind: Kind,
-) -> Result<Value<'static>, Error> {
-    let Some((wanted, fraction)) = ranks(q, count) else {
-        return Ok(Value::NULL);
-    };
-    let (mut cursor, mut found, mut rank) = (sorted.cursor(), [0; 2], 0);
-    while let Some(records) = cursor.next_batch()?.filter(|_| rank <= wanted[1]) {
-        for record in records {
-            let value = i64::from_be_bytes(record.key().as_chunks().0[0]) ^ i64::MIN;
-            found
-                .iter_mut()
-                .zip(wanted)
-                .filter(|(_, wanted)| *wanted == rank)
-                .for_each(|(found, _)| *found = value);
-            rank += 1;
+) -> Result<Vec<Value<'static>>, Error> {
+    let wanted = Vec::from_iter(fractions.iter().map(|q| ranks(*q, count)));
+    let (mut found, mut passed) = (vec![[0; 2]; wanted.len()], 0);
+    spill.each_batch(&mut |rows, arena| {
+        let places = wanted.iter().flatten().flat_map(|(ranks, _)| ranks);
+        for (found, rank) in found.as_flattened_mut().iter_mut().zip(places) {
+            if let Some(row) = rank
+                .checked_sub(passed)
+                .filter(|row| *row < rows.count() as u64)
+            {
+                *found = rows.column(0, arena).words()[row as usize] as i64;
+            }
         }
-    }
-    Ok(interpolate(kind, found, fraction))
+        passed += rows.count() as u64;
+        Ok(())
+    })?;
+    let value = |(wanted, found): (Option<(_, f64)>, _)| {
+        wanted.map_or(Value::NULL, |(_, fraction)| {
+            interpolate(kind, found, fraction)
+        })
+    };
+    Ok(wanted.into_iter().zip(found).map(value).collect())
 }
 
 impl ExactQuantile {
@@ -151,7 +158,10 @@ impl ExactQuantile {
         mut receive: impl FnMut(u32, &mut [i64]) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let mut ends = vec![0; self.groups];
-        if self.owners.is_sorted() {
+        if self.groups == 1 {
+            ends[0] = self.values.len();
+            std::mem::swap(&mut self.values, &mut self.grouped);
+        } else if self.owners.is_sorted() {
             (0..).zip(&mut ends).for_each(|(group, end)| {
                 *end = self.owners.partition_point(|owner| *owner <= group)
             });
@@ -177,16 +187,18 @@ impl ExactQuantile {
         received.map(drop)
     }
 
-    /// Moves the values of group 0 to the sorter, if there is one.
+    /// Moves the values of group 0 to the spill, if there is one.
     fn move_out(&mut self) -> Result<(), Error> {
-        let Some((sorter, count)) = &mut self.spilled else {
+        let Some((spill, count)) = &mut self.spilled else {
             return Ok(());
         };
         let mut owners = self.owners.iter();
-        for value in self.values.extract_if(.., |_| owners.next() == Some(&0)) {
-            sorter.add(Record::new(&(value ^ i64::MIN).to_be_bytes(), 8, 8))?;
-            *count += 1;
-        }
+        let own = self
+            .values
+            .extract_if(.., |_| owners.next().is_none_or(|it| *it == 0));
+        let words = Vec::from_iter(own.map(|value| value as u64));
+        spill.add_words(&words)?;
+        *count += words.len() as u64;
         self.owners.retain(|owner| *owner != 0);
         Ok(())
     }
@@ -195,26 +207,38 @@ impl ExactQuantile {
 impl Accumulator for ExactQuantile {
     fn grow(&mut self, groups: usize) {
         self.groups = groups;
+        if groups > 1 {
+            self.owners.resize(self.values.len(), 0);
+        }
     }
 
     fn add<'a>(&mut self, groups: &[u32], arguments: Batch<'a>, arena: &'a Arena) {
         let column = arguments.columns()[0].flatten(arena);
+        let has_owners = self.groups > 1;
+        growth::reserve(&mut self.values, groups.len());
         if column.validity().is_none() {
             let words = column.words().iter().map(|word| *word as i64);
             match column.kind() {
                 Kind::Float => self.values.extend(words.map(float_order)),
                 _ => self.values.extend(words),
             }
-            return self.owners.extend_from_slice(groups);
+            return self
+                .owners
+                .extend_from_slice(if has_owners { groups } else { &[] });
         }
         let present = crate::selection(column.len(), arena, |row| !column.is_null(row));
         self.values
             .extend(present.iter().map(|row| ordered(column.get(*row as usize))));
-        self.owners
-            .extend(present.iter().map(|row| groups[*row as usize]));
+        self.owners.extend(
+            present
+                .iter()
+                .filter(|_| has_owners)
+                .map(|row| groups[*row as usize]),
+        );
     }
 
     fn merge(&mut self, group: u32, piece: &[u8]) {
+        growth::reserve(&mut self.values, VALUES_PER_PIECE);
         self.values.extend(
             piece
                 .as_chunks()
@@ -222,7 +246,9 @@ impl Accumulator for ExactQuantile {
                 .iter()
                 .map(|word| i64::from_le_bytes(*word)),
         );
-        self.owners.resize(self.values.len(), group);
+        if self.groups > 1 {
+            self.owners.resize(self.values.len(), group);
+        }
     }
 
     fn release(&mut self, pieces: &mut Pieces<'_>) -> Result<(), Error> {
@@ -250,11 +276,9 @@ impl Accumulator for ExactQuantile {
                 .for_each(|(column, q)| column.push(select(values, &mut settled, *q, kind)));
             Ok(())
         })?;
-        if let Some((sorter, count)) = self.spilled.take() {
-            let sorted = sorter.finish()?;
-            for (column, q) in columns.iter_mut().zip(fractions) {
-                column[0] = select_spilled(&sorted, count, q, kind)?;
-            }
+        if let Some(spilled) = self.spilled.take() {
+            let values = select_spilled(spilled, &fractions, kind)?;
+            (columns.iter_mut().zip(values)).for_each(|(column, value)| column[0] = value);
         }
         self.groups = 0;
         let kind = kind.places().map_or(kind, |_| Kind::Float);
@@ -272,8 +296,11 @@ impl Accumulator for ExactQuantile {
     }
 
     fn spill(&mut self, store: &Arc<Store>, limit: usize) -> Result<(), Error> {
-        self.spilled
-            .get_or_insert_with(|| (Sorter::new(store, limit), 0));
+        let shape = Shape {
+            order: vec![(Type::Int, Direction::Ascending)],
+            ..Shape::default()
+        };
+        (self.spilled).get_or_insert_with(|| (Spill::new(shape, store, limit), 0));
         self.move_out()
     }
 }

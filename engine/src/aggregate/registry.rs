@@ -39,8 +39,10 @@ pub fn accumulator(aggregates: &[&Aggregate], library: &Library) -> Option<Box<d
         {
             Box::new(DistinctNumbers::new(only.ty.kind()))
         }
-        (AggregateFunction::CountDistinct, _) => Box::new(SessionCount::new(None)),
-        (AggregateFunction::Sessions { gap }, _) => Box::new(SessionCount::new(Some(*gap))),
+        (AggregateFunction::CountDistinct, _) => Box::new(SessionCount::new(None, arguments)),
+        (AggregateFunction::Sessions { gap }, _) => {
+            Box::new(SessionCount::new(Some(*gap), &arguments[1..]))
+        }
         (AggregateFunction::Quantile(_), _) => Box::new(ExactQuantile::new(
             aggregates.iter().filter_map(|it| fraction(it)).collect(),
             interpolated_kind(aggregates[0]),

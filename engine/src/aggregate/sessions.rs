@@ -4,37 +4,37 @@
 //! other are one session, so rows may arrive in any order. A distinct value is a visitor with no times.
 
 use super::accumulator::{Accumulator, Pieces};
-use crate::Error;
-use crate::groups::{KeyBuffer, KeyTable};
-use crate::growth;
+use super::spill::{Spill, ints};
+use super::spread::{CLASS_SHIFT, CLASSES, class};
+use super::visitors::Visitors;
+use crate::{Error, growth, selection};
+use mrql_compiler::expr::Column;
 use mrql_compiler::logical::Gap;
-use mrql_runtime::partition::hash;
-use mrql_runtime::{Record, Sorter, Store};
-use mrql_values::{Arena, Array, Batch, Kind, Value, row};
+use mrql_runtime::{Shape, Store};
+use mrql_values::key::Direction;
+use mrql_values::{Arena, Array, Batch, Kind, Type, Value};
 use std::sync::Arc;
 
 /// A piece is sent just past this size, and a few thousand are open at once.
 const PIECE_BYTES: usize = 400;
 const OPEN_PIECES: usize = 4096;
-const CLASSES: usize = 64;
-const CLASS_SHIFT: u32 = u64::BITS - CLASSES.ilog2();
-const GROUP_BYTES: usize = size_of::<u32>();
 
 type Interval = [i64; 2];
+const NO_INTERVAL: Interval = [i64::MAX, i64::MIN];
 
 pub struct SessionCount {
     /// Absent for distinct values.
     gap: Option<Gap>,
     groups: usize,
-    /// Each key is a group's number and a visitor.
-    visitors: KeyTable,
+    /// Of the columns that tell visitors apart.
+    types: Vec<Type>,
+    visitors: Visitors,
     /// By visitor, the interval that its last row joined.
     open: Vec<Interval>,
     closed: Vec<(u32, Interval)>,
-    keys: KeyBuffer,
     numbers: Vec<u32>,
     /// The visitors of group 0 that have left memory.
-    spilled: Option<Sorter>,
+    spilled: Option<Spill>,
 }
 
 /// Counts sessions in intervals that come visitor by visitor, in the order of their starts.
@@ -51,38 +51,32 @@ impl Sessions {
     }
 }
 
-/// What a visitor with this hash is split by where there is a combiner: one of few values, so that many share a record.
-pub fn class(hash: u64) -> u64 {
-    hash >> CLASS_SHIFT << CLASS_SHIFT | 1 << (CLASS_SHIFT - 1)
-}
-
-fn split(key: &[u8]) -> (u32, &[u8]) {
-    let (group, visitor) = key
-        .split_first_chunk::<GROUP_BYTES>()
-        .expect("a key starts with its group");
-    (u32::from_le_bytes(*group), visitor)
-}
-
 impl SessionCount {
-    pub fn new(gap: Option<Gap>) -> Self {
+    pub fn new(gap: Option<Gap>, visitor: &[Column]) -> Self {
         Self {
             gap,
             groups: 0,
-            visitors: KeyTable::new(),
+            types: visitor.iter().map(|it| it.ty.clone()).collect(),
+            visitors: Visitors::new(&Vec::from_iter(visitor.iter().map(|it| it.ty.kind()))),
             open: Vec::new(),
             closed: Vec::new(),
-            keys: Default::default(),
             numbers: Vec::new(),
             spilled: None,
         }
     }
 
+    /// Makes room for the visitors that are new.
+    fn welcome(&mut self) {
+        let new = self.visitors.len() - self.open.len();
+        growth::reserve(&mut self.open, new);
+        self.open.resize(self.visitors.len(), NO_INTERVAL);
+    }
+
     #[inline(always)]
     fn visit(&mut self, gap: Gap, visitor: u32, interval: Interval) {
-        let Some(open) = self.open.get_mut(visitor as usize) else {
-            return self.open.push(interval);
-        };
-        if gap.separates(open[1], interval[0]) || gap.separates(interval[1], open[0]) {
+        let open = &mut self.open[visitor as usize];
+        let is_apart = gap.separates(open[1], interval[0]) || gap.separates(interval[1], open[0]);
+        if is_apart && *open != NO_INTERVAL {
             self.closed
                 .push((visitor, std::mem::replace(open, interval)));
         } else {
@@ -90,10 +84,10 @@ impl SessionCount {
         }
     }
 
-    /// Gives each visitor's group, bytes and intervals, in the order of their starts, and then forgets them.
+    /// Gives each visitor's number and intervals, in the order of their starts, and then forgets them.
     fn empty(
         &mut self,
-        mut receive: impl FnMut(u32, &[u8], &[Interval]) -> Result<(), Error>,
+        mut receive: impl FnMut(&Visitors, u32, &[Interval]) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let (mut closed, open) = (
             std::mem::take(&mut self.closed),
@@ -109,8 +103,7 @@ impl SessionCount {
             );
             intervals.push(open.get(number as usize).copied().unwrap_or_default());
             intervals.sort_unstable();
-            let (group, visitor) = split(self.visitors.key(number));
-            receive(group, visitor, &intervals)?;
+            receive(&self.visitors, number, &intervals)?;
         }
         self.visitors.clear();
         Ok(())
@@ -119,54 +112,77 @@ impl SessionCount {
     fn count_visitors<'a>(&mut self, arena: &'a Arena) -> Array<'a> {
         let mut counts = vec![0; self.groups];
         (0..self.visitors.len() as u32)
-            .for_each(|number| counts[split(self.visitors.key(number)).0 as usize] += 1);
+            .for_each(|number| counts[self.visitors.group(number) as usize] += 1);
         self.visitors.clear();
         Array::from_fn(Kind::Int, counts.len(), arena, |group| {
             Value::int(counts[group])
         })
     }
 
-    fn count_spilled(&self, sorter: Sorter) -> Result<i64, Error> {
-        let (sorted, mut sessions, mut count) = (
-            sorter.finish()?,
+    /// Moves the visitors of group 0 to the spill, if there is one, and counts the sessions of all others.
+    fn count_or_spill(&mut self) -> Result<Vec<i64>, Error> {
+        let (gap, mut counts, mut spill) = (self.gap, vec![0; self.groups], self.spilled.take());
+        let width = self.types.len();
+        let (mut pending, last) = (Vec::new(), self.visitors.len().wrapping_sub(1) as u32);
+        self.empty(|visitors, number, intervals| {
+            if spill.is_some() && visitors.group(number) == 0 {
+                pending.extend(intervals.iter().map(|interval| (number, *interval)));
+            } else {
+                let mut sessions = Sessions { gap, end: 0 };
+                let starts = (0..)
+                    .zip(intervals)
+                    .filter(|(at, it)| sessions.starts_one(*at == 0, **it));
+                counts[visitors.group(number) as usize] += starts.count() as i64;
+            }
+            if let Some(spill) = spill
+                .as_mut()
+                .filter(|_| pending.len() >= Batch::ROWS || number == last)
+            {
+                move_out(visitors, width, &std::mem::take(&mut pending), spill)?;
+            }
+            Ok(())
+        })?;
+        self.spilled = spill;
+        Ok(counts)
+    }
+
+    fn count_spilled(&self, spill: Spill) -> Result<i64, Error> {
+        let (mut sessions, mut count) = (
             Sessions {
                 gap: self.gap,
                 end: 0,
             },
             0,
         );
-        let mut cursor = sorted.cursor();
-        while let Some(records) = cursor.next_batch()? {
-            for record in records {
-                let point = |bytes: &[u8]| {
-                    bytes
-                        .first_chunk()
-                        .map_or(0, |word| i64::from_be_bytes(*word) ^ i64::MIN)
-                };
-                count += i64::from(sessions.starts_one(
-                    record.starts_group,
-                    [record.order(), record.value()].map(point),
-                ));
+        spill.each_batch(&mut |rows, arena| {
+            let ends = [0, 1].map(|end| rows.column(self.types.len() + end, arena).words());
+            for (row, starts) in rows.starts.iter().enumerate() {
+                count += i64::from(sessions.starts_one(*starts, ends.map(|it| it[row] as i64)));
             }
-        }
+            Ok(())
+        })?;
         Ok(count)
     }
 }
 
+/// Adds to `spill` a row for each of `intervals`: the columns of its visitor, its start and its end.
 fn move_out(
-    gap: Option<Gap>,
-    visitor: &[u8],
-    intervals: &[Interval],
-    sorter: &mut Sorter,
-    scratch: &mut Vec<u8>,
+    visitors: &Visitors,
+    width: usize,
+    intervals: &[(u32, Interval)],
+    spill: &mut Spill,
 ) -> Result<(), Error> {
-    intervals.iter().try_for_each(|interval| {
-        let ([start, end], size) = (
-            interval.map(|point| (point ^ i64::MIN).to_be_bytes()),
-            if gap.is_some() { 8 } else { 0 },
-        );
-        Ok(sorter.add(Record::join(visitor, &start[..size], &end[..size], scratch))?)
-    })
+    let arena = Arena::new();
+    let values = Vec::from_iter(
+        intervals
+            .iter()
+            .flat_map(|(number, _)| visitors.values(*number, &arena)),
+    );
+    let ends = [0, 1].map(|end| {
+        ints(arena.alloc_slice_fill_iter(intervals.iter().map(|(_, it)| it[end] as u64)))
+    });
+    let rows = Batch::from_rows(&arena, intervals.len(), width, &values);
+    spill.add(rows.with_columns(&ends, &arena), &arena)
 }
 
 impl Accumulator for SessionCount {
@@ -174,48 +190,39 @@ impl Accumulator for SessionCount {
         self.groups = groups;
     }
 
-    fn add<'a>(&mut self, groups: &[u32], arguments: Batch<'a>, _: &'a Arena) {
-        let (first, visitor) = (
-            arguments.columns()[0],
-            &arguments.columns()[usize::from(self.gap.is_some())..],
-        );
-        let skips_null = self.gap.is_some() || visitor.len() == 1;
-        let rows = || (0..groups.len()).filter(|at| !(skips_null && first.is_null(*at)));
-        self.keys.fill(rows(), |at, out| {
-            out.extend_from_slice(&groups[at].to_le_bytes());
-            visitor
-                .iter()
-                .for_each(|column| row::write(column.get(at), out));
-        });
-        self.visitors
-            .intern(self.keys.len(), |at| self.keys.get(at), &mut self.numbers);
+    fn add<'a>(&mut self, groups: &[u32], mut rows: Batch<'a>, arena: &'a Arena) {
+        let (mut groups, first) = (groups, rows.columns()[0]);
+        if first.validity().is_some() && (self.gap.is_some() || self.types.len() == 1) {
+            let kept = selection(rows.rows(), arena, |row| !first.is_null(row));
+            groups = arena.alloc_slice_fill_iter(kept.iter().map(|row| groups[*row as usize]));
+            rows = rows.select(kept, arena);
+        }
+        let visitors = rows.column_range(usize::from(self.gap.is_some())..rows.columns().len());
+        (self.visitors).assign(groups, visitors, arena, &mut self.numbers);
         if let Some(gap) = self.gap {
-            growth::reserve(&mut self.open, groups.len());
+            self.welcome();
             growth::reserve(&mut self.closed, groups.len());
-            rows().enumerate().for_each(|(kept, at)| {
-                self.visit(gap, self.numbers[kept], [gap.point(first.get(at)); 2])
-            });
+            for (at, time) in rows.columns()[0].iter().enumerate() {
+                self.visit(gap, self.numbers[at], [gap.point(time); 2]);
+            }
         }
     }
 
     /// A piece is visitors, each with the count of its intervals, those, its length and its bytes.
     fn merge(&mut self, group: u32, mut piece: &[u8]) {
-        let mut all = Vec::new();
+        let (mut visitors, mut all) = (Vec::new(), Vec::new());
         while let [count, rest @ ..] = piece {
             let (intervals, rest) = rest.split_at(usize::from(*count) * size_of::<Interval>());
             let (length, rest) = rest.split_first_chunk().expect("a visitor has a length");
             let visitor;
             (visitor, piece) = rest.split_at(u32::from_le_bytes(*length) as usize);
-            all.push((visitor, intervals));
+            visitors.push(visitor);
+            all.push(intervals);
         }
-        self.keys.fill(0..all.len(), |at, out| {
-            out.extend_from_slice(&group.to_le_bytes());
-            out.extend_from_slice(all[at].0);
-        });
-        self.visitors
-            .intern(all.len(), |at| self.keys.get(at), &mut self.numbers);
+        (self.visitors).assign_bytes(group, &visitors, &mut self.numbers);
         let Some(gap) = self.gap else { return };
-        for (at, (_, intervals)) in all.into_iter().enumerate() {
+        self.welcome();
+        for (at, intervals) in all.into_iter().enumerate() {
             for interval in intervals.as_chunks().0.as_chunks::<2>().0 {
                 self.visit(gap, self.numbers[at], interval.map(i64::from_le_bytes));
             }
@@ -236,8 +243,9 @@ impl Accumulator for SessionCount {
             piece.clear();
             sent
         };
-        self.empty(|group, visitor, intervals| {
-            let (class, places) = (class(hash(visitor)), open.len());
+        self.empty(|visitors, number, intervals| {
+            let (group, visitor) = (visitors.group(number), visitors.get(number));
+            let (class, places) = (class(visitors.spread(number)), open.len());
             let slot =
                 &mut open[(group as usize * CLASSES + (class >> CLASS_SHIFT) as usize) % places];
             for intervals in intervals
@@ -266,25 +274,9 @@ impl Accumulator for SessionCount {
         if self.gap.is_none() && self.spilled.is_none() {
             return Ok(vec![self.count_visitors(arena)]);
         }
-        let (gap, mut counts, mut spilled, mut scratch) = (
-            self.gap,
-            vec![0; self.groups],
-            self.spilled.take(),
-            Vec::new(),
-        );
-        self.empty(|group, visitor, intervals| {
-            if let Some(sorter) = spilled.as_mut().filter(|_| group == 0) {
-                return move_out(gap, visitor, intervals, sorter, &mut scratch);
-            }
-            let mut sessions = Sessions { gap, end: 0 };
-            counts[group as usize] += (0..)
-                .zip(intervals)
-                .filter(|(at, it)| sessions.starts_one(*at == 0, **it))
-                .count() as i64;
-            Ok(())
-        })?;
-        if let Some(sorter) = spilled {
-            counts[0] = self.count_spilled(sorter)?;
+        let mut counts = self.count_or_spill()?;
+        if let Some(spill) = self.spilled.take() {
+            counts[0] = self.count_spilled(spill)?;
         }
         Ok(vec![Array::from_fn(
             Kind::Int,
@@ -294,23 +286,22 @@ impl Accumulator for SessionCount {
         )])
     }
 
+    fn entries(&self) -> usize {
+        self.visitors.len() + self.closed.len()
+    }
+
     fn bytes(&self) -> usize {
         self.visitors.bytes()
             + 2 * (size_of_val(self.open.as_slice()) + size_of_val(self.closed.as_slice()))
     }
 
     fn spill(&mut self, store: &Arc<Store>, limit: usize) -> Result<(), Error> {
-        let (gap, mut sorter, mut scratch) = (
-            self.gap,
-            self.spilled
-                .take()
-                .unwrap_or_else(|| Sorter::new(store, limit)),
-            Vec::new(),
-        );
-        self.empty(|_, visitor, intervals| {
-            move_out(gap, visitor, intervals, &mut sorter, &mut scratch)
-        })?;
-        self.spilled = Some(sorter);
-        Ok(())
+        let shape = Shape {
+            keys: self.types.clone(),
+            order: vec![(Type::Int, Direction::Ascending)],
+            values: vec![Type::Int],
+        };
+        (self.spilled).get_or_insert_with(|| Spill::new(shape, store, limit));
+        self.count_or_spill().map(drop)
     }
 }

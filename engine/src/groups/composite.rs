@@ -11,7 +11,6 @@ use crate::routine::{Code, CodeMaker, Runner};
 use mrql_compiler::Library;
 use mrql_compiler::expr::{Action, Column, ColumnMaker, Expr, Op, Routine};
 use mrql_values::{Arena, Array, Batch, Kind, Slots, Type, Value};
-use std::ops::Range;
 use std::sync::Arc;
 
 /// Some bits of a packed key: which word, and how far up in it.
@@ -250,16 +249,10 @@ impl<'c> CompositeTable<'c> {
         }
     }
 
-    /// The values in the key of `group`.
-    #[inline]
-    pub fn key<'a>(&'a self, group: u32, arena: &'a Arena) -> impl Iterator<Item = Value<'a>> {
-        (0..self.code.fields.len()).map(move |at| self.value(group, at, arena))
-    }
-
-    pub fn keys<'a>(&'a self, groups: Range<u32>, arena: &'a Arena) -> Batch<'a> {
+    pub fn keys<'a>(&'a self, groups: &[u32], arena: &'a Arena) -> Batch<'a> {
         let column = |(at, kind): (usize, &Kind)| {
             Array::from_fn(*kind, groups.len(), arena, |row| {
-                self.value(groups.start + row as u32, at, arena)
+                self.value(groups[row], at, arena)
             })
         };
         Batch::new(

@@ -2,7 +2,6 @@
 
 use super::key_table::KeyTable;
 use mrql_values::{Arena, Array, DictionaryId, Kind, Value, bitmap, row};
-use std::ops::Range;
 
 /// Stands for null among texts, since it is not UTF-8.
 const NULL_TEXT: &[u8] = &[0xFF];
@@ -31,10 +30,6 @@ impl KeyBuffer {
             write(at, &mut self.bytes);
             self.bounds.push(self.bytes.len());
         }
-    }
-
-    pub fn len(&self) -> usize {
-        self.bounds.len() - 1
     }
 
     #[inline(always)]
@@ -136,9 +131,25 @@ impl Interner {
         }
     }
 
-    pub fn keys<'a>(&'a self, numbers: Range<u32>, arena: &'a Arena) -> Array<'a> {
+    /// The same for values that are given as [bytes](Self::key_bytes).
+    #[inline(always)]
+    pub fn assign_bytes<'k>(
+        &mut self,
+        count: usize,
+        key: impl Fn(usize) -> &'k [u8] + Copy,
+        numbers: &mut Vec<u32>,
+    ) {
+        self.table.intern(count, key, numbers);
+    }
+
+    /// The bytes of the value with this number.
+    pub fn key_bytes(&self, number: u32) -> &[u8] {
+        self.table.key(number)
+    }
+
+    pub fn keys<'a>(&'a self, numbers: &[u32], arena: &'a Arena) -> Array<'a> {
         Array::from_fn(self.kind, numbers.len(), arena, |row| {
-            self.key(numbers.start + row as u32, arena)
+            self.key(numbers[row], arena)
         })
     }
 
@@ -148,8 +159,9 @@ impl Interner {
         match self.table.key(number) {
             mut bytes if self.kind != Kind::Text => row::read(&mut bytes, arena),
             NULL_TEXT => Value::NULL,
-            // SAFETY: for this kind every other key is the bytes of a text.
-            bytes => Value::text(unsafe { str::from_utf8_unchecked(bytes) }),
+            // SAFETY: ASCII is UTF-8.
+            bytes if bytes.is_ascii() => Value::text(unsafe { str::from_utf8_unchecked(bytes) }),
+            bytes => Value::text(str::from_utf8(bytes).expect("a key of text is UTF-8")),
         }
     }
 }

@@ -9,14 +9,12 @@ mod word_table;
 
 pub use composite::KeyCode;
 pub use interner::{Interner, KeyBuffer};
-pub use key_table::KeyTable;
+pub use number_table::NumberTable;
 
 use crate::Error;
 use composite::CompositeTable;
 use mrql_compiler::Library;
-use mrql_values::key::{self, Direction};
 use mrql_values::{Arena, Batch, Kind};
-use number_table::NumberTable;
 use std::ops::Range;
 
 /// So many groups, a batch at a time.
@@ -102,26 +100,13 @@ impl<'c> GroupTable<'c> {
     }
 
     /// The keys of some groups.
-    pub fn keys<'a>(&'a self, groups: Range<u32>, arena: &'a Arena) -> Batch<'a> {
+    pub fn keys<'a>(&'a self, groups: &[u32], arena: &'a Arena) -> Batch<'a> {
         let rows = groups.len();
         match self {
             Self::Whole(_) => Batch::new(arena, rows, []),
             Self::Number(table) => Batch::new(arena, rows, [table.keys(groups, arena)]),
             Self::Bytes(table) => Batch::new(arena, rows, [table.keys(groups, arena)]),
             Self::Composite(table) => table.keys(groups, arena),
-        }
-    }
-
-    /// Appends the key of a group as the shuffle sorts it.
-    #[inline]
-    pub fn write_key(&self, group: u32, arena: &Arena, out: &mut Vec<u8>) {
-        match self {
-            Self::Whole(_) => {}
-            Self::Number(table) => key::write(table.key(group), Direction::Ascending, out),
-            Self::Bytes(table) => key::write(table.key(group, arena), Direction::Ascending, out),
-            Self::Composite(table) => table
-                .key(group, arena)
-                .for_each(|it| key::write(it, Direction::Ascending, out)),
         }
     }
 }
@@ -131,6 +116,7 @@ mod tests {
     use super::*;
     use crate::routine::CodeMaker;
     use mrql_compiler::Evaluation;
+    use mrql_values::key::{self, Direction};
     use mrql_values::{Array, DictionaryId, Type, Value};
     use std::collections::HashMap;
 
@@ -192,12 +178,11 @@ mod tests {
                 );
                 table.assign(batch, &arena, &mut groups).unwrap();
                 for (row, group) in groups.iter().enumerate() {
-                    let (mut expected, mut written) = (Vec::new(), Vec::new());
+                    let mut expected = Vec::new();
                     batch
                         .row(row)
                         .for_each(|value| key::write(value, Direction::Ascending, &mut expected));
-                    table.write_key(*group, &arena, &mut written);
-                    assert_eq!(written, expected);
+                    assert!(table.keys(&[*group], &arena).row(0).eq(batch.row(row)));
                     assert_eq!(*plain.entry(expected).or_insert(*group), *group);
                 }
                 assert_eq!(table.len(), plain.len());

@@ -6,7 +6,6 @@ use super::word_table::{WordTable, hash};
 use crate::growth;
 use mrql_runtime::prefetch;
 use mrql_values::{Arena, Array, Kind, Value};
-use std::ops::Range;
 
 /// An array may have so many places, and [`PLACES_PER_KEY`] more for each key. Those never used take no memory.
 const FREE_PLACES: u64 = 1 << 18;
@@ -102,10 +101,8 @@ impl NumberTable {
         }
     }
 
-    pub fn keys<'a>(&self, groups: Range<u32>, arena: &'a Arena) -> Array<'a> {
-        Array::from_fn(self.kind, groups.len(), arena, |row| {
-            self.key(groups.start + row as u32)
-        })
+    pub fn keys<'a>(&self, groups: &[u32], arena: &'a Arena) -> Array<'a> {
+        Array::from_fn(self.kind, groups.len(), arena, |row| self.key(groups[row]))
     }
 
     /// Puts in `groups` that of each row of `column`.

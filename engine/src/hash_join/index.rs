@@ -207,6 +207,11 @@ impl Index {
         self.next.is_empty()
     }
 
+    /// How many rows have a next one.
+    pub fn links(&self) -> usize {
+        self.next.iter().filter(|next| **next != 0).count()
+    }
+
     /// The next row with the key of `row`, or 0.
     #[inline(always)]
     pub fn next(&self, row: u32) -> u32 {

@@ -10,7 +10,7 @@ mod probe;
 mod range_index;
 
 pub use column::BuiltColumn;
-pub use matcher::{Matcher, MatcherCode, Sides};
+pub use matcher::{Matcher, MatcherCode, Pairs, Sides};
 pub use matching_probe::MatchingProbe;
 pub use probe::Probe;
 pub use range_index::RangeIndex;
@@ -22,6 +22,7 @@ use index::Index;
 use mrql_compiler::logical::Matching;
 use mrql_compiler::plan::HashJoin;
 use mrql_compiler::syntax::JoinKind;
+use mrql_runtime::statistics::RowCounts;
 use mrql_values::columnar::{self, Encoded};
 use mrql_values::{Arena, Batch, Constant, Kind, Value};
 use rayon::prelude::*;
@@ -142,6 +143,15 @@ impl JoinTable {
 
     pub(crate) fn rows(&self) -> usize {
         self.rows
+    }
+
+    /// Its rows as the input, and as the output those that are no key's second or later match.
+    pub(crate) fn counts(&self) -> RowCounts {
+        RowCounts {
+            input: self.rows as u64,
+            other: 0,
+            output: (self.rows - self.index.links()) as u64,
+        }
     }
 
     fn flatten<'a>(&self, keys: Batch<'a>, arena: &'a Arena) -> Batch<'a> {

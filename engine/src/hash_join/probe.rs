@@ -31,6 +31,7 @@ impl Probe {
         );
         match self.kind {
             JoinKind::Inner => {}
+            JoinKind::Full => unreachable!("a full join is shuffled"),
             JoinKind::Semi => return next(kept.select(rows, arena), arena),
             JoinKind::Anti => {
                 let is_matched = arena.alloc_slice_fill_copy(batch.rows(), false);

@@ -1,5 +1,6 @@
 //! Takes a job's segments in order, and writes them or keeps them.
 
+use super::reservoir::Reservoir;
 use crate::Error;
 use crate::run::{Attempt, serves_assertion};
 use mrql_compiler::plan::{Branch, Job};
@@ -17,6 +18,7 @@ pub struct Collector<'a> {
     kept: Vec<Stored>,
     /// How many more rows a limit lets through.
     wanted: Option<u64>,
+    reservoir: Option<Reservoir>,
     /// How many parts of this branch have been taken.
     parts: u64,
     pub bytes: u64,
@@ -48,6 +50,7 @@ impl<'a> Collector<'a> {
             holds,
             kept: Vec::new(),
             wanted: job.limit,
+            reservoir: job.sample.map(Reservoir::new),
             parts: 0,
             bytes: 0,
         }
@@ -78,6 +81,12 @@ impl<'a> Collector<'a> {
                         .put(columnar::first_rows(&chunk.load()?, wanted))?
                 }
                 None => {}
+            }
+            if let Some(reservoir) = &mut self.reservoir {
+                chunk = self.store.put(reservoir.filter(&chunk.load()?))?;
+                if chunk.size() == 0 {
+                    continue;
+                }
             }
             self.bytes += chunk.size() as u64;
             match self.job.result.filter(|_| !self.holds) {

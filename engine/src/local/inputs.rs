@@ -66,7 +66,8 @@ impl Scheduler<'_> {
                 .any(|it| matches!(it, FlowStep::Row(Step::Filter(_))))
         };
         let may_wait = |job: &Job| {
-            job.limit.is_none() && (is_small || job.result.is_none() || drops_rows(job))
+            job.limit.or(job.sample).is_none()
+                && (is_small || job.result.is_none() || drops_rows(job))
         };
         let gains = |job: &Job| job.shuffle.is_some() || is_compressed && may_wait(job);
         if sharers.all(gains) {

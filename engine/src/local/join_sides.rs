@@ -28,6 +28,7 @@ impl Scheduler<'_> {
         if let Some(WorkKind::Join { kind, .. }) =
             job.shuffle.as_ref().map(|shuffle| &shuffle.work.kind)
             && may_filter
+            && *kind != JoinKind::Full
         {
             let rows = [0, 1].map(|side| expected_rows(job, side));
             let first =

@@ -5,6 +5,7 @@ mod incremental;
 mod inputs;
 mod join_sides;
 mod partition;
+mod reservoir;
 
 pub use incremental::Incremental;
 
@@ -320,6 +321,11 @@ impl<'a> Scheduler<'a> {
                 .analysis
                 .jobs
                 .insert(job.number, (job.times, received));
+            let shuffle = job
+                .partitioning
+                .as_ref()
+                .and(outcome.shuffles.last().cloned());
+            (outcome.analysis.shuffles).extend(shuffle.map(|it| (job.number, it)));
             outcome.analysis.flows.extend(
                 (0..)
                     .map(|flow| (job.number, flow))

@@ -4,8 +4,10 @@ use super::{Scheduler, Started};
 use crate::Error;
 use crate::progress::Progress;
 use crate::task::MapOutput;
-use mrql_compiler::plan::{Job, Splitting};
-use mrql_runtime::{Balancer, Block, Effort, Partitioner, Partitioning};
+use mrql_compiler::plan::{Job, Splitting, WorkKind};
+use mrql_runtime::statistics::{HeavyKey, Run};
+use mrql_runtime::{Balancer, Block, Effort, ExpectedSize, Partitioner, Partitioning};
+use mrql_runtime::{Layout, SplitPolicy, Statistics};
 
 /// What a pipe is taken to hold.
 const PIPE_BYTES: u64 = 256 << 20;
@@ -13,13 +15,18 @@ const PIPE_BYTES: u64 = 256 << 20;
 const ONE_REDUCER_BYTES: u64 = 128 << 10;
 /// One below this size takes a few milliseconds, however it is shared out.
 const SMALL_SHUFFLE_BYTES: u64 = 4 << 20;
-/// A reducer of this size sorts within the cache.
-const REDUCER_BYTES: usize = 3 << 20;
 /// With several for each thread, a thread that finishes early finds more to do.
 const REDUCERS_PER_THREAD: usize = 4;
-const MOST_REDUCERS: usize = 512;
-/// With a combiner, a sample overstates the shuffle, perhaps by far.
-const MOST_COMBINED_REDUCERS: usize = 64;
+
+/// Whether the `last` run says all that matters. Only a sample knows today's ranges, and where to cut a hot key's order.
+fn suffices(last: &Run, balancer: &Balancer, combines: bool) -> bool {
+    let Statistics {
+        rows, bytes, heavy, ..
+    } = &last.statistics;
+    let is_hot = |key: &HeavyKey| key.rows.saturating_mul(balancer.reducers as u64) > *rows;
+    let needs_cuts = matches!(balancer.split, SplitPolicy::ByOrder(_)) && heavy.iter().any(is_hot);
+    combines && *bytes < SMALL_SHUFFLE_BYTES || balancer.layout == Layout::Hashes && !needs_cuts
+}
 
 impl Scheduler<'_> {
     /// Whether all input of `job` is Parquet.
@@ -41,23 +48,24 @@ impl Scheduler<'_> {
             .iter()
             .map(|branch| self.size(branch).unwrap_or(PIPE_BYTES))
             .collect();
-        let (total, least) = (
-            sizes.iter().sum(),
-            REDUCERS_PER_THREAD * rayon::current_num_threads(),
-        );
+        let total = sizes.iter().sum();
+        let per_thread = match &work.kind {
+            // Each piece of its only key gets all rows of the right side.
+            WorkKind::Join {
+                matching: Some(matching),
+                ..
+            } if !matching.has_keys => 1,
+            _ => REDUCERS_PER_THREAD,
+        };
         let effort = if tuning.reducers.is_some() {
             Effort::Thorough
         } else {
             Effort::Quick
         };
-        let reducers = tuning.reducers.unwrap_or(least).max(1);
-        let mut balancer = Balancer {
-            reducers,
-            partitioner: work.partitioner,
-            layout: work.layout,
-            split: work.split(),
-            effort,
-        };
+        let reducers = tuning
+            .reducers
+            .unwrap_or(per_thread * rayon::current_num_threads());
+        let mut balancer = job.code.balancer(reducers, effort);
 
         // Each thread sends one small state, whatever the input.
         let is_tiny = effort == Effort::Quick
@@ -70,43 +78,29 @@ impl Scheduler<'_> {
                 self.map_sample(job, &sizes, bytes)
             })
         };
-        let (sample, history) =
-            if effort == Effort::Quick && work.combines && self.reads_parquet(job.code.job) {
-                // A sample of Parquet decodes whole pages, which costs more than balancing a small shuffle can gain.
-                let history = self.attempt.past_runs(work);
-                let was_small = history
-                    .last()
-                    .is_some_and(|run| run.statistics.bytes < SMALL_SHUFFLE_BYTES);
-                ((is_sampled && !was_small).then(take_sample), history)
-            } else {
-                rayon::join(
-                    || is_sampled.then(take_sample),
-                    || self.attempt.past_runs(work),
-                )
-            };
+        let (sample, history) = if effort == Effort::Quick && self.reads_parquet(job.code.job) {
+            // A sample of Parquet decodes whole pages, which costs more than it can gain over history.
+            let history = self.attempt.past_runs(work);
+            let is_known = history
+                .last()
+                .is_some_and(|run| suffices(run, &balancer, work.combines));
+            ((is_sampled && !is_known).then(take_sample), history)
+        } else {
+            rayon::join(
+                || is_sampled.then(take_sample),
+                || self.attempt.past_runs(work),
+            )
+        };
         let sample = sample.transpose()?;
         job.code.take_measures();
         job.code.warnings.take(None);
-        if tuning.reducers.is_none() {
-            let last_time = history.last().map(|run| run.statistics.bytes);
-            let bytes = sample
-                .as_ref()
-                .map(|sample| sample.projected_bytes())
-                .or(last_time)
-                .unwrap_or(total);
-            let most = if work.combines {
-                MOST_COMBINED_REDUCERS
-            } else {
-                MOST_REDUCERS
-            };
-            let by_size = bytes as usize / REDUCER_BYTES.min(self.store.worker_share() / 4).max(1);
-            balancer.reducers = if is_tiny || bytes < ONE_REDUCER_BYTES {
-                1
-            } else {
-                by_size.min(most).max(least)
-            };
+        let sampled = sample.as_ref().map(|sample| sample.projected(1.0));
+        let input_bytes = if is_tiny { 0 } else { total };
+        let size = ExpectedSize::new(sampled, &history, input_bytes, work.combines);
+        if tuning.reducers.is_none() && size.load.bytes < ONE_REDUCER_BYTES {
+            balancer.reducers = 1;
         }
-        Ok(balancer.plan(&history, sample.as_ref())?)
+        Ok(balancer.plan(&history, sample, size, self.store)?)
     }
 
     /// Maps about `bytes` of the job's input, from each branch by its size.
@@ -126,15 +120,13 @@ impl Scheduler<'_> {
                 self.context(job, 1),
             );
             if let Some(chunks) = job.gathered.get(&number) {
-                blocks.extend(job.code.sample_unrouted(
-                    number,
-                    chunks,
-                    fraction.min(1.0),
-                    context,
-                )?);
+                blocks.extend(
+                    job.code
+                        .sample_unrouted(chunks, fraction.min(1.0), context)?,
+                );
                 continue;
             }
-            let tasks = || vec![job.code.map_task(number, MapOutput::Sample, context)];
+            let tasks = || vec![job.code.map_task(number, MapOutput::Unrouted, context)];
             // A row that fails is for the real pass to report, in its turn.
             let mapped = self.sample_input(job.number, branch, bytes)?.map(
                 self.workers(Some(bytes.min(*size))),

@@ -63,7 +63,9 @@ impl<'c> FirstRow<'c> {
             // The first state only says that there is a row.
             let rows = &self.states.columns(groups.clone(), &arena)[1..];
             self.writer.push(
-                self.groups.keys(groups, &arena).with_columns(rows, &arena),
+                self.groups
+                    .keys(&Vec::from_iter(groups), &arena)
+                    .with_columns(rows, &arena),
                 &arena,
             )?;
             arena.reset();

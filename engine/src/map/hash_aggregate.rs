@@ -1,21 +1,18 @@
-//! Aggregates in the map, so that only states are shuffled.
+//! Aggregates in the map, so that only states are shuffled. While that does not pay, rows go to their segments.
 
+use super::trial::{Expectation, Trial};
 use super::{Mapper, ShuffleWriter};
 use crate::Error;
-use crate::aggregate::{Aggregator, AggregatorCode};
+use crate::aggregate::{Aggregator, AggregatorCode, Pieces};
 use crate::context::TaskContext;
 use crate::groups::{GroupTable, batches_of};
-use crate::places;
-use mrql_runtime::Block;
+use crate::record::content_place;
+use crate::{places, selection};
+use mrql_runtime::{Block, Extras, Rows};
 use mrql_values::{Arena, Batch};
 
-/// After so many rows, a combiner that has merged almost none of them gives up.
-const TRIAL_ROWS: usize = 256 << 10;
-const MOST_GROUPS_IN_TRIAL: f64 = 0.95;
-/// A table that fills up with more groups than this for each row is not worth filling again at once.
-const MOST_GROUPS_WHEN_FULL: f64 = 0.7;
-/// Later rows may repeat more, so it tries again after so many times the rows that it has seen in all.
-const REST_FACTOR: usize = 8;
+/// Pieces are emitted once they take so many bytes, or are a batch.
+const PENDING_BYTES: usize = 64 << 10;
 
 pub struct HashAggregate<'c> {
     writer: ShuffleWriter<'c>,
@@ -24,23 +21,51 @@ pub struct HashAggregate<'c> {
     inputs: Vec<usize>,
     numbers: Vec<u32>,
     limit: usize,
-    /// Since the table was last empty, and in all.
-    rows: usize,
-    all_rows: usize,
-    /// How many more rows go straight into the shuffle.
-    resting: usize,
+    trial: Trial,
+}
+
+/// Pieces of states that are about to be emitted.
+#[derive(Default)]
+struct Pending {
+    groups: Vec<u32>,
+    /// Empty, or one for each piece.
+    spreads: Vec<u64>,
+    bytes: Vec<u8>,
+    ends: Vec<usize>,
+}
+
+impl Pending {
+    fn emit(
+        &mut self,
+        table: &GroupTable<'_>,
+        writer: &mut ShuffleWriter<'_>,
+    ) -> Result<(), Error> {
+        if self.groups.is_empty() {
+            return Ok(());
+        }
+        let (arena, mut start) = (Arena::new(), 0);
+        let piece = |end: &usize| &self.bytes[std::mem::replace(&mut start, *end)..*end];
+        let pieces = Extras {
+            spreads: Some(&self.spreads[..]).filter(|all| !all.is_empty()),
+            payloads: Some(arena.alloc_slice_fill_iter(self.ends.iter().map(piece))),
+        };
+        writer.emit_pieces(table.keys(&self.groups, &arena), pieces, &arena)?;
+        self.groups.clear();
+        self.spreads.clear();
+        self.bytes.clear();
+        self.ends.clear();
+        Ok(())
+    }
 }
 
 impl<'c> HashAggregate<'c> {
-    /// With `groups_per_row` from an earlier run, it spares itself a trial that would fail.
     pub fn new(
         code: &'c AggregatorCode,
         groups: GroupTable<'c>,
-        groups_per_row: Option<f64>,
+        expected: Expectation,
         writer: ShuffleWriter<'c>,
         context: TaskContext<'c>,
     ) -> Self {
-        let is_futile = groups_per_row.is_some_and(|share| share > MOST_GROUPS_IN_TRIAL);
         Self {
             inputs: places(&code.inputs, &writer.layout.columns()),
             writer,
@@ -48,40 +73,67 @@ impl<'c> HashAggregate<'c> {
             aggregator: Aggregator::new(code, context),
             numbers: Vec::new(),
             limit: context.table_bytes(),
-            rows: 0,
-            all_rows: 0,
-            resting: if is_futile {
-                TRIAL_ROWS * REST_FACTOR * REST_FACTOR
-            } else {
-                0
-            },
+            trial: Trial::new(expected),
         }
+    }
+
+    /// Emits the pieces that the aggregator `gives`.
+    fn emit_pieces(
+        &mut self,
+        gives: impl FnOnce(&mut Aggregator<'c>, &mut Pieces<'_>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let mut pending = Pending::default();
+        gives(&mut self.aggregator, &mut |group, piece, spread| {
+            let is_full =
+                pending.groups.len() == Batch::ROWS || pending.bytes.len() > PENDING_BYTES;
+            if is_full || spread.is_some() == pending.spreads.is_empty() {
+                pending.emit(&self.groups, &mut self.writer)?;
+            }
+            pending.groups.push(group);
+            pending.spreads.extend(spread);
+            pending.bytes.extend_from_slice(piece);
+            pending.ends.push(pending.bytes.len());
+            Ok(())
+        })?;
+        pending.emit(&self.groups, &mut self.writer)
     }
 
     fn flush(&mut self) -> Result<(), Error> {
         let mut arena = Arena::new();
         for groups in batches_of(self.groups.len()) {
-            let states = self.aggregator.states().columns(groups.clone(), &arena);
-            self.writer.emit_states(
-                self.groups
-                    .keys(groups, &arena)
-                    .with_columns(states, &arena),
-                &arena,
-            )?;
+            let keys = self.groups.keys(&Vec::from_iter(groups.clone()), &arena);
+            let states = self.aggregator.states().columns(groups, &arena);
+            self.writer.emit_states(keys, states, &arena)?;
             arena.reset();
         }
-        self.aggregator.drain_pieces(&mut |group, value, spread| {
-            arena.reset();
-            self.writer.emit(
-                |out| self.groups.write_key(group, &arena, out),
-                value,
-                0,
-                spread,
-            )
-        })?;
+        self.emit_pieces(Aggregator::drain_pieces)?;
         self.groups.clear();
-        self.rows = 0;
         Ok(())
+    }
+
+    fn number<'a>(&mut self, keys: Batch<'a>, arena: &'a Arena) -> Result<(), Error> {
+        self.groups.assign(keys, arena, &mut self.numbers)?;
+        self.aggregator.grow(self.groups.len());
+        Ok(())
+    }
+
+    fn is_full(&self) -> bool {
+        self.groups.bytes() + self.aggregator.bytes() > self.limit
+    }
+
+    /// Takes rows that others like it have emitted: it merges their states, and passes on the rest.
+    pub fn recombine<'a>(&mut self, rows: Rows<'a>, arena: &'a Arena) -> Result<(), Error> {
+        let place = content_place(self.writer.shape, self.writer.work);
+        let contents = rows.column(place, arena);
+        let [plain, partial] = [true, false].map(|is_plain| {
+            let is_such = |row| contents.is_null(row) == is_plain;
+            rows.select(selection(rows.count(), arena, is_such), arena)
+        });
+        self.writer.emitter.emit_again(plain)?;
+        let keys = Vec::from_iter(0..self.writer.shape.keys.len());
+        self.number(partial.columns(&keys, arena), arena)?;
+        (self.aggregator).merge_rows(&self.numbers, partial, place, arena)?;
+        if self.is_full() { self.flush() } else { Ok(()) }
     }
 }
 
@@ -91,39 +143,18 @@ impl Mapper for HashAggregate<'_> {
     }
 
     fn push<'a>(&mut self, rows: Batch<'a>, arena: &'a Arena) -> Result<(), Error> {
-        self.all_rows += rows.rows();
-        if self.resting > 0 {
-            self.resting = self.resting.saturating_sub(rows.rows());
+        if !self.trial.admits(rows.rows()) {
             return self.writer.push(rows, arena);
         }
-        self.groups.assign(
-            rows.column_range(0..self.writer.layout.keys.len()),
-            arena,
-            &mut self.numbers,
-        )?;
-        self.aggregator.grow(self.groups.len());
+        self.number(rows.column_range(0..self.writer.layout.keys.len()), arena)?;
         self.aggregator
             .add(&self.numbers, rows.project(&self.inputs, arena), arena)?;
-        self.aggregator.release(&mut |group, value, spread| {
-            self.writer.emit(
-                |out| self.groups.write_key(group, arena, out),
-                value,
-                0,
-                spread,
-            )
-        })?;
-        self.rows += rows.rows();
-        let groups_per_row = self.groups.len() as f64 / self.rows as f64;
-        let is_full = self.groups.bytes() + self.aggregator.bytes() > self.limit;
-        if is_full || (self.rows >= TRIAL_ROWS && groups_per_row > MOST_GROUPS_IN_TRIAL) {
-            self.resting = if groups_per_row > MOST_GROUPS_WHEN_FULL {
-                self.all_rows * REST_FACTOR
-            } else {
-                0
-            };
-            self.flush()?;
+        self.emit_pieces(Aggregator::release)?;
+        let entries = self.groups.len().max(self.aggregator.entries());
+        match self.trial.empties(entries, self.is_full()) {
+            true => self.flush(),
+            false => Ok(()),
         }
-        Ok(())
     }
 
     fn finish(mut self: Box<Self>) -> Result<Vec<Block>, Error> {

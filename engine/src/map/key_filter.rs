@@ -2,7 +2,6 @@
 //! rows that it rules out before they are shuffled.
 
 use crate::bloom;
-use mrql_runtime::partition::hash;
 use mrql_runtime::prefetch;
 use mrql_values::Arena;
 use std::sync::atomic::AtomicU64;
@@ -33,22 +32,17 @@ impl KeyFilter {
         }
     }
 
-    /// For each of some encoded `keys` of `side`, whether its row is needed.
-    pub fn admit<'a, 'k>(
-        &self,
-        side: usize,
-        keys: impl ExactSizeIterator<Item = &'k [u8]>,
-        arena: &'a Arena,
-    ) -> &'a [bool] {
+    /// The rows of `side` that are needed, of those whose keys have these `hashes`.
+    pub fn admit<'a>(&self, side: usize, hashes: &[u64], arena: &'a Arena) -> &'a [u32] {
         let word = |hash: u64| &self.words[bloom::scale(hash, self.words.len())];
-        let hashes = arena.alloc_slice_fill_iter(keys.map(hash));
         hashes.iter().for_each(|hash| prefetch(word(*hash)));
-        arena.alloc_slice_fill_iter(hashes.iter().map(|&hash| {
-            let is_known = bloom::bits(hash) & !word(hash).load(Relaxed) == 0;
+        crate::selection(hashes.len(), arena, |row| {
+            let (bits, word) = (bloom::bits(hashes[row]), word(hashes[row]));
+            let is_known = bits & !word.load(Relaxed) == 0;
             if side == self.side && !is_known {
-                word(hash).fetch_or(bloom::bits(hash), Relaxed);
+                word.fetch_or(bits, Relaxed);
             }
             is_known || side == self.side
-        }))
+        })
     }
 }

@@ -6,6 +6,7 @@ mod key_filter;
 mod row_writer;
 mod shuffle_writer;
 mod top_n;
+mod trial;
 
 pub use first_row::{FirstRow, FirstRowCode};
 pub use hash_aggregate::HashAggregate;
@@ -13,6 +14,7 @@ pub use key_filter::KeyFilter;
 pub use row_writer::{Deliver, RowWriter};
 pub use shuffle_writer::ShuffleWriter;
 pub use top_n::TopN;
+pub use trial::Expectation;
 
 use crate::Error;
 use mrql_runtime::Block;

@@ -1,104 +1,123 @@
-//! Emits rows as records.
+//! Puts rows in the columns of their shuffle, and emits them.
 
 use super::{KeyFilter, Mapper};
-use crate::aggregate::class;
-use crate::places;
-use crate::record::{SIDE_ORDER, tag};
-use crate::{Error, Position};
+use crate::aggregate::{class, spreads};
+use crate::record::{Content, SIDE_ORDER, absent, content_place};
+use crate::{Error, Position, places, selection};
 use mrql_compiler::plan::{RecordColumns, ShuffleWork, Splitting, WorkKind};
 use mrql_compiler::syntax::JoinKind;
-use mrql_runtime::partition::hash;
-use mrql_runtime::{Block, Emitter, Record};
-use mrql_values::key::Direction;
-use mrql_values::{Arena, Batch, RowEncoder, row};
-
-/// What a record may have besides its columns: a position, a side and a tag.
-const EXTRA_BYTES: usize = 10;
+use mrql_runtime::{Block, Emitter, Extras, Shape, hash_rows};
+use mrql_values::{Arena, Array, Batch, Kind, Slots, Value};
 
 /// One thread's way into a shuffle.
 pub struct ShuffleWriter<'c> {
-    work: &'c ShuffleWork,
+    pub work: &'c ShuffleWork,
+    pub shape: &'c Shape,
     side: usize,
     pub layout: &'c RecordColumns,
-    emitter: Emitter<'c>,
+    pub emitter: Emitter<'c>,
     key_filter: Option<&'c KeyFilter>,
-    /// The columns whose hash splits a hot key.
+    /// The columns whose hash splits a hot key, if any may be split so.
     spread_by: Vec<usize>,
-    /// The part, and how many records it has given.
+    /// The column that the first inequality of a join compares.
+    compared: Option<usize>,
+    /// The part, and how many rows it has given.
     position: Position,
     has_emitted: bool,
-    encoder: RowEncoder,
-    scratch: Vec<u8>,
 }
 
 impl<'c> ShuffleWriter<'c> {
     pub fn new(
-        work: &'c ShuffleWork,
+        (work, shape): (&'c ShuffleWork, &'c Shape),
         side: usize,
         emitter: Emitter<'c>,
         key_filter: Option<&'c KeyFilter>,
     ) -> Self {
         let layout = &work.records[side];
         let spread_by = match &work.splitting {
-            Splitting::ByValues(columns) => places(columns, &layout.columns()),
+            Splitting::ByValues(by) if emitter.wants_spreads() => places(by, &layout.columns()),
             _ => Vec::new(),
         };
-        let (encoder, scratch) = (RowEncoder::default(), Vec::new());
+        let bound = match &work.kind {
+            WorkKind::Join { matching, .. } => matching.as_ref().and_then(|it| it.bounds.first()),
+            _ => None,
+        };
         Self {
             work,
+            shape,
             side,
             layout,
-            emitter,
+            emitter: match side {
+                0 => emitter,
+                _ => emitter.copying_to_every_piece(),
+            },
             key_filter,
             spread_by,
+            compared: bound.map(|it| places([[&it.left, &it.right][side]], &layout.columns())[0]),
             position: Position::default(),
             has_emitted: false,
-            encoder,
-            scratch,
         }
     }
 
-    /// Emits the record whose key `write_key` appends, with the rest of its bytes.
-    pub fn emit(
+    /// Emits rows that have the first `columns` of the shape.
+    fn emit<'a>(
         &mut self,
-        write_key: impl FnOnce(&mut Vec<u8>),
-        rest: &[u8],
-        order_bytes: usize,
-        spread: Option<u64>,
+        rows: usize,
+        mut columns: Vec<Array<'a>>,
+        extras: Extras<'_>,
+        arena: &'a Arena,
     ) -> Result<(), Error> {
-        self.scratch.clear();
-        write_key(&mut self.scratch);
-        let (key_end, position) = (self.scratch.len(), self.position);
-        self.scratch.extend_from_slice(rest);
-        (self.position, self.has_emitted) = (position + 1, true);
-        let record = Record::new(&self.scratch, key_end, key_end + order_bytes);
-        Ok(self.emitter.emit(record, || {
-            spread.unwrap_or_else(|| hash(&position.word().to_le_bytes()))
-        })?)
+        let Shape {
+            keys,
+            order,
+            values,
+        } = self.shape;
+        columns.resize(keys.len() + order.len() + values.len(), absent(rows, arena));
+        self.has_emitted |= rows > 0;
+        Ok((self.emitter).emit(Batch::new(arena, rows, columns), extras, arena)?)
     }
 
-    /// Emits a record for each of some groups, whose columns are their keys and then their compiled states.
-    pub fn emit_states<'a>(&mut self, groups: Batch<'a>, arena: &'a Arena) -> Result<(), Error> {
-        let (keys, states) = self
-            .encoder
-            .begin(groups, EXTRA_BYTES, arena)
-            .columns()
-            .split_at(self.layout.keys.len());
-        keys.iter()
-            .for_each(|key| self.encoder.add_key(key, Direction::Ascending));
-        let key_ends = self.encoder.lengths(arena);
-        self.encoder.add_bytes(|_| [tag::STATES]);
-        states
-            .iter()
-            .for_each(|state| self.encoder.add_value(state));
-        for (at, key_end) in key_ends.iter().enumerate() {
-            let record = Record::new(self.encoder.row(at), *key_end, *key_end);
-            self.emitter
-                .emit(record, || hash(&self.position.word().to_le_bytes()))?;
-            self.position = self.position + 1;
-        }
-        self.has_emitted = true;
-        Ok(())
+    /// The columns of an aggregation's rows, up to their content.
+    fn with_content<'a>(
+        &self,
+        keys: Batch<'a>,
+        content: Content,
+        arena: &'a Arena,
+    ) -> Vec<Array<'a>> {
+        let mut columns = keys.columns().to_vec();
+        columns.resize(
+            content_place(self.shape, self.work),
+            absent(keys.rows(), arena),
+        );
+        columns.push(Array::repeat(
+            Value::int(content as i64),
+            keys.rows(),
+            arena,
+        ));
+        columns
+    }
+
+    /// Emits the compiled `states` of the groups with these `keys`.
+    pub fn emit_states<'a>(
+        &mut self,
+        keys: Batch<'a>,
+        states: &[Array<'a>],
+        arena: &'a Arena,
+    ) -> Result<(), Error> {
+        let mut columns = self.with_content(keys, Content::States, arena);
+        columns.extend(states);
+        self.emit(keys.rows(), columns, Extras::default(), arena)
+    }
+
+    /// Emits a piece of the state of each group with these `keys`.
+    pub fn emit_pieces<'a>(
+        &mut self,
+        keys: Batch<'a>,
+        pieces: Extras<'_>,
+        arena: &'a Arena,
+    ) -> Result<(), Error> {
+        let columns = self.with_content(keys, Content::Piece, arena);
+        self.emit(keys.rows(), columns, pieces, arena)
     }
 
     pub fn blocks(mut self) -> Result<Vec<Block>, Error> {
@@ -106,100 +125,74 @@ impl<'c> ShuffleWriter<'c> {
             && self.layout.keys.is_empty()
             && !self.has_emitted
         {
-            self.emit(|_| {}, &[tag::SEED], 0, None)?;
+            let arena = Arena::new();
+            self.emit_pieces(Batch::new(&arena, 1, []), Extras::default(), &arena)?;
         }
         Ok(self.emitter.finish()?)
     }
 
-    /// The rows that can be in the result. In a join, a null key matches nothing.
-    fn useful<'a>(&self, rows: Batch<'a>, arena: &'a Arena) -> Batch<'a> {
-        let keys = &rows.columns()[..self.layout.keys.len()];
-        match self.work.kind {
-            WorkKind::Join {
-                kind: JoinKind::Left | JoinKind::Anti,
-                ..
-            } if self.side == 0 => rows,
-            WorkKind::Join { .. } if keys.iter().any(|key| key.validity().is_some()) => rows
-                .select(
-                    crate::selection(rows.rows(), arena, |at| {
-                        keys.iter().all(|key| !key.is_null(at))
-                    }),
-                    arena,
-                ),
-            _ => rows,
+    /// The rows of a join of this `kind` that can be in its result. A null key matches nothing.
+    fn useful<'a>(&self, kind: JoinKind, mut rows: Batch<'a>, arena: &'a Arena) -> Batch<'a> {
+        let keys = |rows: Batch<'a>| rows.column_range(0..self.layout.keys.len());
+        let (columns, count) = (keys(rows).columns(), rows.rows());
+        if !kind.keeps_unmatched(self.side) && columns.iter().any(|it| it.validity().is_some()) {
+            let is_whole = |at| columns.iter().all(|key| !key.is_null(at));
+            rows = rows.select(selection(count, arena, is_whole), arena);
         }
+        self.key_filter.map_or(rows, |filter| {
+            let hashes = hash_rows(&self.shape.keys, keys(rows), arena);
+            rows.select(filter.admit(self.side, &hashes, arena), arena)
+        })
     }
 
-    /// Encodes the records of `rows`, and gives where their keys and their order keys end.
-    fn encode<'a>(&mut self, rows: Batch<'a>, arena: &'a Arena) -> [&'a [usize]; 2] {
-        let encoder = &mut self.encoder;
-        let (keys, rest) = encoder
-            .begin(rows, EXTRA_BYTES, arena)
-            .columns()
-            .split_at(self.layout.keys.len());
-        let (order, values) = rest.split_at(self.layout.order.len());
-        keys.iter()
-            .for_each(|key| encoder.add_key(key, Direction::Ascending));
-        let key_ends = encoder.lengths(arena);
-        order
+    fn push_side<'a>(&mut self, rows: Batch<'a>, arena: &'a Arena) -> Result<(), Error> {
+        let (count, (keys, values)) =
+            (rows.rows(), rows.columns().split_at(self.layout.keys.len()));
+        let mut columns = keys.to_vec();
+        columns.push(Array::repeat(
+            Value::int(SIDE_ORDER[self.side]),
+            count,
+            arena,
+        ));
+        columns.extend(self.compared.map(|at| rows.columns()[at]));
+        let before = self.work.records[..self.side]
             .iter()
-            .zip(&self.layout.order)
-            .for_each(|(column, by)| encoder.add_key(column, by.direction));
-        if self.work.splitting == Splitting::ByRank {
-            // So that a run of equal values can be cut.
-            encoder.add_bytes(|at| (self.position + at as u64).word().to_be_bytes());
-        }
-        if matches!(self.work.kind, WorkKind::Join { .. }) {
-            encoder.add_bytes(|_| [SIDE_ORDER[self.side]]);
-        }
-        let order_ends = encoder.lengths(arena);
-        if matches!(self.work.kind, WorkKind::Aggregate(_)) {
-            encoder.add_bytes(|_| [tag::ROW]);
-        }
-        values.iter().for_each(|value| encoder.add_value(value));
-        [key_ends, order_ends]
+            .flat_map(|it| &it.values);
+        columns.extend(before.map(|_| absent(count, arena)));
+        columns.extend(values);
+        self.emit(count, columns, Extras::default(), arena)
     }
 }
 
 impl Mapper for ShuffleWriter<'_> {
     fn begin(&mut self, part: u64) {
         self.position = Position::of_part(part);
+        // As if the right side of a join came first, which spares sorting a key's rows by their side.
+        let side = SIDE_ORDER[self.side] as u64;
+        self.emitter.begin(side * Position::PARTS + part);
     }
 
     fn push<'a>(&mut self, rows: Batch<'a>, arena: &'a Arena) -> Result<(), Error> {
-        let rows = self.useful(rows, arena);
-        let [key_ends, order_ends] = self.encode(rows, arena);
-        let keys = key_ends
-            .iter()
-            .enumerate()
-            .map(|(at, end)| &self.encoder.row(at)[..*end]);
-        let needed = self
-            .key_filter
-            .map(|filter| filter.admit(self.side, keys, arena));
-        for (at, (key_end, order_end)) in key_ends.iter().zip(order_ends).enumerate() {
-            if needed.is_some_and(|needed| !needed[at]) {
-                continue;
-            }
-            let spread = || {
-                self.scratch.clear();
-                self.spread_by.iter().for_each(|column| {
-                    row::write(rows.columns()[*column].get(at), &mut self.scratch)
-                });
-                match self.spread_by.is_empty() {
-                    true => hash(&self.position.word().to_le_bytes()),
-                    false if self.work.combines => class(hash(&self.scratch)),
-                    false => hash(&self.scratch),
-                }
-            };
-            let record = Record::new(self.encoder.row(at), *key_end, *order_end);
-            match self.side {
-                0 => self.emitter.emit(record, spread)?,
-                _ => self.emitter.emit_to_every_piece(record)?,
-            }
-            self.position = self.position + 1;
+        if let WorkKind::Join { kind, .. } = self.work.kind {
+            return self.push_side(self.useful(kind, rows, arena), arena);
         }
-        self.has_emitted = true;
-        Ok(())
+        let (count, mut columns) = (rows.rows(), rows.columns().to_vec());
+        if self.work.splitting == Splitting::ByRank {
+            // So that a run of equal values can be cut.
+            let words = arena.alloc_slice_fill_with(count, |at| (self.position + at as u64).word());
+            let at = self.layout.keys.len() + self.layout.order.len();
+            columns.insert(at, Array::new(Kind::Int, Slots::Words(words), None));
+            self.position = self.position + count as u64;
+        }
+        let spreads = (!self.spread_by.is_empty()).then(|| {
+            let spreads = spreads(rows.project(&self.spread_by, arena), arena);
+            if self.work.combines {
+                spreads.iter_mut().for_each(|it| *it = class(*it));
+            }
+            &*spreads
+        });
+        let payloads = None;
+        self.emit(count, columns, Extras { spreads, payloads }, arena)
     }
 
     fn finish(self: Box<Self>) -> Result<Vec<Block>, Error> {

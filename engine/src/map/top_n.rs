@@ -8,10 +8,11 @@ use crate::Error;
 use crate::aggregate::ordered;
 use crate::context::TaskContext;
 use crate::groups::GroupTable;
-use crate::{growth, record};
+use crate::growth;
+use crate::record::{read_columns, read_key_column};
 use mrql_runtime::{Block, prefetch};
-use mrql_values::key::Direction;
-use mrql_values::{Arena, Array, Batch, Kind, Value};
+use mrql_values::key::{self, Direction};
+use mrql_values::{Arena, Array, Batch, Kind, Value, row};
 
 /// Up to so many rows for a group, its threshold rises with every row. Otherwise it rises when the log is thinned out.
 const FEW_ROWS: usize = 16;
@@ -107,9 +108,13 @@ impl<'c> TopN<'c> {
         growth::reserve(&mut self.rows, 1);
         growth::reserve(&mut self.bytes, 64);
         let start = self.bytes.len();
-        record::write_order(self.writer.layout, columns, at, &mut self.bytes);
+        let layout = self.writer.layout;
+        let (order, values) = columns[layout.keys.len()..].split_at(layout.order.len());
+        for (column, by) in order.iter().zip(&layout.order) {
+            key::write(column.get(at), by.direction, &mut self.bytes);
+        }
         let order_bytes = (self.bytes.len() - start) as u32;
-        record::write_values(self.writer.layout, columns, at, &mut self.bytes);
+        row::write_all(values.iter().map(|column| column.get(at)), &mut self.bytes);
         self.rows.push(Row {
             prefix,
             start,
@@ -158,14 +163,22 @@ impl<'c> TopN<'c> {
     }
 
     fn flush(&mut self) -> Result<(), Error> {
-        let mut arena = Arena::new();
-        for row in self.rows.drain(..) {
-            let (key, rest) = (
-                |out: &mut _| self.groups.write_key(row.group, &arena, out),
-                &self.bytes[row.start..][..row.bytes],
-            );
-            self.writer
-                .emit(key, rest, row.order_bytes as usize, None)?;
+        let (mut arena, layout) = (Arena::new(), self.writer.layout);
+        for rows in std::mem::take(&mut self.rows).chunks(Batch::ROWS) {
+            let (groups, mut bytes): (Vec<u32>, Vec<&[u8]>) = rows
+                .iter()
+                .map(|row| (row.group, &self.bytes[row.start..]))
+                .unzip();
+            let order = layout.order.iter().map(|by| (&by.column.ty, by.direction));
+            let mut columns =
+                Vec::from_iter(order.map(|by| read_key_column(&mut bytes, by, &arena)));
+            let kinds = layout.values.iter().map(|column| column.ty.kind());
+            columns.extend(read_columns(&mut bytes, kinds, &arena).columns());
+            let rows = self
+                .groups
+                .keys(&groups, &arena)
+                .with_columns(&columns, &arena);
+            self.writer.push(rows, &arena)?;
             arena.reset();
         }
         self.groups.clear();

@@ -14,7 +14,6 @@ use mrql_compiler::Library;
 use mrql_compiler::expr::{Column, Columns, Expr};
 use mrql_compiler::logical::Step;
 use mrql_compiler::plan::{FlowStep, Measure};
-use mrql_compiler::syntax::JoinKind;
 use mrql_runtime::statistics::StepCounts;
 use mrql_stdlib::TextCuts;
 use std::sync::Mutex;
@@ -256,7 +255,7 @@ impl Lowering<'_> {
                 })
             }
             FlowStep::HashJoin(join) => {
-                let brings = matches!(join.kind, JoinKind::Inner | JoinKind::Left);
+                let brings = join.kind.gives_pairs();
                 columns.extend(join.brought.iter().filter(|_| brings).cloned());
                 let probe = Probe {
                     job: join.job,

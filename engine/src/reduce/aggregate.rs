@@ -1,118 +1,116 @@
 //! Reduces each group to one row.
 
-use super::ReduceOutput;
-use crate::Error;
+use super::{BATCH_ROWS, ReduceOutput};
 use crate::aggregate::{
     Aggregator, AggregatorCode, interpolate, interpolated_kind, ordered, ranks,
 };
 use crate::context::TaskContext;
-use crate::record::{Decoder, bundle, read_keys, tag, unbundle};
+use crate::record::{absent, bundle, content_place, places_in, read_key, unbundle};
+use crate::{Error, selection};
 use mrql_compiler::logical::{Aggregate, AggregateFunction};
-use mrql_compiler::plan::{RecordColumns, ShuffleWork, Splitting};
-use mrql_runtime::{Cursor, Piece, Record, Reducer, SegmentWriter, Sorted};
-use mrql_values::key::{self, Direction};
-use mrql_values::{Arena, Array, Value};
+use mrql_compiler::plan::{ShuffleWork, Splitting};
+use mrql_runtime::{Groups, Piece, Reducer, Rows, SegmentWriter, Shape};
+use mrql_values::{Arena, Array, Batch, Value};
 
 pub struct AggregateReducer<'c> {
     work: &'c ShuffleWork,
+    shape: &'c Shape,
     aggregates: &'c [Aggregate],
     aggregator: Aggregator<'c>,
-    decoder: Decoder<'c>,
+    /// Where the aggregator's inputs are in the shuffle.
+    inputs: Vec<usize>,
     output: ReduceOutput<'c>,
-    /// The key of each group in the aggregator, bundled, unless no column of it is wanted.
-    keys: Vec<u8>,
-    /// How many columns of a key must be read to get at those that are used.
-    wanted_keys: usize,
+    /// For each column of the key, whether it is used.
+    is_wanted: Vec<bool>,
 }
 
 impl<'c> AggregateReducer<'c> {
     pub fn new(
-        work: &'c ShuffleWork,
+        (work, shape): (&'c ShuffleWork, &'c Shape),
         code: &'c AggregatorCode,
         output: ReduceOutput<'c>,
         context: TaskContext<'c>,
     ) -> Self {
-        let (aggregator, decoder) = (
-            Aggregator::new(code, context),
-            Decoder::new(&work.records[0], &code.inputs, 1),
-        );
-        let wanted_keys = work
-            .keys()
-            .iter()
-            .rposition(|key| output.pipeline.reads(key))
-            .map_or(0, |last| last + 1);
         Self {
             work,
+            shape,
             aggregates: &code.aggregates,
-            aggregator,
-            decoder,
+            aggregator: Aggregator::new(code, context),
+            inputs: places_in(shape, work, &code.inputs),
+            is_wanted: work
+                .keys()
+                .iter()
+                .map(|key| output.pipeline.reads(key))
+                .collect(),
             output,
-            keys: Vec::new(),
-            wanted_keys,
         }
     }
 
-    fn layout(&self) -> &'c RecordColumns {
-        &self.work.records[0]
+    /// Adds `rows` to the aggregator's last group, and to new ones after it.
+    fn absorb<'a>(&mut self, rows: Rows<'a>, arena: &'a Arena) -> Result<(), Error> {
+        let mut count = self.aggregator.groups() as u32;
+        let groups = &*arena.alloc_slice_fill_iter(rows.starts.iter().map(|starts| {
+            count += u32::from(*starts);
+            count - 1
+        }));
+        self.aggregator.grow(count as usize);
+        let content = content_place(self.shape, self.work);
+        // The word of a null is 0.
+        let contents = rows.column(content, arena).words();
+        if contents.iter().fold(0, |any, content| any | content) == 0 {
+            return (self.aggregator).add(groups, rows.columns(&self.inputs, arena), arena);
+        }
+        let plain = selection(rows.count(), arena, |row| contents[row] == 0);
+        if !plain.is_empty() {
+            self.aggregator.add(
+                arena.alloc_slice_fill_iter(plain.iter().map(|row| groups[*row as usize])),
+                rows.select(plain, arena).columns(&self.inputs, arena),
+                arena,
+            )?;
+        }
+        self.aggregator.merge_rows(groups, rows, content, arena)
     }
 
-    fn absorb<'a>(&mut self, records: &[Record<'a>], arena: &'a Arena) -> Result<(), Error> {
-        let (mut count, mut groups) = (self.aggregator.groups(), Vec::with_capacity(records.len()));
-        for record in records {
-            if record.starts_group && self.wanted_keys > 0 {
-                bundle(record.key(), &mut self.keys);
-            }
-            count += usize::from(record.starts_group);
-            groups.push(count as u32 - 1);
-        }
-        self.aggregator.grow(count);
-        let is_row = |record: &Record<'_>| record.value()[0] == tag::ROW;
-        if !records.is_empty() && records.iter().all(is_row) {
-            return self
-                .aggregator
-                .add(&groups, self.decoder.read(records, arena), arena);
-        }
-        let (row_groups, mut rows): (Vec<u32>, Vec<Record<'_>>) = groups
-            .iter()
-            .zip(records)
-            .filter(|(_, record)| is_row(record))
-            .unzip();
-        // A group may have started with a record that is no row.
-        for (row, pair) in rows.iter_mut().skip(1).zip(row_groups.windows(2)) {
-            row.starts_group = pair[0] != pair[1];
-        }
-        if !rows.is_empty() {
-            self.aggregator
-                .add(&row_groups, self.decoder.read(&rows, arena), arena)?;
-        }
-        self.aggregator.merge(
-            groups.into_iter().zip(records.iter().map(Record::value)),
+    /// The keys of the groups that end among `rows`, whose last row ends one.
+    fn keys<'a>(&self, rows: Rows<'a>, arena: &'a Arena) -> Batch<'a> {
+        let is_last = |row: usize| rows.starts.get(row + 1).is_none_or(|starts| *starts);
+        let lasts = rows.select(selection(rows.count(), arena, is_last), arena);
+        let column = |(at, is_wanted): (usize, &bool)| match is_wanted {
+            true => lasts.column(at, arena),
+            false => absent(lasts.count(), arena),
+        };
+        Batch::new(
             arena,
+            lasts.count(),
+            self.is_wanted.iter().enumerate().map(column),
         )
     }
 
-    /// Writes all groups. `known` has the results that did not come from the aggregator's only group.
-    fn write(
+    /// Writes all groups, which have these `keys`. `known` has the results that did not come from the only one.
+    fn write<'a>(
         &mut self,
+        keys: Batch<'a>,
         known: &[(usize, Value<'static>)],
-        arena: &Arena,
+        arena: &'a Arena,
         out: &mut SegmentWriter,
     ) -> Result<(), Error> {
-        let (rows, layout) = (self.aggregator.groups(), self.layout());
-        if rows == 0 {
-            return Ok(());
-        }
-        let mut keys = Vec::with_capacity(rows);
-        keys.extend(unbundle(&self.keys));
-        keys.resize(rows, &[]);
-        let keys = read_keys(layout, self.wanted_keys, &mut keys, arena);
         let mut results = self.aggregator.results(arena)?;
         known
             .iter()
             .for_each(|(aggregate, value)| results[*aggregate] = Array::repeat(*value, 1, arena));
-        self.keys.clear();
         self.output
             .write(keys.with_columns(&results, arena), arena, out)
+    }
+
+    /// Writes the only group, whose key has these bytes.
+    fn write_one(
+        &mut self,
+        key: &[u8],
+        known: &[(usize, Value<'static>)],
+        out: &mut SegmentWriter,
+    ) -> Result<(), Error> {
+        let arena = Arena::new();
+        self.write(read_key(&self.shape.keys, key, &arena), known, &arena, out)
     }
 
     /// The aggregates that a piece of a split key sums up in one number.
@@ -127,76 +125,71 @@ impl<'c> AggregateReducer<'c> {
             .filter(move |(_, aggregate)| is_counted && !aggregate.merges_cheaply())
     }
 
-    /// The value in the order key of a record of a split by rank.
-    fn ranked(&self, record: &Record<'_>, arena: &Arena) -> Option<i64> {
-        let ty = &self.layout().order[0].column.ty;
-        let value = (record.value()[0] == tag::ROW)
-            .then(|| key::read(&mut record.order(), ty, Direction::Ascending, arena));
-        value.filter(|value| !value.is_null()).map(ordered)
+    /// The values that are not null among `rows` of a split by rank.
+    fn ranked<'a>(&self, rows: Rows<'a>, arena: &'a Arena) -> impl Iterator<Item = i64> + use<'a> {
+        let values = rows.column(self.shape.keys.len(), arena).iter();
+        values.filter(|value| !value.is_null()).map(ordered)
     }
 
     /// The value of this rank, among pieces that have `counts` values.
     fn value_at(&self, mut rank: u64, pieces: &[Piece], counts: &[u64]) -> Result<i64, Error> {
-        let arena = Arena::new();
-        for (piece, count) in pieces.iter().zip(counts) {
-            let mut cursor = Cursor::over(&piece.records);
-            if rank >= *count {
-                rank -= count;
-                continue;
+        let is_passed =
+            |(_, count): &(&Piece, &u64)| rank.checked_sub(**count).map(|it| rank = it).is_some();
+        let mut later = pieces.iter().zip(counts).skip_while(is_passed);
+        let (piece, _) = later
+            .next()
+            .expect("a rank is less than the count of all pieces");
+        let (mut passed, mut found) = (0, 0);
+        piece.each_batch::<Error>(self.shape, BATCH_ROWS, &mut |rows, arena| {
+            for value in self.ranked(rows, arena) {
+                found = if passed == rank { value } else { found };
+                passed += 1;
             }
-            while let Some(records) = cursor.next_batch()? {
-                for value in records
-                    .iter()
-                    .filter_map(|record| self.ranked(record, &arena))
-                {
-                    let Some(later) = rank.checked_sub(1) else {
-                        return Ok(value);
-                    };
-                    rank = later;
-                }
-            }
-        }
-        unreachable!("a rank is less than the count of all pieces")
+            Ok(())
+        })?;
+        Ok(found)
     }
 }
 
 impl Reducer for AggregateReducer<'_> {
     type Error = Error;
 
-    fn reduce(&mut self, records: &Sorted, out: &mut SegmentWriter) -> Result<(), Error> {
-        let (mut cursor, mut arena) = (records.cursor(), Arena::new());
-        while let Some(records) = cursor.next_batch()? {
-            // Only the last group of a batch can go on in the next.
-            let last = records.iter().rposition(|record| record.starts_group);
-            if let Some(last) = last {
-                self.absorb(&records[..last], &arena)?;
-                self.write(&[], &arena, out)?;
-            }
-            self.absorb(&records[last.unwrap_or(0)..], &arena)?;
-            self.aggregator.make_room()?;
-            arena.reset();
-        }
-        self.write(&[], &arena, out)
+    fn reduce(&mut self, groups: &mut Groups, out: &mut SegmentWriter) -> Result<(), Error> {
+        // Only the last group of a batch can go on in the next. This is its key.
+        let mut open = Vec::new();
+        groups
+            .for_the_last_time()
+            .each_batch(BATCH_ROWS, &mut |rows, arena| {
+                let last = rows.starts.iter().rposition(|starts| *starts);
+                if let Some(last) = last {
+                    if rows.starts[0] && self.aggregator.groups() > 0 {
+                        self.write_one(&open, &[], out)?;
+                    }
+                    if last > 0 {
+                        self.absorb(rows.slice(0..last), arena)?;
+                        self.write(self.keys(rows.slice(0..last), arena), &[], arena, out)?;
+                    }
+                    rows.write_key(last, &mut open);
+                }
+                self.absorb(rows.slice(last.unwrap_or(0)..rows.count()), arena)?;
+                self.aggregator.make_room()
+            })?;
+        self.write_one(&open, &[], out)
     }
 
     /// A summary is a count for each of [`counted`](Self::counted), then the states of the other aggregates.
-    fn survey(&mut self, piece: &Sorted) -> Result<Vec<u8>, Error> {
-        let (mut cursor, mut arena, mut values) = (piece.cursor(), Arena::new(), 0);
-        let is_ranked = self.work.splitting == Splitting::ByRank;
-        while let Some(records) = cursor.next_batch()? {
-            self.absorb(&records, &arena)?;
+    fn survey(&mut self, piece: &mut Groups) -> Result<Vec<u8>, Error> {
+        let (is_ranked, mut values) = (self.work.splitting == Splitting::ByRank, 0);
+        piece.each_batch(BATCH_ROWS, &mut |rows, arena| {
+            self.absorb(rows, arena)?;
             if is_ranked {
-                values += records
-                    .iter()
-                    .filter_map(|record| self.ranked(record, &arena))
-                    .count() as i64;
+                values += self.ranked(rows, arena).count() as i64;
                 self.counted()
                     .try_for_each(|(aggregate, _)| self.aggregator.discard(aggregate))?;
                 self.aggregator.grow(1);
             }
-            self.aggregator.make_room()?;
-            arena.reset();
-        }
+            self.aggregator.make_room()
+        })?;
         let mut summary = Vec::new();
         for (aggregate, _) in self.counted() {
             let count = if is_ranked {
@@ -207,7 +200,6 @@ impl Reducer for AggregateReducer<'_> {
             bundle(&count.to_le_bytes(), &mut summary);
         }
         self.aggregator.summarise(&mut summary)?;
-        self.keys.clear();
         Ok(summary)
     }
 
@@ -221,7 +213,7 @@ impl Reducer for AggregateReducer<'_> {
         if index > 0 {
             return Ok(());
         }
-        let (arena, mut known) = (Arena::new(), Vec::new());
+        let mut known = Vec::new();
         let mut summaries: Vec<_> = pieces
             .iter()
             .map(|piece| unbundle(&piece.summary))
@@ -247,13 +239,9 @@ impl Reducer for AggregateReducer<'_> {
             };
             known.push((number, value));
         }
-        bundle(key, &mut self.keys);
         self.aggregator.grow(1);
-        self.aggregator.merge(
-            summaries.into_iter().flatten().map(|value| (0, value)),
-            &arena,
-        )?;
+        (self.aggregator).merge_summaries(summaries.into_iter().flatten())?;
         self.aggregator.make_room()?;
-        self.write(&known, &arena, out)
+        self.write_one(key, &known, out)
     }
 }

@@ -1,13 +1,11 @@
 //! The reducers of the three kinds of shuffle.
 
 mod aggregate;
-mod block_join;
-mod merge_join;
+mod join;
 mod ordered;
 
 pub use aggregate::AggregateReducer;
-pub use block_join::BlockJoinReducer;
-pub use merge_join::MergeJoinReducer;
+pub use join::JoinReducer;
 pub use ordered::OrderedReducer;
 
 use crate::Error;
@@ -15,6 +13,9 @@ use crate::pipeline::Pipeline;
 use crate::sink::Encode;
 use mrql_runtime::SegmentWriter;
 use mrql_values::{Arena, Batch};
+
+/// How many rows of a segment a reducer takes at a time. Their columns stay in the nearest caches.
+const BATCH_ROWS: usize = 2 * Batch::ROWS;
 
 /// The steps after a reducer, and the encoding of the job's output.
 pub struct ReduceOutput<'c> {

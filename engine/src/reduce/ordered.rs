@@ -1,24 +1,28 @@
 //! Passes each group's rows on in order: all of them, its first ones, or with windows computed along them.
 
-use super::ReduceOutput;
-use crate::Error;
+use super::{BATCH_ROWS, ReduceOutput};
 use crate::context::TaskContext;
-use crate::places;
-use crate::record::{Decoder, bundle, unbundle};
+use crate::record::{bundle, places_in, unbundle};
 use crate::window::{WindowCode, WindowEvaluator};
-use mrql_compiler::expr::Column;
+use crate::{Error, places, selection};
+use mrql_compiler::expr::{Column, Columns};
 use mrql_compiler::logical::Body;
-use mrql_compiler::plan::RecordColumns;
-use mrql_runtime::{Cursor, Piece, Reducer, SegmentWriter, Sorted};
-use mrql_values::Arena;
+use mrql_compiler::plan::ShuffleWork;
+use mrql_runtime::{Groups, Piece, Reducer, SegmentWriter, Shape, Visit};
+use std::cell::Cell;
+
+/// Shows the same rows to a visitor each time that it is called.
+type Pass<'p> = dyn FnMut(&mut Visit<'_, Error>) -> Result<(), Error> + 'p;
 
 pub struct OrderedReducer<'c> {
     /// How many rows of each group are kept.
     wanted: Option<u64>,
     windows: &'c [WindowCode],
-    /// Reads the carried columns, then the windows' arguments.
-    decoder: Decoder<'c>,
+    shape: &'c Shape,
+    /// Where the carried columns are in the shuffle, and then those that only windows read.
+    read: Vec<usize>,
     carried: usize,
+    /// For each window, where its arguments are among those.
     arguments: Vec<Vec<usize>>,
     output: ReduceOutput<'c>,
     context: TaskContext<'c>,
@@ -41,18 +45,16 @@ fn parts(pieces: &[Piece], at: usize) -> Vec<&[u8]> {
 
 impl<'c> OrderedReducer<'c> {
     pub fn new(
-        layout: &'c RecordColumns,
+        (work, shape): (&ShuffleWork, &'c Shape),
         body: &Body,
         carried: &[Column],
         windows: &'c [WindowCode],
         output: ReduceOutput<'c>,
         context: TaskContext<'c>,
     ) -> Self {
-        let read: Vec<Column> = carried
-            .iter()
-            .chain(windows.iter().flat_map(|window| &window.inputs))
-            .cloned()
-            .collect();
+        let inputs: Columns = windows.iter().flat_map(|it| it.inputs.clone()).collect();
+        let others = inputs.into_iter().filter(|input| !carried.contains(input));
+        let read = Vec::from_iter(carried.iter().cloned().chain(others));
         let arguments = windows
             .iter()
             .map(|window| places(&window.inputs, &read))
@@ -65,7 +67,8 @@ impl<'c> OrderedReducer<'c> {
         Self {
             wanted,
             windows,
-            decoder: Decoder::new(layout, &read, 0),
+            shape,
+            read: places_in(shape, work, &read),
             carried: carried.len(),
             arguments,
             output,
@@ -83,38 +86,32 @@ impl<'c> OrderedReducer<'c> {
     /// Shows all rows to the windows that are `chosen`, and counts them.
     fn observe(
         &self,
-        mut cursor: Cursor<'_>,
+        pass: &mut Pass<'_>,
         windows: &mut [Box<dyn WindowEvaluator + 'c>],
         chosen: fn(&dyn WindowEvaluator) -> bool,
     ) -> Result<u64, Error> {
-        let (mut arena, mut count) = (Arena::new(), 0);
-        while let Some(records) = cursor.next_batch()? {
-            let (rows, starts) = (
-                self.decoder.read(&records, &arena),
-                Vec::from_iter(records.iter().map(|record| record.starts_group)),
-            );
-            for (window, arguments) in windows
-                .iter_mut()
-                .zip(&self.arguments)
-                .filter(|(window, _)| chosen(window.as_ref()))
-            {
-                window.observe(&starts, rows.project(arguments, &arena), &arena)?;
+        let mut count = 0;
+        pass(&mut |rows, arena| {
+            count += rows.count() as u64;
+            let windows = windows.iter_mut().zip(&self.arguments);
+            for (window, arguments) in windows.filter(|(window, _)| chosen(window.as_ref())) {
+                let places = arena.alloc_slice_fill_iter(arguments.iter().map(|at| self.read[*at]));
+                window.observe(rows.starts, rows.columns(places, arena), arena)?;
             }
-            count += records.len() as u64;
-            arena.reset();
-        }
+            Ok(())
+        })?;
         Ok(count)
     }
 
-    fn pass<'s>(
+    fn write(
         &mut self,
-        open: impl Fn() -> Cursor<'s>,
+        pass: &mut Pass<'_>,
         around: Neighbours<'_>,
         out: &mut SegmentWriter,
     ) -> Result<(), Error> {
-        let (mut windows, mut arena) = (self.start(), Arena::new());
+        let mut windows = self.start();
         if windows.iter().any(|window| window.looks_ahead()) {
-            self.observe(open(), &mut windows, |window| window.looks_ahead())?;
+            self.observe(pass, &mut windows, |window| window.looks_ahead())?;
         }
         (1..).zip(&mut windows).try_for_each(|(at, window)| {
             window.prepare(&parts(around.before, at), &parts(around.after, at))
@@ -122,49 +119,58 @@ impl<'c> OrderedReducer<'c> {
         let counts = parts(around.before, 0)
             .into_iter()
             .filter_map(|count| count.first_chunk().copied());
-        let (mut taken, mut cursor): (u64, _) = (counts.map(u64::from_le_bytes).sum(), open());
-        while let Some(mut records) = cursor.next_batch()? {
-            records[0].starts_group &= around.before.is_empty();
-            if let Some(wanted) = self.wanted {
-                records.retain(|record| {
-                    taken = if record.starts_group { 1 } else { taken + 1 };
-                    taken <= wanted
-                });
+        let taken: Cell<u64> = Cell::new(counts.map(u64::from_le_bytes).sum());
+        let mut goes_on = !around.before.is_empty();
+        pass(&mut |mut rows, arena| {
+            if std::mem::take(&mut goes_on) {
+                let starts = arena.alloc_slice_copy(rows.starts);
+                starts[0] = false;
+                rows.starts = starts;
             }
-            let (rows, starts) = (
-                self.decoder.read(&records, &arena),
-                Vec::from_iter(records.iter().map(|record| record.starts_group)),
-            );
+            if let Some(wanted) = self.wanted {
+                let is_taken = |row: usize| {
+                    taken.set(if rows.starts[row] { 1 } else { taken.get() + 1 });
+                    taken.get() <= wanted
+                };
+                rows = rows.select(selection(rows.count(), arena, is_taken), arena);
+            }
+            let read = rows.columns(&self.read, arena);
             let made = windows
                 .iter_mut()
                 .zip(&self.arguments)
-                .map(|(window, it)| window.compute(&starts, rows.project(it, &arena), &arena));
+                .map(|(window, it)| window.compute(rows.starts, read.project(it, arena), arena));
             let made = made.collect::<Result<Vec<_>, _>>()?;
-
-            self.output.write(
-                rows.column_range(0..self.carried)
-                    .with_columns(&made, &arena),
-                &arena,
-                out,
-            )?;
-            arena.reset();
-        }
-        Ok(())
+            let rows = read
+                .column_range(0..self.carried)
+                .with_columns(&made, arena);
+            self.output.write(rows, arena, out)
+        })
     }
 }
 
 impl Reducer for OrderedReducer<'_> {
     type Error = Error;
 
-    fn reduce(&mut self, records: &Sorted, out: &mut SegmentWriter) -> Result<(), Error> {
-        self.pass(|| records.cursor(), Neighbours::default(), out)
+    fn reduce(&mut self, groups: &mut Groups, out: &mut SegmentWriter) -> Result<(), Error> {
+        if self.start().iter().all(|window| !window.looks_ahead()) {
+            groups.for_the_last_time();
+        }
+        self.write(
+            &mut |visit| groups.each_batch(BATCH_ROWS, visit),
+            Neighbours::default(),
+            out,
+        )
     }
 
-    fn survey(&mut self, piece: &Sorted) -> Result<Vec<u8>, Error> {
+    fn survey(&mut self, piece: &mut Groups) -> Result<Vec<u8>, Error> {
         let (mut windows, mut summary) = (self.start(), Vec::new());
         bundle(
             &self
-                .observe(piece.cursor(), &mut windows, |_| true)?
+                .observe(
+                    &mut |visit| piece.each_batch(BATCH_ROWS, visit),
+                    &mut windows,
+                    |_| true,
+                )?
                 .to_le_bytes(),
             &mut summary,
         );
@@ -181,8 +187,9 @@ impl Reducer for OrderedReducer<'_> {
         index: usize,
         out: &mut SegmentWriter,
     ) -> Result<(), Error> {
-        self.pass(
-            || Cursor::over(&pieces[index].records),
+        let shape = self.shape;
+        self.write(
+            &mut |visit| pieces[index].each_batch(shape, BATCH_ROWS, visit),
             Neighbours {
                 before: &pieces[..index],
                 after: &pieces[index + 1..],

@@ -3,7 +3,7 @@
 use super::assertion::serves_assertion;
 use mrql_compiler::Plan;
 use mrql_compiler::plan::Job;
-use mrql_compiler::syntax::{JoinForm, Program, StageKind, StatementKind};
+use mrql_compiler::syntax::{JoinForm, JoinKind, Program, StageKind, StatementKind};
 use std::collections::BTreeSet;
 
 /// Whether the text of a query shows that its result for standard output needs no later row for an earlier one.
@@ -22,7 +22,7 @@ pub fn looks_row_by_row(tree: &Program) -> bool {
                 | StageKind::Pivot(_)
                 | StageKind::Sample(_)
                 | StageKind::Join {
-                    form: JoinForm::Full,
+                    form: JoinForm::Plain(JoinKind::Full),
                     ..
                 }
         )

@@ -13,14 +13,12 @@ use crate::groups::{GroupTable, KeyCode};
 use crate::hash_join::{JoinTables, MatcherCode};
 use crate::lock;
 use crate::map::{
-    Deliver, FirstRow, FirstRowCode, HashAggregate, KeyFilter, Mapper, RowWriter, ShuffleWriter,
-    TopN,
+    Deliver, Expectation, FirstRow, FirstRowCode, HashAggregate, KeyFilter, Mapper, RowWriter,
+    ShuffleWriter, TopN,
 };
 use crate::pipeline::{Lowering, Pipeline, PipelineCode, ScanFilter, ScanFilterCode};
-use crate::record::read_keys;
-use crate::reduce::{
-    AggregateReducer, BlockJoinReducer, MergeJoinReducer, OrderedReducer, ReduceOutput,
-};
+use crate::record::{self, read_key};
+use crate::reduce::{AggregateReducer, JoinReducer, OrderedReducer, ReduceOutput};
 use crate::routine::CodeMaker;
 use crate::sink::Encode;
 use crate::window::WindowCode;
@@ -30,7 +28,10 @@ use mrql_compiler::plan::{Branch, BranchInput, Job, Measure, Plan, ShuffleWork, 
 use mrql_compiler::{Library, Tuning};
 use mrql_runtime::partition::SegmentId;
 use mrql_runtime::statistics::{RowCounts, StepCounts};
-use mrql_runtime::{Emitter, GroupOrder, PartitionTable, Piece, Reducer, SegmentWriter, Sorted};
+use mrql_runtime::{
+    Balancer, Effort, Emitter, GroupOrder, Groups, PartitionTable, Piece, Reducer, SegmentWriter,
+    Shape,
+};
 use mrql_values::Arena;
 use mrql_values::warnings::WarningLog;
 
@@ -43,9 +44,7 @@ const MOST_GROUP_BYTES: usize = 512;
 pub enum MapOutput<'c> {
     /// Into the job's shuffle, by this table.
     Shuffle(&'c PartitionTable),
-    /// Into blocks for a [`Sample`](mrql_runtime::balance::Sample) of that shuffle.
-    Sample,
-    /// Into blocks that a later run can route by its own table.
+    /// Into blocks for a [`Sample`](mrql_runtime::balance::Sample), or for a later run to route by its own table.
     Unrouted,
     /// In a job with no shuffle, they are encoded and delivered part by part.
     Rows(&'c Encode, &'c Deliver<'c>),
@@ -65,6 +64,8 @@ pub struct JobCode<'p> {
     scan_filters: Vec<ScanFilterCode>,
     /// For each branch, and then for the steps after the shuffle.
     pipelines: Vec<PipelineCode>,
+    /// The columns of its shuffle.
+    shape: Shape,
     keys: KeyCode,
     aggregates: Option<AggregatorCode>,
     windows: Vec<WindowCode>,
@@ -160,7 +161,12 @@ impl<'p> JobCode<'p> {
                 &mut maker,
             ))
         });
+        let states = aggregates.iter().flat_map(|code| code.compiled.types());
         Self {
+            shape: job
+                .shuffle
+                .as_ref()
+                .map_or_else(Shape::default, |it| record::shape(&it.work, states)),
             job,
             maker,
             warnings: WarningLog::default(),
@@ -188,6 +194,19 @@ impl<'p> JobCode<'p> {
             .work
     }
 
+    /// What plans its shuffle for so many reducers.
+    pub fn balancer(&self, reducers: usize, effort: Effort) -> Balancer {
+        let work = self.work();
+        Balancer {
+            shape: self.shape.clone(),
+            reducers: reducers.max(1),
+            partitioner: work.partitioner,
+            layout: work.layout,
+            split: work.split(),
+            effort,
+        }
+    }
+
     /// The map task of one thread for one branch.
     pub fn map_task<'c>(
         &'c self,
@@ -203,15 +222,15 @@ impl<'p> JobCode<'p> {
             MapOutput::Shuffle(table) => self.shuffle_mapper(
                 *side,
                 Emitter::new(table, context.store),
-                self.job.known_reduction(),
+                self.expectation(branch),
                 context,
             ),
-            MapOutput::Sample => {
-                self.shuffle_mapper(*side, Emitter::sampling(context.store), None, context)
-            }
-            MapOutput::Unrouted => {
-                self.shuffle_mapper(*side, Emitter::unrouted(context.store), None, context)
-            }
+            MapOutput::Unrouted => self.shuffle_mapper(
+                *side,
+                self.unrouted(context),
+                Expectation::default(),
+                context,
+            ),
             MapOutput::Rows(encode, deliver) => Box::new(RowWriter::new(
                 encode,
                 deliver,
@@ -233,46 +252,79 @@ impl<'p> JobCode<'p> {
         }
     }
 
-    /// What turns the rows of one side into records for `emitter`, knowing how many rows the shuffle takes and gives.
+    fn unrouted(&self, context: TaskContext<'_>) -> Emitter<'static> {
+        Emitter::unrouted(&self.shape, context.store)
+    }
+
+    /// What is expected of one thread's share of a branch.
+    fn expectation(&self, branch: usize) -> Expectation {
+        let estimate = self.job.branches[branch].flow.estimates.last();
+        Expectation {
+            rows: estimate.map(|it| it.rows / rayon::current_num_threads() as f64),
+            groups_per_row: self
+                .job
+                .known_reduction()
+                .map(|[rows, groups]| groups / rows),
+        }
+    }
+
+    fn writer<'c>(&'c self, side: usize, emitter: Emitter<'c>) -> ShuffleWriter<'c> {
+        ShuffleWriter::new(
+            (self.work(), &self.shape),
+            side,
+            emitter,
+            self.key_filter.as_ref(),
+        )
+    }
+
+    /// A table for the groups of a combiner. It gets its size from history, if a thread will see most groups.
+    fn group_table<'c>(
+        &'c self,
+        expected: Expectation,
+        context: TaskContext<'c>,
+    ) -> GroupTable<'c> {
+        let mut table = GroupTable::new(&self.keys, context.library, context.table_bytes());
+        let known = expected
+            .groups_per_row
+            .and(self.job.known_reduction())
+            .zip(expected.rows);
+        let known = known.filter(|([_, groups], rows)| *rows >= LEAST_ROWS_PER_GROUP * groups);
+        let groups = known.map_or(0, |([_, groups], _)| groups as usize);
+        table.expect(groups.min(context.table_bytes() / MOST_GROUP_BYTES));
+        table
+    }
+
+    /// What gives the rows of one side to `emitter`.
     fn shuffle_mapper<'c>(
         &'c self,
         side: usize,
         emitter: Emitter<'c>,
-        reduction: Option<[f64; 2]>,
+        expected: Expectation,
         context: TaskContext<'c>,
     ) -> Box<dyn Mapper + 'c> {
-        let (work, writer) = (
-            self.work(),
-            ShuffleWriter::new(self.work(), side, emitter, self.key_filter.as_ref()),
-        );
-        let table = |expected: Option<[f64; 2]>| {
-            let mut table = GroupTable::new(&self.keys, context.library, context.table_bytes());
-            // A thread sees all groups only if each has many rows.
-            let groups = expected
-                .filter(|[rows, groups]| *rows >= LEAST_ROWS_PER_GROUP * groups)
-                .map_or(0, |[_, it]| it as usize);
-            table.expect(groups.min(context.table_bytes() / MOST_GROUP_BYTES));
-            table
-        };
+        let (work, writer) = (self.work(), self.writer(side, emitter));
+        let table = |expected| self.group_table(expected, context);
         match (&work.kind, &self.aggregates, &self.first_row) {
-            (_, Some(code), _) if work.combines => {
-                let groups_per_row = reduction.map(|[rows, groups]| groups / rows);
-                Box::new(HashAggregate::new(
-                    code,
-                    table(reduction),
-                    groups_per_row,
-                    writer,
-                    context,
-                ))
-            }
-            (_, _, Some(code)) => Box::new(FirstRow::new(code, table(reduction), writer, context)),
+            (_, Some(code), _) if work.combines => Box::new(HashAggregate::new(
+                code,
+                table(expected),
+                expected,
+                writer,
+                context,
+            )),
+            (_, _, Some(code)) => Box::new(FirstRow::new(code, table(expected), writer, context)),
             (
                 WorkKind::Ordered {
                     body: Body::Take(rows),
                     ..
                 },
                 ..,
-            ) if work.combines => Box::new(TopN::new(*rows, table(None), writer, context)),
+            ) if work.combines => Box::new(TopN::new(
+                *rows,
+                table(Expectation::default()),
+                writer,
+                context,
+            )),
             _ => Box::new(writer),
         }
     }
@@ -293,28 +345,15 @@ impl<'p> JobCode<'p> {
         AnyReducer(
             &self.warnings,
             match (&work.kind, &self.aggregates) {
-                (
-                    WorkKind::Join {
-                        kind,
-                        matching: Some(matching),
-                        ..
-                    },
-                    _,
-                ) => {
-                    let code = self.matcher.as_ref().expect("a matching has code");
-                    Box::new(BlockJoinReducer::new(
-                        work,
-                        (*kind, matching),
-                        code,
-                        output,
-                        context,
-                    ))
-                }
-                (WorkKind::Join { kind, .. }, _) => {
-                    Box::new(MergeJoinReducer::new(work, *kind, output, context))
-                }
+                (WorkKind::Join { kind, matching, .. }, _) => Box::new(JoinReducer::new(
+                    (work, &self.shape),
+                    (*kind, matching.as_ref().map_or(&[], |it| &it.bounds)),
+                    self.matcher.as_ref(),
+                    output,
+                    context,
+                )),
                 (WorkKind::Ordered { body, carried }, _) => Box::new(OrderedReducer::new(
-                    &work.records[0],
+                    (work, &self.shape),
                     body,
                     carried,
                     &self.windows,
@@ -322,7 +361,7 @@ impl<'p> JobCode<'p> {
                     context,
                 )),
                 (WorkKind::Aggregate(_), code) => Box::new(AggregateReducer::new(
-                    work,
+                    (work, &self.shape),
                     code.as_ref().expect("aggregates have code"),
                     output,
                     context,
@@ -334,11 +373,10 @@ impl<'p> JobCode<'p> {
     /// A key of its shuffle, as users would write it.
     pub fn label(&self, key: &[u8]) -> String {
         let arena = Arena::new();
-        let values: Vec<String> =
-            read_keys(&self.work().records[0], usize::MAX, &mut [key], &arena)
-                .row(0)
-                .map(mrql_compiler::expr::spell)
-                .collect();
+        let values: Vec<String> = read_key(&self.shape.keys, key, &arena)
+            .row(0)
+            .map(mrql_compiler::expr::spell)
+            .collect();
         if values.is_empty() {
             "(all rows)".to_owned()
         } else {
@@ -359,6 +397,9 @@ impl<'p> JobCode<'p> {
                 |job| filter.map_or(1.0, |filter| filter.passed_share(job)),
                 &mut all,
             );
+        }
+        for join in self.job.hash_joins() {
+            all.insert(join.step.of_table(join.side).0, tables[&join.job].counts());
         }
         if let Some(step) = self.job.shuffle.as_ref().and_then(|shuffle| shuffle.step) {
             let mut sides = [0; 2];
@@ -402,16 +443,16 @@ struct AnyReducer<'c>(&'c WarningLog, Box<dyn Reducer<Error = Error> + 'c>);
 impl Reducer for AnyReducer<'_> {
     type Error = Error;
 
-    fn reduce(&mut self, records: &Sorted, out: &mut SegmentWriter) -> Result<(), Error> {
+    fn reduce(&mut self, groups: &mut Groups, out: &mut SegmentWriter) -> Result<(), Error> {
         self.0
-            .record(number(records.segment), || self.1.reduce(records, out))
+            .record(number(groups.segment), || self.1.reduce(groups, out))
     }
 
     fn group_order(&self) -> GroupOrder {
         GroupOrder::Any
     }
 
-    fn survey(&mut self, piece: &Sorted) -> Result<Vec<u8>, Error> {
+    fn survey(&mut self, piece: &mut Groups) -> Result<Vec<u8>, Error> {
         self.0
             .record(number(piece.segment), || self.1.survey(piece))
     }

@@ -1,17 +1,13 @@
-//! The records that map tasks have left [unrouted](super::MapOutput::Unrouted): routes them, or combines them further.
+//! The rows that map tasks have left [unrouted](super::MapOutput::Unrouted): routes them, or combines them further.
 
-use super::{JobCode, MapOutput};
+use super::JobCode;
 use crate::Error;
-use crate::aggregate::Aggregator;
 use crate::context::TaskContext;
-use crate::groups::KeyTable;
-use crate::record::tag;
+use crate::map::{Expectation, HashAggregate, Mapper, TopN};
 use mrql_compiler::logical::Body;
 use mrql_compiler::plan::WorkKind;
-use mrql_runtime::partition::hash;
-use mrql_runtime::shuffle::unrouted_records;
-use mrql_runtime::{Block, Emitter, PartitionTable, Record, Sorter, Stored};
-use mrql_values::Arena;
+use mrql_runtime::{Block, BlockReader, Emitter, PartitionTable, Stored, Visit};
+use mrql_values::{Arena, Batch};
 
 /// A sample takes at least so many bytes from each chunk that it looks at.
 const LEAST_SAMPLED_BYTES: usize = 1 << 10;
@@ -25,59 +21,42 @@ impl JobCode<'_> {
             .is_some_and(|shuffle| shuffle.work.combines)
     }
 
-    fn emit(
-        &self,
-        branch: usize,
-        (record, spread): (Record<'_>, u64),
-        emitter: &mut Emitter<'_>,
-    ) -> Result<(), Error> {
-        Ok(match self.job.branches[branch].side {
-            0 => emitter.emit(record, || spread),
-            _ => emitter.emit_to_every_piece(record),
-        }?)
-    }
-
-    /// The blocks of a map task of `branch` that has made the records in `chunks`.
+    /// The blocks of a map task of `branch` that has made the rows in `chunks`.
     pub(crate) fn route(
         &self,
         branch: usize,
-        chunks: impl Iterator<Item = Stored>,
+        mut chunks: impl Iterator<Item = Stored>,
         table: &PartitionTable,
         context: TaskContext<'_>,
     ) -> Result<Vec<Block>, Error> {
-        let mut emitter = Emitter::new(table, context.store);
-        for chunk in chunks {
-            unrouted_records(&chunk.load()?)
-                .try_for_each(|record| self.emit(branch, record, &mut emitter))?;
-        }
-        // With no key there is a group even for no row, which a task that has had none sees to.
-        let mut blocks = self
-            .map_task(branch, MapOutput::Shuffle(table), context)
-            .finish()?;
-        blocks.extend(emitter.finish()?);
-        Ok(blocks)
+        let side = self.job.branches[branch].side;
+        let mut writer = self.writer(side, Emitter::new(table, context.store));
+        chunks.try_for_each(|chunk| writer.emitter.emit_block(&chunk.load()?))?;
+        // With no key there is a group even for no row, which a writer that has had none sees to.
+        writer.blocks()
     }
 
-    /// The blocks of a sample of about `fraction` of the records in `chunks`.
+    /// The blocks of a sample of about `fraction` of the rows in `chunks`.
     pub(crate) fn sample_unrouted(
         &self,
-        branch: usize,
         chunks: &[Stored],
         fraction: f64,
         context: TaskContext<'_>,
     ) -> Result<Vec<Block>, Error> {
-        let (mut emitter, mut owed) = (Emitter::sampling(context.store), 0.0);
+        let (mut emitter, mut owed) = (self.unrouted(context), 0.0);
+        let mut reader = BlockReader::new(&self.shape);
         for (number, chunk) in (1..).zip(chunks) {
             owed += chunk.size() as f64 * fraction;
-            if owed < LEAST_SAMPLED_BYTES.min(chunk.size()) as f64 && number < chunks.len() {
+            if owed <= 0.0
+                || owed < LEAST_SAMPLED_BYTES.min(chunk.size()) as f64 && number < chunks.len()
+            {
                 continue;
             }
-            let bytes = chunk.load()?;
-            let mut records = unrouted_records(&bytes);
-            while let Some(record) = records.next().filter(|_| owed > 0.0) {
-                owed -= record.0.size() as f64;
-                self.emit(branch, record, &mut emitter)?;
-            }
+            let rows = reader.read(&chunk.load()?);
+            let row_bytes = chunk.size() as f64 / rows.count() as f64;
+            let taken = ((owed / row_bytes).ceil() as usize).min(rows.count());
+            owed -= taken as f64 * row_bytes;
+            emitter.emit_again(rows.slice(0..taken))?;
         }
         Ok(emitter.finish()?)
     }
@@ -91,91 +70,44 @@ impl JobCode<'_> {
         if !self.combines() {
             return Ok(chunks);
         }
-        let mut emitter = Emitter::unrouted(context.store);
-        match (&self.aggregates, &self.work().kind) {
-            (Some(code), _) => merge_states(
-                chunks,
-                Aggregator::new(code, context),
-                &mut emitter,
-                context,
-            )?,
+        let (writer, unknown) = (
+            self.writer(0, self.unrouted(context)),
+            Expectation::default(),
+        );
+        let table = self.group_table(unknown, context);
+        let blocks = match (&self.aggregates, &self.work().kind) {
+            (Some(code), _) => {
+                let mut combiner = HashAggregate::new(code, table, unknown, writer, context);
+                self.each_batch(chunks, &mut |rows, arena| combiner.recombine(rows, arena))?;
+                Box::new(combiner).finish()
+            }
             (
                 _,
                 WorkKind::Ordered {
                     body: Body::Take(rows),
                     ..
                 },
-            ) => keep_first(chunks, *rows, &mut emitter, context)?,
+            ) => {
+                let all = Vec::from_iter(0..writer.layout.columns().len());
+                let mut combiner = TopN::new(*rows, table, writer, context);
+                self.each_batch(chunks, &mut |rows, arena| {
+                    combiner.push(rows.columns(&all, arena), arena)
+                })?;
+                Box::new(combiner).finish()
+            }
             _ => return Ok(chunks),
-        }
-        Ok(emitter
-            .finish()?
-            .into_iter()
-            .map(|block| block.bytes)
-            .collect())
+        };
+        Ok(blocks?.into_iter().map(|block| block.bytes).collect())
     }
-}
 
-fn merge_states(
-    chunks: Vec<Stored>,
-    mut aggregator: Aggregator<'_>,
-    emitter: &mut Emitter<'_>,
-    context: TaskContext<'_>,
-) -> Result<(), Error> {
-    let (mut keys, mut groups, mut scratch, mut count) =
-        (KeyTable::new(), Vec::new(), Vec::new(), 0_u64);
-    let mut chunks = chunks.into_iter().peekable();
-    while let Some(chunk) = chunks.next() {
-        let (bytes, mut states) = (chunk.into_bytes()?, Vec::new());
-        for (record, spread) in unrouted_records(&bytes) {
-            match record.value()[0] {
-                tag::ROW => emitter.emit(record, || spread)?,
-                tag::SEED => {}
-                _ => states.push(record),
+    fn each_batch(&self, chunks: Vec<Stored>, visit: &mut Visit<'_, Error>) -> Result<(), Error> {
+        let (mut reader, mut arena) = (BlockReader::new(&self.shape), Arena::new());
+        for chunk in chunks {
+            for rows in reader.read(&chunk.into_bytes()?).chunks(Batch::ROWS) {
+                visit(rows, &arena)?;
+                arena.reset();
             }
         }
-        for states in states.chunks(mrql_values::Batch::ROWS) {
-            keys.intern(states.len(), |at| states[at].key(), &mut groups);
-            aggregator.grow(keys.len());
-            aggregator.merge(
-                groups.iter().copied().zip(states.iter().map(Record::value)),
-                &Arena::new(),
-            )?;
-        }
-        if chunks.peek().is_none() || keys.bytes() + aggregator.bytes() > context.table_bytes() {
-            aggregator.drain(&mut |group, value, spread| {
-                count += 1;
-                let record = Record::join(keys.key(group), &[], value, &mut scratch);
-                Ok(emitter.emit(record, || {
-                    spread.unwrap_or_else(|| hash(&count.to_le_bytes()))
-                })?)
-            })?;
-            keys.clear();
-        }
+        Ok(())
     }
-    Ok(())
-}
-
-/// Keeps the first `wanted` records of each key.
-fn keep_first(
-    chunks: Vec<Stored>,
-    wanted: u64,
-    emitter: &mut Emitter<'_>,
-    context: TaskContext<'_>,
-) -> Result<(), Error> {
-    let mut sorter = Sorter::new(context.store, context.table_bytes());
-    for chunk in chunks {
-        unrouted_records(&chunk.load()?).try_for_each(|(record, _)| sorter.add(record))?;
-    }
-    let (sorted, mut rank) = (sorter.finish()?, 0);
-    let mut cursor = sorted.cursor();
-    while let Some(records) = cursor.next_batch()? {
-        for record in records {
-            rank = if record.starts_group { 1 } else { rank + 1 };
-            if rank <= wanted {
-                emitter.emit(record, || hash(record.order()))?;
-            }
-        }
-    }
-    Ok(())
 }

@@ -43,6 +43,7 @@ impl Rolling for Recomputed {
         if self.is_stale {
             self.clear();
             frame
+                .rows
                 .iter()
                 .try_for_each(|(_, row)| self.add(&Vec::from_iter(values(row, arena)), arena))?;
         }

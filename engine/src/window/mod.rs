@@ -3,8 +3,9 @@
 mod frame;
 mod library;
 mod numbering;
-
+mod restepped;
 mod rolling;
+mod row_by_row;
 mod running;
 mod shift;
 mod sliding;
@@ -99,7 +100,9 @@ impl WindowCode {
             text: text.clone(),
         };
         match &self.window.function {
-            WindowFunction::RowNumber => Box::new(numbering::RowNumber::default()),
+            WindowFunction::RowNumber | WindowFunction::SampledRow(_) => {
+                Box::new(numbering::RowNumber::default())
+            }
             WindowFunction::Rank(_) => Box::new(numbering::Rank::default()),
             WindowFunction::SessionNumber { gap, .. } => {
                 Box::new(numbering::SessionNumber::new(*gap))
@@ -115,11 +118,14 @@ impl WindowCode {
                 Box::new(running::Running::new(code(), context))
             }
             WindowFunction::Running(_) => {
-                Box::new(trailing::Trailing::new(code(), None, text, context))
+                Box::new(trailing::Trailing::new(code(), None, room(), context))
             }
-            WindowFunction::Trailing { width, .. } => {
-                Box::new(trailing::Trailing::new(code(), Some(*width), text, context))
-            }
+            WindowFunction::Trailing { width, .. } => Box::new(trailing::Trailing::new(
+                code(),
+                Some(*width),
+                room(),
+                context,
+            )),
         }
     }
 }

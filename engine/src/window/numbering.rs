@@ -3,7 +3,7 @@
 use super::WindowEvaluator;
 use crate::Error;
 use mrql_compiler::logical::Gap;
-use mrql_values::{Arena, Array, Batch, Kind, Value, row};
+use mrql_values::{Arena, Array, Batch, Kind, Slots, Value, row};
 
 fn write<const N: usize>(numbers: [i64; N]) -> Vec<u8> {
     numbers.into_iter().flat_map(i64::to_le_bytes).collect()
@@ -36,10 +36,13 @@ impl WindowEvaluator for RowNumber {
         _: Batch<'a>,
         arena: &'a Arena,
     ) -> Result<Array<'a>, Error> {
-        Ok(Array::from_fn(Kind::Int, starts.len(), arena, |at| {
-            self.0 = if starts[at] { 1 } else { self.0 + 1 };
-            Value::int(self.0)
-        }))
+        let mut number = self.0;
+        let numbers = arena.alloc_slice_fill_iter(starts.iter().map(|starts| {
+            number = number * i64::from(!starts) + 1;
+            number as u64
+        }));
+        self.0 = number;
+        Ok(Array::new(Kind::Int, Slots::Words(numbers), None))
     }
 }
 
@@ -73,17 +76,31 @@ impl WindowEvaluator for Rank {
         rows: Batch<'a>,
         arena: &'a Arena,
     ) -> Result<Array<'a>, Error> {
-        let mut key = Vec::new();
-        Ok(Array::from_fn(Kind::Int, starts.len(), arena, |at| {
-            key.clear();
-            rows.row(at).for_each(|value| row::write(value, &mut key));
-            self.rows = if starts[at] { 1 } else { self.rows + 1 };
-            if starts[at] || key != self.last {
-                self.rank = self.rows;
-                std::mem::swap(&mut key, &mut self.last);
+        let key_of = |row| {
+            let mut key = Vec::new();
+            row::write_all(rows.row(row), &mut key);
+            key
+        };
+        let differs = arena.alloc_slice_copy(starts);
+        differs[0] |= key_of(0) != std::mem::replace(&mut self.last, key_of(starts.len() - 1));
+        for column in rows.flatten(arena).columns() {
+            let later = differs[1..].iter_mut().enumerate();
+            match (column.slots(), column.validity()) {
+                (Slots::Words(all), None) => {
+                    later.for_each(|(at, it)| *it |= all[at] != all[at + 1])
+                }
+                _ => later.for_each(|(at, it)| *it |= column.get(at) != column.get(at + 1)),
             }
-            Value::int(self.rank)
-        }))
+        }
+        let (mut count, mut rank) = (self.rows, self.rank);
+        let ranks =
+            arena.alloc_slice_fill_iter(starts.iter().zip(differs).map(|(starts, differs)| {
+                count = count * i64::from(!starts) + 1;
+                rank = std::hint::select_unpredictable(*differs, count, rank);
+                rank as u64
+            }));
+        (self.rows, self.rank) = (count, rank);
+        Ok(Array::new(Kind::Int, Slots::Words(ranks), None))
     }
 }
 

@@ -4,7 +4,7 @@
 
 use super::frame::{Rolling, WindowFrame};
 use super::library::Recomputed;
-use super::sliding::Sliding;
+use super::restepped::Restepped;
 use super::spill_queue::values;
 use crate::Error;
 use crate::aggregate::{AggregatorCode, interpolate, interpolated_kind, ordered, ranks};
@@ -35,7 +35,7 @@ pub fn rolling<'c>(code: &'c AggregatorCode, context: TaskContext<'c>) -> Box<dy
                 arguments,
             ));
         }
-        AggregateFunction::Compiled(_) => return Box::new(Sliding::new(code, context)),
+        AggregateFunction::Compiled(_) => return Box::new(Restepped::new(code, context)),
         AggregateFunction::CountDistinct => Contents::Visits {
             gap: None,
             visits: Multiset::default(),
@@ -248,7 +248,7 @@ impl Rolling for Exact {
 
     fn remove(&mut self, frame: &WindowFrame, arena: &Arena) -> Result<(), Error> {
         self.change(
-            &values(&frame[0].1, arena).collect::<Vec<_>>(),
+            &values(&frame.rows[0].1, arena).collect::<Vec<_>>(),
             Change::Remove,
         );
         Ok(())

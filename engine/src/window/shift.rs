@@ -16,7 +16,7 @@ pub struct Lag {
     room: Room,
 }
 
-/// How much a shift may remember.
+/// How much a window may remember.
 pub struct Room {
     pub bytes: usize,
     /// The call as it was written.
@@ -24,7 +24,7 @@ pub struct Room {
 }
 
 impl Room {
-    fn holds(&self, bytes: usize) -> Result<(), Error> {
+    pub fn holds(&self, bytes: usize) -> Result<(), Error> {
         if bytes > self.bytes {
             Err(Error::TooLarge(format!(
                 "what `{}` has to remember",

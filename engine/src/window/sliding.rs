@@ -1,119 +1,218 @@
-//! A compiled aggregate over a frame that rows leave, though a compiled aggregate cannot take a row back.
+//! `trailing` of a compiled aggregate that can merge, a batch at a time, though it cannot take a row back.
 //!
-//! With a `merge`, the frame is two stacks: one state for its newer rows, and for each older row the state of it
-//! and the older rows after it. Each row is then stepped twice. Without one, the frame is stepped anew for each row.
+//! The frame is two stacks. The newer rows have one state, and each older row has that of itself and the older rows
+//! after it. When a newer row is to leave, they all become older. So each row is stepped twice, and its result is a
+//! merge of two states. The moves of a whole batch are worked out first, and each kind is then one compiled loop.
 
-use super::frame::{Rolling, WindowFrame};
-use super::spill_queue::values;
+use super::frame::Moving;
 use crate::Error;
 use crate::aggregate::{AggregatorCode, CompiledAggregates};
 use crate::context::TaskContext;
-use mrql_values::{Arena, Batch, Value};
-
-const NEWER: u32 = 0;
-const ALL: u32 = 1;
-const FIRST_OLDER: u32 = 2;
+use mrql_compiler::logical::Gap;
+use mrql_values::{Arena, Array, Batch, Kind, OwnedArray, Value};
+use std::collections::VecDeque;
+use std::ops::Range;
 
 pub struct Sliding<'c> {
-    compiled: CompiledAggregates<'c>,
-    inputs: usize,
-    merges: bool,
-    /// How many rows are on the older stack.
-    older: u32,
+    width: Gap,
+    /// Between batches, group 0 has the state of the newer rows.
+    of_newer: CompiledAggregates<'c>,
+    scratch: CompiledAggregates<'c>,
+    /// The time of each row in the frame.
+    points: VecDeque<i64>,
+    /// The arguments of the newer rows.
+    newer: Columns,
+    /// The states of the older rows, the latest row's first, and how many of those are still in the frame.
+    older: Columns,
+    older_left: usize,
 }
 
-impl<'c> Sliding<'c> {
-    pub fn new(code: &'c AggregatorCode, context: TaskContext<'c>) -> Self {
-        let (compiled, merges) = (
-            CompiledAggregates::new(&code.compiled, context.library),
-            code.aggregates[0].merges_cheaply(),
-        );
-        let mut sliding = Self {
-            compiled,
-            inputs: code.inputs.len(),
-            merges,
-            older: 0,
-        };
-        sliding.clear();
-        sliding
+/// Rows that outlive their batches.
+struct Columns {
+    kinds: Vec<Kind>,
+    arrays: Vec<OwnedArray>,
+    rows: usize,
+}
+
+impl Columns {
+    fn new(kinds: Vec<Kind>) -> Self {
+        let arrays = kinds.iter().map(|kind| OwnedArray::with_capacity(*kind, 0));
+        Self {
+            arrays: arrays.collect(),
+            kinds,
+            rows: 0,
+        }
     }
 
-    fn top(&self) -> Option<u32> {
-        self.older.checked_sub(1).map(|below| FIRST_OLDER + below)
+    fn append<'a>(&mut self, rows: Batch<'a>, arena: &'a Arena) {
+        (self.arrays.iter_mut().zip(rows.columns())).for_each(|(own, it)| own.append(it, arena));
+        self.rows += rows.rows();
     }
 
-    fn step<'a>(
-        &mut self,
-        group: u32,
-        rows: impl ExactSizeIterator<Item = &'a Vec<u8>>,
-        arena: &'a Arena,
-    ) -> Result<(), Error> {
-        let groups = vec![group; rows.len()];
-        let cells: Vec<_> = rows
-            .flat_map(|bytes| values(bytes, arena).take(self.inputs))
-            .collect();
-        self.compiled.step(
-            &groups,
-            Batch::from_rows(arena, groups.len(), self.inputs, &cells),
+    /// Columns like these, with a copy of `kept` of the `rows`.
+    fn with<'a>(&self, rows: Batch<'a>, kept: Range<usize>, arena: &'a Arena) -> Self {
+        let mut columns = Self::new(self.kinds.clone());
+        columns.append(rows.slice(kept, arena), arena);
+        columns
+    }
+
+    fn batch<'a>(&'a self, arena: &'a Arena) -> Batch<'a> {
+        Batch::new(
             arena,
+            self.rows,
+            self.arrays.iter().map(OwnedArray::as_array),
         )
     }
 }
 
-impl Rolling for Sliding<'_> {
-    fn clear(&mut self) {
-        self.compiled.states.resize(0);
-        self.compiled.states.resize(FIRST_OLDER as usize);
-        self.older = 0;
-    }
+/// What a batch does to the two stacks. Only the rows that have a time are numbered.
+#[derive(Default)]
+struct Moves {
+    /// Those rows.
+    timed: Vec<u32>,
+    /// For each, which stack of newer rows it joins; and how many stacks have been left behind.
+    stacks: Vec<u32>,
+    last_stack: u32,
+    /// Where the last stack starts among the newer rows.
+    boundary: usize,
+    /// The newer rows that become older, the latest of each turn first, and the turn of each.
+    turned: Vec<u32>,
+    turns: Vec<u32>,
+    /// Where the last turn starts among those, if there has been one.
+    last_turn: Option<usize>,
+    /// The rows that have older ones in their frames, and the place of the state of those: first where that is from an
+    /// earlier batch, and then where it is from this one.
+    merges: [[Vec<u32>; 2]; 2],
+}
 
-    fn add<'a>(&mut self, row: &[Value<'a>], arena: &'a Arena) -> Result<(), Error> {
-        if self.merges {
-            self.compiled
-                .step(&[NEWER], Batch::from_rows(arena, 1, row.len(), row), arena)
-        } else {
-            Ok(())
+impl<'c> Sliding<'c> {
+    pub fn new(code: &'c AggregatorCode, width: Gap, context: TaskContext<'c>) -> Self {
+        let compiled = || CompiledAggregates::new(&code.compiled, context.library);
+        Self {
+            width,
+            of_newer: compiled(),
+            scratch: compiled(),
+            points: VecDeque::new(),
+            newer: Columns::new(code.inputs.iter().map(|it| it.ty.kind()).collect()),
+            older: Columns::new(code.compiled.kinds().collect()),
+            older_left: 0,
         }
     }
 
-    fn remove(&mut self, frame: &WindowFrame, arena: &Arena) -> Result<(), Error> {
-        if self.merges && self.older == 0 {
-            self.compiled
-                .states
-                .resize(FIRST_OLDER as usize + frame.len());
-            self.compiled.states.copy(None, NEWER);
-            for (_, row) in frame.iter().rev() {
-                let slot = FIRST_OLDER + self.older;
-                self.compiled.states.copy(self.top(), slot);
-                self.step(slot, [row].into_iter(), arena)?;
-                self.older += 1;
+    fn moves(&mut self, starts: &[bool], times: Array<'_>) -> Moves {
+        let (mut moves, mut turn) = (Moves::default(), 0);
+        for (row, (starts, time)) in (0..).zip(starts.iter().zip(times.iter())) {
+            let place = self.newer.rows + moves.timed.len();
+            if *starts {
+                self.points.clear();
+                (self.older_left, moves.boundary) = (0, place);
+                moves.last_stack += 1;
+            }
+            if time.is_null() {
+                continue;
+            }
+            let (point, before) = (self.width.point(time), self.points.len());
+            while (self
+                .points
+                .pop_front_if(|it| self.width.separates(*it, point)))
+            .is_some()
+            {}
+            match self.older_left.checked_sub(before - self.points.len()) {
+                Some(left) => self.older_left = left,
+                None => {
+                    (self.older_left, moves.boundary) = (self.points.len(), place);
+                    moves.last_turn = Some(moves.turned.len());
+                    for older in (place - self.older_left..place).rev() {
+                        moves.turned.push(older as u32);
+                        moves.turns.push(turn);
+                    }
+                    (moves.last_stack, turn) = (moves.last_stack + 1, turn + 1);
+                }
+            }
+            if self.older_left > 0 {
+                let [rows, states] = &mut moves.merges[usize::from(moves.last_turn.is_some())];
+                rows.push(moves.timed.len() as u32);
+                states.push((moves.last_turn.unwrap_or(0) + self.older_left - 1) as u32);
+            }
+            self.points.push_back(point);
+            moves.timed.push(row);
+            moves.stacks.push(moves.last_stack);
+        }
+        moves
+    }
+
+    /// Moves the frame through `rows`. It leaves the state of each that has a time in `scratch`, and gives those rows.
+    fn advance<'a>(
+        &mut self,
+        starts: &[bool],
+        rows: Batch<'a>,
+        arena: &'a Arena,
+    ) -> Result<Vec<u32>, Error> {
+        let inputs = self.newer.kinds.len();
+        let moves = self.moves(starts, rows.columns()[inputs]);
+        let arguments = rows.column_range(0..inputs).select(&moves.timed, arena);
+        self.newer.append(arguments, arena);
+
+        self.of_newer.states.resize(moves.last_stack as usize + 1);
+        let of_newer = self.of_newer.scan(&moves.stacks, arguments, arena)?;
+        self.of_newer.states.copy(Some(moves.last_stack), 0);
+        self.of_newer.states.resize(1);
+
+        let newer = self.newer.batch(arena);
+        self.scratch.states.clear();
+        (self.scratch.states).resize(moves.turns.last().map_or(0, |last| *last as usize + 1));
+        let turned = (self.scratch).scan(&moves.turns, newer.take(&moves.turned, arena), arena)?;
+
+        self.scratch.states.clear();
+        self.scratch.states.resize(moves.timed.len());
+        for (older, [rows, states]) in [self.older.batch(arena), turned].iter().zip(&moves.merges) {
+            if !rows.is_empty() {
+                self.scratch.merge(rows, older.take(states, arena), arena)?;
             }
         }
-        self.older = self.older.saturating_sub(1);
-        Ok(())
-    }
+        let all = Vec::from_iter(0..moves.timed.len() as u32);
+        self.scratch.merge(&all, of_newer, arena)?;
 
-    fn result<'a>(&mut self, frame: &WindowFrame, arena: &'a Arena) -> Result<Value<'a>, Error> {
-        self.compiled.states.copy(self.top(), ALL);
-        if self.merges {
-            let newer = arena.alloc_slice_fill_iter(
-                self.compiled
-                    .states
-                    .of(NEWER)
-                    .map(|state| state.copy_into(arena)),
-            );
-            self.compiled.merge(
-                &[ALL],
-                Batch::from_rows(arena, 1, newer.len(), newer),
-                arena,
-            )?;
-        } else {
-            self.step(ALL, frame.iter().map(|(_, row)| row), arena)?;
+        if let Some(start) = moves.last_turn {
+            self.older = self
+                .older
+                .with(turned, start..start + self.older_left, arena);
         }
-        Ok(self.compiled.results(&[ALL], arena)?.columns()[0].get(0))
+        if moves.boundary > 0 {
+            self.newer = self.newer.with(newer, moves.boundary..newer.rows(), arena);
+        }
+        Ok(moves.timed)
+    }
+}
+
+impl Moving for Sliding<'_> {
+    fn enter<'a>(&mut self, rows: Batch<'a>, arena: &'a Arena) -> Result<(), Error> {
+        self.advance(&vec![false; rows.rows()], rows, arena)
+            .map(drop)
     }
 
+    fn compute<'a>(
+        &mut self,
+        starts: &[bool],
+        rows: Batch<'a>,
+        arena: &'a Arena,
+    ) -> Result<Array<'a>, Error> {
+        let timed = self.advance(starts, rows, arena)?;
+        let all = Vec::from_iter(0..timed.len() as u32);
+        let results = self.scratch.results(&all, arena)?.columns()[0];
+        if timed.len() == starts.len() {
+            return Ok(results);
+        }
+        let mut found = timed.into_iter().zip(results.iter()).peekable();
+        Ok(Array::from_fn(results.kind(), starts.len(), arena, |row| {
+            let own = found.next_if(|(timed, _)| *timed as usize == row);
+            own.map_or(Value::NULL, |(_, result)| result)
+        }))
+    }
+
+    /// With the room that growing and a turn would take.
     fn bytes(&self) -> usize {
-        self.compiled.states.bytes()
+        let arrays = self.newer.arrays.iter().chain(&self.older.arrays);
+        4 * (self.points.len() * size_of::<i64>() + arrays.map(OwnedArray::bytes).sum::<usize>())
     }
 }

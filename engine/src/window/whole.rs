@@ -75,14 +75,8 @@ impl WindowEvaluator for Whole<'_> {
 
     fn prepare(&mut self, before: &[&[u8]], after: &[&[u8]]) -> Result<(), Error> {
         let arena = Arena::new();
-        self.aggregator.merge(
-            before
-                .iter()
-                .chain(after)
-                .flat_map(|summary| unbundle(summary))
-                .map(|value| (0, value)),
-            &arena,
-        )?;
+        let summaries = before.iter().chain(after);
+        (self.aggregator).merge_summaries(summaries.flat_map(|summary| unbundle(summary)))?;
         self.end_groups(&arena)?;
         self.results.rewind()
     }
@@ -93,15 +87,14 @@ impl WindowEvaluator for Whole<'_> {
         _: Batch<'a>,
         arena: &'a Arena,
     ) -> Result<Array<'a>, Error> {
-        let mut result = self.open.as_ref().map(|open| open.value(arena));
-        let column = Array::try_from_fn(self.kind, starts.len(), arena, |at| match result {
-            Some(result) if !starts[at] => Ok(result),
-            _ => self
-                .results
-                .next(arena)
-                .inspect(|next| result = Some(*next)),
+        let groups = number_groups(starts, u32::from(!starts[0]));
+        let open = self.open.as_ref().filter(|_| !starts[0]);
+        let mut open = open.map(|open| open.value(arena));
+        let count = groups[groups.len() - 1] as usize + 1;
+        let results = Array::try_from_fn(self.kind, count, arena, |_| {
+            open.take().map_or_else(|| self.results.next(arena), Ok)
         })?;
-        self.open = result.map(Constant::from);
-        Ok(column)
+        self.open = Some(results.get(count - 1).into());
+        Ok(results.take(arena.alloc_slice_copy(&groups), arena))
     }
 }

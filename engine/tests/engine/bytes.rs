@@ -10,7 +10,7 @@ use mrql_engine::Error;
 use mrql_engine::{
     Attempt, Engine, JobCode, JoinTable, JoinTables, MapInput, MapOutput, TaskContext,
 };
-use mrql_runtime::{Balancer, Block, Effort, PartitionTable, Segment, Store, Stored, shuffle};
+use mrql_runtime::{Block, Effort, ExpectedSize, PartitionTable, Segment, Store, Stored, shuffle};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::collections::BTreeMap;
@@ -81,7 +81,7 @@ fn run_job(
             let deliver = |part, segment| keep(number, part, segment);
             let output = match (&code.job.shuffle, table) {
                 (None, _) => MapOutput::Rows(&encode, &deliver),
-                (_, None) => MapOutput::Sample,
+                (_, None) => MapOutput::Unrouted,
                 (_, Some(table)) => MapOutput::Shuffle(table),
             };
             let mapped = input(branch, outputs, attempt).map(
@@ -93,29 +93,23 @@ fn run_job(
         }
         Ok(blocks)
     };
-    if let Some(shuffle) = &code.job.shuffle {
-        let work = &shuffle.work;
-        let balancer = Balancer {
-            reducers: 5,
-            partitioner: work.partitioner,
-            layout: work.layout,
-            split: work.split(),
-            effort: Effort::Thorough,
-        };
-        let table = through_bytes(
-            &balancer
-                .plan(&[], Some(&balancer.sample(1, store, |_| map(None))?))?
-                .table,
-        );
+    if code.job.shuffle.is_some() {
+        let balancer = code.balancer(5, Effort::Thorough);
+        let sample = balancer.sample(1, store, |_| map(None))?;
+        let size = ExpectedSize::new(Some(sample.projected(1.0)), &[], 0, false);
+        let table = through_bytes(&balancer.plan(&[], Some(sample), size, store)?.table);
         let mut sent: Vec<_> = map(Some(&table))?
             .into_iter()
-            .map(|block| through_bytes(&(block.segment, block.bytes.into_bytes().unwrap())))
+            .map(|block| {
+                through_bytes(&(block.segment, block.rows, block.bytes.into_bytes().unwrap()))
+            })
             .collect();
         Rng::with_seed(sent.len() as u64).shuffle(&mut sent);
         let blocks = sent
             .into_iter()
-            .map(|(segment, bytes)| Block {
+            .map(|(segment, rows, bytes)| Block {
                 segment,
+                rows,
                 bytes: store.put(bytes).unwrap(),
             })
             .collect();
@@ -158,10 +152,12 @@ impl Engine for Detached {
 
 #[test]
 fn plan_table_and_blocks_survive_bytes_and_any_order() {
-    // Stopping early is a matter for an engine, and this one does not.
-    let cases = (1000..1060)
-        .map(case)
-        .filter(|(_, text, _)| !text.contains("limit") && !text.contains("\ntake"));
+    // Stopping early and sampling are matters for an engine, and this one does neither.
+    let cases = (1000..1060).map(case).filter(|(_, text, _)| {
+        ["limit", "\ntake", "sample"]
+            .iter()
+            .all(|it| !text.contains(it))
+    });
     for (folder, text, table) in cases {
         let mut request = request(&folder, &text);
         request.tuning.combines = text.len() % 2 == 0;

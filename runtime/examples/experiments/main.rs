@@ -98,7 +98,7 @@ fn experiment<T: Tally>(
         let mut job = Job {
             history,
             samples: false,
-            ..Job::new(reducers)
+            ..Job::new(T::shape(), reducers)
         };
         let run = |job: &Job, splits: &[&str], delay| {
             job.run(

@@ -1,6 +1,7 @@
 //! The one reducer of the experiments: it counts, and adds up the counts of a split key.
 
-use mrql_runtime::{Emitter, Error, Piece, Record, Reducer, Segment, SegmentWriter, Sorted};
+use mrql_runtime::{Emitter, Error, Groups, Piece, Reducer, Rows, Segment, SegmentWriter, Shape};
+use mrql_values::{Arena, Batch, Type};
 use std::marker::PhantomData;
 use std::time::Duration;
 
@@ -10,9 +11,16 @@ pub trait Tally: Default {
 
     fn map(text: &str, out: &mut Emitter<'_>) -> Result<(), Error>;
 
-    /// Takes the group's next record, and says whether it adds to the second count. All add to the first.
-    fn marks(&mut self, _: Record<'_>) -> bool {
-        false
+    fn shape() -> Shape {
+        Shape {
+            keys: vec![Type::Text],
+            ..Shape::default()
+        }
+    }
+
+    /// Takes the group's next rows, and says how many add to the second count. All add to the first.
+    fn marks<'a>(&mut self, _: Rows<'a>, _: &'a Arena) -> usize {
+        0
     }
 }
 
@@ -32,41 +40,42 @@ impl<T: Tally> Adding<T> {
 
     fn count(
         &self,
-        records: &Sorted,
+        groups: &mut Groups,
         mut each: impl FnMut(&[u8], [u64; 2]) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let (mut cursor, mut values) = (records.cursor(), 0);
-        let (mut key, mut group, mut counts) = (Vec::new(), T::default(), [0, 0]);
-        while let Some(batch) = cursor.next_batch()? {
-            for record in batch {
-                if record.starts_group {
+        let (mut key, mut group, mut counts, mut values) = (Vec::new(), T::default(), [0, 0], 0);
+        groups.each_batch::<Error>(Batch::ROWS, &mut |rows, arena| {
+            for rows in rows.groups() {
+                if rows.starts[0] {
                     if values > 0 {
                         each(&key, counts)?;
                     }
-                    record.key().clone_into(&mut key);
+                    rows.write_key(0, &mut key);
                     (group, counts) = Default::default();
                 }
-                counts = [counts[0] + 1, counts[1] + u64::from(group.marks(record))];
-                values += 1;
+                counts[0] += rows.count() as u64;
+                counts[1] += group.marks(rows, arena) as u64;
+                values += rows.count() as u32;
             }
-        }
+            Ok(())
+        })?;
         std::thread::sleep(self.delay * values);
         each(&key, counts)
     }
 }
 
 fn write(key: &[u8], [all, marked]: [u64; 2], out: &mut SegmentWriter) -> Result<(), Error> {
-    out.append(|out| out.extend(key.iter().chain(format!(" {all} {marked}\n").as_bytes())))
+    out.append(|out| out.extend(format!("{} {all} {marked}\n", key.escape_ascii()).as_bytes()))
 }
 
 impl<T: Tally> Reducer for Adding<T> {
     type Error = Error;
 
-    fn reduce(&mut self, records: &Sorted, out: &mut SegmentWriter) -> Result<(), Error> {
-        self.count(records, |key, counts| write(key, counts, out))
+    fn reduce(&mut self, groups: &mut Groups, out: &mut SegmentWriter) -> Result<(), Error> {
+        self.count(groups, |key, counts| write(key, counts, out))
     }
 
-    fn survey(&mut self, piece: &Sorted) -> Result<Vec<u8>, Error> {
+    fn survey(&mut self, piece: &mut Groups) -> Result<Vec<u8>, Error> {
         let mut summary = Vec::new();
         self.count(piece, |_, counts| {
             summary.extend(counts.map(u64::to_le_bytes).as_flattened());

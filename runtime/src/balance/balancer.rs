@@ -1,6 +1,6 @@
 //! Chooses between history and today's sample, and plans a shuffle from the choice.
 
-use super::{Balancer, Sample, build};
+use super::{Balancer, ExpectedSize, Sample, build};
 use crate::partition::{Basis, Effort, Layout, PartitionTable, Partitioner};
 use crate::shuffle::Report;
 use crate::statistics::{Forecast, Run};
@@ -26,6 +26,7 @@ pub struct Partitioning {
     pub table: PartitionTable,
     partitioner: Partitioner,
     basis: Basis,
+    segments_basis: Basis,
     drift: Option<f64>,
     forecast: Forecast,
     expected: Vec<f64>,
@@ -34,7 +35,7 @@ pub struct Partitioning {
 impl Balancer {
     /// Samples an input of `input_bytes`: a small sample first, and a larger one if skew makes that worthwhile.
     ///
-    /// `map` runs the mapper, with [`Emitter::sampling`](crate::Emitter::sampling), on about the
+    /// `map` runs the mapper, with [`Emitter::unrouted`](crate::Emitter::unrouted), on about the
     /// given number of bytes spread over the input.
     pub fn sample<E: From<Error>>(
         &self,
@@ -44,7 +45,7 @@ impl Balancer {
     ) -> Result<Sample, E> {
         let mut take = |bytes: u64| -> Result<Sample, E> {
             let scale = (input_bytes as f64 / bytes as f64).max(1.0);
-            Ok(Sample::new(map(bytes)?, self.layout, scale, store)?)
+            Ok(Sample::new(map(bytes)?, self, scale, store)?)
         };
         let small_bytes = (input_bytes / SMALL_SAMPLE).max(LEAST_SMALL_SAMPLE_BYTES);
         let small = take(small_bytes)?;
@@ -64,11 +65,19 @@ impl Balancer {
         Ok(small)
     }
 
-    /// The partitioning for a job with these earlier runs, oldest first, and this sample of today.
-    pub fn plan(&self, history: &[Run], sample: Option<&Sample>) -> Result<Partitioning, Error> {
-        let sample = sample.filter(|sample| sample.rows() > 0);
+    /// The partitioning for a job with these earlier runs, oldest first, and this sample of today. It has
+    /// segments for rows of this `size`, in tasks with the budget of `store`.
+    pub fn plan(
+        &self,
+        history: &[Run],
+        sample: Option<Sample>,
+        size: ExpectedSize,
+        store: &Store,
+    ) -> Result<Partitioning, Error> {
+        let mut sample = sample.filter(|sample| sample.rows() > 0);
+        let past = Forecast::from_history(history, self.layout, &self.shape.keys);
         let (mut drift, partitioner) = (None, self.partitioner);
-        let (basis, forecast) = match (Forecast::from_history(history, self.layout), sample) {
+        let (basis, forecast) = match (past, &sample) {
             _ if partitioner == Partitioner::Hash => (Basis::None, Forecast::default()),
             (None, None) => (Basis::None, Forecast::default()),
             (Some(past), None) => (Basis::History, past),
@@ -86,9 +95,10 @@ impl Balancer {
                 }
             }
         };
+        let segments = size.segments(store);
         let (table, mut expected) = match (basis, self.layout) {
-            (Basis::None, Layout::Hashes) => (PartitionTable::hashed(self.reducers), Vec::new()),
-            _ => build::build(self, &forecast.by_cost(), sample)?,
+            (Basis::None, Layout::Hashes) => (build::hashed(self, segments), Vec::new()),
+            _ => build::build(self, segments, &forecast.by_cost(), sample.as_mut())?,
         };
         if basis == Basis::None {
             expected.clear();
@@ -97,6 +107,7 @@ impl Balancer {
             table,
             partitioner,
             basis,
+            segments_basis: size.based_on,
             drift,
             forecast,
             expected,
@@ -144,6 +155,8 @@ impl Partitioning {
             reducers,
             predicted_shares: self.expected.clone(),
             heaviest_keys: heaviest_keys.collect(),
+            distinct_keys: statistics.keys,
+            segments_based_on: self.segments_basis,
         };
         let run = Run::new(&profile, statistics);
         (profile, run)

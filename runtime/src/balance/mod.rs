@@ -3,16 +3,21 @@
 mod balancer;
 mod build;
 mod sample;
+mod size;
 
 pub use balancer::Partitioning;
 pub use sample::Sample;
+pub use size::ExpectedSize;
 
+use crate::Shape;
 use crate::partition::{Effort, Layout, Partitioner, SplitPolicy};
 use serde::{Deserialize, Serialize};
 
 /// Plans the partitioning of one shuffle.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Balancer {
+    /// The columns of its rows.
+    pub shape: Shape,
     /// How many reduce tasks there are; at least 1.
     pub reducers: usize,
     /// [`Partitioner::Hash`] always has [`Layout::Hashes`].

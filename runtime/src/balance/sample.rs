@@ -1,10 +1,9 @@
 //! What the mapper makes of a small part of today's input.
 
-use crate::partition::table::piece_of;
-use crate::partition::{Buckets, Ranges};
-use crate::record::observation::spread_and_size;
+use super::Balancer;
+use crate::partition::{Ranges, piece_of};
 use crate::statistics::{Census, Forecast, Load, Statistics};
-use crate::{Block, Effort, Error, Layout, Record, Sorted, Sorter, Store};
+use crate::{Block, Effort, Error, Groups, Layout, Rows, Store};
 use std::sync::Arc;
 
 /// A hot key's pieces, before they have reducers.
@@ -15,9 +14,9 @@ pub(crate) struct Division {
     pub cuts: Option<Ranges>,
 }
 
-/// The keys and order keys of some of today's records.
+/// Some of today's rows.
 pub struct Sample {
-    records: Sorted,
+    groups: Groups,
     statistics: Statistics,
     layout: Layout,
     /// How many records of the input each of these stands for.
@@ -25,36 +24,21 @@ pub struct Sample {
 }
 
 impl Sample {
-    /// The sample in the blocks of sampling emitters, which saw one record in `scale`.
+    /// The sample in the blocks of unrouted emitters, which saw one row in `scale`.
     pub fn new(
         blocks: Vec<Block>,
-        layout: Layout,
+        balancer: &Balancer,
         scale: f64,
         store: &Arc<Store>,
     ) -> Result<Self, Error> {
-        let mut sorter = Sorter::new(store, store.worker_share()).on_all_threads();
-        blocks
-            .into_iter()
-            .try_for_each(|block| sorter.add_block(block.bytes.into_bytes()?).map(drop))?;
-        let records = sorter.finish()?;
-        let mut census = Census::new(layout, 1);
-        let mut cursor = records.cursor();
-        while let Some(batch) = cursor.next_batch()? {
-            batch.iter().for_each(|record| {
-                census.count(
-                    *record,
-                    Load {
-                        rows: 1,
-                        bytes: spread_and_size(*record).1,
-                    },
-                )
-            });
-        }
-        drop(cursor);
+        let mut groups = Groups::sort(blocks, &balancer.shape, store, store.worker_share())?;
+        groups.census = Some(Census::new(balancer.layout, 1));
+        groups.each_batch::<Error>(usize::MAX, &mut |_, _| Ok(()))?;
+        let statistics = groups.census.take().map(Census::finish);
         Ok(Self {
-            records,
-            statistics: census.finish(),
-            layout,
+            groups,
+            statistics: statistics.unwrap_or_default(),
+            layout: balancer.layout,
             scale,
         })
     }
@@ -64,9 +48,11 @@ impl Sample {
         self.statistics.rows
     }
 
-    /// How many bytes of records the whole input would make, if no combiner shrank them further.
-    pub fn projected_bytes(&self) -> u64 {
-        (self.statistics.bytes as f64 * self.scale) as u64
+    /// What an input of `times` the sampled one would make, if no combiner shrank it further.
+    pub fn projected(&self, times: f64) -> Load {
+        let [rows, bytes] = [self.statistics.rows, self.statistics.bytes]
+            .map(|sampled| (sampled as f64 * self.scale * times) as u64);
+        Load { rows, bytes }
     }
 
     pub(crate) fn statistics(&self) -> &Statistics {
@@ -84,36 +70,38 @@ impl Sample {
         Forecast::of(&self.statistics, self.layout)
     }
 
-    /// Calls `visit` with the index in `keys`, which are sorted, of each record that has one of them.
+    /// Calls `visit` with the index in `keys`, which are sorted, and the place of each row that has one of them.
     fn each_of(
-        &self,
+        &mut self,
         keys: &[(&[u8], usize)],
-        mut visit: impl FnMut(usize, Record<'_>),
+        mut visit: impl FnMut(usize, Rows<'_>, usize),
     ) -> Result<(), Error> {
-        let mut cursor = self.records.cursor();
-        let mut index = None;
-        while let Some(batch) = cursor.next_batch()?.filter(|_| !keys.is_empty()) {
-            for record in batch {
-                if record.starts_group {
-                    index = keys
-                        .binary_search_by_key(&record.key(), |(key, _)| key)
-                        .ok();
-                }
-                index.inspect(|index| visit(*index, record));
-            }
+        if keys.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        let (mut index, mut key) = (None, Vec::new());
+        self.groups.each_batch(usize::MAX, &mut |rows, _| {
+            for row in 0..rows.count() {
+                if rows.starts[row] {
+                    rows.write_key(row, &mut key);
+                    index = keys.binary_search_by_key(&&key[..], |(key, _)| key).ok();
+                }
+                index.inspect(|index| visit(*index, rows, row));
+            }
+            Ok(())
+        })
     }
 
     /// Divides each key by hash into the given number of pieces, and weighs them: one busy visitor
     /// makes a piece heavy. Differences that chance would explain are discounted.
     pub(crate) fn weigh_hashes<'a>(
-        &self,
+        &mut self,
         hot: &[(&'a [u8], usize)],
     ) -> Result<Vec<(&'a [u8], Division)>, Error> {
         let mut counts: Vec<Vec<f64>> = hot.iter().map(|(_, pieces)| vec![0.0; *pieces]).collect();
-        self.each_of(hot, |key, record| {
-            counts[key][piece_of(spread_and_size(record).0, hot[key].1)] += 1.0
+        self.each_of(hot, |key, rows, row| {
+            let piece = rows.spread(row).map(|spread| piece_of(spread, hot[key].1));
+            counts[key][piece.unwrap_or(row % hot[key].1)] += 1.0
         })?;
         let weigh = |counts: Vec<f64>| {
             let pieces = counts.len() as f64;
@@ -139,7 +127,7 @@ impl Sample {
 
     /// Divides each key into about the given number of ranges of its order key.
     pub(crate) fn cut_orders<'a>(
-        &self,
+        &mut self,
         hot: &[(&'a [u8], usize)],
         effort: Effort,
     ) -> Result<Vec<(&'a [u8], Division)>, Error> {
@@ -154,7 +142,7 @@ impl Sample {
         // For each key: where its pieces start, and how many records each has.
         let mut found: Vec<(Vec<Vec<u8>>, Vec<f64>)> = vec![(Vec::new(), vec![0.0]); hot.len()];
         let mut seen = vec![0.0; hot.len()];
-        self.each_of(hot, |key, record| {
+        self.each_of(hot, |key, rows, row| {
             let (starts, counts) = &mut found[key];
             let done = counts.len() as f64 / hot[key].1 as f64;
             // Pieces of unequal size pack better: the small ones fill the gaps.
@@ -163,14 +151,13 @@ impl Sample {
             } else {
                 done
             };
-            let is_new = || {
-                starts
-                    .last()
-                    .is_none_or(|last| last.as_slice() < record.order())
-            };
-            if done < 1.0 && seen[key] > 0.0 && seen[key] >= end * totals[key] && is_new() {
-                starts.push(record.order().to_vec());
-                counts.push(0.0);
+            if done < 1.0 && seen[key] > 0.0 && seen[key] >= end * totals[key] {
+                let mut order = Vec::new();
+                (rows.buffer).write_key(&rows.buffer.order, rows.places[row], &mut order);
+                if starts.last().is_none_or(|last| *last < order) {
+                    starts.push(order);
+                    counts.push(0.0);
+                }
             }
             seen[key] += 1.0;
             counts[starts.len()] += 1.0;

@@ -1,13 +1,18 @@
 //! How keys map to buckets.
 
-use crate::record::digit::{digit, is_whole};
+use super::digit::{digit, first_digit, is_whole};
+use crate::buffer::RowBuffer;
+use mrql_values::key::Prefix;
 use serde::{Deserialize, Serialize};
+use std::ops::Range;
 
 /// Fixed, so that one history serves any number of reducers.
 pub const BUCKETS: usize = 16_384;
 
 /// Part of the history format, as is the algorithm.
 const SEED: u64 = 0x6d72_716c;
+/// The prefixes of so many rows stay in the nearest cache.
+const ROWS_AT_ONCE: usize = 512;
 
 /// XXH3-64 with a fixed seed: the same on every machine and in every release.
 #[inline]
@@ -15,19 +20,7 @@ pub fn hash(bytes: &[u8]) -> u64 {
     xxhash_rust::xxh3::xxh3_64_with_seed(bytes, SEED)
 }
 
-/// The number of a bucket.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct BucketId(pub usize);
-
-/// A way to put each key in one of a fixed number of buckets.
-pub trait Buckets {
-    /// How many buckets there are.
-    fn count(&self) -> usize;
-    /// The bucket of `key`.
-    fn bucket(&self, key: &[u8]) -> BucketId;
-}
-
-/// Which kind of [`Buckets`] a job needs.
+/// Which kind of buckets a job needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Layout {
     /// The result's segments come in no useful order.
@@ -36,9 +29,44 @@ pub enum Layout {
     Ranges,
 }
 
+/// Finds the buckets of rows that need their whole key for that. A row like the last of its kind takes that one's.
+struct SlowRows<'b> {
+    buffer: &'b RowBuffer,
+    columns: &'b Range<usize>,
+    /// By kind: a row, and its bucket.
+    last: Vec<Option<(u32, u32)>>,
+    key: Vec<u8>,
+}
+
+impl<'b> SlowRows<'b> {
+    fn new(buffer: &'b RowBuffer, columns: &'b Range<usize>) -> Self {
+        let (last, key) = Default::default();
+        Self {
+            buffer,
+            columns,
+            last,
+            key,
+        }
+    }
+
+    #[inline(never)]
+    fn bucket(&mut self, row: u32, kind: usize, of_key: impl FnOnce(&[u8]) -> usize) -> u32 {
+        self.last.resize(self.last.len().max(kind + 1), None);
+        let is_like = |(other, _): &(u32, u32)| {
+            let pair = (row as usize, *other as usize);
+            self.buffer.are_equal(self.columns, std::iter::once(pair))
+        };
+        if let Some((_, bucket)) = self.last[kind].filter(is_like) {
+            return bucket;
+        }
+        self.buffer.write_key(self.columns, row, &mut self.key);
+        self.last[kind].insert((row, of_key(&self.key) as u32)).1
+    }
+}
+
 /// [`BUCKETS`] buckets by hash, then one for each heavy key.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Hashes {
+pub(crate) struct Hashes {
     /// One bit for each hash bucket, set if a heavy key hashes to it.
     marks: Vec<u64>,
     /// Sorted by hash, then by key.
@@ -46,12 +74,8 @@ pub struct Hashes {
 }
 
 impl Hashes {
-    /// Buckets in which each of `heavy` has its own.
-    pub fn new<'a>(heavy: impl IntoIterator<Item = &'a [u8]>) -> Self {
-        let mut heavy: Vec<_> = heavy
-            .into_iter()
-            .map(|key| (hash(key), key.to_vec()))
-            .collect();
+    /// Buckets in which each of the `heavy` keys, which come with their hashes, has its own.
+    pub fn new(mut heavy: Vec<(u64, Vec<u8>)>) -> Self {
         heavy.sort();
         let mut marks = vec![0; BUCKETS / 64];
         for (hash, _) in &heavy {
@@ -65,35 +89,39 @@ impl Hashes {
     pub fn plain(hash: u64) -> usize {
         hash as usize % BUCKETS
     }
-}
 
-impl Buckets for Hashes {
-    fn count(&self) -> usize {
-        BUCKETS + self.heavy.len()
+    pub fn bucket(&self, hash: u64, key: &[u8]) -> usize {
+        let found =
+            (self.heavy).binary_search_by(|(other, it)| (*other, &it[..]).cmp(&(hash, key)));
+        found.map_or(Self::plain(hash), |at| BUCKETS + at)
     }
 
-    #[inline]
-    fn bucket(&self, key: &[u8]) -> BucketId {
-        let hash = hash(key);
-        if self.marks[Self::plain(hash) / 64] >> (hash % 64) & 1 == 1 {
-            let at = self
-                .heavy
-                .partition_point(|(other, heavy)| (*other, heavy.as_slice()) < (hash, key));
-            if self.heavy.get(at).is_some_and(|(_, heavy)| heavy == key) {
-                return BucketId(BUCKETS + at);
+    /// Puts in `buckets` that of each row of `buffer`, whose keys have these `hashes`.
+    pub fn assign(&self, buffer: &RowBuffer, hashes: &[u64], buckets: &mut [u32]) {
+        for (bucket, hash) in buckets.iter_mut().zip(hashes) {
+            *bucket = Self::plain(*hash) as u32;
+        }
+        if self.heavy.is_empty() {
+            return;
+        }
+        let mut slow = SlowRows::new(buffer, &buffer.keys);
+        for ((row, bucket), hash) in (0..).zip(buckets).zip(hashes) {
+            if self.marks[*bucket as usize / 64] >> (hash % 64) & 1 == 1
+                && let Ok(at) = self.heavy.binary_search_by_key(hash, |(hash, _)| *hash)
+            {
+                *bucket = slow.bucket(row, at, |key| self.bucket(*hash, key));
             }
         }
-        BucketId(Self::plain(hash))
     }
 }
 
-/// Buckets that are consecutive ranges of byte strings.
+/// Buckets that are consecutive ranges of the bytes of keys.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ranges {
     /// The first string of each bucket but the first.
     starts: Vec<Vec<u8>>,
     /// Their first bytes as numbers, which settle most comparisons.
-    prefixes: Vec<u64>,
+    digits: Vec<u64>,
 }
 
 impl Ranges {
@@ -102,25 +130,74 @@ impl Ranges {
         starts.sort();
         starts.dedup();
         Self {
-            prefixes: starts.iter().map(|start| digit(start, 0)).collect(),
+            digits: starts.iter().map(|start| first_digit(start)).collect(),
             starts,
+        }
+    }
+
+    /// The starts that give `key` a range of its own.
+    pub(crate) fn around(key: &[u8]) -> [Vec<u8>; 2] {
+        [key.to_vec(), [key, &[0]].concat()]
+    }
+
+    /// How many there are.
+    pub fn count(&self) -> usize {
+        self.starts.len() + 1
+    }
+
+    /// The range that `key` is in.
+    pub fn bucket(&self, key: &[u8]) -> usize {
+        self.starts.partition_point(|start| &start[..] <= key)
+    }
+
+    /// Puts in `buckets` that of the key which `columns` make in each of `rows`.
+    pub(crate) fn assign(
+        &self,
+        (buffer, columns): (&RowBuffer, &Range<usize>),
+        rows: &[u32],
+        buckets: &mut [u32],
+    ) {
+        let (mut slow, digits) = (SlowRows::new(buffer, columns), self.digits.as_slice());
+        let mut prefixes = [Prefix::default(); ROWS_AT_ONCE];
+        let chunks = rows.chunks(ROWS_AT_ONCE);
+        for (rows, buckets) in chunks.zip(buckets.chunks_mut(ROWS_AT_ONCE)) {
+            buffer.prefixes(columns, rows, &mut prefixes[..rows.len()]);
+            let own = prefixes.map(digit);
+            count_up_to(digits, &own, buckets);
+            for ((row, own), bucket) in rows.iter().zip(own).zip(buckets) {
+                let end = *bucket as usize;
+                if digits.get(end.wrapping_sub(1)) == Some(&own) && !is_whole(own) {
+                    *bucket = slow.bucket(*row, end, |key| {
+                        let start = digits[..end].partition_point(|digit| *digit < own);
+                        start + self.starts[start..end].partition_point(|it| &it[..] <= key)
+                    });
+                }
+            }
         }
     }
 }
 
-impl Buckets for Ranges {
-    fn count(&self) -> usize {
-        self.starts.len() + 1
-    }
-
-    #[inline]
-    fn bucket(&self, key: &[u8]) -> BucketId {
-        let prefix = digit(key, 0);
-        let high = self.prefixes.partition_point(|start| *start <= prefix);
-        if is_whole(prefix) || high == 0 || self.prefixes[high - 1] != prefix {
-            return BucketId(high);
+/// Puts in `counts` how many of `sorted` are at most each of `values`. Several binary searches go side by side.
+fn count_up_to(sorted: &[u64], values: &[u64], counts: &mut [u32]) {
+    const LANES: usize = 8;
+    for (values, counts) in values
+        .as_chunks::<LANES>()
+        .0
+        .iter()
+        .zip(counts.chunks_mut(LANES))
+    {
+        let (mut bases, mut size) = ([0; LANES], sorted.len());
+        while size > 0 {
+            let half = size.div_ceil(2);
+            for (base, value) in bases.iter_mut().zip(values) {
+                // SAFETY: a base has grown by at most what `size` has lost, and `half` is from 1 to `size`.
+                let middle = unsafe { *sorted.get_unchecked(*base + half - 1) };
+                *base = std::hint::select_unpredictable(middle <= *value, *base + half, *base);
+            }
+            size -= half;
         }
-        let low = self.prefixes.partition_point(|start| *start < prefix);
-        BucketId(low + self.starts[low..high].partition_point(|start| start.as_slice() <= key))
+        for (count, base) in counts.iter_mut().zip(bases) {
+            *count = base as u32;
+        }
     }
 }

@@ -1,14 +1,19 @@
-//! Says which reducer gets which records.
+//! Says which reducer gets which rows.
 //!
-//! Keys fall into [`Buckets`]. Buckets, and the pieces of split keys, are [`pack`]ed onto reducers. The result is a
+//! Keys fall into buckets. Buckets, and the pieces of split keys, are [`pack`]ed onto reducers. The result is a
 //! [`PartitionTable`].
 
 mod buckets;
+pub(crate) mod digit;
 mod pack;
 mod policy;
+mod segments;
 pub(crate) mod table;
 
-pub use buckets::{BUCKETS, BucketId, Buckets, Hashes, Layout, Ranges, hash};
+pub(crate) use buckets::Hashes;
+pub use buckets::{BUCKETS, Layout, Ranges, hash};
 pub use pack::{largest_first, pack};
 pub use policy::{Basis, Effort, Partitioner};
+pub(crate) use segments::{SEGMENT_BYTES, WORKING_BYTES_PER_ROW, most_segments};
 pub use table::{Destination, PartitionTable, ReducerId, SecondStep, SegmentId, SplitPolicy};
+pub(crate) use table::{Routing, piece_of};

@@ -14,7 +14,7 @@ pub enum Partitioner {
 }
 
 /// What a prediction came from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Basis {
     /// Earlier runs, refined by today's sample if there is one.
@@ -22,13 +22,14 @@ pub enum Basis {
     /// Today's sample alone.
     Sample,
     /// There was no prediction.
+    #[default]
     None,
 }
 
 /// How much balance is worth.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Effort {
-    /// There are many more reducers than threads, and an idle thread takes the next one.
+    /// An idle thread takes the next segment, whichever reducer it belongs to.
     Quick,
     /// Each reducer may have a machine to itself, so the busiest sets the pace.
     Thorough,

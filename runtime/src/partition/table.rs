@@ -1,7 +1,9 @@
 //! The partition table: all that map and reduce tasks share.
 
-use super::{Buckets, Hashes, Layout, Ranges};
-use crate::Record;
+use super::{Effort, Hashes, Layout, Ranges};
+use crate::Shape;
+use crate::buffer::RowBuffer;
+use mrql_values::key::HASH_FACTOR;
 use serde::{Deserialize, Serialize};
 
 /// The number of a reducer, from 0.
@@ -33,7 +35,7 @@ impl SegmentId {
 pub enum SplitPolicy {
     /// Not at all.
     Never,
-    /// By the hash that the mapper gives with each record. Not with [`Layout::Ranges`].
+    /// By the [spread](crate::Extras::spreads) that the mapper gives with each row. Not with [`Layout::Ranges`].
     ByHash(SecondStep),
     /// By ranges of the order key, cut from today's sample.
     ByOrder(SecondStep),
@@ -65,12 +67,6 @@ pub(crate) enum AnyBuckets {
     Ranges(Ranges),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Route {
-    Whole(SegmentId),
-    Split(u32),
-}
-
 /// A split key. Its segments are consecutive.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct SplitKey {
@@ -90,10 +86,12 @@ pub(crate) enum KeySplit {
 /// Sends each record to a segment, and each segment to a reducer. Any table gives the right result.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PartitionTable {
+    pub(crate) shape: Shape,
+    pub(crate) effort: Effort,
     pub(crate) reducers: usize,
     pub(crate) buckets: AnyBuckets,
-    /// By bucket.
-    pub(crate) routes: Vec<Route>,
+    /// By bucket: its segment, or the first of its pieces.
+    pub(crate) routes: Vec<SegmentId>,
     pub(crate) split_keys: Vec<SplitKey>,
     pub(crate) segments: Vec<Destination>,
     pub(crate) second_step: SecondStep,
@@ -105,25 +103,40 @@ pub(crate) fn piece_of(hash: u64, pieces: usize) -> usize {
     ((u128::from(hash) * pieces as u128) >> 64) as usize
 }
 
+/// One map task's means to route the rows of a buffer.
+#[derive(Default)]
+pub(crate) struct Routing {
+    /// The segment of each row.
+    pub segments: Vec<u32>,
+    /// Whether the rows of a split key are left in its first piece, to be copied to all.
+    pub copies: bool,
+    /// It grows with each row that has no spread, so a task that is run again routes its rows as before.
+    pub ordinal: u64,
+    pub hashes: Vec<u64>,
+    /// The numbers from 0 on.
+    pub all_rows: Vec<u32>,
+    /// The rows of each split key, and the pieces of one key's.
+    split_rows: Vec<Vec<u32>>,
+    pieces: Vec<u32>,
+}
+
+impl Routing {
+    /// Gets ready for so many rows.
+    pub fn start(&mut self, rows: usize) {
+        self.segments.resize(rows, 0);
+        self.all_rows
+            .extend(self.all_rows.len() as u32..rows as u32);
+    }
+}
+
 impl PartitionTable {
-    /// The plain hash partitioner.
-    pub fn hashed(reducers: usize) -> Self {
-        let buckets = Hashes::new([]);
-        Self {
-            reducers,
-            routes: (0..buckets.count())
-                .map(|bucket| Route::Whole(SegmentId((bucket % reducers) as u32)))
-                .collect(),
-            buckets: AnyBuckets::Hashes(buckets),
-            split_keys: Vec::new(),
-            segments: (0..reducers as u32)
-                .map(|id| Destination {
-                    reducer: ReducerId(id),
-                    split: None,
-                })
-                .collect(),
-            second_step: SecondStep::None,
-        }
+    /// The columns of its rows.
+    pub fn shape(&self) -> &Shape {
+        &self.shape
+    }
+
+    pub(crate) fn effort(&self) -> Effort {
+        self.effort
     }
 
     /// How many reduce tasks there are.
@@ -149,14 +162,6 @@ impl PartitionTable {
         &self.segments
     }
 
-    /// The segments of one reducer, in order.
-    pub fn segments_of(&self, reducer: ReducerId) -> impl Iterator<Item = SegmentId> {
-        (0..)
-            .zip(&self.segments)
-            .filter(move |(_, segment)| segment.reducer == reducer)
-            .map(|(id, _)| SegmentId(id))
-    }
-
     /// The keys that are split.
     pub fn split_keys(&self) -> impl Iterator<Item = &[u8]> {
         self.split_keys.iter().map(|split| split.key.as_slice())
@@ -169,35 +174,77 @@ impl PartitionTable {
             .map(|split| self.split_keys[split as usize].key.as_slice())
     }
 
-    #[inline(always)]
-    fn route_of(&self, key: &[u8]) -> Route {
-        self.routes[match &self.buckets {
-            AnyBuckets::Hashes(buckets) => buckets.bucket(key).0,
-            AnyBuckets::Ranges(buckets) => buckets.bucket(key).0,
-        }]
+    pub(crate) fn splits_by_hash(&self) -> bool {
+        let first = self.split_keys.first();
+        first.is_some_and(|split| matches!(split.pieces, KeySplit::ByHash(_)))
     }
 
-    /// The segment of `record`. `spread` is asked only if its key is split by hash.
-    #[inline(always)]
-    pub fn route(&self, record: Record<'_>, spread: impl FnOnce() -> u64) -> SegmentId {
-        let split = match self.route_of(record.key()) {
-            Route::Whole(segment) => return segment,
-            Route::Split(split) => &self.split_keys[split as usize],
-        };
-        match &split.pieces {
-            KeySplit::ByHash(segments) => segments[piece_of(spread(), segments.len())],
-            KeySplit::ByOrder(cuts) => {
-                SegmentId(split.segments.start + cuts.bucket(record.order()).0 as u32)
+    /// Finds the segment of each row of `buffer`.
+    pub(crate) fn route(&self, buffer: &RowBuffer, routing: &mut Routing) {
+        let (segments, rows) = (&mut routing.segments, &routing.all_rows[..buffer.rows]);
+        if self.segments.len() == 1 {
+            return segments.fill(0);
+        }
+        // Often all rows have one key, or there is none.
+        let is_one_key = buffer.are_equal(&buffer.keys, (1..buffer.rows).map(|row| (row, 0)));
+        let asked = if is_one_key { 1 } else { buffer.rows };
+        match &self.buckets {
+            AnyBuckets::Hashes(buckets) => {
+                buffer.hash_keys(&mut routing.hashes);
+                buckets.assign(buffer, &routing.hashes, &mut segments[..asked]);
+            }
+            AnyBuckets::Ranges(buckets) => buckets.assign(
+                (buffer, &buffer.keys),
+                &rows[..asked],
+                &mut segments[..asked],
+            ),
+        }
+        (segments[..asked].iter_mut()).for_each(|it| *it = self.routes[*it as usize].0);
+        let first = segments[0];
+        segments[asked..].fill(first);
+        if self.split_keys.is_empty() || routing.copies {
+            return;
+        }
+        routing
+            .split_rows
+            .resize_with(self.split_keys.len(), Vec::new);
+        for (rows, segment) in rows.chunks(buffer.rows / asked).zip(&*segments) {
+            match (self.segments[*segment as usize].split, rows) {
+                (None, _) => {}
+                (Some(split), [row]) => routing.split_rows[split as usize].push(*row),
+                (Some(split), _) => routing.split_rows[split as usize].extend(rows),
+            }
+        }
+        for (split, rows) in self.split_keys.iter().zip(&mut routing.split_rows) {
+            match &split.pieces {
+                KeySplit::ByHash(pieces) => {
+                    let spreads = buffer.spreads();
+                    for row in rows.drain(..) {
+                        let spread = if spreads.is_null(row) {
+                            routing.ordinal = routing.ordinal.wrapping_add(HASH_FACTOR);
+                            routing.ordinal
+                        } else {
+                            spreads.words[row as usize]
+                        };
+                        segments[row as usize] = pieces[piece_of(spread, pieces.len())].0;
+                    }
+                }
+                KeySplit::ByOrder(cuts) => {
+                    routing.pieces.resize(rows.len(), 0);
+                    cuts.assign((buffer, &buffer.order), rows, &mut routing.pieces);
+                    for (row, piece) in rows.drain(..).zip(&routing.pieces) {
+                        segments[row as usize] += piece;
+                    }
+                }
             }
         }
     }
 
-    /// Every segment that gets records of `key`.
-    pub fn every_piece(&self, key: &[u8]) -> impl Iterator<Item = SegmentId> + use<> {
-        let segments = match self.route_of(key) {
-            Route::Whole(segment) => segment.0..segment.0 + 1,
-            Route::Split(split) => self.split_keys[split as usize].segments.clone(),
-        };
-        segments.map(SegmentId)
+    /// The numbers of all pieces of the key that `segment` is a piece of, or else its own.
+    pub(crate) fn every_piece(&self, segment: SegmentId) -> std::ops::Range<u32> {
+        match self.segments[segment.index()].split {
+            Some(split) => self.split_keys[split as usize].segments.clone(),
+            None => segment.0..segment.0 + 1,
+        }
     }
 }

@@ -1,140 +1,236 @@
 //! The output side of a map task.
+//!
+//! Rows are gathered until there are a few hundred for each segment. Then all are routed at once, and a counting sort
+//! parts them into blocks. It is stable, so rows stay in the order of the input.
 
-use crate::partition::SegmentId;
-use crate::record::Record;
-use crate::record::observation::observation;
-use crate::{Error, PartitionTable, Store, Stored};
+use super::group::stretches;
+use super::sort::class_starts;
+use crate::buffer::{BlockWriter, RowBuffer};
+use crate::partition::{Ranges, Routing, SegmentId, piece_of};
+use crate::{Error, Extras, PartitionTable, Rows, Shape, Store, Stored};
+use mrql_values::key::mix;
+use mrql_values::{Arena, Batch};
 use std::sync::Arc;
 
-/// Whole records, all for one segment and so for one reducer.
+/// How many rows a block should have. With fewer, its head and its handling show; with more, the gathered rows
+/// leave the cache. `examples/segments.rs` measures it.
+const ROWS_PER_BLOCK: usize = 256;
+const LEAST_GATHERED_ROWS: usize = 8 << 10;
+const MOST_GATHERED_BYTES: usize = 16 << 20;
+/// What routing takes for each row.
+const ROUTING_BYTES: usize = 24;
+
+/// Some rows, all for one segment and so for one reducer.
 #[derive(Debug)]
 pub struct Block {
     /// Where they go.
     pub segment: SegmentId,
-    /// The records.
+    /// How many they are.
+    pub rows: u32,
+    /// The rows, column by column.
     pub bytes: Stored,
 }
 
-/// Routes one map task's records into blocks.
+/// What says which segment a row goes to.
+#[derive(Clone, Copy)]
+pub(super) enum Router<'a> {
+    /// There is only one.
+    Unrouted,
+    Table(&'a PartitionTable),
+    /// One of so many, by a hash of the key that differs for each salt.
+    Hash {
+        segments: usize,
+        salt: u64,
+    },
+    /// By ranges of the key and the order key together.
+    Ranges(&'a Ranges),
+}
+
+/// Routes one map task's rows into blocks.
 pub struct Emitter<'a> {
-    /// Absent while sampling, when all records go to one block list and lose their values.
-    table: Option<&'a PartitionTable>,
-    /// With no table: whether records stay whole.
-    is_unrouted: bool,
+    router: Router<'a>,
+    segments: usize,
     store: Arc<Store>,
-    block_bytes: usize,
-    open: Vec<Vec<u8>>,
+    gathered: RowBuffer,
+    most_rows: usize,
+    most_bytes: usize,
+    part: u64,
+    routing: Routing,
+    /// The gathered rows, segment after segment.
+    parted: Vec<u32>,
+    spare: Vec<u64>,
+    writer: BlockWriter,
     blocks: Vec<Block>,
-    scratch: Vec<u8>,
 }
 
 impl<'a> Emitter<'a> {
     /// An emitter that follows `table`.
     pub fn new(table: &'a PartitionTable, store: &Arc<Store>) -> Self {
-        Self::with_table(Some(table), store)
+        Self::with_router(Router::Table(table), table.shape(), store)
     }
 
-    /// An emitter whose blocks are for [`Sample::new`](crate::statistics::Sample::new).
-    pub fn sampling(store: &Arc<Store>) -> Self {
-        Self::with_table(None, store)
+    /// An emitter whose blocks are for a sample or for [`Groups`](super::Groups), or are routed later, by
+    /// [`emit_block`](Self::emit_block).
+    pub fn unrouted(shape: &Shape, store: &Arc<Store>) -> Self {
+        Self::with_router(Router::Unrouted, shape, store)
     }
 
-    /// An emitter whose blocks can be routed later, by any table. [`unrouted_records`] reads them.
-    pub fn unrouted(store: &Arc<Store>) -> Self {
+    pub(super) fn with_router(router: Router<'a>, shape: &Shape, store: &Arc<Store>) -> Self {
+        let segments = match router {
+            Router::Unrouted => 1,
+            Router::Table(table) => table.segments().len(),
+            Router::Hash { segments, .. } => segments,
+            Router::Ranges(ranges) => ranges.count(),
+        };
         Self {
-            is_unrouted: true,
-            ..Self::with_table(None, store)
-        }
-    }
-
-    fn with_table(table: Option<&'a PartitionTable>, store: &Arc<Store>) -> Self {
-        let segments = table.map_or(1, |table| table.segments().len());
-        let block_bytes = (store.worker_share() / 3 / segments).clamp(256, 64 << 10);
-        let open = vec![Vec::new(); segments];
-        Self {
-            table,
-            is_unrouted: false,
+            router,
+            segments,
             store: store.clone(),
-            block_bytes,
-            open,
+            gathered: RowBuffer::new(shape),
+            most_rows: (segments * ROWS_PER_BLOCK).max(LEAST_GATHERED_ROWS),
+            most_bytes: Self::most_bytes(store),
+            part: 0,
+            routing: Routing::default(),
+            parted: Vec::new(),
+            spare: Vec::new(),
+            writer: BlockWriter::new(),
             blocks: Vec::new(),
-            scratch: Vec::new(),
         }
     }
 
-    /// Sends `record` to its key's reducer. If the key is split by hash, `spread` gives that hash.
-    #[inline(always)]
-    pub fn emit(&mut self, record: Record<'_>, spread: impl FnOnce() -> u64) -> Result<(), Error> {
-        match self.table {
-            Some(table) => self.append(table.route(record, spread), record),
-            None => self.observe(record, spread()),
+    /// How many bytes it gathers at most.
+    pub(crate) fn most_bytes(store: &Store) -> usize {
+        (store.worker_share() / 6).min(MOST_GATHERED_BYTES)
+    }
+
+    /// The same, but with blocks of about so many rows.
+    pub fn with_rows_per_block(mut self, rows: usize) -> Self {
+        self.most_rows = self.segments * rows;
+        self
+    }
+
+    /// The same, but it sends each row of a split key to every piece, as the smaller side of a join needs.
+    pub fn copying_to_every_piece(mut self) -> Self {
+        self.routing.copies = true;
+        self
+    }
+
+    /// Whether [spreads](Extras::spreads) may be of use.
+    pub fn wants_spreads(&self) -> bool {
+        match self.router {
+            Router::Table(table) => table.splits_by_hash(),
+            _ => true,
         }
     }
 
-    /// Sends a copy of `record` to every piece of its key, as the smaller side of a join needs.
-    pub fn emit_to_every_piece(&mut self, record: Record<'_>) -> Result<(), Error> {
-        match self.table {
-            Some(table) => table
-                .every_piece(record.key())
-                .try_for_each(|segment| self.append(segment, record)),
-            None => self.observe(record, crate::partition::hash(record.value())),
+    /// Says which part of the input the next rows are from. Groups that are in order there need no sorting.
+    pub fn begin(&mut self, part: u64) {
+        if self.blocks.is_empty() && self.gathered.rows == 0 {
+            self.routing.ordinal = mix(0, part);
+        }
+        self.part = part;
+    }
+
+    /// Sends `rows`, which have its shape, to their reducers. A column may be of [`Kind::Null`](mrql_values::Kind::Null).
+    pub fn emit<'b>(
+        &mut self,
+        rows: Batch<'b>,
+        extras: Extras<'_>,
+        arena: &'b Arena,
+    ) -> Result<(), Error> {
+        if rows.rows() > 0 {
+            self.gathered.append(self.part, rows, extras, arena);
+        }
+        self.flush_if_full()
+    }
+
+    /// The same for the rows of a block of its shape.
+    pub fn emit_block(&mut self, block: &[u8]) -> Result<(), Error> {
+        self.gathered.append_block(block);
+        self.flush_if_full()
+    }
+
+    /// The same for rows that have been read from such blocks.
+    pub fn emit_again(&mut self, rows: Rows<'_>) -> Result<(), Error> {
+        if rows.count() > 0 {
+            let block = self.writer.write(rows.buffer, rows.places);
+            self.gathered.append_block(block);
+        }
+        self.flush_if_full()
+    }
+
+    fn flush_if_full(&mut self) -> Result<(), Error> {
+        let (rows, bytes) = (self.gathered.rows, self.gathered.bytes());
+        match rows >= self.most_rows || bytes + rows * ROUTING_BYTES > self.most_bytes {
+            true => self.flush(),
+            false => Ok(()),
         }
     }
 
-    #[inline(never)]
-    fn observe(&mut self, record: Record<'_>, spread: u64) -> Result<(), Error> {
-        if self.is_unrouted {
-            return self
-                .append(SegmentId(0), record)
-                .map(|()| self.open[0].extend_from_slice(&spread.to_le_bytes()));
+    /// Finds the segment of each gathered row.
+    fn route(&mut self) {
+        let (rows, routing) = (&mut self.gathered, &mut self.routing);
+        routing.start(rows.rows);
+        match self.router {
+            Router::Unrouted => routing.segments.fill(0),
+            Router::Table(table) => {
+                table.route(rows, routing);
+                rows.clear_spreads();
+            }
+            Router::Hash { segments, salt } => {
+                rows.hash_keys(&mut routing.hashes);
+                for (segment, hash) in routing.segments.iter_mut().zip(&routing.hashes) {
+                    *segment = piece_of(mix(salt, *hash), segments) as u32;
+                }
+            }
+            Router::Ranges(ranges) => ranges.assign(
+                (rows, &(rows.keys.start..rows.order.end)),
+                &routing.all_rows[..rows.rows],
+                &mut routing.segments,
+            ),
         }
-        let mut scratch = std::mem::take(&mut self.scratch);
-        let appended = self.append(SegmentId(0), observation(record, spread, &mut scratch));
-        self.scratch = scratch;
-        appended
     }
 
-    #[inline(always)]
-    fn append(&mut self, segment: SegmentId, record: Record<'_>) -> Result<(), Error> {
-        // With room for a header and a hash, so that a full-sized buffer never grows.
-        if self.open[segment.index()].len() + record.size() + 16 > self.block_bytes {
-            self.seal(segment, self.block_bytes)?;
+    fn flush(&mut self) -> Result<(), Error> {
+        if self.gathered.rows == 0 {
+            return Ok(());
         }
-        let open = &mut self.open[segment.index()];
-        record.write(open);
-        crate::prefetch(open.as_ptr().wrapping_add(open.len() + 128));
-        Ok(())
-    }
-
-    #[inline(never)]
-    fn seal(&mut self, segment: SegmentId, next_capacity: usize) -> Result<(), Error> {
-        let bytes = std::mem::replace(
-            &mut self.open[segment.index()],
-            Vec::with_capacity(next_capacity),
-        );
-        if !bytes.is_empty() {
-            self.blocks.push(Block {
-                segment,
-                bytes: self.store.put(bytes)?,
-            });
+        self.route();
+        let places = &mut self.routing.segments;
+        let mut ends = class_starts(places.iter().copied(), self.segments);
+        self.parted.resize(places.len(), 0);
+        let parted = self.parted.as_mut_slice();
+        for (row, place) in (0..).zip(&mut *places) {
+            let end = &mut ends[*place as usize];
+            (parted[*end as usize], *place) = (row, *end);
+            *end += 1;
         }
+        if self.segments > 1 {
+            self.gathered.move_words(places, &mut self.spare);
+        }
+        let stretches = (0..).map(SegmentId).zip(stretches(&ends));
+        for (segment, stretch) in stretches.filter(|(_, it)| !it.is_empty()) {
+            let rows = &self.parted[stretch.clone()];
+            let block = (self.writer).write_moved(&self.gathered, rows, Some(stretch.start));
+            let receivers = match self.router {
+                Router::Table(table) if self.routing.copies => table.every_piece(segment),
+                _ => segment.0..segment.0 + 1,
+            };
+            for segment in receivers.map(SegmentId) {
+                self.blocks.push(Block {
+                    segment,
+                    rows: rows.len() as u32,
+                    bytes: self.store.put(block.to_vec())?,
+                });
+            }
+        }
+        self.gathered.clear();
         Ok(())
     }
 
     /// All blocks of this task.
     pub fn finish(mut self) -> Result<Vec<Block>, Error> {
-        (0..self.open.len()).try_for_each(|segment| self.seal(SegmentId(segment as u32), 0))?;
+        self.flush()?;
         Ok(self.blocks)
     }
-}
-
-/// The records in a block of an [unrouted](Emitter::unrouted) emitter, each with the hash that may split its key.
-pub fn unrouted_records(mut block: &[u8]) -> impl Iterator<Item = (Record<'_>, u64)> {
-    std::iter::from_fn(move || {
-        let record = (!block.is_empty()).then(|| Record::read(&mut block))?;
-        Some((
-            record,
-            u64::from_le_bytes(*block.split_off(..8)?.first_chunk()?),
-        ))
-    })
 }

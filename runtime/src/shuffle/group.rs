@@ -1,15 +1,17 @@
-//! Brings the records of each key together with a hash table, which costs less than sorting them by it.
+//! Brings the rows of each key together: a hash table numbers the groups, and a counting sort places the rows.
 
-use super::sort::{self, Entry};
-use crate::partition::hash;
-use crate::record::are_same;
-use crate::record::digit::{digit, is_whole};
+use super::sort::{Sorter, counting_sort};
+use crate::buffer::RowBuffer;
 use std::hash::{BuildHasher, RandomState};
+use std::hint::select_unpredictable;
+use std::ops::Range;
 
-/// How many entries ahead a slot is prefetched.
-const LOOKAHEAD: usize = 16;
+/// The table of groups makes room for so many rows at a time.
+const ROWS_AT_ONCE: usize = 512;
+/// It has so many slots for each group at least, so that a search seldom goes past its first.
+const SLOTS_PER_GROUP: usize = 4;
 
-/// The order in which groups come. The records of a group are always sorted by their order keys.
+/// The order in which groups come. The rows of a group are always sorted by their order keys.
 #[derive(Clone, Copy, PartialEq)]
 pub enum GroupOrder {
     /// By key.
@@ -18,116 +20,148 @@ pub enum GroupOrder {
     Any,
 }
 
-/// The groups of some entries.
-struct Groups {
-    /// The first entry of each, whose digit is the key's fingerprint.
-    firsts: Vec<Entry>,
-    sizes: Vec<u32>,
-    of_entry: Vec<u32>,
+/// The rows of a buffer, group after group, and the means to put them so.
+#[derive(Default)]
+pub(crate) struct Arrangement {
+    pub rows: Vec<u32>,
+    /// Where each group ends among them.
+    pub ends: Vec<u32>,
+    /// For each of them, whether it is the first of its group.
+    pub starts: Vec<bool>,
+    /// By its place in the buffer, the hash of each row's key; empty if they are known to be one group.
+    pub hashes: Vec<u64>,
+    /// And its group.
+    groups: Vec<u32>,
+    /// By group, the first row.
+    firsts: Vec<u32>,
+    /// After one that is no group's, the hash of each group.
+    known: Vec<u64>,
+    /// 0 if free, and else a place in `known`.
+    slots: Vec<u32>,
+    arrived: Vec<u32>,
+    sorter: Sorter,
 }
 
-/// Groups fresh `entries`, of which there are fewer than 2^32.
-pub(super) fn group(
-    entries: &mut Vec<Entry>,
-    blocks: &[Vec<u8>],
-    order: GroupOrder,
-    has_order_keys: bool,
-) {
-    let Groups {
-        mut firsts,
-        sizes,
-        of_entry,
-    } = number(entries, blocks);
-    if firsts.len() == entries.len() && order == GroupOrder::Any {
-        return;
-    }
-    let mut sequence: Vec<u32> = (0..firsts.len() as u32).collect();
-    if order == GroupOrder::Sorted {
-        // Entries lie in the order of their places, and so do the first ones.
-        let places: Vec<u64> = firsts.iter().map(|first| first.place()).collect();
-        firsts
-            .iter_mut()
-            .for_each(|first| first.digit = digit(first.record(blocks).key(), 0));
-        sort::sort(&mut firsts, blocks);
-        sequence = firsts
-            .iter()
-            .map(|first| places.partition_point(|place| *place < first.place()) as u32)
-            .collect();
-    }
-    let mut ends = vec![0; sizes.len()];
-    sequence.iter().fold(0, |start, group| {
-        ends[*group as usize] = start;
-        start + sizes[*group as usize]
-    });
-    let mut grouped = vec![Entry::default(); entries.len()];
-    for (entry, group) in entries.iter().zip(&of_entry) {
-        let (end, digit) = (
-            &mut ends[*group as usize],
-            if has_order_keys {
-                digit(entry.record(blocks).order(), 0)
-            } else {
-                0
-            },
-        );
-        grouped[*end as usize] = Entry { digit, ..*entry };
-        *end += 1;
-    }
-    if has_order_keys {
-        let groups = ends.iter().zip(&sizes).filter(|(_, size)| **size > 1);
-        sort::sort_by_order(
-            &mut grouped,
-            groups.map(|(end, size)| (end - size) as usize..*end as usize),
-            blocks,
-        );
-    }
-    *entries = grouped;
+/// The stretch of each group, from where each ends.
+pub(crate) fn stretches(ends: &[u32]) -> impl Iterator<Item = Range<usize>> {
+    let mut start = 0;
+    (ends.iter()).map(move |end| std::mem::replace(&mut start, *end as usize)..*end as usize)
 }
 
-fn number(entries: &mut [Entry], blocks: &[Vec<u8>]) -> Groups {
-    // A short key is its own fingerprint. That of a longer one is its hash, with the last byte of such a digit.
-    for entry in entries.iter_mut().filter(|entry| !is_whole(entry.digit)) {
-        entry.digit = hash(entry.record(blocks).key()) << 8 | entry.digit & 0xFF;
+/// The slot of `hash`, or else the free one where it belongs.
+#[inline(always)]
+fn find(slots: &[u32], known: &[u64], hash: u64, factor: u64) -> usize {
+    let mut at = (hash.wrapping_mul(factor) >> (u64::BITS - slots.len().ilog2())) as usize;
+    while select_unpredictable(slots[at] == 0, hash, known[slots[at] as usize]) != hash {
+        at = (at + 1) & (slots.len() - 1);
     }
-    let mut slots = vec![0_u32; (2 * entries.len()).next_power_of_two()];
-    // Random, so that no input is slow on every run.
-    let (factor, mask) = (RandomState::new().hash_one(0) | 1, slots.len() - 1);
-    let home = |entry: &Entry| {
-        let product = u128::from(entry.digit) * u128::from(factor);
-        (((product >> 64) as u64 ^ product as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32)
-            as usize
-            & mask
-    };
-    let (mut firsts, mut sizes) = (
-        Vec::<Entry>::with_capacity(entries.len()),
-        Vec::with_capacity(entries.len()),
-    );
-    let mut find = |at: usize| {
-        crate::prefetch(
-            slots
-                .as_ptr()
-                .wrapping_add(entries.get(at + LOOKAHEAD).map_or(0, home)),
-        );
-        let (entry, mut slot) = (entries[at], home(&entries[at]));
-        while let Some(group) = slots[slot].checked_sub(1) {
-            let first = firsts[group as usize];
-            if first.digit == entry.digit
-                && (is_whole(entry.digit)
-                    || are_same(first.record(blocks).key(), entry.record(blocks).key()))
-            {
-                sizes[group as usize] += 1;
-                return group;
-            }
-            slot = (slot + 1) & mask;
+    at
+}
+
+impl Arrangement {
+    /// Arranges the rows of `buffer`. Without an `order` of groups, they are known to be one.
+    pub fn arrange(&mut self, buffer: &RowBuffer, order: Option<GroupOrder>) {
+        buffer.arrival_order(&mut self.rows);
+        self.hashes.clear();
+        self.ends = vec![buffer.rows as u32];
+        if let Some(order) = order {
+            self.group(buffer, order);
         }
-        firsts.push(entry);
-        sizes.push(1);
-        slots[slot] = firsts.len() as u32;
-        slots[slot] - 1
-    };
-    let of_entry = (0..entries.len()).map(&mut find).collect();
-    Groups {
-        firsts,
-        sizes,
-        of_entry,
+        if !buffer.order.is_empty() {
+            (self.sorter).sort(
+                (buffer, &buffer.order),
+                &mut self.rows,
+                stretches(&self.ends),
+            );
+        }
+        self.starts.clear();
+        self.starts.resize(buffer.rows, false);
+        stretches(&self.ends).for_each(|group| self.starts[group.start] = true);
+    }
+
+    fn group(&mut self, buffer: &RowBuffer, order: GroupOrder) {
+        buffer.hash_keys(&mut self.hashes);
+        self.number_hashes();
+        let (count, keys) = (self.firsts.len(), (buffer, &buffer.keys));
+        let pairs = self.groups.iter().enumerate();
+        let pairs = pairs.map(|(row, group)| (row, self.firsts[*group as usize] as usize));
+        if count < buffer.rows && !buffer.are_equal(&buffer.keys, pairs) {
+            return self.group_by_sorting(buffer);
+        }
+        if order == GroupOrder::Sorted {
+            self.sorter
+                .sort(keys, &mut self.firsts, std::iter::once(0..count));
+            self.slots.resize(self.slots.len().max(count), 0);
+            for (rank, first) in (0..).zip(&self.firsts) {
+                self.slots[self.groups[*first as usize] as usize] = rank;
+            }
+            (self.groups.iter_mut()).for_each(|group| *group = self.slots[*group as usize]);
+        } else if count == buffer.rows {
+            return self.ends = Vec::from_iter(1..=count as u32);
+        }
+        if count > 1 {
+            std::mem::swap(&mut self.rows, &mut self.arrived);
+            let rows = self.arrived.iter();
+            let rows = rows.map(|row| (*row, self.groups[*row as usize]));
+            self.ends = counting_sort(rows, count, &mut self.rows);
+        }
+    }
+
+    /// Gives rows with one hash one group. A new hash takes no branch.
+    fn number_hashes(&mut self) {
+        // The last segment is a good guess at the size of this one's table.
+        let (mut expected, rows) = (self.firsts.len().min(self.hashes.len()), self.hashes.len());
+        self.groups.resize(rows, 0);
+        self.firsts.resize(rows, 0);
+        self.known.resize(self.known.len().max(rows + 1), 0);
+        self.slots.clear();
+        // Random, so that no input is slow on every run.
+        let (factor, mut count) = (RandomState::new().hash_one(0) | 1, 0);
+        let chunks = self
+            .hashes
+            .chunks(ROWS_AT_ONCE)
+            .zip(self.groups.chunks_mut(ROWS_AT_ONCE));
+        for (start, (hashes, groups)) in (0..).step_by(ROWS_AT_ONCE).zip(chunks) {
+            let (known, firsts) = (self.known.as_mut_slice(), self.firsts.as_mut_slice());
+            if (count + hashes.len()) * SLOTS_PER_GROUP > 2 * self.slots.len() {
+                expected = expected.max(2 * count).min(rows).max(count + hashes.len());
+                self.slots.clear();
+                self.slots
+                    .resize((expected * SLOTS_PER_GROUP).next_power_of_two(), 0);
+                for place in 1..=count {
+                    let at = find(&self.slots, known, known[place], factor);
+                    self.slots[at] = place as u32;
+                }
+            }
+            let slots = self.slots.as_mut_slice();
+            for ((row, hash), group) in (start..).zip(hashes).zip(groups) {
+                let at = find(slots, known, *hash, factor);
+                (known[count + 1], firsts[count]) = (*hash, row);
+                let is_new = slots[at] == 0;
+                count += usize::from(is_new);
+                slots[at] = select_unpredictable(is_new, count as u32, slots[at]);
+                *group = slots[at] - 1;
+            }
+        }
+        self.firsts.truncate(count);
+    }
+
+    /// For when different keys have one hash.
+    #[cold]
+    fn group_by_sorting(&mut self, buffer: &RowBuffer) {
+        let all = std::iter::once(0..buffer.rows);
+        (self.sorter).sort((buffer, &buffer.keys), &mut self.rows, all);
+        let are_equal = |one: &u32, next: &u32| {
+            buffer.are_equal(
+                &buffer.keys,
+                std::iter::once((*one as usize, *next as usize)),
+            )
+        };
+        let sizes = self.rows.chunk_by(are_equal).map(<[u32]>::len);
+        let ends = sizes.scan(0, |end, size| {
+            *end += size as u32;
+            Some(*end)
+        });
+        self.ends = ends.collect();
     }
 }

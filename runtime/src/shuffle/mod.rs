@@ -1,14 +1,13 @@
-//! The path of a record from a map task to its reducer, grouped by key and sorted by order key.
+//! The path of a row from a map task to its reducer, grouped by key and sorted by order key.
 
-mod cursor;
 mod emitter;
 mod group;
+mod groups;
 mod reduce;
+mod second_pass;
 mod sort;
-mod sorter;
 
-pub use cursor::Cursor;
-pub use emitter::{Block, Emitter, unrouted_records};
+pub use emitter::{Block, Emitter};
 pub use group::GroupOrder;
+pub use groups::{Groups, Visit};
 pub use reduce::{Piece, Reduced, Reducer, Report, reduce, reduce_task, stitch};
-pub use sorter::{Sorted, Sorter};

@@ -1,23 +1,23 @@
 //! Reduce tasks, and the second step that joins the pieces of split keys.
 
-use super::{Block, GroupOrder, Sorted, Sorter};
+use super::{Block, GroupOrder, Groups, Visit};
 use crate::partition::{ReducerId, SecondStep, SegmentId};
-use crate::statistics::{Census, Load};
+use crate::statistics::Census;
 use crate::{
-    Error, Layout, PartitionTable, ReducerProfile, Segment, SegmentWriter, Statistics, Store,
-    thread_seconds,
+    BlockReader, Effort, Error, Layout, PartitionTable, ReducerProfile, Rows, Segment,
+    SegmentWriter, Shape, Statistics, Store, thread_seconds,
 };
+use mrql_values::Arena;
 use rayon::prelude::*;
-use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-/// The reduce side of a job. Each task has its own.
+/// The reduce side of a job. Each thread has its own.
 pub trait Reducer {
     /// How it can fail.
     type Error: From<Error> + Send;
 
-    /// Reduces whole groups. It must read the first cursor that it opens to the end.
-    fn reduce(&mut self, records: &Sorted, out: &mut SegmentWriter) -> Result<(), Self::Error>;
+    /// Reduces whole groups, all of which it must read.
+    fn reduce(&mut self, groups: &mut Groups, out: &mut SegmentWriter) -> Result<(), Self::Error>;
 
     /// The order in which it wants groups. It gets them sorted in any case if the result is to be in key order.
     fn group_order(&self) -> GroupOrder {
@@ -25,7 +25,7 @@ pub trait Reducer {
     }
 
     /// Sums up one piece of a split key. Only jobs with a [`SecondStep`] need it.
-    fn survey(&mut self, _piece: &Sorted) -> Result<Vec<u8>, Self::Error> {
+    fn survey(&mut self, _piece: &mut Groups) -> Result<Vec<u8>, Self::Error> {
         Ok(Vec::new())
     }
 
@@ -51,8 +51,30 @@ pub struct Piece {
     pub segment: SegmentId,
     /// What [`Reducer::survey`] made of it.
     pub summary: Vec<u8>,
-    /// Its sorted records, if the second step needs them.
+    /// The blocks of its sorted rows, if the second step needs them.
     pub records: Segment,
+}
+
+impl Piece {
+    /// Shows its rows, which have this shape, to `visit`, at most so many at a time.
+    pub fn each_batch<E: From<Error>>(
+        &self,
+        shape: &Shape,
+        most: usize,
+        visit: &mut Visit<'_, E>,
+    ) -> Result<(), E> {
+        let (mut reader, mut arena, mut starts_group) =
+            (BlockReader::new(shape), Arena::new(), true);
+        for block in &self.records.chunks {
+            for rows in reader.read(&block.load()?).chunks(most) {
+                let starts = arena.alloc_slice_copy(rows.starts);
+                starts[0] = std::mem::take(&mut starts_group);
+                visit(Rows { starts, ..rows }, &arena)?;
+                arena.reset();
+            }
+        }
+        Ok(())
+    }
 }
 
 /// What one reduce task leaves, besides its segments.
@@ -75,6 +97,120 @@ pub struct Report {
     pub statistics: Statistics,
 }
 
+/// One thread's means to reduce segments. Its buffers serve one after the other.
+struct Worker<'a, R> {
+    table: &'a PartitionTable,
+    reducer: &'a mut R,
+    groups: Groups,
+    out: SegmentWriter,
+    pieces: Vec<Piece>,
+}
+
+impl<'a, R: Reducer> Worker<'a, R> {
+    /// One of `count` that share the keys.
+    fn new(
+        table: &'a PartitionTable,
+        reducer: &'a mut R,
+        store: &Arc<Store>,
+        count: usize,
+    ) -> Self {
+        let mut groups = Groups::new(table.shape(), store, store.worker_share() / 2);
+        groups.census = Some(Census::new(table.layout(), count));
+        Self {
+            table,
+            reducer,
+            groups,
+            out: SegmentWriter::new(store),
+            pieces: Vec::new(),
+        }
+    }
+
+    /// Reduces or surveys one segment, and adds that to the `profile` of its reducer.
+    fn run(
+        &mut self,
+        (segment, blocks): (SegmentId, Vec<Block>),
+        profile: &mut ReducerProfile,
+        deliver: impl Fn(SegmentId, Segment) -> Result<(), R::Error>,
+    ) -> Result<(), R::Error> {
+        if blocks.is_empty() {
+            return deliver(segment, Segment::default());
+        }
+        let (started, is_piece) = (thread_seconds(), self.table.split_key(segment).is_some());
+        for block in &blocks {
+            profile.rows += u64::from(block.rows);
+            profile.bytes += block.bytes.size() as u64;
+        }
+        let order = match self.table.layout() {
+            Layout::Hashes => self.reducer.group_order(),
+            Layout::Ranges => GroupOrder::Sorted,
+        };
+        let order = (!is_piece && !self.table.shape().keys.is_empty()).then_some(order);
+        let sets = match order {
+            Some(GroupOrder::Any) => self.groups.second_pass().by_hash(blocks)?,
+            _ => vec![blocks],
+        };
+        let step = if is_piece {
+            self.table.second_step()
+        } else {
+            SecondStep::None
+        };
+        let mut is_cut = sets.len() > 1;
+        self.groups.segment = Some(segment);
+        for blocks in sets {
+            self.groups.fill(blocks, order)?;
+            is_cut |= self.groups.is_cut();
+            self.reduce(segment, step)?;
+        }
+        profile.segments += 1;
+        profile.second_passes += u64::from(is_cut);
+        profile.cpu_seconds += thread_seconds() - started;
+        match step {
+            SecondStep::None => deliver(segment, self.out.finish()?),
+            _ => Ok(()),
+        }
+    }
+
+    fn reduce(&mut self, segment: SegmentId, step: SecondStep) -> Result<(), R::Error> {
+        let (started, groups) = (thread_seconds(), &mut self.groups);
+        if step == SecondStep::None {
+            self.reducer.reduce(groups, &mut self.out)?;
+        } else {
+            let summary = self.reducer.survey(groups)?;
+            let records = match step {
+                SecondStep::Records => groups.sorted_blocks()?,
+                _ => Segment::default(),
+            };
+            self.pieces.push(Piece {
+                segment,
+                summary,
+                records,
+            });
+        }
+        if let Some(census) = &mut groups.census {
+            census.end_segment(
+                self.table.split_key(segment).is_some(),
+                thread_seconds() - started,
+            );
+        }
+        Ok(())
+    }
+
+    fn finish(self) -> (Statistics, Vec<Piece>) {
+        let statistics = self.groups.census.map(Census::finish);
+        (statistics.unwrap_or_default(), self.pieces)
+    }
+}
+
+/// Every segment of the table, with its blocks.
+fn by_segment(table: &PartitionTable, blocks: Vec<Block>) -> Vec<(SegmentId, Vec<Block>)> {
+    let ids = (0..table.segments().len() as u32).map(SegmentId);
+    let mut segments = Vec::from_iter(ids.map(|id| (id, Vec::new())));
+    for block in blocks {
+        segments[block.segment.index()].1.push(block);
+    }
+    segments
+}
+
 /// Runs all reduce tasks and the second step on the current rayon pool.
 ///
 /// `deliver` gets every segment of the table once, the empty ones too.
@@ -85,35 +221,45 @@ pub fn reduce<R: Reducer>(
     reducer: impl Fn() -> Result<R, R::Error> + Sync,
     deliver: impl Fn(SegmentId, Segment) -> Result<(), R::Error> + Sync,
 ) -> Result<Report, R::Error> {
-    let mut inboxes: Vec<Vec<Block>> = (0..table.reducers()).map(|_| Vec::new()).collect();
-    for block in blocks {
-        inboxes[table.segments()[block.segment.index()].reducer.index()].push(block);
+    let owner = |id: SegmentId| table.segments()[id.index()].reducer.index();
+    let mut tasks: Vec<Vec<_>> = Vec::new();
+    for segment in by_segment(table, blocks) {
+        let task = match table.effort() {
+            Effort::Quick => segment.0.index(),
+            Effort::Thorough => owner(segment.0),
+        };
+        tasks.resize_with(tasks.len().max(task + 1), Vec::new);
+        tasks[task].push(segment);
     }
-    // A bridge starts tasks in order, so an ordered result can be written while later tasks run.
-    let tasks = (0..).map(ReducerId).zip(inboxes).par_bridge();
-    // Added up as tasks end, because a set of buckets for each of many reducers would outgrow the budget.
-    let buckets = Mutex::new(Statistics::default());
-    let done = tasks.map(|(id, blocks)| {
-        let mut task = reduce_task(table, id, blocks, store, &mut reducer()?, &deliver)?;
-        buckets
-            .lock()
-            .expect("no code panics under this lock")
-            .take_buckets(&mut task.statistics);
-        Ok((id, task))
-    });
-    let done: BTreeMap<ReducerId, Reduced> = done.collect::<Result<_, R::Error>>()?;
+    // Tasks start in order, so an ordered result can be written while later ones run.
+    let (workers, tasks) = (
+        tasks.len().min(rayon::current_num_threads()),
+        Mutex::new(tasks.into_iter()),
+    );
+    let tasks = || tasks.lock().expect("no code panics under this lock");
+    let next_task = || tasks().next();
+    let work = |_| {
+        let (mut reducer, mut profiles) = (
+            reducer()?,
+            vec![ReducerProfile::default(); table.reducers()],
+        );
+        let mut worker = Worker::new(table, &mut reducer, store, workers);
+        for segment in std::iter::from_fn(next_task).flatten() {
+            let profile = &mut profiles[owner(segment.0)];
+            (worker.run(segment, profile, &deliver))
+                .inspect_err(|_| *tasks() = Default::default())?;
+        }
+        Ok((worker.finish(), profiles))
+    };
+    let done = (0..workers).into_par_iter().with_max_len(1).map(work);
+    let (done, profiles): (Vec<_>, Vec<_>) = done.collect::<Result<_, R::Error>>()?;
+    let (statistics, pieces): (Vec<_>, Vec<_>) = done.into_iter().unzip();
 
-    let mut statistics = vec![
-        buckets
-            .into_inner()
-            .expect("no code panics under this lock"),
-    ];
-    let (mut reducers, mut pieces) = (Vec::new(), Vec::new());
-    for task in done.into_values() {
-        reducers.push(task.profile);
-        statistics.push(task.statistics);
-        pieces.extend(task.pieces);
+    let mut reducers = vec![ReducerProfile::default(); table.reducers()];
+    for profiles in profiles {
+        (reducers.iter_mut().zip(profiles)).for_each(|(sum, part)| sum.add(part));
     }
+    let pieces = pieces.into_iter().flatten().collect();
     for (id, seconds) in stitch(table, pieces, store, reducer, deliver)? {
         reducers[id.index()].cpu_seconds += seconds;
     }
@@ -132,80 +278,18 @@ pub fn reduce_task<R: Reducer>(
     reducer: &mut R,
     deliver: impl Fn(SegmentId, Segment) -> Result<(), R::Error>,
 ) -> Result<Reduced, R::Error> {
-    let mut by_segment: BTreeMap<_, Vec<_>> = table
-        .segments_of(id)
-        .map(|segment| (segment, Vec::new()))
-        .collect();
-    blocks.into_iter().for_each(|block| {
-        by_segment
-            .entry(block.segment)
-            .or_default()
-            .push(block.bytes)
-    });
-    let mut done = Reduced::default();
-    let mut census = Some(Census::new(table.layout(), table.reducers()));
-    let mut out = SegmentWriter::new(store);
-    for (segment, blocks) in by_segment {
-        if blocks.is_empty() {
-            deliver(segment, Segment::default())?;
-            continue;
-        }
-        let started = thread_seconds();
-        let split_key = table.split_key(segment);
-        let order = if table.layout() == Layout::Hashes {
-            reducer.group_order()
-        } else {
-            GroupOrder::Sorted
-        };
-        let mut sorter = Sorter::new(store, store.worker_share() / 2).with_group_order(order);
-        if split_key.is_some() {
-            sorter = sorter.of_one_key();
-        }
-        let mut load = Load::default();
-        for block in blocks {
-            load.bytes += block.size() as u64;
-            load.rows += sorter.add_block(block.into_bytes()?)? as u64;
-        }
-        let mut sorted = sorter.finish()?;
-        sorted.segment = Some(segment);
-        let sorted_at = thread_seconds();
-        let mut surveyed = false;
-        match (split_key, table.second_step()) {
-            (None, _) => {
-                sorted.census.replace(census.take());
-                reducer.reduce(&sorted, &mut out)?;
-                census = sorted.census.take();
-            }
-            (Some(_), SecondStep::None) => reducer.reduce(&sorted, &mut out)?,
-            (Some(_), step) => {
-                let summary = reducer.survey(&sorted)?;
-                let records = if step == SecondStep::Records {
-                    sorted.to_segment(store)?
-                } else {
-                    Segment::default()
-                };
-                done.pieces.push(Piece {
-                    segment,
-                    summary,
-                    records,
-                });
-                surveyed = true;
-            }
-        }
-        let finished = thread_seconds();
-        if let Some(census) = &mut census {
-            census.end_segment(split_key, load, finished - sorted_at);
-        }
-        done.profile.rows += load.rows;
-        done.profile.bytes += load.bytes;
-        done.profile.cpu_seconds += finished - started;
-        drop(sorted);
-        if !surveyed {
-            deliver(segment, out.finish()?)?;
-        }
-    }
-    done.statistics = census.map(Census::finish).unwrap_or_default();
-    Ok(done)
+    let mut worker = Worker::new(table, reducer, store, table.reducers());
+    let mut profile = ReducerProfile::default();
+    by_segment(table, blocks)
+        .into_iter()
+        .filter(|(segment, _)| table.segments()[segment.index()].reducer == id)
+        .try_for_each(|segment| worker.run(segment, &mut profile, &deliver))?;
+    let (statistics, pieces) = worker.finish();
+    Ok(Reduced {
+        profile,
+        statistics,
+        pieces,
+    })
 }
 
 /// Runs the second step on the pieces of all split keys, and says which reducer each took how long for.

@@ -1,6 +1,6 @@
 //! The statistics of one run or sample. They are part of the history format.
 
-use crate::partition::{BUCKETS, Hashes, hash};
+use crate::partition::{BUCKETS, Hashes};
 use serde::{Deserialize, Serialize};
 
 /// How many keys are counted by name. A key outside them is under a thousandth of the records.
@@ -27,6 +27,9 @@ pub struct HeavyKey {
     /// The key's bytes.
     #[serde(with = "hex")]
     pub key: Vec<u8>,
+    /// Their hash. It depends on the key's types, so it is taken anew from the bytes in a history.
+    #[serde(default)]
+    pub hash: u64,
     /// Its records.
     pub rows: u64,
     /// Their size.
@@ -62,6 +65,12 @@ pub struct Statistics {
     pub lone_keys: u64,
     /// The heaviest keys, heaviest first.
     pub heavy: Vec<HeavyKey>,
+    /// How many different keys there were; 0 if they were not counted.
+    #[serde(default)]
+    pub keys: u64,
+    /// The pieces of split keys, until they are [summed](Self::sum).
+    #[serde(default)]
+    pub pieces: Vec<HeavyKey>,
     /// With hash buckets, the records of the other keys in each; empty if there are none.
     pub bucket_rows: Vec<u64>,
     /// And their bytes.
@@ -73,18 +82,20 @@ pub struct Statistics {
 impl Statistics {
     /// The statistics of all `parts` together. The pieces of a split key add up.
     pub fn sum(parts: impl IntoIterator<Item = Self>) -> Self {
-        let mut sum = Self::default();
+        let (mut sum, mut pieces) = (Self::default(), Vec::new());
         for mut part in parts {
             sum.take_buckets(&mut part);
             sum.rows += part.rows;
             sum.bytes += part.bytes;
             sum.seconds += part.seconds;
             sum.lone_keys += part.lone_keys;
+            sum.keys += part.keys;
             sum.heavy.extend(part.heavy);
+            pieces.extend(part.pieces);
             sum.marks.extend(part.marks);
         }
-        sum.heavy.sort_by(|left, right| left.key.cmp(&right.key));
-        sum.heavy.dedup_by(|piece, key| {
+        pieces.sort_by(|left: &HeavyKey, right| left.key.cmp(&right.key));
+        pieces.dedup_by(|piece, key| {
             let is_same = piece.key == key.key;
             if is_same {
                 key.rows += piece.rows;
@@ -94,6 +105,8 @@ impl Statistics {
             }
             is_same
         });
+        sum.keys += pieces.len() as u64;
+        sum.heavy.extend(pieces);
         sum.keep_heaviest(NAMED_KEYS);
         sum.thin_marks(RANGE_MARKS);
         sum
@@ -127,18 +140,18 @@ impl Statistics {
                 bytes: key.bytes,
             };
             match self.marks.is_empty() {
-                true => self.add_to_bucket(&key.key, load),
+                true => self.add_to_bucket(key.hash, load),
                 false => self.marks.push(Mark::new(&key.key, load.rows)),
             }
         }
     }
 
     #[inline]
-    pub(super) fn add_to_bucket(&mut self, key: &[u8], load: Load) {
+    pub(super) fn add_to_bucket(&mut self, hash: u64, load: Load) {
         if self.bucket_rows.is_empty() {
             (self.bucket_rows, self.bucket_bytes) = (vec![0; BUCKETS], vec![0; BUCKETS]);
         }
-        let bucket = Hashes::plain(hash(key));
+        let bucket = Hashes::plain(hash);
         self.bucket_rows[bucket] += load.rows;
         self.bucket_bytes[bucket] += load.bytes;
     }

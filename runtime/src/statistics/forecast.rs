@@ -2,7 +2,8 @@
 
 use super::{Run, Statistics};
 use crate::Layout;
-use crate::partition::{BUCKETS, Hashes, hash};
+use crate::partition::{BUCKETS, Hashes};
+use mrql_values::Type;
 use std::collections::BTreeMap;
 use std::iter::repeat;
 
@@ -28,6 +29,8 @@ pub(crate) struct Forecast {
     /// How many records the shares were taken from.
     pub rows: f64,
     pub heavy: BTreeMap<Vec<u8>, f64>,
+    /// The hash of each of those keys.
+    pub key_hashes: BTreeMap<Vec<u8>, u64>,
     /// The other keys by hash bucket; empty with ranges.
     pub hashes: Vec<f64>,
     /// The other keys by their marks; empty with hashes.
@@ -80,6 +83,7 @@ impl Forecast {
             forecast
                 .heavy
                 .insert(key.key.clone(), key.rows as f64 / rows);
+            forecast.key_hashes.insert(key.key.clone(), key.hash);
             let usual_seconds = statistics.seconds / rows * key.timed_rows as f64;
             let by_size = key.bytes as f64 / key.rows as f64 / usual_bytes;
             let cost = match key.seconds >= LEAST_TIMED_SECONDS {
@@ -101,8 +105,11 @@ impl Forecast {
         }
         let unnamed = (1.0 - forecast.heavy.values().sum::<f64>()).max(0.0);
         // Good and Turing: keys seen once say how much the keys never seen will weigh.
-        let surprise =
-            (statistics.lone_keys as f64 / (unnamed * rows).max(1.0)).clamp(LEAST_SURPRISE, 1.0);
+        let surprise = match statistics.bucket_rows.is_empty() {
+            true => 1.0,
+            false => statistics.lone_keys as f64 / (unnamed * rows).max(1.0),
+        };
+        let surprise = surprise.clamp(LEAST_SURPRISE, 1.0);
         forecast.hashes = vec![unnamed * surprise / BUCKETS as f64; BUCKETS];
         let buckets = statistics
             .bucket_rows
@@ -122,14 +129,12 @@ impl Forecast {
         forecast
     }
 
-    /// The forecast from `runs`, oldest first; none if no run had records.
-    pub fn from_history(runs: &[Run], layout: Layout) -> Option<Self> {
-        let runs: Vec<&Statistics> = runs
-            .iter()
-            .map(|run| &run.statistics)
-            .filter(|run| run.rows > 0)
-            .collect();
-        let (newest, older) = runs[runs.len().saturating_sub(RECENT_RUNS)..].split_last()?;
+    /// The forecast from `runs`, oldest first, for `keys` of these types; none if no run had records.
+    pub fn from_history(runs: &[Run], layout: Layout, keys: &[Type]) -> Option<Self> {
+        let recent = runs.iter().filter(|run| run.statistics.rows > 0).rev();
+        let mut runs = Vec::from_iter(recent.take(RECENT_RUNS).map(|run| run.for_keys(keys)));
+        runs.reverse();
+        let (newest, older) = runs.split_last()?;
         let mut forecast = Self::of(newest, layout);
         let older: Vec<_> = older
             .iter()
@@ -185,7 +190,10 @@ impl Forecast {
         marks.sort();
         let cell = |key: &Vec<u8>| match (own.binary_search(&key), layout) {
             (Ok(index), _) => CELLS + index,
-            (Err(_), Layout::Hashes) => Hashes::plain(hash(key)) % CELLS,
+            (Err(_), Layout::Hashes) => {
+                let hash = self.key_hashes.get(key).or(today.key_hashes.get(key));
+                Hashes::plain(hash.copied().unwrap_or_default()) % CELLS
+            }
             (Err(_), Layout::Ranges) => {
                 marks.partition_point(|mark| *mark < key) * CELLS / (marks.len() + 1)
             }
@@ -240,6 +248,7 @@ impl Forecast {
             .heavy
             .iter()
             .for_each(|(key, share)| *self.heavy.entry(key.clone()).or_default() += share * trust);
+        self.key_hashes.extend(today.key_hashes.clone());
         self.hashes
             .iter_mut()
             .zip(&today.hashes)

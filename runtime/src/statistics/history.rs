@@ -1,7 +1,9 @@
 //! The history of recurring jobs: one JSON file for each, private to the user.
 
 use super::Statistics;
+use crate::buffer::key_hash;
 use crate::{Basis, Partitioner, ShuffleProfile};
+use mrql_values::Type;
 use serde::{Deserialize, Serialize};
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, ErrorKind, Write};
@@ -10,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 /// The version of the files. `tests/fixtures` holds a file of each version.
-const VERSION: u64 = 1;
+const VERSION: u64 = 2;
 const KEPT_RUNS: usize = 16;
 /// The newest runs keep their buckets; the others only their heaviest keys.
 const DETAILED_RUNS: usize = 3;
@@ -72,9 +74,23 @@ pub struct Run {
     pub result_bytes: u64,
     /// Its keys.
     pub statistics: Statistics,
+    /// Whether its buckets are those of today's hash of keys. Those of version 1 are not.
+    #[serde(default)]
+    pub has_column_hash: bool,
 }
 
 impl Run {
+    /// What it says about keys of these `types`, which need not be those that it had.
+    pub(crate) fn for_keys(&self, types: &[Type]) -> Statistics {
+        let mut statistics = self.statistics.clone();
+        (statistics.heavy)
+            .retain_mut(|key| key_hash(types, &key.key).map(|it| key.hash = it).is_some());
+        if !self.has_column_hash {
+            (statistics.bucket_rows, statistics.bucket_bytes) = Default::default();
+        }
+        statistics
+    }
+
     pub(crate) fn new(profile: &ShuffleProfile, mut statistics: Statistics) -> Self {
         let mut bytes = 0;
         let fitting = statistics
@@ -102,6 +118,7 @@ impl Run {
             predicted_imbalance: profile.predicted_imbalance(),
             imbalance: profile.imbalance(),
             result_bytes: 0,
+            has_column_hash: true,
             statistics,
         }
     }

@@ -1,6 +1,6 @@
 //! Predictions, and the balance that they bring.
 
-use crate::counting::{count, even, job, repeated};
+use crate::counting::{count, even, job, new_job, repeated};
 use fastrand::Rng;
 use mrql_runtime::partition::SecondStep;
 use mrql_runtime::{Basis, Job, Layout, Partitioner, SplitPolicy};
@@ -35,21 +35,21 @@ fn history_from_other_data_balances_what_hashing_does_not() {
             profile.imbalance()
         );
     }
-    let mut hashed = Job::new(10);
+    let mut hashed = new_job(10);
     hashed.balancer.partitioner = Partitioner::Hash;
     assert!(count(&hashed, &skewed(2)).profile.imbalance() > 1.4);
 }
 
 #[test]
 fn a_first_run_is_balanced_from_its_sample() {
-    let profile = count(&Job::new(10), &skewed(1)).profile;
+    let profile = count(&new_job(10), &skewed(1)).profile;
     assert_eq!(profile.based_on, Basis::Sample);
     assert!(profile.imbalance() < 1.05, "{}", profile.imbalance());
 }
 
 #[test]
 fn only_splitting_helps_a_key_that_fills_a_reducer() {
-    let (keys, mut job) = (with_hot_key("US"), Job::new(10));
+    let (keys, mut job) = (with_hot_key("US"), new_job(10));
     assert!((count(&job, &keys).profile.imbalance() - 4.0).abs() < 0.01);
     for (layout, split) in [
         (Layout::Hashes, SplitPolicy::ByHash(SecondStep::None)),

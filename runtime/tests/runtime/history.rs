@@ -1,8 +1,10 @@
 //! The files of the history.
 
 use crate::counting::{count, even, job, repeated};
-use mrql_runtime::statistics::{HistoryError, JobHistory, JobId, RowCounts};
-use mrql_runtime::{Basis, History};
+use mrql_runtime::partition::SecondStep;
+use mrql_runtime::statistics::{HistoryError, JobHistory, JobId, RowCounts, Run};
+use mrql_runtime::{Basis, History, SplitPolicy};
+use serde_json::Value;
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
@@ -24,32 +26,65 @@ fn few_keys() -> Vec<String> {
 }
 
 #[test]
-fn a_file_of_version_1_still_predicts() {
+fn a_file_of_each_version_opens_and_takes_another_run() {
+    for fixture in [
+        include_str!("../fixtures/version-1.json"),
+        include_str!("../fixtures/version-2.json"),
+    ] {
+        let folder = tempdir().unwrap();
+        fs::write(file(folder.path()), fixture).unwrap();
+        let outcome = count(&job(2, folder.path()), &few_keys());
+        assert!(outcome.warning.is_none(), "{:?}", outcome.warning);
+        assert_eq!(outcome.profile.based_on, Basis::History);
+        assert_eq!(load(folder.path()).runs.len(), 2);
+    }
+}
+
+#[test]
+fn the_hashes_of_version_2_are_those_of_today() {
     let folder = tempdir().unwrap();
     fs::write(
         file(folder.path()),
-        include_str!("../fixtures/version-1.json"),
+        include_str!("../fixtures/version-2.json"),
     )
     .unwrap();
-    let outcome = count(&job(2, folder.path()), &few_keys());
-    assert!(outcome.warning.is_none(), "{:?}", outcome.warning);
-    assert_eq!(outcome.profile.based_on, Basis::History);
-    assert_eq!(outcome.profile.heaviest_keys[0].predicted_share, Some(0.6));
-    assert_eq!(load(folder.path()).runs.len(), 2);
+    count(&job(2, folder.path()), &few_keys());
+    let hashes = |run: &Run| Vec::from_iter(run.statistics.heavy.iter().map(|key| key.hash));
+    let runs = load(folder.path()).runs;
+    assert_eq!(hashes(&runs[0]), hashes(&runs[1]));
+}
+
+#[test]
+fn the_heavy_keys_of_the_first_release_still_balance_a_run() {
+    let folder = tempdir().unwrap();
+    fs::write(
+        file(folder.path()),
+        include_str!("../fixtures/release-0.1.0.json"),
+    )
+    .unwrap();
+    let mut job = job(4, folder.path());
+    job.balancer.split = SplitPolicy::ByHash(SecondStep::None);
+    let profile = count(
+        &job,
+        &[repeated(&[("hot", 4000)]), even("new", 3000, 6000)].concat(),
+    )
+    .profile;
+    assert!((profile.heaviest_keys[0].predicted_share.unwrap() - 0.4).abs() < 1e-9);
+    assert_eq!(profile.split_keys[0], "hot");
 }
 
 #[test]
 fn a_newer_file_is_left_as_it_is() {
     let fixture =
-        include_str!("../fixtures/version-1.json").replace("\"version\": 1", "\"version\": 2");
-    for newer in [r#"{"version": 2, "runs": "elsewhere"}"#, &fixture] {
+        include_str!("../fixtures/version-1.json").replace("\"version\": 1", "\"version\": 3");
+    for newer in [r#"{"version": 3, "runs": "elsewhere"}"#, &fixture] {
         let folder = tempdir().unwrap();
         fs::write(file(folder.path()), newer).unwrap();
         let outcome = count(&job(2, folder.path()), &few_keys());
         assert!(
             matches!(
                 outcome.warning,
-                Some(HistoryError::Newer { version: 2, .. })
+                Some(HistoryError::Newer { version: 3, .. })
             ),
             "{:?}",
             outcome.warning
@@ -196,10 +231,23 @@ fn a_file_that_a_release_wrote_opens_whole() {
         .unwrap()
         .unwrap();
     assert_eq!(history.runs.len(), 2);
-    assert_eq!(
-        serde_json::to_value(history).unwrap(),
-        serde_json::from_str::<serde_json::Value>(written).unwrap()
-    );
+    assert!(holds(
+        &serde_json::to_value(history).unwrap(),
+        &serde_json::from_str(written).unwrap()
+    ));
+}
+
+/// Whether `whole` is `part`, but for more fields.
+fn holds(whole: &Value, part: &Value) -> bool {
+    match (whole, part) {
+        (Value::Object(_), Value::Object(fields)) => {
+            fields.iter().all(|(name, it)| holds(&whole[name], it))
+        }
+        (Value::Array(all), Value::Array(items)) => {
+            all.len() == items.len() && all.iter().zip(items).all(|(one, other)| holds(one, other))
+        }
+        _ => whole == part,
+    }
 }
 
 #[test]

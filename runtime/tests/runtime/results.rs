@@ -1,24 +1,44 @@
 //! How a shuffle is partitioned never changes its result.
 
-use crate::sorting::awkward_bytes;
+use crate::sorting::awkward_text;
 use fastrand::Rng;
 use mrql_runtime::balance::Sample;
 use mrql_runtime::partition::{ReducerId, SecondStep, SegmentId, hash};
 use mrql_runtime::shuffle::{reduce_task, stitch};
 use mrql_runtime::{
-    Balancer, Block, Cursor, Effort, Emitter, Error, History, Job, Layout, PartitionTable,
-    Partitioner,
+    Balancer, Block, Effort, Emitter, Error, ExpectedSize, Extras, GroupOrder, Groups, History, Job,
 };
-use mrql_runtime::{Piece, Record, Reducer, Segment, SegmentWriter, Sorted, SplitPolicy, Store};
+use mrql_runtime::{
+    Layout, PartitionTable, Partitioner, Piece, Reducer, Segment, SegmentWriter, Shape,
+};
+use mrql_runtime::{SplitPolicy, Store, Visit};
+use mrql_values::key::{self, Direction};
+use mrql_values::{Arena, Batch, Type};
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Mutex;
 
-/// A key, then four bytes of order key, then one of value.
-type Input = Vec<u8>;
-/// A key, and something about it.
+/// A key, an order key and a value.
+#[derive(Clone)]
+struct Input(String, u64, u8);
+
+impl AsRef<[u8]> for Input {
+    fn as_ref(&self) -> &[u8] {
+        self.0.as_bytes()
+    }
+}
+
+/// The bytes of a key, and something about it.
 type Row = (Vec<u8>, u64);
+
+fn shape() -> Shape {
+    Shape {
+        keys: vec![Type::Text],
+        order: vec![(Type::Int, Direction::Ascending)],
+        values: vec![Type::Int],
+    }
+}
 
 /// One reduce step for each way to split a key.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -61,10 +81,15 @@ impl Step {
     /// The result, with no runtime.
     fn expected(self, inputs: &[Input]) -> Vec<Row> {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
-        inputs
-            .iter()
-            .map(record)
-            .for_each(|record| groups.entry(record.key()).or_default().push(facts(record)));
+        for Input(text, order, value) in inputs {
+            let mut bytes = Vec::new();
+            key::write(
+                mrql_values::Value::text(text),
+                Direction::Ascending,
+                &mut bytes,
+            );
+            groups.entry(bytes).or_default().push((*order, *value));
+        }
         groups.values_mut().for_each(|records| records.sort());
         groups
             .iter()
@@ -77,42 +102,42 @@ impl Step {
     }
 }
 
-fn record(input: &Input) -> Record<'_> {
-    Record::new(input, input.len() - 5, input.len() - 1)
+fn map(Input(key, order, value): &Input, emitter: &mut Emitter<'_>) -> Result<(), Error> {
+    let [order, number] = [*order as i64, (*value).into()].map(mrql_values::Value::int);
+    let (row, arena) = ([mrql_values::Value::text(key), order, number], Arena::new());
+    let extras = Extras {
+        spreads: Some(&[hash(&[*value])]),
+        payloads: None,
+    };
+    emitter.emit(Batch::from_rows(&arena, 1, 3, &row), extras, &arena)
 }
 
-fn facts(record: Record<'_>) -> (u64, u8) {
-    (
-        u32::from_be_bytes(record.order().try_into().unwrap()).into(),
-        record.value()[0],
-    )
-}
+type Contents = Vec<(Vec<u8>, Vec<(u64, u8)>)>;
 
-fn map(input: &Input, emitter: &mut Emitter<'_>) -> Result<(), Error> {
-    emitter.emit(record(input), || hash(record(input).value()))
-}
-
-type Groups = Vec<(Vec<u8>, Vec<(u64, u8)>)>;
-
-fn groups(mut cursor: Cursor<'_>) -> Result<Groups, Error> {
-    let mut groups = Groups::new();
-    while let Some(batch) = cursor.next_batch()? {
-        for record in batch {
-            groups.extend(
-                record
-                    .starts_group
-                    .then(|| (record.key().to_vec(), Vec::new())),
-            );
-            groups.last_mut().unwrap().1.push(facts(record));
+fn contents(
+    pass: impl FnOnce(&mut Visit<'_, Error>) -> Result<(), Error>,
+) -> Result<Contents, Error> {
+    let mut groups = Contents::new();
+    pass(&mut |rows, arena| {
+        let [orders, values] = [1, 2].map(|column| rows.column(column, arena).words());
+        for (row, starts) in rows.starts.iter().enumerate() {
+            if *starts {
+                rows.write_key(row, &mut groups.push_mut(Default::default()).0);
+            }
+            groups
+                .last_mut()
+                .unwrap()
+                .1
+                .push((orders[row], values[row] as u8));
         }
-    }
+        Ok(())
+    })?;
     Ok(groups)
 }
 
 fn write(key: &[u8], numbers: Vec<u64>, out: &mut SegmentWriter) -> Result<(), Error> {
-    let write = |number: u64, out: &mut _| {
-        Record::join(key, &[], &number.to_le_bytes(), &mut Vec::new()).write(out)
-    };
+    let write =
+        |number: u64, out: &mut Vec<u8>| serde_json::to_writer(out, &(key, number)).unwrap();
     numbers
         .into_iter()
         .try_for_each(|number| out.append(|out| write(number, out)))
@@ -125,14 +150,22 @@ fn number(bytes: &[u8]) -> u64 {
 impl Reducer for Step {
     type Error = Error;
 
-    fn reduce(&mut self, records: &Sorted, out: &mut SegmentWriter) -> Result<(), Error> {
-        groups(records.cursor())?
+    fn group_order(&self) -> GroupOrder {
+        if *self == Self::List {
+            GroupOrder::Sorted
+        } else {
+            GroupOrder::Any
+        }
+    }
+
+    fn reduce(&mut self, groups: &mut Groups, out: &mut SegmentWriter) -> Result<(), Error> {
+        contents(|visit| groups.each_batch(100, visit))?
             .iter()
             .try_for_each(|(key, records)| write(key, self.apply(records, 0), out))
     }
 
-    fn survey(&mut self, piece: &Sorted) -> Result<Vec<u8>, Error> {
-        let [(_, records)] = &groups(piece.cursor())?[..] else {
+    fn survey(&mut self, piece: &mut Groups) -> Result<Vec<u8>, Error> {
+        let [(_, records)] = &contents(|visit| piece.each_batch(100, visit))?[..] else {
             panic!("a piece has exactly one key")
         };
         let count = if *self == Self::Distinct {
@@ -154,7 +187,7 @@ impl Reducer for Step {
         let numbers = match self {
             Self::Distinct => Vec::from_iter((index == 0).then(|| sum(pieces))),
             _ => self.apply(
-                &groups(Cursor::over(&pieces[index].records))?[0].1,
+                &contents(|visit| pieces[index].each_batch(&shape(), 100, visit))?[0].1,
                 sum(&pieces[..index]),
             ),
         };
@@ -167,11 +200,8 @@ fn rows<'a>(segments: impl IntoIterator<Item = &'a Segment>, layout: Layout) -> 
     let mut rows = Vec::new();
     for chunk in segments.into_iter().flat_map(|segment| &segment.chunks) {
         let bytes = chunk.load().unwrap();
-        let mut rest = &*bytes;
-        while !rest.is_empty() {
-            let record = Record::read(&mut rest);
-            rows.push((record.key().to_vec(), number(record.value())));
-        }
+        let all = serde_json::Deserializer::from_slice(&bytes).into_iter::<Row>();
+        rows.extend(all.map(Result::unwrap));
     }
     if layout == Layout::Hashes {
         rows.sort_by(|(left, _), (right, _)| left.cmp(right));
@@ -180,13 +210,13 @@ fn rows<'a>(segments: impl IntoIterator<Item = &'a Segment>, layout: Layout) -> 
 }
 
 fn random_inputs(rng: &mut Rng) -> Vec<Input> {
-    let keys: Vec<_> = (0..rng.usize(1..60)).map(|_| awkward_bytes(rng)).collect();
+    let keys: Vec<_> = (0..rng.usize(1..60)).map(|_| awkward_text(rng)).collect();
     let (count, skew) = ([0, 1, 40, 600, 600, 1500][rng.usize(..6)], rng.i32(1..6));
     let mut orders: Vec<u32> = (0..count).collect();
     rng.shuffle(&mut orders);
     let input = |order: u32| {
         let key = &keys[(rng.f64().powi(skew) * keys.len() as f64) as usize];
-        [&key[..], &order.to_be_bytes(), &[rng.u8(..50)]].concat()
+        Input(key.clone(), order.into(), rng.u8(..50))
     };
     orders.into_iter().map(input).collect()
 }
@@ -199,6 +229,7 @@ fn random_balancer(rng: &mut Rng, step: Step) -> Balancer {
     };
     let may_be_ranges = partitioner == Partitioner::Stats && step != Step::Distinct;
     Balancer {
+        shape: shape(),
         reducers: [1, 2, 3, 7, 10, 33][rng.usize(..6)],
         partitioner,
         layout: if may_be_ranges && rng.bool() {
@@ -329,9 +360,9 @@ fn one_reducer_gives_what_plain_code_does() {
         .flat_map(|seed| random_inputs(&mut Rng::with_seed(seed)))
         .collect();
     for step in [Step::List, Step::Distinct, Step::Number] {
-        let outcome = Job::new(1).run(&inputs, map, || step).unwrap();
+        let outcome = Job::new(shape(), 1).run(&inputs, map, || step).unwrap();
         assert!(
-            !inputs.is_empty() && rows(&outcome.segments, Layout::Ranges) == step.expected(&inputs),
+            !inputs.is_empty() && rows(&outcome.segments, Layout::Hashes) == step.expected(&inputs),
             "{step:?}"
         );
     }
@@ -339,13 +370,17 @@ fn one_reducer_gives_what_plain_code_does() {
 
 fn plan(balancer: &Balancer, inputs: &[Input]) -> PartitionTable {
     let store = Store::unlimited();
-    let mut emitter = Emitter::sampling(&store);
+    let mut emitter = Emitter::unrouted(&shape(), &store);
     inputs
         .iter()
         .step_by(3)
         .for_each(|input| map(input, &mut emitter).unwrap());
-    let sample = Sample::new(emitter.finish().unwrap(), balancer.layout, 3.0, &store).unwrap();
-    balancer.plan(&[], Some(&sample)).unwrap().table
+    let sample = Sample::new(emitter.finish().unwrap(), balancer, 3.0, &store).unwrap();
+    let size = ExpectedSize::new(Some(sample.projected(1.0)), &[], 0, false);
+    balancer
+        .plan(&[], Some(sample), size, &store)
+        .unwrap()
+        .table
 }
 
 #[test]
@@ -361,7 +396,7 @@ fn tasks_that_share_only_bytes_give_the_same_result_in_any_order() {
         let received = || serde_json::from_slice::<PartitionTable>(&sent).unwrap();
         let own_store = || Store::new(20_000, 1, std::env::temp_dir());
 
-        let mut wire: Vec<(u32, Vec<u8>)> = Vec::new();
+        let mut wire: Vec<(u32, u32, Vec<u8>)> = Vec::new();
         for split in inputs.chunks(400) {
             let table = received();
             let mut emitter = Emitter::new(&table, &own_store());
@@ -369,7 +404,13 @@ fn tasks_that_share_only_bytes_give_the_same_result_in_any_order() {
                 .iter()
                 .for_each(|input| map(input, &mut emitter).unwrap());
             let blocks = emitter.finish().unwrap().into_iter();
-            wire.extend(blocks.map(|block| (block.segment.0, block.bytes.into_bytes().unwrap())));
+            wire.extend(blocks.map(|block| {
+                (
+                    block.segment.0,
+                    block.rows,
+                    block.bytes.into_bytes().unwrap(),
+                )
+            }));
         }
         rng.shuffle(&mut wire);
 
@@ -387,8 +428,9 @@ fn tasks_that_share_only_bytes_give_the_same_result_in_any_order() {
             let store = own_store();
             let own = wire
                 .iter()
-                .filter(|(segment, _)| table.segments()[*segment as usize].reducer == id);
-            let block = |(segment, bytes): &(u32, Vec<u8>)| Block {
+                .filter(|(segment, ..)| table.segments()[*segment as usize].reducer == id);
+            let block = |(segment, rows, bytes): &(u32, u32, Vec<u8>)| Block {
+                rows: *rows,
                 segment: SegmentId(*segment),
                 bytes: store.put(bytes.clone()).unwrap(),
             };
@@ -417,27 +459,22 @@ fn tasks_that_share_only_bytes_give_the_same_result_in_any_order() {
 #[test]
 fn a_copied_record_reaches_every_piece_of_its_key_once() {
     let inputs: Vec<Input> = (0..3000_u32)
-        .map(|at| [b"hot", &at.to_be_bytes()[..], &[at as u8]].concat())
+        .map(|at| Input("hot".to_owned(), at.into(), at as u8))
         .collect();
     let table = plan(
         &Balancer {
             split: Step::Distinct.split(),
-            ..Job::new(4).balancer
+            ..Job::new(shape(), 4).balancer
         },
         &inputs,
     );
-    let mut emitter = Emitter::new(&table, &Store::unlimited());
-    emitter.emit_to_every_piece(record(&inputs[0])).unwrap();
-    let copies: Vec<_> = emitter
-        .finish()
-        .unwrap()
-        .iter()
-        .map(|block| block.segment)
-        .collect();
-    let routed: BTreeSet<_> = inputs
-        .iter()
-        .map(record)
-        .map(|it| table.route(it, || hash(it.value())))
-        .collect();
-    assert_eq!((copies.len(), copies), (4, Vec::from_iter(routed)));
+    let segments = |mut emitter: Emitter<'_>, inputs: &[Input]| {
+        inputs
+            .iter()
+            .for_each(|input| map(input, &mut emitter).unwrap());
+        Vec::from_iter(emitter.finish().unwrap().iter().map(|block| block.segment))
+    };
+    let emitter = || Emitter::new(&table, &Store::unlimited());
+    let copies = segments(emitter().copying_to_every_piece(), &inputs[..1]);
+    assert_eq!((copies.len(), copies), (4, segments(emitter(), &inputs)));
 }

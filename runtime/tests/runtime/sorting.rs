@@ -1,106 +1,246 @@
-//! The sorter, the store and ranges of keys, each against a plain twin.
+//! Grouping and sorting, the store and ranges of keys, each against a plain twin.
 
 use fastrand::Rng;
-use mrql_runtime::partition::{Buckets, Ranges};
 use mrql_runtime::{
-    Error, GroupOrder, InOrder, Record, Segment, SegmentWriter, Sorted, Sorter, Store,
+    Emitter, Error, Extras, Groups, InOrder, Segment, SegmentWriter, Shape, Store, hash_rows,
 };
+use mrql_values::key::{self, Direction, mix};
+use mrql_values::{Arena, Array, Batch, Constant, DictionaryId, Type, Value};
 use std::sync::Arc;
 
-type Parts = [Vec<u8>; 3];
+type Row = Vec<Constant>;
 
 /// Few letters, the extreme ones among them, and lengths around the sort's digits: so ties and prefixes abound.
-pub fn awkward_bytes(rng: &mut Rng) -> Vec<u8> {
-    let common = vec![b'k'; [0, 0, 6, 7, 8, 14][rng.usize(..6)]];
-    common
-        .into_iter()
-        .chain((0..rng.usize(..4)).map(|_| [0, b'k', 255][rng.usize(..3)]))
+pub fn awkward_text(rng: &mut Rng) -> String {
+    let common = "k".repeat([0, 0, 6, 7, 8, 14, 40][rng.usize(..7)]);
+    let rest = (0..rng.usize(..4)).map(|_| ['\0', 'k', char::MAX][rng.usize(..3)]);
+    common.chars().chain(rest).collect()
+}
+
+/// A value of so many bits, if it is a number.
+fn value(ty: &Type, bits: u32, rng: &mut Rng) -> Constant {
+    let number = rng.i64(..) >> (64 - bits);
+    match ty {
+        Type::Int => Constant::Int(number),
+        Type::Float => Constant::Float(number as f64 / 3.0),
+        Type::Text => Constant::Text(awkward_text(rng)),
+        Type::List(item) => {
+            Constant::List((0..rng.usize(..3)).map(|_| value(item, 2, rng)).collect())
+        }
+        _ => Constant::Null,
+    }
+}
+
+fn types(shape: &Shape) -> Vec<Type> {
+    let order = shape.order.iter().map(|(ty, _)| ty);
+    shape
+        .keys
+        .iter()
+        .chain(order)
+        .chain(&shape.values)
+        .cloned()
         .collect()
 }
 
-fn read(sorted: &Sorted) -> Vec<Parts> {
-    let (mut cursor, mut records) = (sorted.cursor(), Vec::<Parts>::new());
-    while let Some(batch) = cursor.next_batch().unwrap() {
-        assert!(!batch.is_empty());
-        for record in batch {
-            assert_eq!(
-                record.starts_group,
-                records.last().is_none_or(|[key, ..]| key != record.key())
+/// Rows whose last value is their own number.
+fn random_rows(rng: &mut Rng, count: usize) -> (Shape, Vec<Row>) {
+    let all = [
+        Type::Int,
+        Type::Int,
+        Type::Float,
+        Type::Text,
+        Type::list(Type::Text),
+        Type::Null,
+    ];
+    let mut some =
+        || Vec::from_iter((0..rng.usize(..4)).map(|_| all[rng.usize(..all.len())].clone()));
+    let (keys, order, values) = (some(), some(), [some(), vec![Type::Int]].concat());
+    let mut direction = || [Direction::Ascending, Direction::Descending][rng.usize(..2)];
+    let order = order.into_iter().map(|ty| (ty, direction())).collect();
+    let shape = Shape {
+        keys,
+        order,
+        values,
+    };
+    let mut rows = vec![Row::new(); count];
+    for ty in types(&shape) {
+        let (bits, nulls) = (
+            [1, 3, 9, 33, 57, 64][rng.usize(..6)],
+            [0, 0, 1, 9][rng.usize(..4)],
+        );
+        for row in &mut rows {
+            row.push(if rng.u8(..10) < nulls {
+                Constant::Null
+            } else {
+                value(&ty, bits, rng)
+            });
+        }
+    }
+    (0..)
+        .zip(&mut rows)
+        .for_each(|(at, row)| *row.last_mut().unwrap() = Constant::Int(at));
+    (shape, rows)
+}
+
+/// The bytes of the key and of the order key, which sort as they should.
+fn sort_key(shape: &Shape, row: &Row) -> [Vec<u8>; 2] {
+    let (arena, mut bytes) = (Arena::new(), [Vec::new(), Vec::new()]);
+    let keys = shape.keys.iter().map(|_| (0, Direction::Ascending));
+    for ((part, direction), value) in keys
+        .chain(shape.order.iter().map(|(_, it)| (1, *it)))
+        .zip(row)
+    {
+        key::write(value.value(&arena), direction, &mut bytes[part]);
+    }
+    bytes
+}
+
+fn read(groups: &mut Groups, shape: &Shape) -> Vec<Row> {
+    let (all, mut found) = (Vec::from_iter(0..types(shape).len()), Vec::<Row>::new());
+    let read = groups.each_batch::<Error>(300, &mut |rows, arena| {
+        assert!(rows.count() > 0);
+        let columns = rows.columns(&all, arena);
+        for (at, starts) in rows.starts.iter().enumerate() {
+            let (row, keys) = (
+                Row::from_iter(columns.row(at).map(Constant::from)),
+                ..shape.keys.len(),
             );
-            records.push([record.key(), record.order(), record.value()].map(<[u8]>::to_vec));
+            assert_eq!(
+                *starts,
+                found.last().is_none_or(|last| last[keys] != row[keys])
+            );
+            found.push(row);
         }
-    }
-    records
-}
-
-fn assert_sorts(mut records: Vec<Parts>, store: &Arc<Store>, limit: usize) {
-    let (mut sorter, mut scratch) = (Sorter::new(store, limit), Vec::new());
-    records.iter().for_each(|[key, order, value]| {
-        sorter
-            .add(Record::join(key, order, value, &mut scratch))
-            .unwrap()
+        Ok(())
     });
-    let sorted = sorter.finish().unwrap();
-    let mut found = read(&sorted);
-    assert!(
-        found == read(&sorted),
-        "a second cursor reads something else"
-    );
-    assert!(
-        found.is_sorted_by_key(|[key, order, _]| (key, order)),
-        "out of order with a limit of {limit}"
-    );
-    found.sort();
-    records.sort();
-    assert!(
-        found == records,
-        "records were lost or changed with a limit of {limit}"
-    );
+    read.map(|()| found).unwrap()
 }
 
-fn random_records(rng: &mut Rng, count: usize) -> Vec<Parts> {
-    (0..count)
-        .map(|at| {
-            [
-                awkward_bytes(rng),
-                awkward_bytes(rng),
-                at.to_string().into_bytes(),
-            ]
-        })
-        .collect()
+fn assert_sorts((shape, rows): (Shape, Vec<Row>), store: &Arc<Store>, limit: usize) {
+    let (mut emitter, width) = (Emitter::unrouted(&shape, store), types(&shape).len());
+    for (part, some) in (0..).zip(rows.chunks(70)) {
+        let arena = Arena::new();
+        let values = Vec::from_iter(some.iter().flatten().map(|it| it.value(&arena)));
+        let mut batch = Batch::from_rows(&arena, some.len(), width, &values);
+        if part % 2 == 1 {
+            let keys = arena.alloc_slice_fill_iter(0..some.len() as u32);
+            let encode = |column: &Array<'_>| {
+                column
+                    .copy_into(&arena)
+                    .as_dictionary(DictionaryId::unique(), keys)
+            };
+            batch = Batch::new(&arena, some.len(), batch.columns().iter().map(encode));
+        }
+        emitter.begin(part % 5);
+        emitter.emit(batch, Extras::default(), &arena).unwrap();
+    }
+    let mut groups = Groups::sort(emitter.finish().unwrap(), &shape, store, limit).unwrap();
+    let mut found = read(&mut groups, &shape);
+    assert!(
+        found == read(&mut groups, &shape),
+        "a second reading differs"
+    );
+    assert!(
+        found.is_sorted_by_key(|row| sort_key(&shape, row)),
+        "{shape:?} is out of order within {limit}"
+    );
+    found.sort_by_key(|row| row[width - 1].value(&Arena::new()).as_int());
+    assert!(
+        found == rows,
+        "{shape:?} has lost or changed rows within {limit}"
+    );
 }
 
 #[test]
-fn records_sort_by_key_and_order_key_within_any_limit() {
+fn rows_sort_by_key_and_order_key_within_any_limit() {
     let mut rng = Rng::with_seed(1);
-    for count in [0, 1, 2, 7, 50, 511, 512, 513, 3000] {
-        for limit in [0, 2000, 30_000, usize::MAX] {
-            assert_sorts(random_records(&mut rng, count), &Store::unlimited(), limit);
+    for count in [0, 1, 2, 7, 50, 513, 1500].repeat(8) {
+        for limit in [0, 60_000, usize::MAX] {
+            assert_sorts(random_rows(&mut rng, count), &Store::unlimited(), limit);
         }
     }
 }
 
-#[test]
-fn thousands_of_spills_are_merged_level_by_level_in_one_file_with_no_name() {
-    let folder = tempfile::tempdir().unwrap();
-    let store = Store::new(4096, 1, folder.path().to_owned());
-    assert_sorts(random_records(&mut Rng::with_seed(2), 15_000), &store, 256);
-    assert!(store.spilled_bytes() > 100_000);
-    assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+fn one_column(keys: bool, values: impl Iterator<Item = Constant>) -> (Shape, Vec<Row>) {
+    let rows = Vec::from_iter(
+        (0..)
+            .zip(values)
+            .map(|(at, it)| vec![it, Constant::Int(at)]),
+    );
+    let ty = if let Constant::Text(_) = rows[0][0] {
+        Type::Text
+    } else {
+        Type::Int
+    };
+    let shape = Shape {
+        keys: Vec::from_iter(keys.then(|| ty.clone())),
+        order: Vec::from_iter((!keys).then_some((ty, Direction::Ascending))),
+        values: vec![Type::Int],
+    };
+    (shape, rows)
 }
 
 #[test]
-fn records_around_the_size_of_a_short_header_survive() {
-    let mut rng = Rng::with_seed(3);
-    let sizes = (65_532..65_538).chain([300_000]);
-    let records: Vec<Parts> = sizes
-        .flat_map(|size| (0..3).map(move |part| (size, part)))
-        .map(|(size, part)| {
-            std::array::from_fn(|at| vec![rng.u8(..); if at == part { size } else { 0 }])
-        })
-        .collect();
-    assert_sorts(records.clone(), &Store::unlimited(), usize::MAX);
-    assert_sorts(records, &Store::new(4096, 1, std::env::temp_dir()), 1000);
+fn rows_in_any_order_sort_through_one_file_with_no_name() {
+    let orders: [fn(i64) -> i64; 5] = [
+        |at| at,
+        |at| -at,
+        |_| 7,
+        |at| at * 7919 % 10_007,
+        |at| 1 << (at % 63),
+    ];
+    for (order, keys) in orders.into_iter().flat_map(|it| [(it, false), (it, true)]) {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::new(40_000, 1, folder.path().to_owned());
+        assert_sorts(
+            one_column(keys, (0..10_000).map(order).map(Constant::Int)),
+            &store,
+            10_000,
+        );
+        assert!(store.spilled_bytes() > 10_000);
+        assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+    }
+}
+
+#[test]
+fn keys_that_are_larger_than_the_limit_survive() {
+    let texts =
+        || (0..40).map(|at| Constant::Text(format!("{}{}", "k".repeat(70_000), at * 7 % 11)));
+    assert_sorts(one_column(true, texts()), &Store::unlimited(), usize::MAX);
+    assert_sorts(
+        one_column(true, texts()),
+        &Store::new(4096, 1, std::env::temp_dir()),
+        1000,
+    );
+}
+
+#[test]
+fn different_keys_with_one_hash_stay_apart() {
+    let arena = Arena::new();
+    let hashes = |rows: &[Row], width: usize| {
+        let values = Vec::from_iter(
+            rows.iter()
+                .flat_map(|row| &row[..width])
+                .map(|it| it.value(&arena)),
+        );
+        hash_rows(
+            &vec![Type::Int; width],
+            Batch::from_rows(&arena, rows.len(), width, &values),
+            &arena,
+        )
+    };
+    // The second key undoes the first.
+    let mut rows = Vec::from_iter((0..600).map(|at| vec![Constant::Int(at % 50)]));
+    for ((at, first), row) in (0..).zip(hashes(&rows, 1)).zip(&mut rows) {
+        row.extend([Value::int(first as i64 ^ 5).into(), Constant::Int(at)]);
+    }
+    assert!(hashes(&rows, 2).iter().all(|hash| *hash == mix(0, 5)));
+    let shape = Shape {
+        keys: vec![Type::Int; 2],
+        order: Vec::new(),
+        values: vec![Type::Int],
+    };
+    assert_sorts((shape, rows), &Store::unlimited(), usize::MAX);
 }
 
 #[test]
@@ -133,23 +273,6 @@ fn a_spill_that_fails_names_the_folder() {
 }
 
 #[test]
-fn a_key_is_in_the_range_of_the_last_start_that_is_not_after_it() {
-    let mut rng = Rng::with_seed(4);
-    for _ in 0..300 {
-        let starts: std::collections::BTreeSet<_> = (0..rng.usize(..30))
-            .map(|_| awkward_bytes(&mut rng))
-            .collect();
-        let ranges = Ranges::new(starts.iter().cloned().collect());
-        for key in (0..30).map(|_| awkward_bytes(&mut rng)) {
-            assert_eq!(
-                ranges.bucket(&key).0,
-                starts.iter().filter(|start| **start <= key).count()
-            );
-        }
-    }
-}
-
-#[test]
 fn segments_from_many_threads_are_handed_on_in_order() {
     let (store, mut seen) = (Store::unlimited(), Vec::new());
     let in_order = InOrder::new(|segment: Segment| {
@@ -172,30 +295,4 @@ fn segments_from_many_threads_are_handed_on_in_order() {
     });
     drop(in_order);
     assert_eq!(seen, (0..=255).collect::<Vec<u8>>());
-}
-
-#[test]
-fn groups_in_any_order_are_whole_and_sorted_inside() {
-    let mut rng = Rng::with_seed(2);
-    for (count, limit) in [
-        (0, usize::MAX),
-        (1, usize::MAX),
-        (3000, usize::MAX),
-        (3000, 30_000),
-    ] {
-        let (mut records, mut scratch) = (random_records(&mut rng, count), Vec::new());
-        let mut sorter = Sorter::new(&Store::unlimited(), limit).with_group_order(GroupOrder::Any);
-        records.iter().for_each(|[key, order, value]| {
-            sorter
-                .add(Record::join(key, order, value, &mut scratch))
-                .unwrap()
-        });
-        let mut found = read(&sorter.finish().unwrap());
-        let groups = |records: &[Parts]| records.chunk_by(|one, next| one[0] == next[0]).count();
-        assert!(found.is_sorted_by(|one, next| one[0] != next[0] || one[1] <= next[1]));
-        records.sort();
-        assert_eq!(groups(&found), groups(&records));
-        found.sort();
-        assert!(found == records);
-    }
 }

@@ -48,6 +48,8 @@ fn card(title: &str, profile: &ShuffleProfile, all: &[&ShuffleProfile]) -> Marku
                 " · based on " (figures::basis(profile.based_on))
                 @if let Some(drift) = profile.drift { " · drift " (figures::percent(drift)) }
                 " · " (figures::counted(profile.split_keys.len() as u64, "split key"))
+                " · " (figures::counted(profile.distinct_keys, "key"))
+                " in " (profile.describe_segments())
             }
         }
     }

@@ -11,14 +11,15 @@ use mrql_values::text::{shortened, to_string, visible};
 
 const SHOWN_CHARACTERS: usize = 80;
 
+/// What the row with this number draws for a `sample`.
+pub fn draw(row: i64) -> i64 {
+    xxhash_rust::xxh3::xxh3_64(&row.to_le_bytes()) as i64
+}
+
 pub fn functions() -> Vec<Function> {
     let own = vec![
         Function::new("draw(n)", [Int], Int)
-            .strict(|[n], _| {
-                Ok(Value::int(
-                    xxhash_rust::xxh3::xxh3_64(&n.word().to_le_bytes()) as i64,
-                ))
-            })
+            .strict(|[n], _| Ok(Value::int(draw(n.as_int()))))
             .about("A number that looks random, and is always the same for `n`."),
         Function::checked("refuse(parts, ...)", |call| call.returning(Bool))
             .kernel_from(|_, _| Ok(Kernel::new(|parts, _| Err(refusal(parts)))))

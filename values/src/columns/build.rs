@@ -160,6 +160,13 @@ impl<'a> Array<'a> {
 
     /// A flat copy that borrows only from `arena`.
     pub fn copy_into<'b>(&self, arena: &'b Arena) -> Array<'b> {
+        if !self.kind().borrows() {
+            let flat = self.flatten(arena);
+            let words = Slots::Words(arena.alloc_slice_copy(flat.words()));
+            let validity = flat.validity().map(|bits| &bits[..flat.len().div_ceil(8)]);
+            let validity = validity.map(|bits| &*arena.alloc_slice_copy(bits));
+            return Array::new(self.kind(), words, validity);
+        }
         Array::from_fn(self.kind(), self.len(), arena, |row| {
             self.get(row).copy_into(arena)
         })

@@ -69,6 +69,12 @@ impl OwnedArray {
         }
     }
 
+    /// About its size in memory.
+    pub fn bytes(&self) -> usize {
+        let views = self.texts.len() + self.lists.len();
+        size_of_val(&self.words[..]) + views * size_of::<TextView>() + self.arena.allocated_bytes()
+    }
+
     /// Its rows.
     #[inline]
     pub fn as_array(&self) -> Array<'_> {

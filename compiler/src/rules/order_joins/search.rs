@@ -9,6 +9,9 @@ use crate::syntax::JoinKind;
 const BUILT_BYTE: f64 = 0.15;
 const MATCH: f64 = 2.0;
 const SHUFFLED_ROW: f64 = 25.0;
+/// A match after a key's first is reached by a link, which misses the cache in a table of over so many rows.
+const LINKED_MATCH: f64 = 12.0;
+const MOST_CACHED_ROWS: f64 = 500_000.0;
 /// The order written stays unless another saves this share of its cost and this much, so that plans are stable.
 const LEAST_SHARE_SAVED: f64 = 0.1;
 const LEAST_COST_SAVED: f64 = 20_000.0;
@@ -78,8 +81,12 @@ fn join(left: Tree, right: Tree, graph: &JoinGraph, context: &RuleContext<'_>) -
     let matches = estimator.join(JoinKind::Inner, step, left.estimate, right.estimate);
     let table_bytes = right.estimate.table_bytes(graph.columns(right.set));
     let is_hashed = context.fits(right.side, table_bytes);
+    let links = match right.estimate.rows > MOST_CACHED_ROWS {
+        true => matches.rows * estimator.repeats(step, right.side),
+        false => 0.0,
+    };
     let cost = match is_hashed {
-        true => left.estimate.rows + table_bytes * BUILT_BYTE,
+        true => left.estimate.rows + table_bytes * BUILT_BYTE + links * LINKED_MATCH,
         false => left.estimate.rows * SHUFFLED_ROW + right.estimate.rows * (SHUFFLED_ROW + 1.0),
     };
     Some(Tree {

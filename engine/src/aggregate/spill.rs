@@ -1,0 +1,49 @@
+//! The part of one group's state that has left memory, to be read back in order.
+
+use crate::Error;
+use mrql_runtime::{Emitter, Extras, Groups, Shape, Store, Visit};
+use mrql_values::{Arena, Array, Batch, Kind, Slots};
+use std::sync::Arc;
+
+pub struct Spill {
+    shape: Shape,
+    emitter: Emitter<'static>,
+    store: Arc<Store>,
+    limit: usize,
+}
+
+impl Spill {
+    /// No rows yet. Sorting them takes about `limit` bytes at most.
+    pub fn new(shape: Shape, store: &Arc<Store>, limit: usize) -> Self {
+        Self {
+            emitter: Emitter::unrouted(&shape, store),
+            shape,
+            store: store.clone(),
+            limit,
+        }
+    }
+
+    pub fn add<'a>(&mut self, rows: Batch<'a>, arena: &'a Arena) -> Result<(), Error> {
+        Ok(self.emitter.emit(rows, Extras::default(), arena)?)
+    }
+
+    /// Adds rows of one int each.
+    pub fn add_words(&mut self, words: &[u64]) -> Result<(), Error> {
+        words.chunks(Batch::ROWS).try_for_each(|words| {
+            let arena = Arena::new();
+            self.add(Batch::new(&arena, words.len(), [ints(words)]), &arena)
+        })
+    }
+
+    /// Shows all rows to `visit`, by key and then by order key.
+    pub fn each_batch(self, visit: &mut Visit<'_, Error>) -> Result<(), Error> {
+        Groups::sort(self.emitter.finish()?, &self.shape, &self.store, self.limit)?
+            .for_the_last_time()
+            .each_batch(Batch::ROWS, visit)
+    }
+}
+
+/// A column of these words.
+pub fn ints(words: &[u64]) -> Array<'_> {
+    Array::new(Kind::Int, Slots::Words(words), None)
+}

@@ -1,0 +1,118 @@
+//! Decides whether a combiner pays. A row costs less in the shuffle than in a table that it only makes larger.
+
+/// The verdict is taken anew after so many rows.
+const TRIAL_ROWS: usize = 32 << 10;
+/// It does not pay if more than this share of the rows to come will make new entries.
+const MOST_NEW_ENTRIES: f64 = 0.25;
+/// Nor is a table that fills up with more entries than this for each row worth filling again at once.
+const MOST_ENTRIES_WHEN_FULL: f64 = 0.7;
+/// Later rows may repeat more, so it tries again after so many times the rows that it has seen in all.
+const REST_FACTOR: usize = 8;
+/// A task is taken to have so many rows if nothing is known, and always so many more for each that it has had.
+const PRESUMED_ROWS: f64 = 4e6;
+const LEAST_ROWS_TO_COME: f64 = 0.5;
+
+/// What is expected of one map task.
+#[derive(Clone, Copy, Default)]
+pub struct Expectation {
+    pub rows: Option<f64>,
+    /// The groups of all tasks for each of their rows, if an earlier run has counted them.
+    pub groups_per_row: Option<f64>,
+}
+
+pub struct Trial {
+    expected_rows: f64,
+    all_rows: usize,
+    /// The rows since the table was last empty.
+    rows: usize,
+    /// Those and the entries at the last verdict.
+    last: (usize, usize),
+    /// How many more rows go straight into the shuffle.
+    resting: usize,
+}
+
+impl Trial {
+    pub fn new(expected: Expectation) -> Self {
+        let rows = expected.rows.unwrap_or(PRESUMED_ROWS);
+        let is_futile = (expected.groups_per_row)
+            .is_some_and(|share| share > MOST_NEW_ENTRIES && rows > TRIAL_ROWS as f64);
+        Self {
+            expected_rows: rows,
+            all_rows: 0,
+            rows: 0,
+            last: (0, 0),
+            resting: usize::from(is_futile) * (2.0 * rows) as usize,
+        }
+    }
+
+    /// Counts some rows, and says whether they are to be combined.
+    pub fn admits(&mut self, rows: usize) -> bool {
+        let admits = self.resting == 0;
+        self.all_rows += rows;
+        self.rows += usize::from(admits) * rows;
+        self.resting = self.resting.saturating_sub(rows);
+        admits
+    }
+
+    /// Whether a table that now has so many `entries` is to be emptied.
+    pub fn empties(&mut self, entries: usize, is_full: bool) -> bool {
+        let gives_up = match is_full {
+            true => entries as f64 > MOST_ENTRIES_WHEN_FULL * self.rows as f64,
+            false => self.rows >= self.last.0 + TRIAL_ROWS && self.is_futile(entries),
+        };
+        if gives_up {
+            self.resting = self.all_rows * REST_FACTOR;
+        }
+        if gives_up || is_full {
+            (self.rows, self.last) = (0, (0, 0));
+        }
+        gives_up || is_full
+    }
+
+    /// If a table with some entries holds a share of the rows, there are about as many times more keys in all.
+    fn is_futile(&mut self, entries: usize) -> bool {
+        let (rows_before, before) = std::mem::replace(&mut self.last, (self.rows, entries));
+        let new = entries.saturating_sub(before) as f64 / (self.rows - rows_before) as f64;
+        let keys = entries.midpoint(before) as f64 / (1.0 - new).max(f64::EPSILON);
+        let seen = self.all_rows as f64;
+        let to_come = match seen <= self.expected_rows {
+            true => (self.expected_rows - seen).max(LEAST_ROWS_TO_COME * seen),
+            false => REST_FACTOR as f64 * seen,
+        };
+        new.min(keys / (self.rows as f64 + to_come)) > MOST_NEW_ENTRIES
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::collections::HashSet;
+
+    /// The share of a million rows, whose keys are drawn from so many, that are combined.
+    fn combined(keys: u32, groups_per_row: Option<f64>) -> f64 {
+        let rows = Some(1e6);
+        let mut trial = Trial::new(Expectation {
+            rows,
+            groups_per_row,
+        });
+        let (mut rng, mut table, mut batches) = (fastrand::Rng::with_seed(1), HashSet::new(), 0.0);
+        for _ in 0..1000 {
+            if trial.admits(1000) {
+                batches += 1.0;
+                table.extend((0..1000).map(|_| rng.u32(..keys)));
+                if trial.empties(table.len(), false) {
+                    table.clear();
+                }
+            }
+        }
+        batches / 1000.0
+    }
+
+    #[test]
+    fn it_combines_as_long_as_keys_will_repeat_enough() {
+        assert_eq!(combined(10, None), 1.0);
+        assert_eq!(combined(100_000, None), 1.0);
+        assert!(combined(1_000_000, None) < 0.1);
+        assert_eq!(combined(1_000_000, Some(0.6)), 0.0);
+    }
+}

@@ -1,0 +1,241 @@
+//! Rows as the bytes of a block, which needs nothing but its shape to be read.
+//!
+//! | Part | Holds |
+//! |---|---|
+//! | Head | The counts of rows and of runs; then the part and the first row of each run |
+//! | Each column | A [`Presence`]; a flag for each row if some are null; then numbers, or text |
+//! | Numbers | A base, how many bytes a difference from it takes, and each difference in so many |
+//! | Text | Its lengths as numbers; its starts as numbers, if rows share their bytes; the count of bytes, and those |
+
+use super::bytes::{self, Bytes, SLACK, span};
+use super::{ColumnBuffer, Form, RowBuffer};
+
+/// Which rows of a column have a value.
+struct Presence;
+
+impl Presence {
+    const NONE: u8 = 0;
+    const SOME: u8 = 1;
+    const ALL: u8 = 2;
+}
+
+/// The means to write blocks.
+pub(crate) struct BlockWriter {
+    out: Bytes,
+    words: Vec<u64>,
+}
+
+fn put_word(word: u64, out: &mut Bytes) {
+    out.grow(8)[..8].copy_from_slice(&word.to_le_bytes());
+}
+
+fn put_byte(byte: u8, out: &mut Bytes) {
+    out.grow(1)[0] = byte;
+}
+
+#[inline(always)]
+fn put_numbers(words: &[u64], number: impl Fn(u64) -> u64, out: &mut Bytes) {
+    // The highest bit in which a difference from the first is unlike its sign. This loop becomes vector instructions.
+    let first = number(words[0]);
+    let changes = words.iter().map(|word| number(*word).wrapping_sub(first));
+    let width = (71
+        - changes
+            .fold(0, |all, it| all | it ^ it << 1)
+            .leading_zeros() as usize)
+        / 8;
+    let base = first.wrapping_sub(1_u64.unbounded_shl((8 * width as u32).wrapping_sub(1)));
+    put_word(base, out);
+    put_byte(width as u8, out);
+    if width == 0 {
+        return;
+    }
+    let to = out.grow(words.len() * width);
+    // Each is stored as a whole word, which the next one overlaps.
+    for (at, word) in words.iter().enumerate() {
+        let difference = number(*word).wrapping_sub(base);
+        // SAFETY: `at * width` is within the bytes that were added, and slack follows those.
+        unsafe {
+            let place = to.as_mut_ptr().add(at * width);
+            place.cast::<[u8; 8]>().write(difference.to_le_bytes());
+        }
+    }
+}
+
+impl BlockWriter {
+    pub fn new() -> Self {
+        Self {
+            out: Bytes::new(),
+            words: Vec::new(),
+        }
+    }
+
+    /// The block of some `rows` of `buffer`, of which there is at least one.
+    pub fn write(&mut self, buffer: &RowBuffer, rows: &[u32]) -> &[u8] {
+        self.write_moved(buffer, rows, None)
+    }
+
+    /// The same, where the words of those rows may have been [moved](RowBuffer::move_words) to the places from `start` on.
+    pub fn write_moved(&mut self, buffer: &RowBuffer, rows: &[u32], start: Option<usize>) -> &[u8] {
+        self.out.clear();
+        put_word(rows.len() as u64, &mut self.out);
+        self.put_runs(buffer, rows);
+        for column in &buffer.columns {
+            self.put_column(column, rows, start);
+        }
+        self.out.grow(8).fill(0);
+        self.out.as_slice()
+    }
+
+    fn put_runs(&mut self, buffer: &RowBuffer, rows: &[u32]) {
+        let (mut runs, mut start) = (buffer.runs.as_slice(), 0);
+        self.words.clear();
+        while start < rows.len() && !runs.is_empty() {
+            let later = runs.partition_point(|run| run.start <= rows[start]).max(1);
+            self.words.extend([runs[later - 1].part, start as u64]);
+            runs = &runs[later..];
+            let end = runs.first().map_or(u32::MAX, |next| next.start);
+            start += rows[start..].partition_point(|row| *row < end).max(1);
+        }
+        put_word(self.words.len() as u64 / 2, &mut self.out);
+        self.words
+            .iter()
+            .for_each(|word| put_word(*word, &mut self.out));
+    }
+
+    fn put_column(&mut self, column: &ColumnBuffer, rows: &[u32], start: Option<usize>) {
+        let Self { out, words } = self;
+        let flags = || rows.iter().map(|row| column.nulls[*row as usize]);
+        let nulls = match column.nulls.is_empty() {
+            true => usize::from(column.is_absent()) * rows.len(),
+            false => flags().filter(|is_null| *is_null).count(),
+        };
+        if nulls == rows.len() {
+            return put_byte(Presence::NONE, out);
+        } else if nulls == 0 {
+            put_byte(Presence::ALL, out);
+        } else {
+            put_byte(Presence::SOME, out);
+            let to = out.grow(rows.len()).iter_mut();
+            to.zip(flags()).for_each(|(to, flag)| *to = flag.into());
+        }
+        let words = match start {
+            Some(start) => &column.words[start..][..rows.len()],
+            None => {
+                words.clear();
+                words.extend(rows.iter().map(|row| column.words[*row as usize]));
+                words
+            }
+        };
+        match column.form {
+            Form::Number => put_numbers(words, |word| word, out),
+            _ => put_text(words, &column.heap, out),
+        }
+    }
+}
+
+fn put_text(spans: &[u64], heap: &Bytes, out: &mut Bytes) {
+    let total: usize = spans.iter().map(|span| bytes::length(*span)).sum();
+    let all = heap.as_slice();
+    let is_shared = 2 * all.len() <= total;
+    put_numbers(spans, |span| bytes::length(span) as u64, out);
+    put_byte(is_shared.into(), out);
+    if is_shared {
+        put_numbers(spans, |span| bytes::start(span) as u64, out);
+        put_word(all.len() as u64, out);
+        return out.grow(all.len())[..all.len()].copy_from_slice(all);
+    }
+    put_word(total as u64, out);
+    let (to, mut end) = (out.grow(total), 0);
+    for span in spans {
+        let length = bytes::length(*span);
+        match length <= SLACK {
+            true => to[end..][..SLACK].copy_from_slice(&heap.window::<SLACK>(bytes::start(*span))),
+            false => to[end..][..length].copy_from_slice(heap.get(*span)),
+        }
+        end += length;
+    }
+}
+
+fn take<'b>(block: &mut &'b [u8], count: usize) -> &'b [u8] {
+    block.split_off(..count).expect("a block is whole")
+}
+
+fn take_word(block: &mut &[u8]) -> u64 {
+    u64::from_le_bytes(take(block, 8).as_chunks().0[0])
+}
+
+#[inline(always)]
+fn take_numbers<'b>(block: &mut &'b [u8], count: usize) -> impl Iterator<Item = u64> + use<'b> {
+    let (base, width) = (take_word(block), usize::from(take(block, 1)[0]));
+    let from = &block[..count.saturating_mul(width).saturating_add(8)];
+    take(block, count * width);
+    let mask = !u64::MAX.unbounded_shl(8 * width as u32);
+    (0..count).map(move |at| {
+        // SAFETY: `from` has eight bytes more than all the numbers take.
+        let word = unsafe { from.as_ptr().add(at * width).cast::<[u8; 8]>().read() };
+        (u64::from_le_bytes(word) & mask).wrapping_add(base)
+    })
+}
+
+impl RowBuffer {
+    /// Appends the rows of a block.
+    ///
+    /// # Panics
+    /// If it was not written from a buffer of this shape.
+    pub fn append_block(&mut self, mut block: &[u8]) {
+        let (block, before) = (&mut block, self.rows);
+        let (rows, runs) = (take_word(block) as usize, take_word(block));
+        if runs == 0 {
+            self.start_run(0, before);
+        }
+        for _ in 0..runs {
+            let (part, start) = (take_word(block), take_word(block));
+            self.start_run(part, before + start as usize);
+        }
+        for column in &mut self.columns {
+            let presence = take(block, 1)[0];
+            if presence == Presence::NONE {
+                continue;
+            }
+            column.pad(before);
+            if presence == Presence::SOME {
+                column.nulls.resize(before, false);
+                let flags = take(block, rows).iter();
+                column.nulls.extend(flags.map(|flag| *flag != 0));
+            }
+            match column.form {
+                Form::Number => column.words.extend(take_numbers(block, rows)),
+                _ => take_text(block, rows, column),
+            }
+        }
+        self.end_rows(rows);
+    }
+}
+
+fn take_text(block: &mut &[u8], rows: usize, column: &mut ColumnBuffer) {
+    let (lengths, before) = (take_numbers(block, rows), column.words.len());
+    let mut end = column.heap.as_slice().len();
+    if take(block, 1)[0] != 0 {
+        column
+            .words
+            .extend(lengths.map(|it| span(end, it as usize)));
+        let spans = column.words[before..].iter_mut();
+        spans
+            .zip(take_numbers(block, rows))
+            .for_each(|(span, start)| *span += start);
+    } else {
+        column.words.extend(lengths.map(|length| {
+            end += length as usize;
+            span(end - length as usize, length as usize)
+        }));
+    }
+    let count = take_word(block) as usize;
+    let text = take(block, count);
+    column.heap.push(text);
+    column.heap.check_size();
+    if column.form == Form::Text && !text.is_ascii() {
+        let is_text = |span: &u64| str::from_utf8(column.heap.get(*span)).is_ok();
+        let spans = &column.words[before..];
+        assert!(spans.iter().all(is_text), "the text of a block is UTF-8");
+    }
+}
