@@ -33,7 +33,7 @@ BENCHMARKS |= {"first-look": first_look.main, "spark-speed": clusters.speed, "sp
 # These need the tables of the suites.
 ON_TABLES = {
     f"{suite}-{extension}": partial(suites.main, suite, extension)
-    for suite in ["everyday", "warehouse"]
+    for suite in ["everyday", "shuffle", "warehouse"]
     for extension in ["csv", "parquet"]
 } | {"operators": large.operators}
 BENCHMARKS |= ON_TABLES

@@ -37,6 +37,14 @@ pub use shuffle::{Block, Emitter, GroupOrder, Groups, Piece, Reducer, Visit};
 pub use statistics::{History, Statistics};
 pub use store::{Origin, Store, Stored};
 
+/// How many threads of the current pool can work at the same time. For work that never waits, more only take memory.
+pub fn busy_threads() -> usize {
+    static CORES: std::sync::LazyLock<usize> = std::sync::LazyLock::new(|| {
+        std::thread::available_parallelism().map_or(usize::MAX, usize::from)
+    });
+    rayon::current_num_threads().min(*CORES)
+}
+
 /// Starts loading the cache line at `address`, which may be any address.
 #[inline(always)]
 pub fn prefetch<T>(address: *const T) {

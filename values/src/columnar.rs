@@ -1,16 +1,18 @@
 //! Batches as bytes, column by column: how rows pass from one job to the next, and to writers of many rows at once.
 //!
 //! A batch is its counts of rows and columns, and then for each column its size in bytes, its kind, its validity
-//! bitmap if it has one, and its values. Text is all the lengths and then all the bytes. A small dictionary of text is
-//! its size, a byte for each row, and then such a column. Batches may be strung together.
+//! bitmap if it has one, and its values. Words are [`narrow`], and text is all the lengths so and then all the bytes. A
+//! small dictionary of text is its size, a byte for each row, and then such a column. Batches may be strung together.
 
 use crate::columns::{Array, Batch, DictionaryId, Slots, TextView};
+use crate::narrow::{self, Frame};
 use crate::{Arena, Kind, row};
 
 /// Stands in place of a column's kind where it is a dictionary.
 const DICTIONARY: u8 = u8::MAX;
-/// A dictionary is kept if it has so many rows for each value.
+/// A dictionary is kept if it has so many rows for each value, and no longer value than this.
 const ROWS_PER_VALUE: usize = 4;
+const LONGEST_DICTIONARY_VALUE: usize = 32;
 
 fn write_count(count: usize, out: &mut Vec<u8>) {
     out.extend_from_slice(&(count as u64).to_le_bytes());
@@ -26,8 +28,31 @@ fn read_count(bytes: &mut &[u8]) -> usize {
     u64::from_le_bytes(take(bytes, 8).as_chunks().0[0]) as usize
 }
 
-/// Appends `batch`, unless it has no rows.
+/// Appends `batch`, unless it has no rows. Its bytes are about what it takes in memory.
 pub fn write(batch: &Batch<'_>, out: &mut Vec<u8>) {
+    write_batch(batch, false, out);
+}
+
+/// The same in fewer bytes, for rows that are read a batch at a time.
+pub fn write_compact(batch: &Batch<'_>, out: &mut Vec<u8>) {
+    write_batch(batch, true, out);
+}
+
+fn is_small_dictionary(values: &Array<'_>, rows: usize) -> bool {
+    values.kind() == Kind::Text
+        && values.len() <= (rows / ROWS_PER_VALUE).min(u8::MAX.into())
+        && (values.texts().iter()).all(|text| text.as_str().len() <= LONGEST_DICTIONARY_VALUE)
+}
+
+#[inline(always)]
+fn write_words<T>(items: &[T], word: impl Fn(&T) -> u64, frame: Frame, out: &mut Vec<u8>) {
+    let (start, size) = (out.len(), frame.size(items.len()));
+    out.resize(start + size + narrow::SLACK, 0);
+    frame.write(items, word, &mut out[start..]);
+    out.truncate(start + size);
+}
+
+fn write_batch(batch: &Batch<'_>, is_compact: bool, out: &mut Vec<u8>) {
     if batch.rows() == 0 {
         return;
     }
@@ -37,20 +62,14 @@ pub fn write(batch: &Batch<'_>, out: &mut Vec<u8>) {
     for column in batch.columns() {
         write_count(0, out);
         let start = out.len();
-        let is_small = |values: &Array<'_>| {
-            values.kind() == Kind::Text
-                && values.len() <= (column.len() / ROWS_PER_VALUE).min(u8::MAX.into())
-        };
-        match column
-            .dictionary()
-            .filter(|(_, values, _)| is_small(values))
-        {
+        let is_kept = |values: &Array<'_>| is_compact && is_small_dictionary(values, column.len());
+        match column.dictionary().filter(|(_, values, _)| is_kept(values)) {
             Some((_, values, keys)) => {
                 out.extend([DICTIONARY, values.len() as u8]);
                 out.extend(keys.iter().map(|key| *key as u8));
-                write_column(&values, out);
+                write_column(&values, is_compact, out);
             }
-            None => write_column(&column.flatten(&scratch), out),
+            None => write_column(&column.flatten(&scratch), is_compact, out),
         }
         let size = (out.len() - start) as u64;
         out[start - 8..start].copy_from_slice(&size.to_le_bytes());
@@ -58,7 +77,7 @@ pub fn write(batch: &Batch<'_>, out: &mut Vec<u8>) {
     }
 }
 
-fn write_column(column: &Array<'_>, out: &mut Vec<u8>) {
+fn write_column(column: &Array<'_>, is_compact: bool, out: &mut Vec<u8>) {
     out.extend([column.kind().code(), u8::from(column.validity().is_some())]);
     out.extend_from_slice(
         column
@@ -66,18 +85,20 @@ fn write_column(column: &Array<'_>, out: &mut Vec<u8>) {
             .map_or(&[], |bits| &bits[..column.len().div_ceil(8)]),
     );
     match column.slots() {
-        Slots::Words(words) => out.extend(words.iter().flat_map(|word| word.to_le_bytes())),
+        Slots::Words(words) => {
+            let frame = is_compact.then(|| Frame::of_values(words, column.kind()));
+            write_words(words, |word| *word, frame.unwrap_or(Frame::WHOLE), out)
+        }
         Slots::Texts(texts) => {
-            let length = |text: &TextView<'_>| {
-                u32::try_from(text.as_str().len()).expect("a text is under 4 GiB")
-            };
-            out.extend(texts.iter().flat_map(|text| length(text).to_le_bytes()));
+            let length = |text: &TextView<'_>| text.as_str().len() as u64;
+            write_words(texts, length, Frame::of(texts.iter().map(length)), out);
             texts
                 .iter()
                 .for_each(|text| out.extend_from_slice(text.as_str().as_bytes()));
         }
         Slots::Lists(_) => row::write_all(column.iter(), out),
     }
+    out.extend([0; narrow::SLACK]);
 }
 
 /// A batch that is still bytes. Its columns can be decoded one by one.
@@ -163,25 +184,14 @@ fn read_column<'a>(mut bytes: &'a [u8], rows: usize, arena: &'a Arena) -> Array<
     let slots = match kind {
         Kind::List => return Array::from_fn(kind, rows, arena, |_| row::read(&mut bytes, arena)),
         _ if kind.borrows() => {
-            let (lengths, mut rest) = (
-                take(&mut bytes, 4 * rows).as_chunks().0,
-                row::as_text(bytes),
-            );
-            Slots::Texts(arena.alloc_slice_fill_iter(lengths.iter().map(|length| {
+            let (lengths, mut rest) = (narrow::read(&mut bytes, rows), row::as_text(bytes));
+            Slots::Texts(arena.alloc_slice_fill_iter(lengths.map(|length| {
                 let text;
-                (text, rest) = rest.split_at(u32::from_le_bytes(*length) as usize);
+                (text, rest) = rest.split_at(length as usize);
                 TextView::new(text)
             })))
         }
-        _ => Slots::Words(
-            arena.alloc_slice_fill_iter(
-                bytes
-                    .as_chunks()
-                    .0
-                    .iter()
-                    .map(|word| u64::from_le_bytes(*word)),
-            ),
-        ),
+        _ => Slots::Words(arena.alloc_slice_fill_iter(narrow::read(&mut bytes, rows))),
     };
     Array::new(kind, slots, validity)
 }
@@ -220,7 +230,7 @@ mod tests {
         #[test]
         fn rows_are_the_same_however_their_columns_are_held(
             rows in prop::collection::vec(row(), 1..40),
-            picks in prop::collection::vec(any::<u32>(), 1..40),
+            picks in prop::collection::vec(any::<u32>(), 1..80),
             start in 0_usize..12,
         ) {
             let arena = Arena::new();
@@ -238,7 +248,8 @@ mod tests {
                 prop_assert_eq!(&rows_of(picked.flatten(&arena)), &expected);
 
                 let mut bytes = Vec::new();
-                (0..2).for_each(|_| write(&picked, &mut bytes));
+                write_compact(&picked, &mut bytes);
+                write(&picked, &mut bytes);
                 let bytes = first_rows(&bytes, &mut (picks.len() as u64 + 1));
                 let read: Vec<_> = batches(&bytes).flat_map(|batch| rows_of(batch.decode(&arena))).collect();
                 prop_assert_eq!(read, [&expected[..], &expected[..1]].concat());

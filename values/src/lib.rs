@@ -10,6 +10,7 @@ pub mod exact;
 pub mod json;
 pub mod key;
 mod kind;
+pub mod narrow;
 pub mod row;
 pub mod simd;
 pub mod text;

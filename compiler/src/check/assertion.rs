@@ -41,7 +41,7 @@ impl Checker<'_> {
             keys: Vec::new(),
             order: failing.order.keys.clone(),
             body: Body::Take(Assertion::SHOWN_ROWS as u64 + 1),
-            presorted: false,
+            needs_no_shuffle: false,
             identity: JobIdentity::default(),
         }));
         let output = Output {

@@ -304,7 +304,7 @@ impl Grouping {
             keys,
             order,
             body,
-            presorted: false,
+            needs_no_shuffle: false,
             identity,
         })
     }

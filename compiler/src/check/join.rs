@@ -259,6 +259,9 @@ impl Checker<'_> {
             ..Order::default()
         };
         self.attach(left, right, JoinKind::Full, &input.text, conditions);
+        if let Some(Operator::Join(join)) = left.pipeline.operators.last_mut() {
+            join.presence = Some(side);
+        }
         for [own, twin] in shared {
             let Some(at) = left
                 .scope

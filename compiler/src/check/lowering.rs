@@ -49,7 +49,7 @@ impl CheckedPipeline {
             keys: Vec::new(),
             order,
             body,
-            presorted: false,
+            needs_no_shuffle: false,
             identity,
         }));
     }
@@ -133,7 +133,7 @@ impl Checker<'_> {
             keys: keys.to_vec(),
             order,
             body,
-            presorted: false,
+            needs_no_shuffle: false,
             identity,
         }));
         windows.map(|window| window.output)

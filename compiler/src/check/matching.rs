@@ -334,6 +334,7 @@ impl Checker<'_> {
             right_keys,
             matching,
             right_order: right.order.keys,
+            presence: None,
             strategy: Strategy::Shuffle,
             identity: left.identity.clone(),
         })));

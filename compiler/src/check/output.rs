@@ -30,7 +30,7 @@ impl Checker<'_> {
                 keys,
                 order: within.to_vec(),
                 body: Body::Rows,
-                presorted: false,
+                needs_no_shuffle: false,
                 identity: order.identity,
             };
             table.push(Operator::Ordered(sort));

@@ -71,6 +71,7 @@ impl Checker<'_> {
             matching: None,
             right_order: Vec::new(),
             // However large a log is, the shapes that are merged are mostly few.
+            presence: None,
             strategy: Strategy::Hash,
             identity: table.identity.clone(),
         })));

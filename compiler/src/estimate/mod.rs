@@ -58,6 +58,11 @@ impl Estimate {
         }
     }
 
+    /// No rows like these.
+    pub fn none(self) -> Self {
+        self.with_rows(0.0, self.basis)
+    }
+
     /// About how many bytes these rows take in a join table of `columns`.
     pub fn table_bytes<'c>(&self, columns: impl IntoIterator<Item = &'c Column>) -> f64 {
         const INDEX_BYTES: f64 = 24.0;
@@ -160,6 +165,12 @@ impl<'a> Estimator<'a> {
     /// The share of the rows of a join's `side` that repeat an earlier row's key, if a run has built a table of them.
     pub fn repeats(&self, join: StepId, side: StepId) -> f64 {
         1.0 - self.share(Some(join.of_table(side)), 1.0).0
+    }
+
+    /// For each row of a grouping in an earlier run: its groups, or the values that it remembered if those were more.
+    pub fn entries_per_row(&self, step: StepId) -> Option<f64> {
+        let (counts, _) = self.counts(step)?;
+        Some(counts.output.max(counts.other) as f64 / counts.input as f64)
     }
 
     /// The rows of a source.

@@ -62,6 +62,14 @@ impl StepId {
         Self(self.0.rotate_left(1) ^ side.0)
     }
 
+    /// The look-up of the windows of `ordered`, and the table for that.
+    pub fn of_look_up(ordered: &Ordered) -> Self {
+        Self::new(
+            "look up",
+            ordered.windows().iter().map(|window| &window.output),
+        )
+    }
+
     /// The same as [`of_join`](Self::of_join).
     pub fn of_keys(join: &Join) -> Self {
         Self::of_join(join.left_keys.iter().chain(&join.right_keys))

@@ -56,8 +56,8 @@ pub struct Ordered {
     pub order: Vec<SortKey>,
     /// What is done along each group.
     pub body: Body,
-    /// Whether the rows already come in this order, so that a `limit` or a `sample` needs no shuffle.
-    pub presorted: bool,
+    /// Whether it is a `limit` or a `sample` of rows that already come in this order, or windows that are looked up.
+    pub needs_no_shuffle: bool,
     /// Which recurring job it is.
     pub identity: JobIdentity,
 }
@@ -88,6 +88,8 @@ pub struct Join {
     pub matching: Option<Matching>,
     /// The order of a row's matches; empty if nothing sees it.
     pub right_order: Vec<SortKey>,
+    /// For a full join, a column that is the same in all left rows. So it is null in the right rows with no match.
+    pub presence: Option<Column>,
     /// Where it happens.
     pub strategy: Strategy,
     /// Which recurring job it is.
@@ -169,6 +171,28 @@ impl Ordered {
             ] => Some((output, *size)),
             _ => None,
         }
+    }
+
+    /// The aggregation that gives the values of its windows, if all are of whole groups and it has no order.
+    pub fn as_aggregation(&self) -> Option<Aggregation> {
+        let aggregate = |window: &Window| match &window.function {
+            WindowFunction::Whole(whole) => Some(Aggregate {
+                output: window.output.clone(),
+                ..whole.clone()
+            }),
+            _ => None,
+        };
+        let aggregates: Vec<_> = self
+            .windows()
+            .iter()
+            .map(aggregate)
+            .collect::<Option<_>>()?;
+        (self.order.is_empty() && !aggregates.is_empty()).then(|| Aggregation {
+            keys: self.keys.clone(),
+            order: Vec::new(),
+            aggregates,
+            identity: self.identity.clone(),
+        })
     }
 
     /// Its windows, if it has any.

@@ -5,8 +5,9 @@ use super::{
     Target, share_scans,
 };
 use crate::estimate::{Estimate, Estimator, StepId};
-use crate::expr::{Column, Columns, ExprKind, Op};
-use crate::logical::{Body, Operator, Pipeline, Program, Scan, Step, Strategy};
+use crate::expr::{Column, Columns, Expr, ExprKind, Op};
+use crate::logical::{Aggregation, Body, Operator, Pipeline, Program, Scan, Step, Strategy};
+use crate::syntax::JoinKind;
 use crate::{Schemas, Tuning};
 use mrql_runtime::Layout;
 use mrql_schema::Bound;
@@ -154,7 +155,7 @@ fn bounds(scan: &Scan, steps: &[FlowStep]) -> Vec<Bound> {
         FlowStep::Row(Step::Filter(condition)) if !condition.has_call() => Some(condition),
         _ => None,
     });
-    let bound = |condition: &crate::expr::Expr| {
+    let bound = |condition: &Expr| {
         let ExprKind::Apply(Op::Compare(comparison), operands) = &condition.kind else {
             return None;
         };
@@ -243,7 +244,10 @@ impl Builder<'_> {
                     estimate,
                 );
             }
-            Operator::Ordered(ordered) if ordered.presorted => {
+            Operator::Ordered(ordered) if ordered.needs_no_shuffle => {
+                if let Some(aggregation) = ordered.as_aggregation() {
+                    return self.look_up(stream, aggregation, StepId::of_look_up(&ordered), before);
+                }
                 let (number, sample) = ordered.sample().unzip();
                 let own: Columns = after
                     .iter()
@@ -297,24 +301,74 @@ impl Builder<'_> {
                 if join.strategy == Strategy::Shuffle {
                     return self.shuffle([stream, right], work, step, estimate);
                 }
+                if join.kind == JoinKind::Full {
+                    // Its right rows with no match come after all maps, so it cannot be in a reduce.
+                    stream = Stream::Mapping(self.branches(stream, before));
+                }
                 let built = right.estimate();
                 let job = self.complete(right, [join.right_keys, brought.clone()].concat());
                 let (kind, name, keys) = (join.kind, join.name, join.left_keys);
                 let join = HashJoin {
                     job,
                     kind,
+                    matches_null: false,
                     name,
                     keys,
                     matching: join.matching,
-                    brought,
+                    brought: brought.clone(),
                     step: id,
                     side,
                 };
                 stream.push(FlowStep::HashJoin(join), |input| {
                     estimator.join(kind, id, input, built)
                 });
+                if kind == JoinKind::Full {
+                    let mut unmatched = Stream::of_job(job, brought.clone(), built.none());
+                    for column in after.iter().filter(|it| !brought.contains(it)) {
+                        let null = Step::Derive(column.clone(), Expr::null(column.ty.clone()));
+                        unmatched.push(FlowStep::Row(null), |rows| rows);
+                    }
+                    return Stream::Mapping(
+                        [stream, unmatched]
+                            .map(|it| self.branches(it, after))
+                            .concat(),
+                    );
+                }
             }
         }
+        stream
+    }
+
+    /// `stream`, whose columns `needed` are used, with the results of `aggregation` for each row's group. Its rows are
+    /// kept, to be aggregated by one job and to look that up in the next.
+    fn look_up(
+        &mut self,
+        stream: Stream,
+        aggregation: Aggregation,
+        step: StepId,
+        needed: &Columns,
+    ) -> Stream {
+        let (columns, estimate) = (Vec::from_iter(needed.iter().cloned()), stream.estimate());
+        let kept = self.complete(stream, columns.clone());
+        let rows = || Stream::of_job(kept, columns.clone(), estimate);
+        let (keys, brought) = (
+            aggregation.keys.clone(),
+            Vec::from_iter(aggregation.aggregates.iter().map(|it| it.output.clone())),
+        );
+        let groups = self.extend(rows(), Operator::Aggregation(aggregation), needed, needed);
+        let join = HashJoin {
+            job: self.complete(groups, [keys.clone(), brought.clone()].concat()),
+            kind: JoinKind::Left,
+            matches_null: true,
+            name: "the windows".to_owned(),
+            keys,
+            matching: None,
+            brought,
+            step,
+            side: step,
+        };
+        let mut stream = rows();
+        stream.push(FlowStep::HashJoin(join), |rows| rows);
         stream
     }
 
@@ -335,7 +389,16 @@ impl Builder<'_> {
             }
         }
         let after = Flow::starting_with(work.outputs(), estimate);
-        Stream::Reducing(all, Box::new(Shuffle { work, after, step }))
+        let entries_per_row = step.and_then(|step| self.estimator.entries_per_row(step));
+        Stream::Reducing(
+            all,
+            Box::new(Shuffle {
+                work,
+                after,
+                step,
+                entries_per_row,
+            }),
+        )
     }
 
     /// `stream` as the inputs of a new job.

@@ -272,6 +272,9 @@ impl Branch {
             BranchInput::Source(reading) => {
                 format!("{} ({}){shared}: {columns}", reading.name, reading.format)
             }
+            BranchInput::Job(table) if job.hash_joins().any(|join| join.job == *table) => {
+                format!("job {}, where it has had no match: {columns}", table + 1)
+            }
             BranchInput::Job(job) => format!("job {}: {columns}", job + 1),
         }
     }

@@ -22,7 +22,7 @@ use std::path::PathBuf;
 /// The jobs of a query.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Plan {
-    /// Each comes after those that it reads, and is read by at most one.
+    /// Each comes after those that it reads, and is read by one, or by two if windows are looked up.
     pub jobs: Vec<Job>,
     /// What the jobs write.
     pub results: Vec<Target>,
@@ -82,7 +82,7 @@ pub struct Branch {
 pub enum BranchInput {
     /// A source.
     Source(Box<SourceScan>),
-    /// The output of an earlier job.
+    /// The output of an earlier job. If that is the table of a full join in this one, its rows that have had no match.
     Job(usize),
 }
 
@@ -125,6 +125,8 @@ pub struct HashJoin {
     pub job: usize,
     /// Which rows are kept.
     pub kind: JoinKind,
+    /// Whether its only key matches where it is null on both sides.
+    pub matches_null: bool,
     /// What the query calls the other side.
     pub name: String,
     /// The keys of this side.
@@ -148,6 +150,9 @@ pub struct Shuffle {
     pub after: Flow,
     /// Which step it is, if it can change the number of rows.
     pub step: Option<StepId>,
+    /// The groups or the remembered values for each row that goes in, if an earlier run has counted them.
+    #[serde(skip)]
+    pub entries_per_row: Option<f64>,
 }
 
 impl BranchInput {
@@ -214,11 +219,14 @@ impl Flow {
         })
     }
 
-    /// Its hash joins that drop a row with no match, up to the first step that may fail or warn for such a row.
+    /// Its hash joins that drop a row with no match, up to the first step that may fail or warn for such a row, or
+    /// must note its match.
     pub fn dropping_joins(&self, library: &Library) -> impl Iterator<Item = &HashJoin> {
         let minds = |step: &FlowStep| {
-            step.expression()
-                .is_some_and(|expr| !library.is_quiet(expr))
+            matches!(step, FlowStep::HashJoin(join) if join.kind == JoinKind::Full)
+                || step
+                    .expression()
+                    .is_some_and(|expr| !library.is_quiet(expr))
         };
         self.steps
             .iter()
@@ -249,6 +257,12 @@ impl Job {
             .iter()
             .filter_map(|branch| branch.flow.estimates.last());
         Some([inputs.map(|input| input.rows).sum(), output.rows])
+    }
+
+    /// Whether some branch takes the rows of the job with this number.
+    pub fn reads(&self, job: usize) -> bool {
+        (self.branches.iter())
+            .any(|branch| matches!(branch.feed, BranchInput::Job(it) if it == job))
     }
 
     /// The flows of its branches, and then that after its shuffle.

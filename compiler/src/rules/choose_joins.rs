@@ -1,6 +1,6 @@
 //! Makes a join a hash join in the map if its other side fits its share of the budget, and a shuffle if not.
 
-use super::context::{RuleContext, join_table_limit};
+use super::context::{Placement, RuleContext, join_table_limit};
 use crate::estimate::StepId;
 use crate::logical::{Operator, Program, Strategy};
 use crate::syntax::JoinKind;
@@ -16,8 +16,9 @@ pub fn apply(program: &mut Program, context: &RuleContext<'_>) {
             let Operator::Join(join) = operator else {
                 continue;
             };
-            if join.kind == JoinKind::Full {
-                // Only a reducer sees all left rows that could match a right row.
+            // The table of a full join notes which keys have had a match, so one run of one process must see all rows.
+            let can_note = context.placement == Placement::Local && join.matching.is_none();
+            if join.kind == JoinKind::Full && !can_note {
                 continue;
             }
             if join.is_nearest() && context.tuning.reducers.is_some() {

@@ -28,7 +28,7 @@ fn sort(order: Vec<SortKey>) -> Operator {
         keys: Vec::new(),
         order,
         body: Body::Rows,
-        presorted: false,
+        needs_no_shuffle: false,
         identity: JobIdentity::default(),
     })
 }
@@ -54,11 +54,11 @@ fn follow(pipeline: &mut Pipeline, context: &RuleContext<'_>) -> Arrival {
                     Body::Rows if is_hashed => pipeline
                         .operators
                         .push(std::mem::replace(&mut operator, sort(order.clone()))),
-                    Body::Take(_) => ordered.presorted = is_sorted && !is_keyed,
+                    Body::Take(_) => ordered.needs_no_shuffle = is_sorted && !is_keyed,
                     _ => {
                         let most = context.tuning.memory as u64 / BUDGET_PER_SAMPLED_ROW;
                         let fits = ordered.sample().is_some_and(|(_, size)| size <= most);
-                        ordered.presorted =
+                        ordered.needs_no_shuffle =
                             is_sorted && fits && context.placement == Placement::Local;
                     }
                 }
@@ -77,7 +77,8 @@ fn follow(pipeline: &mut Pipeline, context: &RuleContext<'_>) -> Arrival {
                 if join.is_nearest() {
                     arrival
                 } else {
-                    then(arrival, &order)
+                    let first = Vec::from_iter(join.presence.iter().map(SortKey::ascending));
+                    arrival.map(|keys| SortKey::chain(&[&first, &keys, &order]))
                 }
             }
             Operator::Union(union) => {

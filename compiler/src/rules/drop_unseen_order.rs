@@ -16,7 +16,7 @@ pub fn apply(program: &mut Program, context: &RuleContext<'_>) {
                     if let Some(needed) = needs.max().filter(|_| !is_seen) {
                         ordered.order.truncate(needed);
                     }
-                    is_seen = ordered.presorted;
+                    is_seen = ordered.needs_no_shuffle;
                 }
                 Operator::Aggregation(_) => is_seen = false,
                 Operator::Join(join) => is_seen &= join.strategy == Strategy::Hash,

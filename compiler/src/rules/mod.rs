@@ -9,6 +9,7 @@ mod drop_unseen_order;
 pub(crate) mod fold_constants;
 mod fuse_calls;
 mod imply_filters;
+mod look_up_windows;
 mod order_filters;
 mod order_joins;
 mod prune_columns;
@@ -43,6 +44,7 @@ pub const RULES: &[(&str, Rule)] = &[
     ("drop_unseen_order", drop_unseen_order::apply),
     // A sort that has gone may have been the last reader of its keys.
     ("prune_columns", prune_columns::apply),
+    ("look_up_windows", look_up_windows::apply),
     ("delay_derives", delay_derives::apply),
     ("share_subexpressions", share_subexpressions::apply),
 ];

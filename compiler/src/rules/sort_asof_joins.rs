@@ -149,7 +149,7 @@ fn sorted(join: Join, needed: &Columns, maker: &mut ColumnMaker) -> Vec<Operator
         keys,
         order,
         body,
-        presorted: false,
+        needs_no_shuffle: false,
         identity: join.identity,
     };
     let conditions = [Expr::apply(Op::Not, [is_right.expr()], Type::Bool)]

@@ -13,6 +13,7 @@ use mrql_compiler::logical::{Aggregate, AggregateFunction};
 use mrql_runtime::{Rows, Store};
 use mrql_values::{Arena, Array, Batch, row};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// The code of some aggregates.
 pub struct AggregatorCode {
@@ -20,6 +21,8 @@ pub struct AggregatorCode {
     /// The columns that they read.
     pub inputs: Vec<Column>,
     pub compiled: CompiledAggregatesCode,
+    /// How many [entries](Aggregator::entries) all results so far have been made from.
+    pub entries: AtomicU64,
 }
 
 impl AggregatorCode {
@@ -34,6 +37,7 @@ impl AggregatorCode {
             aggregates: aggregates.to_vec(),
             compiled: CompiledAggregatesCode::new(aggregates, &inputs, maker),
             inputs,
+            entries: AtomicU64::new(0),
         }
     }
 }
@@ -243,6 +247,7 @@ impl<'c> Aggregator<'c> {
 
     /// A column for each aggregate, with a row for each group, and then forgets all groups.
     pub fn results<'a>(&mut self, arena: &'a Arena) -> Result<Vec<Array<'a>>, Error> {
+        self.code.entries.fetch_add(self.entries() as u64, Relaxed);
         let groups: Vec<u32> = (0..self.groups as u32).collect();
         let mut of_compiled = self.compiled.results(&groups, arena)?.columns().iter();
         self.forget();
@@ -296,7 +301,9 @@ impl<'c> Aggregator<'c> {
         let (arena, Some(member)) = (Arena::new(), &mut self.members[aggregate]) else {
             return Ok(0);
         };
-        Ok(member.accumulator.results(&arena)?[0].get(0).as_int())
+        let count = member.accumulator.results(&arena)?[0].get(0).as_int();
+        self.code.entries.fetch_add(count as u64, Relaxed);
+        Ok(count)
     }
 
     /// Empties the accumulator of an aggregate.

@@ -55,13 +55,25 @@ impl WordSet {
         self.bits.len() + self.slots.len()
     }
 
+    /// Adds `word` if the bitmap has a bit for it, and says whether it was new.
+    #[inline(always)]
+    fn mark(&mut self, word: u64) -> Option<bool> {
+        let offset = word.wrapping_sub(self.first);
+        let (bits, bit) = (
+            self.bits.get_mut((offset / 64) as usize)?,
+            1 << (offset % 64),
+        );
+        let is_new = std::mem::replace(bits, *bits | bit) & bit == 0;
+        self.mapped += usize::from(is_new);
+        Some(is_new)
+    }
+
     #[inline(always)]
     fn insert(&mut self, word: u64, seed: u64) {
-        let offset = word.wrapping_sub(self.first);
-        if let Some(bits) = self.bits.get_mut((offset / 64) as usize) {
-            self.mapped += (!*bits >> (offset % 64) & 1) as usize;
-            *bits |= 1 << (offset % 64);
-        } else if 2 * self.count >= self.slots.len() {
+        if self.mark(word).is_some() {
+            return;
+        }
+        if 2 * self.count >= self.slots.len() {
             self.grow(word, seed);
         } else {
             self.has_zero |= word == 0;
@@ -176,6 +188,9 @@ impl DistinctNumbers {
         }
         pairs.for_each(|(group, word)| {
             let set = &mut self.sets[group as usize];
+            if let Some(is_new) = set.mark(word) {
+                return self.words += usize::from(is_new);
+            }
             let (size, words) = (set.size(), set.len());
             set.insert(word, self.seed);
             self.slots = self.slots + set.size() - size;

@@ -93,7 +93,12 @@ impl Interner {
             .iter()
             .fold(false, |any, number| any | (*number == UNSEEN))
         {
-            let unseen = crate::selection(keys.len(), arena, |row| numbers[row] == UNSEEN);
+            // The first row of each value that is new.
+            let marks = std::cell::Cell::from_mut(known.as_mut_slice()).as_slice_of_cells();
+            let unseen = crate::selection(keys.len(), arena, |row| {
+                let mark = &marks[keys[row] as usize];
+                mark.replace(mark.get().min(UNSEEN - 1)) == UNSEEN
+            });
             self.intern(&column.take(unseen, arena), arena, numbers);
             unseen
                 .iter()

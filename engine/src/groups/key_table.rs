@@ -17,6 +17,7 @@ const NO_KEY: Packed = [0, 0xFE << 56];
 const LEAST_SLOTS: usize = 1 << 12;
 /// Up to this size a table stays in the cache, and can afford to be very sparse.
 const CACHED_KEYS: usize = 1 << 12;
+const MOST_KEPT_KEYS: usize = 1 << 17;
 const LENGTH_BYTES: usize = size_of::<u32>();
 
 /// A short key itself. For a long one, its hash, and [`LONG`] with its place among the table's bytes.
@@ -119,7 +120,7 @@ impl KeyTable {
 
     /// Its size in memory, with the room that growing would take.
     pub fn bytes(&self) -> usize {
-        2 * (size_of_val(self.slots.as_slice())
+        2 * (size_of_val(self.slots.as_slice()) * usize::from(self.len() > 0)
             + size_of_val(self.keys.as_slice())
             + self.bytes.len())
     }
@@ -140,9 +141,12 @@ impl KeyTable {
     }
 
     pub fn clear(&mut self) {
-        if self.len() > CACHED_KEYS {
+        // The next keys may well be as many, but a large table gives its memory back.
+        if self.len() > MOST_KEPT_KEYS {
             *self = Self::new();
         }
+        self.slots
+            .truncate((8 * self.len()).next_power_of_two().max(LEAST_SLOTS));
         self.slots.fill(0);
         self.keys.truncate(1);
         self.bytes.truncate(1);

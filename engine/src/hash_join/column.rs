@@ -10,7 +10,7 @@ const MOST_DICTIONARY_VALUES: usize = 1 << 14;
 pub enum BuiltColumn {
     Plain(OwnedArray),
     /// The distinct values, and the key of each row.
-    Dictionary(DictionaryId, OwnedArray, Vec<u32>),
+    Dictionary(DictionaryId, OwnedArray, Vec<u16>),
 }
 
 /// A value for a row 0 that is never read. Unlike null, it needs no validity bitmap.
@@ -75,7 +75,7 @@ impl BuiltColumn {
         );
         each_array((batches, place), first, |array, arena| {
             interner.assign(&array, arena, &mut numbers);
-            keys.extend_from_slice(&numbers);
+            keys.extend(numbers.iter().map(|number| *number as u16));
             (interner.len() <= MOST_DICTIONARY_VALUES).then_some(())
         })?;
         let (mut values, arena) = (
@@ -97,7 +97,7 @@ impl BuiltColumn {
             Self::Plain(values) => values.as_array().take(rows, arena),
             Self::Dictionary(id, values, keys) => values.as_array().as_dictionary(
                 *id,
-                arena.alloc_slice_fill_iter(rows.iter().map(|row| keys[*row as usize])),
+                arena.alloc_slice_fill_iter(rows.iter().map(|row| u32::from(keys[*row as usize]))),
             ),
         }
     }

@@ -375,10 +375,23 @@ fn direct(key: &Array<'_>, first: i64, span: usize, parts: usize, next: &[Atomic
         .enumerate()
         .for_each(|(part, firsts)| {
             let start = (first as u64).wrapping_add((part * size) as u64);
-            for row in (1..words.len()).rev().filter(|row| !key.is_null(*row)) {
-                if let Some(place) = firsts.get_mut(words[row].wrapping_sub(start) as usize) {
-                    link(next, row, std::mem::replace(place, row as u32));
+            let (mut arena, place) = (Arena::new(), |row: usize| {
+                words[row].wrapping_sub(start) as usize
+            });
+            // Its own rows are picked out with no branch, so that the misses at their places overlap.
+            for low in (1..words.len()).step_by(Batch::ROWS).rev() {
+                let count = Batch::ROWS.min(words.len() - low);
+                let own = selection(count, &arena, |at| place(low + at) < firsts.len());
+                let rows = || own.iter().rev().map(|at| low + *at as usize);
+                rows().for_each(|row| prefetch(firsts.as_ptr().wrapping_add(place(row))));
+                for row in rows().filter(|row| !key.is_null(*row)) {
+                    link(
+                        next,
+                        row,
+                        std::mem::replace(&mut firsts[place(row)], row as u32),
+                    );
                 }
+                arena.reset();
             }
         });
     firsts

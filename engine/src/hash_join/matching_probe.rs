@@ -60,7 +60,7 @@ impl MatchingProbe<'_> {
         };
         match kind {
             JoinKind::Inner => matcher.run(sides, is_matched, &mut hand_on),
-            JoinKind::Full => unreachable!("a full join is shuffled"),
+            JoinKind::Full => unreachable!("such a full join is shuffled"),
             JoinKind::Left => {
                 // A row that has been passed over has no match, and gets row 0.
                 let (mut waiting, mut lefts, mut rights) = (0, Vec::new(), Vec::new());

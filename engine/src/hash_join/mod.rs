@@ -23,14 +23,17 @@ use mrql_compiler::logical::Matching;
 use mrql_compiler::plan::HashJoin;
 use mrql_compiler::syntax::JoinKind;
 use mrql_runtime::statistics::RowCounts;
+use mrql_runtime::{SegmentWriter, Store, Stored};
 use mrql_values::columnar::{self, Encoded};
 use mrql_values::{Arena, Batch, Constant, Kind, Value};
 use rayon::prelude::*;
 use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// About what a row takes in a table's index, and in the view of a text.
 const INDEX_BYTES_PER_ROW: usize = 24;
-const VIEW_BYTES: usize = 12;
+const VIEW_BYTES: usize = 8;
 /// And in a [`RangeIndex`].
 const RANGE_BYTES_PER_ROW: usize = 40;
 
@@ -46,6 +49,10 @@ pub struct JoinTable {
     columns: Vec<BuiltColumn>,
     key_kinds: Vec<Kind>,
     rows: usize,
+    /// The row that a key with no match gets in a left join: that of null, if null matches.
+    fallback: u32,
+    /// For a full join, whether each key's first row has had a match.
+    is_matched: Vec<AtomicBool>,
 }
 
 impl JoinTable {
@@ -62,8 +69,11 @@ impl JoinTable {
             .chain(&join.brought)
             .filter(|column| column.ty.kind().borrows())
             .count();
-        let index_bytes =
-            INDEX_BYTES_PER_ROW + join.matching.as_ref().map_or(0, |_| RANGE_BYTES_PER_ROW);
+        // The chunks may be compact, and a table is not.
+        let word_bytes = (join.keys.len() + join.brought.len()) * size_of::<u64>();
+        let index_bytes = INDEX_BYTES_PER_ROW
+            + word_bytes
+            + join.matching.as_ref().map_or(0, |_| RANGE_BYTES_PER_ROW);
         let (mut loaded, mut rows, mut bytes) = (Vec::new(), 0, 0);
         for chunk in chunks {
             let chunk = loaded.push_mut(chunk?);
@@ -97,7 +107,7 @@ impl JoinTable {
             )
         };
         let build_column = |(at, kind): (usize, Kind)| {
-            let first = if join.kind == JoinKind::Left {
+            let first = if join.kind.keeps_unmatched(0) {
                 Value::NULL
             } else {
                 column::filler(kind)
@@ -132,7 +142,19 @@ impl JoinTable {
             });
             RangeIndex::build(groups, bounds, values.collect())
         });
+        let (arena, flags) = (
+            Arena::new(),
+            usize::from(join.kind == JoinKind::Full) * (rows + 1),
+        );
+        let searched = batches.iter().filter(|_| join.matches_null);
+        let null = searched
+            .flat_map(|it| it.column(0, &arena).iter())
+            .position(|key| key.is_null());
         Ok(Self {
+            fallback: null.map_or(0, |row| row as u32 + 1),
+            is_matched: std::iter::repeat_with(AtomicBool::default)
+                .take(flags)
+                .collect(),
             index,
             ranges,
             columns,
@@ -152,6 +174,35 @@ impl JoinTable {
             other: 0,
             output: (self.rows - self.index.links()) as u64,
         }
+    }
+
+    /// Notes that the keys with these first rows have had a match, if it is the table of a full join.
+    fn note_matches(&self, firsts: &[u32]) {
+        let flags = firsts
+            .iter()
+            .map_while(|row| self.is_matched.get(*row as usize));
+        flags
+            .filter(|flag| !flag.load(Relaxed))
+            .for_each(|flag| flag.store(true, Relaxed));
+    }
+
+    /// The columns that it brings, of the rows that have had no match, in order.
+    pub(crate) fn unmatched(&self, store: &Arc<Store>) -> Result<Vec<Stored>, Error> {
+        let (mut out, mut rows) = (SegmentWriter::new(store), Vec::new());
+        for row in 1..=self.rows as u32 {
+            match self.is_matched[row as usize].load(Relaxed) {
+                true => self.note_matches(&[self.index.next(row)]),
+                false => rows.push(row),
+            }
+        }
+        for rows in rows.chunks(Batch::ROWS) {
+            let arena = Arena::new();
+            let columns = self.columns.iter().map(|column| column.take(rows, &arena));
+            out.append(|out| {
+                columnar::write_compact(&Batch::new(&arena, rows.len(), columns), out)
+            })?;
+        }
+        Ok(out.finish()?.chunks)
     }
 
     fn flatten<'a>(&self, keys: Batch<'a>, arena: &'a Arena) -> Batch<'a> {

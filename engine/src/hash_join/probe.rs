@@ -31,7 +31,6 @@ impl Probe {
         );
         match self.kind {
             JoinKind::Inner => {}
-            JoinKind::Full => unreachable!("a full join is shuffled"),
             JoinKind::Semi => return next(kept.select(rows, arena), arena),
             JoinKind::Anti => {
                 let is_matched = arena.alloc_slice_fill_copy(batch.rows(), false);
@@ -44,8 +43,9 @@ impl Probe {
                     arena,
                 );
             }
-            JoinKind::Left => {
-                let all = arena.alloc_slice_fill_copy(batch.rows(), 0);
+            JoinKind::Left | JoinKind::Full => {
+                table.note_matches(firsts);
+                let all = arena.alloc_slice_fill_copy(batch.rows(), table.fallback);
                 rows.iter()
                     .zip(firsts)
                     .for_each(|(row, first)| all[*row as usize] = *first);

@@ -22,7 +22,7 @@ use crate::task::{JobCode, MapInput, MapOutput, MapTask};
 use collector::Collector;
 use mrql_compiler::plan::{BranchInput, JobTimes};
 use mrql_compiler::rules;
-use mrql_runtime::{Block, InOrder, Partitioning, Store, Stored, shuffle};
+use mrql_runtime::{Block, InOrder, Partitioning, Store, Stored, busy_threads, shuffle};
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
@@ -93,6 +93,8 @@ struct Started<'a> {
     gathered: BTreeMap<usize, Vec<Stored>>,
     encode: Encode,
     partitioning: Option<Partitioning>,
+    /// Whether each map task is expected to fill a large table, which only one with a core to itself is worth.
+    has_large_tables: bool,
     blocks: Vec<Block>,
     collector: Mutex<Collector<'a>>,
     times: JobTimes,
@@ -167,6 +169,10 @@ impl<'a> Scheduler<'a> {
                 );
             }
         }
+        // The rows of a full join's table that have no match are not known yet.
+        let tables = join_tables.keys().filter(|table| job.reads(**table));
+        self.outputs
+            .extend(tables.map(|table| (*table, Vec::new())));
         let (code, encode, collector) = (
             JobCode::new(job, attempt.library, tuning),
             attempt.encoder(job),
@@ -180,6 +186,7 @@ impl<'a> Scheduler<'a> {
             gathered: BTreeMap::new(),
             encode,
             partitioning: None,
+            has_large_tables: false,
             blocks: Vec::new(),
             collector,
             times: JobTimes::default(),
@@ -191,13 +198,11 @@ impl<'a> Scheduler<'a> {
     /// Fixes the partition table of a job that has a shuffle.
     fn balance(&self, job: &mut Started<'_>) -> Result<(), Error> {
         let started = Instant::now();
-        job.partitioning = job
-            .code
-            .job
-            .shuffle
-            .as_ref()
-            .map(|_| self.partition(job))
-            .transpose()?;
+        if job.code.job.shuffle.is_some() {
+            let (partitioning, has_large_tables) = self.partition(job)?;
+            job.partitioning = Some(partitioning);
+            job.has_large_tables = has_large_tables;
+        }
         job.times.plan_seconds += started.elapsed().as_secs_f64();
         Ok(())
     }
@@ -214,6 +219,11 @@ impl<'a> Scheduler<'a> {
             .iter()
             .map(|job| &job.code.job.branches[branch])
             .collect();
+        if let BranchInput::Job(job) = branches[0].feed
+            && let Some(table) = jobs[0].join_tables.get(&job)
+        {
+            self.outputs.insert(job, table.unmatched(self.store)?);
+        }
         let bytes = self.size(branches[0]);
         let input = self.input(
             &branches,
@@ -249,7 +259,11 @@ impl<'a> Scheduler<'a> {
             (0..jobs.len()).map(task).collect()
         };
         lock(&jobs[0].collector).begin_branch();
-        let mapped = input.map(self.workers(bytes), tasks, self.attempt.progress);
+        let workers = match jobs.iter().any(|job| job.has_large_tables) {
+            true => self.workers(bytes).min(busy_threads()),
+            false => self.workers(bytes),
+        };
+        let mapped = input.map(workers, tasks, self.attempt.progress);
         if mapped.is_ok() {
             // Parts are not numbered on from one lane to the next, so those of later lanes are still waiting.
             orders.iter().try_for_each(InOrder::pass_on_the_rest)?;
@@ -272,7 +286,10 @@ impl<'a> Scheduler<'a> {
         }
         drop(orders);
         drop(input);
-        if let BranchInput::Job(job) = branches[0].feed {
+        let later = &self.attempt.plan.jobs[jobs[0].number + 1..];
+        if let BranchInput::Job(job) = branches[0].feed
+            && later.iter().all(|later| !later.reads(job))
+        {
             self.outputs.remove(&job);
         }
         jobs.iter_mut()

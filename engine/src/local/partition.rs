@@ -39,7 +39,8 @@ impl Scheduler<'_> {
         })
     }
 
-    pub(super) fn partition(&self, job: &Started<'_>) -> Result<Partitioning, Error> {
+    /// The partitioning of `job`, and whether its combiners are expected to have large tables.
+    pub(super) fn partition(&self, job: &Started<'_>) -> Result<(Partitioning, bool), Error> {
         let (work, tuning) = (job.code.work(), &self.attempt.config.tuning);
         let sizes: Vec<u64> = job
             .code
@@ -64,7 +65,7 @@ impl Scheduler<'_> {
         };
         let reducers = tuning
             .reducers
-            .unwrap_or(per_thread * rayon::current_num_threads());
+            .unwrap_or(per_thread * mrql_runtime::busy_threads());
         let mut balancer = job.code.balancer(reducers, effort);
 
         // Each thread sends one small state, whatever the input.
@@ -100,7 +101,11 @@ impl Scheduler<'_> {
         if tuning.reducers.is_none() && size.load.bytes < ONE_REDUCER_BYTES {
             balancer.reducers = 1;
         }
-        Ok(balancer.plan(&history, sample, size, self.store)?)
+        let has_large_tables = work.combines && size.load.bytes >= SMALL_SHUFFLE_BYTES;
+        Ok((
+            balancer.plan(&history, sample, size, self.store)?,
+            has_large_tables,
+        ))
     }
 
     /// Maps about `bytes` of the job's input, from each branch by its size.

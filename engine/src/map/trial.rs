@@ -2,6 +2,10 @@
 
 /// The verdict is taken anew after so many rows.
 const TRIAL_ROWS: usize = 32 << 10;
+/// Keys that come in turn, as those of sensors do, repeat only after all have come. So the first verdict waits for this
+/// share of a task's rows, up to a table that has outgrown the cache. A later trial waits for that of all rows so far.
+const PATIENCE: f64 = 1.0 / 16.0;
+const MOST_PATIENT_ROWS: f64 = 256e3;
 /// It does not pay if more than this share of the rows to come will make new entries.
 const MOST_NEW_ENTRIES: f64 = 0.25;
 /// Nor is a table that fills up with more entries than this for each row worth filling again at once.
@@ -16,8 +20,8 @@ const LEAST_ROWS_TO_COME: f64 = 0.5;
 #[derive(Clone, Copy, Default)]
 pub struct Expectation {
     pub rows: Option<f64>,
-    /// The groups of all tasks for each of their rows, if an earlier run has counted them.
-    pub groups_per_row: Option<f64>,
+    /// The distinct entries of all tasks for each of their rows, if an earlier run has counted them.
+    pub entries_per_row: Option<f64>,
 }
 
 pub struct Trial {
@@ -34,7 +38,7 @@ pub struct Trial {
 impl Trial {
     pub fn new(expected: Expectation) -> Self {
         let rows = expected.rows.unwrap_or(PRESUMED_ROWS);
-        let is_futile = (expected.groups_per_row)
+        let is_futile = (expected.entries_per_row)
             .is_some_and(|share| share > MOST_NEW_ENTRIES && rows > TRIAL_ROWS as f64);
         Self {
             expected_rows: rows,
@@ -58,7 +62,12 @@ impl Trial {
     pub fn empties(&mut self, entries: usize, is_full: bool) -> bool {
         let gives_up = match is_full {
             true => entries as f64 > MOST_ENTRIES_WHEN_FULL * self.rows as f64,
-            false => self.rows >= self.last.0 + TRIAL_ROWS && self.is_futile(entries),
+            false if self.rows < self.last.0 + TRIAL_ROWS => false,
+            false => {
+                let first = (self.expected_rows * PATIENCE).min(MOST_PATIENT_ROWS);
+                self.is_futile(entries)
+                    && self.rows as f64 >= first.max(self.all_rows as f64 * PATIENCE)
+            }
         };
         if gives_up {
             self.resting = self.all_rows * REST_FACTOR;
@@ -88,18 +97,23 @@ mod tests {
     use super::*;
     use std::collections::HashSet;
 
-    /// The share of a million rows, whose keys are drawn from so many, that are combined.
-    fn combined(keys: u32, groups_per_row: Option<f64>) -> f64 {
+    fn drawn(keys: u32) -> impl FnMut() -> u32 {
+        let mut rng = fastrand::Rng::with_seed(1);
+        move || rng.u32(..keys)
+    }
+
+    /// The share of a million rows that are combined.
+    fn combined(mut key: impl FnMut() -> u32, entries_per_row: Option<f64>) -> f64 {
         let rows = Some(1e6);
         let mut trial = Trial::new(Expectation {
             rows,
-            groups_per_row,
+            entries_per_row,
         });
-        let (mut rng, mut table, mut batches) = (fastrand::Rng::with_seed(1), HashSet::new(), 0.0);
+        let (mut table, mut batches) = (HashSet::new(), 0.0);
         for _ in 0..1000 {
             if trial.admits(1000) {
                 batches += 1.0;
-                table.extend((0..1000).map(|_| rng.u32(..keys)));
+                table.extend((0..1000).map(|_| key()));
                 if trial.empties(table.len(), false) {
                     table.clear();
                 }
@@ -110,9 +124,11 @@ mod tests {
 
     #[test]
     fn it_combines_as_long_as_keys_will_repeat_enough() {
-        assert_eq!(combined(10, None), 1.0);
-        assert_eq!(combined(100_000, None), 1.0);
-        assert!(combined(1_000_000, None) < 0.1);
-        assert_eq!(combined(1_000_000, Some(0.6)), 0.0);
+        assert_eq!(combined(drawn(10), None), 1.0);
+        assert_eq!(combined(drawn(100_000), None), 1.0);
+        assert!(combined(drawn(1_000_000), None) < 0.2);
+        let mut in_turn = (0..30_000).cycle();
+        assert_eq!(combined(|| in_turn.next().unwrap(), None), 1.0);
+        assert_eq!(combined(drawn(1_000_000), Some(0.6)), 0.0);
     }
 }

@@ -107,7 +107,7 @@ impl<'a> Attempt<'a> {
     /// What turns the rows that `job` puts out into bytes.
     pub fn encoder(&self, job: &Job) -> Encode {
         job.result.map_or_else(
-            || Arc::new(mrql_values::columnar::write) as Encode,
+            || Arc::new(mrql_values::columnar::write_compact) as Encode,
             |result| lock(&self.outlets[result]).encoder.clone(),
         )
     }

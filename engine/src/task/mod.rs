@@ -34,6 +34,7 @@ use mrql_runtime::{
 };
 use mrql_values::Arena;
 use mrql_values::warnings::WarningLog;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// A table gets its size from history if groups had so many rows, and if it stays within its limit at this size each.
 const LEAST_ROWS_PER_GROUP: f64 = 4.0;
@@ -260,11 +261,8 @@ impl<'p> JobCode<'p> {
     fn expectation(&self, branch: usize) -> Expectation {
         let estimate = self.job.branches[branch].flow.estimates.last();
         Expectation {
-            rows: estimate.map(|it| it.rows / rayon::current_num_threads() as f64),
-            groups_per_row: self
-                .job
-                .known_reduction()
-                .map(|[rows, groups]| groups / rows),
+            rows: estimate.map(|it| it.rows / mrql_runtime::busy_threads() as f64),
+            entries_per_row: self.job.shuffle.as_ref().and_then(|it| it.entries_per_row),
         }
     }
 
@@ -285,7 +283,7 @@ impl<'p> JobCode<'p> {
     ) -> GroupTable<'c> {
         let mut table = GroupTable::new(&self.keys, context.library, context.table_bytes());
         let known = expected
-            .groups_per_row
+            .entries_per_row
             .and(self.job.known_reduction())
             .zip(expected.rows);
         let known = known.filter(|([_, groups], rows)| *rows >= LEAST_ROWS_PER_GROUP * groups);
@@ -413,7 +411,8 @@ impl<'p> JobCode<'p> {
                 step.0,
                 RowCounts {
                     input: sides[0],
-                    other: sides[1],
+                    other: (self.aggregates.as_ref())
+                        .map_or(sides[1], |it| it.entries.load(Relaxed)),
                     output,
                 },
             );

@@ -152,9 +152,9 @@ impl Engine for Detached {
 
 #[test]
 fn plan_table_and_blocks_survive_bytes_and_any_order() {
-    // Stopping early and sampling are matters for an engine, and this one does neither.
+    // Stopping early, sampling and the notes of a full join are matters for an engine, and this one has none.
     let cases = (1000..1060).map(case).filter(|(_, text, _)| {
-        ["limit", "\ntake", "sample"]
+        ["limit", "\ntake", "sample", "full join"]
             .iter()
             .all(|it| !text.contains(it))
     });

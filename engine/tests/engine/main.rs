@@ -16,5 +16,6 @@ mod numbers;
 mod random;
 mod rules;
 mod shapes;
+mod shuffle;
 mod spellings;
 mod syntax;

@@ -14,7 +14,10 @@ const SMALL_SAMPLE: u64 = 400;
 const LEAST_SMALL_SAMPLE_BYTES: u64 = 512 << 10;
 /// The larger sample takes one byte in this many at most.
 const LARGE_SAMPLE: u64 = 10;
-const LEAST_LARGE_SAMPLE_BYTES: u64 = 4 << 20;
+/// But many reducers on a modest input have few records each, and only a good part of those predicts them. So it may
+/// also take this share, within these sizes.
+const MODEST_INPUT_SHARE: f64 = 0.6;
+const MODEST_SAMPLE_BYTES: [u64; 2] = [4 << 20, 320 << 20];
 /// So many sampled records for each reducer predict its load to about a percent.
 const RECORDS_PER_REDUCER: u64 = 12_000;
 const KEYS_IN_PROFILE: usize = 20;
@@ -54,7 +57,9 @@ impl Balancer {
             self.effort == Effort::Thorough && (is_skewed || self.layout == Layout::Ranges);
         let wanted = small_bytes as f64 * (RECORDS_PER_REDUCER * self.reducers as u64) as f64
             / small.rows() as f64;
-        let bytes = (wanted as u64).min((input_bytes / LARGE_SAMPLE).max(LEAST_LARGE_SAMPLE_BYTES));
+        let [least, most] = MODEST_SAMPLE_BYTES;
+        let modest = ((input_bytes as f64 * MODEST_INPUT_SHARE) as u64).clamp(least, most);
+        let bytes = (wanted as u64).min((input_bytes / LARGE_SAMPLE).max(modest));
         if needs_precision
             && self.reducers > 1
             && small_bytes < input_bytes

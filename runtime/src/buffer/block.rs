@@ -3,12 +3,18 @@
 //! | Part | Holds |
 //! |---|---|
 //! | Head | The counts of rows and of runs; then the part and the first row of each run |
-//! | Each column | A [`Presence`]; a flag for each row if some are null; then numbers, or text |
-//! | Numbers | A base, how many bytes a difference from it takes, and each difference in so many |
+//! | Each column | A [`Presence`]; a flag for each row if some are null; then [`narrow`] numbers, or text |
 //! | Text | Its lengths as numbers; its starts as numbers, if rows share their bytes; the count of bytes, and those |
 
 use super::bytes::{self, Bytes, SLACK, span};
 use super::{ColumnBuffer, Form, RowBuffer};
+use mrql_values::key::{HASH_FACTOR, mix};
+use mrql_values::narrow::{self, Frame};
+
+/// Texts that are longer than this on average are worth a search for repeats in their block.
+const SHORT_TEXT: usize = 16;
+/// How many texts that search remembers.
+const REMEMBERED_TEXTS: usize = 512;
 
 /// Which rows of a column have a value.
 struct Presence;
@@ -35,30 +41,12 @@ fn put_byte(byte: u8, out: &mut Bytes) {
 
 #[inline(always)]
 fn put_numbers(words: &[u64], number: impl Fn(u64) -> u64, out: &mut Bytes) {
-    // The highest bit in which a difference from the first is unlike its sign. This loop becomes vector instructions.
-    let first = number(words[0]);
-    let changes = words.iter().map(|word| number(*word).wrapping_sub(first));
-    let width = (71
-        - changes
-            .fold(0, |all, it| all | it ^ it << 1)
-            .leading_zeros() as usize)
-        / 8;
-    let base = first.wrapping_sub(1_u64.unbounded_shl((8 * width as u32).wrapping_sub(1)));
-    put_word(base, out);
-    put_byte(width as u8, out);
-    if width == 0 {
-        return;
-    }
-    let to = out.grow(words.len() * width);
-    // Each is stored as a whole word, which the next one overlaps.
-    for (at, word) in words.iter().enumerate() {
-        let difference = number(*word).wrapping_sub(base);
-        // SAFETY: `at * width` is within the bytes that were added, and slack follows those.
-        unsafe {
-            let place = to.as_mut_ptr().add(at * width);
-            place.cast::<[u8; 8]>().write(difference.to_le_bytes());
-        }
-    }
+    let frame = Frame::of(words.iter().map(|word| number(*word)));
+    frame.write(
+        words,
+        |word| number(*word),
+        out.grow(frame.size(words.len())),
+    );
 }
 
 impl BlockWriter {
@@ -82,7 +70,7 @@ impl BlockWriter {
         for column in &buffer.columns {
             self.put_column(column, rows, start);
         }
-        self.out.grow(8).fill(0);
+        self.out.grow(narrow::SLACK).fill(0);
         self.out.as_slice()
     }
 
@@ -127,7 +115,10 @@ impl BlockWriter {
             }
         };
         match column.form {
-            Form::Number => put_numbers(words, |word| word, out),
+            Form::Number => {
+                let frame = Frame::of_values(words, column.kind);
+                frame.write(words, |word| *word, out.grow(frame.size(words.len())))
+            }
             _ => put_text(words, &column.heap, out),
         }
     }
@@ -136,14 +127,51 @@ impl BlockWriter {
 fn put_text(spans: &[u64], heap: &Bytes, out: &mut Bytes) {
     let total: usize = spans.iter().map(|span| bytes::length(*span)).sum();
     let all = heap.as_slice();
-    let is_shared = 2 * all.len() <= total;
     put_numbers(spans, |span| bytes::length(span) as u64, out);
+    let is_small_heap = 2 * all.len() <= total;
+    let is_shared = is_small_heap || total > SHORT_TEXT * spans.len();
     put_byte(is_shared.into(), out);
-    if is_shared {
+    if is_small_heap {
         put_numbers(spans, |span| bytes::start(span) as u64, out);
         put_word(all.len() as u64, out);
         return out.grow(all.len())[..all.len()].copy_from_slice(all);
+    } else if is_shared {
+        let (starts, distinct) = without_repeats(spans, heap);
+        put_numbers(&starts, |start| start, out);
+        return put_bytes(&distinct, heap, out);
     }
+    put_bytes(spans, heap, out);
+}
+
+/// Where each of `spans` starts if a text is kept once, as far as a small table notices; and the texts to keep.
+fn without_repeats(spans: &[u64], heap: &Bytes) -> (Vec<u64>, Vec<u64>) {
+    let (mut starts, mut distinct) = (
+        Vec::with_capacity(spans.len()),
+        Vec::with_capacity(spans.len()),
+    );
+    // Each is a span, and where it starts in the block.
+    let (mut seen, mut end) = ([(0, 0); REMEMBERED_TEXTS], 0);
+    // A few bytes of each are fetched first, so that the misses overlap.
+    starts.extend(spans.iter().map(|span| {
+        let (start, length) = (bytes::start(*span), bytes::length(*span));
+        let word = |at: usize| u64::from_le_bytes(heap.window(start + at));
+        let parts = [length / 2, length.saturating_sub(8)].map(word);
+        mix(parts[0].wrapping_mul(HASH_FACTOR), parts[1])
+    }));
+    for (span, start) in spans.iter().zip(&mut starts) {
+        let known = &mut seen[*start as usize % REMEMBERED_TEXTS];
+        if known.0 != *span && heap.get(known.0) != heap.get(*span) {
+            *known = (*span, end);
+            end += bytes::length(*span) as u64;
+            distinct.push(*span);
+        }
+        *start = known.1;
+    }
+    (starts, distinct)
+}
+
+fn put_bytes(spans: &[u64], heap: &Bytes, out: &mut Bytes) {
+    let total: usize = spans.iter().map(|span| bytes::length(*span)).sum();
     put_word(total as u64, out);
     let (to, mut end) = (out.grow(total), 0);
     for span in spans {
@@ -162,19 +190,6 @@ fn take<'b>(block: &mut &'b [u8], count: usize) -> &'b [u8] {
 
 fn take_word(block: &mut &[u8]) -> u64 {
     u64::from_le_bytes(take(block, 8).as_chunks().0[0])
-}
-
-#[inline(always)]
-fn take_numbers<'b>(block: &mut &'b [u8], count: usize) -> impl Iterator<Item = u64> + use<'b> {
-    let (base, width) = (take_word(block), usize::from(take(block, 1)[0]));
-    let from = &block[..count.saturating_mul(width).saturating_add(8)];
-    take(block, count * width);
-    let mask = !u64::MAX.unbounded_shl(8 * width as u32);
-    (0..count).map(move |at| {
-        // SAFETY: `from` has eight bytes more than all the numbers take.
-        let word = unsafe { from.as_ptr().add(at * width).cast::<[u8; 8]>().read() };
-        (u64::from_le_bytes(word) & mask).wrapping_add(base)
-    })
 }
 
 impl RowBuffer {
@@ -204,7 +219,7 @@ impl RowBuffer {
                 column.nulls.extend(flags.map(|flag| *flag != 0));
             }
             match column.form {
-                Form::Number => column.words.extend(take_numbers(block, rows)),
+                Form::Number => column.words.extend(narrow::read(block, rows)),
                 _ => take_text(block, rows, column),
             }
         }
@@ -213,7 +228,7 @@ impl RowBuffer {
 }
 
 fn take_text(block: &mut &[u8], rows: usize, column: &mut ColumnBuffer) {
-    let (lengths, before) = (take_numbers(block, rows), column.words.len());
+    let (lengths, before) = (narrow::read(block, rows), column.words.len());
     let mut end = column.heap.as_slice().len();
     if take(block, 1)[0] != 0 {
         column
@@ -221,7 +236,7 @@ fn take_text(block: &mut &[u8], rows: usize, column: &mut ColumnBuffer) {
             .extend(lengths.map(|it| span(end, it as usize)));
         let spans = column.words[before..].iter_mut();
         spans
-            .zip(take_numbers(block, rows))
+            .zip(narrow::read(block, rows))
             .for_each(|(span, start)| *span += start);
     } else {
         column.words.extend(lengths.map(|length| {

@@ -2,6 +2,8 @@
 
 /// So many bytes can be read or written at once from the start of any span.
 pub(super) const SLACK: usize = 32;
+const STEP: usize = 4096;
+const LARGEST_GROWTH: usize = 16 << 20;
 
 #[inline(always)]
 pub(super) fn span(start: usize, length: usize) -> u64 {
@@ -53,8 +55,12 @@ impl Bytes {
 
     #[cold]
     fn make_room(&mut self) {
+        // Fresh pages are the main cost of growing, and room that is never written takes none.
+        if self.used + SLACK + STEP > self.all.capacity() {
+            self.all.reserve((3 * self.used).min(LARGEST_GROWTH));
+        }
         self.all
-            .resize((self.used + SLACK).next_multiple_of(4096), 0);
+            .resize((self.used + SLACK).next_multiple_of(STEP), 0);
     }
 
     /// Appends `bytes`, and gives their span.

@@ -51,11 +51,12 @@ impl ColumnBuffer {
     #[inline(always)]
     fn are_same_text(&self, one: u64, other: u64) -> bool {
         let length = bytes::length(one);
-        length == bytes::length(other)
-            && match length {
-                ..=SHORT => self.heap.short(one) == self.heap.short(other),
-                _ => self.heap.get(one) == self.heap.get(other),
-            }
+        one == other
+            || length == bytes::length(other)
+                && match length {
+                    ..=SHORT => self.heap.short(one) == self.heap.short(other),
+                    _ => self.heap.get(one) == self.heap.get(other),
+                }
     }
 
     /// Whether the two rows of each pair have equal values.

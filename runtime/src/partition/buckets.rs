@@ -1,6 +1,6 @@
 //! How keys map to buckets.
 
-use super::digit::{digit, first_digit, is_whole};
+use super::digit::{DIGIT_BYTES, digit, first_digit, is_whole};
 use crate::buffer::RowBuffer;
 use mrql_values::key::Prefix;
 use serde::{Deserialize, Serialize};
@@ -122,6 +122,8 @@ pub struct Ranges {
     starts: Vec<Vec<u8>>,
     /// Their first bytes as numbers, which settle most comparisons.
     digits: Vec<u64>,
+    /// The same for the bytes after those, for keys that all start alike.
+    second_digits: Vec<u64>,
 }
 
 impl Ranges {
@@ -131,6 +133,7 @@ impl Ranges {
         starts.dedup();
         Self {
             digits: starts.iter().map(|start| first_digit(start)).collect(),
+            second_digits: starts.iter().map(|start| second_digit(start)).collect(),
             starts,
         }
     }
@@ -168,12 +171,27 @@ impl Ranges {
                 let end = *bucket as usize;
                 if digits.get(end.wrapping_sub(1)) == Some(&own) && !is_whole(own) {
                     *bucket = slow.bucket(*row, end, |key| {
-                        let start = digits[..end].partition_point(|digit| *digit < own);
-                        start + self.starts[start..end].partition_point(|it| &it[..] <= key)
+                        let tied = equal_range(digits, 0..end, own);
+                        let tied = equal_range(&self.second_digits, tied, second_digit(key));
+                        tied.start + self.starts[tied].partition_point(|it| &it[..] <= key)
                     });
                 }
             }
         }
+    }
+}
+
+fn second_digit(key: &[u8]) -> u64 {
+    first_digit(key.get(DIGIT_BYTES..).unwrap_or_default())
+}
+
+/// The stretch of `sorted` within `range` that equals `value`.
+#[inline(always)]
+fn equal_range(sorted: &[u64], range: Range<usize>, value: u64) -> Range<usize> {
+    let end = range.start + sorted[range.clone()].partition_point(|it| *it <= value);
+    match sorted[range.start..end].last() == Some(&value) {
+        true => range.start + sorted[range.start..end].partition_point(|it| *it < value)..end,
+        false => end..end,
     }
 }
 

@@ -12,7 +12,8 @@ pub(crate) fn digit(prefix: Prefix) -> u64 {
 
 /// The digit at the start of `bytes`.
 pub(crate) fn first_digit(bytes: &[u8]) -> u64 {
-    let word = std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0));
+    let padded = || std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0));
+    let word = bytes.first_chunk().copied().unwrap_or_else(padded);
     digit(Prefix::new(u64::from_be_bytes(word), bytes.len()))
 }
 

@@ -9,7 +9,7 @@ pub(crate) const WORKING_BYTES_PER_ROW: usize = 48;
 /// With more, a map task gathers too much for the cache before each has a block. Larger segments take a second pass.
 const MOST_SEGMENTS: usize = 512;
 /// What a map task should be able to gather for each segment, since each block that spills is written on its own.
-const LEAST_GATHERED_BYTES: usize = 32 << 10;
+const LEAST_GATHERED_BYTES: usize = 16 << 10;
 const LEAST_OF_MOST_SEGMENTS: usize = 16;
 
 /// How many segments one pass can fill within the budget of `store`.

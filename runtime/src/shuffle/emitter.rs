@@ -16,7 +16,9 @@ use std::sync::Arc;
 /// leave the cache. `examples/segments.rs` measures it.
 const ROWS_PER_BLOCK: usize = 256;
 const LEAST_GATHERED_ROWS: usize = 8 << 10;
-const MOST_GATHERED_BYTES: usize = 16 << 20;
+const MOST_GATHERED_BYTES: usize = 8 << 20;
+/// A larger block gains nothing.
+const MOST_BLOCK_BYTES: usize = 256 << 10;
 /// What routing takes for each row.
 const ROUTING_BYTES: usize = 24;
 
@@ -88,7 +90,7 @@ impl<'a> Emitter<'a> {
             store: store.clone(),
             gathered: RowBuffer::new(shape),
             most_rows: (segments * ROWS_PER_BLOCK).max(LEAST_GATHERED_ROWS),
-            most_bytes: Self::most_bytes(store),
+            most_bytes: Self::most_bytes(store).min(segments.saturating_mul(MOST_BLOCK_BYTES)),
             part: 0,
             routing: Routing::default(),
             parted: Vec::new(),

@@ -233,7 +233,10 @@ pub fn reduce<R: Reducer>(
     }
     // Tasks start in order, so an ordered result can be written while later ones run.
     let (workers, tasks) = (
-        tasks.len().min(rayon::current_num_threads()),
+        tasks.len().min(match table.effort() {
+            Effort::Quick => crate::busy_threads(),
+            Effort::Thorough => rayon::current_num_threads(),
+        }),
         Mutex::new(tasks.into_iter()),
     );
     let tasks = || tasks.lock().expect("no code panics under this lock");

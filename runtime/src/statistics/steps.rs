@@ -19,7 +19,7 @@ const KEPT_QUERIES: usize = 500;
 pub struct RowCounts {
     /// Those that went in.
     pub input: u64,
-    /// Those of the other side, if it is a join.
+    /// Those of the other side, if it is a join. For a grouping, the distinct values that its aggregates remembered.
     pub other: u64,
     /// Those that came out.
     pub output: u64,

@@ -225,6 +225,7 @@ impl JoinGraph {
             right_keys: keys.iter().map(|[_, right]| (*right).clone()).collect(),
             matching: None,
             right_order: Vec::new(),
+            presence: None,
             strategy: Strategy::Shuffle,
             identity: self
                 .equalities(sides)
