@@ -16,6 +16,7 @@ pub mod balance;
 mod buffer;
 mod clock;
 mod error;
+mod hash;
 mod job;
 pub mod partition;
 mod profile;

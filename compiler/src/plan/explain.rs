@@ -104,7 +104,7 @@ fn origin(basis: EstimateBasis) -> &'static str {
 }
 
 impl Job {
-    /// About how many segments its shuffle will have, going by the rows that are expected. The run itself knows more.
+    /// About how many segments its shuffle will have if they are several, going by the rows that are expected.
     fn expected_segments(&self) -> Option<String> {
         let Shuffle { work, after, .. } = self.shuffle.as_ref()?;
         let inputs = self
@@ -121,8 +121,8 @@ impl Job {
             bytes: (rows * (words * size_of::<u64>()) as f64) as u64,
         };
         let count = ExpectedSize::new(Some(load), &[], 0, false).segments(&Store::unlimited());
-        let plural = if count == 1 { "" } else { "s" };
-        (rows < 1e11).then(|| format!("about {count} segment{plural} expected, {}", origin(basis)))
+        (count > 1 && rows < 1e11)
+            .then(|| format!("about {count} segments expected, {}", origin(basis)))
     }
 }
 

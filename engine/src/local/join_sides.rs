@@ -38,6 +38,7 @@ impl Scheduler<'_> {
                 rows[first],
                 self.store.budget() / SHARES_OF_BUDGET,
             ));
+            // The sort is stable, so the unmatched rows of a full join still come after the branches that probe it.
             branches.sort_by_key(|branch| job.branches[*branch].side != first);
         }
         branches

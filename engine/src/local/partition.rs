@@ -29,11 +29,11 @@ fn suffices(last: &Run, balancer: &Balancer, combines: bool) -> bool {
 }
 
 impl Scheduler<'_> {
-    /// Whether all input of `job` is Parquet.
-    fn reads_parquet(&self, job: &Job) -> bool {
+    /// Whether all input of `job` is Parquet or the rows of earlier jobs. Those are read so fast that a sample shows.
+    fn reads_columns(&self, job: &Job) -> bool {
         job.branches.iter().all(|branch| {
             let source = self.attempt.source(branch);
-            source.is_some_and(|source| {
+            source.is_none_or(|source| {
                 matches!(source.format(), mrql_formats::PARQUET | mrql_formats::DELTA)
             })
         })
@@ -79,8 +79,8 @@ impl Scheduler<'_> {
                 self.map_sample(job, &sizes, bytes)
             })
         };
-        let (sample, history) = if effort == Effort::Quick && self.reads_parquet(job.code.job) {
-            // A sample of Parquet decodes whole pages, which costs more than it can gain over history.
+        let (sample, history) = if effort == Effort::Quick && self.reads_columns(job.code.job) {
+            // A sample costs more than it can gain over history.
             let history = self.attempt.past_runs(work);
             let is_known = history
                 .last()

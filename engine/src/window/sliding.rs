@@ -80,9 +80,16 @@ struct Moves {
     turns: Vec<u32>,
     /// Where the last turn starts among those, if there has been one.
     last_turn: Option<usize>,
-    /// The rows that have older ones in their frames, and the place of the state of those: first where that is from an
-    /// earlier batch, and then where it is from this one.
-    merges: [[Vec<u32>; 2]; 2],
+    /// The merges with the states of an earlier batch's turn, and with those of this one's.
+    with_kept: Merges,
+    with_turned: Merges,
+}
+
+/// Some rows that have older ones in their frames, and for each the place of the state of those.
+#[derive(Default)]
+struct Merges {
+    rows: Vec<u32>,
+    states: Vec<u32>,
 }
 
 impl<'c> Sliding<'c> {
@@ -130,7 +137,10 @@ impl<'c> Sliding<'c> {
                 }
             }
             if self.older_left > 0 {
-                let [rows, states] = &mut moves.merges[usize::from(moves.last_turn.is_some())];
+                let Merges { rows, states } = match moves.last_turn {
+                    None => &mut moves.with_kept,
+                    Some(_) => &mut moves.with_turned,
+                };
                 rows.push(moves.timed.len() as u32);
                 states.push((moves.last_turn.unwrap_or(0) + self.older_left - 1) as u32);
             }
@@ -165,7 +175,11 @@ impl<'c> Sliding<'c> {
 
         self.scratch.states.clear();
         self.scratch.states.resize(moves.timed.len());
-        for (older, [rows, states]) in [self.older.batch(arena), turned].iter().zip(&moves.merges) {
+        let merges = [
+            (self.older.batch(arena), &moves.with_kept),
+            (turned, &moves.with_turned),
+        ];
+        for (older, Merges { rows, states }) in merges {
             if !rows.is_empty() {
                 self.scratch.merge(rows, older.take(states, arena), arena)?;
             }
@@ -210,9 +224,8 @@ impl Moving for Sliding<'_> {
         }))
     }
 
-    /// With the room that growing and a turn would take.
     fn bytes(&self) -> usize {
         let arrays = self.newer.arrays.iter().chain(&self.older.arrays);
-        4 * (self.points.len() * size_of::<i64>() + arrays.map(OwnedArray::bytes).sum::<usize>())
+        self.points.len() * size_of::<i64>() + arrays.map(OwnedArray::bytes).sum::<usize>()
     }
 }

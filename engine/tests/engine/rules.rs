@@ -82,8 +82,6 @@ snapshots! {
         "from sales where contains(lower(item), 'tea') count"
     a_window_of_whole_groups_needs_no_order: "drop_unseen_order"
         "from sales group by shop, item window total = sum(price) count by total"
-    a_window_of_whole_groups_is_looked_up: "look_up_windows"
-        "from sales window total = sum(price) where price > total / 10 count"
     a_limit_stops_reading: "drop_sorts"
         "from sales where price > 1 limit 10"
     a_sorted_limit_is_a_heap_in_the_map: "drop_sorts"

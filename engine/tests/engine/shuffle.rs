@@ -210,3 +210,27 @@ fn segments_are_sized_from_the_sample_and_behind_a_combiner_from_history() {
     );
     assert_eq!(second.distinct_keys, 301);
 }
+
+#[test]
+fn a_frame_takes_no_more_of_the_budget_than_its_rows_and_a_state_for_each() {
+    let text = |t: u32| {
+        if t == 400 {
+            "z".repeat(16_000)
+        } else {
+            format!("a{t}")
+        }
+    };
+    let rows = String::from_iter((0..9000).map(|t| format!("{t},{}\n", text(t))));
+    let folder = Folder::with(&[("t.csv", &format!("t,s\n{rows}"))]);
+    for window in [
+        "trailing(max(s), t, 500)",
+        "trailing(avg(float(t)), t, 6000)",
+    ] {
+        let query = format!(
+            "from 't.csv' group by g = 1 order by t window m = {window} aggregate count(m)"
+        );
+        let mut request = folder.request(&query);
+        request.tuning.memory = 4 << 20;
+        assert_eq!(run(request).unwrap().text(), "[9000]", "{window}");
+    }
+}

@@ -2,7 +2,7 @@
 
 use super::bytes::{self, span};
 use super::{ColumnBuffer, Extras, Form, RowBuffer, Shape};
-use crate::partition::hash;
+use crate::hash::hash;
 use mrql_values::key::{self, Direction, Prefix, float_order, mix};
 use mrql_values::{Arena, Batch, Kind, Type};
 use std::ops::Range;

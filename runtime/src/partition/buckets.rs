@@ -9,16 +9,8 @@ use std::ops::Range;
 /// Fixed, so that one history serves any number of reducers.
 pub const BUCKETS: usize = 16_384;
 
-/// Part of the history format, as is the algorithm.
-const SEED: u64 = 0x6d72_716c;
 /// The prefixes of so many rows stay in the nearest cache.
 const ROWS_AT_ONCE: usize = 512;
-
-/// XXH3-64 with a fixed seed: the same on every machine and in every release.
-#[inline]
-pub fn hash(bytes: &[u8]) -> u64 {
-    xxhash_rust::xxh3::xxh3_64_with_seed(bytes, SEED)
-}
 
 /// Which kind of buckets a job needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -10,10 +10,13 @@ mod policy;
 mod segments;
 pub(crate) mod table;
 
+pub use crate::hash::hash;
 pub(crate) use buckets::Hashes;
-pub use buckets::{BUCKETS, Layout, Ranges, hash};
+pub use buckets::{BUCKETS, Layout, Ranges};
 pub use pack::{largest_first, pack};
 pub use policy::{Basis, Effort, Partitioner};
-pub(crate) use segments::{SEGMENT_BYTES, WORKING_BYTES_PER_ROW, most_segments};
+pub(crate) use segments::{
+    SEGMENT_BYTES, WORKING_BYTES_PER_ROW, most_gathered_bytes, most_segments,
+};
 pub use table::{Destination, PartitionTable, ReducerId, SecondStep, SegmentId, SplitPolicy};
 pub(crate) use table::{Routing, piece_of};

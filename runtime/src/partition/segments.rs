@@ -1,6 +1,6 @@
 //! How many segments a shuffle is cut into. Each should fit the cache while it is grouped and sorted.
 
-use crate::{Emitter, Store};
+use crate::Store;
 
 /// The memory to aim for in a segment. `examples/segments.rs` measures it.
 pub(crate) const SEGMENT_BYTES: usize = 2 << 20;
@@ -11,8 +11,14 @@ const MOST_SEGMENTS: usize = 512;
 /// What a map task should be able to gather for each segment, since each block that spills is written on its own.
 const LEAST_GATHERED_BYTES: usize = 16 << 10;
 const LEAST_OF_MOST_SEGMENTS: usize = 16;
+const MOST_GATHERED_BYTES: usize = 8 << 20;
+
+/// How many bytes a map task gathers at most before it parts them into blocks.
+pub(crate) fn most_gathered_bytes(store: &Store) -> usize {
+    (store.worker_share() / 6).min(MOST_GATHERED_BYTES)
+}
 
 /// How many segments one pass can fill within the budget of `store`.
 pub(crate) fn most_segments(store: &Store) -> usize {
-    (Emitter::most_bytes(store) / LEAST_GATHERED_BYTES).clamp(LEAST_OF_MOST_SEGMENTS, MOST_SEGMENTS)
+    (most_gathered_bytes(store) / LEAST_GATHERED_BYTES).clamp(LEAST_OF_MOST_SEGMENTS, MOST_SEGMENTS)
 }

@@ -6,7 +6,7 @@
 use super::group::stretches;
 use super::sort::class_starts;
 use crate::buffer::{BlockWriter, RowBuffer};
-use crate::partition::{Ranges, Routing, SegmentId, piece_of};
+use crate::partition::{Ranges, Routing, SegmentId, most_gathered_bytes, piece_of};
 use crate::{Error, Extras, PartitionTable, Rows, Shape, Store, Stored};
 use mrql_values::key::mix;
 use mrql_values::{Arena, Batch};
@@ -16,7 +16,6 @@ use std::sync::Arc;
 /// leave the cache. `examples/segments.rs` measures it.
 const ROWS_PER_BLOCK: usize = 256;
 const LEAST_GATHERED_ROWS: usize = 8 << 10;
-const MOST_GATHERED_BYTES: usize = 8 << 20;
 /// A larger block gains nothing.
 const MOST_BLOCK_BYTES: usize = 256 << 10;
 /// What routing takes for each row.
@@ -90,7 +89,7 @@ impl<'a> Emitter<'a> {
             store: store.clone(),
             gathered: RowBuffer::new(shape),
             most_rows: (segments * ROWS_PER_BLOCK).max(LEAST_GATHERED_ROWS),
-            most_bytes: Self::most_bytes(store).min(segments.saturating_mul(MOST_BLOCK_BYTES)),
+            most_bytes: most_gathered_bytes(store).min(segments.saturating_mul(MOST_BLOCK_BYTES)),
             part: 0,
             routing: Routing::default(),
             parted: Vec::new(),
@@ -98,11 +97,6 @@ impl<'a> Emitter<'a> {
             writer: BlockWriter::new(),
             blocks: Vec::new(),
         }
-    }
-
-    /// How many bytes it gathers at most.
-    pub(crate) fn most_bytes(store: &Store) -> usize {
-        (store.worker_share() / 6).min(MOST_GATHERED_BYTES)
     }
 
     /// The same, but with blocks of about so many rows.

@@ -40,6 +40,18 @@ fn fill<'a, T: Default, E>(
     Ok((slots, validity.map(|bits| &*bits)))
 }
 
+/// Copies values into `arena`. One that lies where the one before it did, as a running maximum does, shares its copy.
+#[inline(always)]
+pub(super) fn copier<'b>(arena: &'b Arena) -> impl FnMut(Value<'_>) -> Value<'b> {
+    let mut last = ([Value::NULL.word(), Value::NULL.meta()], Value::NULL);
+    move |value| {
+        if last.0 != [value.word(), value.meta()] {
+            last = ([value.word(), value.meta()], value.copy_into(arena));
+        }
+        last.1
+    }
+}
+
 impl<'a> Array<'a> {
     /// The array of what `value` gives for each of `rows`, or its first error.
     ///
@@ -167,8 +179,7 @@ impl<'a> Array<'a> {
             let validity = validity.map(|bits| &*arena.alloc_slice_copy(bits));
             return Array::new(self.kind(), words, validity);
         }
-        Array::from_fn(self.kind(), self.len(), arena, |row| {
-            self.get(row).copy_into(arena)
-        })
+        let mut copy = copier(arena);
+        Array::from_fn(self.kind(), self.len(), arena, |row| copy(self.get(row)))
     }
 }

@@ -1,5 +1,6 @@
 //! A column that outlives the batches that it was gathered from.
 
+use super::build::copier;
 use super::{Array, ListView, Slots, TextView, bitmap};
 use crate::{Arena, Kind, Value};
 
@@ -46,20 +47,20 @@ impl OwnedArray {
         let (array, start) = (array.flatten_as(self.kind, scratch), self.len());
         // SAFETY: the arena is never reset and its chunks never move, and `as_array` shortens the lifetime again.
         let arena: &'static Arena = unsafe { &*std::ptr::from_ref(&self.arena) };
+        let mut copy = copier(arena);
         match array.slots() {
             Slots::Words(words) => self.words.extend_from_slice(words),
             Slots::Texts(texts) => {
-                self.texts.extend(
-                    texts
-                        .iter()
-                        .map(|text| TextView::new(arena.alloc_str(text.as_str()))),
-                );
+                let copies = texts
+                    .iter()
+                    .map(|text| copy(Value::held_as_text(self.kind, text.as_str())));
+                self.texts
+                    .extend(copies.map(|text| TextView::new(text.as_str())));
             }
             Slots::Lists(lists) => {
-                let copies = lists
-                    .iter()
-                    .map(|list| Value::list(list.as_slice()).copy_into(arena).as_list());
-                self.lists.extend(copies.map(ListView::new));
+                let copies = lists.iter().map(|list| copy(Value::list(list.as_slice())));
+                self.lists
+                    .extend(copies.map(|list| ListView::new(list.as_list())));
             }
         }
         if array.validity().is_some() || !self.validity.is_empty() {
