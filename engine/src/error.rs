@@ -48,8 +48,8 @@ pub enum Restart {
     /// The source of this number needs wider types.
     #[error("{1}")]
     Widen(usize, Widening),
-    /// The join of this shape needs a shuffle.
-    #[error("a side of a join is too large to look up")]
+    /// What the plan took for granted of this step is wrong: the side of a join is too large to look up, or rows are not in order.
+    #[error("the input does not suit the plan that was made for it")]
     Replan(u64),
     /// A computed value needs more precision. The message is the error if there is no more.
     #[error("{1}")]

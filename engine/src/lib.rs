@@ -57,7 +57,7 @@ pub use run::{
     Attempt, Bookmarks, CheckedAssertion, Engine, GLANCE_BYTES, Open, Outcome, Query, Uncommitted,
 };
 pub use sink::{Encode, Sink};
-pub use task::{JobCode, MapInput, MapOutput, MapTask, listing};
+pub use task::{JobCode, MapInput, MapOutput, MapTask, ReduceTask, listing};
 
 use mrql_compiler::expr::Column;
 use mrql_storage::lock;
@@ -92,6 +92,14 @@ fn selection(rows: usize, arena: &Arena, is_kept: impl Fn(usize) -> bool) -> &[u
         count += usize::from(is_kept(row));
     }
     &selection[..count]
+}
+
+/// The group of each row, where `starts` says which rows begin one, and `open` groups came before.
+fn number_groups<'a>(starts: &[bool], mut open: u32, arena: &'a Arena) -> &'a [u32] {
+    arena.alloc_slice_fill_iter(starts.iter().map(|starts| {
+        open += u32::from(*starts);
+        open - 1
+    }))
 }
 
 pub use position::Position;

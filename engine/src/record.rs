@@ -53,8 +53,8 @@ pub fn shape<'t>(work: &ShuffleWork, states: impl Iterator<Item = &'t Type>) -> 
             shape.values.push(Type::Int);
             shape.values.extend(states.cloned());
         }
-        WorkKind::Join { matching, .. } => {
-            let bound = matching.as_ref().and_then(|it| it.bounds.first());
+        WorkKind::Join { .. } => {
+            let bound = work.first_bound();
             shape.order.push(ascending(&Type::Int));
             shape.order.extend(bound.map(|it| ascending(&it.left.ty)));
         }

@@ -24,7 +24,9 @@ pub use bookmark::Bookmark;
 pub use mrql_columnar::{
     ARROW, CStream, DELTA, Frame, FrameBuilder, FrameEncoder, PARQUET, silence_caught_panics,
 };
-pub use mrql_input::{BadRows, Chunk, Declaration, FormulaGuard, GuardFlag, RowFilter, Scan};
+pub use mrql_input::{
+    BadRows, Chunk, Declaration, FormulaGuard, GuardFlag, RowFilter, SAMPLE_ROW_BYTES, Scan,
+};
 pub use mrql_schema::{
     BadRow, Bound, Cancellation, Caveat, Column, Comparison, Error, Extent, Field, FolderFilter,
     Format, PartitionBy, PartitionKey, PartitionValue, Place, Schema, Widening, WriteMode, as_url,

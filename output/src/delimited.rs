@@ -2,7 +2,7 @@
 
 use mrql_input::{GUARD, GuardFlag, needs_guard};
 use mrql_values::text::{self, Times};
-use mrql_values::{Kind, Value};
+use mrql_values::{Arena, Array, Batch, Kind, TextView, Value};
 
 #[derive(Clone)]
 pub(super) struct Delimited {
@@ -11,30 +11,98 @@ pub(super) struct Delimited {
     pub guarded: Option<GuardFlag>,
 }
 
+/// The fields of a dictionary's values are written once for a batch, if it has so many rows for each.
+const ROWS_PER_VALUE: usize = 4;
+const SHORT_FIELD: usize = 32;
+
+/// A column of a batch, in the form that takes the least work for each row. Only the last kind may have a null.
+enum Column<'a> {
+    Ints(&'a [u64]),
+    Floats(&'a [u64]),
+    Times(&'a [u64]),
+    Texts(&'a [TextView<'a>]),
+    /// The field of each value of a dictionary, padded and with its length; and the key of each row.
+    Fields(Vec<([u8; SHORT_FIELD], usize)>, &'a [u32]),
+    Any(Array<'a>),
+}
+
 impl Delimited {
-    #[inline(always)]
-    pub fn write_row<'a>(
-        &self,
-        values: impl ExactSizeIterator<Item = Value<'a>>,
-        times: &mut Times,
-        out: &mut Vec<u8>,
-    ) {
-        let start = out.len();
-        for value in values {
-            match value.kind() {
-                Kind::Text => self.write_text(value.as_str(), out),
-                Kind::Json | Kind::List => self.write_text(&text::to_string(value), out),
-                Kind::Time | Kind::NanoTime => times.write(value, out),
-                _ => text::write_value(value, out),
+    pub fn write_rows<'a>(&self, rows: Batch<'a>, arena: &'a Arena, out: &mut Vec<u8>) {
+        let columns = Vec::from_iter(rows.columns().iter().map(|it| self.column(it, arena)));
+        let mut times = Times::default();
+        for row in 0..rows.rows() {
+            let start = out.len();
+            for column in &columns {
+                match column {
+                    Column::Ints(words) => text::write_value(Value::int(words[row] as i64), out),
+                    Column::Floats(words) => {
+                        text::write_value(Value::from_word(Kind::Float, words[row]), out)
+                    }
+                    Column::Times(words) => times.write(Value::time(words[row] as i64), out),
+                    Column::Texts(texts) => self.write_text(texts[row].as_str(), out),
+                    Column::Fields(fields, keys) => {
+                        let (field, length) = &fields[keys[row] as usize];
+                        let end = out.len() + length;
+                        out.extend_from_slice(field);
+                        out.truncate(end);
+                    }
+                    Column::Any(values) => self.write_value(values.get(row), out),
+                }
+                out.push(self.delimiter);
             }
-            out.push(self.delimiter);
+            out.truncate(start.max(out.len().saturating_sub(1)));
+            // A blank line would not be read as a row.
+            if out.len() == start {
+                out.extend_from_slice(b"\"\"");
+            }
+            out.push(b'\n');
         }
-        out.truncate(start.max(out.len().saturating_sub(1)));
-        // A blank line would not be read as a row.
-        if out.len() == start {
-            out.extend_from_slice(b"\"\"");
+    }
+
+    fn column<'a>(&self, array: &Array<'a>, arena: &'a Arena) -> Column<'a> {
+        if let Some((_, values, keys)) = array.dictionary()
+            && values.len() * ROWS_PER_VALUE <= keys.len()
+            && let Some(fields) = self.short_fields(values)
+        {
+            return Column::Fields(fields, keys);
         }
-        out.push(b'\n');
+        // It is gathered in a loop of its own, whose reads overlap.
+        let array = array.flatten(arena);
+        match array.kind() {
+            _ if array.validity().is_some() => Column::Any(array),
+            Kind::Int => Column::Ints(array.words()),
+            Kind::Float => Column::Floats(array.words()),
+            Kind::Time => Column::Times(array.words()),
+            Kind::Text => Column::Texts(array.texts()),
+            _ => Column::Any(array),
+        }
+    }
+
+    /// The field of each of `values`, if all are short. None may need a guard, since perhaps no row has it.
+    fn short_fields(&self, values: Array<'_>) -> Option<Vec<([u8; SHORT_FIELD], usize)>> {
+        let mut field = Vec::new();
+        let padded = |value: Value<'_>| {
+            if matches!(value.kind(), Kind::Json | Kind::List)
+                || value.kind() == Kind::Text && needs_guard(value.as_str())
+            {
+                return None;
+            }
+            field.clear();
+            self.write_value(value, &mut field);
+            let mut padded = [0; SHORT_FIELD];
+            padded.get_mut(..field.len())?.copy_from_slice(&field);
+            Some((padded, field.len()))
+        };
+        values.iter().map(padded).collect()
+    }
+
+    #[inline(always)]
+    fn write_value(&self, value: Value<'_>, out: &mut Vec<u8>) {
+        match value.kind() {
+            Kind::Text => self.write_text(value.as_str(), out),
+            Kind::Json | Kind::List => self.write_text(&text::to_string(value), out),
+            _ => text::write_value(value, out),
+        }
     }
 
     #[inline(always)]
@@ -69,6 +137,7 @@ impl Delimited {
 /// Most texts are short, and for those two copies of fixed size cost less than a call.
 #[inline(always)]
 fn append(text: &[u8], out: &mut Vec<u8>) {
+    #[inline(always)]
     fn overlapping<const N: usize>(text: &[u8], out: &mut Vec<u8>) {
         out.extend_from_slice(&text[..N]);
         out.truncate(out.len() + text.len() - 2 * N);

@@ -3,7 +3,6 @@
 use super::delimited::Delimited;
 use super::{OutputFormat, markdown};
 use mrql_input::GuardFlag;
-use mrql_values::text::Times;
 use mrql_values::{Arena, Batch, Type, Value, json, row};
 use std::sync::Arc;
 
@@ -68,15 +67,7 @@ impl Encoder {
     pub fn encode(&self, batch: &Batch<'_>, out: &mut Vec<u8>) {
         let rows = (0..batch.rows()).map(|row| batch.row(row));
         match &self.form {
-            Form::Delimited(delimited) => {
-                let mut times = Times::default();
-                // Flat columns are gathered in loops of their own, whose reads overlap.
-                let arena = Arena::new();
-                let batch = batch.flatten(&arena);
-                for row in 0..batch.rows() {
-                    delimited.write_row(batch.row(row), &mut times, out);
-                }
-            }
+            Form::Delimited(delimited) => delimited.write_rows(*batch, &Arena::new(), out),
             Form::Objects {
                 keys,
                 before,
@@ -102,7 +93,9 @@ impl Encoder {
         match &self.form {
             _ if self.columns.is_empty() => {}
             Form::Delimited(delimited) => {
-                delimited.write_row(names, &mut Times::default(), &mut out)
+                let arena = Arena::new();
+                let row = Batch::from_rows(&arena, 1, names.len(), &Vec::from_iter(names));
+                delimited.write_rows(row, &arena, &mut out)
             }
             Form::Markdown => {
                 markdown::write_row(names, &mut out);

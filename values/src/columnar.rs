@@ -46,10 +46,9 @@ fn is_small_dictionary(values: &Array<'_>, rows: usize) -> bool {
 
 #[inline(always)]
 fn write_words<T>(items: &[T], word: impl Fn(&T) -> u64, frame: Frame, out: &mut Vec<u8>) {
-    let (start, size) = (out.len(), frame.size(items.len()));
-    out.resize(start + size + narrow::SLACK, 0);
+    let start = out.len();
+    out.resize(start + frame.size(items.len()), 0);
     frame.write(items, word, &mut out[start..]);
-    out.truncate(start + size);
 }
 
 fn write_batch(batch: &Batch<'_>, is_compact: bool, out: &mut Vec<u8>) {
@@ -85,20 +84,17 @@ fn write_column(column: &Array<'_>, is_compact: bool, out: &mut Vec<u8>) {
             .map_or(&[], |bits| &bits[..column.len().div_ceil(8)]),
     );
     match column.slots() {
-        Slots::Words(words) => {
-            let frame = is_compact.then(|| Frame::of_values(words, column.kind()));
-            write_words(words, |word| *word, frame.unwrap_or(Frame::WHOLE), out)
-        }
+        Slots::Words(words) if is_compact => narrow::append(words, column.kind(), out),
+        Slots::Words(words) => write_words(words, |word| *word, Frame::WHOLE, out),
         Slots::Texts(texts) => {
             let length = |text: &TextView<'_>| text.as_str().len() as u64;
-            write_words(texts, length, Frame::of(texts.iter().map(length)), out);
+            write_words(texts, length, Frame::of(texts, length), out);
             texts
                 .iter()
                 .for_each(|text| out.extend_from_slice(text.as_str().as_bytes()));
         }
         Slots::Lists(_) => row::write_all(column.iter(), out),
     }
-    out.extend([0; narrow::SLACK]);
 }
 
 /// A batch that is still bytes. Its columns can be decoded one by one.
@@ -171,6 +167,12 @@ fn take_column<'a>(bytes: &mut &'a [u8]) -> &'a [u8] {
     take(bytes, size)
 }
 
+fn read_words<'a>(bytes: &mut &[u8], count: usize, arena: &'a Arena) -> &'a [u64] {
+    let words = arena.alloc_slice_fill_copy(count, 0);
+    narrow::read(bytes, words);
+    words
+}
+
 fn read_column<'a>(mut bytes: &'a [u8], rows: usize, arena: &'a Arena) -> Array<'a> {
     let head = take(&mut bytes, 2);
     if head[0] == DICTIONARY {
@@ -184,14 +186,15 @@ fn read_column<'a>(mut bytes: &'a [u8], rows: usize, arena: &'a Arena) -> Array<
     let slots = match kind {
         Kind::List => return Array::from_fn(kind, rows, arena, |_| row::read(&mut bytes, arena)),
         _ if kind.borrows() => {
-            let (lengths, mut rest) = (narrow::read(&mut bytes, rows), row::as_text(bytes));
-            Slots::Texts(arena.alloc_slice_fill_iter(lengths.map(|length| {
+            let lengths = read_words(&mut bytes, rows, arena);
+            let mut rest = row::as_text(bytes);
+            Slots::Texts(arena.alloc_slice_fill_iter(lengths.iter().map(|length| {
                 let text;
-                (text, rest) = rest.split_at(length as usize);
+                (text, rest) = rest.split_at(*length as usize);
                 TextView::new(text)
             })))
         }
-        _ => Slots::Words(arena.alloc_slice_fill_iter(narrow::read(&mut bytes, rows))),
+        _ => Slots::Words(read_words(&mut bytes, rows, arena)),
     };
     Array::new(kind, slots, validity)
 }

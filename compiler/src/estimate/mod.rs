@@ -148,6 +148,11 @@ impl<'a> Estimator<'a> {
         }
     }
 
+    /// What the last run has counted of `step`.
+    pub fn history(&self, step: StepId) -> Option<RowCounts> {
+        self.history.get(&step.0).copied()
+    }
+
     fn counts(&self, step: StepId) -> Option<(RowCounts, EstimateBasis)> {
         let find =
             |all: &StepCounts, basis| Some((*all.get(&step.0).filter(|it| it.input > 0)?, basis));

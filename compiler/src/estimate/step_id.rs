@@ -70,6 +70,11 @@ impl StepId {
         )
     }
 
+    /// Whether rows arrive in the order of this `key`.
+    pub fn of_arrival(key: &Column) -> Self {
+        Self::new("arrival", [key])
+    }
+
     /// The same as [`of_join`](Self::of_join).
     pub fn of_keys(join: &Join) -> Self {
         Self::of_join(join.left_keys.iter().chain(&join.right_keys))

@@ -2,13 +2,13 @@
 
 use super::{
     Branch, BranchInput, Flow, FlowStep, HashJoin, Job, Plan, Shuffle, ShuffleWork, SourceScan,
-    Target, share_scans,
+    Target, arrival, share_scans,
 };
-use crate::estimate::{Estimate, Estimator, StepId};
+use crate::estimate::{Estimate, StepId};
 use crate::expr::{Column, Columns, Expr, ExprKind, Op};
 use crate::logical::{Aggregation, Body, Operator, Pipeline, Program, Scan, Step, Strategy};
+use crate::rules::RuleContext;
 use crate::syntax::JoinKind;
-use crate::{Schemas, Tuning};
 use mrql_runtime::Layout;
 use mrql_schema::Bound;
 
@@ -24,39 +24,28 @@ enum Stream {
 struct Builder<'a> {
     jobs: Vec<Job>,
     slow_joins: Vec<String>,
-    schemas: &'a Schemas,
-    tuning: &'a Tuning,
-    estimator: &'a Estimator<'a>,
+    context: &'a RuleContext<'a>,
 }
 
 /// The plan for a program that the rules have been applied to.
-pub fn cut(
-    mut program: Program,
-    schemas: &Schemas,
-    tuning: &Tuning,
-    estimator: &Estimator<'_>,
-) -> Plan {
+pub fn cut(mut program: Program, context: &RuleContext<'_>) -> Plan {
     program.each_pipeline(|pipeline| {
         let may_be_slow =
             |it: &Operator| matches!(it, Operator::Join(join) if join.tries_all_pairs());
         if pipeline.operators.iter().any(may_be_slow) {
-            estimator.sample(pipeline);
+            context.estimator.sample(pipeline);
         }
     });
     // Output to a terminal cannot be taken back, so it waits until nothing else can make the run start again.
     program
         .results
         .sort_by_key(|result| result.path.is_none() && result.assertion.is_none());
-    let (mut builder, mut results) = (
-        Builder {
-            jobs: Vec::new(),
-            slow_joins: Vec::new(),
-            schemas,
-            tuning,
-            estimator,
-        },
-        Vec::new(),
-    );
+    let mut builder = Builder {
+        jobs: Vec::new(),
+        slow_joins: Vec::new(),
+        context,
+    };
+    let mut results = Vec::new();
     for result in program.results {
         let outputs: Vec<Column> = result
             .columns
@@ -190,13 +179,13 @@ impl Builder<'_> {
             operator.trace_back(&mut needed);
             needs.push((copy(&needed), after));
         }
-        let source = &self.schemas.sources[scan.source];
+        let source = &self.context.schemas.sources[scan.source];
         let inputs = scan
             .fields
             .iter()
             .map(|(column, _)| column.clone())
             .collect();
-        let flow = Flow::starting_with(inputs, self.estimator.scan(&scan));
+        let flow = Flow::starting_with(inputs, self.context.estimator.scan(&scan));
         let feed = BranchInput::Source(Box::new(SourceScan {
             scan,
             name: source.name.clone(),
@@ -223,7 +212,7 @@ impl Builder<'_> {
         before: &Columns,
         after: &Columns,
     ) -> Stream {
-        let estimator = self.estimator;
+        let estimator = self.context.estimator;
         if let Operator::Step(step) = &operator {
             stream.push(FlowStep::Row(step.clone()), |input| {
                 estimator.step(step, input)
@@ -239,7 +228,7 @@ impl Builder<'_> {
             Operator::Aggregation(aggregation) => {
                 return self.shuffle(
                     [stream],
-                    ShuffleWork::aggregate(aggregation, self.tuning),
+                    ShuffleWork::aggregate(aggregation, self.context.tuning),
                     step,
                     estimate,
                 );
@@ -269,13 +258,18 @@ impl Builder<'_> {
                     estimate,
                 );
             }
-            Operator::Ordered(ordered) => {
-                return self.shuffle(
-                    [stream],
-                    ShuffleWork::ordered(ordered, after, self.tuning),
-                    step,
-                    estimate,
-                );
+            Operator::Ordered(mut ordered) => {
+                let arrival = match &stream {
+                    Stream::Mapping(branches) if let [only] = &branches[..] => {
+                        arrival::shorten_order(&mut ordered, only, after, self.context)
+                    }
+                    _ => None,
+                };
+                let work = ShuffleWork {
+                    arrival,
+                    ..ShuffleWork::ordered(ordered, after, self.context.tuning)
+                };
+                return self.shuffle([stream], work, step, estimate);
             }
             Operator::Union(union) => {
                 let (first, other) = (
@@ -286,7 +280,7 @@ impl Builder<'_> {
             }
             Operator::Join(join) => {
                 let (work, brought) = (
-                    ShuffleWork::join(&join, after, self.tuning),
+                    ShuffleWork::join(&join, after, self.context.tuning),
                     Vec::from_iter(join.brought(after)),
                 );
                 let (tries_all_pairs, needs) = (join.tries_all_pairs(), join.needs_of_right(after));
@@ -382,14 +376,16 @@ impl Builder<'_> {
         let mut all = Vec::new();
         for (side, (mut stream, shape)) in sides.into_iter().zip(&work.records).enumerate() {
             stream.drop_order();
-            for mut branch in self.branches(stream, &shape.columns().into_iter().collect()) {
+            let mut columns = shape.columns();
+            columns.extend(work.arrival.iter().map(|check| check.column.clone()));
+            for mut branch in self.branches(stream, &columns.iter().cloned().collect()) {
                 branch.side = side;
-                branch.end(shape.columns());
+                branch.end(columns.clone());
                 all.push(branch);
             }
         }
         let after = Flow::starting_with(work.outputs(), estimate);
-        let entries_per_row = step.and_then(|step| self.estimator.entries_per_row(step));
+        let entries_per_row = step.and_then(|step| self.context.estimator.entries_per_row(step));
         Stream::Reducing(
             all,
             Box::new(Shuffle {

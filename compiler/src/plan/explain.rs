@@ -1,8 +1,8 @@
 //! A plan as `mrql explain` shows it: in the order that data flows, in the user's words.
 
 use super::{
-    Branch, BranchInput, Flow, FlowStep, Job, Plan, Shuffle, ShuffleWork, Splitting, Target,
-    WorkKind,
+    ArrivalCheck, Branch, BranchInput, Flow, FlowStep, Job, Plan, Shuffle, ShuffleWork, Sortedness,
+    Splitting, Target, WorkKind,
 };
 use crate::estimate::{Estimate, EstimateBasis};
 use crate::expr::Column;
@@ -379,6 +379,20 @@ impl Plan {
         let plain = |label, text| (label, text, String::new(), None);
         if let Some(shuffle) = &job.shuffle {
             let (work, after) = (&shuffle.work, job.branches.len());
+            if let Some(ArrivalCheck {
+                column, expected, ..
+            }) = &work.arrival
+                && *expected > Sortedness::Unsorted
+            {
+                let ties = match expected {
+                    Sortedness::StrictlyAscending => " with no ties",
+                    _ => "",
+                };
+                lines.push(plain(
+                    "check",
+                    format!("that {column} ascends{ties}, as in the last run"),
+                ));
+            }
             lines.extend(
                 work.combines
                     .then(|| plain("combine", work.describe_reduce())),

@@ -1,10 +1,12 @@
 //! The MapReduce plan: plain data, which is all that tasks share besides the partition table.
 
+mod arrival;
 mod build;
 mod explain;
 mod share_scans;
 mod work;
 
+pub use arrival::{ArrivalCheck, Sortedness};
 pub use build::cut;
 pub use explain::{Analysis, JobTimes, Measure};
 pub use work::{RecordColumns, ShuffleWork, Splitting, WorkKind};
@@ -153,6 +155,22 @@ pub struct Shuffle {
     /// The groups or the remembered values for each row that goes in, if an earlier run has counted them.
     #[serde(skip)]
     pub entries_per_row: Option<f64>,
+}
+
+impl Plan {
+    /// The next job, if it only combines the rows that the reducers of `job` put out. They can then feed it as they go.
+    pub fn fed_by(&self, job: usize) -> Option<usize> {
+        let [this, next, later @ ..] = &self.jobs[job..] else {
+            return None;
+        };
+        let has_no_map = matches!(&next.branches[..], [only] if only.flow.steps.is_empty());
+        let is_fed = this.shuffle.is_some()
+            && next.shuffle.as_ref().is_some_and(|it| it.work.combines)
+            && has_no_map
+            && next.reads(job)
+            && !later.iter().any(|other| other.reads(job));
+        is_fed.then_some(job + 1)
+    }
 }
 
 impl BranchInput {

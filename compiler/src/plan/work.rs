@@ -1,10 +1,11 @@
 //! What a shuffle is for: its records, its combiner, and how a hot key may be split.
 
+use super::ArrivalCheck;
 use crate::Tuning;
 use crate::expr::{Column, Columns};
 use crate::logical::{
-    Aggregate, AggregateFunction, Aggregation, Body, JobIdentity, Join, Matching, Ordered, SortKey,
-    Window, WindowFunction,
+    Aggregate, AggregateFunction, Aggregation, Body, Inequality, JobIdentity, Join, Matching,
+    Ordered, SortKey, Window, WindowFunction,
 };
 use crate::syntax::JoinKind;
 use mrql_runtime::partition::SecondStep;
@@ -27,6 +28,8 @@ pub struct ShuffleWork {
     pub layout: Layout,
     /// How a hot key may be split.
     pub splitting: Splitting,
+    /// What its map finds out about the order of its input.
+    pub arrival: Option<ArrivalCheck>,
     /// Which recurring job it is.
     pub identity: JobIdentity,
 }
@@ -127,6 +130,7 @@ impl ShuffleWork {
             partitioner: tuning.partitioner,
             layout: Layout::Hashes,
             splitting,
+            arrival: None,
             identity,
         }
     }
@@ -250,6 +254,14 @@ impl ShuffleWork {
     /// What it is partitioned by.
     pub fn keys(&self) -> &[Column] {
         &self.records[0].keys
+    }
+
+    /// The first inequality of a join, by which the rows of a key are sorted.
+    pub fn first_bound(&self) -> Option<&Inequality> {
+        match &self.kind {
+            WorkKind::Join { matching, .. } => matching.as_ref()?.bounds.first(),
+            _ => None,
+        }
     }
 
     /// The columns of the rows that reducers make.

@@ -5,8 +5,8 @@ use crate::{Library, Schemas, Tuning};
 
 /// On a cluster every task fetches and builds a join table, so a larger side is faster to shuffle.
 const BROADCAST_BYTES: f64 = (16 << 20) as f64;
-/// After so many join tables have overflowed, estimates are not to be trusted, and every join is shuffled.
-const MOST_OVERFLOWS: usize = 4;
+/// After so many mispredictions, estimates are not to be trusted, and every join is shuffled.
+const MOST_MISPREDICTIONS: usize = 4;
 
 /// Where a plan runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,8 +31,8 @@ pub struct RuleContext<'a> {
     pub placement: Placement,
     /// How many rows its steps give.
     pub estimator: &'a Estimator<'a>,
-    /// The sides of joins that have proved too large for a join table.
-    pub overflows: &'a [StepId],
+    /// The sides of joins that have proved too large for a join table, and the inputs that were not in order after all.
+    pub mispredicted: &'a [StepId],
 }
 
 /// The most bytes that a join table may take. Past them the query is planned again.
@@ -45,7 +45,7 @@ impl RuleContext<'_> {
     pub(super) fn fits(&self, side: StepId, bytes: f64) -> bool {
         bytes <= join_table_limit(self.tuning) as f64
             && (bytes <= BROADCAST_BYTES || self.placement != Placement::Cluster)
-            && !self.overflows.contains(&side)
-            && self.overflows.len() < MOST_OVERFLOWS
+            && !self.mispredicted.contains(&side)
+            && self.mispredicted.len() < MOST_MISPREDICTIONS
     }
 }

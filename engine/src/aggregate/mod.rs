@@ -7,6 +7,7 @@ mod compiled;
 mod distinct;
 mod library;
 mod mode;
+mod packed_values;
 mod quantile;
 mod registry;
 mod sessions;

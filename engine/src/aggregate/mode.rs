@@ -1,7 +1,7 @@
 //! `mode`: how often each group has had each value.
 
 use super::accumulator::{Accumulator, Pieces};
-use super::spill::{Spill, ints};
+use super::spill::Spill;
 use crate::Error;
 use crate::record::read_key_column;
 use mrql_runtime::{Shape, Store};
@@ -82,7 +82,7 @@ impl Mode {
             let arena = Arena::new();
             let values = read_key_column(&mut values, (&self.ty, Ascending), &arena);
             spill.add(
-                Batch::new(&arena, some.len(), [values, ints(&counts)]),
+                Batch::new(&arena, some.len(), [values, Array::of_ints(&counts)]),
                 &arena,
             )?;
         }

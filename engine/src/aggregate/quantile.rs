@@ -1,6 +1,7 @@
 //! Exact quantiles: every value of each group, kept once for all quantiles of one column.
 
 use super::accumulator::{Accumulator, Pieces};
+use super::packed_values::{self, PackedValues, at_ranks};
 use super::spill::Spill;
 use crate::{Error, growth};
 use mrql_compiler::logical::Aggregate;
@@ -11,11 +12,15 @@ use mrql_values::{Arena, Array, Batch, Decimal, Kind, Type, Value};
 use std::sync::Arc;
 
 /// Small, since a reducer holds a batch of records at a time.
-const VALUES_PER_PIECE: usize = 128;
+const VALUES_PER_PIECE: usize = 256;
 
 /// A combiner hands its values on once it has so many for each group, and at least enough to fill the cache.
 const RELEASED_PER_GROUP: usize = 32;
 const LEAST_RELEASED: usize = 64 << 10;
+/// The values of an only group are packed once they are so many, which in a combiner they never are.
+const LEAST_PACKED: usize = 2 * LEAST_RELEASED;
+/// Each quantile of packed values takes a pass over them, so for more it costs less to unpack them.
+const MOST_PASSES: usize = 8;
 
 pub struct ExactQuantile {
     fractions: Vec<f64>,
@@ -25,8 +30,11 @@ pub struct ExactQuantile {
     /// While there is only one group, there are no owners.
     values: Vec<i64>,
     owners: Vec<u32>,
-    /// Kept for its memory.
+    /// Both are kept for their memory.
     grouped: Vec<i64>,
+    words: Vec<u64>,
+    /// Earlier values of group 0.
+    packed: PackedValues,
     /// The values of group 0 that have left memory, and how many they are.
     spilled: Option<(Spill, u64)>,
 }
@@ -79,15 +87,15 @@ pub fn interpolate(kind: Kind, [low, high]: [i64; 2], fraction: f64) -> Value<'s
     })
 }
 
-fn hand_on(group: u32, values: &[i64], pieces: &mut Pieces<'_>) -> Result<(), Error> {
-    let mut piece = [[0; 8]; VALUES_PER_PIECE];
-    values.chunks(VALUES_PER_PIECE).try_for_each(|values| {
-        piece
-            .iter_mut()
-            .zip(values)
-            .for_each(|(bytes, value)| *bytes = value.to_le_bytes());
-        pieces(group, piece[..values.len()].as_flattened(), None)
-    })
+fn hand_on(group: u32, values: &[i64], kind: Kind, pieces: &mut Pieces<'_>) -> Result<(), Error> {
+    let mut scratch = Vec::new();
+    let mut piece = Vec::new();
+    for values in values.chunks(VALUES_PER_PIECE) {
+        piece.clear();
+        packed_values::pack(values, kind, &mut scratch, &mut piece);
+        pieces(group, &piece, None)?;
+    }
+    Ok(())
 }
 
 /// The quantile `q`, by selection. `settled` values are known to be no greater than any after them.
@@ -100,14 +108,9 @@ fn select(values: &mut [i64], settled: &mut usize, q: f64, kind: Kind) -> Value<
     } else {
         0
     };
-    let (_, below, above) = values[start..].select_nth_unstable(low as usize - start);
-    let next = if high > low {
-        above.iter().min().copied()
-    } else {
-        None
-    };
+    let around = [low, high].map(|rank| rank as usize - start);
     *settled = low as usize;
-    interpolate(kind, [*below, next.unwrap_or(*below)], fraction)
+    interpolate(kind, at_ranks(&mut values[start..], around), fraction)
 }
 
 /// The quantile for each of `fractions`, of so many values that have been spilled.
@@ -148,6 +151,8 @@ impl ExactQuantile {
             values: Vec::new(),
             owners: Vec::new(),
             grouped: Vec::new(),
+            words: Vec::new(),
+            packed: PackedValues::new(kind),
             spilled: None,
         }
     }
@@ -187,20 +192,66 @@ impl ExactQuantile {
         received.map(drop)
     }
 
+    /// Moves the values of group 0 from the log to the packed ones.
+    fn pack(&mut self) {
+        if self.owners.is_empty() {
+            self.packed.extend(&self.values);
+            return self.values.clear();
+        }
+        let mut owners = self.owners.iter();
+        let own = self.values.extract_if(.., |_| owners.next() == Some(&0));
+        self.packed.extend(&Vec::from_iter(own));
+        self.owners.retain(|owner| *owner != 0);
+    }
+
+    /// Makes room in the log for so many values.
+    fn reserve(&mut self, more: usize) {
+        if self.groups == 1 && self.values.len() >= LEAST_PACKED {
+            self.pack();
+        }
+        growth::reserve(&mut self.values, more);
+    }
+
+    /// Moves the packed values back to the log.
+    fn unpack(&mut self) -> Result<(), Error> {
+        self.values.reserve(self.packed.count());
+        self.packed.drain::<Error>(|words| {
+            self.values.extend(words.iter().map(|word| *word as i64));
+            Ok(())
+        })?;
+        self.grow(self.groups);
+        Ok(())
+    }
+
     /// Moves the values of group 0 to the spill, if there is one.
     fn move_out(&mut self) -> Result<(), Error> {
-        let Some((spill, count)) = &mut self.spilled else {
+        let Some((mut spill, count)) = self.spilled.take() else {
             return Ok(());
         };
-        let mut owners = self.owners.iter();
-        let own = self
-            .values
-            .extract_if(.., |_| owners.next().is_none_or(|it| *it == 0));
-        let words = Vec::from_iter(own.map(|value| value as u64));
-        spill.add_words(&words)?;
-        *count += words.len() as u64;
-        self.owners.retain(|owner| *owner != 0);
+        self.pack();
+        let count = count + self.packed.count() as u64;
+        self.packed.drain(|words| spill.add_words(words))?;
+        self.spilled = Some((spill, count));
         Ok(())
+    }
+
+    /// The quantiles of group 0 if it is too large for the log, which then has none of its values.
+    fn of_large_group(&mut self) -> Result<Option<Vec<Value<'static>>>, Error> {
+        self.move_out()?;
+        if let Some(spilled) = self.spilled.take() {
+            return select_spilled(spilled, &self.fractions, self.kind).map(Some);
+        }
+        if self.packed.count() == 0 || self.fractions.len() > MOST_PASSES {
+            return self.unpack().map(|()| None);
+        }
+        self.pack();
+        let mut packed = std::mem::replace(&mut self.packed, PackedValues::new(self.kind));
+        let quantile = |q: &f64| {
+            let (around, fraction) = ranks(*q, packed.count() as u64)?;
+            let values = packed.at_ranks(around.map(|rank| rank as usize));
+            Some(interpolate(self.kind, values, fraction))
+        };
+        Ok(self.fractions.iter().map(quantile).collect())
     }
 }
 
@@ -215,7 +266,7 @@ impl Accumulator for ExactQuantile {
     fn add<'a>(&mut self, groups: &[u32], arguments: Batch<'a>, arena: &'a Arena) {
         let column = arguments.columns()[0].flatten(arena);
         let has_owners = self.groups > 1;
-        growth::reserve(&mut self.values, groups.len());
+        self.reserve(groups.len());
         if column.validity().is_none() {
             let words = column.words().iter().map(|word| *word as i64);
             match column.kind() {
@@ -238,14 +289,10 @@ impl Accumulator for ExactQuantile {
     }
 
     fn merge(&mut self, group: u32, piece: &[u8]) {
-        growth::reserve(&mut self.values, VALUES_PER_PIECE);
-        self.values.extend(
-            piece
-                .as_chunks()
-                .0
-                .iter()
-                .map(|word| i64::from_le_bytes(*word)),
-        );
+        self.reserve(VALUES_PER_PIECE);
+        packed_values::unpack(piece, self.kind, &mut self.words);
+        self.values
+            .extend(self.words.iter().map(|word| *word as i64));
         if self.groups > 1 {
             self.owners.resize(self.values.len(), group);
         }
@@ -255,17 +302,20 @@ impl Accumulator for ExactQuantile {
         if self.values.len() < (self.groups * RELEASED_PER_GROUP).max(LEAST_RELEASED) {
             return Ok(());
         }
-        self.each_group(|group, values| hand_on(group, values, pieces))
+        let kind = self.kind;
+        self.each_group(|group, values| hand_on(group, values, kind, pieces))
     }
 
     fn drain(&mut self, pieces: &mut Pieces<'_>) -> Result<(), Error> {
-        self.each_group(|group, values| hand_on(group, values, pieces))?;
+        let kind = self.kind;
+        self.unpack()?;
+        self.each_group(|group, values| hand_on(group, values, kind, pieces))?;
         self.groups = 0;
         Ok(())
     }
 
     fn results<'a>(&mut self, arena: &'a Arena) -> Result<Vec<Array<'a>>, Error> {
-        self.move_out()?;
+        let of_large_group = self.of_large_group()?;
         let (fractions, kind) = (self.fractions.clone(), self.kind);
         let mut columns = vec![Vec::with_capacity(self.groups); fractions.len()];
         self.each_group(|_, values| {
@@ -276,9 +326,8 @@ impl Accumulator for ExactQuantile {
                 .for_each(|(column, q)| column.push(select(values, &mut settled, *q, kind)));
             Ok(())
         })?;
-        if let Some(spilled) = self.spilled.take() {
-            let values = select_spilled(spilled, &fractions, kind)?;
-            (columns.iter_mut().zip(values)).for_each(|(column, value)| column[0] = value);
+        for (column, value) in columns.iter_mut().zip(of_large_group.unwrap_or_default()) {
+            column[0] = value;
         }
         self.groups = 0;
         let kind = kind.places().map_or(kind, |_| Kind::Float);
@@ -290,7 +339,7 @@ impl Accumulator for ExactQuantile {
 
     /// With the room that growing and grouping would take.
     fn bytes(&self) -> usize {
-        3 * size_of_val(self.values.as_slice())
+        3 * (self.values.len() + self.packed.count()) * size_of::<i64>()
             + 2 * size_of_val(self.owners.as_slice())
             + self.groups * size_of::<usize>()
     }

@@ -4,7 +4,7 @@
 //! other are one session, so rows may arrive in any order. A distinct value is a visitor with no times.
 
 use super::accumulator::{Accumulator, Pieces};
-use super::spill::{Spill, ints};
+use super::spill::Spill;
 use super::spread::{CLASS_SHIFT, CLASSES, class};
 use super::visitors::Visitors;
 use crate::{Error, growth, selection};
@@ -179,7 +179,7 @@ fn move_out(
             .flat_map(|(number, _)| visitors.values(*number, &arena)),
     );
     let ends = [0, 1].map(|end| {
-        ints(arena.alloc_slice_fill_iter(intervals.iter().map(|(_, it)| it[end] as u64)))
+        Array::of_ints(arena.alloc_slice_fill_iter(intervals.iter().map(|(_, it)| it[end] as u64)))
     });
     let rows = Batch::from_rows(&arena, intervals.len(), width, &values);
     spill.add(rows.with_columns(&ends, &arena), &arena)

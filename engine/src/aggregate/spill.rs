@@ -2,7 +2,7 @@
 
 use crate::Error;
 use mrql_runtime::{Emitter, Extras, Groups, Shape, Store, Visit};
-use mrql_values::{Arena, Array, Batch, Kind, Slots};
+use mrql_values::{Arena, Array, Batch};
 use std::sync::Arc;
 
 pub struct Spill {
@@ -31,7 +31,10 @@ impl Spill {
     pub fn add_words(&mut self, words: &[u64]) -> Result<(), Error> {
         words.chunks(Batch::ROWS).try_for_each(|words| {
             let arena = Arena::new();
-            self.add(Batch::new(&arena, words.len(), [ints(words)]), &arena)
+            self.add(
+                Batch::new(&arena, words.len(), [Array::of_ints(words)]),
+                &arena,
+            )
         })
     }
 
@@ -41,9 +44,4 @@ impl Spill {
             .for_the_last_time()
             .each_batch(Batch::ROWS, visit)
     }
-}
-
-/// A column of these words.
-pub fn ints(words: &[u64]) -> Array<'_> {
-    Array::new(Kind::Int, Slots::Words(words), None)
 }

@@ -4,7 +4,7 @@
 
 use super::spread::spread;
 use crate::groups::{Interner, KeyBuffer, NumberTable};
-use mrql_values::{Arena, Array, Batch, Kind, Slots, Value, row};
+use mrql_values::{Arena, Array, Batch, Kind, Value, row};
 
 pub struct Visitors {
     /// Whether the values are one text, whose bytes are its own. Others are in the row encoding.
@@ -108,11 +108,7 @@ impl Visitors {
             return;
         }
         let (words, found) = (&words[..others], arena.alloc_slice_fill_copy(others, 0));
-        (self.others).assign(
-            &Array::new(Kind::Int, Slots::Words(words), None),
-            arena,
-            found,
-        );
+        (self.others).assign(&Array::of_ints(words), arena, found);
         for ((row, word), found) in rows.iter().zip(words).zip(found) {
             if *found as usize == self.other_pairs.len() {
                 self.other_pairs.push(self.pairs.len() as u32);

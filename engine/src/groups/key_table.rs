@@ -171,6 +171,7 @@ impl KeyTable {
         }
     }
 
+    #[inline(always)]
     fn insert(&mut self, at: usize, [low, mut high]: Packed, key: &[u8]) -> u32 {
         if high == LONG {
             high += self.bytes.len() as u64;
@@ -255,8 +256,10 @@ impl KeyTable {
 
     #[inline(always)]
     fn find_or_insert(&mut self, packed: Packed, key: &[u8]) -> u32 {
-        self.probe(packed, key)
-            .unwrap_or_else(|free| self.insert(free, packed, key))
+        match self.probe(packed, key) {
+            Ok(number) => number,
+            Err(free) => self.insert(free, packed, key),
+        }
     }
 
     /// Puts in `numbers` those at the keys' home slots, and notes the rows for which they may be wrong.

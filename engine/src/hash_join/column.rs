@@ -9,6 +9,8 @@ const MOST_DICTIONARY_VALUES: usize = 1 << 14;
 
 pub enum BuiltColumn {
     Plain(OwnedArray),
+    /// The same where only row 0 is null, so that rows which all have a match need no bitmap.
+    NullFirst(OwnedArray),
     /// The distinct values, and the key of each row.
     Dictionary(DictionaryId, OwnedArray, Vec<u16>),
 }
@@ -64,7 +66,16 @@ impl BuiltColumn {
         } else {
             None
         };
-        dictionary.unwrap_or_else(|| Self::Plain(gather(batches, place, kind, first)))
+        dictionary.unwrap_or_else(|| {
+            let values = gather(batches, place, kind, first);
+            let valid = values.as_array().validity().unwrap_or_default();
+            match valid {
+                [0xFE, rest @ ..] if rest.iter().all(|bits| *bits == u8::MAX) => {
+                    Self::NullFirst(values)
+                }
+                _ => Self::Plain(values),
+            }
+        })
     }
 
     fn dictionary(batches: &[Encoded<'_>], place: usize, first: Value<'static>) -> Option<Self> {
@@ -94,7 +105,11 @@ impl BuiltColumn {
     /// Its values in these rows.
     pub fn take<'a>(&'a self, rows: &'a [u32], arena: &'a Arena) -> Array<'a> {
         match self {
-            Self::Plain(values) => values.as_array().take(rows, arena),
+            Self::NullFirst(values) if !rows.contains(&0) => {
+                let values = values.as_array();
+                Array::new(values.kind(), values.slots(), None).take(rows, arena)
+            }
+            Self::Plain(values) | Self::NullFirst(values) => values.as_array().take(rows, arena),
             Self::Dictionary(id, values, keys) => values.as_array().as_dictionary(
                 *id,
                 arena.alloc_slice_fill_iter(rows.iter().map(|row| u32::from(keys[*row as usize]))),

@@ -10,6 +10,7 @@ use mrql_values::key::{HASH_FACTOR, mix};
 use mrql_values::{Arena, Array, Batch, Kind, OwnedArray, Slots, row};
 use rayon::prelude::*;
 use std::hash::{BuildHasher, RandomState};
+use std::hint::select_unpredictable;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -266,6 +267,29 @@ impl Index {
             !has_null(keys.columns(), passed[at] as usize)
         });
         arena.alloc_slice_fill_iter(whole.iter().map(|at| passed[*at as usize]))
+    }
+
+    /// The first match of each row of flat `keys`, or else `fallback`.
+    pub fn first_matches<'a>(&self, keys: Batch<'a>, fallback: u32, arena: &'a Arena) -> &'a [u32] {
+        let all = arena.alloc_slice_fill_copy(keys.rows(), fallback);
+        let key = keys.columns()[0];
+        if let (Some(Table::Direct(firsts)), Filter::Exact(least, _)) = (&self.table, &self.filter)
+            && key.validity().is_none()
+        {
+            // All rows go on, so the filter would spare nothing.
+            for (found, word) in all.iter_mut().zip(key.words()) {
+                let place = word.wrapping_sub(*least as u64);
+                let first = firsts[place.min(firsts.len() as u64 - 1) as usize];
+                let has_match = (place < firsts.len() as u64) & (first != 0);
+                *found = select_unpredictable(has_match, first, fallback);
+            }
+            return all;
+        }
+        let (rows, firsts) = self.find(keys, arena);
+        for (row, first) in rows.iter().zip(firsts) {
+            all[*row as usize] = *first;
+        }
+        all
     }
 
     /// The rows of flat `keys` that have a match, and the first match of each unless any will do.

@@ -25,33 +25,27 @@ impl Probe {
         next: &mut Receiver<'_>,
     ) -> Result<(), Error> {
         let (kept, index) = (batch.project(&self.kept, arena), &table.index);
-        let (mut rows, mut firsts) = index.find(
-            table.flatten(batch.project(&self.keys, arena), arena),
-            arena,
-        );
-        match self.kind {
-            JoinKind::Inner => {}
-            JoinKind::Semi => return next(kept.select(rows, arena), arena),
+        let keys = table.flatten(batch.project(&self.keys, arena), arena);
+        let (rows, firsts) = match self.kind {
+            JoinKind::Inner => index.find(keys, arena),
+            JoinKind::Semi => return next(kept.select(index.find(keys, arena).0, arena), arena),
             JoinKind::Anti => {
                 let is_matched = arena.alloc_slice_fill_copy(batch.rows(), false);
-                rows.iter().for_each(|row| is_matched[*row as usize] = true);
-                return next(
-                    kept.select(
-                        selection(batch.rows(), arena, |row| !is_matched[row]),
-                        arena,
-                    ),
-                    arena,
-                );
+                for row in index.find(keys, arena).0 {
+                    is_matched[*row as usize] = true;
+                }
+                let unmatched = selection(batch.rows(), arena, |row| !is_matched[row]);
+                return next(kept.select(unmatched, arena), arena);
             }
             JoinKind::Left | JoinKind::Full => {
+                let firsts = index.first_matches(keys, table.fallback, arena);
                 table.note_matches(firsts);
-                let all = arena.alloc_slice_fill_copy(batch.rows(), table.fallback);
-                rows.iter()
-                    .zip(firsts)
-                    .for_each(|(row, first)| all[*row as usize] = *first);
-                (rows, firsts) = (arena.alloc_slice_fill_iter(0..batch.rows() as u32), all);
+                (
+                    &*arena.alloc_slice_fill_iter(0..batch.rows() as u32),
+                    firsts,
+                )
             }
-        }
+        };
         if index.is_unique() {
             return next(
                 with_matches(kept.select(rows, arena), table, firsts, arena),

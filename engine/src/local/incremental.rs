@@ -4,13 +4,8 @@ use super::{Local, Scheduler, Started};
 use crate::Error;
 use crate::Restart;
 use crate::incremental::{Cache, CachedScan, Key, Sharer, obstacle};
-use crate::lock;
 use crate::run::{Attempt, Engine};
 use mrql_compiler::plan::{FlowStep, Job};
-use mrql_runtime::{InOrder, SegmentWriter, Stored};
-use mrql_values::{Arena, columnar};
-use rayon::prelude::*;
-use std::sync::Mutex;
 
 /// Runs jobs on this machine, and maps only what this cache does not have.
 #[derive(Debug)]
@@ -95,45 +90,5 @@ impl<'a> Scheduler<'a> {
             self.attempt.add_warnings([(0, warnings)].into());
         }
         Ok(())
-    }
-
-    /// Hands on the output that has been gathered for one branch of `job`.
-    pub(super) fn replay(&self, job: &mut Started<'a>, branch: usize) -> Result<(), Error> {
-        let chunks = job.gathered.remove(&branch).unwrap_or_default();
-        let Some(partitioning) = &job.partitioning else {
-            return self.write_rows(job, chunks);
-        };
-        let workers = self.workers(Some(chunks.iter().map(|chunk| chunk.size() as u64).sum()));
-        let (chunks, context) = (Mutex::new(chunks.into_iter()), self.context(job, 1));
-        let route = |_| {
-            job.code.route(
-                branch,
-                std::iter::from_fn(|| lock(&chunks).next()),
-                &partitioning.table,
-                context,
-            )
-        };
-        let blocks: Vec<_> = (0..workers)
-            .into_par_iter()
-            .with_max_len(1)
-            .map(route)
-            .collect::<Result<_, _>>()?;
-        job.blocks.extend(blocks.into_iter().flatten());
-        Ok(())
-    }
-
-    fn write_rows(&self, job: &Started<'a>, chunks: Vec<Stored>) -> Result<(), Error> {
-        let order = InOrder::new(|segment| lock(&job.collector).take(segment).map(drop));
-        (0..)
-            .zip(chunks)
-            .par_bridge()
-            .try_for_each(|(number, chunk)| {
-                let (mut out, mut arena) = (SegmentWriter::new(self.store), Arena::new());
-                for batch in columnar::batches(&chunk.load()?) {
-                    out.append(|bytes| (job.encode)(&batch.decode(&arena), bytes))?;
-                    arena.reset();
-                }
-                order.add(number, out.finish()?)
-            })
     }
 }

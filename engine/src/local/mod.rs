@@ -5,6 +5,7 @@ mod incremental;
 mod inputs;
 mod join_sides;
 mod partition;
+mod replay;
 mod reservoir;
 
 pub use incremental::Incremental;
@@ -22,7 +23,8 @@ use crate::task::{JobCode, MapInput, MapOutput, MapTask};
 use collector::Collector;
 use mrql_compiler::plan::{BranchInput, JobTimes};
 use mrql_compiler::rules;
-use mrql_runtime::{Block, InOrder, Partitioning, Store, Stored, busy_threads, shuffle};
+use mrql_runtime::shuffle::{self, Report};
+use mrql_runtime::{Block, InOrder, PartitionTable, Partitioning, Store, Stored, busy_threads};
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
@@ -78,7 +80,7 @@ struct Scheduler<'a> {
     store: &'a Arc<Store>,
     /// The rows of the jobs that have not been read yet.
     outputs: BTreeMap<usize, Vec<Stored>>,
-    /// The jobs that were mapped together with an earlier one.
+    /// The jobs that were mapped together with an earlier one, or inside its reduce.
     mapped: BTreeMap<usize, Started<'a>>,
 }
 
@@ -89,12 +91,10 @@ struct Started<'a> {
     join_tables: JoinTables,
     /// In an incremental run, the key of the rows of each table.
     table_keys: Vec<Key>,
-    /// By branch, the output of its map, if that has come through the cache.
+    /// By branch, the output of its map, if that has come through the cache or has run inside the last reduce.
     gathered: BTreeMap<usize, Vec<Stored>>,
     encode: Encode,
     partitioning: Option<Partitioning>,
-    /// Whether each map task is expected to fill a large table, which only one with a core to itself is worth.
-    has_large_tables: bool,
     blocks: Vec<Block>,
     collector: Mutex<Collector<'a>>,
     times: JobTimes,
@@ -186,7 +186,6 @@ impl<'a> Scheduler<'a> {
             gathered: BTreeMap::new(),
             encode,
             partitioning: None,
-            has_large_tables: false,
             blocks: Vec::new(),
             collector,
             times: JobTimes::default(),
@@ -199,9 +198,7 @@ impl<'a> Scheduler<'a> {
     fn balance(&self, job: &mut Started<'_>) -> Result<(), Error> {
         let started = Instant::now();
         if job.code.job.shuffle.is_some() {
-            let (partitioning, has_large_tables) = self.partition(job)?;
-            job.partitioning = Some(partitioning);
-            job.has_large_tables = has_large_tables;
+            job.partitioning = Some(self.partition(job)?);
         }
         job.times.plan_seconds += started.elapsed().as_secs_f64();
         Ok(())
@@ -259,7 +256,7 @@ impl<'a> Scheduler<'a> {
             (0..jobs.len()).map(task).collect()
         };
         lock(&jobs[0].collector).begin_branch();
-        let workers = match jobs.iter().any(|job| job.has_large_tables) {
+        let workers = match jobs.iter().any(Started::has_large_tables) {
             true => self.workers(bytes).min(busy_threads()),
             false => self.workers(bytes),
         };
@@ -300,25 +297,15 @@ impl<'a> Scheduler<'a> {
 
     /// Reduces a job that has been mapped, and leaves its output where it belongs.
     fn finish(&mut self, mut job: Started<'a>) -> Result<(), Error> {
-        let (started, blocks, mut received) = (Instant::now(), std::mem::take(&mut job.blocks), 0);
+        let started = Instant::now();
+        let mut next = match self.attempt.plan.fed_by(job.number) {
+            Some(next) => Some(self.start(next)?),
+            None => None,
+        };
+        let blocks = std::mem::take(&mut job.blocks);
+        let mut received = 0;
         if let Some(partitioning) = &job.partitioning {
-            let mut sizes = vec![0; partitioning.table.segments().len()];
-            blocks
-                .iter()
-                .for_each(|block| sizes[block.segment.index()] += block.bytes.size() as u64);
-            self.announce(job.number, "reduce", Some(sizes.iter().sum()));
-            let order = InOrder::new(|segment| lock(&job.collector).take(segment).map(drop));
-            let reducer = || Ok(job.code.reducer(&job.encode, self.context(&job, 1)));
-            let report = shuffle::reduce(
-                &partitioning.table,
-                blocks,
-                self.store,
-                reducer,
-                |id, segment| {
-                    self.attempt.progress.advance(sizes[id.index()]);
-                    order.add(id.0.into(), segment)
-                },
-            )?;
+            let report = self.reduce(&job, &partitioning.table, blocks, next.as_mut())?;
             received = report.reducers.iter().map(|reducer| reducer.rows).sum();
             self.attempt
                 .conclude(&job.code, partitioning, report, lock(&job.collector).bytes);
@@ -349,7 +336,50 @@ impl<'a> Scheduler<'a> {
                     .zip(job.code.take_measures()),
             );
         }
+        drop(outcome);
+        if let Some(mut next) = next {
+            self.balance(&mut next)?;
+            let started = Instant::now();
+            self.replay(&mut next, 0)?;
+            next.times.map_seconds = started.elapsed().as_secs_f64();
+            self.mapped.insert(next.number, next);
+        }
         Ok(())
+    }
+
+    /// Reduces the `blocks` of `job` into its collector, or into the combiners of the `next` job.
+    fn reduce(
+        &self,
+        job: &Started<'a>,
+        table: &PartitionTable,
+        blocks: Vec<Block>,
+        next: Option<&mut Started<'a>>,
+    ) -> Result<Report, Error> {
+        let mut sizes = vec![0; table.segments().len()];
+        for block in &blocks {
+            sizes[block.segment.index()] += block.bytes.size() as u64;
+        }
+        self.announce(job.number, "reduce", Some(sizes.iter().sum()));
+        let order = InOrder::new(|segment| lock(&job.collector).take(segment).map(drop));
+        let combined = Mutex::default();
+        let next_code = next.as_ref().map(|next| &next.code);
+        let reducer = || {
+            let context = self.context(job, 1);
+            Ok(match next_code {
+                Some(next) => job.code.feeding_reducer(next, &combined, context),
+                None => job.code.reducer(&job.encode, context),
+            })
+        };
+        let report = shuffle::reduce(table, blocks, self.store, reducer, |id, segment| {
+            self.attempt.progress.advance(sizes[id.index()]);
+            order.add(id.0.into(), segment)
+        })?;
+        if let Some(next) = next {
+            let blocks = std::mem::take(&mut *lock(&combined));
+            let chunks = blocks.into_iter().map(|block| block.bytes);
+            next.gathered.insert(0, chunks.collect());
+        }
+        Ok(report)
     }
 }
 

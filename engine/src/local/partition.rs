@@ -4,7 +4,9 @@ use super::{Scheduler, Started};
 use crate::Error;
 use crate::progress::Progress;
 use crate::task::MapOutput;
-use mrql_compiler::plan::{Job, Splitting, WorkKind};
+use mrql_compiler::estimate::EstimateBasis;
+use mrql_compiler::plan::{Branch, Job, Splitting, WorkKind};
+use mrql_formats::SAMPLE_ROW_BYTES;
 use mrql_runtime::statistics::{HeavyKey, Run};
 use mrql_runtime::{Balancer, Block, Effort, ExpectedSize, Partitioner, Partitioning};
 use mrql_runtime::{Layout, SplitPolicy, Statistics};
@@ -28,6 +30,26 @@ fn suffices(last: &Run, balancer: &Balancer, combines: bool) -> bool {
     combines && *bytes < SMALL_SHUFFLE_BYTES || balancer.layout == Layout::Hashes && !needs_cuts
 }
 
+/// How many times larger than their stored `sizes` the inputs of `job` are, in the bytes that a sample is asked in.
+fn compression(job: &Job, sizes: &[u64]) -> f64 {
+    let inflated = |(branch, size): (&Branch, &u64)| match branch.flow.estimates.first() {
+        Some(rows) if rows.basis == EstimateBasis::Metadata && branch.feed.source().is_some() => {
+            rows.rows * SAMPLE_ROW_BYTES as f64
+        }
+        _ => *size as f64,
+    };
+    let all: f64 = job.branches.iter().zip(sizes).map(inflated).sum();
+    all / sizes.iter().sum::<u64>().max(1) as f64
+}
+
+impl Started<'_> {
+    /// Whether each map task is expected to fill a large table, which only one with a core to itself is worth.
+    pub(super) fn has_large_tables(&self) -> bool {
+        let expected = self.partitioning.as_ref().map(|it| it.size.load.bytes);
+        self.code.combines() && expected >= Some(SMALL_SHUFFLE_BYTES)
+    }
+}
+
 impl Scheduler<'_> {
     /// Whether all input of `job` is Parquet or the rows of earlier jobs. Those are read so fast that a sample shows.
     fn reads_columns(&self, job: &Job) -> bool {
@@ -39,16 +61,21 @@ impl Scheduler<'_> {
         })
     }
 
-    /// The partitioning of `job`, and whether its combiners are expected to have large tables.
-    pub(super) fn partition(&self, job: &Started<'_>) -> Result<(Partitioning, bool), Error> {
+    /// The size of each input of `job`.
+    fn input_sizes(&self, job: &Started<'_>) -> Vec<u64> {
+        let size = |(number, branch): (usize, &Branch)| match job.gathered.get(&number) {
+            Some(chunks) if branch.feed.source().is_none() => {
+                chunks.iter().map(|chunk| chunk.size() as u64).sum()
+            }
+            _ => self.size(branch).unwrap_or(PIPE_BYTES),
+        };
+        job.code.job.branches.iter().enumerate().map(size).collect()
+    }
+
+    /// The partitioning of `job`.
+    pub(super) fn partition(&self, job: &Started<'_>) -> Result<Partitioning, Error> {
         let (work, tuning) = (job.code.work(), &self.attempt.config.tuning);
-        let sizes: Vec<u64> = job
-            .code
-            .job
-            .branches
-            .iter()
-            .map(|branch| self.size(branch).unwrap_or(PIPE_BYTES))
-            .collect();
+        let sizes = self.input_sizes(job);
         let total = sizes.iter().sum();
         let per_thread = match &work.kind {
             // Each piece of its only key gets all rows of the right side.
@@ -93,19 +120,16 @@ impl Scheduler<'_> {
             )
         };
         let sample = sample.transpose()?;
-        job.code.take_measures();
-        job.code.warnings.take(None);
-        let sampled = sample.as_ref().map(|sample| sample.projected(1.0));
+        let sampled = sample.as_ref().map(|sample| match sample.is_whole() {
+            true => sample.projected(1.0),
+            false => sample.projected(compression(job.code.job, &sizes)),
+        });
         let input_bytes = if is_tiny { 0 } else { total };
         let size = ExpectedSize::new(sampled, &history, input_bytes, work.combines);
         if tuning.reducers.is_none() && size.load.bytes < ONE_REDUCER_BYTES {
             balancer.reducers = 1;
         }
-        let has_large_tables = work.combines && size.load.bytes >= SMALL_SHUFFLE_BYTES;
-        Ok((
-            balancer.plan(&history, sample, size, self.store)?,
-            has_large_tables,
-        ))
+        Ok(balancer.plan(&history, sample, size, self.store)?)
     }
 
     /// Maps about `bytes` of the job's input, from each branch by its size.
@@ -139,6 +163,8 @@ impl Scheduler<'_> {
                 &Progress::default(),
             );
             blocks.extend(mapped.into_iter().flatten().flatten());
+            job.code.take_measures();
+            job.code.warnings.take(None);
         }
         Ok(blocks)
     }

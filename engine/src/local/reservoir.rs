@@ -1,7 +1,7 @@
 //! Numbers a job's rows as they are collected in order, and keeps only those that a `sample` may take.
 
 use mrql_stdlib::draw;
-use mrql_values::{Arena, Array, Kind, Slots, columnar};
+use mrql_values::{Arena, Array, columnar};
 use std::collections::BinaryHeap;
 
 /// A sample takes the rows whose numbers draw least. Of n rows, about its size times log n are kept on the way.
@@ -41,7 +41,7 @@ impl Reservoir {
             if !kept.is_empty() {
                 let arena = Arena::new();
                 let numbers = Vec::from_iter(kept.iter().map(|row| before + 1 + u64::from(*row)));
-                let numbers = Array::new(Kind::Int, Slots::Words(&numbers), None);
+                let numbers = Array::of_ints(&numbers);
                 let rows = batch.decode(&arena).select(&kept, &arena);
                 columnar::write(&rows.with_columns(&[numbers], &arena), &mut out);
             }

@@ -1,5 +1,6 @@
 //! The ends of map tasks: what becomes of the rows that leave a branch.
 
+mod arrival;
 mod first_row;
 mod hash_aggregate;
 mod key_filter;
@@ -8,6 +9,7 @@ mod shuffle_writer;
 mod top_n;
 mod trial;
 
+pub use arrival::{ArrivalChecker, ArrivalLog};
 pub use first_row::{FirstRow, FirstRowCode};
 pub use hash_aggregate::HashAggregate;
 pub use key_filter::KeyFilter;

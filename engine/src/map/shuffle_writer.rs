@@ -7,7 +7,7 @@ use crate::{Error, Position, places, selection};
 use mrql_compiler::plan::{RecordColumns, ShuffleWork, Splitting, WorkKind};
 use mrql_compiler::syntax::JoinKind;
 use mrql_runtime::{Block, Emitter, Extras, Shape, hash_rows};
-use mrql_values::{Arena, Array, Batch, Kind, Slots, Value};
+use mrql_values::{Arena, Array, Batch, Value};
 
 /// One thread's way into a shuffle.
 pub struct ShuffleWriter<'c> {
@@ -38,10 +38,7 @@ impl<'c> ShuffleWriter<'c> {
             Splitting::ByValues(by) if emitter.wants_spreads() => places(by, &layout.columns()),
             _ => Vec::new(),
         };
-        let bound = match &work.kind {
-            WorkKind::Join { matching, .. } => matching.as_ref().and_then(|it| it.bounds.first()),
-            _ => None,
-        };
+        let bound = work.first_bound();
         Self {
             work,
             shape,
@@ -181,7 +178,7 @@ impl Mapper for ShuffleWriter<'_> {
             // So that a run of equal values can be cut.
             let words = arena.alloc_slice_fill_with(count, |at| (self.position + at as u64).word());
             let at = self.layout.keys.len() + self.layout.order.len();
-            columns.insert(at, Array::new(Kind::Int, Slots::Words(words), None));
+            columns.insert(at, Array::of_ints(words));
             self.position = self.position + count as u64;
         }
         let spreads = (!self.spread_by.is_empty()).then(|| {

@@ -39,7 +39,7 @@ impl Explode {
             };
             let made = [
                 Array::from_values(self.element, elements, own),
-                Array::new(Kind::Int, Slots::Words(indexes), None),
+                Array::of_ints(indexes),
             ];
             next(
                 kept.with_columns(&made[..1 + usize::from(self.has_index)], own),

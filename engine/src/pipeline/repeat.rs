@@ -2,7 +2,7 @@
 
 use crate::Error;
 use crate::Receiver;
-use mrql_values::{Arena, Array, Batch, Kind, Slots};
+use mrql_values::{Arena, Array, Batch};
 
 /// Its rows have the columns `kept`, and then the number of the copy.
 pub struct Repeat {
@@ -23,7 +23,7 @@ impl Repeat {
         let mut flush = |rows: &mut Vec<u32>, copies: &mut Vec<u64>| {
             next(
                 kept.take(rows, own)
-                    .with_columns(&[Array::new(Kind::Int, Slots::Words(copies), None)], own),
+                    .with_columns(&[Array::of_ints(copies)], own),
                 own,
             )?;
             own.reset();

@@ -6,7 +6,7 @@ use crate::aggregate::{
 };
 use crate::context::TaskContext;
 use crate::record::{absent, bundle, content_place, places_in, read_key, unbundle};
-use crate::{Error, selection};
+use crate::{Error, number_groups, selection};
 use mrql_compiler::logical::{Aggregate, AggregateFunction};
 use mrql_compiler::plan::{ShuffleWork, Splitting};
 use mrql_runtime::{Groups, Piece, Reducer, Rows, SegmentWriter, Shape};
@@ -48,12 +48,8 @@ impl<'c> AggregateReducer<'c> {
 
     /// Adds `rows` to the aggregator's last group, and to new ones after it.
     fn absorb<'a>(&mut self, rows: Rows<'a>, arena: &'a Arena) -> Result<(), Error> {
-        let mut count = self.aggregator.groups() as u32;
-        let groups = &*arena.alloc_slice_fill_iter(rows.starts.iter().map(|starts| {
-            count += u32::from(*starts);
-            count - 1
-        }));
-        self.aggregator.grow(count as usize);
+        let groups = number_groups(rows.starts, self.aggregator.groups() as u32, arena);
+        self.aggregator.grow(groups[groups.len() - 1] as usize + 1);
         let content = content_place(self.shape, self.work);
         // The word of a null is 0.
         let contents = rows.column(content, arena).words();
@@ -243,5 +239,9 @@ impl Reducer for AggregateReducer<'_> {
         (self.aggregator).merge_summaries(summaries.into_iter().flatten())?;
         self.aggregator.make_room()?;
         self.write_one(key, &known, out)
+    }
+
+    fn finish(&mut self) -> Result<(), Error> {
+        self.output.finish()
     }
 }

@@ -7,7 +7,7 @@ use super::ReduceOutput;
 use crate::context::TaskContext;
 use crate::hash_join::{BuiltColumn, Matcher, MatcherCode, RangeIndex, Sides};
 use crate::record::SIDE_ORDER;
-use crate::{Error, places, selection};
+use crate::{Error, number_groups, places, selection};
 use mrql_compiler::logical::Inequality;
 use mrql_compiler::plan::ShuffleWork;
 use mrql_compiler::syntax::JoinKind;
@@ -135,11 +135,8 @@ impl<'c> JoinReducer<'c> {
         out: &mut SegmentWriter,
     ) -> Result<(), Error> {
         // The group that goes on from the last batch is 0.
-        let mut last = 0;
-        let groups = &*arena.alloc_slice_fill_iter(rows.starts.iter().map(|starts| {
-            last += u32::from(*starts);
-            last
-        }));
+        let groups = number_groups(rows.starts, 1, arena);
+        let last = groups[groups.len() - 1];
         let orders = rows.column(self.keys.len(), arena).words();
         let side = |side: usize, is_chosen: &dyn Fn(usize) -> bool| {
             let is_own = |row| orders[row] == SIDE_ORDER[side] as u64 && is_chosen(row);
@@ -153,15 +150,16 @@ impl<'c> JoinReducer<'c> {
             }
         };
         let mut left = side(0, &|_| true);
-        // Only a full join gets right rows with a null key. They match nothing.
-        let keys = rows.columns(
-            &self.keys[..usize::from(self.kind == JoinKind::Full) * self.keys.len()],
-            arena,
-        );
-        let has_key = |row| keys.columns().iter().all(|key| !key.is_null(row));
-        let (mut right, keyless) = (side(1, &has_key), side(1, &|row| !has_key(row)));
-        self.write_alone(1, keyless.rows, keyless.is_matched, out)?;
-
+        let mut right = if self.kind == JoinKind::Full {
+            // Only this kind gets right rows with a null key. They match nothing.
+            let keys = rows.columns(&self.keys, arena);
+            let has_key = |row| keys.columns().iter().all(|key| !key.is_null(row));
+            let [keyed, keyless] = [side(1, &has_key), side(1, &|row| !has_key(row))];
+            self.write_alone(1, keyless.rows, keyless.is_matched, out)?;
+            keyed
+        } else {
+            side(1, &|_| true)
+        };
         self.match_held(&mut left, arena, out)?;
         self.match_sides(&mut left, &mut right, out)?;
         self.write_alone(0, left.rows, left.is_matched, out)?;
@@ -363,5 +361,9 @@ impl Reducer for JoinReducer<'_> {
                 self.join_batch(rows, arena, out)
             })?;
         self.release(out)
+    }
+
+    fn finish(&mut self) -> Result<(), Error> {
+        self.output.finish()
     }
 }

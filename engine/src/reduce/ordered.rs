@@ -197,4 +197,8 @@ impl Reducer for OrderedReducer<'_> {
             out,
         )
     }
+
+    fn finish(&mut self) -> Result<(), Error> {
+        self.output.finish()
+    }
 }

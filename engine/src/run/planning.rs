@@ -24,16 +24,16 @@ pub struct Compiled {
     pub may_need_floats: bool,
 }
 
-/// Checks and plans `tree`. The sides of joins in `overflows` get no join table.
+/// Checks and plans `tree`. It takes nothing for granted of the steps that have been `mispredicted`.
 pub fn compile(
     tree: &syntax::Program,
     config: &Config,
     library: &Library,
     catalog: &Catalog,
-    overflows: &[StepId],
+    mispredicted: &[StepId],
 ) -> Result<Compiled, Need> {
     let checked = check::check(tree, &config.script, library, catalog.schemas())?;
-    let make_plan = |program| make_plan(program, config, library, catalog, overflows);
+    let make_plan = |program| make_plan(program, config, library, catalog, mispredicted);
     let (survey, surveying) = checked.survey.unzip();
     let plan = Plan {
         survey: surveying.map(|program| make_plan(program).into()),
@@ -60,7 +60,7 @@ fn make_plan(
     config: &Config,
     library: &Library,
     catalog: &Catalog,
-    overflows: &[StepId],
+    mispredicted: &[StepId],
 ) -> Plan {
     let Config {
         tuning, placement, ..
@@ -89,7 +89,7 @@ fn make_plan(
         tuning,
         placement: *placement,
         estimator: &estimator,
-        overflows,
+        mispredicted,
     };
     for (_, rule) in rules::RULES {
         rule(&mut program, &context);
@@ -100,6 +100,6 @@ fn make_plan(
     }
     Plan {
         query,
-        ..plan::cut(program, schemas, tuning, &estimator)
+        ..plan::cut(program, &context)
     }
 }

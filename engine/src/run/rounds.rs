@@ -52,8 +52,8 @@ pub struct Rounds {
     tree: syntax::Program,
     /// Whether nothing has been learnt since that plan was made.
     is_current: bool,
-    /// The sides of joins that have proved too large for a join table.
-    overflows: Vec<StepId>,
+    /// See [`RuleContext::mispredicted`](mrql_compiler::rules::RuleContext::mispredicted).
+    mispredicted: Vec<StepId>,
     /// The value that has ended the last attempt, until the chunks after it have been looked at.
     misfit: Option<(usize, Widening)>,
     /// Whether the sources have been read as far as the plan calls for before its first attempt.
@@ -72,7 +72,7 @@ impl Rounds {
             compile_seconds: 0.0,
             tree,
             is_current: false,
-            overflows: Vec::new(),
+            mispredicted: Vec::new(),
             misfit: None,
             has_looked_ahead: false,
             sampled_sources: 0,
@@ -99,7 +99,7 @@ impl Rounds {
             }
             match attempt(self)? {
                 Ending::Done(result) => return Ok(result),
-                Ending::Restart(Restart::Replan(side)) => self.overflows.push(StepId(side)),
+                Ending::Restart(Restart::Replan(step)) => self.mispredicted.push(StepId(step)),
                 Ending::Restart(Restart::Widen(source, widening)) => {
                     self.catalog
                         .update(source, |source| source.widen(&widening))?;
@@ -143,7 +143,7 @@ impl Rounds {
                 return Ok(false);
             }
         }
-        let mistake = match compile(tree, config, library, catalog, &self.overflows) {
+        let mistake = match compile(tree, config, library, catalog, &self.mispredicted) {
             Ok(compiled) => {
                 self.compiled = compiled;
                 return Ok(true);

@@ -7,7 +7,7 @@ use mrql_compiler::plan::Branch;
 use mrql_formats::RowFilter;
 use mrql_runtime::Block;
 use mrql_values::warnings::WarningLog;
-use mrql_values::{Arena, Array, Batch, Kind, Slots};
+use mrql_values::{Arena, Array, Batch};
 use std::ops::Range;
 
 /// One thread's way through one branch. [`JobCode::map_task`](super::JobCode::map_task) makes it.
@@ -150,10 +150,7 @@ impl<'c> MapTask<'c> {
                     "a file is too long for its positions".to_owned(),
                 ));
             }
-            rows = rows.with_columns(
-                &[Array::new(Kind::Int, Slots::Words(positions), None)],
-                arena,
-            );
+            rows = rows.with_columns(&[Array::of_ints(positions)], arena);
         }
         Ok(rows)
     }

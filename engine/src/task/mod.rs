@@ -2,10 +2,12 @@
 
 mod input;
 mod map_task;
+mod reduce_task;
 mod unrouted;
 
 pub use input::MapInput;
 pub use map_task::MapTask;
+pub use reduce_task::ReduceTask;
 
 use crate::aggregate::AggregatorCode;
 use crate::context::TaskContext;
@@ -13,27 +15,25 @@ use crate::groups::{GroupTable, KeyCode};
 use crate::hash_join::{JoinTables, MatcherCode};
 use crate::lock;
 use crate::map::{
-    Deliver, Expectation, FirstRow, FirstRowCode, HashAggregate, KeyFilter, Mapper, RowWriter,
-    ShuffleWriter, TopN,
+    ArrivalChecker, ArrivalLog, Deliver, Expectation, FirstRow, FirstRowCode, HashAggregate,
+    KeyFilter, Mapper, RowWriter, ShuffleWriter, TopN,
 };
 use crate::pipeline::{Lowering, Pipeline, PipelineCode, ScanFilter, ScanFilterCode};
 use crate::record::{self, read_key};
-use crate::reduce::{AggregateReducer, JoinReducer, OrderedReducer, ReduceOutput};
 use crate::routine::CodeMaker;
 use crate::sink::Encode;
 use crate::window::WindowCode;
 use crate::{Error, Position};
 use mrql_compiler::logical::Body;
-use mrql_compiler::plan::{Branch, BranchInput, Job, Measure, Plan, ShuffleWork, WorkKind};
-use mrql_compiler::{Library, Tuning};
-use mrql_runtime::partition::SegmentId;
-use mrql_runtime::statistics::{RowCounts, StepCounts};
-use mrql_runtime::{
-    Balancer, Effort, Emitter, GroupOrder, Groups, PartitionTable, Piece, Reducer, SegmentWriter,
-    Shape,
+use mrql_compiler::plan::{
+    ArrivalCheck, Branch, BranchInput, Job, Measure, Plan, ShuffleWork, WorkKind,
 };
+use mrql_compiler::{Library, Tuning};
+use mrql_runtime::statistics::{RowCounts, StepCounts};
+use mrql_runtime::{Balancer, Effort, Emitter, PartitionTable, Shape};
 use mrql_values::Arena;
 use mrql_values::warnings::WarningLog;
+use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// A table gets its size from history if groups had so many rows, and if it stays within its limit at this size each.
@@ -61,6 +61,7 @@ pub struct JobCode<'p> {
     pub warnings: WarningLog,
     /// For a shuffled join whose sides are mapped in one process, one after the other.
     pub(crate) key_filter: Option<KeyFilter>,
+    arrival: Mutex<ArrivalLog>,
     /// For each branch.
     scan_filters: Vec<ScanFilterCode>,
     /// For each branch, and then for the steps after the shuffle.
@@ -172,6 +173,7 @@ impl<'p> JobCode<'p> {
             maker,
             warnings: WarningLog::default(),
             key_filter: None,
+            arrival: Mutex::default(),
             scan_filters,
             pipelines,
             keys,
@@ -219,7 +221,7 @@ impl<'p> JobCode<'p> {
         let has_position = feed
             .source()
             .is_some_and(|source| flow.inputs.last() == Some(&source.scan.position));
-        let mapper = match output {
+        let mut mapper = match output {
             MapOutput::Shuffle(table) => self.shuffle_mapper(
                 *side,
                 Emitter::new(table, context.store),
@@ -239,6 +241,10 @@ impl<'p> JobCode<'p> {
                 context.store,
             )),
         };
+        if let Some(check) = self.arrival_check() {
+            let log = matches!(output, MapOutput::Shuffle(_)).then_some(&self.arrival);
+            mapper = Box::new(ArrivalChecker::new(check, log, mapper));
+        }
         MapTask {
             columns: 0..flow.inputs.len() - usize::from(has_position),
             has_position,
@@ -251,6 +257,10 @@ impl<'p> JobCode<'p> {
             mapper,
             warnings: &self.warnings,
         }
+    }
+
+    fn arrival_check(&self) -> Option<&'p ArrivalCheck> {
+        self.job.shuffle.as_ref()?.work.arrival.as_ref()
     }
 
     fn unrouted(&self, context: TaskContext<'_>) -> Emitter<'static> {
@@ -327,47 +337,6 @@ impl<'p> JobCode<'p> {
         }
     }
 
-    /// The reducer of one task, whose rows `encode` writes.
-    pub fn reducer<'c>(
-        &'c self,
-        encode: &'c Encode,
-        context: TaskContext<'c>,
-    ) -> impl Reducer<Error = Error> + 'c {
-        let (work, output) = (
-            self.work(),
-            ReduceOutput {
-                pipeline: Pipeline::new(&self.pipelines[self.job.branches.len()], context),
-                encode,
-            },
-        );
-        AnyReducer(
-            &self.warnings,
-            match (&work.kind, &self.aggregates) {
-                (WorkKind::Join { kind, matching, .. }, _) => Box::new(JoinReducer::new(
-                    (work, &self.shape),
-                    (*kind, matching.as_ref().map_or(&[], |it| &it.bounds)),
-                    self.matcher.as_ref(),
-                    output,
-                    context,
-                )),
-                (WorkKind::Ordered { body, carried }, _) => Box::new(OrderedReducer::new(
-                    (work, &self.shape),
-                    body,
-                    carried,
-                    &self.windows,
-                    output,
-                    context,
-                )),
-                (WorkKind::Aggregate(_), code) => Box::new(AggregateReducer::new(
-                    (work, &self.shape),
-                    code.as_ref().expect("aggregates have code"),
-                    output,
-                    context,
-                )),
-            },
-        )
-    }
-
     /// A key of its shuffle, as users would write it.
     pub fn label(&self, key: &[u8]) -> String {
         let arena = Arena::new();
@@ -395,6 +364,9 @@ impl<'p> JobCode<'p> {
                 |job| filter.map_or(1.0, |filter| filter.passed_share(job)),
                 &mut all,
             );
+        }
+        if let Some(check) = self.arrival_check() {
+            all.insert(check.step.0, lock(&self.arrival).sortedness.counts());
         }
         for join in self.job.hash_joins() {
             all.insert(join.step.of_table(join.side).0, tables[&join.job].counts());
@@ -435,40 +407,4 @@ impl<'p> JobCode<'p> {
             })
             .collect()
     }
-}
-
-struct AnyReducer<'c>(&'c WarningLog, Box<dyn Reducer<Error = Error> + 'c>);
-
-impl Reducer for AnyReducer<'_> {
-    type Error = Error;
-
-    fn reduce(&mut self, groups: &mut Groups, out: &mut SegmentWriter) -> Result<(), Error> {
-        self.0
-            .record(number(groups.segment), || self.1.reduce(groups, out))
-    }
-
-    fn group_order(&self) -> GroupOrder {
-        GroupOrder::Any
-    }
-
-    fn survey(&mut self, piece: &mut Groups) -> Result<Vec<u8>, Error> {
-        self.0
-            .record(number(piece.segment), || self.1.survey(piece))
-    }
-
-    fn stitch(
-        &mut self,
-        key: &[u8],
-        pieces: &[Piece],
-        index: usize,
-        out: &mut SegmentWriter,
-    ) -> Result<(), Error> {
-        self.0.record(number(Some(pieces[index].segment)), || {
-            self.1.stitch(key, pieces, index, out)
-        })
-    }
-}
-
-fn number(segment: Option<SegmentId>) -> u64 {
-    segment.map_or(0, |segment| segment.0.into())
 }

@@ -129,12 +129,3 @@ impl WindowCode {
         }
     }
 }
-
-/// The group of each row, where `open` groups came before.
-fn number_groups(starts: &[bool], mut open: u32) -> Vec<u32> {
-    let next = |starts: &bool| {
-        open += u32::from(*starts);
-        open - 1
-    };
-    starts.iter().map(next).collect()
-}

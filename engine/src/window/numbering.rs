@@ -42,7 +42,7 @@ impl WindowEvaluator for RowNumber {
             number as u64
         }));
         self.0 = number;
-        Ok(Array::new(Kind::Int, Slots::Words(numbers), None))
+        Ok(Array::of_ints(numbers))
     }
 }
 
@@ -100,7 +100,7 @@ impl WindowEvaluator for Rank {
                 rank as u64
             }));
         (self.rows, self.rank) = (count, rank);
-        Ok(Array::new(Kind::Int, Slots::Words(ranks), None))
+        Ok(Array::of_ints(ranks))
     }
 }
 

@@ -1,10 +1,10 @@
 //! `running` of a compiled aggregate: its compiled step and result, in one loop over the batch.
 
+use super::WindowEvaluator;
 use super::spill_queue::values;
-use super::{WindowEvaluator, number_groups};
-use crate::Error;
 use crate::aggregate::{AggregatorCode, CompiledAggregates};
 use crate::context::TaskContext;
+use crate::{Error, number_groups};
 use mrql_values::{Arena, Array, Batch, row};
 
 /// Between batches, group 0 is the open one.
@@ -20,12 +20,13 @@ impl<'c> Running<'c> {
     fn with_groups<T>(
         &mut self,
         starts: &[bool],
+        arena: &Arena,
         work: impl FnOnce(&mut CompiledAggregates<'c>, &[u32]) -> T,
     ) -> T {
-        let groups = number_groups(starts, 1);
+        let groups = number_groups(starts, 1, arena);
         let last = groups.last().copied().unwrap_or(0);
         self.0.states.resize(last as usize + 1);
-        let done = work(&mut self.0, &groups);
+        let done = work(&mut self.0, groups);
         self.0.states.copy(Some(last), 0);
         self.0.states.resize(1);
         done
@@ -40,7 +41,7 @@ impl WindowEvaluator for Running<'_> {
         rows: Batch<'a>,
         arena: &'a Arena,
     ) -> Result<(), Error> {
-        self.with_groups(starts, |compiled, groups| {
+        self.with_groups(starts, arena, |compiled, groups| {
             compiled.step(groups, rows, arena)
         })
     }
@@ -69,7 +70,7 @@ impl WindowEvaluator for Running<'_> {
         rows: Batch<'a>,
         arena: &'a Arena,
     ) -> Result<Array<'a>, Error> {
-        self.with_groups(starts, |compiled, groups| {
+        self.with_groups(starts, arena, |compiled, groups| {
             Ok(compiled.running(groups, rows, arena)?.columns()[0])
         })
     }

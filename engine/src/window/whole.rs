@@ -1,11 +1,11 @@
 //! An aggregate of the whole group, in each of its rows.
 
+use super::WindowEvaluator;
 use super::spill_queue::SpillQueue;
-use super::{WindowEvaluator, number_groups};
-use crate::Error;
 use crate::aggregate::{Aggregator, AggregatorCode};
 use crate::context::TaskContext;
 use crate::record::unbundle;
+use crate::{Error, number_groups};
 use mrql_values::{Arena, Array, Batch, Constant, Kind};
 
 pub struct Whole<'c> {
@@ -28,12 +28,12 @@ impl<'c> Whole<'c> {
     }
 
     fn add<'a>(&mut self, starts: &[bool], rows: Batch<'a>, arena: &'a Arena) -> Result<(), Error> {
-        let groups = number_groups(starts, self.aggregator.groups() as u32);
+        let groups = number_groups(starts, self.aggregator.groups() as u32, arena);
         let Some(last) = groups.last() else {
             return Ok(());
         };
         self.aggregator.grow(*last as usize + 1);
-        self.aggregator.add(&groups, rows, arena)
+        self.aggregator.add(groups, rows, arena)
     }
 
     fn end_groups(&mut self, arena: &Arena) -> Result<(), Error> {
@@ -87,7 +87,7 @@ impl WindowEvaluator for Whole<'_> {
         _: Batch<'a>,
         arena: &'a Arena,
     ) -> Result<Array<'a>, Error> {
-        let groups = number_groups(starts, u32::from(!starts[0]));
+        let groups = number_groups(starts, u32::from(!starts[0]), arena);
         let open = self.open.as_ref().filter(|_| !starts[0]);
         let mut open = open.map(|open| open.value(arena));
         let count = groups[groups.len() - 1] as usize + 1;
@@ -95,6 +95,6 @@ impl WindowEvaluator for Whole<'_> {
             open.take().map_or_else(|| self.results.next(arena), Ok)
         })?;
         self.open = Some(results.get(count - 1).into());
-        Ok(results.take(arena.alloc_slice_copy(&groups), arena))
+        Ok(results.take(groups, arena))
     }
 }

@@ -39,13 +39,13 @@ fn before_and_after(rule: &str, query: &str) -> String {
             tuning,
             placement: Placement::Local,
             estimator: &estimator,
-            overflows: &[],
+            mispredicted: &[],
         };
         RULES
             .iter()
             .filter(|(name, _)| *name != left_out)
             .for_each(|(_, rule)| rule(&mut program, &context));
-        plan::cut(program, schemas, tuning, &estimator).to_string()
+        plan::cut(program, &context).to_string()
     });
     assert_ne!(before, after);
     format!("{query}\n\nwithout {rule}:\n{before}\nwith it:\n{after}")

@@ -234,3 +234,100 @@ fn a_frame_takes_no_more_of_the_budget_than_its_rows_and_a_state_for_each() {
         assert_eq!(run(request).unwrap().text(), "[9000]", "{window}");
     }
 }
+
+/// A table of 20,000 rows of 50 keys, whose column `t` has these values.
+fn events(time: impl Fn(i64) -> String) -> String {
+    let rows = (0..20_000).map(|at| format!("{},{},{at}\n", at * 7 % 50, time(at)));
+    format!("k,t,id\n{}", String::from_iter(rows))
+}
+
+#[test]
+fn history_shortens_the_order_of_sorted_input_and_any_other_input_gives_the_same_rows() {
+    let strict = events(|at| at.to_string());
+    let tied = events(|at| (at / 200).to_string());
+    let one_late = events(|at| if at == 15_000 { 3 } else { at }.to_string());
+    let one_null = events(|at| {
+        if at == 9 {
+            String::new()
+        } else {
+            at.to_string()
+        }
+    });
+    let reversed = events(|at| (-at).to_string());
+    let lag = "from t group by k order by t window before = lag(id) select id, before";
+    let all_rows = "from t group by k order by t desc";
+    for (query, checks) in [
+        (lag, [true, true, true, false, true, false, true, false]),
+        (
+            all_rows,
+            [true, false, true, false, true, false, true, false],
+        ),
+    ] {
+        let folder = Folder::with(&[("u.csv", "k\n1"), ("w.csv", "k\n1")]);
+        let remembering = Tuning {
+            history: Some(folder.0.path().join("history")),
+            ..Tuning::default()
+        };
+        let days = [
+            &strict, &tied, &strict, &one_late, &strict, &one_null, &strict, &reversed,
+        ];
+        for (day, is_checked_next) in days.into_iter().zip(checks) {
+            std::fs::write(folder.0.path().join("t.csv"), day).unwrap();
+            let (_, plain) = with(&folder, query, Tuning::default());
+            let (_, after_another_day) = with(&folder, query, remembering.clone());
+            let (plan, again) = with(&folder, query, remembering.clone());
+            assert!(after_another_day.rows() == plain.rows() && again.rows() == plain.rows());
+            assert_eq!(plan.contains("t ascends"), is_checked_next, "{plan}");
+        }
+    }
+}
+
+#[test]
+fn a_reduce_that_feeds_the_next_combiner_gives_the_rows_of_two_jobs() {
+    let folder = tables();
+    for query in [
+        "from t group by k order by a window before = lag(a % 3) count by before",
+        "from t count by k, a aggregate count(), median(a), count_distinct(k)",
+        "from t count by a sort by count desc, a limit 7",
+        "from t where false count by k aggregate count(), sum(count)",
+        "from t order by a window r = rank() group by r % 10 aggregate sum(r)",
+    ] {
+        let apart = Tuning {
+            combines: false,
+            ..Tuning::default()
+        };
+        let (_, expected) = with(&folder, query, apart);
+        for tuning in [Tuning::default(), shuffled()] {
+            assert!(
+                with(&folder, query, tuning).1.rows() == expected.rows(),
+                "{query}"
+            );
+        }
+    }
+}
+
+#[test]
+fn the_quantiles_of_a_group_that_is_packed_are_exact() {
+    let count = 300_001;
+    let rows =
+        (0..count).map(|at: i64| format!("{},{}\n", at * 7919 % count - 1000, at % 3000 / 2999));
+    let folder = Folder::with(&[("t.csv", &format!("v,rare\n{}", String::from_iter(rows)))]);
+    let quantiles =
+        "aggregate a = quantile(v, 0), b = median(v), c = quantile(v, 0.99999), d = quantile(v, 1)";
+    assert_eq!(
+        folder.rows(&format!(
+            "from 't.csv' {quantiles} select int(a), int(b), int(c), int(d)"
+        )),
+        "[-1000,149000,298997,299000]"
+    );
+    let by_group = format!("from 't.csv' group by rare {quantiles}");
+    let [roomy, spilling] = [Tuning::default(), shuffled()].map(|tuning| {
+        let mut request = folder.request(&by_group);
+        request.tuning = Tuning {
+            memory: tuning.memory.max(2 << 20),
+            ..tuning
+        };
+        run(request).unwrap()
+    });
+    assert!(roomy.rows() == spilling.rows());
+}

@@ -26,4 +26,4 @@ pub use parse::{
     Envelopes, Framing, KeyRules, Lookback, Parser, QuotedFraming, Reason, RecordFraming, Reject,
     Rows, Spans, closing_quote, drop_returns, keep, lines_from_end,
 };
-pub use scan::{Chunk, Coverage, Nature, Scan};
+pub use scan::{Chunk, Coverage, Nature, SAMPLE_ROW_BYTES, Scan};

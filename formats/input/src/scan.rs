@@ -22,6 +22,9 @@ pub enum Nature {
     Table,
 }
 
+/// A sample's size is given in bytes of text. This is what a row of a columnar format is taken to weigh.
+pub const SAMPLE_ROW_BYTES: u64 = 100;
+
 /// How much of the input a pass reads.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Coverage {

@@ -27,9 +27,10 @@ const KEYS_IN_PROFILE: usize = 20;
 pub struct Partitioning {
     /// The table.
     pub table: PartitionTable,
+    /// What its segments were sized for.
+    pub size: ExpectedSize,
     partitioner: Partitioner,
     basis: Basis,
-    segments_basis: Basis,
     drift: Option<f64>,
     forecast: Forecast,
     expected: Vec<f64>,
@@ -112,7 +113,7 @@ impl Balancer {
             table,
             partitioner,
             basis,
-            segments_basis: size.based_on,
+            size,
             drift,
             forecast,
             expected,
@@ -161,7 +162,7 @@ impl Partitioning {
             predicted_shares: self.expected.clone(),
             heaviest_keys: heaviest_keys.collect(),
             distinct_keys: statistics.keys,
-            segments_based_on: self.segments_basis,
+            segments_based_on: self.size.based_on,
         };
         let run = Run::new(&profile, statistics);
         (profile, run)

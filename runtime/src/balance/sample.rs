@@ -48,6 +48,11 @@ impl Sample {
         self.statistics.rows
     }
 
+    /// Whether it is of all the input.
+    pub fn is_whole(&self) -> bool {
+        self.scale == 1.0
+    }
+
     /// What an input of `times` the sampled one would make, if no combiner shrank it further.
     pub fn projected(&self, times: f64) -> Load {
         let [rows, bytes] = [self.statistics.rows, self.statistics.bytes]

@@ -41,7 +41,7 @@ fn put_byte(byte: u8, out: &mut Bytes) {
 
 #[inline(always)]
 fn put_numbers(words: &[u64], number: impl Fn(u64) -> u64, out: &mut Bytes) {
-    let frame = Frame::of(words.iter().map(|word| number(*word)));
+    let frame = Frame::of(words, |word| number(*word));
     frame.write(
         words,
         |word| number(*word),
@@ -70,7 +70,6 @@ impl BlockWriter {
         for column in &buffer.columns {
             self.put_column(column, rows, start);
         }
-        self.out.grow(narrow::SLACK).fill(0);
         self.out.as_slice()
     }
 
@@ -218,39 +217,44 @@ impl RowBuffer {
                 let flags = take(block, rows).iter();
                 column.nulls.extend(flags.map(|flag| *flag != 0));
             }
-            match column.form {
-                Form::Number => column.words.extend(narrow::read(block, rows)),
-                _ => take_text(block, rows, column),
+            column.words.resize(before + rows, 0);
+            narrow::read(block, &mut column.words[before..]);
+            if column.form != Form::Number {
+                take_text(block, before, column, &mut self.starts);
             }
         }
         self.end_rows(rows);
     }
 }
 
-fn take_text(block: &mut &[u8], rows: usize, column: &mut ColumnBuffer) {
-    let (lengths, before) = (narrow::read(block, rows), column.words.len());
-    let mut end = column.heap.as_slice().len();
+/// Takes the texts of the rows from `first` on, whose words are their lengths so far.
+fn take_text(block: &mut &[u8], first: usize, column: &mut ColumnBuffer, starts: &mut Vec<u64>) {
+    let words = &mut column.words[first..];
+    let base = column.heap.as_slice().len();
     if take(block, 1)[0] != 0 {
-        column
-            .words
-            .extend(lengths.map(|it| span(end, it as usize)));
-        let spans = column.words[before..].iter_mut();
-        spans
-            .zip(narrow::read(block, rows))
-            .for_each(|(span, start)| *span += start);
+        starts.resize(words.len(), 0);
+        narrow::read(block, starts);
+        for (word, start) in words.iter_mut().zip(starts) {
+            *word = span(base + *start as usize, *word as usize);
+        }
     } else {
-        column.words.extend(lengths.map(|length| {
-            end += length as usize;
-            span(end - length as usize, length as usize)
-        }));
+        let mut start = base;
+        for word in words.iter_mut() {
+            let length = *word as usize;
+            *word = span(start, length);
+            start += length;
+        }
     }
     let count = take_word(block) as usize;
     let text = take(block, count);
     column.heap.push(text);
     column.heap.check_size();
     if column.form == Form::Text && !text.is_ascii() {
-        let is_text = |span: &u64| str::from_utf8(column.heap.get(*span)).is_ok();
-        let spans = &column.words[before..];
-        assert!(spans.iter().all(is_text), "the text of a block is UTF-8");
+        let text = str::from_utf8(text).expect("the text of a block is UTF-8");
+        let is_whole = |span: &u64| {
+            let start = bytes::start(*span) - base;
+            text.get(start..start + bytes::length(*span)).is_some()
+        };
+        assert!(words.iter().all(is_whole), "a text has whole characters");
     }
 }

@@ -4,7 +4,8 @@ use super::bytes::{self, span};
 use super::{ColumnBuffer, Extras, Form, RowBuffer, Shape};
 use crate::hash::hash;
 use mrql_values::key::{self, Direction, Prefix, float_order, mix};
-use mrql_values::{Arena, Batch, Kind, Type};
+use mrql_values::simd::widest;
+use mrql_values::{Arena, Batch, Kind, Type, narrow};
 use std::ops::Range;
 
 /// What the hash of a key starts from, and what stands for a null in it. Both are part of the history format, as is
@@ -15,24 +16,35 @@ const NULL_WORD: u64 = 0xA076_1D64_78BD_642F;
 const SHORT: usize = 16;
 
 impl ColumnBuffer {
-    fn mix_into(&self, hashes: &mut [u64]) {
-        let (rows, is_absent) = (hashes.iter_mut().zip(&self.words), self.is_absent());
-        match self.form {
-            Form::Number => rows.for_each(|(hash, word)| *hash = mix(*hash, *word)),
-            _ => rows.for_each(|(hash, span)| *hash = self.mix_text(*hash, *span)),
-        }
+    /// Mixes the value of each of `rows` into its one of `hashes`.
+    #[inline(always)]
+    fn mix_into(&self, rows: impl Iterator<Item = usize> + Clone, hashes: &mut [u64]) {
         // The word or the text of a null is the same in all rows, so it only has to be told apart from the value.
-        if is_absent {
-            hashes.iter_mut().for_each(|hash| {
-                let empty = match self.form {
-                    Form::Number => mix(*hash, 0),
-                    _ => self.mix_text(*hash, 0),
-                };
-                *hash = empty ^ NULL_WORD;
-            });
+        if self.is_absent() {
+            for hash in hashes {
+                *hash = NULL_WORD
+                    ^ match self.form {
+                        Form::Number => mix(*hash, 0),
+                        _ => self.mix_text(*hash, 0),
+                    };
+            }
+            return;
         }
-        for (hash, is_null) in hashes.iter_mut().zip(&self.nulls) {
-            *hash ^= NULL_WORD * u64::from(*is_null);
+        let words = self.words.as_slice();
+        let pairs = hashes.iter_mut().zip(rows.clone());
+        if self.form == Form::Number {
+            for (hash, row) in pairs {
+                *hash = mix(*hash, words[row]);
+            }
+        } else {
+            for (hash, row) in pairs {
+                *hash = self.mix_text(*hash, words[row]);
+            }
+        }
+        if !self.nulls.is_empty() {
+            for (hash, row) in hashes.iter_mut().zip(rows) {
+                *hash ^= NULL_WORD * u64::from(self.nulls[row]);
+            }
         }
     }
 
@@ -104,12 +116,16 @@ impl ColumnBuffer {
         shared.map_or(0, <[u8]>::len)
     }
 
+    #[inline(always)]
     fn extend_prefixes(&self, rows: &[u32], prefixes: &mut [Prefix]) {
         #[inline(always)]
         fn each(it: &ColumnBuffer, rows: &[u32], to: &mut [Prefix], of: impl Fn(u64) -> Prefix) {
             let (rows, words) = (to.iter_mut().zip(rows), it.words.as_slice());
-            if it.nulls.is_empty() && !it.is_absent() {
-                return rows.for_each(|(to, row)| *to = to.then(of(words[*row as usize])));
+            if !it.has_nulls() {
+                for (prefix, row) in rows {
+                    *prefix = prefix.then(of(words[*row as usize]));
+                }
+                return;
             }
             for (prefix, row) in rows {
                 *prefix = prefix.then(match it.is_null(*row) {
@@ -133,11 +149,56 @@ impl ColumnBuffer {
 impl RowBuffer {
     /// Replaces `hashes` by that of each row's key: the same on every machine.
     pub fn hash_keys(&self, hashes: &mut Vec<u64>) {
+        self.hash_keys_of(0..self.rows, hashes);
+    }
+
+    /// The same for some `rows`.
+    pub fn hash_keys_of(
+        &self,
+        rows: impl ExactSizeIterator<Item = usize> + Clone,
+        hashes: &mut Vec<u64>,
+    ) {
         hashes.clear();
-        hashes.resize(self.rows, SEED);
+        hashes.resize(rows.len(), SEED);
         for column in &self.columns[self.keys.clone()] {
-            column.mix_into(hashes);
+            widest(
+                #[inline(always)]
+                || column.mix_into(rows.clone(), hashes),
+            );
         }
+    }
+
+    /// Whether all its rows have one key.
+    pub fn has_one_key(&self) -> bool {
+        self.are_equal(&self.keys, (1..self.rows).map(|row| (row, 0)))
+    }
+
+    /// Replaces `packed` by each row's key as one word, and says whether the keys are numbers whose ranges allow that.
+    pub fn pack_keys(&self, packed: &mut Vec<u64>) -> bool {
+        let columns = &self.columns[self.keys.clone()];
+        let is_plain = |it: &ColumnBuffer| it.form == Form::Number && !it.has_nulls();
+        if !columns.iter().all(is_plain) {
+            return false;
+        }
+        packed.clear();
+        packed.resize(self.rows, 0);
+        let mut used = 0;
+        for column in columns {
+            let (least, bits) = narrow::range(&column.words, |word| *word);
+            used += bits;
+            if used > u64::BITS {
+                return false;
+            }
+            widest(
+                #[inline(always)]
+                || {
+                    for (key, word) in packed.iter_mut().zip(&column.words) {
+                        *key = key.unbounded_shl(bits) | word.wrapping_sub(least);
+                    }
+                },
+            );
+        }
+        true
     }
 
     /// Whether the two rows of each pair are equal in `columns`.
@@ -167,7 +228,10 @@ impl RowBuffer {
             if prefixes.iter().all(|prefix| prefix.length == 8) {
                 return;
             }
-            column.extend_prefixes(rows, prefixes);
+            widest(
+                #[inline(always)]
+                || column.extend_prefixes(rows, prefixes),
+            );
         }
     }
 }

@@ -54,6 +54,8 @@ pub(crate) struct RowBuffer {
     pub rows: usize,
     /// Only a hint at the order of the input, and kept only if there is an order to sort by.
     pub runs: Vec<Run>,
+    /// Where the texts of the last block started. It is kept for its memory.
+    starts: Vec<u64>,
 }
 
 impl RowBuffer {
@@ -73,6 +75,7 @@ impl RowBuffer {
             order: shape.keys.len()..shape.keys.len() + shape.order.len(),
             rows: 0,
             runs: Vec::new(),
+            starts: Vec::new(),
         }
     }
 

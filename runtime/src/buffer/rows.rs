@@ -1,6 +1,6 @@
 //! Rows as a reducer gets them.
 
-use super::{RowBuffer, Shape, hash_rows};
+use super::{RowBuffer, Shape};
 use mrql_values::{Arena, Array, Batch};
 use std::ops::Range;
 
@@ -51,18 +51,6 @@ impl<'a> Rows<'a> {
     pub fn write_key(&self, row: usize, bytes: &mut Vec<u8>) {
         self.buffer
             .write_key(&self.buffer.keys, self.places[row], bytes);
-    }
-
-    /// The hash of that key.
-    pub(crate) fn key_hash(&self, row: usize) -> u64 {
-        let (arena, keys) = (Arena::new(), &self.buffer.columns[self.buffer.keys.clone()]);
-        let types = Vec::from_iter(keys.iter().map(|key| key.ty.clone()));
-        let columns = Vec::from_iter(self.buffer.keys.clone());
-        hash_rows(
-            &types,
-            self.slice(row..row + 1).columns(&columns, &arena),
-            &arena,
-        )[0]
     }
 
     /// A stretch of them.

@@ -186,11 +186,10 @@ impl PartitionTable {
             return segments.fill(0);
         }
         // Often all rows have one key, or there is none.
-        let is_one_key = buffer.are_equal(&buffer.keys, (1..buffer.rows).map(|row| (row, 0)));
-        let asked = if is_one_key { 1 } else { buffer.rows };
+        let asked = if buffer.has_one_key() { 1 } else { buffer.rows };
         match &self.buckets {
             AnyBuckets::Hashes(buckets) => {
-                buffer.hash_keys(&mut routing.hashes);
+                buffer.hash_keys_of(0..asked, &mut routing.hashes);
                 buckets.assign(buffer, &routing.hashes, &mut segments[..asked]);
             }
             AnyBuckets::Ranges(buckets) => buckets.assign(

@@ -1,7 +1,12 @@
-//! Brings the rows of each key together: a hash table numbers the groups, and a counting sort places the rows.
+//! Brings the rows of each key together: a table numbers the groups, and a counting sort places the rows.
+//!
+//! The table sees one word for each key, its *tag*. That is the key itself where the ranges of its columns let it be
+//! packed, and else its hash. Only rows with equal hashes have to be compared.
 
 use super::sort::{Sorter, counting_sort};
 use crate::buffer::RowBuffer;
+use mrql_values::key::{HASH_FACTOR, mix};
+use mrql_values::simd::widest;
 use std::hash::{BuildHasher, RandomState};
 use std::hint::select_unpredictable;
 use std::ops::Range;
@@ -28,13 +33,15 @@ pub(crate) struct Arrangement {
     pub ends: Vec<u32>,
     /// For each of them, whether it is the first of its group.
     pub starts: Vec<bool>,
-    /// By its place in the buffer, the hash of each row's key; empty if they are known to be one group.
+    /// The hash of each group's key.
     pub hashes: Vec<u64>,
+    /// By its place in the buffer, the tag of each row.
+    tags: Vec<u64>,
     /// And its group.
     groups: Vec<u32>,
     /// By group, the first row.
     firsts: Vec<u32>,
-    /// After one that is no group's, the hash of each group.
+    /// After one that is no group's, the tag of each group.
     known: Vec<u64>,
     /// 0 if free, and else a place in `known`.
     slots: Vec<u32>,
@@ -48,25 +55,33 @@ pub(crate) fn stretches(ends: &[u32]) -> impl Iterator<Item = Range<usize>> {
     (ends.iter()).map(move |end| std::mem::replace(&mut start, *end as usize)..*end as usize)
 }
 
-/// The slot of `hash`, or else the free one where it belongs.
+/// The slot of `tag`, or else the free one where it belongs.
 #[inline(always)]
-fn find(slots: &[u32], known: &[u64], hash: u64, factor: u64) -> usize {
-    let mut at = (hash.wrapping_mul(factor) >> (u64::BITS - slots.len().ilog2())) as usize;
-    while select_unpredictable(slots[at] == 0, hash, known[slots[at] as usize]) != hash {
+fn find(slots: &[u32], known: &[u64], tag: u64, seed: u64) -> usize {
+    let spread = mix(seed, tag).wrapping_mul(HASH_FACTOR);
+    let mut at = (spread >> (u64::BITS - slots.len().ilog2())) as usize;
+    while select_unpredictable(slots[at] == 0, tag, known[slots[at] as usize]) != tag {
         at = (at + 1) & (slots.len() - 1);
     }
     at
+}
+
+/// What the tags of a buffer are.
+#[derive(Clone, Copy, PartialEq)]
+enum Tags {
+    Keys,
+    Hashes,
 }
 
 impl Arrangement {
     /// Arranges the rows of `buffer`. Without an `order` of groups, they are known to be one.
     pub fn arrange(&mut self, buffer: &RowBuffer, order: Option<GroupOrder>) {
         buffer.arrival_order(&mut self.rows);
-        self.hashes.clear();
-        self.ends = vec![buffer.rows as u32];
-        if let Some(order) = order {
-            self.group(buffer, order);
-        }
+        self.ends.clear();
+        self.ends.push(buffer.rows as u32);
+        let tags = order
+            .filter(|_| !buffer.has_one_key())
+            .map(|order| self.group(buffer, order));
         if !buffer.order.is_empty() {
             (self.sorter).sort(
                 (buffer, &buffer.order),
@@ -76,18 +91,45 @@ impl Arrangement {
         }
         self.starts.clear();
         self.starts.resize(buffer.rows, false);
-        stretches(&self.ends).for_each(|group| self.starts[group.start] = true);
+        self.firsts.clear();
+        self.firsts.extend(stretches(&self.ends).map(|group| {
+            self.starts[group.start] = true;
+            self.rows[group.start]
+        }));
+        let firsts = self.firsts.iter().map(|row| *row as usize);
+        if tags == Some(Tags::Hashes) {
+            self.hashes.clear();
+            self.hashes.extend(firsts.map(|row| self.tags[row]));
+        } else {
+            buffer.hash_keys_of(firsts, &mut self.hashes);
+        }
     }
 
-    fn group(&mut self, buffer: &RowBuffer, order: GroupOrder) {
-        buffer.hash_keys(&mut self.hashes);
-        self.number_hashes();
-        let (count, keys) = (self.firsts.len(), (buffer, &buffer.keys));
+    fn group(&mut self, buffer: &RowBuffer, order: GroupOrder) -> Tags {
+        let tags = if buffer.pack_keys(&mut self.tags) {
+            Tags::Keys
+        } else {
+            buffer.hash_keys(&mut self.tags);
+            Tags::Hashes
+        };
+        widest(
+            #[inline(always)]
+            || self.number_tags(),
+        );
         let pairs = self.groups.iter().enumerate();
         let pairs = pairs.map(|(row, group)| (row, self.firsts[*group as usize] as usize));
-        if count < buffer.rows && !buffer.are_equal(&buffer.keys, pairs) {
-            return self.group_by_sorting(buffer);
+        let may_collide = tags == Tags::Hashes && self.firsts.len() < buffer.rows;
+        if may_collide && !buffer.are_equal(&buffer.keys, pairs) {
+            self.group_by_sorting(buffer);
+        } else {
+            self.place(buffer, order);
         }
+        tags
+    }
+
+    /// Puts the rows of each group, which have been numbered, side by side.
+    fn place(&mut self, buffer: &RowBuffer, order: GroupOrder) {
+        let (count, keys) = (self.firsts.len(), (buffer, &buffer.keys));
         if order == GroupOrder::Sorted {
             self.sorter
                 .sort(keys, &mut self.firsts, std::iter::once(0..count));
@@ -97,7 +139,8 @@ impl Arrangement {
             }
             (self.groups.iter_mut()).for_each(|group| *group = self.slots[*group as usize]);
         } else if count == buffer.rows {
-            return self.ends = Vec::from_iter(1..=count as u32);
+            self.ends.clear();
+            return self.ends.extend(1..count as u32 + 1);
         }
         if count > 1 {
             std::mem::swap(&mut self.rows, &mut self.arrived);
@@ -107,36 +150,37 @@ impl Arrangement {
         }
     }
 
-    /// Gives rows with one hash one group. A new hash takes no branch.
-    fn number_hashes(&mut self) {
+    /// Gives rows with one tag one group. A new tag takes no branch.
+    #[inline(always)]
+    fn number_tags(&mut self) {
         // The last segment is a good guess at the size of this one's table.
-        let (mut expected, rows) = (self.firsts.len().min(self.hashes.len()), self.hashes.len());
+        let (mut expected, rows) = (self.firsts.len().min(self.tags.len()), self.tags.len());
         self.groups.resize(rows, 0);
         self.firsts.resize(rows, 0);
         self.known.resize(self.known.len().max(rows + 1), 0);
         self.slots.clear();
         // Random, so that no input is slow on every run.
-        let (factor, mut count) = (RandomState::new().hash_one(0) | 1, 0);
+        let (seed, mut count) = (RandomState::new().hash_one(0), 0);
         let chunks = self
-            .hashes
+            .tags
             .chunks(ROWS_AT_ONCE)
             .zip(self.groups.chunks_mut(ROWS_AT_ONCE));
-        for (start, (hashes, groups)) in (0..).step_by(ROWS_AT_ONCE).zip(chunks) {
+        for (start, (tags, groups)) in (0..).step_by(ROWS_AT_ONCE).zip(chunks) {
             let (known, firsts) = (self.known.as_mut_slice(), self.firsts.as_mut_slice());
-            if (count + hashes.len()) * SLOTS_PER_GROUP > 2 * self.slots.len() {
-                expected = expected.max(2 * count).min(rows).max(count + hashes.len());
+            if (count + tags.len()) * SLOTS_PER_GROUP > 2 * self.slots.len() {
+                expected = expected.max(2 * count).min(rows).max(count + tags.len());
                 self.slots.clear();
                 self.slots
                     .resize((expected * SLOTS_PER_GROUP).next_power_of_two(), 0);
                 for place in 1..=count {
-                    let at = find(&self.slots, known, known[place], factor);
+                    let at = find(&self.slots, known, known[place], seed);
                     self.slots[at] = place as u32;
                 }
             }
             let slots = self.slots.as_mut_slice();
-            for ((row, hash), group) in (start..).zip(hashes).zip(groups) {
-                let at = find(slots, known, *hash, factor);
-                (known[count + 1], firsts[count]) = (*hash, row);
+            for ((row, tag), group) in (start..).zip(tags).zip(groups) {
+                let at = find(slots, known, *tag, seed);
+                (known[count + 1], firsts[count]) = (*tag, row);
                 let is_new = slots[at] == 0;
                 count += usize::from(is_new);
                 slots[at] = select_unpredictable(is_new, count as u32, slots[at]);

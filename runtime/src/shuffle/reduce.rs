@@ -9,6 +9,7 @@ use crate::{
 };
 use mrql_values::Arena;
 use rayon::prelude::*;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 /// The reduce side of a job. Each thread has its own.
@@ -41,6 +42,11 @@ pub trait Reducer {
         _out: &mut SegmentWriter,
     ) -> Result<(), Self::Error> {
         panic!("a job that splits keys with a second step needs a reducer that stitches")
+    }
+
+    /// Ends its work, after its last segment or piece.
+    fn finish(&mut self) -> Result<(), Self::Error> {
+        Ok(())
     }
 }
 
@@ -195,9 +201,10 @@ impl<'a, R: Reducer> Worker<'a, R> {
         Ok(())
     }
 
-    fn finish(self) -> (Statistics, Vec<Piece>) {
+    fn finish(self) -> Result<(Statistics, Vec<Piece>), R::Error> {
+        self.reducer.finish()?;
         let statistics = self.groups.census.map(Census::finish);
-        (statistics.unwrap_or_default(), self.pieces)
+        Ok((statistics.unwrap_or_default(), self.pieces))
     }
 }
 
@@ -232,13 +239,8 @@ pub fn reduce<R: Reducer>(
         tasks[task].push(segment);
     }
     // Tasks start in order, so an ordered result can be written while later ones run.
-    let (workers, tasks) = (
-        tasks.len().min(match table.effort() {
-            Effort::Quick => crate::busy_threads(),
-            Effort::Thorough => rayon::current_num_threads(),
-        }),
-        Mutex::new(tasks.into_iter()),
-    );
+    let workers = tasks.len().min(threads(table));
+    let tasks = Mutex::new(tasks.into_iter());
     let tasks = || tasks.lock().expect("no code panics under this lock");
     let next_task = || tasks().next();
     let work = |_| {
@@ -252,7 +254,7 @@ pub fn reduce<R: Reducer>(
             (worker.run(segment, profile, &deliver))
                 .inspect_err(|_| *tasks() = Default::default())?;
         }
-        Ok((worker.finish(), profiles))
+        Ok((worker.finish()?, profiles))
     };
     let done = (0..workers).into_par_iter().with_max_len(1).map(work);
     let (done, profiles): (Vec<_>, Vec<_>) = done.collect::<Result<_, R::Error>>()?;
@@ -287,7 +289,7 @@ pub fn reduce_task<R: Reducer>(
         .into_iter()
         .filter(|(segment, _)| table.segments()[segment.index()].reducer == id)
         .try_for_each(|segment| worker.run(segment, &mut profile, &deliver))?;
-    let (statistics, pieces) = worker.finish();
+    let (statistics, pieces) = worker.finish()?;
     Ok(Reduced {
         profile,
         statistics,
@@ -307,18 +309,32 @@ pub fn stitch<R: Reducer>(
     let keys = pieces
         .chunk_by(|left, right| table.split_key(left.segment) == table.split_key(right.segment));
     let tasks = keys.flat_map(|pieces| (0..pieces.len()).map(move |index| (pieces, index)));
-    let run = |(pieces, index): (&[Piece], usize)| {
-        let (started, segment) = (thread_seconds(), pieces[index].segment);
+    let tasks = Vec::from_iter(tasks);
+    let next = AtomicUsize::new(0);
+    let work = |_| {
+        let mut reducer = reducer()?;
         let mut out = SegmentWriter::new(store);
-        reducer()?.stitch(
-            table.split_key(segment).unwrap_or_default(),
-            pieces,
-            index,
-            &mut out,
-        )?;
-        let seconds = thread_seconds() - started;
-        deliver(segment, out.finish()?)?;
-        Ok((table.segments()[segment.index()].reducer, seconds))
+        let mut times = Vec::new();
+        while let Some(&(pieces, index)) = tasks.get(next.fetch_add(1, Relaxed)) {
+            let started = thread_seconds();
+            let segment = pieces[index].segment;
+            let key = table.split_key(segment).unwrap_or_default();
+            reducer.stitch(key, pieces, index, &mut out)?;
+            let owner = table.segments()[segment.index()].reducer;
+            times.push((owner, thread_seconds() - started));
+            deliver(segment, out.finish()?)?;
+        }
+        reducer.finish().map(|()| times)
     };
-    tasks.par_bridge().map(run).collect()
+    let workers = 0..tasks.len().min(threads(table));
+    let times = workers.into_par_iter().with_max_len(1).map(work);
+    Ok(times.collect::<Result<Vec<_>, _>>()?.concat())
+}
+
+/// How many threads may reduce at once.
+fn threads(table: &PartitionTable) -> usize {
+    match table.effort() {
+        Effort::Quick => crate::busy_threads(),
+        Effort::Thorough => rayon::current_num_threads(),
+    }
 }

@@ -7,6 +7,7 @@
 use crate::buffer::{ColumnBuffer, Form, RowBuffer};
 use crate::partition::digit::{DIGIT_BYTES, digit};
 use mrql_values::key::Direction;
+use mrql_values::simd::widest;
 use std::ops::Range;
 
 /// Up to so many words are sorted by comparing them, and more by a radix of at most so many bits.
@@ -42,11 +43,18 @@ pub(super) fn counting_sort<T: Copy + Default>(
     ends
 }
 
+#[inline(always)]
 fn range(words: &[u64]) -> (u64, u64) {
-    let widen = |(least, most): (u64, u64), it: &u64| (least.min(*it), most.max(*it));
-    words.iter().fold((u64::MAX, 0), widen)
+    let mut least = u64::MAX;
+    let mut most = 0;
+    for word in words {
+        least = least.min(*word);
+        most = most.max(*word);
+    }
+    (least, most)
 }
 
+#[inline(always)]
 fn bits(number: u64) -> u32 {
     u64::BITS - number.leading_zeros()
 }
@@ -56,6 +64,15 @@ fn radix_sort(words: &mut [u64], place_bits: u32, scratch: &mut Vec<u64>) {
     if words.len() <= MOST_COMPARED {
         return words.sort_unstable();
     }
+    widest(
+        #[inline(always)]
+        || distribute(words, place_bits, scratch),
+    )
+}
+
+/// Sorts `words` into classes by their highest digit, and then each class.
+#[inline(always)]
+fn distribute(words: &mut [u64], place_bits: u32, scratch: &mut Vec<u64>) {
     let (least, most) = range(words);
     let (least, width) = (
         least >> place_bits,
@@ -109,14 +126,23 @@ impl Level {
 }
 
 /// Replaces `words` by one for each of `rows`, none of which is null, that sorts as its value does after `depth`.
+#[inline(always)]
 fn fill(words: &mut Vec<u64>, column: &ColumnBuffer, depth: usize, rows: &[u32]) {
     let is_turned = column.direction == Direction::Descending && column.form != Form::ListKey;
     let turn = if is_turned { u64::MAX } else { 0 };
-    let own = rows.iter().map(|row| column.words[*row as usize]);
-    words.clear();
-    match column.form {
-        Form::Number => words.extend(own.map(|it| (column.ordered(it) ^ i64::MIN) as u64 ^ turn)),
-        _ => words.extend(own.map(|span| digit(column.prefix_from(span, depth)) ^ turn)),
+    words.resize(rows.len(), 0);
+    let own = column.words.as_slice();
+    for (word, row) in words.iter_mut().zip(rows) {
+        *word = own[*row as usize];
+    }
+    if column.form == Form::Number {
+        for word in words {
+            *word = (column.ordered(*word) ^ i64::MIN) as u64 ^ turn;
+        }
+    } else {
+        for word in words {
+            *word = digit(column.prefix_from(*word, depth)) ^ turn;
+        }
     }
 }
 
@@ -140,10 +166,22 @@ impl Sorter {
         rows: &mut [u32],
         stretches: impl Iterator<Item = Range<usize>>,
     ) {
-        let columns = &buffer.columns[columns.clone()];
+        widest(
+            #[inline(always)]
+            || self.sort_each(&buffer.columns[columns.clone()], rows, stretches),
+        )
+    }
+
+    #[inline(always)]
+    fn sort_each(
+        &mut self,
+        columns: &[ColumnBuffer],
+        rows: &mut [u32],
+        stretches: impl Iterator<Item = Range<usize>>,
+    ) {
         let first = &columns[0];
         self.leading.clear();
-        if first.nulls.is_empty() && !first.is_absent() {
+        if !first.has_nulls() {
             fill(&mut self.leading, first, 0, rows);
         }
         // Where one word is all there is to sort by, ties are in order too.
@@ -186,6 +224,7 @@ impl Sorter {
     }
 
     /// Sorts a stretch by one word for each row, and notes the stretches that this leaves tied.
+    #[inline(always)]
     fn step(
         &mut self,
         columns: &[ColumnBuffer],
@@ -240,6 +279,7 @@ impl Sorter {
     }
 
     /// Turns the words, which are in this range, into those to sort by, and says where rows that tie in them may differ.
+    #[inline(always)]
     fn pack(
         &mut self,
         columns: &[ColumnBuffer],
@@ -257,9 +297,7 @@ impl Sorter {
         while lost == 0 && columns[level.column].form == Form::Number {
             level = level.next_column();
             // With fewer values than rows there are ties for certain.
-            let is_plain = |it: &&ColumnBuffer| {
-                it.form == Form::Number && it.nulls.is_empty() && !it.is_absent()
-            };
+            let is_plain = |it: &&ColumnBuffer| it.form == Form::Number && !it.has_nulls();
             let Some(next) =
                 (columns.get(level.column).filter(is_plain)).filter(|_| used < place_bits)
             else {

@@ -43,7 +43,7 @@ impl Census {
         }
     }
 
-    /// Counts the `groups` of all `rows` of a buffer. `hashes` are those of their keys there, if they are at hand.
+    /// Counts the `groups` of all `rows` of a buffer. Their keys have these `hashes`.
     pub fn count(
         &mut self,
         rows: Rows<'_>,
@@ -51,7 +51,7 @@ impl Census {
         hashes: &[u64],
     ) {
         let fixed_bytes = rows.buffer.row_sizes(&mut self.sizes);
-        for group in groups {
+        for (group, hash) in groups.zip(hashes) {
             let places = &rows.places[group.clone()];
             let sizes = places.iter().map_while(|row| self.sizes.get(*row as usize));
             let load = Load {
@@ -60,16 +60,15 @@ impl Census {
             };
             if rows.starts[group.start] {
                 self.close_group();
-                let hash = hashes.get(places[0] as usize).copied();
                 // Most groups are light, and their keys need no bytes.
                 let is_light = load.rows <= self.floor && group.end < rows.count();
-                if let Some(hash) = hash.filter(|_| is_light && !self.is_due_a_mark(load)) {
+                if is_light && !self.is_due_a_mark(load) {
                     self.add_totals(load);
-                    self.add_unnamed(hash, load);
+                    self.add_unnamed(*hash, load);
                     continue;
                 }
                 rows.write_key(group.start, &mut self.open.key);
-                self.open.hash = hash.unwrap_or_else(|| rows.key_hash(group.start));
+                self.open.hash = *hash;
             }
             self.open.rows += load.rows;
             self.open.bytes += load.bytes;

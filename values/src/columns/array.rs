@@ -109,6 +109,12 @@ impl<'a> Array<'a> {
         }
     }
 
+    /// An array of ints, none of which is null.
+    #[inline]
+    pub fn of_ints(words: &'a [u64]) -> Self {
+        Self::new(Kind::Int, Slots::Words(words), None)
+    }
+
     /// The array whose rows are the values of this one at `keys`. Only arrays of the same values may share `id`.
     ///
     /// # Panics

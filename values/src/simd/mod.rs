@@ -160,6 +160,24 @@ impl Level {
     }
 }
 
+/// Runs plain loops where the compiler may use the best instructions that the processor has. Mark the closure and
+/// what it calls `#[inline(always)]`, or they are compiled without those.
+#[inline(always)]
+pub fn widest<T>(loops: impl FnOnce() -> T) -> T {
+    struct Plain<F>(F);
+
+    impl<T, F: FnOnce() -> T> VectorLoop for Plain<F> {
+        type Output = T;
+
+        #[inline(always)]
+        fn run<B: Vector>(self) -> T {
+            (self.0)()
+        }
+    }
+
+    Level::Best.run(Plain(loops))
+}
+
 #[derive(Clone, Copy)]
 struct Portable([u8; 64]);
 

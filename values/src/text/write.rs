@@ -112,26 +112,34 @@ fn write_date(days: i64, out: &mut Vec<u8>) {
     out.extend_from_slice(&(pair(day) as u16 | u16::from_le_bytes(*b"00")).to_le_bytes());
 }
 
-/// Writes times, of which neighbours mostly share their date.
-#[derive(Default)]
+/// How many dates [`Times`] remembers.
+const KNOWN_DAYS: usize = 128;
+
+/// Writes times, of which many share their date.
 pub struct Times {
-    /// The last time's midnight, and its date.
-    day: Option<(i64, [u8; 10])>,
+    /// At the place of its remainder: a day, and its date.
+    days: [Option<(i64, [u8; 10])>; KNOWN_DAYS],
+}
+
+impl Default for Times {
+    fn default() -> Self {
+        Self {
+            days: [None; KNOWN_DAYS],
+        }
+    }
 }
 
 impl Times {
     /// Appends what [`write_value`] does for this time.
     #[inline(always)]
     pub fn write(&mut self, time: Value<'_>, out: &mut Vec<u8>) {
-        let micros = time.micros();
-        match &self.day {
-            Some((midnight, date)) if (*midnight..midnight + DAY).contains(&micros) => {
-                out.extend_from_slice(date)
-            }
-            _ => {
-                let (start, days) = (out.len(), micros.div_euclid(DAY));
+        let days = time.micros().div_euclid(DAY);
+        match &mut self.days[days as usize % KNOWN_DAYS] {
+            Some((known, date)) if *known == days => out.extend_from_slice(date),
+            other => {
+                let start = out.len();
                 write_date(days, out);
-                self.day = out[start..].try_into().ok().map(|date| (days * DAY, date));
+                *other = out[start..].try_into().ok().map(|date| (days, date));
             }
         }
         write_clock(time, out);

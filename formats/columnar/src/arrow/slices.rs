@@ -5,7 +5,7 @@ use super::schema::{self, RootColumn};
 use super::{frame_of, guarded};
 use arrow_array::RecordBatch;
 use arrow_schema::Schema;
-use mrql_input::{Chunk, Claim, Coverage, Scan};
+use mrql_input::{Chunk, Claim, Coverage, SAMPLE_ROW_BYTES, Scan};
 use mrql_schema::Error;
 use mrql_storage::InputFile;
 use std::collections::HashMap;
@@ -17,8 +17,6 @@ const FRAME_SLICE_ROWS: usize = 1 << 16;
 const MESSAGE_SLICE_ROWS: usize = 1 << 19;
 /// A sample is the first rows of about so many slices.
 const SAMPLE_SLICES: u64 = 16;
-/// What a row is taken to weigh as text, which is what a sample's size is given in.
-const SAMPLE_ROW_BYTES: u64 = 100;
 /// A sample of what can only be read in order keeps to its start. A pipe could not be read again after much more.
 const SAMPLE_STREAM_BYTES: u64 = 8 << 20;
 

@@ -3,7 +3,7 @@
 use super::fetch::FetchAhead;
 use super::file::ParquetFile;
 use super::statistics;
-use mrql_input::{Chunk, Claim, Coverage, Scan};
+use mrql_input::{Chunk, Claim, Coverage, SAMPLE_ROW_BYTES, Scan};
 use mrql_storage::InputFile;
 use std::ops::Range;
 use std::sync::Arc;
@@ -12,8 +12,6 @@ use std::sync::Arc;
 const SAMPLE_STEP: usize = 8;
 /// But it takes at least, and at most, about so many row groups.
 const SAMPLE_GROUPS: (usize, usize) = (4, 16);
-/// What a row is taken to weigh as text, which is what a sample's size is given in.
-const SAMPLE_ROW_BYTES: u64 = 100;
 
 #[derive(Default)]
 pub struct Groups {
