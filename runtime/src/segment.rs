@@ -4,6 +4,8 @@ use crate::{Error, Store, Stored};
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
+const LARGEST_COPIED_BYTES: usize = 256 << 10;
+
 /// One task's output for one stretch of a result. Each chunk ends where its writer allowed a cut.
 #[derive(Debug, Default)]
 pub struct Segment {
@@ -36,21 +38,27 @@ impl SegmentWriter {
     pub fn append(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> Result<(), Error> {
         write(&mut self.pending);
         if self.pending.len() >= self.chunk_bytes {
-            let full = std::mem::replace(
-                &mut self.pending,
-                Vec::with_capacity(self.chunk_bytes * 3 / 2),
-            );
-            self.segment.chunks.push(self.store.put(full)?);
+            self.cut()?;
         }
+        Ok(())
+    }
+
+    /// Ends a chunk. It is copied, so that it has no spare room, and the next is written where the cache has this one.
+    fn cut(&mut self) -> Result<(), Error> {
+        let chunk = if self.pending.len() > LARGEST_COPIED_BYTES {
+            std::mem::take(&mut self.pending)
+        } else {
+            self.pending.to_vec()
+        };
+        self.pending.clear();
+        self.segment.chunks.push(self.store.put(chunk)?);
         Ok(())
     }
 
     /// Takes what has been written, and starts an empty segment.
     pub fn finish(&mut self) -> Result<Segment, Error> {
         if !self.pending.is_empty() {
-            self.segment
-                .chunks
-                .push(self.store.put(std::mem::take(&mut self.pending))?);
+            self.cut()?;
         }
         Ok(std::mem::take(&mut self.segment))
     }

@@ -5,6 +5,7 @@
 //!                         └─▶ Outcome ─▶ console, profile, report
 //! ```
 
+mod c_heap;
 mod chart;
 mod check;
 mod compare;
@@ -73,6 +74,7 @@ enum Command {
 /// Does what the process's arguments say, and gives its exit status.
 pub fn main() -> u8 {
     huge_pages::forbid();
+    c_heap::keep_freed_memory();
     mrql_formats::silence_caught_panics();
     let done = match Command::try_parse_from(mrql_runtime::program::arguments())
         .unwrap_or_else(|error| tips::add_to(error).exit())

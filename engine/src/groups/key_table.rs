@@ -146,7 +146,7 @@ impl KeyTable {
             *self = Self::new();
         }
         self.slots
-            .truncate((8 * self.len()).next_power_of_two().max(LEAST_SLOTS));
+            .truncate((4 * self.len()).next_power_of_two().max(LEAST_SLOTS));
         self.slots.fill(0);
         self.keys.truncate(1);
         self.bytes.truncate(1);

@@ -100,7 +100,10 @@ impl Scheduler<'_> {
             && work.combines
             && work.keys().is_empty()
             && work.splitting == Splitting::Anywhere;
-        let is_sampled = tuning.samples && work.partitioner == Partitioner::Stats && !is_tiny;
+        let is_indivisible =
+            work.keys().is_empty() && matches!(work.splitting, Splitting::Never(_));
+        let is_sampled =
+            tuning.samples && work.partitioner == Partitioner::Stats && !is_tiny && !is_indivisible;
         let take_sample = || {
             balancer.sample(total, self.store, |bytes| {
                 self.map_sample(job, &sizes, bytes)

@@ -15,6 +15,8 @@ use std::sync::Mutex;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
+const MOST_PREFETCHED_BYTES: usize = 8 << 10;
+
 /// An input whose parts workers can claim.
 pub enum MapInput<'s> {
     /// A reading of the source with this number.
@@ -157,6 +159,14 @@ impl<'s> MapInput<'s> {
                         Encoded::take(&mut rest).decode(arena),
                         bytes.len() - done - rest.len(),
                     );
+                    // The next batch is about as large, and comes from memory while this one is mapped.
+                    for byte in rest
+                        .iter()
+                        .take(size.min(MOST_PREFETCHED_BYTES))
+                        .step_by(64)
+                    {
+                        mrql_runtime::prefetch(byte);
+                    }
                     // A sample may want only some of a batch.
                     let rows = rows.slice(
                         0..(rows.rows() * size.min(wanted - done)).div_ceil(size),

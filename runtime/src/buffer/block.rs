@@ -4,17 +4,22 @@
 //! |---|---|
 //! | Head | The counts of rows and of runs; then the part and the first row of each run |
 //! | Each column | A [`Presence`]; a flag for each row if some are null; then [`narrow`] numbers, or text |
-//! | Text | Its lengths as numbers; its starts as numbers, if rows share their bytes; the count of bytes, and those |
+//! | Text | Its lengths as numbers; a [`TextLayout`] and what that needs; the count of bytes, and those |
+//! | End | [`SLACK`], for copies of a fixed size |
 
 use super::bytes::{self, Bytes, SLACK, span};
 use super::{ColumnBuffer, Form, RowBuffer};
 use mrql_values::key::{HASH_FACTOR, mix};
 use mrql_values::narrow::{self, Frame};
+use std::ops::RangeInclusive;
 
 /// Texts that are longer than this on average are worth a search for repeats in their block.
 const SHORT_TEXT: usize = 16;
 /// How many texts that search remembers.
 const REMEMBERED_TEXTS: usize = 512;
+
+/// A shorter prefix is not worth leaving out, and a longer one is not looked for.
+const PREFIX_BYTES: RangeInclusive<usize> = 4..=16;
 
 /// Which rows of a column have a value.
 struct Presence;
@@ -23,6 +28,18 @@ impl Presence {
     const NONE: u8 = 0;
     const SOME: u8 = 1;
     const ALL: u8 = 2;
+}
+
+/// How the bytes of a column's texts lie.
+struct TextLayout;
+
+impl TextLayout {
+    /// One after the other.
+    const PLAIN: u8 = 0;
+    /// Rows share them. The start of each comes first, as numbers.
+    const SHARED: u8 = 1;
+    /// One after the other, without the prefix that all have, as ids do. Its length and its bytes come first.
+    const PREFIXED: u8 = 2;
 }
 
 /// The means to write blocks.
@@ -70,6 +87,7 @@ impl BlockWriter {
         for column in &buffer.columns {
             self.put_column(column, rows, start);
         }
+        self.out.grow(SLACK).fill(0);
         self.out.as_slice()
     }
 
@@ -127,19 +145,44 @@ fn put_text(spans: &[u64], heap: &Bytes, out: &mut Bytes) {
     let total: usize = spans.iter().map(|span| bytes::length(*span)).sum();
     let all = heap.as_slice();
     put_numbers(spans, |span| bytes::length(span) as u64, out);
-    let is_small_heap = 2 * all.len() <= total;
-    let is_shared = is_small_heap || total > SHORT_TEXT * spans.len();
-    put_byte(is_shared.into(), out);
-    if is_small_heap {
+    if 2 * all.len() <= total {
+        put_byte(TextLayout::SHARED, out);
         put_numbers(spans, |span| bytes::start(span) as u64, out);
         put_word(all.len() as u64, out);
-        return out.grow(all.len())[..all.len()].copy_from_slice(all);
-    } else if is_shared {
+        out.grow(all.len())[..all.len()].copy_from_slice(all);
+    } else if total > SHORT_TEXT * spans.len() {
         let (starts, distinct) = without_repeats(spans, heap);
+        put_byte(TextLayout::SHARED, out);
         put_numbers(&starts, |start| start, out);
-        return put_bytes(&distinct, heap, out);
+        put_bytes(&distinct, 0, heap, out);
+    } else if let Some(length) = shared_prefix(spans, heap) {
+        put_byte(TextLayout::PREFIXED, out);
+        put_byte(length as u8, out);
+        out.push(&heap.get(spans[0])[..length]);
+        put_bytes(spans, length, heap, out);
+    } else {
+        put_byte(TextLayout::PLAIN, out);
+        put_bytes(spans, 0, heap, out);
     }
-    put_bytes(spans, heap, out);
+}
+
+/// How many bytes all of `spans` start with, if that is worth knowing.
+fn shared_prefix(spans: &[u64], heap: &Bytes) -> Option<usize> {
+    let start = |span: u64| u128::from_le_bytes(heap.window(bytes::start(span)));
+    let first = start(spans[0]);
+    let mut length = *PREFIX_BYTES.end();
+    for spans in spans.chunks(16) {
+        let mut differences = 0;
+        for span in spans {
+            differences |= start(*span) ^ first;
+            length = length.min(bytes::length(*span));
+        }
+        length = length.min(differences.trailing_zeros() as usize / 8);
+        if !PREFIX_BYTES.contains(&length) {
+            return None;
+        }
+    }
+    Some(length)
 }
 
 /// Where each of `spans` starts if a text is kept once, as far as a small table notices; and the texts to keep.
@@ -169,16 +212,22 @@ fn without_repeats(spans: &[u64], heap: &Bytes) -> (Vec<u64>, Vec<u64>) {
     (starts, distinct)
 }
 
-fn put_bytes(spans: &[u64], heap: &Bytes, out: &mut Bytes) {
-    let total: usize = spans.iter().map(|span| bytes::length(*span)).sum();
+/// Writes the bytes of each of `spans` but for the first few that are `skipped`.
+fn put_bytes(spans: &[u64], skipped: usize, heap: &Bytes, out: &mut Bytes) {
+    let total: usize = spans
+        .iter()
+        .map(|span| bytes::length(*span) - skipped)
+        .sum();
     put_word(total as u64, out);
-    let (to, mut end) = (out.grow(total), 0);
+    let (from, to) = (heap.with_slack(), out.grow(total));
+    let mut end = 0;
     for span in spans {
-        let length = bytes::length(*span);
-        match length <= SLACK {
-            true => to[end..][..SLACK].copy_from_slice(&heap.window::<SLACK>(bytes::start(*span))),
-            false => to[end..][..length].copy_from_slice(heap.get(*span)),
-        }
+        let length = bytes::length(*span) - skipped;
+        bytes::copy(
+            &from[bytes::start(*span) + skipped..],
+            &mut to[end..],
+            length,
+        );
         end += length;
     }
 }
@@ -231,7 +280,8 @@ impl RowBuffer {
 fn take_text(block: &mut &[u8], first: usize, column: &mut ColumnBuffer, starts: &mut Vec<u64>) {
     let words = &mut column.words[first..];
     let base = column.heap.as_slice().len();
-    if take(block, 1)[0] != 0 {
+    let layout = take(block, 1)[0];
+    if layout == TextLayout::SHARED {
         starts.resize(words.len(), 0);
         narrow::read(block, starts);
         for (word, start) in words.iter_mut().zip(starts) {
@@ -245,10 +295,14 @@ fn take_text(block: &mut &[u8], first: usize, column: &mut ColumnBuffer, starts:
             start += length;
         }
     }
-    let count = take_word(block) as usize;
-    let text = take(block, count);
-    column.heap.push(text);
+    if layout == TextLayout::PREFIXED {
+        take_prefixed(block, words, &mut column.heap);
+    } else {
+        let count = take_word(block) as usize;
+        column.heap.push(take(block, count));
+    }
     column.heap.check_size();
+    let text = &column.heap.as_slice()[base..];
     if column.form == Form::Text && !text.is_ascii() {
         let text = str::from_utf8(text).expect("the text of a block is UTF-8");
         let is_whole = |span: &u64| {
@@ -256,5 +310,23 @@ fn take_text(block: &mut &[u8], first: usize, column: &mut ColumnBuffer, starts:
             text.get(start..start + bytes::length(*span)).is_some()
         };
         assert!(words.iter().all(is_whole), "a text has whole characters");
+    }
+}
+
+/// Appends to `heap` the texts of `spans`, each with its prefix again.
+fn take_prefixed(block: &mut &[u8], spans: &[u64], heap: &mut Bytes) {
+    let skipped = usize::from(take(block, 1)[0]);
+    let prefix = *block;
+    take(block, skipped);
+    let count = take_word(block) as usize;
+    let mut from = *block;
+    take(block, count);
+    let mut to = heap.grow(count + skipped * spans.len());
+    for span in spans {
+        let rest = bytes::length(*span) - skipped;
+        bytes::copy(prefix, to, skipped);
+        bytes::copy(from, &mut to[skipped..], rest);
+        from = &from[rest..];
+        to = &mut to[skipped + rest..];
     }
 }

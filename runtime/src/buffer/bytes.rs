@@ -20,6 +20,16 @@ pub(super) fn length(span: u64) -> usize {
     (span >> 32) as usize
 }
 
+/// Copies `length` bytes, and perhaps some after them. Both sides have [`SLACK`].
+#[inline(always)]
+pub(super) fn copy(from: &[u8], to: &mut [u8], length: usize) {
+    if length <= SLACK {
+        to[..SLACK].copy_from_slice(&from[..SLACK]);
+    } else {
+        to[..length].copy_from_slice(&from[..length]);
+    }
+}
+
 /// Bytes with [`SLACK`] after them, so that a short text takes one copy of a fixed size.
 pub(crate) struct Bytes {
     all: Vec<u8>,
@@ -36,6 +46,10 @@ impl Bytes {
 
     pub fn as_slice(&self) -> &[u8] {
         &self.all[..self.used]
+    }
+
+    pub fn with_slack(&self) -> &[u8] {
+        &self.all
     }
 
     pub fn clear(&mut self) {

@@ -5,7 +5,7 @@ use mrql_values::key::{self, Direction};
 use mrql_values::{Arena, Array, DictionaryId, Kind, Slots, TextView, Type, Value, bitmap, row};
 
 /// A larger dictionary repeats too few of its values in one buffer.
-const MOST_DICTIONARY_VALUES: usize = 64 << 10;
+const MOST_DICTIONARY_VALUES: usize = 16 << 10;
 /// The span of a dictionary value that no row has had yet.
 const UNSEEN: u64 = u64::MAX;
 

@@ -170,7 +170,7 @@ impl RowBuffer {
 
     /// Whether all its rows have one key.
     pub fn has_one_key(&self) -> bool {
-        self.are_equal(&self.keys, (1..self.rows).map(|row| (row, 0)))
+        self.are_equal(&self.keys, (1..self.rows).map(|row| (row, row - 1)))
     }
 
     /// Replaces `packed` by each row's key as one word, and says whether the keys are numbers whose ranges allow that.

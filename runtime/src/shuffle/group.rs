@@ -41,9 +41,7 @@ pub(crate) struct Arrangement {
     groups: Vec<u32>,
     /// By group, the first row.
     firsts: Vec<u32>,
-    /// After one that is no group's, the tag of each group.
-    known: Vec<u64>,
-    /// 0 if free, and else a place in `known`.
+    /// 0 if free, and else one more than the first row of a tag.
     slots: Vec<u32>,
     arrived: Vec<u32>,
     sorter: Sorter,
@@ -57,13 +55,16 @@ pub(crate) fn stretches(ends: &[u32]) -> impl Iterator<Item = Range<usize>> {
 
 /// The slot of `tag`, or else the free one where it belongs.
 #[inline(always)]
-fn find(slots: &[u32], known: &[u64], tag: u64, seed: u64) -> usize {
+fn find(slots: &[u32], tags: &[u64], tag: u64, seed: u64) -> usize {
     let spread = mix(seed, tag).wrapping_mul(HASH_FACTOR);
     let mut at = (spread >> (u64::BITS - slots.len().ilog2())) as usize;
-    while select_unpredictable(slots[at] == 0, tag, known[slots[at] as usize]) != tag {
+    loop {
+        let stored = tags[slots[at].saturating_sub(1) as usize];
+        if select_unpredictable(slots[at] == 0, tag, stored) == tag {
+            return at;
+        }
         at = (at + 1) & (slots.len() - 1);
     }
-    at
 }
 
 /// What the tags of a buffer are.
@@ -114,8 +115,9 @@ impl Arrangement {
         };
         widest(
             #[inline(always)]
-            || self.number_tags(),
+            || self.find_first_rows(),
         );
+        self.number_groups();
         let pairs = self.groups.iter().enumerate();
         let pairs = pairs.map(|(row, group)| (row, self.firsts[*group as usize] as usize));
         let may_collide = tags == Tags::Hashes && self.firsts.len() < buffer.rows;
@@ -150,42 +152,51 @@ impl Arrangement {
         }
     }
 
-    /// Gives rows with one tag one group. A new tag takes no branch.
+    /// Puts in `groups` the first row that has the tag of each row. A new tag takes no branch.
     #[inline(always)]
-    fn number_tags(&mut self) {
+    fn find_first_rows(&mut self) {
+        let tags = self.tags.as_slice();
         // The last segment is a good guess at the size of this one's table.
-        let (mut expected, rows) = (self.firsts.len().min(self.tags.len()), self.tags.len());
-        self.groups.resize(rows, 0);
-        self.firsts.resize(rows, 0);
-        self.known.resize(self.known.len().max(rows + 1), 0);
-        self.slots.clear();
+        let mut expected = self.firsts.len();
+        let mut count = 0;
         // Random, so that no input is slow on every run.
-        let (seed, mut count) = (RandomState::new().hash_one(0), 0);
-        let chunks = self
-            .tags
-            .chunks(ROWS_AT_ONCE)
-            .zip(self.groups.chunks_mut(ROWS_AT_ONCE));
-        for (start, (tags, groups)) in (0..).step_by(ROWS_AT_ONCE).zip(chunks) {
-            let (known, firsts) = (self.known.as_mut_slice(), self.firsts.as_mut_slice());
-            if (count + tags.len()) * SLOTS_PER_GROUP > 2 * self.slots.len() {
-                expected = expected.max(2 * count).min(rows).max(count + tags.len());
+        let seed = RandomState::new().hash_one(0);
+        self.groups.resize(tags.len(), 0);
+        self.slots.clear();
+        for start in (0..tags.len()).step_by(ROWS_AT_ONCE) {
+            let rows = start..tags.len().min(start + ROWS_AT_ONCE);
+            if (count + rows.len()) * SLOTS_PER_GROUP > 2 * self.slots.len() {
+                expected = expected.max(2 * count).min(tags.len());
+                let size = expected.max(count + rows.len()) * SLOTS_PER_GROUP;
                 self.slots.clear();
-                self.slots
-                    .resize((expected * SLOTS_PER_GROUP).next_power_of_two(), 0);
-                for place in 1..=count {
-                    let at = find(&self.slots, known, known[place], seed);
-                    self.slots[at] = place as u32;
+                self.slots.resize(size.next_power_of_two(), 0);
+                for row in (0..start).filter(|row| self.groups[*row] as usize == *row) {
+                    let at = find(&self.slots, tags, tags[row], seed);
+                    self.slots[at] = row as u32 + 1;
                 }
             }
             let slots = self.slots.as_mut_slice();
-            for ((row, tag), group) in (start..).zip(tags).zip(groups) {
-                let at = find(slots, known, *tag, seed);
-                (known[count + 1], firsts[count]) = (*tag, row);
+            for (row, first) in rows.clone().zip(&mut self.groups[rows]) {
+                let at = find(slots, tags, tags[row], seed);
                 let is_new = slots[at] == 0;
                 count += usize::from(is_new);
-                slots[at] = select_unpredictable(is_new, count as u32, slots[at]);
-                *group = slots[at] - 1;
+                slots[at] = select_unpredictable(is_new, row as u32 + 1, slots[at]);
+                *first = slots[at] - 1;
             }
+        }
+    }
+
+    /// Turns those first rows into the numbers of their groups.
+    fn number_groups(&mut self) {
+        let groups = self.groups.as_mut_slice();
+        self.firsts.resize(groups.len(), 0);
+        let firsts = self.firsts.as_mut_slice();
+        let mut count = 0;
+        for row in 0..groups.len() {
+            let first = groups[row] as usize;
+            firsts[count] = row as u32;
+            groups[row] = select_unpredictable(first == row, count as u32, groups[first]);
+            count += usize::from(first == row);
         }
         self.firsts.truncate(count);
     }

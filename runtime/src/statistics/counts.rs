@@ -72,8 +72,10 @@ pub struct Statistics {
     #[serde(default)]
     pub pieces: Vec<HeavyKey>,
     /// With hash buckets, the records of the other keys in each; empty if there are none.
+    #[serde(with = "super::bucket_counts")]
     pub bucket_rows: Vec<u64>,
     /// And their bytes.
+    #[serde(with = "super::bucket_counts")]
     pub bucket_bytes: Vec<u64>,
     /// With range buckets, where the other keys lie, in order: at least one, if only of no records.
     pub marks: Vec<Mark>,

@@ -1,5 +1,6 @@
 //! What is known about a job's keys: counted in a run, or predicted from history.
 
+mod bucket_counts;
 mod census;
 mod counts;
 mod forecast;

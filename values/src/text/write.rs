@@ -36,11 +36,18 @@ pub fn to_string(value: Value<'_>) -> String {
 /// The eight digits of a number below 10^8, the first in the low byte, each as its value.
 #[inline(always)]
 fn eight_digits(number: u32) -> u64 {
-    let fours = u64::from(number / 10_000) | u64::from(number % 10_000) << 32;
-    let hundreds = (fours * 10_486) >> 20 & 0x7F_0000_007F;
-    let twos = hundreds | (fours - 100 * hundreds) << 16;
-    let tens = (twos * 103) >> 10 & 0x000F_000F_000F_000F;
-    tens | (twos - 10 * tens) << 8
+    static FOUR_DIGITS: [u32; 10_000] = {
+        let mut all = [0; 10_000];
+        let mut n = 0;
+        while n < 10_000 {
+            all[n as usize] =
+                (n / 1000) | (n / 100 % 10) << 8 | (n / 10 % 10) << 16 | (n % 10) << 24;
+            n += 1;
+        }
+        all
+    };
+    let [high, low] = [number / 10_000, number % 10_000].map(|half| FOUR_DIGITS[half as usize]);
+    u64::from(high) | u64::from(low) << 32
 }
 
 /// Appends the first `count` of `digits`. A copy of fixed size is cheaper than one of varying size.
