@@ -26,6 +26,8 @@ abstract class Engine {
   private final Set<String> shipped = new HashSet<>();
   /** The folders that are removed at the end, however that comes. */
   private final Queue<Path> temporary = new ConcurrentLinkedQueue<>();
+  /** The folders that are removed after those, if they are empty. */
+  private final Queue<Path> tentative = new ConcurrentLinkedQueue<>();
   private volatile Configuration configuration;
   private Storage storage;
   private volatile Heartbeats heartbeats;
@@ -109,6 +111,10 @@ abstract class Engine {
         temporary.add(new Path(Wire.text(request[1])));
         wire.reply();
         break;
+      case "tentative":
+        tentative.add(new Path(Wire.text(request[1])));
+        wire.reply();
+        break;
       case "run":
         List<String> files = new ArrayList<>();
         for (int at = 4; at < request.length; at++) {
@@ -173,6 +179,13 @@ abstract class Engine {
         Storage.of(path, configuration).delete(path, true);
       } catch (IOException | RuntimeException error) {
         error.printStackTrace();
+      }
+    }
+    for (Path path = tentative.poll(); path != null; path = tentative.poll()) {
+      try {
+        Storage.of(path, configuration).delete(path, false);
+      } catch (IOException | RuntimeException isNotEmpty) {
+        // It holds a result, or the files of another writer.
       }
     }
   }

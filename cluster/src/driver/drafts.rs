@@ -56,8 +56,12 @@ pub(super) fn start(attempt: &Attempt<'_>, cluster: &Arc<Cluster>) -> Result<Dra
         drafts.insert(number, Draft::new(cluster, result, url, &options)?);
     }
     for draft in drafts.values_mut() {
-        draft.staging = draft.write.insert(draft.folder.start()?).staging_folder();
+        let write = draft.write.insert(draft.folder.start()?);
+        draft.staging = write.staging_folder();
         let shim = cluster.shim()?;
+        if write.is_folder_new() {
+            shim.remove_at_end_if_empty(&draft.url)?;
+        }
         shim.remove_at_end(&draft.staging)?;
         shim.link
             .make_folder(&draft.staging)

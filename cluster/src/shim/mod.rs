@@ -141,6 +141,14 @@ impl Shim {
             .map_err(failed)
     }
 
+    /// The same for a folder that is to stay if it holds anything else.
+    pub fn remove_at_end_if_empty(&self, url: &str) -> Result<(), Error> {
+        self.link
+            .ask("tentative", &[url.as_bytes()])
+            .map(drop)
+            .map_err(failed)
+    }
+
     /// The local folder of the files that tasks may need. The engine ships each at most once, under its name there.
     pub fn outbox(&self) -> &Path {
         self.outbox.path()

@@ -137,6 +137,11 @@ impl FolderWrite {
         self.publication.staging_folder()
     }
 
+    /// Whether the folder was not there before this write.
+    pub fn is_folder_new(&self) -> bool {
+        self.publication.is_folder_new()
+    }
+
     /// Locks the folder, and finds the place of each of `partitions` in it.
     fn places(&self, partitions: &[&str], cancellation: &Cancellation) -> io::Result<Vec<Place>> {
         let OutputFolder {

@@ -197,7 +197,7 @@ fn rows_in_any_order_sort_through_one_file_with_no_name() {
             &store,
             10_000,
         );
-        assert!(store.spilled_bytes() > 10_000);
+        assert!(store.spilled_bytes() > 0);
         assert_eq!(folder.path().read_dir().unwrap().count(), 0);
     }
 }

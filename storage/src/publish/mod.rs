@@ -83,6 +83,11 @@ impl Publication {
         &self.id
     }
 
+    /// Whether the folder was not there before. It is then removed again if nothing is published.
+    pub fn is_folder_new(&self) -> bool {
+        self.is_folder_new
+    }
+
     /// The folder in which new files may wait. Their names must have no extension, so that no glob finds them.
     pub fn staging_folder(&self) -> String {
         self.id.file(&self.folder, WriterFile::Staging)
