@@ -9,6 +9,9 @@ use std::sync::Arc;
 /// Appends the bytes of some rows. It is called on many threads, in any order.
 pub type Encode = Arc<dyn Fn(&Batch<'_>, &mut Vec<u8>) + Send + Sync>;
 
+/// About the most that a sink takes which gathers rows, and encodes them on other threads.
+pub const GATHERING_BYTES: usize = 64 << 20;
+
 /// The receiver of one result. Dropped without [`finish`](Self::finish), it should leave no trace.
 pub trait Sink: Send {
     /// What turns its rows into bytes.
@@ -27,6 +30,16 @@ pub trait Sink: Send {
 
     /// Shows the rows that it holds back, because no more may come for a while.
     fn flush(&mut self) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// Whether it takes [`GATHERING_BYTES`] of memory from its first row until [`end_rows`](Self::end_rows).
+    fn gathers_rows(&self) -> bool {
+        false
+    }
+
+    /// Says that it has all its rows.
+    fn end_rows(&mut self) -> Result<(), Error> {
         Ok(())
     }
 

@@ -41,6 +41,6 @@ pub use mrql_text::logs::lines::LINES;
 pub use read::{Pass, Reader, Summary, TimeRange};
 pub use registry::{format_named, format_names, option_named, stored_rows};
 pub use settings::{ReadOptions, Settings};
-pub use source::Source;
+pub use source::{Evidence, Source};
 pub use split::{Cuts, InputSplit, SplitStats, splits};
 pub use stretch::{ScanFile, StretchStats};

@@ -282,6 +282,25 @@ impl Output {
             Assembly::Arrow(writer) => writer.flush(),
             _ => return Ok(()),
         };
+        self.write_held(held)
+    }
+
+    /// Whether it gathers many megabytes of rows before it writes them.
+    pub fn gathers_rows(&self) -> bool {
+        matches!(self.assembly, Assembly::Parquet(_) | Assembly::Arrow(_))
+    }
+
+    /// Writes the rows that it has gathered, since there will be no more.
+    pub fn end_rows(&mut self) -> Result<(), Error> {
+        let rest = match &mut self.assembly {
+            Assembly::Parquet(writer) => writer.end_rows(),
+            Assembly::Arrow(writer) => writer.flush(),
+            _ => return Ok(()),
+        };
+        self.write_held(rest)
+    }
+
+    fn write_held(&mut self, held: io::Result<Vec<u8>>) -> Result<(), Error> {
         let written = held.and_then(|bytes| self.compressor.write(&bytes, &mut self.destination));
         written.map_err(|cause| Error::Write {
             file: self.name.clone(),

@@ -48,8 +48,7 @@ pub fn open(paths: Vec<PathBuf>, input: &InputOptions) -> Result<Source, Failure
         ..Declaration::default()
     };
     let mut source = Source::open(&declaration, &settings)?;
-    let undecided =
-        source.probe(|column| source.is_undecided(column) || source.has_undecided_meaning(column));
+    let undecided = source.probe(|column| column.is_undecided() || column.has_undecided_meaning());
     source.look_ahead(undecided, source.first_parts(mrql_engine::GLANCE_BYTES), 1);
     Ok(source)
 }

@@ -53,6 +53,14 @@ impl Sink for Formatted {
         Ok(self.output.flush()?)
     }
 
+    fn gathers_rows(&self) -> bool {
+        self.output.gathers_rows()
+    }
+
+    fn end_rows(&mut self) -> Result<(), Error> {
+        Ok(self.output.end_rows()?)
+    }
+
     /// A stream gets its last bytes here, since its reader may keep it waiting, and signals wait for `finish`.
     fn prepare(&mut self, _: &Cancellation) -> Result<(), Error> {
         Ok(self.output.prepare()?)

@@ -290,3 +290,24 @@ fn rows_of_compressed_files_that_are_read_side_by_side_keep_their_order() {
         .silent();
     assert_eq!(out, format!("n\n{}", String::from_iter(numbers)));
 }
+
+#[test]
+fn results_that_wait_for_room_in_the_budget_have_the_same_bytes() {
+    let scratch = Scratch::new();
+    let rows = String::from_iter((0..6000).map(|n| format!("{n},visitor {}\n", n * 7919)));
+    scratch.write("big.csv", format!("n,name\n{rows}"));
+    let names = ["0.parquet", "1.arrow", "2.parquet", "3.csv", "4.parquet"];
+    let [roomy, tight] = ["4G", "16M"].map(|memory| {
+        let results = (0..)
+            .zip(names)
+            .map(|(rest, name)| format!(" from s where n % 5 == {rest} into '{memory}-{name}'"));
+        let query = format!("source s = 'big.csv'{}", String::from_iter(results));
+        scratch
+            .query(&format!("run -q --memory {memory}"), &query)
+            .silent();
+        names.map(|name| fs::read(scratch.path(&format!("{memory}-{name}"))).unwrap())
+    });
+    assert!(roomy == tight);
+    let total = scratch.query("run 16M-4.parquet", "aggregate count(), last = max(n)");
+    assert_eq!(total.silent(), "count,last\n1200,5999\n");
+}

@@ -237,7 +237,7 @@ impl<'a> Checker<'a> {
                 };
             }
         };
-        let narrowed = |ty| self.narrowed(ty, arguments.iter().map(|(value, _)| value));
+        let narrowed = self.narrowing(arguments.iter().map(|(value, _)| value));
         let parameters = Vec::from_iter(signature.parameters.iter().map(narrowed));
         let returns = narrowed(&signature.returns);
         let widened = arguments

@@ -58,27 +58,31 @@ pub fn is_out_of_reach(value: &Expr, item: &Expr) -> bool {
 }
 
 impl Checker<'_> {
-    /// `ty`, which is that of something computed from `operands`, with its decimals narrow if that is worth a try.
-    pub(super) fn narrowed<'e>(
+    /// What gives the type of something computed from `operands`, with its decimals narrow if that is worth a try.
+    pub(super) fn narrowing<'e>(
         &self,
-        ty: &Type,
-        mut operands: impl Iterator<Item = &'e Expr> + Clone,
-    ) -> Type {
+        operands: impl Iterator<Item = &'e Expr> + Clone,
+    ) -> fn(&Type) -> Type {
+        if !self.may_narrow(operands) {
+            return Type::clone;
+        }
+        |ty| {
+            ty.map_decimals(&|ty| {
+                Type::Decimal(if ty.places <= MOST_NARROW_PLACES {
+                    ty.narrow()
+                } else {
+                    ty
+                })
+            })
+        }
+    }
+
+    fn may_narrow<'e>(&self, mut operands: impl Iterator<Item = &'e Expr> + Clone) -> bool {
         let is_narrow =
             |value: &Expr| value.ty.map_decimals(&|ty| Type::Decimal(ty.narrow())) == value.ty;
-        if self.decimal_width() > DecimalWidth::Word
-            || operands.clone().all(is_constant)
-            || !operands.all(is_narrow)
-        {
-            return ty.clone();
-        }
-        ty.map_decimals(&|ty| {
-            Type::Decimal(if ty.places <= MOST_NARROW_PLACES {
-                ty.narrow()
-            } else {
-                ty
-            })
-        })
+        self.decimal_width() <= DecimalWidth::Word
+            && !operands.clone().all(is_constant)
+            && operands.all(is_narrow)
     }
 
     /// A try may fail when rows have been written, which a pipe or groups in any order could not give a second time.
@@ -172,7 +176,7 @@ impl Checker<'_> {
             }
         };
         let [ty, aligned] =
-            [ty, aligned].map(|ty| self.narrowed(&Type::Decimal(ty), [left, right].into_iter()));
+            [ty, aligned].map(|ty| self.narrowing([left, right].into_iter())(&Type::Decimal(ty)));
         let operands = [left.clone(), right.clone()];
         let needs_alignment = op != Arithmetic::Multiply;
         if ty.kind().borrows() || needs_alignment && aligned.kind().borrows() {

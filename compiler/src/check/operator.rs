@@ -165,7 +165,7 @@ impl Checker<'_> {
                 )
             })?;
         }
-        Ok(self.narrowed(&ty, values()))
+        Ok(self.narrowing(values())(&ty))
     }
 
     /// The operands, ready to be compared with each other.

@@ -215,7 +215,7 @@ impl Checker<'_> {
                 ))
             })?;
             let operands = [states[at].expr(), value.clone()];
-            types[at] = self.narrowed(&common.with_all_digits(), operands.iter());
+            types[at] = self.narrowing(operands.iter())(&common.with_all_digits());
             Ok(Action::Set(states[at].clone(), widen(value, &types[at])))
         };
         assignments.iter().map(action).collect()

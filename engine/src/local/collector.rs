@@ -3,6 +3,7 @@
 use super::reservoir::Reservoir;
 use crate::Error;
 use crate::run::{Attempt, serves_assertion};
+use crate::sink::GATHERING_BYTES;
 use mrql_compiler::plan::{Branch, Job};
 use mrql_formats::Source;
 use mrql_runtime::{Segment, Store, Stored};
@@ -29,6 +30,21 @@ fn may_restart(source: &Source) -> bool {
     source.may_widen() && source.bytes().is_some()
 }
 
+/// Whether `job` shares its scan with so many earlier ones whose sinks gather rows that the budget has no room for its own.
+fn waits_for_room(attempt: &Attempt<'_>, job: &Job, store: &Store) -> bool {
+    let gathers =
+        |job: &Job| job.shuffle.is_none() && job.result.is_some_and(|it| attempt.gathers_rows(it));
+    let Some(leader) = job.scans_with.filter(|_| gathers(job)) else {
+        return false;
+    };
+    let sharers = attempt
+        .plan
+        .sharers(leader)
+        .map(|it| &attempt.plan.jobs[it]);
+    let earlier = sharers.filter(|other| gathers(other) && other.result < job.result);
+    earlier.count() >= (store.budget() / 2 / GATHERING_BYTES).max(1)
+}
+
 impl<'a> Collector<'a> {
     pub fn new(attempt: &'a Attempt<'a>, job: &'a Job, store: &'a Arc<Store>) -> Self {
         let sources = || {
@@ -42,7 +58,8 @@ impl<'a> Collector<'a> {
         let is_early = job.scans_with.is_some_and(waits_for) || sources().any(may_restart);
         let may_change = attempt.may_need_floats && !is_piped;
         let holds = (job.shuffle.is_none() && is_early || may_change)
-            && job.result.is_some_and(|result| attempt.is_stream(result));
+            && job.result.is_some_and(|result| attempt.is_stream(result))
+            || waits_for_room(attempt, job, store);
         Self {
             attempt,
             job,
@@ -113,8 +130,9 @@ impl<'a> Collector<'a> {
         let Some(result) = self.job.result else {
             return Ok(kept);
         };
-        kept.into_iter()
-            .try_for_each(|chunk| self.attempt.write(result, &chunk.load()?))
-            .map(|()| Vec::new())
+        for chunk in kept {
+            self.attempt.write(result, &chunk.load()?)?;
+        }
+        self.attempt.end_rows(result).map(|()| Vec::new())
     }
 }

@@ -44,8 +44,14 @@ impl Mapper for RowWriter<'_> {
         (self.part, self.rows) = (part, 0);
     }
 
-    fn push<'a>(&mut self, rows: Batch<'a>, _: &'a Arena) -> Result<(), Error> {
-        self.rows += rows.rows() as u64;
+    fn push<'a>(&mut self, rows: Batch<'a>, arena: &'a Arena) -> Result<(), Error> {
+        let wanted = self.limit.map_or(u64::MAX, |limit| limit - self.rows);
+        let count = wanted.min(rows.rows() as u64);
+        if count == 0 {
+            return Ok(());
+        }
+        self.rows += count;
+        let rows = rows.slice(0..count as usize, arena);
         Ok(self.out.append(|out| (self.encode)(&rows, out))?)
     }
 

@@ -130,6 +130,14 @@ impl<'a> Attempt<'a> {
         lock(&self.outlets[result]).write(bytes)
     }
 
+    pub(crate) fn gathers_rows(&self, result: usize) -> bool {
+        lock(&self.outlets[result]).sink.gathers_rows()
+    }
+
+    pub(crate) fn end_rows(&self, result: usize) -> Result<(), Error> {
+        lock(&self.outlets[result]).sink.end_rows()
+    }
+
     pub(crate) fn flush(&self, result: usize) -> Result<(), Error> {
         lock(&self.outlets[result]).sink.flush()
     }

@@ -187,14 +187,14 @@ impl Rounds {
         let is_mentioned = |column: &str| mentions(&query, column);
         self.catalog.numbers().any(|index| {
             let source = self.catalog.source(index);
-            let mut mentioned = source.probe(is_mentioned);
+            let mut mentioned = source.probe(|column| is_mentioned(column.name));
             let late_keys = dotted_keys(&self.config.script.text, source.schema());
             mentioned
                 .fields
                 .extend(late_keys.into_iter().map(|key| Field::new(key, Type::Null)));
             let undecided = source.probe(|column| {
-                is_mentioned(column)
-                    && (source.is_undecided(column) || source.has_undecided_meaning(column))
+                (column.is_undecided() || column.has_undecided_meaning())
+                    && is_mentioned(column.name)
             });
             let start = source.first_parts(BYTES_BEFORE_REFUSAL);
             self.look(index, mentioned, start)
@@ -245,7 +245,7 @@ impl Rounds {
         };
         let source = self.catalog.source(index);
         let undecided =
-            source.probe(|column| source.is_undecided(column) && read.slot(column).is_some());
+            source.probe(|column| column.is_undecided() && read.slot(column.name).is_some());
         let parts = if self.config.goal.runs() {
             ALL_PARTS
         } else {
@@ -265,8 +265,7 @@ impl Rounds {
         let scan = if source.bytes().is_some_and(|bytes| bytes <= GLANCE_BYTES) {
             limited
         } else {
-            source
-                .probe(|column| source.may_lose_spelling(column) && limited.slot(column).is_some())
+            source.probe(|column| column.may_lose_spelling() && limited.slot(column.name).is_some())
         };
         self.look(index, scan, ALL_PARTS)
     }

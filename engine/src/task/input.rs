@@ -125,6 +125,7 @@ impl<'s> MapInput<'s> {
         match self {
             Self::Source(source, pass) => {
                 let mut reader = pass.reader();
+                let mut scratch = Arena::new();
                 while let Some(chunk) = reader
                     .next_chunk()
                     .map_err(|error| (u64::MAX, of_source(*source, error)))?
@@ -133,7 +134,7 @@ impl<'s> MapInput<'s> {
                         (chunk.part, reader.offset()),
                         tasks,
                         &mut arena,
-                        |tasks, arena| read_batch(&mut reader, *source, tasks, arena),
+                        |tasks, arena| read_batch(&mut reader, *source, tasks, arena, &mut scratch),
                     )?;
                     progress.advance(chunk.bytes);
                 }
@@ -193,11 +194,13 @@ fn of_source(source: usize, error: mrql_formats::Error) -> Error {
 }
 
 /// Gives `tasks` the next batch of `reader`, and says whether there was one. The reader applies a lone task's filter.
+/// What tasks make of the rows is in `scratch`, so that it can be freed before the rows are tried one by one.
 fn read_batch(
     reader: &mut Reader,
     source: usize,
     tasks: &mut [MapTask<'_>],
     arena: &Arena,
+    scratch: &mut Arena,
 ) -> Result<bool, Error> {
     let is_lone = tasks.len() == 1;
     let filter = if is_lone {
@@ -212,12 +215,13 @@ fn read_batch(
     };
     for task in tasks {
         let pushed = if is_lone {
-            task.push_filtered(rows.column_range(task.columns.clone()), arena)
+            task.push_filtered(rows.column_range(task.columns.clone()), scratch)
         } else {
-            task.push_shared(rows, arena)
+            task.push_shared(rows, scratch)
         };
+        scratch.reset();
         if let Err(Error::Evaluation(_)) = pushed
-            && let Some((row, message)) = task.first_failure(rows, arena)
+            && let Some((row, message)) = task.first_failure(rows, scratch)
         {
             return Err(reader.blame(row, message).into());
         }

@@ -88,12 +88,14 @@ impl<'c> MapTask<'c> {
 
     /// The first of `rows` for which an expression has no value, and why. Each is tried alone, and is not mapped.
     #[cold]
-    pub(super) fn first_failure<'a>(
+    pub(super) fn first_failure(
         &mut self,
-        rows: Batch<'a>,
-        arena: &'a Arena,
+        rows: Batch<'_>,
+        scratch: &mut Arena,
     ) -> Option<(usize, String)> {
         (0..rows.rows()).find_map(|row| {
+            scratch.reset();
+            let arena = &*scratch;
             let alone = self.filtered(rows.slice(row..row + 1, arena), arena).ok()?;
             let alone = self.with_positions(alone, arena).ok()?;
             match self.pipeline.push(alone, arena, &mut |_, _| Ok(())) {

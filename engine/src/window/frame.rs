@@ -6,6 +6,7 @@ use std::collections::VecDeque;
 
 /// What a row in a frame takes besides its bytes, there and in its aggregate.
 const ROW_OVERHEAD: usize = 96;
+const USUAL_ROW_BYTES: usize = 32;
 
 /// The rows of a frame, oldest first: each one's time, and its values.
 #[derive(Default)]
@@ -16,7 +17,7 @@ pub struct WindowFrame {
 
 impl WindowFrame {
     pub fn push<'a>(&mut self, point: i64, row: impl IntoIterator<Item = Value<'a>>) {
-        let mut bytes = Vec::new();
+        let mut bytes = Vec::with_capacity(USUAL_ROW_BYTES);
         row::write_all(row, &mut bytes);
         self.bytes += bytes.len() + ROW_OVERHEAD;
         self.rows.push_back((point, bytes));

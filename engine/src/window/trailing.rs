@@ -71,13 +71,14 @@ impl WindowEvaluator for Trailing<'_> {
 
     /// The point of the last row, and the rows of its frame. It is empty if no row has a time.
     fn summary(&mut self) -> Result<Vec<u8>, Error> {
-        let last = self.frame.rows.back().map(|(point, _)| point.to_le_bytes());
-        Ok(last
-            .iter()
-            .flatten()
-            .chain(self.frame.rows.iter().flat_map(|(_, bytes)| bytes))
-            .copied()
-            .collect())
+        let Some((last, _)) = self.frame.rows.back() else {
+            return Ok(Vec::new());
+        };
+        let mut summary = last.to_le_bytes().to_vec();
+        for (_, bytes) in &self.frame.rows {
+            summary.extend_from_slice(bytes);
+        }
+        Ok(summary)
     }
 
     /// Enters the rows that are in the frame of the last row before its piece.

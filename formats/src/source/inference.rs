@@ -23,6 +23,32 @@ const GUESS_BYTES: usize = 64 << 10;
 /// Enough to outweigh the first rows.
 const SAMPLE_BYTES: usize = 4 * GUESS_BYTES;
 
+/// What has been seen of one column so far.
+#[derive(Clone, Copy)]
+pub struct Evidence<'s> {
+    /// The column's name.
+    pub name: &'s str,
+    known: Option<&'s Known>,
+}
+
+impl Evidence<'_> {
+    /// Whether each value can be read in two ways, so that a later one may decide.
+    pub fn is_undecided(self) -> bool {
+        self.known.is_some_and(Known::is_undecided)
+    }
+
+    /// The same for what its text means, which matters only where a query converts it.
+    pub fn has_undecided_meaning(self) -> bool {
+        self.known.is_some_and(Known::has_undecided_meaning)
+    }
+
+    /// Whether it has a number such as `1.10`, which is shown as it is written only if a later value makes it text.
+    pub fn may_lose_spelling(self) -> bool {
+        let typing = self.known.map(|known| &known.typing);
+        matches!(typing, Some(Typing::Text(guess)) if guess.may_lose_spelling())
+    }
+}
+
 impl Source {
     /// Takes in what a pass has found. It fails if a pipe has been read too far to start again.
     pub fn widen(&mut self, widening: &Widening) -> Result<(), Error> {
@@ -56,37 +82,30 @@ impl Source {
         !had_nanos
     }
 
-    /// Whether each value of `column` so far can be read in two ways, so that a later one may decide.
-    pub fn is_undecided(&self, column: &str) -> bool {
-        self.base.known(column).is_some_and(Known::is_undecided)
-    }
-
-    /// The same for what its text means, which matters only where a query converts it.
-    pub fn has_undecided_meaning(&self, column: &str) -> bool {
-        self.base
-            .known(column)
-            .is_some_and(Known::has_undecided_meaning)
-    }
-
-    /// Whether `column` has a number such as `1.10`, which is shown as it is written only if a later value makes it text.
-    pub fn may_lose_spelling(&self, column: &str) -> bool {
-        matches!(self.base.typing(column), Some(Typing::Text(guess)) if guess.may_lose_spelling())
-    }
-
-    /// A scan that checks the columns whose names are `wanted`, and their meanings.
-    pub fn probe(&self, wanted: impl Fn(&str) -> bool) -> Scan {
-        let columns = self.schema.columns.iter();
+    /// A scan that checks the columns that are `wanted`, and their meanings.
+    pub fn probe(&self, wanted: impl Fn(Evidence<'_>) -> bool) -> Scan {
+        let base = self.base.clone().indexed();
         let mut fields = Vec::new();
-        for column in columns.filter(|column| column.computed.is_none() && wanted(&column.name)) {
-            let whole = Field::new(&column.name, column.ty.clone());
+        for column in self
+            .schema
+            .columns
+            .iter()
+            .filter(|it| it.computed.is_none())
+        {
+            let name = column.name.as_str();
+            let known = base.known(name);
+            if !wanted(Evidence { name, known }) {
+                continue;
+            }
+            let whole = Field::new(name, column.ty.clone());
+            let start = fields.len();
             fields.push(whole.clone());
-            let known = self.base.known(&column.name);
             for (path, (reading, _)) in known.map(Known::meanings_read).unwrap_or_default() {
                 if reading == Reading::Text {
                     continue;
                 }
                 let holder = whole.holder_of(&path);
-                if !fields.contains(&holder) {
+                if !fields[start..].contains(&holder) {
                     fields.push(holder);
                 }
                 fields.push(whole.meaning_of(&path, reading.ty()));

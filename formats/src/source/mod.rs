@@ -2,6 +2,8 @@
 
 mod inference;
 
+pub use inference::Evidence;
+
 use crate::arrivals::{self, Arrived};
 use crate::detect::{self, Formats};
 use crate::registry::{self, Registered, formats_of, is_text};

@@ -3,13 +3,11 @@
 //! Where a row group ends depends only on the rows, so the same rows always give the same file.
 
 use crate::arrays::{ColumnBuilder, Durations, arrow_field, weight};
-use arrow_schema::{Schema, SchemaRef};
+use arrow_schema::{Field, Schema};
 use mrql_storage::OrderedWorkers;
 use mrql_values::decimal::{POWERS_OF_TEN, WORD_DIGITS};
 use mrql_values::{Arena, Batch, DecimalType, Type, columnar};
-use parquet::arrow::arrow_writer::{
-    ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves,
-};
+use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowRowGroupWriterFactory, compute_leaves};
 use parquet::basic::{Compression, LogicalType, Repetition, TimeUnit, Type as Physical};
 use parquet::errors::Result;
 use parquet::file::properties::WriterProperties;
@@ -26,48 +24,71 @@ const ENCODING_BYTES: usize = 48 << 20;
 
 pub struct GroupWriter {
     file: SerializedFileWriter<Vec<u8>>,
-    factory: ArrowRowGroupWriterFactory,
-    schema: SchemaRef,
+    encoders: Arc<[ColumnEncoder]>,
     /// The row group that is being gathered, and its rows and bytes.
     columns: Vec<ColumnBuilder>,
     rows: usize,
     bytes: usize,
-    groups: usize,
     workers: OrderedWorkers<Result<Vec<ArrowColumnChunk>>>,
+}
+
+/// Encodes the chunks of one column. The library's writer for a chunk starts with tens of kilobytes, and its factory makes
+/// those of all its columns at once. So each column has a factory of its own.
+struct ColumnEncoder {
+    field: Field,
+    factory: ArrowRowGroupWriterFactory,
+}
+
+impl ColumnEncoder {
+    fn new(field: Field, stored: Arc<Stored>, properties: Arc<WriterProperties>) -> Result<Self> {
+        let alone = SerializedFileWriter::new(io::sink(), root(vec![stored])?, properties)?;
+        let schema = Arc::new(Schema::new(vec![field.clone()]));
+        let factory = ArrowRowGroupWriterFactory::try_new(&alone, schema)?;
+        Ok(Self { field, factory })
+    }
+
+    fn encode(&self, column: ColumnBuilder) -> Result<ArrowColumnChunk> {
+        // Each of our types has one leaf. The number of the row group matters only for encryption.
+        let mut writer = self.factory.create_column_writers(0)?.swap_remove(0);
+        for leaf in compute_leaves(&self.field, &column.finish(Durations::Seconds)?)? {
+            writer.write(&leaf)?;
+        }
+        writer.close()
+    }
+}
+
+/// The schema of a file with these columns.
+fn root(fields: Vec<Arc<Stored>>) -> Result<Arc<Stored>> {
+    let root = Stored::group_type_builder("schema").with_fields(fields);
+    root.build().map(Arc::new)
 }
 
 impl GroupWriter {
     pub fn new(columns: &[(String, Type)], threads: usize) -> io::Result<Self> {
-        let fields = columns
+        let fields: Vec<_> = columns
             .iter()
             .map(|(name, ty)| stored_type(name, ty).map(Arc::new))
             .collect::<Result<_>>()?;
-        let stored = Stored::group_type_builder("schema")
-            .with_fields(fields)
-            .build()?;
         let properties = WriterProperties::builder()
             .set_compression(Compression::SNAPPY)
             .build();
-        let file = SerializedFileWriter::new(Vec::new(), Arc::new(stored), Arc::new(properties))?;
-        let schema = Arc::new(Schema::new(
-            columns
-                .iter()
-                .map(|(name, ty)| arrow_field(name, ty, Durations::Seconds))
-                .collect::<Vec<_>>(),
-        ));
-        let factory = ArrowRowGroupWriterFactory::try_new(&file, schema.clone())?;
+        let properties = Arc::new(properties);
+        let encoders = columns.iter().zip(&fields).map(|((name, ty), stored)| {
+            let field = arrow_field(name, ty, Durations::Seconds);
+            ColumnEncoder::new(field, stored.clone(), properties.clone())
+        });
+        let encoders = encoders.collect::<Result<_>>()?;
+        let file = SerializedFileWriter::new(Vec::new(), root(fields)?, properties)?;
         let columns = columns
             .iter()
             .map(|(_, ty)| ColumnBuilder::new(ty))
             .collect();
         Ok(Self {
             file,
-            factory,
-            schema,
+            encoders,
             columns,
             rows: 0,
             bytes: 0,
-            groups: 0,
             workers: OrderedWorkers::new(threads, ENCODING_BYTES),
         })
     }
@@ -98,14 +119,26 @@ impl GroupWriter {
         Ok(std::mem::take(self.file.inner_mut()))
     }
 
-    /// The rest of the file.
-    pub fn finish(mut self) -> io::Result<Vec<u8>> {
+    /// Writes the last row group, after which it holds no rows and takes none, and gives the bytes that are ready.
+    pub fn end_rows(&mut self) -> io::Result<Vec<u8>> {
+        self.append_all()?;
+        self.columns.clear();
+        Ok(std::mem::take(self.file.inner_mut()))
+    }
+
+    fn append_all(&mut self) -> io::Result<()> {
         if self.rows > 0 {
             self.end_group()?;
         }
         while let Some(chunks) = self.workers.oldest() {
             self.append(chunks?)?;
         }
+        Ok(())
+    }
+
+    /// The rest of the file.
+    pub fn finish(mut self) -> io::Result<Vec<u8>> {
+        self.append_all()?;
         let leaves = self.file.schema_descr().num_columns();
         let mut rest = self.file.into_inner()?;
         declare_type_orders(&mut rest, leaves)?;
@@ -139,28 +172,16 @@ impl GroupWriter {
         while let Some(chunks) = self.workers.make_room(self.bytes) {
             self.append(chunks?)?;
         }
-        let writers = self.factory.create_column_writers(self.groups)?;
-        let schema = self.schema.clone();
+        let encoders = self.encoders.clone();
         let columns: Vec<_> = self.columns.iter_mut().map(ColumnBuilder::take).collect();
         self.workers.start(self.bytes, move || {
-            // Each of our types has one leaf.
-            let encode =
-                |((mut writer, field), column): ((ArrowColumnWriter, _), ColumnBuilder)| {
-                    compute_leaves(field, &column.finish(Durations::Seconds)?)?
-                        .iter()
-                        .try_for_each(|leaf| writer.write(leaf))?;
-                    writer.close()
-                };
-            writers
-                .into_iter()
-                .zip(schema.fields().iter().map(Arc::as_ref))
-                .zip(columns)
-                .map(encode)
+            let pairs = encoders.iter().zip(columns);
+            pairs
+                .map(|(encoder, column)| encoder.encode(column))
                 .collect()
         })?;
         self.rows = 0;
         self.bytes = 0;
-        self.groups += 1;
         Ok(())
     }
 
