@@ -1,6 +1,7 @@
 //! Why a query gave no result.
 
 use mrql_compiler::Diagnostic;
+use mrql_compiler::rules::Misprediction;
 use mrql_formats::Widening;
 use mrql_stdlib::{EnvironmentError, Fault, Shortfall};
 use serde::{Deserialize, Serialize};
@@ -48,9 +49,9 @@ pub enum Restart {
     /// The source of this number needs wider types.
     #[error("{1}")]
     Widen(usize, Widening),
-    /// What the plan took for granted of this step is wrong: the side of a join is too large to look up, or rows are not in order.
+    /// The plan took something for granted that is not so.
     #[error("the input does not suit the plan that was made for it")]
-    Replan(u64),
+    Replan(Misprediction),
     /// A computed value needs more precision. The message is the error if there is no more.
     #[error("{1}")]
     Shortfall(Shortfall, String),

@@ -311,3 +311,20 @@ fn results_that_wait_for_room_in_the_budget_have_the_same_bytes() {
     let total = scratch.query("run 16M-4.parquet", "aggregate count(), last = max(n)");
     assert_eq!(total.silent(), "count,last\n1200,5999\n");
 }
+
+#[test]
+fn history_never_makes_a_run_start_again_after_a_result_has_gone_to_a_pipe() {
+    let scratch = Scratch::new();
+    let query = "source s = 'log.csv'  from s count by k, t into '/dev/stdout'
+        from s group by k order by t window p = lag(k) aggregate n = count(p) into 'lags.csv'";
+    for direction in [1, -1] {
+        let rows = (0..40_000).map(|n| format!("{},{}\n", n % 2, n * direction));
+        scratch.write("log.csv", format!("k,t\n{}", String::from_iter(rows)));
+        let command = "run --unordered --stats-dir history";
+        let plan = scratch.query("explain --stats-dir history", query).silent();
+        assert!(!plan.contains("t ascends"), "{plan}");
+        let counts = scratch.query(command, query).silent();
+        assert_eq!(counts.lines().count(), 40_001);
+        assert_eq!(scratch.read("lags.csv"), "n\n39998\n");
+    }
+}

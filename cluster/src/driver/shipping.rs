@@ -6,6 +6,7 @@ use crate::message::{self, Stage, StagedJob};
 use crate::task::StageContext;
 use crate::{failed, link};
 use mrql_compiler::rules;
+use mrql_compiler::rules::Misprediction;
 use mrql_engine::Error;
 use mrql_engine::Restart;
 use mrql_runtime::{Store, Stored};
@@ -62,7 +63,7 @@ impl Driver<'_> {
         let (job, mut lookups) = (self.attempt.plan.jobs[number].clone(), BTreeMap::new());
         for join in job.hash_joins() {
             if files::size(&self.outputs[&join.job]) > rules::join_table_limit(&self.tuning) {
-                return Err(Error::Restart(Restart::Replan(join.side.0)));
+                return Err(Restart::Replan(Misprediction::LargeSide(join.side)).into());
             }
             if let std::collections::btree_map::Entry::Vacant(entry) = lookups.entry(join.job) {
                 entry.insert(self.pack_rows(join.job)?);

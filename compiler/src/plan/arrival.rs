@@ -8,7 +8,7 @@ use super::{Branch, FlowStep};
 use crate::estimate::StepId;
 use crate::expr::{Column, Columns};
 use crate::logical::{Body, Ordered, SortKey};
-use crate::rules::{Placement, RuleContext};
+use crate::rules::{Misprediction, Placement, RuleContext};
 use mrql_runtime::statistics::RowCounts;
 use mrql_values::Kind;
 use mrql_values::key::Direction;
@@ -76,7 +76,7 @@ pub(super) fn shorten_order(
     }
     let step = StepId::of_arrival(&key.column);
     let past = context.estimator.history(step);
-    let past = past.filter(|_| !context.mispredicted.contains(&step));
+    let past = past.filter(|_| !context.mispredicted.contains(&Misprediction::Unsorted));
     let had = |sortedness: Sortedness| past == Some(sortedness.counts());
     let mut arguments = ordered.windows().iter().map(|it| it.function.arguments());
     let is_only_sorted_by = key.direction == Direction::Ascending

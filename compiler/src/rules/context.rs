@@ -2,10 +2,11 @@
 
 use crate::estimate::{Estimator, StepId};
 use crate::{Library, Schemas, Tuning};
+use serde::{Deserialize, Serialize};
 
 /// On a cluster every task fetches and builds a join table, so a larger side is faster to shuffle.
 const BROADCAST_BYTES: f64 = (16 << 20) as f64;
-/// After so many mispredictions, estimates are not to be trusted, and every join is shuffled.
+/// After so many sides have proved too large, estimates are not to be trusted, and every join is shuffled.
 const MOST_MISPREDICTIONS: usize = 4;
 
 /// Where a plan runs.
@@ -17,6 +18,15 @@ pub enum Placement {
     Incremental,
     /// On several machines.
     Cluster,
+}
+
+/// Why a plan has had to be given up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Misprediction {
+    /// This side of a join is too large for a join table.
+    LargeSide(StepId),
+    /// An input that history had in order is not. The next plan relies on the order of none.
+    Unsorted,
 }
 
 /// What rules may know besides the program.
@@ -31,8 +41,8 @@ pub struct RuleContext<'a> {
     pub placement: Placement,
     /// How many rows its steps give.
     pub estimator: &'a Estimator<'a>,
-    /// The sides of joins that have proved too large for a join table, and the inputs that were not in order after all.
-    pub mispredicted: &'a [StepId],
+    /// What earlier plans for this run have wrongly taken for granted.
+    pub mispredicted: &'a [Misprediction],
 }
 
 /// The most bytes that a join table may take. Past them the query is planned again.
@@ -43,9 +53,10 @@ pub fn join_table_limit(tuning: &Tuning) -> u64 {
 impl RuleContext<'_> {
     /// Whether a side that is expected to take `bytes` can be a join table.
     pub(super) fn fits(&self, side: StepId, bytes: f64) -> bool {
+        let is_large_side = |it: &&Misprediction| matches!(it, Misprediction::LargeSide(_));
         bytes <= join_table_limit(self.tuning) as f64
             && (bytes <= BROADCAST_BYTES || self.placement != Placement::Cluster)
-            && !self.mispredicted.contains(&side)
-            && self.mispredicted.len() < MOST_MISPREDICTIONS
+            && !self.mispredicted.contains(&Misprediction::LargeSide(side))
+            && self.mispredicted.iter().filter(is_large_side).count() < MOST_MISPREDICTIONS
     }
 }

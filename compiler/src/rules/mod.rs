@@ -19,7 +19,7 @@ mod read_meanings;
 mod share_subexpressions;
 mod sort_asof_joins;
 
-pub use context::{Placement, RuleContext, join_table_limit};
+pub use context::{Misprediction, Placement, RuleContext, join_table_limit};
 
 use crate::logical::Program;
 

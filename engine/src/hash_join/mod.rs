@@ -21,6 +21,7 @@ use crate::places;
 use index::Index;
 use mrql_compiler::logical::Matching;
 use mrql_compiler::plan::HashJoin;
+use mrql_compiler::rules::Misprediction;
 use mrql_compiler::syntax::JoinKind;
 use mrql_runtime::statistics::RowCounts;
 use mrql_runtime::{SegmentWriter, Store, Stored};
@@ -84,7 +85,7 @@ impl JoinTable {
             if (bytes + rows * (index_bytes + views * VIEW_BYTES)) as u64 > limit
                 || rows >= u32::MAX as usize / 2
             {
-                return Err(Error::Restart(Restart::Replan(join.side.0)));
+                return Err(Restart::Replan(Misprediction::LargeSide(join.side)).into());
             }
         }
         let batches: Vec<Encoded<'_>> = loaded

@@ -3,6 +3,7 @@
 use super::{Ending, Mapper};
 use crate::{Error, Restart, lock};
 use mrql_compiler::plan::{ArrivalCheck, Sortedness};
+use mrql_compiler::rules::Misprediction;
 use mrql_runtime::Block;
 use mrql_values::simd::widest;
 use mrql_values::{Arena, Array, Batch};
@@ -131,7 +132,7 @@ impl Mapper for ArrivalChecker<'_> {
             }
             self.sortedness = log.sortedness;
             if self.sortedness < self.check.expected {
-                return Err(Restart::Replan(self.check.step.0).into());
+                return Err(Restart::Replan(Misprediction::Unsorted).into());
             }
         }
         self.inner.end(ending)

@@ -3,11 +3,12 @@
 use super::sampler;
 use crate::{Catalog, Config, Goal};
 use mrql_compiler::check::{self, Need, Slips, Survey};
-use mrql_compiler::estimate::{self, Estimator, StepId};
+use mrql_compiler::estimate::{self, Estimator};
 use mrql_compiler::expr::Expr;
 use mrql_compiler::logical::{Program, Scan};
-use mrql_compiler::rules::{self, Placement, RuleContext};
+use mrql_compiler::rules::{self, Misprediction, Placement, RuleContext};
 use mrql_compiler::{Diagnostic, Library, Plan, plan, syntax};
+use mrql_output::Target;
 use mrql_runtime::History;
 use mrql_runtime::statistics::StepCounts;
 
@@ -24,13 +25,13 @@ pub struct Compiled {
     pub may_need_floats: bool,
 }
 
-/// Checks and plans `tree`. It takes nothing for granted of the steps that have been `mispredicted`.
+/// Checks and plans `tree`. It does not take for granted again what has been `mispredicted`.
 pub fn compile(
     tree: &syntax::Program,
     config: &Config,
     library: &Library,
     catalog: &Catalog,
-    mispredicted: &[StepId],
+    mispredicted: &[Misprediction],
 ) -> Result<Compiled, Need> {
     let checked = check::check(tree, &config.script, library, catalog.schemas())?;
     let make_plan = |program| make_plan(program, config, library, catalog, mispredicted);
@@ -60,7 +61,7 @@ fn make_plan(
     config: &Config,
     library: &Library,
     catalog: &Catalog,
-    mispredicted: &[StepId],
+    mispredicted: &[Misprediction],
 ) -> Plan {
     let Config {
         tuning, placement, ..
@@ -70,7 +71,8 @@ fn make_plan(
     // Later runs that build on this one need the same plan, and the counts of runs are of a part of the input.
     let is_fixed = *placement == Placement::Incremental;
     // A wrong estimate may make the run start again, which a pipe does not allow.
-    let has_pipe = schemas.sources.iter().any(|source| source.bytes.is_none());
+    let has_pipe =
+        schemas.sources.iter().any(|source| source.bytes.is_none()) || streams_early(&program);
     let history = match &tuning.history {
         Some(folder) if !is_fixed && !has_pipe => History::new(folder).steps(query),
         _ => StepCounts::new(),
@@ -102,4 +104,10 @@ fn make_plan(
         query,
         ..plan::cut(program, &context)
     }
+}
+
+/// Whether a result may go to a pipe or a device before another one has run. Standard output always comes last.
+fn streams_early(program: &Program) -> bool {
+    let mut paths = program.results.iter().filter_map(|it| it.path.clone());
+    program.results.len() > 1 && paths.any(|path| Target::Path(path).is_stream())
 }

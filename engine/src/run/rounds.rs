@@ -13,9 +13,9 @@
 use super::planning::{Compiled, compile};
 use crate::{Catalog, Config, Error, Restart};
 use mrql_compiler::check::{Need, Pruner};
-use mrql_compiler::estimate::StepId;
 use mrql_compiler::logical::Scan;
 use mrql_compiler::plan::Job;
+use mrql_compiler::rules::Misprediction;
 use mrql_compiler::{Diagnostic, Library, Plan, syntax};
 use mrql_formats::{Field, Schema, Widening};
 use mrql_values::{Constant, Type};
@@ -53,7 +53,7 @@ pub struct Rounds {
     /// Whether nothing has been learnt since that plan was made.
     is_current: bool,
     /// See [`RuleContext::mispredicted`](mrql_compiler::rules::RuleContext::mispredicted).
-    mispredicted: Vec<StepId>,
+    mispredicted: Vec<Misprediction>,
     /// The value that has ended the last attempt, until the chunks after it have been looked at.
     misfit: Option<(usize, Widening)>,
     /// Whether the sources have been read as far as the plan calls for before its first attempt.
@@ -99,7 +99,7 @@ impl Rounds {
             }
             match attempt(self)? {
                 Ending::Done(result) => return Ok(result),
-                Ending::Restart(Restart::Replan(step)) => self.mispredicted.push(StepId(step)),
+                Ending::Restart(Restart::Replan(cause)) => self.mispredicted.push(cause),
                 Ending::Restart(Restart::Widen(source, widening)) => {
                     self.catalog
                         .update(source, |source| source.widen(&widening))?;
