@@ -4,6 +4,7 @@ use crate::reading::{Input, gzip, input, rows_of};
 use crate::splits::read as read_in_splits;
 use arrow_array::types::Int8Type;
 use arrow_array::*;
+use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_ipc::CompressionType;
 use arrow_ipc::writer::{FileWriter, IpcWriteOptions, StreamWriter};
 use mrql_formats::*;
@@ -109,6 +110,25 @@ fn every_type(numbers: &[Option<i64>]) -> RecordBatch {
     RecordBatch::try_from_iter(columns).unwrap()
 }
 
+/// Each column of `flat` as the field of a struct, and as the items of lists. Some structs and lists are null but not empty.
+fn nested(flat: &RecordBatch) -> RecordBatch {
+    let rows = flat.num_rows();
+    let nulls = || Some(NullBuffer::from_iter((0..rows).map(|row| row % 5 != 1)));
+    let structs = StructArray::new(
+        flat.schema().fields().clone(),
+        flat.columns().to_vec(),
+        nulls(),
+    );
+    let mut columns = vec![("s".to_owned(), Arc::new(structs) as ArrayRef)];
+    for (field, items) in flat.schema().fields().iter().zip(flat.columns()) {
+        let starts = (0..=rows as i32).map(|row| (row / 3 * 3 + row % 3 / 2).min(rows as i32));
+        let offsets = OffsetBuffer::new(starts.collect());
+        let lists = ListArray::new(field.clone(), offsets, items.clone(), nulls());
+        columns.push((field.name().clone(), Arc::new(lists)));
+    }
+    RecordBatch::try_from_iter(columns).unwrap()
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 10, ..crate::agreement::config() })]
 
@@ -118,11 +138,16 @@ proptest! {
         (rows, batch_rows) in (1_usize..1500, 100_usize..1200),
     ) {
         let numbers: Vec<_> = (0..rows).map(|row| pool[row * row / 7 % pool.len()]).collect();
-        let quick = Input { threads: 3, ..input("a.arrow", file(&every_type(&numbers), batch_rows, None)) };
-        let found = quick.rows();
-        prop_assert_eq!(found.len(), rows);
-        let plain = Input { level: None, ..quick };
-        prop_assert!(found == plain.rows());
+        let flat = every_type(&numbers);
+        let names = Vec::from_iter(flat.schema().fields().iter().map(|field| field.name().clone()));
+        let fields = Vec::from_iter(names.iter().map(|name| format!("s.{name}")));
+        for (batch, columns) in [(nested(&flat), [fields, names.clone()].concat()), (flat, names)] {
+            let quick = Input { threads: 3, columns, ..input("a.arrow", file(&batch, batch_rows, None)) };
+            let found = quick.rows();
+            prop_assert_eq!(found.len(), rows);
+            let plain = Input { level: None, ..quick };
+            prop_assert!(found == plain.rows());
+        }
     }
 }
 

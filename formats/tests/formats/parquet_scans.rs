@@ -109,7 +109,15 @@ fn every_type(numbers: &[Option<i64>], group_rows: usize, dictionary_bytes: usiz
             )),
         ),
     ];
-    file(columns, group_rows, dictionary_bytes)
+    // The last ones again, as the fields of a struct that is null in some rows.
+    let inner = columns[columns.len() - 4..].to_vec();
+    let mut names = Vec::from_iter(columns.iter().map(|(name, _)| name.to_string()));
+    names.extend(inner.iter().map(|(name, _)| format!("s.{name}")));
+    let (fields, inner, _) = StructArray::try_from(inner).unwrap().into_parts();
+    let nulls = (0..numbers.len()).map(|row| row % 300 % 70 != 69).collect();
+    let structs = Arc::new(StructArray::new(fields, inner, Some(nulls)));
+    let columns = [columns, vec![("s", structs as ArrayRef)]].concat();
+    file(columns, group_rows, dictionary_bytes).select(&names.join(" "))
 }
 
 /// Passes the rows whose number, in the first field, passes the test.

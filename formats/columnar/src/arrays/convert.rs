@@ -91,7 +91,14 @@ fn map<'a, T: Copy, U>(items: &[T], arena: &'a Arena, convert: impl Fn(T) -> U) 
 pub(crate) struct AsciiCheck(Option<(Buffer, bool)>);
 
 impl AsciiCheck {
+    /// Whether `array` has one leaf, and that is of views into ASCII.
     pub fn is_ascii(&mut self, array: &dyn ArrowArray) -> bool {
+        if let Some([field]) = array.as_struct_opt().map(|structs| structs.columns()) {
+            return self.is_ascii(field);
+        }
+        if let Some(lists) = array.as_list_opt::<i32>() {
+            return self.is_ascii(lists.values());
+        }
         array.as_binary_view_opt().is_some_and(|views| {
             views.data_buffers().iter().all(|page| match &self.0 {
                 Some((latest, is_ascii)) if latest.ptr_eq(page) => *is_ascii,

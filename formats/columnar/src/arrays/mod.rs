@@ -1,8 +1,8 @@
 //! Between Arrow's arrays and our columns, for both Parquet and Arrow.
 //!
 //! ```text
-//! Arrow array ─┬─▶ convert, for the common types ─┬─▶ column ──▶ builder ──▶ Arrow array
-//!              └─▶ values, for all ───────────────┘
+//! Arrow array ─┬─▶ nested ──▶ convert, for the common types ─┬─▶ column ──▶ builder ──▶ Arrow array
+//!              └─▶ values, for all ──────────────────────────┘
 //! ```
 
 mod builder;
@@ -13,6 +13,7 @@ mod integers;
 mod leaf_type;
 mod limit;
 mod misfit;
+mod nested;
 mod shape;
 mod union;
 mod values;
@@ -32,6 +33,7 @@ pub(crate) use values::widen;
 use mrql_input::Scan;
 use mrql_schema::Field;
 use mrql_values::{Arena, Array, View};
+use nested::Nested;
 
 /// Why a column of a type that mrql lacks cannot be read.
 pub(crate) fn refusal(ty: &str) -> String {
@@ -56,24 +58,13 @@ impl<'a> TypedArray<'a, '_> {
         scan: &Scan,
         arena: &'a Arena,
     ) -> Result<Array<'a>, Misfit> {
-        let Self {
-            array,
-            shape,
-            is_ascii,
-        } = self;
+        let Self { array, shape, .. } = self;
         let (kind, zone) = (field.ty.kind(), &scan.options.spelling.zone);
         let declared_digits = declared_digits(field, scan);
         if declared_digits.is_none()
-            && let (Some(level), Some(meaning), []) = (scan.level, shape.meaning(), &field.path[..])
-            && let Some(column) = level.run(Convert {
-                array,
-                rows,
-                meaning,
-                kind,
-                is_ascii,
-                zone,
-                arena,
-            })
+            && let Some(level) = scan.level
+            && let Some(column) =
+                (Nested { level, zone, arena }).column(self, rows, &field.path, &field.ty)
         {
             return Ok(column);
         }

@@ -90,16 +90,15 @@ impl ColumnReader {
     fn open_keys(
         &mut self,
         stored: &StoredColumn,
-        leaf: usize,
+        first_leaf: usize,
         selection: &Selection,
         field: &Field,
         scan: &Scan,
     ) -> Result<Option<KeyReader>> {
-        let (Some(level), Some(meaning), []) =
-            (scan.level, stored.shape.meaning(), &field.path[..])
-        else {
+        let (Some(level), Some((leaf, meaning))) = (scan.level, stored.leaf(&field.path)) else {
             return Ok(None);
         };
+        let leaf = first_leaf + leaf;
         // The values of a dictionary are not checked against a number of digits.
         if declared_digits(field, scan).is_some() {
             return Ok(None);
@@ -138,7 +137,7 @@ impl ColumnReader {
         Ok(self
             .dictionary
             .is_some()
-            .then(|| KeyReader::new(pages, column.max_def_level() > 0, length)))
+            .then(|| KeyReader::new(pages, column.max_def_level() as u32, length)))
     }
 
     fn read_keys(&mut self, window: Range<usize>, selection: &Selection) -> Result<Found> {

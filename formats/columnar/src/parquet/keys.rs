@@ -1,4 +1,4 @@
-//! Reads the keys of a dictionary-encoded column that has no parts, straight from its pages.
+//! Reads the keys of a dictionary-encoded leaf that is in no list, straight from its pages.
 //!
 //! The Arrow reader looks each number up and converts it, which takes most of a scan's time. With the keys, a dictionary
 //! is converted once. The Arrow reader stays the plain twin, and takes over at any page that is encoded otherwise.
@@ -16,7 +16,8 @@ const SKIP_ROWS: usize = 1024;
 
 pub(super) struct KeyReader {
     pages: Box<dyn PageReader>,
-    is_optional: bool,
+    /// The definition level of a row that is not null: how many optional fields lead to the leaf.
+    max_level: u32,
     dictionary_length: usize,
     /// The number of the next row in its row group, and how many rows the current page has left.
     row: usize,
@@ -47,11 +48,11 @@ fn damaged() -> ParquetError {
 
 impl KeyReader {
     /// A reader of the pages that follow a dictionary page.
-    pub fn new(pages: Box<dyn PageReader>, is_optional: bool, dictionary_length: usize) -> Self {
+    pub fn new(pages: Box<dyn PageReader>, max_level: u32, dictionary_length: usize) -> Self {
         let (levels, keys) = Default::default();
         Self {
             pages,
-            is_optional,
+            max_level,
             dictionary_length,
             row: 0,
             left: 0,
@@ -103,7 +104,7 @@ impl KeyReader {
         let mut bytes = page.buffer().clone();
         let level_bytes = match page {
             _ if !holds_keys(page.encoding()) => return Ok(false),
-            Page::DataPage { .. } if !self.is_optional => 0,
+            Page::DataPage { .. } if self.max_level == 0 => 0,
             Page::DataPage {
                 def_level_encoding: Encoding::RLE,
                 ..
@@ -124,7 +125,7 @@ impl KeyReader {
     fn start_page(&mut self, mut bytes: Bytes, level_bytes: usize) -> Option<()> {
         self.levels = HybridDecoder::new(
             (level_bytes <= bytes.len()).then(|| bytes.split_to(level_bytes))?,
-            1,
+            (u32::BITS - self.max_level.leading_zeros()).max(1) as _,
         )?;
         // A page of nothing but nulls may end here.
         let width = bytes.try_get_u8().unwrap_or(0);
@@ -136,11 +137,16 @@ impl KeyReader {
         self.row += out.len();
         self.left -= out.len();
         let mut present = out.len();
-        if self.is_optional && !self.levels.take_run(1, out.len())? {
+        if self.max_level > 0 && !self.levels.take_run(self.max_level, out.len())? {
             self.scratch.resize(out.len(), 0);
             self.levels.fill(&mut self.scratch)?;
-            present =
-                are_below(&self.scratch, 2).then(|| self.scratch.iter().sum::<u32>())? as usize;
+            if !are_below(&self.scratch, self.max_level + 1) {
+                return None;
+            }
+            for level in &mut self.scratch {
+                *level = u32::from(*level == self.max_level);
+            }
+            present = self.scratch.iter().sum::<u32>() as usize;
         }
         self.keys.fill(&mut out[..present])?;
         if !are_below(&out[..present], self.dictionary_length as u32) {
@@ -150,9 +156,13 @@ impl KeyReader {
             return Some(Found::Keys);
         }
         // From the back, so that no key is overwritten before it has moved.
-        for (at, &level) in self.scratch.iter().enumerate().rev() {
-            present -= level as usize;
-            out[at] = if level == 1 { out[present] } else { NULL_KEY };
+        for (at, &is_present) in self.scratch.iter().enumerate().rev() {
+            present -= is_present as usize;
+            out[at] = if is_present == 1 {
+                out[present]
+            } else {
+                NULL_KEY
+            };
         }
         Some(Found::KeysAndNulls)
     }

@@ -77,6 +77,16 @@ impl StoredColumn {
         })
     }
 
+    /// The stored leaf that `path` leads to and its meaning, if it leads through nothing but structs to one.
+    pub fn leaf(&self, path: &[String]) -> Option<(usize, LeafType)> {
+        let (first, narrowed) = narrowed(&self.shape, path);
+        let inner = path.iter().try_fold(&narrowed, |shape, key| match shape {
+            Shape::Struct(fields) => Some(&fields.iter().find(|(name, _)| name == key)?.1),
+            _ => None,
+        })?;
+        Some((*self.leaves.get(first)?, inner.meaning()?))
+    }
+
     /// What the Arrow reader needs to read the part of the column that `path` leads to, and the shape that it gives.
     pub fn levels(&self, path: &[String]) -> Result<(FieldLevels, Shape)> {
         let hint = Fields::from(vec![
