@@ -46,7 +46,8 @@ pub struct Database {
     path: PathBuf,
     bytes: Contents,
     reader: Reader<Contents>,
-    ipv4_root: Pointer,
+    /// See [`Tree::after_prefixes`].
+    after_prefixes: Vec<Pointer>,
 }
 
 #[derive(Clone)]
@@ -85,12 +86,12 @@ impl Database {
         let bytes = Contents(Arc::new(bytes));
         let reader = Reader::from_source(bytes.clone())
             .map_err(|error| bad(format!("not a MaxMind DB file ({error})")))?;
-        let ipv4_root = Tree::new(bytes.as_ref(), reader.metadata()).root();
+        let after_prefixes = Tree::new(bytes.as_ref(), reader.metadata()).after_prefixes();
         Ok(Self {
             path: path.to_owned(),
             bytes,
             reader,
-            ipv4_root,
+            after_prefixes,
         })
     }
 
@@ -234,9 +235,8 @@ impl Locator {
                 .map(|address| self.search(Some(Ipv4Addr::from(*address).into())))
                 .collect();
         };
-        let mut records = vec![database.ipv4_root; addresses.len()];
-        Tree::new(database.bytes.as_ref(), database.reader.metadata())
-            .walk(addresses, &mut records);
+        let records = Tree::new(database.bytes.as_ref(), database.reader.metadata())
+            .walk(addresses, &database.after_prefixes);
         let country = |(record, address): (Pointer, &u32)| {
             let slot = record as usize % RECORD_SLOTS;
             if self.by_record[slot].0 != Some(record) {
