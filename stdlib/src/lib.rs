@@ -17,6 +17,7 @@ mod clock;
 mod cut;
 mod environment;
 mod error;
+mod format_time;
 mod function;
 mod geo;
 mod kernel;

@@ -4,14 +4,12 @@ use super::number::{may_exceed_ints, whole};
 use crate::clock::Clock;
 use crate::kernel::CallResult;
 use crate::signature::{Call, Resolution};
-use crate::{Argument, Environment, Fault, Form, Function, Kernel};
-use jiff::Timestamp;
-use jiff::fmt::strtime::BrokenDownTime;
+use crate::{Argument, Environment, Fault, Form, Function, Kernel, format_time};
 use jiff::tz::TimeZone;
 use mrql_values::Type::{self, Bool, Date, Duration, Float, Int, Json, Text, Time};
 use mrql_values::text::calendar::{DAY, SECOND, civil};
 use mrql_values::text::strftime::Fields;
-use mrql_values::text::zone::{self, Abbreviation};
+use mrql_values::text::zone::Abbreviation;
 use mrql_values::text::{duration, shortened};
 use mrql_values::warnings;
 use mrql_values::{Arena, Decimal, Kind, Value, View, json, text};
@@ -72,7 +70,7 @@ pub fn functions() -> Vec<Function> {
             .about("The time in `s`, read by a strftime format. Without an offset it is local.")
             .example(r#"parse_time("02.03.2024", "%d.%m.%Y")"#, r#""2024-03-02T00:00:00Z""#),
         Function::checked("format_time(t, format)", |call| formatted(call, Time, Text))
-            .kernel_from(|_, environment| Ok(format_time_kernel(environment.timezone().clone())))
+            .kernel_from(|arguments, environment| Ok(format_time::kernel(arguments[1].constant_text(), environment.timezone().clone())))
             .fails_if(|arguments| arguments[1].constant.is_none())
             .about("The local time, written by a strftime format.")
             .example(r#"format_time(time("2024-03-02T09:05:00Z"), "%a %H:%M")"#, r#""Sat 09:05""#),
@@ -205,11 +203,7 @@ pub(super) fn unconverted(value: Value<'_>, advice: Option<String>) -> Fault {
 }
 
 fn formatted(call: &Call<'_>, from: Type, to: Type) -> Resolution {
-    // Writing a time tries every directive, which reading would not.
-    call.validate(1, |format| {
-        let example = Timestamp::UNIX_EPOCH.to_zoned_datetime(TimeZone::UTC);
-        write_time(&BrokenDownTime::from(&example), format, &mut String::new())
-    })?;
+    call.validate(1, format_time::check_format)?;
     let signature = call.taking(&[from, Text], to)?;
     match call.arguments.get(1).and_then(Argument::constant_text) {
         Some(format) if !format.contains('%') => {
@@ -454,48 +448,4 @@ fn read_time(text: &str, format: &str, zone: &TimeZone) -> Option<Value<'static>
         Some(name) => fields.moment()?.time(&TimeZone::get(name).ok()?),
         None => fields.moment()?.time(zone),
     }
-}
-
-fn format_time_kernel(zone: TimeZone) -> Kernel {
-    let mut written = String::new();
-    Kernel::strict(move |[t, format], arena| {
-        let Some(parts) = local_parts(t, &zone) else {
-            return Ok(Value::NULL);
-        };
-        written.clear();
-        write_time(&parts, format.as_str(), &mut written)?;
-        Ok(Value::text(arena.alloc_str(&written)))
-    })
-}
-
-/// What the clocks of `zone` show at `time`, if the year has at most four digits.
-fn local_parts(time: Value<'_>, zone: &TimeZone) -> Option<BrokenDownTime> {
-    let instant = time.micros();
-    let timestamp = match time.view() {
-        View::NanoTime(nanos) => Timestamp::from_nanosecond(nanos.into()),
-        _ => Timestamp::from_microsecond(instant),
-    };
-    if let Ok(timestamp) = timestamp {
-        return Some(BrokenDownTime::from(
-            &timestamp.to_zoned_datetime(zone.clone()),
-        ));
-    }
-    // A `Timestamp` ends a day before the year 9999 does. The zone is then as it was on that day.
-    let last = zone::nearest_timestamp(instant).to_zoned_datetime(zone.clone());
-    let local = zone::date_time(instant.checked_add(i64::from(last.offset().seconds()) * SECOND)?)?;
-    let mut parts = BrokenDownTime::from(&last);
-    parts.set_day(Some(local.day())).ok()?;
-    parts.set_hour(Some(local.hour())).ok()?;
-    parts.set_minute(Some(local.minute())).ok()?;
-    parts.set_second(Some(local.second())).ok()?;
-    parts
-        .set_subsec_nanosecond(Some(local.subsec_nanosecond()))
-        .ok()?;
-    Some(parts)
-}
-
-fn write_time(parts: &BrokenDownTime, format: &str, out: &mut String) -> Result<(), Fault> {
-    parts
-        .format(format, out)
-        .map_err(|error| Fault::new(format!("invalid time format {format:?}: {error}")))
 }

@@ -136,13 +136,16 @@ fn check_start_of(call: &Call<'_>) -> Resolution {
 
 /// The first day of the `unit` that holds `day`.
 fn first_day(day: i64, unit: &str) -> Result<Option<i64>, Fault> {
-    let (year, month, _) = civil(day);
+    let start_of_months = |count| {
+        let (year, month, _) = civil(day);
+        days(year, month - (month - 1) % count, 1)
+    };
     Ok(match unit {
         "day" => Some(day),
         "week" => Some(day - days_since_monday(day)),
-        "month" => days(year, month, 1),
-        "quarter" => days(year, month - (month - 1) % 3, 1),
-        "year" => days(year, 1, 1),
+        "month" => start_of_months(1),
+        "quarter" => start_of_months(3),
+        "year" => start_of_months(12),
         _ => {
             let units = r#"use "day", "week", "month", "quarter" or "year", or `bin(t, 1h)` for less than a day"#;
             return Err(Fault::new(format!("unknown unit {unit:?}; {units}")));
