@@ -37,6 +37,8 @@ PEERS = {"DuckDB": run_duckdb, "ClickHouse": run_clickhouse, "Polars": run_polar
 
 def read_result(path: Path, job: Workload) -> pl.DataFrame:
     table = pl.read_csv(path, try_parse_dates=True, infer_schema_length=100_000)
+    # mrql puts a quote before text that a spreadsheet would run, such as the initial `=`.
+    table = table.with_columns(pl.col(pl.String).str.replace("^'=", "="))
     table.columns = [str(i) for i in range(table.width)]
     table = table.with_columns(pl.col(pl.Datetime("us", "*"), pl.Datetime("us")).dt.epoch())
     if job.ties_free:  # order the rows inside each run of equal keys, leaving the runs where they are
