@@ -1,5 +1,6 @@
 //! From an address to its country, by the embedded table or an `.mmdb` file.
 
+mod codes;
 mod databases;
 mod fields;
 mod tree;
@@ -22,23 +23,6 @@ use tree::{Pointer, Tree};
 const RECENT_BITS: u32 = 12;
 /// Many times the number of countries, so that few records share a slot.
 const RECORD_SLOTS: usize = 2039;
-
-/// `AAABAC..ZZ`: codes point into this, so a result needs no copy.
-static CODES: &str = {
-    const PAIRS: [[u8; 2]; 26 * 26] = {
-        let mut pairs = [[0; 2]; 26 * 26];
-        let mut index = 0;
-        while index < pairs.len() {
-            pairs[index] = [b'A' + (index / 26) as u8, b'A' + (index % 26) as u8];
-            index += 1;
-        }
-        pairs
-    };
-    match str::from_utf8(PAIRS.as_flattened()) {
-        Ok(codes) => codes,
-        Err(_) => unreachable!(),
-    }
-};
 
 /// An `.mmdb` file. It is read whole, since a mapped file that is overwritten kills its reader.
 #[derive(Debug)]
@@ -111,8 +95,8 @@ impl Database {
 enum Country {
     #[default]
     Unknown,
-    /// A position in [`CODES`].
-    Code(u16),
+    /// A [`codes::key`].
+    Code(u32),
     /// A position in [`Locator::names`].
     Name(u32),
     /// Within a batch, a position among the addresses that are yet to be looked up.
@@ -124,8 +108,8 @@ impl Country {
         let Some(name) = name else {
             return Self::Unknown;
         };
-        if let [first @ b'A'..=b'Z', second @ b'A'..=b'Z'] = *name.as_bytes() {
-            return Self::Code(2 * (26 * u16::from(first - b'A') + u16::from(second - b'A')));
+        if let Some(key) = codes::key(name) {
+            return Self::Code(key);
         }
         let position = names
             .iter()
@@ -193,7 +177,7 @@ impl Locator {
     #[inline(always)]
     fn value<'a>(&self, country: Country, arena: &'a Arena) -> Value<'a> {
         match country {
-            Country::Code(position) => Value::text(&CODES[usize::from(position)..][..2]),
+            Country::Code(key) => Value::text(codes::text(key)),
             Country::Name(position) => Value::text(arena.alloc_str(&self.names[position as usize])),
             Country::Unknown | Country::Pending(_) => Value::NULL,
         }
@@ -284,6 +268,15 @@ impl Locator {
         slots
             .into_iter()
             .for_each(|slot| self.recent[slot].1 = settle(self.recent[slot].1));
+        if self.names.is_empty() {
+            let key = |country: &Country| match settle(*country) {
+                Country::Code(key) => key,
+                _ => codes::NULL_KEY,
+            };
+            return Ok(codes::column(
+                arena.alloc_slice_fill_iter(countries.iter().map(key)),
+            ));
+        }
         Ok(Array::from_fn(Kind::Text, countries.len(), arena, |at| {
             self.value(settle(countries[at]), arena)
         }))

@@ -284,7 +284,7 @@ pub fn append_text(value: Value<'_>, arena: &Arena, out: &mut Vec<u8>) {
 
 /// What [`append_text`] wrote, as a value.
 pub fn finish_text<'a>(written: &[u8], arena: &'a Arena) -> Value<'a> {
-    Value::text(arena.alloc_str(&String::from_utf8_lossy(written)))
+    Value::text(arena.alloc_str(str::from_utf8(written).expect("values are spelled in UTF-8")))
 }
 
 fn text_kernel() -> Kernel {
