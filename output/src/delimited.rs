@@ -2,7 +2,8 @@
 
 use mrql_input::{GUARD, GuardFlag, needs_guard};
 use mrql_values::text::{self, Times};
-use mrql_values::{Arena, Array, Batch, Kind, TextView, Value};
+use mrql_values::{Arena, Array, Batch, Kind, TextView, Value, simd};
+use std::ops::Range;
 
 #[derive(Clone)]
 pub(super) struct Delimited {
@@ -14,6 +15,8 @@ pub(super) struct Delimited {
 /// The fields of a dictionary's values are written once for a batch, if it has so many rows for each.
 const ROWS_PER_VALUE: usize = 4;
 const SHORT_FIELD: usize = 32;
+/// How many rows are written before they are searched for a field that needed quotes.
+const TRIAL_ROWS: usize = 64;
 
 /// A column of a batch, in the form that takes the least work for each row. Only the last kind may have a null.
 enum Column<'a> {
@@ -30,23 +33,43 @@ impl Delimited {
     pub fn write_rows<'a>(&self, rows: Batch<'a>, arena: &'a Arena, out: &mut Vec<u8>) {
         let columns = Vec::from_iter(rows.columns().iter().map(|it| self.column(it, arena)));
         let mut times = Times::default();
-        for row in 0..rows.rows() {
+        // One search through many rows is quicker than one in each field. It must find nothing but the ends of fields.
+        for first in (0..rows.rows()).step_by(TRIAL_ROWS) {
+            let (start, trial) = (out.len(), first..rows.rows().min(first + TRIAL_ROWS));
+            let fields = trial.len() * columns.len();
+            self.write_range::<false>(&columns, trial, &mut times, out);
+            if count_any(&out[start..], self.special_bytes()) != fields {
+                out.truncate(start);
+                return self.write_range::<true>(&columns, first..rows.rows(), &mut times, out);
+            }
+        }
+    }
+
+    /// Unless it `SEARCHES` texts, it takes for granted that none has a [special byte](Self::special_bytes).
+    fn write_range<const SEARCHES: bool>(
+        &self,
+        columns: &[Column<'_>],
+        rows: Range<usize>,
+        times: &mut Times,
+        out: &mut Vec<u8>,
+    ) {
+        for row in rows {
             let start = out.len();
-            for column in &columns {
+            for column in columns {
                 match column {
                     Column::Ints(words) => text::write_value(Value::int(words[row] as i64), out),
                     Column::Floats(words) => {
                         text::write_value(Value::from_word(Kind::Float, words[row]), out)
                     }
                     Column::Times(words) => times.write(Value::time(words[row] as i64), out),
-                    Column::Texts(texts) => self.write_text(texts[row].as_str(), out),
+                    Column::Texts(texts) => self.write_text::<SEARCHES>(texts[row].as_str(), out),
                     Column::Fields(fields, keys) => {
                         let (field, length) = &fields[keys[row] as usize];
                         let end = out.len() + length;
                         out.extend_from_slice(field);
                         out.truncate(end);
                     }
-                    Column::Any(values) => self.write_value(values.get(row), out),
+                    Column::Any(values) => self.write_value::<SEARCHES>(values.get(row), out),
                 }
                 out.push(self.delimiter);
             }
@@ -88,7 +111,7 @@ impl Delimited {
                 return None;
             }
             field.clear();
-            self.write_value(value, &mut field);
+            self.write_value::<true>(value, &mut field);
             let mut padded = [0; SHORT_FIELD];
             padded.get_mut(..field.len())?.copy_from_slice(&field);
             Some((padded, field.len()))
@@ -97,41 +120,67 @@ impl Delimited {
     }
 
     #[inline(always)]
-    fn write_value(&self, value: Value<'_>, out: &mut Vec<u8>) {
+    fn write_value<const SEARCHES: bool>(&self, value: Value<'_>, out: &mut Vec<u8>) {
         match value.kind() {
-            Kind::Text => self.write_text(value.as_str(), out),
-            Kind::Json | Kind::List => self.write_text(&text::to_string(value), out),
+            Kind::Text => self.write_text::<SEARCHES>(value.as_str(), out),
+            Kind::Json | Kind::List => self.write_text::<true>(&text::to_string(value), out),
             _ => text::write_value(value, out),
         }
     }
 
     #[inline(always)]
-    fn write_text(&self, text: &str, out: &mut Vec<u8>) {
+    fn write_text<const SEARCHES: bool>(&self, text: &str, out: &mut Vec<u8>) {
         match &self.guarded {
             Some(flag) if needs_guard(text) => self.write_guarded(text, flag, out),
-            _ => self.write_field(text.as_bytes(), out),
+            _ => self.write_field::<SEARCHES>(text.as_bytes(), out),
         }
     }
 
     #[cold]
     fn write_guarded(&self, text: &str, flag: &GuardFlag, out: &mut Vec<u8>) {
         flag.raise();
-        self.write_field(&[&[GUARD], text.as_bytes()].concat(), out);
+        self.write_field::<true>(&[&[GUARD], text.as_bytes()].concat(), out);
+    }
+
+    /// A field that has one of these needs quotes.
+    #[inline(always)]
+    fn special_bytes(&self) -> [u8; 4] {
+        // Between tabs, a quote is special only at the start of a field.
+        let quote = if self.delimiter == b'\t' { b'\t' } else { b'"' };
+        [self.delimiter, quote, b'\n', b'\r']
     }
 
     #[inline(always)]
-    fn write_field(&self, bytes: &[u8], out: &mut Vec<u8>) {
-        // Between tabs, a quote is special only at the start of a field.
-        let quote = if self.delimiter == b'\t' { b'\t' } else { b'"' };
+    fn write_field<const SEARCHES: bool>(&self, bytes: &[u8], out: &mut Vec<u8>) {
         // Without quotes, `\N` is null.
         let is_plain = !matches!(bytes, [] | [b'"', ..] | [b'\\', b'N'])
-            && !mrql_values::simd::has_any(bytes, [self.delimiter, quote, b'\n', b'\r']);
+            && !(SEARCHES && simd::has_any(bytes, self.special_bytes()));
         if is_plain {
             append(bytes, out)
         } else {
             write_quoted(bytes, out)
         }
     }
+}
+
+/// How many of `bytes` are `wanted`. The count of a piece fits a byte, so that a vector has room for many.
+fn count_any(bytes: &[u8], wanted: [u8; 4]) -> usize {
+    simd::widest(
+        #[inline(always)]
+        || {
+            let is_wanted = |byte: &u8| wanted.iter().fold(false, |is, it| is | (it == byte));
+            let (pieces, rest) = bytes.as_chunks::<128>();
+            let mut total = rest.iter().filter(|byte| is_wanted(byte)).count();
+            for piece in pieces {
+                let mut count = 0;
+                for byte in piece {
+                    count += u8::from(is_wanted(byte));
+                }
+                total += usize::from(count);
+            }
+            total
+        },
+    )
 }
 
 /// Most texts are short, and for those two copies of fixed size cost less than a call.
@@ -146,6 +195,8 @@ fn append(text: &[u8], out: &mut Vec<u8>) {
     match text.len() {
         4..8 => overlapping::<4>(text, out),
         8..=16 => overlapping::<8>(text, out),
+        17..=32 => overlapping::<16>(text, out),
+        33..=64 => overlapping::<32>(text, out),
         _ => out.extend_from_slice(text),
     }
 }

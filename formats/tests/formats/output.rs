@@ -108,6 +108,21 @@ fn csv_quotes_a_special_character_wherever_it_stands() {
 }
 
 #[test]
+fn one_field_among_many_plain_rows_gets_its_quotes() {
+    for (place, special) in [(0, "a,b"), (63, "a\nb"), (64, "a\rb"), (199, "a\"b")] {
+        let text = |row| if row == place { special } else { "plain" };
+        let rows = Vec::from_iter((0..200).map(|row| [Value::text(text(row)), Value::int(row)]));
+        let rows = Vec::from_iter(rows.iter().map(|row| &row[..]));
+        let lines = (0..200).map(|row| match row == place {
+            true => format!("\"{}\",{row}\n", special.replace('"', "\"\"")),
+            false => format!("plain,{row}\n"),
+        });
+        let csv = written("a.csv", &rows, &OutputOptions::default());
+        assert_eq!(csv, format!("k,n\n{}", String::from_iter(lines)));
+    }
+}
+
+#[test]
 fn times_keep_their_own_dates_within_a_batch() {
     let times = [0, 86_399_500_000, 86_400_000_000, -1, i64::MAX].map(Value::time);
     let (output, mut piece) = (

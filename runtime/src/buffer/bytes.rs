@@ -90,6 +90,8 @@ impl Bytes {
         match bytes.len() {
             4..=8 => overlapping::<4>(bytes, to),
             9..=16 => overlapping::<8>(bytes, to),
+            17..=32 => overlapping::<16>(bytes, to),
+            33..=64 => overlapping::<32>(bytes, to),
             length => to[..length].copy_from_slice(bytes),
         }
         span(start, bytes.len())
