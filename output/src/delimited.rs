@@ -153,12 +153,12 @@ impl Delimited {
     #[inline(always)]
     fn write_field<const SEARCHES: bool>(&self, bytes: &[u8], out: &mut Vec<u8>) {
         // Without quotes, `\N` is null.
-        let is_plain = !matches!(bytes, [] | [b'"', ..] | [b'\\', b'N'])
-            && !(SEARCHES && simd::has_any(bytes, self.special_bytes()));
-        if is_plain {
-            append(bytes, out)
-        } else {
+        let needs_quotes = matches!(bytes, [] | [b'"', ..] | [b'\\', b'N'])
+            || SEARCHES && simd::has_any(bytes, self.special_bytes());
+        if needs_quotes {
             write_quoted(bytes, out)
+        } else {
+            append(bytes, out)
         }
     }
 }
