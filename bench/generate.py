@@ -70,6 +70,14 @@ def write_gzip(path: Path, source: Path) -> None:
         shutil.copyfileobj(plain, out)
 
 
+def write_missing(folder: Path, writers: dict[str, Callable[[Path], None]]) -> None:
+    """A file gets its name only when it is whole."""
+    for name, write in writers.items():
+        if not (folder / name).exists():
+            write(folder / "partial")
+            (folder / "partial").rename(folder / name)
+
+
 def generate(folder: Path, scale: float, seed: int) -> None:
     """Writes each file that is not there yet."""
     folder.mkdir(parents=True, exist_ok=True)
@@ -84,7 +92,4 @@ def generate(folder: Path, scale: float, seed: int) -> None:
         "readings.csv": lambda p: write_readings(p, int(3e7 * scale), seed),
         "events.jsonl": lambda p: write_events(p, int(2e6 * scale), seed),
     }
-    for name, write in writers.items():
-        if not (folder / name).exists():
-            write(folder / "partial")
-            (folder / "partial").rename(folder / name)
+    write_missing(folder, writers)

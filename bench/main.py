@@ -23,6 +23,7 @@ import unix
 from generate import generate
 from measure import Bench
 from suite_tables import generate_tables
+from survey_tables import generate_survey_tables
 from workloads import WORKLOADS
 
 BENCHMARKS = {"peers": peers.main, "unix": unix.main, "engine": engine.main, "balance": balance.main}
@@ -33,7 +34,7 @@ BENCHMARKS |= {"first-look": first_look.main, "spark-speed": clusters.speed, "sp
 # These need the tables of the suites.
 ON_TABLES = {
     f"{suite}-{extension}": partial(suites.main, suite, extension)
-    for suite in ["everyday", "shuffle", "warehouse"]
+    for suite in ["everyday", "shuffle", "survey", "warehouse"]
     for extension in ["csv", "parquet"]
 } | {"operators": large.operators}
 BENCHMARKS |= ON_TABLES
@@ -54,6 +55,8 @@ def main() -> None:
     generate(data, args.scale, args.seed)
     if args.benchmark in ON_TABLES:
         generate_tables(data, args.scale, args.seed)
+    if args.benchmark.startswith("survey"):
+        generate_survey_tables(data, args.scale, args.seed)
     os.chdir(data)
     with tempfile.TemporaryDirectory() as scratch:
         BENCHMARKS[args.benchmark](Bench(mrql, Path(scratch), args.rounds, args.workloads))

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from generate import write_missing
 from polars import col
 from weblog import MARCH
 
@@ -87,7 +88,4 @@ def generate_tables(folder: Path, scale: float, seed: int) -> None:
     }
     for name in ("table", "clicks", "items", "accounts", "wide", "reviews"):
         writers[f"{name}.parquet"] = pl.scan_csv(folder / f"{name}.csv", try_parse_dates=True).sink_parquet
-    for name, write in writers.items():
-        if not (folder / name).exists():
-            write(folder / "partial")
-            (folder / "partial").rename(folder / name)
+    write_missing(folder, writers)

@@ -19,6 +19,12 @@ from chdb import session
 from measure import Bench, header, race, row, run, timed, warm
 from polars.testing import assert_frame_equal
 
+DUCKDB_OPTIONS = {
+    # DuckDB's parallel reader refuses this file, which has long cells with line ends in them.
+    "reviews.csv": "parallel = false",
+    "ledger.csv": "decimal_separator = ',', dateformat = '%d.%m.%Y'",
+}
+
 
 @dataclass(frozen=True)
 class Job:
@@ -36,8 +42,7 @@ def run_duckdb(job: Job, out: Path) -> None:
     with duckdb.connect() as db:
         db.execute("set enable_progress_bar = false; set timezone = 'UTC'")
         for name, file in job.inputs("sql").items():
-            # DuckDB's parallel reader refuses this file, which has long cells with line ends in them.
-            table = f"read_csv('{file}', parallel = false)" if file == "reviews.csv" else f"'{file}'"
+            table = f"read_csv('{file}', {DUCKDB_OPTIONS[file]})" if file in DUCKDB_OPTIONS else f"'{file}'"
             db.execute(f"create view {name} as from {table}")
         db.execute(f"copy ({job.query('sql')}) to '{out}' (header)")
 
@@ -94,8 +99,9 @@ def agreeing_times(bench: Bench, job: Job) -> dict[str, float]:
         if job.query(name.lower())
     }
     first = {}
-    for file in job.inputs("mrql").values():
-        warm(file)
+    for pattern in job.inputs("mrql").values():
+        for file in Path().glob(pattern):
+            warm(file)
     for name, way in ways.items():
         try:
             seconds = timed(name, way, bench.scratch)
