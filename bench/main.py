@@ -11,6 +11,7 @@ import clusters
 import delta
 import engine
 import first_look
+import functions
 import lakes
 import large
 import logs
@@ -37,13 +38,19 @@ ON_TABLES = {
     for suite in ["everyday", "shuffle", "survey", "warehouse"]
     for extension in ["csv", "parquet"]
 } | {"operators": large.operators}
-BENCHMARKS |= ON_TABLES
+# These make their own inputs, and need no others.
+SELF_CONTAINED = {"functions": functions.main}
+BENCHMARKS |= ON_TABLES | SELF_CONTAINED
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("benchmark", nargs="?", default="peers", choices=BENCHMARKS)
-    parser.add_argument("workloads", nargs="*", help=f"default: all of a suite, or of {', '.join(WORKLOADS)}")
+    parser.add_argument(
+        "workloads",
+        nargs="*",
+        help=f"default: all functions, all of a suite, or all of {', '.join(WORKLOADS)}",
+    )
     parser.add_argument("--mrql", type=Path, default=Path(__file__).parent.parent / "target/release/mrql")
     parser.add_argument("--data", type=Path, help="default: a temporary folder named after scale and seed")
     parser.add_argument("--scale", type=float, default=1.0)
@@ -52,14 +59,16 @@ def main() -> None:
     args = parser.parse_args()
 
     mrql, data = args.mrql.resolve(), args.data or Path(tempfile.gettempdir(), f"mrql-data-{args.scale}-{args.seed}")
-    generate(data, args.scale, args.seed)
+    data.mkdir(parents=True, exist_ok=True)
+    if args.benchmark not in SELF_CONTAINED:
+        generate(data, args.scale, args.seed)
     if args.benchmark in ON_TABLES:
         generate_tables(data, args.scale, args.seed)
     if args.benchmark.startswith("survey"):
         generate_survey_tables(data, args.scale, args.seed)
     os.chdir(data)
     with tempfile.TemporaryDirectory() as scratch:
-        BENCHMARKS[args.benchmark](Bench(mrql, Path(scratch), args.rounds, args.workloads))
+        BENCHMARKS[args.benchmark](Bench(mrql, Path(scratch), args.rounds, args.workloads, args.scale, args.seed))
 
 
 if __name__ == "__main__":

@@ -79,6 +79,8 @@ class Bench:
     rounds: int
     # The jobs that were asked for by name. With none, all run.
     chosen: list[str]
+    scale: float
+    seed: int
 
     @property
     def workloads(self) -> list[str]:
