@@ -11,6 +11,7 @@ import clusters
 import delta
 import engine
 import first_look
+import formats
 import functions
 import lakes
 import large
@@ -39,7 +40,7 @@ ON_TABLES = {
     for extension in ["csv", "parquet"]
 } | {"operators": large.operators}
 # These make their own inputs, and need no others.
-SELF_CONTAINED = {"functions": functions.main}
+SELF_CONTAINED = {"functions": functions.main, "formats": formats.main}
 BENCHMARKS |= ON_TABLES | SELF_CONTAINED
 
 
@@ -49,7 +50,7 @@ def main() -> None:
     parser.add_argument(
         "workloads",
         nargs="*",
-        help=f"default: all functions, all of a suite, or all of {', '.join(WORKLOADS)}",
+        help=f"default: all functions, all formats, all of a suite, or all of {', '.join(WORKLOADS)}",
     )
     parser.add_argument("--mrql", type=Path, default=Path(__file__).parent.parent / "target/release/mrql")
     parser.add_argument("--data", type=Path, help="default: a temporary folder named after scale and seed")

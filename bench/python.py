@@ -70,10 +70,14 @@ def crossing(mrql: ModuleType, bench: Bench) -> None:
         row(name, f"{seconds:.3f}", seconds / times["Polars writes Parquet"])
 
 
-def main(bench: Bench) -> None:
+def load(bench: Bench) -> ModuleType:
     # `python/build` puts the package beside the binary.
     sys.path.insert(0, str(bench.mrql.parent / "python"))
-    mrql = importlib.import_module("mrql")
+    return importlib.import_module("mrql")
+
+
+def main(bench: Bench) -> None:
+    mrql = load(bench)
     beside_the_command(mrql, bench)
     print()
     crossing(mrql, bench)
