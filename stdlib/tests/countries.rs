@@ -78,7 +78,8 @@ fn a_database_is_read_in_each_layout() {
 fn the_last_database_that_has_a_field_answers() {
     let (city, number) = (
         map("city", map("names", map("en", string("Lund")))),
-        vec![0xC2, 1, 0],
+        // A number of 16 bits, where most writers take 32.
+        vec![0xA2, 1, 0],
     );
     let halves = [
         [city, map("country_code", string("SE"))],

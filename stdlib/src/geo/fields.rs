@@ -51,7 +51,11 @@ impl Field {
             };
             match self {
                 Self::Asn => {
-                    let number = record.decode_path::<u32>(&path).ok().flatten();
+                    // Writers store a number in any of the format's integer types, and the reader converts none.
+                    let number = (record.decode_path::<u32>(&path).ok().flatten())
+                        .or_else(|| Some(record.decode_path::<u16>(&path).ok()??.into()))
+                        .or_else(|| record.decode_path::<u64>(&path).ok()??.try_into().ok())
+                        .or_else(|| record.decode_path::<i32>(&path).ok()??.try_into().ok());
                     number
                         .or_else(|| text()?.trim_start_matches("AS").parse().ok())
                         .map(|it| Constant::Int(it.into()))
