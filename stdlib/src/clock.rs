@@ -1,8 +1,11 @@
 //! Between instants and the wall clock of a time zone, both as microseconds since 1970.
 
+use crate::word_columns;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use mrql_values::text::calendar::{DAY, SECOND};
+use mrql_values::{Arena, Array, Batch, Kind};
+use std::ops::Range;
 
 pub const MINUTE: i64 = 60 * SECOND;
 pub const HOUR: i64 = 60 * MINUTE;
@@ -12,9 +15,10 @@ pub const FIRST_MONDAY: i64 = 4 * DAY;
 /// A zone, and the stretch of time around the last instant in which its offset does not change.
 ///
 /// Rows come nearly in order, so the zone's rules are rarely consulted; for UTC, only once.
+#[derive(Clone)]
 pub struct Clock {
     zone: TimeZone,
-    stretch: std::ops::Range<i64>,
+    stretch: Range<i64>,
     offset: i64,
 }
 
@@ -34,6 +38,53 @@ impl Clock {
             self.move_to(instant);
         }
         instant.saturating_add(self.offset)
+    }
+
+    /// A column of `kind`, with what `each` makes of the local day and the microseconds into it, for a first argument
+    /// of dates or times. It is `None` unless all times have one offset.
+    #[inline(always)]
+    pub fn map_days<'a>(
+        &mut self,
+        rows: Batch<'a>,
+        kind: Kind,
+        arena: &'a Arena,
+        each: impl Fn(i64, i64) -> i64,
+    ) -> Option<Array<'a>> {
+        /// So far from 1970, no arithmetic on a day overflows.
+        const NEAR: Range<i64> = -(1 << 26)..1 << 26;
+        let clamped = |day: i64| day.clamp(NEAR.start, NEAR.end);
+        if let Some(dates) = word_columns::first(rows, Kind::Date, arena) {
+            return word_columns::map(
+                dates,
+                kind,
+                arena,
+                #[inline(always)]
+                |day| {
+                    (
+                        each(clamped(day as i64), 0) as u64,
+                        NEAR.contains(&(day as i64)),
+                    )
+                },
+            );
+        }
+        let times = word_columns::first(rows, Kind::Time, arena)?;
+        self.local(*times.words().first()? as i64);
+        let start = self.stretch.start.max(NEAR.start * DAY);
+        let end = self.stretch.end.min(NEAR.end * DAY);
+        let since_start = self.offset - NEAR.start * DAY + DAY;
+        word_columns::map(
+            times,
+            kind,
+            arena,
+            #[inline(always)]
+            |time| {
+                // Counted from long ago it has no sign, and is quicker to divide.
+                let local = time.wrapping_add(since_start as u64);
+                let day = (local / DAY as u64) as i64 + NEAR.start - 1;
+                let result = each(day, (local % DAY as u64) as i64);
+                (result as u64, (start..end).contains(&(time as i64)))
+            },
+        )
     }
 
     /// The first instant at which the clock shows `local` or later.

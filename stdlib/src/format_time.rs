@@ -1,6 +1,7 @@
 //! Writes times by a strftime format.
 
 use crate::clock::{Clock, HOUR, MINUTE};
+use crate::digit_format::DigitFormat;
 use crate::{Fault, Kernel};
 use jiff::Timestamp;
 use jiff::fmt::strtime::BrokenDownTime;
@@ -18,10 +19,19 @@ pub fn kernel(constant: Option<&str>, zone: TimeZone) -> Kernel {
     let mut clock = Clock::new(&zone);
     // A direct-mapped cache of the number of a period and its text.
     let mut cache = vec![(None, String::new()); resolution.map_or(1, |_| REMEMBERED_PERIODS)];
+    let digits = constant.and_then(DigitFormat::new);
     Kernel::strict(move |[t, format], arena| {
         let period = resolution.map(|length| clock.local(t.micros()).div_euclid(length));
         let (cached, written) = &mut cache[period.unwrap_or(0) as usize % REMEMBERED_PERIODS];
         if period.is_none() || period != *cached {
+            if let Some(text) = digits
+                .as_ref()
+                .and_then(|it| it.write(clock.local(t.micros()), arena))
+            {
+                text.clone_into(written);
+                *cached = period;
+                return Ok(Value::text(text));
+            }
             let Some(parts) = local_parts(t, &zone) else {
                 return Ok(Value::NULL);
             };

@@ -3,7 +3,7 @@
 use crate::kernel::CallResult;
 use crate::signature::{Call, Resolution};
 use crate::{AggregateState, Argument, Environment, Fault, Kernel, Mismatch, Signature};
-use mrql_values::{Arena, Constant, Type, Value};
+use mrql_values::{Arena, Array, Batch, Constant, Type, Value};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::fmt;
@@ -366,6 +366,17 @@ impl Function {
             maker: Some(Arc::new(maker)),
             ..self
         }
+    }
+
+    /// Gives each of its kernels this [shortcut](Kernel::with_shortcut).
+    pub(crate) fn shortcut(
+        self,
+        shortcut: for<'a> fn(Batch<'a>, &'a Arena) -> Option<Array<'a>>,
+    ) -> Self {
+        let maker = self.maker.clone().expect("it has a kernel");
+        self.kernel_from(move |arguments, environment| {
+            Ok(maker(arguments, environment)?.with_shortcut(shortcut))
+        })
     }
 
     /// Implements an aggregate.

@@ -1,6 +1,6 @@
 //! A scalar function made ready for one call site on one thread, and its boundary with compiled code.
 
-use mrql_values::{Arena, Array, Batch, Decimal, DecimalType, Kind, Value};
+use mrql_values::{Arena, Array, Batch, Decimal, DecimalType, Kind, Slots, Value};
 use serde::{Deserialize, Serialize};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::NonNull;
@@ -203,28 +203,26 @@ where
         arena: &'a Arena,
     ) -> Result<Array<'a>, Fault> {
         let columns = <[Array<'_>; N]>::try_from(rows.columns()).map_err(|_| Fault::arity())?;
-        // The usual call of a text function has one column and then constants, and needs no check for each row.
+        // The usual call has one column and then constants, and needs no check for each row.
         if let [first, others @ ..] = &columns[..]
-            && first.kind() == Kind::Text
             && columns.iter().all(|column| column.validity().is_none())
             && others.iter().all(|column| column.slots().count() == 1)
             && rows.rows() > 0
         {
-            let (texts, constants) = (
-                first.flatten(arena).texts(),
-                columns.map(|column| column.get(0)),
-            );
-            return Array::try_from_fn(
-                kind,
-                texts.len(),
-                arena,
-                #[inline(always)]
-                |at| {
-                    let mut arguments = constants;
-                    arguments[0] = Value::text(texts[at].as_str());
-                    self.0(arguments, arena)
-                },
-            );
+            let constants = columns.map(|column| column.get(0));
+            let first = first.flatten(arena);
+            match first.slots() {
+                Slots::Texts(texts) if first.kind() == Kind::Text => {
+                    let firsts = texts.iter().map(|text| Value::text(text.as_str()));
+                    return self.call_on_first(firsts, constants, kind, arena);
+                }
+                Slots::Words(words) if first.kind() != Kind::Null => {
+                    let own = first.kind();
+                    let firsts = words.iter().map(|word| Value::from_word(own, *word));
+                    return self.call_on_first(firsts, constants, kind, arena);
+                }
+                _ => {}
+            }
         }
         Array::try_from_fn(
             kind,
@@ -242,9 +240,39 @@ where
     }
 }
 
+impl<F, const N: usize> Strict<F, N>
+where
+    F: for<'a> FnMut([Value<'a>; N], &'a Arena) -> CallResult<'a>,
+{
+    /// A call for each of `firsts`, which takes the place of the first of `arguments`.
+    #[inline(always)]
+    fn call_on_first<'a>(
+        &mut self,
+        mut firsts: impl ExactSizeIterator<Item = Value<'a>>,
+        arguments: [Value<'a>; N],
+        kind: Kind,
+        arena: &'a Arena,
+    ) -> Result<Array<'a>, Fault> {
+        Array::try_from_fn(
+            kind,
+            firsts.len(),
+            arena,
+            #[inline(always)]
+            |_| {
+                let mut arguments = arguments;
+                arguments[0] = firsts.next().unwrap_or_default();
+                self.0(arguments, arena)
+            },
+        )
+    }
+}
+
 /// [`KernelBody::call_each`] on a `State<F>`.
 type EachEntry =
     for<'a> unsafe fn(NonNull<u8>, Batch<'a>, Kind, &'a Arena) -> Result<Array<'a>, Fault>;
+
+/// See [`Kernel::with_shortcut`].
+type Shortcut = Box<dyn for<'a> FnMut(Batch<'a>, &'a Arena) -> Option<Array<'a>> + Send>;
 
 /// `fault` comes first, so that it can be reached without knowing `F`.
 #[repr(C)]
@@ -259,6 +287,7 @@ pub struct Kernel {
     state: NonNull<u8>,
     entry: EntryPoint,
     each: EachEntry,
+    shortcut: Option<Shortcut>,
     release: unsafe fn(NonNull<u8>),
 }
 
@@ -272,6 +301,7 @@ impl Kernel {
             state,
             entry: enter::<F>,
             each: enter_each::<F>,
+            shortcut: None,
             release: release::<F>,
         }
     }
@@ -288,6 +318,15 @@ impl Kernel {
         body: impl for<'a> FnMut([Value<'a>; N], &'a Arena) -> CallResult<'a> + Send + 'static,
     ) -> Self {
         Self::of(Strict(body))
+    }
+
+    /// Has [`call_each`](Self::call_each) try `shortcut` first. That gives what the calls would, or else `None`.
+    pub(crate) fn with_shortcut(
+        mut self,
+        shortcut: impl for<'a> FnMut(Batch<'a>, &'a Arena) -> Option<Array<'a>> + Send + 'static,
+    ) -> Self {
+        self.shortcut = Some(Box::new(shortcut));
+        self
     }
 
     /// Applies the function to arguments of the types that the kernel was made for, or nulls.
@@ -321,9 +360,13 @@ impl Kernel {
         kind: Kind,
         arena: &'a Arena,
     ) -> Result<Array<'a>, Fault> {
-        // SAFETY: `each` was chosen for this state's type, and the state is borrowed exclusively.
-        catch_unwind(AssertUnwindSafe(|| unsafe {
-            (self.each)(self.state, rows, kind, arena)
+        catch_unwind(AssertUnwindSafe(|| {
+            let shortcut = self.shortcut.as_mut().and_then(|it| it(rows, arena));
+            match shortcut.filter(|results| results.kind() == kind) {
+                Some(results) => Ok(results),
+                // SAFETY: `each` was chosen for this state's type, and the state is borrowed exclusively.
+                None => unsafe { (self.each)(self.state, rows, kind, arena) },
+            }
         }))
         .unwrap_or_else(|_| Err(Fault::panic()))
     }

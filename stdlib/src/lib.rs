@@ -15,6 +15,7 @@
 mod address;
 mod clock;
 mod cut;
+mod digit_format;
 mod environment;
 mod error;
 mod format_time;
@@ -29,8 +30,10 @@ pub mod sketch;
 mod state;
 mod table;
 mod template;
+mod text_builder;
 mod text_limit;
 mod url;
+mod word_columns;
 
 pub use cut::TextCuts;
 pub use environment::{Environment, EnvironmentSpec};
@@ -42,8 +45,8 @@ pub use shapes::draw;
 pub use signature::{Argument, Mismatch, Signature};
 pub use state::AggregateState;
 pub use table::{
-    DECIMAL_OPERATOR, HOLDING, JSON_BOOL, JSON_CONVERSIONS, JSON_NUMBER, MEANING, UNIX_NANOS,
-    WIDEN, WIDEN_TO_COMPARE, functions, lookup, tried,
+    DECIMAL_OPERATOR, HOLDING, JSON_BOOL, JSON_CONVERSIONS, JSON_NUMBER, JSON_PATH, JSON_PATHS,
+    MEANING, UNIX_NANOS, WIDEN, WIDEN_TO_COMPARE, functions, lookup, tried,
 };
 
 /// The definitions, in mrql, of the functions whose form is [`Form::Prelude`].

@@ -1,6 +1,8 @@
 //! Remembers what was worked out from a text, for arguments that repeat.
 
-use std::collections::HashMap;
+use crate::kernel::CallResult;
+use foldhash::{HashMap, HashMapExt};
+use mrql_values::{Arena, Constant};
 
 /// A bounded cache. It starts afresh when full, which costs less than tracking use.
 pub struct Memo<T> {
@@ -52,5 +54,64 @@ impl<T> Memo<T> {
         text.clone_into(&mut self.last.0);
         self.last.1 = Some(position);
         Ok(position)
+    }
+}
+
+/// The results of a function of one text, which are remembered for as long as enough of the texts repeat.
+pub struct Repeats {
+    results: Memo<Constant>,
+    calls: usize,
+    misses: usize,
+    /// For how many more calls nothing is remembered.
+    resting: usize,
+}
+
+impl Repeats {
+    const TEXTS: usize = 16 << 10;
+    const LONGEST_TEXT: usize = 256;
+    /// If over half of so many calls miss, it rests for [`REST_CALLS`](Self::REST_CALLS).
+    const TRIAL_CALLS: usize = 16 << 10;
+    const REST_CALLS: usize = 512 << 10;
+
+    pub fn new() -> Self {
+        Self {
+            results: Memo::new(Self::TEXTS),
+            calls: 0,
+            misses: 0,
+            resting: 0,
+        }
+    }
+
+    /// What `call` gives, which depends on nothing but `text`.
+    #[inline]
+    pub fn get<'a>(
+        &mut self,
+        text: &str,
+        arena: &'a Arena,
+        call: impl FnOnce() -> CallResult<'a>,
+    ) -> CallResult<'a> {
+        if self.calls == Self::TRIAL_CALLS {
+            self.resting = if 2 * self.misses > self.calls {
+                Self::REST_CALLS
+            } else {
+                0
+            };
+            (self.calls, self.misses) = (0, 0);
+        }
+        if self.resting > 0 || text.len() > Self::LONGEST_TEXT {
+            self.resting = self.resting.saturating_sub(1);
+            return call();
+        }
+        self.calls += 1;
+        let known = self.results.get(text, |_| {
+            self.misses += 1;
+            match call() {
+                Ok(value) if value.as_str().len() <= Self::LONGEST_TEXT => {
+                    Ok(Constant::from(value))
+                }
+                unkept => Err(unkept),
+            }
+        });
+        known.map_or_else(|unkept| unkept, |known| Ok(known.value(arena)))
     }
 }

@@ -1,6 +1,6 @@
 //! Parts of URLs as logs hold them: often only a path, and never rejected as malformed.
 
-use mrql_values::Arena;
+use mrql_values::{Arena, simd};
 
 /// The extensions of what a browser fetches for a page, packed as [`is_page`] packs them.
 const ASSETS: [u64; 14] = {
@@ -118,24 +118,46 @@ pub struct Decoder {
 impl Decoder {
     /// The first value of the query string's parameter `name`.
     pub fn parameter<'a>(&mut self, url: &'a str, name: &str, arena: &'a Arena) -> Option<&'a str> {
-        let (_, query) = url.split('#').next()?.split_once('?')?;
-        let mut pairs = query
-            .split('&')
-            .map(|pair| pair.split_once('=').unwrap_or((pair, "")));
-        let (_, value) = pairs.find(|(key, _)| self.decode(key, b' ', arena) == name)?;
-        Some(self.decode(value, b' ', arena))
+        let url = &url[..memchr::memchr(b'#', url.as_bytes()).unwrap_or(url.len())];
+        let mut rest = &url[memchr::memchr(b'?', url.as_bytes())? + 1..];
+        loop {
+            let end = memchr::memchr(b'&', rest.as_bytes());
+            let pair = &rest[..end.unwrap_or(rest.len())];
+            let (key, value) = match pair.bytes().position(|byte| byte == b'=') {
+                Some(at) => (&pair[..at], &pair[at + 1..]),
+                None => (pair, ""),
+            };
+            if self.decode(key, b' ', arena) == name {
+                return Some(self.decode(value, b' ', arena));
+            }
+            rest = &rest[end? + 1..];
+        }
     }
 
     /// `text` decoded, with `plus` for each `+`. Bytes that are not UTF-8 become U+FFFD.
     pub fn decode<'a>(&mut self, text: &'a str, plus: u8, arena: &'a Arena) -> &'a str {
-        if memchr::memchr2(b'%', b'+', text.as_bytes()).is_none() {
+        if !simd::has_any(text.as_bytes(), [b'%', b'+', b'%', b'+']) {
             return text;
         }
         self.bytes.clear();
-        for (index, part) in text.split('+').enumerate() {
-            self.bytes.extend((index > 0).then_some(plus));
-            self.bytes
-                .extend(percent_encoding::percent_decode_str(part));
+        let mut rest = text.as_bytes();
+        let mut is_whole = true;
+        while let Some(at) = memchr::memchr2(b'%', b'+', rest) {
+            self.bytes.extend_from_slice(&rest[..at]);
+            let digit = |place: usize| char::from(*rest.get(at + place)?).to_digit(16);
+            let (byte, length) = match (rest[at], digit(1), digit(2)) {
+                (b'+', ..) => (plus, 1),
+                (_, Some(high), Some(low)) => ((high << 4 | low) as u8, 3),
+                _ => (b'%', 1),
+            };
+            self.bytes.push(byte);
+            is_whole &= byte.is_ascii();
+            rest = &rest[at + length..];
+        }
+        self.bytes.extend_from_slice(rest);
+        if is_whole {
+            // SAFETY: ASCII in a text has been replaced with other ASCII.
+            return arena.alloc_str(unsafe { str::from_utf8_unchecked(&self.bytes) });
         }
         arena.alloc_str(&String::from_utf8_lossy(&self.bytes))
     }
@@ -148,6 +170,13 @@ mod tests {
 
     proptest! {
         #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn escapes_are_undone_as_the_plain_decoder_does(text in "(%[0-9a-fC-G]{0,2}|%C3%A9|[a+é]){0,12}") {
+            let plain = percent_encoding::percent_decode_str(&text).decode_utf8_lossy();
+            let arena = mrql_values::Arena::new();
+            prop_assert_eq!(super::Decoder::default().decode(&text, b'+', &arena), plain);
+        }
 
         #[test]
         fn a_page_is_what_ends_in_no_listed_extension(

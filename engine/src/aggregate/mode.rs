@@ -4,11 +4,11 @@ use super::accumulator::{Accumulator, Pieces};
 use super::spill::Spill;
 use crate::Error;
 use crate::record::read_key_column;
+use foldhash::HashMap;
 use mrql_runtime::{Shape, Store};
 use mrql_values::key::{self, Direction::Ascending};
 use mrql_values::{Arena, Array, Batch, Type, Value};
 use std::cmp::Reverse;
-use std::collections::HashMap;
 use std::sync::Arc;
 
 /// About what an entry of a map takes besides its key.
@@ -92,7 +92,7 @@ impl Mode {
 
 impl Accumulator for Mode {
     fn grow(&mut self, groups: usize) {
-        self.groups.resize_with(groups, Counts::new);
+        self.groups.resize_with(groups, Counts::default);
     }
 
     fn add<'a>(&mut self, groups: &[u32], arguments: Batch<'a>, _: &'a Arena) {

@@ -7,7 +7,7 @@ use crate::bloom::{self, scale};
 use crate::selection;
 use mrql_runtime::prefetch;
 use mrql_values::key::{HASH_FACTOR, mix};
-use mrql_values::{Arena, Array, Batch, Kind, OwnedArray, Slots, row};
+use mrql_values::{Arena, Array, Batch, Kind, OwnedArray, Slots, row, simd};
 use rayon::prelude::*;
 use std::hash::{BuildHasher, RandomState};
 use std::hint::select_unpredictable;
@@ -134,7 +134,10 @@ fn range(key: &Array<'_>) -> Option<[i64; 2]> {
     let of_part = |(part, words): (usize, &[u64])| {
         let numbers = words.iter().map(|word| [*word as i64; 2]);
         match key.validity() {
-            None => numbers.fold(none, join),
+            None => simd::widest(
+                #[inline(always)]
+                || numbers.fold(none, join),
+            ),
             Some(_) => {
                 let rows = (1 + part * ROWS_PER_PART..).zip(numbers);
                 rows.filter(|(row, _)| !key.is_null(*row))

@@ -494,18 +494,25 @@ impl<'a, R: Raw<'a>> VectorLoop for Conversion<'a, '_, R> {
                     self.arena,
                 ))
             }
-            Text(Reading::Date(_)) if spelling.date_format.is_none() => self.moments(
+            Text(Reading::Date(order)) if spelling.date_format.is_none() => self.moments(
                 #[inline(always)]
-                |text| moment::iso_date(text).map(Value::date),
+                |text| {
+                    let reordered = || moment::with_year_first(text, (*order)?, moment::iso_date);
+                    moment::iso_date(text).or_else(reordered).map(Value::date)
+                },
             ),
-            Text(Reading::Time(_) | Reading::NanoTime(_)) if spelling.date_format.is_none() => self
-                .moments(|text| {
+            Text(Reading::Time(order) | Reading::NanoTime(order))
+                if spelling.date_format.is_none() =>
+            {
+                self.moments(|text| {
                     moment::rfc3339(text).or_else(|| {
-                        moment::iso_local(text)?
-                            .only_instant(&spelling.zone)
-                            .map(Value::time)
+                        let reordered =
+                            || moment::with_year_first(text, (*order)?, moment::iso_local);
+                        let local = moment::iso_local(text).or_else(reordered)?;
+                        local.only_instant(&spelling.zone).map(Value::time)
                     })
-                }),
+                })
+            }
             Json(Type::Text) => self.each(|row| {
                 let ((start, length), quoted) = (raw.spans()(row), raw.value(row).as_str());
                 let is_plain = quoted.starts_with('"')

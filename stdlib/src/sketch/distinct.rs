@@ -1,5 +1,7 @@
 //! HyperLogLog (Flajolet and others, 2007) with Ertl's improved estimator (2017).
 
+use std::borrow::Cow;
+
 const INDEX_BITS: u32 = 14;
 const REGISTERS: usize = 1 << INDEX_BITS;
 const MAX_RANK: usize = 65 - INDEX_BITS as usize;
@@ -9,9 +11,9 @@ const MAX_HASHES: usize = 1024;
 /// Estimates how many distinct values it has seen, in at most 16 KiB.
 ///
 /// Up to 1,024 distinct hashes the count is exact. Above that its standard error is 0.81%.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default)]
 pub struct DistinctSketch {
-    /// Sorted; empty once there are registers.
+    /// Sorted and made distinct whenever their room is full. Empty once there are registers.
     hashes: Vec<u64>,
     registers: Option<Box<[u8; REGISTERS]>>,
 }
@@ -29,14 +31,38 @@ impl DistinctSketch {
             let rank = (hash << INDEX_BITS | 1 << (INDEX_BITS - 1)).leading_zeros() as u8 + 1;
             let register = &mut registers[(hash >> (64 - INDEX_BITS)) as usize];
             *register = rank.max(*register);
-        } else if let Err(position) = self.hashes.binary_search(&hash) {
-            if self.hashes.len() < MAX_HASHES {
-                self.hashes.insert(position, hash);
-            } else {
-                self.switch_to(Box::new([0; REGISTERS]));
-                self.add(hash);
-            }
+        } else if self.hashes.len() < self.hashes.capacity() {
+            self.hashes.push(hash);
+        } else {
+            self.make_room();
+            self.add(hash);
         }
+    }
+
+    /// Leaves room for as many more hashes as are distinct, so that sorting them is seldom.
+    #[cold]
+    fn make_room(&mut self) {
+        self.settle();
+        if self.registers.is_none() {
+            self.hashes.reserve_exact(self.hashes.len().max(4));
+        }
+    }
+
+    /// Brings it to the one form that all sketches of the same values have.
+    fn settle(&mut self) {
+        self.hashes.sort_unstable();
+        self.hashes.dedup();
+        if self.hashes.len() > MAX_HASHES {
+            self.switch_to(Box::new([0; REGISTERS]));
+        }
+    }
+
+    fn settled(&self) -> Cow<'_, Self> {
+        let mut settled = Cow::Borrowed(self);
+        if self.registers.is_none() {
+            settled.to_mut().settle();
+        }
+        settled
     }
 
     /// Adds everything that `other` has seen.
@@ -61,8 +87,9 @@ impl DistinctSketch {
 
     /// How many distinct values were added.
     pub fn estimate(&self) -> u64 {
-        let Some(registers) = &self.registers else {
-            return self.hashes.len() as u64;
+        let settled = self.settled();
+        let Some(registers) = &settled.registers else {
+            return settled.hashes.len() as u64;
         };
         let mut counts = [0.0; MAX_RANK + 1];
         registers
@@ -80,9 +107,10 @@ impl DistinctSketch {
 
     /// Appends the sketch's bytes.
     pub fn write(&self, out: &mut Vec<u8>) {
-        match &self.registers {
+        let settled = self.settled();
+        match &settled.registers {
             Some(registers) => out.extend_from_slice(&registers[..]),
-            None => out.extend(self.hashes.iter().flat_map(|hash| hash.to_le_bytes())),
+            None => out.extend(settled.hashes.iter().flat_map(|hash| hash.to_le_bytes())),
         }
     }
 
@@ -108,6 +136,13 @@ impl DistinctSketch {
     /// The memory that it holds beyond its own size.
     pub fn heap_bytes(&self) -> usize {
         self.hashes.capacity() * size_of::<u64>() + self.registers.as_ref().map_or(0, |_| REGISTERS)
+    }
+}
+
+impl PartialEq for DistinctSketch {
+    fn eq(&self, other: &Self) -> bool {
+        let (ours, theirs) = (self.settled(), other.settled());
+        ours.hashes == theirs.hashes && ours.registers == theirs.registers
     }
 }
 

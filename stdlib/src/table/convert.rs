@@ -2,8 +2,11 @@
 
 use super::number::{may_exceed_ints, whole};
 use crate::clock::Clock;
+use crate::digit_format::DigitFormat;
 use crate::kernel::CallResult;
 use crate::signature::{Call, Resolution};
+use crate::text_builder::TextBuilder;
+use crate::word_columns::floats_to_ints;
 use crate::{Argument, Environment, Fault, Form, Function, Kernel, format_time};
 use jiff::tz::TimeZone;
 use mrql_values::Type::{self, Bool, Date, Duration, Float, Int, Json, Text, Time};
@@ -31,6 +34,7 @@ pub fn functions() -> Vec<Function> {
             .example(r#"try(int("n/a") + 1)"#, "null"),
         Function::checked("int(x)", |call| converts(call, &[Int, Float, Bool, Text, Json], Int))
             .kernel_from(|_, environment| Ok(conversion(environment, |[x], arena| Ok(to_int(plain(x, arena))))))
+            .shortcut(|rows, arena| floats_to_ints(rows, arena, f64::trunc))
             .converts_if(|arguments| is_parsed(arguments) || may_exceed_ints(arguments))
             .about("`x` as an int, without its fraction.")
             .example(r#"int("42")"#, "42")
@@ -64,7 +68,7 @@ pub fn functions() -> Vec<Function> {
             .example(r#"duration("12ms")"#, "0.012")
             .example(r#"duration("1h30m") == 90m"#, "true"),
         Function::checked("parse_time(s, format)", |call| formatted(call, Text, Time))
-            .kernel_from(|_, environment| Ok(parse_time_kernel(environment)))
+            .kernel_from(|arguments, environment| Ok(parse_time_kernel(arguments[1].constant_text(), environment)))
             .warns_if(is_parsed)
             .converts_if(is_parsed)
             .about("The time in `s`, read by a strftime format. Without an offset it is local.")
@@ -160,7 +164,7 @@ fn advised_conversion<const N: usize>(
 
 /// The result for a `value` that does not convert. Blank text is a missing value, so it is null.
 #[cold]
-fn failed(
+pub(super) fn failed(
     value: Value<'_>,
     is_trying: bool,
     advisor: Advisor,
@@ -272,30 +276,15 @@ fn to_float(value: Value<'_>) -> Value<'static> {
     }
 }
 
-/// Appends the text of a value that is not null.
-pub fn append_text(value: Value<'_>, arena: &Arena, out: &mut Vec<u8>) {
-    match value.view() {
-        View::Json(raw) if raw.starts_with('"') => {
-            text::write_value(json::convert(raw, &Text, arena), out)
-        }
-        _ => text::write_value(value, out),
-    }
-}
-
-/// What [`append_text`] wrote, as a value.
-pub fn finish_text<'a>(written: &[u8], arena: &'a Arena) -> Value<'a> {
-    Value::text(arena.alloc_str(str::from_utf8(written).expect("values are spelled in UTF-8")))
-}
-
 fn text_kernel() -> Kernel {
-    let mut written = Vec::new();
+    let mut written = TextBuilder::default();
     Kernel::strict(move |[x], arena| {
         if x.kind() == Kind::Text {
             return Ok(x);
         }
         written.clear();
-        append_text(x, arena, &mut written);
-        Ok(finish_text(&written, arena))
+        written.push(x, arena);
+        Ok(Value::text(written.copy(arena)))
     })
 }
 
@@ -304,12 +293,14 @@ fn date_kernel(environment: &Environment) -> Kernel {
         environment.timezone().clone(),
         Clock::new(environment.timezone()),
     );
+    let mut column_clock = clock.clone();
     advised_conversion(environment, suggest_zone, move |[x], arena| {
         let day = match plain(x, arena).view() {
             View::Date(day) => Some(day),
             View::Time(instant) => Some(clock.day(instant)),
             View::NanoTime(_) => Some(clock.day(x.micros())),
-            View::Text(text) => text::parse_date(text.trim_ascii())
+            View::Text(text) => text::moment::iso_date(text.as_bytes())
+                .or_else(|| text::parse_date(text.trim_ascii()))
                 // Both readings of a repeated hour are on one day, so there is nothing to warn of.
                 .or_else(|| {
                     warnings::collect(|| text::parse_time(text.trim_ascii(), &zone))
@@ -320,6 +311,7 @@ fn date_kernel(environment: &Environment) -> Kernel {
         };
         Ok(day.map_or(Value::NULL, Value::date))
     })
+    .with_shortcut(move |rows, arena| column_clock.map_days(rows, Kind::Date, arena, |day, _| day))
 }
 
 fn time_kernel(environment: &Environment) -> Kernel {
@@ -425,10 +417,15 @@ fn parse_json_kernel(environment: &Environment) -> Kernel {
     })
 }
 
-fn parse_time_kernel(environment: &Environment) -> Kernel {
+fn parse_time_kernel(constant: Option<&str>, environment: &Environment) -> Kernel {
     let zone = environment.timezone().clone();
+    let digits = constant.and_then(DigitFormat::new);
     advised_conversion(environment, suggest_zone, move |[s, format], _| {
-        Ok(read_time(s.as_str(), format.as_str(), &zone).unwrap_or_default())
+        let time = match digits.as_ref().and_then(|digits| digits.read(s.as_str())) {
+            Some(moment) => moment.time(&zone),
+            None => read_time(s.as_str(), format.as_str(), &zone),
+        };
+        Ok(time.unwrap_or_default())
     })
 }
 

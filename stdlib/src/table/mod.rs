@@ -6,6 +6,7 @@ mod convert;
 mod decimal;
 mod exact;
 mod json;
+mod json_paths;
 mod meaning;
 mod number;
 mod object;
@@ -19,6 +20,7 @@ mod window;
 
 pub use decimal::DECIMAL_OPERATOR;
 pub use json::{HOLDING, JSON_BOOL, JSON_CONVERSIONS, JSON_NUMBER};
+pub use json_paths::{JSON_PATH, JSON_PATHS};
 pub use meaning::{MEANING, UNIX_NANOS};
 pub use widening::{WIDEN, WIDEN_TO_COMPARE};
 
@@ -59,6 +61,7 @@ static HIDDEN: LazyLock<Vec<Function>> = LazyLock::new(|| {
         decimal::functions(),
         exact::functions(),
         json::functions(),
+        json_paths::functions(),
         meaning::functions(),
         text::fused(),
         crate::template::functions(),

@@ -3,24 +3,30 @@
 use super::decimal::value_of;
 use crate::kernel::CallResult;
 use crate::signature::{Call, Resolution};
+use crate::word_columns::{self, extremes, floats_to_ints, map_floats};
 use crate::{Argument, Fault, Function, Kernel};
 use mrql_values::Type::{self, Duration, Float, Int};
-use mrql_values::{Arena, Decimal, DecimalType, Kind, Value, View};
+use mrql_values::{Arena, Array, Batch, Decimal, DecimalType, Kind, Value, View};
 use std::cmp::Ordering;
 
 pub fn functions() -> Vec<Function> {
     vec![
         Function::checked("abs(x)", check_abs)
             .strict(|[x], arena| abs(x, arena))
+            .shortcut(|rows, arena| map_floats(rows, arena, f64::abs).or_else(|| abs_of_ints(rows, arena)))
             .fails_if(|arguments| !matches!(arguments[0].ty, Float | Type::Decimal(_)))
             .about("A number or a duration without its sign.")
             .example("abs(-3)", "3"),
         Function::checked("round(x[, digits])", check_round)
             .kernel_from(|arguments, environment| {
                 let kind = environment.returns.kind();
-                Ok(match arguments.len() {
+                let kernel = match arguments.len() {
                     1 => Kernel::strict(move |[x], arena| round(x, 0, kind, arena)),
                     _ => Kernel::strict(move |[x, digits], arena| round(x, digits.as_int(), kind, arena)),
+                };
+                Ok(match arguments.get(1).map_or(Some(0.0), Argument::constant_number) {
+                    Some(digits @ 0.0..=15.0) => kernel.with_shortcut(move |rows, arena| round_column(rows, digits as u8, kind, arena)),
+                    _ => kernel,
                 })
             })
             .fails_if(|arguments| arguments[0].ty == Int && arguments.len() > 1)
@@ -30,16 +36,19 @@ pub fn functions() -> Vec<Function> {
             .example("round(1250, -2)", "1300"),
         Function::checked("floor(x)", check_to_int)
             .strict(|[x], arena| to_int(x, f64::floor, |it| Some(it.floor(0)?.0), arena))
+            .shortcut(|rows, arena| floats_to_ints(rows, arena, f64::floor))
             .fails_if(may_exceed_ints)
             .about("The greatest int that is not above `x`.")
             .example("floor(-1.5)", "-2"),
         Function::checked("ceil(x)", check_to_int)
             .strict(|[x], arena| to_int(x, f64::ceil, |it| it.ceil(0), arena))
+            .shortcut(|rows, arena| floats_to_ints(rows, arena, f64::ceil))
             .fails_if(may_exceed_ints)
             .about("The least int that is not below `x`.")
             .example("ceil(1.2)", "2"),
         Function::new("sqrt(x)", [Float], Float)
             .strict(|[x], _| Ok(Value::float(x.as_float().sqrt())))
+            .shortcut(|rows, arena| map_floats(rows, arena, f64::sqrt))
             .about("The square root; null for a negative number.")
             .example("sqrt(6.25)", "2.5"),
         Function::new("ln(x)", [Float], Float)
@@ -57,10 +66,12 @@ pub fn functions() -> Vec<Function> {
             .example("pow(2, 10)", "1024.0"),
         Function::checked("least(x, ...)", check_extreme)
             .kernel_from(|_, _| Ok(Kernel::new(|values, _| Ok(extreme(values, Ordering::Less)))))
+            .shortcut(|rows, arena| extremes(rows, arena, |value, best| value < best))
             .about("The least of its arguments, skipping nulls.")
             .example("least(3, null, 2)", "2"),
         Function::checked("greatest(x, ...)", check_extreme)
             .kernel_from(|_, _| Ok(Kernel::new(|values, _| Ok(extreme(values, Ordering::Greater)))))
+            .shortcut(|rows, arena| extremes(rows, arena, |value, best| value > best))
             .about("The greatest of its arguments, skipping nulls.")
             .example("greatest(3, null, 4.5)", "4.5"),
     ]
@@ -158,15 +169,73 @@ fn round<'a>(x: Value<'a>, digits: i64, kind: Kind, arena: &'a Arena) -> CallRes
 
 #[inline]
 fn round_float(number: f64, digits: i64) -> f64 {
-    /// From here on a float has no fraction, and scaling it back could only add an error.
-    const NO_FRACTION: f64 = (1_u64 << 52) as f64;
     let scale = 10_f64.powi(digits.unsigned_abs().min(400) as i32);
     match digits {
         ..0 if scale.is_infinite() => 0.0,
         ..0 => (number / scale).round() * scale,
-        _ if (number * scale).abs() < NO_FRACTION => (number * scale).round() / scale,
-        _ => number,
+        _ => round_to_fraction(number, scale),
     }
+}
+
+/// The nearest multiple of `1 / scale`.
+#[inline(always)]
+fn round_to_fraction(number: f64, scale: f64) -> f64 {
+    /// From here on a float has no fraction, and scaling it back could only add an error.
+    const NO_FRACTION: f64 = (1_u64 << 52) as f64;
+    if (number * scale).abs() < NO_FRACTION {
+        (number * scale).round() / scale
+    } else {
+        number
+    }
+}
+
+/// Rounds floats, or decimals of one word, to a result of `kind`.
+fn round_column<'a>(
+    rows: Batch<'a>,
+    digits: u8,
+    kind: Kind,
+    arena: &'a Arena,
+) -> Option<Array<'a>> {
+    if kind == Kind::Float {
+        let scale = 10_f64.powi(digits.into());
+        return map_floats(
+            rows,
+            arena,
+            #[inline(always)]
+            |x| round_to_fraction(x, scale),
+        );
+    }
+    let column = rows.columns()[0].flatten(arena);
+    if kind.borrows() || column.kind().borrows() {
+        return None;
+    }
+    let step = 10_u64.checked_pow(column.kind().places()?.checked_sub(digits)?.into())?;
+    let unit = 10_u64.checked_pow(kind.places()?.checked_sub(digits)?.into())?;
+    word_columns::map(
+        column,
+        kind,
+        arena,
+        #[inline(always)]
+        |units| {
+            let size = (units as i64).unsigned_abs();
+            let rounded = ((size + step / 2) / step).wrapping_mul(unit) as i64;
+            (
+                rounded.wrapping_mul((units as i64).signum()) as u64,
+                size < 1 << 52 && unit <= step,
+            )
+        },
+    )
+}
+
+fn abs_of_ints<'a>(rows: Batch<'a>, arena: &'a Arena) -> Option<Array<'a>> {
+    let ints = word_columns::first(rows, Kind::Int, arena)?;
+    word_columns::map(
+        ints,
+        Kind::Int,
+        arena,
+        #[inline(always)]
+        |int| ((int as i64).unsigned_abs(), int as i64 != i64::MIN),
+    )
 }
 
 #[inline(always)]

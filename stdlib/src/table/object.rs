@@ -1,7 +1,8 @@
 //! Taking JSON objects apart.
 
 use super::text::list_of;
-use crate::Function;
+use crate::text_builder::TextBuilder;
+use crate::{Function, Kernel};
 use mrql_values::Type::{self, Json, Object, Text};
 use mrql_values::{Arena, Value, json};
 
@@ -9,7 +10,10 @@ pub fn functions() -> Vec<Function> {
     let entry = Object(vec![("key".to_owned(), Text), ("value".to_owned(), Json)]);
     vec![
         Function::new("entries(object)", [Json], Type::list(entry))
-            .strict(|[object], arena| Ok(entries(object.as_str(), arena)))
+            .kernel_from(|_, _| {
+                let mut text = TextBuilder::default();
+                Ok(Kernel::strict(move |[object], arena| Ok(entries(object.as_str(), &mut text, arena))))
+            })
             .about(
                 "A list of `{key, value}`, for `explode`; null if it is no object. A key is text, and a value is json.",
             )
@@ -18,19 +22,18 @@ pub fn functions() -> Vec<Function> {
     ]
 }
 
-fn entries<'a>(object: &str, arena: &'a Arena) -> Value<'a> {
+fn entries<'a>(object: &str, text: &mut TextBuilder, arena: &'a Arena) -> Value<'a> {
     if !object.trim_start().starts_with('{') {
         return Value::NULL;
     }
-    let mut text = Vec::new();
     let entry = |(key, value): (std::borrow::Cow<'_, str>, &str)| {
         text.clear();
-        text.extend_from_slice(br#"{"key":"#);
-        json::write_string(&key, &mut text);
-        [r#","value":"#, value, "}"]
-            .iter()
-            .for_each(|part| text.extend_from_slice(part.as_bytes()));
-        Value::json(arena.alloc_str(&String::from_utf8_lossy(&text)))
+        text.push_str(r#"{"key":"#);
+        text.push_quoted(&key);
+        for part in [r#","value":"#, value, "}"] {
+            text.push_str(part);
+        }
+        Value::json(text.copy(arena))
     };
     list_of(json::members(object).map(entry), arena)
 }

@@ -2,7 +2,7 @@
 
 use super::text::list_of;
 use crate::kernel::CallResult;
-use crate::memo::Memo;
+use crate::memo::{Memo, Repeats};
 use crate::signature::Call;
 use crate::text_limit::TextLimit;
 use crate::{Fault, Function, Kernel};
@@ -74,6 +74,16 @@ fn with_fallible_pattern<const N: usize>(
             let limit = environment.text_limit;
             if let Some(source) = arguments[1].constant_text() {
                 let mut pattern = Pattern::new(source)?;
+                // Finding where groups are takes several times as long as finding a match.
+                let is_costly = environment.returns == Text && pattern.has_groups();
+                if is_costly && arguments[2..].iter().all(|it| it.constant.is_some()) {
+                    let mut repeats = Repeats::new();
+                    return Ok(Kernel::strict(move |values: [_; N], arena| {
+                        repeats.get(values[0].as_str(), arena, || {
+                            body(&mut pattern, values, limit, arena)
+                        })
+                    }));
+                }
                 return Ok(Kernel::strict(move |values, arena| {
                     body(&mut pattern, values, limit, arena)
                 }));

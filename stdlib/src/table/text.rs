@@ -1,13 +1,12 @@
 //! Text, counted in characters.
 
-use super::convert::{append_text, finish_text};
 use crate::kernel::{CallResult, KernelBody};
 use crate::signature::{Call, Resolution};
+use crate::text_builder::TextBuilder;
 use crate::text_limit::TextLimit;
 use crate::{Argument, Fault, Function, Kernel};
-use memchr::memmem::Finder;
 use mrql_values::Type::{self, Bool, Int, Text};
-use mrql_values::text::{contains_in_any_case, tokens};
+use mrql_values::text::{Case, contains_in_any_case, find, lengths, split_at_byte, tokens};
 use mrql_values::{Arena, Array, Batch, Kind, Level, Value, View, json};
 use regex::Regex;
 use std::sync::LazyLock;
@@ -16,15 +15,18 @@ pub fn functions() -> Vec<Function> {
     vec![
         Function::checked("length(x)", check_length)
             .strict(|[x], _| Ok(length(x).map_or(Value::NULL, |length| Value::int(length as i64))))
+            .shortcut(|rows, arena| (rows.columns()[0].kind() == Kind::Text).then(|| lengths(&rows.columns()[0], Level::Best, arena)))
             .about("How many characters a text has, or elements a list or a JSON array.")
             .example(r#"length("café")"#, "4")
             .example("length([1, 2, 3])", "3"),
         Function::new("lower(s)", [Text], Text)
-            .strict(|[s], arena| Ok(recase(s.as_str(), u8::is_ascii_uppercase, str::make_ascii_lowercase, str::to_lowercase, arena)))
+            .strict(|[s], arena| Ok(Value::text(Case::Lower.of(s.as_str(), Level::Best, arena))))
+            .shortcut(|rows, arena| Some(Case::Lower.of_each(&rows.columns()[0], Level::Best, arena)))
             .about("`s` in lower case.")
             .example(r#"lower("CAFÉ")"#, r#""café""#),
         Function::new("upper(s)", [Text], Text)
-            .strict(|[s], arena| Ok(recase(s.as_str(), u8::is_ascii_lowercase, str::make_ascii_uppercase, str::to_uppercase, arena)))
+            .strict(|[s], arena| Ok(Value::text(Case::Upper.of(s.as_str(), Level::Best, arena))))
+            .shortcut(|rows, arena| Some(Case::Upper.of_each(&rows.columns()[0], Level::Best, arena)))
             .about("`s` in upper case.")
             .example(r#"upper("get")"#, r#""GET""#),
         Function::new("trim(s)", [Text], Text)
@@ -52,15 +54,15 @@ pub fn functions() -> Vec<Function> {
             .example(r#"substring("abcdef", -2)"#, r#""ef""#)
             .example(r#"substring("abc", 7)"#, "null"),
         Function::new("contains(s, part)", [Text, Text], Bool)
-            .kernel_from(|arguments, _| Ok(contains_kernel(&arguments[1])))
+            .strict(|[s, part], _| Ok(Value::bool(find(s.as_str(), part.as_str(), Level::Best).is_some())))
             .about("Whether `part` occurs in `s`. Letter case counts.")
             .example(r#"contains("/blog/post", "blog")"#, "true"),
         Function::new("starts_with(s, prefix)", [Text, Text], Bool)
-            .strict(|[s, prefix], _| Ok(Value::bool(s.as_str().starts_with(prefix.as_str()))))
+            .strict(|[s, prefix], _| Ok(Value::bool(is_at(s.as_str(), 0, prefix.as_str()))))
             .about("Whether `s` starts with `prefix`.")
             .example(r#"starts_with("/api/users", "/api/")"#, "true"),
         Function::new("ends_with(s, suffix)", [Text, Text], Bool)
-            .strict(|[s, suffix], _| Ok(Value::bool(s.as_str().ends_with(suffix.as_str()))))
+            .strict(|[s, suffix], _| Ok(Value::bool(is_at(s.as_str(), s.as_str().len().wrapping_sub(suffix.as_str().len()), suffix.as_str()))))
             .about("Whether `s` ends with `suffix`.")
             .example(r#"ends_with("a.png", ".jpg")"#, "false"),
         Function::new("replace(s, old, new)", [Text, Text, Text], Text)
@@ -69,13 +71,13 @@ pub fn functions() -> Vec<Function> {
             .example(r#"replace("1,234,567", ",", "")"#, r#""1234567""#),
         Function::checked("concat(x, ...)", |call| call.returning(Text))
             .kernel_from(|_, environment| {
-                let (mut written, limit) = (Vec::new(), environment.text_limit);
+                let (mut written, limit) = (TextBuilder::default(), environment.text_limit);
                 Ok(Kernel::new(move |values, arena| join(values, "", &mut written, limit, arena)))
             })
             .about("The text of its arguments, of any types, one after another. Nulls are skipped.")
             .example(r#"concat(404 // 100, null, "xx")"#, r#""4xx""#),
         Function::new("split(s, separator)", [Text, Text], Type::list(Text))
-            .strict(|[s, separator], arena| Ok(split(s.as_str(), separator.as_str(), arena)))
+            .kernel_from(|arguments, _| Ok(split_kernel(&arguments[1])))
             .about("The parts between separators, empty ones too. An empty separator gives the characters.")
             .example(r#"split("a,,b", ",")"#, r#"["a", "", "b"]"#),
         Function::new("tokens(s)", [Text], Type::list(Text))
@@ -89,7 +91,7 @@ pub fn functions() -> Vec<Function> {
             .example(r#"words("naïve—café")"#, r#"["naïve", "café"]"#),
         Function::checked("join_text(list, separator)", check_join_text)
             .kernel_from(|_, environment| {
-                let (mut written, limit) = (Vec::new(), environment.text_limit);
+                let (mut written, limit) = (TextBuilder::default(), environment.text_limit);
                 Ok(Kernel::strict(move |[list, separator], arena| {
                     join(list.as_list(), separator.as_str(), &mut written, limit, arena)
                 }))
@@ -130,30 +132,6 @@ fn length(value: Value<'_>) -> Option<usize> {
         View::Json(raw) if raw.starts_with('[') => Some(json::elements(raw).count()),
         _ => None,
     }
-}
-
-#[inline(always)]
-fn recase<'a>(
-    text: &'a str,
-    changes: impl Fn(&u8) -> bool,
-    ascii: impl Fn(&mut str),
-    unicode: fn(&str) -> String,
-    arena: &'a Arena,
-) -> Value<'a> {
-    if !text.is_ascii() {
-        return Value::text(arena.alloc_str(&unicode(text)));
-    }
-    // With no early exit, the compiler tests many bytes at once.
-    if !text
-        .as_bytes()
-        .iter()
-        .fold(false, |any, byte| any | changes(byte))
-    {
-        return Value::text(text);
-    }
-    let copy = arena.alloc_str(text);
-    ascii(copy);
-    Value::text(copy)
 }
 
 /// The byte at which a character starts, counted from the end if negative. The text's end counts as one.
@@ -207,73 +185,75 @@ fn substring(text: &str, start: i64, length: i64) -> Value<'_> {
     })
 }
 
-fn contains_kernel(part: &Argument) -> Kernel {
-    match part.constant_text() {
-        Some(part) => {
-            let finder = Finder::new(part).into_owned();
-            Kernel::strict(move |[s, part], _| {
-                // The finder's prepared search pays only on text that fills a few vectors.
-                let text = s.as_str();
-                Ok(Value::bool(if text.len() < 64 {
-                    text.contains(part.as_str())
-                } else {
-                    finder.find(text.as_bytes()).is_some()
-                }))
-            })
-        }
-        None => Kernel::strict(|[s, part], _| Ok(Value::bool(s.as_str().contains(part.as_str())))),
-    }
+/// Whether `part` is in `text` at this byte. Most texts differ in its first or last byte, which spares a call.
+#[inline(always)]
+fn is_at(text: &str, start: usize, part: &str) -> bool {
+    let part = part.as_bytes();
+    let found = text
+        .as_bytes()
+        .get(start..)
+        .and_then(|rest| rest.get(..part.len()));
+    found.is_some_and(|found| {
+        (found.first() == part.first()) & (found.last() == part.last()) && found == part
+    })
 }
 
 fn replace_kernel(limit: TextLimit) -> Kernel {
-    let mut written = String::new();
+    let mut written = TextBuilder::default();
     Kernel::strict(move |[s, old, new], arena| {
-        if old.as_str().is_empty() || !s.as_str().contains(old.as_str()) {
+        let (mut rest, old) = (s.as_str(), old.as_str());
+        written.clear();
+        while !old.is_empty()
+            && let Some(at) = find(rest, old, Level::Best)
+        {
+            written.push_str(&rest[..at]);
+            written.push_str(new.as_str());
+            limit.allow(written.bytes(), arena)?;
+            rest = &rest[at + old.len()..];
+        }
+        if rest.len() == s.as_str().len() {
             return Ok(s);
         }
-        written.clear();
-        for (index, part) in s.as_str().split(old.as_str()).enumerate() {
-            written.extend([if index == 0 { "" } else { new.as_str() }, part]);
-            limit.allow(written.len(), arena)?;
-        }
-        Ok(Value::text(arena.alloc_str(&written)))
+        written.push_str(rest);
+        limit.allow(written.bytes(), arena)?;
+        Ok(Value::text(written.copy(arena)))
     })
 }
 
 fn join<'a>(
     values: &[Value<'a>],
     separator: &str,
-    written: &mut Vec<u8>,
+    written: &mut TextBuilder,
     limit: TextLimit,
     arena: &'a Arena,
 ) -> CallResult<'a> {
-    let bytes = values
-        .iter()
-        .map(|value| value.as_str().len() + separator.len())
-        .sum();
-    limit.allow(bytes, arena)?;
-    if separator.is_empty() && values.iter().all(|value| value.kind() == Kind::Text) {
-        let mut text = bumpalo::collections::String::with_capacity_in(bytes, arena);
-        values
-            .iter()
-            .for_each(|value| text.push_str(value.as_str()));
-        return Ok(Value::text(text.into_bump_str()));
-    }
     written.clear();
     for (index, value) in values.iter().filter(|value| !value.is_null()).enumerate() {
-        if index > 0 {
-            written.extend_from_slice(separator.as_bytes());
+        if index > 0 && !separator.is_empty() {
+            written.push_str(separator);
         }
-        append_text(*value, arena, written);
-        limit.allow(written.len(), arena)?;
+        limit.allow(written.bytes() + value.as_str().len(), arena)?;
+        written.push(*value, arena);
     }
-    Ok(finish_text(written, arena))
+    limit.allow(written.bytes(), arena)?;
+    Ok(Value::text(written.copy(arena)))
 }
 
 /// The values as a list, built in the arena alone.
 #[inline]
 pub fn list_of<'a>(values: impl Iterator<Item = Value<'a>>, arena: &'a Arena) -> Value<'a> {
     Value::list(bumpalo::collections::Vec::from_iter_in(values, arena).into_bump_slice())
+}
+
+fn split_kernel(separator: &Argument) -> Kernel {
+    let kernel =
+        Kernel::strict(|[s, separator], arena| Ok(split(s.as_str(), separator.as_str(), arena)));
+    match separator.constant_text().map(str::as_bytes) {
+        Some(&[byte]) => kernel.with_shortcut(move |rows, arena| {
+            Some(split_at_byte(&rows.columns()[0], byte, Level::Best, arena))
+        }),
+        _ => kernel,
+    }
 }
 
 fn split<'a>(text: &'a str, separator: &str, arena: &'a Arena) -> Value<'a> {

@@ -3,10 +3,11 @@
 use super::decimal::value_of;
 use crate::clock::{Clock, FIRST_MONDAY, HOUR, MINUTE};
 use crate::signature::{Call, Resolution};
+use crate::word_columns::map_floats;
 use crate::{Argument, Environment, Fault, Function, Kernel};
 use mrql_values::Type::{self, Date, Duration, Float, Int, NanoDuration, NanoTime, Text, Time};
 use mrql_values::text::calendar::{DAY, civil, days};
-use mrql_values::{Decimal, Kind, Value};
+use mrql_values::{Array, Decimal, Kind, Value};
 
 pub fn functions() -> Vec<Function> {
     vec![
@@ -30,7 +31,7 @@ pub fn functions() -> Vec<Function> {
             .example(r#"weekday(date("2024-03-02"))"#, "6"),
         Function::checked("start_of(t, unit)", check_start_of)
             .ignoring_nanos()
-            .kernel_from(|_, environment| Ok(start_of_kernel(Clock::new(environment.timezone()))))
+            .kernel_from(start_of_kernel)
             .fails_if(|arguments| arguments[1].constant.is_none())
             .about(r#"The start of the `"day"`, `"week"` (a Monday), `"month"`, `"quarter"` or `"year"`. It keeps the type."#)
             .example(r#"start_of(date("2024-03-02"), "week")"#, r#""2024-02-26""#)
@@ -44,7 +45,8 @@ pub fn functions() -> Vec<Function> {
         Function::new("now()", [], Time)
             .kernel_from(|_, environment| {
                 let now = environment.now();
-                Ok(Kernel::strict(move |[], _| Ok(Value::time(now))))
+                let kernel = Kernel::strict(move |[], _| Ok(Value::time(now)));
+                Ok(kernel.with_shortcut(move |rows, arena| Some(Array::repeat(Value::time(now), rows.rows(), arena))))
             })
             .unfoldable()
             .about("The time at which the run started; the same in every row.")
@@ -70,7 +72,8 @@ fn part(
         .ignoring_nanos()
         .kernel_from(move |_, environment| {
             let mut clock = Clock::new(environment.timezone());
-            Ok(Kernel::strict(move |[t], _| {
+            let mut column_clock = clock.clone();
+            let kernel = Kernel::strict(move |[t], _| {
                 if t.kind() == Kind::Date {
                     return Ok(Value::int(pick(t.as_int(), 0)));
                 }
@@ -79,6 +82,9 @@ fn part(
                     local.div_euclid(DAY),
                     local.rem_euclid(DAY),
                 )))
+            });
+            Ok(kernel.with_shortcut(move |rows, arena| {
+                column_clock.map_days(rows, Kind::Int, arena, pick)
             }))
         })
 }
@@ -124,44 +130,77 @@ fn months_later(day: i64, count: i64) -> Option<i64> {
         .find_map(|day| days(months.div_euclid(12), month, day))
 }
 
+#[inline(always)]
 fn days_since_monday(day: i64) -> i64 {
     (day - FIRST_MONDAY / DAY).rem_euclid(7)
 }
 
 fn check_start_of(call: &Call<'_>) -> Resolution {
-    call.validate(1, |unit| first_day(0, unit))?;
+    call.validate(1, Unit::named)?;
     let ty = call.one_of(0, &[Date, Time])?;
     call.taking(&[ty.clone(), Text], if ty == Date { Date } else { Time })
 }
 
-/// The first day of the `unit` that holds `day`.
-fn first_day(day: i64, unit: &str) -> Result<Option<i64>, Fault> {
-    let start_of_months = |count| {
-        let (year, month, _) = civil(day);
-        days(year, month - (month - 1) % count, 1)
-    };
-    Ok(match unit {
-        "day" => Some(day),
-        "week" => Some(day - days_since_monday(day)),
-        "month" => start_of_months(1),
-        "quarter" => start_of_months(3),
-        "year" => start_of_months(12),
-        _ => {
-            let units = r#"use "day", "week", "month", "quarter" or "year", or `bin(t, 1h)` for less than a day"#;
-            return Err(Fault::new(format!("unknown unit {unit:?}; {units}")));
-        }
-    })
+/// A stretch of the calendar.
+#[derive(Clone, Copy)]
+enum Unit {
+    Day,
+    Week,
+    Months(u32),
 }
 
-fn start_of_kernel(mut clock: Clock) -> Kernel {
-    Kernel::strict(move |[t, unit], _| {
+impl Unit {
+    fn named(name: &str) -> Result<Self, Fault> {
+        Ok(match name {
+            "day" => Self::Day,
+            "week" => Self::Week,
+            "month" => Self::Months(1),
+            "quarter" => Self::Months(3),
+            "year" => Self::Months(12),
+            _ => {
+                let units = r#"use "day", "week", "month", "quarter" or "year", or `bin(t, 1h)` for less than a day"#;
+                return Err(Fault::new(format!("unknown unit {name:?}; {units}")));
+            }
+        })
+    }
+
+    /// The first day of the one that holds `day`.
+    #[inline(always)]
+    fn first_day(self, day: i64) -> Option<i64> {
+        match self {
+            Self::Day => Some(day),
+            Self::Week => Some(day - days_since_monday(day)),
+            Self::Months(1) => Some(day + 1 - i64::from(civil(day).2)),
+            Self::Months(count) => {
+                let (year, month, _) = civil(day);
+                days(year, month - (month - 1) % count, 1)
+            }
+        }
+    }
+
+    /// The start of the one that holds the date or time `t`.
+    #[inline(always)]
+    fn start(self, t: Value<'_>, clock: &mut Clock) -> Value<'static> {
         let start = match t.kind() {
-            Kind::Date => first_day(t.as_int(), unit.as_str())?.map(Value::date),
-            _ => first_day(clock.day(t.micros()), unit.as_str())?
-                .map(|day| Value::time(clock.midnight(day))),
+            Kind::Date => self.first_day(t.as_int()).map(Value::date),
+            _ => {
+                (self.first_day(clock.day(t.micros()))).map(|day| Value::time(clock.midnight(day)))
+            }
         };
-        Ok(start.unwrap_or(Value::NULL))
-    })
+        start.unwrap_or(Value::NULL)
+    }
+}
+
+fn start_of_kernel(arguments: &[Argument], environment: &Environment) -> Result<Kernel, Fault> {
+    let mut clock = Clock::new(environment.timezone());
+    Ok(
+        match arguments[1].constant_text().map(Unit::named).transpose()? {
+            Some(unit) => Kernel::strict(move |[t, _], _| Ok(unit.start(t, &mut clock))),
+            None => Kernel::strict(move |[t, unit], _| {
+                Ok(Unit::named(unit.as_str())?.start(t, &mut clock))
+            }),
+        },
+    )
 }
 
 fn check_bin(call: &Call<'_>) -> Resolution {
@@ -205,6 +244,7 @@ fn check_bin(call: &Call<'_>) -> Resolution {
 }
 
 /// A width such as 0.1 is no exact float, and dividing by it would put 0.3 in the bin of 0.2.
+#[inline(always)]
 fn bin_float(number: f64, width: f64) -> f64 {
     let per_unit = (1.0 / width).round();
     let nearest = (number * per_unit).round();
@@ -219,7 +259,7 @@ fn bin_float(number: f64, width: f64) -> f64 {
 }
 
 /// A width that varies and is not positive gives null, as a division by zero does.
-fn bin_kernel(_: &[Argument], environment: &Environment) -> Result<Kernel, Fault> {
+fn bin_kernel(arguments: &[Argument], environment: &Environment) -> Result<Kernel, Fault> {
     let mut clock = Clock::new(environment.timezone());
     Ok(match environment.returns {
         Type::Decimal(ty) => Kernel::strict(move |[x, width], arena| {
@@ -233,10 +273,22 @@ fn bin_kernel(_: &[Argument], environment: &Environment) -> Result<Kernel, Fault
             value_of(start, ty.kind(), arena)
         }),
         Duration => Kernel::strict(|[x, width], _| bin_whole(Value::duration(x.micros()), width)),
-        Float => Kernel::strict(|[x, width], _| match width.as_float() {
-            width if width > 0.0 => Ok(Value::float(bin_float(x.as_float(), width))),
-            _ => Ok(Value::NULL),
-        }),
+        Float => {
+            let constant = arguments[1].constant_number().filter(|width| *width > 0.0);
+            Kernel::strict(|[x, width], _| match width.as_float() {
+                width if width > 0.0 => Ok(Value::float(bin_float(x.as_float(), width))),
+                _ => Ok(Value::NULL),
+            })
+            .with_shortcut(move |rows, arena| {
+                let width = constant?;
+                map_floats(
+                    rows,
+                    arena,
+                    #[inline(always)]
+                    |x| bin_float(x, width),
+                )
+            })
+        }
         Time => Kernel::strict(move |[t, width], _| match width.as_int() {
             width @ 1.. => Ok(Value::time(clock.bin(t.micros(), width))),
             _ => Ok(Value::NULL),

@@ -35,10 +35,14 @@ pub fn functions() -> Vec<Function> {
             .about("Who holds that autonomous system.")
             .example(r#"network("10.0.0.1")"#, "null"),
         Function::checked("in_cidr(ip, network)", check_in_cidr)
-            .kernel_from(|_, _| {
+            .kernel_from(|arguments, _| {
+                let constant = arguments[1].constant_text().map(address::network).transpose()?;
                 let mut networks = Memo::new(REMEMBERED);
                 Ok(Kernel::strict(move |[ip, network], _| {
-                    let network = networks.get(network.as_str(), address::network)?;
+                    let network = match constant {
+                        Some(network) => network,
+                        None => *networks.get(network.as_str(), address::network)?,
+                    };
                     Ok(address::parse(ip.as_str()).map_or(Value::NULL, |ip| Value::bool(network.contains(&ip))))
                 }))
             })

@@ -1,8 +1,9 @@
 //! One column of a batch.
 
 use super::{ListView, TextView, bitmap};
-use crate::{Arena, Kind, Value};
+use crate::{Arena, Kind, Value, simd};
 use std::fmt;
+use std::mem::MaybeUninit;
 use std::num::NonZeroU64;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -61,10 +62,12 @@ impl Slots<'_> {
 #[inline]
 pub(super) fn check_indices(indices: &[u32], length: usize) {
     let length = u32::try_from(length).unwrap_or(u32::MAX);
+    let most = simd::widest(
+        #[inline(always)]
+        || indices.iter().fold(0, |most, index| most.max(*index)),
+    );
     assert!(
-        indices
-            .iter()
-            .fold(true, |all, index| all & (*index < length)),
+        most < length || indices.is_empty(),
         "an index is out of range"
     );
 }
@@ -75,12 +78,20 @@ pub(super) fn check_indices(indices: &[u32], length: usize) {
 /// Each index is less than the length of `items`.
 #[inline]
 unsafe fn gather<'a, T: Copy>(items: &[T], indices: &[u32], arena: &'a Arena) -> &'a [T] {
+    let gathered = arena.alloc_slice_fill_with(indices.len(), |_| MaybeUninit::uninit());
     // SAFETY: the caller's promise.
-    arena.alloc_slice_fill_iter(
-        indices
-            .iter()
-            .map(|index| unsafe { *items.get_unchecked(*index as usize) }),
-    )
+    let item = |index: u32| MaybeUninit::new(unsafe { *items.get_unchecked(index as usize) });
+    // Several loads come before their stores, so that none waits to learn whether it reads what was just stored.
+    let (groups, rest) = gathered.as_chunks_mut::<8>();
+    let (index_groups, other_indices) = indices.as_chunks::<8>();
+    for (group, indices) in groups.iter_mut().zip(index_groups) {
+        *group = indices.map(item);
+    }
+    for (slot, index) in rest.iter_mut().zip(other_indices) {
+        *slot = item(*index);
+    }
+    // SAFETY: the loops have written each.
+    unsafe { gathered.assume_init_ref() }
 }
 
 impl<'a> Array<'a> {

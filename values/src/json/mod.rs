@@ -1,6 +1,7 @@
 //! JSON kept as text: checked once, then taken apart only as far as a query asks.
 
 mod convert;
+mod paths;
 pub mod scan;
 pub mod shape;
 mod string;
@@ -8,6 +9,7 @@ mod walk;
 
 pub use crate::text::write::{write_json as write, write_string};
 pub use convert::{convert, fit};
+pub use paths::Paths;
 pub use scan::{MAX_DEPTH, validate};
 pub use string::{string_content, unescape};
 pub use walk::{element, elements, field, field_in_any_spelling, members};

@@ -22,6 +22,9 @@ use {Portable as Baseline, portable_json_specials as json_specials};
 
 /// 64 bytes in registers.
 pub trait Vector: Copy {
+    /// Its bytes.
+    fn bytes(self) -> [u8; 64];
+
     /// These bytes.
     fn load(bytes: &[u8; 64]) -> Self;
 
@@ -58,6 +61,21 @@ pub trait Vector: Copy {
     #[inline(always)]
     fn flatten<const USUAL: usize>(bits: u64, base: usize, out: &mut [u32]) -> usize {
         flatten_bit_by_bit::<USUAL>(bits, base, out)
+    }
+
+    /// Writes its bytes to the start of `out`, but for those whose bits are set in `dropped`. The rest is overwritten too.
+    #[inline(always)]
+    fn write_without(self, mut dropped: u64, out: &mut [u8; 128]) {
+        let mut padded = [0; 128];
+        padded[..64].copy_from_slice(&self.bytes());
+        out[..64].copy_from_slice(&padded[..64]);
+        let mut gaps = 0;
+        while dropped != 0 {
+            let at = dropped.trailing_zeros() as usize;
+            out[at - gaps..][..64].copy_from_slice(&padded[at + 1..][..64]);
+            gaps += 1;
+            dropped &= dropped - 1;
+        }
     }
 
     /// Reads the last `length` bytes, 1 to 16, if they are digits, and at most one `point`.
@@ -182,6 +200,10 @@ pub fn widest<T>(loops: impl FnOnce() -> T) -> T {
 struct Portable([u8; 64]);
 
 impl Vector for Portable {
+    fn bytes(self) -> [u8; 64] {
+        self.0
+    }
+
     fn load(bytes: &[u8; 64]) -> Self {
         Self(*bytes)
     }
@@ -227,6 +249,30 @@ pub fn find_json_special(bytes: &[u8], mut at: usize) -> usize {
         at += 1;
     }
     at
+}
+
+/// For each bit, whether an odd number of the bits up to it are set.
+#[inline(always)]
+pub fn prefix_xor(bits: u64) -> u64 {
+    [1, 2, 4, 8, 16, 32]
+        .iter()
+        .fold(bits, |odd, shift| odd ^ odd << shift)
+}
+
+/// Whether `bytes` are all ASCII. For a short text it is quicker than the standard library.
+#[inline(always)]
+pub fn is_ascii(bytes: &[u8]) -> bool {
+    let Some(last) = bytes.last_chunk::<16>() else {
+        return bytes.is_ascii();
+    };
+    let blocks = bytes
+        .as_chunks()
+        .0
+        .iter()
+        .map(|block| u128::from_le_bytes(*block));
+    blocks.fold(u128::from_le_bytes(*last), |all, block| all | block)
+        & u128::from_le_bytes([0x80; 16])
+        == 0
 }
 
 /// Whether a short text has any of these bytes. The compiler makes each group of lanes one comparison.
@@ -295,6 +341,41 @@ mod tests {
             let mut places = [u32::MAX; 64];
             let count = B::flatten::<USUAL>(self.0, 0, &mut places);
             places[..count].to_vec()
+        }
+    }
+
+    #[test]
+    fn a_high_byte_is_found_in_any_place() {
+        for length in 0..70 {
+            assert!(is_ascii(&vec![0x7f; length]));
+            for at in 0..length {
+                let mut bytes = vec![b'a'; length];
+                bytes[at] = 0x80;
+                assert!(!is_ascii(&bytes), "{at} of {length}");
+            }
+        }
+    }
+
+    struct Without([u8; 64], u64);
+
+    impl VectorLoop for Without {
+        type Output = Vec<u8>;
+
+        fn run<B: Vector>(self) -> Vec<u8> {
+            let mut out = [0; 128];
+            B::load(&self.0).write_without(self.1, &mut out);
+            out[..self.1.count_zeros() as usize].to_vec()
+        }
+    }
+
+    #[test]
+    fn dropped_bytes_leave_no_gap() {
+        let places = std::array::from_fn(|at| at as u8);
+        for dropped in [0, 1, 1 << 63, u64::MAX, 0x9e37_79b9_7f4a_7c15] {
+            let kept = Vec::from_iter((0..64).filter(|at| dropped >> at & 1 == 0));
+            for level in [Level::Best, Level::Middle, Level::Baseline, Level::Portable] {
+                assert_eq!(level.run(Without(places, dropped)), kept);
+            }
         }
     }
 

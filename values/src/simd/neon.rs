@@ -8,6 +8,12 @@ pub(super) struct Baseline([uint8x16_t; 4]);
 
 impl Vector for Baseline {
     #[inline(always)]
+    fn bytes(self) -> [u8; 64] {
+        // SAFETY: both types are 64 bytes, of which any bits are valid.
+        unsafe { std::mem::transmute::<Self, [u8; 64]>(self) }
+    }
+
+    #[inline(always)]
     fn load(bytes: &[u8; 64]) -> Self {
         // SAFETY: both types are 64 bytes, of which any bits are valid.
         Self(unsafe { std::mem::transmute::<[u8; 64], [uint8x16_t; 4]>(*bytes) })

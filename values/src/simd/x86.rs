@@ -3,11 +3,18 @@
 use super::Digits;
 use super::{Vector, VectorLoop, existing};
 use std::arch::x86_64::*;
+use std::sync::LazyLock;
 
 #[derive(Clone, Copy)]
 pub(super) struct Baseline([__m128i; 4]);
 
 impl Vector for Baseline {
+    #[inline(always)]
+    fn bytes(self) -> [u8; 64] {
+        // SAFETY: both types are 64 bytes, of which any bits are valid.
+        unsafe { std::mem::transmute::<Self, [u8; 64]>(self) }
+    }
+
     #[inline(always)]
     fn load(bytes: &[u8; 64]) -> Self {
         // SAFETY: both types are 64 bytes, of which any bits are valid.
@@ -48,6 +55,12 @@ impl Vector for Baseline {
 struct Avx2([__m256i; 2]);
 
 impl Vector for Avx2 {
+    #[inline(always)]
+    fn bytes(self) -> [u8; 64] {
+        // SAFETY: both types are 64 bytes, of which any bits are valid.
+        unsafe { std::mem::transmute::<Self, [u8; 64]>(self) }
+    }
+
     #[inline(always)]
     fn load(bytes: &[u8; 64]) -> Self {
         // SAFETY: both types are 64 bytes, of which any bits are valid.
@@ -135,13 +148,32 @@ unsafe fn peek(start: *const u8) -> Avx2 {
     Avx2([low, high])
 }
 
-fn has_avx2() -> bool {
-    is_x86_feature_detected!("avx2")
+/// The best set of instructions that the processor has.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Available {
+    Sse2,
+    Avx2,
+    Avx512,
+}
+
+static AVAILABLE: LazyLock<Available> = LazyLock::new(|| {
+    let has_avx2 = is_x86_feature_detected!("avx2")
         && is_x86_feature_detected!("bmi1")
         && is_x86_feature_detected!("bmi2")
         && is_x86_feature_detected!("lzcnt")
-        && is_x86_feature_detected!("popcnt")
-}
+        && is_x86_feature_detected!("popcnt");
+    // The processors that have VBMI2 are also those that do not slow down for wide vectors.
+    let has_avx512 = is_x86_feature_detected!("avx512f")
+        && is_x86_feature_detected!("avx512bw")
+        && is_x86_feature_detected!("avx512dq")
+        && is_x86_feature_detected!("avx512vl")
+        && is_x86_feature_detected!("avx512vbmi2");
+    match (has_avx2, has_avx512) {
+        (true, true) => Available::Avx512,
+        (true, false) => Available::Avx2,
+        (false, _) => Available::Sse2,
+    }
+});
 
 #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
 fn run_avx2<K: VectorLoop>(kernel: K) -> K::Output {
@@ -150,7 +182,7 @@ fn run_avx2<K: VectorLoop>(kernel: K) -> K::Output {
 
 #[inline]
 pub(super) fn run_middle<K: VectorLoop>(kernel: K) -> K::Output {
-    if has_avx2() {
+    if *AVAILABLE >= Available::Avx2 {
         // SAFETY: the processor has every feature that the function enables.
         unsafe { run_avx2(kernel) }
     } else {
@@ -163,6 +195,12 @@ pub(super) fn run_middle<K: VectorLoop>(kernel: K) -> K::Output {
 struct Avx512(__m512i);
 
 impl Vector for Avx512 {
+    #[inline(always)]
+    fn bytes(self) -> [u8; 64] {
+        // SAFETY: both types are 64 bytes, of which any bits are valid.
+        unsafe { std::mem::transmute::<Self, [u8; 64]>(self) }
+    }
+
     #[inline(always)]
     fn load(bytes: &[u8; 64]) -> Self {
         // SAFETY: both types are 64 bytes, of which any bits are valid.
@@ -209,6 +247,13 @@ impl Vector for Avx512 {
     }
 
     #[inline(always)]
+    fn write_without(self, dropped: u64, out: &mut [u8; 128]) {
+        // SAFETY: this type is used only under `run_avx512`.
+        let kept = Self(unsafe { _mm512_maskz_compress_epi8(!dropped, self.0) });
+        out[..64].copy_from_slice(&kept.bytes());
+    }
+
+    #[inline(always)]
     fn flatten<const USUAL: usize>(bits: u64, base: usize, out: &mut [u32]) -> usize {
         const PLACES: [u8; 64] = {
             let (mut places, mut place) = ([0; 64], 0);
@@ -243,16 +288,9 @@ fn run_avx512<K: VectorLoop>(kernel: K) -> K::Output {
     kernel.run::<Avx512>()
 }
 
-/// The processors that have VBMI2 are also those that do not slow down for wide vectors.
 #[inline]
 pub(super) fn run_best<K: VectorLoop>(kernel: K) -> K::Output {
-    if has_avx2()
-        && is_x86_feature_detected!("avx512f")
-        && is_x86_feature_detected!("avx512bw")
-        && is_x86_feature_detected!("avx512dq")
-        && is_x86_feature_detected!("avx512vl")
-        && is_x86_feature_detected!("avx512vbmi2")
-    {
+    if *AVAILABLE == Available::Avx512 {
         // SAFETY: the processor has every feature that the function enables.
         unsafe { run_avx512(kernel) }
     } else {

@@ -76,16 +76,32 @@ pub fn days_in_short_year(year: u32, month: u32, day: u32) -> Option<i64> {
 }
 
 /// The year, month and day that lie `days` after 1970-01-01.
-#[inline]
+#[inline(always)]
 pub fn civil(days: i64) -> (i64, u32, u32) {
     let days = days.saturating_add(EPOCH);
-    let of_era = days.rem_euclid(ERA) as u32;
-    let year = (of_era - of_era / 1460 + of_era / 36_524 - of_era / 146_096) / 365;
-    let of_year = of_era - (365 * year + year / 4 - year / 100);
-    let from_march = (5 * of_year + 2) / 153;
-    let month = (from_march + 2) % 12 + 1;
-    let year = days.div_euclid(ERA) * 400 + i64::from(year) + i64::from(month <= 2);
-    (year, month, of_year - (153 * from_march + 2) / 5 + 1)
+    if let Ok(days @ ..0x2000_0000) = u32::try_from(days) {
+        let (year, month, day) = civil_from_march(days);
+        return (year.into(), month, day);
+    }
+    let (year, month, day) = civil_from_march(days.rem_euclid(ERA) as u32);
+    (days.div_euclid(ERA) * 400 + i64::from(year), month, day)
+}
+
+/// The same for fewer than 2^29 days after 0000-03-01, by the method of Neri and Schneider (2022).
+#[inline(always)]
+fn civil_from_march(days: u32) -> (u32, u32, u32) {
+    let quarter_days = 4 * days + 3;
+    let century = quarter_days / ERA as u32;
+    let of_century = (quarter_days % ERA as u32) | 3;
+    let of_year = of_century % 1461 / 4;
+    // The high half is the month, from 3 to 14, and the low half is the share of it that has passed.
+    let months = 2141 * of_year + 197_913;
+    let is_next_year = u32::from(of_year >= 306);
+    (
+        100 * century + of_century / 1461 + is_next_year,
+        (months >> 16) - 12 * is_next_year,
+        (months & 0xffff) / 2141 + 1,
+    )
 }
 
 /// The number, from 1, of a month's English name or its abbreviation, in any letter case.
@@ -104,6 +120,15 @@ pub fn month_named(name: &[u8]) -> Option<u32> {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn each_day_has_the_date_that_leads_back_to_it() {
+        let far = [-(1 << 40), (1 << 29) - 730_000, 1 << 40].map(|start| start..start + 20_000);
+        for days in (-750_000..50_000).chain(far.into_iter().flatten()) {
+            let (year, month, day) = super::civil(days);
+            assert_eq!(super::days(year, month, day), Some(days));
+        }
+    }
+
     #[test]
     fn short_years_have_the_same_days() {
         for year in (0..=9999).step_by(25).chain(1960..2040) {

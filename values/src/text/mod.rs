@@ -2,6 +2,8 @@
 
 pub mod amount;
 pub mod calendar;
+mod case;
+mod columns;
 pub mod duration;
 pub mod meaning;
 pub mod moment;
@@ -23,11 +25,13 @@ pub mod width;
 pub(crate) mod write;
 pub mod zone;
 
+pub use case::Case;
+pub use columns::{lengths, split_at_byte};
 pub use moment::{parse_date, parse_time};
 pub use names::distinct_names;
 pub use nearest::nearest;
 pub use number::{parse_float, parse_int};
-pub use search::contains_in_any_case;
+pub use search::{contains_in_any_case, find};
 pub use tokens::tokens;
 pub use visible::{excerpt, shortened, visible};
 pub use write::Times;

@@ -134,6 +134,31 @@ pub fn iso_date(text: &[u8]) -> Option<i64> {
     calendar::days_in_short_year(year, two_digits(m0, m1)?, two_digits(d0, d1)?)
 }
 
+/// What `read` makes of `text` in the order of ISO 8601, if it starts as `31.12.2024` or `12/31/2024` does in `order`.
+#[inline(always)]
+pub fn with_year_first<T>(
+    text: &[u8],
+    order: DateOrder,
+    read: impl FnOnce(&[u8]) -> Option<T>,
+) -> Option<T> {
+    let (&[a0, a1, mark, b0, b1, other, y0, y1, y2, y3], rest) = text.split_first_chunk()?;
+    let [m0, m1, d0, d1] = match (order, mark) {
+        _ if mark != other => return None,
+        (DateOrder::DayFirst, b'.' | b'/' | b'-') => [b0, b1, a0, a1],
+        (DateOrder::MonthFirst, b'/' | b'-') => [a0, a1, b0, b1],
+        _ => return None,
+    };
+    let date = [y0, y1, y2, y3, b'-', m0, m1, b'-', d0, d1];
+    if rest.is_empty() {
+        return read(&date);
+    }
+    let clock: &[u8; 9] = rest.try_into().ok().filter(|_| rest[0] == b' ')?;
+    let mut whole = [0; 19];
+    whole[..10].copy_from_slice(&date);
+    whole[10..].copy_from_slice(clock);
+    read(&whole)
+}
+
 /// The [`time`] of RFC 3339: a date, `T` or a space, a clock with seconds, and an offset.
 #[inline]
 pub fn rfc3339(text: &[u8]) -> Option<Value<'static>> {
@@ -178,7 +203,7 @@ pub fn iso_local(text: &[u8]) -> Option<Moment> {
 
 #[cfg(test)]
 mod tests {
-    use super::{DateOrder, Moment, TimeZone, parse_date, parse_time};
+    use super::*;
     use crate::text::strftime::Fields;
 
     #[test]
@@ -197,6 +222,46 @@ mod tests {
                 "{written}"
             );
         }
+    }
+
+    #[test]
+    fn a_year_that_is_moved_to_the_front_gives_what_the_parser_does() {
+        let mut read = 0;
+        for [first, second, year] in numbers() {
+            for (mark, clock) in [
+                (".", ""),
+                ("/", ""),
+                ("-", ""),
+                (".", " 23:59:07"),
+                ("/", " 24:00:00"),
+            ] {
+                let text = format!("{first:02}{mark}{second:02}{mark}{year:04}{clock}");
+                for order in [
+                    DateOrder::DayFirst,
+                    DateOrder::MonthFirst,
+                    DateOrder::YearFirst,
+                ] {
+                    let parsed = Moment::parse(&text, order);
+                    let days = with_year_first(text.as_bytes(), order, iso_date);
+                    let local = with_year_first(text.as_bytes(), order, iso_local);
+                    assert!(days.is_none() || days == parsed.map(|it| it.days), "{text}");
+                    assert!(local.is_none() || local == parsed, "{text}");
+                    read += usize::from(days.is_some() || local.is_some());
+                }
+            }
+        }
+        assert!(read > 100);
+    }
+
+    fn numbers() -> impl Iterator<Item = [u32; 3]> {
+        let places = [0, 1, 2, 12, 13, 28, 29, 30, 31, 32];
+        let with_years =
+            |first, second| [0, 24, 999, 1900, 2024, 9999].map(|year| [first, second, year]);
+        places.into_iter().flat_map(move |first| {
+            places
+                .into_iter()
+                .flat_map(move |second| with_years(first, second))
+        })
     }
 
     #[test]

@@ -5,6 +5,7 @@
 /// So many numbers are read, or left to another parser, together.
 const GROUP: usize = 32;
 
+#[inline(always)]
 const fn each_byte(byte: u8) -> u64 {
     u64::from_le_bytes([byte; 8])
 }

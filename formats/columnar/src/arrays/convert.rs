@@ -12,7 +12,7 @@ use arrow_buffer::{Buffer, NullBuffer};
 use arrow_schema::DataType;
 use jiff::tz::{Offset, TimeZone};
 use mrql_values::decimal::POWERS_OF_TEN;
-use mrql_values::simd::{Vector, VectorLoop};
+use mrql_values::simd::{self, Vector, VectorLoop};
 use mrql_values::{Arena, Array, Decimal, Kind, Slots, TextView, Value, bitmap};
 
 /// Some rows of an array, in ascending order.
@@ -332,8 +332,8 @@ impl<'a> Convert<'a, '_> {
         Some(match array.data_type() {
             DataType::BinaryView => {
                 let array = array.as_binary_view();
-                viewed_texts(array.views(), array.data_buffers(), rows, arena, |_| {
-                    is_ascii
+                viewed_texts(array.views(), array.data_buffers(), rows, arena, |bytes| {
+                    is_ascii || simd::is_ascii(bytes)
                 })
             }
             DataType::Utf8View => {
@@ -343,7 +343,7 @@ impl<'a> Convert<'a, '_> {
                     array.data_buffers(),
                     rows,
                     arena,
-                    <[u8]>::is_ascii,
+                    simd::is_ascii,
                 )
             }
             DataType::Utf8 => adjacent_texts(array.as_string::<i32>(), rows, arena),

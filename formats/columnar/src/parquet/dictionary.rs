@@ -173,12 +173,14 @@ fn texts<'a>(mut page: &'a [u8], length: usize, arena: &'a Arena) -> Option<Arra
     let mut next = || {
         let length = u32::from_le_bytes(page.split_off(..4)?.try_into().ok()?);
         let bytes = page.split_off(..length as usize)?;
-        Some(TextView::new(if is_ascii {
-            // SAFETY: ASCII is UTF-8.
-            unsafe { str::from_utf8_unchecked(bytes) }
-        } else {
-            as_text(bytes, arena)
-        }))
+        Some(TextView::new(
+            if is_ascii || mrql_values::simd::is_ascii(bytes) {
+                // SAFETY: ASCII is UTF-8.
+                unsafe { str::from_utf8_unchecked(bytes) }
+            } else {
+                as_text(bytes, arena)
+            },
+        ))
     };
     let texts = arena
         .alloc_slice_try_fill_with(length, |_| next().ok_or(()))

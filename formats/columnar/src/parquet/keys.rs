@@ -5,6 +5,7 @@
 
 use super::hybrid::HybridDecoder;
 use bytes::{Buf, Bytes};
+use mrql_values::simd;
 use parquet::basic::Encoding;
 use parquet::column::page::{Page, PageReader};
 use parquet::errors::{ParquetError, Result};
@@ -168,10 +169,11 @@ impl KeyReader {
     }
 }
 
-/// Whether all `values` are less than `limit`, which is under 2³¹. Every processor can vectorise it.
+/// Whether all `values` are less than `limit`.
 fn are_below(values: &[u32], limit: u32) -> bool {
-    values.iter().fold(u32::MAX, |signs, value| {
-        signs & value.wrapping_sub(limit) & !value
-    }) >> 31
-        == 1
+    let most = simd::widest(
+        #[inline(always)]
+        || values.iter().fold(0, |most, value| most.max(*value)),
+    );
+    most < limit || values.is_empty()
 }

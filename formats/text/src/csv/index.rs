@@ -4,7 +4,7 @@ use super::dialect::{Dialect, NULL_MARK};
 use super::record::is_empty;
 use super::repeats::HeaderRow;
 use mrql_input::{GUARD, Rows};
-use mrql_values::simd::{Vector, VectorLoop};
+use mrql_values::simd::{Vector, VectorLoop, prefix_xor};
 use mrql_values::{Arena, Value};
 
 /// Follows the quotes from block to block. Each field but `doubled` holds what the last block leaves for the next.
@@ -54,10 +54,7 @@ impl Quotes {
             self.mid_field = !ends >> 63;
             return Some((ends, feeds));
         }
-        let inside = [1, 2, 4, 8, 16, 32]
-            .iter()
-            .fold(quotes, |odd, shift| odd ^ odd << shift)
-            ^ self.inside;
+        let inside = prefix_xor(quotes) ^ self.inside;
         let (opening, closing) = (quotes & inside, quotes & !inside);
         let after_closing = closing << 1 | self.closed;
         let returns = after_closing & block.equal(b'\r');
@@ -290,28 +287,33 @@ impl VectorLoop for Fill<'_, '_> {
 #[inline(always)]
 fn undoubled<'a, B: Vector>(inside: &'a str, quote: u8, arena: &'a Arena) -> &'a str {
     let bytes = inside.as_bytes();
-    let Some(mut found) = find_quote::<B>(bytes, 0, quote) else {
+    if !has_quote::<B>(bytes, quote) {
         return inside;
-    };
-    let plain = arena.alloc_slice_copy(bytes);
-    let mut length = found;
-    while found < bytes.len() {
-        let next = find_quote::<B>(bytes, found + 2, quote).unwrap_or(bytes.len());
-        plain[length..][..next - found - 1].copy_from_slice(&bytes[found + 1..next]);
-        (length, found) = (length + next - found - 1, next);
+    }
+    let plain = arena.alloc_slice_fill_copy(bytes.len() + 128, 0);
+    let mut length = 0;
+    // All ones if a pair of quotes goes on from the last block.
+    let mut in_pair = 0;
+    for part in bytes.chunks(64) {
+        let (block, existing) = B::start_of(part);
+        let quotes = block.equal(quote) & existing;
+        let odd = prefix_xor(quotes) ^ in_pair;
+        in_pair = (odd as i64 >> 63) as u64;
+        let room = plain[length..].first_chunk_mut().expect("it is padded");
+        block.write_without(quotes & odd, room);
+        length += part.len() - (quotes & odd).count_ones() as usize;
     }
     // SAFETY: only quotes, which are ASCII, have been taken out of a text.
     unsafe { str::from_utf8_unchecked(&plain[..length]) }
 }
 
 #[inline(always)]
-fn find_quote<B: Vector>(bytes: &[u8], mut at: usize, quote: u8) -> Option<usize> {
-    while at < bytes.len() {
-        let (block, existing) = B::start_of(&bytes[at..]);
-        match block.equal(quote) & existing {
-            0 => at += 64,
-            quotes => return Some(at + quotes.trailing_zeros() as usize),
+fn has_quote<B: Vector>(bytes: &[u8], quote: u8) -> bool {
+    for part in bytes.chunks(64) {
+        let (block, existing) = B::start_of(part);
+        if block.equal(quote) & existing != 0 {
+            return true;
         }
     }
-    None
+    false
 }

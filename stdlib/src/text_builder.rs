@@ -1,0 +1,45 @@
+//! Text that is put together from values.
+
+use mrql_values::Type::Text;
+use mrql_values::{Arena, Value, View, json, text};
+
+/// Its memory is used again for each text.
+#[derive(Default)]
+pub struct TextBuilder(Vec<u8>);
+
+impl TextBuilder {
+    /// Appends the text of a value; nothing for null. A JSON string loses its quotes.
+    #[inline(always)]
+    pub fn push(&mut self, value: Value<'_>, arena: &Arena) {
+        let value = match value.view() {
+            View::Json(raw) if raw.starts_with('"') => json::convert(raw, &Text, arena),
+            _ => value,
+        };
+        text::write_value(value, &mut self.0);
+    }
+
+    #[inline(always)]
+    pub fn push_str(&mut self, text: &str) {
+        self.0.extend_from_slice(text.as_bytes());
+    }
+
+    /// Appends `text` as a JSON string.
+    pub fn push_quoted(&mut self, text: &str) {
+        json::write_string(text, &mut self.0);
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    /// A copy of the text so far.
+    #[inline(always)]
+    pub fn copy<'a>(&self, arena: &'a Arena) -> &'a str {
+        // SAFETY: it has been given only whole texts and the spellings of values, which are UTF-8.
+        arena.alloc_str(unsafe { str::from_utf8_unchecked(&self.0) })
+    }
+}
