@@ -64,6 +64,12 @@ impl Library {
             .or_else(|| mrql_stdlib::lookup(name))
     }
 
+    /// Whether `name` means a function of the standard library. An embedding program may have its own by that name.
+    pub fn is_built_in(&self, name: &str) -> bool {
+        self.function(name)
+            .is_some_and(|function| function.kind() != Category::Custom)
+    }
+
     /// If `name` is a conversion, the name of its twin that gives null where it would fail.
     pub fn tried(&self, name: &str) -> Option<&'static str> {
         mrql_stdlib::tried(self.function(name)?).map(Function::name)
@@ -145,6 +151,14 @@ impl Library {
     /// Whether nothing but its value shows for which rows `expr` is evaluated.
     pub fn is_quiet(&self, expr: &Expr) -> bool {
         !self.can_fail(expr) && !self.can_warn(expr)
+    }
+
+    /// Whether `expr` may be evaluated for values that no row has, provided that its errors and warnings are held back.
+    pub fn may_speculate(&self, expr: &Expr) -> bool {
+        expr.nodes().all(|node| match &node.kind {
+            ExprKind::Apply(Op::Call(name), _) => self.is_built_in(name),
+            _ => true,
+        })
     }
 
     /// Whether the function of this name searches for a regular expression.

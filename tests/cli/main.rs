@@ -6,6 +6,7 @@ mod browser;
 mod check;
 mod commands;
 mod describe;
+mod dictionaries;
 mod faults;
 #[path = "../folder/mod.rs"]
 mod folder;

@@ -1,7 +1,10 @@
 //! Spells expressions as users would, for plans and error messages.
 
 use super::{Column, Comparison, Expr, ExprKind, Op};
-use mrql_stdlib::{DECIMAL_OPERATOR, JSON_CONVERSIONS, MEANING, TRIED, WIDEN, WIDEN_TO_COMPARE};
+use mrql_stdlib::{
+    DECIMAL_OPERATOR, JSON_CONVERSIONS, JSON_PATH, JSON_PATHS, MEANING, TRIED, WIDEN,
+    WIDEN_TO_COMPARE,
+};
 use mrql_values::text::meaning::Meaning;
 use mrql_values::{Arena, Constant};
 use std::fmt;
@@ -153,6 +156,20 @@ impl Expr {
                 if JSON_CONVERSIONS.contains(&name.trim_start_matches(TRIED)) =>
             {
                 return json.spelled(least);
+            }
+            (Op::Call(name), [text, _]) if name.trim_start_matches(TRIED) == JSON_PATHS => {
+                let parse = Op::Call(name.replace(JSON_PATHS, "parse_json"));
+                return Expr::apply(parse, [text.clone()], self.ty.clone()).spelled(least);
+            }
+            (Op::Call(name), [values, _, field]) if name == JSON_PATH => {
+                let Some(Constant::Text(field)) = field.as_constant() else {
+                    unreachable!("the name of a field is a constant")
+                };
+                let dot = if field.is_empty() { "" } else { "." };
+                (
+                    format!("{}{dot}{field}", values.spelled(binding::ATOM)),
+                    binding::ATOM,
+                )
             }
             (op, [left, right]) if let Some((symbol, binds)) = infix(op) => {
                 let left = left.spelled(binds + u8::from(binds == binding::TEST));

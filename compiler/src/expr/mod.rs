@@ -68,6 +68,11 @@ pub struct ColumnMaker {
 }
 
 impl ColumnMaker {
+    /// A maker for the use of one operator after planning. No column of a plan is among those that it makes.
+    pub fn after_planning() -> Self {
+        Self { made: u32::MAX / 2 }
+    }
+
     /// A column unlike any before.
     pub fn make(&mut self, name: &str, ty: Type) -> Column {
         self.made += 1;
@@ -381,6 +386,20 @@ impl Expr {
         } else {
             &mut []
         }
+    }
+
+    /// How many of its operands, from the first on, are evaluated whenever it is.
+    pub fn certain_operands(&self) -> usize {
+        match &self.kind {
+            ExprKind::Apply(Op::If | Op::And | Op::Or | Op::Coalesce, _) => 1,
+            ExprKind::Apply(Op::Null, _) => 0,
+            _ => self.operands().len(),
+        }
+    }
+
+    /// Whether its outermost operator is a function of the library.
+    pub fn is_call(&self) -> bool {
+        matches!(self.kind, ExprKind::Apply(Op::Call(_), _))
     }
 
     /// This expression and all within it, outermost first.

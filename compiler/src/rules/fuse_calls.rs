@@ -3,18 +3,10 @@
 use super::RuleContext;
 use crate::expr::{Expr, ExprKind, Op};
 use crate::logical::{Operator, Program};
-use mrql_stdlib::Category;
 use mrql_values::Constant;
 
 pub fn apply(program: &mut Program, context: &RuleContext<'_>) {
-    // An embedding program may have functions of its own by these names.
-    let is_built_in = |name| {
-        context
-            .library
-            .function(name)
-            .is_some_and(|it| it.kind() != Category::Custom)
-    };
-    if is_built_in("contains") && is_built_in("lower") {
+    if context.library.is_built_in("contains") && context.library.is_built_in("lower") {
         program.each_pipeline(|pipeline| {
             pipeline
                 .operators

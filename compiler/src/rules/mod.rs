@@ -3,11 +3,13 @@
 mod choose_joins;
 mod context;
 mod delay_derives;
+mod drop_idle_conversions;
 mod drop_secondary_order;
 mod drop_sorts;
 mod drop_unseen_order;
 pub(crate) mod fold_constants;
 mod fuse_calls;
+mod gather_json_paths;
 mod imply_filters;
 mod look_up_windows;
 mod order_filters;
@@ -32,6 +34,8 @@ pub const RULES: &[(&str, Rule)] = &[
     ("fuse_calls", fuse_calls::apply),
     ("read_fields", read_fields::apply),
     ("read_meanings", read_meanings::apply),
+    ("drop_idle_conversions", drop_idle_conversions::apply),
+    ("gather_json_paths", gather_json_paths::apply),
     ("imply_filters", imply_filters::apply),
     ("push_filters", push_filters::apply),
     ("drop_secondary_order", drop_secondary_order::apply),

@@ -1,7 +1,7 @@
 //! Makes a call once, where neighbouring steps repeat it.
 
 use super::RuleContext;
-use crate::expr::{ColumnMaker, Expr, ExprKind, Op};
+use crate::expr::{ColumnMaker, Expr};
 use crate::logical::{Operator, Program, Step};
 
 /// So many calls are compared with all others, which bounds the time for a huge query.
@@ -23,16 +23,10 @@ pub fn apply(program: &mut Program, _: &RuleContext<'_>) {
 
 /// The calls that evaluating `value` is sure to make, outermost first.
 fn certain_calls(value: &Expr) -> Vec<&Expr> {
-    let (own, certain) = match &value.kind {
-        ExprKind::Apply(Op::If | Op::And | Op::Or | Op::Coalesce, operands) => {
-            (None, &operands[..1])
-        }
-        ExprKind::Apply(Op::Null, _) => (None, &[][..]),
-        ExprKind::Apply(Op::Call(_), operands) => (Some(value), &operands[..]),
-        _ => (None, value.operands()),
-    };
+    let inner = value.operands()[..value.certain_operands()].iter();
+    let own = value.is_call().then_some(value);
     own.into_iter()
-        .chain(certain.iter().flat_map(certain_calls))
+        .chain(inner.flat_map(certain_calls))
         .collect()
 }
 

@@ -7,13 +7,14 @@ use super::explode_text::ExplodeTextCode;
 use super::filter::FilterCode;
 use super::per_dictionary_value;
 use super::repeat::Repeat;
+use super::separate_calls::separate_calls;
 use crate::hash_join::{JoinTables, MatcherCode, Probe};
 use crate::routine::CodeMaker;
 use crate::{lock, places};
-use mrql_compiler::Library;
 use mrql_compiler::expr::{Column, Columns, Expr};
 use mrql_compiler::logical::Step;
 use mrql_compiler::plan::{FlowStep, Measure};
+use mrql_compiler::{Evaluation, Library};
 use mrql_runtime::statistics::StepCounts;
 use mrql_stdlib::TextCuts;
 use std::sync::Mutex;
@@ -93,7 +94,7 @@ fn derived(step: &FlowStep) -> Option<(&Column, &Expr)> {
 impl Lowering<'_> {
     /// Whether two neighbouring steps are one routine.
     pub(super) fn fuses(&self, left: &FlowStep, right: &FlowStep) -> bool {
-        let dictionary_column = |expr| per_dictionary_value::column(expr, self.library);
+        let dictionary_column = |expr| per_dictionary_value::only_text_column(expr, self.library);
         let is_compiled = |(_, value): (_, _)| {
             dictionary_column(value).is_none() && !is_column_call(value, self.maker.evaluation())
         };
@@ -132,6 +133,13 @@ impl Lowering<'_> {
         steps: &[FlowStep],
         outputs: &[Column],
     ) -> PipelineCode {
+        let separated;
+        let steps = if self.is_measured || self.maker.evaluation() != Evaluation::Compiled {
+            steps
+        } else {
+            separated = separate_calls(steps, self.library);
+            &separated
+        };
         let runs: Vec<&[FlowStep]> = steps
             .chunk_by(|left, right| {
                 self.fuses(left, right) || self.explodes_text(left, right).is_some()

@@ -1,20 +1,19 @@
 //! `derive`: some computed columns in a row.
 
-use super::per_dictionary_value;
+use super::per_dictionary_value::{self, PerValue};
 use crate::Error;
 use crate::places;
 use crate::routine::{Code, CodeMaker, Runner};
 use mrql_compiler::expr::{Action, Column, Expr, ExprKind, Op, Routine};
 use mrql_compiler::{Evaluation, Library};
 use mrql_stdlib::Kernel;
-use mrql_values::{Arena, Array, Batch, DictionaryId, Kind, OwnedArray};
+use mrql_values::{Arena, Array, Batch, DictionaryId, Kind, OwnedArray, Type};
 use std::sync::Arc;
 
 pub struct DeriveCode {
     method: Method,
-    /// If it makes one column, and may do so once for each dictionary value of an input: that input's place.
-    dictionary_input: Option<usize>,
-    width: usize,
+    /// See [`per_dictionary_value::inputs`].
+    dictionary_inputs: Vec<usize>,
     kinds: Vec<Kind>,
 }
 
@@ -69,11 +68,12 @@ impl DeriveCode {
                 }))
             }
         };
-        let dictionary_input = per_dictionary_value::input(only.as_slice(), inputs, library);
+        // Compiled arithmetic costs less than looking its result up.
+        let costly =
+            only.filter(|value| value.has_call() || value.columns().any(|it| it.ty == Type::Text));
         Self {
             method,
-            dictionary_input,
-            width: inputs.len(),
+            dictionary_inputs: per_dictionary_value::inputs(costly.as_slice(), inputs, library),
             kinds: outputs.iter().map(|it| it.ty.kind()).collect(),
         }
     }
@@ -82,8 +82,7 @@ impl DeriveCode {
 pub struct Derive<'c> {
     code: &'c DeriveCode,
     evaluator: Evaluator<'c>,
-    /// The last dictionary, and the dictionary of the results for its values.
-    results: Option<(DictionaryId, DictionaryId, OwnedArray)>,
+    results: PerValue<'c, (DictionaryId, OwnedArray)>,
 }
 
 enum Evaluator<'c> {
@@ -111,7 +110,7 @@ impl<'c> Derive<'c> {
         Self {
             code,
             evaluator,
-            results: None,
+            results: PerValue::new(&code.dictionary_inputs),
         }
     }
 
@@ -121,26 +120,20 @@ impl<'c> Derive<'c> {
         batch: Batch<'a>,
         arena: &'a Arena,
     ) -> Result<&'a [Array<'a>], Error> {
-        let Some((id, values, keys)) = self
-            .code
-            .dictionary_input
-            .and_then(|at| batch.columns()[at].dictionary())
-        else {
-            return self.evaluator.run(batch, arena);
-        };
-        let (_, own_id, results) = match self.results.take_if(|(known, ..)| *known == id) {
-            Some(known) => self.results.insert(known),
-            None => {
-                let mut results = OwnedArray::with_capacity(self.code.kinds[0], values.len());
-                per_dictionary_value::each_batch(values, self.code.width, |_, batch, arena| {
-                    self.evaluator
-                        .run(batch, arena)
-                        .map(|made| results.append(&made[0], arena))
-                })?;
-                self.results.insert((id, DictionaryId::unique(), results))
+        let known = self.results.look_up(batch, arena, |combinations| {
+            let mut results = OwnedArray::with_capacity(self.code.kinds[0], combinations.count);
+            combinations.each_batch(|_, batch, arena| {
+                results.append(&self.evaluator.run(batch, arena)?[0], arena);
+                Ok(())
+            })?;
+            Ok((DictionaryId::unique(), results))
+        });
+        match known {
+            Some(((id, results), keys)) => {
+                Ok(arena.alloc([results.as_array().as_dictionary(*id, keys)]))
             }
-        };
-        Ok(arena.alloc([results.as_array().as_dictionary(*own_id, keys)]))
+            None => self.evaluator.run(batch, arena),
+        }
     }
 }
 

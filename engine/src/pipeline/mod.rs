@@ -9,6 +9,7 @@ mod filter;
 mod per_dictionary_value;
 mod repeat;
 mod scan_filter;
+mod separate_calls;
 
 pub use code::{Lowering, PipelineCode};
 pub use scan_filter::{ScanFilter, ScanFilterCode};
