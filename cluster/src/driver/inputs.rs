@@ -124,7 +124,7 @@ impl Driver<'_> {
         all_warnings.sort_by_key(|(job, _)| *job);
         all_warnings
             .into_iter()
-            .for_each(|(_, of_task)| self.attempt.add_warnings(of_task));
+            .for_each(|(_, of_task)| self.attempt.outcome().add_value_warnings(of_task));
         Ok(rows)
     }
 

@@ -225,7 +225,7 @@ impl Driver<'_> {
                 .into_iter()
                 .for_each(|(segment, more)| warnings.entry(segment).or_default().append(more));
         }
-        self.attempt.add_warnings(warnings);
+        self.attempt.outcome().add_value_warnings(warnings);
         let rows: Vec<_> = segments
             .into_values()
             .filter(|extent| !extent.lengths.is_empty())
@@ -234,8 +234,13 @@ impl Driver<'_> {
             reducers,
             statistics: Statistics::sum(statistics),
         };
-        self.attempt
-            .conclude(&code, partitioning, report, files::size(&rows));
+        self.attempt.outcome().add_shuffle(
+            self.attempt.config,
+            &code,
+            partitioning,
+            report,
+            files::size(&rows),
+        );
         Ok(rows)
     }
 }

@@ -283,6 +283,15 @@ impl Job {
             .any(|branch| matches!(branch.feed, BranchInput::Job(it) if it == job))
     }
 
+    /// The jobs whose rows it reads or looks up.
+    pub fn inputs(&self) -> impl Iterator<Item = usize> {
+        let read = self.branches.iter().filter_map(|branch| match branch.feed {
+            BranchInput::Job(job) => Some(job),
+            BranchInput::Source(_) => None,
+        });
+        read.chain(self.hash_joins().map(|join| join.job))
+    }
+
     /// The flows of its branches, and then that after its shuffle.
     pub fn flows(&self) -> impl Iterator<Item = &Flow> {
         self.branches

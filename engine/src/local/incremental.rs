@@ -1,6 +1,6 @@
 //! The local engine with a cache: sources are mapped through it, and the outputs then go their usual way.
 
-use super::{Local, Scheduler, Started};
+use super::{Local, Started, Turn};
 use crate::Error;
 use crate::Restart;
 use crate::incremental::{Cache, CachedScan, Key, Sharer, obstacle};
@@ -24,7 +24,7 @@ impl Engine for Incremental {
     }
 }
 
-impl<'a> Scheduler<'a> {
+impl<'a> Turn<'a> {
     /// The keys of the rows that the maps of `job` look up, if there is a cache.
     pub(super) fn table_keys(&self, job: &Job) -> Result<Vec<Key>, Error> {
         let steps = job
@@ -40,7 +40,12 @@ impl<'a> Scheduler<'a> {
             }
         });
         tables
-            .map(|join| Key::of_rows(&self.attempt.plan.jobs[join.job], &self.outputs[&join.job]))
+            .map(|join| {
+                Key::of_rows(
+                    &self.attempt.plan.jobs[join.job],
+                    &self.pending.outputs[&join.job],
+                )
+            })
             .collect()
     }
 
@@ -80,14 +85,14 @@ impl<'a> Scheduler<'a> {
             Err(_) => return Ok(()),
         };
         drop(cached);
-        attempt.outcome().add_pass(number, pass.finish(None)?);
-        attempt.outcome().bytes_read += gathered.bytes_read;
-        attempt.outcome().bytes_reused += gathered.bytes_reused;
+        self.outcome().add_pass(number, pass.finish(None)?);
+        self.outcome().bytes_read += gathered.bytes_read;
+        self.outcome().bytes_reused += gathered.bytes_reused;
         for ((job, chunks), warnings) in
             jobs.iter_mut().zip(gathered.outputs).zip(gathered.warnings)
         {
             job.gathered.insert(branch, chunks);
-            self.attempt.add_warnings([(0, warnings)].into());
+            self.outcome().add_value_warnings([(0, warnings)].into());
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! The input of a branch: a pass over its source, or the rows that an earlier job has left.
 
-use super::Scheduler;
+use super::Turn;
 use crate::Error;
 use crate::hash_join::JoinTables;
 use crate::task::MapInput;
@@ -20,7 +20,7 @@ fn readings<'b>(branches: &[&'b Branch]) -> Vec<&'b SourceScan> {
         .collect()
 }
 
-impl Scheduler<'_> {
+impl Turn<'_> {
     /// The size of the input of `branch`, unless it is a pipe.
     pub(super) fn size(&self, branch: &Branch) -> Option<u64> {
         match &branch.feed {
@@ -28,7 +28,7 @@ impl Scheduler<'_> {
                 self.attempt.catalog.source(reading.scan.source).bytes()
             }
             BranchInput::Job(job) => Some(
-                self.outputs[job]
+                self.pending.outputs[job]
                     .iter()
                     .map(|chunk| chunk.size() as u64)
                     .sum(),
@@ -85,7 +85,7 @@ impl Scheduler<'_> {
         lanes: usize,
     ) -> Result<MapInput<'_>, Error> {
         Ok(match &branches[0].feed {
-            BranchInput::Job(job) => MapInput::rows(&self.outputs[job]),
+            BranchInput::Job(job) => MapInput::rows(&self.pending.outputs[job]),
             BranchInput::Source(reading) => {
                 let mut scan = self.attempt.scan(&readings(branches)).with_lanes(lanes);
                 if let [only] = branches {
@@ -144,7 +144,7 @@ impl Scheduler<'_> {
         bytes: u64,
     ) -> Result<MapInput<'_>, Error> {
         Ok(match &branch.feed {
-            BranchInput::Job(job) => MapInput::sample_of_rows(&self.outputs[job], bytes),
+            BranchInput::Job(job) => MapInput::sample_of_rows(&self.pending.outputs[job], bytes),
             BranchInput::Source(reading) => {
                 let source = self.attempt.catalog.source(reading.scan.source);
                 let scan = self

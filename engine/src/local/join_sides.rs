@@ -1,6 +1,6 @@
 //! Which side of a shuffled join is mapped first, so that its keys can filter the other.
 
-use super::{Scheduler, Started};
+use super::{Started, Turn};
 use crate::map::KeyFilter;
 use mrql_compiler::plan::{Job, WorkKind};
 use mrql_compiler::syntax::JoinKind;
@@ -16,7 +16,7 @@ fn expected_rows(job: &Job, side: usize) -> f64 {
         .sum()
 }
 
-impl Scheduler<'_> {
+impl Turn<'_> {
     /// Gives a shuffled join its key filter, and says in which order the job's branches are to be mapped.
     pub(super) fn order_branches(&self, started: &mut Started<'_>) -> Vec<usize> {
         let job = started.code.job;

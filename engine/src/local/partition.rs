@@ -1,6 +1,6 @@
 //! Fixes a shuffle's partition table, from its history and a sample of today's input.
 
-use super::{Scheduler, Started};
+use super::{Started, Turn};
 use crate::Error;
 use crate::progress::Progress;
 use crate::task::MapOutput;
@@ -50,7 +50,7 @@ impl Started<'_> {
     }
 }
 
-impl Scheduler<'_> {
+impl Turn<'_> {
     /// Whether all input of `job` is Parquet or the rows of earlier jobs. Those are read so fast that a sample shows.
     fn reads_columns(&self, job: &Job) -> bool {
         job.branches.iter().all(|branch| {

@@ -1,13 +1,13 @@
 //! The output of maps that ran before their job had a partition table: through the cache, or inside the last reduce.
 
-use super::{Scheduler, Started};
+use super::{Started, Turn};
 use crate::{Error, lock};
 use mrql_runtime::{InOrder, SegmentWriter, Stored};
 use mrql_values::{Arena, columnar};
 use rayon::prelude::*;
 use std::sync::Mutex;
 
-impl<'a> Scheduler<'a> {
+impl<'a> Turn<'a> {
     /// Hands on the output that has been gathered for one branch of `job`.
     pub(super) fn replay(&self, job: &mut Started<'a>, branch: usize) -> Result<(), Error> {
         let chunks = job.gathered.remove(&branch).unwrap_or_default();

@@ -5,7 +5,7 @@ use crate::lock;
 use crate::sink::{Encode, Sink};
 use mrql_compiler::Target;
 use mrql_compiler::logical::Assertion;
-use mrql_compiler::plan::{BranchInput, Job, Plan};
+use mrql_compiler::plan::{Job, Plan};
 use mrql_values::text::{shortened, visible};
 use mrql_values::{Value, json};
 use std::fmt;
@@ -117,13 +117,7 @@ fn as_json(value: Value<'_>) -> String {
 
 /// Whether the rows of this job go to nothing but an `assert`. Such a job repeats steps of another.
 pub fn serves_assertion(plan: &Plan, job: usize) -> bool {
-    let reads_it = |reader: &Job| {
-        reader
-            .branches
-            .iter()
-            .any(|branch| matches!(branch.feed, BranchInput::Job(fed) if fed == job))
-            || reader.hash_joins().any(|lookup| lookup.job == job)
-    };
+    let reads_it = |reader: &Job| reader.inputs().any(|input| input == job);
     match plan.jobs[job].result {
         Some(result) => plan.results[result].assertion.is_some(),
         None => plan

@@ -4,12 +4,10 @@ use super::outcome::Outcome;
 use super::outcome::Presence;
 use super::outlet::Outlet;
 use super::planning::Compiled;
-use super::redaction::Redaction;
 use crate::Restart;
 use crate::lock;
 use crate::progress::Progress;
 use crate::sink::{Encode, Sink};
-use crate::task::JobCode;
 use crate::{Catalog, Config, Error};
 use mrql_compiler::check::Slips;
 use mrql_compiler::plan::{Branch, Job, Plan, ShuffleWork, SourceScan};
@@ -17,11 +15,8 @@ use mrql_compiler::rules::Placement;
 use mrql_compiler::{Diagnostic, Library};
 use mrql_formats::{Cancellation, DeferredSignals, Scan, Source};
 use mrql_output::OutputOptions;
-use mrql_runtime::shuffle::Report;
+use mrql_runtime::History;
 use mrql_runtime::statistics::{HistoryError, Run};
-use mrql_runtime::{History, Partitioning};
-use mrql_values::warnings::Warnings;
-use std::collections::BTreeMap;
 use std::io::Write;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -74,11 +69,6 @@ impl<'a> Attempt<'a> {
     /// What has been done so far.
     pub fn outcome(&self) -> MutexGuard<'_, Outcome> {
         lock(&self.outcome)
-    }
-
-    /// Takes in the warnings about the values of some parts or segments of a job, which come after all so far.
-    pub fn add_warnings(&self, by_number: BTreeMap<u64, Warnings>) {
-        self.outcome().add_value_warnings(by_number);
     }
 
     /// The source that `branch` reads, unless its rows are those of a job.
@@ -177,38 +167,6 @@ impl<'a> Attempt<'a> {
                 lock(&self.history_trouble).get_or_insert(trouble);
                 Vec::new()
             })
-    }
-
-    /// Adds a shuffle to the profile and, if the attempt is finished, to the history.
-    pub fn conclude(
-        &self,
-        code: &JobCode<'_>,
-        partitioning: &Partitioning,
-        report: Report,
-        result_bytes: u64,
-    ) {
-        let (mut profile, run) = partitioning.conclude(report, |key| code.label(key));
-        let job = code.work().job(&self.config.tuning);
-        profile.job = job.as_ref().map(|job| job.id.clone());
-        let redaction = Redaction::new(self.config);
-        profile.key = Vec::from_iter(
-            code.work()
-                .keys()
-                .iter()
-                .map(|key| redaction.key_name(&key.name)),
-        )
-        .join(", ");
-        redaction.hide_keys(&mut profile);
-        self.outcome().shuffles.push(profile);
-        self.outcome().unrecorded_runs.extend(job.map(|job| {
-            (
-                job,
-                Run {
-                    result_bytes,
-                    ..run
-                },
-            )
-        }));
     }
 
     /// Gathers the warnings once all jobs have run. It fails if the input lacks a key, or under `--strict` if there are any, so an engine that

@@ -1,12 +1,15 @@
 //! What a run did.
 
 use super::assertion::CheckedAssertion;
-use crate::Error;
+use super::redaction::Redaction;
+use crate::task::JobCode;
+use crate::{Config, Error};
 use mrql_compiler::Diagnostic;
 use mrql_compiler::plan::{Analysis, JobTimes};
 use mrql_formats::{BadRow, Summary};
-use mrql_runtime::ShuffleProfile;
+use mrql_runtime::shuffle::Report;
 use mrql_runtime::statistics::{JobId, Run, StepCounts};
+use mrql_runtime::{Partitioning, ShuffleProfile};
 use mrql_values::warnings::{Subject, Warnings};
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -82,6 +85,10 @@ impl Outcome {
             .warnings
             .iter()
             .for_each(|warning| self.warn(warning.clone()));
+        self.keep_longest_pass(source, summary);
+    }
+
+    fn keep_longest_pass(&mut self, source: usize, summary: Summary) {
         let length = |pass: &Summary| pass.rows_read + pass.bad_rows;
         if self
             .passes
@@ -100,10 +107,56 @@ impl Outcome {
     }
 
     /// Takes in the warnings about the values of some parts or segments, which come after all so far.
-    pub(crate) fn add_value_warnings(&mut self, by_number: BTreeMap<u64, Warnings>) {
+    pub fn add_value_warnings(&mut self, by_number: BTreeMap<u64, Warnings>) {
         by_number
             .into_values()
             .for_each(|warnings| self.value_warnings.append(warnings));
+    }
+
+    /// Adds a shuffle to the profile and, if the attempt is finished, to the history.
+    pub fn add_shuffle(
+        &mut self,
+        config: &Config,
+        code: &JobCode<'_>,
+        partitioning: &Partitioning,
+        report: Report,
+        result_bytes: u64,
+    ) {
+        let (mut profile, run) = partitioning.conclude(report, |key| code.label(key));
+        let (job, redaction) = (code.work().job(&config.tuning), Redaction::new(config));
+        let keys = code.work().keys().iter();
+        profile.job = job.as_ref().map(|job| job.id.clone());
+        profile.key = Vec::from_iter(keys.map(|key| redaction.key_name(&key.name))).join(", ");
+        redaction.hide_keys(&mut profile);
+        self.shuffles.push(profile);
+        let run = Run {
+            result_bytes,
+            ..run
+        };
+        self.unrecorded_runs.extend(job.map(|job| (job, run)));
+    }
+
+    /// Takes in what some `later` jobs have done.
+    pub(crate) fn append(&mut self, later: Self) {
+        self.bytes_read += later.bytes_read;
+        self.bytes_reused += later.bytes_reused;
+        self.compile_seconds += later.compile_seconds;
+        self.shuffles.extend(later.shuffles);
+        self.jobs.extend(later.jobs);
+        self.analysis.flows.extend(later.analysis.flows);
+        self.analysis.jobs.extend(later.analysis.jobs);
+        self.analysis.shuffles.extend(later.analysis.shuffles);
+        self.unrecorded_runs.extend(later.unrecorded_runs);
+        self.step_counts.extend(later.step_counts);
+        self.value_warnings.append(later.value_warnings);
+        self.seen_keys.extend(later.seen_keys);
+        later
+            .warnings
+            .into_iter()
+            .for_each(|warning| self.warn(warning));
+        for (source, summary) in later.passes {
+            self.keep_longest_pass(source, summary);
+        }
     }
 
     /// The `assert`s that some row breaks.

@@ -15,6 +15,7 @@ mod nanoseconds;
 mod numbers;
 mod random;
 mod rules;
+mod scheduler;
 mod shapes;
 mod shuffle;
 mod spellings;
