@@ -6,14 +6,18 @@ use mrql_input::{Rows, Spans};
 use mrql_schema::Content;
 use mrql_schema::typing::{Reading, Spelling, Typing};
 use mrql_values::simd::{self, Vector, VectorLoop};
+use mrql_values::text::groups::{self, AlikeMoments, GroupReader, ShortInts};
 use mrql_values::text::meaning::Meaning;
 use mrql_values::text::number_style::NumberStyle;
 use mrql_values::text::quick::{self, Fractions};
-use mrql_values::text::short::ShortNumbers;
+use mrql_values::text::stamp::DateOrder;
 use mrql_values::text::{moment, width};
 use mrql_values::{
     Arena, Array, Decimal, DecimalType, Kind, Slots, TextView, Type, Value, bitmap, json,
 };
+
+/// So many rows of a batch are tried as the example that its dates or times are like.
+const MOST_EXAMPLES: usize = 4;
 
 /// How one field of a scan gets its values.
 pub(crate) enum Converter {
@@ -349,15 +353,15 @@ impl<'a, R: Raw<'a>> Conversion<'a, '_, R> {
     }
 
     /// The same for values of one word, of which `quick` is given the start and the length in the chunk.
-    /// As long as they suit `short`, that reads them.
+    /// It gets only the rows that `reader` leaves.
     #[inline(always)]
-    fn words(
+    fn words<const WORDS: usize>(
         self,
-        short: Option<ShortNumbers>,
+        reader: Option<impl GroupReader<WORDS>>,
         quick: impl Fn(usize, usize) -> Option<u64>,
     ) -> Result<Array<'a>, usize> {
         let (words, validity) = self.fill_words(
-            short,
+            reader,
             #[inline(always)]
             |_, start, length| quick(start, length),
         )?;
@@ -366,48 +370,55 @@ impl<'a, R: Raw<'a>> Conversion<'a, '_, R> {
 
     /// The parts of that column. Here `quick` is given the row too.
     #[inline(always)]
-    fn fill_words(
+    fn fill_words<const WORDS: usize>(
         &self,
-        short: Option<ShortNumbers>,
+        reader: Option<impl GroupReader<WORDS>>,
         mut quick: impl FnMut(usize, usize, usize) -> Option<u64>,
     ) -> Result<(&'a mut [u64], Option<&'a [u8]>), usize> {
         let words = self.arena.alloc_slice_fill_copy(self.rows, 0);
-        let span = self.raw.spans();
-        let mut validity = None;
-        let mut done = match short {
-            Some(short) => short.fill(self.chunk, &span, words),
-            None => 0,
+        let (span, unread) = (
+            self.raw.spans(),
+            self.arena.alloc_slice_fill_copy(self.rows, 0),
+        );
+        let count = match reader {
+            Some(reader) => reader.fill(self.chunk, &span, words, unread),
+            None => groups::list_rows(0..self.rows, unread),
         };
-        loop {
-            // With no call in this loop, its constants stay in registers.
-            while let Some(word) = words.get_mut(done) {
-                let (start, length) = span(done);
-                let Some(number) = quick(done, start, length) else {
-                    break;
-                };
-                (*word, done) = (number, done + 1);
+        // With no call in this loop, its constants stay in registers.
+        let mut left = 0;
+        for at in 0..count {
+            let row = unread[at] as usize;
+            let (start, length) = span(row);
+            match quick(row, start, length) {
+                Some(word) => words[row] = word,
+                None => (unread[left], left) = (row as u32, left + 1),
             }
-            let Some(word) = words.get_mut(done) else {
-                return Ok((words, validity.map(|bits: &mut [u8]| &*bits)));
-            };
-            match self.plain(done)? {
-                value if value.is_null() => {
-                    bitmap::clear(
-                        validity.get_or_insert_with(|| bitmap::full(self.rows, self.arena)),
-                        done,
-                    );
-                }
-                value => *word = value.word(),
-            }
-            done += 1;
         }
+        let mut validity = None;
+        for row in unread[..left].iter().map(|row| *row as usize) {
+            let is_empty = matches!(self.converter, Converter::Text(_))
+                && matches!(self.raw.value(row), raw if raw.kind() == Kind::Text && raw.as_str().is_empty());
+            let value = if is_empty {
+                Value::NULL
+            } else {
+                self.plain(row)?
+            };
+            words[row] = value.word();
+            if value.is_null() {
+                bitmap::clear(
+                    validity.get_or_insert_with(|| bitmap::full(self.rows, self.arena)),
+                    row,
+                );
+            }
+        }
+        Ok((words, validity.map(|bits: &mut [u8]| &*bits)))
     }
 
     #[inline(always)]
     fn ints<B: Vector>(self) -> Result<Array<'a>, usize> {
         let chunk = self.chunk;
         self.words(
-            Some(ShortNumbers::INTS),
+            Some(ShortInts),
             #[inline(always)]
             |start, length| Some(quick::int::<B>(chunk, start, length)? as u64),
         )
@@ -431,7 +442,7 @@ impl<'a, R: Raw<'a>> Conversion<'a, '_, R> {
     fn floats<B: Vector>(self, fractions: &Fractions) -> Result<Array<'a>, usize> {
         let (chunk, scales) = (self.chunk, self.arena.alloc_slice_fill_copy(self.rows, 1.0));
         let (words, validity) = self.fill_words(
-            None,
+            None::<ShortInts>,
             #[inline(always)]
             |row, start, length| {
                 let whole;
@@ -447,20 +458,28 @@ impl<'a, R: Raw<'a>> Conversion<'a, '_, R> {
         Ok(Array::new(self.kind, Slots::Words(words), validity))
     }
 
-    /// Dates or times, of which `quick` is given the bytes.
+    /// Dates or times, of which `quick` is given the bytes. Those like the first are read in groups, if `has_one_offset`
+    /// says of that one that its offset from UTC holds for any date.
     #[inline(always)]
-    fn moments(self, quick: impl Fn(&[u8]) -> Option<Value<'static>>) -> Result<Array<'a>, usize> {
+    fn moments<const WORDS: usize>(
+        self,
+        order: Option<DateOrder>,
+        has_one_offset: impl Fn(&[u8]) -> bool,
+        quick: impl Fn(&[u8]) -> Option<Value<'static>>,
+    ) -> Result<Array<'a>, usize> {
         let (chunk, kind) = (self.chunk, self.kind);
+        let field = |start: usize, length: usize| chunk.get(start..)?.get(..length);
+        let reader_like = |row: usize| {
+            let (start, length) = self.raw.spans()(row);
+            let example = field(start, length).filter(|it| has_one_offset(it))?;
+            let value = quick(example).filter(|it| it.kind() == kind && kind != Kind::NanoTime)?;
+            AlikeMoments::<WORDS>::new(example, order, value.word())
+        };
+        let reader = (0..self.rows.min(MOST_EXAMPLES)).find_map(reader_like);
         self.words(
-            None,
+            reader,
             #[inline(always)]
-            |start, length| {
-                Some(
-                    quick(chunk.get(start..)?.get(..length)?)?
-                        .in_unit_of(kind)?
-                        .word(),
-                )
-            },
+            |start, length| Some(quick(field(start, length)?)?.in_unit_of(kind)?.word()),
         )
     }
 }
@@ -494,20 +513,24 @@ impl<'a, R: Raw<'a>> VectorLoop for Conversion<'a, '_, R> {
                     self.arena,
                 ))
             }
-            Text(Reading::Date(order)) if spelling.date_format.is_none() => self.moments(
+            &Text(Reading::Date(order)) if spelling.date_format.is_none() => self.moments::<2>(
+                order,
+                |_| true,
                 #[inline(always)]
                 |text| {
-                    let reordered = || moment::with_year_first(text, (*order)?, moment::iso_date);
+                    let reordered = || moment::with_year_first(text, order, moment::iso_date);
                     moment::iso_date(text).or_else(reordered).map(Value::date)
                 },
             ),
-            Text(Reading::Time(order) | Reading::NanoTime(order))
+            &Text(Reading::Time(order) | Reading::NanoTime(order))
                 if spelling.date_format.is_none() =>
             {
-                self.moments(|text| {
+                let has_one_offset = |text: &[u8]| {
+                    spelling.zone.to_fixed_offset().is_ok() || moment::rfc3339(text).is_some()
+                };
+                self.moments::<5>(order, has_one_offset, |text| {
                     moment::rfc3339(text).or_else(|| {
-                        let reordered =
-                            || moment::with_year_first(text, (*order)?, moment::iso_local);
+                        let reordered = || moment::with_year_first(text, order, moment::iso_local);
                         let local = moment::iso_local(text).or_else(reordered)?;
                         local.only_instant(&spelling.zone).map(Value::time)
                     })
@@ -520,9 +543,11 @@ impl<'a, R: Raw<'a>> VectorLoop for Conversion<'a, '_, R> {
                     && simd::find_json_special(chunk, start + 1) + 1 == start + length;
                 is_plain.then(|| Value::text(&quoted[1..quoted.len() - 1]))
             }),
-            Json(Type::Time | Type::NanoTime) => self.moments(|quoted| {
-                moment::rfc3339(quoted.strip_prefix(b"\"")?.strip_suffix(b"\"")?)
-            }),
+            Json(Type::Time | Type::NanoTime) => self.moments::<5>(
+                None,
+                |_| false,
+                |quoted| moment::rfc3339(quoted.strip_prefix(b"\"")?.strip_suffix(b"\"")?),
+            ),
             _ => self.each(|_| None),
         }
     }

@@ -78,6 +78,14 @@ pub trait Vector: Copy {
         }
     }
 
+    /// For each bit, whether an odd number of the bits up to it are set.
+    #[inline(always)]
+    fn prefix_xor(bits: u64) -> u64 {
+        [1, 2, 4, 8, 16, 32]
+            .iter()
+            .fold(bits, |odd, shift| odd ^ odd << shift)
+    }
+
     /// Reads the last `length` bytes, 1 to 16, if they are digits, and at most one `point`.
     #[inline(always)]
     fn digits(window: &[u8; 16], length: usize, point: Option<u8>) -> Option<Digits> {
@@ -251,12 +259,17 @@ pub fn find_json_special(bytes: &[u8], mut at: usize) -> usize {
     at
 }
 
-/// For each bit, whether an odd number of the bits up to it are set.
-#[inline(always)]
-pub fn prefix_xor(bits: u64) -> u64 {
-    [1, 2, 4, 8, 16, 32]
-        .iter()
-        .fold(bits, |odd, shift| odd ^ odd << shift)
+/// A bit for each of the 64 bytes from `at` that exists and is `byte`, which is not 0.
+#[inline]
+pub fn places_in_block(bytes: &[u8], at: usize, byte: u8) -> u64 {
+    let rest = &bytes[at..];
+    match (rest.first_chunk(), bytes.last_chunk()) {
+        (Some(block), _) => Baseline::load(block).equal(byte),
+        (_, Some(last)) => Baseline::load(last)
+            .equal(byte)
+            .unbounded_shr(64 - rest.len() as u32),
+        _ => Baseline::at(rest, 0).equal(byte),
+    }
 }
 
 /// Whether `bytes` are all ASCII. For a short text it is quicker than the standard library.

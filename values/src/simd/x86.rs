@@ -56,6 +56,12 @@ struct Avx2([__m256i; 2]);
 
 impl Vector for Avx2 {
     #[inline(always)]
+    fn prefix_xor(bits: u64) -> u64 {
+        // SAFETY: this type is used only under `run_avx2`.
+        unsafe { carryless_prefix_xor(bits) }
+    }
+
+    #[inline(always)]
     fn bytes(self) -> [u8; 64] {
         // SAFETY: both types are 64 bytes, of which any bits are valid.
         unsafe { std::mem::transmute::<Self, [u8; 64]>(self) }
@@ -132,6 +138,16 @@ impl Vector for Avx2 {
     }
 }
 
+/// A product with all ones, in which nothing is carried.
+#[inline]
+#[target_feature(enable = "pclmulqdq")]
+fn carryless_prefix_xor(bits: u64) -> u64 {
+    _mm_cvtsi128_si64(_mm_clmulepi64_si128::<0>(
+        _mm_cvtsi64_si128(bits as i64),
+        _mm_set1_epi8(-1),
+    )) as u64
+}
+
 /// Loads 64 bytes, whoever owns them. One load of fixed size spares a branch on the length of a text.
 ///
 /// # Safety
@@ -161,6 +177,7 @@ static AVAILABLE: LazyLock<Available> = LazyLock::new(|| {
         && is_x86_feature_detected!("bmi1")
         && is_x86_feature_detected!("bmi2")
         && is_x86_feature_detected!("lzcnt")
+        && is_x86_feature_detected!("pclmulqdq")
         && is_x86_feature_detected!("popcnt");
     // The processors that have VBMI2 are also those that do not slow down for wide vectors.
     let has_avx512 = is_x86_feature_detected!("avx512f")
@@ -175,7 +192,7 @@ static AVAILABLE: LazyLock<Available> = LazyLock::new(|| {
     }
 });
 
-#[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
+#[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,pclmulqdq,popcnt")]
 fn run_avx2<K: VectorLoop>(kernel: K) -> K::Output {
     kernel.run::<Avx2>()
 }
@@ -195,6 +212,12 @@ pub(super) fn run_middle<K: VectorLoop>(kernel: K) -> K::Output {
 struct Avx512(__m512i);
 
 impl Vector for Avx512 {
+    #[inline(always)]
+    fn prefix_xor(bits: u64) -> u64 {
+        // SAFETY: this type is used only under `run_avx512`.
+        unsafe { carryless_prefix_xor(bits) }
+    }
+
     #[inline(always)]
     fn bytes(self) -> [u8; 64] {
         // SAFETY: both types are 64 bytes, of which any bits are valid.
@@ -283,7 +306,9 @@ impl Vector for Avx512 {
     }
 }
 
-#[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,avx512vbmi2,bmi1,bmi2,lzcnt,popcnt")]
+#[target_feature(
+    enable = "avx512f,avx512bw,avx512dq,avx512vl,avx512vbmi2,bmi1,bmi2,lzcnt,pclmulqdq,popcnt"
+)]
 fn run_avx512<K: VectorLoop>(kernel: K) -> K::Output {
     kernel.run::<Avx512>()
 }

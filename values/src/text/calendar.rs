@@ -43,36 +43,31 @@ pub fn days(year: i64, month: u32, day: u32) -> Option<i64> {
     Some(year.div_euclid(400) * ERA + of_era * 365 + of_era / 4 - of_era / 100 + of_year - EPOCH)
 }
 
-/// The same for a year from 0 to 9999. It takes no branch on the month, which unsorted dates would mispredict.
+/// The same for a year from 0 to 9999.
 #[inline(always)]
 pub fn days_in_short_year(year: u32, month: u32, day: u32) -> Option<i64> {
-    /// For each month in a common year: its length, and the days from the last first of March to its start.
-    const MONTHS: [(u8, u16); 12] = [
-        (31, 306),
-        (28, 337),
-        (31, 0),
-        (30, 31),
-        (31, 61),
-        (30, 92),
-        (31, 122),
-        (31, 153),
-        (30, 184),
-        (31, 214),
-        (30, 245),
-        (31, 275),
-    ];
-    let (length, start) = *MONTHS.get(month.wrapping_sub(1) as usize)?;
-    if day.wrapping_sub(1) >= u32::from(length) {
-        return days(year.into(), month, day);
-    }
+    let (days, is_date) = days_and_validity(year, month, day);
+    is_date.then_some(days.into())
+}
+
+/// The days of such a date, and whether it is one. It has no branch and no table, so that the compiler can use vectors.
+#[inline(always)]
+pub(super) fn days_and_validity(year: u32, month: u32, day: u32) -> (i32, bool) {
+    // Of the multiples of 25, those of 16 are those of 400.
+    let is_leap = year & if year.is_multiple_of(25) { 15 } else { 3 } == 0;
+    let length = if month == 2 {
+        28 + u32::from(is_leap)
+    } else {
+        30 + ((month + month / 8) & 1)
+    };
+    let is_date = (month.wrapping_sub(1) < 12) & (day.wrapping_sub(1) < length);
     // An era later, so that it is not negative.
     let year = year + 400 - u32::from(month <= 2);
+    let from_march = if month <= 2 { month + 9 } else { month - 3 };
     let centuries = year / 100;
-    Some(
-        i64::from(year * 365 + year / 4 - centuries + centuries / 4 + u32::from(start) + day - 1)
-            - ERA
-            - EPOCH,
-    )
+    let days =
+        year * 365 + year / 4 - centuries + centuries / 4 + (979 * from_march + 15) / 32 + day;
+    (days as i32 - (ERA + EPOCH + 1) as i32, is_date)
 }
 
 /// The year, month and day that lie `days` after 1970-01-01.

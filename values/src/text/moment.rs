@@ -134,19 +134,28 @@ pub fn iso_date(text: &[u8]) -> Option<i64> {
     calendar::days_in_short_year(year, two_digits(m0, m1)?, two_digits(d0, d1)?)
 }
 
-/// What `read` makes of `text` in the order of ISO 8601, if it starts as `31.12.2024` or `12/31/2024` does in `order`.
+/// The order of a date that has its year last and `mark` between its numbers, in a column of this `order`.
+#[inline(always)]
+pub(super) fn order_with_mark(mark: u8, order: Option<DateOrder>) -> Option<DateOrder> {
+    match mark {
+        b'.' => Some(DateOrder::DayFirst),
+        b'/' | b'-' => order,
+        _ => None,
+    }
+}
+
+/// What `read` makes of `text` in the order of ISO 8601, if it starts as `31.12.2024` does, or as `12/31/2024` in `order`.
 #[inline(always)]
 pub fn with_year_first<T>(
     text: &[u8],
-    order: DateOrder,
+    order: Option<DateOrder>,
     read: impl FnOnce(&[u8]) -> Option<T>,
 ) -> Option<T> {
     let (&[a0, a1, mark, b0, b1, other, y0, y1, y2, y3], rest) = text.split_first_chunk()?;
-    let [m0, m1, d0, d1] = match (order, mark) {
-        _ if mark != other => return None,
-        (DateOrder::DayFirst, b'.' | b'/' | b'-') => [b0, b1, a0, a1],
-        (DateOrder::MonthFirst, b'/' | b'-') => [a0, a1, b0, b1],
-        _ => return None,
+    let [m0, m1, d0, d1] = match order_with_mark(mark, order).filter(|_| mark == other)? {
+        DateOrder::DayFirst => [b0, b1, a0, a1],
+        DateOrder::MonthFirst => [a0, a1, b0, b1],
+        DateOrder::YearFirst => return None,
     };
     let date = [y0, y1, y2, y3, b'-', m0, m1, b'-', d0, d1];
     if rest.is_empty() {
@@ -242,8 +251,8 @@ mod tests {
                     DateOrder::YearFirst,
                 ] {
                     let parsed = Moment::parse(&text, order);
-                    let days = with_year_first(text.as_bytes(), order, iso_date);
-                    let local = with_year_first(text.as_bytes(), order, iso_local);
+                    let days = with_year_first(text.as_bytes(), Some(order), iso_date);
+                    let local = with_year_first(text.as_bytes(), Some(order), iso_local);
                     assert!(days.is_none() || days == parsed.map(|it| it.days), "{text}");
                     assert!(local.is_none() || local == parsed, "{text}");
                     read += usize::from(days.is_some() || local.is_some());

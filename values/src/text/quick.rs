@@ -2,8 +2,8 @@
 //!
 //! What these functions do not read, the plain parsers may still accept.
 
+use super::groups::ShortDecimals;
 use super::number_style::NumberStyle;
-use super::short::ShortNumbers;
 use crate::decimal::{POWERS_OF_TEN, WORD_DIGITS};
 use crate::simd::{Digits, Vector};
 
@@ -106,11 +106,16 @@ impl Fractions {
         }
     }
 
-    /// The reader of short decimals that are written with all their `places`, if the style allows all of those.
-    pub fn short(&self, places: u8) -> Option<ShortNumbers> {
-        let short = ShortNumbers::with_places(places, self.point)?;
-        let longest = self.longest[usize::from(15 - places)];
-        longest.iter().all(|&length| length >= 8).then_some(short)
+    /// The reader of groups of short decimals, whose type has so many `places`.
+    pub fn short(&self, places: u8) -> Option<ShortDecimals> {
+        ShortDecimals::new(places, self.point, |written, ends_in_zero| {
+            let point = if written == 0 {
+                NO_POINT
+            } else {
+                usize::from(15 - written)
+            };
+            self.longest[point][usize::from(ends_in_zero)] >= 8
+        })
     }
 
     /// The digits, and the place of the point.

@@ -4,7 +4,7 @@ use super::dialect::{Dialect, NULL_MARK};
 use super::record::is_empty;
 use super::repeats::HeaderRow;
 use mrql_input::{GUARD, Rows};
-use mrql_values::simd::{Vector, VectorLoop, prefix_xor};
+use mrql_values::simd::{Vector, VectorLoop};
 use mrql_values::{Arena, Value};
 
 /// Follows the quotes from block to block. Each field but `doubled` holds what the last block leaves for the next.
@@ -54,7 +54,7 @@ impl Quotes {
             self.mid_field = !ends >> 63;
             return Some((ends, feeds));
         }
-        let inside = prefix_xor(quotes) ^ self.inside;
+        let inside = B::prefix_xor(quotes) ^ self.inside;
         let (opening, closing) = (quotes & inside, quotes & !inside);
         let after_closing = closing << 1 | self.closed;
         let returns = after_closing & block.equal(b'\r');
@@ -297,7 +297,7 @@ fn undoubled<'a, B: Vector>(inside: &'a str, quote: u8, arena: &'a Arena) -> &'a
     for part in bytes.chunks(64) {
         let (block, existing) = B::start_of(part);
         let quotes = block.equal(quote) & existing;
-        let odd = prefix_xor(quotes) ^ in_pair;
+        let odd = B::prefix_xor(quotes) ^ in_pair;
         in_pair = (odd as i64 >> 63) as u64;
         let room = plain[length..].first_chunk_mut().expect("it is padded");
         block.write_without(quotes & odd, room);
