@@ -9,7 +9,10 @@ pub(super) fn is_empty(value: &DataRef<'_>) -> bool {
 }
 
 pub(super) fn write_cell(value: &DataRef<'_>, out: &mut dyn Write) -> io::Result<()> {
-    let mut quoted = |text: &str| write!(out, "\"{}\"", text.replace('"', "\"\""));
+    let mut quoted = |text: &str| match text.contains('"') {
+        true => write!(out, "\"{}\"", text.replace('"', "\"\"")),
+        false => write!(out, "\"{text}\""),
+    };
     match value {
         DataRef::Empty => Ok(()),
         DataRef::SharedString(text) => quoted(text),

@@ -1,12 +1,14 @@
 //! `xlsx`: sheets of a workbook. Each is unpacked as CSV, so that both find their header and types in one way.
 
 mod cell;
+mod cell_log;
 mod sheet;
 mod text_cells;
 
 use super::csv::{self, Csv};
 use crate::csv::options::{COLUMNS, DELIMITER, HEADER, SKIP};
 use calamine::{Reader, SheetType, SheetVisible, XlsxError};
+use cell_log::CellLog;
 use mrql_input::options::{DATE_FORMAT, NULL, OptionGroups, Options, SourceOption, TYPES, text};
 use mrql_input::{FormulaGuard, Framing, InputFormat, Nature, Parser, Scan, Setup, TextFormat};
 use mrql_schema::typing::{Known, Typing};
@@ -260,11 +262,18 @@ impl<'a> Book<'a> {
     }
 
     fn unpack(&mut self, sheet: &str, depth: Depth) -> Result<(InputFile, SheetExtent), Error> {
-        let extent = SheetExtent::measure(&mut self.workbook, sheet, depth);
+        let mut extent = Ok(SheetExtent::default());
+        let cells = Spool::new(self.spool.folder()).add(|out| {
+            let mut log = CellLog::new(out);
+            extent = SheetExtent::measure(&mut self.workbook, sheet, depth, &mut log);
+            log.written
+        });
         let extent = extent.map_err(|error| damaged(self.file, &error))?;
-        let spooled = self
-            .spool
-            .add(|out| extent.write_csv(&mut self.workbook, sheet, out));
+        let cells = self
+            .file
+            .unpacked(cells.map_err(Error::reading(&self.file.name))?);
+        let log = BufReader::new(RangeReader(cells.open()?, 0..cells.size().unwrap_or(0)));
+        let spooled = self.spool.add(|out| extent.write_csv(log, out));
         let spooled = spooled.map_err(Error::reading(&self.file.name))?;
         Ok((self.file.unpacked(spooled), extent))
     }

@@ -1,11 +1,12 @@
 //! Writes a sheet as CSV: each row as a record, and an empty one as a blank line, so that lines are numbered as rows.
 
-use super::cell::{is_empty, write_cell};
+use super::cell::is_empty;
+use super::cell_log::{CellLog, next_cell};
 use super::text_cells::{CellKinds, LastCells, text_of};
 use calamine::{DataRef, Dimensions, Xlsx, XlsxError};
 use mrql_storage::RangeReader;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::io::{self, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Write};
 
 /// Excel's own limits.
 const MOST_ROWS: u32 = 1 << 20;
@@ -38,16 +39,21 @@ pub(super) struct SheetExtent {
 }
 
 /// A cell with a value, and the last cell that it is merged with.
-#[derive(Clone)]
-struct Filled<'a> {
+struct Filled {
     column: u32,
     last_column: u32,
     last_row: u32,
-    value: DataRef<'a>,
+    field: Vec<u8>,
 }
 
 impl SheetExtent {
-    pub fn measure(workbook: &mut Workbook, sheet: &str, depth: Depth) -> Result<Self, XlsxError> {
+    /// Reads a sheet, and writes its cells to `log`. Only after the last one is it known where each belongs in a record.
+    pub fn measure(
+        workbook: &mut Workbook,
+        sheet: &str,
+        depth: Depth,
+        log: &mut CellLog<'_>,
+    ) -> Result<Self, XlsxError> {
         let mut extent = Self::default();
         if depth == Depth::Whole {
             let ranges = workbook.merge_cells_by_sheet_name(sheet)?.into_iter();
@@ -83,6 +89,7 @@ impl SheetExtent {
                 break;
             }
             extent.last_row = row;
+            log.add(cell.pos, &cell.value);
             columns.insert(column);
             let last_cells = extent.last_cells.entry(column).or_default();
             last_cells.observe(&cell.value, u64::from(row) + line_breaks);
@@ -115,50 +122,33 @@ impl SheetExtent {
         })
     }
 
-    pub fn write_csv(
-        &self,
-        workbook: &mut Workbook,
-        sheet: &str,
-        out: &mut dyn Write,
-    ) -> io::Result<()> {
-        let mut cells = workbook
-            .worksheet_cells_reader(sheet)
-            .map_err(io::Error::other)?;
+    /// Writes the records of the cells that [`measure`](Self::measure) has logged.
+    pub fn write_csv(&self, mut log: impl BufRead, out: &mut dyn Write) -> io::Result<()> {
         let mut row = 0;
         let mut own = Vec::new();
         let mut from_above = Vec::new();
-        while let Some(cell) = cells.next_cell_with_formula().map_err(io::Error::other)? {
-            let (cell_row, column) = cell.pos;
-            if cell_row > self.last_row || self.columns.is_empty() {
-                break;
-            }
-            let value = match cell.value {
-                // It keeps a row of such formulas from being blank.
-                DataRef::Empty if cell.formula.is_some() => DataRef::SharedString(""),
-                value if is_empty(&value) => continue,
-                value => value,
-            };
+        while let Some((place @ (cell_row, column), field)) = next_cell(&mut log)? {
             while row < cell_row {
                 self.write_row(row, &mut own, &mut from_above, out)?;
                 row += 1;
             }
-            let (last_row, last_column) = *self.merged.get(&cell.pos).unwrap_or(&cell.pos);
+            let (last_row, last_column) = *self.merged.get(&place).unwrap_or(&place);
             own.push(Filled {
                 column,
                 last_column,
                 last_row,
-                value,
+                field,
             });
         }
         self.write_row(row, &mut own, &mut from_above, out)
     }
 
     /// Writes the row with the cells `own`, and leaves in `from_above` those that are merged with later rows.
-    fn write_row<'a>(
+    fn write_row(
         &self,
         row: u32,
-        own: &mut Vec<Filled<'a>>,
-        from_above: &mut Vec<Filled<'a>>,
+        own: &mut Vec<Filled>,
+        from_above: &mut Vec<Filled>,
         out: &mut dyn Write,
     ) -> io::Result<()> {
         if own.is_empty() {
@@ -180,7 +170,7 @@ impl SheetExtent {
             if let Some(cell) = current
                 && (cell.column == column || column <= cell.last_column && !is_caption)
             {
-                write_cell(&cell.value, out)?;
+                out.write_all(&cell.field)?;
             }
         }
         from_above.extend(own.drain(..).filter(|cell| cell.last_row > row));

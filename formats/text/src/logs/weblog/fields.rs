@@ -115,7 +115,7 @@ impl Slots {
                     .all(|byte| byte.is_ascii_uppercase() || matches!(byte, b'-' | b'_'))
         };
         let is_protocol = |word: &str| word.split_once('/').is_some_and(|(name, _)| is_word(name));
-        let mut words = request.split(' ');
+        let mut words = mrql_values::text::split(request, b' ');
         match (words.next(), words.next(), words.next(), words.next()) {
             (Some(method), Some(url), protocol, None)
                 if is_word(method) && !url.is_empty() && protocol.is_none_or(is_protocol) =>

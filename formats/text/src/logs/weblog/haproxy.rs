@@ -9,8 +9,9 @@ use jiff::tz::TimeZone;
 use mrql_input::{InputFormat, Parser, Reason, Rows, Scan, Setup, TextFormat, most_lines};
 use mrql_schema::typing::Known;
 use mrql_schema::{Error, Format};
-use mrql_values::Value;
 use mrql_values::text::moment::{Moment, Zone};
+use mrql_values::text::{find, split};
+use mrql_values::{Level, Value};
 
 pub const HAPROXY: Format = Format("haproxy");
 
@@ -83,19 +84,20 @@ struct Entry<'a> {
 
 /// Exactly `N` parts between slashes.
 fn parts<const N: usize>(text: &str) -> Option<[&str; N]> {
-    let mut parts = text.split('/');
+    let mut parts = split(text, b'/');
     let all = std::array::from_fn(|_| parts.next().unwrap_or(""));
-    (parts.next().is_none() && !all.contains(&"")).then_some(all)
+    (parts.next().is_none() && !all.iter().any(|part| part.is_empty())).then_some(all)
 }
 
 impl<'a> Entry<'a> {
     fn of(line: &'a str) -> Option<Self> {
-        let (before, rest) = line.split_once(" [")?;
+        let bracket = find(line, " [", Level::Best)?;
+        let (before, rest) = (&line[..bracket], &line[bracket + 2..]);
         let stamp = Stamp::parse(rest)?;
         let Date::Whole(days) = stamp.date(DateOrder::YearFirst)? else {
             return None;
         };
-        let mut words = rest[stamp.length..].strip_prefix("] ")?.splitn(11, ' ');
+        let mut words = split(rest[stamp.length..].strip_prefix("] ")?, b' ');
         let [
             frontend,
             route,
@@ -107,8 +109,8 @@ impl<'a> Entry<'a> {
             state,
             connections,
             queues,
-            mut rest,
         ] = std::array::from_fn(|_| words.next().unwrap_or(""));
+        let mut rest = words.rest();
         let ([backend, server], [receive, queue, connect, response, total_time]) =
             (parts(route)?, parts(timers)?);
         let ([process, of_frontend, of_backend, of_server, retries], [at_server, at_backend]) =

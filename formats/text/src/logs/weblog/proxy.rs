@@ -4,7 +4,7 @@ use super::fields::Standard::*;
 use super::fields::{self, Slots};
 use mrql_input::{Reason, Rows, Scan};
 use mrql_schema::typing::Known;
-use mrql_values::text::moment;
+use mrql_values::text::{self, moment};
 use mrql_values::{Type, Value};
 
 /// How a field of a format's own is read. A dash is null, and so is the -1 of a step that was not reached.
@@ -92,7 +92,10 @@ impl ProxySlots {
     /// Sets the parts of `METHOD URL PROTOCOL`, and `vhost` if the URL has one.
     pub fn set_request<'a>(&self, request: &'a str, rows: &mut Rows<'a>) {
         // A client may send a URL with spaces in it, which is logged as it came.
-        if let Some((method, rest)) = request.split_once(' ')
+        let mut words = text::split(request, b' ');
+        let second = words.nth(1);
+        if words.nth(1).is_some()
+            && let Some((method, rest)) = request.split_once(' ')
             && let Some((url, protocol)) = rest.rsplit_once(' ')
             && url.contains(' ')
             && protocol.starts_with("HTTP/")
@@ -102,7 +105,7 @@ impl ProxySlots {
             return self.set_url(url, rows);
         }
         self.standard.set_request(request, rows);
-        if let Some((host, rest)) = request.split(' ').nth(1).and_then(split_host) {
+        if let Some((host, rest)) = second.and_then(split_host) {
             self.set_host_and_path(host, rest, rows);
         }
     }

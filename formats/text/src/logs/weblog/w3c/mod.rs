@@ -276,16 +276,15 @@ impl W3cParser {
 /// The `count` fields of a line. They stand between tabs if it has any, and else between spaces, perhaps in quotes.
 fn split<'a>(line: &'a str, count: usize, arena: &'a Arena) -> Result<&'a [&'a str], Reason> {
     let between = |separator| {
-        let fields = line
-            .trim_ascii_end()
-            .split(separator)
+        let fields = mrql_values::text::split(line.trim_ascii_end(), separator)
             .map(|it| if it.is_empty() { "-" } else { it });
         let mut all = bumpalo::collections::Vec::with_capacity_in(count, arena);
         all.extend(fields);
         all.into_bump_slice()
     };
-    let mut fields = between(if line.contains('\t') { '\t' } else { ' ' });
-    if fields.len() != count || line.contains(" \"") {
+    let has = |byte| memchr::memchr(byte, line.as_bytes()).is_some();
+    let mut fields = between(if has(b'\t') { b'\t' } else { b' ' });
+    if fields.len() != count || has(b'"') && line.contains(" \"") {
         fields = proxy::split(line, arena)
             .ok()
             .filter(|quoted| quoted.len() == count)
