@@ -113,6 +113,7 @@ impl Destination {
             } => file.insert(fs::OpenOptions::new().append(true).open(path)?),
             // `Stdout` itself would search every piece for line ends.
             Self::Stream { path: None, file } => {
+                mrql_storage::enlarge_pipe(io::stdout());
                 file.insert(io::stdout().as_fd().try_clone_to_owned()?.into())
             }
         })

@@ -14,6 +14,7 @@ mod cloud;
 mod file_system;
 mod files;
 mod partition;
+mod pipe_size;
 mod publish;
 mod remote;
 mod signals;
@@ -34,6 +35,7 @@ pub use files::{
     is_workbook, not_text, rotated_with, without_copies, without_suffix,
 };
 pub use partition::{Discovery, FolderName, KeyTyping, PartName, value_in, write_name};
+pub use pipe_size::enlarge_pipe;
 pub use publish::{Changes, Move, Publication, Replacement, check_wanted, pending_write};
 pub use remote::Remote;
 pub use signals::DeferredSignals;

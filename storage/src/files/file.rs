@@ -114,7 +114,7 @@ impl InputFile {
     pub fn find(path: &Path) -> Result<Self, Error> {
         let mut file = Self::unopened(path);
         if path == "-" {
-            file.content = Content::Pipe(Pipe::new(Box::new(io::stdin())));
+            file.content = Content::Pipe(Pipe::new(io::stdin()));
             return Ok(file);
         }
         let opened = File::open(path).map_err(Error::reading(&file.name))?;
@@ -136,7 +136,7 @@ impl InputFile {
                 Err(cause) => return Err(Error::reading(&file.name)(cause)),
             }
         } else {
-            file.content = Content::Pipe(Pipe::new(Box::new(opened)));
+            file.content = Content::Pipe(Pipe::new(opened));
         }
         Ok(file)
     }

@@ -3,6 +3,7 @@
 use super::Stream;
 use super::pauses::{Pauses, Polled};
 use std::io::{self, Read};
+use std::os::fd::AsFd;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex};
@@ -28,9 +29,10 @@ struct State {
 }
 
 impl Pipe {
-    pub fn new(stream: Stream) -> Arc<Self> {
+    pub fn new(stream: impl Read + AsFd + Send + 'static) -> Arc<Self> {
+        crate::enlarge_pipe(&stream);
         let state = Mutex::new(State {
-            stream,
+            stream: Box::new(stream),
             kept: Some(Vec::new()),
             ended: false,
             pauses: None,

@@ -11,10 +11,14 @@ use mrql_input::options::Options;
 use mrql_input::{ColumnNames, Setup, line_at, unguarded};
 use mrql_schema::typing::{self, Known, Typing};
 use mrql_schema::{Error, LeftOutLines, Place, excerpt};
-use mrql_storage::{Header, InputFile, Portion, fetching_ahead, not_text};
+use mrql_storage::{Header, InputFile, Portion, fetching_ahead, not_text, side_by_side};
 use mrql_values::{Constant, Value};
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::sync::Arc;
+
+/// The headers of so many files are read side by side, and are in memory together.
+const FILES_AT_ONCE: usize = 256;
 
 /// The `columns:` option.
 struct Listed {
@@ -67,28 +71,41 @@ pub(super) fn read(setup: &mut Setup, quoting: Quoting) -> Result<Vec<Known>, Er
     let mut spellings = ColumnNames::default();
     let mut notes = Vec::new();
     let mut late_values = Vec::new();
-    for file in fetching_ahead(files, Portion::Start) {
-        let start = Start::read(file, dialect, options)?;
-        let (mut header, left_out) = start.header(options, listed.as_ref())?;
-        spellings.unify(&mut Arc::make_mut(&mut header.shared).names);
-        notes.push((file.name.clone(), left_out));
-        let is_first = known.is_empty();
-        for (place, name) in header.shared.names.iter().enumerate() {
-            if names.insert(name.clone()) {
-                if !is_first {
-                    late_values.push((known.len(), start.first_values(&header, place)));
+    let mut unread = fetching_ahead(files, Portion::Start);
+    while unread.len() > 0 {
+        // The first file may show that commas are decimal points.
+        let count = if previous.is_none() { 1 } else { FILES_AT_ONCE };
+        let heads = side_by_side(unread.by_ref().take(count), options.threads, |file| {
+            let head = Start::read(file, dialect, options)?.header(options, listed.as_ref())?;
+            Ok::<_, Error>((file, head))
+        })?;
+        for (file, (mut header, left_out)) in heads {
+            spellings.unify(&mut Arc::make_mut(&mut header.shared).names);
+            notes.push((file.name.clone(), left_out));
+            let is_late =
+                !known.is_empty() && header.shared.names.iter().any(|it| !names.contains(it));
+            let start = is_late
+                .then(|| Start::read(file, dialect, options))
+                .transpose()?;
+            for (place, name) in header.shared.names.iter().enumerate() {
+                if names.insert(name.clone()) {
+                    late_values.extend(
+                        start
+                            .iter()
+                            .map(|it| (known.len(), it.first_values(&header, place))),
+                    );
+                    known.push(Known::guessed(name));
                 }
-                known.push(Known::guessed(name));
             }
+            if header.delimiter == b';' && options.spelling.points.is_empty() {
+                options.spelling.points = vec![b'.', b','];
+            }
+            previous = previous
+                .filter(|previous: &Arc<Head>| **previous == header)
+                .or_else(|| Some(Arc::new(header)));
+            file.header = previous.as_ref().map(|head| head.shared.clone());
+            file.notes.set::<Head>(previous.clone());
         }
-        if header.delimiter == b';' && options.spelling.points.is_empty() {
-            options.spelling.points = vec![b'.', b','];
-        }
-        previous = previous
-            .filter(|previous: &Arc<Head>| **previous == header)
-            .or_else(|| Some(Arc::new(header)));
-        file.header = previous.as_ref().map(|head| head.shared.clone());
-        file.notes.set::<Head>(previous.clone());
     }
     // Types are guessed from the first files, so each column that only a later one has would cost a restart.
     for (column, values) in late_values {
@@ -166,10 +183,13 @@ impl<'f> Start<'f> {
             }
         }
         // One byte for each invalid one keeps offsets true.
-        let text: String = bytes
-            .utf8_chunks()
-            .flat_map(|part| [part.valid(), &"???"[..part.invalid().len()]])
-            .collect();
+        let mended = || {
+            bytes
+                .utf8_chunks()
+                .flat_map(|part| [part.valid(), &"???"[..part.invalid().len()]])
+        };
+        let text: Cow<'_, str> =
+            str::from_utf8(&bytes).map_or_else(|_| mended().collect(), Cow::from);
         let mut skipped = (0..SKIP.of(options).unwrap_or(0)).fold(0, |at, _| line_at(&text, at).1);
         let (first_line, after) = line_at(&text, skipped);
         let mut options = options.clone();

@@ -42,6 +42,7 @@ impl Outline {
         let tables = choices
             .iter()
             .rev()
+            .filter(|delimiter| text.as_bytes().contains(delimiter))
             .map(|&delimiter| outline(delimiter))
             .filter(|outline| outline.width() > 1);
         tables
