@@ -87,6 +87,37 @@ impl Clock {
         )
     }
 
+    /// For a first argument of dates or times, the start of the day that `earlier` picks for each one's own, likewise.
+    #[inline(always)]
+    pub fn map_to_starts<'a>(
+        &mut self,
+        rows: Batch<'a>,
+        arena: &'a Arena,
+        earlier: impl Fn(i64) -> i64,
+    ) -> Option<Array<'a>> {
+        let days = self.map_days(
+            rows,
+            Kind::Date,
+            arena,
+            #[inline(always)]
+            |day, _| earlier(day),
+        )?;
+        if rows.columns()[0].kind() == Kind::Date {
+            return Some(days);
+        }
+        let (offset, earliest) = (self.offset, self.stretch.start.saturating_add(2 * DAY));
+        word_columns::map(
+            days,
+            Kind::Time,
+            arena,
+            #[inline(always)]
+            |day| {
+                let start = (day as i64).wrapping_mul(DAY).wrapping_sub(offset);
+                (start as u64, start >= earliest)
+            },
+        )
+    }
+
     /// The first instant at which the clock shows `local` or later.
     #[inline]
     pub fn instant(&mut self, local: i64) -> i64 {

@@ -1,19 +1,28 @@
-//! Makes a join a hash join in the map if its other side fits its share of the budget, and a shuffle if not.
+//! Makes a join a hash join in the map if its other side fits its share of the budget, and is worth a table.
+//! Any other is a shuffle.
 
 use super::context::{Placement, RuleContext, join_table_limit};
+use super::order_joins::is_piped;
 use crate::estimate::StepId;
-use crate::logical::{Operator, Program, Strategy};
+use crate::logical::{Operator, Pipeline, Program, Strategy};
 use crate::syntax::JoinKind;
 
 /// The tables of one map may together take so many times what one may.
 const TABLES_PER_MAP: f64 = 2.0;
+/// A right side of over so many rows, and so many times those of the left, is not worth a table. In a shuffle the left
+/// side goes first, and its keys drop most of the other's rows.
+const MANY_ROWS: f64 = 250_000.0;
+const LOPSIDED_RATIO: f64 = 16.0;
 
 pub fn apply(program: &mut Program, context: &RuleContext<'_>) {
     let room_of_a_map = TABLES_PER_MAP * join_table_limit(context.tuning) as f64;
     program.each_pipeline_with_needs(|pipeline, needs| {
         let mut room = room_of_a_map;
-        for (operator, needed) in pipeline.operators.iter_mut().zip(needs) {
-            let Operator::Join(join) = operator else {
+        for (at, needed) in needs.into_iter().enumerate() {
+            if is_lopsided(pipeline, at, context) {
+                continue;
+            }
+            let Operator::Join(join) = &mut pipeline.operators[at] else {
                 continue;
             };
             // The table of a full join notes which keys have had a match, so one run of one process must see all rows.
@@ -44,4 +53,30 @@ pub fn apply(program: &mut Program, context: &RuleContext<'_>) {
                 };
         }
     });
+}
+
+/// Whether the operator `at` is a join whose sides cannot change places, and whose right side is far the larger.
+fn is_lopsided(pipeline: &Pipeline, at: usize, context: &RuleContext<'_>) -> bool {
+    let (Operator::Join(join), estimator) = (&pipeline.operators[at], context.estimator) else {
+        return false;
+    };
+    let has_key_filter = join.strategy == Strategy::Shuffle
+        && matches!(join.kind, JoinKind::Left | JoinKind::Semi | JoinKind::Anti)
+        && join.matching.is_none()
+        && context.placement == Placement::Local
+        && context.tuning.reducers.is_none();
+    // The rows of a pipe are not to wait for its end.
+    if !has_key_filter || is_piped(pipeline, context) {
+        return false;
+    }
+    estimator.sample(&join.right);
+    let right = estimator.pipeline(&join.right).rows;
+    right > MANY_ROWS && {
+        estimator.sample(pipeline);
+        let before = pipeline.operators[..at].iter();
+        let left = before.fold(estimator.scan(&pipeline.scan), |rows, it| {
+            estimator.operator(it, rows)
+        });
+        right > LOPSIDED_RATIO * left.rows
+    }
 }

@@ -82,6 +82,32 @@ fn are_equal(
         })
 }
 
+/// For each row of the flat columns `left`, whether it differs from its row of `right`, among `right_rows`.
+///
+/// A column at a time, the cache misses of many rows overlap.
+fn differences<'a>(
+    left: &[Array<'_>],
+    right: &[Array<'_>],
+    right_rows: &[u32],
+    arena: &'a Arena,
+) -> &'a [bool] {
+    let differs = arena.alloc_slice_fill_copy(right_rows.len(), false);
+    for (left, right) in left.iter().zip(right) {
+        let pairs = differs.iter_mut().zip(right_rows).enumerate();
+        match (left.slots(), right.slots()) {
+            (Slots::Words(left), Slots::Words(right)) => {
+                pairs.for_each(|(row, (differs, other))| {
+                    *differs |= left[row] != right[*other as usize]
+                });
+            }
+            _ => pairs.for_each(|(row, (differs, other))| {
+                *differs |= left.get(row) != right.get(*other as usize)
+            }),
+        }
+    }
+    differs
+}
+
 /// Puts in `hashes` those of the rows from `start` on of flat key columns.
 fn hash_rows(keys: &[Array<'_>], start: usize, seed: u64, hashes: &mut [u64]) {
     let hash_bytes = mrql_runtime::partition::hash;
@@ -338,11 +364,12 @@ impl Index {
                 // The first slot with a row's hash nearly always has its key, and is checked in a loop of its own.
                 let found =
                     arena.alloc_slice_fill_with(rows.len(), |row| first_row(row, &|_| true));
-                for (row, found) in found.iter_mut().enumerate() {
-                    let is_equal = |other| are_equal((keys.columns(), row), (stored, other));
-                    if *found != 0 && !is_equal(*found as usize) {
-                        *found = first_row(row, &is_equal);
-                    }
+                let differs = differences(keys.columns(), stored, found, arena);
+                for row in selection(rows.len(), arena, |row| differs[row] & (found[row] != 0)) {
+                    let row = *row as usize;
+                    found[row] = first_row(row, &|other| {
+                        are_equal((keys.columns(), row), (stored, other))
+                    });
                 }
                 let matched = selection(rows.len(), arena, |at| found[at] != 0);
                 [rows, found]

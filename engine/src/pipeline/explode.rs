@@ -3,6 +3,7 @@
 use crate::Error;
 use crate::Receiver;
 use mrql_values::{Arena, Array, Batch, Kind, Slots, Value};
+use std::ops::Range;
 
 /// Its rows have the columns `kept`, the element, and perhaps its index.
 pub struct Explode {
@@ -10,14 +11,6 @@ pub struct Explode {
     pub element: Kind,
     pub kept: Vec<usize>,
     pub has_index: bool,
-}
-
-/// The next batch of an [`Explode`]. Where no column needs them, indexes and rows stay empty.
-#[derive(Default)]
-struct Pending<'a> {
-    elements: Vec<Value<'a>>,
-    indexes: Vec<u64>,
-    rows: Vec<u32>,
 }
 
 impl Explode {
@@ -30,78 +23,96 @@ impl Explode {
         own: &mut Arena,
         next: &mut Receiver<'_>,
     ) -> Result<(), Error> {
-        let kept = batch.project(&self.kept, arena);
-        let mut flush = |elements: &[Value<'a>], indexes: &[u64], rows: &[u32]| {
-            let kept = if self.kept.is_empty() {
-                Batch::new(own, elements.len(), [])
+        let column = batch.columns()[self.list].flatten(arena);
+        let Slots::Lists(views) = column.slots() else {
+            return Ok(());
+        };
+        let mut total = 0;
+        let lists = &*arena.alloc_slice_fill_with(views.len(), |row| {
+            let elements = if column.is_null(row) {
+                &[]
             } else {
-                kept.take(rows, own)
+                views[row].as_slice()
             };
+            total += elements.len();
+            List {
+                elements,
+                start: total - elements.len(),
+            }
+        });
+        let (kept, all) = (batch.project(&self.kept, arena), adjoining(lists));
+        let needs_rows = !self.kept.is_empty() || self.has_index || all.is_none();
+        let mut next_row = 0;
+        for start in (0..total).step_by(Batch::ROWS) {
+            let places = start..total.min(start + Batch::ROWS);
+            let rows = match needs_rows {
+                true => rows_of_elements(lists, &mut next_row, places.clone(), own),
+                false => &[],
+            };
+            let located = rows.iter().zip(places.clone()).map(|(row, place)| {
+                let list = &lists[*row as usize];
+                (list.elements, place - list.start)
+            });
+            let elements = match all {
+                Some(all) => &all[places.clone()],
+                None => own.alloc_slice_fill_iter(located.clone().map(|(list, at)| list[at])),
+            };
+            let indexes = located.take(if self.has_index { rows.len() } else { 0 });
             let made = [
                 Array::from_values(self.element, elements, own),
-                Array::of_ints(indexes),
+                Array::of_ints(
+                    own.alloc_slice_fill_iter(indexes.map(|(_, at)| first_index + at as u64)),
+                ),
             ];
+            let kept = match self.kept.is_empty() {
+                true => Batch::new(own, places.len(), []),
+                false => kept.take(rows, own),
+            };
             next(
                 kept.with_columns(&made[..1 + usize::from(self.has_index)], own),
                 own,
             )?;
             own.reset();
-            Ok(())
-        };
-        let lists = batch.columns()[self.list].flatten(arena);
-        let Slots::Lists(views) = lists.slots() else {
-            return flush(&[], &[], &[]);
-        };
-        let list_at = |row: usize| {
-            Value::list(if lists.is_null(row) {
-                &[]
-            } else {
-                views[row].as_slice()
-            })
-        };
-        let needs_only_elements = self.kept.is_empty() && !self.has_index;
-        let (mut pending, mut next_row) = (Pending::default(), 0);
-        while next_row < views.len() {
-            let (row, mut list) = (next_row as u32, list_at(next_row));
-            next_row += 1;
-            while needs_only_elements
-                && next_row < views.len()
-                // SAFETY: readers, functions and constants build all lists in arenas.
-                && let Some(both) = unsafe { list.followed_by(list_at(next_row)) }
-            {
-                (list, next_row) = (both, next_row + 1);
-            }
-            let (mut rest, mut index) = (list.as_list(), first_index);
-            while needs_only_elements && let Some(whole) = rest.split_off(..Batch::ROWS) {
-                // So many need no copy, once those before them have gone.
-                flush(&pending.elements, &[], &[])?;
-                pending.elements.clear();
-                flush(whole, &[], &[])?;
-            }
-            while !rest.is_empty() {
-                let Pending {
-                    elements,
-                    indexes,
-                    rows,
-                } = &mut pending;
-                let now;
-                (now, rest) = rest.split_at(rest.len().min(Batch::ROWS - elements.len()));
-                elements.extend_from_slice(now);
-                if !self.kept.is_empty() {
-                    rows.resize(elements.len(), row);
-                }
-                if self.has_index {
-                    indexes.extend(index..index + now.len() as u64);
-                    index += now.len() as u64;
-                }
-                if elements.len() == Batch::ROWS {
-                    flush(elements, indexes, rows)?;
-                    elements.clear();
-                    indexes.clear();
-                    rows.clear();
-                }
-            }
         }
-        flush(&pending.elements, &pending.indexes, &pending.rows)
+        Ok(())
     }
+}
+
+/// The list of a row, and the place of its first element among those of all rows.
+struct List<'a> {
+    elements: &'a [Value<'a>],
+    start: usize,
+}
+
+/// The elements of all `lists`, if each list starts where the last one ends.
+fn adjoining<'a>(lists: &[List<'a>]) -> Option<&'a [Value<'a>]> {
+    let mut filled = lists
+        .iter()
+        .filter(|list| !list.elements.is_empty())
+        .map(|list| Value::list(list.elements));
+    let first = filled.next()?;
+    // SAFETY: readers, functions and constants build all lists in arenas.
+    let all = filled.try_fold(first, |all, list| unsafe { all.followed_by(list) });
+    all.map(Value::as_list)
+}
+
+/// The row of the element at each of `places`. The lists before `next_row` start before those, and it is moved on.
+fn rows_of_elements<'o>(
+    lists: &[List<'_>],
+    next_row: &mut usize,
+    places: Range<usize>,
+    arena: &'o Arena,
+) -> &'o [u32] {
+    let mut latest = next_row.saturating_sub(1) as u32;
+    let rows = arena.alloc_slice_fill_copy(places.len(), 0);
+    // Of the rows that start at one place, all but the last are empty. No loop depends on the length of a list.
+    while let Some(list) = lists.get(*next_row).filter(|list| list.start < places.end) {
+        rows[list.start - places.start] = *next_row as u32;
+        *next_row += 1;
+    }
+    for row in &mut *rows {
+        latest = latest.max(*row);
+        *row = latest;
+    }
+    rows
 }

@@ -193,14 +193,21 @@ impl Unit {
 
 fn start_of_kernel(arguments: &[Argument], environment: &Environment) -> Result<Kernel, Fault> {
     let mut clock = Clock::new(environment.timezone());
-    Ok(
-        match arguments[1].constant_text().map(Unit::named).transpose()? {
-            Some(unit) => Kernel::strict(move |[t, _], _| Ok(unit.start(t, &mut clock))),
-            None => Kernel::strict(move |[t, unit], _| {
-                Ok(Unit::named(unit.as_str())?.start(t, &mut clock))
-            }),
-        },
-    )
+    let Some(unit) = arguments[1].constant_text().map(Unit::named).transpose()? else {
+        return Ok(Kernel::strict(move |[t, unit], _| {
+            Ok(Unit::named(unit.as_str())?.start(t, &mut clock))
+        }));
+    };
+    let mut column_clock = clock.clone();
+    let kernel = Kernel::strict(move |[t, _], _| Ok(unit.start(t, &mut clock)));
+    Ok(kernel.with_shortcut(move |rows, arena| {
+        column_clock.map_to_starts(
+            rows,
+            arena,
+            #[inline(always)]
+            |day| unit.first_day(day).unwrap_or(day),
+        )
+    }))
 }
 
 fn check_bin(call: &Call<'_>) -> Resolution {

@@ -68,7 +68,7 @@ fn run_length(operators: &[(Operator, Columns)], context: &RuleContext<'_>) -> u
         .map_or(0, |(length, _)| length)
 }
 
-fn is_piped(pipeline: &Pipeline, context: &RuleContext<'_>) -> bool {
+pub(super) fn is_piped(pipeline: &Pipeline, context: &RuleContext<'_>) -> bool {
     context.schemas.sources[pipeline.scan.source]
         .bytes
         .is_none()
