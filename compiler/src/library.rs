@@ -10,11 +10,13 @@ use mrql_stdlib::{
 use mrql_values::Type;
 
 /// The standard library, an embedding program's own functions, and what they know of the run.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Library {
     custom: Vec<Function>,
     environment: Environment,
     cancellation: Cancellation,
+    /// What stops only the job that has this library.
+    job_cancellation: Cancellation,
 }
 
 impl Library {
@@ -24,6 +26,7 @@ impl Library {
             custom,
             environment: Environment::new(spec)?,
             cancellation: Cancellation::default(),
+            job_cancellation: Cancellation::default(),
         })
     }
 
@@ -35,10 +38,18 @@ impl Library {
         }
     }
 
-    /// Fails if the run has been cancelled. Operators ask for each batch.
+    /// The library of one job of the run, which `job_cancellation` can stop too.
+    pub fn for_job(&self, job_cancellation: Cancellation) -> Self {
+        Self {
+            job_cancellation,
+            ..self.clone()
+        }
+    }
+
+    /// Fails if the run or the job has been cancelled. Operators ask for each batch.
     #[inline]
     pub fn check_cancellation(&self) -> Result<(), Cancelled> {
-        self.cancellation.check()
+        self.cancellation.check().and(self.job_cancellation.check())
     }
 
     /// What stops the run.

@@ -54,3 +54,11 @@ fn values_that_a_row_brings_are_reported() {
         .query(words, "count by time(left(at, 19))")
         .said(1, &["02:30", "happens twice"]);
 }
+
+#[test]
+fn an_error_spells_a_call_as_it_was_written() {
+    let query = "where n == 0 select z = abs(n - 2) * 9223372036854775807";
+    tables()
+        .query("run in.csv", query)
+        .said(1, &["`abs(n - 2) * 9223372036854775807`"]);
+}

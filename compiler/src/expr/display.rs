@@ -25,7 +25,8 @@ impl fmt::Display for Column {
             .name
             .chars()
             .all(|it| it.is_alphanumeric() || "_.#".contains(it))
-            || self.name.contains('(');
+            || self.name.contains('(')
+            || self.id > super::LAST_PLANNED_ID;
         if is_plain {
             f.write_str(&self.name)
         } else {

@@ -67,10 +67,15 @@ pub struct ColumnMaker {
     made: u32,
 }
 
+/// A column with a higher id stands for an expression, and is named as that is spelled.
+const LAST_PLANNED_ID: u32 = u32::MAX / 2;
+
 impl ColumnMaker {
     /// A maker for the use of one operator after planning. No column of a plan is among those that it makes.
     pub fn after_planning() -> Self {
-        Self { made: u32::MAX / 2 }
+        Self {
+            made: LAST_PLANNED_ID,
+        }
     }
 
     /// A column unlike any before.
@@ -395,6 +400,15 @@ impl Expr {
             ExprKind::Apply(Op::Null, _) => 0,
             _ => self.operands().len(),
         }
+    }
+
+    /// The calls that evaluating it is sure to make, outermost first.
+    pub fn certain_calls(&self) -> Vec<&Self> {
+        let inner = self.operands()[..self.certain_operands()].iter();
+        let own = self.is_call().then_some(self);
+        own.into_iter()
+            .chain(inner.flat_map(Self::certain_calls))
+            .collect()
     }
 
     /// Whether its outermost operator is a function of the library.

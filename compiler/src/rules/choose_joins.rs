@@ -2,9 +2,9 @@
 //! Any other is a shuffle.
 
 use super::context::{Placement, RuleContext, join_table_limit};
-use super::order_joins::is_piped;
+use super::order_joins::may_not_end;
 use crate::estimate::StepId;
-use crate::logical::{Operator, Pipeline, Program, Strategy};
+use crate::logical::{Operator, Pipeline, Program, Step, Strategy};
 use crate::syntax::JoinKind;
 
 /// The tables of one map may together take so many times what one may.
@@ -65,8 +65,13 @@ fn is_lopsided(pipeline: &Pipeline, at: usize, context: &RuleContext<'_>) -> boo
         && join.matching.is_none()
         && context.placement == Placement::Local
         && context.tuning.reducers.is_none();
-    // The rows of a pipe are not to wait for its end.
-    if !has_key_filter || is_piped(pipeline, context) {
+    let after = &pipeline.operators[at + 1..];
+    // After a shuffle, an error could not name its line of the input.
+    let may_fail = |operator: &Operator| matches!(operator, Operator::Step(Step::Filter(value) | Step::Derive(_, value)) if context.library.can_fail(value));
+    let mut in_map = after
+        .iter()
+        .take_while(|it| matches!(it, Operator::Step(_) | Operator::Join(_)));
+    if !has_key_filter || may_not_end(pipeline, after.iter(), context) || in_map.any(may_fail) {
         return false;
     }
     estimator.sample(&join.right);

@@ -38,9 +38,17 @@ fn gather(operators: &mut Vec<Operator>, at: usize, maker: &mut ColumnMaker) {
     }
     while let Some(value) = operators[at].expression_mut()
         && let Some(parse) = first_parse_with_field(value)
-        && let Some(list) = list_of_fields(&parse, &parse, &mut operators[at..])
     {
-        list.replace_fields(&parse, &list.call, &mut operators[at..]);
+        // Later steps can share a call only if this one is sure to make it.
+        let end = if value.certain_calls().contains(&&parse) {
+            operators.len()
+        } else {
+            at + 1
+        };
+        let Some(list) = list_of_fields(&parse, &parse, &mut operators[at..end]) else {
+            break;
+        };
+        list.replace_fields(&parse, &list.call, &mut operators[at..end]);
     }
 }
 

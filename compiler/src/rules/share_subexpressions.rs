@@ -21,15 +21,6 @@ pub fn apply(program: &mut Program, _: &RuleContext<'_>) {
     program.maker = maker;
 }
 
-/// The calls that evaluating `value` is sure to make, outermost first.
-fn certain_calls(value: &Expr) -> Vec<&Expr> {
-    let inner = value.operands()[..value.certain_operands()].iter();
-    let own = value.is_call().then_some(value);
-    own.into_iter()
-        .chain(inner.flat_map(certain_calls))
-        .collect()
-}
-
 /// If the first operator makes a call that it or the next steps repeat, has them all read a column, and gives its step.
 fn share(
     operators: &mut [Operator],
@@ -53,7 +44,7 @@ fn share(
             .nth(1)
             .is_some()
     };
-    let candidates = certain_calls(values.first()?).into_iter().take(*allowance);
+    let candidates = values.first()?.certain_calls().into_iter().take(*allowance);
     let call = candidates
         .inspect(|_| *allowance -= 1)
         .find(is_repeated)?

@@ -8,11 +8,12 @@ use crate::run::{Attempt, Outcome};
 use crate::sink::GATHERING_BYTES;
 use crate::{Error, lock};
 use mrql_compiler::plan::Plan;
+use mrql_formats::Cancellation;
 use mrql_runtime::{Store, Stored};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 
-/// A job with more input keeps all cores busy alone. Ahead of its turn, it would only delay an earlier job's error.
+/// A job with more input keeps all cores busy alone.
 const MOST_BYTES_AHEAD: u64 = 64 << 20;
 /// The join tables of a job may take about so many times the bytes of its input.
 const INFLATION: u64 = 32;
@@ -77,7 +78,7 @@ struct Scheduler<'a> {
 #[derive(Default)]
 struct State<'a> {
     waiting: BTreeSet<usize>,
-    running: BTreeSet<usize>,
+    running: BTreeMap<usize, Cancellation>,
     ended: BTreeMap<usize, Result<Outcome, Error>>,
     pending: Pending<'a>,
 }
@@ -88,20 +89,21 @@ impl<'a> Scheduler<'a> {
         let mut state = lock(&self.state);
         while let Some(job) = self.next_job(&state) {
             state.waiting.remove(&job);
-            state.running.insert(job);
+            let cancellation = state.running.entry(job).or_default().clone();
             let pending = state.pending.take(&self.touched[job]);
             scope.spawn(move |scope| {
-                self.take_turn(job, pending);
+                self.take_turn(job, pending, cancellation);
                 self.start_turns(scope);
             });
         }
     }
 
-    fn take_turn(&self, job: usize, pending: Pending<'a>) {
+    fn take_turn(&self, job: usize, pending: Pending<'a>, cancellation: Cancellation) {
         let mut turn = Turn {
             attempt: self.attempt,
             cache: self.cache,
             store: self.store,
+            library: self.attempt.library.for_job(cancellation),
             pending,
             outcome: Mutex::default(),
         };
@@ -109,6 +111,10 @@ impl<'a> Scheduler<'a> {
         let mut state = lock(&self.state);
         if ran.is_err() {
             state.waiting.retain(|other| *other < job);
+            state
+                .running
+                .range(job..)
+                .for_each(|(_, later)| later.cancel());
         }
         state.running.remove(&job);
         state.ended.insert(job, ran);
@@ -117,7 +123,12 @@ impl<'a> Scheduler<'a> {
 
     fn next_job(&self, state: &State<'_>) -> Option<usize> {
         let first = *state.waiting.first()?;
-        if state.running.first().is_none_or(|running| first < *running) {
+        if state
+            .running
+            .keys()
+            .next()
+            .is_none_or(|running| first < *running)
+        {
             return Some(first);
         }
         // The cache serves one job at a time, and the times of `--analyze` are those of a job alone.

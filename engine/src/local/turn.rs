@@ -10,7 +10,7 @@ use crate::sink::Encode;
 use crate::task::{JobCode, MapInput, MapOutput, MapTask};
 use crate::{Error, Restart, lock};
 use mrql_compiler::plan::{BranchInput, JobTimes};
-use mrql_compiler::rules;
+use mrql_compiler::{Library, rules};
 use mrql_runtime::shuffle::{self, Report};
 use mrql_runtime::{Block, InOrder, PartitionTable, Partitioning, Store, Stored, busy_threads};
 use std::collections::BTreeMap;
@@ -22,6 +22,8 @@ pub struct Turn<'a> {
     pub attempt: &'a Attempt<'a>,
     pub cache: Option<&'a Cache>,
     pub store: &'a Arc<Store>,
+    /// The run's, with a cancellation of its own.
+    pub library: Library,
     pub pending: Pending<'a>,
     /// What this turn alone has done.
     pub outcome: Mutex<Outcome>,
@@ -113,7 +115,7 @@ impl<'a> Turn<'a> {
 
     pub fn context<'c>(&'c self, job: &'c Started<'_>, sharers: usize) -> TaskContext<'c> {
         TaskContext {
-            library: self.attempt.library,
+            library: &self.library,
             store: self.store,
             join_tables: &job.join_tables,
             sharers,
@@ -159,6 +161,7 @@ impl<'a> Turn<'a> {
             attempt.encoder(job),
             Mutex::new(Collector::new(attempt, job, self.store)),
         );
+        code.maker.compile_ahead();
         let mut job = Started {
             number,
             code,

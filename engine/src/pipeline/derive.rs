@@ -123,10 +123,10 @@ impl<'c> Derive<'c> {
         let known = self.results.look_up(batch, arena, |combinations| {
             let mut results = OwnedArray::with_capacity(self.code.kinds[0], combinations.count);
             combinations.each_batch(|_, batch, arena| {
-                results.append(&self.evaluator.run(batch, arena)?[0], arena);
-                Ok(())
+                results.append(&self.evaluator.run(batch, arena).ok()?[0], arena);
+                Some(results.bytes())
             })?;
-            Ok((DictionaryId::unique(), results))
+            Some((DictionaryId::unique(), results))
         });
         match known {
             Some(((id, results), keys)) => {

@@ -91,7 +91,7 @@ fn adjoining<'a>(lists: &[List<'a>]) -> Option<&'a [Value<'a>]> {
         .filter(|list| !list.elements.is_empty())
         .map(|list| Value::list(list.elements));
     let first = filled.next()?;
-    // SAFETY: readers, functions and constants build all lists in arenas.
+    // SAFETY: all lists are built in arenas, those of an `OwnedArray` too.
     let all = filled.try_fold(first, |all, list| unsafe { all.followed_by(list) });
     all.map(Value::as_list)
 }

@@ -56,12 +56,12 @@ impl<'c> Filter<'c> {
         let known = self.passes.look_up(batch, arena, |combinations| {
             let mut passes = vec![false; combinations.count];
             combinations.each_batch(|start, batch, arena| {
-                for row in self.runner.select(batch, arena)? {
+                for row in self.runner.select(batch, arena).ok()? {
                     passes[start + *row as usize] = true;
                 }
-                Ok(())
+                Some(passes.len())
             })?;
-            Ok(passes)
+            Some(passes)
         });
         let Some((passes, keys)) = known else {
             return self.runner.select(batch, arena);

@@ -3,7 +3,6 @@
 //! With dictionaries of 100 and 30 values there are 3,000 combinations, and a row's is number `first + 100 * second`.
 //! Some of them no row may have, so an error or a warning among them only sends the operator back to its rows.
 
-use crate::Error;
 use crate::places;
 use mrql_compiler::Library;
 use mrql_compiler::expr::{Column, Columns, Expr};
@@ -12,6 +11,10 @@ use mrql_values::{Arena, Array, Batch, DictionaryId, Type};
 
 /// The results for more would crowd the cache, and all but a few would be for no row.
 const MOST_COMBINATIONS: usize = 1 << 16;
+/// Results, and what a batch of them is made in, may take so much. They count in no budget.
+const MOST_BYTES: usize = 4 << 20;
+/// The first batch is small, in case its values are long.
+const FIRST_BATCH_ROWS: usize = 32;
 /// The first dictionaries of a task are expected to last for so many rows.
 const FIRST_FORECAST: usize = 1 << 14;
 
@@ -68,7 +71,7 @@ impl<'c, T> PerValue<'c, T> {
         &mut self,
         batch: Batch<'a>,
         arena: &'a Arena,
-        make: impl FnOnce(Combinations<'_>) -> Result<T, Error>,
+        make: impl FnOnce(Combinations<'_>) -> Option<T>,
     ) -> Option<(&T, &'a [u32])> {
         let columns = self.inputs.iter().map(|at| &batch.columns()[*at]);
         if self.inputs.is_empty() || columns.clone().any(|it| it.dictionary().is_none()) {
@@ -94,7 +97,7 @@ impl<'c, T> PerValue<'c, T> {
                     count,
                 };
                 self.results = match warnings::collect(|| make(combinations)) {
-                    (Ok(results), warnings) if warnings.is_empty() => Results::Made(results),
+                    (Some(results), warnings) if warnings.is_empty() => Results::Made(results),
                     _ => Results::Failed,
                 };
             }
@@ -124,16 +127,20 @@ pub struct Combinations<'b> {
 }
 
 impl Combinations<'_> {
-    /// Gives them to `receive` in batches, each with the number of its first row.
+    /// Gives them to `receive` in batches, each with the number of its first row. That says how many bytes it holds by
+    /// then. The answer is `None` if it fails, or if those are too many.
     ///
-    /// These have as many columns as the operator's input. Those that it does not read hold anything.
+    /// The batches have as many columns as the operator's input. Those that it does not read hold anything.
     pub fn each_batch(
         &self,
-        mut receive: impl for<'a> FnMut(usize, Batch<'a>, &'a Arena) -> Result<(), Error>,
-    ) -> Result<(), Error> {
-        let mut arena = Arena::new();
-        for start in (0..self.count).step_by(Batch::ROWS) {
-            let numbers = start..self.count.min(start + Batch::ROWS);
+        mut receive: impl for<'a> FnMut(usize, Batch<'a>, &'a Arena) -> Option<usize>,
+    ) -> Option<()> {
+        let (mut arena, mut start) = (Arena::new(), 0);
+        while start < self.count {
+            let numbers = start
+                ..self
+                    .count
+                    .min(start + start.clamp(FIRST_BATCH_ROWS, Batch::ROWS));
             let unread = Array::repeat(Default::default(), numbers.len(), &arena);
             let columns = arena.alloc_slice_fill_copy(self.batch.columns().len(), unread);
             let mut stride = 1;
@@ -152,9 +159,12 @@ impl Combinations<'_> {
                 stride *= values.len();
             }
             let batch = Batch::new(&arena, numbers.len(), columns.iter().copied());
-            receive(start, batch, &arena)?;
+            if receive(start, batch, &arena)? + arena.allocated_bytes() > MOST_BYTES {
+                return None;
+            }
             arena.reset();
+            start = numbers.end;
         }
-        Ok(())
+        Some(())
     }
 }

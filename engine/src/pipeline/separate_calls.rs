@@ -3,7 +3,7 @@
 
 use super::per_dictionary_value::only_text_column;
 use mrql_compiler::Library;
-use mrql_compiler::expr::{ColumnMaker, Expr, ExprKind};
+use mrql_compiler::expr::{ColumnMaker, Expr, ExprKind, Op};
 use mrql_compiler::logical::Step;
 use mrql_compiler::plan::FlowStep;
 
@@ -42,6 +42,7 @@ impl Separator<'_> {
             return;
         }
         let is_call = value.is_call();
+        let has_brackets = matches!(&value.kind, ExprKind::Apply(Op::Call(name), _) if name.starts_with(char::is_alphabetic));
         let certain = value.certain_operands();
         for operand in &mut value.operands_mut()[..certain] {
             self.separate_operands(operand);
@@ -49,7 +50,12 @@ impl Separator<'_> {
             if (operand.is_call() || is_call && is_computed) && self.allowance > 0 {
                 self.allowance -= 1;
                 // Messages spell the column as they would have spelled the operand.
-                let column = self.maker.make(&operand.to_string(), operand.ty.clone());
+                let name = if operand.is_call() || has_brackets {
+                    operand.to_string()
+                } else {
+                    format!("({operand})")
+                };
+                let column = self.maker.make(&name, operand.ty.clone());
                 let computed = std::mem::replace(operand, column.expr());
                 self.steps
                     .push(FlowStep::Row(Step::Derive(column, computed)));

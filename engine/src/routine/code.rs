@@ -1,15 +1,15 @@
-//! Routines that any number of threads may run. Each is compiled when it is first needed.
+//! Routines that any number of threads may run. Each is compiled when it is first needed, or ahead of that.
 
 use crate::Error;
 use mrql_compiler::Evaluation;
 use mrql_compiler::codegen::{self, Listing, MachineCode};
 use mrql_compiler::expr::Routine;
 use mrql_values::Kind;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Instant;
 
 /// A routine is compiled again when an input first has a null. The last variant takes nulls in every input.
-pub(super) const VARIANTS: usize = 3;
+pub(super) const VARIANTS: usize = 4;
 
 /// Where an output of a routine comes from.
 #[derive(Clone, Copy)]
@@ -90,6 +90,23 @@ impl CodeMaker {
         self.made.push_mut(Arc::new(code)).clone()
     }
 
+    /// Has a thread of the current pool that is idle compile all code, for inputs with no null.
+    ///
+    /// It starts with the last routine, since the threads that read will have compiled the first by then.
+    pub fn compile_ahead(&self) {
+        if self.evaluation != Evaluation::Compiled || mrql_runtime::busy_threads() == 1 {
+            return;
+        }
+        let needed = self.made.iter().filter(|code| !code.is_idle());
+        let codes = Vec::from_iter(needed.map(Arc::downgrade));
+        rayon::spawn(move || {
+            for code in codes.iter().rev().filter_map(Weak::upgrade) {
+                // An error is kept for whoever runs the code.
+                _ = code.variant(|_| false);
+            }
+        });
+    }
+
     /// The time spent so far on making machine code.
     pub fn compile_seconds(&self) -> f64 {
         self.made
@@ -116,6 +133,11 @@ impl CodeMaker {
 }
 
 impl Code {
+    /// Whether it only hands on inputs, and needs no machine code.
+    pub(super) fn is_idle(&self) -> bool {
+        self.routine.actions.is_empty() && self.made.is_empty()
+    }
+
     /// The first variant that takes nulls in each input that `has_nulls`, and its number.
     pub(super) fn variant(
         &self,

@@ -112,7 +112,7 @@ impl<'c> Runner<'c> {
         let (code, routine) = (self.code, &self.code.routine);
         self.library.check_cancellation()?;
         assert_eq!(batch.columns().len(), routine.inputs.len());
-        if routine.actions.is_empty() && code.made.is_empty() {
+        if code.is_idle() {
             return Ok(Evaluated {
                 made: batch.column_range(0..0),
                 selection: None,

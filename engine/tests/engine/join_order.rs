@@ -238,3 +238,19 @@ fn a_join_hides_no_error_of_the_steps_before_it() {
             .request("source r = 'r.csv' from 'l.csv' where x + 1 > 0 semi join r on k count"));
     assert!(ran.err().unwrap().to_string().contains("overflow"));
 }
+
+#[test]
+fn a_far_larger_right_side_gets_no_table_unless_that_would_show() {
+    let rows = String::from_iter((0..300_000).map(|n| format!("{n},{}\n", n % 7)));
+    let folder = Folder::with(&[
+        ("few.csv", "k,x\n8,1\n-1,2\n3,3\n"),
+        ("many.csv", &format!("k,v\n{rows}")),
+    ]);
+    let query =
+        |rest: &str| format!("source many = 'many.csv' from 'few.csv' left join many on k {rest}");
+    let is_hashed = |rest: &str| plan(folder.request(&query(rest))).contains("looked up");
+    assert!(!is_hashed("select x, v"));
+    assert_eq!(folder.rows(&query("select x, v")), "[1,1] [2,null] [3,3]");
+    assert!(is_hashed("select x, v limit 2"));
+    assert!(is_hashed("select x * v"));
+}

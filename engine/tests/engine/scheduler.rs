@@ -52,7 +52,13 @@ fn the_profile_is_in_the_order_of_the_plan_though_a_later_job_runs_ahead() {
          from 'c.csv' group by x count",
     )
     .unwrap();
-    let keys = Vec::from_iter(ran.outcome.shuffles.iter().map(|it| it.key.as_str()));
+    let keys = Vec::from_iter(
+        ran.outcome
+            .shuffles
+            .iter()
+            .map(|it| it.key.as_str())
+            .filter(|key| !key.is_empty()),
+    );
     assert_eq!(keys, ["first", "second", "x"]);
     assert_eq!((ran.outcome.rows_read, ran.text()), (4, "[3,2]".to_owned()));
 }
@@ -73,6 +79,20 @@ fn the_error_of_the_earliest_job_counts() {
         "from 'a.csv' select y = int(concat('early', late(x))) into 'a.out.csv'
          from 'b.csv' select y = int(concat('later', late(x)))",
     );
+    let message = ran.err().unwrap().to_string();
+    assert!(message.contains("early1"), "{message}");
+}
+
+#[test]
+fn an_error_ends_the_later_jobs() {
+    let hundred = Vec::from_iter(0..100);
+    let endless = String::from_iter(
+        ["a", "b", "c", "d", "e", "f", "g"].map(|name| format!("explode {name} = {hundred:?} ")),
+    );
+    let ran = run_with_late(&format!(
+        "from 'a.csv' select y = int(concat('early', late(x))) into 'a.out.csv'
+         from 'b.csv' derive n = late(x) where n > 0 {endless} where a + b + c + d + e + f + g < 0"
+    ));
     let message = ran.err().unwrap().to_string();
     assert!(message.contains("early1"), "{message}");
 }

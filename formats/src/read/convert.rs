@@ -6,7 +6,9 @@ use mrql_input::{Rows, Spans};
 use mrql_schema::Content;
 use mrql_schema::typing::{Reading, Spelling, Typing};
 use mrql_values::simd::{self, Vector, VectorLoop};
-use mrql_values::text::groups::{self, AlikeMoments, GroupReader, ShortInts};
+use mrql_values::text::groups::{
+    self, AlikeMoments, DATE_WORDS, GroupReader, ShortInts, TIME_WORDS,
+};
 use mrql_values::text::meaning::Meaning;
 use mrql_values::text::number_style::NumberStyle;
 use mrql_values::text::quick::{self, Fractions};
@@ -16,6 +18,8 @@ use mrql_values::{
     Arena, Array, Decimal, DecimalType, Kind, Slots, TextView, Type, Value, bitmap, json,
 };
 
+/// For values that are read one by one.
+const NO_GROUPS: Option<ShortInts> = None;
 /// So many rows of a batch are tried as the example that its dates or times are like.
 const MOST_EXAMPLES: usize = 4;
 
@@ -442,7 +446,7 @@ impl<'a, R: Raw<'a>> Conversion<'a, '_, R> {
     fn floats<B: Vector>(self, fractions: &Fractions) -> Result<Array<'a>, usize> {
         let (chunk, scales) = (self.chunk, self.arena.alloc_slice_fill_copy(self.rows, 1.0));
         let (words, validity) = self.fill_words(
-            None::<ShortInts>,
+            NO_GROUPS,
             #[inline(always)]
             |row, start, length| {
                 let whole;
@@ -513,22 +517,23 @@ impl<'a, R: Raw<'a>> VectorLoop for Conversion<'a, '_, R> {
                     self.arena,
                 ))
             }
-            &Text(Reading::Date(order)) if spelling.date_format.is_none() => self.moments::<2>(
-                order,
-                |_| true,
-                #[inline(always)]
-                |text| {
-                    let reordered = || moment::with_year_first(text, order, moment::iso_date);
-                    moment::iso_date(text).or_else(reordered).map(Value::date)
-                },
-            ),
+            &Text(Reading::Date(order)) if spelling.date_format.is_none() => self
+                .moments::<DATE_WORDS>(
+                    order,
+                    |_| true,
+                    #[inline(always)]
+                    |text| {
+                        let reordered = || moment::with_year_first(text, order, moment::iso_date);
+                        moment::iso_date(text).or_else(reordered).map(Value::date)
+                    },
+                ),
             &Text(Reading::Time(order) | Reading::NanoTime(order))
                 if spelling.date_format.is_none() =>
             {
                 let has_one_offset = |text: &[u8]| {
                     spelling.zone.to_fixed_offset().is_ok() || moment::rfc3339(text).is_some()
                 };
-                self.moments::<5>(order, has_one_offset, |text| {
+                self.moments::<TIME_WORDS>(order, has_one_offset, |text| {
                     moment::rfc3339(text).or_else(|| {
                         let reordered = || moment::with_year_first(text, order, moment::iso_local);
                         let local = moment::iso_local(text).or_else(reordered)?;
@@ -543,11 +548,14 @@ impl<'a, R: Raw<'a>> VectorLoop for Conversion<'a, '_, R> {
                     && simd::find_json_special(chunk, start + 1) + 1 == start + length;
                 is_plain.then(|| Value::text(&quoted[1..quoted.len() - 1]))
             }),
-            Json(Type::Time | Type::NanoTime) => self.moments::<5>(
-                None,
-                |_| false,
-                |quoted| moment::rfc3339(quoted.strip_prefix(b"\"")?.strip_suffix(b"\"")?),
-            ),
+            Json(Type::Time | Type::NanoTime) => {
+                let kind = self.kind;
+                self.words(NO_GROUPS, |start, length| {
+                    let quoted = chunk.get(start..)?.get(..length)?;
+                    let time = moment::rfc3339(quoted.strip_prefix(b"\"")?.strip_suffix(b"\"")?)?;
+                    Some(time.in_unit_of(kind)?.word())
+                })
+            }
             _ => self.each(|_| None),
         }
     }

@@ -1,6 +1,7 @@
 //! Marks where the elements of a top-level JSON array end, so that it can be cut into chunks like lines.
 
 use super::Stream;
+use mrql_values::simd::{Level, Vector, VectorLoop};
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 
 /// The record separator, which JSON allows nowhere.
@@ -33,44 +34,94 @@ impl Elements {
     }
 }
 
+/// Where a byte calls for an [`ELEMENT_END`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Mark {
+    InItsPlace,
+    AfterIt,
+}
+
 impl Nesting {
-    fn mark(&mut self, text: &[u8], out: &mut Vec<u8>) {
-        let mut at = 0;
-        let mut copied = 0;
-        while let Some(&byte) = text.get(at) {
-            at += 1;
-            if self.in_string {
-                // No string holds a line break, so an unclosed one spoils only its own element.
-                self.in_string = std::mem::take(&mut self.escaped) || {
-                    self.escaped = byte == b'\\';
-                    !matches!(byte, b'"' | b'\n')
-                };
-                if self.in_string && !self.escaped {
-                    at = mrql_values::simd::find_json_special(text, at);
-                }
-                continue;
+    #[inline(always)]
+    fn step(&mut self, byte: u8) -> Option<Mark> {
+        if !self.in_string {
+            self.in_string = byte == b'"';
+            return self.step_outside_strings(byte);
+        }
+        // No string holds a line break, so an unclosed one spoils only its own element.
+        self.in_string = std::mem::take(&mut self.escaped) || {
+            self.escaped = byte == b'\\';
+            !matches!(byte, b'"' | b'\n')
+        };
+        None
+    }
+
+    #[inline(always)]
+    fn step_outside_strings(&mut self, byte: u8) -> Option<Mark> {
+        match (byte, self.depth, self.in_array) {
+            (b'[', 0, false) | (b',' | b']', 0, true) => {
+                self.in_array = byte != b']';
+                return Some(Mark::InItsPlace);
             }
-            let kept = match (byte, self.depth, self.in_array) {
-                (b'[', 0, false) | (b',' | b']', 0, true) => {
-                    self.in_array = byte != b']';
-                    at - 1
-                }
-                (b'}', 1, false) => {
-                    self.depth = 0;
-                    at
-                }
-                _ => {
-                    self.in_string = byte == b'"';
-                    self.depth += u64::from(matches!(byte, b'[' | b'{'));
-                    self.depth = self
-                        .depth
-                        .saturating_sub(u64::from(matches!(byte, b']' | b'}')));
-                    continue;
-                }
-            };
-            out.extend_from_slice(&text[copied..kept]);
-            out.push(ELEMENT_END);
-            copied = at;
+            (b'}', 1, false) => {
+                self.depth = 0;
+                return Some(Mark::AfterIt);
+            }
+            (b'[' | b'{', ..) => self.depth += 1,
+            (b']' | b'}', ..) => self.depth = self.depth.saturating_sub(1),
+            _ => {}
+        }
+        None
+    }
+
+    /// The same for up to 64 bytes. `found` is given the place of each mark among them.
+    #[inline(always)]
+    fn step_block<B: Vector>(&mut self, bytes: &[u8], mut found: impl FnMut(usize, Mark)) {
+        let block = B::at(bytes, 0);
+        let inside = B::prefix_xor(block.equal(b'"')) ^ u64::from(self.in_string).wrapping_neg();
+        if self.escaped || (block.equal(b'\\') | block.equal(b'\n')) & inside != 0 {
+            for (at, byte) in bytes.iter().enumerate() {
+                self.step(*byte)
+                    .into_iter()
+                    .for_each(|mark| found(at, mark));
+            }
+            return;
+        }
+        let brackets =
+            block.equal(b'[') | block.equal(b']') | block.equal(b'{') | block.equal(b'}');
+        let (commas, mut unseen) = (block.equal(b','), !inside);
+        while let wanted @ 1.. = unseen & (brackets | if self.depth == 0 { commas } else { 0 }) {
+            let at = wanted.trailing_zeros() as usize;
+            unseen &= !1 << at;
+            self.step_outside_strings(bytes[at])
+                .into_iter()
+                .for_each(|mark| found(at, mark));
+        }
+        self.in_string = inside >> 63 != 0;
+    }
+}
+
+/// Appends `text` to `out`, with its marks.
+struct Marking<'a> {
+    nesting: &'a mut Nesting,
+    text: &'a [u8],
+    out: &'a mut Vec<u8>,
+}
+
+impl VectorLoop for Marking<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<B: Vector>(self) {
+        let Self { nesting, text, out } = self;
+        let mut copied = 0;
+        for (start, block) in (0..).step_by(64).zip(text.chunks(64)) {
+            nesting.step_block::<B>(block, |at, mark| {
+                let kept = start + at + usize::from(matches!(mark, Mark::AfterIt));
+                out.extend_from_slice(&text[copied..kept]);
+                out.push(ELEMENT_END);
+                copied = start + at + 1;
+            });
         }
         out.extend_from_slice(&text[copied..]);
     }
@@ -87,10 +138,61 @@ impl Read for Elements {
             }
             self.marked.set_position(0);
             self.marked.get_mut().clear();
-            self.nesting.mark(text, self.marked.get_mut());
+            Level::Best.run(Marking {
+                nesting: &mut self.nesting,
+                text,
+                out: self.marked.get_mut(),
+            });
             let length = text.len();
             self.text.consume(length);
         }
         self.marked.read(buffer)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    struct InBlocks<'t>(&'t [u8], usize);
+
+    impl VectorLoop for InBlocks<'_> {
+        type Output = Vec<(usize, Mark)>;
+
+        fn run<B: Vector>(self) -> Self::Output {
+            let (mut nesting, mut marks) = (Nesting::default(), Vec::new());
+            for (start, block) in (0..).step_by(self.1).zip(self.0.chunks(self.1)) {
+                nesting.step_block::<B>(block, |at, mark| marks.push((start + at, mark)));
+            }
+            marks
+        }
+    }
+
+    #[test]
+    fn blocks_have_the_marks_of_their_bytes() {
+        const PIECES: [&str; 12] = [
+            "[", "]", "{", "}", ",", ",", "\"a,]\"", "\"{\"", "1234567", "\"", "\\", "\n",
+        ];
+        let mut random = fastrand::Rng::with_seed(1);
+        for kinds in (9..=PIECES.len()).cycle().take(800) {
+            let text = String::from_iter((0..90).map(|_| PIECES[random.usize(..kinds)]));
+            let mut nesting = Nesting::default();
+            let steps = text
+                .bytes()
+                .enumerate()
+                .filter_map(|(at, byte)| Some((at, nesting.step(byte)?)));
+            let expected = Vec::from_iter(steps);
+            for (level, size) in [
+                (Level::Best, 64),
+                (Level::Middle, 37),
+                (Level::Portable, 64),
+            ] {
+                assert_eq!(
+                    level.run(InBlocks(text.as_bytes(), size)),
+                    expected,
+                    "{text}"
+                );
+            }
+        }
     }
 }

@@ -268,7 +268,10 @@ pub fn places_in_block(bytes: &[u8], at: usize, byte: u8) -> u64 {
         (_, Some(last)) => Baseline::load(last)
             .equal(byte)
             .unbounded_shr(64 - rest.len() as u32),
-        _ => Baseline::at(rest, 0).equal(byte),
+        _ if rest.len() > 24 => Baseline::at(rest, 0).equal(byte),
+        _ => rest
+            .iter()
+            .rfold(0, |bits, it| bits << 1 | u64::from(*it == byte)),
     }
 }
 

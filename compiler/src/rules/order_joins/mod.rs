@@ -31,7 +31,7 @@ pub fn apply(program: &mut Program, context: &RuleContext<'_>) {
             let length = run_length(&rest, context);
             let (run, needs): (Vec<_>, Vec<_>) = rest.drain(..length).unzip();
             let mut graph = JoinGraph::new(pipeline, &run, &needs[length - 1], context);
-            graph.may_not_end = is_piped(pipeline, context) || is_limited(pipeline, &rest);
+            graph.may_not_end = may_not_end(pipeline, rest.iter().map(|(it, _)| it), context);
             match search::better_order(&graph, context) {
                 Some(trees) => *pipeline = graph.pipeline(&trees),
                 None => pipeline.operators.extend(run),
@@ -68,18 +68,21 @@ fn run_length(operators: &[(Operator, Columns)], context: &RuleContext<'_>) -> u
         .map_or(0, |(length, _)| length)
 }
 
-pub(super) fn is_piped(pipeline: &Pipeline, context: &RuleContext<'_>) -> bool {
+/// Whether the rows of `pipeline` come from a pipe, or the operators `after` it may not take them all.
+pub(super) fn may_not_end<'o>(
+    pipeline: &Pipeline,
+    after: impl Iterator<Item = &'o Operator>,
+    context: &RuleContext<'_>,
+) -> bool {
     context.schemas.sources[pipeline.scan.source]
         .bytes
         .is_none()
+        || is_limited(pipeline, after)
 }
 
 /// Whether `operators`, which follow `pipeline`, stop taking rows when they have enough. After a sort they cannot.
-fn is_limited(pipeline: &Pipeline, operators: &[(Operator, Columns)]) -> bool {
-    let first = operators
-        .iter()
-        .map(|(it, _)| it)
-        .find(|it| !matches!(it, Operator::Step(_) | Operator::Join(_)));
+fn is_limited<'o>(pipeline: &Pipeline, mut operators: impl Iterator<Item = &'o Operator>) -> bool {
+    let first = operators.find(|it| !matches!(it, Operator::Step(_) | Operator::Join(_)));
     let Some(Operator::Ordered(Ordered {
         keys,
         order,

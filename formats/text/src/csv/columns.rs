@@ -71,14 +71,17 @@ pub(super) fn read(setup: &mut Setup, quoting: Quoting) -> Result<Vec<Known>, Er
     let mut spellings = ColumnNames::default();
     let mut notes = Vec::new();
     let mut late_values = Vec::new();
+    let mut has_semicolons = false;
     let mut unread = fetching_ahead(files, Portion::Start);
     while unread.len() > 0 {
-        // The first file may show that commas are decimal points.
-        let count = if previous.is_none() { 1 } else { FILES_AT_ONCE };
-        let heads = side_by_side(unread.by_ref().take(count), options.threads, |file| {
-            let head = Start::read(file, dialect, options)?.header(options, listed.as_ref())?;
-            Ok::<_, Error>((file, head))
-        })?;
+        let heads = side_by_side(
+            unread.by_ref().take(FILES_AT_ONCE),
+            options.threads,
+            |file| {
+                let head = Start::read(file, dialect, options)?.header(options, listed.as_ref())?;
+                Ok::<_, Error>((file, head))
+            },
+        )?;
         for (file, (mut header, left_out)) in heads {
             spellings.unify(&mut Arc::make_mut(&mut header.shared).names);
             notes.push((file.name.clone(), left_out));
@@ -97,15 +100,16 @@ pub(super) fn read(setup: &mut Setup, quoting: Quoting) -> Result<Vec<Known>, Er
                     known.push(Known::guessed(name));
                 }
             }
-            if header.delimiter == b';' && options.spelling.points.is_empty() {
-                options.spelling.points = vec![b'.', b','];
-            }
+            has_semicolons |= header.delimiter == b';';
             previous = previous
                 .filter(|previous: &Arc<Head>| **previous == header)
                 .or_else(|| Some(Arc::new(header)));
             file.header = previous.as_ref().map(|head| head.shared.clone());
             file.notes.set::<Head>(previous.clone());
         }
+    }
+    if has_semicolons && options.spelling.points.is_empty() {
+        options.spelling.points = vec![b'.', b','];
     }
     // Types are guessed from the first files, so each column that only a later one has would cost a restart.
     for (column, values) in late_values {

@@ -6,7 +6,7 @@
 mod moments;
 mod numbers;
 
-pub use moments::AlikeMoments;
+pub use moments::{AlikeMoments, DATE_WORDS, TIME_WORDS};
 pub use numbers::{ShortDecimals, ShortInts};
 
 /// So many fields are read together.

@@ -12,7 +12,12 @@ const FRACTION_START: usize = 20;
 /// The words of a longer field would leave a gap.
 const MOST_LENGTH: usize = 35;
 
-/// Reads days from dates, with 2 `WORDS`, or microseconds from times, with 5.
+/// The words that a date is loaded as.
+pub const DATE_WORDS: usize = 2;
+/// The same for a time.
+pub const TIME_WORDS: usize = 5;
+
+/// Reads days from dates, or microseconds from times.
 #[derive(Clone, Copy)]
 pub struct AlikeMoments<const WORDS: usize> {
     length: usize,
@@ -38,7 +43,7 @@ impl<const WORDS: usize> AlikeMoments<WORDS> {
             mark => (order_with_mark(mark, order)?, "00-00-0000"),
         };
         let shape = match example.get(FRACTION_START - 1..) {
-            _ if WORDS == 2 => (length == DATE_LENGTH).then(|| date.to_owned())?,
+            _ if WORDS == DATE_WORDS => (length == DATE_LENGTH).then(|| date.to_owned())?,
             Some([b'.' | b',', rest @ ..]) => {
                 let places = rest.iter().take_while(|it| it.is_ascii_digit()).count();
                 format!("{date} 00:00:00.{}", "000000".get(..places)?)
@@ -89,7 +94,7 @@ impl<const WORDS: usize> GroupReader<WORDS> for AlikeMoments<WORDS> {
 
     #[inline(always)]
     fn read(self, words: [u64; WORDS], length: u64) -> (u64, u64) {
-        let (mut digits, mut fault) = ([0; 5], length ^ self.length as u64);
+        let (mut digits, mut fault) = ([0; TIME_WORDS], length ^ self.length as u64);
         for at in 0..WORDS {
             let difference = (words[at] ^ self.zeros[at]) & self.inside[at];
             digits[at] = difference & self.digits[at];
@@ -109,7 +114,7 @@ impl<const WORDS: usize> GroupReader<WORDS> for AlikeMoments<WORDS> {
         };
         let (days, is_date) = calendar::days_and_validity(century * 100 + year, month, day);
         fault |= u64::from(!is_date);
-        if WORDS == 2 {
+        if WORDS == DATE_WORDS {
             return (i64::from(days) as u64, fault);
         }
         let [hour, minute, second] = [pair(11), pair(14), pair(17)];
@@ -155,12 +160,12 @@ mod tests {
         let (bytes, value) = (example.as_bytes(), parse(example, order).unwrap() as u64);
         match example.len() {
             DATE_LENGTH => read_one(
-                AlikeMoments::<2>::new(bytes, Some(order), value).unwrap(),
+                AlikeMoments::<DATE_WORDS>::new(bytes, Some(order), value).unwrap(),
                 text,
                 AROUND,
             ),
             _ => read_one(
-                AlikeMoments::<5>::new(bytes, Some(order), value).unwrap(),
+                AlikeMoments::<TIME_WORDS>::new(bytes, Some(order), value).unwrap(),
                 text,
                 AROUND,
             ),
