@@ -7,13 +7,17 @@
 use crate::growth;
 use mrql_runtime::partition::hash;
 use mrql_runtime::prefetch;
+use mrql_values::simd;
 use std::hash::{BuildHasher, RandomState};
+use std::hint::select_unpredictable;
 
 const INLINE_BYTES: usize = 15;
 /// The last byte of a long key's stand-in; that of a short key is its length.
 const LONG: u64 = 0xFF << 56;
 /// Equals no key. Free slots point to it.
 const NO_KEY: Packed = [0, 0xFE << 56];
+/// In place of a number.
+const MISSED: u32 = u32::MAX;
 const LEAST_SLOTS: usize = 1 << 12;
 /// Up to this size a table stays in the cache, and can afford to be very sparse.
 const CACHED_KEYS: usize = 1 << 12;
@@ -266,16 +270,29 @@ impl KeyTable {
     #[inline(never)]
     fn try_cached(&mut self, packed: impl Fn(usize) -> Packed, numbers: &mut [u32]) -> usize {
         let (slots, keys, seeds) = (self.slots.as_slice(), self.keys.as_slice(), self.seeds);
-        let (misses, mut missed) = (&mut self.misses[..=numbers.len()], 0);
+        let mut all_numbers = 0;
         for (at, number) in numbers.iter_mut().enumerate() {
             let packed = packed(at);
-            // SAFETY: a home is among the slots, each of which holds a place in `keys`; and `missed` is at most `at`.
-            unsafe {
+            // SAFETY: a home is among the slots, each of which holds a place in `keys`.
+            let (place, [low, high]) = unsafe {
                 let place = *slots.get_unchecked(home(packed, seeds, slots.len()));
-                let [low, high] = keys.get_unchecked(place as usize).map(u64::from_le_bytes);
-                *number = place.wrapping_sub(1);
-                *misses.get_unchecked_mut(missed) = at as u32;
-                missed += usize::from((low ^ packed[0]) | (high ^ packed[1]) != 0);
+                (place, keys.get_unchecked(place as usize).map(u64::from_le_bytes))
+            };
+            let is_found = (low ^ packed[0]) | (high ^ packed[1]) == 0;
+            *number = select_unpredictable(is_found, place.wrapping_sub(1), MISSED);
+            all_numbers |= *number;
+        }
+        if all_numbers != MISSED {
+            return 0;
+        }
+        let mut missed = 0;
+        for (start, group) in (0..).step_by(64).zip(numbers.chunks(64)) {
+            let mut bits = simd::widest(#[inline(always)] || {
+                (0..).zip(group).fold(0, |bits, (at, number): (u32, _)| bits | u64::from(*number == MISSED) << at)
+            });
+            while bits != 0 {
+                self.misses[missed] = start + bits.trailing_zeros();
+                (missed, bits) = (missed + 1, bits & (bits - 1));
             }
         }
         missed

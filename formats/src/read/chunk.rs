@@ -348,19 +348,26 @@ impl RecordJoiner<'_> {
     fn join(&self, bytes: &mut Vec<u8>, turn: &mut Turn<'_>) -> Joined {
         let framing = self.framing;
         let scan = &self.shared.scan;
-        // Both cases are worked out before waiting, so that readers queue only to hand over.
-        let is_plain = framing.quote().is_some() && !self.quotes;
-        let fresh = if is_plain {
-            Some(bytes.len())
-        } else {
-            framing.cut(bytes, self.file, scan.level)
-        };
+        let cut = |bytes: &[u8]| framing.cut(bytes, self.file, scan.level);
         let resume = |bytes: &[u8]| framing.resume(bytes, self.file, scan.level);
         let may_resume = turn.may_get_carry() && !matches!(framing, Framing::Records(_));
-        let resumed = may_resume.then(|| resume(bytes));
+        let regular = |starts_in_quotes| match (framing, scan.level) {
+            (Framing::Quoted(table), Some(level)) => table.last_regular_record_end(bytes, starts_in_quotes, self.file, level),
+            _ => None,
+        };
+        // Both cases are worked out before waiting, so that readers queue only to hand over. But where the quotes are
+        // regular in one case, the other hardly ever holds.
+        let (fresh, resumed) = if framing.quote().is_some() && !self.quotes {
+            (Some(Some(bytes.len())), None)
+        } else {
+            match (regular(false), may_resume.then(|| regular(true)).flatten()) {
+                (None, None) => (Some(cut(bytes)), may_resume.then(|| resume(bytes))),
+                either => either,
+            }
+        };
         let directive = framing.directive(bytes).map(<[u8]>::to_vec);
         let is_whole =
-            || fresh == Some(bytes.len()) && framing.tail_start(bytes, self.file) == bytes.len();
+            || fresh == Some(Some(bytes.len())) && framing.tail_start(bytes, self.file) == bytes.len();
         if directive.is_none() && (self.ending == Ending::Final || is_whole()) {
             turn.pass_on_if_empty();
         }
@@ -378,11 +385,11 @@ impl RecordJoiner<'_> {
         let carried_bytes = front.len();
         let cut = match resumed {
             _ if self.ending == Ending::Final => Some(bytes.len()),
-            _ if front.is_empty() || is_tail => fresh,
+            _ if front.is_empty() || is_tail => fresh.unwrap_or_else(|| cut(bytes)),
             _ if let Framing::Records(records) = framing => records.cut(&front, bytes, self.file),
             _ if framing.looks_ahead() => {
                 bytes.splice(..0, front.drain(..));
-                framing.cut(bytes, self.file, scan.level)
+                cut(bytes)
             }
             Some(cut) => cut,
             None => resume(bytes),
