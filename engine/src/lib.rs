@@ -86,11 +86,13 @@ fn places<'c>(wanted: impl IntoIterator<Item = &'c Column>, columns: &[Column]) 
 /// The rows, of so many, for which `is_kept` holds. It takes no branch on that.
 #[inline(always)]
 fn selection(rows: usize, arena: &Arena, is_kept: impl Fn(usize) -> bool) -> &[u32] {
-    let (selection, mut count) = (arena.alloc_slice_fill_copy(rows, 0), 0);
-    for row in 0..rows {
-        selection[count] = row as u32;
-        count += usize::from(is_kept(row));
-    }
+    let flags = arena.alloc_slice_fill_with(
+        rows,
+        #[inline(always)]
+        |row| u8::from(is_kept(row)),
+    );
+    let selection = arena.alloc_slice_fill_copy(rows + 64, 0);
+    let count = mrql_values::simd::places_of_ones(flags, selection);
     &selection[..count]
 }
 

@@ -9,15 +9,12 @@ use mrql_runtime::partition::hash;
 use mrql_runtime::prefetch;
 use mrql_values::simd;
 use std::hash::{BuildHasher, RandomState};
-use std::hint::select_unpredictable;
 
 const INLINE_BYTES: usize = 15;
 /// The last byte of a long key's stand-in; that of a short key is its length.
 const LONG: u64 = 0xFF << 56;
 /// Equals no key. Free slots point to it.
 const NO_KEY: Packed = [0, 0xFE << 56];
-/// In place of a number.
-const MISSED: u32 = u32::MAX;
 const LEAST_SLOTS: usize = 1 << 12;
 /// Up to this size a table stays in the cache, and can afford to be very sparse.
 const CACHED_KEYS: usize = 1 << 12;
@@ -39,6 +36,7 @@ pub struct KeyTable {
     seeds: [u64; 2],
     /// The batch at hand.
     packed: Vec<Packed>,
+    is_miss: Vec<u8>,
     misses: Vec<u32>,
 }
 
@@ -106,7 +104,8 @@ fn home([low, high]: Packed, seeds: [u64; 2], slots: usize) -> usize {
 
 impl KeyTable {
     pub fn new() -> Self {
-        let (random, bytes, (packed, misses)) = (RandomState::new(), vec![0], Default::default());
+        let (random, bytes, (packed, is_miss, misses)) =
+            (RandomState::new(), vec![0], Default::default());
         let (slots, keys) = (vec![0], vec![NO_KEY.map(u64::to_le_bytes)]);
         Self {
             slots,
@@ -114,6 +113,7 @@ impl KeyTable {
             bytes,
             seeds: [random.hash_one(0), random.hash_one(1)],
             packed,
+            is_miss,
             misses,
         }
     }
@@ -237,7 +237,8 @@ impl KeyTable {
         );
         self.reserve(count);
         numbers.resize(count, 0);
-        self.misses.resize(count + 1, 0);
+        self.is_miss.resize(count, 0);
+        self.misses.resize(count + 64, 0);
         if self.len() <= CACHED_KEYS {
             for miss in 0..self.try_cached(packed, numbers) {
                 let at = self.misses[miss] as usize;
@@ -270,32 +271,20 @@ impl KeyTable {
     #[inline(never)]
     fn try_cached(&mut self, packed: impl Fn(usize) -> Packed, numbers: &mut [u32]) -> usize {
         let (slots, keys, seeds) = (self.slots.as_slice(), self.keys.as_slice(), self.seeds);
-        let mut all_numbers = 0;
-        for (at, number) in numbers.iter_mut().enumerate() {
+        for (at, (number, is_miss)) in numbers.iter_mut().zip(&mut self.is_miss).enumerate() {
             let packed = packed(at);
             // SAFETY: a home is among the slots, each of which holds a place in `keys`.
             let (place, [low, high]) = unsafe {
                 let place = *slots.get_unchecked(home(packed, seeds, slots.len()));
-                (place, keys.get_unchecked(place as usize).map(u64::from_le_bytes))
+                (
+                    place,
+                    keys.get_unchecked(place as usize).map(u64::from_le_bytes),
+                )
             };
-            let is_found = (low ^ packed[0]) | (high ^ packed[1]) == 0;
-            *number = select_unpredictable(is_found, place.wrapping_sub(1), MISSED);
-            all_numbers |= *number;
+            *number = place.wrapping_sub(1);
+            *is_miss = u8::from((low ^ packed[0]) | (high ^ packed[1]) != 0);
         }
-        if all_numbers != MISSED {
-            return 0;
-        }
-        let mut missed = 0;
-        for (start, group) in (0..).step_by(64).zip(numbers.chunks(64)) {
-            let mut bits = simd::widest(#[inline(always)] || {
-                (0..).zip(group).fold(0, |bits, (at, number): (u32, _)| bits | u64::from(*number == MISSED) << at)
-            });
-            while bits != 0 {
-                self.misses[missed] = start + bits.trailing_zeros();
-                (missed, bits) = (missed + 1, bits & (bits - 1));
-            }
-        }
-        missed
+        simd::places_of_ones(&self.is_miss, &mut self.misses)
     }
 
     /// Turns the batch's home slots into the numbers there, and notes the rows for which those may be wrong.
@@ -310,13 +299,14 @@ impl KeyTable {
             *number = slots[*number as usize];
             prefetch(keys.as_ptr().wrapping_add(*number as usize));
         }
-        let mut missed = 0;
-        for (at, (number, packed)) in (0..).zip(numbers.iter_mut().zip(&self.packed)) {
+        for ((number, packed), is_miss) in
+            numbers.iter_mut().zip(&self.packed).zip(&mut self.is_miss)
+        {
             let [low, high] = keys[*number as usize].map(u64::from_le_bytes);
             *number = number.wrapping_sub(1);
-            misses[missed] = at;
-            missed += usize::from((low ^ packed[0]) | (high ^ packed[1]) != 0);
+            *is_miss = u8::from((low ^ packed[0]) | (high ^ packed[1]) != 0);
         }
+        let missed = simd::places_of_ones(&self.is_miss, misses);
         if self.bytes.len() > 1 {
             for at in &misses[..missed] {
                 let high =

@@ -352,7 +352,9 @@ impl RecordJoiner<'_> {
         let resume = |bytes: &[u8]| framing.resume(bytes, self.file, scan.level);
         let may_resume = turn.may_get_carry() && !matches!(framing, Framing::Records(_));
         let regular = |starts_in_quotes| match (framing, scan.level) {
-            (Framing::Quoted(table), Some(level)) => table.last_regular_record_end(bytes, starts_in_quotes, self.file, level),
+            (Framing::Quoted(table), Some(level)) => {
+                table.last_regular_record_end(bytes, starts_in_quotes, self.file, level)
+            }
             _ => None,
         };
         // Both cases are worked out before waiting, so that readers queue only to hand over. But where the quotes are
@@ -366,8 +368,9 @@ impl RecordJoiner<'_> {
             }
         };
         let directive = framing.directive(bytes).map(<[u8]>::to_vec);
-        let is_whole =
-            || fresh == Some(Some(bytes.len())) && framing.tail_start(bytes, self.file) == bytes.len();
+        let is_whole = || {
+            fresh == Some(Some(bytes.len())) && framing.tail_start(bytes, self.file) == bytes.len()
+        };
         if directive.is_none() && (self.ending == Ending::Final || is_whole()) {
             turn.pass_on_if_empty();
         }

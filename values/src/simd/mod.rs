@@ -275,6 +275,29 @@ pub fn places_in_block(bytes: &[u8], at: usize, byte: u8) -> u64 {
     }
 }
 
+/// Writes the place of each of `flags` that is 1 to the start of `out`, which has 64 more entries, and counts them.
+///
+/// A loop that stores each place as it finds it is slower: every later load must wait to learn where that store goes.
+pub fn places_of_ones(flags: &[u8], out: &mut [u32]) -> usize {
+    struct Places<'a>(&'a [u8], &'a mut [u32]);
+
+    impl VectorLoop for Places<'_> {
+        type Output = usize;
+
+        #[inline(always)]
+        fn run<B: Vector>(self) -> usize {
+            let (Self(flags, out), mut count) = (self, 0);
+            for at in (0..flags.len()).step_by(64) {
+                let (block, existing) = B::start_of(&flags[at..]);
+                count += B::flatten::<12>(block.equal(1) & existing, at, &mut out[count..]);
+            }
+            count
+        }
+    }
+
+    Level::Best.run(Places(flags, out))
+}
+
 /// Whether `bytes` are all ASCII. For a short text it is quicker than the standard library.
 #[inline(always)]
 pub fn is_ascii(bytes: &[u8]) -> bool {

@@ -40,8 +40,18 @@ impl QuotedFraming for TableFraming {
         quick.unwrap_or_else(|| self.dialect.of(file).last_break(lines, 0))
     }
 
-    fn last_regular_record_end(&self, lines: &[u8], starts_in_quotes: bool, file: &InputFile, level: Level) -> Option<Option<usize>> {
-        level.run(LastBreak { dialect: self.dialect.of(file), lines, starts_in_quotes })
+    fn last_regular_record_end(
+        &self,
+        lines: &[u8],
+        starts_in_quotes: bool,
+        file: &InputFile,
+        level: Level,
+    ) -> Option<Option<usize>> {
+        level.run(LastBreak {
+            dialect: self.dialect.of(file),
+            lines,
+            starts_in_quotes,
+        })
     }
 
     fn last_record_end_from_quotes(&self, lines: &[u8], file: &InputFile) -> Option<usize> {
