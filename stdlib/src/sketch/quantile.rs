@@ -56,6 +56,18 @@ impl QuantileSketch {
 
     #[inline]
     fn count(&mut self, bin: i32, count: u64) {
+        // Most values fall where no bin is empty, and there a bin's place follows from that of the middle one.
+        let middle = self.bins.len() / 2;
+        let guess = self
+            .bins
+            .get(middle)
+            .and_then(|(known, _)| middle.checked_add_signed(bin as isize - *known as isize));
+        if let Some(found) = guess
+            .and_then(|at| self.bins.get_mut(at))
+            .filter(|found| found.0 == bin)
+        {
+            return found.1 += count;
+        }
         match self.bins.binary_search_by_key(&bin, |(bin, _)| *bin) {
             Ok(position) => self.bins[position].1 += count,
             Err(position) => self.bins.insert(position, (bin, count)),

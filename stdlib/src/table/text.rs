@@ -6,8 +6,10 @@ use crate::text_builder::TextBuilder;
 use crate::text_limit::TextLimit;
 use crate::{Argument, Fault, Function, Kernel};
 use mrql_values::Type::{self, Bool, Int, Text};
-use mrql_values::text::{Case, contains_in_any_case, find, lengths, split_at_byte, tokens};
-use mrql_values::{Arena, Array, Batch, Kind, Level, Value, View, json};
+use mrql_values::text::{
+    Case, TokenBytes, contains_in_any_case, find, lengths, split_at_byte, tokens,
+};
+use mrql_values::{Arena, Array, Batch, Kind, Level, Value, View, json, simd};
 use regex::Regex;
 use std::sync::LazyLock;
 
@@ -270,6 +272,7 @@ impl KernelBody for Tokens {
     fn call<'a>(&mut self, arguments: &[Value<'a>], arena: &'a Arena) -> CallResult<'a> {
         Ok(tokens(
             &Array::from_values(Kind::Text, arguments, arena),
+            TokenBytes::NoWhiteSpace,
             Level::Best,
             arena,
         )
@@ -282,7 +285,12 @@ impl KernelBody for Tokens {
         _: Kind,
         arena: &'a Arena,
     ) -> Result<Array<'a>, Fault> {
-        Ok(tokens(&rows.columns()[0], Level::Best, arena))
+        Ok(tokens(
+            &rows.columns()[0],
+            TokenBytes::NoWhiteSpace,
+            Level::Best,
+            arena,
+        ))
     }
 }
 
@@ -300,5 +308,13 @@ fn words_kernel() -> Kernel {
         }
         let runs = word.get_or_insert_with(|| WORD.clone()).find_iter(text);
         Ok(list_of(runs.map(|run| Value::text(run.as_str())), arena))
+    })
+    .with_shortcut(|rows, arena| {
+        let texts = rows.columns()[0].flatten_as(Kind::Text, arena);
+        let is_ascii = texts
+            .texts()
+            .iter()
+            .all(|text| simd::is_ascii(text.as_str().as_bytes()));
+        is_ascii.then(|| tokens(&texts, TokenBytes::Alphanumeric, Level::Best, arena))
     })
 }

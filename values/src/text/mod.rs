@@ -34,7 +34,7 @@ pub use nearest::nearest;
 pub use number::{parse_float, parse_int};
 pub use search::{contains_in_any_case, find};
 pub use split::{Split, split};
-pub use tokens::tokens;
+pub use tokens::{TokenBytes, tokens};
 pub use visible::{excerpt, shortened, visible};
 pub use write::Times;
 pub use write::{to_string, write_value};

@@ -1,4 +1,4 @@
-//! Splits text at ASCII white space, 64 bytes at a time.
+//! Finds the runs of some class of bytes in texts, 64 bytes at a time.
 
 use crate::simd::{Vector, VectorLoop};
 use crate::{Arena, Array, Kind, Level, ListView, Slots, TextView, Value};
@@ -11,15 +11,30 @@ const MOST: usize = 32;
 /// Room is taken for so many tokens for each text that remains.
 const ROOM_PER_TEXT: usize = 8;
 
-/// For each of `texts`, the list of its runs that hold no white space; null for null.
+/// The bytes that tokens are made of. Either all bytes that are not ASCII are among them, or none.
+#[derive(Clone, Copy, PartialEq)]
+pub enum TokenBytes {
+    /// All but spaces, tabs, line feeds, vertical tabs, form feeds and carriage returns.
+    NoWhiteSpace,
+    /// The letters and digits of ASCII.
+    Alphanumeric,
+}
+
+/// For each of `texts`, the list of its runs of such `bytes`; null for null.
 ///
 /// Most lists start where the one before ends, so that they can be [joined](Value::followed_by).
-pub fn tokens<'a>(texts: &Array<'a>, level: Level, arena: &'a Arena) -> Array<'a> {
+pub fn tokens<'a>(
+    texts: &Array<'a>,
+    bytes: TokenBytes,
+    level: Level,
+    arena: &'a Arena,
+) -> Array<'a> {
     let texts = texts.flatten_as(Kind::Text, arena);
     Array::new(
         Kind::List,
         Slots::Lists(level.run(Tokenizer {
             texts: texts.texts(),
+            class: bytes,
             arena,
         })),
         texts.validity(),
@@ -28,15 +43,21 @@ pub fn tokens<'a>(texts: &Array<'a>, level: Level, arena: &'a Arena) -> Array<'a
 
 struct Tokenizer<'t, 'a> {
     texts: &'t [TextView<'a>],
+    class: TokenBytes,
     arena: &'a Arena,
 }
 
-/// A bit for each of the first 64 bytes that exists and is not a space, tab, line feed, vertical tab, form feed or
-/// carriage return.
+/// A bit for each of the first 64 bytes that exists and is of this `class`.
 #[inline(always)]
-fn token_bits<B: Vector>(bytes: &[u8]) -> u64 {
+fn token_bits<B: Vector>(bytes: &[u8], class: TokenBytes) -> u64 {
     let (block, existing) = B::start_of(bytes);
-    !(block.equal(b' ') | block.between(b'\t', b'\r')) & existing
+    existing
+        & match class {
+            TokenBytes::NoWhiteSpace => !(block.equal(b' ') | block.between(b'\t', b'\r')),
+            TokenBytes::Alphanumeric => {
+                block.between(b'0', b'9') | block.between(b'A', b'Z') | block.between(b'a', b'z')
+            }
+        }
 }
 
 #[inline(always)]
@@ -48,10 +69,10 @@ fn take_lowest(bits: &mut u64) -> usize {
 
 /// How many tokens can start in `text`. For a long one that is counted, so that it takes no more room than it needs.
 #[inline(always)]
-fn most_tokens<B: Vector>(text: &[u8]) -> usize {
+fn most_tokens<B: Vector>(text: &[u8], class: TokenBytes) -> usize {
     let mut most = MOST;
     for block in text.get(64..).unwrap_or_default().chunks(64) {
-        let inside = token_bits::<B>(block);
+        let inside = token_bits::<B>(block, class);
         most += (inside & !(inside << 1)).count_ones() as usize;
     }
     most
@@ -59,8 +80,12 @@ fn most_tokens<B: Vector>(text: &[u8]) -> usize {
 
 /// Writes the tokens of a text of under 64 bytes to the start of `out`, and counts them.
 #[inline(always)]
-fn split_short<'a, B: Vector>(text: &'a str, out: &mut [MaybeUninit<Value<'a>>]) -> usize {
-    let inside = token_bits::<B>(text.as_bytes());
+fn split_short<'a, B: Vector>(
+    text: &'a str,
+    class: TokenBytes,
+    out: &mut [MaybeUninit<Value<'a>>],
+) -> usize {
+    let inside = token_bits::<B>(text.as_bytes(), class);
     let (mut starts, mut ends) = (inside & !(inside << 1), !inside & inside << 1);
     let count = starts.count_ones() as usize;
     let mut write = |places: &mut [MaybeUninit<Value<'a>>]| {
@@ -81,10 +106,14 @@ fn split_short<'a, B: Vector>(text: &'a str, out: &mut [MaybeUninit<Value<'a>>])
 }
 
 #[inline(always)]
-fn split_long<'a, B: Vector>(text: &'a str, out: &mut [MaybeUninit<Value<'a>>]) -> usize {
+fn split_long<'a, B: Vector>(
+    text: &'a str,
+    class: TokenBytes,
+    out: &mut [MaybeUninit<Value<'a>>],
+) -> usize {
     let (mut count, mut open) = (0, None);
     for at in (0..=text.len()).step_by(64) {
-        let inside = token_bits::<B>(&text.as_bytes()[at..]);
+        let inside = token_bits::<B>(&text.as_bytes()[at..], class);
         let mut edges = inside ^ (inside << 1 | u64::from(open.is_some()));
         while edges != 0 {
             let start = open.take().unwrap_or_else(|| at + take_lowest(&mut edges));
@@ -114,7 +143,7 @@ impl<'a> VectorLoop for Tokenizer<'_, 'a> {
             let most = if text.len() < 64 {
                 MOST
             } else {
-                most_tokens::<B>(text.as_bytes())
+                most_tokens::<B>(text.as_bytes(), self.class)
             };
             if room.len() < most {
                 let size = most + ROOM_PER_TEXT * (self.texts.len() - at - 1);
@@ -123,9 +152,9 @@ impl<'a> VectorLoop for Tokenizer<'_, 'a> {
                     .alloc_slice_fill_with(size, |_| MaybeUninit::uninit());
             }
             let count = if text.len() < 64 {
-                split_short::<B>(text, room)
+                split_short::<B>(text, self.class, room)
             } else {
-                split_long::<B>(text, room)
+                split_long::<B>(text, self.class, room)
             };
             let written;
             (written, room) = std::mem::take(&mut room).split_at_mut(count);
@@ -159,7 +188,7 @@ mod tests {
             });
             let plain: Vec<_> = plain.collect();
             for level in [Level::Best, Level::Middle, Level::Baseline, Level::Portable] {
-                prop_assert_eq!(&Vec::from_iter(tokens(&Array::from_values(Kind::Text, &values, &arena), level, &arena).iter()), &plain);
+                prop_assert_eq!(&Vec::from_iter(tokens(&Array::from_values(Kind::Text, &values, &arena), TokenBytes::NoWhiteSpace, level, &arena).iter()), &plain);
             }
         }
     }
