@@ -3,6 +3,9 @@
 use mrql_values::Type::Text;
 use mrql_values::{Arena, Value, View, json, text};
 
+/// Each call in a query has a builder on each thread, and no limit counts their memory.
+const MOST_KEPT_BYTES: usize = 64 << 10;
+
 /// Its memory is used again for each text.
 #[derive(Default)]
 pub struct TextBuilder(Vec<u8>);
@@ -36,10 +39,13 @@ impl TextBuilder {
         self.0.clear();
     }
 
-    /// A copy of the text so far.
+    /// Moves the text to `arena`.
     #[inline(always)]
-    pub fn copy<'a>(&self, arena: &'a Arena) -> &'a str {
+    pub fn finish<'a>(&mut self, arena: &'a Arena) -> &'a str {
         // SAFETY: it has been given only whole texts and the spellings of values, which are UTF-8.
-        arena.alloc_str(unsafe { str::from_utf8_unchecked(&self.0) })
+        let text = arena.alloc_str(unsafe { str::from_utf8_unchecked(&self.0) });
+        self.0.clear();
+        self.0.shrink_to(MOST_KEPT_BYTES);
+        text
     }
 }

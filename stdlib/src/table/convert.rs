@@ -284,7 +284,7 @@ fn text_kernel() -> Kernel {
         }
         written.clear();
         written.push(x, arena);
-        Ok(Value::text(written.copy(arena)))
+        Ok(Value::text(written.finish(arena)))
     })
 }
 

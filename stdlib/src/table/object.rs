@@ -33,7 +33,7 @@ fn entries<'a>(object: &str, text: &mut TextBuilder, arena: &'a Arena) -> Value<
         for part in [r#","value":"#, value, "}"] {
             text.push_str(part);
         }
-        Value::json(text.copy(arena))
+        Value::json(text.finish(arena))
     };
     list_of(json::members(object).map(entry), arena)
 }

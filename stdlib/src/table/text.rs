@@ -218,7 +218,7 @@ fn replace_kernel(limit: TextLimit) -> Kernel {
         }
         written.push_str(rest);
         limit.allow(written.bytes(), arena)?;
-        Ok(Value::text(written.copy(arena)))
+        Ok(Value::text(written.finish(arena)))
     })
 }
 
@@ -229,6 +229,16 @@ fn join<'a>(
     limit: TextLimit,
     arena: &'a Arena,
 ) -> CallResult<'a> {
+    // Texts alone are copied only once.
+    if separator.is_empty() && values.iter().all(|value| value.kind() == Kind::Text) {
+        let bytes = values.iter().map(|value| value.as_str().len()).sum();
+        limit.allow(bytes, arena)?;
+        let mut text = bumpalo::collections::String::with_capacity_in(bytes, arena);
+        values
+            .iter()
+            .for_each(|value| text.push_str(value.as_str()));
+        return Ok(Value::text(text.into_bump_str()));
+    }
     written.clear();
     for (index, value) in values.iter().filter(|value| !value.is_null()).enumerate() {
         if index > 0 && !separator.is_empty() {
@@ -238,7 +248,7 @@ fn join<'a>(
         written.push(*value, arena);
     }
     limit.allow(written.bytes(), arena)?;
-    Ok(Value::text(written.copy(arena)))
+    Ok(Value::text(written.finish(arena)))
 }
 
 /// The values as a list, built in the arena alone.
