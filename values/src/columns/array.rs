@@ -62,14 +62,7 @@ impl Slots<'_> {
 #[inline]
 pub(super) fn check_indices(indices: &[u32], length: usize) {
     let length = u32::try_from(length).unwrap_or(u32::MAX);
-    let most = simd::widest(
-        #[inline(always)]
-        || indices.iter().fold(0, |most, index| most.max(*index)),
-    );
-    assert!(
-        most < length || indices.is_empty(),
-        "an index is out of range"
-    );
+    assert!(simd::are_below(indices, length), "an index is out of range");
 }
 
 /// The `items` at `indices`.

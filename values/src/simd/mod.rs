@@ -298,6 +298,16 @@ pub fn places_of_ones(flags: &[u8], out: &mut [u32]) -> usize {
     Level::Best.run(Places(flags, out))
 }
 
+/// Whether all `values` are less than `limit`.
+#[inline]
+pub fn are_below(values: &[u32], limit: u32) -> bool {
+    let most = widest(
+        #[inline(always)]
+        || values.iter().fold(0, |most, value| most.max(*value)),
+    );
+    most < limit || values.is_empty()
+}
+
 /// Whether `bytes` are all ASCII. For a short text it is quicker than the standard library.
 #[inline(always)]
 pub fn is_ascii(bytes: &[u8]) -> bool {

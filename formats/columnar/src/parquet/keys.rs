@@ -5,7 +5,7 @@
 
 use super::hybrid::HybridDecoder;
 use bytes::{Buf, Bytes};
-use mrql_values::simd;
+use mrql_values::simd::are_below;
 use parquet::basic::Encoding;
 use parquet::column::page::{Page, PageReader};
 use parquet::errors::{ParquetError, Result};
@@ -167,13 +167,4 @@ impl KeyReader {
         }
         Some(Found::KeysAndNulls)
     }
-}
-
-/// Whether all `values` are less than `limit`.
-fn are_below(values: &[u32], limit: u32) -> bool {
-    let most = simd::widest(
-        #[inline(always)]
-        || values.iter().fold(0, |most, value| most.max(*value)),
-    );
-    most < limit || values.is_empty()
 }
