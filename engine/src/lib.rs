@@ -86,10 +86,14 @@ fn places<'c>(wanted: impl IntoIterator<Item = &'c Column>, columns: &[Column]) 
 /// The rows, of so many, for which `is_kept` holds. It takes no branch on that.
 #[inline(always)]
 fn selection(rows: usize, arena: &Arena, is_kept: impl Fn(usize) -> bool) -> &[u32] {
-    let flags = arena.alloc_slice_fill_with(
-        rows,
+    let flags = arena.alloc_slice_fill_copy(rows, 0);
+    mrql_values::simd::widest(
         #[inline(always)]
-        |row| u8::from(is_kept(row)),
+        || {
+            for (row, flag) in flags.iter_mut().enumerate() {
+                *flag = u8::from(is_kept(row));
+            }
+        },
     );
     let selection = arena.alloc_slice_fill_copy(rows + 64, 0);
     let count = mrql_values::simd::places_of_ones(flags, selection);

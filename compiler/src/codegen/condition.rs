@@ -11,7 +11,7 @@ use mrql_values::{Constant, Type, Value};
 /// Constant text up to this length is compared in line.
 const LONGEST_INLINE_TEXT: usize = 32;
 
-/// A condition with more nodes than this gains more from stopping early than it loses to missed branches.
+/// An expression with more nodes than this gains more from stopping early than it loses to missed branches.
 const MOST_CHEAP_NODES: usize = 24;
 
 /// The text of `expr`, if it is a constant that is compared in line.
@@ -26,9 +26,8 @@ pub(super) fn short_text(expr: &Expr) -> Option<&str> {
 fn is_pure(expr: &Expr) -> bool {
     expr.nodes().all(|node| match &node.kind {
         ExprKind::Constant(_) | ExprKind::Column(_) => true,
-        ExprKind::Apply(Op::Not | Op::IsNull | Op::And | Op::Or | Op::ToFloat | Op::Retype, _) => {
-            true
-        }
+        ExprKind::Apply(Op::Not | Op::IsNull | Op::And | Op::Or | Op::If | Op::Coalesce, _) => true,
+        ExprKind::Apply(Op::Null | Op::ToFloat | Op::Retype | Op::WrappingAdd, _) => true,
         ExprKind::Apply(Op::Arithmetic(op), _) => {
             matches!(node.ty, Type::Float | Type::Decimal(_))
                 && !matches!(op, Arithmetic::FloorDivide | Arithmetic::Modulo)
@@ -48,9 +47,9 @@ fn is_pure(expr: &Expr) -> bool {
     })
 }
 
-/// Whether computing all of `condition` costs less than a missed branch.
-pub(super) fn is_cheap(condition: &Expr) -> bool {
-    condition.nodes().nth(MOST_CHEAP_NODES).is_none() && is_pure(condition)
+/// Whether computing all of `expr` costs less than a missed branch.
+pub(super) fn is_cheap(expr: &Expr) -> bool {
+    expr.nodes().nth(MOST_CHEAP_NODES).is_none() && is_pure(expr)
 }
 
 impl Builder<'_> {

@@ -2,7 +2,7 @@
 
 use super::arithmetic::is_float_polynomial;
 use super::builder::{Builder, Operand, VALUE_BYTES};
-use super::condition::short_text;
+use super::condition::{is_cheap, short_text};
 use super::constant_set;
 use super::{CallFrame, Trap, imports};
 use crate::Error;
@@ -43,6 +43,11 @@ impl Builder<'_> {
                 self.fail_if(always, Trap::Error(Error::overflow(text, &expr.ty)));
                 self.null()
             }
+            (Op::If, [condition, then, otherwise]) if is_cheap(expr) => {
+                let flag = self.flag(condition);
+                let (then, otherwise) = (self.expression(then), self.expression(otherwise));
+                self.select(flag, then, otherwise)
+            }
             (Op::If, [condition, then, otherwise]) => {
                 let (yes, no) = (self.b.create_block(), self.b.create_block());
                 self.branch(condition, yes, no);
@@ -50,6 +55,13 @@ impl Builder<'_> {
                     (yes, &|this| this.expression(then)),
                     (no, &|this| this.expression(otherwise)),
                 )
+            }
+            (Op::Coalesce, [left, right]) if is_cheap(right) => {
+                let (left, right) = (self.expression(left), self.expression(right));
+                Operand {
+                    present: left.present || right.present,
+                    ..self.select(left.meta, left, right)
+                }
             }
             (Op::Coalesce, [left, right]) => {
                 let (left, yes, no) = (

@@ -10,6 +10,7 @@ mod condition;
 mod constant_set;
 mod expression;
 mod imports;
+mod predication;
 mod routine;
 
 use crate::Error;

@@ -1,6 +1,6 @@
 //! Aggregates and window functions.
 
-use crate::expr::{Action, Column, ColumnMaker, Expr, State};
+use crate::expr::{Action, Column, ColumnMaker, Expr, Op, State};
 use mrql_values::key::float_order;
 use mrql_values::{Type, Value};
 use serde::{Deserialize, Serialize};
@@ -19,6 +19,12 @@ pub struct CompiledAggregate {
 }
 
 impl CompiledAggregate {
+    /// Whether its only state is the number of rows, as that of `count()` is.
+    pub fn counts_rows(&self) -> bool {
+        matches!((&self.states[..], &self.step[..]), ([_], [Action::Set(state, next)])
+            if *next == Expr::apply(Op::WrappingAdd, [state.expr(), Expr::int(1)], Type::Int))
+    }
+
     /// Its result from the states of `other`, if those always hold what its own do, as with `sum(x)` and `avg(x)`.
     pub fn result_from(&self, other: &Self) -> Option<Expr> {
         let others = self

@@ -11,7 +11,7 @@ use crate::{places, selection};
 use mrql_compiler::expr::{Column, Columns};
 use mrql_compiler::logical::{Aggregate, AggregateFunction};
 use mrql_runtime::{Rows, Store};
-use mrql_values::{Arena, Array, Batch, row};
+use mrql_values::{Arena, Array, Batch, Value, row};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -129,6 +129,20 @@ impl<'c> Aggregator<'c> {
                 .add(groups, rows.project(&member.arguments, arena), arena)
         });
         self.compiled.step(groups, rows, arena)
+    }
+
+    /// Whether every aggregate is `count()`.
+    pub fn only_counts_rows(&self) -> bool {
+        self.code.aggregates.iter().all(|aggregate| {
+            matches!(&aggregate.function, AggregateFunction::Compiled(it) if it.counts_rows())
+        })
+    }
+
+    /// Adds so many `rows` to each of `groups` in one step. It must [only count rows](Self::only_counts_rows).
+    pub fn count_rows(&mut self, groups: &[u32], rows: usize, arena: &Arena) -> Result<(), Error> {
+        let counts = Array::repeat(Value::int(rows as i64), groups.len(), arena);
+        let states = self.code.compiled.kinds().map(|_| counts);
+        self.compiled.merge(groups, Batch::new(arena, groups.len(), states), arena)
     }
 
     /// How many different things its accumulators have had to remember: the most of any.

@@ -9,7 +9,7 @@ use crate::groups::{GroupTable, batches_of};
 use crate::record::content_place;
 use crate::{places, selection};
 use mrql_runtime::{Block, Extras, Rows};
-use mrql_values::{Arena, Batch};
+use mrql_values::{Arena, Batch, simd};
 
 /// Pieces are emitted once they take so many bytes, or are a batch.
 const PENDING_BYTES: usize = 64 << 10;
@@ -146,12 +146,17 @@ impl Mapper for HashAggregate<'_> {
         if !self.trial.admits(rows.rows()) {
             return self.writer.push(rows, arena);
         }
+        if rows.columns().is_empty() && self.aggregator.only_counts_rows() {
+            self.number(Batch::new(arena, rows.rows().min(1), []), arena)?;
+            return self.aggregator.count_rows(&self.numbers, rows.rows(), arena);
+        }
         self.number(rows.column_range(0..self.writer.layout.keys.len()), arena)?;
         self.aggregator
             .add(&self.numbers, rows.project(&self.inputs, arena), arena)?;
         self.emit_pieces(Aggregator::release)?;
         let entries = self.groups.len().max(self.aggregator.entries());
-        match self.trial.empties(entries, self.is_full()) {
+        let oldest = simd::least(&self.numbers) as usize;
+        match self.trial.empties(entries, oldest, self.is_full()) {
             true => self.flush(),
             false => Ok(()),
         }

@@ -9,6 +9,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 /// A low estimate of the rows must not make the filter useless.
 const LEAST_WORDS: usize = 16 << 10;
+/// A filter of up to so many words stays in the cache.
+const CACHED_WORDS: usize = 32 << 10;
 
 /// The keys of one side of a join. All threads share it.
 pub struct KeyFilter {
@@ -35,14 +37,16 @@ impl KeyFilter {
     /// The rows of `side` that are needed, of those whose keys have these `hashes`.
     pub fn admit<'a>(&self, side: usize, hashes: &[u64], arena: &'a Arena) -> &'a [u32] {
         let word = |hash: u64| &self.words[bloom::scale(hash, self.words.len())];
-        hashes.iter().for_each(|hash| prefetch(word(*hash)));
-        crate::selection(hashes.len(), arena, |row| {
-            let (bits, word) = (bloom::bits(hashes[row]), word(hashes[row]));
-            let is_known = bits & !word.load(Relaxed) == 0;
-            if side == self.side && !is_known {
-                word.fetch_or(bits, Relaxed);
+        if self.words.len() > CACHED_WORDS {
+            hashes.iter().for_each(|hash| prefetch(word(*hash)));
+        }
+        let is_known = |hash: u64| bloom::bits(hash) & !word(hash).load(Relaxed) == 0;
+        if side == self.side {
+            for hash in hashes.iter().filter(|hash| !is_known(**hash)) {
+                word(*hash).fetch_or(bloom::bits(*hash), Relaxed);
             }
-            is_known || side == self.side
-        })
+            return arena.alloc_slice_fill_iter(0..hashes.len() as u32);
+        }
+        crate::selection(hashes.len(), arena, |row| is_known(hashes[row]))
     }
 }

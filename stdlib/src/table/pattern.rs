@@ -8,7 +8,11 @@ use crate::text_limit::TextLimit;
 use crate::{Fault, Function, Kernel};
 use mrql_values::Type::{self, Bool, Text};
 use mrql_values::{Arena, Value};
-use regex::{CaptureLocations, Regex};
+use regex_automata::Input;
+use regex_automata::meta::{BuildError, Cache, Regex};
+use regex_automata::util::captures::Captures;
+use regex_automata::util::iter::Searcher;
+use std::ops::Range;
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 /// How many compiled patterns are kept, for patterns that come from the data.
@@ -16,7 +20,7 @@ const PATTERNS: usize = 256;
 
 pub fn functions() -> Vec<Function> {
     vec![
-        with_pattern("matches(s, pattern)", Bool, |pattern, [s, _], _| Value::bool(pattern.regex.is_match(s.as_str())))
+        with_pattern("matches(s, pattern)", Bool, |pattern, [s, _], _| Value::bool(pattern.matches(s.as_str())))
             .about("Whether the pattern matches anywhere in `s`. Start it with `(?i)` to ignore letter case.")
             .example(r#"matches("/item/42", r"^/item/\d+$")"#, "true"),
         with_pattern("extract(s, pattern)", Text, |pattern, [s, _], _| pattern.extract(s.as_str()))
@@ -100,10 +104,12 @@ fn with_fallible_pattern<const N: usize>(
         })
 }
 
-/// One thread's copy of a regex.
+/// One thread's copy of a regex, with all the memory that a search needs.
 struct Pattern {
     regex: Regex,
-    groups: CaptureLocations,
+    cache: Cache,
+    /// Those of the latest match.
+    groups: Captures,
     written: String,
 }
 
@@ -112,60 +118,55 @@ impl Pattern {
     fn new(source: &str) -> Result<Self, Fault> {
         static COMPILED: LazyLock<Mutex<Memo<Regex>>> =
             LazyLock::new(|| Mutex::new(Memo::new(PATTERNS)));
+        let compile = |source: &str| Regex::new(source).map_err(|error| invalid(source, &error));
         let mut compiled = COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
-        let regex = compiled.get(source, Regex::new).cloned().map_err(|error| {
-            // The lines before the last only draw the pattern again.
-            let report = error.to_string();
-            let reason = report
-                .lines()
-                .last()
-                .unwrap_or_default()
-                .trim_start_matches("error: ");
-            Fault::new(format!("invalid regular expression `{source}`: {reason}"))
-        })?;
+        let regex = compiled.get(source, compile)?.clone();
         Ok(Self {
-            groups: regex.capture_locations(),
+            cache: regex.create_cache(),
+            groups: regex.create_captures(),
             regex,
             written: String::new(),
         })
     }
 
     fn has_groups(&self) -> bool {
-        self.groups.len() > 1
+        self.regex.captures_len() > 1
     }
 
-    /// Group 1 of the first match from `start` on.
-    fn group<'a>(
-        regex: &Regex,
-        groups: &mut CaptureLocations,
-        text: &'a str,
-        start: usize,
-    ) -> Value<'a> {
-        let found = regex
-            .captures_read_at(groups, text, start)
-            .and_then(|_| groups.get(1));
-        found.map_or(Value::NULL, |(start, end)| Value::text(&text[start..end]))
+    fn matches(&mut self, text: &str) -> bool {
+        self.regex.is_match_with(&mut self.cache, &Input::new(text))
+    }
+
+    /// Where the next match lies. Its `groups` are found only if they are wanted, since that takes much longer.
+    fn next_match(&mut self, searcher: &mut Searcher<'_>, wants_groups: bool) -> Option<Range<usize>> {
+        let found = searcher.advance(|input| {
+            if !wants_groups {
+                return Ok(self.regex.search_with(&mut self.cache, input));
+            }
+            self.regex.search_captures_with(&mut self.cache, input, &mut self.groups);
+            Ok(self.groups.get_match())
+        });
+        found.map(|found| found.range())
+    }
+
+    /// The next match in `text`, or its group 1 if the pattern has groups.
+    fn next_extract<'a>(&mut self, searcher: &mut Searcher<'_>, text: &'a str) -> Option<Value<'a>> {
+        let whole = self.next_match(searcher, self.has_groups())?;
+        let wanted = match self.has_groups() {
+            true => self.groups.get_group(1).map(|group| group.range()),
+            false => Some(whole),
+        };
+        Some(wanted.map_or(Value::NULL, |range| Value::text(&text[range])))
     }
 
     fn extract<'a>(&mut self, text: &'a str) -> Value<'a> {
-        if self.has_groups() {
-            return Self::group(&self.regex, &mut self.groups, text, 0);
-        }
-        self.regex
-            .find(text)
-            .map_or(Value::NULL, |found| Value::text(found.as_str()))
+        let mut searcher = Searcher::new(Input::new(text));
+        self.next_extract(&mut searcher, text).unwrap_or(Value::NULL)
     }
 
     fn extract_all<'a>(&mut self, text: &'a str, arena: &'a Arena) -> Value<'a> {
-        let matches = self.regex.find_iter(text);
-        if self.has_groups() {
-            return list_of(
-                matches
-                    .map(|found| Self::group(&self.regex, &mut self.groups, text, found.start())),
-                arena,
-            );
-        }
-        list_of(matches.map(|found| Value::text(found.as_str())), arena)
+        let mut searcher = Searcher::new(Input::new(text));
+        list_of(std::iter::from_fn(|| self.next_extract(&mut searcher, text)), arena)
     }
 
     fn replace<'a>(
@@ -176,23 +177,30 @@ impl Pattern {
         arena: &'a Arena,
     ) -> CallResult<'a> {
         self.written.clear();
+        let mut searcher = Searcher::new(Input::new(text));
+        let names_groups = new.contains('$');
         let mut copied = 0;
-        if new.contains('$') {
-            for groups in self.regex.captures_iter(text) {
-                self.written
-                    .push_str(&text[copied..groups.get_match().start()]);
-                groups.expand(new, &mut self.written);
-                copied = groups.get_match().end();
-                limit.allow(self.written.len(), arena)?;
+        while let Some(found) = self.next_match(&mut searcher, names_groups) {
+            self.written.push_str(&text[copied..found.start]);
+            match names_groups {
+                true => self.groups.interpolate_string_into(text, new, &mut self.written),
+                false => self.written.push_str(new),
             }
-        } else {
-            for found in self.regex.find_iter(text) {
-                self.written.extend([&text[copied..found.start()], new]);
-                copied = found.end();
-                limit.allow(self.written.len(), arena)?;
-            }
+            copied = found.end;
+            limit.allow(self.written.len(), arena)?;
         }
         self.written.push_str(&text[copied..]);
         Ok(Value::text(arena.alloc_str(&self.written)))
     }
+}
+
+fn invalid(source: &str, error: &BuildError) -> Fault {
+    let report = match (error.syntax_error(), error.size_limit()) {
+        (Some(error), _) => error.to_string(),
+        (_, Some(limit)) => format!("it would take more than {limit} bytes"),
+        _ => error.to_string(),
+    };
+    // The lines before the last only draw the pattern again.
+    let reason = report.lines().last().unwrap_or_default().trim_start_matches("error: ");
+    Fault::new(format!("invalid regular expression `{source}`: {reason}"))
 }

@@ -2,11 +2,14 @@
 //!
 //! Code that does so is a [`VectorLoop`], written once over any [`Vector`] and compiled for each [`Level`].
 
+pub mod bit_packing;
 pub(crate) mod digits;
 #[cfg(target_arch = "aarch64")]
 mod neon;
 #[cfg(target_arch = "x86_64")]
 mod x86;
+#[cfg(target_arch = "x86_64")]
+mod x86_bit_packing;
 #[cfg(target_arch = "x86_64")]
 mod x86_digits;
 #[cfg(target_arch = "x86_64")]
@@ -90,6 +93,12 @@ pub trait Vector: Copy {
     #[inline(always)]
     fn digits(window: &[u8; 16], length: usize, point: Option<u8>) -> Option<Digits> {
         Digits::read(window, length, point)
+    }
+
+    /// See [`bit_packing::unpack`].
+    #[inline(always)]
+    fn unpack(width: usize, bytes: &[u8], groups: &mut [[u32; 8]]) {
+        bit_packing::unpack_one_by_one(width, bytes, groups)
     }
 
     /// The first 64 of `bytes`, with anything past their end, and a bit for each that exists.
@@ -259,20 +268,11 @@ pub fn find_json_special(bytes: &[u8], mut at: usize) -> usize {
     at
 }
 
-/// A bit for each of the 64 bytes from `at` that exists and is `byte`, which is not 0.
+/// A bit for each of the 64 bytes from `at` that exists and is `byte`.
 #[inline]
 pub fn places_in_block(bytes: &[u8], at: usize, byte: u8) -> u64 {
-    let rest = &bytes[at..];
-    match (rest.first_chunk(), bytes.last_chunk()) {
-        (Some(block), _) => Baseline::load(block).equal(byte),
-        (_, Some(last)) => Baseline::load(last)
-            .equal(byte)
-            .unbounded_shr(64 - rest.len() as u32),
-        _ if rest.len() > 24 => Baseline::at(rest, 0).equal(byte),
-        _ => rest
-            .iter()
-            .rfold(0, |bits, it| bits << 1 | u64::from(*it == byte)),
-    }
+    let (block, existing) = Baseline::start_of(&bytes[at..]);
+    block.equal(byte) & existing
 }
 
 /// Writes the place of each of `flags` that is 1 to the start of `out`, which has 64 more entries, and counts them.
@@ -306,6 +306,15 @@ pub fn are_below(values: &[u32], limit: u32) -> bool {
         || values.iter().fold(0, |most, value| most.max(*value)),
     );
     most < limit || values.is_empty()
+}
+
+/// The least of `values`, or `u32::MAX` if there is none.
+#[inline]
+pub fn least(values: &[u32]) -> u32 {
+    widest(
+        #[inline(always)]
+        || values.iter().fold(u32::MAX, |least, value| least.min(*value)),
+    )
 }
 
 /// Whether `bytes` are all ASCII. For a short text it is quicker than the standard library.

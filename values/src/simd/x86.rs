@@ -48,6 +48,21 @@ impl Vector for Baseline {
         let bits = |lanes| unsafe { _mm_movemask_epi8(lanes) as u64 };
         bits(self.0[0]) | bits(self.0[1]) << 16 | bits(self.0[2]) << 32 | bits(self.0[3]) << 48
     }
+
+    #[inline(always)]
+    fn start_of(bytes: &[u8]) -> (Self, u64) {
+        if !starts_block_in_one_page(bytes) {
+            return (Self::at(bytes, 0), existing(bytes));
+        }
+        let (first, second, third, fourth);
+        // SAFETY: the first byte's page holds all 64, and nothing is written. This is the twin of `peek`.
+        unsafe {
+            std::arch::asm!("movdqu {0}, [{4}]", "movdqu {1}, [{4} + 16]", "movdqu {2}, [{4} + 32]", "movdqu {3}, [{4} + 48]",
+                out(xmm_reg) first, out(xmm_reg) second, out(xmm_reg) third, out(xmm_reg) fourth,
+                in(reg) bytes.as_ptr(), options(nostack, readonly, pure, preserves_flags));
+        }
+        (Self([first, second, third, fourth]), existing(bytes))
+    }
 }
 
 /// Private, so that only [`run_avx2`] can hand it to a kernel.
@@ -116,6 +131,12 @@ impl Vector for Avx2 {
     }
 
     #[inline(always)]
+    fn unpack(width: usize, bytes: &[u8], groups: &mut [[u32; 8]]) {
+        // SAFETY: this type is used only under `run_avx2`.
+        unsafe { super::x86_bit_packing::unpack(width, bytes, groups) }
+    }
+
+    #[inline(always)]
     fn flatten<const USUAL: usize>(bits: u64, base: usize, out: &mut [u32]) -> usize {
         if USUAL <= 8 {
             super::flatten_bit_by_bit::<USUAL>(bits, base, out)
@@ -127,8 +148,7 @@ impl Vector for Avx2 {
 
     #[inline(always)]
     fn start_of(bytes: &[u8]) -> (Self, u64) {
-        let is_in_one_page = !bytes.is_empty() && bytes.as_ptr().addr() % 4096 <= 4096 - 64;
-        let block = if is_in_one_page {
+        let block = if starts_block_in_one_page(bytes) {
             // SAFETY: this type is used only under `run_avx2`, and the first byte's page holds all 64.
             unsafe { peek(bytes.as_ptr()) }
         } else {
@@ -146,6 +166,12 @@ fn carryless_prefix_xor(bits: u64) -> u64 {
         _mm_cvtsi64_si128(bits as i64),
         _mm_set1_epi8(-1),
     )) as u64
+}
+
+/// Whether there is a first byte, and its page of memory holds the 63 after it.
+#[inline(always)]
+fn starts_block_in_one_page(bytes: &[u8]) -> bool {
+    !bytes.is_empty() && bytes.as_ptr().addr() % 4096 <= 4096 - 64
 }
 
 /// Loads 64 bytes, whoever owns them. One load of fixed size spares a branch on the length of a text.
@@ -257,6 +283,12 @@ impl Vector for Avx512 {
     fn digits(window: &[u8; 16], length: usize, point: Option<u8>) -> Option<Digits> {
         // SAFETY: this type is used only under `run_avx512`.
         unsafe { super::x86_digits::read(window, length, point) }
+    }
+
+    #[inline(always)]
+    fn unpack(width: usize, bytes: &[u8], groups: &mut [[u32; 8]]) {
+        // SAFETY: this type is used only under `run_avx512`.
+        unsafe { super::x86_bit_packing::unpack(width, bytes, groups) }
     }
 
     #[inline(always)]

@@ -33,7 +33,7 @@ pub use names::distinct_names;
 pub use nearest::nearest;
 pub use number::{parse_float, parse_int};
 pub use search::{contains_in_any_case, find};
-pub use split::{Split, split};
+pub use split::{Places, Split, places, split, split_once};
 pub use tokens::{TokenBytes, tokens};
 pub use visible::{excerpt, shortened, visible};
 pub use write::Times;

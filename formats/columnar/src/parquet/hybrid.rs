@@ -4,10 +4,7 @@
 //! is how many groups of eight values follow, packed from the lowest bit up.
 
 use bytes::{Buf, Bytes};
-
-/// A group's last value is read with a load of 8 bytes, which may reach so far past the group.
-const OVERREAD: usize = 8;
-pub(super) const MOST_WIDTH: usize = 32;
+use mrql_values::simd::bit_packing::{MOST_WIDTH, OVERREAD, unpack};
 
 #[derive(Default)]
 pub(super) struct HybridDecoder {
@@ -109,36 +106,6 @@ impl HybridDecoder {
         }
         Some(())
     }
-}
-
-/// Fills `groups` from `bytes`, which go on for [`OVERREAD`] after them.
-fn unpack(width: usize, bytes: &[u8], groups: &mut [[u32; 8]]) {
-    /// With a constant width, each value is one load, one shift and one mask.
-    #[inline(never)]
-    fn of_width<const WIDTH: usize>(bytes: &[u8], groups: &mut [[u32; 8]]) {
-        for (group, bytes) in groups
-            .iter_mut()
-            .zip(bytes.windows(WIDTH + OVERREAD).step_by(WIDTH))
-        {
-            for (at, value) in group.iter_mut().enumerate() {
-                let word = u64::from_le_bytes(
-                    bytes[at * WIDTH / 8..][..8]
-                        .try_into()
-                        .expect("there are 8 bytes"),
-                );
-                *value = (word >> (at * WIDTH % 8) & ((1 << WIDTH) - 1)) as u32;
-            }
-        }
-    }
-    macro_rules! by_width {
-        ($($width:literal)*) => {
-            match width {
-                $($width => of_width::<$width>(bytes, groups),)*
-                _ => unreachable!("the width has been checked"),
-            }
-        };
-    }
-    by_width!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 32);
 }
 
 #[cfg(test)]

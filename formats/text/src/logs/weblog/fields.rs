@@ -4,7 +4,7 @@ use super::trailing::Trailing;
 use mrql_input::{Reason, Rows, Scan};
 use mrql_schema::typing::{Known, Typing};
 use mrql_values::text::calendar::{self, DAY, SECOND};
-use mrql_values::text::moment;
+use mrql_values::text::{moment, split, split_once};
 use mrql_values::{Arena, Type, Value};
 
 /// The columns that every access log may have.
@@ -98,7 +98,7 @@ impl Slots {
         self.set_text(Url, url, rows);
         self.set_text(
             Path,
-            url.split_once('?').map_or(url, |(path, _)| path),
+            without_query(url),
             rows,
         );
     }
@@ -114,8 +114,8 @@ impl Slots {
                     .bytes()
                     .all(|byte| byte.is_ascii_uppercase() || matches!(byte, b'-' | b'_'))
         };
-        let is_protocol = |word: &str| word.split_once('/').is_some_and(|(name, _)| is_word(name));
-        let mut words = mrql_values::text::split(request, b' ');
+        let is_protocol = |word: &str| split_once(word, b'/').is_some_and(|(name, _)| is_word(name));
+        let mut words = split(request, b' ');
         match (words.next(), words.next(), words.next(), words.next()) {
             (Some(method), Some(url), protocol, None)
                 if is_word(method) && !url.is_empty() && protocol.is_none_or(is_protocol) =>
@@ -151,9 +151,14 @@ pub(super) fn present(text: &str) -> Value<'_> {
     }
 }
 
+#[inline]
+pub(super) fn without_query(url: &str) -> &str {
+    split_once(url, b'?').map_or(url, |(path, _)| path)
+}
+
 /// Undoes `\"` and `\\`. Other escapes stand for bytes that need not be text, and stay.
 pub(super) fn unescape<'a>(text: &'a str, arena: &'a Arena) -> &'a str {
-    if !text.contains('\\') {
+    if split_once(text, b'\\').is_none() {
         return text;
     }
     let mut plain = bumpalo::collections::String::new_in(arena);

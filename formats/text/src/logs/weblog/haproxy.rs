@@ -10,7 +10,7 @@ use mrql_input::{InputFormat, Parser, Reason, Rows, Scan, Setup, TextFormat, mos
 use mrql_schema::typing::Known;
 use mrql_schema::{Error, Format};
 use mrql_values::text::moment::{Moment, Zone};
-use mrql_values::text::{find, split};
+use mrql_values::text::{find, split, split_once};
 use mrql_values::{Level, Value};
 
 pub const HAPROXY: Format = Format("haproxy");
@@ -83,9 +83,10 @@ struct Entry<'a> {
 }
 
 /// Exactly `N` parts between slashes.
+#[inline(always)]
 fn parts<const N: usize>(text: &str) -> Option<[&str; N]> {
     let mut parts = split(text, b'/');
-    let all = std::array::from_fn(|_| parts.next().unwrap_or(""));
+    let all = parts.next_few();
     (parts.next().is_none() && !all.iter().any(|part| part.is_empty())).then_some(all)
 }
 
@@ -109,7 +110,7 @@ impl<'a> Entry<'a> {
             state,
             connections,
             queues,
-        ] = std::array::from_fn(|_| words.next().unwrap_or(""));
+        ] = words.next_few();
         let mut rest = words.rest();
         let ([backend, server], [receive, queue, connect, response, total_time]) =
             (parts(route)?, parts(timers)?);
@@ -127,7 +128,7 @@ impl<'a> Entry<'a> {
         });
         // A quote in the request is written `#22`. A long line is cut short, and then has none at its end.
         let request = rest.strip_prefix('"')?;
-        let (request, rest) = request.split_once('"').unwrap_or((request, ""));
+        let (request, rest) = split_once(request, b'"').unwrap_or((request, ""));
         #[rustfmt::skip]
         let own = [
             frontend, backend, server, receive, queue, connect, response, sent_cookie, set_cookie, state,
@@ -140,8 +141,9 @@ impl<'a> Entry<'a> {
             zone: Zone::Local,
         };
         // With `format short`, only a priority such as `<6>` stands before the client.
+        let lead = before.bytes().rposition(|byte| matches!(byte, b' ' | b'>'));
         Some(Self {
-            client: before.rsplit([' ', '>']).next()?,
+            client: &before[lead.map_or(0, |end| end + 1)..],
             time,
             status,
             bytes,
@@ -167,7 +169,7 @@ impl HaproxyParser {
         let seconds = FieldKind::Milliseconds
             .read(entry.total_time)
             .ok_or("expected timers in milliseconds")?;
-        slots.set_own(entry.own, rows)?;
+        slots.set_own(entry.own.iter().copied(), rows)?;
         slots.set_response(entry.status, entry.bytes.trim_start_matches('+'), rows)?;
         standard.set_extra(entry.rest, rows)?;
         rows.offer(standard[Time], || {

@@ -4,7 +4,7 @@ use super::fields::Standard::*;
 use super::fields::{self, Slots};
 use mrql_input::{Reason, Rows, Scan};
 use mrql_schema::typing::Known;
-use mrql_values::text::{self, moment};
+use mrql_values::text::{self, moment, places};
 use mrql_values::{Type, Value};
 
 /// How a field of a format's own is read. A dash is null, and so is the -1 of a step that was not reached.
@@ -28,6 +28,7 @@ impl FieldKind {
         }
     }
 
+    #[inline(always)]
     pub fn read(self, text: &str) -> Option<Value<'_>> {
         match (self, text) {
             (_, "-" | "") => Some(Value::NULL),
@@ -119,7 +120,7 @@ impl ProxySlots {
 
     fn set_host_and_path<'a>(&self, host: &'a str, rest: &'a str, rows: &mut Rows<'a>) {
         self.standard.set_text(Vhost, without_port(host), rows);
-        let path = rest.split_once('?').map_or(rest, |(path, _)| path);
+        let path = fields::without_query(rest);
         self.standard
             .set_text(Path, if path.is_empty() { "/" } else { path }, rows);
     }
@@ -159,9 +160,10 @@ fn split_host(url: &str) -> Option<(&str, &str)> {
 
 /// A host without the port that follows its last colon, if one does.
 pub(super) fn without_port(host: &str) -> &str {
-    host.rsplit_once(':')
-        .filter(|(_, port)| port.parse::<u16>().is_ok())
-        .map_or(host, |(host, _)| host)
+    let colon = host.bytes().rposition(|byte| byte == b':');
+    colon
+        .filter(|colon| host[colon + 1..].parse::<u16>().is_ok())
+        .map_or(host, |colon| &host[..colon])
 }
 
 /// The fields of a line, which spaces separate, without the quotes or brackets around them.
@@ -186,22 +188,20 @@ pub(super) fn split<'a>(
         };
         let close = match first {
             b'"' => {
-                let mut quotes = memchr::memchr_iter(b'"', bytes).filter(closes);
-                let close = quotes
-                    .clone()
-                    .find(|&at| !is_escaped(at))
-                    .or_else(|| quotes.next());
+                let quotes = || places(line, b'"').filter(closes);
+                let close = quotes().find(|&at| !is_escaped(at)).or_else(|| quotes().next());
                 Some(close.ok_or(super::trailing::UNCLOSED)?)
             }
-            b'[' => memchr::memchr(b']', bytes).filter(closes),
+            b'[' => places(line, b']').next().filter(closes),
             _ => None,
         };
         let end = close.map_or_else(
-            || memchr::memchr(b' ', bytes).unwrap_or(line.len()),
+            || places(line, b' ').next().unwrap_or(line.len()),
             |close| close + 1,
         );
         fields.push(close.map_or(&line[..end], |close| &line[1..close]));
-        line = line[end..].trim_start_matches(' ');
+        let spaces = bytes[end..].iter().take_while(|byte| **byte == b' ');
+        line = &line[end + spaces.count()..];
     }
     Ok(fields.into_bump_slice())
 }

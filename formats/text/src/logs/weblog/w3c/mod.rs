@@ -18,6 +18,7 @@ use mrql_schema::{Error, Extent, Format};
 use mrql_storage::{InputFile, Portion, fetching_ahead};
 use mrql_values::text::calendar::DAY;
 use mrql_values::text::moment::{self, Moment, Zone};
+use mrql_values::text::split_once;
 use mrql_values::{Arena, Value};
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
@@ -221,10 +222,12 @@ impl W3cParser {
         slots.set_response(status, bytes, rows)?;
         rows.offer(slots.standard[Standard::Time], || time);
         let has_query =
-            query != "-" && !url.contains('?') && slots.standard[Standard::Url].is_some();
+            query != "-" && slots.standard[Standard::Url].is_some() && split_once(url, b'?').is_none();
         slots.set_url(
             if has_query {
-                bumpalo::format!(in arena, "{}?{}", url, query).into_bump_str()
+                let mut whole = bumpalo::collections::String::with_capacity_in(url.len() + 1 + query.len(), arena);
+                whole.extend([url, "?", query]);
+                whole.into_bump_str()
             } else {
                 url
             },
@@ -282,7 +285,7 @@ fn split<'a>(line: &'a str, count: usize, arena: &'a Arena) -> Result<&'a [&'a s
         all.extend(fields);
         all.into_bump_slice()
     };
-    let has = |byte| memchr::memchr(byte, line.as_bytes()).is_some();
+    let has = |byte| split_once(line, byte).is_some();
     let mut fields = between(if has(b'\t') { b'\t' } else { b' ' });
     if fields.len() != count || has(b'"') && line.contains(" \"") {
         fields = proxy::split(line, arena)
