@@ -2,6 +2,7 @@
 
 use crate::Fault;
 use ipnet::IpNet;
+use mrql_values::simd;
 use std::net::{IpAddr, Ipv4Addr};
 
 /// An address, with an IPv4-mapped one as IPv4.
@@ -24,25 +25,33 @@ pub fn network(text: &str) -> Result<IpNet, Fault> {
     })
 }
 
-/// What the standard library reads as IPv4, with no branch that depends on where the dots are.
+/// What the standard library reads as IPv4, if it has at least 8 bytes. No branch depends on where the dots are.
 #[inline]
 fn dotted(text: &[u8]) -> Option<Ipv4Addr> {
-    if text.len() > 15 {
+    /// By its count of digits, the least part that has no leading zero.
+    const LEAST: [u32; 4] = [u32::MAX, 0, 10, 100];
+    let (first, last) = (text.first_chunk()?, text.last_chunk()?);
+    let mut dots = simd::places_in_block(text, 0, b'.');
+    if text.len() > 15 || dots.count_ones() != 3 {
         return None;
     }
-    let (mut address, mut part, mut digits, mut dots, mut is_bad) = (0_u32, 0_u32, 0, 0, false);
-    for byte in text {
-        let (is_dot, digit) = (*byte == b'.', u32::from(byte.wrapping_sub(b'0')));
-        let has_leading_zero = (digits > 0) & (part == 0);
-        is_bad |= (is_dot & (digits == 0)) | (!is_dot & ((digit > 9) | has_leading_zero));
-        address = std::hint::select_unpredictable(is_dot, address << 8 | part, address);
-        part =
-            std::hint::select_unpredictable(is_dot, 0, part.wrapping_mul(10).wrapping_add(digit));
-        digits = std::hint::select_unpredictable(is_dot, 0, digits + 1);
-        dots += u32::from(is_dot);
-        is_bad |= part > 255;
+    let word = |bytes: &[u8; 8]| u128::from(u64::from_le_bytes(*bytes));
+    let all = word(first) | word(last) << (8 * (text.len() - 8));
+    let (mut address, mut start, mut is_bad) = (0, 0, false);
+    for _ in 0..4 {
+        let end = dots.trailing_zeros().min(text.len() as u32);
+        let length = (end - start).min(4);
+        // The units come to lie in the highest byte.
+        let digits = ((all >> (8 * start)) as u32 ^ 0x3030_3030).unbounded_shl(32 - 8 * length);
+        let [_, hundreds, tens, units] = digits.to_le_bytes().map(u32::from);
+        let part = 100 * hundreds + 10 * tens + units;
+        is_bad |= (digits.wrapping_add(0x7676_7676) | digits) & 0x8080_8080 != 0;
+        is_bad |= (part < LEAST[length as usize % 4]) | (part > 255);
+        address = address << 8 | part;
+        start = end + 1;
+        dots &= dots.wrapping_sub(1);
     }
-    (!is_bad && dots == 3 && digits > 0).then(|| Ipv4Addr::from(address << 8 | part))
+    (!is_bad).then(|| Ipv4Addr::from(address))
 }
 
 #[cfg(test)]
@@ -55,9 +64,9 @@ mod tests {
 
         #[test]
         fn dotted_addresses_are_those_of_the_standard_library(
-            text in r"([0-2]?[0-9]{1,2}\.){3}[0-9]{0,3}|([0-9x]{0,4}\.){2,4}25[0-9]"
+            text in r"([0-2]?[0-9]{1,2}\.){3}[0-9]{0,3}|([0-9x/:é]{0,4}\.){2,4}25[0-9]"
         ) {
-            prop_assert_eq!(super::dotted(text.as_bytes()), text.parse().ok());
+            prop_assert_eq!(super::dotted(text.as_bytes()), text.parse().ok().filter(|_| text.len() >= 8));
         }
     }
 }

@@ -1,6 +1,6 @@
 //! For keys whose columns each have few values: the numbers of those values, side by side, are a place in an array.
 
-use mrql_values::Arena;
+use mrql_values::{Arena, simd};
 
 /// The columns share these bits of a place equally.
 const PLACE_BITS: usize = 16;
@@ -23,10 +23,14 @@ impl DirectIndex {
         }
         let places = arena.alloc_slice_fill_copy(columns[0].1.len(), 0);
         for (_, numbers) in columns {
-            places
-                .iter_mut()
-                .zip(*numbers)
-                .for_each(|(place, number)| *place = *place << bits | *number as u32);
+            simd::widest(
+                #[inline(always)]
+                || {
+                    for (place, number) in places.iter_mut().zip(*numbers) {
+                        *place = *place << bits | *number as u32;
+                    }
+                },
+            );
         }
         Some(places)
     }
@@ -40,9 +44,7 @@ impl DirectIndex {
             .iter_mut()
             .zip(places)
             .for_each(|(group, place)| *group = known[*place as usize % known.len()]);
-        groups
-            .iter()
-            .fold(true, |all, group| all & (*group != UNSEEN))
+        simd::are_below(groups, UNSEEN)
     }
 
     pub fn note(&mut self, places: &[u32], groups: &[u32]) {

@@ -1,7 +1,7 @@
 //! Numbers the distinct values of one column of text or lists.
 
 use super::key_table::KeyTable;
-use mrql_values::{Arena, Array, DictionaryId, Kind, Value, bitmap, row};
+use mrql_values::{Arena, Array, DictionaryId, Kind, Value, bitmap, row, simd};
 
 /// Stands for null among texts, since it is not UTF-8.
 const NULL_TEXT: &[u8] = &[0xFF];
@@ -89,10 +89,7 @@ impl Interner {
             numbers.extend(keys.iter().map(|key| known[*key as usize]));
         };
         look_up(&known, numbers);
-        if numbers
-            .iter()
-            .fold(false, |any, number| any | (*number == UNSEEN))
-        {
+        if !simd::are_below(numbers, UNSEEN) {
             // The first row of each value that is new.
             let marks = std::cell::Cell::from_mut(known.as_mut_slice()).as_slice_of_cells();
             let unseen = crate::selection(keys.len(), arena, |row| {

@@ -5,7 +5,7 @@
 use super::word_table::{WordTable, hash};
 use crate::growth;
 use mrql_runtime::prefetch;
-use mrql_values::{Arena, Array, Kind, Value};
+use mrql_values::{Arena, Array, Kind, Slots, Value, simd};
 
 /// An array may have so many places, and [`PLACES_PER_KEY`] more for each key. Those never used take no memory.
 const FREE_PLACES: u64 = 1 << 18;
@@ -102,7 +102,11 @@ impl NumberTable {
     }
 
     pub fn keys<'a>(&self, groups: &[u32], arena: &'a Arena) -> Array<'a> {
-        Array::from_fn(self.kind, groups.len(), arena, |row| self.key(groups[row]))
+        if self.null_group.is_some() {
+            return Array::from_fn(self.kind, groups.len(), arena, |row| self.key(groups[row]));
+        }
+        let words = arena.alloc_slice_fill_iter(groups.iter().map(|group| self.word(*group)));
+        Array::new(self.kind, Slots::Words(words), None)
     }
 
     /// Puts in `groups` that of each row of `column`.
@@ -139,8 +143,8 @@ impl NumberTable {
 
     fn number(&mut self, words: &[u64], arena: &Arena, numbers: &mut [u32]) {
         let is_covered = matches!(&self.form, Form::Direct { first, places, .. }
-            if words.iter().fold(true, |all, word| all & (word.wrapping_sub(*first as u64) < places.len() as u64)));
-        if !is_covered {
+            if furthest_offset(words, *first) < places.len() as u64);
+        if !is_covered && !words.is_empty() {
             self.adapt(words);
         }
         match &mut self.form {
@@ -155,18 +159,32 @@ impl NumberTable {
                         .iter()
                         .for_each(|word| prefetch(places.as_ptr().wrapping_add(offset(word))));
                 }
+                let look_up = |places: &[u32], numbers: &mut [u32]| {
+                    for (word, number) in words.iter().zip(numbers) {
+                        *number = places[offset(word)].wrapping_sub(1);
+                    }
+                };
+                look_up(places, numbers);
+                if simd::are_below(numbers, u32::MAX) {
+                    return;
+                }
+                // Of equal words in a row only the first is entered, since each would wait for the one before.
+                let new = crate::selection(words.len(), arena, |row| {
+                    (numbers[row] == u32::MAX) & (words.get(row.wrapping_sub(1)) != Some(&words[row]))
+                });
                 // Each word is written where the next new key belongs, so that a new key takes no branch.
                 let mut count = keys.len();
-                growth::reserve(keys, words.len() + 1);
-                keys.resize(count + words.len() + 1, 0);
-                for (word, number) in words.iter().zip(numbers) {
+                growth::reserve(keys, new.len());
+                keys.resize(count + new.len(), 0);
+                let (new_keys, places) = (keys.as_mut_slice(), places.as_mut_slice());
+                for word in new.iter().map(|row| &words[*row as usize]) {
                     let place = &mut places[offset(word)];
-                    keys[count] = *word;
+                    new_keys[count] = *word;
                     count += usize::from(*place == 0);
                     *place = std::hint::select_unpredictable(*place == 0, count as u32, *place);
-                    *number = *place - 1;
                 }
                 keys.truncate(count);
+                look_up(places, numbers);
             }
             Form::Hashed(table) => intern(table, words, arena, numbers),
         }
@@ -225,6 +243,14 @@ impl NumberTable {
             Form::Hashed(table)
         };
     }
+}
+
+/// How far the furthest of `words` lies after `first`. One before it is very far.
+fn furthest_offset(words: &[u64], first: i64) -> u64 {
+    simd::widest(
+        #[inline(always)]
+        || words.iter().fold(0, |most, word| most.max(word.wrapping_sub(first as u64))),
+    )
 }
 
 fn intern(table: &mut WordTable, words: &[u64], arena: &Arena, numbers: &mut [u32]) {

@@ -3,10 +3,10 @@
 use crate::growth;
 use mrql_compiler::expr::State;
 use mrql_runtime::prefetch;
-use mrql_values::{Arena, Array, Constant, Kind, Value};
+use mrql_values::{Arena, Array, Constant, Kind, Slots, Value, bitmap, simd};
 use std::ops::Range;
 
-const CACHED_BYTES: usize = 128 << 10;
+const CACHED_BYTES: usize = 512 << 10;
 const WORDS_PER_LINE: usize = 8;
 /// An arena below this size is not worth compacting.
 const LEAST_COMPACTED_BYTES: usize = 64 << 10;
@@ -110,10 +110,7 @@ impl States {
             .iter()
             .map(|state| (state.column.ty.kind(), state.bare_kind().is_some()));
         let is_alike = wanted.eq(self.slots.iter().map(|slot| (slot.kind, slot.is_bare)));
-        is_alike
-            && groups
-                .iter()
-                .fold(true, |all, group| all & (*group < count))
+        is_alike && simd::are_below(groups, count)
     }
 
     /// Adds groups in their initial state, or drops the last ones.
@@ -134,13 +131,11 @@ impl States {
     /// Starts to load the states of `groups`, if there are too many to be in the cache.
     pub fn prefetch(&self, groups: &[u32]) {
         if size_of_val(self.words.as_slice()) > CACHED_BYTES {
-            for group in groups {
-                let first = self.words.as_ptr().wrapping_add(self.start(*group));
-                (0..self.width)
-                    .step_by(WORDS_PER_LINE)
-                    .for_each(|word| prefetch(first.wrapping_add(word)));
-                if self.width > 2 {
-                    prefetch(first.wrapping_add(self.width - 1));
+            let last = (self.width > 2).then_some(self.width - 1);
+            for word in (0..self.width).step_by(WORDS_PER_LINE).chain(last) {
+                let first = self.words.as_ptr().wrapping_add(word);
+                for group in groups {
+                    prefetch(first.wrapping_add(self.start(*group)));
                 }
             }
         }
@@ -154,10 +149,19 @@ impl States {
     /// A column for each state, with a row for each of `groups`.
     pub fn columns<'a>(&'a self, groups: Range<u32>, arena: &'a Arena) -> &'a [Array<'a>] {
         let rows = &self.words[self.start(groups.start)..self.start(groups.end)];
+        let word = |row: usize, at: usize| rows[row * self.width + at];
         let column = |slot: &Slot| {
-            Array::from_fn(slot.kind, groups.len(), arena, |row| {
-                slot.read(&rows[row * self.width..])
-            })
+            let (kind, count) = (slot.kind, groups.len());
+            let is_valid = |row: usize| word(row, slot.at + 1) != 0;
+            if !slot.is_bare && !(0..count).any(is_valid) {
+                return Array::nulls(kind, count, arena);
+            }
+            if kind.borrows() {
+                return Array::from_fn(kind, count, arena, |row| slot.read(&rows[row * self.width..]));
+            }
+            let words = arena.alloc_slice_fill_with(count, |row| word(row, slot.at));
+            let validity = (!slot.is_bare).then(|| bitmap::from_fn(count, arena, is_valid));
+            Array::new(kind, Slots::Words(words), validity.flatten())
         };
         arena.alloc_slice_fill_iter(self.slots.iter().map(column))
     }

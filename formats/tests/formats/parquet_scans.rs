@@ -105,7 +105,7 @@ fn every_type(numbers: &[Option<i64>], group_rows: usize, dictionary_bytes: usiz
         (
             "list",
             Arc::new(ListArray::from_iter_primitive::<types::Int64Type, _, _>(
-                of::<_, Vec<_>>(numbers, |n| vec![Some(n); n as usize % 3]),
+                of::<_, Vec<_>>(numbers, |n| [Some(n), None, Some(n % 7)][..n as usize % 4].to_vec()),
             )),
         ),
     ];
@@ -193,6 +193,28 @@ proptest! {
         let plain = read(&file, Vec::new(), None).0;
         prop_assert!(quick == plain);
         prop_assert!(filtered.iter().eq((0..).zip(&plain).filter(|(row, _)| passes(*row)).map(|(_, row)| row)));
+    }
+}
+
+#[test]
+fn long_lists_are_whole_whichever_rows_are_passed_over() {
+    let lengths = [0, 5000, 1, 0, 2047, 2048, 3, 2049];
+    let lists = lengths.map(|length| Some((0..length).map(|n| Some(n % 9))));
+    let lists = ListArray::from_iter_primitive::<types::Int64Type, _, _>(lists);
+    let columns = vec![
+        ("row", Arc::new(Int32Array::from_iter_values(0..8)) as _),
+        ("list", Arc::new(lists) as _),
+    ];
+    let file = file(columns, 8, 1 << 20).select("row list");
+    let all = read(&file, Vec::new(), None).0;
+    for (row, length) in all.iter().zip(lengths) {
+        let digits = row.chars().filter(char::is_ascii_digit).skip(1);
+        assert!(digits.eq((0..length).map(|n| char::from(b'0' + (n % 9) as u8))));
+    }
+    for first in 0..8 {
+        let bounds = vec![bound(Comparison::GreaterOrEqual, Constant::Int(first))];
+        let mut filter = ByNumber(|row| row >= first);
+        assert_eq!(read(&file, bounds, Some(&mut filter)).0, all[first as usize..]);
     }
 }
 
@@ -328,16 +350,19 @@ fn a_dictionary_keeps_its_id_while_its_values_stay_the_same() {
 fn damage_gives_an_error_that_names_the_file_or_else_the_rows_of_the_plain_reading() {
     let numbers = || (0..120).map(|row| (row % 50 != 7).then_some(row / 20 * (row % 3)));
     let words = StringArray::from_iter(numbers().map(|number| Some(number?.to_string())));
+    let lists = numbers().map(|number| Some(vec![number; number? as usize % 3]));
+    let lists = ListArray::from_iter_primitive::<types::Int64Type, _, _>(lists);
     let mut file = file(
         vec![
             ("n", Arc::new(Int64Array::from_iter(numbers()))),
             ("s", Arc::new(words)),
+            ("l", Arc::new(lists)),
         ],
         500,
         1 << 20,
     );
     let bytes = std::fs::read(file.path("a.parquet")).unwrap();
-    for at in 0..bytes.len().min(900) {
+    for at in 0..bytes.len().min(1200) {
         let mut damaged = bytes.clone();
         damaged[at] ^= 1 << (at % 8);
         std::fs::write(file.path("a.parquet"), damaged).unwrap();

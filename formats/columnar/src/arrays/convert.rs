@@ -38,6 +38,12 @@ impl RowIndices<'_> {
         }
     }
 
+    /// Of lists that start at these offsets, the elements from those of the first row to those of the last.
+    pub fn elements(self, offset: impl Fn(usize) -> usize) -> std::ops::Range<usize> {
+        let last = self.count().checked_sub(1);
+        last.map_or(0..0, |last| offset(self.get(0))..offset(self.get(last) + 1))
+    }
+
     /// The items in these rows; a range of them is not copied.
     #[inline(always)]
     pub fn of<'a, T: Copy>(self, items: &'a [T], arena: &'a Arena) -> &'a [T] {

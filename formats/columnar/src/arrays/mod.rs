@@ -26,6 +26,7 @@ pub(crate) use integers::Integers;
 pub(crate) use leaf_type::{LeafType, as_text};
 pub(crate) use limit::Limit;
 pub(crate) use misfit::{Misfit, check_digits, declared_digits};
+pub(crate) use nested::lists_of;
 pub(crate) use shape::Shape;
 pub(crate) use union::{ColumnUnion, FileColumn};
 pub(crate) use values::widen;

@@ -6,7 +6,7 @@ use super::{Convert, RowIndices, Shape, TypedArray};
 use arrow_array::cast::AsArray;
 use arrow_array::{Array as ArrowArray, GenericListArray, OffsetSizeTrait};
 use jiff::tz::TimeZone;
-use mrql_values::{Arena, Array, Kind, Level, ListView, Slots, Type, bitmap};
+use mrql_values::{Arena, Array, Kind, Level, ListView, Slots, Type, Value, bitmap};
 
 #[derive(Clone, Copy)]
 pub(super) struct Nested<'a, 'z> {
@@ -84,16 +84,27 @@ impl<'a> Nested<'a, '_> {
     ) -> Option<Array<'a>> {
         let Self { arena, .. } = self;
         let offset = |row: usize| lists.value_offsets()[row].as_usize();
-        let last_row = rows.get(rows.count().checked_sub(1)?);
-        let start = offset(rows.get(0));
-        let count = offset(last_row + 1) - start;
+        let wanted = rows.elements(offset);
+        let (start, count) = (wanted.start, wanted.len());
         let items = convert_items(lists.values(), RowIndices::Range { start, count })?;
-        let items = &*arena.alloc_slice_fill_iter(items.iter());
-        let views = arena.alloc_slice_fill_with(rows.count(), |at| {
-            let row = rows.get(at);
-            ListView::new(&items[offset(row) - start..offset(row + 1) - start])
-        });
-        let validity = rows.validity(lists.nulls(), arena);
-        Some(Array::new(Kind::List, Slots::Lists(views), validity))
+        let items = arena.alloc_slice_fill_iter(items.iter());
+        Some(lists_of(items, rows, offset, rows.validity(lists.nulls(), arena), arena))
     }
+}
+
+/// The lists in `rows`, given their [elements](RowIndices::elements) and the `offset` at which each row starts.
+#[inline(always)]
+pub(crate) fn lists_of<'a>(
+    elements: &'a [Value<'a>],
+    rows: RowIndices<'_>,
+    offset: impl Fn(usize) -> usize,
+    validity: Option<&'a [u8]>,
+    arena: &'a Arena,
+) -> Array<'a> {
+    let start = rows.elements(&offset).start;
+    let views = arena.alloc_slice_fill_with(rows.count(), |at| {
+        let row = rows.get(at);
+        ListView::new(&elements[offset(row) - start..offset(row + 1) - start])
+    });
+    Array::new(Kind::List, Slots::Lists(views), validity)
 }

@@ -3,12 +3,13 @@
 use super::arrow::ArrowDecoder;
 use super::dictionary::{Dictionary, DictionaryPage};
 use super::keys::{Found, KeyReader, NULL_KEY, holds_keys};
+use super::lists::ListReader;
 use super::selection::Selection;
 use super::shape::StoredColumn;
 use crate::arrays::{Misfit, RowIndices, declared_digits};
 use mrql_input::Scan;
 use mrql_schema::Field;
-use mrql_values::{Arena, Array};
+use mrql_values::{Arena, Array, Type};
 use parquet::basic::Encoding;
 use parquet::column::page::Page;
 use parquet::errors::{ParquetError, Result};
@@ -26,6 +27,7 @@ pub(super) struct ColumnReader {
 
 enum Decoder {
     Keys(KeyReader),
+    Lists(ListReader),
     Arrow(ArrowDecoder),
 }
 
@@ -51,9 +53,7 @@ impl ColumnReader {
             .as_ref()
             .map_err(|cause| ParquetError::General(cause.clone()))?;
         if self.decoder.is_none() {
-            self.decoder = self
-                .open_keys(stored, column.first_leaf, selection, field, scan)?
-                .map(Decoder::Keys);
+            self.decoder = self.open_keys(stored, column.first_leaf, selection, field, scan)?;
         }
         if let Some(Decoder::Arrow(decoder)) = &mut self.decoder {
             return decoder.decode(window.end);
@@ -82,6 +82,9 @@ impl ColumnReader {
             (Some(Decoder::Keys(_)), Some(dictionary)) => {
                 Ok(Some(dictionary.column(rows.of(&self.keys, arena), arena)))
             }
+            (Some(Decoder::Lists(reader)), Some(dictionary)) => {
+                Ok(Some(reader.column(rows, dictionary, arena)))
+            }
             _ => Ok(None),
         }
     }
@@ -94,7 +97,7 @@ impl ColumnReader {
         selection: &Selection,
         field: &Field,
         scan: &Scan,
-    ) -> Result<Option<KeyReader>> {
+    ) -> Result<Option<Decoder>> {
         let (Some(level), Some((leaf, meaning))) = (scan.level, stored.leaf(&field.path)) else {
             return Ok(None);
         };
@@ -104,6 +107,12 @@ impl ColumnReader {
             return Ok(None);
         }
         let chunk = selection.group().column(leaf);
+        let column = chunk.column_descr();
+        let kind = match (column.max_rep_level(), &field.ty) {
+            (0, ty) => ty.kind(),
+            (1, Type::List(element)) => element.kind(),
+            _ => return Ok(None),
+        };
         // A writer gives a dictionary up when the values hardly repeat. Not all writers say whether they did.
         let was_given_up = chunk
             .page_encoding_stats_mask()
@@ -122,29 +131,29 @@ impl ColumnReader {
             return Ok(None);
         };
         let length = num_values as usize;
-        let column = chunk.column_descr();
         let zone = &scan.options.spelling.zone;
         let page = DictionaryPage {
             bytes,
             length,
             column,
             meaning,
-            kind: field.ty.kind(),
+            kind,
             zone,
             level,
         };
         self.dictionary = Dictionary::of(page, self.dictionary.take());
-        Ok(self
-            .dictionary
-            .is_some()
-            .then(|| KeyReader::new(pages, column.max_def_level() as u32, length)))
+        let keys = KeyReader::new(pages, column, length);
+        Ok(self.dictionary.is_some().then(|| match column.max_rep_level() {
+            0 => Decoder::Keys(keys),
+            _ => Decoder::Lists(ListReader::new(keys, column)),
+        }))
     }
 
     fn read_keys(&mut self, window: Range<usize>, selection: &Selection) -> Result<Found> {
-        let (Some(Decoder::Keys(reader)), Some(dictionary)) =
-            (&mut self.decoder, &mut self.dictionary)
-        else {
-            return Ok(Found::OtherEncoding);
+        let (reader, dictionary) = match (&mut self.decoder, &mut self.dictionary) {
+            (Some(Decoder::Keys(reader)), Some(dictionary)) => (reader, dictionary),
+            (Some(Decoder::Lists(reader)), _) => return reader.read(selection.locate(window)),
+            _ => return Ok(Found::OtherEncoding),
         };
         self.keys.resize(window.len(), 0);
         let mut found = Found::Keys;

@@ -1,5 +1,6 @@
 //! The values of a dictionary page, converted once for all the batches that use them.
 
+use super::keys::NULL_KEY;
 use super::shape::INT96_BYTES;
 use crate::arrays::{Convert, LeafType, RowIndices, as_text};
 use arrow_array::{
@@ -126,6 +127,15 @@ impl Dictionary {
             self.id = DictionaryId::unique();
         }
         self.length as u32
+    }
+
+    /// The value at `key`, which may be [`NULL_KEY`].
+    #[inline(always)]
+    pub fn value(&self, key: u32) -> Value<'_> {
+        match key {
+            NULL_KEY => Value::NULL,
+            _ => self.values.get(key as usize),
+        }
     }
 
     /// The values at `keys`.

@@ -21,6 +21,9 @@ const WINDOW_ROWS: usize = 8 * Batch::ROWS;
 /// A window of long values has fewer rows, since it keeps all their pages in memory.
 const WINDOW_BYTES: u64 = 4 << 20;
 
+/// A filter reads few columns, so more rows than a batch has fit in the cache.
+const FILTER_ROWS: usize = 4 * Batch::ROWS;
+
 /// One thread's decoder for one scan.
 #[derive(Default)]
 pub(super) struct GroupDecoder {
@@ -190,11 +193,11 @@ impl GroupDecoder {
     /// The rows of the window that pass `filter`.
     fn select(&mut self, filter: &mut dyn RowFilter, scan: &Scan) -> Result<Vec<u32>, Error> {
         let mut passing = Vec::with_capacity(self.window.len());
-        for start in (0..self.window.len()).step_by(Batch::ROWS) {
+        for start in (0..self.window.len()).step_by(FILTER_ROWS) {
             self.scratch.reset();
             let rows = RowIndices::Range {
                 start,
-                count: Batch::ROWS.min(self.window.len() - start),
+                count: FILTER_ROWS.min(self.window.len() - start),
             };
             let batch = self.convert(filter.fields().iter().copied(), rows, scan, &self.scratch)?;
             passing.extend(

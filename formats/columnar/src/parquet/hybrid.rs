@@ -6,7 +6,7 @@
 use bytes::{Buf, Bytes};
 use mrql_values::simd::bit_packing::{MOST_WIDTH, OVERREAD, unpack};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct HybridDecoder {
     bytes: Bytes,
     /// The bits of each value.

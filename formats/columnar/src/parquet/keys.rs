@@ -1,4 +1,4 @@
-//! Reads the keys of a dictionary-encoded leaf that is in no list, straight from its pages.
+//! Reads the keys of a dictionary-encoded leaf, straight from its pages.
 //!
 //! The Arrow reader looks each number up and converts it, which takes most of a scan's time. With the keys, a dictionary
 //! is converted once. The Arrow reader stays the plain twin, and takes over at any page that is encoded otherwise.
@@ -9,6 +9,7 @@ use mrql_values::simd::are_below;
 use parquet::basic::Encoding;
 use parquet::column::page::{Page, PageReader};
 use parquet::errors::{ParquetError, Result};
+use parquet::schema::types::ColumnDescriptor;
 
 /// The key of a null row. No dictionary is so long.
 pub(super) const NULL_KEY: u32 = u32::MAX;
@@ -19,13 +20,24 @@ pub(super) struct KeyReader {
     pages: Box<dyn PageReader>,
     /// The definition level of a row that is not null: how many optional fields lead to the leaf.
     max_level: u32,
+    /// Whether the leaf is in a list. What is called a row here is then an entry: an element, or a list that has none.
+    is_repeated: bool,
     dictionary_length: usize,
     /// The number of the next row in its row group, and how many rows the current page has left.
     row: usize,
     left: usize,
+    repetitions: HybridDecoder,
     levels: HybridDecoder,
     keys: HybridDecoder,
     scratch: Vec<u32>,
+}
+
+/// Some entries of a leaf in a list. A repetition level of 0 starts a row.
+#[derive(Default)]
+pub(super) struct Entries {
+    pub repetitions: Vec<u32>,
+    pub definitions: Vec<u32>,
+    pub keys: Vec<u32>,
 }
 
 /// What reading some keys has found.
@@ -43,20 +55,22 @@ pub(super) fn holds_keys(encoding: Encoding) -> bool {
     )
 }
 
-fn damaged() -> ParquetError {
+pub(super) fn damaged() -> ParquetError {
     ParquetError::General("a page is damaged".to_owned())
 }
 
 impl KeyReader {
-    /// A reader of the pages that follow a dictionary page.
-    pub fn new(pages: Box<dyn PageReader>, max_level: u32, dictionary_length: usize) -> Self {
-        let (levels, keys) = Default::default();
+    /// A reader of the pages that follow a dictionary page. The `leaf` is in at most one list.
+    pub fn new(pages: Box<dyn PageReader>, leaf: &ColumnDescriptor, dictionary_length: usize) -> Self {
+        let (repetitions, levels, keys) = Default::default();
         Self {
             pages,
-            max_level,
+            max_level: leaf.max_def_level() as u32,
+            is_repeated: leaf.max_rep_level() > 0,
             dictionary_length,
             row: 0,
             left: 0,
+            repetitions,
             levels,
             keys,
             scratch: Vec::new(),
@@ -86,6 +100,25 @@ impl KeyReader {
         Ok(found)
     }
 
+    /// Replaces `entries` by the next ones, up to `most`. After the last page there are none.
+    pub fn read_entries(&mut self, most: usize, entries: &mut Entries) -> Result<Found> {
+        while self.left == 0 && self.pages.peek_next_page()?.is_some() {
+            if !self.open_page(self.row)? {
+                return Ok(Found::OtherEncoding);
+            }
+        }
+        let Entries { repetitions, definitions, keys } = entries;
+        for numbers in [&mut *repetitions, definitions, keys] {
+            numbers.resize(most.min(self.left), 0);
+        }
+        self.repetitions.fill(repetitions).filter(|()| are_below(repetitions, 2)).ok_or_else(damaged)?;
+        self.levels.clone().fill(definitions).ok_or_else(damaged)?;
+        match keys.is_empty() {
+            true => Ok(Found::Keys),
+            false => self.read_in_page(keys).ok_or_else(damaged),
+        }
+    }
+
     /// Opens the next page that does not end before `row`, and tells whether it holds keys.
     fn open_page(&mut self, row: usize) -> Result<bool> {
         while self.row < row
@@ -102,32 +135,34 @@ impl KeyReader {
         let page = page.ok_or_else(|| {
             ParquetError::General("it has fewer rows than its row group".to_owned())
         })?;
-        let mut bytes = page.buffer().clone();
-        let level_bytes = match page {
+        let (has_repetitions, has_levels) = (self.is_repeated, self.max_level > 0);
+        // The first version of pages has the length of each kind of levels before them.
+        let lengths = match page {
             _ if !holds_keys(page.encoding()) => return Ok(false),
-            Page::DataPage { .. } if self.max_level == 0 => 0,
-            Page::DataPage {
-                def_level_encoding: Encoding::RLE,
-                ..
-            } => bytes.try_get_u32_le().map_err(|_| damaged())?,
-            Page::DataPageV2 {
-                def_levels_byte_len,
-                rep_levels_byte_len: 0,
-                ..
-            } => def_levels_byte_len,
+            Page::DataPage { rep_level_encoding, def_level_encoding, .. }
+                if (rep_level_encoding == Encoding::RLE || !has_repetitions)
+                    && (def_level_encoding == Encoding::RLE || !has_levels) =>
+            {
+                [has_repetitions, has_levels].map(|are_stored| (!are_stored).then_some(0))
+            }
+            Page::DataPageV2 { rep_levels_byte_len, def_levels_byte_len, .. } => {
+                [rep_levels_byte_len, def_levels_byte_len].map(Some)
+            }
             _ => return Ok(false),
         };
-        self.start_page(bytes, level_bytes as usize)
-            .ok_or_else(damaged)?;
+        self.start_page(page.buffer().clone(), lengths).ok_or_else(damaged)?;
         self.left = page.num_values() as usize;
         Ok(true)
     }
 
-    fn start_page(&mut self, mut bytes: Bytes, level_bytes: usize) -> Option<()> {
-        self.levels = HybridDecoder::new(
-            (level_bytes <= bytes.len()).then(|| bytes.split_to(level_bytes))?,
-            (u32::BITS - self.max_level.leading_zeros()).max(1) as _,
-        )?;
+    fn start_page(&mut self, mut bytes: Bytes, lengths: [Option<u32>; 2]) -> Option<()> {
+        let mut levels = |length: Option<u32>, max_level: u32| {
+            let length = length.or_else(|| bytes.try_get_u32_le().ok())? as usize;
+            let width = (u32::BITS - max_level.leading_zeros()).max(1);
+            HybridDecoder::new((length <= bytes.len()).then(|| bytes.split_to(length))?, width as usize)
+        };
+        self.repetitions = levels(lengths[0], 1)?;
+        self.levels = levels(lengths[1], self.max_level)?;
         // A page of nothing but nulls may end here.
         let width = bytes.try_get_u8().unwrap_or(0);
         self.keys = HybridDecoder::new(bytes, width.into())?;

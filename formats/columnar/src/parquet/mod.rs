@@ -20,6 +20,7 @@ mod hybrid;
 mod in_table;
 mod keys;
 mod limits;
+mod lists;
 mod prune;
 mod selection;
 mod shape;

@@ -77,14 +77,18 @@ impl StoredColumn {
         })
     }
 
-    /// The stored leaf that `path` leads to and its meaning, if it leads through nothing but structs to one.
+    /// The stored leaf that `path` leads to and its meaning, if it leads through nothing but structs to one, or to a list of one.
     pub fn leaf(&self, path: &[String]) -> Option<(usize, LeafType)> {
         let (first, narrowed) = narrowed(&self.shape, path);
         let inner = path.iter().try_fold(&narrowed, |shape, key| match shape {
             Shape::Struct(fields) => Some(&fields.iter().find(|(name, _)| name == key)?.1),
             _ => None,
         })?;
-        Some((*self.leaves.get(first)?, inner.meaning()?))
+        let meaning = match inner {
+            Shape::List(element) => element.meaning(),
+            other => other.meaning(),
+        };
+        Some((*self.leaves.get(first)?, meaning?))
     }
 
     /// What the Arrow reader needs to read the part of the column that `path` leads to, and the shape that it gives.

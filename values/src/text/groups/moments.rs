@@ -21,7 +21,9 @@ pub const TIME_WORDS: usize = 5;
 #[derive(Clone, Copy)]
 pub struct AlikeMoments<const WORDS: usize> {
     length: usize,
-    order: DateOrder,
+    /// Which [pairs of digits](date_pairs) are the century, the year, the month and the day. A branch on the order of a
+    /// date would keep the compiler from using vectors.
+    places: [u32; 4],
     /// The words of the example, with each digit of its date, clock and fraction made a `0`.
     zeros: [u64; WORDS],
     /// The bytes of those digits, and all bytes that belong to the field.
@@ -61,7 +63,11 @@ impl<const WORDS: usize> AlikeMoments<WORDS> {
         let words = |bytes: [u8; MOST_LENGTH]| load(&bytes, length);
         let reader = Self {
             length,
-            order,
+            places: match order {
+                DateOrder::YearFirst => [0, 2, 5, 7],
+                DateOrder::DayFirst => [6, 7, 3, 0],
+                DateOrder::MonthFirst => [6, 7, 0, 3],
+            },
             zeros: words(zeros)?,
             digits: words(digits)?,
             inside: words(inside)?,
@@ -86,6 +92,12 @@ fn load<const WORDS: usize>(bytes: &[u8], length: usize) -> Option<[u64; WORDS]>
     Some(words)
 }
 
+/// In each byte, the number of the two digits at that place of a date. The last byte has its last two digits.
+#[inline(always)]
+fn date_pairs(head: u64, tail: u64) -> u64 {
+    pairs(head) & u64::MAX >> 8 | pairs(tail) >> 40 << 56
+}
+
 impl<const WORDS: usize> GroupReader<WORDS> for AlikeMoments<WORDS> {
     #[inline(always)]
     fn load(self, bytes: &[u8], start: usize, _: usize) -> Option<[u64; WORDS]> {
@@ -101,23 +113,17 @@ impl<const WORDS: usize> GroupReader<WORDS> for AlikeMoments<WORDS> {
             fault |= difference ^ digits[at] | above_nine(digits[at]);
         }
         let [head, tail, clock, fraction, _] = digits;
-        // The number of the two digits at a place of the field.
-        let pair = |at: usize| match at {
-            ..3 => (pairs(head) >> (8 * at)) as u32 & 0xff,
-            3..11 => (pairs(tail) >> (8 * (at - 3))) as u32 & 0xff,
-            11.. => (pairs(clock) >> (8 * (at - 11))) as u32 & 0xff,
-        };
-        let [century, year, month, day] = match self.order {
-            DateOrder::YearFirst => [pair(0), pair(2), pair(5), pair(8)],
-            DateOrder::DayFirst => [pair(6), pair(8), pair(3), pair(0)],
-            DateOrder::MonthFirst => [pair(6), pair(8), pair(0), pair(3)],
-        };
+        let byte = |word: u64, at: u32| word.wrapping_shr(8 * at) as u32 & 0xff;
+        let date = date_pairs(head, tail);
+        let part = |number: usize| byte(date, self.places[number]);
+        let [century, year, month, day] = [part(0), part(1), part(2), part(3)];
         let (days, is_date) = calendar::days_and_validity(century * 100 + year, month, day);
         fault |= u64::from(!is_date);
         if WORDS == DATE_WORDS {
             return (i64::from(days) as u64, fault);
         }
-        let [hour, minute, second] = [pair(11), pair(14), pair(17)];
+        let clock = pairs(clock);
+        let [hour, minute, second] = [byte(clock, 0), byte(clock, 3), byte(clock, 6)];
         fault |= u64::from((hour > 23) | (minute > 59) | (second > 59));
         let seconds = i64::from(hour * 3600 + minute * 60 + second);
         // The six places of microseconds become the last of eight digits.
