@@ -350,26 +350,23 @@ impl RecordJoiner<'_> {
         let scan = &self.shared.scan;
         let cut = |bytes: &[u8]| framing.cut(bytes, self.file, scan.level);
         let resume = |bytes: &[u8]| framing.resume(bytes, self.file, scan.level);
-        let may_resume = turn.may_get_carry() && !matches!(framing, Framing::Records(_));
-        let regular = |starts_in_quotes| match (framing, scan.level) {
-            (Framing::Quoted(table), Some(level)) => {
-                table.last_regular_record_end(bytes, starts_in_quotes, self.file, level)
+        // Both cases are worked out before waiting where that is cheap, so that readers queue only to hand over.
+        let (fresh, resumed) = match framing {
+            Framing::Quoted(table) if table.quote().is_some() && !self.quotes => {
+                (Some(bytes.len()), None)
             }
-            _ => None,
-        };
-        // Both cases are worked out before waiting, so that readers queue only to hand over. But where the quotes are
-        // regular in one case, the other hardly ever holds.
-        let (fresh, resumed) = if framing.quote().is_some() && !self.quotes {
-            (Some(Some(bytes.len())), None)
-        } else {
-            match (regular(false), may_resume.then(|| regular(true)).flatten()) {
-                (None, None) => (Some(cut(bytes)), may_resume.then(|| resume(bytes))),
-                either => either,
+            Framing::Quoted(table)
+                if scan.level.is_some()
+                    && let Some(end) = table.certain_record_end(bytes, self.file) =>
+            {
+                (Some(end), Some(Some(end)))
             }
+            Framing::Start(_) if turn.may_get_carry() => (cut(bytes), Some(resume(bytes))),
+            _ => (cut(bytes), None),
         };
         let directive = framing.directive(bytes).map(<[u8]>::to_vec);
         let is_whole = || {
-            fresh == Some(Some(bytes.len())) && framing.tail_start(bytes, self.file) == bytes.len()
+            fresh == Some(bytes.len()) && framing.tail_start(bytes, self.file) == bytes.len()
         };
         if directive.is_none() && (self.ending == Ending::Final || is_whole()) {
             turn.pass_on_if_empty();
@@ -388,7 +385,7 @@ impl RecordJoiner<'_> {
         let carried_bytes = front.len();
         let cut = match resumed {
             _ if self.ending == Ending::Final => Some(bytes.len()),
-            _ if front.is_empty() || is_tail => fresh.unwrap_or_else(|| cut(bytes)),
+            _ if front.is_empty() || is_tail => fresh,
             _ if let Framing::Records(records) = framing => records.cut(&front, bytes, self.file),
             _ if framing.looks_ahead() => {
                 bytes.splice(..0, front.drain(..));

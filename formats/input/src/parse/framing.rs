@@ -81,14 +81,8 @@ pub trait QuotedFraming: Send {
     /// The same for lines that start between quotes.
     fn last_record_end_from_quotes(&self, lines: &[u8], file: &InputFile) -> Option<usize>;
 
-    /// Either of those two, quickly, if all quotes are then regular.
-    fn last_regular_record_end(
-        &self,
-        lines: &[u8],
-        starts_in_quotes: bool,
-        file: &InputFile,
-        level: Level,
-    ) -> Option<Option<usize>>;
+    /// What both of those give, if the last few lines show that they give the same.
+    fn certain_record_end(&self, lines: &[u8], file: &InputFile) -> Option<usize>;
 
     /// Where the last of `records` start that are no rows if the file ends after them, as a footer is none.
     fn tail_start(&self, records: &[u8], file: &InputFile) -> usize;

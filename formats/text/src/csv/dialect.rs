@@ -266,6 +266,17 @@ impl Dialect {
         }
     }
 
+    /// The end of the last whole record, if the lines from `margin` bytes before the last quote on leave no doubt.
+    ///
+    /// A line starts either a record or between quotes. If both lead to the same end, earlier text cannot change that.
+    pub fn certain_break(&self, lines: &[u8], margin: usize) -> Option<usize> {
+        let quote = self.quote.filter(|_| !self.is_loose())?;
+        let before = &lines[..memchr::memrchr(quote, lines)?.saturating_sub(margin)];
+        let start = memchr::memrchr(b'\n', before).map_or(0, |end| end + 1);
+        let end = self.last_break_from_quotes(&lines[start..])?;
+        (self.last_break(&lines[start..], 0) == Some(end)).then_some(start + end)
+    }
+
     /// Where the last line feed outside quotes ends. No quote is open at `at`.
     pub fn last_break(&self, lines: &[u8], mut at: usize) -> Option<usize> {
         let mut last = None;
@@ -286,6 +297,47 @@ impl Dialect {
                     Closing::Open => return last,
                     Closing::Literal => {}
                 }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    fn dialect(escape: Option<u8>, is_spaced: bool) -> Dialect {
+        Dialect {
+            escape,
+            is_spaced,
+            ..Dialect::new(&Options::default(), Quoting::Strict)
+        }
+    }
+
+    #[test]
+    fn one_quoted_field_makes_the_last_break_certain_unless_it_is_empty() {
+        let certain = |lines: &str| dialect(None, false).certain_break(lines.as_bytes(), 8);
+        assert_eq!(certain("1,\"a\"\n2,\"b\"\n3,c\n"), Some(16));
+        assert_eq!(certain("1,\"a\"\n2,\"b\n"), Some(6));
+        assert_eq!(certain("1,\"\"\n2,\"\"\n"), None);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 3000, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_certain_break_is_the_last_one_however_the_lines_start(
+            lines in "[a,\"\"\n\r\\\\ ]{0,40}\n",
+            escape in prop::option::of(Just(b'\\')),
+            is_spaced: bool,
+            margin in 0..12_usize,
+        ) {
+            let (dialect, lines) = (dialect(escape, is_spaced), lines.as_bytes());
+            if let found @ Some(_) = dialect.certain_break(lines, margin) {
+                prop_assert_eq!(dialect.last_break(lines, 0), found);
+                prop_assert_eq!(dialect.last_break_from_quotes(lines), found);
             }
         }
     }

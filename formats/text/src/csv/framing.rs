@@ -9,6 +9,9 @@ use mrql_input::{Framing, QuotedFraming};
 use mrql_storage::InputFile;
 use mrql_values::Level;
 
+/// So many bytes before the last quote nearly always show which quotes open fields, and which close them.
+const SETTLING_BYTES: usize = 2 << 10;
+
 pub(super) fn framing(options: &Options, quoting: Quoting) -> Framing {
     Framing::Quoted(Box::new(TableFraming {
         dialect: Dialect::new(options, quoting),
@@ -36,22 +39,13 @@ impl QuotedFraming for TableFraming {
         file: &InputFile,
         level: Option<Level>,
     ) -> Option<usize> {
-        let quick = level.and_then(|level| self.last_regular_record_end(lines, false, file, level));
-        quick.unwrap_or_else(|| self.dialect.of(file).last_break(lines, 0))
+        let dialect = self.dialect.of(file);
+        let quick = level.and_then(|level| level.run(LastBreak { dialect, lines }));
+        quick.unwrap_or_else(|| dialect.last_break(lines, 0))
     }
 
-    fn last_regular_record_end(
-        &self,
-        lines: &[u8],
-        starts_in_quotes: bool,
-        file: &InputFile,
-        level: Level,
-    ) -> Option<Option<usize>> {
-        level.run(LastBreak {
-            dialect: self.dialect.of(file),
-            lines,
-            starts_in_quotes,
-        })
+    fn certain_record_end(&self, lines: &[u8], file: &InputFile) -> Option<usize> {
+        self.dialect.of(file).certain_break(lines, SETTLING_BYTES)
     }
 
     fn last_record_end_from_quotes(&self, lines: &[u8], file: &InputFile) -> Option<usize> {

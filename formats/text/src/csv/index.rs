@@ -73,7 +73,6 @@ impl Quotes {
 pub(super) struct LastBreak<'a> {
     pub dialect: Dialect,
     pub lines: &'a [u8],
-    pub starts_in_quotes: bool,
 }
 
 impl VectorLoop for LastBreak<'_> {
@@ -83,7 +82,6 @@ impl VectorLoop for LastBreak<'_> {
     fn run<B: Vector>(self) -> Self::Output {
         let (mut quotes, marks, mut last) =
             (Quotes::default(), Marks::<B>::new(&self.dialect), None);
-        quotes.inside = u64::from(self.starts_in_quotes).wrapping_neg();
         for at in (0..self.lines.len()).step_by(64) {
             let (_, feeds) = quotes.ends(B::at(self.lines, at), marks)?;
             last = if feeds == 0 {
