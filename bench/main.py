@@ -21,6 +21,7 @@ import python
 import recurring
 import shapes
 import suites
+import training
 import unix
 from generate import generate
 from measure import Bench
@@ -36,9 +37,9 @@ BENCHMARKS |= {"first-look": first_look.main, "spark-speed": clusters.speed, "sp
 # These need the tables of the suites.
 ON_TABLES = {
     f"{suite}-{extension}": partial(suites.main, suite, extension)
-    for suite in ["everyday", "shuffle", "survey", "warehouse"]
-    for extension in ["csv", "parquet"]
-} | {"operators": large.operators}
+    for suite in suites.SUITES
+    for extension in suites.EXTENSIONS
+} | {"operators": large.operators, "training": training.main}
 # These make their own inputs, and need no others.
 SELF_CONTAINED = {"functions": functions.main, "formats": formats.main}
 BENCHMARKS |= ON_TABLES | SELF_CONTAINED
@@ -65,7 +66,7 @@ def main() -> None:
         generate(data, args.scale, args.seed)
     if args.benchmark in ON_TABLES:
         generate_tables(data, args.scale, args.seed)
-    if args.benchmark.startswith("survey"):
+    if args.benchmark.startswith(("survey", "training")):
         generate_survey_tables(data, args.scale, args.seed)
     os.chdir(data)
     with tempfile.TemporaryDirectory() as scratch:

@@ -19,6 +19,8 @@ from chdb import session
 from measure import Bench, header, race, row, run, timed, warm
 from polars.testing import assert_frame_equal
 
+SUITES = ["everyday", "shuffle", "survey", "warehouse"]
+EXTENSIONS = ["csv", "parquet"]
 DUCKDB_OPTIONS = {
     # DuckDB's parallel reader refuses this file, which has long cells with line ends in them.
     "reviews.csv": "parallel = false",
@@ -73,11 +75,14 @@ def run_polars(job: Job, out: Path) -> None:
     pl.SQLContext(frames).execute(job.query("polars")).sink_csv(out)
 
 
-def run_mrql(bench: Bench, job: Job, out: Path) -> None:
+def mrql_command(bench: Bench, job: Job, out: Path) -> list[str | Path]:
     inputs = [f"--input={name}={file}" for name, file in job.inputs("mrql").items()]
-    run(
-        [bench.mrql, "run", "-q", "-e", job.query("mrql"), *inputs, "-o", out, "--stats-dir", bench.scratch / "history"]
-    )
+    history = bench.scratch / "history"
+    return [bench.mrql, "run", "-q", "-e", job.query("mrql"), *inputs, "-o", out, "--stats-dir", history]
+
+
+def run_mrql(bench: Bench, job: Job, out: Path) -> None:
+    run(mrql_command(bench, job, out))
 
 
 PEERS = {"DuckDB": run_duckdb, "ClickHouse": run_clickhouse, "Polars": run_polars}
@@ -118,13 +123,18 @@ def agreeing_times(bench: Bench, job: Job) -> dict[str, float]:
     return race(ways, first, bench.rounds, bench.scratch)
 
 
-def main(suite: str, extension: str, bench: Bench) -> None:
+def load_jobs(suite: str, extension: str) -> dict[str, Job]:
     jobs = tomllib.loads((Path(__file__).parent / "suites" / f"{suite}.toml").read_text())
     tables = {name: file.format(ext=extension) for name, file in jobs.pop("tables").items()}
+    return {name: Job(queries, tables) for name, queries in jobs.items()}
+
+
+def main(suite: str, extension: str, bench: Bench) -> None:
+    jobs = load_jobs(suite, extension)
     header("Job", [*PEERS, "mrql", "Against the fastest"])
     ratios = []
     for name in bench.chosen or jobs:
-        times = agreeing_times(bench, Job(jobs[name], tables))
+        times = agreeing_times(bench, jobs[name])
         ours = times.pop("mrql")
         ratios.append(min(times.values()) / ours)
         row(name, *(times.get(peer, "") for peer in PEERS), ours, f"{ratios[-1]:.2f}×")

@@ -113,12 +113,13 @@ impl Builder<'_> {
         (8 * at as i32, state.bare_kind().is_some())
     }
 
-    pub fn set(&mut self, state: &Column, mut value: Operand) {
-        let (at, is_bare) = self.state(state);
+    pub fn set(&mut self, state: &Column, value: &Expr) {
+        let ((at, is_bare), borrows) = (self.state(state), value.ty.kind().borrows());
+        let mut value = self.expression(value);
         if is_bare {
             return self.store_word(value.word, self.states, at);
         }
-        if state.ty.kind().borrows() {
+        if borrows {
             // What the state already points to is in its arena, and needs no second copy.
             let (copy, done) = (self.b.create_block(), self.b.create_block());
             let (old, word) = (

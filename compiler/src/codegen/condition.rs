@@ -27,7 +27,7 @@ fn is_pure(expr: &Expr) -> bool {
     expr.nodes().all(|node| match &node.kind {
         ExprKind::Constant(_) | ExprKind::Column(_) => true,
         ExprKind::Apply(Op::Not | Op::IsNull | Op::And | Op::Or | Op::If | Op::Coalesce, _) => true,
-        ExprKind::Apply(Op::Null | Op::ToFloat | Op::Retype | Op::WrappingAdd, _) => true,
+        ExprKind::Apply(Op::Null | Op::ToFloat | Op::Retype, _) => true,
         ExprKind::Apply(Op::Arithmetic(op), _) => {
             matches!(node.ty, Type::Float | Type::Decimal(_))
                 && !matches!(op, Arithmetic::FloorDivide | Arithmetic::Modulo)

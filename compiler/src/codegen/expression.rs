@@ -93,6 +93,15 @@ impl Builder<'_> {
         }
     }
 
+    /// `then` where `flag` is not zero, and else `otherwise`. Unlike a branch, it cannot be mispredicted.
+    fn select(&mut self, flag: ir::Value, then: Operand, otherwise: Operand) -> Operand {
+        Operand {
+            word: self.b.ins().select(flag, then.word, otherwise.word),
+            meta: self.b.ins().select(flag, then.meta, otherwise.meta),
+            present: then.present && otherwise.present,
+        }
+    }
+
     /// The value of whichever of two blocks runs.
     fn either(&mut self, first: Arm<'_, Self>, second: Arm<'_, Self>) -> Operand {
         let done = self.b.create_block();

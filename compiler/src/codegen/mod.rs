@@ -10,7 +10,6 @@ mod condition;
 mod constant_set;
 mod expression;
 mod imports;
-mod predication;
 mod routine;
 
 use crate::Error;

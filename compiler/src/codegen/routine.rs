@@ -2,7 +2,6 @@
 
 use super::builder::{Builder, Input, Operand, signature, trusted};
 use super::condition::is_cheap;
-use super::predication::can_be_predicated;
 use super::{CallFrame, Constants, Interface};
 use crate::expr::{Action, Column, Expr, ExprKind, Op, Routine, State};
 use cranelift_codegen::ir::condcodes::IntCC;
@@ -192,14 +191,8 @@ impl Builder<'_> {
                 self.known.insert(column.id, value);
             }
             Action::Keep(condition) => self.require(condition, next_row),
-            Action::Set(state, value) => {
-                let value = self.expression(value);
-                self.set(state, value);
-            }
+            Action::Set(state, value) => self.set(state, value),
             Action::Add(sum, term) => self.add_exactly(sum, term),
-            Action::When(condition, actions) if can_be_predicated(action) => {
-                self.predicated(None, condition, actions)
-            }
             Action::When(condition, actions) => {
                 let (after, known) = (self.b.create_block(), self.known.clone());
                 self.require(condition, after);

@@ -142,7 +142,8 @@ impl<'c> Aggregator<'c> {
     pub fn count_rows(&mut self, groups: &[u32], rows: usize, arena: &Arena) -> Result<(), Error> {
         let counts = Array::repeat(Value::int(rows as i64), groups.len(), arena);
         let states = self.code.compiled.kinds().map(|_| counts);
-        self.compiled.merge(groups, Batch::new(arena, groups.len(), states), arena)
+        self.compiled
+            .merge(groups, Batch::new(arena, groups.len(), states), arena)
     }
 
     /// How many different things its accumulators have had to remember: the most of any.

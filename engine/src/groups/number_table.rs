@@ -170,7 +170,8 @@ impl NumberTable {
                 }
                 // Of equal words in a row only the first is entered, since each would wait for the one before.
                 let new = crate::selection(words.len(), arena, |row| {
-                    (numbers[row] == u32::MAX) & (words.get(row.wrapping_sub(1)) != Some(&words[row]))
+                    (numbers[row] == u32::MAX)
+                        & (words.get(row.wrapping_sub(1)) != Some(&words[row]))
                 });
                 // Each word is written where the next new key belongs, so that a new key takes no branch.
                 let mut count = keys.len();
@@ -249,7 +250,11 @@ impl NumberTable {
 fn furthest_offset(words: &[u64], first: i64) -> u64 {
     simd::widest(
         #[inline(always)]
-        || words.iter().fold(0, |most, word| most.max(word.wrapping_sub(first as u64))),
+        || {
+            words
+                .iter()
+                .fold(0, |most, word| most.max(word.wrapping_sub(first as u64)))
+        },
     )
 }
 

@@ -148,7 +148,9 @@ impl Mapper for HashAggregate<'_> {
         }
         if rows.columns().is_empty() && self.aggregator.only_counts_rows() {
             self.number(Batch::new(arena, rows.rows().min(1), []), arena)?;
-            return self.aggregator.count_rows(&self.numbers, rows.rows(), arena);
+            return self
+                .aggregator
+                .count_rows(&self.numbers, rows.rows(), arena);
         }
         self.number(rows.column_range(0..self.writer.layout.keys.len()), arena)?;
         self.aggregator

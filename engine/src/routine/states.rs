@@ -157,7 +157,9 @@ impl States {
                 return Array::nulls(kind, count, arena);
             }
             if kind.borrows() {
-                return Array::from_fn(kind, count, arena, |row| slot.read(&rows[row * self.width..]));
+                return Array::from_fn(kind, count, arena, |row| {
+                    slot.read(&rows[row * self.width..])
+                });
             }
             let words = arena.alloc_slice_fill_with(count, |row| word(row, slot.at));
             let validity = (!slot.is_bare).then(|| bitmap::from_fn(count, arena, is_valid));

@@ -365,9 +365,8 @@ impl RecordJoiner<'_> {
             _ => (cut(bytes), None),
         };
         let directive = framing.directive(bytes).map(<[u8]>::to_vec);
-        let is_whole = || {
-            fresh == Some(bytes.len()) && framing.tail_start(bytes, self.file) == bytes.len()
-        };
+        let is_whole =
+            || fresh == Some(bytes.len()) && framing.tail_start(bytes, self.file) == bytes.len();
         if directive.is_none() && (self.ending == Ending::Final || is_whole()) {
             turn.pass_on_if_empty();
         }

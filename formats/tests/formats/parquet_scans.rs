@@ -105,7 +105,9 @@ fn every_type(numbers: &[Option<i64>], group_rows: usize, dictionary_bytes: usiz
         (
             "list",
             Arc::new(ListArray::from_iter_primitive::<types::Int64Type, _, _>(
-                of::<_, Vec<_>>(numbers, |n| [Some(n), None, Some(n % 7)][..n as usize % 4].to_vec()),
+                of::<_, Vec<_>>(numbers, |n| {
+                    [Some(n), None, Some(n % 7)][..n as usize % 4].to_vec()
+                }),
             )),
         ),
     ];
@@ -214,7 +216,10 @@ fn long_lists_are_whole_whichever_rows_are_passed_over() {
     for first in 0..8 {
         let bounds = vec![bound(Comparison::GreaterOrEqual, Constant::Int(first))];
         let mut filter = ByNumber(|row| row >= first);
-        assert_eq!(read(&file, bounds, Some(&mut filter)).0, all[first as usize..]);
+        assert_eq!(
+            read(&file, bounds, Some(&mut filter)).0,
+            all[first as usize..]
+        );
     }
 }
 

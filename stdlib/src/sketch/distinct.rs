@@ -116,7 +116,11 @@ impl DistinctSketch {
     pub fn write(&self, out: &mut Vec<u8>) {
         match &self.registers {
             Some(registers) => out.extend_from_slice(&registers[..]),
-            None => out.extend(self.sorted_hashes().iter().flat_map(|hash| hash.to_le_bytes())),
+            None => out.extend(
+                self.sorted_hashes()
+                    .iter()
+                    .flat_map(|hash| hash.to_le_bytes()),
+            ),
         }
     }
 

@@ -138,19 +138,28 @@ impl Pattern {
     }
 
     /// Where the next match lies. Its `groups` are found only if they are wanted, since that takes much longer.
-    fn next_match(&mut self, searcher: &mut Searcher<'_>, wants_groups: bool) -> Option<Range<usize>> {
+    fn next_match(
+        &mut self,
+        searcher: &mut Searcher<'_>,
+        wants_groups: bool,
+    ) -> Option<Range<usize>> {
         let found = searcher.advance(|input| {
             if !wants_groups {
                 return Ok(self.regex.search_with(&mut self.cache, input));
             }
-            self.regex.search_captures_with(&mut self.cache, input, &mut self.groups);
+            self.regex
+                .search_captures_with(&mut self.cache, input, &mut self.groups);
             Ok(self.groups.get_match())
         });
         found.map(|found| found.range())
     }
 
     /// The next match in `text`, or its group 1 if the pattern has groups.
-    fn next_extract<'a>(&mut self, searcher: &mut Searcher<'_>, text: &'a str) -> Option<Value<'a>> {
+    fn next_extract<'a>(
+        &mut self,
+        searcher: &mut Searcher<'_>,
+        text: &'a str,
+    ) -> Option<Value<'a>> {
         let whole = self.next_match(searcher, self.has_groups())?;
         let wanted = match self.has_groups() {
             true => self.groups.get_group(1).map(|group| group.range()),
@@ -161,12 +170,16 @@ impl Pattern {
 
     fn extract<'a>(&mut self, text: &'a str) -> Value<'a> {
         let mut searcher = Searcher::new(Input::new(text));
-        self.next_extract(&mut searcher, text).unwrap_or(Value::NULL)
+        self.next_extract(&mut searcher, text)
+            .unwrap_or(Value::NULL)
     }
 
     fn extract_all<'a>(&mut self, text: &'a str, arena: &'a Arena) -> Value<'a> {
         let mut searcher = Searcher::new(Input::new(text));
-        list_of(std::iter::from_fn(|| self.next_extract(&mut searcher, text)), arena)
+        list_of(
+            std::iter::from_fn(|| self.next_extract(&mut searcher, text)),
+            arena,
+        )
     }
 
     fn replace<'a>(
@@ -183,7 +196,9 @@ impl Pattern {
         while let Some(found) = self.next_match(&mut searcher, names_groups) {
             self.written.push_str(&text[copied..found.start]);
             match names_groups {
-                true => self.groups.interpolate_string_into(text, new, &mut self.written),
+                true => self
+                    .groups
+                    .interpolate_string_into(text, new, &mut self.written),
                 false => self.written.push_str(new),
             }
             copied = found.end;
@@ -201,6 +216,10 @@ fn invalid(source: &str, error: &BuildError) -> Fault {
         _ => error.to_string(),
     };
     // The lines before the last only draw the pattern again.
-    let reason = report.lines().last().unwrap_or_default().trim_start_matches("error: ");
+    let reason = report
+        .lines()
+        .last()
+        .unwrap_or_default()
+        .trim_start_matches("error: ");
     Fault::new(format!("invalid regular expression `{source}`: {reason}"))
 }

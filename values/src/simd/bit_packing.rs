@@ -73,11 +73,19 @@ mod tests {
             let bytes = (1..).map(|at: u32| (at.wrapping_mul(0x9e37_79b9) >> 24) as u8);
             let bytes = Vec::from_iter(bytes.take(5 * width + OVERREAD));
             let bit = |at: usize| u32::from(bytes[at / 8] >> (at % 8) & 1);
-            let number = |at: usize| (0..width).map(|place| bit(at * width + place) << place).sum();
+            let number = |at: usize| {
+                (0..width)
+                    .map(|place| bit(at * width + place) << place)
+                    .sum()
+            };
             let expected: Vec<u32> = (0..40).map(number).collect();
             for level in [Level::Best, Level::Middle, Level::Baseline, Level::Portable] {
                 let mut groups = [[0; 8]; 5];
-                level.run(Unpack { width, bytes: &bytes, groups: &mut groups });
+                level.run(Unpack {
+                    width,
+                    bytes: &bytes,
+                    groups: &mut groups,
+                });
                 assert_eq!(groups.as_flattened(), expected, "{width} bits, {level:?}");
             }
         }

@@ -313,7 +313,11 @@ pub fn are_below(values: &[u32], limit: u32) -> bool {
 pub fn least(values: &[u32]) -> u32 {
     widest(
         #[inline(always)]
-        || values.iter().fold(u32::MAX, |least, value| least.min(*value)),
+        || {
+            values
+                .iter()
+                .fold(u32::MAX, |least, value| least.min(*value))
+        },
     )
 }
 

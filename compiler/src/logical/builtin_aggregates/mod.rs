@@ -17,12 +17,11 @@ use states::{Slot, States, if_present};
 pub fn count(maker: &mut ColumnMaker, value: Option<&Column>) -> CompiledAggregate {
     let mut states = States::new(maker);
     let count = states.counter("count");
-    let step = vec![count.count(Expr::int(1))];
-    let step = if let Some(value) = value {
-        if_present(&value.expr(), step)
-    } else {
-        step
+    let amount = match value {
+        Some(value) => value.expr().null_test().choose(Expr::int(0), Expr::int(1)),
+        None => Expr::int(1),
     };
+    let step = vec![count.count(amount)];
     states.finish(step, vec![count.count(count.other.clone())], count.get())
 }
 

@@ -88,7 +88,13 @@ impl<'a> Nested<'a, '_> {
         let (start, count) = (wanted.start, wanted.len());
         let items = convert_items(lists.values(), RowIndices::Range { start, count })?;
         let items = arena.alloc_slice_fill_iter(items.iter());
-        Some(lists_of(items, rows, offset, rows.validity(lists.nulls(), arena), arena))
+        Some(lists_of(
+            items,
+            rows,
+            offset,
+            rows.validity(lists.nulls(), arena),
+            arena,
+        ))
     }
 }
 

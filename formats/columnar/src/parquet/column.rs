@@ -143,10 +143,13 @@ impl ColumnReader {
         };
         self.dictionary = Dictionary::of(page, self.dictionary.take());
         let keys = KeyReader::new(pages, column, length);
-        Ok(self.dictionary.is_some().then(|| match column.max_rep_level() {
-            0 => Decoder::Keys(keys),
-            _ => Decoder::Lists(ListReader::new(keys, column)),
-        }))
+        Ok(self
+            .dictionary
+            .is_some()
+            .then(|| match column.max_rep_level() {
+                0 => Decoder::Keys(keys),
+                _ => Decoder::Lists(ListReader::new(keys, column)),
+            }))
     }
 
     fn read_keys(&mut self, window: Range<usize>, selection: &Selection) -> Result<Found> {

@@ -61,7 +61,11 @@ pub(super) fn damaged() -> ParquetError {
 
 impl KeyReader {
     /// A reader of the pages that follow a dictionary page. The `leaf` is in at most one list.
-    pub fn new(pages: Box<dyn PageReader>, leaf: &ColumnDescriptor, dictionary_length: usize) -> Self {
+    pub fn new(
+        pages: Box<dyn PageReader>,
+        leaf: &ColumnDescriptor,
+        dictionary_length: usize,
+    ) -> Self {
         let (repetitions, levels, keys) = Default::default();
         Self {
             pages,
@@ -107,11 +111,18 @@ impl KeyReader {
                 return Ok(Found::OtherEncoding);
             }
         }
-        let Entries { repetitions, definitions, keys } = entries;
+        let Entries {
+            repetitions,
+            definitions,
+            keys,
+        } = entries;
         for numbers in [&mut *repetitions, definitions, keys] {
             numbers.resize(most.min(self.left), 0);
         }
-        self.repetitions.fill(repetitions).filter(|()| are_below(repetitions, 2)).ok_or_else(damaged)?;
+        self.repetitions
+            .fill(repetitions)
+            .filter(|()| are_below(repetitions, 2))
+            .ok_or_else(damaged)?;
         self.levels.clone().fill(definitions).ok_or_else(damaged)?;
         match keys.is_empty() {
             true => Ok(Found::Keys),
@@ -139,18 +150,24 @@ impl KeyReader {
         // The first version of pages has the length of each kind of levels before them.
         let lengths = match page {
             _ if !holds_keys(page.encoding()) => return Ok(false),
-            Page::DataPage { rep_level_encoding, def_level_encoding, .. }
-                if (rep_level_encoding == Encoding::RLE || !has_repetitions)
-                    && (def_level_encoding == Encoding::RLE || !has_levels) =>
+            Page::DataPage {
+                rep_level_encoding,
+                def_level_encoding,
+                ..
+            } if (rep_level_encoding == Encoding::RLE || !has_repetitions)
+                && (def_level_encoding == Encoding::RLE || !has_levels) =>
             {
                 [has_repetitions, has_levels].map(|are_stored| (!are_stored).then_some(0))
             }
-            Page::DataPageV2 { rep_levels_byte_len, def_levels_byte_len, .. } => {
-                [rep_levels_byte_len, def_levels_byte_len].map(Some)
-            }
+            Page::DataPageV2 {
+                rep_levels_byte_len,
+                def_levels_byte_len,
+                ..
+            } => [rep_levels_byte_len, def_levels_byte_len].map(Some),
             _ => return Ok(false),
         };
-        self.start_page(page.buffer().clone(), lengths).ok_or_else(damaged)?;
+        self.start_page(page.buffer().clone(), lengths)
+            .ok_or_else(damaged)?;
         self.left = page.num_values() as usize;
         Ok(true)
     }
@@ -159,7 +176,10 @@ impl KeyReader {
         let mut levels = |length: Option<u32>, max_level: u32| {
             let length = length.or_else(|| bytes.try_get_u32_le().ok())? as usize;
             let width = (u32::BITS - max_level.leading_zeros()).max(1);
-            HybridDecoder::new((length <= bytes.len()).then(|| bytes.split_to(length))?, width as usize)
+            HybridDecoder::new(
+                (length <= bytes.len()).then(|| bytes.split_to(length))?,
+                width as usize,
+            )
         };
         self.repetitions = levels(lengths[0], 1)?;
         self.levels = levels(lengths[1], self.max_level)?;

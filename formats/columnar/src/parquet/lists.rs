@@ -66,7 +66,11 @@ impl ListReader {
         self.rows.resize(end + 1, (0, 0));
         let mut row = first;
         loop {
-            let Entries { repetitions, definitions, keys } = &self.entries;
+            let Entries {
+                repetitions,
+                definitions,
+                keys,
+            } = &self.entries;
             if row == first && repetitions.get(self.used).is_some_and(|level| *level != 0) {
                 return Err(damaged());
             }
@@ -95,12 +99,25 @@ impl ListReader {
         }
         self.rows.truncate(end);
         self.row += count;
-        if row == end { Ok(Found::Keys) } else { Err(damaged()) }
+        if row == end {
+            Ok(Found::Keys)
+        } else {
+            Err(damaged())
+        }
     }
 
     /// Some rows of the window.
-    pub fn column<'a>(&self, rows: RowIndices<'_>, dictionary: &'a Dictionary, arena: &'a Arena) -> Array<'a> {
-        let start = |row: usize| self.rows.get(row).map_or(self.elements.len(), |(start, _)| *start);
+    pub fn column<'a>(
+        &self,
+        rows: RowIndices<'_>,
+        dictionary: &'a Dictionary,
+        arena: &'a Arena,
+    ) -> Array<'a> {
+        let start = |row: usize| {
+            self.rows
+                .get(row)
+                .map_or(self.elements.len(), |(start, _)| *start)
+        };
         let is_valid = |at: usize| self.rows[rows.get(at)].1 + 1 >= self.element_level;
         let validity = bitmap::from_fn(rows.count(), arena, is_valid);
         let keys = &self.elements[rows.elements(start)];

@@ -96,11 +96,7 @@ impl Slots {
 
     pub fn set_url<'a>(&self, url: &'a str, rows: &mut Rows<'a>) {
         self.set_text(Url, url, rows);
-        self.set_text(
-            Path,
-            without_query(url),
-            rows,
-        );
+        self.set_text(Path, without_query(url), rows);
     }
 
     /// Sets the parts of `METHOD URL [PROTOCOL]`, or else the URL to all of it.
@@ -114,7 +110,8 @@ impl Slots {
                     .bytes()
                     .all(|byte| byte.is_ascii_uppercase() || matches!(byte, b'-' | b'_'))
         };
-        let is_protocol = |word: &str| split_once(word, b'/').is_some_and(|(name, _)| is_word(name));
+        let is_protocol =
+            |word: &str| split_once(word, b'/').is_some_and(|(name, _)| is_word(name));
         let mut words = split(request, b' ');
         match (words.next(), words.next(), words.next(), words.next()) {
             (Some(method), Some(url), protocol, None)

@@ -189,7 +189,9 @@ pub(super) fn split<'a>(
         let close = match first {
             b'"' => {
                 let quotes = || places(line, b'"').filter(closes);
-                let close = quotes().find(|&at| !is_escaped(at)).or_else(|| quotes().next());
+                let close = quotes()
+                    .find(|&at| !is_escaped(at))
+                    .or_else(|| quotes().next());
                 Some(close.ok_or(super::trailing::UNCLOSED)?)
             }
             b'[' => places(line, b']').next().filter(closes),

@@ -221,11 +221,15 @@ impl W3cParser {
             .ok_or("expected a date and a time like 2026-03-02 10:00:00")?;
         slots.set_response(status, bytes, rows)?;
         rows.offer(slots.standard[Standard::Time], || time);
-        let has_query =
-            query != "-" && slots.standard[Standard::Url].is_some() && split_once(url, b'?').is_none();
+        let has_query = query != "-"
+            && slots.standard[Standard::Url].is_some()
+            && split_once(url, b'?').is_none();
         slots.set_url(
             if has_query {
-                let mut whole = bumpalo::collections::String::with_capacity_in(url.len() + 1 + query.len(), arena);
+                let mut whole = bumpalo::collections::String::with_capacity_in(
+                    url.len() + 1 + query.len(),
+                    arena,
+                );
                 whole.extend([url, "?", query]);
                 whole.into_bump_str()
             } else {
