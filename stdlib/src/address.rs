@@ -25,7 +25,8 @@ pub fn network(text: &str) -> Result<IpNet, Fault> {
     })
 }
 
-/// What the standard library reads as IPv4, if it has at least 8 bytes. No branch depends on where the dots are.
+/// What the standard library reads as IPv4, with no branch that depends on where the dots are. It leaves a text of under
+/// 8 bytes to that library.
 #[inline]
 fn dotted(text: &[u8]) -> Option<Ipv4Addr> {
     /// By its count of digits, the least part that has no leading zero.

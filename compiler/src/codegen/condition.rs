@@ -22,7 +22,7 @@ pub(super) fn short_text(expr: &Expr) -> Option<&str> {
     }
 }
 
-/// Whether `expr` cannot fail and calls nothing.
+/// Whether `expr` calls nothing, and cannot fail. A decimal may still outgrow its word, which restarts the run.
 fn is_pure(expr: &Expr) -> bool {
     expr.nodes().all(|node| match &node.kind {
         ExprKind::Constant(_) | ExprKind::Column(_) => true,
@@ -50,6 +50,18 @@ fn is_pure(expr: &Expr) -> bool {
 /// Whether computing all of `expr` costs less than a missed branch.
 pub(super) fn is_cheap(expr: &Expr) -> bool {
     expr.nodes().nth(MOST_CHEAP_NODES).is_none() && is_pure(expr)
+}
+
+/// Whether `expr` is cheap, and so harmless that it may be computed for rows that do not need it.
+pub(super) fn can_be_speculated(expr: &Expr) -> bool {
+    let may_outgrow_word = |node: &Expr| {
+        matches!(node.ty, Type::Decimal(_))
+            && matches!(
+                node.kind,
+                ExprKind::Apply(Op::Arithmetic(_) | Op::Rescale, _)
+            )
+    };
+    is_cheap(expr) && !expr.nodes().any(may_outgrow_word)
 }
 
 impl Builder<'_> {

@@ -2,7 +2,7 @@
 
 use super::arithmetic::is_float_polynomial;
 use super::builder::{Builder, Operand, VALUE_BYTES};
-use super::condition::{is_cheap, short_text};
+use super::condition::{can_be_speculated, short_text};
 use super::constant_set;
 use super::{CallFrame, Trap, imports};
 use crate::Error;
@@ -43,7 +43,7 @@ impl Builder<'_> {
                 self.fail_if(always, Trap::Error(Error::overflow(text, &expr.ty)));
                 self.null()
             }
-            (Op::If, [condition, then, otherwise]) if is_cheap(expr) => {
+            (Op::If, [condition, then, otherwise]) if can_be_speculated(expr) => {
                 let flag = self.flag(condition);
                 let (then, otherwise) = (self.expression(then), self.expression(otherwise));
                 self.select(flag, then, otherwise)
@@ -56,7 +56,7 @@ impl Builder<'_> {
                     (no, &|this| this.expression(otherwise)),
                 )
             }
-            (Op::Coalesce, [left, right]) if is_cheap(right) => {
+            (Op::Coalesce, [left, right]) if can_be_speculated(right) => {
                 let (left, right) = (self.expression(left), self.expression(right));
                 Operand {
                     present: left.present || right.present,

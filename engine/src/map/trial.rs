@@ -88,7 +88,7 @@ impl Trial {
             self.resting = self.all_rows * REST_FACTOR;
         }
         if verdict != Verdict::Keep {
-            (self.rows, self.last) = (0, (0, 0));
+            (self.rows, self.last, self.oldest) = (0, (0, 0), 0);
         }
         verdict != Verdict::Keep
     }

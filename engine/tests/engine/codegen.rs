@@ -2,10 +2,10 @@
 
 use crate::random::expressions::{Floats, TYPES, random};
 use fastrand::Rng;
-use mrql_compiler::expr::{Action, Column, ColumnMaker, Comparison, Expr, Op, Routine};
+use mrql_compiler::expr::{Action, Arithmetic, Column, ColumnMaker, Comparison, Expr, Op, Routine};
 use mrql_compiler::{Evaluation, Library};
 use mrql_engine::{CodeMaker, Runner};
-use mrql_values::{Arena, Batch, Constant, Type, Value};
+use mrql_values::{Arena, Batch, Constant, DecimalType, Type, Value};
 
 fn edge_value(ty: &Type, rng: &mut Rng) -> Value<'static> {
     match ty {
@@ -128,6 +128,27 @@ fn made(inputs: &[Column], value: Expr, ty: Type) -> Routine {
         actions: vec![Action::Let(output.clone(), value)],
         outputs: vec![output],
     }
+}
+
+#[test]
+fn a_decimal_does_not_outgrow_its_word_in_a_branch_that_is_not_taken() {
+    let (mut maker, library, arena) = (ColumnMaker::default(), Library::default(), Arena::new());
+    let ty = Type::Decimal(DecimalType::new(18, 2));
+    let inputs = [
+        maker.make("is_small", Type::Bool),
+        maker.make("p", ty.clone()),
+    ];
+    let [is_small, price] = inputs.each_ref().map(Column::expr);
+    let doubled = price.clone().calculate(Arithmetic::Add, price.clone());
+    let routine = made(&inputs, is_small.choose(doubled, price), ty.clone());
+    let code = CodeMaker::new(Evaluation::Compiled).code(routine);
+    let large = Value::from_word(ty.kind(), i64::MAX as u64);
+    let result = |is_small| {
+        let batch = Batch::from_rows(&arena, 1, 2, &[Value::bool(is_small), large]);
+        let made = Runner::new(&code, &library).run(batch, &arena).ok()?;
+        Some(made.columns()[0].get(0).word())
+    };
+    assert_eq!([false, true].map(result), [Some(large.word()), None]);
 }
 
 #[test]

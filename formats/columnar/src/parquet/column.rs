@@ -53,7 +53,14 @@ impl ColumnReader {
             .as_ref()
             .map_err(|cause| ParquetError::General(cause.clone()))?;
         if self.decoder.is_none() {
-            self.decoder = self.open_keys(stored, column.first_leaf, selection, field, scan)?;
+            self.decoder = self.open_keys(
+                stored,
+                column.first_leaf,
+                window.start,
+                selection,
+                field,
+                scan,
+            )?;
         }
         if let Some(Decoder::Arrow(decoder)) = &mut self.decoder {
             return decoder.decode(window.end);
@@ -90,10 +97,12 @@ impl ColumnReader {
     }
 
     /// Takes in the column's dictionary and gives a reader of its keys, if it has a dictionary that is worth that.
+    /// The first window will begin at the selected row `start`.
     fn open_keys(
         &mut self,
         stored: &StoredColumn,
         first_leaf: usize,
+        start: usize,
         selection: &Selection,
         field: &Field,
         scan: &Scan,
@@ -108,9 +117,11 @@ impl ColumnReader {
         }
         let chunk = selection.group().column(leaf);
         let column = chunk.column_descr();
-        let kind = match (column.max_rep_level(), &field.ty) {
-            (0, ty) => ty.kind(),
-            (1, Type::List(element)) => element.kind(),
+        // Of lists, only the Arrow reader can pass over whole pages.
+        let skips_rows = start > 0 || !matches!(selection.ranges[..], [Range { start: 0, .. }]);
+        let (kind, is_list) = match (column.max_rep_level(), &field.ty) {
+            (0, ty) => (ty.kind(), false),
+            (1, Type::List(element)) if !skips_rows => (element.kind(), true),
             _ => return Ok(None),
         };
         // A writer gives a dictionary up when the values hardly repeat. Not all writers say whether they did.
@@ -143,20 +154,20 @@ impl ColumnReader {
         };
         self.dictionary = Dictionary::of(page, self.dictionary.take());
         let keys = KeyReader::new(pages, column, length);
-        Ok(self
-            .dictionary
-            .is_some()
-            .then(|| match column.max_rep_level() {
-                0 => Decoder::Keys(keys),
-                _ => Decoder::Lists(ListReader::new(keys, column)),
-            }))
+        Ok(self.dictionary.is_some().then(|| match is_list {
+            true => Decoder::Lists(ListReader::new(keys, column)),
+            false => Decoder::Keys(keys),
+        }))
     }
 
     fn read_keys(&mut self, window: Range<usize>, selection: &Selection) -> Result<Found> {
-        let (reader, dictionary) = match (&mut self.decoder, &mut self.dictionary) {
-            (Some(Decoder::Keys(reader)), Some(dictionary)) => (reader, dictionary),
-            (Some(Decoder::Lists(reader)), _) => return reader.read(selection.locate(window)),
-            _ => return Ok(Found::OtherEncoding),
+        if let Some(Decoder::Lists(reader)) = &mut self.decoder {
+            return reader.read(window.end, selection.window_rows);
+        }
+        let (Some(Decoder::Keys(reader)), Some(dictionary)) =
+            (&mut self.decoder, &mut self.dictionary)
+        else {
+            return Ok(Found::OtherEncoding);
         };
         self.keys.resize(window.len(), 0);
         let mut found = Found::Keys;

@@ -12,7 +12,7 @@ use crate::arrays::{Misfit, RowIndices, check_digits};
 use mrql_input::{ChunkDecoder, Claim, Coverage, RowFilter, Scan};
 use mrql_schema::{Error, Field};
 use mrql_storage::lock;
-use mrql_values::{Arena, Batch};
+use mrql_values::{Arena, Batch, Value};
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
@@ -148,8 +148,16 @@ impl GroupDecoder {
                 .fields
                 .iter()
                 .filter_map(|field| stored.columns().get(file.column(&field.column)?.first_leaf));
+            // The elements of a list may take a few bits in a page, and a whole value in a window.
             let bytes = leaves
-                .map(|leaf| leaf.uncompressed_size().max(0) as u64)
+                .flat_map(|leaf| {
+                    let elements = leaf.num_values().saturating_sub(stored.num_rows());
+                    [
+                        leaf.uncompressed_size(),
+                        elements.saturating_mul(size_of::<Value<'_>>() as i64),
+                    ]
+                })
+                .map(|bytes| bytes.max(0) as u64)
                 .fold(1, u64::saturating_add);
             let fitting = WINDOW_BYTES.saturating_mul(stored.num_rows() as u64) / bytes;
             Ok((

@@ -1,4 +1,6 @@
 //! Puts the keys of a dictionary-encoded leaf together into the lists that it is in.
+//!
+//! It reads a row group from its first row on, and passes over none.
 
 use super::dictionary::Dictionary;
 use super::keys::{Entries, Found, KeyReader, damaged};
@@ -6,9 +8,8 @@ use crate::arrays::{RowIndices, lists_of};
 use mrql_values::{Arena, Array, bitmap};
 use parquet::errors::Result;
 use parquet::schema::types::ColumnDescriptor;
-use std::ops::Range;
 
-/// How many entries are decoded at a time, and how many rows are passed over at a time.
+/// How many entries are decoded at a time.
 const STEP: usize = 2048;
 
 pub(super) struct ListReader {
@@ -38,46 +39,33 @@ impl ListReader {
         }
     }
 
-    /// Makes the window of the rows in `ranges`, which come after all that have been read.
-    pub fn read(&mut self, ranges: impl Iterator<Item = Range<usize>>) -> Result<Found> {
-        self.rows.clear();
-        self.elements.clear();
-        for range in ranges {
-            while self.row < range.end {
-                let (rows, elements) = (self.rows.len(), self.elements.len());
-                let is_unwanted = self.row < range.start;
-                let end = if is_unwanted { range.start } else { range.end };
-                if self.append(STEP.min(end - self.row))? == Found::OtherEncoding {
-                    return Ok(Found::OtherEncoding);
-                }
-                if is_unwanted {
-                    self.rows.truncate(rows);
-                    self.elements.truncate(elements);
-                }
-            }
+    /// Decodes windows of `window_rows`, up to the one that ends before the row `end`.
+    pub fn read(&mut self, end: usize, window_rows: usize) -> Result<Found> {
+        let mut found = Found::Keys;
+        while self.row < end && found == Found::Keys {
+            found = self.read_window(window_rows.min(end - self.row))?;
         }
-        Ok(Found::Keys)
+        Ok(found)
     }
 
-    /// Adds the next `count` rows to the window.
-    fn append(&mut self, count: usize) -> Result<Found> {
-        let (first, end) = (self.rows.len(), self.rows.len() + count);
+    fn read_window(&mut self, count: usize) -> Result<Found> {
+        self.elements.clear();
         // Each entry is written where the next row and the next element belong, so that it takes no branch.
-        self.rows.resize(end + 1, (0, 0));
-        let mut row = first;
+        self.rows.resize(count + 1, (0, 0));
+        let mut row = 0;
         loop {
             let Entries {
                 repetitions,
                 definitions,
                 keys,
             } = &self.entries;
-            if row == first && repetitions.get(self.used).is_some_and(|level| *level != 0) {
+            if row == 0 && repetitions.get(self.used).is_some_and(|level| *level != 0) {
                 return Err(damaged());
             }
             let mut element = self.elements.len();
             self.elements.resize(element + keys.len() - self.used, 0);
             let mut at = self.used;
-            while at < keys.len() && (row < end || repetitions[at] != 0) {
+            while at < keys.len() && (row < count || repetitions[at] != 0) {
                 self.rows[row] = (element, definitions[at]);
                 self.elements[element] = keys[at];
                 row += usize::from(repetitions[at] == 0);
@@ -97,9 +85,9 @@ impl ListReader {
                 break;
             }
         }
-        self.rows.truncate(end);
+        self.rows.truncate(count);
         self.row += count;
-        if row == end {
+        if row == count {
             Ok(Found::Keys)
         } else {
             Err(damaged())
