@@ -1,9 +1,11 @@
 import java.io.IOException;
 import java.io.OutputStream;
+import java.net.BindException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Random;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.hdfs.server.datanode.DataNode;
 import org.apache.hadoop.hdfs.server.namenode.NameNode;
@@ -49,6 +51,11 @@ public final class Daemons {
     {"ipc.client.rpc-timeout.ms", "20000"},
     {"mapreduce.jobhistory.address", "driver:10020"},
   };
+
+  /** From here on, Linux gives ports to connections, and to servers that ask for any. */
+  private static final int FIRST_EPHEMERAL_PORT = 32768;
+  /** It starts anywhere, so that two testbeds seldom want the same ports. */
+  private static int nextPort = new Random().nextInt(20000, 32000);
 
   private Daemons() {}
 
@@ -135,9 +142,16 @@ public final class Daemons {
     }
   }
 
+  /** A port that is free now, and that neither an earlier call nor the system has given or will give to another. */
   private static int freePort() throws IOException {
-    try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-      return socket.getLocalPort();
+    for (; nextPort < FIRST_EPHEMERAL_PORT; nextPort++) {
+      try (ServerSocket socket = new ServerSocket(nextPort, 1, InetAddress.getLoopbackAddress())) {
+        nextPort++;
+        return socket.getLocalPort();
+      } catch (BindException taken) {
+        continue;
+      }
     }
+    throw new IOException("no port is free");
   }
 }

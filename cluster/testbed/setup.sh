@@ -45,5 +45,6 @@ await() {
     if grep -qs 'Exception in thread "main"' "$1"; then break; fi
     sleep 0.2
   done
+  tail -n 60 "$1" >&2
   echo "Hadoop did not start; see $1" >&2 && exit 1
 }
