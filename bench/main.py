@@ -19,6 +19,7 @@ import logs
 import peers
 import python
 import recurring
+import second_question
 import shapes
 import suites
 import training
@@ -39,7 +40,7 @@ ON_TABLES = {
     f"{suite}-{extension}": partial(suites.main, suite, extension)
     for suite in suites.SUITES
     for extension in suites.EXTENSIONS
-} | {"operators": large.operators, "training": training.main}
+} | {"operators": large.operators, "second-question": second_question.main, "training": training.main}
 # These make their own inputs, and need no others.
 SELF_CONTAINED = {"functions": functions.main, "formats": formats.main}
 BENCHMARKS |= ON_TABLES | SELF_CONTAINED

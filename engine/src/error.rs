@@ -69,6 +69,14 @@ impl Restart {
 }
 
 impl Error {
+    /// What `error` means in a reading of the source with this number.
+    pub(crate) fn of_source(source: usize, error: mrql_formats::Error) -> Self {
+        match error {
+            mrql_formats::Error::Widen(widening) => Restart::Widen(source, widening).into(),
+            other => other.into(),
+        }
+    }
+
     /// The report to render against the text of the query, if it has a place there.
     pub fn diagnostic(&self) -> Option<&Diagnostic> {
         match self {

@@ -47,7 +47,7 @@ pub use config::{Config, Goal, Mode, Request};
 pub use context::TaskContext;
 pub use error::{Error, Restart};
 pub use hash_join::{JoinTable, JoinTables};
-pub use incremental::Cache;
+pub use incremental::{Cache, Inventory, KeptInput};
 pub use local::{Incremental, Local};
 pub use map::Deliver;
 pub use mrql_compiler::plan::JobTimes;

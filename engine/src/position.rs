@@ -8,11 +8,11 @@ pub struct Position(u64);
 
 impl Position {
     const ROW_BITS: u32 = 32;
-    const OFFSET_BITS: u32 = 40;
+    const FILE_ROW_BITS: u32 = 40;
     /// How many parts an input may have.
     pub const PARTS: u64 = 1 << (63 - Self::ROW_BITS);
     /// How many ranks there are for files.
-    pub(crate) const RANKS: u64 = 1 << (63 - Self::OFFSET_BITS);
+    pub(crate) const RANKS: u64 = 1 << (63 - Self::FILE_ROW_BITS);
 
     /// That of the first row of a part.
     pub(crate) fn of_part(part: u64) -> Self {
@@ -21,7 +21,7 @@ impl Position {
 
     /// Under `--incremental`, that of the start of the file with this rank.
     pub(crate) fn of_file(rank: u64) -> Self {
-        Self(rank << Self::OFFSET_BITS)
+        Self(rank << Self::FILE_ROW_BITS)
     }
 
     pub(crate) fn word(self) -> u64 {

@@ -33,14 +33,13 @@ pub use mrql_schema::{
     mask_secrets, without_secrets,
 };
 pub use mrql_storage::{
-    Change, ContentCheck, DeferredSignals, FileSystem, Fingerprint, HEARTBEAT, Listing, Liveness,
-    RangeCache, ReadAhead, RecordRange, Remote, RemoteFileSystem, StoredFile, Unpacking, Watch,
-    WritableFileSystem, is_s3,
+    Change, ContentCheck, DeferredSignals, FileId, FileSystem, Fingerprint, HEARTBEAT, Listing,
+    Liveness, RangeCache, ReadAhead, RecordRange, Remote, RemoteFileSystem, StoredFile, Unpacking,
+    Watch, WritableFileSystem, is_s3,
 };
 pub use mrql_text::logs::lines::LINES;
-pub use read::{Pass, Reader, Summary, TimeRange};
+pub use read::{Pass, Reader, Summary};
 pub use registry::{format_named, format_names, option_named, stored_rows};
 pub use settings::{ReadOptions, Settings};
 pub use source::{Evidence, Source};
 pub use split::{Cuts, InputSplit, SplitStats, splits};
-pub use stretch::{ScanFile, StretchStats};

@@ -85,8 +85,8 @@ impl Call {
     fn explain(&mut self, py: Python<'_>) -> PyResult<String> {
         self.session.request.goal = mrql_engine::Goal::Explain;
         self.execute(py, |session| {
-            let query = session.compile()?;
-            Ok(printable(&session.explain(&query, None)))
+            let mut query = session.compile()?;
+            Ok(printable(&session.explain(&mut query, None)?))
         })
     }
 }

@@ -36,7 +36,7 @@ impl fmt::Display for BadRow {
 }
 
 /// The lines of a table that are not rows, such as a title or a row of totals.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct LeftOutLines {
     count: u64,
     /// The numbers of the first, and what each is.

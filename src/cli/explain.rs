@@ -5,7 +5,7 @@ use super::options::{ExecutionOptions, InputOptions, PartitionOptions, QueryOpti
 use super::{Failure, console, progress, script};
 use crate::session::messages;
 use mrql_engine::Error;
-use mrql_engine::{Encode, Goal, Mode, Sink};
+use mrql_engine::{Encode, Goal, Local, Mode, Sink};
 use std::sync::Arc;
 
 const EXAMPLES: &str = "\
@@ -47,12 +47,17 @@ impl Explain {
             session.request.goal = Goal::Explain;
         }
         if let Some(cache) = self.incremental.cache(execution)? {
-            session.request.mode = Mode::Incremental(cache.ranges());
+            session.use_cache(cache);
         }
         let mut query = script::compile(&mut session)?;
         let outcome = if self.analyze {
+            // Rows that come from the cache pass no step that could count them.
+            let engine = match session.request.mode {
+                Mode::Incremental(_) => &Local,
+                _ => session.engine(),
+            };
             let outcome = progress::show(&session, execution, |bar| {
-                query.run(session.engine(), &|_| Ok(Box::new(Discard)), &bar.progress)
+                query.run(engine, &|_| Ok(Box::new(Discard)), &bar.progress)
             })?;
             script::report(&session, &outcome, execution);
             Some(outcome)
@@ -60,7 +65,8 @@ impl Explain {
             script::review(&session, &query, execution)?;
             None
         };
-        let mut text = session.explain(&query, outcome.as_ref());
+        let mut text = (session.explain(&mut query, outcome.as_ref()))
+            .map_err(|error| Failure::in_session(&session, &error))?;
         if self.clif {
             text = format!("{}\n\n{}", text.trim_end(), query.clif()?);
         }

@@ -6,12 +6,12 @@ use crate::session::{history, memory};
 use clap::builder::FalseyValueParser;
 use mrql_engine::Cache;
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Recurring runs")]
 pub struct IncrementalOptions {
-    /// Cache work in the history folder, so that the next run reads only new data
+    /// Cache work in the history folder, so that later queries parse only new data
     #[arg(long, env = "MRQL_INCREMENTAL", value_parser = FalseyValueParser::new())]
     pub incremental: bool,
     /// The maximum size of that cache; the least recently used entries are deleted first
@@ -33,6 +33,45 @@ impl IncrementalOptions {
             );
         }
         Ok(folder.map(|folder| history::cache(&folder, self.incremental_size)))
+    }
+}
+
+/// What the shell tells the commands that it starts.
+#[derive(clap::Args)]
+pub struct ShellOptions {
+    /// The command is an entry of `mrql shell`
+    #[arg(long, hide = true)]
+    pub in_shell: bool,
+    /// The nameless file in which that shell keeps its cache
+    #[arg(long, hide = true, requires = "in_shell")]
+    shell_cache: Option<PathBuf>,
+}
+
+impl ShellOptions {
+    /// The shell's cache, or else the one that `incremental` asks for.
+    pub fn cache(
+        &self,
+        incremental: &IncrementalOptions,
+        execution: &ExecutionOptions,
+        temp_dir: &Path,
+    ) -> Result<Option<Cache>, Failure> {
+        let cache = match &self.shell_cache {
+            Some(path) => {
+                let file = File::options().read(true).write(true).open(path);
+                let file = file.map_err(|cause| {
+                    Failure::Run(format!("cannot open the shell's cache: {cause}"))
+                })?;
+                let size = incremental.incremental_size;
+                Some(Cache::in_scratch_file(file, temp_dir.to_owned(), size))
+            }
+            None => incremental.cache(execution)?,
+        };
+        // Whoever explores a file may well edit it between two entries, be it a log or a table.
+        Ok(if self.in_shell {
+            cache.map(Cache::checking_logs_whole)
+        } else {
+            cache
+        })
     }
 }
 

@@ -1,7 +1,7 @@
 //! `mrql run`.
 
 use super::follow::FollowOptions;
-use super::incremental::{self, IncrementalOptions};
+use super::incremental::{self, IncrementalOptions, ShellOptions};
 use super::invocation::Invocation;
 use super::local_times::TextOutputs;
 use super::options::{
@@ -10,11 +10,10 @@ use super::options::{
 use super::records::RecordOptions;
 use super::{Failure, follow, progress, script};
 use crate::sink;
-use mrql_engine::{Cache, Goal, Mode};
+use mrql_engine::{Goal, Mode};
 use mrql_formats::FormulaGuard;
 use mrql_output::Target;
-use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -51,12 +50,8 @@ pub struct RunCommand {
     execution: ExecutionOptions,
     #[command(flatten)]
     partition: PartitionOptions,
-    /// The query is an entry of `mrql shell`
-    #[arg(long, hide = true)]
-    in_shell: bool,
-    /// The nameless file in which that shell keeps its cache
-    #[arg(long, hide = true, requires = "in_shell")]
-    shell_cache: Option<PathBuf>,
+    #[command(flatten)]
+    shell: ShellOptions,
 }
 
 impl RunCommand {
@@ -78,7 +73,8 @@ impl RunCommand {
         if self.style.spreadsheet_safe {
             request.reading.formula_guard = FormulaGuard::Everywhere;
         }
-        let cache = self.cache(&request.tuning.temp_dir)?;
+        let cache =
+            (self.shell).cache(&self.incremental, &self.execution, &request.tuning.temp_dir)?;
         if self.follow.follow {
             incremental::refuse_cluster("--follow", &self.execution)?;
         } else if !matches!(request.mode, Mode::Cluster(_)) {
@@ -89,7 +85,7 @@ impl RunCommand {
             records: self.records,
             execution: self.execution,
             draws_chart: self.style.chart,
-            is_in_shell: self.in_shell,
+            is_in_shell: self.shell.in_shell,
         };
         if self.follow.follow {
             let size = self.incremental.incremental_size;
@@ -102,29 +98,6 @@ impl RunCommand {
             invocation.session.request.goal = Goal::Stream;
         }
         run_once(invocation, started)
-    }
-
-    fn cache(&self, temp_dir: &Path) -> Result<Option<Cache>, Failure> {
-        let cache = match &self.shell_cache {
-            Some(path) => {
-                let file = File::options().read(true).write(true).open(path);
-                let file = file.map_err(|cause| {
-                    Failure::Run(format!("cannot open the shell's cache: {cause}"))
-                })?;
-                Some(Cache::in_scratch_file(
-                    file,
-                    temp_dir.to_owned(),
-                    self.incremental.incremental_size,
-                ))
-            }
-            None => self.incremental.cache(&self.execution)?,
-        };
-        // Whoever explores a file may well edit it between two entries, be it a log or a table.
-        Ok(if self.in_shell {
-            cache.map(Cache::checking_logs_whole)
-        } else {
-            cache
-        })
     }
 }
 

@@ -4,7 +4,7 @@ use super::options::{HistoryOptions, SHELL_ENTRIES};
 use super::{Failure, console, listing};
 use crate::figures;
 use crate::session::history::CACHE_FOLDER;
-use mrql_engine::Cache;
+use mrql_engine::{Cache, Inventory, KeptInput};
 use mrql_runtime::History;
 use mrql_runtime::statistics::{HeavyKey, HistoryError, JobHistory, Run};
 use mrql_values::text::visible;
@@ -41,7 +41,7 @@ pub struct Stats {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// List the jobs that have a history, the most recent first, and the size of the --incremental cache
+    /// List the jobs that have a history, the most recent first, and what the --incremental cache holds
     List,
     /// Show a job's runs and heaviest keys, predicted against actual
     Show {
@@ -115,16 +115,30 @@ fn cache_size(folder: &Path) -> Result<u64, Failure> {
 }
 
 fn show_cache(folder: &Path) -> Result<(), Failure> {
-    match cache_size(folder)? {
-        0 => Ok(()),
-        size => {
-            let folder = visible(&folder.to_string_lossy());
-            console::print(format!(
-                "\n--incremental keeps {} in {folder}\n",
-                figures::bytes(size)
-            ))
-        }
+    let size = cache_size(folder)?;
+    if size == 0 {
+        return Ok(());
     }
+    let (size, name) = (figures::bytes(size), visible(&folder.to_string_lossy()));
+    console::print(format!("\n--incremental keeps {size} in {name}\n"))?;
+    let inputs = Inventory::list(&Cache::new(folder.to_owned(), u64::MAX));
+    if inputs.is_empty() {
+        return Ok(());
+    }
+    let cells = |(name, input): (String, KeptInput)| {
+        let columns = Vec::from_iter(input.columns).join(", ");
+        [
+            name,
+            figures::bytes(input.bytes),
+            input.jobs.to_string(),
+            columns,
+        ]
+    };
+    console::print("\n")?;
+    listing::print(
+        ["file", "size", "jobs", "columns"],
+        inputs.into_iter().map(cells),
+    )
 }
 
 /// The cache is not kept by job, and holds values from the data, so it goes as a whole.

@@ -28,7 +28,7 @@ impl Session {
         let open = |result: &_| Ok(describe::profiling(result, tuning, sender.clone()));
         let outcome = query.run(self.engine(), &open, progress)?;
         let profiles = received.try_recv().expect("the sink has been finished");
-        Ok((profiles, outcome))
+        Ok((profiles, self.with_cache_trouble(outcome)))
     }
 
     /// A table with a row for each column of the input.

@@ -99,23 +99,32 @@ impl Session {
     /// Completes the results of `run`.
     pub fn commit(&self, run: Uncommitted) -> Result<Outcome, Error> {
         self.pages.note_skipped_rows(run.outcome.bad_rows);
-        let mut outcome = run.commit()?;
+        Ok(self.with_cache_trouble(run.commit()?))
+    }
+
+    /// `outcome`, with a warning if something was wrong with the cache.
+    fn with_cache_trouble(&self, mut outcome: Outcome) -> Outcome {
         if let Runner::Incremental(engine) = &self.runner {
             outcome.warnings.extend(engine.0.take_trouble());
         }
-        Ok(outcome)
+        outcome
     }
 
     /// The plan of `query`, with the rows and times of a run if its `outcome` is given.
-    pub fn explain(&self, query: &Query, outcome: Option<&Outcome>) -> String {
-        let mut text = match outcome {
+    pub fn explain(&self, query: &mut Query, outcome: Option<&Outcome>) -> Result<String, Error> {
+        let cache = match &self.runner {
+            Runner::Incremental(engine) => Some(&engine.0),
+            _ => None,
+        };
+        if let (Some(cache), None) = (cache, outcome) {
+            query.recall_types(cache)?;
+        }
+        let plan = match outcome {
             Some(outcome) => query.plan().analyzed(&outcome.analysis),
             None => query.plan().analyzed(&Default::default()),
         };
-        if let Mode::Incremental(_) = self.request.mode {
-            text += &query.explain_incremental();
-        }
-        text
+        let kept = cache.map(|cache| query.explain_incremental(cache));
+        Ok(plan + &kept.unwrap_or_default())
     }
 
     /// The zone in which times are shown.

@@ -213,11 +213,10 @@ fn explain_says_what_is_kept_or_why_nothing_is() {
     for (query, said) in [
         (
             "where time > now() - 1h count by path",
-            "keeps the combined states of each stretch of input; passes over stretches by time",
+            "keeps the combined states and the columns of input\n           not kept yet: path, time",
         ),
-        ("sort by bytes", "keeps the mapped rows"),
-        ("select age = now() - time", "its map calls `now()`"),
-        ("limit 1", "keeps nothing of input: the `limit`"),
+        ("sort by bytes", "keeps the columns of input"),
+        ("limit 1", "keeps nothing more of input: the `limit`"),
     ] {
         assert_has(
             &scratch.query("explain a.log --incremental", query).silent(),
@@ -230,6 +229,69 @@ fn explain_says_what_is_kept_or_why_nothing_is() {
             .silent(),
         &["keeps nothing of input: a pipe"],
     );
+}
+
+#[test]
+fn describe_keeps_all_columns_and_explain_and_stats_say_so() {
+    let scratch = Scratch::new();
+    scratch.write("a.log", GOOD_LINE.repeat(3));
+    let described = scratch.mrql("describe a.log --incremental --stats-dir history");
+    assert_eq!(described.silent(), scratch.mrql("describe a.log").silent());
+    scratch
+        .query(&format!("{RUN} a.log"), "count by status, country")
+        .silent();
+    assert_eq!(bytes(&scratch)[0], 0);
+    scratch.append("a.log", GOOD_LINE);
+    let query = "where status == 1 count by ip, line";
+    let plan = scratch.query("explain a.log --incremental --stats-dir history", query);
+    let new = format!("parses {} new bytes", GOOD_LINE.len());
+    assert_has(
+        &plan.silent(),
+        &[&new, "passes over 1 of 1 kept stretches, by status"],
+    );
+    let plan = scratch.query(
+        "explain a.log --incremental --stats-dir history",
+        "count by ip, line",
+    );
+    assert_has(
+        &plan.silent(),
+        &["from the cache: ip\n", "not kept yet: line\n"],
+    );
+    assert_has(
+        &scratch.mrql("stats list --stats-dir history").silent(),
+        &["/a.log", "agent, bytes, country(ip), ip, method"],
+    );
+}
+
+#[test]
+fn a_warning_comes_with_its_own_column_and_with_no_other() {
+    let scratch = Scratch::new();
+    let odd = GOOD_LINE.replacen(|c: char| c.is_ascii_digit(), "<?>", 1);
+    scratch.write("a.log", GOOD_LINE.repeat(20) + &odd);
+    scratch.write(
+        "a.csv",
+        "zoned,local\n2024-03-01T10:00:00Z,2024-03-01 10:00:00\n",
+    );
+    for (file, query, said) in [
+        ("a.log", "select ip, status", "neither an address"),
+        ("a.log", "count by status", ""),
+        ("a.log", "count by country", "neither an address"),
+        ("a.csv", "select zoned, local", ""),
+        ("a.csv", "where zoned < now() count", ""),
+        ("a.csv", "where local < now() count", "has no offset"),
+    ] {
+        let [kept, plain] = ["--incremental", ""].map(|flag| {
+            let ended = scratch.shell(&format!(
+                "TZ=Asia/Tokyo $mrql run {flag} {file} -e '{query}'"
+            ));
+            (ended.out, ended.err)
+        });
+        assert_eq!(kept, plain, "{query}");
+        assert!(
+            kept.1.contains(said) && kept.1.is_empty() == said.is_empty(),
+            "{query}: {kept:?}"
+        );
+    }
 }
 
 #[test]

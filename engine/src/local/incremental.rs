@@ -1,11 +1,24 @@
-//! The local engine with a cache: sources are mapped through it, and the outputs then go their usual way.
+//! The local engine with a cache: sources are read through it, and the rows or states then go their usual way.
 
 use super::{Local, Started, Turn};
-use crate::Error;
-use crate::Restart;
-use crate::incremental::{Cache, CachedScan, Key, Sharer, obstacle};
+use crate::incremental::{Cache, CachedScan, Inventory, Key, Sharer};
+use crate::incremental::{folders_of, gather, key_of_rows};
 use crate::run::{Attempt, Engine};
+use crate::{Error, Restart};
 use mrql_compiler::plan::{FlowStep, Job};
+use mrql_formats::Pass;
+use mrql_formats::stretch::{is_parsed, is_versioned};
+use mrql_values::warnings::Warnings;
+use std::sync::Arc;
+
+/// A source whose rows come from kept columns.
+pub struct KeptSource<'a> {
+    pub scan: CachedScan<'a>,
+    source: usize,
+    /// It has counted all rows as read, and these are the warnings about their values.
+    pass: Pass,
+    warnings: Warnings,
+}
 
 /// Runs jobs on this machine, and maps only what this cache does not have.
 #[derive(Debug)]
@@ -41,7 +54,7 @@ impl<'a> Turn<'a> {
         });
         tables
             .map(|join| {
-                Key::of_rows(
+                key_of_rows(
                     &self.attempt.plan.jobs[join.job],
                     &self.pending.outputs[&join.job],
                 )
@@ -49,51 +62,92 @@ impl<'a> Turn<'a> {
             .collect()
     }
 
-    /// Maps one branch of `jobs` through the cache, if it can be. Otherwise it is left to be mapped as usual.
-    pub(super) fn gather(&self, jobs: &mut [Started<'a>], branch: usize) -> Result<(), Error> {
-        let sources = jobs
-            .iter()
-            .map(|job| job.code.job.branches[branch].feed.source());
-        let Some((cache, sources)) = self.cache.zip(sources.collect::<Option<Vec<_>>>()) else {
+    /// Reads one branch of `jobs` through the cache, if it can be. Otherwise it is left to be read as usual.
+    ///
+    /// Jobs that combine their rows are mapped at once. For others the columns are made ready.
+    pub(super) fn use_cache(&self, jobs: &mut [Started<'a>], branch: usize) -> Result<(), Error> {
+        let branches = Vec::from_iter(jobs.iter().map(|job| &job.code.job.branches[branch]));
+        let sources: Option<Vec<_>> = branches.iter().map(|it| it.feed.source()).collect();
+        let Some((cache, sources)) = self.cache.zip(sources) else {
             return Ok(());
         };
-        let (attempt, scan, number) = (
-            self.attempt,
-            self.attempt.scan(&sources),
-            sources[0].scan.source,
-        );
-        if obstacle(jobs[0].code.job, &scan).is_some() {
+        let attempt = self.attempt;
+        let (scan, source) = (attempt.scan(&sources), sources[0].scan.source);
+        let combines = jobs.iter().all(|job| job.code.combines());
+        if !is_versioned(&scan) || !is_parsed(&scan) && !combines {
             return Ok(());
         }
-        let source = attempt.catalog.source(number);
-        let pass = source.start(&scan)?;
+        let pass = attempt.catalog.source(source).start(&scan)?;
         if attempt.config.keeps_rejects {
             pass.keep_rejects();
         }
-        self.announce(jobs[0].number, "map", source.bytes());
-        let sharers = jobs.iter().map(|job| Sharer {
-            code: &job.code,
-            context: self.context(job, jobs.len()),
-            tables: &job.table_keys,
-        });
-        let cached = CachedScan::new(cache, scan, branch, sharers.collect(), attempt.config);
-        let gathered = match cached.gather(number, &pass, attempt.progress) {
-            Ok(gathered) => gathered,
-            Err(restart @ Error::Restart(Restart::Widen(..) | Restart::Shortfall(..))) => {
-                return Err(restart);
-            }
-            Err(_) => return Ok(()),
+        self.announce(jobs[0].number, "read", self.size(branches[0]));
+        let Ok(mut scan) = CachedScan::open(cache, scan, &branches, &self.library, attempt.config)
+        else {
+            return Ok(());
         };
-        drop(cached);
-        self.outcome().add_pass(number, pass.finish(None)?);
-        self.outcome().bytes_read += gathered.bytes_read;
-        self.outcome().bytes_reused += gathered.bytes_reused;
-        for ((job, chunks), warnings) in
-            jobs.iter_mut().zip(gathered.outputs).zip(gathered.warnings)
-        {
-            job.gathered.insert(branch, chunks);
-            self.outcome().add_value_warnings([(0, warnings)].into());
+        let folders = folders_of(&attempt.catalog.request(source).paths);
+        Inventory::update(&scan, &folders);
+        if combines {
+            let sharers = Vec::from_iter(jobs.iter().map(|job| Sharer {
+                code: &job.code,
+                context: self.context(job, jobs.len()),
+                tables: &job.table_keys,
+            }));
+            let maps = (&sharers[..], branch);
+            let gathered = gather(&mut scan, maps, &folders, &pass, attempt.progress);
+            let Some(mapped) = unless_failed(gathered)? else {
+                return Ok(());
+            };
+            for (job, blocks) in jobs.iter_mut().zip(mapped.outputs) {
+                job.gathered.insert(branch, blocks);
+            }
+            let kept = KeptSource {
+                scan,
+                source,
+                pass,
+                warnings: mapped.warnings,
+            };
+            return self.count_as_read(&kept, None);
+        }
+        let is_ready = match jobs.iter().any(|job| job.code.job.limit.is_some()) {
+            true => scan.take_as_kept(),
+            false => unless_failed(scan.fill(attempt.progress))?.is_some(),
+        };
+        if is_ready {
+            let kept = Arc::new(KeptSource {
+                warnings: scan.absorb(&pass),
+                scan,
+                source,
+                pass,
+            });
+            for (sharer, job) in jobs.iter_mut().enumerate() {
+                job.kept.insert(branch, (sharer, kept.clone()));
+            }
         }
         Ok(())
+    }
+
+    /// Adds to the outcome what a plain pass would have, which a limit may have ended at `last_part`.
+    pub(super) fn count_as_read(
+        &self,
+        kept: &KeptSource<'_>,
+        last_part: Option<u64>,
+    ) -> Result<(), Error> {
+        let mut outcome = self.outcome();
+        outcome.add_value_warnings([(0, kept.warnings.clone())].into());
+        outcome.add_pass(kept.source, kept.pass.finish(last_part)?);
+        kept.scan.account(&mut outcome);
+        Ok(())
+    }
+}
+
+/// What the cache has given. Any error but a restart is for a plain pass to report, in its usual way.
+fn unless_failed<T>(outcome: Result<T, Error>) -> Result<Option<T>, Error> {
+    match outcome {
+        Err(Error::Restart(restart @ (Restart::Widen(..) | Restart::Shortfall(..)))) => {
+            Err(restart.into())
+        }
+        outcome => Ok(outcome.ok()),
     }
 }

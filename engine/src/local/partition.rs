@@ -3,7 +3,7 @@
 use super::{Started, Turn};
 use crate::Error;
 use crate::progress::Progress;
-use crate::task::MapOutput;
+use crate::task::{MapInput, MapOutput};
 use mrql_compiler::estimate::EstimateBasis;
 use mrql_compiler::plan::{Branch, Job, Splitting, WorkKind};
 use mrql_formats::SAMPLE_ROW_BYTES;
@@ -158,13 +158,24 @@ impl Turn<'_> {
                 );
                 continue;
             }
-            let tasks = || vec![job.code.map_task(number, MapOutput::Unrouted, context)];
+            let kept = job.kept.get(&number);
+            let kept = kept
+                .and_then(|(at, kept)| Some((*at, &kept.scan, kept.scan.sample(*at, fraction)?)));
+            let (code, output) = (&job.code, MapOutput::Unrouted);
+            let tasks = || match &kept {
+                Some((at, scan, _)) => vec![
+                    scan.map_task((*at, code), number, output, context)
+                        .after_columns(0),
+                ],
+                None => vec![code.map_task(number, output, context)],
+            };
+            let input = match &kept {
+                Some((.., parts)) => MapInput::listed(parts),
+                None => self.sample_input(job.number, branch, bytes)?,
+            };
             // A row that fails is for the real pass to report, in its turn.
-            let mapped = self.sample_input(job.number, branch, bytes)?.map(
-                self.workers(Some(bytes.min(*size))),
-                tasks,
-                &Progress::default(),
-            );
+            let workers = self.workers(Some(bytes.min(*size)));
+            let mapped = input.map(workers, tasks, &Progress::default());
             blocks.extend(mapped.into_iter().flatten().flatten());
             job.code.take_measures();
             job.code.warnings.take(None);

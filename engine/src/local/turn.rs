@@ -1,6 +1,7 @@
 //! The turn of one job: its map, with those of the jobs that share its scan, and its reduce.
 
 use super::collector::Collector;
+use super::incremental::KeptSource;
 use crate::context::TaskContext;
 use crate::hash_join::{JoinTable, JoinTables};
 use crate::incremental::{Cache, Key};
@@ -68,6 +69,8 @@ pub struct Started<'a> {
     pub table_keys: Vec<Key>,
     /// By branch, the output of its map, if that has come through the cache or has run inside the last reduce.
     pub gathered: BTreeMap<usize, Vec<Stored>>,
+    /// By branch, its place among the jobs that share a scan, and their source, if that comes from kept columns.
+    pub kept: BTreeMap<usize, (usize, Arc<KeptSource<'a>>)>,
     pub encode: Encode,
     pub partitioning: Option<Partitioning>,
     pub blocks: Vec<Block>,
@@ -88,7 +91,7 @@ impl<'a> Turn<'a> {
                 .collect::<Result<Vec<_>, _>>()?;
             let started = Instant::now();
             (0..jobs[number].branches.len())
-                .try_for_each(|branch| self.gather(&mut sharers, branch))?;
+                .try_for_each(|branch| self.use_cache(&mut sharers, branch))?;
             let gathering = started.elapsed();
             sharers.iter_mut().try_for_each(|job| self.balance(job))?;
             let started = Instant::now();
@@ -168,6 +171,7 @@ impl<'a> Turn<'a> {
             join_tables,
             table_keys,
             gathered: BTreeMap::new(),
+            kept: BTreeMap::new(),
             encode,
             partitioning: None,
             blocks: Vec::new(),
@@ -207,12 +211,16 @@ impl<'a> Turn<'a> {
                 .outputs
                 .insert(job, table.unmatched(self.store)?);
         }
-        let bytes = self.size(branches[0]);
-        let input = self.input(
-            &branches,
-            &jobs[0].join_tables,
-            self.lanes(jobs[0].number, branches[0]),
-        )?;
+        let kept = jobs[0].kept.get(&branch).map(|(_, kept)| kept.clone());
+        let parts = kept.as_ref().map(|kept| kept.scan.parts(|_| true));
+        let (input, bytes) = match &parts {
+            Some(parts) => (MapInput::listed(parts), Some(parts.stored_bytes())),
+            None => {
+                let lanes = self.lanes(jobs[0].number, branches[0]);
+                let input = self.input(&branches, &jobs[0].join_tables, lanes)?;
+                (input, self.size(branches[0]))
+            }
+        };
         self.announce(jobs[0].number, "map", bytes);
         let orders: Vec<_> = jobs
             .iter()
@@ -235,9 +243,11 @@ impl<'a> Turn<'a> {
                     Some(partitioning) => MapOutput::Shuffle(&partitioning.table),
                     None => MapOutput::Rows(&job.encode, &deliveries[at]),
                 };
-                job.code
-                    .map_task(branch, output, self.context(job, jobs.len()))
-                    .after(&branches[..at])
+                let context = self.context(job, jobs.len());
+                match &kept {
+                    Some(kept) => kept.scan.map_task((at, &job.code), branch, output, context),
+                    None => (job.code.map_task(branch, output, context)).after(&branches[..at]),
+                }
             };
             (0..jobs.len()).map(task).collect()
         };
@@ -260,6 +270,9 @@ impl<'a> Turn<'a> {
             }
             mapped => mapped.map_err(|(_, error)| error)?,
         };
+        if let Some(kept) = &kept {
+            self.count_as_read(kept, last_part)?;
+        }
         jobs.iter().for_each(|job| {
             self.outcome()
                 .add_value_warnings(job.code.warnings.take(last_part))

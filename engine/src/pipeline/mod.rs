@@ -12,6 +12,7 @@ mod scan_filter;
 mod separate_calls;
 
 pub use code::{Lowering, PipelineCode};
+pub use derive::{Derive, DeriveCode};
 pub use scan_filter::{ScanFilter, ScanFilterCode};
 
 use crate::Error;
@@ -19,7 +20,6 @@ use crate::context::TaskContext;
 use crate::hash_join::{JoinTable, Matcher, MatchingProbe, Probe};
 use crate::{Receiver, lock};
 use code::OperatorCode;
-use derive::Derive;
 use explode::Explode;
 use explode_text::ExplodeTextCode;
 use filter::Filter;

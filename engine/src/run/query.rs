@@ -7,6 +7,7 @@ use super::outlet::Outlet;
 use super::rounds::{Ending, Rounds};
 use super::row_by_row::{looks_row_by_row, streamed_sources};
 use super::survey::FoundValues;
+use crate::Cache;
 use crate::progress::Progress;
 use crate::sink::Sink;
 use crate::{Config, Error, Request, Restart};
@@ -47,9 +48,19 @@ impl Query {
             .filter(|result| result.assertion.is_none())
     }
 
-    /// What an incremental run of it keeps, or why it cannot.
-    pub fn explain_incremental(&self) -> String {
-        crate::incremental::explain(self.plan(), &self.0.catalog, &self.0.library)
+    /// Plans it with the wider types that earlier runs with `cache` have found, as a run would.
+    pub fn recall_types(&mut self, cache: &Cache) -> Result<(), Error> {
+        self.0.until_done(|rounds| {
+            let known = (&rounds.catalog, &rounds.library, &rounds.config);
+            let restart = crate::incremental::known_restart(&rounds.compiled.plan, cache, known);
+            Ok(restart.map_or(Ending::Done(()), Ending::Restart))
+        })
+    }
+
+    /// What an incremental run of it would find in `cache`, and keep there.
+    pub fn explain_incremental(&self, cache: &Cache) -> String {
+        let known = (&self.0.catalog, &self.0.library, &self.0.config);
+        crate::incremental::explain(self.plan(), cache, known)
     }
 
     /// Cranelift's text of all code that the plan may run.

@@ -1,12 +1,12 @@
 //! The input of map tasks: workers claim its parts, and give the rows to one task for each job that reads it.
 
+use super::feed::Feed;
 use super::map_task::MapTask;
-use crate::Error;
-use crate::Restart;
 use crate::lock;
 use crate::map::Ending;
 use crate::progress::Progress;
-use mrql_formats::{Pass, Reader, RowFilter};
+use crate::{Error, Position};
+use mrql_formats::{Pass, Reader};
 use mrql_runtime::{Block, Stored};
 use mrql_values::Arena;
 use mrql_values::columnar::Encoded;
@@ -21,6 +21,10 @@ const MOST_PREFETCHED_BYTES: usize = 8 << 10;
 pub enum MapInput<'s> {
     /// A reading of the source with this number.
     Source(usize, Pass),
+    /// The same for one file that stores columns, whose first row has this position.
+    File(usize, Pass, Position),
+    /// Parts that are known beforehand, and the number of the next.
+    Listed(&'s dyn Parts, AtomicUsize),
     /// The output of a job. Each chunk is a part, of which at most `bytes_each` are read.
     #[allow(missing_docs)]
     Rows {
@@ -30,10 +34,27 @@ pub enum MapInput<'s> {
     },
 }
 
+/// Rows of a source in parts that can be read in any order.
+pub trait Parts: Sync {
+    /// How many there are.
+    fn count(&self) -> usize;
+
+    /// The position of a part's first row, and how many stored bytes of the source it stands for.
+    fn place(&self, part: usize) -> (Position, u64);
+
+    /// Gives `feed` the rows of a part. What lasts for all its batches goes into `memory`.
+    fn read(&self, part: usize, memory: &Arena, feed: &mut Feed<'_, '_>) -> Result<(), Error>;
+}
+
 /// An error, and the part that it came from.
 pub type PartError = (u64, Error);
 
 impl<'s> MapInput<'s> {
+    /// All of `parts`.
+    pub(crate) fn listed(parts: &'s dyn Parts) -> Self {
+        Self::Listed(parts, AtomicUsize::new(0))
+    }
+
     /// All of `chunks`.
     pub fn rows(chunks: &'s [Stored]) -> Self {
         Self::Rows {
@@ -73,7 +94,8 @@ impl<'s> MapInput<'s> {
     /// Hands out no more parts.
     pub fn stop(&self) {
         match self {
-            Self::Source(_, pass) => pass.stop(),
+            Self::Source(_, pass) | Self::File(_, pass, _) => pass.stop(),
+            Self::Listed(parts, next) => drop(next.fetch_max(parts.count(), Relaxed)),
             Self::Rows { chunks, next, .. } => drop(next.fetch_max(chunks.len(), Relaxed)),
         }
     }
@@ -121,22 +143,34 @@ impl<'s> MapInput<'s> {
     }
 
     fn work(&self, tasks: &mut [MapTask<'_>], progress: &Progress) -> Result<(), PartError> {
-        let mut arena = Arena::new();
+        let (mut arena, scratch) = (Arena::new(), &mut Arena::new());
         match self {
-            Self::Source(source, pass) => {
+            Self::Source(source, pass) | Self::File(source, pass, _) => {
                 let mut reader = pass.reader();
-                let mut scratch = Arena::new();
                 while let Some(chunk) = reader
                     .next_chunk()
-                    .map_err(|error| (u64::MAX, of_source(*source, error)))?
+                    .map_err(|error| (u64::MAX, Error::of_source(*source, error)))?
                 {
-                    map_part(
-                        (chunk.part, reader.offset()),
-                        tasks,
-                        &mut arena,
-                        |tasks, arena| read_batch(&mut reader, *source, tasks, arena, &mut scratch),
-                    )?;
+                    let position = match self {
+                        Self::File(.., start) => reader.first_row().map(|row| *start + row),
+                        _ => None,
+                    };
+                    map_part((chunk.part, position), tasks, &mut arena, |tasks, arena| {
+                        read_batch(&mut reader, *source, &mut Feed { tasks, scratch }, arena)
+                    })?;
                     progress.advance(chunk.bytes);
+                }
+            }
+            Self::Listed(parts, next) => {
+                let claims = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
+                for part in claims.take_while(|part| *part < parts.count()) {
+                    let (position, bytes) = parts.place(part);
+                    let start = (part as u64, Some(position));
+                    map_part(start, tasks, &mut arena, |tasks, arena| {
+                        let feed = &mut Feed { tasks, scratch };
+                        parts.read(part, arena, feed).map(|()| false)
+                    })?;
+                    progress.advance(bytes);
                 }
             }
             Self::Rows {
@@ -151,7 +185,7 @@ impl<'s> MapInput<'s> {
                     0,
                 );
                 let wanted = bytes.len().min(*bytes_each);
-                map_part((part as u64, 0), tasks, &mut arena, |tasks, arena| {
+                map_part((part as u64, None), tasks, &mut arena, |tasks, arena| {
                     if done >= wanted {
                         return Ok(false);
                     }
@@ -186,58 +220,33 @@ impl<'s> MapInput<'s> {
     }
 }
 
-fn of_source(source: usize, error: mrql_formats::Error) -> Error {
-    match error {
-        mrql_formats::Error::Widen(widening) => Error::Restart(Restart::Widen(source, widening)),
-        other => other.into(),
-    }
-}
-
-/// Gives `tasks` the next batch of `reader`, and says whether there was one. The reader applies a lone task's filter.
-/// What tasks make of the rows is in `scratch`, so that it can be freed before the rows are tried one by one.
+/// Gives `feed` the next batch of `reader`, and says whether there was one.
 fn read_batch(
     reader: &mut Reader,
     source: usize,
-    tasks: &mut [MapTask<'_>],
+    feed: &mut Feed<'_, '_>,
     arena: &Arena,
-    scratch: &mut Arena,
 ) -> Result<bool, Error> {
-    let is_lone = tasks.len() == 1;
-    let filter = if is_lone {
-        tasks[0].filter.as_mut()
-    } else {
-        None
-    };
-    let read = reader.next_filtered(arena, filter.map(|filter| filter as &mut dyn RowFilter));
-    tasks[0].check_filter()?;
-    let Some(rows) = read.map_err(|error| of_source(source, error))? else {
+    let read = reader.next_filtered(arena, feed.filter());
+    feed.check_filter()?;
+    let Some(rows) = read.map_err(|error| Error::of_source(source, error))? else {
         return Ok(false);
     };
-    for task in tasks {
-        let pushed = if is_lone {
-            task.push_filtered(rows.column_range(task.columns.clone()), scratch)
-        } else {
-            task.push_shared(rows, scratch)
-        };
-        scratch.reset();
-        if let Err(Error::Evaluation(_)) = pushed
-            && let Some((row, message)) = task.first_failure(rows, scratch)
-        {
-            return Err(reader.blame(row, message).into());
-        }
-        pushed?;
+    match feed.push(rows) {
+        Ok(()) => Ok(true),
+        Err((error, Some(row))) => Err(reader.blame(row, error.to_string()).into()),
+        Err((error, None)) => Err(error),
     }
-    Ok(true)
 }
 
 /// Maps one part. `next` gives the tasks a batch, and says whether there may be more.
 fn map_part<'c>(
-    (part, offset): (u64, u64),
+    (part, position): (u64, Option<Position>),
     tasks: &mut [MapTask<'c>],
     arena: &mut Arena,
     mut next: impl FnMut(&mut [MapTask<'c>], &Arena) -> Result<bool, Error>,
 ) -> Result<(), PartError> {
-    tasks.iter_mut().for_each(|task| task.begin(part, offset));
+    tasks.iter_mut().for_each(|task| task.begin(part, position));
     let mut goes_on = Ok(true);
     let warnings = tasks[0].warnings;
     warnings.record(part, || {

@@ -19,8 +19,6 @@ pub struct MapTask<'c> {
     /// The current part, counted from `first_part`.
     pub(super) part: u64,
     pub(super) position: Position,
-    /// If positions are offsets in one file: the positions that this file may have.
-    pub(super) file_positions: Option<Range<Position>>,
     pub(super) filter: Option<ScanFilter<'c>>,
     pub(super) pipeline: Pipeline<'c>,
     pub(super) mapper: Box<dyn Mapper + 'c>,
@@ -47,26 +45,16 @@ impl<'c> MapTask<'c> {
         }
     }
 
-    /// The task for a stretch of a file whose rows have these `positions`. It keeps its warnings apart, in `warnings`.
-    pub(crate) fn in_stretch(self, positions: Range<Position>, warnings: &'c WarningLog) -> Self {
-        Self {
-            file_positions: Some(positions),
-            warnings,
-            ..self
-        }
+    /// The task that keeps its warnings apart, in `warnings`.
+    pub(crate) fn with_warnings(self, warnings: &'c WarningLog) -> Self {
+        Self { warnings, ..self }
     }
 
-    /// Says which part the next rows are from. A row's position is its part, or that part's
-    /// [offset](mrql_formats::Reader::offset) in a stretch, then its place there.
-    pub(super) fn begin(&mut self, part: u64, offset: u64) {
+    /// Says which part the next rows are from. Unless the first has a `position`, that follows from the part.
+    pub(super) fn begin(&mut self, part: u64, position: Option<Position>) {
         self.part = part;
         let part = self.first_part + part;
-        self.position = self
-            .file_positions
-            .as_ref()
-            .map_or(Position::of_part(part), |positions| {
-                positions.start + offset
-            });
+        self.position = position.unwrap_or(Position::of_part(part));
         self.mapper.begin(part);
     }
 
@@ -143,15 +131,6 @@ impl<'c> MapTask<'c> {
             let positions =
                 arena.alloc_slice_fill_with(rows.rows(), |at| (self.position + at as u64).word());
             self.position = self.position + rows.rows() as u64;
-            if self
-                .file_positions
-                .as_ref()
-                .is_some_and(|positions| self.position > positions.end)
-            {
-                return Err(Error::Engine(
-                    "a file is too long for its positions".to_owned(),
-                ));
-            }
             rows = rows.with_columns(&[Array::of_ints(positions)], arena);
         }
         Ok(rows)

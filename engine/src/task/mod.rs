@@ -1,11 +1,13 @@
 //! The code of a job, from which any engine makes its map and reduce tasks.
 
+mod feed;
 mod input;
 mod map_task;
 mod reduce_task;
 mod unrouted;
 
-pub use input::MapInput;
+pub use feed::Feed;
+pub use input::{MapInput, Parts};
 pub use map_task::MapTask;
 pub use reduce_task::ReduceTask;
 
@@ -217,7 +219,20 @@ impl<'p> JobCode<'p> {
         output: MapOutput<'c>,
         context: TaskContext<'c>,
     ) -> MapTask<'c> {
-        let Branch { feed, flow, side } = &self.job.branches[branch];
+        let code = (&self.scan_filters[branch], &self.pipelines[branch]);
+        self.map_task_as(branch, &self.job.branches[branch], code, output, context)
+    }
+
+    /// The same for a `substitute`, which makes the outputs of that branch from other inputs, and has this `code`.
+    pub(crate) fn map_task_as<'c>(
+        &'c self,
+        branch: usize,
+        substitute: &Branch,
+        (filter, pipeline): (&'c ScanFilterCode, &'c PipelineCode),
+        output: MapOutput<'c>,
+        context: TaskContext<'c>,
+    ) -> MapTask<'c> {
+        let Branch { feed, flow, side } = substitute;
         let has_position = feed
             .source()
             .is_some_and(|source| flow.inputs.last() == Some(&source.scan.position));
@@ -251,9 +266,8 @@ impl<'p> JobCode<'p> {
             first_part: 0,
             part: 0,
             position: Position::default(),
-            file_positions: None,
-            filter: ScanFilter::new(&self.scan_filters[branch], context),
-            pipeline: Pipeline::new(&self.pipelines[branch], context),
+            filter: ScanFilter::new(filter, context),
+            pipeline: Pipeline::new(pipeline, context),
             mapper,
             warnings: &self.warnings,
         }

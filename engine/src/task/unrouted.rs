@@ -67,9 +67,6 @@ impl JobCode<'_> {
         chunks: Vec<Stored>,
         context: TaskContext<'_>,
     ) -> Result<Vec<Stored>, Error> {
-        if !self.combines() {
-            return Ok(chunks);
-        }
         let (writer, unknown) = (
             self.writer(0, self.unrouted(context)),
             Expectation::default(),

@@ -69,8 +69,6 @@ pub struct Scan {
     pub fields: Vec<Field>,
     pub extent: Extent,
     pub bounds: Vec<Bound>,
-    /// The fields whose range of times is noted, for all rows that are read.
-    pub timed: Vec<usize>,
     pub chunk_bytes: usize,
     /// How many runs of its files may be read side by side.
     pub lanes: usize,
@@ -105,7 +103,6 @@ impl Scan {
             fields: Vec::new(),
             extent: Extent::Named,
             bounds: Vec::new(),
-            timed: Vec::new(),
             chunk_bytes: CHUNK_BYTES,
             lanes: 1,
             level: Some(Level::Best),

@@ -26,8 +26,6 @@ pub(super) struct TextChunk {
     /// Whether a last line that was still being written has been dropped.
     pub had_unfinished_line: bool,
     pub file: usize,
-    /// Where it starts in its file.
-    pub offset: u64,
     lane: usize,
     turn: usize,
     /// The line feeds from the chunk's start to the end of its raw chunk.
@@ -143,7 +141,6 @@ impl TextChunk {
             survey.has_nul && scan.options.decoding.drops_nuls && drop_leading_nuls(&mut bytes);
         let mut lines = survey.lines;
         let mut is_ascii = survey.is_ascii;
-        let mut offset = raw.offset;
         if framing.spans_lines() {
             let is_cut = raw.last && file.goes_on() && shared.coverage == Coverage::Whole;
             let is_complete =
@@ -163,7 +160,6 @@ impl TextChunk {
             let joined = joiner.join(&mut bytes, &mut turn);
             lines += joined.carried_lines;
             is_ascii = is_ascii && joined.carried_bytes == 0;
-            offset = offset.saturating_sub((joined.carried_bytes - joined.repeated) as u64);
             flaw = flaw.or(joined.too_long.then_some(Flaw::TooLong));
             flaw = flaw
                 .or((is_cut && joined.is_unfinished).then_some(Flaw::Unreadable(Error::Straddles)));
@@ -209,7 +205,6 @@ impl TextChunk {
             had_nuls,
             had_unfinished_line,
             file: raw.file,
-            offset,
             lane,
             turn: raw.turn,
             lines,
@@ -338,7 +333,6 @@ struct RecordJoiner<'a> {
 
 struct Joined {
     carried_bytes: usize,
-    repeated: usize,
     carried_lines: u64,
     too_long: bool,
     is_unfinished: bool,
@@ -373,7 +367,6 @@ impl RecordJoiner<'_> {
         let Carry {
             bytes: mut front,
             lines: carried_lines,
-            repeated,
             is_tail,
         } = turn.take_carry(
             self.file
@@ -397,7 +390,6 @@ impl RecordJoiner<'_> {
             Some(cut) => Carry {
                 lines: count_lines(&bytes[cut..]),
                 bytes: bytes.split_off(cut),
-                repeated: 0,
                 is_tail: false,
             },
             None => {
@@ -407,7 +399,6 @@ impl RecordJoiner<'_> {
                 Carry {
                     bytes: std::mem::take(&mut front),
                     lines,
-                    repeated,
                     is_tail,
                 }
             }
@@ -424,7 +415,6 @@ impl RecordJoiner<'_> {
         // The next chunk cannot be read without it, and takes it for the line before its own.
         let directive = directive.or_else(|| framing.directive(&front).map(<[u8]>::to_vec));
         if let Some(line) = directive.filter(|_| cut.is_some() && self.ending == Ending::Open) {
-            unfinished.repeated = line.len();
             unfinished.bytes.splice(..0, line);
             unfinished.lines += 1;
         }
@@ -436,7 +426,6 @@ impl RecordJoiner<'_> {
         bytes.splice(..0, front);
         Joined {
             carried_bytes,
-            repeated,
             carried_lines,
             too_long,
             is_unfinished,

@@ -10,6 +10,8 @@ use std::time::Duration;
 
 /// Blocks that may wait for a reader. Enough to ride out a pause of the scheduler on either side.
 const QUEUE: usize = 8;
+/// Large blocks are fewer.
+const QUEUE_BYTES: usize = 2 << 20;
 /// How soon a reader that waits for a pipe notices that the pass has stopped.
 const PATIENCE: Duration = Duration::from_millis(50);
 
@@ -105,7 +107,7 @@ pub(super) enum Decoder {
 impl Decoder {
     pub fn on_thread(mut stream: Blocks) -> io::Result<Self> {
         let queue = if stream.coverage == Coverage::Whole {
-            QUEUE
+            QUEUE.min(QUEUE_BYTES / stream.cutter.bytes)
         } else {
             0
         };

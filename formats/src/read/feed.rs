@@ -28,8 +28,6 @@ pub(super) struct RawChunk {
     pub turn: usize,
     pub chunk: Chunk,
     pub file: usize,
-    /// Where it starts in its file, or in the decoded text of that.
-    pub offset: u64,
     /// Whether it is the first of its file.
     pub first: bool,
     /// Whether the next chunk does not continue it.
@@ -66,8 +64,6 @@ struct Current {
     file: usize,
     opened: Opened,
     taken: u64,
-    /// How much decoded text has been handed out.
-    decoded: u64,
     /// In a sample: how many chunks are to be taken.
     quota: u64,
     /// About the part that a whole pass gives its start.
@@ -207,18 +203,10 @@ impl Feed {
         let ends = ends || current.taken == current.quota;
         let first = current.taken == 1;
         let chunk = Chunk { part, bytes };
-        let offset = match &content {
-            Content::Stored(_, range) => range.start,
-            Content::Decoded(text, _) => {
-                current.decoded += text.len() as u64;
-                current.decoded - text.len() as u64
-            }
-        };
         let raw = RawChunk {
             turn: self.turn,
             chunk,
             file: current.file,
-            offset,
             first,
             last: ends || apart,
             is_before_silence,
@@ -272,7 +260,6 @@ impl Feed {
                     file: number,
                     opened,
                     taken: 0,
-                    decoded: 0,
                     quota,
                     first_part,
                 });

@@ -60,8 +60,6 @@ impl Signal {
 pub(super) struct Carry {
     pub bytes: Vec<u8>,
     pub lines: u64,
-    /// How many of the bytes are a copy of a directive from further up.
-    pub repeated: usize,
     /// Whether it is only whole records, which may be the tail of a table.
     pub is_tail: bool,
 }
@@ -172,7 +170,6 @@ impl Turn<'_> {
             return Carry {
                 bytes: directive.to_vec(),
                 lines,
-                repeated: directive.len(),
                 is_tail: false,
             };
         }

@@ -21,13 +21,11 @@ mod recount;
 mod repeated_hour;
 mod stats;
 mod text;
-mod time_range;
 mod times;
 
 pub(crate) use repeated_hour::may_repeat_hours;
 pub use stats::Summary;
 pub(crate) use stats::{ChunkStats, ReadStats};
-pub use time_range::TimeRange;
 
 use crate::registry::{Entry, Registered};
 use crate::{Cancellation, Chunk, Error, RowFilter, Scan};
@@ -188,13 +186,11 @@ impl Reader {
         })
     }
 
-    /// A number for the chunk's first row. Counted on from there, the rows of a file are in ascending order.
-    ///
-    /// It is where the chunk starts in its file, so it does not depend on how much of that file is read.
-    pub fn offset(&self) -> u64 {
+    /// How many rows of its file come before the chunk, if its format stores columns.
+    pub fn first_row(&self) -> Option<u64> {
         match &self.0 {
-            FormatReader::Text(reader) => reader.offset(),
-            FormatReader::Columnar(reader) => reader.first_row,
+            FormatReader::Text(_) => None,
+            FormatReader::Columnar(reader) => Some(reader.first_row),
         }
     }
 

@@ -37,7 +37,6 @@ impl Recount<'_> {
             files: [whole].into(),
             fields: vec![self.field.clone(), Field::new("_line", Type::Int)],
             extent: Extent::Named,
-            timed: Vec::new(),
             bad_rows: BadRows::Skip,
             lap_policy: self.policy,
             ..self.pass.clone()

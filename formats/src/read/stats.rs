@@ -2,7 +2,7 @@
 //!
 //! Once a chunk and all before it are done with, no limit can end the reading before it, and it is *folded* into those.
 
-use super::{TimeRange, missing_date};
+use super::missing_date;
 use crate::{BadRow, BadRows, Error, Scan};
 use mrql_input::laps::Laps;
 use mrql_schema::LeftOutLines;
@@ -44,8 +44,6 @@ pub(crate) struct ChunkStats {
     /// The fields that are not in the schema, and were found in a row.
     pub seen: Vec<usize>,
     pub rejects: Vec<u8>,
-    /// For each of the scan's [`timed`](Scan::timed) fields, unless it has no row.
-    pub times: Vec<TimeRange>,
 }
 
 impl ChunkStats {
@@ -66,7 +64,6 @@ impl ChunkStats {
             laps,
             seen,
             rejects,
-            times,
         } = next;
         self.bytes += bytes;
         self.rows += rows;
@@ -85,22 +82,12 @@ impl ChunkStats {
             .into_iter()
             .collect();
         self.rejects.extend(rejects);
-        self.add_times(times.into_iter());
     }
 
     /// The numbers of all lines that it names.
     pub fn line_numbers_mut(&mut self) -> impl Iterator<Item = &mut u64> {
         let bad = self.first_bad.iter_mut().map(|row| &mut row.place.line);
         bad.chain(self.left_out.numbers_mut())
-    }
-
-    pub fn add_times(&mut self, times: impl ExactSizeIterator<Item = TimeRange>) {
-        self.times
-            .resize(self.times.len().max(times.len()), TimeRange::default());
-        self.times
-            .iter_mut()
-            .zip(times)
-            .for_each(|(range, more)| *range = range.join(more));
     }
 
     pub fn add_bad(&mut self, row: impl FnOnce() -> BadRow) {

@@ -5,7 +5,7 @@ use super::convert::in_unit;
 use super::convert::{Converter, text_column};
 use super::member::{FieldSource, Member, Underived};
 use super::times::TimeSettler;
-use super::{ChunkStats, Shared, TimeRange, evidence};
+use super::{ChunkStats, Shared, evidence};
 use crate::registry::{Registered, framing};
 use crate::{BadRow, BadRows, Chunk, Error, Place, RowFilter, Scan, Widening};
 use mrql_input::{Coverage, Framing, Parser, Reject, Rows};
@@ -210,10 +210,6 @@ impl TextReader {
         Some(chunk)
     }
 
-    pub fn offset(&self) -> u64 {
-        self.chunk.offset
-    }
-
     pub fn next_batch<'a>(
         &'a mut self,
         arena: &'a Arena,
@@ -401,11 +397,6 @@ impl ChunkParser {
             });
             selection.map_or(all, |wanted| all.take(wanted, arena))
         };
-        stats.add_times(
-            scan.timed
-                .iter()
-                .map(|slot| TimeRange::of(&column(*slot, None), arena)),
-        );
         let selection = filter.map(|filter| {
             let tested = Batch::new(
                 arena,

@@ -8,28 +8,27 @@ use mrql_storage::{Access, DirectText, Ends, RecordRange};
 use mrql_text::logs::year::YEAR;
 
 impl ScanFile<'_> {
-    /// The stretches from the record at `start` to the one at `end`, or else to the end of the file.
+    /// The one stretch of a file that cannot be cut.
+    pub fn whole(&self) -> RecordRange {
+        RecordRange::new(0..self.size(), Ends::WholeFile)
+    }
+
+    /// The stretches from the record at `start` to the end of the file.
     ///
     /// They end just before the multiples of `step`, so that all runs cut a file in the same places. `lines` is how
-    /// many lines of rows stand before `start`; if they matter, those of the stretches are added.
-    pub fn cut(
-        &self,
-        start: u64,
-        end: Option<u64>,
-        step: u64,
-        lines: &mut u64,
-    ) -> Result<Vec<RecordRange>, Error> {
+    /// many lines of rows stand before `start`.
+    pub fn cut(&self, start: u64, step: u64, mut lines: u64) -> Result<Vec<RecordRange>, Error> {
         let Some((text, framing)) = self.direct_text()? else {
-            return Ok(vec![RecordRange::new(0..self.size(), Ends::WholeFile)]);
+            return Ok(vec![self.whole()]);
         };
         let failed = Error::reading(self.name());
-        let length = end.unwrap_or(text.length());
+        let length = text.length();
         let mut ends = Vec::new();
         let mut from = start;
         let targets = (start / step + 1..)
             .map(|count| count * step)
             .take_while(|target| *target < length);
-        for target in targets.chain(end.is_none().then_some(length)) {
+        for target in targets.chain([length]) {
             // The reader refuses a record that is so long.
             if target.saturating_sub(from)
                 > step + self.scan.options.decoding.max_record_bytes as u64
@@ -44,22 +43,15 @@ impl ScanFile<'_> {
             }
         }
         if from < length {
-            ends.push((
-                length,
-                if end.is_some() {
-                    Ends::Closed
-                } else {
-                    Ends::Open
-                },
-            ));
+            ends.push((length, Ends::Open));
         }
         let mut from = start;
         let stretch = |(end, ending)| {
             let bytes = std::mem::replace(&mut from, end)..end;
             let mut lines_before = 0;
             if self.needs_lines() {
-                lines_before = *lines;
-                *lines += text.count_lines(bytes.clone()).map_err(&failed)?;
+                lines_before = lines;
+                lines += text.count_lines(bytes.clone()).map_err(&failed)?;
             }
             Ok(RecordRange {
                 lines_before,
@@ -69,7 +61,7 @@ impl ScanFile<'_> {
         ends.into_iter().map(stretch).collect()
     }
 
-    /// Whether rows may depend on their line, as a time does whose lap is open. A survey reads times for any query.
+    /// Whether rows may depend on their line, as a time does whose lap is open.
     fn needs_lines(&self) -> bool {
         let (scan, options) = (self.scan, &self.scan.options);
         let format = scan.format_of(self.file()).definition();

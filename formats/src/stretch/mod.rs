@@ -1,23 +1,30 @@
 //! Files in stretches that are read one by one, so that a later run can keep what was made of them.
 
-mod checks;
 mod cut;
+mod field_ids;
 mod stats;
 
-pub use checks::{fields_key, for_survey, of_whole_rows};
-pub use stats::{StretchStats, field_name, type_test};
+pub use field_ids::{ColumnId, FieldIds};
+pub use stats::{FieldNotes, StretchStats};
 
 use crate::registry::{Registered, is_text};
 use crate::{Error, Pass, Scan};
 use jiff::Timestamp;
 use mrql_input::{Coverage, Nature};
-use mrql_storage::{Change, ContentCheck, Ends, Fingerprint, InputFile, Portion, RecordRange};
+use mrql_storage::{
+    Change, ContentCheck, Ends, FileId, Fingerprint, InputFile, Portion, RecordRange,
+};
 use mrql_text::logs::assumed_day;
 use mrql_text::{Envelope, WrappingNote};
 use serde::Serialize;
+use std::collections::HashSet;
+use std::path::Path;
 
 /// Two zones are taken to be the same if they agree in so many changes of their offset, from 1970 on.
 const COMPARED_TRANSITIONS: usize = 200;
+
+/// A compressed file seldom has more text than this for each of its bytes.
+const USUAL_COMPRESSION: u64 = 64;
 
 /// One file of a scan.
 #[derive(Clone, Copy)]
@@ -26,12 +33,14 @@ pub struct ScanFile<'s> {
     index: usize,
 }
 
-/// The files of `scan`, unless one is a pipe or is on a cluster.
-pub fn versioned_files(scan: &Scan) -> Option<Vec<ScanFile<'_>>> {
-    let file = |(index, file): (usize, &InputFile)| {
-        file.is_versioned().then_some(ScanFile { scan, index })
-    };
-    scan.files.iter().enumerate().map(file).collect()
+/// Whether a later run can tell what has become of each file of `scan`. Of a pipe it cannot.
+pub fn is_versioned(scan: &Scan) -> bool {
+    scan.files.iter().all(InputFile::is_versioned)
+}
+
+/// Whether the files of `scan` have to be parsed, and do not store columns.
+pub fn is_parsed(scan: &Scan) -> bool {
+    is_text(scan)
 }
 
 /// All that decides what the records of the files of `scan` are, and which are bad.
@@ -51,7 +60,6 @@ pub fn records_key(scan: &Scan) -> impl Serialize {
         fields: _,
         extent: _,
         bounds: _,
-        timed: _,
         chunk_bytes: _,
         lanes: _,
         level: _,
@@ -77,6 +85,11 @@ pub fn records_key(scan: &Scan) -> impl Serialize {
 }
 
 impl<'s> ScanFile<'s> {
+    /// The file at this place among those of `scan`.
+    pub fn new(scan: &'s Scan, index: usize) -> Self {
+        Self { scan, index }
+    }
+
     fn file(&self) -> &'s InputFile {
         &self.scan.files[self.index]
     }
@@ -104,12 +117,9 @@ impl<'s> ScanFile<'s> {
         (file.lasting_part(), of_format, of_envelope)
     }
 
-    /// Its name, if that is in its rows.
-    pub fn name_in_rows(&self) -> Option<&'s str> {
-        ["_file", "_container", "_host"]
-            .iter()
-            .any(|column| self.scan.reads(column))
-            .then(|| self.name())
+    /// Its path and which file that leads to, unless it is from a URL.
+    pub fn local_file(&self) -> Option<(&'s Path, FileId)> {
+        Some((self.file().path(), self.file().id()?))
     }
 
     /// What it is now, for a cache that checks logs as `of_logs` says. Ask before reading it.
@@ -152,6 +162,11 @@ impl<'s> ScanFile<'s> {
         stretch.bytes.end - stretch.bytes.start + if has_header { self.header_bytes() } else { 0 }
     }
 
+    /// How many of its stored bytes come after the first `read` of its rows.
+    pub fn unread_bytes(&self, read: u64) -> u64 {
+        self.size().saturating_sub(self.header_bytes() + read)
+    }
+
     fn header_bytes(&self) -> u64 {
         self.file()
             .header
@@ -169,21 +184,36 @@ impl<'s> ScanFile<'s> {
         }
     }
 
-    /// Starts to read a stretch with `scan`, which is this file's own or one [`for_survey`].
-    pub fn start(&self, scan: &Scan, stretch: &RecordRange) -> Pass {
-        let file = self.file().within(stretch.clone());
+    /// These `fields` of its scan, with those that they cannot be read without, in the order of the scan.
+    pub fn companions(&self, fields: &[usize]) -> Vec<usize> {
+        let name = |at: &usize| &self.scan.fields[*at].column;
+        let names: HashSet<_> = fields.iter().map(name).collect();
+        let all = 0..self.scan.fields.len();
+        all.filter(|at| names.contains(name(at))).collect()
+    }
+
+    /// Starts to read `fields` in a stretch. They must include their [companions](Self::companions).
+    pub fn start(&self, fields: &[usize], stretch: &RecordRange) -> Pass {
+        Pass::new(self.scan_of(fields, stretch), Coverage::Whole, Vec::new())
+    }
+
+    /// The same in chunks of about so many `bytes` of text, which are the same in every run.
+    pub fn start_in_chunks(&self, fields: &[usize], stretch: &RecordRange, bytes: u64) -> Pass {
+        // Each chunk gets a buffer of that size.
+        let bytes = bytes.min(self.size().saturating_mul(USUAL_COMPRESSION));
+        let scan = self.scan_of(fields, stretch);
         Pass::new(
-            Scan {
-                files: [file].into(),
-                ..scan.clone()
-            },
+            scan.with_chunk_bytes(bytes as usize),
             Coverage::Whole,
             Vec::new(),
         )
     }
 
-    /// What to add to a line number from reading `stretch`, given how many lines of rows come before that.
-    pub fn line_shift(&self, stretch: &RecordRange, lines_before: u64) -> u64 {
-        lines_before.saturating_sub(stretch.lines_before)
+    fn scan_of(&self, fields: &[usize], stretch: &RecordRange) -> Scan {
+        Scan {
+            files: [self.file().within(stretch.clone())].into(),
+            fields: Vec::from_iter(fields.iter().map(|at| self.scan.fields[*at].clone())),
+            ..self.scan.clone()
+        }
     }
 }

@@ -95,6 +95,17 @@ impl Widening {
         self
     }
 
+    /// The same, with only the evidence on the columns that a scan reads.
+    pub fn for_columns(mut self, is_read: impl Fn(&str) -> bool) -> Self {
+        self.detail.seen.retain(|known| is_read(&known.name));
+        self
+    }
+
+    /// Whether it is news to a source that has these columns.
+    pub fn changes(&self, known: &[Known]) -> bool {
+        self.has_nanos() || merge(&mut known.to_vec(), self.seen())
+    }
+
     /// What would have avoided this.
     pub fn advice(&self) -> String {
         match &*self.detail {

@@ -3,6 +3,7 @@
 mod report;
 mod suggestions;
 
+use super::incremental::{self, IncrementalOptions, ShellOptions};
 use super::options::{self, ExecutionOptions, InputOptions};
 use super::{Failure, console, progress, script};
 use crate::{describe, sink};
@@ -29,11 +30,15 @@ pub struct Describe {
     input: InputOptions,
     #[command(flatten)]
     execution: ExecutionOptions,
+    #[command(flatten)]
+    incremental: IncrementalOptions,
+    #[command(flatten)]
+    shell: ShellOptions,
 }
 
 impl Describe {
     pub fn execute(self) -> Result<(), Failure> {
-        super::incremental::refuse_cluster("describe", &self.execution)?;
+        incremental::refuse_cluster("describe", &self.execution)?;
         if self.format.is_none() && self.output.as_deref().is_some_and(mrql_compiler::is_page) {
             return Err(Failure::usage(
                 "`describe` makes no page; write a .md, .csv, .json or .xlsx file",
@@ -43,6 +48,10 @@ impl Describe {
         place.check_name(self.format)?;
         let mut session = script::unbound(&self.input, &self.execution)?;
         session.request.script.files = self.files.clone();
+        let temp_dir = &session.request.tuning.temp_dir;
+        if let Some(cache) = (self.shell).cache(&self.incremental, &self.execution, temp_dir)? {
+            session.use_cache(cache);
+        }
         session.select_all();
         let mut query = script::compile(&mut session)?;
         session.refuse_clashes(&query, vec![place.clone()])?;

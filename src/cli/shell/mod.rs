@@ -119,13 +119,7 @@ impl Shell {
             {
                 (".quit" | ".exit" | "quit" | "exit", _) => break,
                 (".schema", _) => schema::describe(&source),
-                (".describe", _) => start(
-                    mrql()?
-                        .arg("describe")
-                        .args(self.input.arguments())
-                        .arg("--")
-                        .args(&self.files),
-                ),
+                (".describe", _) => self.describe(),
                 (".definitions", _) => {
                     console::print(messages::visible_lines(&self.definitions.listing()))
                 }
@@ -227,18 +221,40 @@ impl Shell {
         ))
     }
 
+    /// Runs `mrql describe`, which keeps all columns for the queries after it.
+    fn describe(&self) -> Result<(), Failure> {
+        let mut command = self.command("describe")?;
+        if let Some(folder) = self.execution.history.folder() {
+            command.args([OsString::from("--stats-dir"), folder.into()]);
+        }
+        let size = self.incremental.incremental_size;
+        command.arg(format!("--incremental-size={size}"));
+        command.args(self.incremental.incremental.then_some("--incremental"));
+        start(
+            command
+                .args(self.input.arguments())
+                .arg("--")
+                .args(&self.files),
+        )
+    }
+
+    /// A command of mrql that uses the shell's cache.
+    fn command(&self, name: &str) -> Result<Command, Failure> {
+        let mut command = mrql()?;
+        command.args([name, "--in-shell"]);
+        if let Some(cache) = &self.cache {
+            command.arg(format!("--shell-cache=/dev/fd/{}", cache.as_raw_fd()));
+        }
+        Ok(command)
+    }
+
     /// Runs `program` with the shell's own files and options.
     fn run(&self, program: Program) -> Result<(), Failure> {
-        let mut command = mrql()?;
-        command
-            .args(["run", "--in-shell"])
-            .arg(format!("--expression={}", program.text));
+        let mut command = self.command("run")?;
+        command.arg(format!("--expression={}", program.text));
         for (name, file) in self.inputs(&program) {
             command
                 .arg([OsString::from(format!("--input={name}=")), file.into()].join("".as_ref()));
-        }
-        if let Some(cache) = &self.cache {
-            command.arg(format!("--shell-cache=/dev/fd/{}", cache.as_raw_fd()));
         }
         start(command.args(program::arguments().into_iter().skip(2)))
     }

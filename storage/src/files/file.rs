@@ -7,7 +7,7 @@ use super::nuls::skip_to_last_nul;
 use super::pipe::Pipe;
 use super::spool::Spooled;
 use super::transcode::{LineFeeds, Transcoder};
-use super::version::FileVersion;
+use super::version::{FileId, FileVersion};
 use super::{DirectText, Handle, Header, RangeReader, Stream};
 use super::{Ends, RecordRange};
 use crate::cloud::{Download, Object, ObjectId};
@@ -403,6 +403,11 @@ impl InputFile {
     /// Whether it has a [fingerprint](Self::fingerprint), which a pipe, a frame and a cluster's file have not.
     pub fn is_versioned(&self) -> bool {
         !matches!(self.content, Content::Pipe(_) | Content::Remote(_)) && !self.is_transient
+    }
+
+    /// Which file of this machine holds it, unless it is from a URL.
+    pub fn id(&self) -> Option<FileId> {
+        self.version.object.is_none().then_some(self.version.id)
     }
 
     /// Whether it has been unpacked from an archive or a workbook.

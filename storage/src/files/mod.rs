@@ -57,7 +57,7 @@ pub use spool::Spool;
 pub use spool::Unpacking;
 
 pub use fingerprint::{ContentCheck, Fingerprint};
-pub use version::Change;
+pub use version::{Change, FileId};
 pub use watch::Growth;
 pub use watch::Watch;
 

@@ -43,6 +43,16 @@ impl RecordRange {
         self.ends == Ends::Closed
     }
 
+    /// Whether its last record may yet go on.
+    pub fn is_open(&self) -> bool {
+        self.ends == Ends::Open
+    }
+
+    /// Whether it is all of a file that cannot be cut.
+    pub fn is_whole_file(&self) -> bool {
+        self.ends == Ends::WholeFile
+    }
+
     /// This range and the `next`, which starts where it ends.
     pub fn join(&self, next: &Self) -> Self {
         Self {

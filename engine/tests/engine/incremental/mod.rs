@@ -1,12 +1,13 @@
 //! Incremental runs equal plain ones, and read only what is new.
 
+mod columns;
 mod logs;
 mod random;
 
 use crate::harness::{Folder, Ran, run, run_on};
 use logs::{Kind, Log};
 use mrql_engine::Request;
-use mrql_engine::{Cache, Incremental};
+use mrql_engine::{Cache, Incremental, Inventory};
 use std::fs;
 
 /// A log of `lines` lines, a minute apart, and a cache that cuts it into stretches of 4 KiB.
@@ -28,6 +29,15 @@ impl Site {
             folder,
             log,
             engine,
+        }
+    }
+
+    /// The same with a cache of this `limit`, in the same folder.
+    fn with_cache(self, limit: u64, stretch_bytes: u64) -> Self {
+        let cache = Cache::new(self.folder.0.path().join("cache"), limit);
+        Self {
+            engine: Incremental(cache.with_stretch_bytes(stretch_bytes)),
+            ..self
         }
     }
 
@@ -83,18 +93,14 @@ fn the_same_query_reads_only_appended_bytes() {
     for kind in [Kind::Weblog, Kind::Csv, Kind::Jsonl] {
         let mut site = Site::new(kind, 300);
         let size = site.log.size();
-        JOBS.iter()
-            .for_each(|job| assert_eq!(site.bytes_read(job), size, "{job}"));
+        JOBS.iter().for_each(|job| drop(site.run(job)));
         JOBS.iter()
             .for_each(|job| assert_eq!(site.bytes_read(job), 0, "{job}"));
         site.log.append(7);
         for job in JOBS {
             let outcome = site.run(job).outcome;
-            assert_eq!(
-                (outcome.bytes_read, outcome.bytes_reused),
-                (site.log.size() - size, size),
-                "{job}"
-            );
+            assert!(outcome.bytes_read <= site.log.size() - size, "{job}");
+            assert_eq!(outcome.bytes_read + outcome.bytes_reused, site.log.size());
         }
         site.log.rotate();
         JOBS.iter()
@@ -104,14 +110,15 @@ fn the_same_query_reads_only_appended_bytes() {
 
 #[test]
 fn a_new_query_passes_over_the_times_that_it_rules_out() {
-    for kind in [Kind::Weblog, Kind::Csv, Kind::Jsonl] {
+    // Their other columns take any text. In JSON a later value could widen each.
+    for kind in [Kind::Weblog, Kind::Csv] {
         let site = Site::new(kind, 4000);
-        site.run("count");
+        site.run("aggregate max(time), max(status), max(bytes)");
         for (stages, rows) in [
-            ("where time > now() - 1h select path, bytes", 59),
-            ("where now() - 10m <= time", 10),
+            ("where time > now() - 1h select agent, bytes", 59),
+            ("where now() - 10m <= time select ip", 10),
             (
-                r#"where date(time) == "2024-03-01" and time < "2024-03-01T01:00:00Z" select status"#,
+                r#"where date(time) == "2024-03-01" and time < "2024-03-01T01:00:00Z" select ip, status"#,
                 60,
             ),
         ] {
@@ -126,15 +133,16 @@ fn a_new_query_passes_over_the_times_that_it_rules_out() {
 }
 
 #[test]
-fn a_sliding_window_reads_only_its_edges() {
+fn a_sliding_window_reads_only_new_rows() {
     let (mut site, stages) = (
         Site::new(Kind::Weblog, 4000),
         "where time > now() - 2d count by status",
     );
     site.run(stages);
     for _ in 0..3 {
+        let size = site.log.size();
         site.log.append(20);
-        assert!(site.bytes_read(stages) < 16 << 10);
+        assert_eq!(site.bytes_read(stages), site.log.size() - size);
     }
 }
 
@@ -143,7 +151,7 @@ fn a_stretch_that_is_ruled_out_still_decides_a_type() {
     let mut site = Site::new(Kind::Csv, 2000);
     site.log.append_widening();
     site.log.append(500);
-    site.run("count");
+    site.run("aggregate max(time)");
     for _ in 0..2 {
         assert!(
             site.run("where time > now() - 5m select bytes")
@@ -189,49 +197,95 @@ fn a_rewrite_of_the_same_size_and_date_is_seen() {
 
 #[test]
 fn each_damaged_file_gives_one_warning_and_is_rebuilt() {
-    let (site, stages) = (
-        Site::new(Kind::Weblog, 120),
-        "where time < now() select path, agent",
-    );
-    let site = Site {
-        engine: Incremental(site.engine.0.with_stretch_bytes(1 << 20)),
-        ..site
-    };
-    site.run(stages);
-    assert_eq!(site.kept_files().len(), 3);
-    for rank in 0..3 {
+    let site = Site::new(Kind::Weblog, 120).with_cache(1 << 30, 1 << 20);
+    let jobs = ["select bytes, status", "count by status"];
+    let run_all = || jobs.map(|job| site.bytes_read(job));
+    run_all();
+    // The inventory, the manifest, the columns, the states and what they cover.
+    assert_eq!(site.kept_files().len(), 5);
+    for rank in 0..5 {
         let mut files = site.kept_files();
         files.sort_by_key(|file| file.metadata().unwrap().len());
         let mut bytes = fs::read(&files[rank]).unwrap();
         let middle = bytes.len() / 2;
         bytes[middle] ^= 1;
         fs::write(&files[rank], bytes).unwrap();
-        site.run(stages);
+        run_all();
         assert!(site.engine.0.take_trouble().unwrap().contains("is damaged"));
-        assert_eq!(
-            (site.bytes_read(stages), site.engine.0.take_trouble()),
-            (0, None)
-        );
+        run_all();
+        assert_eq!((run_all(), site.engine.0.take_trouble()), ([0, 0], None));
         site.engine.0.clear().unwrap();
-        site.run(stages);
+        run_all();
     }
 }
 
 #[test]
 fn what_was_used_longest_ago_makes_room() {
-    let site = Site::new(Kind::Weblog, 200);
-    let job = |status: u32| format!("where status != {status} select path, agent");
+    let site = Site::new(Kind::Weblog, 3000).with_cache(1 << 30, 1 << 20);
+    let job = |digits: u32| format!("select x = extract(line, r\"(\\d{{{digits},}} .-)\")");
     site.run(&job(1));
     let limit = site.engine.0.size().unwrap() * 5 / 2;
-    let cache = Cache::new(site.folder.0.path().join("cache"), limit).with_stretch_bytes(4 << 10);
-    let site = Site {
-        engine: Incremental(cache),
-        ..site
-    };
-    for status in [2, 1, 3] {
-        site.run(&job(status));
+    let site = site.with_cache(limit, 1 << 20);
+    for digits in [2, 1, 3] {
+        site.run(&job(digits));
         assert!(site.engine.0.size().unwrap() <= limit);
     }
-    assert_eq!([1, 3].map(|status| site.bytes_read(&job(status))), [0, 0]);
+    assert_eq!([1, 3].map(|digits| site.bytes_read(&job(digits))), [0, 0]);
     assert!(site.bytes_read(&job(2)) > 0);
+}
+
+#[test]
+fn merged_states_spare_a_refresh_the_columns_of_all_old_files() {
+    let (mut site, stages) = (
+        Site::new(Kind::Csv, 500),
+        "group by ip aggregate first(path), sum(bytes)",
+    );
+    for _ in 0..3 {
+        site.log.rotate();
+        site.log.append(500);
+    }
+    // This one deletes what its last run has not used.
+    site.engine = Incremental(site.engine.0.for_one_query());
+    site.run(stages);
+    let with_columns = site.engine.0.size().unwrap();
+    for _ in 0..20 {
+        let size = site.log.size();
+        site.log.append(30);
+        assert!(site.bytes_read(stages) < site.log.size() - size + (8 << 10));
+    }
+    let kept = Inventory::list(&site.engine.0);
+    assert!(kept.values().map(|file| file.bytes).sum::<u64>() < with_columns / 20);
+    assert_eq!(Vec::from_iter(kept.values().map(|file| file.jobs)), [1; 4]);
+}
+
+#[test]
+fn all_that_holds_a_deleted_files_rows_is_dropped_and_a_renamed_file_keeps_its_own() {
+    let mut site = Site::new(Kind::Weblog, 500);
+    site.log.rotate();
+    site.log.append(1);
+    let old = site.log.files().pop().unwrap();
+    let text = fs::read_to_string(&old).unwrap();
+    fs::write(&old, text.replace("/p1", "/secret")).unwrap();
+    site.run("count by path");
+    let holders = || {
+        let contents = site
+            .kept_files()
+            .into_iter()
+            .map(|it| fs::read(it).unwrap());
+        contents
+            .filter(|it| it.windows(7).any(|it| it == b"/secret"))
+            .count()
+    };
+    let before = holders();
+    let read_the_other = || {
+        let request = site.folder.request(r#"from weblog("logs/app.log") count"#);
+        run_on(&site.engine, request).unwrap();
+    };
+    let renamed = old.with_extension("old");
+    fs::rename(&old, &renamed).unwrap();
+    read_the_other();
+    assert!(before > 1 && holders() == before);
+    fs::remove_file(renamed).unwrap();
+    read_the_other();
+    assert_eq!(holders(), 0);
 }

@@ -1,4 +1,4 @@
-//! Random queries on files to which random things happen. `MRQL_TEST_SEEDS=0..500` tries more.
+//! Changing queries on files to which random things happen. `MRQL_TEST_SEEDS=0..500` tries more.
 
 use super::logs::{Kind, Log};
 use crate::harness::{Folder, Ran, run, run_on};
@@ -8,7 +8,7 @@ use mrql_engine::{Error, Request};
 use mrql_formats::BadRows;
 use std::fs;
 
-const FIRST_STAGES: [&str; 14] = [
+const FIRST_STAGES: [&str; 21] = [
     "",
     "",
     "where time > now() - 1h",
@@ -23,6 +23,13 @@ const FIRST_STAGES: [&str; 14] = [
     "union logs",
     r#"where contains(path, "1") and not ends_with(ip, "2")"#,
     "join visits on ip where count > 2 drop count",
+    r#"where path == "/p3" or ip in ["192.0.2.1", "192.0.2.9"]"#,
+    r#"where path > "/p7" and bytes >= 4000.5"#,
+    "where bytes < 100",
+    r#"where url_path(path) == "/q1""#,
+    r#"derive path = extract(path, r"(\d)") where browser(agent) == "Firefox""#,
+    "where bytes < 50 derive status = 9223372036854775000 + 2 * status",
+    "where time < now() - 2h derive ip = country(ip) ?? url_decode(ip)",
 ];
 
 const LAST_STAGES: [&str; 22] = [
@@ -62,7 +69,8 @@ fn query(reader: &str, rng: &mut Rng) -> String {
 }
 
 /// All that a user sees of a run.
-fn seen(ran: Result<Ran, Error>) -> String {
+fn seen(ran: Result<Ran, Error>, request: &Request) -> String {
+    let has_limit = request.script.text.ends_with("limit 5");
     match ran {
         Ok(Ran {
             results,
@@ -75,18 +83,15 @@ fn seen(ran: Result<Ran, Error>) -> String {
                 .failed_assertions()
                 .map(ToString::to_string)
                 .collect();
-            let conversions: Vec<_> = outcome
-                .warnings
-                .iter()
-                .filter(|it| it.contains("into null"))
-                .collect();
+            let warnings = (&outcome.warnings, &outcome.remarks);
             let (read, skipped, rejects) = (
-                outcome.rows_read,
+                // How far a reading goes past a limit depends on the size of its parts.
+                (!has_limit).then_some(outcome.rows_read),
                 outcome.skipped_rows(),
                 String::from_utf8(rejects),
             );
             format!(
-                "{read} {skipped:?} {rejects:?} {failed:?} {conversions:?} {names:?} {results:?}"
+                "{read:?} {skipped:?} {rejects:?} {failed:?} {warnings:?} {names:?} {results:?}"
             )
         }
         Err(error) => error.to_string(),
@@ -130,12 +135,13 @@ fn check(seed: u64) -> u64 {
     let mut log = Log::new(kind, folder.0.path(), seed);
     let cache = Cache::new(
         folder.0.path().join("cache"),
-        rng.choice([1 << 30, 1 << 30, 20 << 10]).unwrap(),
+        rng.choice([1 << 30, 1 << 30, 60 << 10, 10 << 10]).unwrap(),
     );
     let engine =
         Incremental(cache.with_stretch_bytes(rng.choice([256, 4 << 10, 8 << 20]).unwrap()));
-    let request = |_| {
-        let mut request: Request = folder.request(&query(log.reader(), &mut rng));
+    let reader = log.reader();
+    let new_request = |rng: &mut Rng| {
+        let mut request: Request = folder.request(&query(reader, rng));
         request.reading.bad_rows = (rng.u8(..8) > 0).then_some(BadRows::Skip);
         (request.keeps_rejects, request.tuning.combines) = (rng.u8(..4) == 0, rng.u8(..6) > 0);
         // A plan that changes costs reading, and must not change a result.
@@ -145,7 +151,7 @@ fn check(seed: u64) -> u64 {
         request.tuning.evaluation = mrql_compiler::Evaluation::Interpreted;
         request
     };
-    let (mut requests, mut reused): (Vec<_>, _) = ((0..2).map(request).collect(), 0);
+    let (mut requests, mut reused) = ([(); 3].map(|()| new_request(&mut rng)), 0);
     // Types are guessed from the first 64 KiB, so only a longer log has late ones.
     log.append(if rng.u8(..3) == 0 { 600 } else { 40 });
     for step in 0..14 {
@@ -179,6 +185,8 @@ fn check(seed: u64) -> u64 {
                 .unwrap();
             }
         }
+        // Two queries recur, and the third is new each time.
+        requests[2] = new_request(&mut rng);
         for request in requests
             .iter_mut()
             .filter(|_| step == 0 || log.rng.u8(..4) > 0)
@@ -191,12 +199,12 @@ fn check(seed: u64) -> u64 {
                 step > 0 || !matches!(ran, Err(Error::Query(_))),
                 "{}: {}",
                 request.script.text,
-                seen(ran)
+                seen(ran, request)
             );
             reused += ran.as_ref().map_or(0, |ran| ran.outcome.bytes_reused);
             assert_eq!(
-                seen(ran),
-                seen(run(request.clone())),
+                seen(ran, request),
+                seen(run(request.clone()), request),
                 "seed {seed}, step {step}: {}",
                 request.script.text
             );

@@ -1,11 +1,9 @@
 //! Keeps the headers and footers of objects, which every run reads to find their columns.
 
-use super::cache::Cache;
+use super::cache::{Access, Cache};
 use super::key::Key;
 use mrql_formats::RangeCache;
-use std::io;
 use std::sync::{Arc, OnceLock};
-use xxhash_rust::xxh3::xxh3_64;
 
 #[derive(Debug)]
 struct KeptRanges {
@@ -34,25 +32,12 @@ impl KeptRanges {
 
 impl RangeCache for KeptRanges {
     fn load(&self, key: u128) -> Option<Vec<u8>> {
-        self.cache()?.read(Key::of(key), |file, _| {
-            let (mut checksum, mut bytes) = ([0; 8], Vec::new());
-            file.read_exact(&mut checksum)?;
-            file.read_to_end(&mut bytes)?;
-            if checksum == xxh3_64(&bytes).to_le_bytes() {
-                Ok(bytes)
-            } else {
-                Err(io::ErrorKind::InvalidData.into())
-            }
-        })
+        self.cache()?.load_bytes(Key::of(key), Access::Use)
     }
 
     fn save(&self, key: u128, bytes: &[u8]) {
-        let (Some(cache), checksum) = (self.cache(), xxh3_64(bytes).to_le_bytes()) else {
-            return;
-        };
-        let size = (checksum.len() + bytes.len()) as u64;
-        cache.write(Key::of(key), size, &mut |out| {
-            out.write_all(&checksum).and_then(|()| out.write_all(bytes))
-        });
+        if let Some(cache) = self.cache() {
+            cache.save_bytes(Key::of(key), bytes);
+        }
     }
 }

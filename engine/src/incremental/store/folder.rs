@@ -3,12 +3,12 @@
 //! A file is written whole under another name and then renamed, and its reader checks it against a checksum. So a
 //! run that is killed, or overlaps with another, can at worst make a later one read its input again.
 
-use super::{Content, Storage};
-use crate::incremental::key::Key;
+use super::key::Key;
+use super::storage::{Content, Region, Storage};
 use std::cmp::Reverse;
 use std::fmt;
 use std::fs::{self, DirBuilder, File, Metadata};
-use std::io::{self, BufWriter, ErrorKind, Read, Write};
+use std::io::{self, BufWriter, ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -76,15 +76,19 @@ impl Storage for Folder {
         Ok(())
     }
 
-    fn read(&self, key: Key) -> io::Result<Option<(Box<dyn Read + '_>, u64)>> {
+    fn find(&self, key: Key, is_use: bool) -> io::Result<Option<Region>> {
         let file = match File::open(self.path(key)) {
             Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(None),
             file => file?,
         };
-        // A cache that cannot be written is still worth reading.
-        _ = file.set_modified(SystemTime::now());
-        let size = file.metadata()?.len();
-        Ok(Some((Box::new(file), size)))
+        if is_use {
+            // A cache that cannot be written is still worth reading.
+            _ = file.set_modified(SystemTime::now());
+        }
+        Ok(Some(Region {
+            bytes: 0..file.metadata()?.len(),
+            file: file.into(),
+        }))
     }
 
     fn write(&self, key: Key, _: u64, content: &mut Content<'_>) -> io::Result<()> {

@@ -8,26 +8,26 @@
 //! writes only where the stored index names nothing, and its last act is one small write that points to its own
 //! index. What a run deletes becomes a gap for the next.
 
-use super::{Content, Storage};
-use crate::incremental::key::Key;
+use super::key::Key;
+use super::storage::{Content, Region, Storage};
 use crate::lock;
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::fmt;
 use std::fs::File;
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{self, BufWriter, Write};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 /// The start and the end of the index, which are both 0 until there is one.
 const HEADER_BYTES: u64 = 16;
 
 #[derive(Debug)]
 pub struct ScratchFile {
-    file: File,
+    file: Arc<File>,
     /// Where the file was made, for messages.
     folder: PathBuf,
     state: Mutex<State>,
@@ -90,16 +90,16 @@ impl ScratchFile {
     /// The storage in `file`, which is empty or has been one.
     pub fn new(file: File, folder: PathBuf) -> Self {
         Self {
-            file,
+            file: file.into(),
             folder,
             state: Mutex::default(),
         }
     }
 
-    fn region(&self, bytes: Range<u64>) -> Region<'_> {
+    fn region(&self, bytes: Range<u64>) -> Region {
         Region {
-            file: &self.file,
-            left: bytes,
+            file: self.file.clone(),
+            bytes,
         }
     }
 
@@ -126,8 +126,7 @@ impl Storage for ScratchFile {
         }
         let place = self.place_of_index()?;
         if !place.is_empty() {
-            let mut bytes = Vec::new();
-            self.region(place.clone()).read_to_end(&mut bytes)?;
+            let bytes = self.region(place.clone()).read_all()?;
             let decoded = bincode::serde::decode_from_slice(&bytes, bincode::config::standard());
             state.index = decoded.map_err(io::Error::other)?.0;
         }
@@ -136,17 +135,16 @@ impl Storage for ScratchFile {
         Ok(())
     }
 
-    fn read(&self, key: Key) -> io::Result<Option<(Box<dyn Read + '_>, u64)>> {
+    fn find(&self, key: Key, is_use: bool) -> io::Result<Option<Region>> {
         let index = &mut lock(&self.state).index;
         let Some(entry) = index.entries.get_mut(&key) else {
             return Ok(None);
         };
-        index.clock += 1;
-        entry.last_use = index.clock;
-        Ok(Some((
-            Box::new(self.region(entry.bytes.clone())),
-            entry.bytes.end - entry.bytes.start,
-        )))
+        if is_use {
+            index.clock += 1;
+            entry.last_use = index.clock;
+        }
+        Ok(Some(self.region(entry.bytes.clone())))
     }
 
     fn write(&self, key: Key, size: u64, content: &mut Content<'_>) -> io::Result<()> {
@@ -199,55 +197,14 @@ impl Storage for ScratchFile {
     }
 }
 
-/// Reads or writes some bytes of a file, and never those around them.
-struct Region<'f> {
-    file: &'f File,
-    left: Range<u64>,
-}
-
-impl Region<'_> {
-    fn room_for(&self, wanted: usize) -> usize {
-        (self.left.end - self.left.start).min(wanted as u64) as usize
-    }
-}
-
-impl Read for Region<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let room = self.room_for(buffer.len());
-        let length = self.file.read_at(&mut buffer[..room], self.left.start)?;
-        self.left.start += length as u64;
-        Ok(length)
-    }
-}
-
-impl Write for Region<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let length = self
-            .file
-            .write_at(&bytes[..self.room_for(bytes.len())], self.left.start)?;
-        self.left.start += length as u64;
-        Ok(length)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn contents(storage: &ScratchFile) -> HashMap<u8, Vec<u8>> {
         let read = |name: u8| {
-            let mut bytes = Vec::new();
-            storage
-                .read(Key::of(name))
-                .unwrap()?
-                .0
-                .read_to_end(&mut bytes)
-                .unwrap();
-            Some((name, bytes))
+            let entry = storage.find(Key::of(name), true).unwrap()?;
+            Some((name, entry.read_all().unwrap()))
         };
         (0..8).filter_map(read).collect()
     }

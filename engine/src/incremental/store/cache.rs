@@ -1,16 +1,25 @@
 //! What incremental runs keep. It is bounded, and trouble with it costs time and never correctness.
 
+use super::folder::Folder;
 use super::key::Key;
-use super::storage::{Content, Folder, ScratchFile, Storage};
+use super::scratch::ScratchFile;
+use super::storage::{Content, Region, Storage};
 use crate::lock;
 use mrql_formats::ContentCheck;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use std::collections::HashSet;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-/// How many bytes of a file a stretch has at most. More would merge more rows, and fewer pass over more.
+/// One part in so many of the limit is not for columns, so that they never crowd out what describes or sums them up.
+const RESERVED_SHARE: u64 = 8;
+/// It follows the bytes that it is of.
+pub(super) const CHECKSUM_BYTES: usize = 8;
+/// How many bytes of a file a stretch has at most. More would share more of a dictionary, and fewer pass over more.
 const STRETCH_BYTES: u64 = 8 << 20;
 
 /// What `--incremental`, `--follow` and the shell keep.
@@ -18,12 +27,21 @@ const STRETCH_BYTES: u64 = 8 << 20;
 pub struct Cache {
     pub(super) storage: Arc<dyn Storage>,
     pub(super) limit: u64,
-    pub(super) stretch_bytes: u64,
-    pub(super) log_check: ContentCheck,
+    pub(crate) stretch_bytes: u64,
+    pub(crate) log_check: ContentCheck,
     /// Whether it serves one query, so that what a run has not used is of no more use.
     is_for_one_query: bool,
     run: Mutex<RunState>,
     trouble: Mutex<Option<String>>,
+}
+
+/// Why an entry is looked for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Access {
+    /// The run needs it, so it is among the last to be evicted.
+    Use,
+    /// That says nothing of whether it is needed.
+    Look,
 }
 
 /// What the current run has done with the cache.
@@ -33,6 +51,7 @@ struct RunState {
     used_bytes: u64,
     has_written: bool,
     cannot_write: bool,
+    is_full: bool,
     widenings: usize,
 }
 
@@ -123,7 +142,7 @@ impl Cache {
     }
 
     /// Counts an attempt that has ended with a wider type, and says how many of this run have.
-    pub(super) fn count_widening(&self) -> usize {
+    pub(crate) fn count_widening(&self) -> usize {
         let mut run = lock(&self.run);
         run.widenings += 1;
         run.widenings
@@ -150,21 +169,65 @@ impl Cache {
         })
     }
 
-    /// Gives `read` the bytes of `key` and their number, if there are any. An error means that they are damaged.
+    /// The keys of all that it holds.
+    pub(crate) fn keys(&self) -> Vec<Key> {
+        let mut keys = Vec::new();
+        let listed = self.storage.retain(&mut |key, _| {
+            keys.extend(key);
+            true
+        });
+        listed.unwrap_or_else(|cause| self.report_unusable(&cause));
+        keys
+    }
+
+    /// The size of an entry, if there is one.
+    pub(crate) fn size_of(&self, key: Key, access: Access) -> Option<u64> {
+        self.read(key, access, |entry| Ok(entry.size()))
+    }
+
+    /// What [`save`](Self::save) has kept, unless it has been evicted or damaged.
+    pub(crate) fn load<T: DeserializeOwned>(&self, key: Key, access: Access) -> Option<T> {
+        let bytes = self.load_bytes(key, access)?;
+        let decoded = bincode::serde::decode_from_slice(&bytes, bincode::config::standard());
+        decoded.ok().map(|(value, _)| value)
+    }
+
+    /// Keeps `value`, if there is room, and says whether it did.
+    pub(crate) fn save(&self, key: Key, value: &impl Serialize) -> bool {
+        let bytes = bincode::serde::encode_to_vec(value, bincode::config::standard());
+        self.save_bytes(key, &bytes.expect("it is plain data"))
+    }
+
+    pub(super) fn load_bytes(&self, key: Key, access: Access) -> Option<Vec<u8>> {
+        self.read(key, access, |entry| {
+            let mut bytes = entry.read_all()?;
+            bytes.truncate(verified(&bytes, key, 0)?.len());
+            Ok(bytes)
+        })
+    }
+
+    pub(super) fn save_bytes(&self, key: Key, bytes: &[u8]) -> bool {
+        self.write(key, (bytes.len() + CHECKSUM_BYTES) as u64, &mut |out| {
+            out.write_all(bytes)?;
+            out.write_all(&checksum(bytes, key, 0))
+        })
+    }
+
+    /// Gives `read` the entry of `key`, if there is one. An error means that it is damaged.
     pub(super) fn read<T>(
         &self,
         key: Key,
-        read: impl FnOnce(&mut dyn Read, u64) -> io::Result<T>,
+        access: Access,
+        read: impl FnOnce(&Region) -> io::Result<T>,
     ) -> Option<T> {
-        let outcome = self
-            .storage
-            .read(key)
-            .transpose()?
-            .and_then(|(mut bytes, size)| {
-                let content = read(&mut bytes, size)?;
-                lock(&self.run).note_use(key, size);
-                Ok(content)
-            });
+        let found = self.storage.find(key, access == Access::Use).transpose()?;
+        let outcome = found.and_then(|entry| {
+            let content = read(&entry)?;
+            if access == Access::Use {
+                lock(&self.run).note_use(key, entry.size());
+            }
+            Ok(content)
+        });
         if let Err(cause) = &outcome {
             self.report(format!(
                 "the incremental cache in {} is damaged ({cause}); it is rebuilt",
@@ -175,11 +238,30 @@ impl Cache {
         outcome.ok()
     }
 
+    /// Whether so many more bytes of columns fit beside what this run uses. Once some have not, none do.
+    pub(crate) fn has_room_for_columns(&self, size: u64) -> bool {
+        let mut run = lock(&self.run);
+        run.is_full |= run.used_bytes + size > self.limit - self.limit / RESERVED_SHARE;
+        if run.is_full {
+            self.report_full();
+        }
+        !run.is_full
+    }
+
+    /// Whether a write of this run has failed.
+    pub(crate) fn is_unwritable(&self) -> bool {
+        lock(&self.run).cannot_write
+    }
+
     /// Keeps the `size` bytes of `content`, if there is room beside what this run uses, and says whether it did.
     pub(super) fn write(&self, key: Key, size: u64, content: &mut Content<'_>) -> bool {
         {
             let mut run = lock(&self.run);
-            if run.cannot_write || run.used_bytes + size > self.limit {
+            if run.cannot_write {
+                return false;
+            }
+            if run.used_bytes + size > self.limit {
+                self.report_full();
                 return false;
             }
             run.note_use(key, size);
@@ -191,9 +273,16 @@ impl Cache {
             .is_ok()
     }
 
-    pub(super) fn remove(&self, key: Key) {
+    pub(crate) fn remove(&self, key: Key) {
         // What stays is evicted in its turn.
         _ = self.storage.remove(key);
+    }
+
+    fn report_full(&self) {
+        self.report(format!(
+            "the incremental cache in {} is full, so some input is parsed in every run; raise --incremental-size",
+            self.storage
+        ));
     }
 
     fn cannot_keep(&self, cause: &io::Error) {
@@ -210,5 +299,18 @@ impl Cache {
 
     fn report(&self, trouble: String) {
         lock(&self.trouble).get_or_insert(trouble);
+    }
+}
+
+/// It covers where the bytes belong, so that those of another entry or place are damaged too.
+pub(super) fn checksum(bytes: &[u8], key: Key, offset: u64) -> [u8; CHECKSUM_BYTES] {
+    xxh3_64_with_seed(bytes, key.short() ^ offset).to_le_bytes()
+}
+
+/// The bytes before the checksum that `stored` ends with, if that is right.
+pub(super) fn verified(stored: &[u8], key: Key, offset: u64) -> io::Result<&[u8]> {
+    match stored.split_last_chunk() {
+        Some((bytes, found)) if *found == checksum(bytes, key, offset) => Ok(bytes),
+        _ => Err(io::Error::other("a checksum is wrong")),
     }
 }
