@@ -142,7 +142,7 @@ def measure(bench: Bench, name: str) -> list[float]:
         shutil.copy(name, inputs.folder / f"{copy}-{name}")
     firsts = [first_run(inputs, query.format(n=0)) for query, _ in INPUTS[name]]
     inputs.forget()
-    files = f"{inputs.folder}/*"
+    files = f"{inputs.folder}/*{name}"
     source = duckdb_log(files) if ".log" in name else f"'{files}'"
     with duckdb.connect(inputs.folder.parent / "imported.duckdb") as db:
         db.execute("set enable_progress_bar = false")

@@ -68,6 +68,7 @@ mod tests {
             text in r"([0-2]?[0-9]{1,2}\.){3}[0-9]{0,3}|([0-9x/:é]{0,4}\.){2,4}25[0-9]"
         ) {
             prop_assert_eq!(super::dotted(text.as_bytes()), text.parse().ok().filter(|_| text.len() >= 8));
+            prop_assert_eq!(super::parse(&text), text.parse().ok());
         }
     }
 }

@@ -179,13 +179,12 @@ impl Builder<'_> {
             return value;
         };
         let zero = self.int(0);
-        let [word, meta] =
-            [value.word, value.meta].map(|half| self.b.ins().select(is_known, half, zero));
-        Operand {
-            word,
-            meta,
+        let null = Operand {
+            word: zero,
+            meta: zero,
             present: false,
-        }
+        };
+        self.select(is_known, value, null)
     }
 
     /// The bool `flag`, or null where `is_known` is false.

@@ -81,8 +81,7 @@ fn findings(scan: &CachedScan<'_>) -> Vec<String> {
     };
     let lacking = BTreeSet::from_iter(needs.iter().flat_map(|need| need.lacking.clone()));
     let is_kept = |at: &usize| !needs.is_empty() && !lacking.contains(at);
-    let unread = |file| Some(scan.file(file).unread_bytes(scan.unread_start(file)?));
-    let unread: u64 = (0..scan.files.len()).filter_map(unread).sum();
+    let unread = scan.unread_bytes();
     let mut lines = Vec::new();
     for (origin, names) in [
         (

@@ -43,6 +43,16 @@ fn compression(job: &Job, sizes: &[u64]) -> f64 {
 }
 
 impl Started<'_> {
+    /// Whether all its input has come through the cache as states, which one reducer takes.
+    fn has_few_kept_states(&self) -> bool {
+        let size = |(number, branch): (usize, &Branch)| {
+            let blocks = branch.feed.source().and(self.gathered.get(&number))?;
+            Some(blocks.iter().map(|block| block.size() as u64).sum::<u64>())
+        };
+        let sizes = self.code.job.branches.iter().enumerate().map(size);
+        (sizes.sum::<Option<u64>>()).is_some_and(|all| all < ONE_REDUCER_BYTES)
+    }
+
     /// Whether each map task is expected to fill a large table, which only one with a core to itself is worth.
     pub(super) fn has_large_tables(&self) -> bool {
         let expected = self.partitioning.as_ref().map(|it| it.size.load.bytes);
@@ -51,10 +61,11 @@ impl Started<'_> {
 }
 
 impl Turn<'_> {
-    /// Whether all input of `job` is Parquet or the rows of earlier jobs. Those are read so fast that a sample shows.
-    fn reads_columns(&self, job: &Job) -> bool {
-        job.branches.iter().all(|branch| {
-            let source = self.attempt.source(branch);
+    /// Whether all input of `job` is Parquet, kept, or the rows of earlier jobs. Those are read so fast that a sample shows.
+    fn reads_columns(&self, job: &Started<'_>) -> bool {
+        (0..).zip(&job.code.job.branches).all(|(number, branch)| {
+            let is_kept = job.gathered.contains_key(&number) || job.kept.contains_key(&number);
+            let source = self.attempt.source(branch).filter(|_| !is_kept);
             source.is_none_or(|source| {
                 matches!(source.format(), mrql_formats::PARQUET | mrql_formats::DELTA)
             })
@@ -109,7 +120,11 @@ impl Turn<'_> {
                 self.map_sample(job, &sizes, bytes)
             })
         };
-        let (sample, history) = if effort == Effort::Quick && self.reads_columns(job.code.job) {
+        // So few states are reduced sooner than their history is read.
+        let are_few = effort == Effort::Quick && job.has_few_kept_states();
+        let (sample, history) = if are_few {
+            (None, Vec::new())
+        } else if effort == Effort::Quick && self.reads_columns(job) {
             // A sample costs more than it can gain over history.
             let history = self.attempt.past_runs(work);
             let is_known = history
@@ -127,7 +142,7 @@ impl Turn<'_> {
             true => sample.projected(1.0),
             false => sample.projected(compression(job.code.job, &sizes)),
         });
-        let input_bytes = if is_tiny { 0 } else { total };
+        let input_bytes = if is_tiny || are_few { 0 } else { total };
         let size = ExpectedSize::new(sampled, &history, input_bytes, work.combines);
         if tuning.reducers.is_none() && size.load.bytes < ONE_REDUCER_BYTES {
             balancer.reducers = 1;

@@ -15,8 +15,7 @@ impl ScanFile<'_> {
 
     /// The stretches from the record at `start` to the end of the file.
     ///
-    /// They end just before the multiples of `step`, so that all runs cut a file in the same places. `lines` is how
-    /// many lines of rows stand before `start`.
+    /// They end just before the multiples of `step`. `lines` is how many lines of rows stand before `start`.
     pub fn cut(&self, start: u64, step: u64, mut lines: u64) -> Result<Vec<RecordRange>, Error> {
         let Some((text, framing)) = self.direct_text()? else {
             return Ok(vec![self.whole()]);

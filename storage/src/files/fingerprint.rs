@@ -20,8 +20,6 @@ const SAMPLE_BYTES: u64 = 2 << 10;
 const BLOCK_BYTES: u64 = 4 << 20;
 /// It fits a core's second-level cache.
 const BUFFER_BYTES: u64 = 128 << 10;
-/// The kernel stamps files with a clock that moves in steps of up to 10 ms.
-const CLOCK_STEP: Duration = Duration::from_millis(11);
 
 /// A file as one run saw it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -45,6 +43,17 @@ pub enum ContentCheck {
     Whole,
 }
 
+/// The kernel stamps files with a clock that moves in steps of this length.
+fn clock_step() -> Duration {
+    #[cfg(target_os = "linux")]
+    let step = rustix::time::clock_getres(rustix::time::ClockId::RealtimeCoarse)
+        .try_into()
+        .ok();
+    #[cfg(not(target_os = "linux"))]
+    let step = None;
+    step.unwrap_or(Duration::from_millis(10))
+}
+
 impl InputFile {
     /// Ask before reading it: a change that the reading misses then gives another fingerprint.
     pub fn fingerprint(&self, check: ContentCheck) -> Result<Fingerprint, Error> {
@@ -52,7 +61,10 @@ impl InputFile {
         let changed =
             SystemTime::UNIX_EPOCH + Duration::new(seconds.max(0) as u64, nanoseconds as u32);
         // Until the clock has moved on, a write would leave the file's stamps as they are.
-        std::thread::sleep(CLOCK_STEP.saturating_sub(changed.elapsed().unwrap_or_default()));
+        std::thread::sleep(
+            (clock_step() + Duration::from_millis(1))
+                .saturating_sub(changed.elapsed().unwrap_or_default()),
+        );
         let size = self.version.size;
         Ok(Fingerprint {
             version: self.version,

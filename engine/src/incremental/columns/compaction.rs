@@ -12,6 +12,8 @@ use mrql_values::{Arena, Kind};
 use std::ops::Range;
 
 const FAN_IN: u64 = 16;
+/// Fewer stretches in a block stay as they are.
+const LEAST_MERGED: usize = 5;
 /// How many sizes of blocks there are below that of a whole stretch.
 const SMALLER_SIZES: u32 = 2;
 
@@ -115,7 +117,7 @@ fn runs(stretches: &[Stretch], stretch_bytes: u64) -> Vec<Range<usize>> {
             (size, middle / size)
         };
         for run in neighbours.chunk_by(|left, right| block(left) == block(right)) {
-            runs.extend((run.len() > 1).then_some(first..first + run.len()));
+            runs.extend((run.len() >= LEAST_MERGED).then_some(first..first + run.len()));
             first += run.len();
         }
     }

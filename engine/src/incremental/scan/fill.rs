@@ -17,6 +17,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 /// Objects are fetched ahead before each round of so many stretches for each thread.
 const STRETCHES_PER_ROUND: usize = 16;
+/// A little new text is cut finer, so that all threads have some.
+const PIECES_PER_THREAD: u64 = 2;
+const LEAST_PIECE_BYTES: u64 = 512 << 10;
 /// After so many late types in one run, each new attempt first looks ahead for more.
 const FEW_WIDENINGS: usize = 8;
 /// About how many bytes a part of a plain pass has.
@@ -113,8 +116,12 @@ impl CachedScan<'_> {
 
     /// In input order.
     fn gaps(&self, needs: &[Need]) -> Result<Vec<Gap>, Error> {
+        let pieces = PIECES_PER_THREAD * rayon::current_num_threads() as u64;
+        let step = (self.unread_bytes() / pieces)
+            .max(LEAST_PIECE_BYTES)
+            .min(self.cache.stretch_bytes);
         let new = (0..self.files.len()).into_par_iter();
-        let new: Vec<_> = (new.map(|file| self.new_gaps(file))).collect::<Result<_, _>>()?;
+        let new: Vec<_> = (new.map(|file| self.new_gaps(file, step))).collect::<Result<_, _>>()?;
         let lacks = |need: &&Need| need.is_unchecked || !need.lacking.is_empty();
         let old = needs.iter().filter(lacks).map(|need| self.gap(need));
         let mut gaps = Vec::from_iter(old.chain(new.into_iter().flatten()));
@@ -122,17 +129,15 @@ impl CachedScan<'_> {
         Ok(gaps)
     }
 
-    /// The stretches of a file that have not been read before.
-    fn new_gaps(&self, file: usize) -> Result<Vec<Gap>, Error> {
+    /// The stretches of a file that have not been read before, of about `step` bytes each.
+    fn new_gaps(&self, file: usize, step: u64) -> Result<Vec<Gap>, Error> {
         let Some(start) = self.unread_start(file) else {
             return Ok(Vec::new());
         };
         let manifest = &self.files[file].manifest;
         let known = manifest.stretches.len();
         let lines = manifest.lines_before(known);
-        let ranges = self
-            .file(file)
-            .cut(start, self.cache.stretch_bytes, lines)?;
+        let ranges = self.file(file).cut(start, step, lines)?;
         let columns = self.distinct(file, 0..self.projection.columns.len());
         let gap = |(stretch, range)| Gap {
             file,

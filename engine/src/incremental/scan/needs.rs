@@ -90,8 +90,14 @@ impl CachedScan<'_> {
         (pages.collect::<Option<_>>()).is_some_and(|it| Page::are_kept(it, self.cache, Access::Use))
     }
 
+    /// How many stored bytes have not been read before.
+    pub(in crate::incremental) fn unread_bytes(&self) -> u64 {
+        let unread = |file| Some(self.file(file).unread_bytes(self.unread_start(file)?));
+        (0..self.files.len()).filter_map(unread).sum()
+    }
+
     /// Where the text of a file starts that has not been read before, unless there is none.
-    pub(in crate::incremental) fn unread_start(&self, file: usize) -> Option<u64> {
+    pub(super) fn unread_start(&self, file: usize) -> Option<u64> {
         match self.files[file].manifest.stretches.last() {
             Some(last) if self.file(file).is_ended_by(&last.range) => None,
             Some(last) => Some(last.range.bytes.end),
