@@ -6,7 +6,6 @@ use crate::incremental::store::{Access, Cache, Key, Page};
 use mrql_formats::stretch::{ScanFile, StretchStats};
 use mrql_formats::{Change, Fingerprint};
 use mrql_runtime::{Store, Stored};
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use std::io;
@@ -133,9 +132,7 @@ impl KeptStates {
 
     /// Its outputs, unless they have been evicted or damaged.
     pub fn load(&self, cache: &Cache, store: &Arc<Store>) -> Option<Outputs> {
-        Page::are_kept(self.pages().collect(), cache, Access::Use).then_some(())?;
-        let load = |page: &Page| store.put(page.read_to_vec(cache)?).ok();
-        let of_job = |pages: &Vec<Page>| pages.par_iter().map(load).collect();
+        let of_job = |pages: &Vec<Page>| Page::load_all(pages, cache, store);
         self.blocks.iter().map(of_job).collect()
     }
 }

@@ -2,10 +2,15 @@
 
 use super::cache::{Access, CHECKSUM_BYTES, Cache, checksum, verified};
 use super::key::Key;
+use mrql_runtime::{Store, Stored};
 use mrql_values::Arena;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::io;
+use std::sync::Arc;
+
+const LARGE_PACK_BYTES: u64 = 4 << 20;
 
 /// Where some bytes have been kept. They may have been evicted since.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -74,7 +79,25 @@ impl Page {
         Some(&stored[..self.size])
     }
 
-    /// The same.
+    /// The `pages` of one pack as blocks of `store`, unless one has been evicted or damaged.
+    ///
+    /// A large pack is checked and then left where it is, since fresh memory costs more than reading it twice.
+    pub fn load_all(pages: &[Self], cache: &Cache, store: &Arc<Store>) -> Option<Vec<Stored>> {
+        let Some(last) = pages.last() else {
+            return Some(Vec::new());
+        };
+        let pack = cache.read(last.pack, Access::Use, |pack| Ok(Arc::new(pack.clone())))?;
+        let load = |page: &Self| {
+            let bytes = page.read_to_vec(cache)?;
+            match pack.size() < LARGE_PACK_BYTES {
+                true => store.put(bytes).ok(),
+                false => Some(store.refer(pack.clone(), page.offset, page.size)),
+            }
+        };
+        pages.par_iter().map(load).collect()
+    }
+
+    /// Its bytes, as [`read`](Self::read) gives them.
     pub fn read_to_vec(&self, cache: &Cache) -> Option<Vec<u8>> {
         let mut stored = vec![0; self.stored_size()];
         self.read_into(&mut stored, cache)?;

@@ -1,6 +1,7 @@
 //! Where the entries of a cache are: in a folder that outlasts the run, or in a file that does not.
 
 use super::key::Key;
+use mrql_runtime::Origin;
 use std::fmt::Debug;
 use std::fs::File;
 use std::io::{self, Write};
@@ -36,6 +37,7 @@ pub trait Storage: Debug + std::fmt::Display + Send + Sync {
 }
 
 /// Some bytes of a file. It never reads or writes those around them.
+#[derive(Clone, Debug)]
 pub struct Region {
     pub file: Arc<File>,
     pub bytes: Range<u64>,
@@ -55,8 +57,14 @@ impl Region {
     }
 
     pub fn read_all(&self) -> io::Result<Vec<u8>> {
-        let mut bytes = vec![0; self.size() as usize];
-        self.read_at(&mut bytes, 0).map(|()| bytes)
+        self.fetch(0, self.size() as usize)
+    }
+}
+
+impl Origin for Region {
+    fn fetch(&self, offset: u64, length: usize) -> io::Result<Vec<u8>> {
+        let mut bytes = vec![0; length];
+        self.read_at(&mut bytes, offset).map(|()| bytes)
     }
 }
 
