@@ -43,14 +43,13 @@ fn compression(job: &Job, sizes: &[u64]) -> f64 {
 }
 
 impl Started<'_> {
-    /// Whether all its input has come through the cache as states, which one reducer takes.
-    fn has_few_kept_states(&self) -> bool {
+    /// The size of its shuffle, if all its input has come through the cache as states.
+    fn kept_state_bytes(&self) -> Option<u64> {
         let size = |(number, branch): (usize, &Branch)| {
             let blocks = branch.feed.source().and(self.gathered.get(&number))?;
             Some(blocks.iter().map(|block| block.size() as u64).sum::<u64>())
         };
-        let sizes = self.code.job.branches.iter().enumerate().map(size);
-        (sizes.sum::<Option<u64>>()).is_some_and(|all| all < ONE_REDUCER_BYTES)
+        self.code.job.branches.iter().enumerate().map(size).sum()
     }
 
     /// Whether each map task is expected to fill a large table, which only one with a core to itself is worth.
@@ -120,8 +119,10 @@ impl Turn<'_> {
                 self.map_sample(job, &sizes, bytes)
             })
         };
+        let state_bytes = job.kept_state_bytes();
         // So few states are reduced sooner than their history is read.
-        let are_few = effort == Effort::Quick && job.has_few_kept_states();
+        let are_few =
+            effort == Effort::Quick && state_bytes.is_some_and(|it| it < ONE_REDUCER_BYTES);
         let (sample, history) = if are_few {
             (None, Vec::new())
         } else if effort == Effort::Quick && self.reads_columns(job) {
@@ -142,7 +143,11 @@ impl Turn<'_> {
             true => sample.projected(1.0),
             false => sample.projected(compression(job.code.job, &sizes)),
         });
-        let input_bytes = if is_tiny || are_few { 0 } else { total };
+        let input_bytes = if is_tiny {
+            0
+        } else {
+            state_bytes.unwrap_or(total)
+        };
         let size = ExpectedSize::new(sampled, &history, input_bytes, work.combines);
         if tuning.reducers.is_none() && size.load.bytes < ONE_REDUCER_BYTES {
             balancer.reducers = 1;
