@@ -28,7 +28,7 @@ pub struct EnvironmentSpec {
 pub struct Environment {
     timezone: TimeZone,
     now: i64,
-    has_read_clock: Arc<AtomicBool>,
+    is_now_called: Arc<AtomicBool>,
     pub(crate) databases: Arc<Databases>,
     /// Whether a conversion that fails gives null, and no fault.
     pub(crate) is_trying: bool,
@@ -65,13 +65,17 @@ impl Environment {
 
     /// The value of `now()`, in microseconds since 1970.
     pub fn now(&self) -> i64 {
-        self.has_read_clock.store(true, Ordering::Relaxed);
         self.now
     }
 
-    /// Whether [`now`](Self::now) has been asked of it, or of a clone.
-    pub fn has_read_clock(&self) -> bool {
-        self.has_read_clock.load(Ordering::Relaxed)
+    /// Notes that the query calls `now()`, whether or not a row will reach the call.
+    pub fn note_call_of_now(&self) {
+        self.is_now_called.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether that has been noted of it, or of a clone.
+    pub fn is_now_called(&self) -> bool {
+        self.is_now_called.load(Ordering::Relaxed)
     }
 }
 
@@ -81,7 +85,7 @@ impl Default for Environment {
         Self {
             timezone: TimeZone::UTC,
             now: 0,
-            has_read_clock: Arc::default(),
+            is_now_called: Arc::default(),
             databases: Arc::default(),
             is_trying: false,
             returns: Type::Null,

@@ -2,6 +2,7 @@
 
 use crate::scratch::{BAD_LINE, COUNTS, GOOD_LINE, Scratch, assert_has};
 use std::fs::{self, Permissions};
+use std::ops::Range;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 
 const RUN: &str = "run --incremental --stats-dir history --profile p.json";
@@ -280,18 +281,107 @@ fn a_warning_comes_with_its_own_column_and_with_no_other() {
         ("a.csv", "where zoned < now() count", ""),
         ("a.csv", "where local < now() count", "has no offset"),
     ] {
-        let [kept, plain] = ["--incremental", ""].map(|flag| {
-            let ended = scratch.shell(&format!(
-                "TZ=Asia/Tokyo $mrql run {flag} {file} -e '{query}'"
-            ));
-            (ended.out, ended.err)
-        });
-        assert_eq!(kept, plain, "{query}");
+        let printed = alike(&scratch, file, query);
+        let has_message = printed.contains("warning") || printed.contains("error");
         assert!(
-            kept.1.contains(said) && kept.1.is_empty() == said.is_empty(),
-            "{query}: {kept:?}"
+            printed.contains(said) && has_message != said.is_empty(),
+            "{query}: {printed}"
         );
     }
+}
+
+/// Runs `query` through the cache and without it, and gives what both have printed.
+fn alike(scratch: &Scratch, words: &str, query: &str) -> String {
+    let [kept, plain] = ["--incremental", ""].map(|flag| {
+        let ended = scratch.shell(&format!(
+            "TZ=Asia/Tokyo $mrql run {flag} {words} -e '{query}'"
+        ));
+        ended.out + &ended.err
+    });
+    assert_eq!(kept, plain, "{query}");
+    kept
+}
+
+#[test]
+fn kept_states_depend_on_the_zone_of_the_query() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "a.csv",
+        "t\n".to_owned() + &"2024-01-01T10:00:00Z\n".repeat(999),
+    );
+    let query = r#"from csv("a.csv", timezone: "UTC") count by h = hour(t)"#;
+    for (zone, hour) in [("UTC", 10), ("Asia/Tokyo", 19), ("+02:00", 12)] {
+        let printed = alike(&scratch, &format!("--timezone {zone}"), query);
+        assert_eq!(printed, format!("h,count\n{hour},999\n"));
+    }
+}
+
+#[test]
+fn a_limit_spares_the_same_rows_whether_or_not_they_are_kept() {
+    let scratch = Scratch::new();
+    let numbers = |rows: Range<u32>| String::from_iter(rows.map(|n| format!("{n}\n")));
+    scratch.write(
+        "a.csv",
+        format!("v\n{}z\n{}", numbers(0..1500), numbers(0..1500)),
+    );
+    alike(&scratch, "a.csv", "where true");
+    assert_eq!(
+        alike(&scratch, "a.csv", "select p = int(v) limit 2"),
+        "p\n0\n1\n"
+    );
+}
+
+#[test]
+fn an_edit_that_one_query_has_found_holds_for_all() {
+    let scratch = Scratch::new();
+    let rows = |key: &str, count: usize| format!("{{\"k\":\"{key}\"}}\n").repeat(count);
+    scratch.write("a.jsonl", rows("a", 200_000));
+    alike(&scratch, "a.jsonl", "count by k");
+    let edited = rows("a", 103_333) + &rows("b", 1) + &rows("a", 96_666);
+    scratch.write("a.jsonl", &edited);
+    assert_eq!(alike(&scratch, "a.jsonl", r#"where k == "b""#), "k\nb\n");
+    scratch.write("a.jsonl", edited + &rows("a", 1));
+    assert_eq!(
+        alike(&scratch, "a.jsonl", "count by k"),
+        "k,count\na,200000\nb,1\n"
+    );
+}
+
+#[test]
+fn a_call_of_now_counts_though_no_row_reaches_it() {
+    let scratch = Scratch::new();
+    scratch.write("a.log", "2026-03-02 10:00:00 INFO up\n");
+    let query = r#"where message == "x" and time > now() - 1h"#;
+    assert!(alike(&scratch, "a.log", query).contains("has no offset"));
+}
+
+#[test]
+fn nothing_stays_of_a_file_under_another_path_or_an_old_header() {
+    let scratch = Scratch::new();
+    let kept = || scratch.shell("$mrql stats list").out;
+    scratch.write("data/gone.csv", "secret\n1\n");
+    scratch.write("data/a.csv", "old\n1\n");
+    scratch.write("beside/empty", "");
+    for file in ["gone", "a"] {
+        alike(
+            &scratch,
+            &format!("beside/../data/{file}.csv"),
+            "where true",
+        );
+    }
+    assert!(
+        kept().contains("secret") && kept().contains("old"),
+        "{}",
+        kept()
+    );
+    std::fs::remove_file(scratch.path("data/gone.csv")).unwrap();
+    scratch.write("data/a.csv", "young\n1\n");
+    alike(&scratch, "data/a.csv", "where true");
+    let kept = kept();
+    assert!(
+        kept.contains("young") && !kept.contains("secret") && !kept.contains(" old"),
+        "{kept}"
+    );
 }
 
 #[test]

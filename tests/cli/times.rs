@@ -533,7 +533,22 @@ fn times_with_no_offset_meet_the_present_only_in_a_known_zone() {
         scratch.shell(&format!("TZ={zone} $mrql run {words} -e '{query}'"))
     };
     let recent = "where time < now() select time";
-    run("Asia/Tokyo", "local.log -o out.csv", recent).said(1, &["--timezone local"]);
+    scratch.write("local.csv", "time\n2026-03-02 10:00:00\n");
+    scratch.write("dotted.csv", "time\n22.03.2026 10:00:00\n");
+    scratch.write(
+        "mixed.csv",
+        "time\n2026-03-02T10:00:00Z\n2026-03-02T10:00:00\n",
+    );
+    scratch.write("local.jsonl", "{\"time\": \"2026-03-02T10:00:00\"}\n");
+    for file in [
+        "local.log",
+        "local.csv",
+        "dotted.csv",
+        "mixed.csv",
+        "local.jsonl",
+    ] {
+        run("Asia/Tokyo", &format!("{file} -o out.csv"), recent).said(1, &["--timezone local"]);
+    }
     assert_eq!(
         run("Asia/Tokyo", "local.log --timezone local", recent).silent(),
         "time\n2026-03-02T01:00:00Z\n"

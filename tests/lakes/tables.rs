@@ -29,11 +29,14 @@ fn a_delta_table_is_read_as_its_log_says(site: &Site) {
     site.put_bytes(&format!("t/{}", first.0), first.1.as_bytes());
     site.put_bytes(&format!("t/{}", second.0), second.1.as_bytes());
     for path in ["t", "t/"] {
-        assert_eq!(
-            site.query(&format!("run --incremental $top/{path}"), "select *")
-                .silent(),
-            delta_log::ROWS
-        );
+        let rows = site.query(&format!("run $top/{path}"), "select *");
+        assert_eq!(rows.silent(), delta_log::ROWS);
+    }
+    site.take_reads();
+    for path in ["t", "t/"] {
+        let run = format!("run --incremental $top/{path}");
+        let total = site.query(&run, "aggregate total = sum(n)");
+        assert_eq!(total.silent(), "total\n14\n");
     }
     let reads = site.take_reads();
     assert!(

@@ -103,6 +103,9 @@ impl<'a> Checker<'a> {
         {
             return Ok(Callee::Defined(*callable));
         }
+        if name.text == "now" {
+            self.library.environment().note_call_of_now();
+        }
         let function = self
             .library
             .function(&name.text)

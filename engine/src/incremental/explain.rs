@@ -80,7 +80,12 @@ fn findings(scan: &CachedScan<'_>) -> Vec<String> {
         Vec::from_iter(names).join(", ")
     };
     let lacking = BTreeSet::from_iter(needs.iter().flat_map(|need| need.lacking.clone()));
-    let is_kept = |at: &usize| !needs.is_empty() && !lacking.contains(at);
+    let is_kept = |at: &usize| {
+        let mut files = scan.files.iter();
+        !needs.is_empty()
+            && !lacking.contains(at)
+            && files.any(|kept| kept.manifest.columns.contains_key(&kept.column_ids[*at]))
+    };
     let unread = scan.unread_bytes();
     let mut lines = Vec::new();
     for (origin, names) in [

@@ -3,7 +3,7 @@
 use super::scan::{CachedScan, StoredManifest};
 use super::states::KeptStates;
 use super::store::{Access, Cache, Key, RELEASE};
-use mrql_formats::{FileId, as_url, without_secrets};
+use mrql_formats::{Change, FileId, as_url, without_secrets};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ffi::OsString;
@@ -36,18 +36,23 @@ pub struct KeptInput {
 pub fn folders_of(paths: &[PathBuf]) -> Vec<PathBuf> {
     let folder = |path: &PathBuf| match as_url(path) {
         Some(url) => Some(without_secrets(url).into()),
-        None => Some(
-            absolute(path)
-                .ancestors()
-                .find(|it| it.is_dir())?
-                .to_owned(),
-        ),
+        None => {
+            let path = std::path::absolute(path).ok()?;
+            path.ancestors().find(|it| it.is_dir())?.canonicalize().ok()
+        }
     };
     Vec::from_iter(BTreeSet::from_iter(paths.iter().filter_map(folder)))
 }
 
-fn absolute(path: &Path) -> PathBuf {
-    std::path::absolute(path).unwrap_or_default()
+/// `path` in its canonical folder, however the user has spelled that. `folders` remembers those.
+fn absolute(path: &Path, folders: &mut HashMap<PathBuf, PathBuf>) -> PathBuf {
+    let path = std::path::absolute(path).unwrap_or_default();
+    let Some((folder, name)) = path.parent().zip(path.file_name()) else {
+        return path;
+    };
+    let canonical = || folder.canonicalize().unwrap_or_else(|_| folder.into());
+    let folder = folders.entry(folder.into()).or_insert_with(canonical);
+    folder.join(name)
 }
 
 impl Inventory {
@@ -55,11 +60,13 @@ impl Inventory {
         Key::of((*RELEASE, "inventory"))
     }
 
-    /// Lists the files of `scan`, and drops all that is kept of the files that are gone from its `folders`.
+    /// Lists the files of `scan`, and drops all that is kept of the files that are gone from its `folders`,
+    /// or have been rewritten.
     pub fn update(scan: &CachedScan<'_>, folders: &[PathBuf]) {
         let cache = scan.cache;
         let Self(mut all) = cache.load(Self::key(), Access::Use).unwrap_or_default();
-        let mut has_changed = false;
+        let (mut has_changed, mut canonical) = (false, HashMap::new());
+        let mut absolute = |path: &Path| absolute(path, &mut canonical);
         for (index, kept) in scan.files.iter().enumerate() {
             let file = scan.file(index);
             let local = file.local_file();
@@ -82,10 +89,16 @@ impl Inventory {
                 folders.iter().any(|it| path.starts_with(it)) && is_gone(path, *id, &mut listings)
             })
         };
-        let gone: HashSet<_> = all.extract_if(is_gone).map(|(key, _)| key).collect();
-        if !gone.is_empty() {
-            forget(&gone, cache);
-        }
+        let mut gone: HashSet<_> = all.extract_if(is_gone).map(|(key, _)| key).collect();
+        let outdated = outdated_readings(scan, &all, &read);
+        all.retain(|key, _| !outdated.contains(key));
+        gone.extend(outdated);
+        gone.iter().for_each(|key| forget_columns(*key, cache));
+        let rewritten = scan.files.iter().filter(|kept| kept.is_rewritten);
+        forget_states(
+            &rewritten.map(|it| it.key).chain(gone.clone()).collect(),
+            cache,
+        );
         if has_changed || !gone.is_empty() {
             all.retain(|key, _| read.contains(key) || cache.size_of(*key, Access::Look).is_some());
             cache.save(Self::key(), &Self(all));
@@ -145,14 +158,39 @@ fn is_gone(path: &Path, id: FileId, listings: &mut HashMap<PathBuf, HashSet<File
         .contains(&id)
 }
 
-/// Deletes the manifests with these keys, their columns, and all states that hold their rows.
-fn forget(files: &HashSet<Key>, cache: &Cache) {
-    for key in files {
-        if let Some((_, manifest)) = cache.load::<StoredManifest>(*key, Access::Look) {
-            let packs = HashSet::<Key>::from_iter(manifest.packs());
-            packs.into_iter().for_each(|pack| cache.remove(pack));
-        }
-        cache.remove(*key);
+/// The manifests of the files of `scan` under other options or another header, which the files no longer agree with.
+fn outdated_readings(
+    scan: &CachedScan<'_>,
+    all: &HashMap<Key, ListedFile>,
+    read: &HashSet<Key>,
+) -> HashSet<Key> {
+    let changed = (0..scan.files.len()).filter(|at| scan.files[*at].is_stale);
+    let changed: HashMap<_, _> = changed
+        .filter_map(|at| Some((scan.file(at).local_file()?.1, at)))
+        .collect();
+    let outdated = |(key, listed): (&Key, &ListedFile)| {
+        let at = *changed.get(&listed.local.as_ref()?.1)?;
+        let (old, _) = scan.cache.load::<StoredManifest>(*key, Access::Look)?;
+        let change = (scan.file(at)).change_since(&old, scan.cache.log_check, &mut None);
+        (change.ok()? == Change::Rewritten).then_some(*key)
+    };
+    let others = all.iter().filter(|(key, _)| !read.contains(key));
+    others.filter_map(outdated).collect()
+}
+
+/// Deletes the manifest with this key, and its columns.
+fn forget_columns(key: Key, cache: &Cache) {
+    if let Some((_, manifest)) = cache.load::<StoredManifest>(key, Access::Look) {
+        let packs = HashSet::<Key>::from_iter(manifest.packs());
+        packs.into_iter().for_each(|pack| cache.remove(pack));
+    }
+    cache.remove(key);
+}
+
+/// Deletes all states that hold rows of the `files` whose manifests have these keys.
+fn forget_states(files: &HashSet<Key>, cache: &Cache) {
+    if files.is_empty() {
+        return;
     }
     for (key, states) in all_states(cache) {
         if states.files.iter().any(|file| files.contains(&file.key)) {

@@ -1,24 +1,14 @@
 //! The local engine with a cache: sources are read through it, and the rows or states then go their usual way.
 
+use super::turn::KeptSource;
 use super::{Local, Started, Turn};
 use crate::incremental::{Cache, CachedScan, Inventory, Key, Sharer};
 use crate::incremental::{folders_of, gather, key_of_rows};
 use crate::run::{Attempt, Engine};
 use crate::{Error, Restart};
 use mrql_compiler::plan::{FlowStep, Job};
-use mrql_formats::Pass;
 use mrql_formats::stretch::{is_parsed, is_versioned};
-use mrql_values::warnings::Warnings;
 use std::sync::Arc;
-
-/// A source whose rows come from kept columns.
-pub struct KeptSource<'a> {
-    pub scan: CachedScan<'a>,
-    source: usize,
-    /// It has counted all rows as read, and these are the warnings about their values.
-    pass: Pass,
-    warnings: Warnings,
-}
 
 /// Runs jobs on this machine, and maps only what this cache does not have.
 #[derive(Debug)]
@@ -111,7 +101,8 @@ impl<'a> Turn<'a> {
             return self.count_as_read(&kept, None);
         }
         let is_ready = match jobs.iter().any(|job| job.code.job.limit.is_some()) {
-            true => scan.take_as_kept(),
+            // Kept rows come in other batches, so a step would see other rows past the limit.
+            true => branches.iter().all(|it| scan.is_quiet(it)) && scan.take_as_kept(),
             false => unless_failed(scan.fill(attempt.progress))?.is_some(),
         };
         if is_ready {
@@ -137,7 +128,10 @@ impl<'a> Turn<'a> {
         let mut outcome = self.outcome();
         outcome.add_value_warnings([(0, kept.warnings.clone())].into());
         outcome.add_pass(kept.source, kept.pass.finish(last_part)?);
-        kept.scan.account(&mut outcome);
+        let (read, reused) = kept.scan.bytes_read_and_reused();
+        outcome.bytes_read += read;
+        outcome.bytes_reused += reused;
+        outcome.compile_seconds += kept.scan.compile_seconds();
         Ok(())
     }
 }

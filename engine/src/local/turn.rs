@@ -1,10 +1,9 @@
 //! The turn of one job: its map, with those of the jobs that share its scan, and its reduce.
 
 use super::collector::Collector;
-use super::incremental::KeptSource;
 use crate::context::TaskContext;
 use crate::hash_join::{JoinTable, JoinTables};
-use crate::incremental::{Cache, Key};
+use crate::incremental::{Cache, CachedScan, Key};
 use crate::progress::Phase;
 use crate::run::{Attempt, Outcome};
 use crate::sink::Encode;
@@ -12,8 +11,10 @@ use crate::task::{JobCode, MapInput, MapOutput, MapTask};
 use crate::{Error, Restart, lock};
 use mrql_compiler::plan::{BranchInput, JobTimes};
 use mrql_compiler::{Library, rules};
+use mrql_formats::Pass;
 use mrql_runtime::shuffle::{self, Report};
 use mrql_runtime::{Block, InOrder, PartitionTable, Partitioning, Store, Stored, busy_threads};
+use mrql_values::warnings::Warnings;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
@@ -76,6 +77,15 @@ pub struct Started<'a> {
     pub blocks: Vec<Block>,
     pub collector: Mutex<Collector<'a>>,
     pub times: JobTimes,
+}
+
+/// A source whose rows come from kept columns.
+pub struct KeptSource<'a> {
+    pub scan: CachedScan<'a>,
+    pub source: usize,
+    /// It has counted all rows as read, and these are the warnings about their values.
+    pub pass: Pass,
+    pub warnings: Warnings,
 }
 
 impl<'a> Turn<'a> {

@@ -173,7 +173,7 @@ impl<'a> Attempt<'a> {
     /// writes results itself calls this first.
     pub fn review(&self) -> Result<(), Error> {
         let mut outcome = self.outcome();
-        outcome.close_value_warnings(self.library.environment().has_read_clock())?;
+        outcome.close_value_warnings(self.library.environment().is_now_called())?;
         outcome.notes = self.slips.warnings().to_vec();
         for key in self.slips.missing_keys() {
             match outcome.presence(key.source, &key.name) {

@@ -167,9 +167,9 @@ impl Outcome {
     }
 
     /// Moves the warnings about values among the others, or fails at one that may have made the result wrong.
-    pub(crate) fn close_value_warnings(&mut self, has_read_clock: bool) -> Result<(), Error> {
+    pub(crate) fn close_value_warnings(&mut self, is_now_called: bool) -> Result<(), Error> {
         let mut raised = std::mem::take(&mut self.value_warnings);
-        if !has_read_clock {
+        if !is_now_called {
             raised.take(Subject::NoOffset);
         }
         if let Some(fatal) = raised.iter().find(|warning| warning.is_error()) {

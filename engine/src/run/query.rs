@@ -122,9 +122,9 @@ impl Query {
             .for_each(|(source, bookmark)| self.0.catalog.source(*source).note_types(bookmark));
     }
 
-    /// Whether a run of it has used `now()`, so that a later one may give another result from the same rows.
-    pub fn has_read_clock(&self) -> bool {
-        self.0.library.environment().has_read_clock()
+    /// Whether it calls `now()`, so that a later run may give another result from the same rows.
+    pub fn calls_now(&self) -> bool {
+        self.0.library.environment().is_now_called()
     }
 
     /// How it runs.

@@ -10,6 +10,7 @@ pub use stats::{FieldNotes, StretchStats};
 use crate::registry::{Registered, is_text};
 use crate::{Error, Pass, Scan};
 use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use mrql_input::{Coverage, Nature};
 use mrql_storage::{
     Change, ContentCheck, Ends, FileId, Fingerprint, InputFile, Portion, RecordRange,
@@ -66,22 +67,24 @@ pub fn records_key(scan: &Scan) -> impl Serialize {
         lap_policy: _,
         lap_counts: _,
     } = scan;
-    let transitions = options
-        .spelling
-        .zone
-        .following(Timestamp::UNIX_EPOCH)
-        .take(COMPARED_TRANSITIONS);
-    let transitions: Vec<_> = transitions
-        .map(|it| (it.timestamp().as_second(), it.offset().seconds()))
-        .collect();
     (
         format,
         formats,
         options,
         bad_rows,
         declared_floats,
-        transitions,
+        zone_key(&options.spelling.zone),
     )
+}
+
+/// The offsets of `zone`, which may change with the machine's database of zones though its name does not.
+pub fn zone_key(zone: &TimeZone) -> impl Serialize {
+    let first = zone.to_offset(Timestamp::UNIX_EPOCH).seconds();
+    let transitions = zone.following(Timestamp::UNIX_EPOCH);
+    let transitions = transitions
+        .take(COMPARED_TRANSITIONS)
+        .map(|it| (it.timestamp().as_second(), it.offset().seconds()));
+    (first, Vec::from_iter(transitions))
 }
 
 impl<'s> ScanFile<'s> {

@@ -241,7 +241,7 @@ impl Follower {
                     .session
                     .opener(&query, |result| self.replaced.sink(result, invocation));
                 let run = query.run_uncommitted(invocation.session.engine(), &open, &progress);
-                self.depends_on_clock = query.has_read_clock();
+                self.depends_on_clock = query.calls_now();
                 (run, Bookmarks::new())
             }
         };

@@ -96,7 +96,9 @@ impl Moment {
     /// The same as [`instant`](Self::instant), but none for a time that the clocks of `zone` show twice or never.
     pub fn only_instant(self, zone: &TimeZone) -> Option<i64> {
         match (self.zone, self.clock) {
-            (Zone::Local, Some(clock)) => zone::only_instant(self.days * DAY + clock, zone),
+            (Zone::Local, Some(clock)) if !zone.is_unknown() => {
+                zone::only_instant(self.days * DAY + clock, zone)
+            }
             _ => self.instant(zone),
         }
     }

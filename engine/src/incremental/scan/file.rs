@@ -26,6 +26,8 @@ pub struct KeptFile {
     pub version: Option<Fingerprint>,
     /// Whether the manifest has to be written again.
     pub is_stale: bool,
+    /// Whether what was kept of it has just been found not to hold.
+    pub is_rewritten: bool,
     /// All that the manifest has referred to in this run.
     pub packs: HashSet<Key>,
 }
@@ -48,12 +50,14 @@ impl KeptFile {
             covered_rows: 0,
             version: None,
             is_stale: true,
+            is_rewritten: false,
             packs: HashSet::default(),
         };
         if let Some((old, manifest)) = cache.load::<StoredManifest>(key, Access::Use) {
             let change = kept.change_since(&old, file, cache)?;
             (kept.manifest, kept.is_stale) = (manifest, change != Change::None);
             kept.packs.extend(kept.manifest.packs());
+            kept.is_rewritten = change == Change::Rewritten;
             kept.manifest.survive(change);
         }
         Ok(kept)

@@ -18,14 +18,13 @@ mod text;
 pub use file::{KeptFile, StoredManifest};
 pub use parts::{KeptParts, Part};
 
-use super::store::{Cache, Key, RELEASE};
+use super::store::{Cache, Key, RELEASE, stamp};
 use crate::context::TaskContext;
-use crate::run::Outcome;
 use crate::task::{JobCode, MapOutput, MapTask};
 use crate::{Config, Error};
 use mrql_compiler::Library;
-use mrql_compiler::plan::Branch;
-use mrql_formats::stretch::{FieldIds, FieldNotes, ScanFile, records_key};
+use mrql_compiler::plan::{Branch, FlowStep};
+use mrql_formats::stretch::{FieldIds, FieldNotes, ScanFile, records_key, zone_key};
 use mrql_formats::{Pass, Scan};
 use mrql_values::warnings::Warnings;
 use projection::Projection;
@@ -43,6 +42,8 @@ pub struct CachedScan<'s> {
     pub(super) scan: Scan,
     /// What the records of its files depend on.
     pub(super) records_key: Key,
+    /// What functions depend on, besides their arguments and the moment.
+    pub(super) environment_key: Key,
     pub(super) ids: FieldIds,
     pub(super) projection: Projection,
     /// For each job.
@@ -70,7 +71,8 @@ impl<'s> CachedScan<'s> {
             FieldIds::new(&scan),
             Key::of((*RELEASE, records_key(&scan))),
         );
-        let projection = Projection::new(branches, library, config);
+        let environment_key = environment_key(library, config);
+        let projection = Projection::new(branches, library, environment_key, config);
         let open = |index| {
             let file = ScanFile::new(&scan, index);
             let kept = KeptFile::open(&file, records_key, (&ids, &projection), cache)?;
@@ -92,9 +94,16 @@ impl<'s> CachedScan<'s> {
             config,
             scan,
             records_key,
+            environment_key,
             ids,
             projection,
         })
+    }
+
+    /// Whether no row can make a step of `branch` fail or warn.
+    pub fn is_quiet(&self, branch: &Branch) -> bool {
+        let mut expressions = branch.flow.steps.iter().filter_map(FlowStep::expression);
+        expressions.all(|expr| pruning::is_quiet(expr, &self.library))
     }
 
     pub(super) fn file(&self, index: usize) -> ScanFile<'_> {
@@ -155,12 +164,20 @@ impl<'s> CachedScan<'s> {
         warnings
     }
 
-    /// Adds what it has cost to `outcome`.
-    pub fn account(&self, outcome: &mut Outcome) {
+    /// The bytes of its files that it has read, and those that it was spared.
+    pub fn bytes_read_and_reused(&self) -> (u64, u64) {
         let size: u64 = (0..self.files.len()).map(|it| self.file(it).size()).sum();
         let read = self.bytes_read.load(Relaxed);
-        outcome.bytes_read += read;
-        outcome.bytes_reused += size.saturating_sub(read);
-        outcome.compile_seconds += self.projection.maker.compile_seconds();
+        (read, size.saturating_sub(read))
     }
+
+    pub fn compile_seconds(&self) -> f64 {
+        self.projection.maker.compile_seconds()
+    }
+}
+
+fn environment_key(library: &Library, config: &Config) -> Key {
+    let databases = Vec::from_iter(config.environment.geoip.iter().map(|path| stamp(path)));
+    let zone = zone_key(library.environment().timezone());
+    Key::of((zone, databases, config.environment.longest_text))
 }

@@ -1,7 +1,7 @@
 //! The columns that the jobs of a scan take from the cache: the fields that they use, and the results of costly calls.
 
 use crate::Error;
-use crate::incremental::store::{Key, stamp};
+use crate::incremental::store::Key;
 use crate::pipeline::{Derive, DeriveCode, Lowering, PipelineCode, ScanFilterCode};
 use crate::routine::CodeMaker;
 use crate::{Config, places};
@@ -47,7 +47,7 @@ pub struct ProjectedBranch {
 
 impl Projection {
     /// That of `branches`, whose fields are those of the scan, one after the other.
-    pub fn new(branches: &[&Branch], library: &Library, config: &Config) -> Self {
+    pub fn new(branches: &[&Branch], library: &Library, environment: Key, config: &Config) -> Self {
         let mut projection = Self {
             columns: Vec::new(),
             branches: Vec::new(),
@@ -56,7 +56,7 @@ impl Projection {
         };
         let mut first_field = 0;
         for branch in branches {
-            projection.add(branch, first_field, library, config);
+            projection.add(branch, first_field, library, environment);
             first_field += branch.feed.source().map_or(0, |it| it.scan.fields.len());
         }
         projection
@@ -67,7 +67,7 @@ impl Projection {
         &self.inputs[self.branches[branch].inputs.clone()]
     }
 
-    fn add(&mut self, original: &Branch, first_field: usize, library: &Library, config: &Config) {
+    fn add(&mut self, original: &Branch, first_field: usize, library: &Library, environment: Key) {
         let mut branch = original.clone();
         let Branch {
             feed: BranchInput::Source(source),
@@ -110,7 +110,7 @@ impl Projection {
                 name: call.to_string(),
                 ty: call.ty.clone(),
                 field: first_field + places(&argument, &fields)[0],
-                call: Some((call_key(&call, config), code)),
+                call: Some((call_key(&call, environment), code)),
             });
             let field = Field::new(&column.name, call.ty);
             source.scan.fields.push((column, field));
@@ -168,12 +168,11 @@ impl ColumnMaker<'_> {
     }
 }
 
-fn call_key(call: &Expr, config: &Config) -> Key {
+fn call_key(call: &Expr, environment: Key) -> Key {
     let ExprKind::Apply(function, operands) = &call.kind else {
         unreachable!("it is a call")
     };
-    let databases = Vec::from_iter(config.environment.geoip.iter().map(|path| stamp(path)));
-    Key::of((function, &operands[1..], &call.ty, databases))
+    Key::of((function, &operands[1..], &call.ty, environment))
 }
 
 /// Takes the calls that are worth keeping out of `steps`, and gives each with the column that stands for it.

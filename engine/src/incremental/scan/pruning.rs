@@ -119,7 +119,7 @@ impl Condition {
 }
 
 /// Whether no row can make `expr` fail or warn. A part that reads no column, such as `now() - 1h`, is tried.
-fn is_quiet(expr: &Expr, library: &Library) -> bool {
+pub fn is_quiet(expr: &Expr, library: &Library) -> bool {
     let mut expr = expr.clone();
     expr.rewrite(&mut |node| {
         if let Some(value) = constant(node, library) {

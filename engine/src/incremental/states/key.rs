@@ -3,7 +3,7 @@
 use super::Sharer;
 use crate::Error;
 use crate::incremental::scan::CachedScan;
-use crate::incremental::store::{Key, stamp};
+use crate::incremental::store::Key;
 use mrql_compiler::expr::{Action, Expr};
 use mrql_compiler::interpreter::evaluate_constant;
 use mrql_compiler::logical::{AggregateFunction, JobIdentity};
@@ -37,13 +37,12 @@ pub fn key_of_rows(job: &Job, chunks: &[Stored]) -> Result<Key, Error> {
 
 /// The key of what `sharers` make of the records of `scan` in this `branch`, but for the moment.
 pub fn key_of_maps(scan: &CachedScan<'_>, sharers: &[Sharer<'_>], branch: usize) -> Key {
-    let databases = Vec::from_iter(scan.config.environment.geoip.iter().map(|it| stamp(it)));
     let of_sharer = |sharer: &Sharer<'_>| {
         let job = sharer.code.job;
         Key::of((key_of_branch(job, &job.branches[branch]), sharer.tables))
     };
     let maps = Vec::from_iter(sharers.iter().map(of_sharer));
-    Key::of((scan.records_key, &scan.ids, databases, maps))
+    Key::of((scan.records_key, &scan.ids, scan.environment_key, maps))
 }
 
 fn key_of_branch(job: &Job, branch: &Branch) -> Key {

@@ -198,7 +198,8 @@ impl<'a> VectorLoop for Convert<'a, '_> {
                 return self.each(validity, |at| int96(times[rows.get(at)])?.in_unit_of(kind));
             }
             (LeafType::LocalTime(_), _, _)
-                if !self.zone.to_fixed_offset().is_ok_and(Offset::is_zero) =>
+                if self.zone.is_unknown()
+                    || !self.zone.to_fixed_offset().is_ok_and(Offset::is_zero) =>
             {
                 return None;
             }

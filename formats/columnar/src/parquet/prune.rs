@@ -132,7 +132,7 @@ impl<'a> Test<'a> {
             | LeafType::Duration(_)
             | LeafType::Float
             | LeafType::Decimal { .. } => true,
-            LeafType::LocalTime(_) => zone.to_fixed_offset().is_ok(),
+            LeafType::LocalTime(_) => zone.to_fixed_offset().is_ok() && !zone.is_unknown(),
             // Binary values may be read with escapes, which are not in the order of their bytes.
             LeafType::Text => chunk.column_descr().converted_type() == ConvertedType::UTF8,
             _ => false,
