@@ -72,6 +72,7 @@ pub enum Category {
     Number,
     Text,
     Regex,
+    List,
     Time,
     Web,
     Aggregate,

@@ -71,6 +71,10 @@ fn introduction(kind: Category) -> &'static str {
         Category::Regex => {
             "Patterns have the syntax of Rust's `regex` crate. Write them as raw text: `r\"\\d+\"`.\n\n"
         }
+        Category::List => {
+            "`sorted`, `unique` and `squeeze` compare elements, so they take no list of json values. `length` and\n\
+             `join_text`, under [Text](#text), take lists too.\n\n"
+        }
         Category::Time => {
             "These functions work in the time zone of `--timezone`, which is UTC by default.\n\n"
         }

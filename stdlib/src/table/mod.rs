@@ -7,6 +7,7 @@ mod decimal;
 mod exact;
 mod json;
 mod json_paths;
+mod list;
 mod meaning;
 mod number;
 mod object;
@@ -29,13 +30,14 @@ use std::sync::LazyLock;
 
 type Section = (Category, fn() -> Vec<Function>);
 
-const SECTIONS: [Section; 8] = [
+const SECTIONS: [Section; 9] = [
     (Category::Convert, || {
         [convert::functions(), object::functions()].concat()
     }),
     (Category::Number, number::functions),
     (Category::Text, text::functions),
     (Category::Regex, pattern::functions),
+    (Category::List, list::functions),
     (Category::Time, time::functions),
     (Category::Web, web::functions),
     (Category::Aggregate, aggregate::functions),

@@ -162,6 +162,25 @@ fn split_at(text: &str, position: i64) -> (&str, &str) {
     text.split_at(offset(text, position).unwrap_or(if position < 0 { 0 } else { text.len() }))
 }
 
+/// The characters between two positions, each of which is moved to the nearer end if it lies outside.
+pub fn slice(text: &str, from: i64, to: i64) -> &str {
+    let [start, end] = [from, to].map(|position| split_at(text, position).0.len());
+    &text[start..end.max(start)]
+}
+
+/// The characters from the last to the first.
+pub fn reverse<'a>(text: &str, arena: &'a Arena) -> &'a str {
+    if text.is_ascii() {
+        let copy = arena.alloc_str(text);
+        // SAFETY: ASCII is UTF-8 in any order.
+        unsafe { copy.as_bytes_mut() }.reverse();
+        return copy;
+    }
+    let mut reversed = bumpalo::collections::String::with_capacity_in(text.len(), arena);
+    reversed.extend(text.chars().rev());
+    reversed.into_bump_str()
+}
+
 #[inline(always)]
 fn left(text: &str, count: i64) -> &str {
     // An initial is by far the most common request, and needs no loop.
