@@ -60,10 +60,35 @@ pub fn functions() -> Vec<Function> {
             .strict(|[x], _| Ok(logarithm(x, f64::log10)))
             .about("The logarithm to base 10; null unless `x` is positive.")
             .example("log10(1000)", "3.0"),
+        Function::new("log2(x)", [Float], Float)
+            .strict(|[x], _| Ok(logarithm(x, f64::log2)))
+            .about("The logarithm to base 2; null unless `x` is positive.")
+            .example("log2(1024)", "10.0"),
+        Function::new("exp(x)", [Float], Float)
+            .strict(|[x], _| Ok(Value::float(x.as_float().exp())))
+            .about("The number e to the power of `x`.")
+            .example("round(exp(1), 3)", "2.718"),
         Function::new("pow(x, exponent)", [Float, Float], Float)
             .strict(|[x, exponent], _| Ok(power(x.as_float(), exponent.as_float())))
             .about("`x` to the power of `exponent`, as a float.")
             .example("pow(2, 10)", "1024.0"),
+        Function::new("sin(x)", [Float], Float)
+            .strict(|[x], _| Ok(Value::float(x.as_float().sin())))
+            .about("The sine of an angle in radians.")
+            .example("round(sin(1), 3)", "0.841"),
+        Function::new("cos(x)", [Float], Float)
+            .strict(|[x], _| Ok(Value::float(x.as_float().cos())))
+            .about("The cosine of an angle in radians.")
+            .example("cos(0)", "1.0"),
+        Function::new("atan2(y, x)", [Float, Float], Float)
+            .strict(|[y, x], _| Ok(Value::float(y.as_float().atan2(x.as_float()))))
+            .about("The angle of the point (`x`, `y`) in radians, from -π to π.")
+            .example("round(atan2(0, -1), 5)", "3.14159"),
+        Function::new("distance_km(lat1, lon1, lat2, lon2)", [Float, Float, Float, Float], Float)
+            .strict(|degrees, _| Ok(distance_km(degrees.map(Value::as_float))))
+            .about("The great-circle distance between two places given in degrees, on a sphere of the Earth's mean radius. Null if a latitude is not from -90 to 90.")
+            .example("round(distance_km(51.5074, -0.1278, 48.8566, 2.3522))", "344.0")
+            .example("distance_km(91, 0, 0, 0)", "null"),
         Function::checked("least(x, ...)", check_extreme)
             .kernel_from(|_, _| Ok(Kernel::new(|values, _| Ok(extreme(values, Ordering::Less)))))
             .shortcut(|rows, arena| extremes(rows, arena, |value, best| value < best))
@@ -122,6 +147,19 @@ fn power(x: f64, exponent: f64) -> Value<'static> {
         return Value::NULL;
     }
     Value::float(x.powf(exponent))
+}
+
+/// By the haversine formula, which stays accurate for places that are close together.
+fn distance_km([lat1, lon1, lat2, lon2]: [f64; 4]) -> Value<'static> {
+    const MEAN_EARTH_RADIUS_KM: f64 = 6371.0088;
+    if lat1.abs() > 90.0 || lat2.abs() > 90.0 {
+        return Value::NULL;
+    }
+    let haversine = |degrees: f64| (degrees.to_radians() / 2.0).sin().powi(2);
+    let cosines = lat1.to_radians().cos() * lat2.to_radians().cos();
+    let between = haversine(lat2 - lat1) + cosines * haversine(lon2 - lon1);
+    // Rounding can take it past 1 for places that are opposite each other.
+    Value::float(2.0 * MEAN_EARTH_RADIUS_KM * between.clamp(0.0, 1.0).sqrt().asin())
 }
 
 /// The whole part of `number`, if it fits.
