@@ -6,7 +6,7 @@ use crate::signature::{Call, Resolution};
 use crate::word_columns::map_floats;
 use crate::{Argument, Environment, Fault, Function, Kernel};
 use mrql_values::Type::{self, Date, Duration, Float, Int, NanoDuration, NanoTime, Text, Time};
-use mrql_values::text::calendar::{DAY, civil, days};
+use mrql_values::text::calendar::{DAY, SECOND, civil, days};
 use mrql_values::{Array, Decimal, Kind, Value};
 
 pub fn functions() -> Vec<Function> {
@@ -17,6 +17,10 @@ pub fn functions() -> Vec<Function> {
         part("month(t)", |day, _| civil(day).1.into())
             .about("The month, from 1 to 12.")
             .example(r#"month(date("2024-03-02"))"#, "3"),
+        part("week(t)", |day, _| iso_week(day))
+            .about("The ISO 8601 week, from 1 to 53. It starts on a Monday, and belongs to the year of its Thursday.")
+            .example(r#"week(date("2024-03-02"))"#, "9")
+            .example(r#"week(date("2024-12-30"))"#, "1"),
         part("day(t)", |day, _| civil(day).2.into())
             .about("The day of the month, from 1.")
             .example(r#"day(date("2024-03-02"))"#, "2"),
@@ -26,6 +30,9 @@ pub fn functions() -> Vec<Function> {
         part("minute(t)", |_, micros| micros % HOUR / MINUTE)
             .about("The minute, from 0 to 59.")
             .example(r#"minute(time("2024-03-02T09:05:00Z"))"#, "5"),
+        part("second(t)", |_, micros| micros % MINUTE / SECOND)
+            .about("The whole second, from 0 to 59.")
+            .example(r#"second(time("2024-03-02T09:05:07.9Z"))"#, "7"),
         part("weekday(t)", |day, _| days_since_monday(day) + 1)
             .about("The day of the week: Monday is 1 and Sunday is 7.")
             .example(r#"weekday(date("2024-03-02"))"#, "6"),
@@ -133,6 +140,13 @@ fn months_later(day: i64, count: i64) -> Option<i64> {
 #[inline(always)]
 fn days_since_monday(day: i64) -> i64 {
     (day - FIRST_MONDAY / DAY).rem_euclid(7)
+}
+
+#[inline(always)]
+fn iso_week(day: i64) -> i64 {
+    let thursday = day - days_since_monday(day) + 3;
+    let new_year = days(civil(thursday).0, 1, 1).expect("every year has a first day");
+    (thursday - new_year) / 7 + 1
 }
 
 fn check_start_of(call: &Call<'_>) -> Resolution {
