@@ -35,13 +35,15 @@ const COUNTRIES: &str = "
 
 With either source, an IPv4-mapped address (`::ffff:192.0.2.1`) counts as IPv4.
 
-`city`, `asn` and `network` always need a database. You can repeat `--geoip` to give several databases. All four
-functions then use the last database that has the field for the address.
+`city`, `latitude`, `longitude`, `asn` and `network` always need a database. You can repeat `--geoip` to give several
+databases. These functions and `country` then use the last database that has the field for the address.
 
 | Function | Database fields that it tries, in order |
 |---|---|
 | `country` | `country.iso_code`, `country_code`, `country` if that field is text |
 | `city` | `city.names.en`, `city` if that field is text |
+| `latitude` | `location.latitude`, `latitude` |
+| `longitude` | `location.longitude`, `longitude` |
 | `asn` | `autonomous_system_number`, the same field under `traits`, `asn` |
 | `network` | `autonomous_system_organization`, the same field under `traits`, `as_name` |
 

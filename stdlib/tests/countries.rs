@@ -75,6 +75,42 @@ fn a_database_is_read_in_each_layout() {
 }
 
 #[test]
+fn coordinates_are_read_in_each_layout() {
+    let double = |degrees: f64| [&[0x68], &degrees.to_be_bytes()[..]].concat();
+    let float = |degrees: f32| [&[0x04, 0x08], &degrees.to_be_bytes()[..]].concat();
+    let path = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("coordinates.mmdb");
+    for name in ["latitude", "longitude"] {
+        for (record, expected) in [
+            (
+                map("location", map(name, double(-33.8688))),
+                Value::float(-33.8688),
+            ),
+            (map(name, float(55.7)), Value::float(55.7)),
+            (map(name, string("13.19")), Value::float(13.19)),
+            (map(name, string("")), Value::NULL),
+            (map(name, double(f64::NAN)), Value::NULL),
+            (map("location", string("Lund")), Value::NULL),
+        ] {
+            let nodes = [[Link::Record(0), Link::Nothing]];
+            std::fs::write(&path, mmdb::database(&[record], &nodes, 24, 4, 0)).unwrap();
+            let spec = EnvironmentSpec {
+                geoip: vec![path.clone()],
+                ..Default::default()
+            };
+            let environment = Environment::new(&spec).unwrap();
+            let mut kernel = lookup(name)
+                .unwrap()
+                .kernel(&[Argument::varying(Type::Text)], &Type::Float, &environment)
+                .unwrap();
+            let arena = Arena::new();
+            let answers = ["1.0.0.1", "200.0.0.1", "::1", "-"]
+                .map(|ip| kernel.call(&[Value::text(ip)], &arena).unwrap());
+            assert_eq!(answers, [expected, Value::NULL, Value::NULL, Value::NULL]);
+        }
+    }
+}
+
+#[test]
 fn the_last_database_that_has_a_field_answers() {
     let (city, number) = (
         map("city", map("names", map("en", string("Lund")))),

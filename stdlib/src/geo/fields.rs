@@ -16,6 +16,8 @@ const REMEMBERED: usize = 8192;
 #[derive(Clone, Copy)]
 pub enum Field {
     City,
+    Latitude,
+    Longitude,
     Asn,
     Network,
 }
@@ -25,6 +27,8 @@ impl Field {
     fn paths(self) -> &'static [&'static [&'static str]] {
         match self {
             Self::City => &[&["city", "names", "en"], &["city"]],
+            Self::Latitude => &[&["location", "latitude"], &["latitude"]],
+            Self::Longitude => &[&["location", "longitude"], &["longitude"]],
             Self::Asn => &[
                 &["autonomous_system_number"],
                 &["traits", "autonomous_system_number"],
@@ -60,7 +64,23 @@ impl Field {
                         .or_else(|| text()?.trim_start_matches("AS").parse().ok())
                         .map(|it| Constant::Int(it.into()))
                 }
-                _ => text().map(|text| Constant::Text(text.to_owned())),
+                Self::Latitude | Self::Longitude => {
+                    // Going through its digits keeps a 32-bit 55.7 from becoming 55.70000076.
+                    let narrow = || {
+                        record
+                            .decode_path::<f32>(&path)
+                            .ok()??
+                            .to_string()
+                            .parse()
+                            .ok()
+                    };
+                    (record.decode_path::<f64>(&path).ok().flatten())
+                        .or_else(narrow)
+                        .or_else(|| text()?.parse().ok())
+                        .filter(|degrees| degrees.is_finite())
+                        .map(Constant::Float)
+                }
+                Self::City | Self::Network => text().map(|text| Constant::Text(text.to_owned())),
             }
         })
     }

@@ -5,7 +5,7 @@ use crate::memo::Memo;
 use crate::signature::{Call, Resolution};
 use crate::url::{self, Decoder};
 use crate::{Function, Kernel, address};
-use mrql_values::Type::{self, Bool, Int, Text};
+use mrql_values::Type::{self, Bool, Float, Int, Text};
 use mrql_values::{Constant, Value};
 use woothee::parser::{Parser, WootheeResult};
 use woothee::woothee::VALUE_UNKNOWN;
@@ -28,6 +28,12 @@ pub fn functions() -> Vec<Function> {
         of_database("city(ip)", Text, Field::City)
             .about("The English name of the address's city, from a [database](#countries) such as GeoLite2 City.")
             .example(r#"city("10.0.0.1")"#, "null"),
+        of_database("latitude(ip)", Float, Field::Latitude)
+            .about("The latitude of the address's place in degrees north, from the same kind of database.")
+            .example(r#"latitude("10.0.0.1")"#, "null"),
+        of_database("longitude(ip)", Float, Field::Longitude)
+            .about("The longitude of that place, in degrees east.")
+            .example(r#"longitude("10.0.0.1")"#, "null"),
         of_database("asn(ip)", Int, Field::Asn)
             .about("The number of the address's autonomous system, from a [database](#countries) such as GeoLite2 ASN.")
             .example(r#"asn("10.0.0.1")"#, "null"),
