@@ -23,6 +23,7 @@ mod function;
 mod geo;
 mod kernel;
 mod memo;
+mod network_set;
 mod reference;
 mod shapes;
 mod signature;

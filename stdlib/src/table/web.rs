@@ -2,11 +2,14 @@
 
 use crate::geo::{Field, country_kernel};
 use crate::memo::Memo;
+use crate::network_set::NetworkSet;
 use crate::signature::{Call, Resolution};
+use crate::text_builder::TextBuilder;
 use crate::url::{self, Decoder};
-use crate::{Function, Kernel, address};
+use crate::{Argument, Fault, Function, Kernel, Mismatch, address};
+use ipnet::IpNet;
 use mrql_values::Type::{self, Bool, Float, Int, Text};
-use mrql_values::{Constant, Value};
+use mrql_values::{Arena, Constant, Value};
 use woothee::parser::{Parser, WootheeResult};
 use woothee::woothee::VALUE_UNKNOWN;
 
@@ -41,20 +44,26 @@ pub fn functions() -> Vec<Function> {
             .about("Who holds that autonomous system.")
             .example(r#"network("10.0.0.1")"#, "null"),
         Function::checked("in_cidr(ip, network)", check_in_cidr)
-            .kernel_from(|arguments, _| {
-                let constant = arguments[1].constant_text().map(address::network).transpose()?;
-                let mut networks = Memo::new(REMEMBERED);
-                Ok(Kernel::strict(move |[ip, network], _| {
-                    let network = match constant {
-                        Some(network) => network,
-                        None => *networks.get(network.as_str(), address::network)?,
-                    };
-                    Ok(address::parse(ip.as_str()).map_or(Value::NULL, |ip| Value::bool(network.contains(&ip))))
-                }))
+            .kernel_from(|arguments, _| match &arguments[1] {
+                Argument { constant: Some(Constant::List(networks)), .. } => constant_networks_kernel(networks),
+                Argument { ty: Type::List(_), .. } => Ok(varying_networks_kernel()),
+                network => network_kernel(network),
             })
             .fails_if(|arguments| arguments[1].constant.is_none())
-            .about("Whether the address is in an IPv4 or IPv6 network; null if it is no address.")
-            .example(r#"in_cidr("10.1.2.3", "10.0.0.0/8")"#, "true"),
+            .about("Whether the address is in an IPv4 or IPv6 network, or in any of a list of networks; null if it is no address. As with `in`, a null in the list turns false into null.")
+            .example(r#"in_cidr("10.1.2.3", "10.0.0.0/8")"#, "true")
+            .example(r#"in_cidr("::1", ["127.0.0.0/8", "::1"])"#, "true"),
+        Function::checked("subnet(ip, bits)", check_subnet)
+            .kernel_from(|_, _| {
+                let mut written = TextBuilder::default();
+                Ok(Kernel::strict(move |[ip, bits], arena| {
+                    Ok(subnet(ip.as_str(), bits.as_int()).map_or(Value::NULL, |it| spell(it, &mut written, arena)))
+                }))
+            })
+            .about("The network of the address's first `bits` bits, from 0 to 128; null if it is no address. An IPv4 address has only 32, so 64 gives each IPv4 address and each IPv6 /64 a network of its own.")
+            .example(r#"subnet("10.1.2.3", 24)"#, r#""10.1.2.0/24""#)
+            .example(r#"subnet("2001:db8:1:2::7", 64)"#, r#""2001:db8:1:2::/64""#)
+            .example(r#"subnet("10.1.2.3", 64)"#, r#""10.1.2.3/32""#),
         Function::new("url_path(url)", [Text], Text)
             .strict(|[url], _| Ok(Value::text(url::path(url.as_str()))))
             .about("The part of a URL between its host and its query string or fragment.")
@@ -107,7 +116,117 @@ fn of_database(signature: &'static str, returns: Type, field: Field) -> Function
 
 fn check_in_cidr(call: &Call<'_>) -> Resolution {
     call.validate(1, address::network)?;
-    call.taking(&[Text, Text], Bool)
+    if !matches!(call.ty(1), Type::List(_)) {
+        return call.taking(&[Text, Text], Bool);
+    }
+    if let Some(Constant::List(networks)) = &call.arguments[1].constant {
+        parse_networks(networks).map_err(|fault| Mismatch {
+            argument: Some(1),
+            message: fault.message,
+        })?;
+    }
+    call.taking(&[Text, Type::list(Text)], Bool)
+}
+
+/// The networks that the texts among `items` spell.
+fn parse_networks(items: &[Constant]) -> Result<Vec<IpNet>, Fault> {
+    let mut networks = Vec::new();
+    for item in items {
+        if let Constant::Text(text) = item {
+            networks.push(address::network(text)?);
+        }
+    }
+    Ok(networks)
+}
+
+/// `in_cidr` of one network.
+fn network_kernel(network: &Argument) -> Result<Kernel, Fault> {
+    let constant = network.constant_text().map(address::network).transpose()?;
+    let mut networks = Memo::new(REMEMBERED);
+    Ok(Kernel::strict(move |[ip, network], _| {
+        let network = match constant {
+            Some(network) => network,
+            None => *networks.get(network.as_str(), address::network)?,
+        };
+        Ok(
+            address::parse(ip.as_str())
+                .map_or(Value::NULL, |ip| Value::bool(network.contains(&ip))),
+        )
+    }))
+}
+
+/// `in_cidr` of a list that is the same in every row.
+fn constant_networks_kernel(items: &[Constant]) -> Result<Kernel, Fault> {
+    let networks = NetworkSet::new(&parse_networks(items)?);
+    let otherwise = if items.contains(&Constant::Null) {
+        Value::NULL
+    } else {
+        Value::bool(false)
+    };
+    Ok(Kernel::strict(move |[ip, _], _| {
+        Ok(match address::parse(ip.as_str()) {
+            Some(ip) if networks.contains(ip) => Value::bool(true),
+            Some(_) => otherwise,
+            None => Value::NULL,
+        })
+    }))
+}
+
+/// `in_cidr` of any other list. It reads on after a match, so that an invalid network fails for every address.
+fn varying_networks_kernel() -> Kernel {
+    let mut networks = Memo::new(REMEMBERED);
+    Kernel::strict(move |[ip, list], _| {
+        let ip = address::parse(ip.as_str());
+        let mut answer = ip.map_or(Value::NULL, |_| Value::bool(false));
+        for item in list.as_list() {
+            if !item.is_null() {
+                let network = networks.get(item.as_str(), address::network)?;
+                if ip.is_some_and(|ip| network.contains(&ip)) {
+                    answer = Value::bool(true);
+                }
+            } else if !answer.is_true() {
+                answer = Value::NULL;
+            }
+        }
+        Ok(answer)
+    })
+}
+
+fn check_subnet(call: &Call<'_>) -> Resolution {
+    let signature = call.taking(&[Text, Int], Text)?;
+    match call.arguments[1].constant_number() {
+        None | Some(0.0..=128.0) => Ok(signature),
+        Some(_) => Err(call.wrong(1, "needs a number of bits from 0 to 128")),
+    }
+}
+
+/// Bits that vary and are out of range give null, as such a width does in `bin`.
+fn subnet(ip: &str, bits: i64) -> Option<IpNet> {
+    let bits = u8::try_from(bits).ok().filter(|bits| *bits <= 128)?;
+    let host = IpNet::from(address::parse(ip)?);
+    Some(
+        IpNet::new(host.addr(), bits.min(host.prefix_len()))
+            .ok()?
+            .trunc(),
+    )
+}
+
+/// A network in CIDR notation. IPv4 is the common case, and is spared the cost of `fmt`.
+fn spell<'a>(network: IpNet, written: &mut TextBuilder, arena: &'a Arena) -> Value<'a> {
+    let IpNet::V4(network) = network else {
+        return Value::text(bumpalo::format!(in arena, "{}", network).into_bump_str());
+    };
+    for (octet, after) in network
+        .addr()
+        .octets()
+        .into_iter()
+        .zip([".", ".", ".", "/"])
+    {
+        written.push(Value::int(octet.into()), arena);
+        written.push_str(after);
+    }
+    written.push(Value::int(network.prefix_len().into()), arena);
+    Value::text(written.finish(arena))
 }
 
 /// A function of a user agent. Parsing one takes microseconds, so each is parsed once.
