@@ -4,6 +4,7 @@ mod aggregate;
 mod approximate;
 mod convert;
 mod decimal;
+mod encoding;
 mod exact;
 mod json;
 mod json_paths;
@@ -35,7 +36,9 @@ const SECTIONS: [Section; 9] = [
         [convert::functions(), object::functions()].concat()
     }),
     (Category::Number, number::functions),
-    (Category::Text, text::functions),
+    (Category::Text, || {
+        [text::functions(), encoding::functions()].concat()
+    }),
     (Category::Regex, pattern::functions),
     (Category::List, list::functions),
     (Category::Time, time::functions),
