@@ -31,6 +31,11 @@ impl TextBuilder {
         json::write_string(text, &mut self.0);
     }
 
+    /// Appends a value as JSON.
+    pub fn push_json(&mut self, value: Value<'_>) {
+        json::write(value, &mut self.0);
+    }
+
     pub fn bytes(&self) -> usize {
         self.0.len()
     }

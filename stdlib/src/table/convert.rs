@@ -6,6 +6,7 @@ use crate::digit_format::DigitFormat;
 use crate::kernel::CallResult;
 use crate::signature::{Call, Resolution};
 use crate::text_builder::TextBuilder;
+use crate::text_limit::TextLimit;
 use crate::word_columns::floats_to_ints;
 use crate::{Argument, Environment, Fault, Form, Function, Kernel, format_time};
 use jiff::tz::TimeZone;
@@ -98,6 +99,11 @@ pub fn functions() -> Vec<Function> {
             .converts_if(is_parsed)
             .about("The JSON value in `s`, which `.key` and `[i]` reach into.")
             .example(r#"int(parse_json('{"a": [1, 2]}').a[1])"#, "2"),
+        Function::checked("to_json(x)", |call| call.returning(Text))
+            .kernel_from(|_, environment| Ok(to_json_kernel(environment.text_limit)))
+            .about("The text of `x` in JSON, as output writes it. Times are in UTC.")
+            .example(r#"to_json(["a", null])"#, r#""[\"a\",null]""#)
+            .example("to_json(90s)", r#""90""#),
     ]
 }
 
@@ -286,6 +292,29 @@ fn text_kernel() -> Kernel {
         written.push(x, arena);
         Ok(Value::text(written.finish(arena)))
     })
+}
+
+fn to_json_kernel(limit: TextLimit) -> Kernel {
+    let mut written = TextBuilder::default();
+    Kernel::strict(move |[x], arena| {
+        // A small list may hold one long text many times, so it is measured before it is written.
+        limit.allow(text_bytes(x), arena)?;
+        written.clear();
+        written.push_json(x);
+        limit.allow(written.bytes(), arena)?;
+        Ok(Value::text(written.finish(arena)))
+    })
+}
+
+/// The bytes of all the text in `value`, at any depth.
+fn text_bytes(value: Value<'_>) -> usize {
+    value.as_str().len()
+        + value
+            .as_list()
+            .iter()
+            .copied()
+            .map(text_bytes)
+            .sum::<usize>()
 }
 
 fn date_kernel(environment: &Environment) -> Kernel {

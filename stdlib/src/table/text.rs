@@ -13,6 +13,9 @@ use mrql_values::{Arena, Array, Batch, Kind, Level, Value, View, json, simd};
 use regex::Regex;
 use std::sync::LazyLock;
 
+/// The greatest width of `pad_left`. A run may have no text limit, and a stray number must not exhaust its memory.
+const MOST_WIDTH: i64 = 1_000_000;
+
 pub fn functions() -> Vec<Function> {
     vec![
         Function::checked("length(x)", check_length)
@@ -59,6 +62,11 @@ pub fn functions() -> Vec<Function> {
             .strict(|[s, part], _| Ok(Value::bool(find(s.as_str(), part.as_str(), Level::Best).is_some())))
             .about("Whether `part` occurs in `s`. Letter case counts.")
             .example(r#"contains("/blog/post", "blog")"#, "true"),
+        Function::new("position(s, part)", [Text, Text], Int)
+            .strict(|[s, part], _| Ok(position(s.as_str(), part.as_str())))
+            .about("Where `part` first occurs in `s`, in characters from 0, as `substring` counts; null if it does not occur.")
+            .example(r#"position("café au lait", "au")"#, "5")
+            .example(r#"position("abc", "x")"#, "null"),
         Function::new("starts_with(s, prefix)", [Text, Text], Bool)
             .strict(|[s, prefix], _| Ok(Value::bool(is_at(s.as_str(), 0, prefix.as_str()))))
             .about("Whether `s` starts with `prefix`.")
@@ -71,6 +79,18 @@ pub fn functions() -> Vec<Function> {
             .kernel_from(|_, environment| Ok(replace_kernel(environment.text_limit)))
             .about("`s` with every `old` replaced by `new`. An empty `old` changes nothing.")
             .example(r#"replace("1,234,567", ",", "")"#, r#""1234567""#),
+        Function::checked("pad_left(s, width[, fill])", check_pad_left)
+            .kernel_from(|arguments, environment| {
+                let limit = environment.text_limit;
+                Ok(match arguments.len() {
+                    2 => Kernel::strict(move |[s, width], arena| pad_left(s.as_str(), width.as_int(), " ", limit, arena)),
+                    _ => Kernel::strict(move |[s, width, fill], arena| pad_left(s.as_str(), width.as_int(), fill.as_str(), limit, arena)),
+                })
+            })
+            .fails_if(|arguments| arguments[1].constant.is_none())
+            .about("`s` with `fill` (a space by default) repeated before it, to make `width` characters, at most a million. A longer text is not cut, and an empty `fill` changes nothing.")
+            .example(r#"pad_left("7", 3, "0")"#, r#""007""#)
+            .example(r#"pad_left("1234", 3)"#, r#""1234""#),
         Function::checked("concat(x, ...)", |call| call.returning(Text))
             .kernel_from(|_, environment| {
                 let (mut written, limit) = (TextBuilder::default(), environment.text_limit);
@@ -123,6 +143,16 @@ fn check_join_text(call: &Call<'_>) -> Resolution {
     match call.ty(0) {
         list @ (Type::List(_) | Type::Null) => call.taking(&[list.clone(), Text], Text),
         other => Err(call.wrong(0, format!("needs a list here, not {other}"))),
+    }
+}
+
+fn check_pad_left(call: &Call<'_>) -> Resolution {
+    let signature = call.taking(&[Text, Int, Text], Text)?;
+    match call.arguments[1].constant_number() {
+        Some(width) if width > MOST_WIDTH as f64 => {
+            Err(call.wrong(1, format!("needs a width of at most {MOST_WIDTH}")))
+        }
+        _ => Ok(signature),
     }
 }
 
@@ -204,6 +234,43 @@ fn substring(text: &str, start: i64, length: i64) -> Value<'_> {
     offset(text, start).map_or(Value::NULL, |start| {
         Value::text(split_at(&text[start..], length.max(0)).0)
     })
+}
+
+#[inline]
+fn position(text: &str, part: &str) -> Value<'static> {
+    find(text, part, Level::Best).map_or(Value::NULL, |at| {
+        Value::int(text[..at].chars().count() as i64)
+    })
+}
+
+fn pad_left<'a>(
+    text: &'a str,
+    width: i64,
+    fill: &str,
+    limit: TextLimit,
+    arena: &'a Arena,
+) -> CallResult<'a> {
+    if width > MOST_WIDTH {
+        return Err(Fault::new(format!(
+            "a width must be at most {MOST_WIDTH}, not {width}"
+        )));
+    }
+    let missing = (width.max(0) as usize).saturating_sub(text.chars().count());
+    if missing == 0 || fill.is_empty() {
+        return Ok(Value::text(text));
+    }
+    let fill_length = fill.chars().count();
+    let repeats = missing / fill_length;
+    let rest = left(fill, (missing % fill_length) as i64);
+    let bytes = repeats * fill.len() + rest.len() + text.len();
+    limit.allow(bytes, arena)?;
+    let mut padded = bumpalo::collections::String::with_capacity_in(bytes, arena);
+    for _ in 0..repeats {
+        padded.push_str(fill);
+    }
+    padded.push_str(rest);
+    padded.push_str(text);
+    Ok(Value::text(padded.into_bump_str()))
 }
 
 /// Whether `part` is in `text` at this byte. Most texts differ in its first or last byte, which spares a call.
