@@ -1,64 +1,17 @@
 //! Functions through the public surface: edge cases that the examples, run end to end elsewhere, leave out.
 
+mod calls;
+
+use calls::{call, call_in, constants, run, text, type_of};
 use mrql_stdlib::{
     Argument, Environment, EnvironmentError, EnvironmentSpec, Form, Function, PRELUDE, functions,
     lookup,
 };
 use mrql_values::Constant::{self, Bool, Date, Duration, Float, Int, Json, List, Null, Time};
-use mrql_values::{Arena, Type};
+use mrql_values::Type;
 use std::sync::Arc;
 
 const HOUR: i64 = 3_600_000_000;
-
-fn text(text: &str) -> Constant {
-    Constant::Text(text.to_owned())
-}
-
-fn type_of(constant: &Constant) -> Type {
-    match constant {
-        List(items) => Type::list(items.first().map_or(Type::Null, type_of)),
-        other => other.ty().unwrap(),
-    }
-}
-
-fn constants(values: &[Constant]) -> Vec<Argument> {
-    values
-        .iter()
-        .map(|value| Argument {
-            ty: type_of(value),
-            constant: Some(value.clone()),
-        })
-        .collect()
-}
-
-fn run(
-    function: &Function,
-    arguments: &[Argument],
-    values: &[Constant],
-    environment: &Environment,
-) -> Result<Constant, String> {
-    let arena = Arena::new();
-    let values: Vec<_> = values.iter().map(|value| value.value(&arena)).collect();
-    let returns = function
-        .resolve(arguments)
-        .map_or(Type::Null, |it| it.returns);
-    let result = function
-        .kernel(arguments, &returns, environment)
-        .and_then(|mut kernel| kernel.call(&values, &arena));
-    result.map(Constant::from).map_err(|fault| fault.message)
-}
-
-fn call_in(environment: &Environment, name: &str, values: &[Constant]) -> Result<Constant, String> {
-    let (function, arguments) = (lookup(name).unwrap(), constants(values));
-    function
-        .resolve(&arguments)
-        .map_err(|mismatch| mismatch.message)?;
-    run(function, &arguments, values, environment)
-}
-
-fn call(name: &str, values: &[Constant]) -> Result<Constant, String> {
-    call_in(&Environment::default(), name, values)
-}
 
 #[test]
 fn every_entry_is_documented_and_has_its_own_name() {
