@@ -77,6 +77,7 @@ def write_arguments(path: Path, count: int, seed: int) -> None:
         date_text=col("d").cast(pl.String),
         time_text=col("t").dt.strftime("%Y-%m-%dT%H:%M:%S%.6fZ"),
         local_text=col("t").dt.strftime("%d.%m.%Y %H:%M:%S"),
+        base64_text=col("s").cast(pl.Binary).bin.encode("base64"),
         duration_text=pl.format("{}ms", number(0, 10**7)),
         # Uncompressed, so that the scan is short. With statistics, an engine could answer `max` without a scan.
     ).write_parquet(path, compression="uncompressed", statistics=False, row_group_size=131_072)
@@ -93,6 +94,7 @@ def write_places(path: Path, seed: int) -> None:
     for network, _ in networks():
         place = {
             "city": {"names": {"en": invent(rng).title()}},
+            "location": {"latitude": rng.uniform(-90, 90), "longitude": rng.uniform(-180, 180)},
             "autonomous_system_number": rng.randrange(1, 65_000),
             "autonomous_system_organization": f"{invent(rng).title()} Networks",
         }
