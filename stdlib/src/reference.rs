@@ -35,13 +35,15 @@ const COUNTRIES: &str = "
 
 With either source, an IPv4-mapped address (`::ffff:192.0.2.1`) counts as IPv4.
 
-`city`, `asn` and `network` always need a database. You can repeat `--geoip` to give several databases. All four
-functions then use the last database that has the field for the address.
+`city`, `latitude`, `longitude`, `asn` and `network` always need a database. You can repeat `--geoip` to give several
+databases. These functions and `country` then use the last database that has the field for the address.
 
 | Function | Database fields that it tries, in order |
 |---|---|
 | `country` | `country.iso_code`, `country_code`, `country` if that field is text |
 | `city` | `city.names.en`, `city` if that field is text |
+| `latitude` | `location.latitude`, `latitude` |
+| `longitude` | `location.longitude`, `longitude` |
 | `asn` | `autonomous_system_number`, the same field under `traits`, `asn` |
 | `network` | `autonomous_system_organization`, the same field under `traits`, `as_name` |
 
@@ -70,6 +72,10 @@ fn introduction(kind: Category) -> &'static str {
         }
         Category::Regex => {
             "Patterns have the syntax of Rust's `regex` crate. Write them as raw text: `r\"\\d+\"`.\n\n"
+        }
+        Category::List => {
+            "`sorted`, `unique` and `squeeze` compare elements, so they take no list of json values. `length` and\n\
+             `join_text`, under [Text](#text), take lists too.\n\n"
         }
         Category::Time => {
             "These functions work in the time zone of `--timezone`, which is UTC by default.\n\n"

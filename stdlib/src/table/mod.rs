@@ -4,9 +4,11 @@ mod aggregate;
 mod approximate;
 mod convert;
 mod decimal;
+mod encoding;
 mod exact;
 mod json;
 mod json_paths;
+mod list;
 mod meaning;
 mod number;
 mod object;
@@ -29,13 +31,16 @@ use std::sync::LazyLock;
 
 type Section = (Category, fn() -> Vec<Function>);
 
-const SECTIONS: [Section; 8] = [
+const SECTIONS: [Section; 9] = [
     (Category::Convert, || {
         [convert::functions(), object::functions()].concat()
     }),
     (Category::Number, number::functions),
-    (Category::Text, text::functions),
+    (Category::Text, || {
+        [text::functions(), encoding::functions()].concat()
+    }),
     (Category::Regex, pattern::functions),
+    (Category::List, list::functions),
     (Category::Time, time::functions),
     (Category::Web, web::functions),
     (Category::Aggregate, aggregate::functions),
