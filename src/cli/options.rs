@@ -64,7 +64,7 @@ pub struct InputOptions {
     /// The zone of times with no offset, and of `hour`, `bin` and the like: Europe/Berlin, +02:00 [default: UTC]
     #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
     timezone: Option<String>,
-    /// A GeoIP database for `country`, `city`, `asn` and `network`; if repeated, the last that has the field is used
+    /// A GeoIP database for `country`, `city`, `asn` and the like; if repeated, the last that has the field is used
     #[arg(long, value_name = "FILE.mmdb", env = "MRQL_GEOIP")]
     geoip: Vec<PathBuf>,
 }

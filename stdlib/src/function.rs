@@ -43,6 +43,7 @@ pub enum Aggregate {
     ArgMin,
     ArgMax,
     Sessions,
+    Funnel,
     First,
     Last,
     Collect,

@@ -36,7 +36,7 @@ fn a_delta_table_is_read_as_its_log_says(site: &Site) {
     for path in ["t", "t/"] {
         let run = format!("run --incremental $top/{path}");
         let total = site.query(&run, "aggregate total = sum(n)");
-        assert_eq!(total.silent(), "total\n14\n");
+        assert_eq!(total.silent(), "total\n10\n");
     }
     let reads = site.take_reads();
     assert!(

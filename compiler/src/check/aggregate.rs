@@ -13,6 +13,7 @@ use crate::logical::builtin_aggregates::{self, End};
 use crate::logical::{Aggregate, AggregateFunction, Gap, SortKey};
 use mrql_stdlib::Aggregate as Builtin;
 use mrql_values::key::Direction::{Ascending, Descending};
+use mrql_values::text::calendar::DAY;
 use mrql_values::{Constant, Type};
 
 /// The constant `distance` that the library has accepted, in the units of `moment`. Those are whole, so it is rounded up.
@@ -31,6 +32,22 @@ pub fn gap(moment: &Expr, distance: &Expr) -> Gap {
             .and_then(|it| it.units.try_into().ok())
             .unwrap_or(i64::MAX),
     )
+}
+
+/// The least distance from a `moment` that is more than the constant `reach`, which the library has accepted.
+pub fn gap_beyond(moment: &Expr, reach: &Expr) -> Gap {
+    let reach = reach
+        .as_constant()
+        .expect("the library demands a constant distance");
+    if let Constant::Float(reach) = reach {
+        return Gap::Float(reach.next_up());
+    }
+    let floor = reach.as_decimal().and_then(|it| match moment.ty {
+        Type::Date => Some(it.floor(0)?.0.units / i128::from(DAY)),
+        _ => Some(it.floor(moment.ty.kind().scale())?.0.units),
+    });
+    let beyond = floor.and_then(|units| (units + 1).try_into().ok());
+    Gap::Whole(beyond.unwrap_or(i64::MAX))
 }
 
 fn fraction(q: Option<&Expr>) -> f64 {
@@ -92,7 +109,12 @@ impl Checker<'_> {
                     }
                     _ => {}
                 }
+                let first_span = arguments.first().map_or(call.span, |(_, span)| *span);
                 let (arguments, mut ty) = self.resolve(call.name, arguments, call.span)?;
+                if builtin == Builtin::Funnel {
+                    let time = self.column_of(table, &arguments[0], None);
+                    self.require_ordered_by((&time, first_span), call, table, order, "aggregate")?;
+                }
                 if let (Builtin::Sum, Type::Decimal(ty)) = (builtin, &mut ty) {
                     ty.is_wide |= ty.places > MOST_NARROW_PLACES_OF_SUM;
                 }
@@ -177,8 +199,13 @@ impl Checker<'_> {
         table: &mut CheckedPipeline,
         order: &[SortKey],
     ) -> (AggregateFunction, Vec<Column>) {
-        let is_setting =
-            |at: usize| at == 1 && matches!(builtin, Builtin::Quantile | Builtin::Sessions);
+        let is_setting = |at: usize| {
+            at == 1
+                && matches!(
+                    builtin,
+                    Builtin::Quantile | Builtin::Sessions | Builtin::Funnel
+                )
+        };
         let read = values.iter().enumerate().filter(|(at, _)| !is_setting(*at));
         let mut columns: Vec<Column> = read
             .map(|(_, value)| table.materialize(value.clone(), None, &mut self.maker))
@@ -204,6 +231,10 @@ impl Checker<'_> {
                     },
                     [columns, visitor].concat(),
                 );
+            }
+            Builtin::Funnel => {
+                let beyond = gap_beyond(&values[0], &values[1]);
+                builtin_aggregates::funnel(maker, &columns[0], beyond, &columns[1..])
             }
             Builtin::Count => builtin_aggregates::count(maker, columns.first()),
             Builtin::Sum => builtin_aggregates::sum(maker, &columns[0], ty, text),

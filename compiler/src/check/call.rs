@@ -54,6 +54,18 @@ const FOREIGN_NAMES: &[(&[&str], &str)] = &[
         &["json_each", "json_keys", "map_entries"],
         "explode e = entries(object)",
     ),
+    (&["lpad"], "pad_left(s, width, fill)"),
+    (&["strpos", "instr"], "position(s, part)"),
+    (&["array_sort", "list_sort"], "sorted(list)"),
+    (&["array_distinct", "list_distinct"], "unique(list)"),
+    (
+        &["windowfunnel", "window_funnel"],
+        "funnel(t, 1h, c1, c2, c3)",
+    ),
+    (
+        &["sequencematch", "sequencecount", "match_recognize"],
+        "group by key order by time match a = c1 then b = c2 within 10m",
+    ),
     (&["rand", "random"], "sample 100"),
     (&["iff", "iif"], "if c then a else b"),
     (&["str", "string", "to_string", "tostring"], "text(x)"),
@@ -281,7 +293,7 @@ impl<'a> Checker<'a> {
         if is_built_in {
             self.convert_arguments(name, &mut arguments)?;
         }
-        if matches!(name, "city" | "asn" | "network")
+        if matches!(name, "city" | "asn" | "network" | "latitude" | "longitude")
             && is_built_in
             && !self.library.environment().has_databases()
         {

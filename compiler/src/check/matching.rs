@@ -271,7 +271,8 @@ impl Checker<'_> {
             .library
             .function("in_cidr")
             .is_some_and(|function| function.kind() != Category::Custom);
-        let Some([ip, network]) = condition.arguments_of("in_cidr").filter(|_| is_built_in) else {
+        let has_one_network = |it: &&[Expr]| is_built_in && !matches!(it[1].ty, Type::List(_));
+        let Some([ip, network]) = condition.arguments_of("in_cidr").filter(has_one_network) else {
             return Vec::from_iter(
                 Candidate::of_comparison(source, condition, of_right).map(Candidate::loosened),
             );

@@ -3,6 +3,7 @@
 //! The checker is a pure function. What it lacks, it asks for with a [`Need`].
 
 mod aggregate;
+mod ascending;
 mod assertion;
 mod calendar;
 mod call;

@@ -87,6 +87,11 @@ impl Checker<'_> {
                     let origins = operands.iter().flat_map(|it| self.origins_of(it));
                     return origins.map(Origin::of_list).collect();
                 }
+                "sorted" | "unique" | "squeeze" | "reverse" | "slice"
+                    if matches!(value.ty, Type::List(_)) =>
+                {
+                    &operands[..1]
+                }
                 "least" | "greatest" if value.ty == Type::Text => &operands[..],
                 _ => &[],
             },

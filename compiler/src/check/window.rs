@@ -6,11 +6,10 @@ use super::call::{Call, Callee};
 use super::context::{Grouping, NameContext, Operand, WindowContext};
 use super::scope::CheckedPipeline;
 use crate::Error;
-use crate::expr::{Column, Expr, Op};
-use crate::logical::{Aggregate, Body, Operator, SortKey, Step, Window, WindowFunction};
-use crate::syntax::{self, ExprKind, Item, Span};
+use crate::expr::Expr;
+use crate::logical::{Aggregate, Body, Operator, Step, Window, WindowFunction};
+use crate::syntax::{self, ExprKind, Item};
 use mrql_stdlib::Window as Builtin;
-use mrql_stdlib::{MEANING, TRIED, WIDEN};
 use mrql_values::Constant;
 
 impl WindowContext {
@@ -206,7 +205,8 @@ impl Checker<'_> {
         if let WindowFunction::SessionNumber { time, .. } | WindowFunction::Trailing { time, .. } =
             &function
         {
-            self.require_ordered_by(time, call, trees[0].span, context)?;
+            let (time, order) = ((time, trees[0].span), &context.grouping.order);
+            self.require_ordered_by(time, call, &context.table, order, "window")?;
         }
         Ok(function)
     }
@@ -239,61 +239,4 @@ impl Checker<'_> {
             .help("wrap each aggregate separately, as in `running(sum(x)) / running(count())`")
             .into())
     }
-
-    fn require_ordered_by(
-        &self,
-        time: &Column,
-        call: Call<'_>,
-        span: Span,
-        context: &WindowContext,
-    ) -> Result<(), Error> {
-        let derived = |wanted: &Column| {
-            let mut operators = context.table.pipeline.operators.iter();
-            operators.find_map(|operator| match operator {
-                Operator::Step(Step::Derive(column, value)) if column == wanted => Some(value),
-                _ => None,
-            })
-        };
-        let source_of = |column| derived(column).and_then(same_order).unwrap_or(column);
-        let Grouping { keys, order, .. } = &context.grouping;
-        let is_first_key = |column: &Column| {
-            order.first().is_some_and(|first| {
-                *first == SortKey::ascending(&first.column)
-                    && [&first.column, source_of(&first.column)].contains(&column)
-            })
-        };
-        if [time, source_of(time)]
-            .into_iter()
-            .any(|it| keys.contains(it) || is_first_key(it))
-        {
-            return Ok(());
-        }
-        let key = span.text(&self.script.text);
-        let mistake = self.mistake(
-            format!("`{}` needs its group in the order of `{key}`", call.name),
-            span,
-            "",
-        );
-        Err(mistake
-            .help(format!(
-                "write `group by ... order by {key} window ...`, or `sort by {key} window ...`"
-            ))
-            .into())
-    }
-}
-
-/// The column that `value` widens or takes the meaning of. The two are ordered alike.
-fn same_order(value: &Expr) -> Option<&Column> {
-    let crate::expr::ExprKind::Apply(op, operands) = &value.kind else {
-        return None;
-    };
-    let keeps_order = match op {
-        Op::ToFloat | Op::Null => true,
-        Op::Call(name) if name == WIDEN => true,
-        Op::Call(name) if name == "time" => operands[0].ty == mrql_values::Type::Date,
-        Op::Call(name) => name.trim_start_matches(TRIED) == MEANING,
-        _ => false,
-    };
-    let operand = operands.first().filter(|_| keeps_order)?;
-    operand.as_column().or_else(|| same_order(operand))
 }

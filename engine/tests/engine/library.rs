@@ -18,7 +18,7 @@ fn each_example_gives_what_the_manual_says() {
                 ),
             };
             let ran = run(folder.request(&format!("from 'one.csv' {stages}")));
-            if ["city", "asn", "network"].contains(&function.name()) {
+            if ["city", "asn", "network", "latitude", "longitude"].contains(&function.name()) {
                 assert!(ran.is_err_and(|error| error.to_string().contains("has no database")));
                 continue;
             }

@@ -65,6 +65,9 @@ pub fn functions() -> Vec<Function> {
         aggregate("sessions(t, gap[, visitor, ...])", Aggregate::Sessions, check_sessions)
             .about("How many sessions there are. A visitor's row starts one if it comes `gap` or more after that visitor's previous row in order of `t`. It needs no `order by`; null is a visitor value.")
             .example(r#"explode x = [0, 60, 1860] aggregate y = sessions(from_unix(x), 30m, "me")"#, "[2]"),
+        aggregate("funnel(t, within, condition[, ...])", Aggregate::Funnel, check_funnel)
+            .about("How many of the conditions, from the first on, different rows fit one after the other, with the last at most `within` after the first. The group must be ordered by `t`.")
+            .example("explode x = [1, 2, 9] sort by x aggregate y = funnel(x, 5, x == 1, x == 2, x == 9)", "[2]"),
         aggregate("first(x)", Aggregate::First, |call| call.returning(call.ty(0).clone()))
             .about("The first value in the group's order.")
             .example("explode x = [null, 2, 4] aggregate y = first(x)", "[2]"),
@@ -158,6 +161,21 @@ fn check_sessions(call: &Call<'_>) -> Resolution {
     call.taking(&moment_and_distance(call, 0)?, Int)
 }
 
+fn check_funnel(call: &Call<'_>) -> Resolution {
+    let conditions = vec![Bool; call.arguments.len() - 2];
+    call.taking(&[&moment_and_reach(call)?[..], &conditions].concat(), Int)
+}
+
+/// As [`moment_and_distance`], for the first two arguments and a distance that counts in. It may be zero, and dates
+/// stay dates, so that a day is one however long the clocks make it.
+pub fn moment_and_reach(call: &Call<'_>) -> Result<[Type; 2], Mismatch> {
+    call.constant(1, "a distance of zero or more, such as 30m", |it| it >= 0.0)?;
+    match call.ty(0) {
+        Type::Date => Ok([Type::Date, call.one_of(1, &[Duration])?]),
+        _ => distance_types(call, 0),
+    }
+}
+
 /// The types of the argument at `position`, which places a row, and of the constant distance after it.
 ///
 /// Either they are a time and a duration, two durations, two floats, or two exact numbers.
@@ -167,6 +185,10 @@ pub fn moment_and_distance(call: &Call<'_>, position: usize) -> Result<[Type; 2]
         "a distance above zero, such as 30m",
         |distance| distance > 0.0,
     )?;
+    distance_types(call, position)
+}
+
+fn distance_types(call: &Call<'_>, position: usize) -> Result<[Type; 2], Mismatch> {
     let (moment, distance) = (call.ty(position), call.ty(position + 1));
     let is_one_word = moment.as_decimal().is_some_and(|ty| !ty.is_wide);
     let duration = || call.one_of(position + 1, &[Duration]);

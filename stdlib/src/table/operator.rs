@@ -1,5 +1,6 @@
 //! The hidden functions that operators lower to.
 
+use super::aggregate::moment_and_reach;
 use super::text::{list_of, offset};
 use crate::clock::Clock;
 use crate::signature::{Call, Resolution};
@@ -21,6 +22,8 @@ pub fn functions() -> Vec<Function> {
                 Ok(list_of(json::elements(array.as_str()).map(|raw| json::convert(raw, &Json, arena)), arena))
             })
             .about("The elements of a JSON array as a list; empty for any other JSON value."),
+        Function::checked("match … within(t, distance)", |call| call.taking(&moment_and_reach(call)?, Null))
+            .about("The types in which `match` measures. It is never evaluated."),
         Function::checked("[?](value, list)", check_membership)
             .kernel_from(|arguments, _| Ok(membership_kernel(&arguments[1])))
             .about("Whether the value is in the list, with nulls as in SQL."),

@@ -1,9 +1,11 @@
 //! The simple built-in aggregates, in the same form as those that users write with `reducer`.
 
+mod funnel;
 mod moments;
 mod states;
 mod totals;
 
+pub use funnel::funnel;
 pub use moments::{correlation, deviation, variance};
 pub use totals::{average, sum};
 
