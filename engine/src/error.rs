@@ -32,6 +32,11 @@ pub enum Error {
     /// Something that cannot spill has outgrown the budget.
     #[error("{0} does not fit in memory; raise --memory, or make the groups smaller")]
     TooLarge(String),
+    /// The rows that undecided attempts of `match` keep have outgrown the budget.
+    #[error(
+        "the open attempts of `match`{group} do not fit in memory; {remedy}, or raise --memory"
+    )]
+    TooManyAttempts { group: String, remedy: &'static str },
     /// These warnings, under `--strict`.
     #[error("--strict allows no warning, and this run has {}:\n{}", .0.len(), .0.join("\n"))]
     Strict(Vec<String>),

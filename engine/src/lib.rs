@@ -31,6 +31,7 @@ mod hash_join;
 mod incremental;
 mod local;
 mod map;
+mod pattern;
 mod pipeline;
 mod position;
 mod progress;

@@ -88,6 +88,7 @@ impl Checker<'_> {
                 .and_then(|items| self.library_call("[,]", items, span)),
             ExprKind::Field { .. } => self.fields_of_value(tree, context),
             ExprKind::Index { base, index } => self.index(base, index, context),
+            ExprKind::Slice(parts) => self.slice(parts, span, context),
             ExprKind::Call { name, arguments } => self.call(name, arguments, span, context),
             ExprKind::Unary { op, operand } => self
                 .operand(operand, context)
@@ -141,6 +142,22 @@ impl Checker<'_> {
                 base.1,
             ),
         }
+    }
+
+    fn slice(
+        &mut self,
+        parts: &[syntax::Expr; 3],
+        span: Span,
+        context: &mut NameContext<'_>,
+    ) -> Result<Expr, Error> {
+        let mut operands = self.operands(parts, context)?;
+        if operands[0].0.ty == Type::Json {
+            operands[0].0 = self.library_call("[*]", vec![operands[0].clone()], span)?;
+        }
+        for (bound, _) in &mut operands[1..] {
+            *bound = int_if_whole(bound.clone());
+        }
+        self.library_call("slice", operands, span)
     }
 
     fn choice(

@@ -91,6 +91,9 @@ impl Checker<'_> {
             Some((BodyKind::Aggregate(items), _)) => self.aggregate_body(table, grouping, items)?,
             Some((BodyKind::Count, span)) => self.count(table, grouping, span)?,
             Some((BodyKind::Window(items), _)) => self.window_body(table, grouping, items)?,
+            Some((BodyKind::Match(pattern), span)) => {
+                self.pattern(table, grouping, pattern, span)?
+            }
             Some((BodyKind::Take(count), _)) => {
                 let body = Body::Take(self.row_count(count)?);
                 table.push(grouping.ordered(body, &table));

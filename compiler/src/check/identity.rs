@@ -56,6 +56,12 @@ fn expressions(stage: &StageKind) -> Vec<&syntax::Expr> {
             let body = match group.body.as_ref().map(|body| &body.kind) {
                 Some(BodyKind::Aggregate(items) | BodyKind::Window(items)) => of(items, &[]),
                 Some(BodyKind::Take(count)) => vec![count],
+                Some(BodyKind::Match(pattern)) => {
+                    let steps = pattern.steps.iter();
+                    let parts =
+                        steps.flat_map(|it| [&it.condition].into_iter().chain(&it.at_least));
+                    parts.chain(&pattern.within).collect()
+                }
                 Some(BodyKind::Count) | None => Vec::new(),
             };
             [of(&group.keys, &group.order), body].concat()

@@ -32,6 +32,7 @@ mod need;
 mod operator;
 mod origins;
 mod output;
+mod pattern;
 mod pivot;
 mod pruning;
 mod reducer;

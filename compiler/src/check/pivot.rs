@@ -55,7 +55,9 @@ fn name_of(value: &Constant) -> String {
 fn keeps_values(operator: &Operator, column: &Column) -> bool {
     match operator {
         Operator::Aggregation(aggregation) => aggregation.keys.contains(column),
-        Operator::Ordered(ordered) if matches!(ordered.body, Body::Take(_)) => false,
+        Operator::Ordered(ordered) if matches!(ordered.body, Body::Take(_) | Body::Match(_)) => {
+            false
+        }
         Operator::Step(Step::Derive(..)) | Operator::Ordered(_) => {
             !operator.made().contains(column)
         }

@@ -8,12 +8,14 @@ mod aggregate;
 pub mod builtin_aggregates;
 mod matching;
 mod operator;
+mod pattern;
 
 pub use aggregate::{
     Aggregate, AggregateFunction, CompiledAggregate, Gap, Merge, Window, WindowFunction,
 };
 pub use matching::{Inequality, Matching};
 pub use operator::{Aggregation, Body, Join, Operator, Ordered, Step, Strategy, Union};
+pub use pattern::{Capture, Pattern, PatternStep, Quantifier, Within};
 
 use crate::expr::{Column, ColumnMaker, Columns};
 use mrql_schema::{Field, PartitionBy};

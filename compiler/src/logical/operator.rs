@@ -1,6 +1,6 @@
 //! The operators of a pipeline, and the columns that each reads and makes.
 
-use super::{Aggregate, JobIdentity, Matching, Pipeline, SortKey, Window, WindowFunction};
+use super::{Aggregate, JobIdentity, Matching, Pattern, Pipeline, SortKey, Window, WindowFunction};
 use crate::expr::{Column, Columns, Expr};
 use crate::syntax::JoinKind;
 use serde::{Deserialize, Serialize};
@@ -69,6 +69,8 @@ pub enum Body {
     Rows,
     Take(u64),
     Window(Vec<Window>),
+    /// One row for each match: its first, and the captures.
+    Match(Pattern),
 }
 
 /// A join with another pipeline.
@@ -146,6 +148,26 @@ impl Step {
                 needed.remove(index);
                 needed.insert(count.clone());
             }
+        }
+    }
+}
+
+impl Body {
+    /// The columns that it adds to the rows.
+    pub fn made(&self) -> Vec<Column> {
+        match self {
+            Self::Rows | Self::Take(_) => Vec::new(),
+            Self::Window(windows) => windows.iter().map(|it| it.output.clone()).collect(),
+            Self::Match(pattern) => pattern.captures().map(|it| it.output.clone()).collect(),
+        }
+    }
+
+    /// The columns that it reads, with repeats.
+    pub fn arguments(&self) -> Vec<Column> {
+        match self {
+            Self::Rows | Self::Take(_) => Vec::new(),
+            Self::Window(all) => all.iter().flat_map(|it| it.function.arguments()).collect(),
+            Self::Match(pattern) => pattern.arguments(),
         }
     }
 }
@@ -308,11 +330,7 @@ impl Operator {
                 .iter()
                 .map(|it| it.output.clone())
                 .collect(),
-            Self::Ordered(ordered) => ordered
-                .windows()
-                .iter()
-                .map(|window| window.output.clone())
-                .collect(),
+            Self::Ordered(ordered) => ordered.body.made().into_iter().collect(),
             Self::Join(join) => join.right.made(),
             Self::Union(union) => union.other.made(),
         }
@@ -343,18 +361,9 @@ impl Operator {
                     .collect();
             }
             Self::Ordered(ordered) => {
-                needed.retain(|column| {
-                    ordered
-                        .windows()
-                        .iter()
-                        .all(|window| window.output != *column)
-                });
-                needed.extend(
-                    ordered
-                        .windows()
-                        .iter()
-                        .flat_map(|window| window.function.arguments()),
-                );
+                let made = self.made();
+                needed.retain(|column| !made.contains(column));
+                needed.extend(ordered.body.arguments());
                 needed.extend(columns(&ordered.total_order()));
             }
             Self::Join(join) => {

@@ -78,10 +78,9 @@ pub(super) fn shorten_order(
     let past = context.estimator.history(step);
     let past = past.filter(|_| !context.mispredicted.contains(&Misprediction::Unsorted));
     let had = |sortedness: Sortedness| past == Some(sortedness.counts());
-    let mut arguments = ordered.windows().iter().map(|it| it.function.arguments());
     let is_only_sorted_by = key.direction == Direction::Ascending
         && !needed.contains(&key.column)
-        && !arguments.any(|read| read.contains(&key.column));
+        && !ordered.body.arguments().contains(&key.column);
     let expected = if is_only_sorted_by
         && (had(Sortedness::Ascending) || had(Sortedness::StrictlyAscending))
     {

@@ -328,22 +328,15 @@ impl ShuffleWork {
             WorkKind::Aggregate(aggregates) => {
                 list(aggregates.iter().map(|it| named(&it.output, &it.text)))
             }
-            WorkKind::Ordered {
-                body: Body::Rows, ..
-            } => "all rows".to_owned(),
-            WorkKind::Ordered {
-                body: Body::Take(rows),
-                ..
-            } => format!("take {rows}"),
-            WorkKind::Ordered {
-                body: Body::Window(all),
-                ..
-            } => {
-                format!(
-                    "window {}",
-                    list(all.iter().map(|it| named(&it.output, &it.text)))
-                )
-            }
+            WorkKind::Ordered { body, .. } => match body {
+                Body::Rows => "all rows".to_owned(),
+                Body::Take(rows) => format!("take {rows}"),
+                Body::Window(all) => {
+                    let windows = all.iter().map(|it| named(&it.output, &it.text));
+                    format!("window {}", list(windows))
+                }
+                Body::Match(pattern) => pattern.text.clone(),
+            },
             WorkKind::Join {
                 kind,
                 name,

@@ -5,7 +5,7 @@ use crate::Tuning;
 use crate::expr::{Column, Columns};
 use crate::logical::{
     Aggregate, AggregateFunction, Aggregation, Body, Inequality, JobIdentity, Join, Matching,
-    Ordered, SortKey, Window, WindowFunction,
+    Ordered, Pattern, SortKey, Window, WindowFunction,
 };
 use crate::syntax::JoinKind;
 use mrql_runtime::partition::SecondStep;
@@ -173,19 +173,18 @@ impl ShuffleWork {
 
     /// The shuffle for rows in order, of which the columns `needed` are used later.
     pub fn ordered(ordered: Ordered, needed: &Columns, tuning: &Tuning) -> Self {
-        let windows = ordered.windows();
-        let is_carried = |column: &&Column| windows.iter().all(|window| window.output != **column);
+        let (windows, made) = (ordered.windows(), ordered.body.made());
+        let is_carried = |column: &&Column| !made.contains(column);
         let carried: Vec<Column> = needed.iter().filter(is_carried).cloned().collect();
-        let read: Vec<Column> = windows
-            .iter()
-            .flat_map(|window| window.function.arguments())
-            .chain(carried.clone())
-            .collect();
-        let splitting = match split_windows(windows) {
-            Splitting::ByOrder if ordered.order.is_empty() && !windows.is_empty() => {
+        let read = [ordered.body.arguments(), carried.clone()].concat();
+        let splitting = match (&ordered.body, split_windows(windows)) {
+            (Body::Match(Pattern { within: None, .. }), _) => {
+                Splitting::Never("`match` has no `within`".into())
+            }
+            (Body::Window(_), Splitting::ByOrder) if ordered.order.is_empty() => {
                 Splitting::Anywhere
             }
-            splitting => splitting,
+            (_, splitting) => splitting,
         };
         let Ordered {
             keys,
@@ -273,15 +272,7 @@ impl ShuffleWork {
                 .chain(aggregates.iter().map(|it| &it.output))
                 .cloned()
                 .collect(),
-            WorkKind::Ordered {
-                body: Body::Window(windows),
-                carried,
-            } => carried
-                .iter()
-                .chain(windows.iter().map(|window| &window.output))
-                .cloned()
-                .collect(),
-            WorkKind::Ordered { carried, .. } => carried.clone(),
+            WorkKind::Ordered { body, carried } => [carried.clone(), body.made()].concat(),
             WorkKind::Join { .. } => self
                 .records
                 .iter()
@@ -318,17 +309,12 @@ impl ShuffleWork {
     pub fn job(&self, tuning: &Tuning) -> Option<JobId> {
         let kind = match &self.kind {
             WorkKind::Aggregate(_) => "aggregate",
-            WorkKind::Ordered {
-                body: Body::Rows, ..
-            } => "rows",
-            WorkKind::Ordered {
-                body: Body::Take(_),
-                ..
-            } => "take",
-            WorkKind::Ordered {
-                body: Body::Window(_),
-                ..
-            } => "window",
+            WorkKind::Ordered { body, .. } => match body {
+                Body::Rows => "rows",
+                Body::Take(_) => "take",
+                Body::Window(_) => "window",
+                Body::Match(_) => "match",
+            },
             WorkKind::Join { .. } => "join",
         };
         // A named job keeps its history when its query is edited, as long as this is the same one of its shuffles.

@@ -27,14 +27,16 @@ fn prune(pipeline: &mut Pipeline, mut needed: Columns, watched: &Columns) {
             Operator::Aggregation(aggregation) => aggregation
                 .aggregates
                 .retain(|it| needed.contains(&it.output)),
-            Operator::Ordered(ordered) => {
-                if let Body::Window(windows) = &mut ordered.body {
+            Operator::Ordered(ordered) => match &mut ordered.body {
+                Body::Window(windows) => {
                     windows.retain(|window| needed.contains(&window.output));
                     if windows.is_empty() {
                         continue;
                     }
                 }
-            }
+                Body::Match(pattern) => pattern.prune(&needed),
+                Body::Rows | Body::Take(_) => {}
+            },
             Operator::Join(join) => {
                 if !join.is_nearest()
                     && !join

@@ -7,15 +7,17 @@ use crate::diagnostic::Diagnostic;
 use mrql_values::text::nearest;
 
 pub const STAGES: &str = "the stages are where, derive, select, drop, explode, join, union, group by, aggregate, \
-                          count, take, window, count by, distinct, sort by, limit, rename, sample, fill, pivot, \
+                          count, take, window, match, count by, distinct, sort by, limit, rename, sample, fill, pivot, \
                           unpivot, template and assert";
 pub const PIVOT: &str = "aggregate first, and then name two columns: `count by day, status pivot count by status else 0`";
 pub const FILL: &str =
     "write `fill hour every 1h with count = 0`; `over [first, last]` gives the ends";
+/// How `match` is written.
+pub const MATCH: &str = "write `group by ip order by time match a = status == 401 at least 5 then b = status == 200 within 10m`";
 const UNPIVOT: &str = "write `unpivot a, b`, which makes the columns `name` and `value`";
 const ROLLUP: &str = "write `group by rollup(a, b) aggregate total = sum(x)`";
 
-const STARTERS: [&str; 30] = [
+const STARTERS: [&str; 31] = [
     "where",
     "derive",
     "select",
@@ -29,6 +31,7 @@ const STARTERS: [&str; 30] = [
     "count",
     "take",
     "window",
+    "match",
     "distinct",
     "sort",
     "order",
@@ -47,15 +50,16 @@ const STARTERS: [&str; 30] = [
     "reducer",
     "let",
 ];
-const OTHER_KEYWORDS: [&str; 24] = [
+const OTHER_KEYWORDS: [&str; 25] = [
     "by", "on", "asc", "desc", "left", "semi", "anti", "and", "or", "not", "in", "is", "null",
     "if", "then", "else", "state", "step", "merge", "result", "full", "asof", "every", "per",
+    "within",
 ];
 
 const ORDER_OF_STAGES: &str = "stages come in the order that they run: `from logs where status == 404 group by path aggregate n = count()`";
 
 /// Tokens that mrql does not have, in lower case, and what it has instead.
-const FOREIGN: [(&[&str], &str); 38] = [
+const FOREIGN: [(&[&str], &str); 39] = [
     (
         &["having"],
         "filter groups with a `where` after `aggregate`: `group by ip aggregate n = count() where n > 10`",
@@ -110,6 +114,7 @@ const FOREIGN: [(&[&str], &str); 38] = [
     ),
     (&["cross"], "write `join other on true`"),
     (&["cube", "grouping"], ROLLUP),
+    (&["match_recognize", "sequence", "maxspan"], MATCH),
     (&["tablesample"], "write `sample 100`"),
     (
         &["except", "exclude"],
@@ -310,7 +315,7 @@ fn keyword_as_name(gap: &Standstill<'_>) -> Option<Diagnostic> {
     // These are common names of columns, so what follows them is more likely the mistake.
     (!matches!(
         name,
-        "count" | "source" | "order" | "result" | "step" | "sample" | "fill"
+        "count" | "source" | "order" | "result" | "step" | "sample" | "fill" | "match"
     ) || gap.found == "by")
         .then(|| {
             Diagnostic::new(format!("expected an expression before `{name}`"))

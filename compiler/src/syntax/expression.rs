@@ -148,6 +148,23 @@ impl Sequence<'_, '_> {
                 span,
                 left.height,
             ),
+            Rule::index if let Some(end) = operator.find(Rule::slice_end) => {
+                let bound = |parent: &Node<'_>, otherwise| match parent.find(Rule::expression) {
+                    Some(bound) => subtree(&bound, depth),
+                    None => Tree::new(
+                        ExprKind::Literal(Constant::Int(otherwise)),
+                        Span::new(span.end, span.end),
+                        0,
+                    ),
+                };
+                let parts = [left, bound(operator, 0)?, bound(&end, i64::MAX)?];
+                let height = parts.iter().fold(0, |most, part| part.height.max(most));
+                Tree::new(
+                    ExprKind::Slice(parts.map(|it| *it.expr).into()),
+                    span,
+                    height,
+                )
+            }
             Rule::index => {
                 let index = subtree(&operator.get(Rule::expression)?, depth)?;
                 Tree::new(

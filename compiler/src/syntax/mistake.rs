@@ -40,6 +40,7 @@ fn expectation(rule: Rule) -> Option<(&'static str, &'static str)> {
             "write `group by key`, `sort by key` or `order by key`",
         ),
         Rule::no_pivot_by => ("`by`", advice::PIVOT),
+        Rule::no_pattern_step => ("a name and `=`, or `no`", advice::MATCH),
         Rule::no_every => ("`every`", advice::FILL),
         Rule::no_on => (
             "`on`",
@@ -91,6 +92,7 @@ pub fn explain(text: &str, rule: Rule, position: usize, earlier: &[Node<'_>]) ->
                     | Rule::limit
                     | Rule::join
                     | Rule::pivot
+                    | Rule::pattern
             )
     });
     let before = text[..position].trim_end();

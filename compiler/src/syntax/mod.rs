@@ -16,6 +16,7 @@ mod tree;
 mod words;
 
 pub use crate::span::Span;
+pub use advice::MATCH as MATCH_ADVICE;
 pub use tree::*;
 pub use words::{keywords, spell_name};
 

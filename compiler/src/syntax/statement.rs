@@ -3,8 +3,8 @@
 use super::node::{Node, Parsed, Rule};
 use super::{
     Assignment, Body, BodyKind, Expr, ExprKind, Fill, Group, Input, Item, JoinForm, JoinKind,
-    MAX_STAGES, MAX_STATEMENTS, Name, OrderKey, Pipeline, Pivot, Program, Reader, Reducer, Span,
-    Stage, StageKind, Statement, StatementKind, advice, expression,
+    MAX_STAGES, MAX_STATEMENTS, Name, OrderKey, Pattern, PatternStep, Pipeline, Pivot, Program,
+    Reader, Reducer, Span, Stage, StageKind, Statement, StatementKind, advice, expression,
 };
 use crate::diagnostic::Diagnostic;
 use mrql_schema::WriteMode;
@@ -280,11 +280,27 @@ fn body(node: &Node<'_>) -> Parsed<Body> {
         Some(Rule::AGGREGATE) => BodyKind::Aggregate(items(node)?),
         Some(Rule::WINDOW) => BodyKind::Window(items(node)?),
         Some(Rule::TAKE) => BodyKind::Take(node.expression()?),
+        Some(Rule::pattern) => BodyKind::Match(pattern(&node.get(Rule::pattern)?)?),
         _ => BodyKind::Count,
     };
     Ok(Body {
         kind,
         span: node.span(),
+    })
+}
+
+fn pattern(node: &Node<'_>) -> Parsed<Pattern> {
+    let step = |step: &Node<'_>| {
+        Ok(PatternStep {
+            name: step.find(Rule::name).map(|name| name.as_name()),
+            condition: step.expression()?,
+            at_least: expressions(step)?.into_iter().nth(1),
+            span: step.span(),
+        })
+    };
+    Ok(Pattern {
+        steps: node.each(Rule::pattern_step, step)?,
+        within: expressions(node)?.pop(),
     })
 }
 

@@ -239,6 +239,25 @@ pub enum BodyKind {
     Count,
     Take(Expr),
     Window(Vec<Item>),
+    Match(Pattern),
+}
+
+/// `match step then step ... [within distance]`.
+#[derive(Clone, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub struct Pattern {
+    pub steps: Vec<PatternStep>,
+    pub within: Option<Expr>,
+}
+
+/// `name = condition [at least count]`, or with no name `no condition`.
+#[derive(Clone, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub struct PatternStep {
+    pub name: Option<Name>,
+    pub condition: Expr,
+    pub at_least: Option<Expr>,
+    pub span: Span,
 }
 
 /// `[name =] value`.
@@ -285,6 +304,8 @@ pub enum ExprKind {
         base: Box<Expr>,
         index: Box<Expr>,
     },
+    /// `base[from:to]`. An end that is left out is the number that takes all on its side.
+    Slice(Box<[Expr; 3]>),
     Call {
         name: Name,
         arguments: Vec<Expr>,
@@ -385,6 +406,7 @@ impl Expr {
                 ExprKind::Field { base: only, .. } | ExprKind::Unary { operand: only, .. } => {
                     trees.push(only)
                 }
+                ExprKind::Slice(parts) => trees.extend(&**parts),
                 ExprKind::Index {
                     base: left,
                     index: right,

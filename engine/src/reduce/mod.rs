@@ -1,12 +1,14 @@
-//! The reducers of the three kinds of shuffle.
+//! The reducers of each kind of shuffle.
 
 mod aggregate;
 mod join;
 mod ordered;
+mod pattern;
 
 pub use aggregate::AggregateReducer;
 pub use join::JoinReducer;
 pub use ordered::OrderedReducer;
+pub use pattern::PatternReducer;
 
 use crate::map::Mapper;
 use crate::pipeline::Pipeline;

@@ -5,8 +5,11 @@ use crate::Error;
 use crate::context::TaskContext;
 use crate::map::Mapper;
 use crate::pipeline::Pipeline;
-use crate::reduce::{AggregateReducer, Destination, JoinReducer, OrderedReducer, ReduceOutput};
+use crate::reduce::{
+    AggregateReducer, Destination, JoinReducer, OrderedReducer, PatternReducer, ReduceOutput,
+};
 use crate::sink::Encode;
+use mrql_compiler::logical::Body;
 use mrql_compiler::plan::WorkKind;
 use mrql_runtime::partition::SegmentId;
 use mrql_runtime::{Block, GroupOrder, Groups, Piece, Reducer, SegmentWriter};
@@ -58,6 +61,16 @@ impl JobCode<'_> {
                 (work, &self.shape),
                 (*kind, matching.as_ref().map_or(&[], |it| &it.bounds)),
                 self.matcher.as_ref(),
+                output,
+                context,
+            )),
+            WorkKind::Ordered {
+                body: Body::Match(pattern),
+                carried,
+            } => Box::new(PatternReducer::new(
+                (work, &self.shape),
+                pattern,
+                carried,
                 output,
                 context,
             )),

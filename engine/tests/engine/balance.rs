@@ -38,6 +38,7 @@ fn a_hot_key_is_split_for_every_operator_that_allows_it() {
         "group by k order by v",
         "group by k order by v take 3",
         "group by k order by t window a = lag(v), b = running_sum(v), c = count()",
+        "group by k order by t match a = v < 2000 then b = v > a.v within 30",
         "left join keys on k aggregate max(w)",
         "left join keys on k and v > keys.k aggregate max(w)",
         "left asof join keys on k and t >= keys.k select length(w)",

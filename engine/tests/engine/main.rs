@@ -16,6 +16,7 @@ mod numbers;
 mod random;
 mod rules;
 mod scheduler;
+mod sequences;
 mod shapes;
 mod shuffle;
 mod spellings;

@@ -167,3 +167,24 @@ fn a_query_that_expands_without_bound_is_refused() {
         );
     }
 }
+
+#[test]
+fn patterns() {
+    insta::assert_snapshot!(reports(&[
+        "from 't.csv' group by shop match a = price > 1",
+        "from 't.csv' sort by day match a = price > b.price then b = true",
+        "from 'e.jsonl' sort by level match a = level == a.level",
+        "from 't.csv' sort by day match a = true then a = true",
+        "from 't.csv' sort by day match no price > 1 then a = true",
+        "from 't.csv' sort by day match a = true then no price > 1",
+        "from 't.csv' sort by day match a = true at least 0",
+        "from 't.csv' sort by day match price > 1 then price > 2",
+        "from 't.csv' sort by day match a = true within 5",
+        "from 't.csv' sort by item match a = true within 5m",
+        "from 't.csv' sort by day match a = true select price",
+        "from 't.csv' group by shop aggregate funnel(day, 1d, price > 1)",
+        "from 't.csv' MATCH_RECOGNIZE (partition by shop)",
+        "from 't.csv' group by shop aggregate windowFunnel(3600)(day, price > 1)",
+        "sequence by shop with maxspan=1m",
+    ]));
+}

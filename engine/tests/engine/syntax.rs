@@ -17,6 +17,7 @@ fn shape(expr: &Expr) -> String {
         ExprKind::List(items) => format!("[{}]", all(items)),
         ExprKind::Field { base, name } => format!("{}.{}", shape(base), name.text),
         ExprKind::Index { base, index } => format!("{}[{}]", shape(base), shape(index)),
+        ExprKind::Slice(parts) => format!("slice({})", all(&**parts)),
         ExprKind::Call { name, arguments } => format!("{}({})", name.text, all(arguments)),
         ExprKind::Unary { op, operand } => format!("({op:?} {})", shape(operand)),
         ExprKind::Binary { op, left, right } => format!("({} {op} {})", shape(left), shape(right)),

@@ -7,6 +7,7 @@ mod addresses;
 mod aggregates;
 pub mod expressions;
 mod joins;
+mod patterns;
 mod shapes;
 mod stages;
 mod table;
@@ -15,7 +16,7 @@ mod windows;
 use crate::harness::{Folder, run};
 use fastrand::Rng;
 use mrql_compiler::{Evaluation, Tuning};
-use mrql_engine::Request;
+use mrql_engine::{Error, Request};
 use mrql_runtime::Partitioner;
 use table::Table;
 
@@ -92,7 +93,9 @@ fn check(memory: usize) -> (usize, usize) {
             let ran = match std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| run(request)))
                 .expect(&context)
             {
-                Err(mrql_engine::Error::TooLarge(_)) if memory < 1 << 20 => continue,
+                Err(Error::TooLarge(_) | Error::TooManyAttempts { .. }) if memory < 1 << 20 => {
+                    continue;
+                }
                 ran => ran.unwrap_or_else(|error| panic!("{context}\n{error}")),
             };
             assert_eq!(

@@ -2,7 +2,7 @@
 
 use super::expressions::{self, Floats, TYPES};
 use super::table::{Key, Table, compare};
-use super::{aggregates, joins, shapes, windows};
+use super::{aggregates, joins, patterns, shapes, windows};
 use crate::harness::Row;
 use fastrand::Rng;
 use mrql_compiler::expr::{Expr, Op};
@@ -10,7 +10,7 @@ use mrql_values::{Constant, Type};
 
 pub fn add(table: &mut Table, other: Option<&Table>, rng: &mut Rng) {
     let other = other.filter(|_| !table.text.contains("other"));
-    let text = match (rng.u8(..25), other) {
+    let text = match (rng.u8(..28), other) {
         (0, _) => {
             let condition = expressions::random(&Type::Bool, 2, Floats::Exact, &table.columns, rng);
             let mut values = table.evaluate(&condition).into_iter();
@@ -52,6 +52,7 @@ pub fn add(table: &mut Table, other: Option<&Table>, rng: &mut Rng) {
             joins::random(table, other, rng).unwrap_or_else(|| join(table, other, rng))
         }
         (13..20, _) => shapes::random(table, rng).unwrap_or_else(|| group(table, rng)),
+        (20..23, _) => patterns::random(table, rng).unwrap_or_else(|| group(table, rng)),
         _ => group(table, rng),
     };
     table.text += &format!("\n{text}");

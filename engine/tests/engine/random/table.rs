@@ -42,6 +42,15 @@ pub fn compare(keys: &[Key], left: &Row, right: &Row) -> Ordering {
 impl Table {
     /// Rows with skewed keys and nulls, and their file.
     pub fn random(prefix: &'static str, rng: &mut Rng) -> (Self, String) {
+        let counts = match prefix {
+            "l" => [0, 3, 150, 700, 700, 1300],
+            _ => [0, 1, 8, 30, 30, 200],
+        };
+        Self::of_rows(prefix, rng.choice(counts).unwrap(), rng)
+    }
+
+    /// The same, with so many rows.
+    pub fn of_rows(prefix: &'static str, count: usize, rng: &mut Rng) -> (Self, String) {
         let mut table = Self {
             text: String::new(),
             columns: Vec::new(),
@@ -52,13 +61,6 @@ impl Table {
         table.columns = [Type::Int, Type::Int, Type::Float, Type::Text, Type::Int]
             .map(|ty| table.column(ty))
             .into();
-        let count = *rng
-            .choice(if prefix == "l" {
-                &[0, 3, 150, 700, 700, 1300]
-            } else {
-                &[0, 1, 8, 30, 30, 200]
-            })
-            .unwrap();
         for row in 0..count {
             let skewed = |rng: &mut Rng, keys: i64| {
                 if rng.bool() {
