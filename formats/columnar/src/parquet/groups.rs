@@ -12,6 +12,8 @@ use std::sync::Arc;
 const SAMPLE_STEP: usize = 8;
 /// But it takes at least, and at most, about so many row groups.
 const SAMPLE_GROUPS: (usize, usize) = (4, 16);
+/// A large sample takes more of them, with about so many rows of each, since it decides where sorted data is cut.
+const SAMPLE_ROWS_OF_GROUP: u64 = 4096;
 
 #[derive(Default)]
 pub struct Groups {
@@ -158,6 +160,7 @@ impl Current {
         let groups = self.groups.len().max(1);
         let taken = (groups * files / SAMPLE_STEP)
             .clamp(SAMPLE_GROUPS.0, SAMPLE_GROUPS.1)
+            .max((bytes / SAMPLE_ROW_BYTES / SAMPLE_ROWS_OF_GROUP) as usize)
             .div_ceil(files)
             .min(groups);
         self.step = groups.div_ceil(taken);
