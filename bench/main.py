@@ -20,6 +20,7 @@ import peers
 import python
 import recurring
 import second_question
+import sequences
 import shapes
 import suites
 import training
@@ -41,6 +42,7 @@ ON_TABLES = {
     for suite in suites.SUITES
     for extension in suites.EXTENSIONS
 } | {"operators": large.operators, "second-question": second_question.main, "training": training.main}
+ON_TABLES |= {"sequences": sequences.main}
 # These make their own inputs, and need no others.
 SELF_CONTAINED = {"functions": functions.main, "formats": formats.main}
 BENCHMARKS |= ON_TABLES | SELF_CONTAINED

@@ -150,14 +150,14 @@ def compare(bench: Bench, name: str) -> None:
     row(name, *times.values(), f"{min(times[peer] for peer in PEERS) / times['mrql']:.2f}×")
 
 
-def balance(bench: Bench) -> None:
-    query, hot = f"{SOURCES} {ASOF}", ["--input", "quotes=hot_quotes.csv", "--no-history"]
-    ways = {"looked up": [], "sorted": ["--reducers", "10"], "small": ["--reducers", "10", "--memory", "64M"]}
-    costs = {way: bench.query(query, "hot_trades.csv", *hot, *options, name=way) for way, options in ways.items()}
+def compare_balance(bench: Bench, title: str, query: str, inputs: list[str]) -> None:
+    """Runs `query` by default, on ten reducers, and with little memory too."""
+    ways = {"default": [], "sorted": ["--reducers", "10"], "small": ["--reducers", "10", "--memory", "64M"]}
+    costs = {way: bench.query(query, *inputs, "--no-history", *options, name=way) for way, options in ways.items()}
     if len({hash((bench.scratch / f"{way}.csv").read_bytes()) for way in ways}) > 1:
-        sys.exit("the results of the as-of join differ")
+        sys.exit(f"{title}: the results differ")
     print()
-    header("As-of join with a hot key, all rows written", ["Seconds", "Megabytes", "Busiest reducer over the mean"])
+    header(title, ["Seconds", "Megabytes", "Busiest reducer over the mean"])
     for way, options in ways.items():
         shuffles = bench.profile(way)["shuffles"]
         loads: list[int] = [reducer["rows"] for shuffle in shuffles[:1] for reducer in shuffle["reducers"]]
@@ -178,4 +178,5 @@ def main(bench: Bench) -> None:
         if name in bench.chosen or not bench.chosen:
             compare(bench, name)
     if "balance" in bench.chosen or not bench.chosen:
-        balance(bench)
+        inputs = ["hot_trades.csv", "--input", "quotes=hot_quotes.csv"]
+        compare_balance(bench, "As-of join with a hot key, all rows written", f"{SOURCES} {ASOF}", inputs)
