@@ -14,6 +14,7 @@ pub const FILL: &str =
     "write `fill hour every 1h with count = 0`; `over [first, last]` gives the ends";
 /// How `match` is written.
 pub const MATCH: &str = "write `group by ip order by time match a = status == 401 at least 5 then b = status == 200 within 10m`";
+const FUNNEL: &str = "write `group by user order by time aggregate funnel(time, 1h, c1, c2, c3)`";
 const UNPIVOT: &str = "write `unpivot a, b`, which makes the columns `name` and `value`";
 const ROLLUP: &str = "write `group by rollup(a, b) aggregate total = sum(x)`";
 
@@ -198,7 +199,7 @@ fn star(gap: &Standstill<'_>) -> Option<Diagnostic> {
     )
 }
 
-/// SQL's ways to write `pivot`, `unpivot`, `rename`, `rollup`, `fill` and `asof join`.
+/// SQL's ways to write `pivot`, `unpivot`, `rename`, `rollup`, `fill`, `asof join`, `funnel` and `match`.
 fn reshaping(gap: &Standstill<'_>) -> Option<Diagnostic> {
     let (found, next) = (
         gap.found.to_lowercase(),
@@ -220,6 +221,8 @@ fn reshaping(gap: &Standstill<'_>) -> Option<Diagnostic> {
             "the new name comes first: `rename new = old`"
         }
         "(" if gap.before.to_lowercase().ends_with("generate_series") => FILL,
+        "(" if gap.before.to_lowercase().contains("windowfunnel") => FUNNEL,
+        "(" if gap.before.to_lowercase().contains("sequencematch") => MATCH,
         _ => return None,
     };
     Some(
