@@ -34,11 +34,14 @@ pub enum Aggregate {
     Stddev,
     Variance,
     Corr,
+    Slope,
     Mode,
+    Top,
     CountDistinct,
 
     Median,
     Quantile,
+    Mad,
 
     ArgMin,
     ArgMax,
@@ -47,6 +50,7 @@ pub enum Aggregate {
     First,
     Last,
     Collect,
+    CollectDistinct,
     /// None of these: only its [`Function::aggregate_state`] knows how.
     Other,
 }
@@ -57,6 +61,9 @@ pub enum Aggregate {
 pub enum Window {
     RowNumber,
     Rank,
+    DenseRank,
+    PercentRank,
+    Ntile,
     Lag,
     Lead,
     SessionNumber,
@@ -243,7 +250,8 @@ impl Function {
                 (1, usize::MAX) => "at least 1 argument".to_owned(),
                 (_, usize::MAX) => format!("at least {least} arguments"),
                 _ if least == most => format!("{least} arguments"),
-                _ => format!("{least} or {most} arguments"),
+                _ if least + 1 == most => format!("{least} or {most} arguments"),
+                _ => format!("{least} to {most} arguments"),
             };
             let message = format!("`{}` takes {wanted}, not {given}", self.signature);
             return Err(Mismatch {

@@ -111,6 +111,21 @@ impl Exact {
         }
     }
 
+    /// The float that is nearest to this number over `divisor`; none if that is zero.
+    pub fn ratio(&self, divisor: &Self) -> Option<f64> {
+        // The quotient gets more bits than a float has, and then one that says whether there is a remainder.
+        let shift = divisor.digits.bits() + 64;
+        let dividend = &self.digits << shift;
+        let quotient = dividend.checked_div(&divisor.digits)?;
+        let is_inexact = &quotient * &divisor.digits != dividend;
+        let last = BigInt::from_biguint(quotient.sign(), u8::from(is_inexact).into());
+        let ratio = Self {
+            digits: (quotient << 1_u8) + last,
+            exponent: self.exponent - divisor.exponent - shift as i64 - 1,
+        };
+        Some(ratio.round())
+    }
+
     /// The square root of this number over `divisor`, to within a few units in the last place. Both are not negative.
     pub fn root_of_ratio(&self, divisor: f64) -> f64 {
         // Scaled to near 1 and back, so that no step overflows unless the result does.
@@ -265,6 +280,7 @@ mod tests {
             for right in [right, left * near].into_iter().filter(|right| right.is_finite()) {
                 prop_assert_eq!((Exact::from(left) + Exact::from(right)).round(), left + right);
                 prop_assert_eq!((&Exact::from(left) * &Exact::from(right)).round(), left * right);
+                prop_assert_eq!(Exact::from(left).ratio(&right.into()), (right != 0.0).then(|| left / right));
             }
         }
 

@@ -11,6 +11,7 @@ use crate::Error;
 use crate::expr::{Column, Expr, Op};
 use crate::logical::builtin_aggregates::{self, End};
 use crate::logical::{Aggregate, AggregateFunction, Gap, SortKey};
+use crate::rules::fold_constants::fold;
 use mrql_stdlib::Aggregate as Builtin;
 use mrql_values::key::Direction::{Ascending, Descending};
 use mrql_values::text::calendar::DAY;
@@ -58,6 +59,45 @@ fn fraction(q: Option<&Expr>) -> f64 {
     }
 }
 
+/// A number of rows or values, which the library has accepted.
+pub fn constant_count(count: &Expr) -> usize {
+    match count.as_constant() {
+        Some(Constant::Int(count)) => *count as usize,
+        _ => unreachable!("the library demands a constant int"),
+    }
+}
+
+/// The aggregates that one call stands for.
+pub enum Aggregates {
+    One(Aggregate),
+    /// One for each element of its result. There is at least one.
+    List(Vec<Aggregate>),
+}
+
+impl Aggregates {
+    /// The result of the first.
+    pub fn first_output(&self) -> Expr {
+        match self {
+            Self::One(only) => only.output.expr(),
+            Self::List(all) => all[0].output.expr(),
+        }
+    }
+
+    /// The value of the call, where `compute` gives that of each aggregate. A list of nothing but nulls is null.
+    pub fn value(self, mut compute: impl FnMut(Aggregate) -> Expr) -> Expr {
+        let elements = match self {
+            Self::One(only) => return compute(only),
+            Self::List(all) => Vec::from_iter(all.into_iter().map(compute)),
+        };
+        let ty = Type::list(elements[0].ty.clone());
+        let is_empty = (elements.iter().cloned().map(Expr::null_test))
+            .reduce(|all, next| all.test(Op::And, next))
+            .expect("there is an element");
+        let list = Expr::apply(Op::Call("[,]".into()), elements, ty.clone());
+        Expr::apply(Op::If, [is_empty, Expr::null(ty.clone()), list], ty)
+    }
+}
+
 /// Whether the result is one of the values of its first argument.
 fn picks_a_value(builtin: Builtin) -> bool {
     matches!(
@@ -73,8 +113,46 @@ fn as_set(mut columns: Vec<Column>) -> Vec<Column> {
 }
 
 impl Checker<'_> {
-    /// The aggregate of `arguments` over the rows of `table`, which have `order` within a group.
-    pub(super) fn aggregate(
+    /// The aggregates for a `call` of `arguments` over the rows of `table`, which have `order` within a group.
+    pub(super) fn aggregates(
+        &mut self,
+        call: Call<'_>,
+        arguments: Vec<Operand>,
+        table: &mut CheckedPipeline,
+        order: &[SortKey],
+    ) -> Result<Aggregates, Error> {
+        if let (Callee::Aggregate(Builtin::Quantile), [value, (fractions, span)]) =
+            (call.callee, &arguments[..])
+            && let Some(fractions) = self.constant_elements(fractions)
+        {
+            let mut quantiles = Vec::new();
+            for q in fractions {
+                let text = format!("{}({}, {q})", call.name, self.written(value.1).text);
+                let mut quantile =
+                    self.aggregate(call, vec![value.clone(), (q, *span)], table, order)?;
+                quantile.output.name = text.as_str().into();
+                quantiles.push(Aggregate { text, ..quantile });
+            }
+            return Ok(Aggregates::List(quantiles));
+        }
+        self.aggregate(call, arguments, table, order)
+            .map(Aggregates::One)
+    }
+
+    /// The elements of `list`, if it is a constant list that has any.
+    fn constant_elements(&self, list: &Expr) -> Option<Vec<Expr>> {
+        let mut list = list.clone();
+        fold(&mut list, self.library);
+        match (list.as_constant()?, &list.ty) {
+            (Constant::List(items), Type::List(ty)) if !items.is_empty() => {
+                let element = |item: &Constant| Expr::constant(item.clone(), Type::clone(ty));
+                Some(items.iter().map(element).collect())
+            }
+            _ => None,
+        }
+    }
+
+    fn aggregate(
         &mut self,
         mut call: Call<'_>,
         mut arguments: Vec<Operand>,
@@ -172,7 +250,11 @@ impl Checker<'_> {
         }
         let output = self.maker.make(&text, ty);
         match (call.callee, &function, &first) {
-            (Callee::Aggregate(Builtin::Collect), _, Some(value)) => {
+            (
+                Callee::Aggregate(Builtin::Collect | Builtin::CollectDistinct | Builtin::Top),
+                _,
+                Some(value),
+            ) => {
                 self.inherit_as_elements(&output, value);
             }
             (Callee::Aggregate(builtin), _, Some(value)) if picks_a_value(builtin) => {
@@ -203,7 +285,7 @@ impl Checker<'_> {
             at == 1
                 && matches!(
                     builtin,
-                    Builtin::Quantile | Builtin::Sessions | Builtin::Funnel
+                    Builtin::Quantile | Builtin::Top | Builtin::Sessions | Builtin::Funnel
                 )
         };
         let read = values.iter().enumerate().filter(|(at, _)| !is_setting(*at));
@@ -222,6 +304,9 @@ impl Checker<'_> {
             }
 
             Builtin::Mode => return (AggregateFunction::Mode, columns),
+            Builtin::Mad => return (AggregateFunction::Mad, columns),
+            Builtin::Top => return (AggregateFunction::Top(constant_count(&values[1])), columns),
+            Builtin::CollectDistinct => return (AggregateFunction::CollectDistinct, columns),
             Builtin::Collect => return (AggregateFunction::Collect, columns),
             Builtin::Sessions => {
                 let visitor = as_set(columns.split_off(1));
@@ -242,6 +327,7 @@ impl Checker<'_> {
             Builtin::Stddev => builtin_aggregates::deviation(maker, &columns[0]),
             Builtin::Variance => builtin_aggregates::variance(maker, &columns[0]),
             Builtin::Corr => builtin_aggregates::correlation(maker, &columns),
+            Builtin::Slope => builtin_aggregates::slope(maker, &columns),
             Builtin::Min => builtin_aggregates::extreme(maker, &columns[0], Ascending),
             Builtin::Max => builtin_aggregates::extreme(maker, &columns[0], Descending),
             Builtin::First | Builtin::Last | Builtin::ArgMin | Builtin::ArgMax => {

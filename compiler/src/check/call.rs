@@ -41,6 +41,9 @@ const FOREIGN_NAMES: &[(&[&str], &str)] = &[
         "join_text(collect(x), sep)",
     ),
     (&["array_agg", "list"], "collect(x)"),
+    (&["topk", "top_k", "approx_top_k"], "top(x, k)"),
+    (&["collect_set", "make_set"], "collect_distinct(x)"),
+    (&["regr_slope"], "slope(y, x)"),
     (&["var", "var_samp"], "variance(x)"),
     (
         &["generate_series", "generate_date_array", "sequence"],

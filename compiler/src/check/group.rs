@@ -28,6 +28,17 @@ impl GroupContext {
         }
     }
 
+    /// The result of `aggregate`, which is computed once however often it is written.
+    fn add(&mut self, aggregate: Aggregate) -> Expr {
+        let is_same = |other: &&Aggregate| {
+            other.text == aggregate.text && other.arguments == aggregate.arguments
+        };
+        if let Some(same) = self.aggregates.iter().find(is_same) {
+            return same.output.expr();
+        }
+        self.aggregates.push_mut(aggregate).output.expr()
+    }
+
     /// One row for each group, on which `derived` are computed.
     fn finish(self, derived: Vec<Step>) -> CheckedPipeline {
         let Self {
@@ -205,16 +216,9 @@ impl Checker<'_> {
             self.warn_of_quoted_column(only, Some(&group.table.scope));
         }
         let arguments = self.operands(arguments, &mut NameContext::Row(&group.table.scope))?;
-        let aggregate = self.aggregate(call, arguments, &mut group.table, &group.grouping.order)?;
-        let is_same = |other: &&Aggregate| {
-            other.text == aggregate.text && other.arguments == aggregate.arguments
-        };
-        if let Some(same) = group.aggregates.iter().find(is_same) {
-            return Ok(same.output.expr());
-        }
-        let output = aggregate.output.expr();
-        group.aggregates.push(aggregate);
-        Ok(output)
+        let aggregates =
+            self.aggregates(call, arguments, &mut group.table, &group.grouping.order)?;
+        Ok(aggregates.value(|aggregate| group.add(aggregate)))
     }
 
     pub(super) fn count(
@@ -230,18 +234,20 @@ impl Checker<'_> {
                 .help("name the key, as in `by n = count`")
                 .into());
         }
-        let (output, function) = (
-            self.maker.make("count", Type::Int),
-            AggregateFunction::Compiled(builtin_aggregates::count(&mut self.maker, None)),
-        );
-        group.outputs.bind("count", output.clone());
-        group.aggregates.push(Aggregate {
-            output,
-            text: "count()".into(),
-            function,
-            arguments: Vec::new(),
-        });
+        let count = self.row_counter("count");
+        group.outputs.bind("count", count.output.clone());
+        group.aggregates.push(count);
         Ok(group.finish(Vec::new()))
+    }
+
+    /// `count()`, in a column with this `name`.
+    pub(super) fn row_counter(&mut self, name: &str) -> Aggregate {
+        Aggregate {
+            output: self.maker.make(name, Type::Int),
+            text: "count()".into(),
+            function: AggregateFunction::Compiled(builtin_aggregates::count(&mut self.maker, None)),
+            arguments: Vec::new(),
+        }
     }
 
     pub(super) fn count_by(

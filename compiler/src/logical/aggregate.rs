@@ -172,8 +172,13 @@ pub enum AggregateFunction {
         gap: Gap,
     },
     Quantile(f64),
+    /// The median absolute deviation.
+    Mad,
     Mode,
+    /// So many of the most frequent values.
+    Top(usize),
     Collect,
+    CollectDistinct,
     /// The library has its state. Its columns are all the arguments of `call`.
     Library {
         call: Expr,
@@ -244,9 +249,18 @@ pub enum WindowFunction {
     SampledRow(u64),
     /// Rows tie where these columns are equal.
     Rank(Vec<Column>),
+    DenseRank(Vec<Column>),
     Lag {
         value: Column,
         rows: usize,
+    },
+    /// The `value` in the last earlier row whose `time` is this row's `target`.
+    LagByTime {
+        value: Column,
+        time: Column,
+        target: Column,
+        /// No row from this one on has a target before this.
+        horizon: Column,
     },
     Lead {
         value: Column,
@@ -262,6 +276,11 @@ pub enum WindowFunction {
         time: Column,
         width: Gap,
     },
+    /// The aggregate of the last so many rows.
+    TrailingRows {
+        aggregate: Aggregate,
+        rows: usize,
+    },
     /// The aggregate of the whole group.
     Whole(Aggregate),
 }
@@ -269,11 +288,16 @@ pub enum WindowFunction {
 impl WindowFunction {
     /// The type of its column.
     pub fn ty(&self) -> Type {
+        self.source().map_or(Type::Int, |source| source.ty.clone())
+    }
+
+    /// The column whose values it gives, unless it numbers the rows.
+    pub fn source(&self) -> Option<&Column> {
         match self {
-            Self::Lag { value, .. } | Self::Lead { value, .. } => value.ty.clone(),
-            _ => self
-                .aggregate()
-                .map_or(Type::Int, |aggregate| aggregate.output.ty.clone()),
+            Self::Lag { value, .. } | Self::LagByTime { value, .. } | Self::Lead { value, .. } => {
+                Some(value)
+            }
+            _ => self.aggregate().map(|aggregate| &aggregate.output),
         }
     }
 
@@ -282,6 +306,7 @@ impl WindowFunction {
         match self {
             Self::Running(aggregate)
             | Self::Trailing { aggregate, .. }
+            | Self::TrailingRows { aggregate, .. }
             | Self::Whole(aggregate) => Some(aggregate),
             _ => None,
         }
@@ -290,12 +315,22 @@ impl WindowFunction {
     /// The columns that it reads: its aggregate's arguments, then its own.
     pub fn arguments(&self) -> Vec<Column> {
         let own = match self {
-            Self::Rank(ties) => ties.as_slice(),
+            Self::Rank(ties) | Self::DenseRank(ties) => ties.as_slice(),
+            Self::LagByTime {
+                value,
+                time,
+                target,
+                horizon,
+            } => &[value, time, target, horizon].map(Column::clone),
             Self::Lag { value, .. } | Self::Lead { value, .. } => std::slice::from_ref(value),
             Self::SessionNumber { time, .. } | Self::Trailing { time, .. } => {
                 std::slice::from_ref(time)
             }
-            Self::RowNumber | Self::SampledRow(_) | Self::Running(_) | Self::Whole(_) => &[],
+            Self::RowNumber
+            | Self::SampledRow(_)
+            | Self::Running(_)
+            | Self::TrailingRows { .. }
+            | Self::Whole(_) => &[],
         };
         self.aggregate()
             .iter()

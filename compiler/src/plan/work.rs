@@ -364,7 +364,13 @@ fn split_aggregates(aggregates: &[Aggregate], combines: bool) -> (Splitting, Opt
                 never("gets its values in bulk from the combiner")
             }
             (AggregateFunction::Quantile(_), _) => (Splitting::ByRank, aggregate.arguments.first()),
-            (AggregateFunction::Mode, _) => never("cannot be merged from small partial results"),
+            (
+                AggregateFunction::Mad
+                | AggregateFunction::Mode
+                | AggregateFunction::Top(_)
+                | AggregateFunction::CollectDistinct,
+                _,
+            ) => never("cannot be merged from small partial results"),
             _ => never("has no `merge`"),
         }
     }

@@ -30,7 +30,7 @@ pub fn apply(program: &mut Program, context: &RuleContext<'_>) {
 fn needed_keys(window: &Window, ordered: &Ordered, may_tie: bool) -> usize {
     match &window.function {
         WindowFunction::Whole(aggregate) if !aggregate.needs_order() => 0,
-        WindowFunction::Rank(ties) if may_tie => {
+        WindowFunction::Rank(ties) | WindowFunction::DenseRank(ties) if may_tie => {
             let last = ordered
                 .order
                 .iter()

@@ -1,11 +1,12 @@
-//! Exact quantiles: every value of each group, kept once for all quantiles of one column.
+//! Exact quantiles: every value of each group, kept once for all quantiles of one column. `mad` keeps the same.
 
 use super::accumulator::{Accumulator, Pieces};
+use super::mad::{mad, mad_of_spilled};
 use super::packed_values::{self, PackedValues, at_ranks};
 use super::spill::Spill;
 use crate::{Error, growth};
 use mrql_compiler::logical::Aggregate;
-use mrql_runtime::{Shape, Store};
+use mrql_runtime::{Groups, Shape, Store};
 use mrql_values::decimal::POWERS_OF_TEN;
 use mrql_values::key::{Direction, float_order};
 use mrql_values::{Arena, Array, Batch, Decimal, Kind, Type, Value};
@@ -22,8 +23,15 @@ const LEAST_PACKED: usize = 2 * LEAST_RELEASED;
 /// Each quantile of packed values takes a pass over them, so for more it costs less to unpack them.
 const MOST_PASSES: usize = 8;
 
+/// What is wanted of each group's values.
+#[derive(Clone)]
+pub enum Statistics {
+    Quantiles(Vec<f64>),
+    Mad,
+}
+
 pub struct ExactQuantile {
-    fractions: Vec<f64>,
+    statistics: Statistics,
     kind: Kind,
     groups: usize,
     /// The values in the order of their coming, and the group of each. Appending to one log misses no cache.
@@ -99,7 +107,7 @@ fn hand_on(group: u32, values: &[i64], kind: Kind, pieces: &mut Pieces<'_>) -> R
 }
 
 /// The quantile `q`, by selection. `settled` values are known to be no greater than any after them.
-fn select(values: &mut [i64], settled: &mut usize, q: f64, kind: Kind) -> Value<'static> {
+pub fn select(values: &mut [i64], settled: &mut usize, q: f64, kind: Kind) -> Value<'static> {
     let Some(([low, high], fraction)) = ranks(q, values.len() as u64) else {
         return Value::NULL;
     };
@@ -113,15 +121,16 @@ fn select(values: &mut [i64], settled: &mut usize, q: f64, kind: Kind) -> Value<
     interpolate(kind, at_ranks(&mut values[start..], around), fraction)
 }
 
-/// The quantile for each of `fractions`, of so many values that have been spilled.
-fn select_spilled(
-    (spill, count): (Spill, u64),
+/// The quantile for each of `fractions`, of so many values that have been spilled and sorted.
+pub fn select_sorted(
+    values: &mut Groups,
+    count: u64,
     fractions: &[f64],
     kind: Kind,
 ) -> Result<Vec<Value<'static>>, Error> {
     let wanted = Vec::from_iter(fractions.iter().map(|q| ranks(*q, count)));
     let (mut found, mut passed) = (vec![[0; 2]; wanted.len()], 0);
-    spill.each_batch(&mut |rows, arena| {
+    values.each_batch::<Error>(Batch::ROWS, &mut |rows, arena| {
         let places = wanted.iter().flatten().flat_map(|(ranks, _)| ranks);
         for (found, rank) in found.as_flattened_mut().iter_mut().zip(places) {
             if let Some(row) = rank
@@ -143,9 +152,9 @@ fn select_spilled(
 }
 
 impl ExactQuantile {
-    pub fn new(fractions: Vec<f64>, kind: Kind) -> Self {
+    pub fn new(statistics: Statistics, kind: Kind) -> Self {
         Self {
-            fractions,
+            statistics,
             kind,
             groups: 0,
             values: Vec::new(),
@@ -236,12 +245,18 @@ impl ExactQuantile {
     }
 
     /// The quantiles of group 0 if it is too large for the log, which then has none of its values.
-    fn of_large_group(&mut self) -> Result<Option<Vec<Value<'static>>>, Error> {
+    fn of_large_group(&mut self, fractions: &[f64]) -> Result<Option<Vec<Value<'static>>>, Error> {
         self.move_out()?;
-        if let Some(spilled) = self.spilled.take() {
-            return select_spilled(spilled, &self.fractions, self.kind).map(Some);
+        if let Some((spill, count)) = self.spilled.take() {
+            return select_sorted(
+                spill.sorted()?.for_the_last_time(),
+                count,
+                fractions,
+                self.kind,
+            )
+            .map(Some);
         }
-        if self.packed.count() == 0 || self.fractions.len() > MOST_PASSES {
+        if self.packed.count() == 0 || fractions.len() > MOST_PASSES {
             return self.unpack().map(|()| None);
         }
         self.pack();
@@ -251,7 +266,24 @@ impl ExactQuantile {
             let values = packed.at_ranks(around.map(|rank| rank as usize));
             Some(interpolate(self.kind, values, fraction))
         };
-        Ok(self.fractions.iter().map(quantile).collect())
+        Ok(fractions.iter().map(quantile).collect())
+    }
+
+    /// The `mad` of each group, and then forgets them all.
+    fn mads<'a>(&mut self, arena: &'a Arena) -> Result<Array<'a>, Error> {
+        self.move_out()?;
+        self.unpack()?;
+        let kind = self.kind;
+        let mut mads = Vec::with_capacity(self.groups);
+        self.each_group(|_, values| {
+            mads.push(mad(values, kind));
+            Ok(())
+        })?;
+        if let Some(spilled) = self.spilled.take() {
+            mads[0] = mad_of_spilled(spilled, kind)?;
+        }
+        self.groups = 0;
+        Ok(Array::from_values(kind, &mads, arena))
     }
 }
 
@@ -315,8 +347,11 @@ impl Accumulator for ExactQuantile {
     }
 
     fn results<'a>(&mut self, arena: &'a Arena) -> Result<Vec<Array<'a>>, Error> {
-        let of_large_group = self.of_large_group()?;
-        let (fractions, kind) = (self.fractions.clone(), self.kind);
+        let Statistics::Quantiles(fractions) = self.statistics.clone() else {
+            return Ok(vec![self.mads(arena)?]);
+        };
+        let of_large_group = self.of_large_group(&fractions)?;
+        let kind = self.kind;
         let mut columns = vec![Vec::with_capacity(self.groups); fractions.len()];
         self.each_group(|_, values| {
             let mut settled = 0;

@@ -4,8 +4,8 @@ use super::accumulator::Accumulator;
 use super::collect::Collect;
 use super::distinct::DistinctNumbers;
 use super::library::LibraryAggregate;
-use super::mode::Mode;
-use super::quantile::{ExactQuantile, interpolated_kind};
+use super::mode::Frequencies;
+use super::quantile::{ExactQuantile, Statistics, interpolated_kind};
 use super::sessions::SessionCount;
 use mrql_compiler::Library;
 use mrql_compiler::logical::{Aggregate, AggregateFunction};
@@ -44,10 +44,18 @@ pub fn accumulator(aggregates: &[&Aggregate], library: &Library) -> Option<Box<d
             Box::new(SessionCount::new(Some(*gap), &arguments[1..]))
         }
         (AggregateFunction::Quantile(_), _) => Box::new(ExactQuantile::new(
-            aggregates.iter().filter_map(|it| fraction(it)).collect(),
+            Statistics::Quantiles(aggregates.iter().filter_map(|it| fraction(it)).collect()),
             interpolated_kind(aggregates[0]),
         )),
-        (AggregateFunction::Mode, _) => Box::new(Mode::new(output.ty.clone())),
+        (AggregateFunction::Mad, _) => {
+            Box::new(ExactQuantile::new(Statistics::Mad, output.ty.kind()))
+        }
+        (
+            AggregateFunction::Mode
+            | AggregateFunction::Top(_)
+            | AggregateFunction::CollectDistinct,
+            _,
+        ) => Box::new(Frequencies::new(aggregates[0])),
         (AggregateFunction::Collect, _) => Box::new(Collect::new(text)),
         (AggregateFunction::Library { call, .. }, _) => Box::new(LibraryAggregate::new(
             library.aggregate_state(call),

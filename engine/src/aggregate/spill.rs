@@ -23,6 +23,11 @@ impl Spill {
         }
     }
 
+    /// One like this, with no rows yet.
+    pub fn empty(&self) -> Self {
+        Self::new(self.shape.clone(), &self.store, self.limit)
+    }
+
     pub fn add<'a>(&mut self, rows: Batch<'a>, arena: &'a Arena) -> Result<(), Error> {
         Ok(self.emitter.emit(rows, Extras::default(), arena)?)
     }
@@ -38,9 +43,19 @@ impl Spill {
         })
     }
 
-    /// Shows all rows to `visit`, by key and then by order key.
+    /// All rows, by key and then by order key.
+    pub fn sorted(self) -> Result<Groups, Error> {
+        Ok(Groups::sort(
+            self.emitter.finish()?,
+            &self.shape,
+            &self.store,
+            self.limit,
+        )?)
+    }
+
+    /// Shows the [`sorted`](Self::sorted) rows to `visit`.
     pub fn each_batch(self, visit: &mut Visit<'_, Error>) -> Result<(), Error> {
-        Groups::sort(self.emitter.finish()?, &self.shape, &self.store, self.limit)?
+        self.sorted()?
             .for_the_last_time()
             .each_batch(Batch::ROWS, visit)
     }

@@ -1,6 +1,7 @@
 //! Window functions, over a stream of sorted rows. None holds a whole group in memory unless its aggregate has to.
 
 mod frame;
+mod lag_by_time;
 mod library;
 mod numbering;
 mod restepped;
@@ -104,10 +105,12 @@ impl WindowCode {
                 Box::new(numbering::RowNumber::default())
             }
             WindowFunction::Rank(_) => Box::new(numbering::Rank::default()),
+            WindowFunction::DenseRank(_) => Box::new(numbering::DenseRank::default()),
             WindowFunction::SessionNumber { gap, .. } => {
                 Box::new(numbering::SessionNumber::new(*gap))
             }
             WindowFunction::Lag { rows, .. } => Box::new(shift::Lag::new(*rows, room())),
+            WindowFunction::LagByTime { .. } => Box::new(lag_by_time::LagByTime::new(room())),
             WindowFunction::Lead { rows, .. } => {
                 Box::new(shift::Lead::new(*rows, room(), context.store))
             }
@@ -119,6 +122,9 @@ impl WindowCode {
             }
             WindowFunction::Running(_) => {
                 Box::new(trailing::Trailing::new(code(), None, room(), context))
+            }
+            WindowFunction::TrailingRows { rows, .. } => {
+                Box::new(trailing::Trailing::of_rows(code(), *rows, room(), context))
             }
             WindowFunction::Trailing { width, .. } => Box::new(trailing::Trailing::new(
                 code(),

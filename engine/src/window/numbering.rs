@@ -1,4 +1,4 @@
-//! `row_number`, `rank` and `session_number`.
+//! `row_number`, `rank`, `dense_rank` and `session_number`.
 
 use super::WindowEvaluator;
 use crate::Error;
@@ -46,6 +46,31 @@ impl WindowEvaluator for RowNumber {
     }
 }
 
+fn key_of(rows: Batch<'_>, row: usize) -> Vec<u8> {
+    let mut key = Vec::new();
+    row::write_all(rows.row(row), &mut key);
+    key
+}
+
+/// Which rows start a group, or differ from the row before. `last` moves on to the key of the last row.
+fn new_keys<'a>(
+    starts: &[bool],
+    rows: Batch<'a>,
+    last: &mut Vec<u8>,
+    arena: &'a Arena,
+) -> &'a [bool] {
+    let differs = arena.alloc_slice_copy(starts);
+    differs[0] |= key_of(rows, 0) != std::mem::replace(last, key_of(rows, starts.len() - 1));
+    for column in rows.flatten(arena).columns() {
+        let later = differs[1..].iter_mut().enumerate();
+        match (column.slots(), column.validity()) {
+            (Slots::Words(all), None) => later.for_each(|(at, it)| *it |= all[at] != all[at + 1]),
+            _ => later.for_each(|(at, it)| *it |= column.get(at) != column.get(at + 1)),
+        }
+    }
+    differs
+}
+
 #[derive(Default)]
 pub struct Rank {
     rows: i64,
@@ -76,22 +101,7 @@ impl WindowEvaluator for Rank {
         rows: Batch<'a>,
         arena: &'a Arena,
     ) -> Result<Array<'a>, Error> {
-        let key_of = |row| {
-            let mut key = Vec::new();
-            row::write_all(rows.row(row), &mut key);
-            key
-        };
-        let differs = arena.alloc_slice_copy(starts);
-        differs[0] |= key_of(0) != std::mem::replace(&mut self.last, key_of(starts.len() - 1));
-        for column in rows.flatten(arena).columns() {
-            let later = differs[1..].iter_mut().enumerate();
-            match (column.slots(), column.validity()) {
-                (Slots::Words(all), None) => {
-                    later.for_each(|(at, it)| *it |= all[at] != all[at + 1])
-                }
-                _ => later.for_each(|(at, it)| *it |= column.get(at) != column.get(at + 1)),
-            }
-        }
+        let differs = new_keys(starts, rows, &mut self.last, arena);
         let (mut count, mut rank) = (self.rows, self.rank);
         let ranks =
             arena.alloc_slice_fill_iter(starts.iter().zip(differs).map(|(starts, differs)| {
@@ -100,6 +110,54 @@ impl WindowEvaluator for Rank {
                 rank as u64
             }));
         (self.rows, self.rank) = (count, rank);
+        Ok(Array::of_ints(ranks))
+    }
+}
+
+#[derive(Default)]
+pub struct DenseRank {
+    /// While it is 0, there has been no row.
+    rank: i64,
+    /// The order keys of the first row and the last.
+    first: Vec<u8>,
+    last: Vec<u8>,
+}
+
+impl WindowEvaluator for DenseRank {
+    fn summary(&mut self) -> Result<Vec<u8>, Error> {
+        let numbers = write([self.rank, self.first.len() as i64]);
+        Ok([&numbers[..], &self.first, &self.last].concat())
+    }
+
+    fn prepare(&mut self, before: &[&[u8]], _: &[&[u8]]) -> Result<(), Error> {
+        for ([rank, length], keys) in before.iter().map(|summary| read(summary)) {
+            let (first, last) = keys.split_at(length as usize);
+            if rank > 0 {
+                let continues_tie = self.rank > 0 && first == self.last;
+                self.rank += rank - i64::from(continues_tie);
+                self.last = last.to_vec();
+            }
+        }
+        Ok(())
+    }
+
+    fn compute<'a>(
+        &mut self,
+        starts: &[bool],
+        rows: Batch<'a>,
+        arena: &'a Arena,
+    ) -> Result<Array<'a>, Error> {
+        if self.rank == 0 {
+            self.first = key_of(rows, 0);
+        }
+        let differs = new_keys(starts, rows, &mut self.last, arena);
+        let mut rank = self.rank;
+        let ranks =
+            arena.alloc_slice_fill_iter(starts.iter().zip(differs).map(|(starts, differs)| {
+                rank = rank * i64::from(!starts) + i64::from(*differs);
+                rank as u64
+            }));
+        self.rank = rank;
         Ok(Array::of_ints(ranks))
     }
 }

@@ -7,7 +7,9 @@ use super::library::Recomputed;
 use super::restepped::Restepped;
 use super::spill_queue::values;
 use crate::Error;
-use crate::aggregate::{AggregatorCode, interpolate, interpolated_kind, ordered, ranks};
+use crate::aggregate::{
+    AggregatorCode, Choice, interpolate, interpolated_kind, mad_of_sorted, ordered, ranks,
+};
 use crate::context::TaskContext;
 use crate::places;
 use mrql_compiler::logical::{AggregateFunction, Gap};
@@ -51,8 +53,15 @@ pub fn rolling<'c>(code: &'c AggregatorCode, context: TaskContext<'c>) -> Box<dy
             kind: interpolated_kind(aggregate),
             halves: Default::default(),
         },
-        AggregateFunction::Mode => Contents::Counts {
-            ty: aggregate.output.ty.clone(),
+        AggregateFunction::Mad => Contents::Sorted {
+            kind: aggregate.output.ty.kind(),
+            values: Vec::new(),
+        },
+        AggregateFunction::Mode
+        | AggregateFunction::Top(_)
+        | AggregateFunction::CollectDistinct => Contents::Counts {
+            choice: Choice::of(function),
+            ty: aggregate.arguments[0].ty.clone(),
             values: Multiset::default(),
             ranking: BTreeSet::new(),
         },
@@ -105,8 +114,14 @@ enum Contents {
         kind: Kind,
         halves: [Multiset<i64>; 2],
     },
-    /// Each value as a key, and the same with the most frequent first.
+    /// The values in ascending order.
+    Sorted {
+        kind: Kind,
+        values: Vec<i64>,
+    },
+    /// Each value as a key, and the same with the best first.
     Counts {
+        choice: Choice,
         ty: Type,
         values: Multiset<Vec<u8>>,
         ranking: BTreeSet<(Reverse<u64>, Vec<u8>)>,
@@ -200,12 +215,23 @@ impl Exact {
                 self.bytes = (halves[0].counts.len() + halves[1].counts.len()) * ENTRY_BYTES / 2;
                 return;
             }
+            Contents::Sorted { values, .. } => {
+                let end = values.partition_point(|value| *value <= ordered(first));
+                match change {
+                    Change::Add => values.insert(end, ordered(first)),
+                    Change::Remove => drop(values.remove(end - 1)),
+                }
+                size_of::<i64>()
+            }
             Contents::Counts {
-                values, ranking, ..
+                choice,
+                values,
+                ranking,
+                ..
             } => {
                 let mut entry = (Reverse(0), Vec::new());
                 key::write(first, Ascending, &mut entry.1);
-                entry.0 = Reverse(values.counts.get(&entry.1).copied().unwrap_or(0));
+                entry.0 = choice.rank(values.counts.get(&entry.1).copied().unwrap_or(0));
                 ranking.remove(&entry);
                 let is_new_or_gone = values.change(&entry.1, change);
                 let size = if is_new_or_gone {
@@ -217,7 +243,7 @@ impl Exact {
                     values
                         .counts
                         .get(&entry.1)
-                        .map(|count| (Reverse(*count), entry.1)),
+                        .map(|count| (choice.rank(*count), entry.1)),
                 );
                 size
             }
@@ -274,11 +300,13 @@ impl Rolling for Exact {
                     _ => Value::NULL,
                 }
             }
-            Contents::Counts { ty, ranking, .. } => {
-                ranking.first().map_or(Value::NULL, |(_, value)| {
-                    key::read(&mut &value[..], ty, Ascending, arena)
-                })
-            }
+            Contents::Sorted { kind, values } => mad_of_sorted(values, *kind),
+            Contents::Counts {
+                choice,
+                ty,
+                ranking,
+                ..
+            } => choice.result(ranking.iter().map(|(_, key)| &key[..]), ty, arena),
             Contents::List(list) if list.is_empty() => Value::NULL,
             Contents::List(list) => {
                 Value::list(arena.alloc_slice_fill_iter(list.iter().map(|item| item.value(arena))))

@@ -36,7 +36,8 @@ impl Room {
     }
 }
 
-fn size(value: &Constant) -> usize {
+/// About what `value` takes in memory.
+pub fn size(value: &Constant) -> usize {
     size_of::<Constant>()
         + match value {
             Constant::Text(text) | Constant::Json(text) => text.len(),

@@ -10,7 +10,7 @@ use crate::Error;
 use crate::aggregate::AggregatorCode;
 use crate::context::TaskContext;
 use mrql_compiler::logical::{AggregateFunction, Gap};
-use mrql_values::{Arena, Array, Batch};
+use mrql_values::{Arena, Array, Batch, Value};
 
 pub struct Trailing<'c> {
     aggregate: Box<dyn Moving + 'c>,
@@ -20,6 +20,8 @@ pub struct Trailing<'c> {
     width: Option<Gap>,
     /// The frame of the last row that it has observed.
     frame: WindowFrame,
+    /// How many rows have come, if their numbers stand for their times.
+    numbered: Option<i64>,
     room: Room,
 }
 
@@ -40,14 +42,39 @@ impl<'c> Trailing<'c> {
             inputs: code.inputs.len(),
             width,
             frame: WindowFrame::default(),
+            numbered: None,
             room,
         }
+    }
+
+    /// With a frame of so many `rows`, which come with no time.
+    pub fn of_rows(
+        code: &'c AggregatorCode,
+        rows: usize,
+        room: Room,
+        context: TaskContext<'c>,
+    ) -> Self {
+        Self {
+            numbered: Some(0),
+            ..Self::new(code, Some(Gap::Whole(rows as i64)), room, context)
+        }
+    }
+
+    /// The next `rows`, with their times.
+    fn timed<'a>(&mut self, rows: Batch<'a>, arena: &'a Arena) -> Batch<'a> {
+        let Some(count) = &mut self.numbered else {
+            return rows;
+        };
+        let numbers = arena.alloc_slice_fill_with(rows.rows(), |at| *count as u64 + at as u64 + 1);
+        *count += rows.rows() as i64;
+        rows.with_columns(&[Array::of_ints(numbers)], arena)
     }
 }
 
 impl WindowEvaluator for Trailing<'_> {
     /// Keeps only the frame, with no aggregate.
-    fn observe<'a>(&mut self, _: &[bool], rows: Batch<'a>, _: &'a Arena) -> Result<(), Error> {
+    fn observe<'a>(&mut self, _: &[bool], rows: Batch<'a>, arena: &'a Arena) -> Result<(), Error> {
+        let rows = self.timed(rows, arena);
         let width = self.width.expect("only a window with a width is split");
         let times = rows.columns()[self.inputs];
         let Some(last) = times
@@ -83,23 +110,27 @@ impl WindowEvaluator for Trailing<'_> {
 
     /// Enters the rows that are in the frame of the last row before its piece.
     fn prepare(&mut self, before: &[&[u8]], _: &[&[u8]]) -> Result<(), Error> {
-        let latest_first = before
-            .iter()
-            .rev()
-            .filter_map(|summary| summary.split_first_chunk());
-        let mut summaries = latest_first
-            .map(|(point, rows)| (i64::from_le_bytes(*point), rows))
-            .peekable();
-        let Some((width, &(last, _))) = self.width.zip(summaries.peek()) else {
+        let mut pieces = Vec::new();
+        for (point, rows) in before.iter().filter_map(|it| it.split_first_chunk()) {
+            // Each piece has numbered its rows from 1.
+            let offset = self.numbered.unwrap_or(0);
+            let point = offset + i64::from_le_bytes(*point);
+            self.numbered = self.numbered.and(Some(point));
+            pieces.push((point, offset, rows));
+        }
+        let Some((width, &(last, ..))) = self.width.zip(pieces.last()) else {
             return Ok(());
         };
-        let near: Vec<_> = summaries
-            .take_while(|(point, _)| !width.separates(*point, last))
-            .collect();
+        pieces.retain(|(point, ..)| !width.separates(*point, last));
         let (time, mut arena) = (self.inputs, Arena::new());
-        for (_, rows) in near.into_iter().rev() {
+        for (_, offset, rows) in pieces {
             arena.reset();
-            let cells: Vec<_> = values(rows, &arena).collect();
+            let mut cells: Vec<_> = values(rows, &arena).collect();
+            if offset > 0 {
+                for row in cells.chunks_mut(time + 1) {
+                    row[time] = Value::int(offset + row[time].as_int());
+                }
+            }
             let rows = cells.chunks(time + 1);
             let gone = rows.take_while(|row| width.separates(width.point(row[time]), last));
             for cells in cells[gone.count() * (time + 1)..].chunks(Batch::ROWS * (time + 1)) {
@@ -117,6 +148,7 @@ impl WindowEvaluator for Trailing<'_> {
         rows: Batch<'a>,
         arena: &'a Arena,
     ) -> Result<Array<'a>, Error> {
+        let rows = self.timed(rows, arena);
         let results = self.aggregate.compute(starts, rows, arena)?;
         self.room.holds(self.aggregate.bytes()).map(|()| results)
     }

@@ -19,4 +19,5 @@ mod scheduler;
 mod shapes;
 mod shuffle;
 mod spellings;
+mod statistics;
 mod syntax;

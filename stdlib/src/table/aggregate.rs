@@ -36,9 +36,15 @@ pub fn functions() -> Vec<Function> {
         aggregate("corr(x, y)", Aggregate::Corr, |call| call.taking(&[summed(call, 0), summed(call, 1)], Float))
             .about("Pearson's correlation, over the rows that have both values; null if either never varies.")
             .example("explode x = [1, 2, 4] aggregate y = corr(x, 10 - 2 * x)", "[-1.0]"),
+        aggregate("slope(y, x)", Aggregate::Slope, |call| call.taking(&[summed(call, 0), summed(call, 1)], Float))
+            .about("The slope of the line of least squares, over the rows that have both values; null if `x` never varies.")
+            .example("explode x = [1, 2, 4] aggregate y = slope(10 - 2 * x, x)", "[-2.0]"),
         aggregate("mode(x)", Aggregate::Mode, |call| call.returning(call.ordered(0)?))
             .about("The most frequent value; the least on a tie.")
             .example("explode x = [4, 2, 4, 2, 1] aggregate y = mode(x)", "[2]"),
+        aggregate("top(x, k)", Aggregate::Top, check_top)
+            .about("The `k` most frequent values as a list, the most frequent first; the least first on a tie.")
+            .example("explode x = [4, 2, 4, 1, 3] aggregate y = top(x, 2)", "[[4, 1]]"),
         aggregate("count_distinct(x, ...)", Aggregate::CountDistinct, check_distinct)
             .about("How many different values there are. With several arguments it counts combinations, in which null is a value.")
             .example("explode x = [1, 2, 1, null] aggregate y = count_distinct(x)", "[2]"),
@@ -50,12 +56,16 @@ pub fn functions() -> Vec<Function> {
             .about("The middle value, or the mean of the middle two.")
             .example("explode x = [1, 2, 4, 8] aggregate y = median(x)", "[3.0]"),
         aggregate("quantile(x, q)", Aggregate::Quantile, check_quantile)
-            .about("The exact quantile `q`, a constant from 0 to 1, interpolated between the two nearest values.")
-            .example("explode x = [10, 20, 30] aggregate y = quantile(x, 0.75)", "[25.0]"),
+            .about("The exact quantile `q`, a constant from 0 to 1, interpolated between the two nearest values. A list of such constants gives a list.")
+            .example("explode x = [10, 20, 30] aggregate y = quantile(x, 0.75)", "[25.0]")
+            .example("explode x = [10, 20, 30] aggregate y = quantile(x, [0.5, 1])", "[[20.0, 30.0]]"),
         aggregate("approx_quantile(x, q)", Aggregate::Quantile, check_quantile)
             .state_from(approximate::quantile)
             .about("`quantile` in little memory (DDSketch), within 1% of the values at that rank.")
             .example("explode x = [10, 20, 30] aggregate y = round(approx_quantile(x, 0.5))", "[20.0]"),
+        aggregate("mad(x)", Aggregate::Mad, check_mad)
+            .about("The median absolute deviation: the median of the values' distances from their median, with no scaling.")
+            .example("explode x = [1, 2, 4, 8, 100] aggregate y = mad(x)", "[3.0]"),
         aggregate("arg_min(x, by)", Aggregate::ArgMin, check_arg)
             .about("`x` in the row where `by` is least; the first on a tie. Rows with a null `by` are skipped.")
             .example(r#"explode x = ["bb", "a", "c"] aggregate y = arg_min(x, length(x))"#, r#"["a"]"#),
@@ -77,6 +87,9 @@ pub fn functions() -> Vec<Function> {
         aggregate("collect(x)", Aggregate::Collect, |call| call.returning(Type::list(call.ty(0).clone())))
             .about("The values as a list, in the group's order.")
             .example("explode x = [4, null, 1] aggregate y = collect(x)", "[[4, 1]]"),
+        aggregate("collect_distinct(x)", Aggregate::CollectDistinct, |call| call.returning(Type::list(call.ordered(0)?)))
+            .about("The different values as a list, in ascending order.")
+            .example("explode x = [4, null, 1, 4] aggregate y = collect_distinct(x)", "[[1, 4]]"),
     ]
 }
 
@@ -146,6 +159,17 @@ fn check_quantile(call: &Call<'_>) -> Resolution {
     check_statistic(call)
 }
 
+fn check_mad(call: &Call<'_>) -> Resolution {
+    let ty = call.one_of(0, &[Float, Duration])?;
+    call.following(std::slice::from_ref(&ty), ty.clone())
+}
+
+fn check_top(call: &Call<'_>) -> Resolution {
+    call.constant(1, "a number of values, 1 or more", |k| k >= 1.0)?;
+    let ty = call.ordered(0)?;
+    call.taking(&[ty.clone(), Int], Type::list(ty))
+}
+
 fn check_distinct(call: &Call<'_>) -> Resolution {
     (0..call.arguments.len()).try_for_each(|position| call.ordered(position).map(drop))?;
     call.returning(Int)
@@ -170,9 +194,14 @@ fn check_funnel(call: &Call<'_>) -> Resolution {
 /// stay dates, so that a day is one however long the clocks make it.
 pub fn moment_and_reach(call: &Call<'_>) -> Result<[Type; 2], Mismatch> {
     call.constant(1, "a distance of zero or more, such as 30m", |it| it >= 0.0)?;
-    match call.ty(0) {
-        Type::Date => Ok([Type::Date, call.one_of(1, &[Duration])?]),
-        _ => distance_types(call, 0),
+    date_or_distance_types(call, 0)
+}
+
+/// As [`moment_and_distance`], but dates stay dates, and the distance may be any constant.
+pub fn date_or_distance_types(call: &Call<'_>, position: usize) -> Result<[Type; 2], Mismatch> {
+    match call.ty(position) {
+        Type::Date => Ok([Type::Date, call.one_of(position + 1, &[Duration])?]),
+        _ => distance_types(call, position),
     }
 }
 

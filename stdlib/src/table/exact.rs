@@ -19,6 +19,9 @@ pub fn functions() -> Vec<Function> {
         Function::checked("exact_correlation(count, parts, ...)", |call| call.returning(Float))
             .kernel_from(|_, _| Ok(Kernel::new(|arguments, _| Ok(if_finite(arguments, correlation)))))
             .about("The correlation of a sample: from its size, the parts of the sums of x and y, and of xx, yy and xy."),
+        Function::checked("exact_slope(count, parts, ...)", |call| call.returning(Float))
+            .kernel_from(|_, _| Ok(Kernel::new(|arguments, _| Ok(if_finite(arguments, slope)))))
+            .about("The slope of least squares: from the count, the parts of the sums of y and x, and of xx and xy, and the units in one y and in one x."),
         Function::checked("exact_deviation(count, parts, ...)", |call| call.returning(Float))
             .kernel_from(|_, _| Ok(Kernel::new(|arguments, _| Ok(if_finite(arguments, deviation)))))
             .about("The standard deviation of a sample: from its size, the three parts of its sum, and those of its squares."),
@@ -93,4 +96,13 @@ fn correlation(arguments: &[Value<'_>]) -> Value<'static> {
     );
     let size = (&common * &common).root_of_ratio(1.0) / both.root_of_ratio(1.0);
     Value::float(size.clamp(0.0, 1.0).copysign(common.round()))
+}
+
+fn slope(arguments: &[Value<'_>]) -> Value<'static> {
+    let (count, y, x) = (arguments[0], &arguments[1..4], &arguments[4..7]);
+    let [xx, xy] = [7, 13].map(|start| &arguments[start..start + 6]);
+    let [y_units, x_units] = [19, 20].map(|at| Exact::of(arguments[at]));
+    let rise = &spread(count, [x, y, xy]) * &x_units;
+    let run = &spread(count, [x, x, xx]) * &y_units;
+    rise.ratio(&run).map_or(Value::NULL, Value::float)
 }

@@ -6,7 +6,7 @@ mod states;
 mod totals;
 
 pub use funnel::funnel;
-pub use moments::{correlation, deviation, variance};
+pub use moments::{correlation, deviation, slope, variance};
 pub use totals::{average, sum};
 
 use super::{CompiledAggregate, SortKey};

@@ -1,4 +1,4 @@
-//! `stddev`, `variance` and `corr`, from exact sums of values and of their products.
+//! `stddev`, `variance`, `corr` and `slope`, from exact sums of values and of their products.
 
 use super::states::{States, Sum, call, if_present, in_type_of, units_in_one};
 use crate::expr::Arithmetic::{Divide, Multiply};
@@ -133,15 +133,14 @@ impl Moments {
     }
 }
 
-/// The hidden `function` of the count of rows that have all `values`, the exact sums of those, and the exact sums of
+/// A `statistic` of the count of rows that have all `values`, the exact sums of those, and the exact sums of
 /// the products of `pairs` of them. So a large common part costs no digits. It is null for fewer than two rows.
-/// Decimals count as their units, so the result is divided by `units_in_one`.
+/// Decimals count as their units.
 fn of_moments(
     maker: &mut ColumnMaker,
     values: &[Column],
     pairs: &[[usize; 2]],
-    function: &str,
-    units_in_one: f64,
+    statistic: impl FnOnce(Vec<Expr>) -> Expr,
 ) -> CompiledAggregate {
     let mut states = States::new(maker);
     let count = states.counter("count");
@@ -152,11 +151,7 @@ fn of_moments(
     let step = [vec![count.count(Expr::int(1))], moments.step].concat();
     let merge = [vec![count.count(count.other.clone())], moments.merge].concat();
     let arguments = [vec![count.get()], moments.terms].concat();
-    let mut result = call(function, arguments, Type::Float);
-    if units_in_one != 1.0 {
-        result = result.calculate(Divide, Expr::float(units_in_one));
-    }
-    let result = in_type_of(&values[0], result);
+    let result = in_type_of(&values[0], statistic(arguments));
     let nothing = Expr::null(result.ty.clone());
     let step = values
         .iter()
@@ -168,14 +163,24 @@ fn of_moments(
     )
 }
 
+/// The hidden `function` of some moments, divided by `units_in_one`.
+fn scaled(function: &str, units_in_one: f64) -> impl FnOnce(Vec<Expr>) -> Expr {
+    move |moments| {
+        let result = call(function, moments, Type::Float);
+        if units_in_one == 1.0 {
+            return result;
+        }
+        result.calculate(Divide, Expr::float(units_in_one))
+    }
+}
+
 /// `stddev`.
 pub fn deviation(maker: &mut ColumnMaker, value: &Column) -> CompiledAggregate {
     of_moments(
         maker,
         std::slice::from_ref(value),
         &[[0, 0]],
-        "exact_deviation",
-        units_in_one(value),
+        scaled("exact_deviation", units_in_one(value)),
     )
 }
 
@@ -185,8 +190,7 @@ pub fn variance(maker: &mut ColumnMaker, value: &Column) -> CompiledAggregate {
         maker,
         std::slice::from_ref(value),
         &[[0, 0]],
-        "exact_variance",
-        units_in_one(value).powi(2),
+        scaled("exact_variance", units_in_one(value).powi(2)),
     )
 }
 
@@ -196,7 +200,14 @@ pub fn correlation(maker: &mut ColumnMaker, values: &[Column]) -> CompiledAggreg
         maker,
         values,
         &[[0, 0], [1, 1], [0, 1]],
-        "exact_correlation",
-        1.0,
+        scaled("exact_correlation", 1.0),
     )
+}
+
+/// `slope` of the first of two `values` over the second.
+pub fn slope(maker: &mut ColumnMaker, values: &[Column]) -> CompiledAggregate {
+    of_moments(maker, values, &[[1, 1], [0, 1]], |mut arguments| {
+        arguments.extend(values.iter().map(|it| Expr::float(units_in_one(it))));
+        call("exact_slope", arguments, Type::Float)
+    })
 }

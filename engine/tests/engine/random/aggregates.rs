@@ -5,13 +5,14 @@ use crate::harness::Row;
 use fastrand::Rng;
 use mrql_values::Constant::{self, Float, Int, List, Null};
 use mrql_values::Type;
+use mrql_values::exact::Exact;
 
 /// A call, its type, and its value over some rows in order.
 pub type Aggregate = (String, Type, Box<dyn Fn(&[Row]) -> Constant>);
 
 pub const REDUCERS: &str = "
 reducer mix(x) { state h = 0, seen = null step h = (h * 31 + (x ?? 7)) % 1009, seen = x ?? seen result h + (seen ?? 0) }
-reducer top(x) { state best = null step best = greatest(best, x) merge best = greatest(best, other.best) result best }
+reducer highest(x) { state best = null step best = greatest(best, x) merge best = greatest(best, other.best) result best }
 ";
 
 fn present(rows: &[Row], at: usize) -> Vec<Constant> {
@@ -35,8 +36,12 @@ pub fn number(value: &Constant) -> f64 {
     }
 }
 
+fn total(terms: impl Iterator<Item = Exact>) -> Exact {
+    terms.fold(Exact::default(), |total, term| total + term)
+}
+
 fn sum(values: &[Constant]) -> Constant {
-    let total = values.iter().map(number).sum::<f64>() + 0.0;
+    let total = total(values.iter().map(|value| number(value).into())).round();
     values.first().map_or(Null, |first| {
         if let Int(_) = first {
             Int(total as i64)
@@ -63,6 +68,71 @@ fn mode(sorted: &[Constant]) -> Constant {
         .rev()
         .max_by_key(|run| run.len())
         .map_or(Null, |run| run[0].clone())
+}
+
+fn mad(sorted: &[Constant]) -> Constant {
+    let median = quantile(sorted, 0.5);
+    let distance = |value| Float((number(value) - number(&median)).abs());
+    let mut distances = Vec::from_iter(sorted.iter().map(distance));
+    distances.sort_by(order);
+    quantile(&distances, 0.5)
+}
+
+fn slope(rows: &[Row], y: usize, x: usize) -> Constant {
+    let rows = Vec::from_iter(rows.iter().filter(|row| row[y] != Null && row[x] != Null));
+    let values = |at: usize| rows.iter().map(move |row| Exact::from(number(&row[at])));
+    let with_x = |at: usize| {
+        let products = total(values(at).zip(values(x)).map(|(value, x)| &value * &x));
+        &Exact::from(rows.len() as f64) * &products + -(&total(values(at)) * &total(values(x)))
+    };
+    with_x(y).ratio(&with_x(x)).map_or(Null, Float)
+}
+
+fn list(values: Vec<Constant>) -> Constant {
+    if values.is_empty() {
+        Null
+    } else {
+        List(values)
+    }
+}
+
+fn top(sorted: &[Constant], count: usize) -> Constant {
+    let mut runs = Vec::from_iter(sorted.chunk_by(|one, next| one == next));
+    runs.sort_by_key(|run| std::cmp::Reverse(run.len()));
+    list(runs.iter().take(count).map(|run| run[0].clone()).collect())
+}
+
+/// A funnel over rows that ascend in the number `time`.
+pub fn funnel(table: &Table, time: usize, rng: &mut Rng) -> Aggregate {
+    let within = *rng.choice(&[0, 2, 30]).unwrap();
+    let step = |_| {
+        (
+            table.pick(&[Type::Int, Type::Float], rng).unwrap(),
+            rng.i32(0..9),
+        )
+    };
+    let steps: [(usize, i32); 3] = std::array::from_fn(step);
+    let conditions = steps.map(|(at, bound)| format!("{} > {bound}", table.names([at])));
+    let call = format!(
+        "funnel({}, {within}, {})",
+        table.names([time]),
+        conditions.join(", ")
+    );
+    let fits =
+        |row: &Row, (at, bound): (usize, i32)| row[at] != Null && number(&row[at]) > bound.into();
+    let depth_from = move |rows: &[Row]| {
+        let is_near = |row: &&Row| {
+            row[time] != Null && number(&row[time]) - number(&rows[0][time]) <= within.into()
+        };
+        let mut near = rows.iter().take_while(is_near);
+        let is_reached = |step: &&(usize, i32)| near.any(|row| fits(row, **step));
+        steps.iter().take_while(is_reached).count()
+    };
+    let depth = move |rows: &[Row]| {
+        let starts = (0..rows.len()).filter(|at| fits(&rows[*at], steps[0]));
+        Int(starts.map(|at| depth_from(&rows[at..])).max().unwrap_or(0) as i64)
+    };
+    (call, Type::Int, Box::new(depth))
 }
 
 fn sessions(rows: &[Row], time: usize, visitor: usize) -> Constant {
@@ -121,7 +191,7 @@ pub fn random(table: &Table, rng: &mut Rng) -> Aggregate {
                 .map_or(Null, |row| row[x].clone())
         }
     };
-    match (rng.u8(..18), n, i) {
+    match (rng.u8(..23), n, i) {
         (0, ..) => (
             call("count", x),
             Type::Int,
@@ -168,11 +238,7 @@ pub fn random(table: &Table, rng: &mut Rng) -> Aggregate {
             Box::new(move |rows| distinct(rows, &[x, y])),
         ),
         (9, _, _) if table.rows.len() < 800 && !matches!(ty(x), Type::List(_)) => {
-            let list = move |rows: &[Row]| {
-                Some(present(rows, x))
-                    .filter(|values| !values.is_empty())
-                    .map_or(Null, List)
-            };
+            let list = move |rows: &[Row]| list(present(rows, x));
             (call("collect", x), Type::list(ty(x)), Box::new(list))
         }
         (10, Some(n), _) => (
@@ -201,7 +267,7 @@ pub fn random(table: &Table, rng: &mut Rng) -> Aggregate {
             Box::new(move |rows| mix(rows, i)),
         ),
         (15, ..) if !matches!(ty(x), Type::List(_)) => (
-            call("top", x),
+            call("highest", x),
             ty(x),
             Box::new(move |rows| sorted(rows, x).pop().unwrap_or(Null)),
         ),
@@ -210,6 +276,50 @@ pub fn random(table: &Table, rng: &mut Rng) -> Aggregate {
             ty(x),
             Box::new(move |rows| mode(&sorted(rows, x))),
         ),
+        (17, ..) if !matches!(ty(x), Type::List(_)) => {
+            let count = *rng.choice(&[1, 3, 20]).unwrap();
+            (
+                format!("top({}, {count})", name(x)),
+                Type::list(ty(x)),
+                Box::new(move |rows| top(&sorted(rows, x), count)),
+            )
+        }
+        (18, ..) if !matches!(ty(x), Type::List(_)) => {
+            let values = move |rows: &[Row]| {
+                let mut values = sorted(rows, x);
+                values.dedup();
+                list(values)
+            };
+            (
+                call("collect_distinct", x),
+                Type::list(ty(x)),
+                Box::new(values),
+            )
+        }
+        (19, Some(n), _) => {
+            let quantiles = move |rows: &[Row]| {
+                let all = [0.9, 0.0, 0.5].map(|q| quantile(&sorted(rows, n), q));
+                list(all.into_iter().filter(|it| *it != Null).collect())
+            };
+            (
+                format!("quantile({}, [0.9, 0, 0.5])", name(n)),
+                Type::list(Type::Float),
+                Box::new(quantiles),
+            )
+        }
+        (20, Some(n), _) => (
+            call("mad", n),
+            Type::Float,
+            Box::new(move |rows| mad(&sorted(rows, n))),
+        ),
+        (21, Some(n), _) => {
+            let over = table.pick(&[Type::Int, Type::Float], rng).unwrap();
+            (
+                format!("slope({})", table.names([n, over])),
+                Type::Float,
+                Box::new(move |rows| slope(rows, n, over)),
+            )
+        }
         _ => (
             "count()".into(),
             Type::Int,

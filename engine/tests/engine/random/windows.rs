@@ -4,7 +4,7 @@ use super::aggregates::{self, number};
 use super::table::{Key, Table, compare};
 use crate::harness::Row;
 use fastrand::Rng;
-use mrql_values::Constant::{self, Int, Null};
+use mrql_values::Constant::{self, Float, Int, Null};
 use mrql_values::Type;
 
 type WindowEvaluator = Box<dyn Fn(&[Row]) -> Vec<Constant>>;
@@ -14,6 +14,25 @@ pub type Window = (String, Type, WindowEvaluator);
 
 fn each(value: impl Fn(&[Row], usize) -> Constant + 'static) -> WindowEvaluator {
     Box::new(move |rows| (0..rows.len()).map(|at| value(rows, at)).collect())
+}
+
+fn rows_before(order: &[Key], rows: &[Row], at: usize) -> usize {
+    rows.partition_point(|row| compare(order, row, &rows[at]).is_lt())
+}
+
+fn dense_ranks(order: &[Key], rows: &[Row]) -> Vec<Constant> {
+    let ties = rows.chunk_by(|one, next| compare(order, one, next).is_eq());
+    (1..)
+        .zip(ties)
+        .flat_map(|(rank, tie)| vec![Int(rank); tie.len()])
+        .collect()
+}
+
+/// Dealing the rows out in turn gives each part its size.
+fn tiles(parts: usize, rows: &[Row]) -> Vec<Constant> {
+    let mut tiles = Vec::from_iter((0..rows.len()).map(|at| (at % parts) as i64 + 1));
+    tiles.sort();
+    tiles.into_iter().map(Int).collect()
 }
 
 pub fn random(table: &Table, order: &[Key], longest_group: usize, rng: &mut Rng) -> Window {
@@ -31,15 +50,19 @@ pub fn random(table: &Table, order: &[Key], longest_group: usize, rng: &mut Rng)
             !descends && matches!(table.columns[*at].ty, Type::Int | Type::Float)
         })
         .map(|key| key.0);
-    let (call, result, aggregate) = aggregates::random(table, rng);
+    let (call, result, aggregate) = match time {
+        Some(t) if longest_group <= 400 && rng.u8(..4) == 0 => aggregates::funnel(table, t, rng),
+        _ => aggregates::random(table, rng),
+    };
     // The reference takes quadratic time over these.
-    let is_short = longest_group <= 400 && !call.starts_with("collect") || longest_group <= 100;
-    match (rng.u8(..10), time) {
+    let is_slow = ["collect", "slope", "funnel"]
+        .iter()
+        .any(|it| call.starts_with(it));
+    let is_short = longest_group <= 400 && !is_slow || longest_group <= 100;
+    match (rng.u8(..17), time) {
         (0, _) if !order.is_empty() => {
             let order = order.to_vec();
-            let rank = move |rows: &[Row], at| {
-                Int(1 + rows.partition_point(|row| compare(&order, row, &rows[at]).is_lt()) as i64)
-            };
+            let rank = move |rows: &[Row], at| Int(1 + rows_before(&order, rows, at) as i64);
             ("rank()".into(), Type::Int, each(rank))
         }
         (1, _) => (
@@ -98,6 +121,55 @@ pub fn random(table: &Table, order: &[Key], longest_group: usize, rng: &mut Rng)
             (
                 format!("trailing({call}, {}, 5)", table.names([t])),
                 result,
+                each(value),
+            )
+        }
+        (9, _) if !order.is_empty() => {
+            let order = order.to_vec();
+            (
+                "dense_rank()".into(),
+                Type::Int,
+                Box::new(move |rows| dense_ranks(&order, rows)),
+            )
+        }
+        (10, _) if !order.is_empty() => {
+            let order = order.to_vec();
+            let share = move |rows: &[Row], at| {
+                Float(rows_before(&order, rows, at) as f64 / (rows.len() - 1).max(1) as f64)
+            };
+            ("percent_rank()".into(), Type::Float, each(share))
+        }
+        (11, _) => {
+            let parts = *rng.choice(&[1, 4, 7, 200]).unwrap();
+            (
+                format!("ntile({parts})"),
+                Type::Int,
+                Box::new(move |rows| tiles(parts, rows)),
+            )
+        }
+        (12 | 13, _) if is_short || distance < 90 => {
+            let value =
+                move |rows: &[Row], at: usize| aggregate(&rows[at.saturating_sub(distance)..=at]);
+            (
+                format!("trailing({call}, {})", distance + 1),
+                result,
+                each(value),
+            )
+        }
+        (14 | 15, Some(t)) => {
+            let width = *rng.choice(&[1.0, 2.5, 40.0]).unwrap();
+            let value = move |rows: &[Row], at: usize| {
+                let is_target = |row: &&Row| {
+                    rows[at][t] != Null && number(&row[t]) == number(&rows[at][t]) - width
+                };
+                rows[..at]
+                    .iter()
+                    .rfind(is_target)
+                    .map_or(Null, |row| row[x].clone())
+            };
+            (
+                format!("lag({}, {width})", table.names([x, t])),
+                ty,
                 each(value),
             )
         }
