@@ -136,3 +136,25 @@ fn lag_finds_the_row_that_subtraction_names_where_the_clocks_change() {
         assert_eq!(lagged, joined, "{time} - {width}");
     }
 }
+
+#[test]
+fn windows_go_on_across_the_pieces_of_a_hot_key() {
+    let lines = (0..3000).map(|row| format!("{},{},{}\n", row % 50 / 49, row * 7 % 45, row % 31));
+    let folder = Folder::with(&[("t.csv", &format!("k,t,x\n{}", String::from_iter(lines)))]);
+    let query = "from 't.csv' group by k order by t
+        window a = dense_rank(), b = percent_rank(), c = ntile(7), d = lag(x, t, 1), e = lag(x, t, 20),
+            f = trailing(sum(x), 1000), g = trailing(mad(x), 4), h = trailing(top(x, 2), 700), i = trailing(count(), 1)";
+    let [whole, split] = [1, 11].map(|reducers| {
+        let mut request = folder.request(query);
+        request.tuning.reducers = Some(reducers);
+        run(request).unwrap()
+    });
+    assert!(
+        split
+            .outcome
+            .shuffles
+            .iter()
+            .any(|it| !it.split_keys.is_empty())
+    );
+    assert_eq!(split.rows(), whole.rows());
+}
