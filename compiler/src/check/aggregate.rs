@@ -63,13 +63,14 @@ fn fraction(q: Option<&Expr>) -> f64 {
 pub fn constant_count(count: &Expr) -> usize {
     match count.as_constant() {
         Some(Constant::Int(count)) => *count as usize,
-        _ => unreachable!("the library demands a constant int"),
+        // It is too large for an int, and so could not be folded.
+        _ => i64::MAX as usize,
     }
 }
 
 /// The aggregates that one call stands for.
 pub enum Aggregates {
-    One(Aggregate),
+    One(Box<Aggregate>),
     /// One for each element of its result. There is at least one.
     List(Vec<Aggregate>),
 }
@@ -86,7 +87,7 @@ impl Aggregates {
     /// The value of the call, where `compute` gives that of each aggregate. A list of nothing but nulls is null.
     pub fn value(self, mut compute: impl FnMut(Aggregate) -> Expr) -> Expr {
         let elements = match self {
-            Self::One(only) => return compute(only),
+            Self::One(only) => return compute(*only),
             Self::List(all) => Vec::from_iter(all.into_iter().map(compute)),
         };
         let ty = Type::list(elements[0].ty.clone());
@@ -136,7 +137,7 @@ impl Checker<'_> {
             return Ok(Aggregates::List(quantiles));
         }
         self.aggregate(call, arguments, table, order)
-            .map(Aggregates::One)
+            .map(|only| Aggregates::One(only.into()))
     }
 
     /// The elements of `list`, if it is a constant list that has any.

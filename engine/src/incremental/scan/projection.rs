@@ -89,7 +89,7 @@ impl Projection {
             if used.contains(column) {
                 self.inputs.push(self.columns.len());
                 self.columns.push(ProjectedColumn {
-                    name: [&[field.column.clone()], &field.path[..]]
+                    name: [std::slice::from_ref(&field.column), &field.path[..]]
                         .concat()
                         .join("."),
                     ty: column.ty.clone(),
