@@ -20,4 +20,5 @@ mod sequences;
 mod shapes;
 mod shuffle;
 mod spellings;
+mod statistics;
 mod syntax;
