@@ -35,6 +35,7 @@ macro_rules! on_each_engine {
 on_each_engine! {
     queries::a_killed_task_is_retried_and_counts_once,
     queries::a_plan_of_many_stages_gives_the_local_rows,
+    queries::a_match_crosses_the_pieces_of_a_hot_key,
     queries::several_results_share_a_scan,
     queries::assertions_and_strict_runs_fail_as_they_do_locally,
     queries::logs_of_several_formats_are_one_log,

@@ -143,6 +143,22 @@ pub fn a_plan_of_many_stages_gives_the_local_rows(site: &Site) {
     );
 }
 
+pub fn a_match_crosses_the_pieces_of_a_hot_key(site: &Site) {
+    site.write("remote/a.log", log().replace("not a request\n", ""));
+    site.upload();
+    let query = "group by status order by time \
+                 match a = bytes % 3 > 0 at least 2 then b = bytes > a.bytes[0] within 1h select status, a.path, b.ip";
+    let (input, out) = (site.url("a.log"), site.url("out"));
+    let words = format!("{input} -o {out} --reducers 2 --profile profile.json");
+    succeed(&mut site.on_cluster(query, &words));
+
+    site.download();
+    let expected = succeed(&mut site.locally(query, "remote/a.log"));
+    assert!(joined(site, "remote/out") == expected && expected.lines().count() > 1000);
+    let profile = site.json("profile.json");
+    assert_eq!(profile["shuffles"][0]["split_keys"][0], "200");
+}
+
 /// A worker binary that adds the name of each task to the file `tasks`.
 fn write_counting_binary(site: &Site) {
     let tasks = site.path("tasks");

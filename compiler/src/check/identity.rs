@@ -19,7 +19,7 @@ fn tidy(text: &str) -> String {
 }
 
 /// The outermost expressions of a stage.
-fn expressions(stage: &StageKind) -> Vec<&syntax::Expr> {
+pub fn expressions(stage: &StageKind) -> Vec<&syntax::Expr> {
     fn of<'t>(items: &'t [Item], order: &'t [OrderKey]) -> Vec<&'t syntax::Expr> {
         items
             .iter()

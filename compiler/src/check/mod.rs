@@ -51,7 +51,7 @@ pub use pivot::Survey;
 pub use pruning::Pruner;
 pub use slips::{MissingKey, Slips};
 
-use crate::expr::{Column, ColumnMaker, Columns};
+use crate::expr::{Column, ColumnMaker, Columns, Expr};
 use crate::logical::{Output, Program, Scan};
 use crate::syntax::{self, Span, StatementKind};
 use crate::{Diagnostic, Error, Library, Schemas, Script, is_page};
@@ -115,6 +115,8 @@ struct Checker<'a> {
     dotted_names: BTreeSet<String>,
     /// The columns that `derive` and its kin have computed.
     derived_columns: Columns,
+    /// For a sort key that is null where a text has no meaning, the conversion that fails there.
+    strict_keys: BTreeMap<Column, Expr>,
     /// See [`Program::watched`].
     watched: Columns,
     /// The result of each `assert`, by its place in the query.
@@ -198,6 +200,7 @@ impl<'a> Checker<'a> {
             named_columns: BTreeSet::new(),
             dotted_names: BTreeSet::new(),
             derived_columns: Columns::new(),
+            strict_keys: BTreeMap::new(),
             watched: Columns::new(),
             assertions: BTreeMap::new(),
             survey: None,

@@ -265,7 +265,11 @@ impl Checker<'_> {
             );
             return self.mistake(message, span, "").help(help);
         }
-        if let Some(near) = nearest(name, known.iter().map(String::as_str)) {
+        let qualified = || {
+            let mut known = known.iter().map(String::as_str);
+            known.find(|it| it.rsplit_once('.').is_some_and(|(_, last)| last == name))
+        };
+        if let Some(near) = nearest(name, known.iter().map(String::as_str)).or_else(qualified) {
             return self.mistake(
                 message,
                 span,

@@ -6,6 +6,8 @@
 use super::Checker;
 use super::aggregate::gap_beyond;
 use super::context::{Grouping, NameContext};
+use super::dotted::dotted;
+use super::identity::expressions;
 use super::names::{chain, resolve};
 use super::scope::{Binding, CheckedPipeline, Open, Scanned, Scope, Visibility};
 use crate::Error;
@@ -13,7 +15,7 @@ use crate::expr::{Column, Expr, Op};
 use crate::logical::{
     Body, Capture, Operator, Pattern, PatternStep, Quantifier, SortKey, Step, Within,
 };
-use crate::syntax::{self, MATCH_ADVICE, Span};
+use crate::syntax::{self, BodyKind, MATCH_ADVICE, Span, StageKind};
 use mrql_values::{Constant, Type};
 
 const MOST_STEPS: usize = 32;
@@ -28,6 +30,16 @@ impl Scope {
             sources: [&self.sources[..], &other.sources].concat(),
         }
     }
+}
+
+/// Whether a path that starts with `name` and a dot may stand for the column of `binding`, or a field of it.
+fn has_paths_under(binding: &Binding, name: &str) -> bool {
+    let rest = binding.name.strip_prefix(name);
+    binding.visibility != Visibility::Assumed
+        && match rest {
+            Some("") => matches!(binding.column.ty, Type::Object(_) | Type::Json),
+            rest => rest.is_some_and(|rest| rest.starts_with('.')),
+        }
 }
 
 fn joined(op: &Op, conditions: Vec<Expr>) -> Option<Expr> {
@@ -67,9 +79,11 @@ impl Checker<'_> {
             });
         }
 
-        let has_order = order.column.expr().presence_test();
-        table.push(Operator::Step(Step::Filter(has_order)));
         let fits = self.keep_fitting_rows(&mut table, own_conditions);
+        // A time that cannot be read is an error, since a match might be lost with its row.
+        let strict = self.strict_keys.get(&order.column).cloned();
+        let has_order = strict.unwrap_or(order.column.expr()).presence_test();
+        table.push(Operator::Step(Step::Filter(has_order)));
         let within = (tree.within.as_ref())
             .map(|distance| self.within(&mut table, order, distance))
             .transpose()?;
@@ -85,6 +99,55 @@ impl Checker<'_> {
             ..captured
         };
         Ok(table)
+    }
+
+    /// If the first of `stages` is a `match`, gives `table` a hidden column for each path that they name in a step's row.
+    ///
+    /// So `step.user.id` is captured by itself, however rows spell it, and is a list if the step has several rows.
+    pub(super) fn name_paths_of_steps(
+        &mut self,
+        table: &mut CheckedPipeline,
+        stages: &[syntax::Stage],
+    ) -> Result<(), Error> {
+        let StageKind::Group(syntax::Group {
+            body: Some(body), ..
+        }) = &stages[0].kind
+        else {
+            return Ok(());
+        };
+        let BodyKind::Match(pattern) = &body.kind else {
+            return Ok(());
+        };
+        let steps = Vec::from_iter(
+            pattern
+                .steps
+                .iter()
+                .flat_map(|it| &it.name)
+                .map(|it| &*it.text),
+        );
+        let trees = stages.iter().flat_map(|stage| expressions(&stage.kind));
+        let chains = trees.flat_map(syntax::Expr::nodes).filter_map(chain);
+        let mut paths: Vec<Binding> = Vec::new();
+        for names in chains.filter(|names| names.len() > 2 && steps.contains(&names[0].0)) {
+            let (name, path) = (dotted(&names[1..]), &names[1..]);
+            let start = resolve(&table.scope, path).map(|(binding, _)| binding.visibility);
+            if start.is_none_or(|it| it == Visibility::Assumed)
+                || paths.iter().any(|it| it.name == name)
+            {
+                continue;
+            }
+            let value = self.named(path, &NameContext::Row(&table.scope))?;
+            let column = self.column_of(table, &value, Some(&name));
+            if table.scope.find(&name).is_none_or(|it| it.column != column) {
+                self.derived_columns.insert(column.clone());
+                paths.push(Binding {
+                    visibility: Visibility::Hidden,
+                    ..Binding::visible(&name, column)
+                });
+            }
+        }
+        table.scope.bindings.splice(..0, paths);
+        Ok(())
     }
 
     /// Finds the mistakes in the form of `pattern`, whose rows have the names of `scope`.
@@ -115,6 +178,19 @@ impl Checker<'_> {
                 let message = format!("two steps are called `{}`", name.text);
                 let mistake = self.mistake(message, name.span, "");
                 return Err(mistake.at(earlier, "this is the first").into());
+            }
+            if let Some(name) = &step.name
+                && let Some(other) = scope
+                    .bindings
+                    .iter()
+                    .find(|it| has_paths_under(it, &name.text))
+            {
+                let message = format!(
+                    "`{}.` would name both this step and the column `{}`",
+                    name.text, other.name
+                );
+                let mistake = self.mistake(message, name.span, "");
+                return Err(mistake.help("give the step another name").into());
             }
             for names in step.condition.nodes().filter_map(chain) {
                 let column = resolve(scope, &names).map(|(binding, _)| binding.visibility);
@@ -230,6 +306,14 @@ impl Checker<'_> {
             (order.column.expr(), span),
             self.constant_operand(distance)?,
         ];
+        if operands[1].0.ty.is_duration() && order.column.ty.is_number() {
+            let message = format!(
+                "`within` is a duration, but the order key `{}` is a number",
+                order.column
+            );
+            let help = "give a plain number, or order by a time, such as `from_unix(t)`";
+            return Err(self.mistake(message, span, "").help(help).into());
+        }
         let (values, _) = self.resolve("match … within", operands, span)?;
         let column = table.materialize(values[0].clone(), None, &mut self.maker);
         if column != order.column {

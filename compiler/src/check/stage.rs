@@ -66,6 +66,7 @@ impl Checker<'_> {
                 table.identity.shuffles = self.shuffles;
                 self.shuffles += 1;
             }
+            self.name_paths_of_steps(&mut table, &pipeline.stages[before..])?;
             let found = table
                 .scope
                 .visible()
@@ -285,9 +286,14 @@ impl Checker<'_> {
                     "name a column, in backticks if need be",
                 ));
             }
+            let mut strict = Some(self.order_key(&operand)?);
             for value in self.sorted(&operand)? {
+                let strict = strict.take().filter(|strict| *strict != value);
+                let column = table.materialize(value, None, &mut self.maker);
+                self.strict_keys
+                    .extend(strict.map(|it| (column.clone(), it)));
                 sort_keys.push(SortKey {
-                    column: table.materialize(value, None, &mut self.maker),
+                    column,
                     direction: key.direction,
                 });
             }

@@ -79,7 +79,8 @@ impl Pattern {
         (self.steps.iter_mut()).for_each(|step| step.captures.retain(is_used));
     }
 
-    fn tested(&self) -> impl Iterator<Item = &Column> {
+    /// The columns that its dependent conditions read, with repeats.
+    pub fn tested(&self) -> impl Iterator<Item = &Column> {
         let conditions = self.steps.iter().flat_map(|step| &step.dependent);
         conditions.flat_map(Expr::columns)
     }

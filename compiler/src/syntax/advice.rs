@@ -164,6 +164,7 @@ pub fn recognise(gap: &Standstill<'_>) -> Option<Diagnostic> {
     let recognisers = [
         star,
         reshaping,
+        pattern,
         foreign_token,
         single_equals,
         keyword_as_name,
@@ -230,6 +231,15 @@ fn reshaping(gap: &Standstill<'_>) -> Option<Diagnostic> {
             .at(gap.span, "")
             .help(help),
     )
+}
+
+/// Words of `match` in the wrong place, as in `at most 3`.
+fn pattern(gap: &Standstill<'_>) -> Option<Diagnostic> {
+    let is_misplaced = gap.rule == Rule::no_statement
+        && gap.within == Some(Rule::pattern)
+        && matches!(gap.found, "at" | "then" | "within");
+    let mistake = Diagnostic::new(format!("`match` cannot go on with this `{}`", gap.found));
+    is_misplaced.then(|| mistake.at(gap.span, "").help(MATCH))
 }
 
 fn foreign_token(gap: &Standstill<'_>) -> Option<Diagnostic> {

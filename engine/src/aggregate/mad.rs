@@ -1,6 +1,6 @@
 //! `mad`: the median of the distances of some [`ordered`] floats or durations from their median.
 
-use super::quantile::{interpolate, ordered, ranks, select, select_sorted};
+use super::order_statistics::{interpolate, ordered, ranks, select, select_sorted};
 use super::spill::Spill;
 use crate::Error;
 use mrql_values::key::float_order;

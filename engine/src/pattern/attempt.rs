@@ -46,6 +46,8 @@ struct Readable<'a> {
     values: Array<'a>,
     /// The step that has captured it, unless it is of the row that is tried.
     step: Option<usize>,
+    /// The values in the first rows of that step. They are added as conditions need them.
+    list: Vec<Value<'a>>,
 }
 
 impl<'a, 'p> Attempt<'a, 'p> {
@@ -60,8 +62,11 @@ impl<'a, 'p> Attempt<'a, 'p> {
             column: column.id,
             values: values(source),
             step,
+            list: Vec::new(),
         };
         let own = layout.columns.iter().map(|it| readable(it, it, None));
+        let is_tested =
+            |it: &Readable<'_>| layout.pattern.tested().any(|column| column.id == it.column);
         let captured = steps.iter().enumerate().flat_map(|(at, step)| {
             (step.captures.iter()).map(move |it| readable(&it.output, &it.source, Some(at)))
         });
@@ -73,7 +78,7 @@ impl<'a, 'p> Attempt<'a, 'p> {
         Self {
             fitting: Vec::from_iter((0..steps.len()).map(|at| FittingRows::new(fits.words(), at))),
             taken: steps.iter().map(nothing).collect(),
-            readable: captured.chain(own).collect(),
+            readable: captured.chain(own).filter(is_tested).collect(),
             steps,
             rows,
             interpreter,
@@ -101,6 +106,7 @@ impl<'a, 'p> Attempt<'a, 'p> {
             false => Outcome::Undecided,
         };
         let (mut step, mut first) = (0, reach.start);
+        self.readable.iter_mut().for_each(|it| it.list.clear());
         loop {
             self.taken[step].start(first);
             let quantifier = self.steps[step].quantifier;
@@ -183,16 +189,25 @@ impl<'a, 'p> Attempt<'a, 'p> {
         };
         self.library.check_cancellation()?;
         self.scratch.reset();
+        for Readable {
+            values,
+            step: owner,
+            list,
+            ..
+        } in &mut self.readable
+        {
+            if let Some(owner) = owner.filter(|it| *it < step) {
+                let rows = &self.taken[owner].rows(&self.fitting[owner])[list.len()..];
+                list.extend(rows.iter().map(|row| values.get(*row as usize)));
+            }
+        }
         let value = |column: &Column| {
             let found = self.readable.iter().find(|it| it.column == column.id);
-            let Readable { values, step, .. } = found.expect("the layout has what is read");
-            let Some(step) = *step else {
-                return values.get(row);
-            };
-            let rows = self.taken[step].rows(&self.fitting[step]);
-            match self.steps[step].quantifier {
-                Quantifier::One => values.get(rows[0] as usize),
-                _ => list(*values, rows, &self.scratch),
+            let found = found.expect("the layout has what is read");
+            match found.step.map(|owner| self.steps[owner].quantifier) {
+                None => found.values.get(row),
+                Some(Quantifier::One) => found.list[0],
+                Some(_) => Value::list(&found.list),
             }
         };
         let truth = self
@@ -221,9 +236,4 @@ impl Taken {
             Self::Listed(rows) => rows,
         }
     }
-}
-
-/// The `values` in these `rows`, with their nulls.
-pub fn list<'a>(values: Array<'a>, rows: &[u32], arena: &'a Arena) -> Value<'a> {
-    Value::list(arena.alloc_slice_fill_iter(rows.iter().map(|row| values.get(*row as usize))))
 }

@@ -1,10 +1,10 @@
 //! Gathers matches, and makes a batch of them.
 
-use super::attempt::{Attempt, list};
+use super::attempt::Attempt;
 use super::{Emit, Layout};
 use crate::Error;
 use mrql_compiler::logical::Quantifier;
-use mrql_values::{Arena, Array, Batch, Kind};
+use mrql_values::{Arena, Array, Batch, Kind, Value};
 
 pub struct Matches<'a> {
     layout: &'a Layout<'a>,
@@ -54,7 +54,10 @@ impl<'a> Matches<'a> {
                     Quantifier::One => values.take(rows, arena).flatten(arena),
                     _ => Array::from_fn(Kind::List, ends.len(), arena, |at| {
                         let start = at.checked_sub(1).map_or(0, |before| ends[before]);
-                        list(values, &rows[start..ends[at]], arena)
+                        let items = rows[start..ends[at]]
+                            .iter()
+                            .map(|row| values.get(*row as usize));
+                        Value::list(arena.alloc_slice_fill_iter(items))
                     }),
                 });
             }

@@ -82,6 +82,58 @@ fn a_step_finds_a_key_that_only_a_late_row_has() {
 }
 
 #[test]
+fn a_path_in_a_step_of_several_rows_is_a_list_however_rows_spell_it() {
+    let events = r#"{"t": 1, "user": {"id": 7}}
+{"t": 2, "user.id": 8}
+{"t": 3, "user": {"id": 7}}"#;
+    let query =
+        "from 'e.jsonl' sort by t match a = true at least 2 then b = user.id == a.user.id[0]
+                 select a.user.id, b.user.id";
+    assert_eq!(
+        Folder::with(&[("e.jsonl", events)]).rows(query),
+        "[[7,8],7]"
+    );
+}
+
+#[test]
+fn a_row_whose_order_key_cannot_be_read_is_an_error_if_it_fits_a_step() {
+    let rows = String::from_iter((0..30).map(|t| format!("{t},a\n")));
+    let folder = Folder::with(&[("t.csv", &format!("t,e\n{rows}6x,b\n"))]);
+    let with = |second: &str| {
+        let pattern = format!("match a = e == 'a' then b = e == '{second}' count");
+        run(folder.request(&format!("from 't.csv' sort by t {pattern}")))
+    };
+    assert!(with("b").is_err_and(|error| error.to_string().contains("\"6x\"")));
+    assert_eq!(with("a").unwrap().text(), "[15]");
+}
+
+#[test]
+fn a_funnel_and_a_match_measure_alike_at_the_ends_of_the_numbers() {
+    for (first, second, expected) in [
+        (
+            "-9000000000000000000",
+            "9000000000000000000",
+            ["[1]", "[0]"],
+        ),
+        ("9223372036854775806", "9223372036854775807", ["[2]", "[1]"]),
+        ("inf", "inf", ["[2]", "[1]"]),
+    ] {
+        let folder = Folder::with(&[("t.csv", &format!("t\n{first}\n{second}\n"))]);
+        let ty = if first == "inf" { "float" } else { "int" };
+        let found = [
+            "aggregate funnel(t, 5, true, true)",
+            "match a = true then b = true within 5 count",
+        ]
+        .map(|body| {
+            folder.rows(&format!(
+                "from csv('t.csv', types: 't {ty}') sort by t {body}"
+            ))
+        });
+        assert_eq!(found, expected, "{first}");
+    }
+}
+
+#[test]
 fn a_part_of_a_condition_is_kept_from_the_rows_that_an_earlier_part_rules_out() {
     let query = "match a = e == 'a' then b = t == a.t + 2 and int(e) == 7 select b.t";
     assert_eq!(on_letters("ax7", query), "[2]");

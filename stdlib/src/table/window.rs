@@ -72,6 +72,9 @@ fn check_trailing(call: &Call<'_>) -> Resolution {
     if call.arguments.len() < 3 {
         let wanted = "a number of rows, 1 or more; or else a time and a width, as in `t, 5m`";
         call.constant(1, wanted, |rows| rows >= 1.0)?;
+        if call.ty(1).is_duration() {
+            return Err(call.wrong(1, format!("needs {wanted}")));
+        }
         return call.taking(&[call.ty(0).clone(), Int], call.ty(0).clone());
     }
     let [moment, width] = moment_and_distance(call, 1)?;

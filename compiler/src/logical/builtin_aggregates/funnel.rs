@@ -14,20 +14,16 @@ pub fn funnel(
     beyond: Gap,
     conditions: &[Column],
 ) -> CompiledAggregate {
-    let (point, beyond) = match beyond {
-        Gap::Whole(beyond) => (time.expr().retype(Type::Int), Expr::int(beyond)),
-        Gap::Float(beyond) => (time.expr(), Expr::float(beyond)),
+    let point = match beyond {
+        Gap::Whole(_) => time.expr().retype(Type::Int),
+        Gap::Float(_) => time.expr(),
     };
     let mut states = States::new(maker);
     let new_start = |_| states.slot("start", &point.ty, Constant::Null);
     let starts = Vec::from_iter(conditions.iter().map(new_start));
     let advance = |step: usize| {
         let (start, may_advance) = match step.checked_sub(1).map(|it| starts[it].get()) {
-            Some(start) => {
-                let span = point.clone().calculate(Arithmetic::Subtract, start.clone());
-                let is_near = span.test(Op::Compare(Comparison::Less), beyond.clone());
-                (start, is_near)
-            }
+            Some(start) => (start.clone(), is_near(start, point.clone(), beyond)),
             None => (point.clone(), point.clone().presence_test()),
         };
         let advances = conditions[step].expr().test(Op::And, may_advance);
@@ -43,5 +39,24 @@ pub fn funnel(
     CompiledAggregate {
         merge: None,
         ..states.finish(step, Vec::new(), depth.expect("there is a condition"))
+    }
+}
+
+/// Whether `later` is less than `beyond` after `start`, with no overflow. It is not true if either is null.
+fn is_near(start: Expr, later: Expr, beyond: Gap) -> Expr {
+    let is_less = |left: Expr, right| left.test(Op::Compare(Comparison::Less), right);
+    match beyond {
+        Gap::Whole(beyond) => {
+            let reaches_all = is_less(Expr::int(i64::MAX - beyond), start.clone());
+            let end = Expr::apply(Op::WrappingAdd, [start, Expr::int(beyond)], Type::Int);
+            reaches_all.choose(later.clone().presence_test(), is_less(later, end))
+        }
+        Gap::Float(beyond) => {
+            let is_same = later
+                .clone()
+                .test(Op::Compare(Comparison::Equal), start.clone());
+            let span = later.calculate(Arithmetic::Subtract, start);
+            is_same.test(Op::Or, is_less(span, Expr::float(beyond)))
+        }
     }
 }

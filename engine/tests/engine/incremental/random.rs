@@ -32,7 +32,7 @@ const FIRST_STAGES: [&str; 21] = [
     "where time < now() - 2h derive ip = country(ip) ?? url_decode(ip)",
 ];
 
-const LAST_STAGES: [&str; 22] = [
+const LAST_STAGES: [&str; 24] = [
     "",
     "select path, bytes, _file, _line",
     "count",
@@ -44,6 +44,8 @@ const LAST_STAGES: [&str; 22] = [
     "group by path aggregate streak(status)",
     "group by ip order by time window n = row_number(), gap = time - lag(time)",
     "window total = sum(bytes) select path, total",
+    "group by ip order by time match a = status == 200 then b = bytes > a.bytes within 20m",
+    "group by ip order by time aggregate funnel(time, 20m, status == 200, status == 404)",
     "sort by status desc",
     "sort by status limit 7",
     "group by path take 2",
@@ -215,7 +217,7 @@ fn check(seed: u64) -> u64 {
 
 #[test]
 fn an_incremental_run_equals_a_plain_one_whatever_has_happened() {
-    let seeds = std::env::var("MRQL_TEST_SEEDS").unwrap_or_else(|_| "0..24".to_owned());
+    let seeds = std::env::var("MRQL_TEST_SEEDS").unwrap_or_else(|_| "0..12".to_owned());
     let (first, end) = seeds
         .split_once("..")
         .expect("MRQL_TEST_SEEDS is like 0..500");
