@@ -35,7 +35,7 @@ impl Scope {
 /// Whether a path that starts with `name` and a dot may stand for the column of `binding`, or a field of it.
 fn has_paths_under(binding: &Binding, name: &str) -> bool {
     let rest = binding.name.strip_prefix(name);
-    binding.visibility != Visibility::Assumed
+    binding.visibility == Visibility::Visible
         && match rest {
             Some("") => matches!(binding.column.ty, Type::Object(_) | Type::Json),
             rest => rest.is_some_and(|rest| rest.starts_with('.')),

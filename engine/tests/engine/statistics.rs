@@ -38,7 +38,7 @@ fn wrong_arguments_are_explained() {
         ("window y = ntile(0)", "1 or more"),
         ("window y = ntile(x)", "a constant"),
         ("window y = trailing(sum(x), t)", "a time and a width"),
-        ("window y = trailing(sum(x), 5m)", "needs int"),
+        ("window y = trailing(sum(x), 5m)", "a time and a width"),
         ("window y = trailing()", "2 or 3 arguments"),
         ("window y = lag(x, t, 1)", "in the order of `t`"),
         ("sort by t window y = lag(x, t, 0)", "above zero"),
