@@ -110,10 +110,12 @@ def compare(bench: Bench, name: str, query: str, extension: str, peers: dict[str
 
 def balance(bench: Bench) -> None:
     """One visitor has 40% of the clicks."""
-    hot = bench.scratch / "hot_clicks.parquet"
     visitor = pl.when(pl.int_range(pl.len()).hash(1) % 5 < 2).then(7).otherwise("visitor")
-    pl.read_parquet("clicks.parquet").with_columns(visitor=visitor).write_parquet(hot)
-    compare_balance(bench, "Match with a hot key", MATCH, [str(hot)])
+    clicks = pl.read_parquet("clicks.parquet").with_columns(visitor=visitor)
+    clicks.write_csv(bench.scratch / "hot.csv", datetime_format="%Y-%m-%dT%H:%M:%S%.6fZ")
+    clicks.write_parquet(bench.scratch / "hot.parquet")
+    for name in ["hot.csv", "hot.parquet"]:
+        compare_balance(bench, f"Match on {name}", MATCH, [str(bench.scratch / name)])
 
 
 def main(bench: Bench) -> None:
