@@ -4,6 +4,7 @@
 >>> mrql.query("where status >= 500 count by path", "access.log").to_polars()
 """
 
+from . import _mrql
 from ._errors import AssertionFailed, Error, QueryError, RunWarning
 from ._mrql import VERSION as __version__
 from ._query import describe, explain, query
@@ -21,3 +22,5 @@ __all__ = [
     "explain",
     "query",
 ]
+
+_mrql.locate(_mrql.__file__)

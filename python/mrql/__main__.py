@@ -21,7 +21,8 @@ with open(own, "rb") as packed, tempfile.TemporaryFile() as library:
     module = module_from_spec(spec_from_loader("_mrql", loader))
 loader.exec_module(module)
 signal.signal(signal.SIGINT, signal.SIG_DFL)
-module.main((own, []), sys.argv[1:], own, b"")
+module.locate(own)
+module.main((own, []), sys.argv[1:], b"")
 ' "$0" "$@"
 # The library follows.
 """
@@ -31,7 +32,7 @@ def main() -> None:
     # Python's own handler only notes Ctrl-C, for an interpreter that will not run again.
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
-    _mrql.main((sys.executable, [__file__]), ["mrql", *sys.argv[1:]], _mrql.__file__, LOADER)
+    _mrql.main((sys.executable, [__file__]), ["mrql", *sys.argv[1:]], LOADER)
 
 
 if __name__ == "__main__":

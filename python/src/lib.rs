@@ -15,13 +15,18 @@ use std::path::PathBuf;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+/// Says which file this module is, since the cache must not outlive its build.
+#[pyfunction]
+fn locate(library: PathBuf) {
+    mrql_runtime::program::locate(library);
+}
+
 /// Runs the `mrql` command, and ends the process. The parameters are the fields of a `Host`.
 #[pyfunction]
-fn main(command: (PathBuf, Vec<OsString>), arguments: Vec<OsString>, code: PathBuf, loader: &[u8]) {
+fn main(command: (PathBuf, Vec<OsString>), arguments: Vec<OsString>, loader: &[u8]) {
     Host {
         command,
         arguments,
-        code,
         loader: loader.to_vec(),
     }
     .install();
@@ -35,5 +40,6 @@ fn _mrql(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<call::Call>()?;
     module.add_class::<frame::Frame>()?;
+    module.add_function(wrap_pyfunction!(locate, module)?)?;
     module.add_function(wrap_pyfunction!(main, module)?)
 }

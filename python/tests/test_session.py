@@ -70,6 +70,7 @@ def test_an_incremental_run_reads_only_what_is_new(command):
     assert (second.profile["bytes_read"], second.profile["bytes_reused"]) == (10, first.profile["bytes_read"])
     plan = command("explain", "-e", "count by city", "days", "--incremental").stdout.decode()
     assert mrql.explain("count by city", "days", incremental=True) == plan.rstrip()
+    assert "from the cache: city" in plan
 
 
 def test_an_incremental_run_does_not_mistake_one_frame_for_another():

@@ -1,6 +1,7 @@
 //! The program that is running, for the parts of it that start it again, ship it, or tell one build from another.
 //!
-//! It is the process's own executable, unless an interpreter has loaded it as a library and has named itself its [`Host`].
+//! It is the process's own executable, unless an interpreter has loaded it as a library. That must [`locate`] it, and
+//! name itself its [`Host`] if it runs the command.
 
 use std::ffi::OsString;
 use std::fs::{File, OpenOptions};
@@ -12,6 +13,7 @@ use std::sync::OnceLock;
 use tempfile::TempDir;
 
 static HOST: OnceLock<Host> = OnceLock::new();
+static LIBRARY: OnceLock<PathBuf> = OnceLock::new();
 
 /// How the program runs inside an interpreter.
 #[derive(Debug)]
@@ -20,9 +22,7 @@ pub struct Host {
     pub command: (PathBuf, Vec<OsString>),
     /// Its own name, and then its arguments.
     pub arguments: Vec<OsString>,
-    /// The file that holds its machine code.
-    pub code: PathBuf,
-    /// The script that makes an executable of that file, when it stands before its bytes.
+    /// The script that makes an executable of its [`code`], when it stands before its bytes.
     pub loader: Vec<u8>,
 }
 
@@ -41,10 +41,17 @@ pub fn arguments() -> Vec<OsString> {
     )
 }
 
+/// Says that its machine code is in `library`, for the rest of the process.
+pub fn locate(library: PathBuf) {
+    LIBRARY.get_or_init(|| library);
+}
+
 /// The file that holds its machine code.
 pub fn code() -> io::Result<PathBuf> {
-    HOST.get()
-        .map_or_else(std::env::current_exe, |host| Ok(host.code.clone()))
+    LIBRARY
+        .get()
+        .cloned()
+        .map_or_else(std::env::current_exe, Ok)
 }
 
 /// What starts it again on this machine.
@@ -83,7 +90,7 @@ impl Executable {
             .mode(0o755)
             .open(&path)?;
         file.write_all(&host.loader)?;
-        io::copy(&mut File::open(&host.code)?, &mut file)?;
+        io::copy(&mut File::open(code()?)?, &mut file)?;
         Ok(Self {
             path,
             _folder: Some(folder),
