@@ -92,7 +92,7 @@ impl Aggregates {
         };
         let ty = Type::list(elements[0].ty.clone());
         let is_empty = (elements.iter().cloned().map(Expr::null_test))
-            .reduce(|all, next| all.test(Op::And, next))
+            .reduce(Expr::and)
             .expect("there is an element");
         let list = Expr::apply(Op::Call("[,]".into()), elements, ty.clone());
         Expr::apply(Op::If, [is_empty, Expr::null(ty.clone()), list], ty)

@@ -189,7 +189,7 @@ impl Checker<'_> {
             .enumerate()
             .filter(|(at, _)| !is_settled(*at))
             .map(|(_, condition)| condition);
-        let rest = unsettled.reduce(|all, condition| all.test(Op::And, condition));
+        let rest = unsettled.reduce(Expr::and);
         let bounds: Vec<_> = chosen
             .into_iter()
             .map(|it| self.inequality([left, &mut right], it))

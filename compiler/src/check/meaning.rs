@@ -256,22 +256,20 @@ impl Checker<'_> {
         Ok(self.order_of_far_time(&ordered).unwrap_or(ordered))
     }
 
-    /// The keys that sort `operand`. Values with no meaning come last, in the order of their text.
-    pub(super) fn sorted(&mut self, operand: &Operand) -> Result<Vec<Expr>, Error> {
-        let text = &operand.0;
-        let mut key = self.order_key(operand)?;
+    /// The keys that sort `text`, whose order key is `key`. Values with no meaning come last, in the order of their text.
+    pub(super) fn sorted(&mut self, text: &Expr, mut key: Expr) -> Vec<Expr> {
         let is_pure = self.origins_of(text).iter().any(|origin| origin.is(text))
             && self.meaning(text).is_some_and(|it| it.exception.is_none());
         if key == *text || is_pure || is_json(text) {
-            return Ok(vec![key]);
+            return vec![key];
         }
         self.guard(&mut key);
         if text.ty != Type::Text {
-            return Ok(vec![key]);
+            return vec![key];
         }
         let is_exception = key.clone().null_test();
         let exception = is_exception.choose(text.clone(), Expr::null(Type::Text));
-        Ok(vec![key, exception])
+        vec![key, exception]
     }
 
     /// `value`, with null for `NA` and its kin if they stand among numbers or dates.

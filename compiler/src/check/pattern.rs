@@ -42,11 +42,6 @@ fn has_paths_under(binding: &Binding, name: &str) -> bool {
         }
 }
 
-fn joined(op: &Op, conditions: Vec<Expr>) -> Option<Expr> {
-    let conditions = conditions.into_iter();
-    conditions.reduce(|all, next| all.test(op.clone(), next))
-}
-
 impl Checker<'_> {
     pub(super) fn pattern(
         &mut self,
@@ -220,8 +215,8 @@ impl Checker<'_> {
             }
         }
         let always = || Expr::literal(Constant::Bool(true));
-        let own = joined(&Op::And, own).unwrap_or_else(always);
-        (own, joined(&Op::And, dependent))
+        let own = own.into_iter().reduce(Expr::and).unwrap_or_else(always);
+        (own, dependent.into_iter().reduce(Expr::and))
     }
 
     fn quantifier(&mut self, step: &syntax::PatternStep) -> Result<Quantifier, Error> {
@@ -288,9 +283,10 @@ impl Checker<'_> {
         };
         let bits = conditions.iter().enumerate().map(bit);
         let bits = bits.reduce(|sum, bit| Expr::apply(Op::WrappingAdd, [sum, bit], Type::Int));
-        let (bits, fits_any) = bits
-            .zip(joined(&Op::Or, conditions))
-            .expect("there is a step");
+        let fits_any = conditions
+            .into_iter()
+            .reduce(|any, next| any.test(Op::Or, next));
+        let (bits, fits_any) = bits.zip(fits_any).expect("there is a step");
         table.push(Operator::Step(Step::Filter(fits_any)));
         bits
     }

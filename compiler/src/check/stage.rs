@@ -286,8 +286,9 @@ impl Checker<'_> {
                     "name a column, in backticks if need be",
                 ));
             }
-            let mut strict = Some(self.order_key(&operand)?);
-            for value in self.sorted(&operand)? {
+            let order_key = self.order_key(&operand)?;
+            let mut strict = Some(order_key.clone());
+            for value in self.sorted(&operand.0, order_key) {
                 let strict = strict.take().filter(|strict| *strict != value);
                 let column = table.materialize(value, None, &mut self.maker);
                 self.strict_keys

@@ -285,6 +285,11 @@ impl Expr {
         Self::apply(op, [self, other], Type::Bool)
     }
 
+    /// Whether this and `other` both hold.
+    pub fn and(self, other: Expr) -> Self {
+        self.test(Op::And, other)
+    }
+
     /// Arithmetic that keeps this expression's type.
     pub fn calculate(self, op: Arithmetic, other: Expr) -> Self {
         let ty = self.ty.clone();

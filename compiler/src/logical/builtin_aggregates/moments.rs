@@ -50,7 +50,7 @@ impl States<'_> {
         }
         let is_plain = tests
             .into_iter()
-            .reduce(|all, test| all.test(Op::And, test))
+            .reduce(Expr::and)
             .expect("there is a factor");
         let is_plain = self.temporary(is_plain, step);
         step.extend([
