@@ -83,13 +83,22 @@ impl<'a> Turn<'a> {
                 code: &job.code,
                 context: self.context(job, jobs.len()),
                 tables: &job.table_keys,
+                balancer: self.balancer_of_states(job),
             }));
             let maps = (&sharers[..], branch);
             let gathered = gather(&mut scan, maps, &folders, &pass, attempt.progress);
             let Some(mapped) = unless_failed(gathered)? else {
                 return Ok(());
             };
-            for (job, blocks) in jobs.iter_mut().zip(mapped.outputs) {
+            let outputs = mapped.outputs.into_iter().zip(mapped.routes);
+            for (job, (mut blocks, routes)) in jobs.iter_mut().zip(outputs) {
+                if let Some((routes, balancer)) = routes.zip(self.balancer_of_states(job)) {
+                    let bytes = blocks.iter().map(|block| block.size() as u64).sum();
+                    let (table, routed) = routes.split_off(&mut blocks);
+                    job.partitioning = Some(balancer.keeping(table, bytes));
+                    job.blocks = routed;
+                }
+                job.is_refresh = mapped.is_refresh;
                 job.gathered.insert(branch, blocks);
             }
             let kept = KeptSource {

@@ -3,13 +3,11 @@
 use super::Turn;
 use crate::Error;
 use crate::hash_join::JoinTables;
-use crate::task::MapInput;
+use crate::task::{MapInput, workers};
 use mrql_compiler::logical::Step;
 use mrql_compiler::plan::{Branch, BranchInput, Flow, FlowStep, Job, SourceScan};
 use mrql_formats::{Bound, Comparison, Source};
 
-/// An input gets another worker for each so many bytes. Fewer would cost more to start than they save.
-const BYTES_PER_WORKER: u64 = 64 << 10;
 /// Compressed input of this share of the budget still fits in it once it is inflated.
 const SMALL_INPUT_SHARE: u64 = 20;
 
@@ -34,12 +32,6 @@ impl Turn<'_> {
                     .sum(),
             ),
         }
-    }
-
-    pub(super) fn workers(&self, bytes: Option<u64>) -> usize {
-        bytes
-            .map_or(usize::MAX, |bytes| (bytes / BYTES_PER_WORKER) as usize + 1)
-            .min(rayon::current_num_threads())
     }
 
     /// In how many lanes the job with this number reads the source of `branch`.
@@ -71,7 +63,7 @@ impl Turn<'_> {
         };
         let gains = |job: &Job| job.shuffle.is_some() || is_compressed && may_wait(job);
         if sharers.all(gains) {
-            self.workers(self.size(branch))
+            workers(self.size(branch))
         } else {
             1
         }

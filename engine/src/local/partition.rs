@@ -3,7 +3,7 @@
 use super::{Started, Turn};
 use crate::Error;
 use crate::progress::Progress;
-use crate::task::{MapInput, MapOutput};
+use crate::task::{MapInput, MapOutput, workers};
 use mrql_compiler::estimate::EstimateBasis;
 use mrql_compiler::plan::{Branch, Job, Splitting, WorkKind};
 use mrql_formats::SAMPLE_ROW_BYTES;
@@ -80,6 +80,20 @@ impl Turn<'_> {
             _ => self.size(branch).unwrap_or(PIPE_BYTES),
         };
         job.code.job.branches.iter().enumerate().map(size).collect()
+    }
+
+    /// The balancer of `job`, if all that it shuffles is states of one source, which need no more than hashing.
+    pub(super) fn balancer_of_states(&self, job: &Started<'_>) -> Option<Balancer> {
+        let work = job.code.work();
+        let is_even = work.splitting == Splitting::Anywhere && !work.keys().is_empty();
+        let is_free =
+            work.layout == Layout::Hashes && self.attempt.config.tuning.reducers.is_none();
+        (is_even && is_free && job.code.job.branches.len() == 1).then(|| {
+            job.code.balancer(
+                REDUCERS_PER_THREAD * mrql_runtime::busy_threads(),
+                Effort::Quick,
+            )
+        })
     }
 
     /// The partitioning of `job`.
@@ -194,7 +208,7 @@ impl Turn<'_> {
                 None => self.sample_input(job.number, branch, bytes)?,
             };
             // A row that fails is for the real pass to report, in its turn.
-            let workers = self.workers(Some(bytes.min(*size)));
+            let workers = workers(Some(bytes.min(*size)));
             let mapped = input.map(workers, tasks, &Progress::default());
             blocks.extend(mapped.into_iter().flatten().flatten());
             job.code.take_measures();

@@ -2,10 +2,9 @@
 
 use super::{Started, Turn};
 use crate::{Error, lock};
-use mrql_runtime::{InOrder, SegmentWriter, Stored};
+use mrql_runtime::{Emitter, InOrder, SegmentWriter, Stored};
 use mrql_values::{Arena, columnar};
 use rayon::prelude::*;
-use std::sync::Mutex;
 
 impl<'a> Turn<'a> {
     /// Hands on the output that has been gathered for one branch of `job`.
@@ -14,22 +13,9 @@ impl<'a> Turn<'a> {
         let Some(partitioning) = &job.partitioning else {
             return self.write_rows(job, chunks);
         };
-        let workers = self.workers(Some(chunks.iter().map(|chunk| chunk.size() as u64).sum()));
-        let (chunks, context) = (Mutex::new(chunks.into_iter()), self.context(job, 1));
-        let route = |_| {
-            job.code.route(
-                branch,
-                std::iter::from_fn(|| lock(&chunks).next()),
-                &partitioning.table,
-                context,
-            )
-        };
-        let blocks: Vec<_> = (0..workers)
-            .into_par_iter()
-            .with_max_len(1)
-            .map(route)
-            .collect::<Result<_, _>>()?;
-        job.blocks.extend(blocks.into_iter().flatten());
+        let emitter = || Emitter::new(&partitioning.table, self.store);
+        let blocks = job.code.route(branch, chunks, emitter)?;
+        job.blocks.extend(blocks);
         Ok(())
     }
 

@@ -7,13 +7,15 @@ use crate::incremental::{Cache, CachedScan, Key};
 use crate::progress::Phase;
 use crate::run::{Attempt, Outcome};
 use crate::sink::Encode;
-use crate::task::{JobCode, MapInput, MapOutput, MapTask};
+use crate::task::{JobCode, MapInput, MapOutput, MapTask, workers};
 use crate::{Error, Restart, lock};
 use mrql_compiler::plan::{BranchInput, JobTimes};
 use mrql_compiler::{Library, rules};
 use mrql_formats::Pass;
 use mrql_runtime::shuffle::{self, Report};
-use mrql_runtime::{Block, InOrder, PartitionTable, Partitioning, Store, Stored, busy_threads};
+use mrql_runtime::{
+    Basis, Block, InOrder, PartitionTable, Partitioning, Store, Stored, busy_threads,
+};
 use mrql_values::warnings::Warnings;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -72,6 +74,8 @@ pub struct Started<'a> {
     pub gathered: BTreeMap<usize, Vec<Stored>>,
     /// By branch, its place among the jobs that share a scan, and their source, if that comes from kept columns.
     pub kept: BTreeMap<usize, (usize, Arc<KeptSource<'a>>)>,
+    /// Whether it goes on from the states of an earlier run.
+    pub is_refresh: bool,
     pub encode: Encode,
     pub partitioning: Option<Partitioning>,
     pub blocks: Vec<Block>,
@@ -182,6 +186,7 @@ impl<'a> Turn<'a> {
             table_keys,
             gathered: BTreeMap::new(),
             kept: BTreeMap::new(),
+            is_refresh: false,
             encode,
             partitioning: None,
             blocks: Vec::new(),
@@ -192,10 +197,10 @@ impl<'a> Turn<'a> {
         Ok(job)
     }
 
-    /// Fixes the partition table of a job that has a shuffle.
+    /// Fixes the partition table of a job that has a shuffle, unless its kept states have brought one.
     fn balance(&self, job: &mut Started<'_>) -> Result<(), Error> {
         let started = Instant::now();
-        if job.code.job.shuffle.is_some() {
+        if job.code.job.shuffle.is_some() && job.partitioning.is_none() {
             job.partitioning = Some(self.partition(job)?);
         }
         job.times.plan_seconds += started.elapsed().as_secs_f64();
@@ -263,8 +268,8 @@ impl<'a> Turn<'a> {
         };
         lock(&jobs[0].collector).begin_branch();
         let workers = match jobs.iter().any(Started::has_large_tables) {
-            true => self.workers(bytes).min(busy_threads()),
-            false => self.workers(bytes),
+            true => workers(bytes).min(busy_threads()),
+            false => workers(bytes),
         };
         let mapped = input.map(workers, tasks, self.attempt.progress);
         if mapped.is_ok() {
@@ -317,8 +322,13 @@ impl<'a> Turn<'a> {
             let report = self.reduce(&job, &partitioning.table, blocks, next.as_mut())?;
             received = report.reducers.iter().map(|reducer| reducer.rows).sum();
             let (config, bytes) = (self.attempt.config, lock(&job.collector).bytes);
-            self.outcome()
-                .add_shuffle(config, &job.code, partitioning, report, bytes);
+            let mut outcome = self.outcome();
+            // History would cost such a refresh a tenth of its time, and the next one would not read it either.
+            if job.is_refresh && partitioning.size.based_on == Basis::None {
+                outcome.add_profile(config, &job.code, partitioning, report);
+            } else {
+                outcome.add_shuffle(config, &job.code, partitioning, report, bytes);
+            }
         }
         self.pending
             .outputs

@@ -122,18 +122,30 @@ impl Outcome {
         report: Report,
         result_bytes: u64,
     ) {
+        let run = Run {
+            result_bytes,
+            ..self.add_profile(config, code, partitioning, report)
+        };
+        let job = code.work().job(&config.tuning);
+        self.unrecorded_runs.extend(job.map(|job| (job, run)));
+    }
+
+    /// The same, but it only gives the shuffle's entry for the history.
+    pub(crate) fn add_profile(
+        &mut self,
+        config: &Config,
+        code: &JobCode<'_>,
+        partitioning: &Partitioning,
+        report: Report,
+    ) -> Run {
         let (mut profile, run) = partitioning.conclude(report, |key| code.label(key));
-        let (job, redaction) = (code.work().job(&config.tuning), Redaction::new(config));
+        let redaction = Redaction::new(config);
         let keys = code.work().keys().iter();
-        profile.job = job.as_ref().map(|job| job.id.clone());
+        profile.job = code.work().job(&config.tuning).map(|job| job.id);
         profile.key = Vec::from_iter(keys.map(|key| redaction.key_name(&key.name))).join(", ");
         redaction.hide_keys(&mut profile);
         self.shuffles.push(profile);
-        let run = Run {
-            result_bytes,
-            ..run
-        };
-        self.unrecorded_runs.extend(job.map(|job| (job, run)));
+        run
     }
 
     /// Takes in what some `later` jobs have done.

@@ -16,6 +16,15 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 const MOST_PREFETCHED_BYTES: usize = 8 << 10;
+/// An input gets another worker for each so many bytes. Fewer would cost more to start than they save.
+const BYTES_PER_WORKER: u64 = 64 << 10;
+
+/// How many threads map an input of so many `bytes`, or else a pipe.
+pub(crate) fn workers(bytes: Option<u64>) -> usize {
+    bytes
+        .map_or(usize::MAX, |bytes| (bytes / BYTES_PER_WORKER) as usize + 1)
+        .min(rayon::current_num_threads())
+}
 
 /// An input whose parts workers can claim.
 pub enum MapInput<'s> {

@@ -7,6 +7,7 @@ mod reduce_task;
 mod unrouted;
 
 pub use feed::Feed;
+pub(crate) use input::workers;
 pub use input::{MapInput, Parts};
 pub use map_task::MapTask;
 pub use reduce_task::ReduceTask;

@@ -1,13 +1,16 @@
 //! The rows that map tasks have left [unrouted](super::MapOutput::Unrouted): routes them, or combines them further.
 
 use super::JobCode;
-use crate::Error;
+use super::input::workers;
 use crate::context::TaskContext;
 use crate::map::{Expectation, HashAggregate, Mapper, TopN};
+use crate::{Error, lock};
 use mrql_compiler::logical::Body;
 use mrql_compiler::plan::WorkKind;
-use mrql_runtime::{Block, BlockReader, Emitter, PartitionTable, Stored, Visit};
+use mrql_runtime::{Block, BlockReader, Emitter, Stored, Visit};
 use mrql_values::{Arena, Batch};
+use rayon::prelude::*;
+use std::sync::Mutex;
 
 /// A sample takes at least so many bytes from each chunk that it looks at.
 const LEAST_SAMPLED_BYTES: usize = 1 << 10;
@@ -21,19 +24,27 @@ impl JobCode<'_> {
             .is_some_and(|shuffle| shuffle.work.combines)
     }
 
-    /// The blocks of a map task of `branch` that has made the rows in `chunks`.
-    pub(crate) fn route(
+    /// The blocks of the map tasks of `branch` that have made the rows in `chunks`, each through an `emitter`.
+    pub(crate) fn route<'t>(
         &self,
         branch: usize,
-        mut chunks: impl Iterator<Item = Stored>,
-        table: &PartitionTable,
-        context: TaskContext<'_>,
+        chunks: Vec<Stored>,
+        emitter: impl Fn() -> Emitter<'t> + Sync,
     ) -> Result<Vec<Block>, Error> {
-        let side = self.job.branches[branch].side;
-        let mut writer = self.writer(side, Emitter::new(table, context.store));
-        chunks.try_for_each(|chunk| writer.emitter.emit_block(&chunk.load()?))?;
-        // With no key there is a group even for no row, which a writer that has had none sees to.
-        writer.blocks()
+        let workers = workers(Some(chunks.iter().map(|chunk| chunk.size() as u64).sum()));
+        let chunks = Mutex::new(chunks.into_iter());
+        let route = |_| {
+            let side = self.job.branches[branch].side;
+            let mut writer = self.writer(side, emitter());
+            for chunk in std::iter::from_fn(|| lock(&chunks).next()) {
+                writer.emitter.emit_block(&chunk.load()?)?;
+            }
+            // With no key there is a group even for no row, which a writer that has had none sees to.
+            writer.blocks()
+        };
+        let blocks = (0..workers).into_par_iter().with_max_len(1).map(route);
+        let blocks: Vec<_> = blocks.collect::<Result<_, _>>()?;
+        Ok(blocks.into_iter().flatten().collect())
     }
 
     /// The blocks of a sample of about `fraction` of the rows in `chunks`.

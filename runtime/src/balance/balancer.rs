@@ -71,6 +71,29 @@ impl Balancer {
         Ok(small)
     }
 
+    /// A table that only hashes, for so many `bytes` of rows whose keys are all about as heavy.
+    pub fn hashing(&self, bytes: u64, store: &Store) -> PartitionTable {
+        let segments = ExpectedSize::of_bytes(bytes).segments(store);
+        let balancer = Self {
+            reducers: self.reducers.min(segments),
+            ..self.clone()
+        };
+        build::hashed(&balancer, segments)
+    }
+
+    /// The partitioning that keeps to such a `table`.
+    pub fn keeping(&self, table: PartitionTable, bytes: u64) -> Partitioning {
+        Partitioning {
+            table,
+            size: ExpectedSize::of_bytes(bytes),
+            partitioner: self.partitioner,
+            basis: Basis::None,
+            drift: None,
+            forecast: Forecast::default(),
+            expected: Vec::new(),
+        }
+    }
+
     /// The partitioning for a job with these earlier runs, oldest first, and this sample of today. It has
     /// segments for rows of this `size`, in tasks with the budget of `store`.
     pub fn plan(

@@ -8,6 +8,8 @@ use crate::{Basis, Store};
 const MOST_CORRECTION: u64 = 16;
 /// A rough figure may be too large by far, and needless segments cost time.
 const MOST_ROUGH_SEGMENTS: usize = 128;
+/// What a short key and a state or two take.
+const USUAL_ROW_BYTES: u64 = 32;
 
 /// How much a shuffle is expected to hold.
 #[derive(Clone, Copy, Debug)]
@@ -44,6 +46,16 @@ impl ExpectedSize {
                 };
                 size(load, Basis::History, false)
             }
+        }
+    }
+
+    /// That of blocks which are at hand.
+    pub(super) fn of_bytes(bytes: u64) -> Self {
+        let rows = bytes / USUAL_ROW_BYTES;
+        Self {
+            load: Load { rows, bytes },
+            based_on: Basis::None,
+            is_rough: false,
         }
     }
 

@@ -1,5 +1,6 @@
 //! The merged states of some jobs, which stand for the first rows of some files.
 
+use super::Routes;
 use crate::Error;
 use crate::incremental::scan::CachedScan;
 use crate::incremental::store::{Access, Cache, Key, Page};
@@ -12,7 +13,7 @@ use std::io;
 use std::ops::Range;
 use std::sync::Arc;
 
-/// For each job that shares a scan, the unrouted blocks that its map has made.
+/// For each job that shares a scan, the blocks that its map has made.
 pub type Outputs = Vec<Vec<Stored>>;
 
 /// Its entry has a [marked](Key::marked) key.
@@ -23,6 +24,7 @@ pub struct KeptStates {
     pub files: Vec<CoveredFile>,
     /// For each job.
     pub blocks: Vec<Vec<Page>>,
+    pub routes: Vec<Option<Routes>>,
     /// What reading has found, if the file stores columns. The manifest of any other has that.
     pub stats: Option<StretchStats>,
 }

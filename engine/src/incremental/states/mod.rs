@@ -6,9 +6,11 @@
 mod kept;
 mod key;
 mod ranks;
+mod routes;
 
 pub use kept::KeptStates;
 pub use key::key_of_rows;
+pub use routes::Routes;
 
 use super::scan::{CachedScan, KeptParts};
 use super::store::{Access, Key};
@@ -19,7 +21,7 @@ use crate::{Error, Position};
 use kept::{CoveredFile, Outputs};
 use mrql_formats::Pass;
 use mrql_formats::stretch::{StretchStats, is_parsed};
-use mrql_runtime::Stored;
+use mrql_runtime::{Balancer, Stored};
 use mrql_values::warnings::{WarningLog, Warnings};
 use rayon::prelude::*;
 use std::ops::Range;
@@ -37,11 +39,17 @@ pub struct Sharer<'s> {
     pub context: TaskContext<'s>,
     /// The key of the rows of each of its look-up tables.
     pub tables: &'s [Key],
+    /// Its balancer, if its states may be kept with their [`Routes`].
+    pub balancer: Option<Balancer>,
 }
 
 /// What some rows have been mapped to.
 pub struct Mapped {
     pub outputs: Outputs,
+    /// For each job, the routes of its first blocks.
+    pub routes: Vec<Option<Routes>>,
+    /// Whether an earlier run has mapped some of the rows.
+    pub is_refresh: bool,
     /// States whose making has raised any are not kept, so that each run names the same value.
     pub warnings: Warnings,
 }
@@ -97,6 +105,7 @@ impl Mapped {
         let outputs = self.outputs.iter_mut().zip(later.outputs);
         outputs.for_each(|(blocks, more)| blocks.extend(more));
         self.warnings.append(later.warnings);
+        self.is_refresh |= later.is_refresh;
     }
 }
 
@@ -112,8 +121,7 @@ impl Maps<'_> {
         let key = Key::of((self.key, folders, only_file)).marked();
         let found = self.find(scan, &[(key, 0..scan.files.len())])?.remove(0);
         scan.fill(self.progress)?;
-        let mut all = self.nothing();
-        all.warnings = scan.absorb(pass);
+        let mut warnings = scan.absorb(pass);
 
         let parts = scan.parts(|part| !part.is_open);
         let mut mapped = self.map_parts(scan, &parts)?;
@@ -121,23 +129,29 @@ impl Maps<'_> {
         match found {
             Some(mut found) => {
                 let is_due = may_keep && parts.cost() * MERGING_SHARE > size(&found.outputs);
-                let outputs = mapped.outputs.iter_mut().zip(found.outputs);
-                outputs.for_each(|(blocks, kept)| drop(blocks.splice(..0, kept)));
+                for (blocks, kept) in mapped.outputs.iter_mut().zip(found.outputs) {
+                    blocks.splice(..0, kept);
+                }
+                mapped.is_refresh = true;
                 if is_due {
                     mapped.outputs = self.merge(mapped.outputs)?;
-                    self.of_text(scan).save(key, &mapped.outputs, scan.cache);
-                } else if found.is_stale {
-                    found.states.renew(key, &found.places, scan);
+                    self.keep_text(scan, key, &mut mapped)?;
+                } else {
+                    if found.is_stale {
+                        found.states.renew(key, &found.places, scan);
+                    }
+                    mapped.routes = found.states.routes;
                 }
             }
             None if may_keep && size(&mapped.outputs) < MOST_GROWTH * parts.cost() => {
-                self.of_text(scan).save(key, &mapped.outputs, scan.cache);
+                self.keep_text(scan, key, &mut mapped)?;
             }
             None => {}
         }
-        all.append(mapped);
-        all.append(self.map_parts(scan, &scan.parts(|part| part.is_open))?);
-        Ok(all)
+        warnings.append(mapped.warnings);
+        mapped.warnings = warnings;
+        mapped.append(self.map_parts(scan, &scan.parts(|part| part.is_open))?);
+        Ok(mapped)
     }
 
     fn gather_files(&self, scan: &mut CachedScan<'_>, pass: &Pass) -> Result<Mapped, Error> {
@@ -163,7 +177,8 @@ impl Maps<'_> {
             }
             let mapped = Mapped {
                 outputs: found.outputs,
-                warnings: Warnings::default(),
+                is_refresh: true,
+                ..self.nothing()
             };
             Ok((mapped, found.states.stats.unwrap_or_default()))
         };
@@ -242,20 +257,26 @@ impl Maps<'_> {
         })
     }
 
-    /// States for all rows of `scan` but those that may yet change.
-    fn of_text(&self, scan: &CachedScan<'_>) -> KeptStates {
+    /// Routes the states that all rows of `scan` have been `mapped` to, but those that may yet change, and keeps them.
+    fn keep_text(&self, scan: &CachedScan<'_>, key: Key, mapped: &mut Mapped) -> Result<(), Error> {
+        let jobs = self.sharers.iter().zip(&mut mapped.outputs);
+        let routes = jobs.map(|(sharer, chunks)| Routes::make(sharer, chunks));
+        mapped.routes = routes.collect::<Result<_, _>>()?;
         let covered = |file: usize| {
             let stretches = scan.files[file].manifest.stretches.iter();
             let stretches = stretches.filter(|stretch| !stretch.range.is_open());
             let rows = stretches.map(|stretch| stretch.rows()).sum();
             (rows > 0).then(|| CoveredFile::new(scan, file, self.identities[file], rows))
         };
-        KeptStates {
+        let states = KeptStates {
             moment: self.moment,
             files: (0..scan.files.len()).filter_map(covered).collect(),
             blocks: Vec::new(),
+            routes: mapped.routes.clone(),
             stats: None,
-        }
+        };
+        states.save(key, &mapped.outputs, scan.cache);
+        Ok(())
     }
 
     /// Maps a file that stores columns, and keeps its states under `key`.
@@ -290,6 +311,7 @@ impl Maps<'_> {
                     u64::MAX,
                 )],
                 blocks: Vec::new(),
+                routes: mapped.routes.clone(),
                 stats: Some(stats.clone()),
             };
             states.save(key, &mapped.outputs, scan.cache);
@@ -335,6 +357,8 @@ impl Maps<'_> {
     fn nothing(&self) -> Mapped {
         Mapped {
             outputs: self.sharers.iter().map(|_| Vec::new()).collect(),
+            routes: vec![None; self.sharers.len()],
+            is_refresh: false,
             warnings: Warnings::default(),
         }
     }

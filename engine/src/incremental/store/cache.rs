@@ -8,7 +8,7 @@ use crate::lock;
 use mrql_formats::ContentCheck;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 use std::fs::File;
 use std::io;
 use std::path::PathBuf;
@@ -21,6 +21,8 @@ const RESERVED_SHARE: u64 = 8;
 pub(super) const CHECKSUM_BYTES: usize = 8;
 /// How many bytes of a file a stretch has at most. More would share more of a dictionary, and fewer pass over more.
 const STRETCH_BYTES: u64 = 8 << 20;
+/// So many entries stay open, since the pages of a pack are read one after the other.
+const OPEN_ENTRIES: usize = 16;
 
 /// What `--incremental`, `--follow` and the shell keep.
 #[derive(Debug)]
@@ -53,6 +55,8 @@ struct RunState {
     cannot_write: bool,
     is_full: bool,
     widenings: usize,
+    /// The entries that were opened last, oldest first.
+    open: VecDeque<(Key, Region)>,
 }
 
 impl RunState {
@@ -125,6 +129,7 @@ impl Cache {
 
     /// Deletes all that it holds.
     pub fn clear(&self) -> io::Result<()> {
+        lock(&self.run).open.clear();
         self.storage.retain(&mut |_, _| false)
     }
 
@@ -135,6 +140,7 @@ impl Cache {
 
     /// Starts a run, and says whether the cache can be used.
     pub(crate) fn open(&self) -> bool {
+        lock(&self.run).open.clear();
         self.storage
             .open()
             .inspect_err(|cause| self.cannot_keep(cause))
@@ -220,7 +226,7 @@ impl Cache {
         access: Access,
         read: impl FnOnce(&Region) -> io::Result<T>,
     ) -> Option<T> {
-        let found = self.storage.find(key, access == Access::Use).transpose()?;
+        let found = self.find(key, access).transpose()?;
         let outcome = found.and_then(|entry| {
             let content = read(&entry)?;
             if access == Access::Use {
@@ -236,6 +242,23 @@ impl Cache {
             self.remove(key);
         }
         outcome.ok()
+    }
+
+    fn find(&self, key: Key, access: Access) -> io::Result<Option<Region>> {
+        if access == Access::Look
+            && let Some((_, entry)) = lock(&self.run).open.iter().find(|(it, _)| *it == key)
+        {
+            return Ok(Some(entry.clone()));
+        }
+        let found = self.storage.find(key, access == Access::Use)?;
+        if let Some(entry) = &found {
+            let open = &mut lock(&self.run).open;
+            if open.len() == OPEN_ENTRIES {
+                open.pop_front();
+            }
+            open.push_back((key, entry.clone()));
+        }
+        Ok(found)
     }
 
     /// Whether so many more bytes of columns fit beside what this run uses. Once some have not, none do.
@@ -266,6 +289,7 @@ impl Cache {
             }
             run.note_use(key, size);
             run.has_written = true;
+            run.open.retain(|(open, _)| *open != key);
         }
         self.storage
             .write(key, size, content)
@@ -274,6 +298,7 @@ impl Cache {
     }
 
     pub(crate) fn remove(&self, key: Key) {
+        lock(&self.run).open.retain(|(open, _)| *open != key);
         // What stays is evicted in its turn.
         _ = self.storage.remove(key);
     }
