@@ -47,7 +47,7 @@ impl Default for Tuning {
     /// All cores, 1 GiB, and no history.
     fn default() -> Self {
         Self {
-            threads: std::thread::available_parallelism().map_or(1, usize::from),
+            threads: mrql_runtime::cores(),
             reducers: None,
             partitioner: Partitioner::Stats,
             combines: true,

@@ -38,12 +38,16 @@ pub use shuffle::{Block, Emitter, GroupOrder, Groups, Piece, Reducer, Visit};
 pub use statistics::{History, Statistics};
 pub use store::{Origin, Store, Stored};
 
+/// How many cores the process may use. Finding that out reads several files, so it is done once.
+pub fn cores() -> usize {
+    static CORES: std::sync::LazyLock<usize> =
+        std::sync::LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+    *CORES
+}
+
 /// How many threads of the current pool can work at the same time. For work that never waits, more only take memory.
 pub fn busy_threads() -> usize {
-    static CORES: std::sync::LazyLock<usize> = std::sync::LazyLock::new(|| {
-        std::thread::available_parallelism().map_or(usize::MAX, usize::from)
-    });
-    rayon::current_num_threads().min(*CORES)
+    rayon::current_num_threads().min(cores())
 }
 
 /// Starts loading the cache line at `address`, which may be any address.

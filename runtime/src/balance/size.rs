@@ -8,8 +8,8 @@ use crate::{Basis, Store};
 const MOST_CORRECTION: u64 = 16;
 /// A rough figure may be too large by far, and needless segments cost time.
 const MOST_ROUGH_SEGMENTS: usize = 128;
-/// What a short key and a state or two take.
-const USUAL_ROW_BYTES: u64 = 32;
+/// What the shortest rows take. Blocks that are read back from a file are quicker in too many segments than in too few.
+const LEAST_ROW_BYTES: u64 = 10;
 
 /// How much a shuffle is expected to hold.
 #[derive(Clone, Copy, Debug)]
@@ -51,7 +51,7 @@ impl ExpectedSize {
 
     /// That of blocks which are at hand.
     pub(super) fn of_bytes(bytes: u64) -> Self {
-        let rows = bytes / USUAL_ROW_BYTES;
+        let rows = bytes / LEAST_ROW_BYTES;
         Self {
             load: Load { rows, bytes },
             based_on: Basis::None,
