@@ -64,45 +64,64 @@ impl Inventory {
     /// or have been rewritten.
     pub fn update(scan: &CachedScan<'_>, folders: &[PathBuf]) {
         let cache = scan.cache;
-        let Self(mut all) = cache.load(Self::key(), Access::Use).unwrap_or_default();
-        let (mut has_changed, mut canonical) = (false, HashMap::new());
-        let mut absolute = |path: &Path| absolute(path, &mut canonical);
-        for (index, kept) in scan.files.iter().enumerate() {
-            let file = scan.file(index);
-            let local = file.local_file();
-            let listed = ListedFile {
-                name: match local {
-                    Some(_) => absolute(file.name().as_ref()).display().to_string(),
-                    None => without_secrets(file.name()),
-                },
-                local: local.map(|(path, id)| (absolute(path).into(), id)),
-            };
-            has_changed |= all.get(&kept.key) != Some(&listed);
-            all.insert(kept.key, listed);
-        }
+        let mut inventory: Self = cache.load(Self::key(), Access::Use).unwrap_or_default();
+        let has_changed = inventory.add_files(scan);
         let read: HashSet<_> = scan.files.iter().map(|kept| kept.key).collect();
-        let mut listings = HashMap::new();
-        let is_gone = |key: &Key, listed: &mut ListedFile| {
-            let local = listed.local.as_ref().filter(|_| !read.contains(key));
-            local.is_some_and(|(path, id)| {
-                let path = Path::new(path);
-                folders.iter().any(|it| path.starts_with(it)) && is_gone(path, *id, &mut listings)
-            })
-        };
-        let mut gone: HashSet<_> = all.extract_if(is_gone).map(|(key, _)| key).collect();
-        let outdated = outdated_readings(scan, &all, &read);
-        all.retain(|key, _| !outdated.contains(key));
-        gone.extend(outdated);
-        gone.iter().for_each(|key| forget_columns(*key, cache));
+        let mut gone = inventory.deleted(folders, &read);
+        gone.extend(outdated_readings(scan, &inventory.0, &read));
+        for key in &gone {
+            inventory.0.remove(key);
+            forget_columns(*key, cache);
+        }
         let rewritten = scan.files.iter().filter(|kept| kept.is_rewritten);
         forget_states(
             &rewritten.map(|it| it.key).chain(gone.clone()).collect(),
             cache,
         );
         if has_changed || !gone.is_empty() {
-            all.retain(|key, _| read.contains(key) || cache.size_of(*key, Access::Look).is_some());
-            cache.save(Self::key(), &Self(all));
+            let is_kept =
+                |key: &Key| read.contains(key) || cache.size_of(*key, Access::Look).is_some();
+            inventory.0.retain(|key, _| is_kept(key));
+            cache.save(Self::key(), &inventory);
         }
+    }
+
+    /// Lists the files of `scan`, and says whether any is new or has moved.
+    fn add_files(&mut self, scan: &CachedScan<'_>) -> bool {
+        let mut has_changed = false;
+        let mut canonical = HashMap::new();
+        let mut absolute = |path: &Path| absolute(path, &mut canonical);
+        for (index, kept) in scan.files.iter().enumerate() {
+            let file = scan.file(index);
+            let local = file.local_file();
+            let listed = ListedFile {
+                // A member of an archive has a longer name than its path.
+                name: match local {
+                    Some(_) => absolute(file.name().as_ref()).display().to_string(),
+                    None => without_secrets(file.name()),
+                },
+                local: local.map(|(path, id)| (absolute(path).into(), id)),
+            };
+            has_changed |= self.0.get(&kept.key) != Some(&listed);
+            self.0.insert(kept.key, listed);
+        }
+        has_changed
+    }
+
+    /// The listed files that are gone from these `folders`. Those that are being `read` are not.
+    fn deleted(&self, folders: &[PathBuf], read: &HashSet<Key>) -> HashSet<Key> {
+        let mut listings = HashMap::new();
+        let mut deleted = HashSet::new();
+        for (key, listed) in self.0.iter().filter(|(key, _)| !read.contains(key)) {
+            let Some((path, id)) = &listed.local else {
+                continue;
+            };
+            let path = Path::new(path);
+            if folders.iter().any(|it| path.starts_with(it)) && is_gone(path, *id, &mut listings) {
+                deleted.insert(*key);
+            }
+        }
+        deleted
     }
 
     /// What this build of the program keeps in `cache`, by the name of each file.

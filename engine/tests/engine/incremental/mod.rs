@@ -109,6 +109,30 @@ fn the_same_query_reads_only_appended_bytes() {
 }
 
 #[test]
+fn routed_states_meet_new_rows_of_their_keys_whatever_the_reducers() {
+    let mut site = Site::new(Kind::Weblog, 6000).with_cache(1 << 30, 64 << 10);
+    let stages = "count by bytes, status, minute(time) sort by count desc, bytes, status limit 400";
+    let run_with = |site: &Site, memory: usize, reducers: Option<usize>| {
+        let mut request = site.request(stages);
+        request.tuning.memory = memory;
+        request.tuning.reducers = reducers;
+        let ran = run_on(&site.engine, request).unwrap();
+        assert_eq!(ran.text(), run(site.request(stages)).unwrap().text());
+        let reducers = ran.outcome.shuffles[0].reducers.iter();
+        reducers.map(|it| it.segments).sum::<u64>()
+    };
+    let segments = run_with(&site, 1 << 20, None);
+    assert!(segments > 1);
+    site.log.append(20);
+    // This budget alone would make do with one segment.
+    assert_eq!(run_with(&site, 1 << 30, None), segments);
+    run_with(&site, 1 << 30, Some(3));
+    site.log.append(6000);
+    assert!(run_with(&site, 1 << 30, None) < segments);
+    run_with(&site, 1 << 20, None);
+}
+
+#[test]
 fn a_new_query_passes_over_the_times_that_it_rules_out() {
     // Their other columns take any text. In JSON a later value could widen each.
     for kind in [Kind::Weblog, Kind::Csv] {
