@@ -156,7 +156,7 @@ pub struct StyleOptions {
 #[derive(Args)]
 #[command(next_help_heading = "Execution")]
 pub struct ExecutionOptions {
-    /// How many threads work, up to 512 [default: all cores]
+    /// How many threads do each kind of work, up to 512 [default: all cores]
     #[arg(short = 'j', long, value_name = "N", value_parser = count(MOST_THREADS))]
     threads: Option<usize>,
     /// The budget past which the job spills to disk, at least 1M: 512M, 4G [default: half of what the machine or

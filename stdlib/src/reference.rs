@@ -13,7 +13,7 @@ Use these functions in any expression. For example, this query counts the reques
 mrql run -e 'count by browser(agent)' queries/data/access.log
 ```
 
-To search this list from a terminal, run `mrql functions WORD`.
+`mrql functions WORD` searches this list, and shows examples of each function.
 
 - A function gives null if any argument is null, unless its description says otherwise.
 - You can pass an int where a float is expected, and a date where a time is expected.
@@ -57,7 +57,7 @@ pub fn reference() -> String {
     for section in functions().chunk_by(|one, next| one.kind() == next.kind()) {
         let kind = section[0].kind();
         page += &format!(
-            "\n## {kind}\n\n{}| Function | Gives | Example |\n|---|---|---|\n",
+            "\n## {kind}\n\n{}| Function | Gives |\n|---|---|\n",
             introduction(kind)
         );
         page.extend(section.iter().map(row));
@@ -81,8 +81,7 @@ fn introduction(kind: Category) -> &'static str {
             "These functions work in the time zone of `--timezone`, which is UTC by default.\n\n"
         }
         Category::Aggregate => {
-            "Aggregates skip nulls. If there are no values, counts are 0 and other aggregates are null. Each example\n\
-             makes its input rows from a list with `explode`, and shows the last column of the result.\n\n"
+            "Aggregates skip nulls. If there are no values, counts are 0 and other aggregates are null.\n\n"
         }
         Category::Window => {
             "Use these functions in the `window` stage. They follow each group's order.\n\n"
@@ -92,14 +91,9 @@ fn introduction(kind: Category) -> &'static str {
 }
 
 fn row(function: &Function) -> String {
-    let examples = function
-        .examples()
-        .iter()
-        .map(|example| format!("`{}` → `{}`", example.query, example.result));
     let cells = [
         format!("`{}`", function.signature()),
         function.doc().to_owned(),
-        examples.collect::<Vec<_>>().join("<br>"),
     ];
     format!(
         "| {} |\n",

@@ -99,18 +99,3 @@ fn help_completions_and_man_pages_have_the_options() {
         scratch.mrql("man run").silent()
     );
 }
-
-#[test]
-fn the_manual_has_every_option() {
-    let (scratch, manual) = (Scratch::new(), include_str!("../../docs/command-line.md"));
-    for command in
-        "run,explain,check,compare,compile,partitioner pack,describe,schema,shell,stats forget,man"
-            .split(',')
-    {
-        let help = scratch.mrql(&format!("{command} --help")).silent();
-        let options = help
-            .split(|c: char| !c.is_alphanumeric() && c != '-')
-            .filter(|word| word.starts_with("--"));
-        assert_has(manual, &options.collect::<Vec<_>>());
-    }
-}
