@@ -21,8 +21,6 @@ const RESERVED_SHARE: u64 = 8;
 pub(super) const CHECKSUM_BYTES: usize = 8;
 /// How many bytes of a file a stretch has at most. More would share more of a dictionary, and fewer pass over more.
 const STRETCH_BYTES: u64 = 8 << 20;
-/// So many entries stay open, since the pages of a pack are read one after the other.
-const OPEN_ENTRIES: usize = 16;
 
 /// What `--incremental`, `--follow` and the shell keep.
 #[derive(Debug)]
@@ -55,7 +53,7 @@ struct RunState {
     cannot_write: bool,
     is_full: bool,
     widenings: usize,
-    /// The entries that were opened last, oldest first.
+    /// The entries that were opened last, oldest first: one for each thread, since that reads a pack page after page.
     open: VecDeque<(Key, Region)>,
 }
 
@@ -253,7 +251,7 @@ impl Cache {
         let found = self.storage.find(key, access == Access::Use)?;
         if let Some(entry) = &found {
             let open = &mut lock(&self.run).open;
-            if open.len() == OPEN_ENTRIES {
+            if open.len() >= rayon::current_num_threads() {
                 open.pop_front();
             }
             open.push_back((key, entry.clone()));
