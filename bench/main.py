@@ -13,6 +13,7 @@ import engine
 import first_look
 import formats
 import functions
+import incidents
 import lakes
 import large
 import logs
@@ -34,7 +35,7 @@ from workloads import WORKLOADS
 BENCHMARKS = {"peers": peers.main, "unix": unix.main, "engine": engine.main, "balance": balance.main}
 BENCHMARKS |= {"memory": large.memory, "scaling": large.scaling, "logs": logs.main}
 BENCHMARKS |= {"incremental": recurring.incremental, "follow": recurring.follow, "shapes": shapes.main}
-BENCHMARKS |= {"python": python.main, "lakes": lakes.main, "delta": delta.main}
+BENCHMARKS |= {"python": python.main, "lakes": lakes.main, "delta": delta.main, "incidents": incidents.main}
 BENCHMARKS |= {"first-look": first_look.main, "spark-speed": clusters.speed, "spark-balance": clusters.balance}
 # These need the tables of the suites.
 ON_TABLES = {

@@ -30,5 +30,5 @@ pub use library::Library;
 pub use plan::{Plan, Target};
 pub use precision::Precision;
 pub use schemas::{Assumption, Schemas, SourceSchema};
-pub use script::{LocalTimes, Script, is_page};
+pub use script::{LocalTimes, Script, TimeBound, is_page};
 pub use tuning::{Evaluation, Tuning};

@@ -1,5 +1,7 @@
 //! The text of a query, and what is bound to it.
 
+use mrql_values::Kind;
+use mrql_values::text::duration;
 use std::fmt::Debug;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -19,6 +21,10 @@ pub struct Script {
     pub parameters: Vec<(String, String)>,
     /// The parameters that are set to null.
     pub null_parameters: Vec<String>,
+    /// The earliest `time` of the first source's rows.
+    pub since: Option<TimeBound>,
+    /// The `time` that those are all before.
+    pub until: Option<TimeBound>,
     /// Whether a first source with no path is a mistake, and does not read standard input.
     pub needs_paths: bool,
     /// Whether groups may come in any order.
@@ -35,6 +41,35 @@ impl Script {
         Self {
             text: text.to_owned(),
             ..Self::default()
+        }
+    }
+
+    /// Whether it may depend on `now()`. Sources are opened in the light of that, before the query can be checked.
+    pub fn may_call_now(&self) -> bool {
+        let mut bounds = self.since.iter().chain(&self.until);
+        let mut after_now = self.text.split("now").skip(1);
+        bounds.any(|bound| matches!(bound, TimeBound::Ago(_)))
+            || after_now.any(|rest| rest.trim_start().starts_with('('))
+    }
+}
+
+/// One end of a range of time.
+#[derive(Clone, Debug)]
+pub enum TimeBound {
+    /// So many microseconds before now.
+    Ago(i64),
+    /// A time as it has been written. Its zone is the query's.
+    At(String),
+}
+
+impl From<&str> for TimeBound {
+    /// A duration such as `15m` or `1h30m`, which may have a minus before it or `ago` after it, or else a time.
+    fn from(text: &str) -> Self {
+        let text = text.trim();
+        let length = text.trim_start_matches('-').trim_end_matches(" ago");
+        match duration::parse_with_unit(length).and_then(|it| it.in_unit_of(Kind::Duration)) {
+            Some(length) => Self::Ago(length.word() as i64),
+            None => Self::At(text.to_owned()),
         }
     }
 }

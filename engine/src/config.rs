@@ -113,7 +113,7 @@ impl Config {
             .with_cancellation(request.cancellation.clone());
         let mut settings = Settings {
             timezone: match environment.timezone {
-                None if may_call_now(&script.text) => zone::utc_or_unknown(),
+                None if script.may_call_now() => zone::utc_or_unknown(),
                 _ => library.environment().timezone().clone(),
             },
             temp_dir: tuning.temp_dir.clone(),
@@ -147,11 +147,4 @@ impl Config {
         };
         Ok((config, library))
     }
-}
-
-fn may_call_now(query: &str) -> bool {
-    query
-        .split("now")
-        .skip(1)
-        .any(|rest| rest.trim_start().starts_with('('))
 }

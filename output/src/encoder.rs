@@ -1,6 +1,7 @@
 //! The part of writing that any thread can do: rows to bytes.
 
 use super::delimited::Delimited;
+use super::plain::{self, Reader, RecordLayout};
 use super::{OutputFormat, markdown};
 use mrql_input::GuardFlag;
 use mrql_values::{Arena, Batch, Type, Value, json, row};
@@ -23,6 +24,8 @@ enum Form {
         after: &'static [u8],
     },
     Markdown,
+    Raw(Reader),
+    Record(Arc<RecordLayout>),
     /// Encoded values, for the formats that lay out many rows together.
     Values,
     Columns,
@@ -34,6 +37,7 @@ impl Encoder {
         format: OutputFormat,
         columns: &[(String, Type)],
         guarded: Option<GuardFlag>,
+        reader: Reader,
     ) -> Self {
         let delimited = |delimiter| Form::Delimited(Delimited { delimiter, guarded });
         let key = |(place, (name, _)): (usize, &(String, Type))| {
@@ -54,6 +58,8 @@ impl Encoder {
             // The output drops the first row's comma.
             OutputFormat::Json => objects(b",\n{", b"}"),
             OutputFormat::Markdown => Form::Markdown,
+            OutputFormat::Raw => Form::Raw(reader),
+            OutputFormat::Record => Form::Record(RecordLayout::new(columns).into()),
             OutputFormat::Table => Form::Values,
             OutputFormat::Parquet | OutputFormat::Arrow | OutputFormat::Xlsx => Form::Columns,
         };
@@ -82,6 +88,8 @@ impl Encoder {
             }),
             Form::Columns => mrql_values::columnar::write(batch, out),
             Form::Markdown => rows.for_each(|values| markdown::write_row(values, out)),
+            Form::Raw(reader) => rows.for_each(|values| plain::write_raw(values, *reader, out)),
+            Form::Record(layout) => rows.for_each(|values| layout.write(values, out)),
             Form::Values => rows.flatten().for_each(|value| row::write(value, out)),
         }
     }
@@ -101,7 +109,11 @@ impl Encoder {
                 markdown::write_row(names, &mut out);
                 markdown::write_rule(self.columns.iter().map(|(_, ty)| ty), &mut out);
             }
-            Form::Objects { .. } | Form::Values | Form::Columns => {}
+            Form::Objects { .. }
+            | Form::Raw(_)
+            | Form::Record(_)
+            | Form::Values
+            | Form::Columns => {}
         }
         out
     }

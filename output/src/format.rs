@@ -24,10 +24,14 @@ pub enum OutputFormat {
     Xlsx,
     /// Arrow's IPC format: its file form in a file, and its stream form in a pipe.
     Arrow,
+    /// The values of each row as they are, with spaces between them, and no header.
+    Raw,
+    /// One field on each line, for people.
+    Record,
 }
 
 impl OutputFormat {
-    const ALL: [Self; 9] = [
+    const ALL: [Self; 11] = [
         Self::Table,
         Self::Csv,
         Self::Tsv,
@@ -37,12 +41,15 @@ impl OutputFormat {
         Self::Parquet,
         Self::Xlsx,
         Self::Arrow,
+        Self::Raw,
+        Self::Record,
     ];
 
     /// Every format's name.
     pub fn names() -> &'static [&'static str] {
         &[
-            "table", "csv", "tsv", "jsonl", "json", "markdown", "parquet", "xlsx", "arrow",
+            "table", "csv", "tsv", "jsonl", "json", "markdown", "parquet", "xlsx", "arrow", "raw",
+            "record",
         ]
     }
 
@@ -60,6 +67,7 @@ impl OutputFormat {
             "ndjson" => Some(Self::Jsonl),
             "arrows" | "feather" | "ipc" => Some(Self::Arrow),
             "md" => Some(Self::Markdown),
+            "raw" | "record" => None,
             _ => Self::named(extension),
         }
     }

@@ -15,6 +15,7 @@ mod markdown;
 mod name;
 mod partitioned;
 mod permissions;
+mod plain;
 mod table;
 mod xlsx;
 
@@ -33,6 +34,7 @@ use mrql_schema::{Error, without_secrets};
 use mrql_storage::is_compression_suffix;
 use mrql_values::Type;
 use name::Extensions;
+use plain::Reader;
 use serde::{Deserialize, Serialize};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -77,6 +79,9 @@ pub struct OutputOptions {
     pub zone: TimeZone,
     /// The most threads that encode and compress. With one, the caller's thread does.
     pub threads: usize,
+    /// Where the rows of a workbook wait. A task on a cluster has its own.
+    #[serde(skip, default = "std::env::temp_dir")]
+    pub temp_dir: PathBuf,
 }
 
 impl Default for OutputOptions {
@@ -88,6 +93,7 @@ impl Default for OutputOptions {
             guarded: GuardFlag::default(),
             zone: TimeZone::UTC,
             threads: 1,
+            temp_dir: std::env::temp_dir(),
         }
     }
 }
@@ -187,7 +193,13 @@ impl Output {
         let is_guarded = options
             .formula_guard
             .covers((!is_stream).then_some(&path.to_string_lossy()));
-        let encoder = Encoder::new(format, columns, is_guarded.then(|| options.guarded.clone()));
+        let reader = terminal_width.map_or(Reader::Program, |_| Reader::Terminal);
+        let encoder = Encoder::new(
+            format,
+            columns,
+            is_guarded.then(|| options.guarded.clone()),
+            reader,
+        );
         let assembly = match format {
             OutputFormat::Json => Assembly::Array { is_open: false },
             OutputFormat::Table => {
@@ -227,10 +239,9 @@ impl Output {
                 };
                 Assembly::Arrow(Box::new(IpcWriter::new(columns, form).map_err(failed)?))
             }
-            OutputFormat::Xlsx => {
-                let zone = options.zone.clone();
-                Assembly::Xlsx(Box::new(SheetWriter::new(columns, zone).map_err(failed)?))
-            }
+            OutputFormat::Xlsx => Assembly::Xlsx(Box::new(
+                SheetWriter::new(columns, options).map_err(failed)?,
+            )),
             _ => Assembly::Lines(encoder.header()),
         };
         Ok(Self {

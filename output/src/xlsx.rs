@@ -1,5 +1,6 @@
 //! A workbook of one sheet. Text is written as text, so it is never taken for a number or a formula.
 
+use super::OutputOptions;
 use jiff::tz::TimeZone;
 use mrql_values::text::calendar::{self, DAY};
 use mrql_values::text::zone;
@@ -30,13 +31,16 @@ struct Formats {
 }
 
 impl SheetWriter {
-    pub fn new(columns: &[(String, Type)], zone: TimeZone) -> io::Result<Self> {
+    pub fn new(columns: &[(String, Type)], options: &OutputOptions) -> io::Result<Self> {
         if columns.len() > MOST_COLUMNS {
             return Err(io::Error::other(format!(
                 "a sheet holds at most {MOST_COLUMNS} columns; write CSV instead"
             )));
         }
         let mut workbook = Workbook::new();
+        workbook
+            .set_tempdir(&options.temp_dir)
+            .map_err(io::Error::other)?;
         start(&mut workbook, columns).map_err(io::Error::other)?;
         let [date, time] =
             ["yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss"].map(|code| Format::new().set_num_format(code));
@@ -44,7 +48,11 @@ impl SheetWriter {
         Ok(Self {
             workbook,
             names,
-            formats: Formats { date, time, zone },
+            formats: Formats {
+                date,
+                time,
+                zone: options.zone.clone(),
+            },
             rows: 0,
         })
     }

@@ -47,6 +47,8 @@ class Options(TypedDict, total=False):
 class QueryOptions(Options, total=False):
     """Those that only a query takes."""
 
+    since: str | None
+    until: str | None
     output: Path | None
     with_query: bool
     incremental: bool

@@ -33,6 +33,8 @@ pub fn session(options: &Bound<'_, PyDict>) -> PyResult<Session> {
             .geoip
             .extend(variable("MRQL_GEOIP"));
     }
+    session.request.script.since = options.text("since")?.as_deref().map(Into::into);
+    session.request.script.until = options.text("until")?.as_deref().map(Into::into);
     session.request.is_strict = options.is_set("strict")?;
 
     let tuning = &mut session.request.tuning;

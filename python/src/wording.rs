@@ -4,7 +4,7 @@ use mrql::session::messages::visible_lines;
 use mrql_compiler::Diagnostic;
 
 /// The flags whose arguments have the same names, with `_` for `-`.
-const NAMESAKES: [&str; 13] = [
+const NAMESAKES: [&str; 15] = [
     "--bad-rows",
     "--encoding",
     "--geoip",
@@ -13,10 +13,12 @@ const NAMESAKES: [&str; 13] = [
     "--max-record-size",
     "--memory",
     "--output",
+    "--since",
     "--strict",
     "--temp-dir",
     "--timezone",
     "--types",
+    "--until",
     "--verbatim",
 ];
 /// Outside backquotes, a flag is advice only at the start or after one of these. Elsewhere it may be the user's data.

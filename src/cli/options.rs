@@ -5,7 +5,7 @@ use super::engine::EngineOptions;
 use crate::session::{MOST_THREADS, history, memory};
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
 use clap::{Args, ValueHint};
-use mrql_compiler::{Evaluation, Tuning};
+use mrql_compiler::{Evaluation, TimeBound, Tuning};
 use mrql_formats::{BadRows, Format, FormulaGuard, ReadOptions};
 use mrql_output::OutputFormat;
 use mrql_runtime::Partitioner;
@@ -35,6 +35,12 @@ pub struct QueryOptions {
     /// Replace the path of a source; repeat it for several paths
     #[arg(long, value_name = "NAME=PATH", value_parser = binding::<PathBuf>)]
     pub input: Vec<(String, PathBuf)>,
+    /// Read only the first source's rows from this `time` on: "2026-03-02 14:00", or 15m for so long before now
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
+    pub since: Option<TimeBound>,
+    /// Read only those before this `time`
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
+    pub until: Option<TimeBound>,
     /// Let groups come in any order
     #[arg(long)]
     pub unordered: bool,

@@ -7,7 +7,7 @@ use mrql_formats::{
     Caveat, Column, Declaration, Error, Extent, Field, Settings, Source, Unpacking,
 };
 use mrql_stdlib::Environment;
-use mrql_values::{Arena, text};
+use mrql_values::{Arena, Type, json, text};
 use std::collections::HashMap;
 use std::path::PathBuf;
 
@@ -81,40 +81,65 @@ pub fn describe(source: &Source) -> Result<(), Failure> {
         .map(|layout| format!("layout: {layout}\n"))
         .collect();
     console::print(format!("{title}\n{layouts}"))?;
-    let row = |column: &Column| {
-        let values = values
-            .get(column.name.as_str())
-            .map(|values| values.join(", "));
-        [
-            column.name.clone(),
-            column.ty.to_string(),
-            note(column),
-            values.unwrap_or_default(),
-        ]
+    let mut rows = Vec::new();
+    let mut add = |name: String, ty: &Type, note: String| {
+        let values = values.get(&name).map(|values| values.join(", "));
+        rows.push([name, short_type(ty), note, values.unwrap_or_default()]);
     };
-    listing::print(
-        ["column", "type", "note", "values"],
-        source.schema().columns.iter().map(row),
-    )
+    for column in &source.schema().columns {
+        add(column.name.clone(), &column.ty, note(column));
+        for (keys, ty) in fields(column) {
+            let caveat = column.caveat.as_ref().and_then(|it| caveat_at(it, &keys));
+            add(
+                field_name(column, &keys),
+                ty,
+                caveat.map(caveat_note).unwrap_or_default(),
+            );
+        }
+    }
+    listing::print(["column", "type", "note", "values"], rows.into_iter())
+}
+
+/// The name of a type, without the keys of an object, which get rows of their own.
+pub fn short_type(ty: &Type) -> String {
+    ty.fields()
+        .map_or_else(|| ty.to_string(), |_| "object".to_owned())
+}
+
+/// The keys and the type of each field inside `column`.
+fn fields(column: &Column) -> Vec<(Vec<String>, &Type)> {
+    column
+        .ty
+        .fields()
+        .map(|_| column.ty.leaves())
+        .unwrap_or_default()
+}
+
+fn field_name(column: &Column, keys: &[String]) -> String {
+    format!("{}.{}", column.name, keys.join("."))
+}
+
+fn caveat_at<'c>(caveat: &'c Caveat, keys: &[String]) -> Option<&'c Caveat> {
+    keys.iter().try_fold(caveat, |caveat, key| match caveat {
+        Caveat::Keys(inner) => inner.get(key),
+        _ => None,
+    })
 }
 
 /// Adds a few different values of each column, from the first batch of rows.
-fn first_values<'a>(
-    source: &'a Source,
-    values: &mut HashMap<&'a str, Vec<String>>,
-) -> Result<(), Error> {
+fn first_values(source: &Source, values: &mut HashMap<String, Vec<String>>) -> Result<(), Error> {
     let columns: Vec<_> = source
         .schema()
         .columns
         .iter()
         .filter(|column| column.computed.is_none())
         .collect();
-    let fields = columns
+    let read = columns
         .iter()
         .map(|column| Field::new(&column.name, column.ty.clone()))
         .collect();
     let (mut reader, arena) = (
-        source.start(&source.scan(fields, Extent::Named))?.reader(),
+        source.start(&source.scan(read, Extent::Named))?.reader(),
         Arena::new(),
     );
     while reader.next_chunk()?.is_some() {
@@ -122,14 +147,19 @@ fn first_values<'a>(
             continue;
         };
         for (column, cells) in columns.iter().zip(batch.columns()) {
-            let shown = values.entry(&column.name).or_default();
-            for value in cells
-                .iter()
-                .filter(|cell| !cell.is_null())
-                .map(|cell| text::shortened(&text::to_string(cell), LONGEST_VALUE))
-            {
-                if shown.len() < SHOWN_VALUES && !shown.contains(&value) {
-                    shown.push(value);
+            let names = fields(column)
+                .into_iter()
+                .map(|(keys, _)| field_name(column, &keys));
+            let names = Vec::from_iter([column.name.clone()].into_iter().chain(names));
+            for cell in cells.iter() {
+                let mut parts = vec![cell];
+                json::push_leaves(cell, &column.ty, &arena, &mut parts);
+                for (name, part) in names.iter().zip(parts).filter(|(_, it)| !it.is_null()) {
+                    let shown = values.entry(name.clone()).or_default();
+                    let value = text::shortened(&text::to_string(part), LONGEST_VALUE);
+                    if shown.len() < SHOWN_VALUES && !shown.contains(&value) {
+                        shown.push(value);
+                    }
                 }
             }
         }
@@ -176,7 +206,11 @@ fn caveat_note(caveat: &Caveat) -> String {
 }
 
 pub fn note(column: &Column) -> String {
-    let caveat = column.caveat.as_ref().map(caveat_note);
+    let own = column
+        .caveat
+        .as_ref()
+        .filter(|it| !matches!(it, Caveat::Keys(_)));
+    let caveat = own.map(caveat_note);
     let notes = [
         column.hidden.then(|| "hidden".to_owned()),
         column

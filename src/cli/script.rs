@@ -44,6 +44,8 @@ pub fn session(
     session.request.script.files = files;
     session.request.script.inputs = query.input;
     session.request.script.parameters = query.set;
+    session.request.script.since = query.since;
+    session.request.script.until = query.until;
     session.request.script.unordered = query.unordered;
     Ok(session)
 }

@@ -12,7 +12,10 @@ const TIME_BINS: usize = 8192;
 
 #[derive(Clone)]
 pub struct ColumnProfile {
+    /// With dots between the parts of its `path`.
     pub name: String,
+    /// The column, and then the keys that lead to a field inside it.
+    pub path: Vec<String>,
     pub ty: Type,
     pub rows: u64,
     pub nulls: u64,
@@ -37,9 +40,10 @@ fn hash_of(value: Value<'_>, scratch: &mut Vec<u8>) -> u64 {
 
 impl ColumnProfile {
     /// A profile of no rows. It counts exactly for as long as there are at most `counted_values` different ones.
-    pub fn new(name: &str, ty: &Type, counted_values: usize) -> Self {
+    pub fn new(path: Vec<String>, ty: &Type, counted_values: usize) -> Self {
         Self {
-            name: name.to_owned(),
+            name: path.join("."),
+            path,
             ty: ty.clone(),
             rows: 0,
             nulls: 0,

@@ -136,7 +136,7 @@ impl Query {
 
     /// Sets how many threads work; 0 counts as 1.
     pub fn threads(mut self, threads: usize) -> Self {
-        self.request.tuning.threads = threads.max(1);
+        self.request.tuning.threads = threads.clamp(1, crate::session::MOST_THREADS as usize);
         self
     }
 

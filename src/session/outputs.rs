@@ -74,6 +74,7 @@ impl Session {
             // A query with an unknown zone has been refused before it gets an output.
             zone: self.zone().unwrap_or(jiff::tz::TimeZone::UTC),
             threads: self.request.tuning.threads,
+            temp_dir: self.request.tuning.temp_dir.clone(),
             ..self
                 .guard_notes
                 .options(place, self.request.reading.formula_guard)

@@ -24,6 +24,7 @@ mod geo;
 mod kernel;
 mod memo;
 mod network_set;
+mod pairs;
 mod reference;
 mod shapes;
 mod signature;
@@ -47,7 +48,7 @@ pub use signature::{Argument, Mismatch, Signature};
 pub use state::AggregateState;
 pub use table::{
     DECIMAL_OPERATOR, HOLDING, JSON_BOOL, JSON_CONVERSIONS, JSON_NUMBER, JSON_PATH, JSON_PATHS,
-    MEANING, UNIX_NANOS, WIDEN, WIDEN_TO_COMPARE, functions, lookup, tried,
+    MEANING, UNIX_NANOS, WIDEN, WIDEN_TO_COMPARE, functions, group_names, lookup, tried,
 };
 
 /// The definitions, in mrql, of the functions whose form is [`Form::Prelude`].

@@ -209,12 +209,19 @@ fn remedy(given: &Type, choices: &[Type]) -> String {
         return "; convert it with `time(...)` or `parse_time(...)`, or give its source a `date_format:`".to_owned();
     }
     match (given, choices.first()) {
+        (Type::List(_), Some(Type::Text)) => {
+            "; to look for an element write `x in list`, and to work on each, `explode` it".to_owned()
+        }
+        (Type::Object(_), Some(Type::Text)) => "; name one of its keys, as in `x.id`".to_owned(),
         (_, Some(Type::Text)) => "; convert it with `text(...)`".to_owned(),
         (_, Some(Type::Duration)) if given.is_number() => {
             "; a duration has a unit, as in `30m`".to_owned()
         }
         _ if given.is_number() && choices.iter().all(is_calendar) => {
             "; convert it with `from_unix(...)`".to_owned()
+        }
+        (Type::Text, _) if choices.contains(&Type::Float) && choices.contains(&Type::Duration) => {
+            "; convert it with `int(...)` or `float(...)`, or with `duration(...)` if it has units as in 81ms".to_owned()
         }
         (Type::Text | Type::Json, _) if choices.contains(&Type::Float) => {
             "; convert it with `int(...)` or `float(...)`".to_owned()

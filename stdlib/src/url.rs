@@ -1,5 +1,6 @@
 //! Parts of URLs as logs hold them: often only a path, and never rejected as malformed.
 
+use crate::text_builder::TextBuilder;
 use mrql_values::{Arena, simd};
 
 /// The extensions of what a browser fetches for a page, packed as [`is_page`] packs them.
@@ -161,6 +162,27 @@ impl Decoder {
         }
         arena.alloc_str(&String::from_utf8_lossy(&self.bytes))
     }
+}
+
+/// Appends `path` to `out`, with `:id` for each segment that names one thing among many. A query string stays.
+pub fn write_route(path: &str, out: &mut TextBuilder) {
+    let (path, query) = path.split_at(path.find(['?', '#']).unwrap_or(path.len()));
+    for (place, segment) in path.split('/').enumerate() {
+        if place > 0 {
+            out.push_str("/");
+        }
+        out.push_str(if is_id(segment) { ":id" } else { segment });
+    }
+    out.push_str(query);
+}
+
+fn is_id(segment: &str) -> bool {
+    const LEAST_HEX_DIGITS: usize = 16;
+    let is_hex = |text: &str| text.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let is_uuid =
+        || segment.split('-').map(str::len).eq([8, 4, 4, 4, 12]) && segment.split('-').all(is_hex);
+    !segment.is_empty() && segment.bytes().all(|byte| byte.is_ascii_digit())
+        || segment.len() >= LEAST_HEX_DIGITS && (is_hex(segment) || is_uuid())
 }
 
 #[cfg(test)]

@@ -12,6 +12,7 @@ mod faults;
 mod folder;
 mod follow;
 mod formulas;
+mod incidents;
 mod incremental;
 mod json;
 mod log_dialects;

@@ -37,6 +37,29 @@ impl Type {
         Self::List(Box::new(element))
     }
 
+    /// Its keys with their types, if it is an object that has any.
+    pub fn fields(&self) -> Option<&[(String, Self)]> {
+        match self {
+            Self::Object(fields) if !fields.is_empty() => Some(fields),
+            _ => None,
+        }
+    }
+
+    /// The values in it, to any depth, that have no [`fields`](Self::fields), each with the keys that lead to it.
+    pub fn leaves(&self) -> Vec<(Vec<String>, &Self)> {
+        let Some(fields) = self.fields() else {
+            return vec![(Vec::new(), self)];
+        };
+        let mut leaves = Vec::new();
+        for (key, ty) in fields {
+            for (mut keys, leaf) in ty.leaves() {
+                keys.insert(0, key.clone());
+                leaves.push((keys, leaf));
+            }
+        }
+        leaves
+    }
+
     /// The type of the items of a list, at any depth. That of anything else is itself.
     pub fn innermost(&self) -> &Self {
         match self {

@@ -57,6 +57,7 @@ const FOREIGN_NAMES: &[(&[&str], &str)] = &[
         &["json_each", "json_keys", "map_entries"],
         "explode e = entries(object)",
     ),
+    (&["parse_kv", "logfmt", "extract_kv"], "parse_logfmt(s)"),
     (&["lpad"], "pad_left(s, width, fill)"),
     (&["strpos", "instr"], "position(s, part)"),
     (&["array_sort", "list_sort"], "sorted(list)"),
@@ -104,6 +105,13 @@ pub struct Call<'a> {
     pub span: Span,
 }
 
+/// Whether `name` is a likely slip for the `near` one. With one of three letters replaced it is another function, as
+/// `cot` is to `cos`.
+fn is_slip_for(name: &str, near: &str) -> bool {
+    let name = name.to_lowercase();
+    name.len() > 3 || name.len() != near.len() || name.chars().all(|letter| near.contains(letter))
+}
+
 fn height(value: &Expr) -> usize {
     1 + value.operands().iter().map(height).max().unwrap_or(0)
 }
@@ -142,14 +150,9 @@ impl<'a> Checker<'a> {
             .iter()
             .find(|(names, _)| names.contains(&name.text.to_lowercase().as_str()));
         let near = || {
-            nearest(
-                &name.text,
-                self.definitions
-                    .callables
-                    .keys()
-                    .copied()
-                    .chain(self.library.names()),
-            )
+            let defined = self.definitions.callables.keys().copied();
+            let near = nearest(&name.text, defined.chain(self.library.names()));
+            near.filter(|near| is_slip_for(&name.text, near))
         };
         let hint = foreign
             .map(|(_, ours)| format!("write `{ours}`"))

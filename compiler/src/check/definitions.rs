@@ -227,7 +227,7 @@ fn check_results(
         .position(|pipeline| pipeline.input.is_none())
         .filter(|_| pipelines.len() > 1);
     match (startless.map(|at| (pipelines[at], pipelines.get(at + 1))), unsent) {
-        (Some((first, Some(next))), _) if matches!(first.stages[0].kind, StageKind::Select { .. }) => {
+        (Some((first, Some(next))), _) if matches!(first.stages[0].kind, StageKind::Select(_)) => {
             Err(Diagnostic::new("`from` comes first in mrql")
                 .at(next.span, "this starts a new pipeline")
                 .help("write the stages in the order that rows flow: `from logs where status >= 500 select path`"))

@@ -3,7 +3,7 @@
 use super::context::{NameContext, Operand};
 use super::decimals::is_out_of_reach;
 use super::mixed_numbers::{self, may_round};
-use super::names::chain;
+use super::names::{chain, resolve};
 use super::widening::{int_if_whole, widen};
 use super::{Checker, calendar};
 use crate::Error;
@@ -210,6 +210,7 @@ impl Checker<'_> {
         list: &syntax::Expr,
         context: &mut NameContext<'_>,
     ) -> Result<Expr, Error> {
+        self.refuse_relation_as_list(value, list, context)?;
         let value = self.operand(value, context)?;
         let span = value.1;
         let items = match &list.kind {
@@ -267,6 +268,36 @@ impl Checker<'_> {
         } else {
             is_listed.test(Op::Or, self.among(value, alike, list.span)?)
         })
+    }
+
+    /// In SQL, `in` also takes a table.
+    fn refuse_relation_as_list(
+        &self,
+        value: &syntax::Expr,
+        list: &syntax::Expr,
+        context: &NameContext<'_>,
+    ) -> Result<(), Error> {
+        let (Some(names), Some(scope)) = (chain(list), context.scope()) else {
+            return Ok(());
+        };
+        let input = names[0].0;
+        if resolve(scope, &names).is_some() || !self.definitions.relations.contains_key(input) {
+            return Ok(());
+        }
+        let value = value.span.text(&self.script.text);
+        let on = match names.get(1) {
+            Some((column, _)) => format!("{value} == {input}.{column}"),
+            None => value.to_owned(),
+        };
+        let mistake = self.mistake(
+            format!("`in` needs a list, and `{input}` is a table"),
+            list.span,
+            "",
+        );
+        let help = format!(
+            "for `in`, write `semi join {input} on {on}`; for `not in`, `anti join {input} on {on}`"
+        );
+        Err(mistake.help(help).into())
     }
 
     /// Whether `value` equals one of `items`, which are written at `list`.

@@ -2,7 +2,7 @@
 
 use super::Checker;
 use crate::logical::JobIdentity;
-use crate::syntax::{self, BodyKind, ExprKind, Item, OrderKey, Span, StageKind};
+use crate::syntax::{self, BodyKind, ExprKind, Item, OrderKey, Selection, Span, StageKind};
 
 /// `text`, which holds no string, without comments and with single spaces.
 fn tidy(text: &str) -> String {
@@ -31,11 +31,17 @@ pub fn expressions(stage: &StageKind) -> Vec<&syntax::Expr> {
         StageKind::Where(only)
         | StageKind::Limit(only)
         | StageKind::Sample(only)
+        | StageKind::Contrast(only)
         | StageKind::Join { on: only, .. } => vec![only],
-        StageKind::Derive(items)
-        | StageKind::Select { items, .. }
-        | StageKind::CountBy(items)
-        | StageKind::Distinct(Some(items)) => of(items, &[]),
+        StageKind::Derive(items) | StageKind::CountBy(items) | StageKind::Distinct(Some(items)) => {
+            of(items, &[])
+        }
+        StageKind::Select(selections) => {
+            let items = selections.iter().filter_map(Selection::as_item);
+            items.map(|item| &item.value).collect()
+        }
+        StageKind::Context { condition, rows } => vec![condition, rows],
+        StageKind::Parse { text, pattern } => vec![text, pattern],
         StageKind::Assert { condition, message } => {
             [condition].into_iter().chain(message).collect()
         }

@@ -92,7 +92,11 @@ impl Checker<'_> {
             .iter()
             .position(|it| it.place == span.start);
         if let Some(source) = opened {
-            return self.scan(source, span);
+            let mut table = self.scan(source, span)?;
+            if self.definitions.first_source == Some(span.start) {
+                self.keep_time_range(&mut table, span)?;
+            }
+            return Ok(table);
         }
         let request = self.request(name, reader, span)?;
         if request

@@ -1,7 +1,7 @@
 //! The parts from which stages are put together that have no operator of their own.
 
 use super::Checker;
-use super::context::NameContext;
+use super::context::{NameContext, Operand};
 use super::names::{chain, resolve};
 use super::scope::{Binding, CheckedPipeline, Order, Scope};
 use crate::Error;
@@ -10,7 +10,7 @@ use crate::logical::{
     Aggregate, Aggregation, Body, JobIdentity, Operator, Ordered, Pipeline, Scan, SortKey, Step,
     Window, WindowFunction,
 };
-use crate::syntax;
+use crate::syntax::{self, Span, StatementKind};
 use mrql_values::Type;
 
 /// A call of a function of the library, whose arguments have the types that it needs.
@@ -56,6 +56,47 @@ impl CheckedPipeline {
 }
 
 impl Checker<'_> {
+    /// The rows after the stages in `text`, which are part of what the stage at `span` is lowered to.
+    pub(super) fn built_in_stages(
+        &mut self,
+        mut table: CheckedPipeline,
+        text: &'static str,
+        span: Span,
+    ) -> Result<CheckedPipeline, Error> {
+        let mut program = syntax::parse(text).expect("it is a program");
+        let StatementKind::Result { pipeline, .. } = program.statements.remove(0).kind else {
+            unreachable!("it is a pipeline")
+        };
+        table.bare_group = None;
+        self.built_in_text = Some(text);
+        let checked = pipeline.stages.iter().try_fold(table, |mut rows, stage| {
+            // Each shuffle has a history of its own.
+            rows.identity.shape.push(';');
+            self.in_foreign_text(span, |this| this.stage(rows, &stage.kind, span))
+        });
+        self.built_in_text = None;
+        checked
+    }
+
+    /// The value of `tree`, for a `stage` that takes only text.
+    pub(super) fn text_operand(
+        &mut self,
+        scope: &Scope,
+        tree: &syntax::Expr,
+        stage: &str,
+    ) -> Result<Operand, Error> {
+        let (text, span) = self.operand(tree, &mut NameContext::Row(scope))?;
+        if !matches!(text.ty, Type::Text | Type::Null) {
+            let label = format!("this is {}", text.ty);
+            let mistake = self.mistake(format!("`{stage}` needs text"), span, label);
+            return Err(Error::mistyped(
+                mistake.help("`text(x)` converts any value"),
+            ));
+        }
+        self.warn_of_quoted_column(tree, Some(scope));
+        Ok((text, span))
+    }
+
     /// The column that `tree` names, for a `stage` that takes nothing else.
     pub(super) fn whole_column(
         &mut self,

@@ -278,6 +278,12 @@ impl Checker<'_> {
                     r#"a date goes in quotes, as in "2015-05-18", and a duration has a unit, as in `30m`"#
                 }
                 _ if has(Type::is_duration) && has(Type::is_number) => "a duration has a unit, as in `30m`",
+                _ if has(Type::is_duration) && has(|ty| *ty == Text) => {
+                    "convert the text with `time(...)` if it is a time, or with `duration(...)` if it is one such as 81ms"
+                }
+                _ if has(|ty| matches!(ty, Type::List(_))) && has(|ty| !matches!(ty, Type::List(_))) => {
+                    "to look for an element, write `x in list`; `length(list)` counts them"
+                }
                 _ if has(Type::is_moment) && has(|ty| *ty == Text) => "convert the text with `time(...)` or `parse_time(...)`",
                 _ => "convert one of them, with `int(...)`, `float(...)` or `text(...)`",
             }

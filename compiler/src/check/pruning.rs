@@ -13,7 +13,7 @@ use super::{Checker, MAX_SCANS, SourceRequest};
 use crate::expr::{Column, Expr, ExprKind, Op};
 use crate::interpreter::Interpreter;
 use crate::logical::Step;
-use crate::syntax::{Input, Item, Pipeline, Program, StageKind};
+use crate::syntax::{Input, Item, Pipeline, Program, Selection, StageKind};
 use crate::{Library, Schemas, Script};
 use mrql_schema::{Caveat, PartitionValue};
 use mrql_stdlib::Category;
@@ -258,20 +258,14 @@ impl Checker<'_> {
                         );
                     }
                 }
-                StageKind::Derive(items) | StageKind::Select { items, .. } => {
+                StageKind::Derive(items) => {
                     for item in items {
-                        let value = self.expression(&item.value, &mut NameContext::Row(&scope));
-                        let name = self.forget(item, &mut scope);
-                        if let Some(value) = value.ok().filter(|it| self.is_repeatable(it)) {
-                            let column = self.maker.make(&name, value.ty.clone());
-                            self.inherit_origins(&column, &value);
-                            // In another letter case the name may be that of a column of the files, which are unknown
-                            // here. Bound twice, it is found only as it is spelled.
-                            scope
-                                .bindings
-                                .extend(vec![Binding::visible(&name, column.clone()); 2]);
-                            steps.push(Step::Derive(column, value));
-                        }
+                        steps.extend(self.derive_from_keys(item, &mut scope));
+                    }
+                }
+                StageKind::Select(selections) => {
+                    for item in selections.iter().filter_map(Selection::as_item) {
+                        steps.extend(self.derive_from_keys(item, &mut scope));
                     }
                 }
                 StageKind::Explode(item) => drop(self.forget(item, &mut scope)),
@@ -279,6 +273,19 @@ impl Checker<'_> {
             }
         }
         steps
+    }
+
+    /// The step that derives `item`, if that needs no columns but those of `scope`.
+    fn derive_from_keys(&mut self, item: &Item, scope: &mut Scope) -> Option<Step> {
+        let value = self.expression(&item.value, &mut NameContext::Row(scope));
+        let name = self.forget(item, scope);
+        let value = value.ok().filter(|it| self.is_repeatable(it))?;
+        let column = self.maker.make(&name, value.ty.clone());
+        self.inherit_origins(&column, &value);
+        // In another letter case the name may be that of a column of the files, which are unknown here. Bound twice, it
+        // is found only as it is spelled.
+        (scope.bindings).extend(vec![Binding::visible(&name, column.clone()); 2]);
+        Some(Step::Derive(column, value))
     }
 
     /// Takes the name that `item` makes out of `scope`, in any letter case, and gives it.

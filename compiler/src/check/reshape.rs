@@ -1,4 +1,4 @@
-//! `select`, `rename`, `unpivot` and `sample`.
+//! `rename`, `unpivot` and `sample`.
 
 use super::Checker;
 use super::lowering::call;
@@ -8,29 +8,6 @@ use crate::expr::Expr;
 use crate::logical::{Operator, SortKey, Step, WindowFunction};
 use crate::syntax::{self, Assignment, Span};
 use mrql_values::{Constant, Type};
-
-impl Scope {
-    /// Shows just the columns `names`, and the other visible ones before the name at `rest`, if that is given.
-    pub fn select(&mut self, mut names: Vec<String>, rest: Option<usize>) {
-        match rest {
-            Some(place) => {
-                let others: Vec<_> = self
-                    .visible()
-                    .map(|it| it.name.clone())
-                    .filter(|it| !names.contains(it))
-                    .collect();
-                names.splice(place..place, others);
-            }
-            None => (self.input, self.open) = (None, Vec::new()),
-        }
-        let rank = |name: &String| names.iter().position(|it| it == name);
-        self.bindings.retain(|binding| {
-            binding.visibility != Visibility::Visible || rank(&binding.name).is_some()
-        });
-        self.bindings
-            .sort_by_cached_key(|binding| rank(&binding.name));
-    }
-}
 
 impl Checker<'_> {
     /// All names change at once, so two columns may swap theirs.

@@ -32,7 +32,10 @@ fn adds_columns(stage: &StageKind) -> bool {
             .is_some_and(|body| matches!(body.kind, syntax::BodyKind::Window(_))),
         other => matches!(
             other,
-            StageKind::Derive(_) | StageKind::Explode(_) | StageKind::Template(_)
+            StageKind::Derive(_)
+                | StageKind::Explode(_)
+                | StageKind::Template(_)
+                | StageKind::Parse { .. }
         ),
     }
 }
@@ -99,10 +102,10 @@ impl Checker<'_> {
                 table.push(Operator::Step(Step::Filter(condition)));
             }
             StageKind::Derive(items) => drop(self.derive_all(&mut table, items)?),
-            StageKind::Select { items, rest } => {
-                let names = self.derive_all(&mut table, items)?;
-                table.scope.select(names, *rest);
-            }
+            StageKind::Context { condition, rows } => self.context(&mut table, condition, rows)?,
+            StageKind::Select(selections) => self.select(&mut table, selections)?,
+            StageKind::Parse { text, pattern } => self.parse(&mut table, text, pattern)?,
+            StageKind::Contrast(condition) => return self.contrast(table, condition),
             StageKind::Rename(changes) => self.rename(&mut table.scope, changes)?,
             StageKind::Unpivot(columns) => self.unpivot(&mut table, columns, span)?,
             StageKind::Sample(count) => self.sample(&mut table, count)?,
@@ -179,7 +182,7 @@ impl Checker<'_> {
         Ok((name, column))
     }
 
-    fn derive_all(
+    pub(super) fn derive_all(
         &mut self,
         table: &mut CheckedPipeline,
         items: &[Item],

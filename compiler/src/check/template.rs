@@ -1,14 +1,12 @@
 //! `template`: the rows are joined with a table of templates, which a second reading of them learns.
 
 use super::Checker;
-use super::context::NameContext;
 use super::scope::{Binding, CheckedPipeline, Scope};
 use crate::Error;
 use crate::expr::{Column, Expr, Op};
 use crate::logical::{Join, Operator, Strategy};
-use crate::syntax::{self, Item, JoinKind, StatementKind};
+use crate::syntax::{Item, JoinKind};
 use mrql_values::Type;
-use std::sync::LazyLock;
 
 /// From rows with a `shape` to one row for each shape that is not its own `template`.
 ///
@@ -26,18 +24,6 @@ const LEARNING: &str = "
     explode pair = template_pairs(shapes)
     select shape = pair[0], template = pair[1]";
 
-static LEARNING_STAGES: LazyLock<Vec<syntax::Stage>> = LazyLock::new(|| {
-    match syntax::parse(LEARNING)
-        .expect("it is a program")
-        .statements
-        .remove(0)
-        .kind
-    {
-        StatementKind::Result { pipeline, .. } => pipeline.stages,
-        _ => unreachable!("it is a pipeline"),
-    }
-});
-
 impl Checker<'_> {
     /// Adds the template of `item` to `table`. `again` gives the same rows, in columns of their own.
     pub(super) fn template(
@@ -51,15 +37,8 @@ impl Checker<'_> {
             bindings: vec![Binding::visible("shape", shape)],
             ..Scope::default()
         };
-        (again.identity, again.bare_group) = (table.identity.clone(), None);
-        self.built_in_text = Some(LEARNING);
-        let learnt = LEARNING_STAGES.iter().try_fold(again, |mut rows, stage| {
-            // Each shuffle has a history of its own.
-            rows.identity.shape.push(';');
-            self.in_foreign_text(item.span, |this| this.stage(rows, &stage.kind, item.span))
-        });
-        self.built_in_text = None;
-        let again = learnt?;
+        again.identity = table.identity.clone();
+        let again = self.built_in_stages(again, LEARNING, item.span)?;
         let [right_key, template] = [0, 1].map(|place| again.scope.bindings[place].column.clone());
         let template = Expr::apply(Op::Coalesce, [template.expr(), left_key.expr()], Type::Text);
         table.push(Operator::Join(Box::new(Join {
@@ -82,18 +61,7 @@ impl Checker<'_> {
     }
 
     fn shape(&mut self, table: &mut CheckedPipeline, item: &Item) -> Result<Column, Error> {
-        let (text, span) = self.operand(&item.value, &mut NameContext::Row(&table.scope))?;
-        if !matches!(text.ty, Type::Text | Type::Null) {
-            let mistake = self.mistake(
-                "`template` needs text",
-                span,
-                format!("this is {}", text.ty),
-            );
-            return Err(Error::mistyped(
-                mistake.help("`text(x)` converts any value"),
-            ));
-        }
-        self.warn_of_quoted_column(&item.value, Some(&table.scope));
+        let (text, span) = self.text_operand(&table.scope, &item.value, "template")?;
         let shape = self.library_call("template_shape", vec![(text, span)], span)?;
         Ok(table.materialize(shape, Some("shape"), &mut self.maker))
     }

@@ -230,6 +230,10 @@ impl<'a> Estimator<'a> {
                 input.with_rows(input.rows * share, basis)
             }
             Step::Derive(..) => input,
+            Step::Thin { .. } => {
+                let (share, basis) = self.share(StepId::of_step(step), 1.0);
+                input.with_rows(input.rows * share, basis)
+            }
             Step::Explode { .. } | Step::Repeat { .. } => {
                 let (elements, basis) = self.share(StepId::of_step(step), ELEMENTS_PER_LIST);
                 Estimate {

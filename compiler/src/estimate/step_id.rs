@@ -31,6 +31,7 @@ impl StepId {
         match step {
             Step::Filter(condition) => Some(Self::of_filter(condition)),
             Step::Derive(..) => None,
+            Step::Thin { mark, .. } => Some(Self::new("thin", [mark])),
             Step::Explode { element, .. } | Step::Repeat { index: element, .. } => {
                 Some(Self::new("explode", [element]))
             }
@@ -105,9 +106,7 @@ pub fn query_id(program: &mut Program) -> u64 {
                 Operator::Aggregation(aggregation) => aggregation.identity.shape.clone(),
                 Operator::Ordered(ordered) => ordered.identity.shape.clone(),
                 Operator::Join(join) => join.identity.shape.clone(),
-                Operator::Step(Step::Explode { .. } | Step::Repeat { .. }) | Operator::Union(_) => {
-                    ";".to_owned()
-                }
+                Operator::Step(_) | Operator::Union(_) => ";".to_owned(),
             };
         }
     });

@@ -16,7 +16,7 @@ pub enum Operator {
     Union(Box<Union>),
 }
 
-/// An operator that needs no other row.
+/// An operator that needs no shuffle, and no row of another batch.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[allow(missing_docs)]
 pub enum Step {
@@ -31,6 +31,13 @@ pub enum Step {
     Repeat {
         count: Column,
         index: Column,
+    },
+    /// May drop any row that has no row with a `mark` among the so many `rows` before and after it, nor one itself.
+    ///
+    /// So the same rows are near a mark after it as before it. The rows of each batch must be neighbours.
+    Thin {
+        mark: Column,
+        rows: usize,
     },
 }
 
@@ -123,7 +130,7 @@ impl Step {
     pub fn expression_mut(&mut self) -> Option<&mut Expr> {
         match self {
             Self::Filter(value) | Self::Derive(_, value) => Some(value),
-            Self::Explode { .. } | Self::Repeat { .. } => None,
+            Self::Explode { .. } | Self::Repeat { .. } | Self::Thin { .. } => None,
         }
     }
 
@@ -148,6 +155,7 @@ impl Step {
                 needed.remove(index);
                 needed.insert(count.clone());
             }
+            Self::Thin { mark, .. } => drop(needed.insert(mark.clone())),
         }
     }
 }
@@ -318,7 +326,7 @@ impl Operator {
     /// The columns that it makes or brings in.
     pub fn made(&self) -> Columns {
         match self {
-            Self::Step(Step::Filter(_)) => Columns::new(),
+            Self::Step(Step::Filter(_) | Step::Thin { .. }) => Columns::new(),
             Self::Step(Step::Derive(column, _) | Step::Repeat { index: column, .. }) => {
                 [column.clone()].into()
             }

@@ -39,6 +39,7 @@ fn place(condition: Expr, operators: &mut Vec<Operator>, context: &RuleContext<'
         let is_independent = condition.columns().all(|column| !made.contains(column));
         let passes = match operator {
             Operator::Step(Step::Derive(..)) => is_independent,
+            Operator::Step(Step::Thin { .. }) => false,
             Operator::Step(_) => is_independent && is_harmless,
             Operator::Aggregation(aggregation) => reads_only(&aggregation.keys),
             Operator::Ordered(ordered) if ordered.body == Body::Take(0) => false,

@@ -42,6 +42,7 @@ fn expectation(rule: Rule) -> Option<(&'static str, &'static str)> {
         Rule::no_pivot_by => ("`by`", advice::PIVOT),
         Rule::no_pattern_step => ("a name and `=`, or `no`", advice::MATCH),
         Rule::no_every => ("`every`", advice::FILL),
+        Rule::no_with => ("`with`", r#"write `parse message with r"took (?<ms>\d+)"`"#),
         Rule::no_on => (
             "`on`",
             "write `join users on id`, or `join users on user_id == users.id`",

@@ -4,7 +4,8 @@ use super::node::{Node, Parsed, Rule};
 use super::{
     Assignment, Body, BodyKind, Expr, ExprKind, Fill, Group, Input, Item, JoinForm, JoinKind,
     MAX_STAGES, MAX_STATEMENTS, Name, OrderKey, Pattern, PatternStep, Pipeline, Pivot, Program,
-    Reader, Reducer, Span, Stage, StageKind, Statement, StatementKind, advice, expression,
+    Reader, Reducer, Selection, Span, Stage, StageKind, Statement, StatementKind, advice,
+    expression,
 };
 use crate::diagnostic::Diagnostic;
 use mrql_schema::WriteMode;
@@ -164,6 +165,15 @@ fn pipeline(node: &Node<'_>) -> Parsed<Pipeline> {
 
 fn stage(node: &Node<'_>) -> Parsed<StageKind> {
     Ok(match node.rule() {
+        Rule::filter if node.has(Rule::CONTEXT) => {
+            let [condition, rows] = two_expressions(node)?;
+            StageKind::Context { condition, rows }
+        }
+        Rule::parse => {
+            let [text, pattern] = two_expressions(node)?;
+            StageKind::Parse { text, pattern }
+        }
+        Rule::contrast => StageKind::Contrast(node.expression()?),
         Rule::filter => StageKind::Where(node.expression()?),
         Rule::derive => StageKind::Derive(items(node)?),
         Rule::select => select(node)?,
@@ -210,6 +220,10 @@ fn expressions(node: &Node<'_>) -> Parsed<Vec<Expr>> {
     node.each(Rule::expression, expression::build)
 }
 
+fn two_expressions(node: &Node<'_>) -> Parsed<[Expr; 2]> {
+    expressions(node)?.try_into().map_err(|_| node.unexpected())
+}
+
 fn select(node: &Node<'_>) -> Parsed<StageKind> {
     let listed = || node.children().filter(|child| child.rule() != Rule::SELECT);
     if let Some(second) = listed().filter(|child| child.rule() == Rule::star).nth(1) {
@@ -217,10 +231,13 @@ fn select(node: &Node<'_>) -> Parsed<StageKind> {
             Diagnostic::new("`select` takes one `*`").at(second.span(), "this is the second")
         );
     }
-    Ok(StageKind::Select {
-        items: items(node)?,
-        rest: listed().position(|child| child.rule() == Rule::star),
-    })
+    let selection = |child: Node<'_>| match child.rule() {
+        Rule::star => Ok(Selection::Others),
+        Rule::spread => (child.each(Rule::name, |name| Ok(name.as_name()))).map(Selection::Fields),
+        _ => item(&child).map(Selection::Item),
+    };
+    let selections = listed().map(selection).collect::<Parsed<_>>()?;
+    Ok(StageKind::Select(selections))
 }
 
 fn pivot(node: &Node<'_>) -> Parsed<Pivot> {
@@ -242,9 +259,7 @@ fn pivot(node: &Node<'_>) -> Parsed<Pivot> {
 }
 
 fn fill(node: &Node<'_>) -> Parsed<Fill> {
-    let [column, step] = expressions(node)?
-        .try_into()
-        .map_err(|_| node.unexpected())?;
+    let [column, step] = two_expressions(node)?;
     Ok(Fill {
         column,
         step,

@@ -123,12 +123,19 @@ pub struct Stage {
 #[allow(missing_docs)]
 pub enum StageKind {
     Where(Expr),
-    Derive(Vec<Item>),
-    /// `rest` is how many of the items come before a `*`.
-    Select {
-        items: Vec<Item>,
-        rest: Option<usize>,
+    /// `where condition context rows`.
+    Context {
+        condition: Expr,
+        rows: Expr,
     },
+    Derive(Vec<Item>),
+    Select(Vec<Selection>),
+    /// `parse text with pattern`.
+    Parse {
+        text: Expr,
+        pattern: Expr,
+    },
+    Contrast(Expr),
     /// Each new name, and the column that gets it.
     Rename(Vec<Assignment>),
     Unpivot(Vec<Expr>),
@@ -157,6 +164,27 @@ pub enum StageKind {
         condition: Expr,
         message: Option<Expr>,
     },
+}
+
+/// One entry of `select`.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Selection {
+    /// `[name =] value`.
+    Item(Item),
+    /// `*`, which a list has at most once.
+    Others,
+    /// The names before `.*`.
+    Fields(Vec<Name>),
+}
+
+impl Selection {
+    /// The item that it is, if it has no `*`.
+    pub fn as_item(&self) -> Option<&Item> {
+        match self {
+            Self::Item(item) => Some(item),
+            Self::Others | Self::Fields(_) => None,
+        }
+    }
 }
 
 /// `fill column every step [over list] [per k, ...] [with a = constant, ...]`.

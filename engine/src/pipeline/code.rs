@@ -8,6 +8,7 @@ use super::filter::FilterCode;
 use super::per_dictionary_value;
 use super::repeat::Repeat;
 use super::separate_calls::separate_calls;
+use super::thin::Thin;
 use crate::hash_join::{JoinTables, MatcherCode, Probe};
 use crate::routine::CodeMaker;
 use crate::{lock, places};
@@ -65,6 +66,7 @@ pub(super) enum OperatorCode {
     /// The same for a join that asks for more than equal keys.
     MatchingJoin(Probe, MatcherCode),
     Repeat(Repeat),
+    Thin(Thin),
 }
 
 /// What operators are made with.
@@ -262,6 +264,11 @@ impl Lowering<'_> {
                     kept,
                 })
             }
+            FlowStep::Row(Step::Thin { mark, rows }) => OperatorCode::Thin(Thin {
+                mark: places([mark], &inputs)[0],
+                rows: *rows,
+                kept,
+            }),
             FlowStep::HashJoin(join) => {
                 let brings = join.kind.gives_pairs();
                 columns.extend(join.brought.iter().filter(|_| brings).cloned());

@@ -10,6 +10,7 @@ mod per_dictionary_value;
 mod repeat;
 mod scan_filter;
 mod separate_calls;
+mod thin;
 
 pub use code::{Lowering, PipelineCode};
 pub use derive::{Derive, DeriveCode};
@@ -29,6 +30,7 @@ use mrql_compiler::plan::Measure;
 use mrql_values::{Arena, Batch};
 use repeat::Repeat;
 use std::time::Instant;
+use thin::Thin;
 
 /// One thread's operators for one flow.
 pub struct Pipeline<'c> {
@@ -47,6 +49,7 @@ enum Operator<'c> {
     HashJoin(&'c Probe, &'c JoinTable, Arena),
     MatchingJoin(Box<MatchingProbe<'c>>),
     Repeat(&'c Repeat, Arena),
+    Thin(&'c Thin),
 }
 
 impl<'c> Pipeline<'c> {
@@ -80,6 +83,7 @@ impl<'c> Pipeline<'c> {
                 }))
             }
             OperatorCode::Repeat(repeat) => Operator::Repeat(repeat, Arena::new()),
+            OperatorCode::Thin(thin) => Operator::Thin(thin),
         };
         let measures = vec![Measure::default(); lock(&code.measures).len()];
         Self {
@@ -183,6 +187,9 @@ fn push<'a>(
             repeat.run(batch, arena, own, &mut |batch, arena| {
                 push(rest, measures, now(), batch, arena, end)
             })?;
+        }
+        Some((Operator::Thin(thin), rest)) => {
+            push(rest, measures, now(), thin.run(batch, arena), arena, end)?;
         }
         Some((Operator::MatchingJoin(probe), rest)) => {
             probe.run(batch, arena, &mut |batch, arena| {

@@ -18,6 +18,8 @@ pub fn looks_row_by_row(tree: &Program) -> bool {
                 | StageKind::Distinct(_)
                 | StageKind::Sort(_)
                 | StageKind::Template(..)
+                | StageKind::Context { .. }
+                | StageKind::Contrast(_)
                 | StageKind::Fill(_)
                 | StageKind::Pivot(_)
                 | StageKind::Sample(_)

@@ -6,6 +6,7 @@ mod calendar;
 mod codegen;
 mod decimals;
 mod harness;
+mod incidents;
 mod incremental;
 mod join_order;
 mod language;

@@ -46,7 +46,9 @@ impl PartFormat {
         };
         let own = match format {
             OutputFormat::Markdown => "md".to_owned(),
-            OutputFormat::Table if by.is_some() => "txt".to_owned(),
+            OutputFormat::Table | OutputFormat::Raw | OutputFormat::Record if by.is_some() => {
+                "txt".to_owned()
+            }
             _ => format.to_string(),
         };
         let last = extension(folder);

@@ -36,7 +36,8 @@ fn commonest(profile: &ColumnProfile, count: usize, length: usize) -> String {
 
 pub fn print(source: &Source, profiles: &[ColumnProfile]) -> Result<(), Failure> {
     let rows = figures::counted(profiles.first().map_or(0, |profile| profile.rows), "row");
-    let columns = figures::counted(profiles.len() as u64, "column");
+    let columns = profiles.iter().filter(|profile| profile.path.len() == 1);
+    let columns = figures::counted(columns.count() as u64, "column");
     console::print(format!(
         "{}, {rows}, {columns}\n\n",
         schema::heading(source)
@@ -50,7 +51,7 @@ pub fn print(source: &Source, profiles: &[ColumnProfile]) -> Result<(), Failure>
         );
         let (name, ty, nulls) = (
             profile.name.clone(),
-            profile.ty.to_string(),
+            schema::short_type(&profile.ty),
             figures::grouped(profile.nulls),
         );
         [

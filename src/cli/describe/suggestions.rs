@@ -72,6 +72,11 @@ fn quoted(text: &str) -> String {
     }
 }
 
+/// As a query names it.
+fn spelled(profile: &ColumnProfile) -> String {
+    Vec::from_iter(profile.path.iter().map(|name| spell_name(name))).join(".")
+}
+
 fn has(profiles: &[ColumnProfile], name: &str, ty: &Type) -> bool {
     profiles
         .iter()
@@ -111,7 +116,7 @@ fn over_time(profiles: &[ColumnProfile]) -> Option<Suggestion> {
         (Constant::Date(first), Constant::Date(last)) => ((last - first) * DAY, DAY),
         _ => return None,
     };
-    let name = spell_name(&time.name);
+    let name = spelled(time);
     let query = match STEPS
         .iter()
         .find(|(_, step)| *step >= least_step && span / step <= MOST_POINTS)
@@ -164,8 +169,7 @@ fn quantity(profiles: &[ColumnProfile]) -> Option<&ColumnProfile> {
 }
 
 fn by_category(profiles: &[ColumnProfile]) -> Option<Suggestion> {
-    let [key, value] =
-        [category(profiles)?, quantity(profiles)?].map(|profile| spell_name(&profile.name));
+    let [key, value] = [category(profiles)?, quantity(profiles)?].map(spelled);
     Some((
         format!(
             "group by {key} aggregate count(), mean = avg({value}) sort by count desc limit 10"
@@ -176,18 +180,12 @@ fn by_category(profiles: &[ColumnProfile]) -> Option<Suggestion> {
 
 fn commonest(profiles: &[ColumnProfile]) -> Option<Suggestion> {
     let key = category(profiles).filter(|_| quantity(profiles).is_none())?;
-    Some((
-        format!("count by {} limit 10", spell_name(&key.name)),
-        " --chart",
-    ))
+    Some((format!("count by {} limit 10", spelled(key)), " --chart"))
 }
 
 fn greatest(profiles: &[ColumnProfile]) -> Option<Suggestion> {
     Some((
-        format!(
-            "sort by {} desc limit 10",
-            spell_name(&quantity(profiles)?.name)
-        ),
+        format!("sort by {} desc limit 10", spelled(quantity(profiles)?)),
         "",
     ))
 }

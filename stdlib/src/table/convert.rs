@@ -4,6 +4,7 @@ use super::number::{may_exceed_ints, whole};
 use crate::clock::Clock;
 use crate::digit_format::DigitFormat;
 use crate::kernel::CallResult;
+use crate::pairs;
 use crate::signature::{Call, Resolution};
 use crate::text_builder::TextBuilder;
 use crate::text_limit::TextLimit;
@@ -99,6 +100,16 @@ pub fn functions() -> Vec<Function> {
             .converts_if(is_parsed)
             .about("The JSON value in `s`, which `.key` and `[i]` reach into.")
             .example(r#"int(parse_json('{"a": [1, 2]}').a[1])"#, "2"),
+        Function::new("parse_logfmt(s)", [Text], Json)
+            .kernel_from(|_, _| {
+                let mut object = TextBuilder::default();
+                Ok(Kernel::strict(move |[s], arena| {
+                    pairs::write_object(s.as_str(), &mut object);
+                    Ok(Value::json(object.finish(arena)))
+                }))
+            })
+            .about("The `key=value` pairs anywhere in `s`, as a JSON object. Without quotes, numbers and booleans are such.")
+            .example(r#"to_json(parse_logfmt('slow (pool="main db", ms=250) id=007'))"#, r#""{\"pool\":\"main db\",\"ms\":250,\"id\":\"007\"}""#),
         Function::checked("to_json(x)", |call| call.returning(Text))
             .kernel_from(|_, environment| Ok(to_json_kernel(environment.text_limit)))
             .about("The text of `x` in JSON, as output writes it. Times are in UTC.")

@@ -24,6 +24,7 @@ pub use decimal::DECIMAL_OPERATOR;
 pub use json::{HOLDING, JSON_BOOL, JSON_CONVERSIONS, JSON_NUMBER};
 pub use json_paths::{JSON_PATH, JSON_PATHS};
 pub use meaning::{MEANING, UNIX_NANOS};
+pub use pattern::group_names;
 pub use widening::{WIDEN, WIDEN_TO_COMPARE};
 
 use crate::{Category, Function, TRIED};
@@ -68,6 +69,7 @@ static HIDDEN: LazyLock<Vec<Function>> = LazyLock::new(|| {
         json::functions(),
         json_paths::functions(),
         meaning::functions(),
+        pattern::hidden(),
         text::fused(),
         crate::template::functions(),
         crate::shapes::functions(),

@@ -8,10 +8,10 @@ use crate::text_limit::TextLimit;
 use crate::{Fault, Function, Kernel};
 use mrql_values::Type::{self, Bool, Text};
 use mrql_values::{Arena, Value};
-use regex_automata::Input;
 use regex_automata::meta::{BuildError, Cache, Regex};
 use regex_automata::util::captures::Captures;
 use regex_automata::util::iter::Searcher;
+use regex_automata::{Input, PatternID, Span};
 use std::ops::Range;
 use std::sync::{LazyLock, Mutex, PoisonError};
 
@@ -41,6 +41,25 @@ pub fn functions() -> Vec<Function> {
         .example(r#"replace_regex("/user/42/post/7", r"\d+", ":id")"#, r#""/user/:id/post/:id""#)
         .example(r#"replace_regex("a=1", r"(\w)=(\d)", "$2=$1")"#, r#""1=a""#),
     ]
+}
+
+/// What the stage `parse` is made of.
+pub fn hidden() -> Vec<Function> {
+    vec![
+        with_pattern(
+            "named_groups(s, pattern)",
+            Type::list(Text),
+            |pattern, [s, _], arena| pattern.named_groups(s.as_str(), arena),
+        )
+        .about("The named groups of the first match, in their order; null if there is none."),
+    ]
+}
+
+/// The names of the groups of `pattern`, in their order.
+pub fn group_names(pattern: &str) -> Result<Vec<String>, Fault> {
+    let pattern = Pattern::new(pattern)?;
+    let names = pattern.regex.group_info().pattern_names(PatternID::ZERO);
+    Ok(names.flatten().map(str::to_owned).collect())
 }
 
 /// A function of `N` texts, of which the second is a pattern.
@@ -180,6 +199,20 @@ impl Pattern {
             std::iter::from_fn(|| self.next_extract(&mut searcher, text)),
             arena,
         )
+    }
+
+    fn named_groups<'a>(&mut self, text: &'a str, arena: &'a Arena) -> Value<'a> {
+        let mut searcher = Searcher::new(Input::new(text));
+        if self.next_match(&mut searcher, true).is_none() {
+            return Value::NULL;
+        }
+        let names = self.regex.group_info().pattern_names(PatternID::ZERO);
+        let named = names
+            .zip(self.groups.iter())
+            .filter(|(name, _)| name.is_some());
+        let value =
+            |(_, group): (_, Option<Span>)| group.map_or(Value::NULL, |it| Value::text(&text[it]));
+        list_of(named.map(value), arena)
     }
 
     fn replace<'a>(

@@ -68,6 +68,16 @@ pub fn functions() -> Vec<Function> {
             .strict(|[url], _| Ok(Value::text(url::path(url.as_str()))))
             .about("The part of a URL between its host and its query string or fragment.")
             .example(r#"url_path("https://example.org/a?b=1")"#, r#""/a""#),
+        Function::new("route(path)", [Text], Text)
+            .kernel_from(|_, _| {
+                let mut written = TextBuilder::default();
+                Ok(Kernel::strict(move |[path], arena| {
+                    url::write_route(path.as_str(), &mut written);
+                    Ok(Value::text(written.finish(arena)))
+                }))
+            })
+            .about("The path with `:id` for each segment that is a number, a UUID, or 16 or more hex digits.")
+            .example(r#"route("/v2/users/17/keys/9f86d081884c7d65")"#, r#""/v2/users/:id/keys/:id""#),
         Function::new("url_host(url)", [Text], Text)
             .strict(|[url], arena| Ok(url::host(url.as_str(), arena).map_or(Value::NULL, Value::text)))
             .about("The host in lower case, without user or port; null unless the URL starts with a scheme.")

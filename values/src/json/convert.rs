@@ -68,3 +68,21 @@ pub fn fit<'a>(raw: &'a str, ty: &Type, arena: &'a Arena) -> Option<Value<'a>> {
         _ => None,
     }
 }
+
+/// Appends the values inside `value`, of type `ty`, that [`Type::leaves`] lists.
+pub fn push_leaves<'a>(value: Value<'a>, ty: &Type, arena: &'a Arena, leaves: &mut Vec<Value<'a>>) {
+    let Some(fields) = ty.fields() else {
+        return leaves.push(value);
+    };
+    let object = if value.is_null() {
+        "{}"
+    } else {
+        value.as_str()
+    };
+    let members = Vec::from_iter(members(object));
+    for (key, ty) in fields {
+        let member = members.iter().rfind(|(name, _)| name == key);
+        let inner = member.map_or(Value::NULL, |(_, raw)| convert(raw, ty, arena));
+        push_leaves(inner, ty, arena, leaves);
+    }
+}

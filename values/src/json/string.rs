@@ -53,3 +53,16 @@ fn undo_escapes(mut rest: &str) -> String {
     }
     out + rest
 }
+
+/// The first quote that no backslash escapes.
+#[inline]
+pub fn closing_quote(text: &str) -> Option<usize> {
+    let (bytes, mut at) = (text.as_bytes(), 0);
+    loop {
+        at += memchr::memchr2(b'"', b'\\', bytes.get(at..)?)?;
+        if bytes[at] == b'"' {
+            return Some(at);
+        }
+        at += 2;
+    }
+}

@@ -8,6 +8,7 @@ mod spans;
 
 pub use framing::{Framing, Lookback, QuotedFraming, RecordFraming, lines_from_end};
 pub use key_rules::KeyRules;
+pub use mrql_values::json::closing_quote;
 pub use rows::{Envelopes, Reason, Reject, Rows};
 pub use spans::Spans;
 
@@ -57,18 +58,5 @@ pub fn keep<'a>(text: Cow<'a, str>, arena: &'a Arena) -> &'a str {
     match text {
         Cow::Borrowed(text) => text,
         Cow::Owned(text) => arena.alloc_str(&text),
-    }
-}
-
-/// The first quote that no backslash escapes.
-#[inline]
-pub fn closing_quote(text: &str) -> Option<usize> {
-    let (bytes, mut at) = (text.as_bytes(), 0);
-    loop {
-        at += memchr::memchr2(b'"', b'\\', bytes.get(at..)?)?;
-        if bytes[at] == b'"' {
-            return Some(at);
-        }
-        at += 2;
     }
 }
