@@ -97,14 +97,15 @@ def contrast(bench: Bench) -> None:
 
 
 def write_services(folder: Path, records: int, seed: int) -> None:
-    """A web log, a Java log, JSON Lines and syslog, each of which names the request once."""
+    """A web log, a Java log, journald's JSON and syslog, each of which names the request once."""
     rng = random.Random(seed)
     with open(LOG) as web:
         logs = {"access.log": list(islice(web, records)), "shop.log": list(islice(java_records(rng), records))}
     logs |= {"worker.jsonl": [], "messages": []}
     for number in range(records):
         moment, request = time.gmtime(MARCH + number // 20), f"r-{rng.getrandbits(32):08x}0"
-        event = {"time": time.strftime("%Y-%m-%dT%H:%M:%SZ", moment), "level": "info", "message": f"done {request}"}
+        event = {"__REALTIME_TIMESTAMP": f"{MARCH + number // 20}000000", "PRIORITY": "6", "_PID": "7"}
+        event |= {"SYSLOG_IDENTIFIER": "worker", "MESSAGE": f"done {request}"}
         logs["worker.jsonl"].append(json.dumps(event) + "\n")
         stamp = time.strftime("%b %e %H:%M:%S", moment)
         logs["messages"].append(f"{stamp} db{number % 4} proxy[{number % 999}]: closed {request}\n")
@@ -129,7 +130,7 @@ def search(bench: Bench) -> None:
             subprocess.run(command, stdout=out, check=True, env=os.environ | {"HOME": str(bench.scratch)})
 
     query = f'where contains(line, "{REQUEST}") sort by time select _file, line'
-    times = medians({"lnav": by_lnav, "mrql": partial(bench.query, query, folder)}, bench.rounds, bench.scratch)
+    times = medians({"lnav": by_lnav, "mrql": partial(bench.query, query, folder, "-q")}, bench.rounds, bench.scratch)
     for way in times:
         if (bench.scratch / f"{way}.csv").read_text().count(REQUEST) != len(files):
             sys.exit(f"{way} has not found the request once in each log")

@@ -5,7 +5,6 @@
 
 use super::Checker;
 use super::context::NameContext;
-use super::lowering::call;
 use super::scope::{Binding, CheckedPipeline, Scope};
 use crate::Error;
 use crate::expr::{Comparison, Expr, Op};
@@ -41,7 +40,7 @@ impl Checker<'_> {
         let side = table.materialize(side, Some("side"), &mut self.maker);
         table.keep(Expr::apply(Op::Not, [side.expr().null_test()], Type::Bool));
         let columns = self.compared_columns(&table, span)?;
-        self.explode_values(&mut table, &columns, span)?;
+        self.stack_values(&mut table, &columns, span)?;
         table.scope.bind("side", side);
 
         let no_rows = self.lone_row(&table, Vec::new());
@@ -102,24 +101,23 @@ impl Checker<'_> {
     }
 
     /// Replaces each row by the `place` and the `value` of each of `columns`, after the one that counts the sides.
-    fn explode_values(
+    fn stack_values(
         &mut self,
         table: &mut CheckedPipeline,
         columns: &[Binding],
         span: Span,
     ) -> Result<(), Error> {
-        let mut values = vec![Expr::text("")];
+        let mut texts = vec![table.materialize(Expr::text(""), Some("all"), &mut self.maker)];
         for binding in columns {
-            values.push(self.library_call("text", vec![(binding.column.expr(), span)], span)?);
+            let text = self.library_call("text", vec![(binding.column.expr(), span)], span)?;
+            texts.push(table.materialize(text, None, &mut self.maker));
         }
-        let list = call("[,]", values, Type::list(Type::Text));
-        let list = table.materialize(list, Some("values"), &mut self.maker);
         let value = self.maker.make("value", Type::Text);
         let place = self.maker.make("place", Type::Int);
-        table.push(Operator::Step(Step::Explode {
-            list,
-            element: value.clone(),
-            index: place.clone(),
+        table.push(Operator::Step(Step::Stack {
+            columns: texts,
+            value: value.clone(),
+            place: place.clone(),
         }));
         table.scope = Scope::default();
         table.scope.bind("place", place);

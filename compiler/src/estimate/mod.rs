@@ -230,6 +230,11 @@ impl<'a> Estimator<'a> {
                 input.with_rows(input.rows * share, basis)
             }
             Step::Derive(..) => input,
+            Step::Stack { columns, .. } => Estimate {
+                rows: input.rows * columns.len() as f64,
+                unfiltered: input.unfiltered * columns.len() as f64,
+                ..input
+            },
             Step::Thin { .. } => {
                 let (share, basis) = self.share(StepId::of_step(step), 1.0);
                 input.with_rows(input.rows * share, basis)

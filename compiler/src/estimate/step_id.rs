@@ -26,11 +26,11 @@ impl StepId {
         Self::new(&condition.to_string(), condition.columns())
     }
 
-    /// A step that may change the number of rows.
+    /// A step whose number of rows depends on the data.
     pub fn of_step(step: &Step) -> Option<Self> {
         match step {
             Step::Filter(condition) => Some(Self::of_filter(condition)),
-            Step::Derive(..) => None,
+            Step::Derive(..) | Step::Stack { .. } => None,
             Step::Thin { mark, .. } => Some(Self::new("thin", [mark])),
             Step::Explode { element, .. } | Step::Repeat { index: element, .. } => {
                 Some(Self::new("explode", [element]))

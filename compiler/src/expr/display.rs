@@ -148,10 +148,11 @@ impl Expr {
                 return read.spelled(least);
             }
             // These are what an index makes of `in_cidr`.
-            (Op::Call(name), [network])
-                if matches!(name.as_str(), "network_start" | "network_end") =>
-            {
-                return format!("in_cidr(…, {network})");
+            (Op::Call(name), [network]) if name == "network_start" => {
+                return format!("the first address of {network}");
+            }
+            (Op::Call(name), [network]) if name == "network_end" => {
+                return format!("the last address of {network}");
             }
             (Op::Call(name), [text, how]) if name == MEANING => {
                 (format!("{}({text})", conversion(how)), binding::ATOM)

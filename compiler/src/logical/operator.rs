@@ -32,6 +32,12 @@ pub enum Step {
         count: Column,
         index: Column,
     },
+    /// Gives a row once for each of `columns`, with its `value` and its `place` among them. The rows come in no order.
+    Stack {
+        columns: Vec<Column>,
+        value: Column,
+        place: Column,
+    },
     /// May drop any row that has no row with a `mark` among the so many `rows` before and after it, nor one itself.
     ///
     /// So the same rows are near a mark after it as before it. The rows of each batch must be neighbours.
@@ -130,7 +136,9 @@ impl Step {
     pub fn expression_mut(&mut self) -> Option<&mut Expr> {
         match self {
             Self::Filter(value) | Self::Derive(_, value) => Some(value),
-            Self::Explode { .. } | Self::Repeat { .. } | Self::Thin { .. } => None,
+            Self::Explode { .. } | Self::Repeat { .. } | Self::Stack { .. } | Self::Thin { .. } => {
+                None
+            }
         }
     }
 
@@ -154,6 +162,15 @@ impl Step {
             Self::Repeat { count, index } => {
                 needed.remove(index);
                 needed.insert(count.clone());
+            }
+            Self::Stack {
+                columns,
+                value,
+                place,
+            } => {
+                needed.remove(value);
+                needed.remove(place);
+                needed.extend(columns.iter().cloned());
             }
             Self::Thin { mark, .. } => drop(needed.insert(mark.clone())),
         }
@@ -333,6 +350,7 @@ impl Operator {
             Self::Step(Step::Explode { element, index, .. }) => {
                 [element.clone(), index.clone()].into()
             }
+            Self::Step(Step::Stack { value, place, .. }) => [value.clone(), place.clone()].into(),
             Self::Aggregation(aggregation) => aggregation
                 .aggregates
                 .iter()

@@ -149,6 +149,10 @@ impl Display for Step {
                 write!(f, "derive {}", named(column, &value.to_string()))
             }
             Self::Explode { list, element, .. } => write!(f, "explode {element} = {list}"),
+            Self::Stack { columns, value, .. } => {
+                let columns = Vec::from_iter(columns.iter().map(ToString::to_string));
+                write!(f, "stack {value} = {}", columns.join(", "))
+            }
             Self::Thin { mark, rows } => write!(f, "drop rows that are over {rows} from a {mark}"),
             Self::Repeat { count, index } => {
                 write!(f, "repeat each row for each {index} below {count}")

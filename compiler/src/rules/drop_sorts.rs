@@ -42,6 +42,7 @@ fn follow(pipeline: &mut Pipeline, context: &RuleContext<'_>) -> Arrival {
             Operator::Step(Step::Explode { index, .. } | Step::Repeat { index, .. }) => {
                 then(arrival, &[SortKey::ascending(index)])
             }
+            Operator::Step(Step::Stack { .. }) => None,
             Operator::Step(_) => arrival,
             Operator::Aggregation(aggregation) => aggregation.keys.is_empty().then(Vec::new),
             Operator::Ordered(ordered) => {

@@ -8,6 +8,7 @@ use super::filter::FilterCode;
 use super::per_dictionary_value;
 use super::repeat::Repeat;
 use super::separate_calls::separate_calls;
+use super::stack::Stack;
 use super::thin::Thin;
 use crate::hash_join::{JoinTables, MatcherCode, Probe};
 use crate::routine::CodeMaker;
@@ -66,6 +67,7 @@ pub(super) enum OperatorCode {
     /// The same for a join that asks for more than equal keys.
     MatchingJoin(Probe, MatcherCode),
     Repeat(Repeat),
+    Stack(Stack),
     Thin(Thin),
 }
 
@@ -261,6 +263,17 @@ impl Lowering<'_> {
                 columns.push(index.clone());
                 OperatorCode::Repeat(Repeat {
                     count: places([count], &inputs)[0],
+                    kept,
+                })
+            }
+            FlowStep::Row(Step::Stack {
+                columns: stacked,
+                value,
+                place,
+            }) => {
+                columns.extend([value.clone(), place.clone()]);
+                OperatorCode::Stack(Stack {
+                    columns: places(stacked, &inputs),
                     kept,
                 })
             }

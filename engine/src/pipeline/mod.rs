@@ -10,6 +10,7 @@ mod per_dictionary_value;
 mod repeat;
 mod scan_filter;
 mod separate_calls;
+mod stack;
 mod thin;
 
 pub use code::{Lowering, PipelineCode};
@@ -29,6 +30,7 @@ use mrql_compiler::expr::Column;
 use mrql_compiler::plan::Measure;
 use mrql_values::{Arena, Batch};
 use repeat::Repeat;
+use stack::Stack;
 use std::time::Instant;
 use thin::Thin;
 
@@ -49,6 +51,7 @@ enum Operator<'c> {
     HashJoin(&'c Probe, &'c JoinTable, Arena),
     MatchingJoin(Box<MatchingProbe<'c>>),
     Repeat(&'c Repeat, Arena),
+    Stack(&'c Stack, Arena),
     Thin(&'c Thin),
 }
 
@@ -83,6 +86,7 @@ impl<'c> Pipeline<'c> {
                 }))
             }
             OperatorCode::Repeat(repeat) => Operator::Repeat(repeat, Arena::new()),
+            OperatorCode::Stack(stack) => Operator::Stack(stack, Arena::new()),
             OperatorCode::Thin(thin) => Operator::Thin(thin),
         };
         let measures = vec![Measure::default(); lock(&code.measures).len()];
@@ -185,6 +189,11 @@ fn push<'a>(
         }
         Some((Operator::Repeat(repeat, own), rest)) => {
             repeat.run(batch, arena, own, &mut |batch, arena| {
+                push(rest, measures, now(), batch, arena, end)
+            })?;
+        }
+        Some((Operator::Stack(stack, own), rest)) => {
+            stack.run(batch, arena, own, &mut |batch, arena| {
                 push(rest, measures, now(), batch, arena, end)
             })?;
         }

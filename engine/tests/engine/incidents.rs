@@ -229,7 +229,7 @@ fn advice_does_not_lead_to_a_wrong_answer() {
         ),
         (
             "join allow on in_cidr(ip, allow.net)",
-            "in_cidr(",
+            "address of net",
             "network_",
         ),
         ("select cot(1)", "no function", "cos"),
