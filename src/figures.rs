@@ -4,10 +4,44 @@ use mrql_runtime::{Basis, ShuffleProfile};
 
 /// `1,234,567`.
 pub fn grouped(number: u64) -> String {
-    match number {
-        ..1000 => number.to_string(),
-        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
+    with_separators(&number.to_string())
+}
+
+/// The text of a number, with commas between the thousands of its whole part.
+pub fn with_separators(number: &str) -> String {
+    let start = usize::from(number.starts_with('-'));
+    let digits = number[start..].bytes().take_while(u8::is_ascii_digit);
+    let mut text = number.to_owned();
+    for place in (1..=digits.count()).rev().step_by(3).skip(1) {
+        text.insert(start + place, ',');
     }
+    text
+}
+
+/// A duration with all its digits: `1.2345 ms`, `1 h 2 min 3.5 s`.
+pub fn duration(nanos: i128) -> String {
+    const SECOND: u128 = 1_000_000_000;
+    let mut rest = nanos.unsigned_abs();
+    let mut parts = Vec::new();
+    for (seconds, unit) in [(86_400, "d"), (3600, "h"), (60, "min")] {
+        if rest >= seconds * SECOND {
+            parts.push(format!("{} {unit}", rest / (seconds * SECOND)));
+            rest %= seconds * SECOND;
+        }
+    }
+    if rest > 0 || parts.is_empty() {
+        let (places, unit) = match nanos.unsigned_abs() {
+            1..1000 => (0, "ns"),
+            1000..1_000_000 => (3, "µs"),
+            1_000_000..SECOND => (6, "ms"),
+            _ => (9, "s"),
+        };
+        let one = 10_u128.pow(places as u32);
+        let number = format!("{}.{:0places$}", rest / one, rest % one);
+        let number = number.trim_end_matches('0').trim_end_matches('.');
+        parts.push(format!("{number} {unit}"));
+    }
+    format!("{}{}", if nanos < 0 { "-" } else { "" }, parts.join(" "))
 }
 
 /// `1 file`, `2 files`.
@@ -108,5 +142,58 @@ impl Loads {
         } else {
             1.0
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_whole_part_of_a_number_gets_separators() {
+        assert_eq!(
+            [
+                "0",
+                "999",
+                "-100",
+                "-1000",
+                "1234567.891011",
+                "1e300",
+                "inf"
+            ]
+            .map(with_separators),
+            [
+                "0",
+                "999",
+                "-100",
+                "-1,000",
+                "1,234,567.891011",
+                "1e300",
+                "inf"
+            ]
+        );
+    }
+
+    #[test]
+    fn a_duration_keeps_all_its_digits() {
+        assert_eq!(
+            [
+                0,
+                70,
+                1_234_567,
+                -10_000_000_000,
+                3_723_050_000_000,
+                86_400_000_000_000
+            ]
+            .map(duration),
+            [
+                "0 s",
+                "70 ns",
+                "1.234567 ms",
+                "-10 s",
+                "1 h 2 min 3.05 s",
+                "1 d"
+            ]
+        );
     }
 }

@@ -32,28 +32,21 @@ fn result(query: &Path, text: &str, options: &str) -> String {
     mrql("run", query, &format!("{options} -o {}", path.display()));
     let page = std::fs::read_to_string(path).unwrap();
     let section = |section: &str| {
-        let table = section
-            .split_once("<table>")
-            .unwrap()
-            .1
-            .split("</table>")
-            .next()
-            .unwrap();
-        let cells = table
+        let (heading, rest) = section.split_once("</h2>").unwrap();
+        let start = rest.find("<table").or(rest.find("<dl")).unwrap();
+        let cells = rest[start..rest.find("</section>").unwrap()]
             .replace("</td>", "|")
             .replace("</th>", "|")
+            .replace("</dt>", "|")
+            .replace("</dd>", "\n")
             .replace("</tr>", "\n");
         let rows: String = cells
             .split('<')
             .filter_map(|tag| Some(tag.split_once('>')?.1))
             .collect();
-        format!(
-            "{}\n{}\n",
-            section.split("</h2>").next().unwrap(),
-            shortened(&rows)
-        )
+        format!("{heading}\n{}\n", shortened(&rows))
     };
-    page.split("<section><h2>").skip(1).map(section).collect()
+    page.split("<h2>").skip(1).map(section).collect()
 }
 
 fn shortened(result: &str) -> String {

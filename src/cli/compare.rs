@@ -131,9 +131,7 @@ impl Compare {
             .map(|trial| (trial.title, trial.outcome))
             .collect();
         records
-            .write(last, &profile, || {
-                report::page(&session, query.plan(), &trials)
-            })?
+            .write(last, &profile, || report::page(&session, &query, &trials))?
             .publish()?;
         let (rows, reducers) = (
             figures::counted(last.rows_read, "row"),

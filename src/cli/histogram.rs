@@ -24,6 +24,7 @@ pub fn side_by_side(trials: &[Trial], width: usize) -> String {
         title,
         profiles,
         is_minor,
+        ..
     } in trial::shuffles(trials)
     {
         if is_minor {

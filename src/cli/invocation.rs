@@ -61,7 +61,7 @@ impl Invocation {
             seconds: started.elapsed().as_secs_f64(),
         };
         let records = records.write(&run.outcome, &run.outcome, || {
-            report::page(&self.session, query.plan(), &[trial])
+            report::page(&self.session, query, &[trial])
         })?;
         let outcome = self.session.commit(run)?;
         records.publish().map(|()| outcome)

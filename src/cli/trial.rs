@@ -20,6 +20,8 @@ pub struct Trial<'a> {
 
 /// One shuffle, as each trial ran it.
 pub struct Shuffle<'a> {
+    /// Its place among those of the last trial, from 1.
+    pub number: usize,
     pub title: String,
     /// One for each trial.
     pub profiles: Vec<&'a ShuffleProfile>,
@@ -55,6 +57,7 @@ pub fn shuffles<'a>(trials: &[Trial<'a>]) -> Vec<Shuffle<'a>> {
             figures::counted(records(own), "record")
         );
         Some(Shuffle {
+            number,
             title,
             profiles,
             is_minor: records(own) * MINOR < largest,

@@ -1,69 +1,89 @@
-//! A bar for each category, with its name above it, so that a long name has the whole width.
+//! Bars for each row, with its name above them, so that a long name has the whole width.
 
-use super::{percent, shown};
-use crate::plot::{Table, measure, share};
+use super::chart::{LONGEST_LABEL, caption, legend};
+use super::palette::Palette;
+use super::percent;
+use crate::plot::{Layout, Table, Unit, measure, share, told_apart};
 use maud::{Markup, html};
-use mrql_values::Type;
-use std::collections::BTreeSet;
+use mrql_values::Constant;
+use mrql_values::text::shortened;
 
-const MOST_BARS: usize = 31;
-const MOST_NAMING_COLUMNS: usize = 3;
-const LONGEST_LABEL: usize = 120;
-/// In pixels.
-const ROW_HEIGHT: usize = 30;
+const MOST_ROWS: usize = 31;
+const MOST_MEASURES: usize = 4;
 
-/// The chart of the first measure, if the columns before it give each of several rows a name of its own.
-pub fn draw(table: &Table) -> Option<Markup> {
-    let names = |column: usize| -> Vec<String> {
-        let name = |row: &Vec<_>| {
-            Vec::from_iter(row[..column].iter().map(|value| table.label(value))).join(" · ")
+pub struct Bars<'t> {
+    table: &'t Table,
+    rows: &'t [Vec<Constant>],
+    keys: Vec<usize>,
+    measures: Vec<usize>,
+}
+
+impl<'t> Bars<'t> {
+    /// The chart of the first measure, and of those that have its unit.
+    pub fn new(table: &'t Table, layout: &Layout) -> Self {
+        let mut measures = layout.by_unit(table).swap_remove(0);
+        measures.truncate(MOST_MEASURES);
+        Self {
+            table,
+            rows: &table.rows[..table.rows.len().min(MOST_ROWS)],
+            keys: layout.keys.clone(),
+            measures,
+        }
+    }
+
+    /// Whether it shows every row and column of its table.
+    pub fn is_complete(&self) -> bool {
+        self.rows.len() == self.table.rows.len()
+            && self.keys.len() + self.measures.len() == self.table.columns.len()
+    }
+
+    pub fn series(&self) -> Vec<String> {
+        self.measures
+            .iter()
+            .map(|at| self.table.names(&[*at]))
+            .collect()
+    }
+
+    pub fn draw(&self, palette: &Palette) -> Markup {
+        let Self {
+            table,
+            rows,
+            keys,
+            measures,
+        } = self;
+        let names = Vec::from_iter(rows.iter().map(|row| table.label(row, keys)));
+        let values = || {
+            rows.iter()
+                .flat_map(|row| measures.iter().filter_map(|at| measure(&row[*at])))
         };
-        table.rows.iter().map(name).collect()
-    };
-    // A whole number may name a category, as a status does.
-    let candidates = (1..table.columns.len()).take(MOST_NAMING_COLUMNS);
-    let candidates = candidates
-        .take_while(|at| !table.is_quantity(at - 1) || table.columns[at - 1].1 == Type::Int);
-    let (column, names) = candidates
-        .filter(|at| table.is_quantity(*at))
-        .map(|at| (at, names(at)))
-        .find(|(_, names)| names.len() > 1 && BTreeSet::from_iter(names).len() == names.len())?;
-    let values = Vec::from_iter(
-        table
-            .rows
-            .iter()
-            .take(MOST_BARS)
-            .map(|row| measure(&row[column])),
-    );
-    let (least, most) = values
-        .iter()
-        .flatten()
-        .fold((0.0, 0.0), |(least, most), it| {
-            (it.min(least), it.max(most))
-        });
-    let keys = Vec::from_iter(
-        table.columns[..column]
-            .iter()
-            .map(|(name, _)| name.as_str()),
-    )
-    .join(" and ");
-    let title = format!("{} by {keys}", table.columns[column].0);
-    Some(html! {
-        figure {
-            figcaption { (shown(&title, LONGEST_LABEL)) }
-            svg.bars height=(values.len() * ROW_HEIGHT) role="img" aria-label=(title) {
-                @for (at, (name, value)) in names.iter().zip(&values).enumerate() {
-                    @let top = at * ROW_HEIGHT;
-                    // It cuts a long name off before the value.
-                    svg y=(top) width="80%" height=(ROW_HEIGHT) { text.name y="13" { (shown(name, LONGEST_LABEL)) } }
-                    @if let Some(value) = value {
-                        @let [zero, end] = [0.0, *value].map(|it| share(it, least, most));
-                        text.end x="100%" y=(top + 13) { (table.unit(column).spell(*value)) }
-                        rect x=(percent(zero.min(end))) y=(top + 18) width=(percent((end - zero).abs())) height="7" rx="2" {}
+        let least = values().fold(0.0, f64::min);
+        let most = values().fold(0.0, f64::max);
+        let series = self.series();
+        let unit = table.unit(measures[0]);
+        // Rows that are the lines of another chart keep their colours.
+        let is_coloured_by_row = series.len() == 1 && names.iter().all(|name| palette.has(name));
+        html! {
+            figure {
+                (caption(table, measures, keys))
+                @if series.len() > 1 { (legend(&series, palette)) }
+                div.bars {
+                    @for ((row, name), cut) in rows.iter().zip(&names).zip(told_apart(names.iter(), LONGEST_LABEL)) {
+                        div.name { (cut) }
+                        @for (&column, label) in measures.iter().zip(&series) {
+                            @if let Some(value) = measure(&row[column]) {
+                                @let [zero, end] = [0.0, value].map(|it| share(it, least, most));
+                                @let class = palette.class(if is_coloured_by_row { name } else { label });
+                                @let tip = format!("{}: {}", shortened(label, LONGEST_LABEL), table.spell(row, column));
+                                div class={ "bar " (class) } title=(tip) {
+                                    svg { rect x=(percent(zero.min(end))) width=(percent((end - zero).abs())) height="100%" rx="2" {} }
+                                    span { @if unit == Unit::Seconds { (table.spell(row, column)) } @else { (unit.spell(value)) } }
+                                }
+                            }
+                        }
                     }
                 }
+                @if rows.len() < table.rows.len() { p.note { "Only the first " (rows.len()) " rows have bars." } }
             }
-            @if values.len() < names.len() { p.note { "The first " (values.len()) " of " (names.len()) " bars." } }
         }
-    })
+    }
 }

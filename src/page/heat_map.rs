@@ -1,62 +1,52 @@
-//! A pivot as cells that are the stronger in colour, the greater their value. A null has no cell.
+//! A pivot as cells that are the stronger in colour, the greater their value. A null has no colour.
 
-use super::{percent, shown};
-use crate::plot::{Table, measure, share};
+use crate::plot::{Table, measure, share, told_apart};
 use maud::{Markup, html};
 
 const MOST_ROWS: usize = 100;
-const LONGEST_LABEL: usize = 20;
-/// In pixels.
-const ROW_HEIGHT: usize = 20;
-const CHARACTER_WIDTH: usize = 7;
-/// Even the least value has so much colour, which tells it from a null.
-const LEAST_STRENGTH: f64 = 0.08;
+const LONGEST_LABEL: usize = 32;
 
 /// The chart of the last columns, as far as they are measures of one type, by those before them.
 pub fn draw(table: &Table) -> Option<Markup> {
-    let (width, ty) = (table.columns.len(), &table.columns.last()?.1);
+    let width = table.columns.len();
+    let ty = &table.columns.last()?.1;
     let first = (1..width)
         .rev()
-        .take_while(|at| table.is_quantity(*at) && table.columns[*at].1 == *ty)
+        .take_while(|at| {
+            table.is_quantity(*at) && !table.is_key(*at) && table.columns[*at].1 == *ty
+        })
         .last()?;
-    let (rows, unit) = (
-        &table.rows[..table.rows.len().min(MOST_ROWS)],
-        table.unit(first),
-    );
+    let rows = &table.rows[..table.rows.len().min(MOST_ROWS)];
     let values = || {
         rows.iter()
             .flat_map(|row| &row[first..])
             .filter_map(measure)
     };
-    let (least, most) = (values().reduce(f64::min)?, values().reduce(f64::max)?);
-    let name = |row: &Vec<_>| {
-        Vec::from_iter(row[..first].iter().map(|value| table.label(value))).join(" · ")
-    };
-    let (names, headings) = (
-        Vec::from_iter(rows.iter().map(name)),
-        &table.columns[first..],
+    let least = values().reduce(f64::min)?;
+    let most = values().reduce(f64::max)?;
+    let keys = Vec::from_iter(0..first);
+    let names = Vec::from_iter(rows.iter().map(|row| table.label(row, &keys)));
+    let names = told_apart(names.iter(), LONGEST_LABEL);
+    let headings = told_apart(
+        table.columns[first..].iter().map(|(name, _)| name),
+        LONGEST_LABEL,
     );
-    let room =
-        |longest: Option<usize>| (longest.unwrap_or(0).min(LONGEST_LABEL) + 1) * CHARACTER_WIDTH;
-    let left = room(names.iter().map(|name| name.chars().count()).max());
-    let least_width =
-        headings.len() * room(headings.iter().map(|(name, _)| name.chars().count()).max());
-    let across = |columns: f64| percent(columns / headings.len() as f64);
+    let unit = table.unit(first);
     Some(html! {
         figure {
             div.scroll tabindex="0" {
-                svg.heat height=((rows.len() + 1) * ROW_HEIGHT) role="img" aria-label="Heat map"
-                    style={ "--left:" (left) "px;min-width:" (least_width) "px" } {
-                    @for (at, (heading, _)) in headings.iter().enumerate() {
-                        text.middle x=(across(at as f64 + 0.5)) y="13" { (shown(heading, LONGEST_LABEL)) }
-                    }
-                    @for (top, (row, name)) in (1..).map(|at| at * ROW_HEIGHT).zip(rows.iter().zip(&names)) {
-                        text.end x="-6" y=(top + 14) { (shown(name, LONGEST_LABEL)) }
-                        @for (at, cell) in row[first..].iter().enumerate() {
-                            @if let Some(value) = measure(cell) {
-                                @let strength = LEAST_STRENGTH + (1.0 - LEAST_STRENGTH) * share(value, least, most);
-                                rect x=(across(at as f64)) y=(top) width=(across(1.0)) height=(ROW_HEIGHT)
-                                    fill-opacity=(format!("{strength:.2}")) { title { (table.spell(cell)) } }
+                div.heat role="img" aria-label="Heat map" {
+                    div { span {} @for heading in &headings { span { (heading) } } }
+                    @for (row, name) in rows.iter().zip(&names) {
+                        div {
+                            span { (name) }
+                            @for (column, heading) in (first..).zip(&headings) {
+                                @if let Some(value) = measure(&row[column]) {
+                                    span class=(format!("heat{:.0}", 9.0 * share(value, least, most)))
+                                        title={ (name) " · " (heading) ": " (table.spell(row, column)) } {}
+                                } @else {
+                                    span {}
+                                }
                             }
                         }
                     }

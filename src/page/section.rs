@@ -1,8 +1,14 @@
 //! One result on a page: its title, the charts that suit its columns, and its table.
 
-use super::{bars, heat_map, lines, shown};
+use super::bars::Bars;
+use super::chart::Chart;
+use super::events::Event;
+use super::lines::Lines;
+use super::palette::Palette;
+use super::table::{self, LONGEST_CELL};
+use super::{heading_and_prose, heat_map};
 use crate::figures;
-use crate::plot::{MOST_POINTS, Table, TimeSeries};
+use crate::plot::{Layout, MOST_POINTS, Table, TimeSeries};
 use jiff::tz::TimeZone;
 use maud::{Markup, html};
 use mrql_compiler::Target;
@@ -16,15 +22,16 @@ const MOST_COLUMNS: usize = 100;
 const MOST_CELLS: usize = 50_000;
 const MOST_HELD_CELLS: usize = 1_000_000;
 const MOST_TEXT_BYTES: usize = 4 << 20;
-const LONGEST_CELL: usize = 1000;
-const LONGEST_UNWRAPPED: usize = 24;
-/// A table with more rows, under a chart, starts folded.
+const MOST_LINE_CHARTS: usize = 4;
+/// Two tables of this width fit side by side.
+const HALF_WIDTH: usize = 64;
+/// A table starts folded under a chart that says as much, or under any if it has more rows than this.
 const MOST_OPEN_ROWS: usize = 30;
 
 pub struct Section {
-    caption: Caption,
+    pub caption: Caption,
     /// As much of the result as a page can hold, or a line may need.
-    table: Table,
+    pub table: Table,
     text_bytes: usize,
     all_columns: usize,
     all_rows: u64,
@@ -32,17 +39,10 @@ pub struct Section {
 
 impl Section {
     pub fn new(result: &Target, zone: TimeZone) -> Self {
-        let columns = result.columns.iter().take(MOST_COLUMNS).cloned().collect();
-        let (caption, table) = (
-            result.caption.clone(),
-            Table {
-                columns,
-                rows: Vec::new(),
-                zone,
-            },
-        );
+        let mut table = Table::new(result, zone);
+        table.columns.truncate(MOST_COLUMNS);
         Self {
-            caption,
+            caption: result.caption.clone(),
             table,
             text_bytes: 0,
             all_columns: result.columns.len(),
@@ -53,40 +53,40 @@ impl Section {
     /// Takes the next rows of the result.
     pub fn add(&mut self, batch: &Encoded<'_>) {
         self.all_rows += batch.rows as u64;
-        if self.is_full() {
+        let most_rows = self.most_held_rows();
+        let is_full =
+            |it: &Self| it.table.rows.len() >= most_rows || it.text_bytes > MOST_TEXT_BYTES;
+        if is_full(self) {
             return;
         }
-        let (arena, width) = (Arena::new(), self.table.columns.len());
+        let arena = Arena::new();
+        let width = self.table.columns.len();
         let batch = batch.decode(&arena);
         for at in 0..batch.rows() {
-            if self.is_full() {
+            if is_full(self) {
                 break;
             }
             let row = batch
                 .row(at)
                 .take(width)
-                .map(|value| self.cell(value))
+                .enumerate()
+                .map(|(column, value)| self.cell(column, value))
                 .collect();
             self.table.rows.push(row);
         }
-    }
-
-    fn may_be_series(&self) -> bool {
-        TimeSeries::time_column(&self.table.columns).is_some()
     }
 
     fn most_listed_rows(&self) -> usize {
         MOST_ROWS.min(MOST_CELLS / self.table.columns.len().max(1))
     }
 
-    fn is_full(&self) -> bool {
-        let for_lines = if self.may_be_series() {
+    fn most_held_rows(&self) -> usize {
+        let for_lines = if self.table.may_be_series() {
             MOST_POINTS.min(MOST_HELD_CELLS / self.table.columns.len())
         } else {
             0
         };
-        self.table.rows.len() >= self.most_listed_rows().max(for_lines)
-            || self.text_bytes > MOST_TEXT_BYTES
+        self.most_listed_rows().max(for_lines)
     }
 
     fn listed_rows(&self) -> &[Vec<Constant>] {
@@ -94,8 +94,8 @@ impl Section {
     }
 
     /// Keeps one character more than is shown, so that a longer text is seen to be cut.
-    fn cell(&mut self, value: Value<'_>) -> Constant {
-        if !value.borrows() {
+    fn cell(&mut self, column: usize, value: Value<'_>) -> Constant {
+        if !value.borrows() || self.table.is_quantity(column) {
             return value.into();
         }
         let text: String = mrql_values::text::to_string(value)
@@ -106,69 +106,73 @@ impl Section {
         Constant::Text(text)
     }
 
-    pub fn draw(&self) -> Markup {
-        let (table, chart) = (&self.table, self.chart());
-        let is_folded = chart.is_some() && table.rows.len() > MOST_OPEN_ROWS;
-        let cut = |kept: usize, all: u64, noun: &str| {
-            html! {
-                @if (kept as u64) < all {
-                    p.cut {
-                        "Only the first " (figures::grouped(kept as u64)) " of " (figures::counted(all, noun))
-                        " are in this table; " (figures::grouped(all - kept as u64)) " are left out."
-                    }
-                }
-            }
+    /// Its heading, if it has nothing else to show.
+    pub fn blank_heading(&self) -> Option<&str> {
+        let own = self.caption.story.own.as_ref()?;
+        (self.all_rows == 0 && own.paragraphs.is_empty()).then_some(&own.heading)
+    }
+
+    pub fn charts(&self, events: &[Event]) -> Vec<Chart<'_>> {
+        let table = &self.table;
+        if self.caption.is_pivot
+            && let Some(heat_map) = heat_map::draw(table)
+        {
+            return vec![Chart::Finished(heat_map)];
+        }
+        let Some(layout) = Layout::of(table) else {
+            return Vec::new();
+        };
+        let Some(series) = TimeSeries::of(table, &layout) else {
+            return vec![Chart::Bars(Bars::new(table, &layout))];
+        };
+        if (table.rows.len() as u64) < self.all_rows {
+            let advice =
+                "There are too many points to draw. Take longer steps, or a shorter span of time.";
+            return vec![Chart::Finished(html! { p.cut { (advice) } })];
+        }
+        let charts = series.charts().into_iter();
+        let charts = charts.filter_map(|measures| Lines::new(table, &series, measures, events));
+        charts.take(MOST_LINE_CHARTS).map(Chart::Lines).collect()
+    }
+
+    /// The section, which is the result with this `number` on its page.
+    pub fn draw(&self, number: usize, charts: &[Chart<'_>], palette: &Palette) -> Markup {
+        let table = &self.table;
+        let rows = self.listed_rows();
+        let width = table::width(table, rows);
+        let is_half = matches!(charts, [Chart::Bars(_)]) && width <= HALF_WIDTH;
+        let is_folded = match charts {
+            [] => false,
+            [Chart::Lines(_), ..] => true,
+            [Chart::Bars(bars)] if bars.is_complete() => true,
+            _ => table.rows.len() > MOST_OPEN_ROWS,
         };
         html! {
-            section {
-                @if let Some(title) = &self.caption.title { h2 { (title) } }
-                (cut(self.listed_rows().len(), self.all_rows, "row"))
+            section.half[is_half] id={ "result" (number) } {
+                @if let Some(passage) = &self.caption.story.own { (heading_and_prose(passage)) }
+                (cut(rows.len(), self.all_rows, "row"))
                 (cut(table.columns.len(), self.all_columns as u64, "column"))
-                @if let Some(chart) = chart { (chart) }
-                details open[!is_folded] {
-                    summary { (figures::counted(self.listed_rows().len() as u64, "row")) }
-                    div.scroll tabindex="0" { (self.grid()) }
+                @for chart in charts { (chart.draw(palette)) }
+                @match rows {
+                    [] => p.note { "No rows." },
+                    [only] if charts.is_empty() => (table::totals(table, only)),
+                    _ => details open[!is_folded] {
+                        summary { (figures::counted(rows.len() as u64, "row")) }
+                        div.scroll tabindex="0" { (table::grid(table, rows, width)) }
+                    },
                 }
             }
         }
     }
+}
 
-    fn chart(&self) -> Option<Markup> {
-        let heat_map = self
-            .caption
-            .is_pivot
-            .then(|| heat_map::draw(&self.table))
-            .flatten();
-        let lines = || {
-            let series = TimeSeries::of(&self.table)?;
-            Some(match self.table.rows.len() as u64 == self.all_rows {
-                true => lines::draw(&self.table, &series),
-                false => {
-                    html! { p.cut { "There are too many points to draw. Take longer steps, or a shorter span of time." } }
-                }
-            })
-        };
-        heat_map.or_else(lines).or_else(|| bars::draw(&self.table))
-    }
-
-    fn grid(&self) -> Markup {
-        let table = &self.table;
-        html! {
-            table {
-                thead { tr {
-                    @for (at, (name, _)) in table.columns.iter().enumerate() {
-                        th.number[table.is_quantity(at)] { (shown(name, LONGEST_CELL)) }
-                    }
-                } }
-                tbody {
-                    @for row in self.listed_rows() { tr {
-                        @for (at, value) in row.iter().enumerate() {
-                            td.number[table.is_quantity(at)].long[matches!(value, Constant::Text(text) if text.len() > LONGEST_UNWRAPPED)] {
-                                (shown(&table.spell(value), LONGEST_CELL))
-                            }
-                        }
-                    } }
-                }
+/// A note, if fewer rows or columns are `kept` than `all`.
+fn cut(kept: usize, all: u64, noun: &str) -> Markup {
+    html! {
+        @if (kept as u64) < all {
+            p.cut {
+                "Only the first " (figures::grouped(kept as u64)) " of " (figures::counted(all, noun))
+                " are in this table; " (figures::grouped(all - kept as u64)) " are left out."
             }
         }
     }

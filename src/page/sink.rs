@@ -1,7 +1,7 @@
 //! Gathers the results of a page, and writes it when the last is complete.
 
-use super::About;
 use super::section::Section;
+use super::{About, Content};
 use crate::sink::SideFile;
 use mrql_compiler::Target;
 use mrql_engine::Error;
@@ -15,9 +15,18 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 /// The pages that an attempt is writing. A page lives as long as the sinks of its results.
 #[derive(Default)]
-pub struct Pages(Mutex<BTreeMap<PathBuf, Weak<Mutex<Page>>>>);
+pub struct Pages {
+    open: Mutex<BTreeMap<PathBuf, Weak<Mutex<Page>>>>,
+    reloading: Arc<StillPages>,
+}
+
+/// For each published page that reloads itself, the text with which it would not.
+type StillPages = Mutex<BTreeMap<PathBuf, String>>;
 
 struct Page {
+    path: PathBuf,
+    /// Its entry for [`Pages::reloading`], once it is prepared.
+    still_text: Option<String>,
     about: About,
     file: SideFile,
     skipped_rows: u64,
@@ -30,12 +39,15 @@ struct Page {
 impl Pages {
     /// A sink that adds `result` to the page at `path`.
     pub fn sink(&self, path: &Path, result: &Target, about: About) -> Result<Box<dyn Sink>, Error> {
-        let (mut pages, section) = (lock(&self.0), Section::new(result, about.zone.clone()));
+        let mut pages = lock(&self.open);
+        let section = Section::new(result, about.zone.clone());
         let page = match pages.get(path).and_then(Weak::upgrade) {
             Some(page) => page,
             None => {
                 let file = SideFile::open(path)?;
                 Arc::new(Mutex::new(Page {
+                    path: path.to_owned(),
+                    still_text: None,
                     about,
                     file,
                     skipped_rows: 0,
@@ -49,14 +61,29 @@ impl Pages {
         Ok(Box::new(SectionSink {
             page,
             section: Some(section),
+            reloading: self.reloading.clone(),
         }))
     }
 
     /// Tells each page how many rows the run has skipped, before its sinks are prepared.
     pub fn note_skipped_rows(&self, count: u64) {
-        for page in lock(&self.0).values().filter_map(Weak::upgrade) {
+        for page in lock(&self.open).values().filter_map(Weak::upgrade) {
             lock(&page).skipped_rows = count;
         }
+    }
+
+    /// Replaces each page that reloads itself by one that does not, since no later one will come.
+    pub fn stop_reloading(&self) -> Result<(), Error> {
+        for (path, text) in std::mem::take(&mut *lock(&self.reloading)) {
+            // The reader of a pipe has its page, and there may be no other.
+            if path.metadata().is_ok_and(|it| !it.is_file()) {
+                continue;
+            }
+            let mut file = SideFile::open(&path)?;
+            file.prepare(&text)?;
+            file.publish()?;
+        }
+        Ok(())
     }
 }
 
@@ -64,6 +91,7 @@ struct SectionSink {
     page: Arc<Mutex<Page>>,
     /// Until it is complete, and has gone to the page.
     section: Option<Section>,
+    reloading: Arc<StillPages>,
 }
 
 impl Sink for SectionSink {
@@ -88,19 +116,14 @@ impl Sink for SectionSink {
         let Some(section) = self.section.take() else {
             return Ok(());
         };
-        let Page {
-            about,
-            file,
-            skipped_rows,
-            results,
-            sections,
-        } = &mut *lock(&self.page);
-        sections.push(section);
-        if sections.len() == *results {
-            Ok(file.prepare(&super::page(about, sections, *skipped_rows))?)
-        } else {
-            Ok(())
+        let page = &mut *lock(&self.page);
+        page.sections.push(section);
+        if page.sections.len() < page.results {
+            return Ok(());
         }
+        let content = Content::new(&page.about, &page.sections, page.skipped_rows);
+        page.still_text = page.about.refresh.map(|_| content.document(None));
+        Ok(page.file.prepare(&content.document(page.about.refresh))?)
     }
 
     fn finish(mut self: Box<Self>) -> Result<(), Error> {
@@ -108,10 +131,11 @@ impl Sink for SectionSink {
         let Some(page) = Arc::into_inner(self.page) else {
             return Ok(());
         };
-        Ok(page
-            .into_inner()
-            .unwrap_or_else(PoisonError::into_inner)
-            .file
-            .publish()?)
+        let page = page.into_inner().unwrap_or_else(PoisonError::into_inner);
+        page.file.publish()?;
+        if let Some(text) = page.still_text {
+            lock(&self.reloading).insert(page.path, text);
+        }
+        Ok(())
     }
 }

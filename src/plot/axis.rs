@@ -5,7 +5,7 @@ use crate::figures;
 use jiff::civil::{DateTime, date};
 use jiff::tz::TimeZone;
 use jiff::{Span, ToSpan};
-use mrql_values::text::zone::nearest_timestamp;
+use mrql_values::text::zone::{nearest_timestamp, only_reading};
 
 /// More labels than this would collide on a phone.
 const MOST_TIME_TICKS: usize = 6;
@@ -45,10 +45,14 @@ impl Unit {
             .unwrap_or(&multiples[0])
     }
 
-    /// A count in full, and any other value to three digits, as in `1.25 MB`.
+    /// A plain number with all its whole digits, and any other value to three digits, as in `1.25 MB`.
     pub fn spell(self, value: f64) -> String {
-        if self == Self::Plain && value.fract() == 0.0 && (0.0..1e9).contains(&value) {
-            return figures::grouped(value as u64);
+        if self == Self::Plain && value.abs() < 1e15 {
+            return figures::with_separators(&if value.abs() < 100.0 {
+                three_digits(value)
+            } else {
+                format!("{value:.0}")
+            });
         }
         let (multiple, suffix) = self.multiple(value);
         format!("{}{suffix}", three_digits(value / multiple))
@@ -124,7 +128,7 @@ impl ValueAxis {
 pub struct TimeTick {
     pub instant: i64,
     pub label: String,
-    /// The day or the year, if it is not that of the tick before.
+    /// The day or the year, if it is not that of the tick before. In an hour that comes twice, the name of the offset.
     pub context: Option<String>,
 }
 
@@ -173,38 +177,71 @@ fn origin(first: DateTime, step: Span) -> DateTime {
     start.at(0, 0, 0, 0)
 }
 
+/// The instants from `first` to `last` at which the clocks of `zone` show a multiple of `step`.
+fn round_instants([first, last]: [i64; 2], step: Span, zone: &TimeZone) -> Vec<i64> {
+    let start = zone.to_datetime(nearest_timestamp(first));
+    origin(start, step)
+        .series(step)
+        .map_while(|reading| zone.to_timestamp(reading).ok())
+        .map(|instant| instant.as_microsecond())
+        .skip_while(|instant| *instant < first)
+        .take_while(|instant| *instant <= last)
+        .take(MOST_TIME_TICKS + 1)
+        .collect()
+}
+
+/// The same for a step of less than a day, so that an hour that the clocks repeat has its ticks twice.
+fn round_instants_by_offset([first, last]: [i64; 2], step: Span, zone: &TimeZone) -> Vec<i64> {
+    let changes = zone.following(nearest_timestamp(first));
+    let ends = changes
+        .map(|change| change.timestamp().as_microsecond() - 1)
+        .take_while(|end| *end < last);
+    let mut instants = Vec::new();
+    let mut start = first;
+    for end in ends.chain([last]).take(MOST_TIME_TICKS) {
+        let fixed = TimeZone::fixed(zone.to_offset(nearest_timestamp(start)));
+        instants.extend(round_instants([start, end], step, &fixed));
+        start = end.saturating_add(1);
+    }
+    instants
+}
+
 impl TimeAxis {
-    /// The axis from `first` to `last`, whose ticks are round on the clocks of `zone`. They are never closer than `least`.
-    pub fn new([first, last]: [i64; 2], least: i64, zone: &TimeZone) -> Self {
-        let (start, mut ticks) = (zone.to_datetime(nearest_timestamp(first)), Vec::new());
+    /// The axis over `range`, whose ticks are round on the clocks of `zone`. They are never closer than `least`.
+    pub fn new(range: [i64; 2], least: i64, zone: &TimeZone) -> Self {
+        let mut ticks = Vec::new();
         for (step, label, context) in time_steps() {
-            let readings = origin(start, step)
-                .series(step)
-                .map_while(|reading| reading.to_zoned_datetime(zone.clone()).ok());
-            let instants = readings.map(|zoned| (zoned.timestamp().as_microsecond(), zoned));
-            let inside = instants
-                .skip_while(|(instant, _)| *instant < first)
-                .take_while(|(instant, _)| *instant <= last);
-            let round = Vec::from_iter(inside.take(MOST_TIME_TICKS + 1));
+            let is_of_days = step.get_years() > 0 || step.get_months() > 0 || step.get_days() > 0;
+            let round = if is_of_days {
+                round_instants(range, step, zone)
+            } else {
+                round_instants_by_offset(range, step, zone)
+            };
             // Months and days differ a little in length.
             let is_too_close = round
                 .windows(2)
-                .any(|pair| pair[1].0 - pair[0].0 < least - least / 8);
+                .any(|pair| pair[1] - pair[0] < least - least / 8);
             if round.len() > MOST_TIME_TICKS || is_too_close {
                 break;
             }
+            ticks.clear();
             let mut shown = String::new();
-            let tick = |(instant, zoned): (i64, jiff::ZonedDateTime)| {
-                let context = zoned.strftime(context).to_string();
-                let is_new = std::mem::replace(&mut shown, context.clone()) != context;
-                TimeTick {
+            for instant in round {
+                let zoned = nearest_timestamp(instant).to_zoned_datetime(zone.clone());
+                let context = if !is_of_days && only_reading(instant, zone).is_none() {
+                    Some(zoned.strftime("%Z").to_string())
+                } else {
+                    let before = std::mem::replace(&mut shown, zoned.strftime(context).to_string());
+                    (before != shown).then(|| shown.clone())
+                };
+                ticks.push(TimeTick {
                     instant,
                     label: zoned.strftime(label).to_string(),
-                    context: is_new.then_some(context),
-                }
-            };
-            ticks = round.into_iter().map(tick).collect();
+                    context,
+                });
+            }
         }
+        let [first, last] = range;
         Self { first, last, ticks }
     }
 
@@ -281,6 +318,19 @@ mod tests {
         assert_eq!(
             time_labels("1901-01-01T00:00:00Z", "2026-01-01T00:00:00Z", "UTC"),
             "1920|1940|1960|1980|2000|2020"
+        );
+    }
+
+    #[test]
+    fn an_hour_that_comes_twice_has_two_ticks_and_a_skipped_one_has_none() {
+        let zone = "Europe/Berlin";
+        assert_eq!(
+            time_labels("2026-10-24T23:00:00Z", "2026-10-25T03:00:00Z", zone),
+            "01:00 (25 Oct 2026)|02:00 (CEST)|02:00 (CET)|03:00|04:00"
+        );
+        assert_eq!(
+            time_labels("2026-03-28T23:00:00Z", "2026-03-29T03:00:00Z", zone),
+            "00:00 (29 Mar 2026)|01:00|03:00|04:00|05:00"
         );
     }
 }

@@ -1,68 +1,91 @@
 //! What there is to draw of a result, whether on a page or in a terminal.
 
 mod axis;
+mod labels;
+mod layout;
 mod series;
+mod spelling;
 
 pub use axis::{TimeAxis, Unit, ValueAxis};
-pub use series::{Line, MOST_POINTS, TimeSeries};
+pub use labels::told_apart;
+pub use layout::Layout;
+pub use series::{Line, MOST_POINTS, Point, TimeSeries};
 
 use jiff::tz::TimeZone;
-use jiff::{SignedDuration, Timestamp};
-use mrql_values::text::{self, zone::nearest_timestamp};
-use mrql_values::{Arena, Constant, Type};
+use mrql_compiler::Target;
+use mrql_compiler::logical::Role;
+use mrql_values::text::zone::midnight;
+use mrql_values::{Constant, Type};
 
 /// Rows of a result that are held in memory.
 pub struct Table {
     pub columns: Vec<(String, Type)>,
+    /// Empty if the rows are not those of groups.
+    roles: Vec<Role>,
     pub rows: Vec<Vec<Constant>>,
     /// The zone in which times are shown.
     pub zone: TimeZone,
 }
 
 impl Table {
+    /// A table for `result`, with no rows yet.
+    pub fn new(result: &Target, zone: TimeZone) -> Self {
+        Self {
+            columns: result.columns.clone(),
+            roles: result.caption.roles.clone(),
+            rows: Vec::new(),
+            zone,
+        }
+    }
+
+    fn role(&self, column: usize) -> Role {
+        self.roles.get(column).copied().unwrap_or(Role::Other)
+    }
+
+    /// Whether the query groups by a column.
+    pub fn is_key(&self, column: usize) -> bool {
+        matches!(self.role(column), Role::Key { .. })
+    }
+
     /// Whether a column's values have a size that can be drawn.
     pub fn is_quantity(&self, column: usize) -> bool {
         self.columns[column].1.is_quantity()
     }
 
+    /// The last word of a column's name, in lower case.
+    fn last_word(&self, column: usize) -> String {
+        let mut words = self.columns[column].0.rsplit(['_', ' ', '.', '-']);
+        words.next().unwrap_or_default().to_lowercase()
+    }
+
     pub fn unit(&self, column: usize) -> Unit {
-        match &self.columns[column] {
-            (_, ty) if ty.is_duration() => Unit::Seconds,
-            (name, _)
-                if name.to_lowercase().split(['_', ' ', '.']).next_back() == Some("bytes") =>
-            {
-                Unit::Bytes
-            }
-            _ => Unit::Plain,
+        if self.columns[column].1.is_duration() {
+            Unit::Seconds
+        } else if self.last_word(column) == "bytes" {
+            Unit::Bytes
+        } else {
+            Unit::Plain
         }
     }
 
-    /// A value as people read it. Null has no text.
-    pub fn spell(&self, value: &Constant) -> String {
-        match value {
-            Constant::Null => String::new(),
-            Constant::Time(micros) => self.spell_time(nearest_timestamp(*micros)),
-            Constant::NanoTime(nanos) => {
-                self.spell_time(Timestamp::UNIX_EPOCH + SignedDuration::from_nanos(*nanos))
+    /// `a`, `a and b`, `a, b and c`.
+    pub fn names(&self, columns: &[usize]) -> String {
+        let names = Vec::from_iter(columns.iter().map(|at| self.columns[*at].0.as_str()));
+        match &names[..] {
+            [others @ .., last] if !others.is_empty() => {
+                format!("{} and {last}", others.join(", "))
             }
-            Constant::Duration(_) | Constant::NanoDuration(_) => {
-                Unit::Seconds.spell(measure(value).unwrap_or(0.0))
-            }
-            _ => text::to_string(value.value(&Arena::new())),
+            _ => names.concat(),
         }
     }
 
-    fn spell_time(&self, time: Timestamp) -> String {
-        let local = time.to_zoned_datetime(self.zone.clone());
-        local.strftime("%Y-%m-%d %H:%M:%S%.f").to_string()
-    }
-
-    /// The same for a value that names a bar, a line or a row.
-    pub fn label(&self, value: &Constant) -> String {
-        match self.spell(value) {
-            _ if *value == Constant::Null => "(none)".to_owned(),
-            text if text.is_empty() => "(empty)".to_owned(),
-            text => text,
+    /// A time, or the start of a date, in microseconds since 1970.
+    pub fn instant(&self, value: &Constant) -> Option<i64> {
+        match *value {
+            Constant::Time(instant) => Some(instant),
+            Constant::NanoTime(nanos) => Some(nanos.div_euclid(1000)),
+            Constant::Date(day) => midnight(day, &self.zone),
+            _ => None,
         }
     }
 }

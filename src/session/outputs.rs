@@ -204,6 +204,11 @@ impl Session {
         }
     }
 
+    /// Says that the query will not run again, so that its pages need not wait for that.
+    pub(crate) fn stop_reloading_pages(&self) -> Result<(), Error> {
+        self.pages.stop_reloading()
+    }
+
     fn about(&self) -> Result<About, Error> {
         let origin = || Origin::of(self.file.as_ref(), &self.request);
         Ok(About {

@@ -409,7 +409,7 @@ fn once_it_is_quiet_it_equals_a_plain_run_whatever_has_happened() {
 }
 
 #[test]
-fn a_followed_page_is_replaced_and_loads_itself_again() {
+fn a_followed_page_loads_itself_again_until_the_last() {
     let scratch = Scratch::new();
     let running = Running::start(
         &scratch,
@@ -417,12 +417,19 @@ fn a_followed_page_is_replaced_and_loads_itself_again() {
         "select city",
     );
     running.prints("}\n");
+    scratch
+        .shell("until [ -s p.html ]; do sleep 0.01; done")
+        .silent();
+    assert!(
+        scratch
+            .read("p.html")
+            .contains(r#"http-equiv="refresh" content="3600""#)
+    );
     scratch.append("sales.csv", "Bern,1\n");
     running.stop(Signal::TERM).silent();
-    crate::scratch::assert_has(
-        &scratch.read("p.html"),
-        &[r#"http-equiv="refresh" content="3600""#, "4 rows", "Bern"],
-    );
+    let page = scratch.read("p.html");
+    crate::scratch::assert_has(&page, &["4 rows", "Bern"]);
+    assert!(!page.contains(r#"content="3600""#), "{page}");
 }
 
 #[test]

@@ -19,6 +19,8 @@ mod log_dialects;
 mod logs;
 mod outputs;
 mod pages;
+mod pages_in_browser;
+mod pages_of_examples;
 mod released;
 mod report;
 mod reports;

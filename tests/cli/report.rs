@@ -1,6 +1,6 @@
 //! `--report`.
 
-use crate::browser;
+use crate::browser::Browser;
 use crate::scratch::{Scratch, assert_has};
 
 const MARKUP: &str =
@@ -52,6 +52,35 @@ fn a_page_needs_no_other_file_and_keeps_keys_as_text() {
     let scratch = pages();
     assert_is_whole_and_inert(&scratch.read("run.html"), 1);
     assert_is_whole_and_inert(&scratch.read("compare.html"), 3);
+}
+
+#[test]
+fn it_names_the_files_that_were_read_and_the_result_of_each_shuffle() {
+    let scratch = Scratch::new();
+    scratch.write("hunter2.csv", "n\n1\n");
+    let query = "param other = '' source s = csv('unread.csv') source t = csv($other)
+        ## Cities
+        from s group by city count
+        from t group by n aggregate rows = count()";
+    scratch
+        .query(
+            "run sales.csv --set other=hunter2.csv -o p.html --report r.html",
+            query,
+        )
+        .silent();
+    let page = scratch.read("r.html");
+    let parts = [
+        "Read <code>sales.csv</code>",
+        "by city<",
+        "For the result “Cities”.",
+        "by n<",
+        "For the result with n, rows.",
+    ];
+    assert!(
+        parts.map(|part| page.find(part).expect(part)).is_sorted(),
+        "{page}"
+    );
+    assert!(!page.contains("hunter2"), "{page}");
 }
 
 #[test]
@@ -120,8 +149,9 @@ fn keys_that_hold_no_value_of_a_parameter_are_still_named() {
 #[ignore = "needs chromium; .ci/run runs it"]
 fn a_browser_sees_the_same() {
     let scratch = pages();
+    let mut browser = Browser::start(&scratch);
     for (name, trials) in [("run.html", 1), ("compare.html", 3)] {
-        let dom = browser::loaded(&scratch, name, 1200);
+        let dom = browser.open(name, 1200).markup();
         assert_is_whole_and_inert(&dom, trials);
         assert_has(&dom, &["<title>mrql: &lt;img&gt;.mr</title>"]);
     }

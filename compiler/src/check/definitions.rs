@@ -115,7 +115,7 @@ impl<'a> Definitions<'a> {
         if script.output_is_page
             || unsent
                 .iter()
-                .all(|pipeline| caption::title(pipeline, &script.text).is_some())
+                .all(|pipeline| caption::has_heading(pipeline, tree, &script.text))
         {
             // They are meant for one page.
             unsent.clear();

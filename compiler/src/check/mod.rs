@@ -245,11 +245,9 @@ impl<'a> Checker<'a> {
                     .into());
             }
             let table = self.pipeline(pipeline)?;
-            let caption = caption::of(pipeline, &self.script.text);
-            results.push(Output {
-                caption,
-                ..self.output(table, path, partition_by, *mode, statement.span)?
-            });
+            let output = self.output(table, path, partition_by, *mode, statement.span)?;
+            let caption = caption::of(&output, pipeline, tree, &self.script.text, self.library);
+            results.push(Output { caption, ..output });
         }
         results.extend(std::mem::take(&mut self.assertions).into_values());
         let (survey, surveying) = self.survey.take().unzip();

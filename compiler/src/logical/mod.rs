@@ -6,6 +6,7 @@
 
 mod aggregate;
 pub mod builtin_aggregates;
+mod caption;
 mod matching;
 mod operator;
 mod pattern;
@@ -13,6 +14,7 @@ mod pattern;
 pub use aggregate::{
     Aggregate, AggregateFunction, CompiledAggregate, Gap, Merge, Window, WindowFunction,
 };
+pub use caption::{Caption, Passage, Role, Story};
 pub use matching::{Inequality, Matching};
 pub use operator::{Aggregation, Body, Join, Operator, Ordered, Step, Strategy, Union};
 pub use pattern::{Capture, Pattern, PatternStep, Quantifier, Within};
@@ -49,15 +51,6 @@ pub struct Output {
     pub assertion: Option<Assertion>,
     /// How a page shows it.
     pub caption: Caption,
-}
-
-/// What a query says about showing a result.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Caption {
-    /// The words of a `## title` above it.
-    pub title: Option<String>,
-    /// Whether it comes of a `pivot`.
-    pub is_pivot: bool,
 }
 
 /// An `assert`.

@@ -4,6 +4,7 @@ use super::assertion::CheckedAssertion;
 use super::attempt::{Attempt, Engine, Uncommitted};
 use super::outcome::Outcome;
 use super::outlet::Outlet;
+use super::redaction::Redaction;
 use super::rounds::{Ending, Rounds};
 use super::row_by_row::{looks_row_by_row, streamed_sources};
 use super::survey::FoundValues;
@@ -79,6 +80,13 @@ impl Query {
     /// Every file that it reads; `-` is standard input.
     pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
         self.0.catalog.sources().flat_map(|source| source.files())
+    }
+
+    /// The same as a report may show them: with no secret of a URL, and no value of a parameter.
+    pub fn file_names(&self) -> Vec<String> {
+        let redaction = Redaction::new(&self.0.config);
+        let name = |file: &PathBuf| redaction.file_name(&file.to_string_lossy());
+        self.files().map(name).collect()
     }
 
     /// What the compiler has been told of its sources.

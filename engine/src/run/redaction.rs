@@ -68,6 +68,15 @@ impl<'r> Redaction<'r> {
         if is_safe { name } else { "(an expression)" }
     }
 
+    /// What a report calls the file at `path`.
+    pub fn file_name(&self, path: &str) -> String {
+        if self.has_value(path) {
+            "(a name with the value of a parameter)".to_owned()
+        } else {
+            mrql_formats::mask_secrets(path)
+        }
+    }
+
     /// Replaces each key of `profile` that holds a value. They are numbered, so that they can still be told apart.
     pub fn hide_keys(&self, profile: &mut ShuffleProfile) {
         let mut hidden: Vec<String> = Vec::new();

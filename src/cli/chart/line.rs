@@ -1,6 +1,6 @@
 //! A series over time as a line of Braille dots, of which a character has two across and four down.
 
-use crate::plot::{Line, Table, TimeAxis, TimeSeries, ValueAxis};
+use crate::plot::{Layout, Line, Table, TimeAxis, TimeSeries, ValueAxis, told_apart};
 use mrql_values::text::shortened;
 
 const HEIGHT: usize = 12;
@@ -11,39 +11,36 @@ const LEAST_WIDTH: usize = 10;
 const DOTS: [[u32; 2]; 4] = [[0x01, 0x08], [0x02, 0x10], [0x04, 0x20], [0x40, 0x80]];
 const BLANK_BRAILLE: u32 = 0x2800;
 
-/// A drawing of the last measure for each of the largest keys, `width` characters wide, if `table` is a series.
+/// If `table` is a series, the largest lines of the chart of its last measure, `width` characters wide. Without
+/// colours they could not be told apart, so each has a drawing of its own, and all have one scale.
 pub fn draw(table: &Table, width: usize) -> Option<String> {
-    let series = TimeSeries::of(table)?;
-    let column = *series.measures.last()?;
-    let all = series.lines(column);
+    let layout = Layout::of(table)?;
+    let series = TimeSeries::of(table, &layout)?;
+    let last = layout.measures.last()?;
+    let measures = series.charts().into_iter().find(|it| it.contains(last))?;
+    let all = series.lines(&measures);
     let lines = &all[..all.len().min(MOST_LINES)];
-    let values = ValueAxis::new(lines.iter().flat_map(Line::values), table.unit(column));
-    let name = |at: usize| shortened(&table.columns[at].0, LONGEST_LABEL);
-    let drawing = |line: &Line| {
-        let key = series.key.map(|key| {
-            format!(
-                ", for {} {}",
-                name(key),
-                shortened(&line.label, LONGEST_LABEL)
-            )
-        });
-        let plot = plot(
-            line,
-            &series.axis,
-            &values,
-            [width, HEIGHT / lines.len().min(2)],
-        );
-        format!(
-            "{} by {}{}\n{plot}",
-            name(column),
-            name(series.time),
-            key.unwrap_or_default()
-        )
-    };
-    let more = (lines.len() < all.len())
-        .then(|| format!("The {} largest of {} lines.\n", lines.len(), all.len()));
-    Some(Vec::from_iter(lines.iter().map(drawing).chain(more)).join("\n"))
-        .filter(|text| !text.is_empty())
+    let times = series.axis(&[]);
+    let values = ValueAxis::new(lines.iter().flat_map(Line::values), table.unit(*last));
+    let name = |columns: &[usize]| shortened(&table.names(columns), LONGEST_LABEL);
+    let labels = told_apart(lines.iter().map(|line| &line.label), LONGEST_LABEL);
+    let mut drawings = Vec::new();
+    for (line, label) in lines.iter().zip(labels) {
+        let mut title = format!("{} by {}", name(&[line.column]), name(&[series.time]));
+        if !series.keys.is_empty() {
+            title += &format!(", for {} {label}", name(&series.keys));
+        }
+        let plot = plot(line, &times, &values, [width, HEIGHT / lines.len().min(2)]);
+        drawings.push(format!("{title}\n{plot}"));
+    }
+    if lines.len() < all.len() {
+        drawings.push(format!(
+            "The {} largest of {} lines.\n",
+            lines.len(),
+            all.len()
+        ));
+    }
+    (!drawings.is_empty()).then(|| drawings.join("\n"))
 }
 
 fn plot(line: &Line, times: &TimeAxis, values: &ValueAxis, [width, height]: [usize; 2]) -> String {
@@ -60,7 +57,7 @@ fn plot(line: &Line, times: &TimeAxis, values: &ValueAxis, [width, height]: [usi
     for stretch in &line.stretches {
         let points = stretch
             .iter()
-            .map(|(instant, value)| (across(*instant), down(*value)));
+            .map(|point| (across(point.instant), down(point.value)));
         for (from, to) in points.clone().take(1).chain(points.clone()).zip(points) {
             let steps = (to.0 - from.0)
                 .abs()

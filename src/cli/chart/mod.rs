@@ -3,7 +3,7 @@
 mod line;
 
 use super::console;
-use crate::plot::{self, MOST_POINTS, Table, TimeSeries};
+use crate::plot::{self, MOST_POINTS, Table};
 use crate::session::Session;
 use crate::sink::{self, Spool};
 use mrql_compiler::Target;
@@ -55,24 +55,20 @@ pub fn before(
     open: impl FnOnce(&[(String, Type)]) -> Result<Box<dyn Sink>, Error>,
     show_line: Option<ShowLine>,
 ) -> Result<Box<dyn Sink>, Error> {
-    let Some(column) = result.columns.iter().rposition(|(_, ty)| ty.is_quantity()) else {
+    let mut table = Table::new(result, session.zone()?);
+    let Some(&column) = table.measures().last() else {
         return Err(Error::Usage(
-            "--chart needs a column of numbers or durations, and the result has none".to_owned(),
+            "--chart needs a column of numbers or durations that is not a key, and the result has none".to_owned(),
         ));
     };
     let mut output = open(&[&result.columns[..], &[("chart".to_owned(), Type::Text)]].concat())?;
-    let show_line = show_line.filter(|_| TimeSeries::time_column(&result.columns).is_some());
-    let (columns, zone) = (result.columns.clone(), session.zone()?);
+    let show_line = show_line.filter(|_| table.may_be_series());
     Ok(Spool::relay(&session.request.tuning, move |rows| {
         let count = write_with_bars(rows.clone(), column, &mut *output)?;
         if let Some(show_line) = show_line
             && count <= MOST_POINTS
         {
-            let table = Table {
-                columns,
-                rows: rows.collect::<Result<_, _>>()?,
-                zone,
-            };
+            table.rows = rows.collect::<Result<_, _>>()?;
             let shown = line::draw(&table, console::drawing_width())
                 .map_or(Ok(()), |line| show_line(&line));
             shown.map_err(|cause| mrql_formats::Error::Write {

@@ -120,7 +120,8 @@ pub fn follow(
     let followed = follower.run(every);
     follower.replaced.leave_screen();
     follower.messages.release();
-    followed
+    let stopped = follower.invocation.session.stop_reloading_pages();
+    followed.and(stopped.map_err(Failure::from))
 }
 
 impl Follower {
