@@ -24,7 +24,7 @@ const MOST_HELD_CELLS: usize = 1_000_000;
 const MOST_TEXT_BYTES: usize = 4 << 20;
 const MOST_LINE_CHARTS: usize = 4;
 /// Two tables of this width fit side by side.
-const HALF_WIDTH: usize = 64;
+const HALF_WIDTH: usize = 52;
 /// A table starts folded under a chart that says as much, or under any if it has more rows than this.
 const MOST_OPEN_ROWS: usize = 30;
 
@@ -140,7 +140,8 @@ impl Section {
         let table = &self.table;
         let rows = self.listed_rows();
         let width = table::width(table, rows);
-        let is_half = matches!(charts, [Chart::Bars(_)]) && width <= HALF_WIDTH;
+        let is_half =
+            width <= HALF_WIDTH && matches!((charts, rows), ([Chart::Bars(_)], _) | ([], [_]));
         let is_folded = match charts {
             [] => false,
             [Chart::Lines(_), ..] => true,

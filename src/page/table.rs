@@ -9,16 +9,21 @@ use mrql_values::text::visible;
 pub const LONGEST_CELL: usize = 1000;
 /// In bytes, as are all widths here: characters that take more bytes are often wider too.
 const LONGEST_UNWRAPPED: usize = 32;
-const CELL_MARGINS: usize = 2;
+/// How narrow a column that wraps may get.
+const WRAPPED_WIDTH: usize = 20;
 /// What fits across upright paper.
 const PAPER_WIDTH: usize = 110;
 
-/// About how wide `rows` are when their long cells wrap.
+/// About how narrow `rows` can be, with a space after each cell.
 pub fn width(table: &Table, rows: &[Vec<Constant>]) -> usize {
     let of_column = |at: usize| {
         let cells = rows.iter().map(|row| table.spell(row, at).len());
         let longest = cells.fold(table.columns[at].0.len(), usize::max);
-        longest.min(LONGEST_UNWRAPPED) + CELL_MARGINS
+        1 + if longest > LONGEST_UNWRAPPED {
+            WRAPPED_WIDTH
+        } else {
+            longest
+        }
     };
     (0..table.columns.len()).map(of_column).sum()
 }

@@ -2,9 +2,6 @@
 
 use mrql_values::text::visible;
 
-/// So many characters before the first difference are kept with it.
-const CONTEXT: usize = 8;
-
 /// `labels`, made visible and cut to about `length` characters. Those that differed still do.
 pub fn told_apart<'l>(labels: impl Iterator<Item = &'l String>, length: usize) -> Vec<String> {
     let whole = Vec::from_iter(labels.map(|label| Vec::from_iter(visible(label).chars())));
@@ -42,15 +39,18 @@ fn ends(label: &[char], length: usize) -> String {
     head.iter().chain(&['…']).chain(tail).collect()
 }
 
-/// The start of `label`, and the part at `difference`.
+/// The start of `label`, the part at `difference`, and the end.
 fn around(label: &[char], difference: usize, length: usize) -> String {
-    let head = (length / 2).min(label.len());
-    let start = difference.saturating_sub(CONTEXT).max(head);
-    let end = (start + length / 2).min(label.len());
-    let mut text = String::from_iter(&label[..head]);
-    text.extend((start > head).then_some('…'));
-    text.extend(&label[start..end]);
-    text.extend((end < label.len()).then_some('…'));
+    let third = length / 3;
+    let middle = difference.saturating_sub(third / 2);
+    let mut text = String::new();
+    for (at, character) in label.iter().enumerate() {
+        if at < third || (middle..middle + third).contains(&at) || at + third >= label.len() {
+            text.push(*character);
+        } else if !text.ends_with('…') {
+            text.push('…');
+        }
+    }
     text
 }
 
@@ -73,8 +73,8 @@ mod tests {
             [
                 "short",
                 "/a----------…--------/end",
-                "/b----------…--------one-…",
-                "/b----------…--------two-…"
+                "/b------…----one-…----/end",
+                "/b------…----two-…----/end"
             ]
         );
     }

@@ -244,7 +244,7 @@ pub fn assert_is_inert(page: &str) {
     assert_has(
         page,
         &[
-            "class=\"lines\"",
+            "class=\"lines marked\"",
             "class=\"bars\"",
             "class=\"heat\"",
             "&lt;script&gt;alert(2)",

@@ -111,9 +111,11 @@ fn a_phone_shows_all_totals_and_nothing_widens_the_page() {
 #[test]
 #[ignore = "needs chromium and pdftotext; .ci/run runs it"]
 fn paper_has_every_row_and_column_with_or_without_the_script() {
-    for columns in [4, 40] {
-        let line =
-            |row: usize| Vec::from_iter((0..columns).map(|at| format!("r{row}c{at}"))).join(",");
+    // The second table has the widest letters, and is only just not taken for a wide one.
+    for (columns, letters) in [(4, ""), (3, "WWWWWWWWWWWWWWWWWWWWWWWWWW"), (40, "")] {
+        let line = |row: usize| {
+            Vec::from_iter((0..columns).map(|at| format!("r{row}c{at}{letters}"))).join(",")
+        };
         let rows = String::from_iter((1..=120).map(|row| format!("k{row},{row},{}\n", line(row))));
         let input = format!("key,n,{}\n{rows}", line(0));
         let scratch = with_page(&input, "select *");

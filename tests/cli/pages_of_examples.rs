@@ -39,7 +39,8 @@ fn requests(minutes: i64) -> String {
 #[test]
 fn traffic_names_its_peak_in_a_step_that_suits_the_span() {
     for (minutes, options, step, peak, rows) in [
-        (2, "", "1 s", "2026-03-02 00:01:00", "121 rows"),
+        (2, "", "10 s", "2026-03-02 00:01:00", "13 rows"),
+        (2, "--set step=1s", "1 s", "2026-03-02 00:01:00", "121 rows"),
         (60, "", "1 min", "2026-03-02 00:30:00", "61 rows"),
         (
             60,
@@ -59,7 +60,7 @@ fn traffic_names_its_peak_in_a_step_that_suits_the_span() {
     ] {
         let page = page_of("traffic.mr", &requests(minutes), options);
         let totals =
-            ["peak_requests", "peak_step", "peak_at", "failed_percent"].map(|it| total(&page, it));
+            ["requests", "within", "starting", "failed_percent"].map(|it| total(&page, it));
         assert_eq!(totals, ["2", step, peak, "25.0"]);
         assert_eq!(between(&page, "<summary>", "<")[0], rows);
         assert!(
@@ -83,10 +84,10 @@ fn errors_lead_with_the_first_error_and_have_an_example_of_each_template() {
                2026-03-02 10:40:20 ERROR order 72 lost\n2026-03-02 10:20:00 ERROR disk full\n";
     let page = page_of("errors.mr", log, "");
     assert_eq!(
-        ["error_percent", "peak_errors", "peak_at", "time", "message"].map(|it| total(&page, it)),
+        ["error_percent", "within", "starting", "time", "message"].map(|it| total(&page, it)),
         [
             "75.0",
-            "2",
+            "1 min",
             "2026-03-02 10:40:00",
             "2026-03-02 10:20:00",
             "disk full"

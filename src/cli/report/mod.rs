@@ -28,8 +28,10 @@ pub fn page(session: &Session, query: &Query, trials: &[Trial]) -> String {
         @for remark in trial::remarks(trials) { p.legend { (remark) } }
         @for shuffle in trial::shuffles(trials) {
             details open[!shuffle.is_minor] {
-                summary { h2 { (shuffle.title) } }
-                @if let Some(results) = results_of(&shuffle, plan, trials) { p.legend { "For " (results) "." } }
+                summary {
+                    h2 { (shuffle.title) }
+                    @if let Some(results) = results_of(&shuffle, plan, trials) { " " span.legend { "For " (results) "." } }
+                }
                 (shuffle::section(trials, &shuffle.profiles, &runs_of(&shuffle, &session.request.tuning, trials)))
             }
         }
