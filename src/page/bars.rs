@@ -1,6 +1,6 @@
 //! Bars for each row, with its name above them, so that a long name has the whole width.
 
-use super::chart::{LONGEST_LABEL, caption, legend};
+use super::legend::{LONGEST_LABEL, caption, legend};
 use super::palette::Palette;
 use super::percent;
 use crate::plot::{Layout, Table, Unit, measure, share, told_apart};

@@ -1,14 +1,9 @@
-//! The kinds of chart, and what they have in common.
+//! The kinds of chart.
 
 use super::bars::Bars;
 use super::lines::Lines;
 use super::palette::Palette;
-use super::shown;
-use crate::plot::{Table, told_apart};
-use maud::{Markup, html};
-
-/// Labels wrap, so only those that would fill a phone are cut.
-pub const LONGEST_LABEL: usize = 120;
+use maud::Markup;
 
 /// A chart that lacks only its colours, which depend on the others of its page.
 pub enum Chart<'t> {
@@ -33,21 +28,6 @@ impl Chart<'_> {
             Self::Lines(lines) => lines.draw(palette),
             Self::Bars(bars) => bars.draw(palette),
             Self::Finished(markup) => markup.clone(),
-        }
-    }
-}
-
-pub fn caption(table: &Table, measures: &[usize], keys: &[usize]) -> Markup {
-    let [measures, keys] = [measures, keys].map(|it| shown(&table.names(it), LONGEST_LABEL));
-    html! { figcaption { (measures) " by " (keys) } }
-}
-
-pub fn legend(series: &[String], palette: &Palette) -> Markup {
-    html! {
-        ul.legend {
-            @for (label, cut) in series.iter().zip(told_apart(series.iter(), LONGEST_LABEL)) {
-                li class=(palette.class(label)) { (cut) }
-            }
         }
     }
 }

@@ -1,6 +1,6 @@
 //! A short result of just times and labels, whose rows are marked on each chart over time.
 
-use super::chart::LONGEST_LABEL;
+use super::legend::LONGEST_LABEL;
 use super::{percent, shown};
 use crate::plot::{Table, TimeAxis};
 use maud::{Markup, html};

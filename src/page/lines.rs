@@ -1,7 +1,7 @@
 //! Lines over time. Places are shares of the drawing, so that it fits any width and its text keeps its size.
 
-use super::chart::{caption, legend};
 use super::events::{self, Event};
+use super::legend::{caption, legend};
 use super::palette::{COLOURS, Palette};
 use super::percent;
 use crate::plot::{Line, Point, Table, TimeAxis, TimeSeries, ValueAxis};

@@ -4,6 +4,7 @@ mod bars;
 mod chart;
 mod events;
 mod heat_map;
+mod legend;
 mod lines;
 mod origin;
 mod palette;

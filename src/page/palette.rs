@@ -11,10 +11,12 @@ pub struct Palette(BTreeMap<String, usize>);
 impl Palette {
     /// For `charts`, of which each has the labels of its series.
     pub fn new(charts: impl Iterator<Item = Vec<String>>) -> Self {
-        let charts = Vec::from_iter(charts.filter(|labels| labels.len() > 1));
+        let charts = Vec::from_iter(charts);
         let mut styles: BTreeMap<String, usize> = BTreeMap::new();
         for label in charts.iter().flatten() {
-            if styles.contains_key(label) {
+            // A series that is always alone needs no colour of its own.
+            let is_alone = charts.iter().all(|it| it.len() == 1 || !it.contains(label));
+            if is_alone || styles.contains_key(label) {
                 continue;
             }
             let neighbours = charts.iter().filter(|it| it.contains(label)).flatten();
