@@ -36,10 +36,11 @@ pub fn draw(table: &Table) -> Option<Markup> {
         figure {
             div.scroll tabindex="0" {
                 div.heat role="img" aria-label="Heat map" {
-                    div { span {} @for heading in &headings { span { (heading) } } }
+                    b {}
+                    div { @for heading in &headings { span { (heading) } } }
                     @for (row, name) in rows.iter().zip(&names) {
+                        b { (name) }
                         div {
-                            span { (name) }
                             @for (column, heading) in (first..).zip(&headings) {
                                 @if let Some(value) = measure(&row[column]) {
                                     span class=(format!("heat{:.0}", 9.0 * share(value, least, most)))
