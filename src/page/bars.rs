@@ -19,9 +19,11 @@ pub struct Bars<'t> {
 }
 
 impl<'t> Bars<'t> {
-    /// The chart of the first measure, and of those that have its unit.
-    pub fn new(table: &'t Table, layout: &Layout) -> Self {
-        let mut measures = layout.by_unit(table).swap_remove(0);
+    /// The chart of the measure that the rows are `sorted_by`, or else of the first, and of those that have its unit.
+    pub fn new(table: &'t Table, layout: &Layout, sorted_by: Option<usize>) -> Self {
+        let mut sets = layout.by_unit(table);
+        let sorted = sorted_by.and_then(|column| sets.iter().position(|set| set.contains(&column)));
+        let mut measures = sets.swap_remove(sorted.unwrap_or(0));
         measures.truncate(MOST_MEASURES);
         Self {
             table,

@@ -123,7 +123,11 @@ impl Section {
             return Vec::new();
         };
         let Some(series) = TimeSeries::of(table, &layout) else {
-            return vec![Chart::Bars(Bars::new(table, &layout))];
+            return vec![Chart::Bars(Bars::new(
+                table,
+                &layout,
+                self.caption.sorted_by,
+            ))];
         };
         if (table.rows.len() as u64) < self.all_rows {
             let advice =

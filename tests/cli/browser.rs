@@ -106,7 +106,7 @@ impl<'s> Browser<'s> {
     pub fn evaluate(&mut self, code: &str) -> Value {
         let mut answer = self.call(
             "Runtime.evaluate",
-            json!({"expression": code, "returnByValue": true}),
+            json!({"expression": code, "returnByValue": true, "awaitPromise": true}),
         );
         assert!(answer["exceptionDetails"].is_null(), "{code}: {answer}");
         answer["result"]["value"].take()
@@ -128,9 +128,11 @@ impl<'s> Browser<'s> {
 
     /// Moves the mouse to the middle of an element, and says where that is.
     pub fn point_at(&mut self, selector: &str) -> Value {
+        // A scroll hides the tip, and its event comes with the next frame.
         let place = self.evaluate(&format!(
             "{{ const it = document.querySelector({selector:?}); it.scrollIntoView({{block: 'nearest'}});
-               const box = it.getBoundingClientRect(); [box.x + box.width / 2, box.y + box.height / 2] }}"
+               const box = it.getBoundingClientRect();
+               new Promise(requestAnimationFrame).then(() => [box.x + box.width / 2, box.y + box.height / 2]) }}"
         ));
         self.call(
             "Input.dispatchMouseEvent",

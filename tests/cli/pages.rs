@@ -315,6 +315,18 @@ fn charts_draw_the_aggregates_by_the_keys() {
             "group by status aggregate a = min(ms), b = max(ms) unpivot a, b",
             "value by status and name",
         ),
+        (
+            "group by status aggregate count(), sum(ms) sort by sum_ms desc limit 2",
+            "sum_ms by status",
+        ),
+        (
+            "group by status aggregate slow = count_if(ms > 15), fast = count() - slow",
+            "slow and fast by status",
+        ),
+        (
+            "select path, status contrast status > 400",
+            "gain by column and value",
+        ),
         ("group by rollup(status) count", "count by status"),
         (
             "group by h = hour(t) count fill h every 1 with count = 0",

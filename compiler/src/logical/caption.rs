@@ -9,6 +9,8 @@ pub struct Caption {
     pub story: Story,
     /// One for each column, or none if its rows are not those of groups.
     pub roles: Vec<Role>,
+    /// The column that its rows are first sorted by.
+    pub sorted_by: Option<usize>,
     /// Whether it comes of a `pivot`.
     pub is_pivot: bool,
 }

@@ -4,6 +4,7 @@
 //! that counts two hours apart have an hour missing between them.
 
 use crate::Library;
+use crate::expr::Arithmetic::{Add, Subtract};
 use crate::expr::{Column, Expr, ExprKind, Op};
 use crate::logical::{Aggregate, Operator, Output, Pipeline, Role, Step, Window, WindowFunction};
 use crate::rules::fold_constants::fold;
@@ -166,10 +167,12 @@ impl<'a> Tracer<'a> {
         let operands = Vec::from_iter(operands.iter().map(|operand| self.value(operand)));
         let part = operands.iter().map(|operand| operand.part).max();
         let units = Vec::from_iter(operands.iter().map(|operand| operand.unit));
-        Facts {
-            step: self.step(value),
-            ..Facts::new(part.unwrap_or(Part::Other), (format!("{op:?}"), units))
+        let mut facts = Facts::new(part.unwrap_or(Part::Other), (format!("{op:?}"), &units));
+        if matches!(op, Op::Arithmetic(Add | Subtract)) && units[0] == units[1] {
+            facts.unit = units[0];
         }
+        facts.step = self.step(value);
+        facts
     }
 
     /// The step of the grid to which `value` floors a time.
