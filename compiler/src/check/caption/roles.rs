@@ -70,12 +70,15 @@ pub fn of(output: &Output, library: &Library) -> Vec<Role> {
 
 /// The operands of which the value of `op` is one, perhaps rounded or converted. The most telling comes first.
 fn passed_on<'e>(op: &Op, operands: &'e [Expr]) -> Vec<&'e Expr> {
-    const KEEPING: [&str; 7] = ["round", "abs", "floor", "ceil", "int", "float", "[]"];
+    const KEEPING: [&str; 6] = ["round", "abs", "floor", "ceil", "int", "float"];
     let passed = match op {
         // `fill` puts a row's own value in the `else`.
         Op::If => Vec::from_iter(operands[1..].iter().rev()),
         Op::Coalesce => Vec::from_iter(operands),
         Op::Call(name) if name == "[,]" => Vec::from_iter(operands),
+        Op::Call(name) if name == "[]" && operands[1].columns().next().is_none() => {
+            vec![&operands[0]]
+        }
         Op::Call(name) if KEEPING.contains(&name.as_str()) => vec![&operands[0]],
         Op::ToFloat | Op::Rescale | Op::Retype | Op::Negate => vec![&operands[0]],
         _ => Vec::new(),
