@@ -239,3 +239,12 @@ def test_a_table_shows_text_as_text():
 def test_it_needs_no_other_package():
     script = "import mrql; print(mrql.query('count', 'sales.csv'))"
     assert subprocess.check_output([sys.executable, "-S", "-c", script], text=True).startswith("count\n3\n")
+
+
+def test_since_and_until_filter_the_first_source(tmp_path):
+    log = tmp_path / "app.log"
+    log.write_text("".join(f"2026-03-02 10:0{minute}:00 INFO step {minute}\n" for minute in range(4)))
+    found = rows("select message", log, since="2026-03-02 10:01", until="2026-03-02 10:03")
+    assert found == [{"message": "step 1"}, {"message": "step 2"}]
+    with pytest.raises(mrql.QueryError, match="`since` takes a time"):
+        rows("count", log, since="soon")

@@ -114,10 +114,30 @@ def orders(rng: random.Random) -> list[str]:
     return lines
 
 
+def checkout(rng: random.Random) -> list[str]:
+    """An hour in which a new version, which two of four hosts get at 14:20, loses half of its requests."""
+    lines = []
+    for number in range(360):
+        moment = START + timedelta(hours=14, seconds=10 * number)
+        host = f"web-{rng.randint(1, 4)}"
+        is_new = moment.minute >= 20 and host >= "web-3"
+        fails = is_new and rng.random() < 0.5
+        event = {
+            "time": f"{moment:%FT%TZ}",
+            "level": "error" if fails else "info",
+            "host": host,
+            "version": "2.4.1" if is_new else "2.4.0",
+            "http": {"path": f"/orders/{rng.randrange(100, 999)}", "status": 503 if fails else 200},
+            "message": f"no connection pool=main waited={rng.randrange(900, 999)}" if fails else "ok",
+        }
+        lines.append(json.dumps(event, separators=(",", ":")))
+    return lines
+
+
 def main() -> None:
     products = ["item,category,price", *(f"{item},{kind},{price}" for item, (kind, price) in PRODUCTS.items())]
     files = {"access.log": access_log, "events.jsonl": events, "auth.log": auth_log, "orders.csv": orders}
-    files |= {"services/shop.log": shop_log, "services/proxy.log": proxy_log}
+    files |= {"services/shop.log": shop_log, "services/proxy.log": proxy_log, "checkout.jsonl": checkout}
     (HERE / "services").mkdir(exist_ok=True)
     for name, lines in [("products.csv", products), *((name, make(random.Random(1))) for name, make in files.items())]:
         (HERE / name).write_text("".join(f"{line}\n" for line in lines))

@@ -97,7 +97,7 @@ pub fn describe(source: &Source) -> Result<(), Failure> {
             );
         }
     }
-    listing::print(["column", "type", "note", "values"], rows.into_iter())
+    listing::print(["column", "type", "note", "values"], rows)
 }
 
 /// The name of a type, without the keys of an object, which get rows of their own.

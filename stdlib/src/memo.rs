@@ -2,7 +2,7 @@
 
 use crate::kernel::CallResult;
 use foldhash::{HashMap, HashMapExt};
-use mrql_values::{Arena, Constant};
+use mrql_values::{Arena, Constant, Kind};
 
 /// A bounded cache. It starts afresh when full, which costs less than tracking use.
 pub struct Memo<T> {
@@ -106,7 +106,10 @@ impl Repeats {
         let known = self.results.get(text, |_| {
             self.misses += 1;
             match call() {
-                Ok(value) if value.as_str().len() <= Self::LONGEST_TEXT => {
+                // A list holds only parts of the text.
+                Ok(value)
+                    if value.kind() == Kind::List || value.as_str().len() <= Self::LONGEST_TEXT =>
+                {
                     Ok(Constant::from(value))
                 }
                 unkept => Err(unkept),

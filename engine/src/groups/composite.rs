@@ -5,9 +5,10 @@
 
 use super::direct_index::DirectIndex;
 use super::interner::Interner;
+use super::text_index::{TextIndex, UNSEEN};
 use super::word_table::{SEED, WordTable};
-use crate::Error;
 use crate::routine::{Code, CodeMaker, Runner};
+use crate::{Error, selection};
 use mrql_compiler::Library;
 use mrql_compiler::expr::{Action, Column, ColumnMaker, Expr, Op, Routine};
 use mrql_values::{Arena, Array, Batch, Kind, Slots, Type, Value};
@@ -122,6 +123,22 @@ pub struct CompositeTable<'c> {
     table: WordTable,
     /// A short cut to the table's groups, while all columns have few texts or small numbers.
     direct: DirectIndex,
+    by_text: TextIndex,
+}
+
+/// Packs the keys in `inputs`, and puts in `groups` their numbers in `table`.
+fn intern<'a>(
+    packer: &mut Runner<'_>,
+    table: &mut WordTable,
+    inputs: Batch<'a>,
+    arena: &'a Arena,
+    groups: &mut Vec<u32>,
+) -> Result<(), Error> {
+    let packed = packer.run(inputs, arena)?;
+    let packed = arena.alloc_slice_fill_iter(packed.columns().iter().map(Array::words));
+    let (hashes, words) = packed.split_last().expect("the hash comes last");
+    table.intern(words, hashes, arena, groups);
+    Ok(())
 }
 
 impl<'c> CompositeTable<'c> {
@@ -137,6 +154,7 @@ impl<'c> CompositeTable<'c> {
             interners,
             table: WordTable::new(code.width),
             direct: DirectIndex::default(),
+            by_text: TextIndex::default(),
         }
     }
 
@@ -150,6 +168,7 @@ impl<'c> CompositeTable<'c> {
 
     pub fn bytes(&self) -> usize {
         self.table.bytes()
+            + self.by_text.bytes()
             + self
                 .interners
                 .iter()
@@ -161,6 +180,7 @@ impl<'c> CompositeTable<'c> {
     pub fn clear(&mut self) {
         self.table.clear();
         self.direct = DirectIndex::default();
+        self.by_text = TextIndex::default();
         self.interners
             .iter_mut()
             .flatten()
@@ -189,6 +209,9 @@ impl<'c> CompositeTable<'c> {
             keys.rows(),
             keys.columns().iter().zip(&mut self.interners).map(input),
         );
+        if self.assign_by_text(keys, inputs, arena, groups)? {
+            return Ok(());
+        }
         let numbers = |(interner, input): (&Option<Interner>, &Array<'a>)| match interner {
             Some(interner) => Some((interner.len(), input.words())),
             // A small whole number is its own number.
@@ -216,23 +239,55 @@ impl<'c> CompositeTable<'c> {
         if places.is_some_and(|places| self.direct.look_up(places, groups)) {
             return Ok(());
         }
-        let packed = arena.alloc_slice_fill_iter(
-            self.packer
-                .run(inputs, arena)?
-                .columns()
-                .iter()
-                .map(Array::words),
-        );
-        self.table.intern(
-            &packed[..self.code.width],
-            packed[self.code.width],
-            arena,
-            groups,
-        );
+        intern(&mut self.packer, &mut self.table, inputs, arena, groups)?;
         places
             .into_iter()
             .for_each(|places| self.direct.note(places, groups));
         Ok(())
+    }
+
+    /// Assigns `keys`, whose texts are numbers in `inputs`, if its [`TextIndex`] can, and says whether it has.
+    fn assign_by_text<'a>(
+        &mut self,
+        keys: Batch<'a>,
+        inputs: Batch<'a>,
+        arena: &'a Arena,
+        groups: &mut Vec<u32>,
+    ) -> Result<bool, Error> {
+        let mut varying = (0..self.interners.len()).filter(|at| !keys.columns()[*at].is_repeated());
+        let (Some(text), None) = (varying.next(), varying.next()) else {
+            return Ok(false);
+        };
+        if self.interners[text].is_none() || keys.rows() == 0 {
+            return Ok(false);
+        }
+        let others = inputs.row(0).enumerate().filter(|(at, _)| *at != text);
+        let constants = others.map(|(_, value)| value.word()).chain([text as u64]);
+        let numbers = inputs.columns()[text].words();
+        let Some(known) = self
+            .by_text
+            .groups(constants.collect(), numbers, self.table.len())
+        else {
+            return Ok(false);
+        };
+        groups.clear();
+        groups.extend(numbers.iter().map(|number| known[*number as usize]));
+        let unseen = selection(groups.len(), arena, |row| groups[row] == UNSEEN);
+        if !unseen.is_empty() {
+            let mut found = vec![0; unseen.len()];
+            intern(
+                &mut self.packer,
+                &mut self.table,
+                inputs.select(unseen, arena),
+                arena,
+                &mut found,
+            )?;
+            for (row, group) in unseen.iter().zip(found) {
+                groups[*row as usize] = group;
+                known[numbers[*row as usize] as usize] = group;
+            }
+        }
+        Ok(true)
     }
 
     /// One value in the key of `group`.

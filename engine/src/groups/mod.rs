@@ -5,6 +5,7 @@ mod direct_index;
 mod interner;
 mod key_table;
 mod number_table;
+mod text_index;
 mod word_table;
 
 pub use composite::KeyCode;
@@ -136,10 +137,10 @@ mod tests {
             }
         });
         let keys = arena.alloc_slice_fill_with(300, |_| rng.u32(..300));
-        if rng.bool() {
-            array
-        } else {
-            array.as_dictionary(DictionaryId::unique(), keys)
+        match rng.u32(..3) {
+            0 => array,
+            1 => Array::repeat(array.get(batch as usize % 3), 300, arena),
+            _ => array.as_dictionary(DictionaryId::unique(), keys),
         }
     }
 
@@ -151,12 +152,13 @@ mod tests {
             Type::list(Type::Int),
         );
         let (int, text) = (Type::Int, Type::Text);
-        let keys: [&[&Type]; 6] = [
+        let keys: [&[&Type]; 7] = [
             &[&int],
             &[&text],
             &[&list],
             &[&text, &text],
             &[&int, &int],
+            &[&int, &text],
             &[&text, &Type::Bool, &list, &int, &text],
         ];
         for (types, evaluation) in keys

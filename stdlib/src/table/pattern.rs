@@ -98,7 +98,7 @@ fn with_fallible_pattern<const N: usize>(
             if let Some(source) = arguments[1].constant_text() {
                 let mut pattern = Pattern::new(source)?;
                 // Finding where groups are takes several times as long as finding a match.
-                let is_costly = environment.returns == Text && pattern.has_groups();
+                let is_costly = environment.returns != Bool && pattern.has_groups();
                 if is_costly && arguments[2..].iter().all(|it| it.constant.is_some()) {
                     let mut repeats = Repeats::new();
                     return Ok(Kernel::strict(move |values: [_; N], arena| {

@@ -157,6 +157,11 @@ impl<'a> Array<'a> {
         unsafe { Self::from_values(value.kind(), &[value], arena).take_unchecked(indices, arena) }
     }
 
+    /// Whether all its rows share one slot, which is not null.
+    pub fn is_repeated(&self) -> bool {
+        self.slots().count() == 1 && !self.is_empty() && !self.get(0).is_null()
+    }
+
     /// The same rows, [flat](Self::flatten) and of `kind`. An array of [`Kind::Null`] becomes one of any kind.
     ///
     /// # Panics
