@@ -5,7 +5,7 @@ use crate::{Error, Format, Scan};
 use mrql_input::options::Options;
 use mrql_input::{Framing, Lookback};
 use mrql_schema::typing::Known;
-use mrql_storage::{DirectText, InputFile, LastRecordEnd, Marks};
+use mrql_storage::{DirectText, InputFile, Marks};
 use std::io::{BufRead, BufReader, Read};
 use std::ops::Range;
 
@@ -21,15 +21,12 @@ pub struct Bookmark {
 
 /// Narrows `scan` to the rows after `marks`, and moves those to its end.
 pub(crate) fn skip_to(scan: &mut Scan, marks: &mut Marks) -> Result<(), Error> {
-    // Only the framings of tables matter here, and a table's files all have the same.
-    let framing = framing(scan, &InputFile::default())
-        .filter(|framing| !matches!(framing, Framing::Elements));
-    let quoted = framing
-        .as_ref()
-        .filter(|framing| matches!(framing, Framing::Quoted(_)));
+    let is_read_whole =
+        |file: &InputFile| matches!(framing(scan, file), None | Some(Framing::Elements));
     // Only an open quote shows that a record is unfinished. Waiting for the next record would hold a row back.
     let record_end = |file: &InputFile, text: &DirectText, bytes: Range<u64>| {
-        let Some(framing) = quoted.filter(|_| !file.has_ended) else {
+        let Some(framing @ Framing::Quoted(_)) = framing(scan, file).filter(|_| !file.has_ended)
+        else {
             return Ok(bytes.end);
         };
         let mut end = bytes.start;
@@ -45,15 +42,17 @@ pub(crate) fn skip_to(scan: &mut Scan, marks: &mut Marks) -> Result<(), Error> {
         }
         Ok(end)
     };
-    let record_end = framing.as_ref().map(|_| &record_end as &LastRecordEnd<'_>);
-    let mut files = marks.advance(&scan.files, &scan.options.decoding, record_end)?;
-    if let Some(framing) = framing
-        .as_ref()
-        .filter(|framing| framing.lookback() == Lookback::WholeFile)
-    {
-        files
-            .iter_mut()
-            .try_for_each(|file| find_directive(file, framing, &scan.options))?;
+    let mut files = marks.advance(
+        &scan.files,
+        &scan.options.decoding,
+        is_read_whole,
+        &record_end,
+    )?;
+    for file in &mut files {
+        if let Some(framing) = framing(scan, file).filter(|it| it.lookback() == Lookback::WholeFile)
+        {
+            find_directive(file, &framing, &scan.options)?;
+        }
     }
     scan.files = files.into();
     Ok(())

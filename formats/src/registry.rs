@@ -9,7 +9,10 @@ use mrql_schema::suggest;
 use mrql_storage::{InputFile, extension_of};
 use mrql_text::logs::common::Common;
 use mrql_text::logs::envelope::framing_within;
-use mrql_text::logs::{applog, lines, logfmt, regex, syslog, weblog};
+use mrql_text::logs::{
+    applog, auditd, cef, cloudtrail, csvlog, journal, lines, logfmt, mysql_slow, regex, spaces,
+    syslog, weblog, zeek,
+};
 use mrql_text::{Csv, Tsv, WrappingNote, Xlsx, objects};
 
 /// Every format, in the order in which help lists them and detection tries those of one kind.
@@ -30,6 +33,19 @@ const FORMATS: &[Entry] = &[
     Entry::Text(&weblog::Alb),
     Entry::Text(&weblog::S3Log),
     Entry::Text(&weblog::Haproxy),
+    Entry::Text(&weblog::Envoy),
+    Entry::Text(&weblog::Traefik),
+    Entry::Text(&weblog::TraefikJson),
+    Entry::Text(&zeek::Zeek),
+    Entry::Text(&spaces::VpcFlow),
+    Entry::Text(&spaces::Spaces),
+    Entry::Text(&auditd::Auditd),
+    Entry::Text(&cef::Cef),
+    Entry::Text(&journal::Journald),
+    Entry::Text(&journal::JournalExport),
+    Entry::Text(&mysql_slow::MysqlSlow),
+    Entry::Text(&csvlog::Csvlog),
+    Entry::Text(&cloudtrail::CloudTrail),
     Entry::Columnar(&Arrow),
     Entry::Columnar(&Delta),
 ];

@@ -25,7 +25,9 @@ pub(crate) fn columns(
     let mut own_columns = OwnColumns::new();
     let mut has_levels = false;
     for &format in formats {
-        let own = set_up(format, setup)?;
+        let mut own = set_up(format, setup)?;
+        // Here such a column is typed as JSON, once its first rows have shown it.
+        own.retain(|column| !matches!(column.typing, Typing::Text(_)));
         has_levels |= format.definition().has_requests()
             || own
                 .iter()

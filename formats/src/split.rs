@@ -3,7 +3,7 @@
 use crate::read::{ChunkStats, may_repeat_hours};
 use crate::registry::{Registered, framing};
 use crate::{Error, Pass, Remote, Scan, as_url};
-use mrql_input::{Coverage, Framing};
+use mrql_input::{Coverage, Framing, TextFormat};
 use mrql_storage::{Access, Ends, InputFile, RecordRange};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
@@ -75,7 +75,9 @@ fn can_cut(scan: &Scan, file: &InputFile) -> Result<bool, Error> {
     let Some(framing) = framing(scan, file) else {
         return Ok(true);
     };
+    let format = scan.format_of(file).as_text();
     Ok(matches!(framing, Framing::Lines | Framing::Quoted(_))
+        && format.and_then(TextFormat::binary_decoder).is_none()
         && !scan.reads("_line")
         && !(may_repeat_hours(scan) && scan.format_of(file).definition().has_local_times())
         && matches!(file.access(&scan.options.decoding)?, Access::Direct(..)))

@@ -28,11 +28,12 @@ pub use file_system::{
     is_hidden_folder, join, list_one,
 };
 pub use files::{
-    Access, Change, ContentCheck, Declared, Decoding, DirectText, ELEMENT_END, Elements, Ends,
-    FileId, Fingerprint, Growth, Handle, Header, InputFile, LastRecordEnd, Lister, Location, Marks,
-    Notes, PAUSE, Portion, RangeReader, RecordRange, Resolved, Resolver, Spool, Stream, Unpacking,
-    Watch, counted, drop_leading_nuls, extension_of, fetching_ahead, folder_of,
-    is_compression_suffix, is_workbook, not_text, rotated_with, without_copies, without_suffix,
+    Access, ArrayWrapper, Change, ContentCheck, Declared, Decoding, DirectText, ELEMENT_END,
+    Elements, Ends, FileId, Fingerprint, Growth, Handle, Header, InputFile, LastRecordEnd, Lister,
+    Location, Marks, Notes, PAUSE, Portion, RangeReader, RecordRange, Resolved, Resolver, Spool,
+    Stream, Unpacking, Watch, Wrapped, counted, drop_leading_nuls, extension_of, fetching_ahead,
+    folder_of, is_compression_suffix, is_workbook, not_text, rotated_with, without_copies,
+    without_suffix,
 };
 pub use partition::{Discovery, FolderName, KeyTyping, PartName, value_in, write_name};
 pub use pipe_size::enlarge_pipe;

@@ -42,6 +42,11 @@ pub trait InputFormat: Sync {
         false
     }
 
+    /// The format that it is a dialect of. It is then tried only on what has been recognised as that.
+    fn refines(&self) -> Option<Format> {
+        None
+    }
+
     /// Its columns, before any row is read. It may leave notes in the files and the options, for its readers.
     fn columns(&self, setup: &mut Setup) -> Result<Vec<Known>, Error>;
 
@@ -102,6 +107,11 @@ pub trait TextFormat: InputFormat {
     /// Whether a file is made of lines, so that one that is being written can be read up to its last line end.
     fn has_lines(&self) -> bool {
         true
+    }
+
+    /// If its records may hold any bytes: what makes text of whole records, with as many line feeds as they had.
+    fn binary_decoder(&self) -> Option<fn(&mut Vec<u8>)> {
+        None
     }
 
     /// Whether a bad `record` may be what the same program has printed to standard error.

@@ -24,6 +24,6 @@ pub use options::{BadRows, Declaration};
 pub use parse::rows::line_at;
 pub use parse::{
     Envelopes, Framing, KeyRules, Lookback, Parser, QuotedFraming, Reason, RecordFraming, Reject,
-    Rows, Spans, closing_quote, drop_returns, keep, lines_from_end,
+    Rows, Spans, closing_quote, drop_returns, escape_invalid_bytes, keep, lines_from_end,
 };
 pub use scan::{Chunk, Coverage, Nature, SAMPLE_ROW_BYTES, Scan};

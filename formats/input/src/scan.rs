@@ -124,6 +124,12 @@ impl Scan {
         file.format.unwrap_or(self.format)
     }
 
+    /// The columns as `format` has given them. Among several formats, the source may have them in wider types.
+    pub fn columns_of(&self, format: Format) -> &[Known] {
+        let own = self.formats.iter().find(|(other, _)| *other == format);
+        own.map_or(&self.known, |(_, columns)| columns)
+    }
+
     /// Lets Parquet row groups be skipped by their statistics. Rows that fail a bound may still come.
     pub fn with_bounds(self, bounds: Vec<Bound>) -> Self {
         Self { bounds, ..self }

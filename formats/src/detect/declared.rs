@@ -9,6 +9,7 @@ use mrql_input::{Rows, Setup};
 use mrql_storage::{InputFile, Portion, fetching_ahead};
 use mrql_text::Envelope;
 use mrql_text::logs::applog::{self, APPLOG};
+use mrql_text::logs::cef::CEF;
 use mrql_text::logs::lines::LINES;
 use mrql_text::logs::logfmt::LOGFMT;
 use mrql_text::logs::regex::REGEX;
@@ -45,7 +46,7 @@ pub(super) fn detect(format: Format, head: &str, options: &Options) -> Detected 
         let contents = Detected::inside(*envelope, format).contents(head);
         match format {
             WEBLOG if weblog::PATTERN.of(options).is_some() => is_read(format, &contents, options),
-            SYSLOG => envelope.is_evident(head),
+            SYSLOG | CEF => envelope.is_evident(head),
             _ if envelope.is_evident(head) => true,
             APPLOG | LOGFMT => recognises(format, &contents) && is_unmistakable(format, &contents),
             _ => has_line_of(format, &contents),

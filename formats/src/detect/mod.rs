@@ -11,12 +11,15 @@ use crate::{Error, Format};
 use mrql_columnar::ARROW;
 use mrql_input::Nature;
 use mrql_input::options::Options;
+use mrql_schema::typing::Keys;
 use mrql_storage::{
-    Header, InputFile, Portion, drop_leading_nuls, fetching_ahead, is_workbook, not_text,
+    Header, InputFile, Portion, Wrapped, drop_leading_nuls, fetching_ahead, is_workbook, not_text,
     side_by_side,
 };
 use mrql_text::logs::applog::{self, APPLOG};
+use mrql_text::logs::cloudtrail::{self, CLOUDTRAIL};
 use mrql_text::logs::common::UsualKeys;
+use mrql_text::logs::csvlog::CSVLOG;
 use mrql_text::logs::envelope;
 use mrql_text::logs::lines::LINES;
 use mrql_text::objects::{JSON, JSONL};
@@ -153,10 +156,19 @@ fn first_table<'f>(
     files: &'f [InputFile],
     options: &Options,
 ) -> Result<Option<(&'f InputFile, Format)>, Error> {
+    // PostgreSQL names its log as a table. One file speaks for all, so that a folder of tables is not read twice.
+    let is_csv =
+        |file: &&InputFile| format_of_name(&file.name) == Some(CSV) && file.size() != Some(0);
+    let first_head = files
+        .iter()
+        .find(is_csv)
+        .and_then(|file| head_of(file, options, FIRST_LINES).ok());
+    let has_csvlog = first_head.is_some_and(|head| text::recognises(CSVLOG, &head));
     let named = || {
         files
             .iter()
             .filter_map(|file| Some((file, format_of_name(&file.name)?)))
+            .filter(|(_, format)| !(has_csvlog && *format == CSV))
     };
     // The two kinds of JSON often have each other's extension.
     if let Some(table) = named().find(|(_, format)| is_table(*format) && *format != JSON) {
@@ -210,7 +222,8 @@ fn of_logs(files: &mut [InputFile], options: &Options) -> Result<Formats, Error>
         let blank = by_name.filter(|it| *it == LINES).unwrap_or(JSONL);
         return Ok(Formats::One(distinct.first().map_or(blank, |it| it.format)));
     };
-    let is_json = |it: &Detected| matches!(it.format, JSON | JSONL) && it.wrapping.is_none();
+    let is_json =
+        |it: &Detected| it.format.definition().keys() == Keys::Json && it.wrapping.is_none();
     if distinct.contains(&Detected::bare(JSON)) && distinct.iter().all(is_json) {
         return Ok(Formats::One(JSON));
     }
@@ -273,12 +286,16 @@ fn of_file(file: &InputFile, options: &Options) -> Result<Option<(Detected, Stri
     if head.trim_ascii().is_empty() {
         return Ok(None);
     }
+    if let Some(format) = wrapped_array(file, &head) {
+        return Ok(Some((Detected::bare(format), head)));
+    }
     let mut detected = text::detect(&head);
     let is_wrapped_json = detected
         .wrapping
         .is_some_and(|it| it.envelope == Envelope::Docker);
     match (detected.format, by_name) {
-        (ARROW | JSON | JSONL, _) => {}
+        (ARROW | JSON | JSONL | CSVLOG, _) => {}
+        (format, _) if format.definition().refines() == Some(JSONL) => {}
         (_, Some(named)) if !is_wrapped_json => detected = declared::detect(named, &head, options),
         // A crash may leave a NUL in a log. Only a file that is not text has them in its first line.
         (LINES | CSV, _) if head.contains('\0') && !has_stray_nul(&head) => {
@@ -295,6 +312,24 @@ fn of_file(file: &InputFile, options: &Options) -> Result<Option<(Detected, Stri
         _ => {}
     }
     Ok(Some((detected, head)))
+}
+
+/// The format of `file`, if its `head` is an object whose only key holds the rows. In a log of lines, that is one row.
+fn wrapped_array(file: &InputFile, head: &str) -> Option<Format> {
+    let (Wrapped::SoFar(wrapper) | Wrapped::Repeatedly(wrapper)) = Wrapped::of(head.as_bytes())
+    else {
+        return None;
+    };
+    let is_of_lines = match format_of_name(&file.name) {
+        Some(format) => format != JSON,
+        None => is_named_as_log(file) && text::recognises(JSONL, head),
+    };
+    let format = if cloudtrail::has_events(&wrapper, head) {
+        CLOUDTRAIL
+    } else {
+        JSON
+    };
+    (!is_of_lines).then_some(format)
 }
 
 fn has_stray_nul(head: &str) -> bool {

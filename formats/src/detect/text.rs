@@ -5,10 +5,17 @@ use crate::Format;
 use crate::registry::{Registered, definitions};
 use mrql_input::{InputFormat, Nature, most_lines};
 use mrql_text::logs::applog::APPLOG;
+use mrql_text::logs::auditd::AUDITD;
+use mrql_text::logs::cef::CEF;
+use mrql_text::logs::csvlog::CSVLOG;
+use mrql_text::logs::journal::{JOURNAL_EXPORT, JOURNALD};
 use mrql_text::logs::lines::LINES;
 use mrql_text::logs::logfmt::LOGFMT;
+use mrql_text::logs::mysql_slow::MYSQL_SLOW;
+use mrql_text::logs::spaces::{self, SPACES};
 use mrql_text::logs::syslog::{self, SYSLOG};
-use mrql_text::logs::weblog::{self, ALB, HAPROXY, S3, W3C, WEBLOG};
+use mrql_text::logs::weblog::{self, ALB, ENVOY, HAPROXY, S3, TRAEFIK_JSON, W3C, WEBLOG};
+use mrql_text::logs::zeek::ZEEK;
 use mrql_text::objects::{JSON, JSONL};
 use mrql_text::{Envelope, RecordLayouts, Stamp, without_colour};
 
@@ -33,19 +40,40 @@ pub(super) fn detect(head: &str) -> Detected {
         };
     }
     if let Some(format) = plain_format(head) {
+        return Detected::bare(dialect(format, head));
+    }
+    // Their records have many lines or a header, so a single line says nothing of them.
+    let mut by_start = [ZEEK, CSVLOG, MYSQL_SLOW, JOURNAL_EXPORT].into_iter();
+    if let Some(format) = by_start.find(|it| recognises(*it, head)) {
         return Detected::bare(format);
     }
     // The lines of these may have as many commas each as a table's, and are still no table.
-    let is_surely_log = [JSONL, WEBLOG, SYSLOG, LOGFMT]
+    let is_surely_log = [JSONL, WEBLOG, SYSLOG, LOGFMT, ENVOY, AUDITD, CEF]
         .into_iter()
         .any(|it| recognises(it, head));
     let mut tables = definitions().filter(|it| it.nature() == Nature::Table && !is_surely_log);
     let table = tables.find(|it| it.recognises(head)).map(InputFormat::name);
     match (table, as_log(head)) {
         (Some(table), Some(log)) if is_rather_table(head, log) => Detected::bare(table),
+        (None, log) if log.is_none_or(|it| has_only_times(it, head)) && spaces::is_table(head) => {
+            Detected::bare(SPACES)
+        }
         (_, Some(log)) => log,
         (table, None) => Detected::bare(table.unwrap_or(LINES)),
     }
+}
+
+/// Whether `head` is a `log` only in that its lines start with times.
+fn has_only_times(log: Detected, head: &str) -> bool {
+    log == Detected::bare(APPLOG) && !has_levels(head)
+}
+
+/// The dialect of `format` that `head` has, or else that format.
+pub(super) fn dialect(format: Format, head: &str) -> Format {
+    let mut dialects = definitions().filter(|it| it.refines() == Some(format));
+    dialects
+        .find(|it| it.recognises(head))
+        .map_or(format, InputFormat::name)
 }
 
 /// The format of `head`, if a few lines from all over it leave no doubt. That spares most logs a trial of each format.
@@ -60,6 +88,7 @@ fn plain_format(head: &str) -> Option<Format> {
     let mut sample = SAMPLED
         .iter()
         .filter_map(|number| Some(&head[*ends.get(number - 1)? + 1..=*ends.get(*number)?]));
+    let format = format.definition().refines().unwrap_or(format);
     let is_plain = matches!(format, JSONL | WEBLOG | ALB | S3) && wrapping.is_none();
     (is_plain && sample.all(|line| recognises(format, line))).then_some(format)
 }
@@ -146,7 +175,7 @@ fn log_format(head: &str) -> Option<Format> {
             .first()
             .is_some_and(|layout| layout.has_level_beside_time())
     };
-    let logs = definitions().filter(|it| it.nature() == Nature::Log);
+    let logs = definitions().filter(|it| it.nature() == Nature::Log && it.refines().is_none());
     let specific = logs.clone().filter(|it| !it.is_general());
     let mut in_order_of_trial = specific.chain(logs.filter(|it| it.is_general()));
     match in_order_of_trial
@@ -154,7 +183,7 @@ fn log_format(head: &str) -> Option<Format> {
         .name()
     {
         SYSLOG if !syslog::has_priorities(head) && has_level() => Some(APPLOG),
-        format => Some(format),
+        format => Some(dialect(format, head)),
     }
 }
 
@@ -175,10 +204,14 @@ fn inside(envelope: Envelope, head: &str) -> Option<Detected> {
     let contents_of = |text: &str| Detected::inside(envelope, LINES).contents(text);
     let contents = contents_of(head);
     let format = if !envelope.is_evident(head) {
+        // It reads its syslog header itself, in which `CEF:` passes for a program's tag.
+        if recognises(CEF, head) {
+            return None;
+        }
         let fits = |format: &Format| match (envelope, *format) {
             // The other lines of a syslog would be bad rows, or be glued to a record.
             (Envelope::Syslog, APPLOG) => has_levels(&contents),
-            (Envelope::Syslog, JSONL | LOGFMT) => {
+            (Envelope::Syslog, JSONL | JOURNALD | TRAEFIK_JSON | LOGFMT | AUDITD | CEF) => {
                 contents.lines().all(|line| recognises(*format, line))
             }
             _ => true,
@@ -192,7 +225,7 @@ fn inside(envelope: Envelope, head: &str) -> Option<Detected> {
     } else if is_haproxy(&contents) {
         HAPROXY
     } else if is_web_server(&contents_of(&envelope.without_standard_error(head))) {
-        WEBLOG
+        dialect(WEBLOG, &contents)
     } else {
         match log_format(&contents) {
             Some(format) => format,

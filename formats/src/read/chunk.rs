@@ -5,7 +5,7 @@ use super::feed::{Content, RawChunk};
 use super::handoff::{Carry, Turn};
 use crate::registry::Registered;
 use crate::{Error, Place, Scan};
-use mrql_input::{Coverage, Framing, Nature};
+use mrql_input::{Coverage, Framing, Nature, TextFormat, escape_invalid_bytes};
 use mrql_schema::typing::Keys;
 use mrql_storage::{Handle, InputFile, drop_leading_nuls};
 use mrql_text::logs::envelope::{ChunkEnvelopes, Contents};
@@ -137,8 +137,12 @@ impl TextChunk {
             bytes.truncate(start);
             flaw = Some(Flaw::TooLong);
         }
-        let had_nuls =
-            survey.has_nul && scan.options.decoding.drops_nuls && drop_leading_nuls(&mut bytes);
+        let format = scan.format_of(file).as_text();
+        let binary_decoder = format.and_then(TextFormat::binary_decoder);
+        let had_nuls = survey.has_nul
+            && scan.options.decoding.drops_nuls
+            && binary_decoder.is_none()
+            && drop_leading_nuls(&mut bytes);
         let mut lines = survey.lines;
         let mut is_ascii = survey.is_ascii;
         if framing.spans_lines() {
@@ -165,6 +169,9 @@ impl TextChunk {
                 .or((is_cut && joined.is_unfinished).then_some(Flaw::Unreadable(Error::Straddles)));
         }
         drop(turn);
+        if let Some(decode) = binary_decoder {
+            decode(&mut bytes);
+        }
         if let Some(start) = first_long_record(&bytes, framing, file, limit) {
             bytes.truncate(start);
             flaw = Some(Flaw::TooLong);
@@ -177,7 +184,8 @@ impl TextChunk {
             if scan.nature == Nature::Log && has_room {
                 let is_json = scan.format_of(file).definition().keys() == Keys::Json
                     || file.notes.envelope() == Some(Envelope::Docker);
-                let replaced = with_invalid_bytes_escaped(&bytes, is_json);
+                let backslash = if is_json { r"\\" } else { r"\" };
+                let replaced = escape_invalid_bytes(&bytes, backslash).into_bytes();
                 original = Some(std::mem::replace(&mut bytes, replaced));
             } else {
                 bytes.truncate(invalid.valid_up_to());
@@ -230,22 +238,6 @@ impl TextChunk {
         });
         (loaded, error)
     }
-}
-
-/// Spells each byte that is not UTF-8 as `\xNN`, so that texts which differ in such bytes stay apart.
-fn with_invalid_bytes_escaped(bytes: &[u8], is_json: bool) -> Vec<u8> {
-    let backslash = if is_json { r"\\" } else { r"\" };
-    let mut text = String::with_capacity(bytes.len());
-    for piece in bytes.utf8_chunks() {
-        text.push_str(piece.valid());
-        text.extend(
-            piece
-                .invalid()
-                .iter()
-                .map(|byte| format!("{backslash}x{byte:02X}")),
-        );
-    }
-    text.into_bytes()
 }
 
 pub(super) fn count_lines(bytes: &[u8]) -> u64 {

@@ -75,8 +75,6 @@ pub(super) struct Feed {
     /// In a sample of input that is larger than the sample: the stored bytes to each chunk taken.
     stride: Option<u64>,
     chunk_bytes: usize,
-    /// Whether the records are the elements of a JSON array.
-    has_elements: bool,
     open: VecDeque<Current>,
     most_open: usize,
     /// The files that have yet to be opened.
@@ -116,10 +114,6 @@ impl Feed {
             coverage,
             stride,
             chunk_bytes,
-            has_elements: matches!(
-                framing(scan, &InputFile::default()),
-                Some(Framing::Elements)
-            ),
             open: VecDeque::new(),
             most_open: (MOST_OPEN.min(scan.options.threads) / lane_starts.len()).max(2),
             first_part: first_part_of_lane(files.start, lane_starts).unwrap_or(0),
@@ -270,8 +264,9 @@ impl Feed {
 
     fn open_file(&self, file: &InputFile, scan: &Scan) -> Result<Opened, Error> {
         let failed = Error::reading(&file.name);
+        let has_elements = matches!(framing(scan, file), Some(Framing::Elements));
         let (mut text, stored) = match file.access(&scan.options.decoding)? {
-            Access::Direct(handle, range) if !self.has_elements => {
+            Access::Direct(handle, range) if !has_elements => {
                 let range = narrowed(&handle, range, file, scan.options.decoding.max_record_bytes)
                     .map_err(failed)?;
                 return Ok(Opened::Direct(handle, range));
@@ -286,8 +281,8 @@ impl Feed {
             Access::Decoded(text, stored) => (text, stored),
         };
         let mut end = b'\n';
-        if self.has_elements {
-            text = Box::new(Elements::new(text));
+        if has_elements {
+            text = Box::new(Elements::new(text, scan.options.decoding.max_record_bytes));
             end = ELEMENT_END;
         }
         let cutter = LineCutter {

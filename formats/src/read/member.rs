@@ -6,12 +6,13 @@ use crate::{Caveat, Extent, Field, Format, Scan};
 use mrql_input::{Framing, Parser, Rows};
 use mrql_schema::Content;
 use mrql_schema::typing::{Keys, Typing};
-use mrql_storage::InputFile;
+use mrql_storage::{ELEMENT_END, InputFile};
 use mrql_text::logs::common::{self, Common};
 use mrql_text::logs::envelope::EnvelopeColumn;
 use mrql_text::{Envelope, WrappingNote};
 use mrql_values::text::number::is_telephone;
 use mrql_values::text::spelling::NOT_A_NUMBER;
+use mrql_values::text::split_once;
 use mrql_values::{Arena, Array, Kind, Type, Value, json};
 
 pub(super) struct Member {
@@ -50,6 +51,8 @@ pub(super) enum FieldSource {
 pub(super) enum Derivation {
     /// A record is a line, or all lines up to one that starts the next.
     Record(Option<regex::bytes::Regex>),
+    /// A record is an element of a JSON array.
+    Element,
     /// From the status in this slot.
     Status(usize),
     /// From the first of these slots that has such a value.
@@ -141,7 +144,9 @@ impl Member {
                 _ => {
                     let is_typed_as_json =
                         own_columns.is_some() && !matches!(typing, Some(Typing::Fixed(_)));
-                    if is_typed_as_json {
+                    let gives_json =
+                        format.definition().keys() == Keys::Json && own_type(name).is_none();
+                    if is_typed_as_json && !gives_json {
                         let spelled = own_type(name).is_none().then(|| field.ty.kind());
                         as_json.push(JsonSlot { slot, spelled });
                     }
@@ -165,7 +170,7 @@ impl Member {
     /// A parser for one thread.
     pub fn parser(&self) -> Box<dyn Parser> {
         let format = self.scan.format.as_text().expect("only text has members");
-        if self.scan.formats.is_empty() || format.keys() == Keys::Json {
+        if self.scan.formats.is_empty() || format.keys() == Keys::Json && self.as_json.is_empty() {
             return format.parser(&self.scan);
         }
         Box::new(AsJson {
@@ -179,7 +184,9 @@ impl Member {
 impl Derivation {
     /// Adds the fields that it needs to `scan`.
     fn new(column: Common, scan: &mut Scan) -> Self {
-        let (format, start) = (scan.format.definition(), Framing::by_start(&scan.options));
+        let format = scan.format.as_text().expect("only text has members");
+        let start = Framing::by_start(&scan.options);
+        let has_elements = matches!(format.framing(&scan.options), Framing::Elements);
         let mut slot_of = |name: &str, path: &[&str]| {
             let path = Vec::from_iter(path.iter().map(|key| key.to_string()));
             let asked = scan
@@ -203,6 +210,8 @@ impl Derivation {
             {
                 Self::Status(status)
             }
+            Common::Message if format.has_requests() => Self::Record(None),
+            Common::Message | Common::Line if has_elements => Self::Element,
             Common::Time | Common::Level | Common::Message if format.has_usual_keys() => {
                 let mut slots = Vec::new();
                 for key in column.usual_keys() {
@@ -253,6 +262,11 @@ impl Derivation {
                     |row| Value::text(framing.record_at(rows.text, rows.start(row), arena).0);
                 Ok(Array::from_fn(kind, rows.count, arena, record))
             }
+            Self::Element => Ok(Array::from_fn(kind, rows.count, arena, |row| {
+                let rest = &rows.text[rows.start(row)..];
+                let element = split_once(rest, ELEMENT_END).map_or(rest, |(element, _)| element);
+                Value::text(element.trim_ascii_end())
+            })),
             Self::Status(slot) => Ok(Array::from_fn(kind, rows.count, arena, |row| {
                 let status = rows.value(*slot, row);
                 let number = match status.kind() {
@@ -350,7 +364,7 @@ fn as_json<'a>(
         .strip_prefix('+')
         .filter(|rest| is_bare(rest) && !rest.starts_with(['-', 't', 'f']));
     match (value.kind(), spelled) {
-        (Kind::Null, _) => value,
+        (Kind::Null | Kind::Json, _) => value,
         (Kind::Text, Some(_)) if text.is_empty() => Value::json("null"),
         (Kind::Text, Some(_)) if is_bare(text) => Value::json(text),
         // In a column of text, `+5` and `NA` are themselves.

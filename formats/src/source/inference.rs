@@ -258,13 +258,12 @@ impl Source {
                 known: Vec::new(),
                 ..self.scan(Vec::new(), Extent::WholeRow)
             });
-            let rank = |known: &Known| match known.typing {
-                Typing::Fixed(_) | Typing::Computed(..) => None,
-                _ => Some(
-                    seen.iter()
-                        .position(|other| other.name == known.name)
-                        .unwrap_or(usize::MAX),
-                ),
+            let rank = |known: &Known| {
+                let place = seen.iter().position(|other| other.name == known.name);
+                match known.typing {
+                    Typing::Fixed(_) | Typing::Computed(..) if place.is_none() => None,
+                    _ => Some(place.unwrap_or(usize::MAX)),
+                }
             };
             let mut declared = std::mem::take(&mut self.base.known);
             // A type that is declared for a partition key does not make it a key of the rows.

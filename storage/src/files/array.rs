@@ -1,37 +1,17 @@
 //! Marks where the elements of a top-level JSON array end, so that it can be cut into chunks like lines.
 
-use super::Stream;
 use mrql_values::simd::{Level, Vector, VectorLoop};
-use std::io::{self, BufRead, BufReader, Cursor, Read};
 
 /// The record separator, which JSON allows nowhere.
 pub const ELEMENT_END: u8 = 0x1e;
 
-/// The text with [`ELEMENT_END`] in place of the array's brackets and commas, and after each object that
-/// stands in no array. Line breaks stay, and checking the elements is left to the parser.
-pub struct Elements {
-    text: BufReader<Stream>,
-    marked: Cursor<Vec<u8>>,
-    nesting: Nesting,
-}
-
 #[derive(Default)]
-struct Nesting {
-    in_array: bool,
+pub(super) struct Nesting {
+    pub in_array: bool,
     /// Brackets open inside the current element.
     depth: u64,
     in_string: bool,
     escaped: bool,
-}
-
-impl Elements {
-    pub fn new(text: Stream) -> Self {
-        Self {
-            text: BufReader::with_capacity(64 << 10, text),
-            marked: Cursor::default(),
-            nesting: Nesting::default(),
-        }
-    }
 }
 
 /// Where a byte calls for an [`ELEMENT_END`].
@@ -101,7 +81,32 @@ impl Nesting {
     }
 }
 
-/// Appends `text` to `out`, with its marks.
+impl Nesting {
+    /// Appends `text` to `out` with its marks, up to the end of an array at the top, and gives how much it has taken.
+    pub fn mark(&mut self, text: &[u8], out: &mut Vec<u8>) -> usize {
+        Level::Best.run(Marking {
+            nesting: self,
+            text,
+            out,
+        })
+    }
+}
+
+/// The length of the array that starts `text`, if it ends there.
+pub(super) fn array_length(text: &[u8]) -> Option<usize> {
+    let mut nesting = Nesting::default();
+    let mut marked = Vec::new();
+    let mut length = 0;
+    for piece in text.chunks(64 << 10) {
+        marked.clear();
+        length += nesting.mark(piece, &mut marked);
+        if !nesting.in_array {
+            return Some(length);
+        }
+    }
+    None
+}
+
 struct Marking<'a> {
     nesting: &'a mut Nesting,
     text: &'a [u8],
@@ -109,44 +114,30 @@ struct Marking<'a> {
 }
 
 impl VectorLoop for Marking<'_> {
-    type Output = ();
+    type Output = usize;
 
     #[inline(always)]
-    fn run<B: Vector>(self) {
+    fn run<B: Vector>(self) -> usize {
         let Self { nesting, text, out } = self;
         let mut copied = 0;
+        let mut has_closed = false;
         for (start, block) in (0..).step_by(64).zip(text.chunks(64)) {
             nesting.step_block::<B>(block, |at, mark| {
-                let kept = start + at + usize::from(matches!(mark, Mark::AfterIt));
-                out.extend_from_slice(&text[copied..kept]);
-                out.push(ELEMENT_END);
-                copied = start + at + 1;
+                if !has_closed {
+                    let kept = start + at + usize::from(matches!(mark, Mark::AfterIt));
+                    out.extend_from_slice(&text[copied..kept]);
+                    out.push(ELEMENT_END);
+                    copied = start + at + 1;
+                    has_closed = block[at] == b']';
+                }
             });
+            if has_closed {
+                *nesting = Nesting::default();
+                return copied;
+            }
         }
         out.extend_from_slice(&text[copied..]);
-    }
-}
-
-impl Read for Elements {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.marked.fill_buf()?.is_empty() {
-            let text = self.text.fill_buf()?;
-            if text.is_empty() && self.nesting.in_array {
-                return Err(io::Error::other(
-                    "its JSON array is never closed, so the file may be cut short",
-                ));
-            }
-            self.marked.set_position(0);
-            self.marked.get_mut().clear();
-            Level::Best.run(Marking {
-                nesting: &mut self.nesting,
-                text,
-                out: self.marked.get_mut(),
-            });
-            let length = text.len();
-            self.text.consume(length);
-        }
-        self.marked.read(buffer)
+        text.len()
     }
 }
 

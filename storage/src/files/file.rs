@@ -8,7 +8,7 @@ use super::pipe::Pipe;
 use super::spool::Spooled;
 use super::transcode::{LineFeeds, Transcoder};
 use super::version::{FileId, FileVersion};
-use super::{DirectText, Handle, Header, RangeReader, Stream};
+use super::{ArrayWrapper, DirectText, Handle, Header, RangeReader, Stream};
 use super::{Ends, RecordRange};
 use crate::cloud::{Download, Object, ObjectId};
 use crate::{Remote, StoredFile};
@@ -585,7 +585,9 @@ impl InputFile {
                 .iter()
                 .any(|&end| memchr::memchr_iter(end, &head).nth(lines).is_some());
             // A JSON array or Arrow may be one endless line, and its first bytes say all that is needed.
+            let is_enough = |wrapper: ArrayWrapper| wrapper.is_of_records() || head.len() > 1 << 20;
             if has_lines
+                || ArrayWrapper::starting(&head).is_some_and(is_enough) && !head.contains(&b'\n')
                 || has_paused
                 || head.len() > decoding.max_record_bytes
                 || (head.len() > 1 << 20

@@ -124,12 +124,13 @@ impl Mark {
 impl Marks {
     /// Moves the marks to the ends of `files`, and gives those that have new rows, each with the range of those.
     ///
-    /// With no `record_end` the format can only be read whole, and a file that has changed is all new.
+    /// A file that `is_read_whole` has no ranges, and is all new once it has changed.
     pub fn advance(
         &mut self,
         files: &[InputFile],
         decoding: &Decoding,
-        record_end: Option<&LastRecordEnd<'_>>,
+        is_read_whole: impl Fn(&InputFile) -> bool,
+        record_end: &LastRecordEnd<'_>,
     ) -> Result<Vec<InputFile>, Error> {
         let mut gone = std::mem::take(&mut self.0);
         let lingering = lingering(&gone, files, decoding)?;
@@ -139,7 +140,7 @@ impl Marks {
             if let Some(mark) = own
                 .map(|at| &gone[at])
                 .filter(|mark| !mark.is_current(file))
-                && (record_end.is_none() || !mark.is_continued_by(file, decoding)?)
+                && (is_read_whole(file) || !mark.is_continued_by(file, decoding)?)
             {
                 own = None;
             }
@@ -152,7 +153,7 @@ impl Marks {
             let is_current = own.as_ref().is_some_and(|mark| mark.is_current(file));
             let mut mark = match own {
                 Some(mark) => mark,
-                None if record_end.is_none() => Mark::at_start(file),
+                None if is_read_whole(file) => Mark::at_start(file),
                 // Its rows are read from the original for as long as that lasts.
                 None if copied(&continued, file, decoding)?.is_some() => continue,
                 None => match copied(&gone, file, decoding)? {
@@ -169,8 +170,8 @@ impl Marks {
             };
             if !is_current {
                 let mut new = file.clone();
-                new.range = record_end
-                    .map(|record_end| mark.advance(file, decoding, record_end))
+                new.range = (!is_read_whole(file))
+                    .then(|| mark.advance(file, decoding, record_end))
                     .transpose()?;
                 unread.extend(
                     new.range

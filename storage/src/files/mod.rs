@@ -8,6 +8,7 @@ mod consistency;
 mod copies;
 mod decoding;
 mod direct;
+mod elements;
 mod file;
 mod fingerprint;
 mod glob;
@@ -28,6 +29,7 @@ mod record_range;
 mod remote_walk;
 mod resolve;
 mod spool;
+mod wrapper;
 
 mod transcode;
 mod version;
@@ -36,11 +38,12 @@ mod watch;
 
 pub use ahead::{Portion, fetching_ahead};
 pub use archive::is_workbook;
-pub use array::{ELEMENT_END, Elements};
+pub use array::ELEMENT_END;
 pub use compression::{extension_of, is_compression_suffix, without_suffix};
 pub use copies::without_copies;
 pub use decoding::Decoding;
 pub use direct::DirectText;
+pub use elements::Elements;
 pub use file::{Access, InputFile, counted, not_text};
 pub use handle::{Handle, RangeReader};
 pub use header::Header;
@@ -55,6 +58,7 @@ pub use record_range::{Ends, RecordRange};
 pub use resolve::{Resolved, Resolver};
 pub use spool::Spool;
 pub use spool::Unpacking;
+pub use wrapper::{ArrayWrapper, Wrapped};
 
 pub use fingerprint::{ContentCheck, Fingerprint};
 pub use version::{Change, FileId};

@@ -60,3 +60,15 @@ pub fn keep<'a>(text: Cow<'a, str>, arena: &'a Arena) -> &'a str {
         Cow::Owned(text) => arena.alloc_str(&text),
     }
 }
+
+/// Spells each byte that is not UTF-8 as `backslash` and `xNN`, so that texts which differ in such bytes stay apart.
+pub fn escape_invalid_bytes(bytes: &[u8], backslash: &str) -> String {
+    let mut text = String::with_capacity(bytes.len());
+    for piece in bytes.utf8_chunks() {
+        text.push_str(piece.valid());
+        for byte in piece.invalid() {
+            text.push_str(&format!("{backslash}x{byte:02X}"));
+        }
+    }
+    text
+}

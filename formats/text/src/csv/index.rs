@@ -9,7 +9,7 @@ use mrql_values::{Arena, Value};
 
 /// Follows the quotes from block to block. Each field but `doubled` holds what the last block leaves for the next.
 #[derive(Default)]
-struct Quotes {
+pub(super) struct Quotes {
     /// All ones between quotes.
     inside: u64,
     /// Whether the next byte is in the middle of a field.
@@ -23,7 +23,7 @@ struct Quotes {
 
 /// A dialect's special bytes, each filling a block.
 #[derive(Clone, Copy)]
-struct Marks<B> {
+pub(super) struct Marks<B> {
     delimiter: B,
     quote: B,
     /// All ones if the dialect has a quote.
@@ -33,7 +33,7 @@ struct Marks<B> {
 
 impl<B: Vector> Marks<B> {
     #[inline(always)]
-    fn new(dialect: &Dialect) -> Self {
+    pub fn new(dialect: &Dialect) -> Self {
         Self {
             delimiter: B::load(&[dialect.delimiter; 64]),
             quote: B::load(&[dialect.quote.unwrap_or_default(); 64]),
@@ -46,7 +46,7 @@ impl<B: Vector> Marks<B> {
 impl Quotes {
     /// The block's field ends, and those that end records. `None` leaves the text to the plain parser.
     #[inline(always)]
-    fn ends<B: Vector>(&mut self, block: B, marks: Marks<B>) -> Option<(u64, u64)> {
+    pub fn ends<B: Vector>(&mut self, block: B, marks: Marks<B>) -> Option<(u64, u64)> {
         let feeds = block.equal(b'\n');
         let ends = feeds | block.same(marks.delimiter);
         let quotes = block.same(marks.quote) & marks.has_quote;

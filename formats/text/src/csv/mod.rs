@@ -10,6 +10,7 @@ mod parser;
 mod record;
 mod repeats;
 mod sniff;
+mod strict;
 mod tail;
 mod top;
 mod totals;
@@ -22,6 +23,7 @@ use mrql_schema::{Error, Format};
 use mrql_storage::InputFile;
 use options::{COLUMNS, DELIMITER, ESCAPE, HEADER, PAD, QUOTE, SKIP};
 use parser::CsvParser;
+pub(crate) use strict::{field_starts, plain_framing, plain_record};
 
 pub const CSV: Format = Format("csv");
 

@@ -133,7 +133,7 @@ pub fn level_of_status(status: i64) -> Severity {
 
 /// A time that is spelled out, or counted since 1970 in the unit that puts it between 1973 and 5138.
 #[inline]
-fn instant(text: &str, zone: &TimeZone) -> Option<Value<'static>> {
+pub(super) fn instant(text: &str, zone: &TimeZone) -> Option<Value<'static>> {
     let counted = || {
         let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
         let count = text::parse_int(whole)?;

@@ -1,14 +1,14 @@
 //! `logfmt`: `key=value` pairs.
 
+use super::key_slots::KeySlots;
 use mrql_input::options::{self, OptionGroups};
 use mrql_input::{
-    InputFormat, KeyRules, Parser, Reason, Rows, Scan, Setup, TextFormat, closing_quote, most_lines,
+    InputFormat, Parser, Reason, Rows, Scan, Setup, TextFormat, closing_quote, keep, most_lines,
 };
 use mrql_schema::typing::{Keys, Known};
 use mrql_schema::{Error, Format};
-use mrql_values::{Value, json};
+use mrql_values::json;
 use std::borrow::Cow;
-use std::collections::HashMap;
 
 pub const LOGFMT: Format = Format("logfmt");
 
@@ -46,17 +46,7 @@ impl InputFormat for Logfmt {
 
 impl TextFormat for Logfmt {
     fn parser(&self, scan: &Scan) -> Box<dyn Parser> {
-        let names = scan
-            .known
-            .iter()
-            .map(|known| &known.name)
-            .chain(scan.fields.iter().map(|field| &field.column));
-        let slots = names.map(|name| (name.clone(), scan.slot(name))).collect();
-        Box::new(LogfmtParser {
-            slots,
-            rules: KeyRules::of(scan),
-            recent: Vec::new(),
-        })
+        Box::new(LogfmtParser(KeySlots::new(scan, &[])))
     }
 }
 
@@ -118,47 +108,16 @@ fn take_key(text: &str) -> Option<(&str, &str)> {
     (!key.is_empty() && !rest.starts_with('"')).then_some((key, rest))
 }
 
-struct LogfmtParser {
-    /// Every key that is known or asked for.
-    slots: HashMap<String, Option<usize>>,
-    rules: KeyRules,
-    /// What the last line had in each place, which spares most look-ups.
-    recent: Vec<(String, Option<Option<usize>>)>,
-}
-
-impl LogfmtParser {
-    /// The slot of `key` if it has one, or `None` for a stray.
-    fn look_up(&mut self, place: usize, key: &str) -> Option<Option<usize>> {
-        if place == self.recent.len() {
-            self.recent.push((String::new(), None));
-        }
-        let (name, found) = &mut self.recent[place];
-        if name != key {
-            key.clone_into(name);
-            let column = self.rules.column(key);
-            *found = match self.slots.get(column) {
-                None if self.rules.wants_all || self.rules.may_be_meant(column) => None,
-                slot => Some(slot.copied().flatten()),
-            };
-        }
-        *found
-    }
-}
+struct LogfmtParser(KeySlots);
 
 impl Parser for LogfmtParser {
     fn parse(&mut self, rows: &mut Rows<'_>) {
         while rows.wants_more() {
             rows.take_line(|rows, line| {
-                let mut place = 0;
                 pairs(line, |key, value| {
-                    let value = Value::text(
-                        value.map_or("true", |text| mrql_input::keep(text, rows.arena)),
-                    );
-                    match self.look_up(place, key) {
-                        Some(slot) => rows.offer(slot, || value),
-                        None => rows.add_stray(self.rules.column(key), value),
-                    }
-                    place += 1;
+                    self.0.offer(key, rows, |arena| {
+                        value.map_or("true", |text| keep(text, arena))
+                    });
                 })
             });
         }

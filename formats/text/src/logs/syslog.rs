@@ -8,7 +8,6 @@ use super::syslog_line::{
 use super::year::YEAR;
 use super::year::assumed_day;
 use super::year::note_first_time;
-use mrql_input::laps::{Period, Supplied};
 use mrql_input::options::{self, OptionGroups, Options};
 use mrql_input::{InputFormat, Parser, Rows, Scan, Setup, TextFormat, most_lines};
 use mrql_schema::typing::Known;
@@ -49,21 +48,8 @@ impl InputFormat for Syslog {
         true
     }
 
-    /// `year:` is the year of each file's first record, which every reader of a later chunk has to know.
     fn columns(&self, setup: &mut Setup) -> Result<Vec<Known>, Error> {
-        let dated = if YEAR.of(&setup.options).is_some() {
-            &mut setup.files[..]
-        } else {
-            &mut []
-        };
-        for file in fetching_ahead(dated, Portion::Start) {
-            let head = file.head(&setup.options.decoding, 1)?;
-            let first = String::from_utf8_lossy(&head).lines().find_map(|line| {
-                let line = line.trim_start_matches('\0');
-                time_of_year(after_priority(line).unwrap_or(line))
-            });
-            note_first_time(file, first);
-        }
+        note_first_times(setup)?;
         let head = setup
             .files
             .first()
@@ -121,6 +107,24 @@ impl TextFormat for Syslog {
     }
 }
 
+/// `year:` is the year of each file's first record, which every reader of a later chunk has to know.
+pub(super) fn note_first_times(setup: &mut Setup) -> Result<(), Error> {
+    let dated = if YEAR.of(&setup.options).is_some() {
+        &mut setup.files[..]
+    } else {
+        &mut []
+    };
+    for file in fetching_ahead(dated, Portion::Start) {
+        let head = file.head(&setup.options.decoding, 1)?;
+        let first = String::from_utf8_lossy(&head).lines().find_map(|line| {
+            let line = line.trim_start_matches('\0');
+            time_of_year(after_priority(line).unwrap_or(line))
+        });
+        note_first_time(file, first);
+    }
+    Ok(())
+}
+
 /// Whether most lines of `head` say what their level is.
 pub fn has_priorities(head: &str) -> bool {
     most_lines(head, |line| priority(line).is_some())
@@ -148,12 +152,7 @@ impl Parser for SyslogParser {
             rows.take_line(|rows, line| {
                 self.times.has_supplied_year.set(false);
                 let values = entry(line, &self.times).ok_or("expected a syslog time and a host")?;
-                if self.times.has_supplied_year.get() {
-                    rows.note_supplied(Supplied {
-                        period: Period::Year,
-                        has_offset: false,
-                    });
-                }
+                self.times.note_supplied_year(rows);
                 self.slots
                     .iter()
                     .zip(values)

@@ -2,6 +2,8 @@
 
 use crate::logs::year::{TimeOfYear, Years};
 use jiff::tz::TimeZone;
+use mrql_input::Rows;
+use mrql_input::laps::{Period, Supplied};
 use mrql_values::text::calendar::{self, SECOND};
 use mrql_values::text::moment::{self, DateOrder, Moment, Zone};
 use mrql_values::{Decimal, Value};
@@ -65,6 +67,16 @@ impl TimeReader {
     /// For finding out where a time ends, whatever it means.
     pub fn for_any_day() -> Self {
         Self::new(Some(2000), TimeZone::UTC)
+    }
+
+    /// Tells `rows` if the time of the row that is being parsed has been given its year.
+    pub fn note_supplied_year(&self, rows: &mut Rows<'_>) {
+        if self.has_supplied_year.take() {
+            rows.note_supplied(Supplied {
+                period: Period::Year,
+                has_offset: false,
+            });
+        }
     }
 
     /// The time at the start of `text`, and what follows it.

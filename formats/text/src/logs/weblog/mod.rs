@@ -4,19 +4,24 @@ mod alb;
 mod client;
 mod combined;
 mod custom;
+mod envoy;
 mod fields;
 mod haproxy;
 mod pattern;
 mod proxy;
 mod quick;
 mod s3;
+mod traefik;
 mod trailing;
 mod w3c;
 
 pub use alb::{ALB, Alb};
+pub use envoy::{ENVOY, Envoy};
 pub use haproxy::is_notice as is_haproxy_notice;
 pub use haproxy::{HAPROXY, Haproxy};
+pub(super) use proxy::split as split_quoted;
 pub use s3::{S3, S3Log};
+pub use traefik::{TRAEFIK_JSON, Traefik, TraefikJson};
 pub use w3c::{W3C, W3c};
 
 use super::envelope;
@@ -73,12 +78,7 @@ impl TextFormat for Weblog {
                 Pattern::parse(&pattern).expect("the pattern was checked"),
                 scan,
             )),
-            None => Box::new(Combined {
-                slots: Slots::new(scan),
-                clock: Clock::default(),
-                request_time: scan.slot("request_time"),
-                level: scan.level,
-            }),
+            None => Box::new(Combined::new(scan)),
         }
     }
 }
@@ -161,6 +161,15 @@ impl Parser for Combined {
 }
 
 impl Combined {
+    fn new(scan: &Scan) -> Self {
+        Self {
+            slots: Slots::new(scan),
+            clock: Clock::default(),
+            request_time: scan.slot("request_time"),
+            level: scan.level,
+        }
+    }
+
     fn take_lines(&mut self, rows: &mut Rows<'_>) {
         if let Some(level) = self.level {
             return level.run(quick::Fill {

@@ -1,11 +1,10 @@
 //! The `#Fields:` directive, which names the fields of the lines after it.
 
-use crate::envelope::Wrapping;
-use crate::logs::envelope;
+use crate::logs::directive;
 use crate::logs::weblog::fields::Standard;
 use jiff::tz::TimeZone;
+use mrql_input::Framing;
 use mrql_input::options::Options;
-use mrql_input::{Lookback, RecordFraming};
 use mrql_schema::Error;
 use mrql_storage::InputFile;
 use mrql_values::text::calendar::DAY;
@@ -16,11 +15,11 @@ const FIELDS: &str = "#Fields:";
 
 /// The names in `line`, if it is that directive.
 pub(super) fn names(line: &str) -> Option<impl Iterator<Item = &str> + Clone> {
-    Some(
-        line.trim_start_matches('\u{feff}')
-            .strip_prefix(FIELDS)?
-            .split_ascii_whitespace(),
-    )
+    Some(directive::after(FIELDS, line)?.split_ascii_whitespace())
+}
+
+pub(super) fn framing(options: &Options) -> Framing {
+    directive::framing(FIELDS, options)
 }
 
 /// Whether `line` says that times are local. Windows Firewall writes it, though the format has only UTC.
@@ -102,37 +101,4 @@ pub(super) fn column_name(field: &str) -> String {
         .split(|c: char| !c.is_alphanumeric())
         .filter(|word| !word.is_empty());
     words.collect::<Vec<_>>().join("_").to_lowercase()
-}
-
-/// Each chunk starts with a copy of the last directive before it, so that it can be read alone.
-pub(super) struct DirectiveFraming(pub Option<Wrapping>);
-
-impl RecordFraming for DirectiveFraming {
-    fn joins_lines(&self) -> bool {
-        false
-    }
-
-    fn starts_record(&self, _: &[u8], _: &InputFile) -> bool {
-        true
-    }
-
-    fn lookback(&self) -> Lookback {
-        Lookback::WholeFile
-    }
-
-    fn directive<'a>(&self, lines: &'a [u8]) -> Option<&'a [u8]> {
-        let around = |at: usize| {
-            let end =
-                memchr::memchr(b'\n', &lines[at..]).map_or(lines.len(), |length| at + length + 1);
-            &lines[memchr::memrchr(b'\n', &lines[..at]).map_or(0, |before| before + 1)..end]
-        };
-        let is_directive = |line: &&[u8]| {
-            let line = String::from_utf8_lossy(line).into_owned();
-            names(&envelope::contents(line, self.0)).is_some()
-        };
-        memchr::memmem::find_iter(lines, FIELDS)
-            .map(around)
-            .filter(is_directive)
-            .last()
-    }
 }

@@ -5,10 +5,9 @@ mod directive;
 use super::client;
 use super::fields::{self, Standard};
 use super::proxy::{self, FieldKind, ProxySlots};
-use crate::envelope::WrappingNote;
 use crate::logs::envelope;
 use crate::record_layout::{DateStyle, Stamp};
-use directive::{DirectiveFraming, Meaning};
+use directive::Meaning;
 use mrql_input::options::{self, OptionGroups, Options};
 use mrql_input::{
     Framing, InputFormat, Parser, Reason, Rows, Scan, Setup, TextFormat, keep, line_at,
@@ -81,9 +80,7 @@ impl TextFormat for W3c {
     }
 
     fn framing(&self, options: &Options) -> Framing {
-        Framing::Records(Box::new(DirectiveFraming(
-            options.notes.envelope().map(Into::into),
-        )))
+        directive::framing(options)
     }
 }
 

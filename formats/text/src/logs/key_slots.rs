@@ -1,0 +1,115 @@
+//! Where the values go of records that name their own keys in plain text.
+
+use foldhash::HashMap;
+use mrql_input::{KeyRules, Rows, Scan};
+use mrql_values::{Arena, Value};
+use std::borrow::Cow;
+
+/// What a scan makes of a column.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Role {
+    Ignored,
+    Wanted(usize),
+    /// The schema lacks it, and may have to get it.
+    Stray,
+}
+
+impl Role {
+    /// Gives `value` to the row that is being parsed.
+    #[inline(always)]
+    pub fn give<'a>(self, column: &str, value: Value<'a>, rows: &mut Rows<'a>) {
+        match self {
+            Self::Ignored => {}
+            Self::Wanted(slot) => rows.set(slot, value),
+            Self::Stray => rows.add_stray(rows.arena.alloc_str(column), value),
+        }
+    }
+}
+
+pub(super) struct KeySlots {
+    /// Every column that is known or asked for.
+    roles: HashMap<String, Role>,
+    rules: KeyRules,
+    /// The columns that the format gives itself. A key of such a name is named as a repeated column is.
+    reserved: &'static [&'static str],
+    /// By the last letter of each key that matters, a bit for the letter before it. Most keys need no more than that.
+    endings: [u32; 32],
+}
+
+/// A letter's place in the alphabet, in either case. Other bytes share those places.
+#[inline(always)]
+fn letter(byte: u8) -> usize {
+    usize::from(byte & 31)
+}
+
+impl KeySlots {
+    pub fn new(scan: &Scan, reserved: &'static [&'static str]) -> Self {
+        let rules = KeyRules::of(scan);
+        let mut endings = [if rules.wants_all { u32::MAX } else { 0 }; 32];
+        for field in &scan.fields {
+            let column = field.column.as_str();
+            for key in [column, column.strip_suffix("_2").unwrap_or(column)] {
+                match *key.as_bytes() {
+                    _ if !key.is_ascii() => endings = [u32::MAX; 32],
+                    [.., before, last] => endings[letter(last)] |= 1 << letter(before),
+                    [last] => endings[letter(last)] = u32::MAX,
+                    [] => {}
+                }
+            }
+        }
+        let known = scan.known.iter().map(|known| &known.name);
+        let asked = scan.fields.iter().map(|field| &field.column);
+        let role = |name: &str| scan.slot(name).map_or(Role::Ignored, Role::Wanted);
+        Self {
+            roles: HashMap::from_iter(known.chain(asked).map(|name| (name.clone(), role(name)))),
+            rules,
+            reserved,
+            endings,
+        }
+    }
+
+    /// Whether the key that ends at `end` of `text` may matter. That can be asked before its start is known.
+    #[inline(always)]
+    pub fn may_want(&self, text: &[u8], end: usize) -> bool {
+        match text[..end] {
+            [.., before, last] => self.endings[letter(last)] >> letter(before) & 1 == 1,
+            _ => true,
+        }
+    }
+
+    #[inline]
+    pub fn column<'k>(&self, key: &'k str) -> Cow<'k, str> {
+        if self.reserved.contains(&key) {
+            format!("{key}_2").into()
+        } else {
+            self.rules.column(key).into()
+        }
+    }
+
+    #[inline]
+    pub fn role(&self, column: &str) -> Role {
+        match self.roles.get(column) {
+            Some(role) => *role,
+            None if self.rules.wants_all || self.rules.may_be_meant(column) => Role::Stray,
+            None => Role::Ignored,
+        }
+    }
+
+    /// Gives the row that is being parsed the `text` of `key`, if that matters. Empty text is null.
+    #[inline(always)]
+    pub fn offer<'a>(
+        &self,
+        key: &str,
+        rows: &mut Rows<'a>,
+        text: impl FnOnce(&'a Arena) -> &'a str,
+    ) {
+        if !self.may_want(key.as_bytes(), key.len()) {
+            return;
+        }
+        let column = self.column(key);
+        let role = self.role(&column);
+        if role != Role::Ignored {
+            role.give(&column, Value::text(text(rows.arena)), rows);
+        }
+    }
+}
