@@ -16,6 +16,7 @@ import functions
 import incidents
 import lakes
 import large
+import log_readers
 import logs
 import peers
 import python
@@ -45,7 +46,7 @@ ON_TABLES = {
 } | {"operators": large.operators, "second-question": second_question.main, "training": training.main}
 ON_TABLES |= {"sequences": sequences.main}
 # These make their own inputs, and need no others.
-SELF_CONTAINED = {"functions": functions.main, "formats": formats.main}
+SELF_CONTAINED = {"functions": functions.main, "formats": formats.main, "log-readers": log_readers.main}
 BENCHMARKS |= ON_TABLES | SELF_CONTAINED
 
 

@@ -7,8 +7,8 @@ use mrql_input::TextFormat;
 use mrql_input::options::{Options, TYPES};
 use mrql_schema::typing;
 use mrql_storage::{
-    Cloud, Declared, Discovery, Growth, InputFile, Lister, Resolved, Resolver, Watch, folder_of,
-    without_copies,
+    Cloud, Declared, Discovery, Growth, InputFile, Lister, Resolved, Resolver, Watch, Wrapped,
+    folder_of, without_copies,
 };
 use std::path::Path;
 use std::sync::Arc;
@@ -141,6 +141,13 @@ fn watched(
         let has_lines = |format: Format| format.as_text().is_some_and(TextFormat::has_lines);
         let has_lines = match named {
             Some(format) => has_lines(format),
+            None if matches!(
+                Wrapped::of(&head),
+                Wrapped::SoFar(_) | Wrapped::Repeatedly(_)
+            ) =>
+            {
+                false
+            }
             None => definitions()
                 .filter(|format| !has_lines(format.name()))
                 .all(|format| !format.recognises(&String::from_utf8_lossy(&head))),

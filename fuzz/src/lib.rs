@@ -33,6 +33,20 @@ pub fn readers_agree_on_detected(input: &[u8]) {
     agree(&declaration, input);
 }
 
+/// Asserts that both decoders of a format of columns give the same rows, where both give any. They notice other damage.
+pub fn decoders_agree(format: &str, input: &[u8]) {
+    let declaration = Declaration {
+        paths: vec![FILE.path().to_owned()],
+        format: mrql_formats::format_named(format),
+        options: Vec::new(),
+    };
+    std::fs::write(FILE.path(), input).expect("a temporary file");
+    let results = [None, Some(Level::Best)].map(|level| read(&declaration, level, 1 << 16));
+    if let [Ok(plain), Ok(quick)] = results {
+        assert_eq!(plain, quick);
+    }
+}
+
 fn agree(declaration: &Declaration, input: &[u8]) {
     std::fs::write(FILE.path(), input).expect("a temporary file");
     let level = [Level::Best, Level::Middle, Level::Baseline, Level::Portable][input.len() % 4];

@@ -27,6 +27,7 @@ mod reports;
 mod restarts;
 mod running;
 mod scratch;
+mod server_logs;
 mod several_logs;
 mod shell;
 mod tables;

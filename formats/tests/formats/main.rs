@@ -12,6 +12,8 @@ mod parquet;
 mod parquet_scans;
 mod proxies;
 mod reading;
+mod server_log_twins;
+mod server_logs;
 mod splits;
 mod tables;
 mod untidy;

@@ -195,3 +195,28 @@ fn each_row_group_is_in_one_split() {
         assert_eq!((splits > 1, values), (true, (0..7).collect()));
     }
 }
+
+#[test]
+fn a_log_is_cut_unless_its_records_depend_on_earlier_lines() {
+    for (start, record, is_cut) in [
+        ("srcaddr n\n", "10.0.0.4 §\n", true),
+        ("", "type=A msg=audit(1772445600.120:1): n=§\n", true),
+        ("", "CEF:0|a|b|1|2|c|3|n=§\n", true),
+        ("#fields\tn\n#types\tcount\n", "§\n", false),
+        ("", "__CURSOR=s\nn=§\n\n", false),
+        (
+            "",
+            "# User@Host: a[a] @ b []\n# Query_time: 1  n: §\nselect 1;\n",
+            false,
+        ),
+    ] {
+        let records = ["1", "2", "3"].map(|digit| record.replace('§', digit));
+        let log = input("a.log", start.to_owned() + &records.concat());
+        let (count, values, bad_lines) = read(&log, 7, Cuts::WithinFiles).unwrap();
+        assert_eq!(
+            (count > 1, values, bad_lines),
+            (is_cut, vec![1, 2, 3], vec![]),
+            "{record}"
+        );
+    }
+}

@@ -64,7 +64,9 @@ impl InputFormat for Csvlog {
         let starts = head.match_indices('\n').map(|(at, _)| at + 1);
         let mut starts = std::iter::once(0).chain(starts).take(10);
         let is_record = |at: usize| {
-            let has_time = head.as_bytes()[at..]
+            let has_time = head[at..]
+                .trim_start_matches('"')
+                .as_bytes()
                 .get(..19)
                 .and_then(moment::iso_local)
                 .is_some();

@@ -29,6 +29,8 @@ impl Role {
 pub(super) struct KeySlots {
     /// Every column that is known or asked for.
     roles: HashMap<String, Role>,
+    /// The slots of the keys that are their own columns, which spares those the other rules.
+    wanted: HashMap<String, usize>,
     rules: KeyRules,
     /// The columns that the format gives itself. A key of such a name is named as a repeated column is.
     reserved: &'static [&'static str],
@@ -46,7 +48,8 @@ impl KeySlots {
     pub fn new(scan: &Scan, reserved: &'static [&'static str]) -> Self {
         let rules = KeyRules::of(scan);
         let mut endings = [if rules.wants_all { u32::MAX } else { 0 }; 32];
-        for field in &scan.fields {
+        let mut wanted = HashMap::default();
+        for (slot, field) in scan.fields.iter().enumerate() {
             let column = field.column.as_str();
             for key in [column, column.strip_suffix("_2").unwrap_or(column)] {
                 match *key.as_bytes() {
@@ -56,12 +59,19 @@ impl KeySlots {
                     [] => {}
                 }
             }
+            if !reserved.contains(&column)
+                && rules.column(column) == column
+                && scan.slot(column) == Some(slot)
+            {
+                wanted.insert(column.to_owned(), slot);
+            }
         }
         let known = scan.known.iter().map(|known| &known.name);
         let asked = scan.fields.iter().map(|field| &field.column);
         let role = |name: &str| scan.slot(name).map_or(Role::Ignored, Role::Wanted);
         Self {
             roles: HashMap::from_iter(known.chain(asked).map(|name| (name.clone(), role(name)))),
+            wanted,
             rules,
             reserved,
             endings,
@@ -105,6 +115,9 @@ impl KeySlots {
     ) {
         if !self.may_want(key.as_bytes(), key.len()) {
             return;
+        }
+        if let Some(&slot) = self.wanted.get(key) {
+            return rows.set(slot, Value::text(text(rows.arena)));
         }
         let column = self.column(key);
         let role = self.role(&column);

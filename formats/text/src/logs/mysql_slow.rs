@@ -7,12 +7,12 @@ use super::key_slots::KeySlots;
 use mrql_input::options::{self, OptionGroups, Options};
 use mrql_input::{
     Framing, InputFormat, Lookback, Parser, Reason, RecordFraming, Rows, Scan, Setup, TextFormat,
-    line_at, lines_from_end,
+    lines_from_end,
 };
 use mrql_schema::typing::{Keys, Known};
 use mrql_schema::{Error, Format};
 use mrql_storage::InputFile;
-use mrql_values::text::{moment, places, split_once};
+use mrql_values::text::{Places, moment, places, split_once};
 use mrql_values::{Arena, Type, Value};
 
 pub const MYSQL_SLOW: Format = Format("mysql_slow");
@@ -87,7 +87,8 @@ fn is_time(line: &[u8]) -> bool {
 /// The server prints three lines whenever it opens the file.
 #[inline(always)]
 fn starts_banner(line: &[u8]) -> bool {
-    line.ends_with(b"started with:") && memchr::memmem::find(line, b", Version: ").is_some()
+    line.trim_ascii_end().ends_with(b"started with:")
+        && memchr::memmem::find(line, b", Version: ").is_some()
 }
 
 fn is_in_banner(line: &str) -> bool {
@@ -130,7 +131,9 @@ impl RecordFraming for SlowLogFraming {
 
 /// The lines of a chunk, of which the first can be looked at before it is taken.
 struct Lines<'a> {
+    /// From the first record of the batch on.
     text: &'a str,
+    ends: Places<'a>,
     line: &'a str,
     /// Where `line` and the one after it start.
     at: usize,
@@ -138,19 +141,25 @@ struct Lines<'a> {
 }
 
 impl<'a> Lines<'a> {
-    fn from(text: &'a str, at: usize) -> Self {
-        let (line, next) = line_at(text, at);
-        Self {
+    fn new(text: &'a str) -> Self {
+        let mut lines = Self {
             text,
-            line,
-            at,
-            next,
-        }
+            ends: places(text, b'\n'),
+            line: "",
+            at: 0,
+            next: 0,
+        };
+        lines.take();
+        lines
     }
 
     #[inline(always)]
     fn take(&mut self) -> &'a str {
-        std::mem::replace(self, Self::from(self.text, self.next)).line
+        let end = self.ends.next().unwrap_or(self.text.len());
+        self.at = self.next;
+        self.next = self.text.len().min(end + 1);
+        let line = &self.text[self.at..end];
+        std::mem::replace(&mut self.line, line.strip_suffix('\r').unwrap_or(line))
     }
 
     #[inline(always)]
@@ -179,12 +188,14 @@ impl SlowLogParser {
     fn read<'a>(&self, lines: &mut Lines<'a>, rows: &mut Rows<'a>) -> Result<(), Reason> {
         let [time_slot, account_slots @ .., message_slot, line_slot] = self.own;
         let arena = rows.arena;
+        let start = lines.at;
         let mut logged_at = None;
         while let Some(line) = lines.take_if(|line| is_time(line.as_bytes())) {
             logged_at = Some(&line[TIME.len()..]);
         }
         if let Some(line) = lines.take_if(|line| line.starts_with(ACCOUNT)) {
-            let (account, pairs) = line[ACCOUNT.len()..].rsplit_once(']').unwrap_or_default();
+            let rest = &line[ACCOUNT.len()..];
+            let (account, pairs) = rest.split_at(places(rest, b']').last().unwrap_or(0));
             if account_slots != [None; 3] {
                 for (slot, part) in account_slots.into_iter().zip(parts_of_account(account)) {
                     rows.offer(slot, || text_or_null(part, arena));
@@ -207,8 +218,10 @@ impl SlowLogParser {
         let is_setting =
             |line: &str, start: &str| line.starts_with(start) && !starts_record(line.as_bytes());
         let database = lines.take_if(|line| is_setting(line, "use "));
-        let settings =
-            lines.take_if(|line| is_setting(line, "SET ") && line.contains("timestamp="));
+        let settings = lines.take_if(|line| {
+            is_setting(line, "SET timestamp=")
+                || is_setting(line, "SET ") && line.contains(",timestamp=")
+        });
         let statement = lines.take_rest();
         if !has_timings {
             return Err("expected the comments of a slow query, with `# Query_time:`".into());
@@ -223,7 +236,7 @@ impl SlowLogParser {
             "" => text_or_null(database.unwrap_or(""), arena),
             _ => text_or_null(statement, arena),
         });
-        let record = &lines.text[rows.at..lines.at];
+        let record = &lines.text[start..lines.at];
         rows.offer(line_slot, || text_or_null(record, arena));
         Ok(())
     }
@@ -256,9 +269,19 @@ impl SlowLogParser {
 
 /// The user, the host and the address in `ann[ann] @ web-1 [10.0.0.4`. The name in brackets is the one that the client gave.
 fn parts_of_account(account: &str) -> [&str; 3] {
-    let (names, place) = account.rsplit_once("] @ ").unwrap_or_default();
-    let (host, ip) = place.rsplit_once('[').unwrap_or_default();
-    [names.split_once('[').map_or("", |(_, user)| user), host, ip]
+    let at = places(account, b'@')
+        .filter(|at| account[..*at].ends_with("] "))
+        .last();
+    let Some((names, place)) = at.map(|at| (&account[..at - "] ".len()], &account[at + 1..]))
+    else {
+        return [""; 3];
+    };
+    let (host, ip) = split_once(place, b'[').unwrap_or_default();
+    [
+        split_once(names, b'[').map_or("", |(_, user)| user),
+        host,
+        ip,
+    ]
 }
 
 /// `text` without the spaces around it, and with line feeds for its line ends.
@@ -274,16 +297,17 @@ fn text_or_null<'a>(text: &'a str, arena: &'a Arena) -> Value<'a> {
 
 impl Parser for SlowLogParser {
     fn parse(&mut self, rows: &mut Rows<'_>) {
-        let mut lines = Lines::from(rows.text, rows.at);
+        let origin = rows.at;
+        let mut lines = Lines::new(&rows.text[origin..]);
         while rows.wants_more() {
             if !lines.line.starts_with('#')
                 && (lines.line.trim_ascii().is_empty() || is_in_banner(lines.line))
             {
                 lines.take();
-                rows.at = lines.at;
+                rows.at = origin + lines.at;
             } else {
                 let outcome = self.read(&mut lines, rows);
-                rows.close(lines.at, outcome);
+                rows.close(origin + lines.at, outcome);
             }
         }
     }

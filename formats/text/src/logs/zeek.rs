@@ -143,6 +143,7 @@ impl Header {
             _ if self.is_unset(text) => Some(Value::NULL),
             Type::Text if text == self.empty_field => Some(Value::text("")),
             Type::Text => Some(Value::text(unescape(text, arena))),
+            _ if text.ends_with(' ') => self.read_trimmed(text, ty, arena),
             Type::Int => parse_int(text).map(Value::int),
             Type::Float if text == "nan" => Some(Value::NULL),
             Type::Float => parse_float_or_infinity(text).map(Value::float),
@@ -151,6 +152,11 @@ impl Header {
             Type::List(element) => self.read_list(text, element, arena),
             _ => epoch::time(text),
         }
+    }
+
+    #[cold]
+    fn read_trimmed<'a>(&self, text: &'a str, ty: &Type, arena: &'a Arena) -> Option<Value<'a>> {
+        self.read(text.trim_end_matches(' '), ty, arena)
     }
 
     #[inline(never)]

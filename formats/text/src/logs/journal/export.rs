@@ -88,20 +88,25 @@ impl ExportParser {
         let mut next = text.len();
         for end in places(text, b'\n') {
             let field = &text[start..end];
-            if matches!(field, "" | "\r") {
+            if matches!(field.as_bytes(), [] | [b'\r']) {
                 next = end + 1;
                 break;
             }
-            if text[end + 1..].starts_with([DATA_BREAK, FRAMING_BREAK]) {
+            if text
+                .as_bytes()
+                .get(end + 1)
+                .is_some_and(|byte| matches!(char::from(*byte), DATA_BREAK | FRAMING_BREAK))
+            {
                 is_folded = true;
                 continue;
             }
             match split_once(field, b'=') {
                 Some((name, value)) if !name.is_empty() => {
                     if self.slots.may_want(name.as_bytes(), name.len()) {
-                        let value = match is_folded {
-                            true => unfold(value, rows.arena),
-                            false => value.strip_suffix('\r').unwrap_or(value),
+                        let value = if is_folded {
+                            unfold(value, rows.arena)
+                        } else {
+                            value.strip_suffix('\r').unwrap_or(value)
                         };
                         self.set(name, value, rows);
                     }

@@ -114,7 +114,10 @@ impl TableParser {
         // Files that have been joined each bring their header, and perhaps a byte-order mark.
         let is_name =
             |(place, name): (usize, &String)| field(place).trim_start_matches('\u{feff}') == name;
-        if self.header.written.iter().enumerate().rev().all(is_name) {
+        let written = &self.header.written;
+        let ends_alike =
+            |name: &String| field(written.len() - 1).as_bytes().last() == name.as_bytes().last();
+        if written.last().is_some_and(ends_alike) && written.iter().enumerate().all(is_name) {
             rows.at = next;
             return;
         }

@@ -1,0 +1,5 @@
+//! The reader of `cef`.
+
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| mrql_fuzz::readers_agree("cef", &[], input));
