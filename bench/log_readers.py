@@ -137,7 +137,7 @@ LOGS = {
         "uri",
     ),
     "vpc_flow": Log(Text(FLOW, "%s", FLOW_NAMES), url="`interface-id`"),
-    "spaces": Log(Text("{time} {ip} {method} {url} {status} {bytes}", head="time ip method url status bytes\n")),
+    "spaces": Log(Text(files.CSV.line.replace(",", " "), head=files.NAMES.replace(",", " "))),
     "auditd": Log(Text(AUDITD, "%s%.3f"), "exit", "exe"),
     "cef": Log(Text(CEF, "%s%3f"), "out", "request"),
     "journald": Log(Text(json_object({key: f'"{it}"' for key, it in JOURNAL.items()}), EPOCH_MICROS), "_PID", "message"),

@@ -59,7 +59,7 @@ fn each_row_comes_once_when_followed_refreshed_or_piped() {
         scratch.append("a.log", &record("3"));
         running.prints("n\n1\n2\n3\n");
         assert_eq!(refresh(), "n\n1\n2\n3\n");
-        let piped = scratch.shell(&format!("cat a.log | mrql run -e '{query}'"));
+        let piped = scratch.shell(&format!("cat a.log | $mrql run -e '{query}'"));
         assert_eq!(piped.silent(), "n\n1\n2\n3\n");
     }
 }

@@ -7,7 +7,7 @@ use std::io::{self, BufRead, BufReader, Cursor, Read};
 
 const BUFFER_BYTES: usize = 64 << 10;
 /// `Records` hardly ever has a key after it, so a large file of those is not searched for one.
-const RECORDS_LOOKAHEAD_BYTES: usize = 4 << 20;
+const RECORDS_LOOKAHEAD_BYTES: usize = 1 << 20;
 /// What stands around the arrays of wrappers is no longer than this.
 const MOST_WRAPPER_BYTES: usize = 4 << 10;
 

@@ -2,6 +2,7 @@
 
 use super::Spans;
 use crate::laps::Supplied;
+use mrql_values::text::places;
 use mrql_values::warnings::{self, Warning};
 use mrql_values::{Arena, Batch, Value};
 use std::borrow::Cow;
@@ -237,6 +238,29 @@ impl<'a> Rows<'a> {
         } else {
             let outcome = parse(self, line);
             self.close(next, outcome);
+        }
+    }
+
+    /// The same for as many lines as there is room for. It also passes over each that `is_no_record`.
+    #[inline(always)]
+    pub fn take_lines(
+        &mut self,
+        is_no_record: impl Fn(&str) -> bool,
+        mut parse: impl FnMut(&mut Self, &'a str) -> Result<(), Reason>,
+    ) {
+        let origin = self.at;
+        let text = self.text;
+        let mut ends = places(&text[origin..], b'\n');
+        while self.wants_more() {
+            let end = ends.next().map_or(text.len(), |end| origin + end);
+            let line = &text[self.at..end];
+            let next = text.len().min(end + 1);
+            if line.trim_ascii_start().is_empty() || is_no_record(line) {
+                self.at = next;
+            } else {
+                let outcome = parse(self, line.strip_suffix('\r').unwrap_or(line));
+                self.close(next, outcome);
+            }
         }
     }
 

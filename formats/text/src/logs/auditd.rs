@@ -5,8 +5,7 @@ use super::hex::hex_byte;
 use super::key_slots::KeySlots;
 use mrql_input::options::{self, OptionGroups};
 use mrql_input::{
-    InputFormat, Parser, Reason, Rows, Scan, Setup, TextFormat, escape_invalid_bytes, line_at,
-    most_lines,
+    InputFormat, Parser, Reason, Rows, Scan, Setup, TextFormat, escape_invalid_bytes, most_lines,
 };
 use mrql_schema::typing::{Keys, Known};
 use mrql_schema::{Error, Format};
@@ -252,14 +251,6 @@ fn decision(body: &str) -> Option<(&str, &str)> {
 
 impl Parser for AuditParser {
     fn parse(&mut self, rows: &mut Rows<'_>) {
-        while rows.wants_more() {
-            let (line, next) = line_at(rows.text, rows.at);
-            if line.trim_ascii().is_empty() || is_divider(line) {
-                rows.at = next;
-            } else {
-                let outcome = self.read(line, rows);
-                rows.close(next, outcome);
-            }
-        }
+        rows.take_lines(is_divider, |rows, line| self.read(line, rows));
     }
 }

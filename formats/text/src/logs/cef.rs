@@ -285,7 +285,7 @@ impl CefParser {
         }
         let [.., class_column, severity_column] = OWN;
         for (column, field) in [(class_column, class), (severity_column, severity)] {
-            if self.slots.may_want(column.as_bytes(), column.len()) {
+            if self.slots.may_want_key(column) {
                 self.slots.role(column).give(column, text(field), rows);
             }
         }
@@ -349,8 +349,6 @@ impl Parser for CefParser {
     }
 
     fn parse(&mut self, rows: &mut Rows<'_>) {
-        while rows.wants_more() {
-            rows.take_line(|rows, line| self.read(line, rows));
-        }
+        rows.take_lines(|_| false, |rows, line| self.read(line, rows));
     }
 }

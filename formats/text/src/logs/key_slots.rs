@@ -36,6 +36,8 @@ pub(super) struct KeySlots {
     reserved: &'static [&'static str],
     /// By the last letter of each key that matters, a bit for the letter before it. Most keys need no more than that.
     endings: [u32; 32],
+    /// By the same letter, a bit for the length of each such key.
+    lengths: [u64; 32],
 }
 
 /// A letter's place in the alphabet, in either case. Other bytes share those places.
@@ -48,15 +50,19 @@ impl KeySlots {
     pub fn new(scan: &Scan, reserved: &'static [&'static str]) -> Self {
         let rules = KeyRules::of(scan);
         let mut endings = [if rules.wants_all { u32::MAX } else { 0 }; 32];
+        let mut lengths = [if rules.wants_all { u64::MAX } else { 0 }; 32];
         let mut wanted = HashMap::default();
         for (slot, field) in scan.fields.iter().enumerate() {
             let column = field.column.as_str();
             for key in [column, column.strip_suffix("_2").unwrap_or(column)] {
-                match *key.as_bytes() {
-                    _ if !key.is_ascii() => endings = [u32::MAX; 32],
-                    [.., before, last] => endings[letter(last)] |= 1 << letter(before),
-                    [last] => endings[letter(last)] = u32::MAX,
-                    [] => {}
+                // In another letter case, such a key may have other bytes, and more of them.
+                if !key.is_ascii() {
+                    endings = [u32::MAX; 32];
+                    lengths = [u64::MAX; 32];
+                } else if let [earlier @ .., last] = key.as_bytes() {
+                    endings[letter(*last)] |=
+                        earlier.last().map_or(u32::MAX, |it| 1 << letter(*it));
+                    lengths[letter(*last)] |= 1 << (key.len() % 64);
                 }
             }
             if !reserved.contains(&column)
@@ -75,6 +81,7 @@ impl KeySlots {
             rules,
             reserved,
             endings,
+            lengths,
         }
     }
 
@@ -85,6 +92,19 @@ impl KeySlots {
             [.., before, last] => self.endings[letter(last)] >> letter(before) & 1 == 1,
             _ => true,
         }
+    }
+
+    /// The same for a whole key.
+    #[inline(always)]
+    pub fn may_want_key(&self, key: &str) -> bool {
+        let has_length = |last: &u8| self.lengths[letter(*last)] >> (key.len() % 64) & 1 == 1;
+        self.may_want(key.as_bytes(), key.len()) && key.as_bytes().last().is_none_or(has_length)
+    }
+
+    /// The slot of `key`, if it is asked for under that name.
+    #[inline(always)]
+    pub fn slot(&self, key: &str) -> Option<usize> {
+        self.wanted.get(key).copied()
     }
 
     #[inline]
@@ -113,10 +133,10 @@ impl KeySlots {
         rows: &mut Rows<'a>,
         text: impl FnOnce(&'a Arena) -> &'a str,
     ) {
-        if !self.may_want(key.as_bytes(), key.len()) {
+        if !self.may_want_key(key) {
             return;
         }
-        if let Some(&slot) = self.wanted.get(key) {
+        if let Some(slot) = self.slot(key) {
             return rows.set(slot, Value::text(text(rows.arena)));
         }
         let column = self.column(key);

@@ -1,7 +1,7 @@
 //! `journal_export`: entries of `NAME=value` lines, with a blank line after each.
 
 use super::binary::{self, DATA_BREAK, EntryFraming, FRAMING_BREAK};
-use crate::logs::key_slots::{KeySlots, Role};
+use crate::logs::key_slots::KeySlots;
 use mrql_input::options::{self, OptionGroups, Options};
 use mrql_input::{Framing, InputFormat, Parser, Rows, Scan, Setup, TextFormat};
 use mrql_schema::typing::{Keys, Known};
@@ -102,7 +102,7 @@ impl ExportParser {
             }
             match split_once(field, b'=') {
                 Some((name, value)) if !name.is_empty() => {
-                    if self.slots.may_want(name.as_bytes(), name.len()) {
+                    if self.slots.may_want_key(name) {
                         let value = if is_folded {
                             unfold(value, rows.arena)
                         } else {
@@ -128,17 +128,17 @@ impl ExportParser {
     }
 
     /// The values of a field that an entry has several times each get a line.
-    fn set<'a>(&self, name: &str, mut text: &'a str, rows: &mut Rows<'a>) {
-        let column = self.slots.column(name);
-        let role = self.slots.role(&column);
-        if let Role::Wanted(slot) = role
-            && !rows.get(slot).is_null()
-        {
-            text = rows
+    fn set<'a>(&self, name: &str, text: &'a str, rows: &mut Rows<'a>) {
+        let Some(slot) = self.slots.slot(name) else {
+            return self.slots.offer(name, rows, |_| text);
+        };
+        let text = match rows.get(slot) {
+            earlier if earlier.is_null() => text,
+            earlier => rows
                 .arena
-                .alloc_str(&format!("{}\n{text}", rows.get(slot).as_str()));
-        }
-        role.give(&column, Value::text(text), rows);
+                .alloc_str(&format!("{}\n{text}", earlier.as_str())),
+        };
+        rows.set(slot, Value::text(text));
     }
 }
 

@@ -10,8 +10,8 @@ use mrql_input::{InputFormat, Parser, Scan, Setup, TextFormat, most_lines};
 use mrql_schema::typing::{Keys, Known};
 use mrql_schema::{Error, Format};
 use mrql_storage::{Portion, fetching_ahead};
+use mrql_values::Type;
 use mrql_values::text::parse_float;
-use mrql_values::{Arena, Type};
 use parser::{Header, TableParser};
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -34,7 +34,7 @@ impl InputFormat for Spaces {
     }
 
     fn columns(&self, setup: &mut Setup) -> Result<Vec<Known>, Error> {
-        note_headers(setup, |line| Header::of(line))
+        note_headers(setup, Header::of)
     }
 
     fn has_usual_keys(&self) -> bool {
@@ -81,8 +81,7 @@ pub fn is_table(head: &str) -> bool {
     if names.len() < 2 || !is_distinct || !names.iter().all(|name| is_name(name)) {
         return false;
     }
-    let arena = Arena::new();
-    let mut rows = Vec::from_iter(lines.map(|line| header.fields(line, &arena)));
+    let mut rows = Vec::from_iter(lines.map(|line| header.fields(line)));
     // The last line may be cut short, or be a total.
     rows.pop_if(|last| last.is_err());
     let count = rows.len();

@@ -1,14 +1,13 @@
 //! Turns the lines of a table of spaces into rows.
 
-use super::words::{BLANKS, Words};
+use super::words::{BLANKS, Words, words};
 use crate::logs::epoch;
 use crate::logs::key_slots::{KeySlots, Role};
-use crate::logs::weblog::split_quoted;
 use mrql_input::{Parser, Reason, Rows, Scan, line_at};
 use mrql_storage::InputFile;
 use mrql_values::simd::{Vector, VectorLoop};
 use mrql_values::text::distinct_names;
-use mrql_values::{Arena, Level, Value};
+use mrql_values::{Level, Value};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
@@ -28,23 +27,10 @@ pub(super) struct Header {
     pub written: Vec<String>,
 }
 
-fn words(line: &str) -> impl Iterator<Item = &str> {
-    line.split(BLANKS).filter(|word| !word.is_empty())
-}
-
-/// The fields of `line`, of which those in quotes may have spaces.
-fn quoted_words<'a>(line: &'a str, arena: &'a Arena) -> Vec<&'a str> {
-    match split_quoted(line.trim_ascii(), arena) {
-        Ok(fields) if line.contains('"') => fields.to_vec(),
-        _ => words(line).collect(),
-    }
-}
-
 impl Header {
     pub fn of(line: &str) -> Self {
-        let arena = Arena::new();
         Self {
-            written: Vec::from_iter(quoted_words(line, &arena).into_iter().map(str::to_owned)),
+            written: words(line).map(str::to_owned).collect(),
         }
     }
 
@@ -53,10 +39,10 @@ impl Header {
         distinct_names(&written, |place| format!("c{}", place + 1))
     }
 
-    /// The fields of any `line`. It is the plain twin of [`Words`].
-    pub fn fields<'a>(&self, line: &'a str, arena: &'a Arena) -> Result<Vec<&'a str>, Reason> {
+    /// The fields of any `line`.
+    pub fn fields<'a>(&self, line: &'a str) -> Result<Vec<&'a str>, Reason> {
         let width = self.written.len();
-        let fields = quoted_words(line, arena);
+        let fields = Vec::from_iter(words(line));
         if fields.len() == width {
             return Ok(fields);
         }
@@ -64,9 +50,10 @@ impl Header {
         if NAMES_OF_REST
             .iter()
             .any(|name| name.eq_ignore_ascii_case(last))
-            && let Some(word) = words(line).nth(width - 1)
+            && let Some(word) = fields.get(width - 1)
         {
-            let rest = &line[word.as_ptr().addr() - line.as_ptr().addr()..];
+            let start = word.as_ptr().addr() - line.as_ptr().addr();
+            let rest = &line[line[..start].trim_end_matches('"').len()..];
             return Ok(words(line)
                 .take(width - 1)
                 .chain([rest.trim_end_matches(BLANKS)])
@@ -140,7 +127,7 @@ impl TableParser {
     #[inline(never)]
     fn take_plainly(&self, rows: &mut Rows<'_>) {
         let (line, next) = line_at(rows.text, rows.at);
-        match self.header.fields(line, rows.arena) {
+        match self.header.fields(line) {
             _ if words(line).next().is_none() => rows.at = next,
             Ok(fields) => self.take(|place| fields[place], next, rows),
             Err(reason) => rows.close(next, Err(reason)),
@@ -187,11 +174,15 @@ impl VectorLoop for Fill<'_, '_> {
     fn run<B: Vector>(self) {
         let Self { parser, rows } = self;
         let text = rows.text;
-        let width = parser.header.written.len();
-        let mut words = Words::default();
+        let mut words = Words::new(parser.header.written.len());
         while rows.wants_more() {
-            match words.find::<B>(text.as_bytes(), rows.at, width) {
-                Some(next) => parser.take(|place| words.get(text, place), next, rows),
+            match words.find::<B>(text.as_bytes(), rows.at) {
+                Some(next) => parser.take(
+                    #[inline(always)]
+                    |place| words.get(text, place),
+                    next,
+                    rows,
+                ),
                 None => parser.take_plainly(rows),
             }
         }

@@ -218,7 +218,10 @@ impl EnvoyParser {
         if standard.wants_request
             && let Some((method, rest)) = split_once(entry.request, b' ')
         {
-            let (url, protocol) = rest.rsplit_once(' ').unwrap_or((rest, "-"));
+            let (url, protocol) = match places(rest, b' ').last() {
+                Some(space) => (&rest[..space], &rest[space + 1..]),
+                None => (rest, "-"),
+            };
             standard.set_text(Method, method, rows);
             standard.set_url(url, rows);
             standard.set_text(Protocol, protocol, rows);
@@ -237,8 +240,6 @@ impl Parser for EnvoyParser {
     }
 
     fn parse(&mut self, rows: &mut Rows<'_>) {
-        while rows.wants_more() {
-            rows.take_line(|rows, line| self.read(line, rows));
-        }
+        rows.take_lines(|_| false, |rows, line| self.read(line, rows));
     }
 }

@@ -19,7 +19,6 @@ pub use alb::{ALB, Alb};
 pub use envoy::{ENVOY, Envoy};
 pub use haproxy::is_notice as is_haproxy_notice;
 pub use haproxy::{HAPROXY, Haproxy};
-pub(super) use proxy::split as split_quoted;
 pub use s3::{S3, S3Log};
 pub use traefik::{TRAEFIK_JSON, Traefik, TraefikJson};
 pub use w3c::{W3C, W3c};

@@ -169,7 +169,7 @@ pub(super) fn without_port(host: &str) -> &str {
 /// The fields of a line, which spaces separate, without the quotes or brackets around them.
 ///
 /// Not every writer escapes a quote inside a field, so only one that is followed by a space closes it.
-pub(in crate::logs) fn split<'a>(
+pub(super) fn split<'a>(
     mut line: &'a str,
     arena: &'a mrql_values::Arena,
 ) -> Result<&'a [&'a str], Reason> {
