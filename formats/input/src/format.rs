@@ -110,6 +110,7 @@ pub trait TextFormat: InputFormat {
     }
 
     /// If its records may hold any bytes: what makes text of whole records, with as many line feeds as they had.
+    /// Records without a NUL byte are text already.
     fn binary_decoder(&self) -> Option<fn(&mut Vec<u8>)> {
         None
     }

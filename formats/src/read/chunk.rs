@@ -145,6 +145,7 @@ impl TextChunk {
             && drop_leading_nuls(&mut bytes);
         let mut lines = survey.lines;
         let mut is_ascii = survey.is_ascii;
+        let mut has_nul = survey.has_nul;
         if framing.spans_lines() {
             let is_cut = raw.last && file.goes_on() && shared.coverage == Coverage::Whole;
             let is_complete =
@@ -163,13 +164,15 @@ impl TextChunk {
             };
             let joined = joiner.join(&mut bytes, &mut turn);
             lines += joined.carried_lines;
+            has_nul |= binary_decoder.is_some()
+                && bytes[..joined.carried_bytes.min(bytes.len())].contains(&0);
             is_ascii = is_ascii && joined.carried_bytes == 0;
             flaw = flaw.or(joined.too_long.then_some(Flaw::TooLong));
             flaw = flaw
                 .or((is_cut && joined.is_unfinished).then_some(Flaw::Unreadable(Error::Straddles)));
         }
         drop(turn);
-        if let Some(decode) = binary_decoder {
+        if let Some(decode) = binary_decoder.filter(|_| has_nul) {
             decode(&mut bytes);
         }
         if let Some(start) = first_long_record(&bytes, framing, file, limit) {
