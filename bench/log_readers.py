@@ -140,7 +140,9 @@ LOGS = {
     "spaces": Log(Text(files.CSV.line.replace(",", " "), head=files.NAMES.replace(",", " "))),
     "auditd": Log(Text(AUDITD, "%s%.3f"), "exit", "exe"),
     "cef": Log(Text(CEF, "%s%3f"), "out", "request"),
-    "journald": Log(Text(json_object({key: f'"{it}"' for key, it in JOURNAL.items()}), EPOCH_MICROS), "_PID", "message"),
+    "journald": Log(
+        Text(json_object({key: f'"{it}"' for key, it in JOURNAL.items()}), EPOCH_MICROS), "_PID", "message"
+    ),
     "journal_export": Log(
         Text("".join(f"{key}={it}\n" for key, it in JOURNAL.items()), EPOCH_MICROS), "_PID", "message"
     ),

@@ -83,3 +83,18 @@ fn a_new_file_of_events_is_followed_beside_a_log_of_lines() {
     std::fs::rename(scratch.path("new"), scratch.path("logs/c.json")).unwrap();
     running.prints("n\n1\n2\n3\n4\n");
 }
+
+#[test]
+fn a_zone_that_could_be_one_of_several_is_an_error_until_it_is_named() {
+    let csvlog = "2026-03-02 18:00:00.000 CST,,,1,,a.1,1,,2026-03-02 18:00:00 CST,,0,LOG,00000,up,,,,,,,,,\n";
+    for log in [csvlog, "CEF:0|a|b|1|2|c|3|rt=Mar 02 2026 18:00:00 CST\n"] {
+        let scratch = Scratch::new();
+        scratch.write("a.log", log);
+        assert_eq!(scratch.query("run a.log", "count").silent(), "count\n1\n");
+        scratch
+            .query("run a.log", "select time")
+            .said(1, &["CST", "--timezone"]);
+        let named = scratch.query("run a.log --timezone Asia/Shanghai", "select time");
+        assert_eq!(named.silent(), "time\n2026-03-02T10:00:00Z\n");
+    }
+}

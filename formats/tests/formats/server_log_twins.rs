@@ -210,7 +210,7 @@ proptest! {
     #[test]
     fn a_slow_log_gives_back_what_was_written(
         queries in prop::collection::vec((any::<[bool; 3]>(), "[a-z]{0,5}", "[a-z]([a-z ;é]|\n|\n# Id: 1|\nSET timestamp=1){0,30};"), 1..20),
-        damage in damaged("# Time: 1|# User@Host: a|# Query_time: 1|a, Version: 1 started with:|use a;|b"),
+        damage in damaged("# Time: 1|# User@Host: a|# Query_time: 1|[a#], Version: 1 started with:|use a;|b"),
         chunk_bytes in 1..900usize,
     ) {
         let mut text = String::new();

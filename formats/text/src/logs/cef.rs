@@ -13,7 +13,9 @@ use mrql_input::{InputFormat, Parser, Reason, Rows, Scan, Setup, TextFormat, mos
 use mrql_schema::typing::{Keys, Known};
 use mrql_schema::{Caveat, Error, Format};
 use mrql_storage::InputFile;
+use mrql_values::text::moment::{DateOrder, Moment};
 use mrql_values::text::{parse_time, places, split_once};
+use mrql_values::warnings::{self, Example, Subject};
 use mrql_values::{Arena, Type, Value};
 
 pub const CEF: Format = Format("cef");
@@ -334,12 +336,15 @@ impl CefParser {
 
     /// Milliseconds since 1970, or such as `Mar 02 2026 10:00:00.120 UTC`, which may lack its year and its zone.
     fn time(&self, text: &str) -> Option<Value<'static>> {
-        instant(text, &self.zone).or_else(|| {
-            self.times
-                .read(&format!("{text} "))
-                .filter(|(_, rest)| rest.is_empty())
-                .map(|(time, _)| time)
-        })
+        if let Some(time) = instant(text, &self.zone) {
+            return Some(time);
+        }
+        if Moment::parse(text, DateOrder::YearFirst).is_some() {
+            warnings::warn(&Subject::UnknownZone, || Example::new(text));
+        }
+        let ended = format!("{text} ");
+        let (time, rest) = self.times.read(&ended)?;
+        rest.is_empty().then_some(time)
     }
 }
 

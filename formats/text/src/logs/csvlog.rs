@@ -11,6 +11,7 @@ use mrql_values::simd::{Vector, VectorLoop};
 use mrql_values::text::calendar::DAY;
 use mrql_values::text::moment::{self, DateOrder, Moment};
 use mrql_values::text::split_once;
+use mrql_values::warnings::{self, Example, Subject};
 use mrql_values::{Arena, Level, Type, Value};
 
 pub const CSVLOG: Format = Format("csvlog");
@@ -149,7 +150,9 @@ impl Clock {
             _ => (0, &text[19..]),
         };
         if zone != self.last_zone {
-            Moment::parse(text, DateOrder::YearFirst).filter(|_| zone.starts_with(' '))?;
+            // A zone that is unknown matters only to a query that reads the time.
+            zone.strip_prefix(' ')
+                .filter(|name| !name.is_empty() && !name.contains(' '))?;
             zone.clone_into(&mut self.last_zone);
             self.last_offset = None;
         }
@@ -164,8 +167,11 @@ impl Clock {
         let offset = match self.last_offset {
             Some((last_hour, offset)) if last_hour == hour => offset,
             _ => {
-                let instant =
-                    Moment::parse(time.text, DateOrder::YearFirst)?.instant(&self.zone)?;
+                let moment = Moment::parse(time.text, DateOrder::YearFirst);
+                let Some(instant) = moment.and_then(|moment| moment.instant(&self.zone)) else {
+                    warnings::warn(&Subject::UnknownZone, || Example::new(time.text));
+                    return None;
+                };
                 self.last_offset.insert((hour, time.micros - instant)).1
             }
         };

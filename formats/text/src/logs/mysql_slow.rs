@@ -300,9 +300,13 @@ impl Parser for SlowLogParser {
         let origin = rows.at;
         let mut lines = Lines::new(&rows.text[origin..]);
         while rows.wants_more() {
-            if !lines.line.starts_with('#')
-                && (lines.line.trim_ascii().is_empty() || is_in_banner(lines.line))
-            {
+            let line = lines.line;
+            let is_between_records = if line.starts_with('#') {
+                starts_banner(line.as_bytes())
+            } else {
+                line.trim_ascii().is_empty() || is_in_banner(line)
+            };
+            if is_between_records {
                 lines.take();
                 rows.at = origin + lines.at;
             } else {
