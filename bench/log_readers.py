@@ -3,6 +3,7 @@
 Each file holds the same invented requests. Each query counts the rows, and sums up a time, a number and a text.
 """
 
+import random
 import subprocess
 import sys
 import tempfile
@@ -32,11 +33,6 @@ class Log:
 
     def query(self) -> str:
         return f"aggregate count(), sum(minute(time)), sum({self.size}), sum(length({self.url}))"
-
-
-def json_object(fields: dict[str, str]) -> str:
-    """The values are JSON already."""
-    return "{{" + ",".join(f'"{key}":{value}' for key, value in fields.items()) + "}}"
 
 
 ENVOY = (
@@ -126,6 +122,16 @@ EVENT = (
     '"requestID":"0A1B2C3D4E5F6G7H","eventID":"0a1b2c3d-0000-4000-8000-000000000000","readOnly":true,"eventType":"AwsApiCall"}}'
 )
 
+
+class ShuffledObjects(Text):
+    """`journalctl` gives the keys of each entry in a new order. `line` has the members, with a tab between them."""
+
+    def lines(self, block: pl.DataFrame) -> str:
+        rng = random.Random(1)
+        entries = (line.split("\t") for line in super().lines(block).split("\n"))
+        return "\n".join("{" + ",".join(rng.sample(members, len(members))) + "}" for members in entries)
+
+
 LOGS = {
     "weblog": Log(files.WEBLOG),
     "envoy": Log(Text(ENVOY, ISO_MILLIS)),
@@ -141,7 +147,7 @@ LOGS = {
     "auditd": Log(Text(AUDITD, "%s%.3f"), "exit", "exe"),
     "cef": Log(Text(CEF, "%s%3f"), "out", "request"),
     "journald": Log(
-        Text(json_object({key: f'"{it}"' for key, it in JOURNAL.items()}), EPOCH_MICROS), "_PID", "message"
+        ShuffledObjects("\t".join(f'"{key}":"{it}"' for key, it in JOURNAL.items()), EPOCH_MICROS), "_PID", "message"
     ),
     "journal_export": Log(
         Text("".join(f"{key}={it}\n" for key, it in JOURNAL.items()), EPOCH_MICROS), "_PID", "message"

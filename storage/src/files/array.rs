@@ -1,6 +1,7 @@
 //! Marks where the elements of a top-level JSON array end, so that it can be cut into chunks like lines.
 
 use mrql_values::simd::{Level, Vector, VectorLoop};
+use std::io::Write;
 
 /// The record separator, which JSON allows nowhere.
 pub const ELEMENT_END: u8 = 0x1e;
@@ -83,7 +84,7 @@ impl Nesting {
 
 impl Nesting {
     /// Appends `text` to `out` with its marks, up to the end of an array at the top, and gives how much it has taken.
-    pub fn mark(&mut self, text: &[u8], out: &mut Vec<u8>) -> usize {
+    pub fn mark(&mut self, text: &[u8], out: &mut impl Write) -> usize {
         Level::Best.run(Marking {
             nesting: self,
             text,
@@ -95,38 +96,31 @@ impl Nesting {
 /// The length of the array that starts `text`, if it ends there.
 pub(super) fn array_length(text: &[u8]) -> Option<usize> {
     let mut nesting = Nesting::default();
-    let mut marked = Vec::new();
-    let mut length = 0;
-    for piece in text.chunks(64 << 10) {
-        marked.clear();
-        length += nesting.mark(piece, &mut marked);
-        if !nesting.in_array {
-            return Some(length);
-        }
-    }
-    None
+    let length = nesting.mark(text, &mut std::io::sink());
+    (!nesting.in_array).then_some(length)
 }
 
-struct Marking<'a> {
+struct Marking<'a, W> {
     nesting: &'a mut Nesting,
     text: &'a [u8],
-    out: &'a mut Vec<u8>,
+    out: &'a mut W,
 }
 
-impl VectorLoop for Marking<'_> {
+impl<W: Write> VectorLoop for Marking<'_, W> {
     type Output = usize;
 
     #[inline(always)]
     fn run<B: Vector>(self) -> usize {
         let Self { nesting, text, out } = self;
+        let mut append = |bytes: &[u8]| out.write_all(bytes).expect("there is room");
         let mut copied = 0;
         let mut has_closed = false;
         for (start, block) in (0..).step_by(64).zip(text.chunks(64)) {
             nesting.step_block::<B>(block, |at, mark| {
                 if !has_closed {
                     let kept = start + at + usize::from(matches!(mark, Mark::AfterIt));
-                    out.extend_from_slice(&text[copied..kept]);
-                    out.push(ELEMENT_END);
+                    append(&text[copied..kept]);
+                    append(&[ELEMENT_END]);
                     copied = start + at + 1;
                     has_closed = block[at] == b']';
                 }
@@ -136,7 +130,7 @@ impl VectorLoop for Marking<'_> {
                 return copied;
             }
         }
-        out.extend_from_slice(&text[copied..]);
+        append(&text[copied..]);
         text.len()
     }
 }

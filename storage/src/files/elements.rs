@@ -141,6 +141,15 @@ impl Read for Elements {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.decide()?;
         while self.marked.fill_buf()?.is_empty() {
+            // Inside an array each mark takes the place of a byte, so the text fits `buffer` and needs no second copy.
+            if self.nesting.in_array
+                && let text @ [_, ..] = self.text.fill_buf()?
+            {
+                let fitting = &text[..text.len().min(buffer.len())];
+                let taken = self.nesting.mark(fitting, &mut &mut *buffer);
+                self.text.consume(taken);
+                return Ok(taken);
+            }
             self.marked.set_position(0);
             self.marked.get_mut().clear();
             if !self.mark_more()? {

@@ -34,9 +34,6 @@ const OWN: [&str; 10] = [
     "severity",
 ];
 
-/// The keys that `time` and `message` come from.
-const SOURCES: [&str; 3] = ["rt", "start", "msg"];
-
 pub struct Cef;
 
 impl InputFormat for Cef {
@@ -296,23 +293,29 @@ impl CefParser {
         });
 
         let bytes = event.extension.as_bytes();
+        // `time` and `message` come from `rt`, `start` and `msg`.
         let needs_sources = time_slot.or(message_slot).is_some();
         let is_source = |end: usize| {
             needs_sources && matches!(bytes[..end], [.., b'r', b't'] | [.., b's', b'g'])
         };
-        let mut sources = [None; SOURCES.len()];
+        let mut received = None;
+        let mut started = None;
+        let mut message = None;
         pairs(
             event.extension,
             |equals| self.slots.may_want(bytes, equals) || is_source(equals),
             |key, value| {
-                if let Some(place) = SOURCES.iter().position(|source| *source == key) {
-                    sources[place] = Some(value).filter(|value| !value.is_empty());
+                let filled = Some(value).filter(|value| !value.is_empty());
+                match key {
+                    "rt" => received = filled,
+                    "start" => started = filled,
+                    "msg" => message = filled,
+                    _ => {}
                 }
                 self.slots
                     .offer(key, rows, |arena| unescape(value, VALUE_ESCAPES, arena));
             },
         );
-        let [received, started, message] = sources;
         rows.offer(message_slot, || {
             message.map_or_else(
                 || text(name),

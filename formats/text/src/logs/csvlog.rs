@@ -17,7 +17,7 @@ use mrql_values::{Arena, Level, Type, Value};
 pub const CSVLOG: Format = Format("csvlog");
 
 /// As its manual names them. Releases have only ever added to their end.
-const COLUMNS: [(&str, Type); 26] = [
+static COLUMNS: [(&str, Type); 26] = [
     ("log_time", Type::Time),
     ("user_name", Type::Text),
     ("database_name", Type::Text),
@@ -85,13 +85,15 @@ impl InputFormat for Csvlog {
     }
 
     fn columns(&self, _: &mut Setup) -> Result<Vec<Known>, Error> {
-        let own = COLUMNS.map(|(name, ty)| Known::fixed(name, ty));
+        let own = COLUMNS
+            .iter()
+            .map(|(name, ty)| Known::fixed(name, ty.clone()));
         let common = [
             Known::fixed("time", Type::Time),
             Known::fixed("level", Type::Text).with_caveat(Caveat::Level),
             Known::fixed("line", Type::Text),
         ];
-        Ok(own.into_iter().chain(common.map(Known::hide)).collect())
+        Ok(own.chain(common.map(Known::hide)).collect())
     }
 }
 

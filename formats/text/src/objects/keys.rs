@@ -7,20 +7,23 @@ use super::repeats::{self, value_end};
 use mrql_input::{KeyRules, Rows, Scan};
 use mrql_schema::typing::Typing;
 use mrql_values::json::scan::{key_end, peek, skip_space};
+use mrql_values::simd::find_json_special;
 use mrql_values::{Type, Value, json};
 use std::collections::HashMap;
 
 /// Beyond this many keys, an object's are data, and remembering them would only use memory.
 const MOST_LEARNED: usize = 1024;
 
-/// Up to so many keys, comparing with each costs less than a hash.
-const MOST_COMPARED: usize = 32;
+/// The size of the table of spellings, in bits.
+const SPELLING_BITS: u32 = 11;
 
 /// The keys met in the objects at one path.
 pub(super) struct Node {
     /// The first stands for the start of the object, and the second for every key that is not remembered.
     keys: Vec<Key>,
     by_name: HashMap<String, usize>,
+    /// By a hash of their spellings, the two keys that have last had it. The journal has its keys in a new order in each row.
+    by_spelling: Vec<[u16; 2]>,
     rules: KeyRules,
     /// How many objects it has begun to read.
     objects: u64,
@@ -74,6 +77,20 @@ impl Key {
         window & self.prefix.1 == self.prefix.0
             && (self.spelling.len() <= 16 || rest.starts_with(&self.spelling))
     }
+}
+
+/// A hash of the length and the last eight bytes of the key that starts `text`. Many keys share their first.
+#[inline(always)]
+fn spelling_hash(text: &[u8]) -> usize {
+    let key = &text[..find_json_special(text, 1).min(text.len())];
+    let word = match key.last_chunk() {
+        Some(last) => u64::from_le_bytes(*last),
+        None => key
+            .iter()
+            .fold(0, |word, byte| word << 8 | u64::from(*byte)),
+    };
+    let mixed = (word ^ key.len() as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    (mixed >> (u64::BITS - SPELLING_BITS)) as usize
 }
 
 impl Node {
@@ -170,6 +187,7 @@ impl Node {
         Self {
             keys: vec![Key::new(Role::Ignored), Key::new(forgotten)],
             by_name: HashMap::new(),
+            by_spelling: Vec::new(),
             rules,
             objects: 0,
             slots: Vec::new(),
@@ -196,17 +214,17 @@ impl Node {
     #[inline(never)]
     fn learn(&mut self, text: &str, at: usize, previous: usize) -> Option<(usize, usize)> {
         let rest = &text.as_bytes()[at..];
-        if let Some(window) = rest
-            .first_chunk()
-            .filter(|_| self.keys.len() <= MOST_COMPARED)
-            && let Some(index) = self
-                .keys
-                .iter()
-                .position(|key| key.is_at(u128::from_le_bytes(*window), rest))
-        {
-            let next = &mut self.keys[previous].next;
-            *next = [index, next[0]];
-            return Some((index, at + self.keys[index].spelling.len()));
+        let hash = spelling_hash(rest);
+        if let Some((window, candidates)) = rest.first_chunk().zip(self.by_spelling.get(hash)) {
+            for index in candidates.map(usize::from) {
+                let key = &self.keys[index];
+                if key.is_at(u128::from_le_bytes(*window), rest) {
+                    let after = at + key.spelling.len();
+                    let next = &mut self.keys[previous].next;
+                    *next = [index, next[0]];
+                    return Some((index, after));
+                }
+            }
         }
         let end = key_end(text.as_bytes(), at)?.0;
         let (name, after) = (
@@ -220,6 +238,8 @@ impl Node {
             None if self.keys.len() < MOST_LEARNED => self.add(name, self.keys[1].role),
             None => return Some((1, after)),
         };
+        self.by_spelling.resize(1 << SPELLING_BITS, [0; 2]);
+        self.by_spelling[hash] = [index as u16, self.by_spelling[hash][0]];
         self.keys[index].spell(&text.as_bytes()[at..after]);
         let next = &mut self.keys[previous].next;
         *next = [index, next[0]];
