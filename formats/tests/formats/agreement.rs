@@ -116,6 +116,16 @@ proptest! {
     }
 
     #[test]
+    fn strings_under_keys_in_any_order_read_as_the_plain_parser_has_them(
+        text in damaged(r#"\{("(a|b|c|_SYSTEMD_UNIT|_SYSTEMD_USER_UNIT|k[0-9])":"[a-zé:,]{0,40}",){0,4}"z":"x"\}"#),
+        chunk_bytes in 1..2000usize,
+    ) {
+        let log = || input("a.jsonl", format!("{{}}\n{}", text.repeat(2))).skipping();
+        prop_assert!(read_every_way(log(), chunk_bytes).is_ok());
+        prop_assert!(read_every_way(log().select("a _SYSTEMD_UNIT b.x"), chunk_bytes).is_ok());
+    }
+
+    #[test]
     fn csv_reads_what_the_csv_crate_writes(
         records in prop::collection::vec(["x[a-c ]{0,9}|[a,\"\r\né]{1,9}", "[a-c0-9;\t]{0,30}", "[a,\"\n]{0,2}"], 0..60),
         (always_quotes, crlf, compressed) in any::<(bool, bool, bool)>(),

@@ -135,7 +135,7 @@ pub fn level_of_status(status: i64) -> Severity {
 #[inline]
 pub(super) fn instant(text: &str, zone: &TimeZone) -> Option<Value<'static>> {
     let counted = || {
-        let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
+        let (whole, fraction) = text::split_once(text, b'.').unwrap_or((text, ""));
         let count = text::parse_int(whole)?;
         // A float has seven places at most, of which the last is noise.
         let in_unit = |unit: i64| match whole.len() + fraction.len() {

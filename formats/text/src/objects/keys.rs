@@ -79,17 +79,17 @@ impl Key {
     }
 }
 
-/// A hash of the length and the last eight bytes of the key that starts `text`. Many keys share their first.
+/// A hash of the length and the last eight bytes of the key from `quote` to `end`. Many keys share their first.
 #[inline(always)]
-fn spelling_hash(text: &[u8]) -> usize {
-    let key = &text[..find_json_special(text, 1).min(text.len())];
-    let word = match key.last_chunk() {
-        Some(last) => u64::from_le_bytes(*last),
-        None => key
+fn spelling_hash(bytes: &[u8], quote: usize, end: usize) -> usize {
+    let length = end - quote;
+    let word = match bytes[..end].last_chunk() {
+        Some(last) => u64::from_be_bytes(*last) & u64::MAX >> (64 - 8 * length.clamp(1, 8)),
+        None => bytes[quote..end]
             .iter()
             .fold(0, |word, byte| word << 8 | u64::from(*byte)),
     };
-    let mixed = (word ^ key.len() as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let mixed = (word ^ length as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     (mixed >> (u64::BITS - SPELLING_BITS)) as usize
 }
 
@@ -214,7 +214,8 @@ impl Node {
     #[inline(never)]
     fn learn(&mut self, text: &str, at: usize, previous: usize) -> Option<(usize, usize)> {
         let rest = &text.as_bytes()[at..];
-        let hash = spelling_hash(rest);
+        let key_close = find_json_special(text.as_bytes(), at + 1).min(text.len());
+        let hash = spelling_hash(text.as_bytes(), at, key_close);
         if let Some((window, candidates)) = rest.first_chunk().zip(self.by_spelling.get(hash)) {
             for index in candidates.map(usize::from) {
                 let key = &self.keys[index];
@@ -296,6 +297,31 @@ impl Node {
                 _ => return None,
             }
         }
+    }
+
+    /// Reads an object of strings whose keys and values each have two of `quotes`, if it has met all those keys.
+    #[inline(always)]
+    pub fn read_strings(&mut self, rows: &mut Rows<'_>, quotes: &[[u32; 4]]) -> Option<()> {
+        let text = rows.text;
+        let bytes = text.as_bytes();
+        self.objects += 1;
+        for member in quotes {
+            let [key_open, key_close, open, close] = member.map(|at| at as usize);
+            let candidates = self
+                .by_spelling
+                .get(spelling_hash(bytes, key_open, key_close))?;
+            let is_it = |index: &usize| self.keys[*index].spelling == bytes[key_open..open];
+            let index = candidates.map(usize::from).into_iter().find(is_it)?;
+            let key = &mut self.keys[index];
+            let is_repeat = std::mem::replace(&mut key.last_object, self.objects) == self.objects;
+            match key.role {
+                _ if is_repeat || key.inside.is_some() => return None,
+                Role::Ignored => {}
+                Role::Wanted(slot) => rows.set(slot, Value::json(&text[open..=close])),
+                Role::Stray => return None,
+            }
+        }
+        Some(())
     }
 
     /// Reads what should be an object. If it is neither that nor null, its slots get the int

@@ -4,6 +4,7 @@ mod keys;
 mod not_finite;
 mod repeats;
 mod stencil;
+mod strings;
 
 use keys::Node;
 use mrql_input::options::{self, OptionGroups, Options};
@@ -18,6 +19,7 @@ use mrql_values::simd::{Vector, VectorLoop};
 use mrql_values::text::excerpt;
 use mrql_values::{Level, json};
 use stencil::{GROUP, Stencil};
+use strings::ReadStrings;
 
 pub const JSONL: Format = Format("jsonl");
 
@@ -147,6 +149,7 @@ struct Objects {
     stencils: Vec<Stencil>,
     /// The slots that are filled from inside objects.
     nested: Vec<usize>,
+    quotes: Vec<u32>,
 }
 
 impl Objects {
@@ -162,6 +165,7 @@ impl Objects {
             level: scan.level,
             stencils: Vec::new(),
             nested,
+            quotes: Vec::new(),
         }
     }
 
@@ -169,6 +173,17 @@ impl Objects {
     #[inline(never)]
     fn read(&mut self, rows: &mut Rows<'_>, start: usize, end: usize, room: &mut usize) {
         let (bytes, strays) = (rows.text.as_bytes(), rows.strays.len());
+        if let Some(level) = self.level.filter(|_| *room == 0) {
+            let strings = ReadStrings {
+                root: &mut self.root,
+                rows,
+                record: start..end,
+                quotes: &mut self.quotes,
+            };
+            if level.run(strings).is_some() {
+                return rows.close(end + 1, Ok(()));
+            }
+        }
         // Reading may run past the record's end, which keeps every load wide; such a record is bad.
         let read = if bytes[start] == b'{' {
             self.root.read(rows, start, 0)
