@@ -1,8 +1,9 @@
 //! The text of a query, and what is bound to it.
 
-use mrql_values::Kind;
+use crate::expr::Expr;
 use mrql_values::text::duration;
-use std::fmt::Debug;
+use mrql_values::{Constant, Kind};
+use std::fmt::{self, Debug};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -60,6 +61,19 @@ pub enum TimeBound {
     Ago(i64),
     /// A time as it has been written. Its zone is the query's.
     At(String),
+}
+
+impl fmt::Display for TimeBound {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Ago(micros) => write!(
+                f,
+                "{} before the run",
+                Expr::literal(Constant::Duration(*micros))
+            ),
+            Self::At(text) => f.write_str(text),
+        }
+    }
 }
 
 impl From<&str> for TimeBound {

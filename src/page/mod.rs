@@ -20,6 +20,7 @@ use crate::{figures, html};
 use chart::Chart;
 use jiff::tz::TimeZone;
 use maud::{Markup, html};
+use mrql_compiler::TimeBound;
 use mrql_compiler::logical::Passage;
 use mrql_values::text::visible;
 use mrql_values::text::zone::nearest_timestamp;
@@ -36,6 +37,9 @@ pub struct About {
     /// The start of the run, in microseconds since 1970.
     pub made: i64,
     pub zone: TimeZone,
+    /// What `--since` and `--until` have left of the first input.
+    pub since: Option<TimeBound>,
+    pub until: Option<TimeBound>,
     /// How often the browser is to load it again.
     pub refresh: Option<Duration>,
 }
@@ -60,6 +64,14 @@ impl Content {
                 h1 { (title) }
                 @if let Some(opening) = opening { (prose(opening)) }
                 p.note { "Made with mrql on " (made.strftime("%-d %B %Y at %H:%M:%S. Times are in %:Q.")) }
+                @if about.since.is_some() || about.until.is_some() {
+                    p.note {
+                        "Only rows of the first input"
+                        @if let Some(since) = &about.since { " since " (since) }
+                        @if let Some(until) = &about.until { " until " (until) }
+                        " are used."
+                    }
+                }
                 @if skipped_rows > 0 {
                     p.cut { "These results leave out " (figures::counted(skipped_rows, "bad row")) ", skipped in the input." }
                 }

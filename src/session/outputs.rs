@@ -215,6 +215,8 @@ impl Session {
             origin: self.output.with_query.then(origin),
             made: self.request.environment.now,
             zone: self.zone()?,
+            since: self.request.script.since.clone(),
+            until: self.request.script.until.clone(),
             refresh: self.output.refresh,
         })
     }

@@ -1,6 +1,7 @@
 //! Finds `key=value` pairs among other words. Unlike the format `logfmt`, it takes any text.
 
 use crate::text_builder::TextBuilder;
+use foldhash::HashMap;
 use mrql_values::json;
 use std::borrow::Cow;
 
@@ -13,6 +14,7 @@ enum Written<'t> {
 /// Appends the pairs of `text` to `out` as a JSON object. Of a key that comes twice, the last value counts.
 pub fn write_object(text: &str, out: &mut TextBuilder) {
     let mut pairs: Vec<(&str, Written<'_>)> = Vec::new();
+    let mut places = HashMap::default();
     let mut rest = text;
     while let Some((before, after)) = rest.split_once('=') {
         let Some(key) = last_key(before) else {
@@ -22,7 +24,8 @@ pub fn write_object(text: &str, out: &mut TextBuilder) {
         };
         let value;
         (value, rest) = take_value(after);
-        match pairs.iter_mut().find(|(known, _)| *known == key) {
+        let place = *places.entry(key).or_insert(pairs.len());
+        match pairs.get_mut(place) {
             Some((_, earlier)) => *earlier = value,
             None => pairs.push((key, value)),
         }
@@ -64,21 +67,44 @@ fn take_value(text: &str) -> (Written<'_>, &str) {
     if let Some((inside, rest)) = text.strip_prefix('\'').and_then(|it| it.split_once('\'')) {
         return (Written::Quoted(inside.into()), rest);
     }
-    let (word, rest) = text.split_at(text.find(char::is_whitespace).unwrap_or(text.len()));
-    // What closes the sentence's list or bracket is no part of the value.
-    let closes = |it: char| {
-        let opening = [('(', ')'), ('[', ']'), ('{', '}')]
-            .into_iter()
-            .find(|pair| pair.1 == it);
-        opening.map_or(matches!(it, ',' | ';'), |(opening, _)| {
-            !word.contains(opening)
-        })
-    };
-    (Written::Bare(word.trim_end_matches(closes)), rest)
+    let (word, rest) = text.split_at(end_of_bare_value(text));
+    (Written::Bare(without_punctuation(word)), rest)
 }
 
-/// In the spelling of JSON, in which a code such as `007` is no number.
+/// That is at white space, or at a separator that another key follows, as in `a=1,b=2`. A value that has an `=` of its
+/// own, such as a URL, runs on to the white space.
+fn end_of_bare_value(text: &str) -> usize {
+    let stop = text
+        .find(|it: char| it.is_whitespace() || it == '=')
+        .unwrap_or(text.len());
+    let before_key = last_key(&text[..stop]).map(|key| &text[..stop - key.len()]);
+    match before_key.and_then(|it| it.strip_suffix([',', ';', '|'])) {
+        Some(value) if text[stop..].starts_with('=') => value.len(),
+        _ => text.find(char::is_whitespace).unwrap_or(text.len()),
+    }
+}
+
+/// `word` without what closes the list, the bracket, the quotation or the sentence that it stands in.
+fn without_punctuation(word: &str) -> &str {
+    let closes = |last: char| match last {
+        ')' => !word.contains('('),
+        ']' => !word.contains('['),
+        '}' => !word.contains('{'),
+        '"' | '\'' => word.matches(last).count() == 1,
+        _ => matches!(last, ',' | ';'),
+    };
+    let value = word.trim_end_matches(closes);
+    value
+        .strip_suffix('.')
+        .filter(|it| is_number_or_bool(it))
+        .unwrap_or(value)
+}
+
+/// In the spelling of JSON, in which a code such as `007` is no number. Nor is a hash such as `1234e567`.
 fn is_number_or_bool(word: &str) -> bool {
+    let is_hash = word.contains(['e', 'E']) && !word.contains(['.', '+', '-']);
     matches!(word, "true" | "false")
-        || word.starts_with(|it: char| it == '-' || it.is_ascii_digit()) && json::validate(word)
+        || word.starts_with(|it: char| it == '-' || it.is_ascii_digit())
+            && !is_hash
+            && json::validate(word)
 }

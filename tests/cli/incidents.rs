@@ -112,3 +112,39 @@ fn a_workbook_waits_in_the_temporary_folder_that_is_named() {
         "Oslo\n"
     );
 }
+
+#[test]
+fn since_compares_times_and_never_text() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "pino.jsonl",
+        "{\"time\":1772445600000,\"n\":1}\n{\"time\":1772449200000,\"n\":2}\n",
+    );
+    scratch.write(
+        "dotted.csv",
+        "time,n\n25.02.2026 10:00,1\n25.03.2026 10:00,2\n",
+    );
+    scratch.write("clock.csv", "time,n\n09:00,1\n23:00,2\n");
+    scratch.write("steps.csv", "time,n\n1,1\n2,2\n");
+    let since = |file: &str| {
+        scratch.query(
+            &format!("run {file} -f raw --since 2026-03-02T10:30"),
+            "select n",
+        )
+    };
+    assert_eq!(since("pino.jsonl").silent(), "2\n");
+    assert_eq!(since("dotted.csv").silent(), "2\n");
+    since("clock.csv").said(2, &["--since needs a column `time` that holds times"]);
+    since("steps.csv").said(1, &["is not a time since 1970"]);
+    since("pino.jsonl --until 2026-03-01").said(2, &["--since is later than --until"]);
+    scratch
+        .query(
+            "run pino.jsonl --since 2020-03-02T10:30 --until 90m -o page.html",
+            "count",
+        )
+        .silent();
+    assert_has(
+        &scratch.read("page.html"),
+        &["since 2020-03-02T10:30 until 90m before the run"],
+    );
+}

@@ -82,10 +82,15 @@ impl Checker<'_> {
         let has_guessed_types = self.schemas.sources.iter().any(|it| it.rows.is_none());
         let mut columns = Vec::new();
         for binding in table.scope.visible() {
-            if matches!(
-                binding.column.ty,
-                Type::Text | Type::Int | Type::Bool | Type::Null
-            ) {
+            // A key of `parse_json` or `parse_logfmt` stands for the text, number or boolean that it holds.
+            let is_parsed =
+                binding.column.ty == Type::Json && self.derived_columns.contains(&binding.column);
+            if is_parsed
+                || matches!(
+                    binding.column.ty,
+                    Type::Text | Type::Int | Type::Bool | Type::Null
+                )
+            {
                 columns.push(binding.clone());
             } else if has_guessed_types {
                 // A later row may make it text.

@@ -85,7 +85,10 @@ impl Checker<'_> {
         tree: &syntax::Expr,
         stage: &str,
     ) -> Result<Operand, Error> {
-        let (text, span) = self.operand(tree, &mut NameContext::Row(scope))?;
+        let (mut text, span) = self.operand(tree, &mut NameContext::Row(scope))?;
+        if text.ty == Type::Json {
+            text = self.json_as(&text, &Type::Text);
+        }
         if !matches!(text.ty, Type::Text | Type::Null) {
             let label = format!("this is {}", text.ty);
             let mistake = self.mistake(format!("`{stage}` needs text"), span, label);

@@ -9,7 +9,7 @@ use crate::expr::{Expr, Op};
 use crate::syntax::{self, ExprKind, Span};
 use crate::{Assumption, Diagnostic, Error};
 use mrql_values::text::nearest;
-use mrql_values::{Constant, Type};
+use mrql_values::{Constant, Type, json};
 
 /// The names in `a.b.c`, if `tree` is nothing else.
 pub fn chain(tree: &syntax::Expr) -> Option<Vec<(&str, Span)>> {
@@ -40,8 +40,22 @@ pub fn resolve<'s, 'n>(
             ))
         })
     };
-    starts()
-        .find(|(binding, _)| binding.visibility != Visibility::Assumed)
+    // A key of an object, spelled just so, goes before a dotted column in another letter case.
+    let is_exact = |(binding, fields): &(&Binding, &[(&str, Span)])| {
+        let has_key =
+            |(key, _): &(&str, Span)| json::shape::key_type(&binding.column.ty, key).is_some();
+        binding.name == dotted(&names[..names.len() - fields.len()])
+            && fields.first().is_none_or(has_key)
+    };
+    let known = || starts().filter(|(binding, _)| binding.visibility != Visibility::Assumed);
+    let longest = known().next();
+    let is_respelled = longest.is_some_and(|(binding, fields)| {
+        let written = dotted(&names[..names.len() - fields.len()]);
+        binding.name != written && binding.name.to_lowercase() == written.to_lowercase()
+    });
+    known()
+        .find(|start| is_respelled && is_exact(start))
+        .or(longest)
         .or_else(|| starts().next_back())
 }
 

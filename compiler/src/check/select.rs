@@ -51,16 +51,31 @@ impl Checker<'_> {
         table: &mut CheckedPipeline,
         selections: &[Selection],
     ) -> Result<(), Error> {
-        let mut items = Vec::new();
+        let items = Vec::from_iter(selections.iter().filter_map(Selection::as_item));
+        let listed = |item: &&Item| self.item_name(item, &table.scope, std::iter::empty());
+        let listed: Vec<String> = items.iter().map(listed).collect::<Result<_, _>>()?;
+        let mut names: Vec<String> = Vec::new();
         let mut rest = None;
         for selection in selections {
+            // All fields are found before any is bound, since their names may differ only in letter case.
+            let mut made = Vec::new();
             match selection {
-                Selection::Item(item) => items.push(item.clone()),
-                Selection::Others => rest = Some(items.len()),
-                Selection::Fields(names) => items.extend(self.fields(table, names)?),
+                Selection::Item(item) => {
+                    made.push(self.derive(table, item, names.iter().map(String::as_str))?)
+                }
+                Selection::Others => rest = Some(names.len()),
+                Selection::Fields(start) => {
+                    for item in self.fields(table, start)? {
+                        made.push(self.derive(table, &item, std::iter::empty())?);
+                    }
+                    made.retain(|(name, _)| !listed.contains(name) && !names.contains(name));
+                }
+            }
+            for (name, column) in made {
+                table.scope.bind(&name, column);
+                names.push(name);
             }
         }
-        let names = self.derive_all(table, &items)?;
         table.scope.select(names, rest);
         Ok(())
     }
@@ -73,12 +88,16 @@ impl Checker<'_> {
         // A field that first comes in a late row belongs among them too.
         self.see_whole_rows(table);
         let mut paths: Vec<Vec<String>> = Vec::new();
-        for binding in table.scope.visible() {
-            let origin = binding.origin.as_ref();
-            if origin.is_some_and(|(input, _)| start == [input]) {
-                paths.push(vec![binding.name.clone()]);
-                continue;
+        if let [input] = start[..] {
+            // A key of `join … on key` is hidden behind its namesake on the left.
+            let is_shown = |name: &str| table.scope.visible().any(|it| it.name == name);
+            for (name, binding) in table.scope.columns_of(input) {
+                if binding.visibility == Visibility::Visible || is_shown(name) {
+                    paths.push(vec![input.to_owned(), name.to_owned()]);
+                }
             }
+        }
+        for binding in table.scope.visible() {
             let mut own = vec![binding.name.clone()];
             if prefix.starts_with(&format!("{}.", binding.name)) {
                 self.watched.insert(binding.column.clone());

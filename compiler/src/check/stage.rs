@@ -182,7 +182,7 @@ impl Checker<'_> {
         Ok((name, column))
     }
 
-    pub(super) fn derive_all(
+    fn derive_all(
         &mut self,
         table: &mut CheckedPipeline,
         items: &[Item],

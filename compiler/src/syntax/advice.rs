@@ -8,7 +8,7 @@ use mrql_values::text::nearest;
 
 pub const STAGES: &str = "the stages are where, derive, select, drop, explode, join, union, group by, aggregate, \
                           count, take, window, match, count by, distinct, sort by, limit, rename, sample, fill, pivot, \
-                          unpivot, template and assert";
+                          unpivot, parse, template, contrast and assert";
 pub const PIVOT: &str = "aggregate first, and then name two columns: `count by day, status pivot count by status else 0`";
 pub const FILL: &str =
     "write `fill hour every 1h with count = 0`; `over [first, last]` gives the ends";

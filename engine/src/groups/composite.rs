@@ -132,7 +132,7 @@ fn intern<'a>(
     table: &mut WordTable,
     inputs: Batch<'a>,
     arena: &'a Arena,
-    groups: &mut Vec<u32>,
+    groups: &mut [u32],
 ) -> Result<(), Error> {
     let packed = packer.run(inputs, arena)?;
     let packed = arena.alloc_slice_fill_iter(packed.columns().iter().map(Array::words));

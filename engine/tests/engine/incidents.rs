@@ -194,6 +194,14 @@ fn pairs_and_routes_are_found_in_text_as_it_is_written() {
             "route('/1//v2/deadbeef/0A1B2C3D-0000-4000-8000-000000000000/?p=1/2')",
             r#""/:id//v2/deadbeef/:id/?p=1/2""#,
         ),
+        (
+            "parse_logfmt('Foo(a=1,b=x,y;c=3|d=1234e567) u=/p?x=1;y=2 ended=503.')",
+            r#"{"a":1,"b":"x,y","c":3,"d":"1234e567","u":"/p?x=1;y=2","ended":503}"#,
+        ),
+        (
+            r#"parse_logfmt('said "user=bob" v=1.2.')"#,
+            r#"{"user":"bob","v":1.2}"#,
+        ),
         ("route('12.png/0123456789abcdef')", r#""12.png/:id""#),
     ] {
         assert_eq!(
@@ -242,4 +250,30 @@ fn advice_does_not_lead_to_a_wrong_answer() {
             "{message}"
         );
     }
+}
+
+#[test]
+fn a_star_gives_each_field_once_and_the_key_of_a_join() {
+    let folder = Folder::with(&[
+        ("t.jsonl", "{\"a\":{\"x\":1,\"X\":2},\"k\":7}\n"),
+        ("u.csv", "k,name\n7,seven\n"),
+    ]);
+    assert_eq!(folder.rows("from 't.jsonl' select a.*"), "[1,2]");
+    assert_eq!(folder.rows("from 't.jsonl' select a.*, k, a.X"), "[1,7,2]");
+    let joined = "source u = csv('u.csv') from 't.jsonl' join u on k select u.*";
+    assert_eq!(folder.rows(joined), r#"[7,"seven"]"#);
+}
+
+#[test]
+fn a_parsed_key_can_be_contrasted_and_parsed_again() {
+    let folder = Folder::with(&[("t.csv", "text,ms\nto=db-1,9.5\nto=db-2,0.5\n")]);
+    let stages = "from 't.csv' select to = parse_logfmt(text).to, ms";
+    assert_eq!(
+        folder.rows(&format!("{stages} contrast ms > 1 select value")),
+        r#"["db-1"]"#
+    );
+    assert_eq!(
+        folder.rows(&format!("{stages} parse to with '-(?<n>.)' select n")),
+        r#"["1"] ["2"]"#
+    );
 }

@@ -50,7 +50,23 @@ pub fn functions() -> Vec<Function> {
     let unix_nanos = Function::lowered("unix_nanos(t)")
         .strict(|[time], arena| Ok(text::moment::unix_nanos(time, arena)))
         .about("The nanoseconds since 1970, as a decimal.");
-    vec![meaning.tried(), meaning, level_name, unix_nanos]
+    let counted_time = Function::new("counted_time(number)", [Type::Text], Type::Time)
+        .strict(|[number], _| match text::moment::counted(number.as_str()) {
+            Some(time) => Ok(Value::time(time.micros())),
+            None => Err(Fault::new(format!(
+                "{} is not a time since 1970",
+                shown(number)
+            ))),
+        })
+        .fails_if(|_| true)
+        .about("The time that a log counts since 1970, in the unit that its digits suggest.");
+    vec![
+        meaning.tried(),
+        meaning,
+        level_name,
+        unix_nanos,
+        counted_time,
+    ]
 }
 
 fn convert_elements<'a>(

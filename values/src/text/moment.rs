@@ -43,6 +43,30 @@ pub fn parse_time(text: &str, zone: &TimeZone) -> Option<Value<'static>> {
     rfc3339(text.as_bytes()).or_else(|| Moment::only_reading(text)?.time(zone))
 }
 
+/// A time that is counted since 1970, in the unit that puts it between 1973 and 5138.
+#[inline]
+pub fn counted(text: &str) -> Option<Value<'static>> {
+    let (whole, fraction) = super::split_once(text, b'.').unwrap_or((text, ""));
+    let count = super::parse_int(whole)?;
+    // A float has seven places at most, of which the last is noise.
+    let in_unit = |unit: i64| match whole.len() + fraction.len() {
+        19 => super::duration::of_count(text, unit),
+        _ => super::duration::roughly(super::parse_float(text)?, unit),
+    };
+    let since = match (count.checked_ilog10()? + 1, fraction) {
+        (9..=11, "") => return Some(Value::time(count * SECOND)),
+        (9..=11, _) => in_unit(SECOND),
+        (12..=14, "") => return Some(Value::time(count * 1000)),
+        (12..=14, _) => in_unit(1000),
+        (15..=17, _) => return Some(Value::time(count)),
+        (18.., _) => super::duration::of_nanos(count.into()),
+        // As in `1.7724456e+09`.
+        _ => super::duration::roughly(super::parse_float(text)?, SECOND)
+            .filter(|it| (1e14..1e17).contains(&it.to_float())),
+    }?;
+    time(since.micros(), since.extra_nanos())
+}
+
 /// A date or time as it was written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Moment {

@@ -6,8 +6,7 @@ use jiff::tz::TimeZone;
 use mrql_input::InputFormat;
 use mrql_schema::Caveat;
 use mrql_schema::typing::{Keys, Known};
-use mrql_values::text::calendar::SECOND;
-use mrql_values::text::{duration, moment};
+use mrql_values::text::moment;
 use mrql_values::{Arena, Kind, Type, Value, json, text};
 use std::borrow::Cow;
 
@@ -131,32 +130,11 @@ pub fn level_of_status(status: i64) -> Severity {
     }
 }
 
-/// A time that is spelled out, or counted since 1970 in the unit that puts it between 1973 and 5138.
+/// A time that is spelled out, or [counted](moment::counted).
 #[inline]
 pub(super) fn instant(text: &str, zone: &TimeZone) -> Option<Value<'static>> {
-    let counted = || {
-        let (whole, fraction) = text::split_once(text, b'.').unwrap_or((text, ""));
-        let count = text::parse_int(whole)?;
-        // A float has seven places at most, of which the last is noise.
-        let in_unit = |unit: i64| match whole.len() + fraction.len() {
-            19 => duration::of_count(text, unit),
-            _ => duration::roughly(text::parse_float(text)?, unit),
-        };
-        let since = match (count.checked_ilog10()? + 1, fraction) {
-            (9..=11, "") => return Some(Value::time(count * SECOND)),
-            (9..=11, _) => in_unit(SECOND),
-            (12..=14, "") => return Some(Value::time(count * 1000)),
-            (12..=14, _) => in_unit(1000),
-            (15..=17, _) => return Some(Value::time(count)),
-            (18.., _) => duration::of_nanos(count.into()),
-            // As in `1.7724456e+09`.
-            _ => duration::roughly(text::parse_float(text)?, SECOND)
-                .filter(|it| (1e14..1e17).contains(&it.to_float())),
-        }?;
-        moment::time(since.micros(), since.extra_nanos())
-    };
     moment::rfc3339(text.as_bytes())
-        .or_else(counted)
+        .or_else(|| moment::counted(text))
         .or_else(|| text::parse_time(text, zone))
 }
 
