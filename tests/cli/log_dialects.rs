@@ -51,6 +51,10 @@ fn proxies_mean_what_their_manuals_say() {
         "lb/ELBAccessLogTestFile",
         "Enable AccessLog for ELB: app/a at 2026-03-02T09:00:00.1Z\n",
     );
+    scratch.write(
+        "lb/1_CloudTrail-Digest_eu-west-1_t.json",
+        "{\"logFiles\":[],\"awsAccountId\":\"1\"}",
+    );
     scratch.write("lb/a.log", alb);
     assert_eq!(scratch.query("run lb", "count").silent(), "count\n1\n");
     scratch.write(

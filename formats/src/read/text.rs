@@ -282,11 +282,10 @@ impl ChunkParser {
             TimeSettler::takes_clock_changes(&shared.scan, is_whole).then(Default::default);
         let ((), mut raised) = warnings::collect(|| parser.parse(&mut rows));
         self.at = rows.at;
-        if let Some(reject) = rows
-            .rejects
-            .first()
-            .filter(|_| is_whole && scan.bad_rows == BadRows::Fail)
-        {
+        let ends_run = |reject: &&Reject| {
+            scan.bad_rows == BadRows::Fail || parser.is_fatal(&text[reject.range.clone()])
+        };
+        if is_whole && let Some(reject) = rows.rejects.iter().find(ends_run) {
             let place = lines.place(chunk, shared, reject.range.start);
             self.error = Some(Error::BadRow(BadRow {
                 place,

@@ -164,6 +164,36 @@ fn other_files_stay_what_they_are() {
         ("lines", "a.txt", "name size\na 1\nb 2\n"),
         ("lines", "a", &quoted),
         (
+            "lines",
+            "a",
+            "Starting import job\nimported 1 rows\nimported 2 rows\n",
+        ),
+        (
+            "lines",
+            "a",
+            "starting import job\nimported 1 rows\nimported 2 rows\nValueError: bad\n",
+        ),
+        (
+            "lines",
+            "a",
+            "INFO  server  started\nWARN  disk    full\nERROR db      down\n",
+        ),
+        (
+            "applog",
+            "a",
+            "starting backup job\n2026-03-02 10:00:00 started\n2026-03-02 10:00:05 copying\n",
+        ),
+        (
+            "applog",
+            "a",
+            "time  message\n2026-03-02T10:00:00Z  up\n2026-03-02T10:00:01Z  boom\n  at foo\n",
+        ),
+        (
+            "spaces",
+            "a",
+            "date time n\n2026-03-02 10:00:00 1\n2026-03-02 10:00:05 2\n",
+        ),
+        (
             "applog",
             "a",
             "Starting the server\n2026-03-02T10:00:00Z INFO up\n2026-03-02T10:00:01Z WARN slow\n",
@@ -397,4 +427,33 @@ fn the_only_key_of_an_object_may_hold_the_rows() {
     input("a.json", &CLOUDTRAIL[..CLOUDTRAIL.len() - 1]).fails_with(&["object is never closed"]);
     input("a.json", &CLOUDTRAIL[..CLOUDTRAIL.len() - 9]).fails_with(&["array is never closed"]);
     input("a.json", CLOUDTRAIL.repeat(2) + "{\"a\":1}").fails_with(&["a.json"]);
+}
+
+#[test]
+fn a_ruler_is_no_row_and_another_header_of_flows_is_an_error() {
+    let listed = "Package  Size\n-------- ----\nnumpy    12\nsix      1\n";
+    assert_eq!(
+        rows(listed, "Package Size"),
+        [r#"["numpy",12]"#, r#"["six",1]"#]
+    );
+    for header in ["dstaddr srcaddr", "dstaddr srcaddr bytes"] {
+        let joined = input(
+            "a",
+            format!("srcaddr dstaddr\n10.0.0.1 10.0.0.2\n{header}\n10.0.0.2 10.0.0.1\n"),
+        );
+        joined.fails_with(&["other fields than the first"]);
+    }
+}
+
+#[test]
+fn auditd_keeps_hex_as_text_and_values_whole() {
+    let log = "type=SYSCALL msg=audit(1772445600.120:1): a1=7e10 tty=(none)\n\
+        type=ADD_GROUP msg=audit(1772445600.120:2): msg='op=adding group id=7 res=success'\n\
+        type=USER_AUTH msg=audit(1772445600.120:3): msg='PAM: auth (hostname=h, addr=?, res=failed)'\n";
+    let expected = [
+        r#"["7e10","(none)",null,null,null]"#,
+        r#"[null,null,"adding group",null,"success"]"#,
+        r#"[null,null,null,"h","failed"]"#,
+    ];
+    assert_eq!(rows(log, "a1 tty op hostname res"), expected);
 }

@@ -6,6 +6,8 @@ const UNFINISHED_COPY: &str = "._COPYING_";
 const FOLDER_MARK: &str = "_$folder$";
 /// What AWS writes beside a load balancer's logs, to see that it may.
 const LOAD_BALANCER_TEST: &str = "ELBAccessLogTestFile";
+/// In the names of the checksums that AWS writes beside CloudTrail's events.
+const CLOUDTRAIL_DIGEST: &str = "_CloudTrail-Digest_";
 
 /// Whether a file is hidden, is the lock of an open workbook, is still being copied, or is a marker. The markers of
 /// Hadoop and Spark, such as `_SUCCESS` and `_committed_17`, have no extension, so `_b.csv` is data.
@@ -13,6 +15,7 @@ pub fn is_hidden_file(name: &str) -> bool {
     let is_marker = name.starts_with('_') && !name.contains('.');
     is_marker
         || name == LOAD_BALANCER_TEST
+        || name.contains(CLOUDTRAIL_DIGEST)
         || name.starts_with('.')
         || name.starts_with("~$")
         || name.ends_with(UNFINISHED_COPY)

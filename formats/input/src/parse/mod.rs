@@ -26,6 +26,11 @@ pub trait Parser: Send {
         false
     }
 
+    /// Whether a `record` that it has refused would make it misread those after it, so that it must not be skipped.
+    fn is_fatal(&self, _record: &str) -> bool {
+        false
+    }
+
     /// Whether `text`, which it would take for a part of a message, is the start of a record.
     fn starts_record(&self, _text: &str) -> bool {
         false

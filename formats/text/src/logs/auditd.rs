@@ -1,8 +1,8 @@
 //! `auditd`: the records of Linux's audit log, raw or enriched.
 
-use super::epoch;
 use super::hex::hex_byte;
 use super::key_slots::KeySlots;
+use super::{envelope, epoch};
 use mrql_input::options::{self, OptionGroups};
 use mrql_input::{
     InputFormat, Parser, Reason, Rows, Scan, Setup, TextFormat, escape_invalid_bytes, most_lines,
@@ -74,14 +74,35 @@ impl InputFormat for Auditd {
         most_lines(head, |line| is_record(line) || is_divider(line)) && head.lines().any(is_record)
     }
 
-    fn columns(&self, _: &mut Setup) -> Result<Vec<Known>, Error> {
-        Ok(vec![
+    fn columns(&self, setup: &mut Setup) -> Result<Vec<Known>, Error> {
+        let mut columns = vec![
             Known::fixed("time", Type::Time),
             Known::fixed("serial", Type::Int),
             Known::fixed("type", Type::Text),
             Known::fixed("message", Type::Text).hide(),
-        ])
+        ];
+        // The first rows of such a key may all look like numbers, as the hex `7e10` does.
+        if let Some(file) = setup.files.iter().find(|file| file.size() != Some(0)) {
+            let head = envelope::head(file, &setup.options, 1)?;
+            for key in places(&head, b'=').filter_map(|equals| key_before(&head, equals)) {
+                if is_text(key) && columns.iter().all(|known| known.name != key) {
+                    columns.push(Known::fixed(key, Type::Text));
+                }
+            }
+        }
+        Ok(columns)
     }
+}
+
+/// Whether the values of `key` are hex or free text.
+fn is_text(key: &str) -> bool {
+    let is_argument = key
+        .strip_prefix('a')
+        .is_some_and(|it| it.parse::<u32>().is_ok());
+    is_argument
+        || ENCODED.contains(&key)
+        || matches!(key, "arch" | "saddr")
+        || key.starts_with("cap_")
 }
 
 const OWN: [&str; 4] = ["time", "serial", "type", "message"];
@@ -209,7 +230,9 @@ impl AuditParser {
 
 /// The key of the `=` at `equals`, unless that is a part of a value.
 fn key_before(body: &str, equals: usize) -> Option<&str> {
-    let gap = body[..equals].bytes().rposition(is_gap);
+    let gap = body[..equals]
+        .bytes()
+        .rposition(|byte| is_gap(byte) || byte == b'(');
     let key = &body[gap.map_or(0, |gap| gap + 1)..equals];
     let is_key = key
         .bytes()
@@ -223,7 +246,21 @@ fn bare_value<'a>(key: &str, rest: &'a str, kind: &str, arena: &'a Arena) -> &'a
     if let Some((parts, _)) = rest.strip_prefix("{ ").and_then(|it| it.split_once(" }")) {
         return parts;
     }
-    let text = &rest[..rest.bytes().position(is_gap).unwrap_or(rest.len())];
+    let mut text = &rest[..rest.bytes().position(is_gap).unwrap_or(rest.len())];
+    if key == "op" {
+        // As in `op=adding group to /etc/group id=7`, it runs up to the next key.
+        let end = rest
+            .find(['=', '\'', ENRICHMENT as char])
+            .unwrap_or(rest.len());
+        let words = &rest[..end];
+        text = match rest[end..].starts_with('=') {
+            true => words.rsplit_once(' ').map_or(text, |(words, _key)| words),
+            false => words.trim_ascii_end(),
+        };
+    } else if !text.contains('(') {
+        // Older releases of PAM write `(hostname=h, addr=a, res=failed)`.
+        text = text.trim_end_matches([',', ')']);
+    }
     let is_argument =
         || kind == "EXECVE" && key.starts_with('a') && key != "argc" && !key.ends_with("_len");
     match text {

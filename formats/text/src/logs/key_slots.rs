@@ -136,13 +136,17 @@ impl KeySlots {
         if !self.may_want_key(key) {
             return;
         }
+        let value = |arena| match text(arena) {
+            "" => Value::NULL,
+            text => Value::text(text),
+        };
         if let Some(slot) = self.slot(key) {
-            return rows.set(slot, Value::text(text(rows.arena)));
+            return rows.set(slot, value(rows.arena));
         }
         let column = self.column(key);
         let role = self.role(&column);
         if role != Role::Ignored {
-            role.give(&column, Value::text(text(rows.arena)), rows);
+            role.give(&column, value(rows.arena), rows);
         }
     }
 }

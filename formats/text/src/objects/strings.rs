@@ -25,7 +25,9 @@ impl VectorLoop for ReadStrings<'_, '_> {
     #[inline(always)]
     fn run<B: Vector>(self) -> Option<()> {
         let bytes = self.rows.text.as_bytes();
-        let object = bytes[self.record.clone()].trim_ascii_end();
+        let object = self.rows.text[self.record.clone()]
+            .trim_end_matches([' ', '\t', '\r', '\n'])
+            .as_bytes();
         let [b'{', .., b'"', b'}'] = object else {
             return None;
         };

@@ -5,6 +5,7 @@ mod words;
 
 use super::envelope;
 use super::key_slots::KeySlots;
+use crate::Stamp;
 use mrql_input::options::{self, OptionGroups};
 use mrql_input::{InputFormat, Parser, Scan, Setup, TextFormat, most_lines};
 use mrql_schema::typing::{Keys, Known};
@@ -12,7 +13,8 @@ use mrql_schema::{Error, Format};
 use mrql_storage::{Portion, fetching_ahead};
 use mrql_values::Type;
 use mrql_values::text::parse_float;
-use parser::{Header, TableParser};
+use mrql_values::text::severity::Severity;
+use parser::{Header, TableParser, is_flow_header, is_ruler};
 use std::collections::HashSet;
 use std::sync::Arc;
 
@@ -78,16 +80,30 @@ pub fn is_table(head: &str) -> bool {
     };
     let names = &header.written;
     let is_distinct = HashSet::<&String>::from_iter(names).len() == names.len();
-    if names.len() < 2 || !is_distinct || !names.iter().all(|name| is_name(name)) {
+    if names.len() < 2
+        || !is_distinct
+        || !names.iter().all(|name| is_name(name))
+        || is_sentence(names)
+    {
         return false;
     }
-    let mut rows = Vec::from_iter(lines.map(|line| header.fields(line)));
-    // The last line may be cut short, or be a total.
-    rows.pop_if(|last| last.is_err());
-    let count = rows.len();
-    let mut rows = Vec::from_iter(rows.into_iter().flatten());
-    let has_few_misfits = 100 * (count - rows.len()) <= count;
-    rows.retain(|row| !row.iter().eq(names));
+    let mut lines = Vec::from_iter(lines);
+    // The last line may be cut short, or be a total. Any other misfit may be the one line of a log that matters.
+    let is_total = |line: &str| line.trim_ascii_start().to_lowercase().starts_with("total");
+    lines.pop_if(|last| header.fields(last).is_err() && (!head.ends_with('\n') || is_total(last)));
+    let Ok(mut rows) = lines
+        .iter()
+        .map(|line| header.fields(line))
+        .collect::<Result<Vec<_>, _>>()
+    else {
+        return false;
+    };
+    rows.retain(|row| !row.iter().eq(names) && !row.iter().all(|field| is_ruler(field)));
+    // A first line whose word comes again below it is a record.
+    let repeats_name = |row: &Vec<&str>| row.iter().zip(names).any(|(field, name)| field == name);
+    if rows.iter().any(repeats_name) || !suits_times(names, &lines, &rows) {
+        return false;
+    }
     let is_of_numbers = |place: usize| {
         let mut values = rows.iter().map(|row| row[place]).filter(|it| *it != "-");
         values.clone().next().is_some() && values.all(is_quantity)
@@ -97,7 +113,35 @@ pub fn is_table(head: &str) -> bool {
         .next()
         .is_some_and(|line| line.trim_ascii().contains("  "));
     let is_long = rows.len() >= 2;
-    has_few_misfits && (has_numbers && (is_long || names.len() >= 3) || is_aligned && is_long)
+    has_numbers && (is_long || names.len() >= 3) || is_aligned && is_long
+}
+
+/// Whether these words are a log's first line, such as `Starting the job` or `INFO started`, and no header.
+fn is_sentence(words: &[String]) -> bool {
+    let is_lower = |word: &String| word.chars().all(char::is_lowercase);
+    let starts_with_capital = words[0].starts_with(char::is_uppercase);
+    let is_capitalised = starts_with_capital && words[0].chars().skip(1).all(char::is_lowercase);
+    let is_level = starts_with_capital && Severity::of_word(&words[0]).is_some();
+    is_level || is_capitalised && words[1..].iter().any(is_lower)
+}
+
+/// If the `lines` start with times, whether the header calls them so, and all `rows` have one. A log under a banner fails that.
+fn suits_times(names: &[String], lines: &[&str], rows: &[Vec<&str>]) -> bool {
+    let Some(line) = lines.first().map(|line| line.trim_ascii_start()) else {
+        return true;
+    };
+    let Some(stamp) = Stamp::parse(line) else {
+        return true;
+    };
+    let is_of_time = |name: &String| {
+        let name = name.to_lowercase();
+        name == "ts"
+            || ["time", "date", "day", "stamp", "start", "when", "_at"]
+                .iter()
+                .any(|it| name.contains(it))
+    };
+    let fields = line[..stamp.length].split_ascii_whitespace().count();
+    names.iter().take(fields).all(is_of_time) && rows.iter().all(|row| is_quantity(row[0]))
 }
 
 fn is_name(word: &str) -> bool {
@@ -141,7 +185,7 @@ impl InputFormat for VpcFlow {
     /// The number of an account may start with zeroes, so it is text whatever the file.
     fn columns(&self, setup: &mut Setup) -> Result<Vec<Known>, Error> {
         let header_of = |line: &str| {
-            let is_header = line.trim_ascii_start().starts_with(char::is_alphabetic);
+            let is_header = !line.contains(|it: char| it.is_ascii_digit());
             Header::of(if is_header { line } else { DEFAULT_FLOW_FIELDS })
         };
         let mut columns = note_headers(setup, header_of)?;
@@ -166,23 +210,6 @@ impl TextFormat for VpcFlow {
             Some("start"),
         ))
     }
-}
-
-/// A custom format may have any fields in any order, but hardly one without an interface, an address or a status.
-fn is_flow_header(line: &str) -> bool {
-    const TELLING: [&str; 6] = [
-        "interface-id",
-        "srcaddr",
-        "dstaddr",
-        "pkt-srcaddr",
-        "pkt-dstaddr",
-        "log-status",
-    ];
-    let mut names = line.trim_ascii().split(' ');
-    let is_field = |name: &str| name.bytes().all(|it| it.is_ascii_lowercase() || it == b'-');
-    names.clone().count() > 1
-        && names.clone().all(is_field)
-        && names.any(|name| TELLING.contains(&name))
 }
 
 fn is_default_flow(line: &str) -> bool {

@@ -22,6 +22,31 @@ const NAMES_OF_REST: [&str; 7] = [
     "comment",
 ];
 
+const OTHER_HEADER: &str =
+    "this header has other fields than the first; read the files without joining them";
+
+/// A custom format may have any fields in any order, but hardly one without an interface, an address or a status.
+pub(super) fn is_flow_header(line: &str) -> bool {
+    const TELLING: [&str; 6] = [
+        "interface-id",
+        "srcaddr",
+        "dstaddr",
+        "pkt-srcaddr",
+        "pkt-dstaddr",
+        "log-status",
+    ];
+    let mut names = line.trim_ascii().split(' ');
+    let is_field = |name: &str| name.bytes().all(|it| it.is_ascii_lowercase() || it == b'-');
+    names.clone().count() > 1
+        && names.clone().all(is_field)
+        && names.any(|name| TELLING.contains(&name))
+}
+
+/// Whether `field` is a part of the line that is drawn under a header.
+pub(super) fn is_ruler(field: &str) -> bool {
+    field.len() > 1 && field.bytes().all(|byte| byte == b'-')
+}
+
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Header {
     pub written: Vec<String>,
@@ -108,6 +133,15 @@ impl TableParser {
             rows.at = next;
             return;
         }
+        if field(0).starts_with("--") && (0..written.len()).all(|place| is_ruler(field(place))) {
+            rows.at = next;
+            return;
+        }
+        if field(0).starts_with(|first: char| first.is_ascii_lowercase())
+            && self.is_fatal(line_at(rows.text, rows.at).0)
+        {
+            return rows.close(next, Err(OTHER_HEADER.into()));
+        }
         if let Some(text) = self.time_place.map(&field).filter(|text| *text != "-") {
             let Some(time) = epoch::time(text) else {
                 return rows.close(next, Err("expected a time in seconds since 1970".into()));
@@ -130,12 +164,17 @@ impl TableParser {
         match self.header.fields(line) {
             _ if words(line).next().is_none() => rows.at = next,
             Ok(fields) => self.take(|place| fields[place], next, rows),
+            Err(_) if self.is_fatal(line) => rows.close(next, Err(OTHER_HEADER.into())),
             Err(reason) => rows.close(next, Err(reason)),
         }
     }
 }
 
 impl Parser for TableParser {
+    fn is_fatal(&self, record: &str) -> bool {
+        self.time_field.is_some() && is_flow_header(record)
+    }
+
     fn enter(&mut self, file: &InputFile) {
         self.header = file.notes.share().unwrap_or_default();
         let names = self.header.names();
