@@ -265,7 +265,10 @@ impl Feed {
     fn open_file(&self, file: &InputFile, scan: &Scan) -> Result<Opened, Error> {
         let failed = Error::reading(&file.name);
         let has_elements = matches!(framing(scan, file), Some(Framing::Elements));
-        let (mut text, stored) = match file.access(&scan.options.decoding)? {
+        let access = file.access(&scan.options.decoding)?;
+        // Marking the elements of plain text takes less time than handing its blocks from thread to thread.
+        let needs_no_thread = scan.options.threads == 1 || matches!(access, Access::Direct(..));
+        let (mut text, stored) = match access {
             Access::Direct(handle, range) if !has_elements => {
                 let range = narrowed(&handle, range, file, scan.options.decoding.max_record_bytes)
                     .map_err(failed)?;
@@ -292,7 +295,7 @@ impl Feed {
         };
         let blocks = Blocks::new(text, stored, cutter, self.coverage);
         // A reader must not wait for a pipe itself, or it could not be stopped.
-        if scan.options.threads == 1 && file.size().is_some() {
+        if needs_no_thread && file.size().is_some() {
             return Ok(Opened::Decoding(Decoder::Inline(blocks.into())));
         }
         Decoder::on_thread(blocks)

@@ -79,6 +79,21 @@ impl Key {
     }
 }
 
+/// The same as `==`, with no call for the usual lengths of keys.
+#[inline(always)]
+fn are_equal(left: &[u8], right: &[u8]) -> bool {
+    fn ends<const N: usize>(bytes: &[u8]) -> (Option<&[u8; N]>, Option<&[u8; N]>) {
+        (bytes.first_chunk(), bytes.last_chunk())
+    }
+    left.len() == right.len()
+        && match left.len() {
+            4..8 => ends::<4>(left) == ends::<4>(right),
+            8..16 => ends::<8>(left) == ends::<8>(right),
+            16..=32 => ends::<16>(left) == ends::<16>(right),
+            _ => left == right,
+        }
+}
+
 /// A hash of the length and the last eight bytes of the key from `quote` to `end`. Many keys share their first.
 #[inline(always)]
 fn spelling_hash(bytes: &[u8], quote: usize, end: usize) -> usize {
@@ -310,7 +325,8 @@ impl Node {
             let candidates = self
                 .by_spelling
                 .get(spelling_hash(bytes, key_open, key_close))?;
-            let is_it = |index: &usize| self.keys[*index].spelling == bytes[key_open..open];
+            let is_it =
+                |index: &usize| are_equal(&self.keys[*index].spelling, &bytes[key_open..open]);
             let index = candidates.map(usize::from).into_iter().find(is_it)?;
             let key = &mut self.keys[index];
             let is_repeat = std::mem::replace(&mut key.last_object, self.objects) == self.objects;

@@ -76,12 +76,16 @@ impl ProxySlots {
     }
 
     /// Checks the format's own fields, whose `texts` come in their order, and sets them. The last may be missing.
+    #[inline(always)]
     pub fn set_own<'a>(
         &self,
         texts: impl IntoIterator<Item = &'a str>,
         rows: &mut Rows<'a>,
     ) -> Result<(), Reason> {
         for (&(name, kind, slot), text) in self.own.iter().zip(texts) {
+            if slot.is_none() && matches!(kind, FieldKind::Text) {
+                continue;
+            }
             let value = kind
                 .read(text)
                 .ok_or_else(|| format!("`{name}` is not of type {}", kind.ty()))?;
@@ -125,6 +129,7 @@ impl ProxySlots {
             .set_text(Path, if path.is_empty() { "/" } else { path }, rows);
     }
 
+    #[inline(always)]
     pub fn set_response(
         &self,
         status: &str,
