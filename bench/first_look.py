@@ -51,7 +51,7 @@ def traffic(bench: Bench) -> list[float]:
     # GoAccess takes minutes, and is far behind.
     times = medians(ways, 1, bench.scratch)
     their_total = re.search(r'"total_requests": ?(\d+)', theirs.read_text())
-    if not their_total or f">{their_total[1]}</td>" not in ours.read_text():
+    if not their_total or f">{int(their_total[1]):,}</dd>" not in ours.read_text():
         sys.exit("the pages disagree on the number of requests")
     return list(times.values())
 

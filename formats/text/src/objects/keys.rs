@@ -47,6 +47,8 @@ struct Key {
     spelling: Vec<u8>,
     /// The first 16 bytes of that, and a mask of as many as there are.
     prefix: (u128, u128),
+    /// The same for the next 16.
+    second_part: (u128, u128),
     /// The keys that have lately followed it.
     next: [usize; 2],
     /// The number of the last object that had it.
@@ -66,9 +68,8 @@ impl Key {
     }
 
     fn spell(&mut self, spelling: &[u8]) {
-        let (mut prefix, length) = ([0; 16], spelling.len().min(16));
-        prefix[..length].copy_from_slice(&spelling[..length]);
-        self.prefix = (u128::from_le_bytes(prefix), u128::MAX >> (128 - 8 * length));
+        self.prefix = masked(spelling);
+        self.second_part = masked(spelling.get(16..).unwrap_or_default());
         spelling.clone_into(&mut self.spelling);
     }
 
@@ -77,21 +78,29 @@ impl Key {
         window & self.prefix.1 == self.prefix.0
             && (self.spelling.len() <= 16 || rest.starts_with(&self.spelling))
     }
+
+    /// Whether `text` starts with it. Where keys come in no order, a branch on their length would often be mispredicted.
+    #[inline(always)]
+    fn starts(&self, text: &[u8]) -> bool {
+        match text.as_chunks().0 {
+            [first, second, ..] if self.spelling.len() <= 32 => {
+                let differences = |bytes: &[u8; 16], (part, mask): (u128, u128)| {
+                    u128::from_le_bytes(*bytes) & mask ^ part
+                };
+                differences(first, self.prefix) | differences(second, self.second_part) == 0
+            }
+            _ => !self.spelling.is_empty() && text.starts_with(&self.spelling),
+        }
+    }
 }
 
-/// The same as `==`, with no call for the usual lengths of keys.
-#[inline(always)]
-fn are_equal(left: &[u8], right: &[u8]) -> bool {
-    fn ends<const N: usize>(bytes: &[u8]) -> (Option<&[u8; N]>, Option<&[u8; N]>) {
-        (bytes.first_chunk(), bytes.last_chunk())
-    }
-    left.len() == right.len()
-        && match left.len() {
-            4..8 => ends::<4>(left) == ends::<4>(right),
-            8..16 => ends::<8>(left) == ends::<8>(right),
-            16..=32 => ends::<16>(left) == ends::<16>(right),
-            _ => left == right,
-        }
+/// The first 16 of `bytes`, and a mask of as many as there are.
+fn masked(bytes: &[u8]) -> (u128, u128) {
+    let length = bytes.len().min(16);
+    let mut first = [0; 16];
+    first[..length].copy_from_slice(&bytes[..length]);
+    let mask = u128::MAX.unbounded_shr(128 - 8 * length as u32);
+    (u128::from_le_bytes(first), mask)
 }
 
 /// A hash of the length and the last eight bytes of the key from `quote` to `end`. Many keys share their first.
@@ -325,8 +334,7 @@ impl Node {
             let candidates = self
                 .by_spelling
                 .get(spelling_hash(bytes, key_open, key_close))?;
-            let is_it =
-                |index: &usize| are_equal(&self.keys[*index].spelling, &bytes[key_open..open]);
+            let is_it = |index: &usize| self.keys[*index].starts(&bytes[key_open..]);
             let index = candidates.map(usize::from).into_iter().find(is_it)?;
             let key = &mut self.keys[index];
             let is_repeat = std::mem::replace(&mut key.last_object, self.objects) == self.objects;
